@@ -1,0 +1,1 @@
+"""The command line: load input, call an operation, render the result."""

@@ -1,0 +1,17 @@
+"""Everything that the user supplied for one stack. Stored, it is a revision."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from setpoint.model.values import Json
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`template` and `environments` are keys of `files`, which maps absolute URLs to text as it was read."""
+
+    template: str
+    files: Mapping[str, str]
+    environments: Sequence[str] = ()
+    parameters: Mapping[str, Json] = field(default_factory=dict)
+    """These win over the environments' values."""

@@ -1,0 +1,120 @@
+"""What the rest of the product may ask of a cloud. `cloud/` implements it over HTTP."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from setpoint.model.problems import SetpointError
+from setpoint.model.values import Json
+
+Query: TypeAlias = Mapping[str, str | int | list[str]]
+
+
+class CloudError(SetpointError):
+    """A request failed. The text has the cloud's own message and request id.
+
+    `kind` is the cloud's name for the error, such as Neutron's `IpAddressAlreadyAllocated`.
+    """
+
+    def __init__(self, message: str, status: int = 0, kind: str = "", request_id: str = "") -> None:
+        super().__init__(f"{message} (request id {request_id})" if request_id else message)
+        self.message, self.status, self.kind, self.request_id = message, status, kind, request_id
+
+
+class NotFound(CloudError):
+    """404."""
+
+
+class Conflict(CloudError):
+    """409."""
+
+
+class NoAnswer(CloudError):
+    """A timeout, a dropped connection or a 5xx: the request may or may not have taken effect."""
+
+
+class UnresolvedName(SetpointError):
+    """No cloud object, or more than one, has this name."""
+
+    def __init__(self, message: str, suggestion: str | None = None) -> None:
+        super().__init__(message)
+        self.suggestion = suggestion
+
+
+@dataclass(frozen=True)
+class Login:
+    """Where, and as whom, requests are made."""
+
+    auth_url: str
+    region: str
+    project_id: str
+    project_name: str
+    user_id: str
+    roles: frozenset[str] = frozenset()
+
+
+class Service(Protocol):
+    """One API of the cloud. Paths are relative to its versioned root: `/servers`, `/networks`.
+
+    `version` is the microversion of that one request. A request that was refused for the moment (429,
+    an expired token) is always sent again. One that got no answer is sent again unless it is a POST or
+    says `repeatable=False`; those raise `NoAnswer`.
+    """
+
+    async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json: ...
+
+    async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
+        """None on 404."""
+
+    async def listing(
+        self, path: str, key: str, query: Query | None = None, *, version: str | None = None
+    ) -> list[Json]:
+        """The items under `key`, from every page."""
+
+    async def post(
+        self, path: str, body: Json = None, *, version: str | None = None, changes: bool = True
+    ) -> Json:
+        """`changes=False` marks a POST that only asks for something, such as a console URL."""
+
+    async def put(
+        self, path: str, body: Json = None, *, version: str | None = None, repeatable: bool = True
+    ) -> Json: ...
+
+    async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
+        """What is already gone counts as deleted."""
+
+    async def supports(self, version: str) -> bool:
+        """Whether the service offers this microversion."""
+
+
+class Cloud(Protocol):
+    before_change: Callable[[], Awaitable[None]] | None
+    """Awaited just before each try of each request that changes something. If it raises, nothing is sent."""
+
+    @property
+    def login(self) -> Login: ...
+    @property
+    def compute(self) -> Service: ...
+    @property
+    def network(self) -> Service: ...
+    @property
+    def volume(self) -> Service: ...
+    @property
+    def image(self) -> Service: ...
+
+    def service(self, service_type: str) -> Service:
+        """Any other API, by its official service type."""
+
+    async def has_extension(self, alias: str) -> bool:
+        """Whether Neutron has this extension. Asked once."""
+
+    async def resolve(self, kind: str, text: str) -> str:
+        """The id of the object that has this name or id, or `UnresolvedName`.
+
+        `kind` is one of Heat's custom constraints. An answer that was found is remembered.
+        """
+
+    async def availability_zones(self) -> list[str]: ...
+
+    async def quota_left(self, names: frozenset[str]) -> Mapping[str, int]:
+        """What remains of each of these quotas that is limited, named `compute.cores` or `network.port`."""

@@ -1,0 +1,111 @@
+"""A template as the engine sees it: parameters bound, conditions decided, types resolved.
+
+`template/` implements these. Whatever evaluates raises `InvalidInput` with a position, and never quotes a
+secret in it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+from setpoint.model.groups import Facts, Member
+from setpoint.model.problems import Problem
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.values import Value
+
+DeletionPolicy: TypeAlias = Literal["Delete", "Retain", "Snapshot"]
+
+
+@dataclass(frozen=True, slots=True)
+class StackIdentity:
+    """The source of the pseudo parameters. A plan has `Unknown` for a stack that does not exist yet."""
+
+    name: Value
+    id: Value
+    project_id: str
+    region: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NameCheck:
+    """A name that only the cloud can vouch for. `problem` says where it stands; its message names that."""
+
+    kind: str
+    text: str
+    problem: Problem
+    secret: bool = False
+
+
+class ResourceDefinition(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def type_name(self) -> str:
+        """As the template spells it; for a nested template, its URL."""
+
+    @property
+    def type(self) -> ResourceType | None:
+        """What the registry made of that. None for a nested template."""
+
+    @property
+    def certain(self) -> bool:
+        """False when its condition is unknown."""
+
+    @property
+    def depends_on(self) -> frozenset[str]:
+        """The siblings that it refers to or names in `depends_on`."""
+
+    @property
+    def deletion_policy(self) -> DeletionPolicy: ...
+    @property
+    def external_id(self) -> Value: ...
+    @property
+    def restricted_actions(self) -> frozenset[str]: ...
+    @property
+    def hooks(self) -> frozenset[str]: ...
+
+    def properties(self, facts: Facts) -> dict[str, Value]:
+        """Evaluated, translated, coerced and checked, the type's `check` included; unknowns pass.
+
+        Every key of the type's schema is present, at every depth, with its default or None, except old
+        spellings that were moved. For a nested template these are the parameters that the parent gives.
+        """
+
+    def metadata(self, facts: Facts) -> Value: ...
+
+    def update_policy(self, facts: Facts) -> dict[str, Value]: ...
+
+    def problem(self, message: str, path: Sequence[str | int] = (), suggestion: str | None = None) -> Problem:
+        """A problem placed at this resource, or as far along this path into its properties as is written."""
+
+
+class StackDefinition(Protocol):
+    @property
+    def description(self) -> str: ...
+    @property
+    def parameters(self) -> Mapping[str, Value]:
+        """Hidden ones are `Secret`. Pseudo parameters are left out."""
+
+    @property
+    def immutable_parameters(self) -> frozenset[str]: ...
+    @property
+    def name_checks(self) -> Sequence[NameCheck]:
+        """For the parameters that have a cloud-side custom constraint and a known value."""
+
+    @property
+    def resources(self) -> Mapping[str, ResourceDefinition]:
+        """Those whose condition is not false."""
+
+    @property
+    def outputs(self) -> Mapping[str, str | None]:
+        """Each output's description."""
+
+    def output(self, name: str, facts: Facts) -> Value: ...
+
+    def nested(
+        self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
+    ) -> "StackDefinition":
+        """The stack of a nested template. `facts` are this stack's, for `resource_facade`."""
+
+    def group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "StackDefinition":
+        """The stack of a group's members."""

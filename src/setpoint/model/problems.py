@@ -1,0 +1,42 @@
+"""What is wrong with the user's input, and where."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A place in a file of the bundle. Lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """`parents` are the resources that led to a nested template, outermost first."""
+
+    message: str
+    position: Position | None = None
+    suggestion: str | None = None
+    parents: tuple[Position, ...] = ()
+    warning: bool = False
+
+
+class SetpointError(Exception):
+    """A failure whose message is written for the user."""
+
+
+class InvalidInput(SetpointError):
+    """The input is refused, and nothing has been changed."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = tuple(Problem(item) if isinstance(item, str) else item for item in problems)
+        super().__init__("; ".join(problem.message for problem in self.problems))
+
+
+def did_you_mean(word: object, choices: Iterable[str]) -> str | None:
+    close = difflib.get_close_matches(str(word), list(choices), n=1)
+    return f"Did you mean '{close[0]}'?" if close else None

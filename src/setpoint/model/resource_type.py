@@ -1,0 +1,204 @@
+"""The contract of a resource type.
+
+A type holds no state. Its plain methods are pure; those marked "plan" may be given `Unknown` at any depth of
+the properties, and then answer for the worst case. Its steps (the coroutines) may be stopped at any `await`
+and run again from the top, so each looks before it acts. The engine owns storage, retries and statuses.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import ClassVar, Protocol
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.schema import Attribute, Schema, Status
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties, Unknown, Value
+
+REFERENCE = "OS::reference"
+"""The key under which `predict` gives what `get_resource` will return."""
+
+
+class Effect(IntEnum):
+    """What changing one property takes, mildest first."""
+
+    NONE = 0
+    UPDATE = 1
+    REBUILD = 2
+    """In place, but data is lost."""
+    REPLACE = 3
+    REFUSE = 4
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a set of properties is refused. `path` leads to the offending value."""
+
+    message: str
+    path: tuple[str | int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sibling:
+    """A resource of the same stack, before anything exists: each reference in it is `Unknown`."""
+
+    name: str
+    kind: str
+    properties: Properties
+    reference: Unknown
+
+
+class Siblings(Protocol):
+    def target(self, value: Value) -> Sibling | None:
+        """The sibling that this value is a `get_resource` of."""
+
+    def of_kind(self, kind: str) -> Sequence[Sibling]: ...
+
+    def where(self, kind: str, key: str, value: Value) -> Sequence[Sibling]:
+        """Siblings of this type whose property `key` equals `value`."""
+
+
+class ResourceType:
+    name: ClassVar[str]
+    status: ClassVar[Status] = "supported"
+    properties: ClassVar[Schema] = {}
+    attributes: ClassVar[Mapping[str, Attribute]] = {}
+    update_policy: ClassVar[Schema] = {}
+    accepts_anything: ClassVar[bool] = False
+    """Any property may be given and any attribute asked for."""
+    local: ClassVar[bool] = False
+    """It makes nothing in the cloud, so a create that was cut short is simply made again."""
+    provides: ClassVar[str | None] = None
+    """The `refers_to` kind that its objects are of, so that others may name one before it exists."""
+    completes: ClassVar[str | None] = None
+    """A property that names what this makes usable. Siblings that mention the same value wait for it."""
+    name_limit: ClassVar[int] = 255
+    can_snapshot: ClassVar[bool] = False
+    """It implements `snapshot`, and so takes `deletion_policy: Snapshot`."""
+
+    # Reading a template (plan).
+
+    def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
+        """Rewrite old spellings that `moves_to` cannot express. Runs before values are checked."""
+        return properties
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        """Heat's rules across properties. Every key of the schema is present, None when it is not set."""
+        return ()
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        """What is valid but cannot be run here. `validate` warns of it and `plan` refuses it."""
+        return ()
+
+    def knows_attribute(self, name: str) -> bool:
+        return self.accepts_anything or name == "show" or name in self.attributes
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        """What the cloud needs first, although the template does not say so."""
+        return ()
+
+    # Planning a change (plan).
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        """Called for each property that differs."""
+        schema = self.properties.get(key)
+        if schema is None or schema.updatable:
+            return Effect.UPDATE
+        if before.get(key) in (None, "", [], {}) and after.get(key) in (None, "", [], {}):
+            return Effect.NONE
+        return Effect.REFUSE if schema.immutable else Effect.REPLACE
+
+    def always_replaced(self, properties: Properties) -> str | None:
+        """The reason, if the template asks for a new one at every update."""
+        return None
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """Whether a successor with these properties cannot exist beside `old`, even after `release`."""
+        return False
+
+    def loses_data(self, state: State) -> str | None:
+        """What is lost for good by deleting it, such as "the server's disk"."""
+        return None
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        """The attributes, and `REFERENCE`, that follow from the properties alone."""
+        return {}
+
+    async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
+        """How much of each quota one of these takes."""
+        return {}
+
+    # Judging what exists.
+
+    def reference(self, state: State) -> Value:
+        """What `get_resource` returns."""
+        return state.physical_id
+
+    def attribute(self, state: State, name: str) -> Value:
+        return dict(state.observed) if name == "show" else state.observed.get(name)
+
+    def broken(self, state: State) -> str | None:
+        """The reason, if what was just read is beyond repair."""
+        return None
+
+    def in_use(self, state: State) -> bool:
+        """Whether something is attached to it. A late twin that is in use is reported, not deleted."""
+        return False
+
+    def live_properties(self, state: State) -> Properties:
+        """The properties whose value in the cloud (`observed`) differs from `properties`, with that value."""
+        return {}
+
+    def carries_token(self, state: State) -> bool:
+        """Whether `find` goes by something unique that `create` sent, rather than by a name or two ends."""
+        return not self.local
+
+    # Steps.
+
+    async def prepare(self, context: Context) -> None:
+        """Before the first `create`: generate secrets, record what exists, `make` secondary objects."""
+
+    async def create(self, context: Context) -> str:
+        """Send the one request that cannot be repeated, and return the physical id."""
+        raise NotImplementedError
+
+    async def find(self, context: Context) -> Sequence[str]:
+        """The ids of what `create` made, oldest first, after its answer was lost. Raise if unsure."""
+        return ()
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        """After `create`: wait until it is ready, set what the request could not, and return it."""
+        return {}
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        """The object, or None if it is certainly gone.
+
+        `wanted` names the live attributes to be served. It is empty for a check of health or drift.
+        """
+        return context.observed
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        """Change only `update.keys`, and return the object. May raise `NeedsReplacement`."""
+        return context.observed
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        """Give up what a successor with these properties needs: an address, a name, ports."""
+
+    async def reclaim(self, context: Context) -> None:
+        """Take back what `release` gave up, even if that was cut short."""
+
+    async def snapshot(self, context: Context) -> None:
+        """Keep a copy that outlives `delete`."""
+        raise NotImplementedError
+
+    async def delete(self, context: Context) -> None:
+        """Delete it and its secondary objects, and wait. `physical_id` is None if `create` made nothing."""
+
+
+class TypeCatalog(Protocol):
+    def get(self, name: str) -> ResourceType | None: ...
+
+    def names(self) -> Sequence[str]: ...
+
+    def is_planned(self, name: str) -> bool:
+        """Whether this is a type of Heat's that is not implemented."""

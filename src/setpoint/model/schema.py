@@ -1,0 +1,98 @@
+"""How a resource type declares its properties and attributes. `template/` does the checking."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, TypeAlias
+
+from setpoint.model.values import Json
+
+Kind: TypeAlias = Literal["string", "integer", "number", "boolean", "list", "map", "any"]
+Status: TypeAlias = Literal["supported", "deprecated", "hidden", "unsupported", "retired"]
+
+
+@dataclass(frozen=True)
+class Range:
+    min: float | None = None
+    max: float | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Length:
+    min: int | None = None
+    max: int | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Modulo:
+    step: int
+    offset: int
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class AllowedValues:
+    values: Sequence[Json]
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class AllowedPattern:
+    pattern: str
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Custom:
+    """One of Heat's custom constraints that needs no cloud, such as `ip_addr`."""
+
+    name: str
+    description: str | None = None
+
+
+Constraint: TypeAlias = Range | Length | Modulo | AllowedValues | AllowedPattern | Custom
+
+
+@dataclass(frozen=True)
+class Property:
+    kind: Kind
+    _: KW_ONLY
+    required: bool = False
+    default: Json = None
+    updatable: bool = False
+    """A change is made in place. Otherwise it replaces the resource."""
+    immutable: bool = False
+    """A change is refused."""
+    constraints: Sequence[Constraint] = ()
+    properties: "Mapping[str, Property] | None" = None
+    """The keys of a map."""
+    items: "Property | None" = None
+    """The elements of a list."""
+    refers_to: str | None = None
+    """The value names a cloud object of this kind, spelled as Heat's constraint is: `glance.image`.
+
+    The engine swaps the name for the id, and pins it, before a type sees it.
+    """
+    moves_to: str | None = None
+    """An old spelling: the value is moved to this sibling property before it is checked."""
+    secret: bool = False
+    """Masked even when the template gives it as plain text."""
+    status: Status = "supported"
+    implemented: bool = True
+    """False where Heat itself refuses the property."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    kind: Kind = "any"
+    _: KW_ONLY
+    live: bool = False
+    """Read from the cloud when it is used. Otherwise it comes from what was stored."""
+    secret: bool = False
+    follows: Sequence[str] = ()
+    """Properties, besides the one of the same name, whose update in place may change it."""
+    status: Status = "supported"
+
+
+Schema: TypeAlias = Mapping[str, Property]

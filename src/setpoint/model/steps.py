@@ -1,0 +1,139 @@
+"""What a resource type's steps are given, and the ways in which they can end."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import SetpointError
+from setpoint.model.values import Json, Properties
+
+
+class Failed(SetpointError):
+    """The step cannot succeed. A `CloudError` that escapes a step means the same."""
+
+
+class Busy(Failed):
+    """The object is locked or in mid-change. The step is repeated for a bounded time, then fails."""
+
+
+class Blocked(Failed):
+    """Something is missing or in the way: a subnet, a router interface, a taken address, a port in use.
+
+    The step is repeated while the operation has other work that may clear the way, then fails.
+    """
+
+
+class NeedsReplacement(SetpointError):
+    """`update` found that the change cannot be made in place. The message says why."""
+
+
+class State(Protocol):
+    """One stored instance of a resource. Its properties have defaults filled in and names resolved."""
+
+    @property
+    def kind(self) -> str:
+        """The name of its type."""
+
+    @property
+    def physical_id(self) -> str | None: ...
+    @property
+    def physical_name(self) -> str:
+        """The generated name, `STACK-RESOURCE-SUFFIX`, for when the template gives none."""
+
+    @property
+    def properties(self) -> Properties: ...
+    @property
+    def data(self) -> Mapping[str, Json]:
+        """What the type saved. It is stored encrypted."""
+
+    @property
+    def observed(self) -> Mapping[str, Json]:
+        """What `finish`, `update` or `read` last returned."""
+
+    @property
+    def made(self) -> bool:
+        """Whether its creation was ever completed."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """How the shared waiter polls one kind of object.
+
+    `one` gives None for an object that is gone. `many` maps ids to objects with one listing; an id that it
+    leaves out is asked for with `one`, since listings can lag.
+    """
+
+    one: Callable[[Cloud, str], Awaitable[Json]]
+    many: Callable[[Cloud, Sequence[str]], Awaitable[Mapping[str, Json]]] | None = None
+
+
+@dataclass(frozen=True)
+class Update:
+    """What `update` has to change. The wanted values are the context's properties."""
+
+    keys: frozenset[str]
+    before: Properties
+    """As last applied in full."""
+    attempts: Sequence[Properties] = ()
+    """What the cloud may hold instead, in whole or in part: unfinished updates, and drift to be undone."""
+
+    def earlier(self, key: str) -> list[Json]:
+        """Every value that this property may have left in the cloud."""
+        return [properties.get(key) for properties in (self.before, *self.attempts)]
+
+
+class Context(State, Protocol):
+    """A step's view of the world. During `update`, `properties` are the new ones."""
+
+    @property
+    def id(self) -> str:
+        """The physical id, in steps that only run once there is one."""
+
+    @property
+    def cloud(self) -> Cloud: ...
+    @property
+    def resource_name(self) -> str: ...
+    @property
+    def stack_name(self) -> str: ...
+    @property
+    def stack_id(self) -> str: ...
+    @property
+    def metadata(self) -> Json:
+        """The resource's `metadata` section."""
+
+    @property
+    def token(self) -> str:
+        """Unique to this instance; starts with `setpoint`, at most 32 characters. `create` sends it."""
+
+    def save(self, **data: Json) -> None:
+        """Merge into `data`; None removes a key. It is durable before the next change is sent."""
+
+    def change_id(self, physical_id: str) -> None:
+        """For a link whose id is made of its ends, when `update` moves it."""
+
+    async def make(
+        self, key: str, send: Callable[[str], Awaitable[str]], find: Callable[[str], Awaitable[Sequence[str]]]
+    ) -> str:
+        """Create a secondary object exactly once, and return its id; a repeat returns the same id.
+
+        `send` and `find` are given the object's own token, which starts with this instance's.
+        """
+
+    async def unmake(
+        self,
+        key: str,
+        delete: Callable[[str], Awaitable[None]],
+        find: Callable[[str], Awaitable[Sequence[str]]],
+    ) -> None:
+        """Call `delete` with the id of all that `make` made or may have made for `key`, then forget it."""
+
+    @property
+    def parts(self) -> Mapping[str, str | None]:
+        """The id for each key given to `make`, or None while it is not known."""
+
+    async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
+        """Wait until `ready` accepts the object (None once it is gone), and return it. `ready` may raise."""
+
+    async def lookup(self, reference_id: str) -> State | None:
+        """The resource in this project's stacks that has this physical id, such as a software config."""

@@ -1,0 +1,105 @@
+"""Template values: JSON, in which any node may be `Unknown` or wrapped as `Secret`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+Value: TypeAlias = Any
+Properties: TypeAlias = Mapping[str, Value]
+
+MASK = "******"
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A value that only applying will tell. Two with the same source are the same value.
+
+    `path` is the resource it comes from and `attribute` is None for that resource's reference id.
+    `derivation` tells apart the results of different selections from, or functions of, that source.
+    """
+
+    path: str
+    attribute: str | None = None
+    derivation: str = ""
+
+    def __str__(self) -> str:
+        return f"({self.attribute or 'id'} of {self.path}, known after apply)"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Secret:
+    """A value computed from a hidden parameter or a generated secret."""
+
+    value: Value
+
+    def __repr__(self) -> str:
+        return MASK
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """Everything that is not a map or a list, secrets opened."""
+    if isinstance(value, Secret):
+        yield from leaves(value.value)
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from leaves(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def first_unknown(value: Value) -> Unknown | None:
+    return next((leaf for leaf in leaves(value) if isinstance(leaf, Unknown)), None)
+
+
+def is_known(value: Value) -> bool:
+    return first_unknown(value) is None
+
+
+def has_secret(value: Value) -> bool:
+    if isinstance(value, dict):
+        return any(map(has_secret, value.values()))
+    if isinstance(value, list):
+        return any(map(has_secret, value))
+    return isinstance(value, Secret)
+
+
+def reveal(value: Value) -> Value:
+    """The same value without `Secret` wrappers."""
+    if isinstance(value, Secret):
+        return reveal(value.value)
+    if isinstance(value, dict):
+        return {key: reveal(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [reveal(item) for item in value]
+    return value
+
+
+def displayable(value: Value) -> Json:
+    """Plain JSON that is safe to show: secrets masked, unknowns described."""
+    if isinstance(value, Secret):
+        return MASK
+    if isinstance(value, dict):
+        return {key: displayable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [displayable(item) for item in value]
+    return str(value) if isinstance(value, Unknown) else value
+
+
+def select(value: Value, path: Sequence[Value]) -> Value:
+    """Follow the keys and indexes of a `get_attr` path. As in Heat, a path that leads nowhere gives None."""
+    for depth, key in enumerate(path):
+        if isinstance(value, Secret):
+            return Secret(select(value.value, path[depth:]))
+        if isinstance(value, Unknown):
+            return Unknown(value.path, value.attribute, f"{value.derivation}{list(path[depth:])}")
+        if not isinstance(key, str | int) or not isinstance(value, dict | list | str):
+            return None
+        try:
+            value = value[key]  # type: ignore[index]
+        except (LookupError, TypeError):
+            return None
+    return value

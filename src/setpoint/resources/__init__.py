@@ -1,0 +1,1 @@
+"""Resource types: a folder per service, a file per type."""

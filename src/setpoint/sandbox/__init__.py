@@ -1,0 +1,1 @@
+"""A simulated OpenStack cloud behind real HTTP."""

@@ -1,0 +1,1 @@
+"""Stacks, operations and events in SQL."""

@@ -1,0 +1,1 @@
+"""From a bundle of files to stack definitions, without I/O."""
