@@ -1,0 +1,1 @@
+"""The `OS::Heat::` types, which make nothing in the cloud themselves."""

@@ -1,0 +1,62 @@
+"""What the config types share. A config is kept in the state, as `data["config"]`, under a UUID."""
+
+import uuid
+from datetime import UTC, datetime
+
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Value
+
+UNGROUPED = "Heat::Ungrouped"
+GROUP = Property("string", default=UNGROUPED)
+KINDS = frozenset(
+    f"OS::Heat::{name}" for name in ("SoftwareConfig", "StructuredConfig", "CloudConfig", "MultipartMime")
+)
+
+
+async def find_config(context: Context, text: str) -> State | None:
+    """The config that this text is the id of, if it is one."""
+    try:
+        uuid.UUID(text)
+    except ValueError:
+        return None
+    found = await context.lookup(text)
+    return found if found and found.kind in KINDS else None
+
+
+class Config(ResourceType):
+    local = True
+    attributes = {"config": Attribute("string")}
+
+    async def render(self, context: Context) -> Json:
+        raise NotImplementedError
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name != "show":
+            return state.data.get(name)
+        return {
+            "id": state.physical_id,
+            "name": state.physical_name,
+            "group": state.properties.get("group", UNGROUPED),
+            "creation_time": state.data.get("creation_time"),
+            "config": self.attribute(state, "config"),
+            "inputs": [_described(each) for each in state.properties.get("inputs") or []],
+            "outputs": [_described(each) for each in state.properties.get("outputs") or []],
+            "options": state.properties.get("options") or {},
+        }
+
+    async def prepare(self, context: Context) -> None:
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        context.save(config=await self.render(context), creation_time=now)
+
+    async def create(self, context: Context) -> str:
+        return str(uuid.uuid4())
+
+
+def _described(entry: dict[str, Json]) -> dict[str, Json]:
+    """An input or output, without the keys that Heat leaves out."""
+    shown = {key: value for key, value in entry.items() if value is not None}
+    if not shown.get("replace_on_change"):
+        shown.pop("replace_on_change", None)
+    return shown

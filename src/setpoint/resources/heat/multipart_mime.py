@@ -1,0 +1,73 @@
+"""OS::Heat::MultipartMime."""
+
+import email
+from collections.abc import Iterator
+from email.mime.multipart import MIMEMultipart
+from email.mime.text import MIMEText
+from pathlib import PurePosixPath
+from typing import cast
+
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Secret, Value
+from setpoint.resources.heat.config import GROUP, Config, find_config
+
+PART = {
+    "config": Property("string", required=True),
+    "filename": Property("string"),
+    "type": Property("string", default="text", constraints=[AllowedValues(["text", "multipart"])]),
+    "subtype": Property("string"),
+}
+
+
+class MultipartMime(Config):
+    """Several configs or texts in one MIME message, which cloud-init takes apart."""
+
+    name = "OS::Heat::MultipartMime"
+    properties = {
+        "group": GROUP,
+        "parts": Property("list", default=[], items=Property("map", properties=PART)),
+    }
+    # A part that is given by id can hold a secret that this resource's own properties do not show.
+    attributes = {"config": Attribute("string", secret=True)}
+
+    def attribute(self, state: State, name: str) -> Value:
+        value = super().attribute(state, name)
+        return {**value, "config": Secret(value["config"])} if name == "show" else value
+
+    async def render(self, context: Context) -> str:
+        message = MIMEMultipart()
+        for number, part in enumerate(context.properties["parts"]):
+            config = await find_config(context, part["config"])
+            text = config.data.get("config", "") if config else part["config"]
+            if not isinstance(text, str):
+                raise Failed(f"parts[{number}] is a structured config, but a part must be text")
+            if part["type"] == "multipart":
+                for inner in _parts_of(text):
+                    message.attach(inner)
+            else:
+                message.attach(_part(text, part["subtype"], part["filename"]))
+        return message.as_string()
+
+
+def _parts_of(text: str) -> Iterator[MIMEText]:
+    """Nothing, as in Heat, if the text is not a multipart message."""
+    message = email.message_from_string(text)
+    for part in message.walk():
+        if part is message or part.is_multipart():
+            continue
+        content = cast(str, part.get_payload())
+        if part.get("Content-Transfer-Encoding", "").lower() in ("base64", "quoted-printable"):
+            content = cast(bytes, part.get_payload(decode=True)).decode(part.get_content_charset("utf-8"))
+        yield _part(content, part.get_content_subtype(), part.get_filename())
+
+
+def _part(text: str, subtype: str | None, filename: str | None) -> MIMEText:
+    if not f"{subtype}{filename}".isprintable():
+        raise Failed("A part's filename and subtype must not hold line breaks or control characters")
+    if filename and not subtype:
+        subtype = filename.removesuffix(PurePosixPath(filename).suffix)
+    part = MIMEText(text, subtype or "plain")
+    if filename:
+        part.add_header("Content-Disposition", "attachment", filename=filename)
+    return part

@@ -1,0 +1,95 @@
+"""OS::Heat::RandomString."""
+
+import random
+import string
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import AllowedValues, Attribute, Property, Range
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Properties, Secret, Value
+
+CLASSES = {
+    "lettersdigits": string.ascii_letters + string.digits,
+    "letters": string.ascii_letters,
+    "lowercase": string.ascii_lowercase,
+    "uppercase": string.ascii_uppercase,
+    "digits": string.digits,
+    "hexdigits": string.digits + "ABCDEF",
+    "octdigits": string.octdigits,
+}
+CLASS_NAMES = [AllowedValues(list(CLASSES))]
+MINIMUM = Property("integer", default=1, constraints=[Range(1, 512)])
+
+
+class RandomString(ResourceType):
+    """A secret that is generated once and kept. Change `salt` to get another."""
+
+    name = "OS::Heat::RandomString"
+    local = True
+    properties = {
+        "length": Property("integer", default=32, constraints=[Range(1, 512)]),
+        "sequence": Property("string", status="hidden", constraints=CLASS_NAMES),
+        "character_classes": Property(
+            "list",
+            default=[{"class": "lettersdigits", "min": 1}],
+            items=Property(
+                "map",
+                properties={
+                    "class": Property("string", default="lettersdigits", constraints=CLASS_NAMES),
+                    "min": MINIMUM,
+                },
+            ),
+        ),
+        "character_sequences": Property(
+            "list",
+            items=Property("map", properties={"sequence": Property("string", required=True), "min": MINIMUM}),
+        ),
+        "salt": Property("string"),
+    }
+    attributes = {"value": Attribute("string", secret=True)}
+
+    def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
+        classes = properties.get("character_classes") or []
+        if not properties.get("sequence") or not isinstance(classes, list):
+            return properties
+        rest = {key: value for key, value in properties.items() if key != "sequence"}
+        return {**rest, "character_classes": [*classes, {"class": properties["sequence"], "min": 1}]}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        lists = [properties["character_classes"], properties["character_sequences"]]
+        entries = [entry for each in lists if isinstance(each, list) for entry in each]
+        minimums = [entry["min"] for entry in entries if isinstance(entry, dict)]
+        least = sum(minimum for minimum in minimums if isinstance(minimum, int))
+        if isinstance(properties["length"], int) and properties["length"] < least:
+            yield Objection(
+                "The length is less than the minimums of character_classes and character_sequences add up to",
+                ("length",),
+            )
+
+    def reference(self, state: State) -> Value:
+        return Secret(state.data.get("value"))
+
+    def attribute(self, state: State, name: str) -> Value:
+        return state.data.get("value") if name == "value" else None
+
+    async def prepare(self, context: Context) -> None:
+        if "value" not in context.data:
+            context.save(value=generate(context.properties))
+
+    async def create(self, context: Context) -> str:
+        return context.physical_name
+
+
+def generate(properties: Properties) -> str:
+    alphabets = [(CLASSES[each["class"]], each["min"]) for each in properties["character_classes"] or []]
+    alphabets += [(each["sequence"], each["min"]) for each in properties["character_sequences"] or []]
+    if not alphabets or not all(alphabet for alphabet, _ in alphabets):
+        raise Failed("There are no characters to choose from: give a class, and leave no sequence empty")
+    source = random.SystemRandom()
+    # Sets, so that a character that is listed twice is no likelier than the others.
+    chosen = [each for alphabet, least in alphabets for each in source.choices(list(set(alphabet)), k=least)]
+    everything = {each for alphabet, _ in alphabets for each in alphabet}
+    chosen += source.choices(list(everything), k=properties["length"] - len(chosen))
+    source.shuffle(chosen)
+    return "".join(chosen)

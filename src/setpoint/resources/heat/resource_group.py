@@ -1,0 +1,209 @@
+"""OS::Heat::ResourceGroup."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from setpoint.model.groups import Expansion, Facts, GroupType, Member
+from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Attribute, Length, Property, Range
+from setpoint.model.values import Json, Properties, Secret, Unknown, Value, is_known, reveal, select
+
+MAX_MEMBERS = 100_000
+TOO_MANY = f"The count is over the limit of {MAX_MEMBERS:,} members in a group"
+
+BATCH = {
+    "max_batch_size": Property("integer", default=1, constraints=[Range(min=1)]),
+    "pause_time": Property("number", default=0, constraints=[Range(min=0)]),
+}
+ROLLING = {"min_in_service": Property("integer", default=0, constraints=[Range(min=0)]), **BATCH}
+DEFINITION = {
+    "type": Property("string", required=True),
+    "properties": Property("map"),
+    "metadata": Property("map"),
+}
+
+
+class ResourceGroup(GroupType):
+    """A number of like resources, named 0, 1, 2 and so on. A name that was removed is skipped."""
+
+    name = "OS::Heat::ResourceGroup"
+    properties = {
+        "count": Property("integer", default=1, updatable=True, constraints=[Range(min=0)]),
+        "index_var": Property("string", default="%index%", constraints=[Length(min=3)]),
+        "resource_def": Property("map", required=True, updatable=True, properties=DEFINITION),
+        "removal_policies": Property(
+            "list",
+            default=[],
+            updatable=True,
+            items=Property("map", properties={"resource_list": Property("list", default=[])}),
+        ),
+        "removal_policies_mode": Property(
+            "string", default="append", updatable=True, constraints=[AllowedValues(["append", "update"])]
+        ),
+    }
+    attributes = {
+        "refs": Attribute("list"),
+        "refs_map": Attribute("map"),
+        "attributes": Attribute("map"),
+        "removed_rsrc_list": Attribute("list"),
+    }
+    update_policy = {
+        "rolling_update": Property("map", properties=ROLLING),
+        "batch_create": Property("map", properties=BATCH),
+    }
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        count = reveal(properties["count"])
+        if isinstance(count, int) and count > MAX_MEMBERS:
+            yield Objection(TOO_MANY, ("count",))
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        for policy in self.update_policy:
+            if update_policy.get(policy) is not None:
+                yield Objection(f"The update policy {policy} is not supported yet")
+
+    def knows_attribute(self, name: str) -> bool:
+        """Any other name is asked of the members."""
+        return True
+
+    def sample(self, properties: Properties) -> tuple[Member | None, int]:
+        count = reveal(properties["count"])
+        least = count if isinstance(count, int) else 0
+        pattern = _pattern(properties)
+        if pattern is None or count == 0:
+            return None, least
+        listed = _listed(properties) or []
+        name = next(_names({str(entry) for entry in listed}))
+        return _member(pattern, name, reveal(properties["index_var"])), least
+
+    def expand(
+        self, properties: Properties, data: Mapping[str, Json], existing: Mapping[str, Value]
+    ) -> Expansion | None:
+        count, mode = reveal(properties["count"]), reveal(properties["removal_policies_mode"])
+        listed = _listed(properties)
+        if listed is None or not is_known([count, mode]):
+            return None
+        if count > MAX_MEMBERS:
+            raise InvalidInput(TOO_MANY)
+        kept = _removals(listed, count, mode, data, existing)
+        if count == 0:
+            return Expansion([], kept)
+        pattern = _pattern(properties)
+        if pattern is None:
+            return None
+        # A null leaves the member's property unset, so that its default applies.
+        given = {key: value for key, value in pattern.properties.items() if reveal(value) is not None}
+        pattern = Member("", pattern.type_name, given, pattern.metadata)
+        names = itertools.islice(_names(set(kept["removed"])), count)
+        return Expansion([_member(pattern, name, reveal(properties["index_var"])) for name in names], kept)
+
+    def group_attribute(
+        self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
+    ) -> Value:
+        if name.startswith("resource."):
+            member, *rest = [*name.split(".", 2)[1:], *path]
+            if not any(each.name == member for each in expansion.members):
+                raise InvalidInput(f"The group has no member '{member}'")
+            return _ask(members, member, rest) if rest else members.reference(member)
+        names = [member.name for member in expansion.members]
+        # Heat follows no path into removed_rsrc_list or refs_map.
+        if name == "removed_rsrc_list":
+            return list(expansion.data.get("removed", []))
+        if name == "refs_map":
+            return {member: members.reference(member) for member in names}
+        if name == "refs":
+            return select([members.reference(member) for member in names], path)
+        if name == "attributes":
+            if not path:
+                raise InvalidInput("'attributes' must be followed by the name of an attribute of the members")
+            return {member: _ask(members, member, path) for member in names}
+        return [members.attribute(member, name, path) for member in names]
+
+
+def _ask(members: Facts, member: str, path: Sequence[Value]) -> Value:
+    attribute = reveal(path[0])
+    return (
+        attribute if isinstance(attribute, Unknown) else members.attribute(member, str(attribute), path[1:])
+    )
+
+
+def _names(removed: set[str]) -> Iterator[str]:
+    return (name for name in map(str, itertools.count()) if name not in removed)
+
+
+def _listed(properties: Properties) -> list[Json] | None:
+    """The entries of all removal policies, or None if one is unknown."""
+    policies = reveal(properties["removal_policies"])
+    if not is_known(policies):
+        return None
+    return [entry for policy in policies or [] for entry in policy["resource_list"] or []]
+
+
+def _removals(
+    listed: Sequence[Json], count: int, mode: str, data: Mapping[str, Json], existing: Mapping[str, Value]
+) -> dict[str, Json]:
+    """The names to skip, and the name that each listed reference stood for.
+
+    The same properties give the same answer again once it has been applied: a reference keeps its meaning
+    after its member is gone, and a listed name is not given to a new member only to be removed next time.
+    """
+    if "removed" not in data and not existing:
+        return {"removed": sorted({str(entry) for entry in listed}), "references": {}}
+    before = set(data.get("removed", []))
+    owners = {str(reveal(reference)): name for name, reference in existing.items()}
+    owners.update(data.get("references", {}))
+    removed = set() if mode == "update" else set(before)
+    references, unmatched = {}, set()
+    for entry in map(str, listed):
+        if entry in before or entry in existing:
+            removed.add(entry)
+        elif entry in owners:
+            references[entry] = owners[entry]
+            removed.add(owners[entry])
+        else:
+            unmatched.add(entry)
+    names = _names(removed)
+    while count and unmatched:
+        name = next(names)
+        if name in unmatched:
+            removed.add(name)
+        else:
+            count -= 1
+    return {"removed": sorted(removed), "references": references}
+
+
+def _opened(value: Value) -> Value:
+    """A map that is secret as a whole, as a map of secrets."""
+    if not isinstance(value, Secret):
+        return value
+    inside = reveal(value)
+    return {key: Secret(item) for key, item in inside.items()} if isinstance(inside, dict) else inside
+
+
+def _pattern(properties: Properties) -> Member | None:
+    """What all members are made from, if enough of it is known."""
+    definition = _opened(properties["resource_def"])
+    if not isinstance(definition, dict):
+        return None
+    type_name, given = reveal(definition["type"]), _opened(definition["properties"]) or {}
+    if isinstance(given, Unknown) or not is_known([type_name, properties["index_var"]]):
+        return None
+    return Member("", type_name, given, definition["metadata"])
+
+
+def _member(pattern: Member, name: str, index_var: str) -> Member:
+    """As in Heat, the index goes into the values of properties: not into keys, nor into metadata."""
+    return Member(name, pattern.type_name, _indexed(pattern.properties, index_var, name), pattern.metadata)
+
+
+def _indexed(value: Value, index_var: str, name: str) -> Value:
+    if isinstance(value, str):
+        return value.replace(index_var, name)
+    if isinstance(value, dict):
+        return {key: _indexed(item, index_var, name) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_indexed(item, index_var, name) for item in value]
+    if isinstance(value, Secret):
+        return Secret(_indexed(value.value, index_var, name))
+    return value
