@@ -1,0 +1,39 @@
+"""The way in: `async with connect("my-cloud") as cloud`."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+from setpoint.cloud.pace import Pace
+from setpoint.model.cloud import Cloud
+
+DEFAULT_PACE = Pace()
+
+
+@asynccontextmanager
+async def connect(
+    name: str | None = None, *, config: Mapping[str, Any] | None = None, pace: Pace = DEFAULT_PACE
+) -> AsyncIterator[Cloud]:
+    """Log in to the cloud of this name in clouds.yaml, or to the one that OS_CLOUD or OS_* give.
+
+    `config` is an entry of clouds.yaml to use instead; the user's files and variables are then ignored.
+    Bad settings and refused credentials raise `InvalidInput`, and an unreachable cloud `CloudError`.
+    """
+    # These take half a second to import, which commands that need no cloud should not pay.
+    from setpoint.cloud.client import HttpCloud
+    from setpoint.cloud.endpoints import Endpoints
+    from setpoint.cloud.identity import Identity
+    from setpoint.cloud.memo import Memo
+    from setpoint.cloud.settings import load_settings
+
+    settings = load_settings(name, config)
+    pace = replace(pace, timeout=settings.config.get("api_timeout") or pace.timeout)
+    memo = Memo()
+    identity = Identity(settings, pace, memo)
+    login = await identity.log_in()
+    cloud = HttpCloud(login, identity, Endpoints(settings, identity.token.access, login.region), pace, memo)
+    try:
+        yield cloud
+    finally:
+        await cloud.close()

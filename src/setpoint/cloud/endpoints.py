@@ -1,0 +1,113 @@
+"""Where each service is, and how to get there: its versioned root, proxy and TLS settings."""
+
+import re
+import ssl
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from keystoneauth1.access import AccessInfo
+from keystoneauth1.exceptions import CatalogException
+from openstack.config.cloud_region import CloudRegion
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+
+from setpoint.model.cloud import CloudError
+
+# The one major version of each API that is spoken here. Knowing them saves a discovery request for each.
+_ROOTS = {
+    "baremetal": "v1",
+    "block-storage": "v3/{project}",
+    "compute": "v2.1",
+    "container-infrastructure-management": "v1",
+    "database": "v1.0/{project}",
+    "dns": "v2",
+    "identity": "v3",
+    "image": "v2",
+    "key-manager": "v1",
+    "load-balancer": "v2",
+    "network": "v2.0",
+    "orchestration": "v1/{project}",
+    "reservation": "v1",
+    "shared-file-system": "v2/{project}",
+    "workflow": "v2",
+}
+_VERSION_AND_PROJECT = re.compile(r"/(v\d+(?:\.\d+)?)(/[^/]+)?$")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    root: str
+    proxy: str | None
+    tls: ssl.SSLContext | bool
+
+    @property
+    def version_document(self) -> str:
+        """The root without the project's id."""
+        parts = urlsplit(self.root)
+        return parts._replace(path=_VERSION_AND_PROJECT.sub(r"/\1", parts.path) + "/").geturl()
+
+
+class Endpoints:
+    def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:
+        self._settings, self._access, self._region = settings, access, region
+
+    def find(self, service_type: str) -> Endpoint:
+        url = self._settings.get_endpoint(service_type) or self._from_catalog(service_type)
+        root = versioned_root(url, service_type, self._access.project_id or "")
+        # Proxies are chosen as for the login, and once: aiohttp would read the environment at every request.
+        proxy = select_proxy(root, get_environ_proxies(root))
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        return Endpoint(root, proxy, self._tls if root.startswith("https:") else True)
+
+    def _from_catalog(self, service_type: str) -> str:
+        settings = self._settings
+        region = settings.get_region_name(service_type) or self._region
+        interface = settings.get_interface(service_type) or "public"
+        try:
+            url = self._access.service_catalog.url_for(
+                service_type=settings.get_service_type(service_type),
+                service_name=settings.get_service_name(service_type),
+                interface=interface,
+                region_name=region or None,
+            )
+        except CatalogException:
+            url = None
+        if not url:
+            raise CloudError(
+                f"The cloud has no {service_type} service (region '{region}', interface '{interface}')",
+                kind="EndpointNotFound",
+            )
+        return url
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Trusts what the login trusted, REQUESTS_CA_BUNDLE included."""
+        verify, certificate = self._settings.get_requests_verify_args()
+        requests = self._settings.get_session().session
+        verify = requests.merge_environment_settings("https://", {}, None, verify, None)["verify"]
+        authorities = Path(verify if isinstance(verify, str) else DEFAULT_CA_BUNDLE_PATH)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if not verify:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        elif authorities.is_dir():
+            context.load_verify_locations(capath=authorities)
+        else:
+            context.load_verify_locations(cafile=authorities)
+        if certificate:
+            context.load_cert_chain(*((certificate,) if isinstance(certificate, str) else certificate))
+        return context
+
+
+def versioned_root(url: str, service_type: str, project_id: str) -> str:
+    """Catalogs list a service with its version, without one, or with an older one."""
+    parts = urlsplit(url.rstrip("/"))
+    if service_type not in _ROOTS:
+        return parts.geturl()
+    root = _ROOTS[service_type].format(project=project_id)
+    listed = _VERSION_AND_PROJECT.search(parts.path)
+    if listed is None:
+        return f"{parts.geturl()}/{root}"
+    version = root.partition("/")[0]
+    return parts._replace(path=f"{parts.path[: listed.start()]}/{version}{listed[2] or ''}").geturl()

@@ -1,0 +1,144 @@
+"""Logs in to Keystone, and keeps the token fresh."""
+
+import asyncio
+import logging
+import re
+import time
+from dataclasses import dataclass
+from itertools import count
+from typing import cast
+from urllib.parse import urlsplit
+
+from keystoneauth1 import exceptions
+from keystoneauth1.access import AccessInfo
+from keystoneauth1.identity.base import BaseIdentityPlugin
+from openstack.config.cloud_region import CloudRegion
+
+from setpoint import __version__
+from setpoint.cloud.errors import error_from, one_line
+from setpoint.cloud.memo import Memo
+from setpoint.cloud.pace import Pace
+from setpoint.model.cloud import CloudError, Login
+from setpoint.model.problems import InvalidInput
+
+USER_AGENT = f"setpoint/{__version__}"
+RENEWAL_MARGIN = 120
+"""Seconds before its expiry at which a token is renewed: services go on using it after they have answered."""
+
+# Without a handler, keystoneauth's warnings would be printed beside the error that says the same.
+logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Token:
+    access: AccessInfo
+    headers: dict[str, str]
+    renew_at: float
+
+
+class Identity:
+    """keystoneauth blocks, so it runs in a thread, and only when a new token is needed."""
+
+    def __init__(self, settings: CloudRegion, pace: Pace, memo: Memo) -> None:
+        self._settings, self._pace, self._memo = settings, pace, memo
+        self._plugin = cast(BaseIdentityPlugin, settings.get_auth())
+        self._url = normal_auth_url(self._plugin.auth_url or "")
+        self._session = settings.get_session()
+        self._session.user_agent = USER_AGENT
+        self._session.timeout = pace.timeout
+        self.token: Token
+
+    async def log_in(self) -> Login:
+        try:
+            self.token = await self._authenticate()
+        except CloudError as error:
+            if error.status in (400, 401, 403, 404):
+                raise InvalidInput(str(error)) from None
+            raise
+        access = self.token.access
+        if not access.project_id:
+            raise InvalidInput("The cloud's settings name no project: set project_name or project_id")
+        return Login(
+            auth_url=self._url,
+            region=self._region(access),
+            project_id=access.project_id,
+            project_name=access.project_name or "",
+            user_id=access.user_id or "",
+            roles=frozenset(access.role_names or ()),
+        )
+
+    async def fresh_token(self) -> Token:
+        if time.monotonic() >= self.token.renew_at:
+            await self.renew(self.token)
+        return self.token
+
+    async def renew(self, stale: Token) -> None:
+        """Replace this token, once, however many requests found it stale."""
+
+        async def replace() -> None:
+            self.token = await self._authenticate()
+
+        await self._memo.once(stale, replace)
+
+    def _region(self, access: AccessInfo) -> str:
+        """The region that requests go to, so that naming the only one changes nothing."""
+        named = self._settings.get_region_name()
+        services = access.service_catalog.normalize_catalog() if access.has_service_catalog() else []
+        services.sort(key=lambda service: service["type"] != "compute")
+        offered = [point["region_name"] for service in services for point in service["endpoints"]]
+        return named or next(filter(None, offered), "")
+
+    async def _authenticate(self) -> Token:
+        for failures in count(1):
+            try:
+                return await asyncio.to_thread(self._request_token)
+            except exceptions.ClientException as cause:
+                error = self._explain(cause)
+                passing = error.status == 429 or error.status >= 500 or _is_unreachable(cause)
+                if not passing or failures >= self._pace.tries:
+                    raise error from None
+                retry_after = getattr(cause, "retry_after", None)
+            await asyncio.sleep(self._pace.pause(failures, str(retry_after or "")))
+        raise AssertionError
+
+    def _request_token(self) -> Token:
+        self._plugin.invalidate()
+        access = self._plugin.get_access(self._session)
+        headers = self._plugin.get_headers(self._session) or {}
+        # By the cloud's clock alone, since this machine's may be wrong.
+        life = (access.expires - access.issued).total_seconds() if access.expires and access.issued else 3600
+        return Token(access, headers, time.monotonic() + max(life - RENEWAL_MARGIN, life / 2))
+
+    def _explain(self, cause: exceptions.ClientException) -> CloudError:
+        """Never `NoAnswer`: whatever request was waiting for the token has not been sent."""
+        if isinstance(cause, exceptions.HttpError) and cause.response is not None:
+            response = cause.response
+            error = error_from("identity", response.status_code, response.headers, response.content)
+            verdict = "refused the credentials" if error.status == 401 else "did not log you in"
+            return CloudError(f"{self._url} {verdict}: {error.message}", error.status, "", error.request_id)
+        if _is_unreachable(cause):
+            return CloudError(f"Cannot reach the cloud at {self._url}: {_root_cause(cause)}")
+        if isinstance(cause, exceptions.SSLError):
+            return CloudError(f"Cannot reach the cloud at {self._url} securely: {_root_cause(cause)}")
+        return CloudError(f"Cannot log in at {self._url}: {one_line(str(cause))}", 400)
+
+
+def normal_auth_url(url: str) -> str:
+    """One spelling for each cloud: no version, trailing slash, default port or user."""
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.netloc:
+        raise InvalidInput(f"auth_url must start with https:// or http://, and is '{one_line(url)}'")
+    host = parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}" + re.sub(r"/v\d+(\.\d+)?$", "", parts.path.rstrip("/"))
+
+
+def _is_unreachable(cause: Exception) -> bool:
+    failed = isinstance(cause, exceptions.ConnectionError | exceptions.DiscoveryFailure)
+    return failed and not isinstance(cause, exceptions.SSLError)
+
+
+def _root_cause(error: BaseException) -> str:
+    """The first failure of the chain, such as "Connection refused"."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return one_line(getattr(error, "strerror", None) or str(error))

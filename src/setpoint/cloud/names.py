@@ -1,0 +1,106 @@
+"""Finds the object that a name or an id in a template means."""
+
+import re
+from contextlib import suppress
+from urllib.parse import quote
+
+from setpoint.cloud.kinds import KINDS, UNCHECKED, Kind
+from setpoint.model.cloud import Cloud, CloudError, NotFound, Query, UnresolvedName
+from setpoint.model.problems import did_you_mean
+from setpoint.model.values import Json
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
+_IN_DOMAIN = re.compile(r"([^{]+)\{(.*)\}")
+_OWNED_BY_DOMAINS = {"keystone.group", "keystone.project", "keystone.role", "keystone.user"}
+
+
+async def resolve(cloud: Cloud, kind_name: str, text: str) -> str:
+    # To Heat, an empty key name means "no key pair".
+    if kind_name in UNCHECKED or (kind_name == "nova.keypair" and not text):
+        return text
+    kind = KINDS[kind_name]
+    matches = await _search(cloud, kind_name, text) if text else []
+    if kind_name == "neutron.security_group":
+        # Every project has a "default", and an administrator sees them all.
+        own = [group for group in matches if group.get("project_id") == cloud.login.project_id]
+        matches = own or matches
+    if not matches:
+        raise UnresolvedName(f"There is no {kind.noun} '{text}'", await _suggestion(cloud, kind, text))
+    if kind.keeps_name:
+        return text
+    ids = sorted({str(match[kind.id_field]) for match in matches})
+    if len(ids) > 1:
+        shown = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
+        raise UnresolvedName(f"More than one {kind.noun} is named '{text}'", f"Give its id instead: {shown}")
+    return ids[0]
+
+
+async def _search(cloud: Cloud, kind_name: str, text: str) -> list[Json]:
+    """As in Heat, an id wins over a name."""
+    kind = KINDS[kind_name]
+    if kind.search == "reference":
+        return await _fetch(cloud, kind, text.rstrip("/").rpartition("/")[2])
+    if kind.search == "path":
+        return await _fetch(cloud, kind, text)
+    if kind.search == "catalog":
+        items = await _listing(cloud, kind)
+        if kind_name == "nova.host":
+            return [item for item in items if text in item[kind.name_field]]
+        with_id = [item for item in items if str(item.get(kind.id_field)) == text]
+        named = [item for item in items if item.get(kind.name_field) == text]
+        # A listing leaves out what is disabled, or private to another project.
+        return with_id or named or await _fetch(cloud, kind, text)
+
+    query: dict[str, str] = {}
+    if kind_name in _OWNED_BY_DOMAINS and (scoped := _IN_DOMAIN.fullmatch(text)):
+        text, query["domain_id"] = scoped[1], await cloud.resolve("keystone.domain", scoped[2])
+    # Keystone's ids can be any text: "default", or a hash for a user from LDAP.
+    if (_UUID.fullmatch(text) or kind.service == "identity") and (found := await _fetch(cloud, kind, text)):
+        return found
+    items = await _listing(cloud, kind, {**query, "name": _name_filter(kind_name, text)})
+    return [item for item in items if _same_name(kind, item.get(kind.name_field), text)]
+
+
+def _name_filter(kind_name: str, text: str) -> str:
+    if kind_name == "nova.server":
+        return f"^{re.escape(text)}$"
+    # Glance reads what comes before a colon as an operator.
+    return f"eq:{text}" if kind_name == "glance.image" and ":" in text else text
+
+
+def _same_name(kind: Kind, name: str | None, text: str) -> bool:
+    """Filters are loose in some databases. Heat then checks the case, except for Neutron and Glance."""
+    if kind.service in ("network", "image"):
+        return (name or "").casefold() == text.casefold()
+    return name == text
+
+
+async def _fetch(cloud: Cloud, kind: Kind, text: str) -> list[Json]:
+    path = f"{kind.path}/{quote(text, safe='')}"
+    item = _unwrapped(await cloud.service(kind.service).get_or_none(path, version=kind.version))
+    return [item] if isinstance(item, dict) and (kind.keeps_name or kind.id_field in item) else []
+
+
+async def _listing(cloud: Cloud, kind: Kind, query: Query | None = None) -> list[Json]:
+    try:
+        items = await cloud.service(kind.service).listing(kind.path, kind.plural, query, version=kind.version)
+    except NotFound:
+        # The cloud lacks the extension that these objects belong to.
+        return []
+    return [_unwrapped(item) for item in items]
+
+
+def _unwrapped(document: Json) -> Json:
+    """`{"port": {...}}` is the port."""
+    if isinstance(document, dict) and len(document) == 1:
+        [inner] = document.values()
+        return inner if isinstance(inner, dict) else document
+    return document
+
+
+async def _suggestion(cloud: Cloud, kind: Kind, text: str) -> str | None:
+    if text and not _UUID.fullmatch(text):
+        with suppress(CloudError):
+            items = await _listing(cloud, kind, {"fields": "name"} if kind.service == "network" else None)
+            return did_you_mean(text, {item.get(kind.name_field) or "" for item in items})
+    return None

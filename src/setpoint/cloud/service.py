@@ -1,0 +1,117 @@
+"""One API of the cloud: paths, microversions and paging."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
+
+from setpoint.cloud.endpoints import Endpoint
+from setpoint.cloud.memo import Memo
+from setpoint.cloud.transport import Request, Transport
+from setpoint.model.cloud import CloudError, NotFound, Query
+from setpoint.model.values import Json
+
+_VERSION_HEADERS = {
+    "baremetal": ("X-OpenStack-Ironic-API-Version", "{}"),
+    "block-storage": ("OpenStack-API-Version", "volume {}"),
+    "container-infrastructure-management": ("OpenStack-API-Version", "container-infra {}"),
+    "shared-file-system": ("X-OpenStack-Manila-API-Version", "{}"),
+}
+
+
+class HttpService:
+    def __init__(self, name: str, find: Callable[[str], Endpoint], transport: Transport, memo: Memo) -> None:
+        self._name, self._find, self._transport, self._memo = name, find, transport, memo
+
+    @cached_property
+    def _endpoint(self) -> Endpoint:
+        return self._find(self._name)
+
+    async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
+        return await self._transport.send(self._request("GET", path, query, version))
+
+    async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
+        try:
+            return await self.get(path, query, version=version)
+        except NotFound:
+            return None
+
+    async def listing(
+        self, path: str, key: str, query: Query | None = None, *, version: str | None = None
+    ) -> list[Json]:
+        query = dict(query or {})
+        # "One of none" cannot be written in a URL, and leaving the filter out would match everything.
+        if [] in query.values():
+            return []
+        items: list[Json] = []
+        followed: set[str] = set()
+        while True:
+            page = await self.get(path, query, version=version)
+            if not isinstance(page, dict) or not isinstance(page.get(key), list):
+                raise CloudError(f"The {self._name} service's listing of {path} has no '{key}'")
+            items += page[key]
+            link = _next_link(page, key)
+            if not link:
+                return items
+            if link in followed:
+                raise CloudError(f"The {self._name} service's listing of {path} goes round in circles")
+            followed.add(link)
+            # Only the query is used: behind a proxy the link's host is often wrong, and gets no token.
+            query.update(parse_qs(urlsplit(link).query, keep_blank_values=True))
+
+    async def post(
+        self, path: str, body: Json = None, *, version: str | None = None, changes: bool = True
+    ) -> Json:
+        request = self._request("POST", path, None, version)
+        return await self._transport.send(replace(request, body=body, changes=changes, repeatable=False))
+
+    async def put(
+        self, path: str, body: Json = None, *, version: str | None = None, repeatable: bool = True
+    ) -> Json:
+        request = self._request("PUT", path, None, version)
+        return await self._transport.send(replace(request, body=body, changes=True, repeatable=repeatable))
+
+    async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
+        with suppress(NotFound):
+            await self._transport.send(replace(self._request("DELETE", path, query, version), changes=True))
+
+    async def supports(self, version: str) -> bool:
+        offered = await self._memo.once(("microversions", self._name), self._microversions)
+        return any(low <= _number(version) <= high for low, high in offered)
+
+    async def _microversions(self) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+        endpoint = self._endpoint
+        document = await self._transport.send(Request(self._name, endpoint, "GET", endpoint.version_document))
+        entries = document.get("versions") or [document.get("version") or document]
+        if isinstance(entries, dict):
+            entries = entries["values"]
+        return [
+            (_number(entry["min_version"]), _number(entry.get("max_version") or entry["version"]))
+            for entry in entries
+            if entry.get("min_version")
+        ]
+
+    def _request(self, method: str, path: str, query: Query | None, version: str | None) -> Request:
+        # Quoting leaves dots alone, and a server would read them as a step towards another object.
+        if {".", ".."} & set(path.split("/")):
+            raise NotFound(f"The {self._name} service has nothing at {path}", 404)
+        url = self._endpoint.root + quote(path, safe="/%:@+,=")
+        if query:
+            url += "?" + urlencode(query, doseq=True, quote_via=quote)
+        header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
+        headers = {header: value.format(version)} if version else {}
+        return Request(self._name, self._endpoint, method, url, headers=headers)
+
+
+def _next_link(page: dict[str, Json], key: str) -> str | None:
+    """Nova, Neutron and Cinder have `KEY_links`; Keystone and Designate `links.next`; Glance `next`."""
+    links = page.get(f"{key}_links") or page.get("links") or page
+    if isinstance(links, list):
+        links = {link.get("rel"): link.get("href") for link in links}
+    link: str | None = links.get("next")
+    return link
+
+
+def _number(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))

@@ -1,0 +1,143 @@
+"""Sends one request until it has an answer, or until sending it again would be unsafe or futile."""
+
+import asyncio
+import json
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+import aiohttp
+from yarl import URL
+
+from setpoint.cloud.endpoints import Endpoint
+from setpoint.cloud.errors import error_from, one_line, request_id
+from setpoint.cloud.identity import USER_AGENT, Identity, Token
+from setpoint.cloud.pace import Pace
+from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.values import Json
+
+# Below the five seconds after which Apache closes an idle connection, perhaps just as a request is written.
+KEEP_ALIVE = 4
+RENEWALS_PER_REQUEST = 2
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    service: str
+    endpoint: Endpoint
+    method: str
+    url: str
+    """Already quoted."""
+    body: Json = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    changes: bool = False
+    repeatable: bool = True
+
+
+class _NotSent(CloudError):
+    """No connection could be opened, so any request may be sent again."""
+
+
+class Transport:
+    def __init__(self, identity: Identity, pace: Pace, before_change: Callable[[], Awaitable[None]]) -> None:
+        self._identity, self._pace, self._before_change = identity, pace, before_change
+        self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(pace.concurrency)
+        )
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
+            timeout=aiohttp.ClientTimeout(total=pace.timeout, sock_connect=pace.connect_timeout),
+            headers={"User-Agent": USER_AGENT, "Accept": "application/json"},
+            cookie_jar=aiohttp.DummyCookieJar(),
+            middlewares=(_never_resend,),
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def send(self, request: Request) -> Json:
+        failures = throttles = renewals = 0
+        unanswered: NoAnswer | None = None
+        while True:
+            async with self._slots[request.service]:
+                token = await self._identity.fresh_token()
+                if request.changes:
+                    await self._before_change()
+                answer, error, retry_after = await self._try(request, token)
+            if error is None:
+                return answer
+            if error.status == 401 and renewals < RENEWALS_PER_REQUEST:
+                renewals += 1
+                await self._identity.renew(token)
+            elif error.status == 429 and throttles + 1 < self._pace.throttled_tries:
+                throttles += 1
+                await asyncio.sleep(self._pace.pause(throttles, retry_after))
+            elif isinstance(error, _NotSent) or (isinstance(error, NoAnswer) and request.repeatable):
+                failures += 1
+                unanswered = error if isinstance(error, NoAnswer) else unanswered
+                if failures >= self._pace.tries:
+                    raise unanswered or error
+                await asyncio.sleep(self._pace.pause(failures, retry_after))
+            else:
+                raise error
+
+    async def _try(self, request: Request, token: Token) -> tuple[Json, CloudError | None, str | None]:
+        """The answer or the error, and the `Retry-After` header."""
+        try:
+            async with self._session.request(
+                request.method,
+                URL(request.url, encoded=True),
+                json=request.body,
+                headers={**token.headers, **request.headers},
+                proxy=request.endpoint.proxy,
+                ssl=request.endpoint.tls,
+                # A redirect could carry the token to another host.
+                allow_redirects=False,
+            ) as response:
+                body = await response.read()
+        except (aiohttp.ClientError, TimeoutError, _Dropped) as cause:
+            return None, _explain(request, cause), None
+        # Version documents come with 300, "multiple choices".
+        if response.status > 300 or (response.status == 300 and request.changes):
+            error = error_from(request.service, response.status, response.headers, body)
+            return None, error, response.headers.get("Retry-After")
+        try:
+            return json.loads(body) if body.strip() else None, None, None
+        except ValueError:
+            # Nova and Cinder acknowledge some actions with a line of plain text.
+            if response.status == 202 and "json" not in response.content_type:
+                return None, None, None
+            message = f"The answer of the {request.service} service is not JSON"
+            return None, NoAnswer(message, response.status, "", request_id(response.headers)), None
+
+
+class _Dropped(Exception):
+    """The connection broke after it had been opened."""
+
+
+async def _never_resend(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """On these errors aiohttp would repeat a PUT or DELETE by itself, safe or not, and unannounced."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as cause:
+        raise _Dropped from cause
+
+
+def _explain(request: Request, cause: Exception) -> CloudError:
+    where = f"the {request.service} service at {request.endpoint.root}"
+    if isinstance(cause, aiohttp.ClientSSLError):
+        return CloudError(f"Cannot reach {where} securely: {one_line(str(cause.__cause__ or cause))}")
+    if isinstance(cause, aiohttp.ClientConnectorError):
+        return _NotSent(f"Cannot reach {where}: {one_line(cause.strerror or 'no connection')}")
+    if isinstance(cause, aiohttp.ConnectionTimeoutError):
+        return _NotSent(f"Cannot reach {where}: the connection timed out")
+    if isinstance(cause, aiohttp.ClientHttpProxyError):
+        return _NotSent(f"Cannot reach {where}: the proxy answered {cause.status}")
+    if isinstance(cause, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
+        return CloudError(f"Cannot reach {where}: its address, or the proxy's, is not valid")
+    reason = "the request timed out" if isinstance(cause, TimeoutError) else "the connection was lost"
+    return NoAnswer(f"No answer from {where}: {reason}")
