@@ -1,0 +1,162 @@
+"""OS::Nova::KeyPair.
+
+A key pair has no id but its name, and belongs to a user rather than a project. So the owner and the public
+key are stored, and a key pair of the same name with another key is somebody else's.
+"""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud, CloudError, Conflict, Query
+from setpoint.model.resource_type import REFERENCE, ResourceType
+from setpoint.model.schema import AllowedValues, Attribute, Length, Property
+from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.nova import versions
+from setpoint.resources.nova.refusals import as_blocked
+
+
+class KeyPair(ResourceType):
+    name = "OS::Nova::KeyPair"
+    provides = "nova.keypair"
+    properties = {
+        "name": Property("string", required=True, constraints=[Length(1, 255)]),
+        "save_private_key": Property("boolean", default=False),
+        "public_key": Property("string"),
+        "type": Property("string", constraints=[AllowedValues(["ssh", "x509"])]),
+        "user": Property("string", refers_to="keystone.user"),
+    }
+    attributes = {"public_key": Attribute("string"), "private_key": Attribute("string", secret=True)}
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        known = {REFERENCE: properties["name"]}
+        if isinstance(properties["public_key"], str) and properties["public_key"]:
+            known |= {"public_key": properties["public_key"], "private_key": ""}
+        return known
+
+    def loses_data(self, state: State) -> str | None:
+        return "the saved private key" if state.made and state.data.get("private_key") else None
+
+    async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
+        return {} if properties["user"] else {"compute.key_pairs": 1}
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name == "private_key":
+            return state.data.get("private_key", "")
+        if name == "public_key":
+            return state.properties["public_key"] or _public_key(state)
+        return super().attribute(state, name)
+
+    def live_properties(self, state: State) -> Properties:
+        declared, live = state.properties["public_key"], state.observed["public_key"]
+        return {"public_key": live} if declared and declared.strip() != live.strip() else {}
+
+    def carries_token(self, state: State) -> bool:
+        return False
+
+    async def prepare(self, context: Context) -> None:
+        if "public_key" not in context.data:
+            context.save(owner=_owner(context), **await _keys(context))
+        if not context.data.get("was_absent"):
+            if await _fetch(context) is not None:
+                raise _name_taken(context)
+            context.save(was_absent=True)
+
+    async def create(self, context: Context) -> str:
+        context.save(answer=await _upload(context))
+        return _name(context)
+
+    async def find(self, context: Context) -> Sequence[str]:
+        found = context.data.get("was_absent") and _is_ours(context, await _fetch(context))
+        return [_name(context)] if found else []
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        return context.data.get("answer") or {"name": context.id, "public_key": _public_key(context)}
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        if context.data.get("released"):
+            return context.observed  # All of it is stored, so `reclaim` can put it back.
+        key_pair: Mapping[str, Json] | None = await _fetch(context)
+        return key_pair if _is_ours(context, key_pair) else None
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        if successor["name"] == context.id:
+            context.save(released=True, owner=_owner(context), public_key=_public_key(context))
+            await self.delete(context)
+
+    async def reclaim(self, context: Context) -> None:
+        if context.data.get("released"):
+            await _upload(context)
+            context.save(released=None)
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id and _is_ours(context, await _fetch(context)):
+            await context.cloud.compute.delete(_path(context), _of_owner(context), version=versions.KEY_OWNER)
+
+
+def _name(state: State) -> str:
+    return str(state.physical_id or state.properties["name"])
+
+
+def _path(state: State) -> str:
+    return f"/os-keypairs/{quote(_name(state), safe='')}"
+
+
+def _owner(context: Context) -> str:
+    stored = context.data.get("owner") or context.observed.get("user_id")
+    return str(stored or context.properties["user"] or context.cloud.login.user_id)
+
+
+def _of_owner(context: Context) -> Query:
+    """Naming the owner makes Nova refuse a colleague, who would otherwise be told that it is gone."""
+    return {} if _owner(context) == context.cloud.login.user_id else {"user_id": _owner(context)}
+
+
+def _public_key(state: State) -> str | None:
+    return state.data.get("public_key") or state.observed.get("public_key")
+
+
+def _is_ours(state: State, key_pair: Json) -> bool:
+    expected = _public_key(state)
+    return key_pair is not None and (expected is None or key_pair["public_key"].strip() == expected.strip())
+
+
+def _name_taken(state: State) -> Blocked:
+    return Blocked(f"A key pair named '{_name(state)}' already exists")
+
+
+async def _keys(context: Context) -> dict[str, Json]:
+    properties = context.properties
+    if properties["public_key"]:
+        return {"public_key": properties["public_key"]}
+    from setpoint.resources.nova.key_material import generate
+
+    public, private = await asyncio.to_thread(generate, properties["type"], _owner(context))
+    return {"public_key": public, "private_key": private if properties["save_private_key"] else None}
+
+
+async def _fetch(context: Context) -> Json:
+    compute = context.cloud.compute
+    answer = await compute.get_or_none(_path(context), _of_owner(context), version=versions.KEY_OWNER)
+    return answer and answer["keypair"]
+
+
+async def _upload(context: Context) -> Json:
+    compute = context.cloud.compute
+    body = {
+        "name": _name(context),
+        "public_key": _public_key(context),
+        "type": context.observed.get("type") or context.properties["type"] or "ssh",
+        **_of_owner(context),
+    }
+    version = await versions.newest(compute, versions.KEY_NAME_PUNCTUATION, versions.KEY_OWNER)
+    try:
+        return (await compute.post("/os-keypairs", {"keypair": body}, version=version))["keypair"]
+    except Conflict:
+        # An earlier try may have landed late.
+        if _is_ours(context, key_pair := await _fetch(context)):
+            return key_pair
+        raise _name_taken(context) from None
+    except CloudError as error:
+        raise as_blocked(error) from None

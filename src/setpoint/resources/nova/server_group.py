@@ -1,0 +1,121 @@
+"""OS::Nova::ServerGroup. It is never `broken`, since replacing a group replaces its servers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import AllowedValues, Property
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Json, Properties
+from setpoint.resources.nova import versions
+from setpoint.resources.nova.refusals import as_blocked
+
+_PATH = "/os-server-groups"
+_POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
+
+
+class ServerGroup(ResourceType):
+    name = "OS::Nova::ServerGroup"
+    properties = {
+        "name": Property("string"),
+        "policies": Property(
+            "list",
+            default=["anti-affinity"],
+            constraints=[AllowedValues(_POLICIES)],
+            items=Property("string"),
+        ),
+        "rules": Property("map", properties={"max_server_per_host": Property("number")}),
+    }
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        if properties["policies"] == []:
+            yield Objection("A server group needs one policy.", ("policies",))
+
+    async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
+        return {"compute.server_groups": 1}
+
+    def in_use(self, state: State) -> bool:
+        return bool(state.observed.get("members"))
+
+    def live_properties(self, state: State) -> Properties:
+        declared, group = state.properties, state.observed
+        live: dict[str, Json] = {}
+        if declared["name"] and declared["name"] != group["name"]:
+            live["name"] = group["name"]
+        if declared["policies"][0] != _policy(group):
+            live["policies"] = [_policy(group)]
+        if _rules(declared) and _rules(declared) != _rules(group):
+            live["rules"] = _rules(group)
+        return live
+
+    def carries_token(self, state: State) -> bool:
+        return not state.properties["name"]
+
+    async def prepare(self, context: Context) -> None:
+        if context.properties["name"] and "namesakes" not in context.data:
+            context.save(namesakes=await _lookalikes(context))
+
+    async def create(self, context: Context) -> str:
+        compute, policy = context.cloud.compute, context.properties["policies"][0]
+        if rules := _rules(context.properties):
+            version = await versions.require(compute, versions.GROUP_RULES, "A server group with rules")
+            body = {"name": _name(context), "policy": policy, "rules": rules}
+        else:
+            version, body = versions.SOFT_POLICIES, {"name": _name(context), "policies": [policy]}
+        try:
+            answer = await compute.post(_PATH, {"server_group": body}, version=version)
+        except CloudError as error:
+            raise as_blocked(error) from None
+        return str(answer["server_group"]["id"])
+
+    async def find(self, context: Context) -> Sequence[str]:
+        found = await _lookalikes(context)
+        if self.carries_token(context):
+            return found
+        before = context.data.get("namesakes", found)
+        newcomers = [one for one in found if one not in before and await context.lookup(one) is None]
+        if len(newcomers) > 1:
+            raise Failed(
+                f"Several new server groups are named '{_name(context)}': {', '.join(newcomers)}. "
+                "Adopt the one that belongs to this stack, or delete them."
+            )
+        return newcomers
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        compute = context.cloud.compute
+        version = await versions.newest(compute, versions.GROUP_RULES, versions.SOFT_POLICIES)
+        answer = await compute.get_or_none(f"{_PATH}/{quote(context.id, safe='')}", version=version)
+        return None if answer is None else dict(answer["server_group"])
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id:
+            await context.cloud.compute.delete(f"{_PATH}/{quote(context.id, safe='')}")
+
+
+def _name(state: State) -> str:
+    return str(state.properties["name"] or state.physical_name)
+
+
+def _policy(group: Mapping[str, Json]) -> str:
+    return str(group.get("policy") or group["policies"][0])
+
+
+def _rules(holder: Mapping[str, Json]) -> dict[str, int]:
+    return {key: int(value) for key, value in (holder.get("rules") or {}).items() if value is not None}
+
+
+async def _lookalikes(context: Context) -> list[str]:
+    """The ids of the project's groups that have our name and policy."""
+    # This listing cannot be filtered, and is paged by offset with no link to the next page.
+    groups: dict[str, Json] = {}
+    while True:
+        answer = await context.cloud.compute.get(
+            _PATH, {"offset": len(groups)}, version=versions.SOFT_POLICIES
+        )
+        page = {group["id"]: group for group in answer["server_groups"] if group["id"] not in groups}
+        if not page:
+            break
+        groups |= page
+    ours = (_name(context), context.properties["policies"][0])
+    return [group_id for group_id, group in groups.items() if (group["name"], _policy(group)) == ours]
