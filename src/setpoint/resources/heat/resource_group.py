@@ -102,7 +102,8 @@ class ResourceGroup(GroupType):
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
     ) -> Value:
         if name.startswith("resource."):
-            member, *rest = [*name.split(".", 2)[1:], *path]
+            _, member, *attribute = name.split(".", 2)
+            rest = [*attribute, *path]
             if not any(each.name == member for each in expansion.members):
                 raise InvalidInput(f"The group has no member '{member}'")
             return _ask(members, member, rest) if rest else members.reference(member)

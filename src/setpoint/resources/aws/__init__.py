@@ -1,0 +1,1 @@
+"""The `AWS::` types. Each shares the code of its `OS::` twin."""

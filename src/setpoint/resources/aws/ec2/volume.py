@@ -1,0 +1,39 @@
+"""AWS::EC2::Volume."""
+
+from setpoint.model.schema import Property, Range
+from setpoint.model.steps import State
+from setpoint.model.values import Properties
+from setpoint.resources.cinder.base_volume import BaseVolume
+from setpoint.resources.cinder.settings import Settings
+
+TAG = {"Key": Property("string", required=True), "Value": Property("string", required=True)}
+
+
+class Volume(BaseVolume):
+    """A Cinder volume that cannot be changed. `SnapshotId` names a backup, and tags become metadata."""
+
+    name = "AWS::EC2::Volume"
+    properties = {
+        "AvailabilityZone": Property("string", required=True, immutable=True),
+        "Size": Property("integer", immutable=True, constraints=[Range(min=1)]),
+        "SnapshotId": Property("string", immutable=True, refers_to="cinder.backup"),
+        "Tags": Property("list", immutable=True, items=Property("map", properties=TAG)),
+    }
+    fields = {"Size": "size", "Tags": "metadata"}
+
+    def settings(self, properties: Properties, physical_name: str) -> Settings:
+        return Settings(
+            name=physical_name,
+            description=physical_name,
+            size=properties.get("Size"),
+            availability_zone=properties.get("AvailabilityZone"),
+            backup_id=properties.get("SnapshotId"),
+            metadata={tag["Key"]: tag["Value"] for tag in properties.get("Tags") or []},
+        )
+
+    def live_properties(self, state: State) -> Properties:
+        drift = self.drift(state)
+        live = {"Size": drift["size"]} if "size" in drift else {}
+        if "metadata" in drift:
+            live["Tags"] = [{"Key": key, "Value": value} for key, value in drift["metadata"].items()]
+        return live

@@ -1,0 +1,1 @@
+"""The `OS::Cinder::` types, and what their `AWS::` twins share with them."""

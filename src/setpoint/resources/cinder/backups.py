@@ -1,0 +1,67 @@
+"""Backups: the one that `deletion_policy: Snapshot` leaves behind, and restoring one onto a volume."""
+
+from collections.abc import Sequence
+from functools import partial
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.values import Json
+from setpoint.resources.cinder import volumes
+
+PART = "backup"
+
+
+def _path_of(backup_id: str) -> str:
+    return f"/backups/{quote(backup_id, safe='')}"
+
+
+async def fetch(cloud: Cloud, backup_id: str) -> Json:
+    answer = await cloud.volume.get_or_none(_path_of(backup_id))
+    return answer and answer["backup"]
+
+
+BACKUPS = Watch(fetch)
+
+
+async def back_up(context: Context) -> None:
+    async def send(token: str) -> str:
+        body = {"volume_id": context.id, "name": context.physical_name, "description": token}
+        return str((await context.cloud.volume.post("/backups", {"backup": body}))["backup"]["id"])
+
+    async def discard(backup_id: str) -> None:
+        await context.cloud.volume.delete(_path_of(backup_id))
+
+    backup_id = await context.make(_part(context), send, partial(_find, context))
+    backup = await context.until(
+        BACKUPS, backup_id, lambda backup: backup is None or backup["status"] != "creating", "the backup"
+    )
+    if backup is None or backup["status"] not in ("available", "restoring"):
+        await context.unmake(_part(context), discard, partial(_find, context))
+        cause = (backup.get("fail_reason") or backup["status"]) if backup else "it was deleted"
+        raise Failed(f"The volume is kept, because its backup failed: {cause}")
+
+
+def outdate(context: Context) -> None:
+    """The volume is back in use, so a backup that was made for its deletion no longer stands for it."""
+    if _part(context) in context.parts:
+        context.save(outdated_backups=context.data.get("outdated_backups", 0) + 1)
+
+
+def _part(context: Context) -> str:
+    return f"{PART}{context.data.get('outdated_backups', 0)}"
+
+
+async def _find(context: Context, token: str) -> Sequence[str]:
+    listed = await context.cloud.volume.listing("/backups/detail", "backups", {"volume_id": context.id})
+    return [backup["id"] for backup in listed if backup.get("description") == token]
+
+
+async def restore(context: Context, backup_id: str) -> Json:
+    """Overwrite the volume, which must be detached."""
+    await context.cloud.volume.post(f"{_path_of(backup_id)}/restore", {"restore": {"volume_id": context.id}})
+    volume = await volumes.settled(context, context.id, "the backup to be restored")
+    if volume["status"] != "available":
+        raise await volumes.failure(context.cloud, volume, "The backup was not restored")
+    context.save(restored=backup_id)
+    return volume

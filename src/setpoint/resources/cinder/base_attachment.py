@@ -1,0 +1,129 @@
+"""A volume's attachment to a server, under either of its names.
+
+As in Heat, the physical id is the volume's. `data["link"]` is the link that is ours: it is entered once it is
+seen to be absent, before it is asked for, and emptied once it is gone. An adopted attachment has no entry.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import ClassVar
+
+from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.steps import Blocked, Busy, Context, Failed, State, Update
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.cinder import links, volumes
+from setpoint.resources.cinder.links import Link
+
+SERVER_SHOWS_LOCK = "2.9"
+
+
+class BaseAttachment(ResourceType):
+    ends: ClassVar[tuple[str, str, str]]
+    """The properties that give the server, the volume and the device."""
+
+    def link(self, properties: Properties) -> Link:
+        server, volume, device = (properties[key] for key in self.ends)
+        return Link(server, volume, device or None)
+
+    def attribute(self, state: State, name: str) -> Value:
+        return None
+
+    def carries_token(self, state: State) -> bool:
+        return False
+
+    async def prepare(self, context: Context) -> None:
+        await _claim(context, self.link(context.properties))
+
+    async def create(self, context: Context) -> str:
+        link = self.link(context.properties)
+        await links.request_attach(context.cloud, link)
+        return link.volume
+
+    async def find(self, context: Context) -> Sequence[str]:
+        link = _ours(context)
+        return [link.volume] if link and await links.fetch(context.cloud, link) else []
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        link = _ours(context) or self.link(context.properties)
+        if not context.made and not context.data.get("leaving"):
+            return await links.wait_attached(context, link)
+        return await _move(context, link, link)
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        link = _ours(context, self.link(context.properties))
+        record = link and await links.fetch(context.cloud, link)
+        return dict(record) if record else None
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        wanted, before = self.link(context.properties), self.link(update.before)
+        held = _ours(context, before)
+        if held and held != wanted:
+            await _check_target(context, held, wanted)
+        try:
+            return await _move(context, held, wanted)
+        except (Busy, Blocked, NoAnswer):
+            raise
+        except (Failed, CloudError):
+            if before != wanted:
+                with suppress(Failed, CloudError):
+                    await _move(context, _ours(context, before), before)
+            raise
+
+    async def delete(self, context: Context) -> None:
+        link = _ours(context, self.link(context.properties))
+        if link and context.physical_id is not None:
+            await _let_go(context, link)
+
+
+def _ours(state: State, adopted: Link | None = None) -> Link | None:
+    if "link" not in state.data:
+        return adopted
+    return Link(*state.data["link"]) if state.data["link"] else None
+
+
+async def _claim(context: Context, link: Link) -> None:
+    if link != _ours(context):
+        await links.require_free(context.cloud, link)
+        context.save(link=list(link))
+
+
+async def _let_go(context: Context, link: Link) -> None:
+    context.save(link=list(link), leaving=True)
+    try:
+        await links.detach(context, link)
+    except (Failed, CloudError) as error:
+        if not isinstance(error, NoAnswer):
+            context.save(leaving=None)
+        raise
+    context.save(link=[], leaving=None)
+
+
+async def _move(context: Context, held: Link | None, wanted: Link) -> dict[str, Json]:
+    # A detach that was begun cannot be called off, so it is seen through even if the link is wanted again.
+    if held and (held != wanted or context.data.get("leaving")):
+        await _let_go(context, held)
+    elif held:
+        context.save(link=list(held))
+    await _claim(context, wanted)
+    attachment = await links.attach(context, wanted)
+    context.change_id(wanted.volume)
+    return attachment
+
+
+async def _check_target(context: Context, held: Link, wanted: Link) -> None:
+    """Refuse a move that cannot succeed while the volume is still where it was."""
+    answer = await context.cloud.compute.get_or_none(wanted.server_path, version=SERVER_SHOWS_LOCK)
+    if answer is None:
+        raise Failed(f"Server {wanted.server} does not exist")
+    if answer["server"].get("locked") and "admin" not in context.cloud.login.roles:
+        raise Busy(f"Server {answer['server']['name']} ({wanted.server}) is locked")
+    volume = await volumes.fetch(context.cloud, wanted.volume)
+    if volume is None:
+        raise Failed(f"Volume {wanted.volume} does not exist")
+    if volume.get("multiattach") or held.volume == wanted.volume:
+        return
+    for server_id in volumes.holders(volume):
+        # One of our own servers may be waiting to swap its volume for this one's.
+        if not await context.lookup(server_id):
+            raise await volumes.in_use(context.cloud, volume)

@@ -1,0 +1,108 @@
+"""OS::Cinder::Volume."""
+
+import json
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Effect, Objection
+from setpoint.model.schema import Attribute, Property, Range
+from setpoint.model.steps import State
+from setpoint.model.values import Properties, Unknown, Value
+from setpoint.resources.cinder.base_volume import BaseVolume
+from setpoint.resources.cinder.settings import Settings
+
+SOURCES = ("image", "snapshot_id", "source_volid")
+RENAMED = {
+    "display_name": "name",
+    "display_description": "description",
+    "metadata_values": "metadata",
+    "attachments_list": "attachments",
+}
+
+
+class Volume(BaseVolume):
+    """A block device. It can grow, but not shrink. As in Heat, its type alone decides on multiattach."""
+
+    name = "OS::Cinder::Volume"
+    properties = {
+        "availability_zone": Property("string"),
+        "size": Property("integer", updatable=True, constraints=[Range(min=1)]),
+        "snapshot_id": Property("string", refers_to="cinder.snapshot"),
+        "backup_id": Property("string", updatable=True, refers_to="cinder.backup"),
+        "name": Property("string", updatable=True),
+        "description": Property("string", updatable=True),
+        "volume_type": Property("string", updatable=True, refers_to="cinder.vtype"),
+        "metadata": Property("map", updatable=True, default={}),
+        "imageRef": Property("string", status="hidden", moves_to="image"),
+        "image": Property("string", refers_to="glance.image"),
+        "source_volid": Property("string", refers_to="cinder.volume"),
+        "scheduler_hints": Property("map"),
+        "read_only": Property("boolean", updatable=True),
+        "multiattach": Property("boolean", default=False, status="hidden"),
+    }
+    attributes = {
+        "availability_zone": Attribute("string"),
+        "size": Attribute("string"),
+        "snapshot_id": Attribute("string"),
+        "display_name": Attribute("string", follows=["name"]),
+        "display_description": Attribute("string", follows=["description"]),
+        "volume_type": Attribute("string"),
+        "metadata": Attribute("string", follows=["read_only", "backup_id"]),
+        "source_volid": Attribute("string"),
+        "status": Attribute("string", live=True),
+        "created_at": Attribute("string"),
+        "bootable": Attribute("string", follows=["backup_id"]),
+        "metadata_values": Attribute("map", follows=["metadata", "read_only", "backup_id"]),
+        "encrypted": Attribute("string", follows=["volume_type"]),
+        "attachments": Attribute("string", live=True, status="deprecated"),
+        "attachments_list": Attribute("list", live=True),
+        "multiattach": Attribute("boolean", follows=["volume_type"]),
+    }
+
+    def settings(self, properties: Properties, physical_name: str) -> Settings:
+        plain = ("description", "size", "availability_zone", "volume_type", "scheduler_hints", "backup_id")
+        return Settings(
+            name=properties.get("name") or physical_name,
+            metadata={str(key): str(value) for key, value in (properties.get("metadata") or {}).items()},
+            read_only=properties.get("read_only"),
+            **{key: properties.get(key) or None for key in (*plain, *SOURCES)},
+        )
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["backup_id"]:
+            return
+        sources = [key for key in SOURCES if properties[key] and not _may_be_empty(properties[key])]
+        if len(sources) > 1:
+            yield Objection(f"A volume has one source, but {' and '.join(sources)} are given", (sources[1],))
+        elif properties["size"] is None and not (properties["snapshot_id"] or properties["source_volid"]):
+            yield Objection("A size is needed, unless snapshot_id, source_volid or backup_id is given")
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        if key == "multiattach":
+            return Effect.NONE
+        if key == "backup_id" and after[key]:
+            return Effect.REBUILD
+        sizes = before.get("size"), after.get("size")
+        if key == "size" and isinstance(sizes[0], int) and isinstance(sizes[1], int) and sizes[1] < sizes[0]:
+            others = (other for other in after if other != key and before.get(other) != after[other])
+            replaced = any(self.effect(other, before, after) is Effect.REPLACE for other in others)
+            return Effect.REPLACE if replaced else Effect.REFUSE
+        return super().effect(key, before, after)
+
+    def attribute(self, state: State, name: str) -> Value:
+        """Heat gives all but a few as text, `None` and `False` included."""
+        if name == "show":
+            return super().attribute(state, name)
+        if name in RENAMED:
+            return state.observed.get(RENAMED[name])
+        value = state.observed.get(name)
+        return json.dumps(value) if name == "metadata" else str(value)
+
+    def live_properties(self, state: State) -> Properties:
+        return {
+            key: value for key, value in self.drift(state).items() if state.properties[key] not in (None, "")
+        }
+
+
+def _may_be_empty(value: Value) -> bool:
+    """A resource's id never is."""
+    return isinstance(value, Unknown) and bool(value.attribute or value.derivation)

@@ -1,0 +1,16 @@
+"""OS::Cinder::VolumeAttachment."""
+
+from setpoint.model.schema import Property
+from setpoint.resources.cinder.base_attachment import BaseAttachment
+
+
+class VolumeAttachment(BaseAttachment):
+    """Attaches a volume to a server. A change detaches it and attaches it again."""
+
+    name = "OS::Cinder::VolumeAttachment"
+    properties = {
+        "instance_uuid": Property("string", required=True, updatable=True),
+        "volume_id": Property("string", required=True, updatable=True, refers_to="cinder.volume"),
+        "mountpoint": Property("string", updatable=True),
+    }
+    ends = ("instance_uuid", "volume_id", "mountpoint")

@@ -1,0 +1,79 @@
+"""Reading volumes, waiting for them, and saying what is wrong with one."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.steps import Blocked, Context, Failed, Watch
+from setpoint.model.values import Json
+
+TOKEN_KEY = "setpoint_token"
+
+# Cinder leaves these statuses by itself.
+WORKING = frozenset({"creating", "downloading", "restoring-backup", "backing-up", "extending", "retyping"})
+# It leaves these when Nova says so, which may be never.
+LINKING = frozenset({"reserved", "attaching", "detaching"})
+
+
+def path_of(volume_id: str) -> str:
+    return f"/volumes/{quote(volume_id, safe='')}"
+
+
+async def fetch(cloud: Cloud, volume_id: str) -> Json:
+    answer = await cloud.volume.get_or_none(path_of(volume_id))
+    return answer and answer["volume"]
+
+
+async def _fetch_many(cloud: Cloud, volume_ids: Sequence[str]) -> Mapping[str, Json]:
+    wanted = set(volume_ids)
+    listed = await cloud.volume.listing("/volumes/detail", "volumes")
+    return {volume["id"]: volume for volume in listed if volume["id"] in wanted}
+
+
+VOLUMES = Watch(fetch, _fetch_many)
+
+
+async def settled(context: Context, volume_id: str, reason: str) -> Json:
+    """The volume, once Cinder has stopped working on it."""
+    volume = await context.until(
+        VOLUMES, volume_id, lambda volume: volume is None or volume["status"] not in WORKING, reason
+    )
+    if volume is None:
+        raise Failed(f"Volume {volume_id} does not exist")
+    return volume
+
+
+def without_token(volume: Json) -> dict[str, Json]:
+    metadata = {key: value for key, value in (volume.get("metadata") or {}).items() if key != TOKEN_KEY}
+    return {**volume, "metadata": metadata}
+
+
+def holders(volume: Json) -> dict[str, Json]:
+    """The device on each server that the volume is attached to."""
+    attachments = volume["attachments"] if volume else []
+    return {each["server_id"]: each.get("device") for each in attachments if each.get("server_id")}
+
+
+async def in_use(cloud: Cloud, volume: Json) -> Blocked:
+    names = [await _server_label(cloud, server_id) for server_id in holders(volume)]
+    return Blocked(f"Volume in use: {volume['id']} is attached to {', '.join(names) or 'a host'}")
+
+
+async def _server_label(cloud: Cloud, server_id: str) -> str:
+    with suppress(CloudError):
+        answer = await cloud.compute.get(f"/servers/{quote(server_id, safe='')}")
+        return f"server {answer['server']['name']} ({server_id})"
+    return f"server {server_id}"
+
+
+async def failure(cloud: Cloud, volume: Json, what: str) -> Failed:
+    """Cinder gives the cause of a failure only in its list of messages."""
+    text = f"{what}: its status is {volume['status']}"
+    with suppress(CloudError):
+        query = {"resource_uuid": volume["id"]}
+        if messages := await cloud.volume.listing("/messages", "messages", query, version="3.5"):
+            text += (
+                f". Cinder last said: {max(messages, key=lambda each: each['created_at'])['user_message']}"
+            )
+    return Failed(text)

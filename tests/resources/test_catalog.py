@@ -1,0 +1,96 @@
+import subprocess
+import sys
+
+import pytest
+
+from setpoint.model.problems import InvalidInput
+from setpoint.resources.catalog import Catalog
+
+PLUGIN = """
+from setpoint.model.resource_type import ResourceType
+
+class Widget(ResourceType):
+    name = "Acme::Widget"
+
+class Impostor(ResourceType):
+    name = "OS::Heat::Value"
+"""
+ENTRY_POINTS = """
+[setpoint.resources]
+Acme::Widget = acme_types:Widget
+Acme::Misnamed = acme_types:Widget
+Acme::Missing = acme_types:Nothing
+OS::Heat::Value = acme_types:Impostor
+"""
+
+
+@pytest.fixture
+def plugin(tmp_path, monkeypatch):
+    (tmp_path / "acme_types.py").write_text(PLUGIN)
+    info = tmp_path / "acme_types-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Name: acme-types\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(ENTRY_POINTS)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def modules_loaded_by(statement):
+    script = f"from setpoint.resources.catalog import Catalog; {statement}; import sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_every_listed_type_is_found_by_its_name():
+    catalog = Catalog()
+    assert {"OS::Heat::None", "AWS::EC2::Volume"} <= set(catalog.names())
+    assert [catalog.get(name).name for name in catalog.names()] == catalog.names()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "",
+        "OS::",
+        "OS::Heat",
+        "os::heat::value",
+        "OS::Heat::Config",
+        "OS::Catalog",
+        "../x.yaml",
+        "Heat::Value",
+    ],
+)
+def test_other_names_are_not_types(name):
+    assert Catalog().get(name) is None
+    assert not Catalog().is_planned(name)
+
+
+def test_a_retired_type_is_accepted_but_not_offered():
+    catalog = Catalog()
+    assert catalog.get("OS::Neutron::Pool").accepts_anything
+    assert "OS::Neutron::Pool" not in catalog.names()
+
+
+def test_only_the_type_that_is_asked_for_is_loaded():
+    loaded = modules_loaded_by("Catalog().get('OS::Heat::Value')")
+    assert "setpoint.resources.heat.value" in loaded
+    assert not loaded & {
+        "setpoint.resources.cinder",
+        "setpoint.resources.heat.random_string",
+        "importlib.metadata",
+    }
+
+
+def test_no_type_loads_a_heavy_library():
+    assert not modules_loaded_by("Catalog().names()") & {"aiohttp", "cryptography", "sqlalchemy", "yaql"}
+
+
+def test_a_package_can_add_a_type_but_not_override_one(plugin):
+    catalog = Catalog()
+    assert type(catalog.get("Acme::Widget")).__module__ == "acme_types"
+    assert "Acme::Widget" in catalog.names()
+    assert type(catalog.get("OS::Heat::Value")).__module__ == "setpoint.resources.heat.value"
+
+
+@pytest.mark.parametrize("name", ["Acme::Misnamed", "Acme::Missing"])
+def test_a_faulty_plugin_is_named(plugin, name):
+    with pytest.raises(InvalidInput, match="acme_types:"):
+        Catalog().get(name)
