@@ -108,6 +108,10 @@ class ResourceType:
             return Effect.NONE
         return Effect.REFUSE if schema.immutable else Effect.REPLACE
 
+    def refusal(self, key: str, before: Properties, after: Properties) -> str:
+        """Why `effect` refuses this change. It must not quote the values, which may be secret."""
+        return f"{key} cannot be changed"
+
     def always_replaced(self, properties: Properties) -> str | None:
         """The reason, if the template asks for a new one at every update."""
         return None
@@ -132,6 +136,10 @@ class ResourceType:
 
     def reference(self, state: State) -> Value:
         """What `get_resource` returns."""
+        return state.physical_id
+
+    def identity(self, state: State) -> str | None:
+        """Equal for two instances of this type only if they stand for the same thing in the cloud."""
         return state.physical_id
 
     def attribute(self, state: State, name: str) -> Value:

@@ -26,6 +26,11 @@ class BaseAttachment(ResourceType):
         server, volume, device = (properties[key] for key in self.ends)
         return Link(server, volume, device or None)
 
+    def identity(self, state: State) -> str | None:
+        """One volume may be attached to several servers."""
+        link = _ours(state) or self.link(state.properties)
+        return state.physical_id and link.path
+
     def attribute(self, state: State, name: str) -> Value:
         return None
 

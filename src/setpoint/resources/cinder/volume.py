@@ -88,6 +88,9 @@ class Volume(BaseVolume):
             return Effect.REPLACE if replaced else Effect.REFUSE
         return super().effect(key, before, after)
 
+    def refusal(self, key: str, before: Properties, after: Properties) -> str:
+        return "a volume cannot shrink"
+
     def attribute(self, state: State, name: str) -> Value:
         """Heat gives all but a few as text, `None` and `False` included."""
         if name == "show":
