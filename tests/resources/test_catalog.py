@@ -80,7 +80,8 @@ def test_only_the_type_that_is_asked_for_is_loaded():
 
 
 def test_no_type_loads_a_heavy_library():
-    assert not modules_loaded_by("Catalog().names()") & {"aiohttp", "cryptography", "sqlalchemy", "yaql"}
+    loaded = modules_loaded_by(f"list(map(Catalog().get, {Catalog().names()}))")
+    assert not loaded & {"aiohttp", "cryptography", "sqlalchemy", "yaql"}
 
 
 def test_a_package_can_add_a_type_but_not_override_one(plugin):

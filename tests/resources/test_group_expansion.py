@@ -82,7 +82,9 @@ edits = st.tuples(st.integers(0, 6), st.lists(entries, max_size=4), st.sampled_f
 @given(st.lists(edits, min_size=1, max_size=5))
 def test_applying_the_same_properties_again_changes_nothing(history):
     data, existing = {}, {}
-    for count, remove, mode in history:
+    for count, listed, mode in history:
+        # Nobody can know the id of a member that does not exist yet.
+        remove = [each for each in listed if not str(each).startswith("id") or each in existing.values()]
         first = GROUP.expand(group(count, remove, mode), data, existing)
         assert len(first.members) == count
         assert not references(first).keys() & {str(entry) for entry in remove}

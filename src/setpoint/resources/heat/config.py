@@ -56,7 +56,7 @@ class Config(ResourceType):
 
 def _described(entry: dict[str, Json]) -> dict[str, Json]:
     """An input or output, without the keys that Heat leaves out."""
-    shown = {key: value for key, value in entry.items() if value is not None}
+    shown = {"description": "", **{key: value for key, value in entry.items() if value is not None}}
     if not shown.get("replace_on_change"):
         shown.pop("replace_on_change", None)
     return shown
