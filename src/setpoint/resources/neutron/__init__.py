@@ -1,0 +1,1 @@
+"""Networks, routers, ports, addresses and security groups."""

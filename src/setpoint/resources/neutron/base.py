@@ -1,0 +1,81 @@
+"""What Neutron's objects have in common: `value_specs`, tags, statuses and the meaning of refusals."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from setpoint.model.cloud import CloudError
+from setpoint.model.schema import Custom, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.neutron.refusals import interpret
+from setpoint.resources.rest import RestType
+from setpoint.resources.rest_fields import merged, satisfies
+
+NAME = Property("string", updatable=True)
+TAGS = Property("list", updatable=True, items=Property("string"))
+VALUE_SPECS = Property("map", default={}, updatable=True)
+ADMIN_STATE_UP = Property("boolean", default=True, updatable=True)
+QOS_POLICY = Property("string", updatable=True, refers_to="neutron.qos_policy")
+IP_ADDRESS = (Custom("ip_addr"),)
+CIDR = (Custom("net_cidr"),)
+
+
+def old_spelling(key: str, refers_to: str) -> Property:
+    return Property("string", status="hidden", moves_to=key, refers_to=refers_to)
+
+
+class NeutronType(RestType):
+    service = "network"
+    pending = frozenset({"BUILD"})
+    failed = frozenset({"ERROR", "DEGRADED"})
+
+    async def holders(self, context: Context) -> Sequence[str]:
+        """What keeps it from being deleted."""
+        return ()
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties)
+        body.pop("tags", None)
+        # As in Heat, `value_specs` has the last word.
+        value_specs = body.pop("value_specs", {})
+        return {**body, **value_specs}
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        plain = "name" in self.attributes and not properties.get("value_specs")
+        return {"name": properties["name"]} if plain and properties.get("name") is not None else {}
+
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        if key in ("dns_name", "dns_domain"):
+            return bool((live or "").lower() == wanted.lower())
+        return super().agrees(key, live, wanted)
+
+    def live_properties(self, state: State) -> Properties:
+        live, value_specs = state.observed, state.properties.get("value_specs") or {}
+        drifted = {
+            key: value for key, value in super().live_properties(state).items() if key not in value_specs
+        }
+        changed = {
+            field: live[field]
+            for field, value in value_specs.items()
+            if field in live and not self.agrees(field, live[field], value)
+        }
+        if changed and self.properties["value_specs"].updatable:
+            drifted["value_specs"] = {**value_specs, **changed}
+        tags = state.properties.get("tags")
+        if tags is not None and not satisfies(live.get("tags"), list(set(tags))):
+            drifted["tags"] = live.get("tags") or []
+        return drifted
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        return await interpret(error, partial(self.holders, context) if deleting else None)
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        if update and "tags" not in update.keys:
+            return item
+        live, wanted = item.get("tags") or [], list(dict.fromkeys(context.properties.get("tags") or []))
+        tags = merged(live, filter(None, update.earlier("tags")) if update else (), wanted)
+        if set(tags) == set(live):
+            return item
+        # One request for all of them, since a tag with a slash cannot be addressed by itself.
+        answer = await context.cloud.network.put(f"{self.url(context.id)}/tags", {"tags": tags})
+        return {**item, "tags": answer["tags"]}

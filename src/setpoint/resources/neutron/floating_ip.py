@@ -1,0 +1,96 @@
+"""OS::Neutron::FloatingIP"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Effect, Objection, Sibling, Siblings
+from setpoint.model.schema import Attribute, Custom, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import floating_links
+from setpoint.resources.neutron.base import IP_ADDRESS, NeutronType, old_spelling
+from setpoint.resources.rest_fields import may_equal
+
+_LINK = ("port_id", "fixed_ip_address")
+
+
+class FloatingIP(NeutronType):
+    """An address on an external network, which can lead to a port."""
+
+    name = "OS::Neutron::FloatingIP"
+    properties = {
+        "floating_network_id": old_spelling("floating_network", "neutron.network"),
+        "floating_network": Property("string", required=True, refers_to="neutron.network"),
+        "floating_subnet": Property("string", refers_to="neutron.subnet"),
+        "value_specs": Property("map", default={}),
+        "port_id": Property("string", updatable=True, refers_to="neutron.port"),
+        "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
+        "floating_ip_address": Property("string", constraints=IP_ADDRESS),
+        "dns_name": Property("string", updatable=True, constraints=[Custom("rel_dns_name")]),
+        "dns_domain": Property("string", updatable=True, constraints=[Custom("dns_domain")]),
+    }
+    attributes = {
+        "router_id": Attribute("string", live=True, follows=["port_id"]),
+        "tenant_id": Attribute("string"),
+        "floating_network_id": Attribute("string"),
+        "fixed_ip_address": Attribute("string", live=True, follows=["port_id"]),
+        "floating_ip_address": Attribute("string"),
+        "port_id": Attribute("string", live=True),
+    }
+    path, envelope, quota = "/floatingips", "floatingip", "network.floatingip"
+    renamed = {"floating_subnet": "subnet_id"}
+    blanks = dict.fromkeys(_LINK)
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["fixed_ip_address"] is not None and properties["port_id"] is None:
+            yield Objection("'fixed_ip_address' needs 'port_id'", ("fixed_ip_address",))
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        if me.properties.get("port_id"):
+            yield from floating_links.routes_to(me.properties["port_id"], siblings)
+            for router in siblings.of_kind("OS::Neutron::Router"):
+                gateway = router.properties.get("external_gateway_info")
+                if isinstance(gateway, dict) and gateway.get("network") == me.properties.get(
+                    "floating_network"
+                ):
+                    yield router
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        if key in ("dns_name", "dns_domain"):
+            # Heat ignores this change, and a replacement would lose the address.
+            return Effect.REFUSE if before.get(key) or after.get(key) else Effect.NONE
+        return super().effect(key, before, after)
+
+    def refusal(self, key: str, before: Properties, after: Properties) -> str:
+        return f"Neutron cannot change the {key} of a floating IP"
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return may_equal(old.observed.get("floating_ip_address"), properties.get("floating_ip_address"))
+
+    def in_use(self, state: State) -> bool:
+        return state.observed.get("port_id") not in (None, state.properties.get("port_id"))
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        """Neutron wants the port and its address together."""
+        body = self.body(context, context.properties)
+        return {field: body.get(field) for field in _LINK} if await super().changes(context, update) else {}
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        """A port's address takes only one floating IP from each network."""
+        if not successor.get("port_id"):
+            return
+        item = await floating_links.show(context.cloud, context.id)
+        if (
+            item
+            and (item["port_id"], item["floating_network_id"])
+            == (successor["port_id"], successor["floating_network"])
+            and may_equal(
+                item["fixed_ip_address"], successor.get("fixed_ip_address") or item["fixed_ip_address"]
+            )
+        ):
+            context.save(released_link=[item[field] for field in _LINK])
+            await floating_links.unlink(context.cloud, context.id, item["port_id"])
+
+    async def reclaim(self, context: Context) -> None:
+        if released := context.data.get("released_link"):
+            await floating_links.relink(context.cloud, context.id, *released)
+            context.save(released_link=None)

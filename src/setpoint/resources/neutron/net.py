@@ -1,0 +1,99 @@
+"""OS::Neutron::Net"""
+
+from collections.abc import Iterable, Sequence
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute, Custom, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron.agents import Agents
+from setpoint.resources.neutron.base import ADMIN_STATE_UP, NAME, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
+from setpoint.resources.neutron.refusals import ports_where
+from setpoint.resources.rest_fields import may_equal
+
+_DHCP_AGENTS = Agents("dhcp_agent_ids", "dhcp", "network")
+_SEGMENT_FIELDS = (
+    "id",
+    "name",
+    "description",
+    "network_id",
+    "network_type",
+    "physical_network",
+    "segmentation_id",
+)
+
+
+class Net(NeutronType):
+    """A layer-2 network."""
+
+    name = "OS::Neutron::Net"
+    properties = {
+        "name": NAME,
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "tenant_id": Property("string"),
+        "shared": Property("boolean", default=False, updatable=True),
+        "dhcp_agent_ids": Property("list", updatable=True),
+        "port_security_enabled": Property("boolean", updatable=True),
+        "qos_policy": QOS_POLICY,
+        "dns_domain": Property("string", updatable=True, constraints=[Custom("dns_domain")]),
+        "availability_zone_hints": Property("list"),
+        "tags": TAGS,
+    }
+    attributes = {
+        "status": Attribute("string", follows=["admin_state_up"]),
+        "name": Attribute("string"),
+        "subnets": Attribute("list", live=True),
+        "admin_state_up": Attribute("string"),
+        "tenant_id": Attribute("string"),
+        "port_security_enabled": Attribute("boolean"),
+        "mtu": Attribute("integer", follows=["value_specs"]),
+        "qos_policy_id": Attribute("string", follows=["qos_policy"]),
+        "l2_adjacency": Attribute("boolean"),
+        "segments": Attribute("list", live=True),
+    }
+    provides = "neutron.network"
+    path, envelope, quota = "/networks", "network", "network.network"
+    not_fields = frozenset({"dhcp_agent_ids"})
+    blanks = {"description": "", "dns_domain": "", "port_security_enabled": True, "qos_policy_id": None}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if isinstance(value_specs := properties["value_specs"], dict):
+            for key in value_specs:
+                if key in self.properties:
+                    yield Objection(
+                        f"'{key}' is a property, and cannot be in value_specs", ("value_specs", key)
+                    )
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A VLAN, a tunnel or a flat physical network carries only one network."""
+        before, after = old.properties.get("value_specs") or {}, properties.get("value_specs")
+        kind, wire, number = (
+            f"provider:{key}" for key in ("network_type", "physical_network", "segmentation_id")
+        )
+        if before.get(kind) != "flat" and not before.get(number):
+            return False
+        if not isinstance(after, dict):
+            return after is not None
+        return all(may_equal(before[key], after.get(key)) for key in (kind, wire, number) if before.get(key))
+
+    def in_use(self, state: State) -> bool:
+        return bool(state.observed.get("subnets"))
+
+    def live_properties(self, state: State) -> Properties:
+        return {**super().live_properties(state), **_DHCP_AGENTS.drift(state)}
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        await _DHCP_AGENTS.settle(context, update)
+        return await super().settle(context, item, update)
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        if "segments" not in wanted:
+            return {} if wanted else await _DHCP_AGENTS.observe(context)
+        segments = await context.cloud.network.listing("/segments", "segments", {"network_id": context.id})
+        # Templates take the first to be the one that came with the network, which has no name.
+        segments.sort(key=lambda segment: segment.get("name") is not None)
+        return {"segments": [{key: segment.get(key) for key in _SEGMENT_FIELDS} for segment in segments]}
+
+    async def holders(self, context: Context) -> Sequence[str]:
+        return await ports_where(context.cloud, network_id=context.id)

@@ -1,0 +1,204 @@
+"""OS::Neutron::Port"""
+
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import handover
+from setpoint.resources.neutron.base import (
+    ADMIN_STATE_UP,
+    IP_ADDRESS,
+    NAME,
+    QOS_POLICY,
+    TAGS,
+    VALUE_SPECS,
+    NeutronType,
+    old_spelling,
+)
+from setpoint.resources.rest import earlier_properties
+from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_tokens import without_token
+
+_MAC_ADDRESS = Property("string", constraints=[Custom("mac_addr")])
+_FIXED_IP = {
+    "subnet_id": old_spelling("subnet", "neutron.subnet"),
+    "subnet": Property("string", refers_to="neutron.subnet"),
+    "ip_address": Property("string", constraints=IP_ADDRESS),
+}
+_ADDRESS_PAIR = {
+    "mac_address": _MAC_ADDRESS,
+    "ip_address": Property("string", required=True, constraints=[Custom("ip_or_cidr")]),
+}
+_VNIC_TYPES = ["normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic"]
+_PROFILE = "binding:profile"
+
+
+class Port(NeutronType):
+    """A point on a network, with its MAC and IP addresses, to which a server or router can attach."""
+
+    name = "OS::Neutron::Port"
+    properties = {
+        "name": NAME,
+        "network_id": old_spelling("network", "neutron.network"),
+        "network": Property("string", required=True, refers_to="neutron.network"),
+        "device_id": Property("string", default="", updatable=True),
+        "device_owner": Property("string", default="", updatable=True),
+        "fixed_ips": Property("list", updatable=True, items=Property("map", properties=_FIXED_IP)),
+        "security_groups": Property(
+            "list", updatable=True, items=Property("string", refers_to="neutron.security_group")
+        ),
+        "replacement_policy": Property(
+            "string",
+            default="AUTO",
+            updatable=True,
+            status="hidden",
+            constraints=[AllowedValues(["REPLACE_ALWAYS", "AUTO"])],
+        ),
+        "dns_name": Property("string", updatable=True, constraints=[Custom("dns_name")]),
+        "tags": TAGS,
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "mac_address": _MAC_ADDRESS,
+        "allowed_address_pairs": Property(
+            "list", updatable=True, items=Property("map", properties=_ADDRESS_PAIR)
+        ),
+        "binding:vnic_type": Property(
+            "string", default="normal", updatable=True, constraints=[AllowedValues(_VNIC_TYPES)]
+        ),
+        "port_security_enabled": Property("boolean", updatable=True),
+        "qos_policy": QOS_POLICY,
+        "propagate_uplink_status": Property("boolean", updatable=True),
+        "no_fixed_ips": Property("boolean", default=False, updatable=True),
+    }
+    attributes = {
+        "admin_state_up": Attribute("string"),
+        "device_id": Attribute("string", live=True),
+        "device_owner": Attribute("string", live=True),
+        "fixed_ips": Attribute("list", follows=["no_fixed_ips"]),
+        "mac_address": Attribute("string"),
+        "name": Attribute("string"),
+        "network_id": Attribute("string"),
+        "security_groups": Attribute("list", follows=["port_security_enabled"]),
+        "status": Attribute("string", live=True, follows=["admin_state_up"]),
+        "tenant_id": Attribute("string"),
+        "allowed_address_pairs": Attribute("list"),
+        "subnets": Attribute("list", live=True, follows=["fixed_ips", "no_fixed_ips"]),
+        "port_security_enabled": Attribute("boolean"),
+        "qos_policy_id": Attribute("string", follows=["qos_policy"]),
+        "dns_assignment": Attribute("map", follows=["dns_name", "fixed_ips", "no_fixed_ips"]),
+        "network": Attribute("map", live=True),
+        "propagate_uplink_status": Attribute("boolean"),
+    }
+    provides = "neutron.port"
+    path, envelope, quota = "/ports", "port", "network.port"
+    not_fields = frozenset({"no_fixed_ips", "replacement_policy"})
+    blanks = {
+        "allowed_address_pairs": [],
+        "description": "",
+        "dns_name": "",
+        "propagate_uplink_status": True,
+        "qos_policy_id": None,
+    }
+    shared_lists = frozenset({"allowed_address_pairs"})
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["fixed_ips"] and properties["no_fixed_ips"] is True:
+            yield Objection("'fixed_ips' cannot be given with 'no_fixed_ips'", ("no_fixed_ips",))
+
+    def always_replaced(self, properties: Properties) -> str | None:
+        always = properties.get("replacement_policy") == "REPLACE_ALWAYS"
+        return "its replacement_policy is REPLACE_ALWAYS" if always else None
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A MAC address is unique on its network, and only an administrator could make a port give it up."""
+        return may_equal(old.observed.get("mac_address"), properties.get("mac_address")) and may_equal(
+            old.properties.get("network"), properties.get("network")
+        )
+
+    def in_use(self, state: State) -> bool:
+        return state.observed.get("device_id") not in (None, "", state.properties.get("device_id"))
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties)
+        # To Heat an empty list means "any address", and to Neutron "none".
+        if not body.get("fixed_ips"):
+            body.pop("fixed_ips", None)
+        if properties.get("no_fixed_ips"):
+            body["fixed_ips"] = []
+        if body.get("security_groups"):
+            body["security_groups"] = list(dict.fromkeys(body["security_groups"]))
+        return body
+
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        if key == "fixed_ips" and wanted:
+            # Neutron adds an address from each of the network's SLAAC subnets, asked or not.
+            subnets = {entry.get("subnet_id") for entry in wanted}
+            if not any(":" in entry.get("ip_address", "") for entry in wanted):
+                live = [ip for ip in live if ":" not in ip["ip_address"] or ip["subnet_id"] in subnets]
+        return super().agrees(key, live, wanted)
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        changes = await super().changes(context, update)
+        wanted = self.body(context, context.properties)
+        earlier = [self.body(context, properties) for properties in earlier_properties(context, update)]
+        dropped = {field for body in earlier for field in body if field not in wanted}
+
+        # What is no longer set becomes what a new port would get.
+        if "port_security_enabled" in dropped:
+            network = await _show(context, "network", wanted["network_id"])
+            changes["port_security_enabled"] = network.get("port_security_enabled", True)
+        if "security_groups" not in wanted and (
+            "security_groups" in dropped or "port_security_enabled" in changes
+        ):
+            changes["security_groups"] = await self._default_groups(context, changes)
+        if "fixed_ips" in dropped and any(body.get("fixed_ips") == [] for body in earlier):
+            changes["fixed_ips"] = await _any_addresses(context, wanted["network_id"])
+
+        if isinstance(changes.get(_PROFILE), dict):
+            # Nova keeps entries of its own there.
+            ours = {key for body in earlier for key in body.get(_PROFILE) or {}}
+            live = (await self.fetch(context)).get(_PROFILE) or {}
+            profile = {**{key: value for key, value in live.items() if key not in ours}, **changes[_PROFILE]}
+            changes[_PROFILE] = {key: value for key, value in profile.items() if value is not None}
+        return changes
+
+    async def _default_groups(self, context: Context, changes: dict[str, Json]) -> list[str]:
+        secured = changes.get("port_security_enabled")
+        if secured is None:
+            secured = (await self.fetch(context)).get("port_security_enabled", True)
+        return [await context.cloud.resolve("neutron.security_group", "default")] if secured else []
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        related: dict[str, Json] = {}
+        if "network" in wanted:
+            related["network"] = await _show(context, "network", item["network_id"])
+        if "subnets" in wanted:
+            related["subnets"] = [await _show(context, "subnet", ip["subnet_id"]) for ip in item["fixed_ips"]]
+        return related
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        await handover.release_addresses(context, self.body(context, successor))
+
+    async def reclaim(self, context: Context) -> None:
+        await handover.reclaim_addresses(context)
+
+    async def holders(self, context: Context) -> Sequence[str]:
+        port = await self.fetch(context)
+        trunk = (port.get("trunk_details") or {}).get("trunk_id")
+        if trunk:
+            return [f"trunk {trunk}"]
+        return [f"{port['device_owner']} {port['device_id']}"] if port["device_id"] else []
+
+
+async def _show(context: Context, noun: str, object_id: str) -> Json:
+    answer = await context.cloud.network.get(f"/{noun}s/{quote(object_id, safe='')}")
+    return without_token(answer[noun], context.token)
+
+
+async def _any_addresses(context: Context, network_id: str) -> list[Json]:
+    """One address of each IP version."""
+    subnets = await context.cloud.network.listing("/subnets", "subnets", {"network_id": network_id})
+    return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())

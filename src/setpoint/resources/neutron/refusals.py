@@ -1,0 +1,67 @@
+"""Tells the refusals that other work can cure from those that are final, and names what is in the way."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from setpoint.model.cloud import Cloud, CloudError, Conflict
+from setpoint.model.steps import Blocked, Busy
+
+_CURABLE_KINDS = {
+    "ExternalGatewayForFloatingIPNotFound",
+    "ExternalIpAddressExhausted",
+    "FloatingIPPortAlreadyAssociated",
+    "InvalidIpForNetwork",
+    "IpAddressAlreadyAllocated",
+    "IpAddressGenerationFailure",
+    "OverQuota",
+    "SecurityGroupRuleExists",
+    "SubnetPoolQuotaExceeded",
+}
+# Neutron reports these as a plain bad request.
+_CURABLE_PHRASES = (
+    "already has a port on subnet",
+    "associated to a floating ip",
+    "does not contain any IPv4 subnet",
+    "overlaps with",
+)
+_MOST_NAMED = 5
+
+
+async def interpret(
+    error: CloudError, holders: Callable[[], Awaitable[Sequence[str]]] | None = None
+) -> Exception:
+    """`holders` is given for a delete, and names what still uses the object."""
+    if error.kind == "RouterInterfaceAttachmentConflict":
+        return Busy(str(error))
+    if holders and isinstance(error, Conflict):
+        names: Sequence[str] = ()
+        with suppress(CloudError):
+            names = await holders()
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        return Blocked(f"In use by {', '.join(names[:_MOST_NAMED])}{more}. {error}" if names else str(error))
+    curable = (
+        error.kind in _CURABLE_KINDS
+        or "InUse" in error.kind
+        or (error.status == 400 and any(phrase in error.message for phrase in _CURABLE_PHRASES))
+    )
+    return Blocked(str(error)) if curable else error
+
+
+@asynccontextmanager
+async def interpreted(holders: Callable[[], Awaitable[Sequence[str]]] | None = None) -> AsyncIterator[None]:
+    try:
+        yield
+    except CloudError as error:
+        raise await interpret(error, holders) from None
+
+
+async def ports_where(cloud: Cloud, **query: str) -> list[str]:
+    """Describes these ports, except those that Neutron removes by itself."""
+    automatic = ("network:dhcp", "network:distributed", "network:router_gateway")
+    return [
+        f"port {port['id']}"
+        + (f" ({port['name']!r})" if port.get("name") else "")
+        + (f" of {port['device_owner'] or 'device'} {port['device_id']}" if port.get("device_id") else "")
+        for port in await cloud.network.listing("/ports", "ports", query)
+        if port.get("device_owner") not in automatic
+    ]

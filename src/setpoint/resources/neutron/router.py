@@ -1,0 +1,110 @@
+"""OS::Neutron::Router"""
+
+from collections.abc import Iterable, Sequence
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.neutron.agents import Agents
+from setpoint.resources.neutron.base import ADMIN_STATE_UP, IP_ADDRESS, NAME, TAGS, VALUE_SPECS, NeutronType
+from setpoint.resources.neutron.handover import addresses
+from setpoint.resources.neutron.refusals import ports_where
+
+_GATEWAY = "external_gateway_info"
+_FIXED_IP = {
+    "ip_address": Property("string", constraints=IP_ADDRESS),
+    "subnet": Property("string", refers_to="neutron.subnet"),
+}
+_L3_AGENTS = Agents("l3_agent_ids", "l3", "router")
+
+
+class Router(NeutronType):
+    """Routes between subnets, and through its gateway to an external network."""
+
+    name = "OS::Neutron::Router"
+    properties = {
+        "name": NAME,
+        _GATEWAY: Property(
+            "map",
+            updatable=True,
+            properties={
+                "network": Property("string", required=True, updatable=True, refers_to="neutron.network"),
+                "enable_snat": Property("boolean", updatable=True),
+                "external_fixed_ips": Property(
+                    "list", updatable=True, items=Property("map", properties=_FIXED_IP)
+                ),
+            },
+        ),
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "l3_agent_id": Property("string", updatable=True, status="hidden"),
+        "l3_agent_ids": Property("list", updatable=True, items=Property("string")),
+        "distributed": Property("boolean"),
+        "ha": Property("boolean"),
+        "availability_zone_hints": Property("list", updatable=True),
+        "tags": TAGS,
+        "tenant_id": Property("string"),
+    }
+    attributes = {
+        "status": Attribute("string", follows=["admin_state_up"]),
+        _GATEWAY: Attribute("map"),
+        "name": Attribute("string"),
+        "admin_state_up": Attribute("string"),
+        "tenant_id": Attribute("string"),
+    }
+    provides = "neutron.router"
+    path, envelope, quota = "/routers", "router", "network.router"
+    not_fields = frozenset({"l3_agent_id", "l3_agent_ids"})
+    blanks = {"description": "", _GATEWAY: {}, "routes": []}
+    shared_lists = frozenset({"routes"})
+
+    def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
+        agent, agents = properties.get("l3_agent_id"), properties.get("l3_agent_ids") or []
+        if not agent or not isinstance(agents, list):
+            return properties
+        others = {key: value for key, value in properties.items() if key != "l3_agent_id"}
+        return {**others, "l3_agent_ids": [*agents, agent]}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        agents = properties["l3_agent_ids"]
+        if properties["distributed"] is True and agents:
+            yield Objection("A distributed router cannot be given L3 agents", ("distributed",))
+        if properties["distributed"] is True and properties["ha"] is True:
+            yield Objection("'distributed' and 'ha' cannot both be true", ("ha",))
+        if not properties["ha"] and isinstance(agents, list) and len(agents) > 1:
+            yield Objection("More than one L3 agent needs 'ha: true'", ("l3_agent_ids",))
+
+    def live_properties(self, state: State) -> Properties:
+        return {**super().live_properties(state), **_L3_AGENTS.drift(state)}
+
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        if key == _GATEWAY and wanted and not wanted.get("external_fixed_ips"):
+            wanted = {field: value for field, value in wanted.items() if field != "external_fixed_ips"}
+        return super().agrees(key, live, wanted)
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        await _L3_AGENTS.settle(context, update)
+        return await super().settle(context, item, update)
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        return {} if wanted else await _L3_AGENTS.observe(context)
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        """Give up the gateway, if the successor names its address."""
+        needed = addresses((successor.get(_GATEWAY) or {}).get("external_fixed_ips"))
+        answer = await context.cloud.network.get_or_none(self.url(context.id)) if needed else None
+        gateway = (answer and answer["router"][_GATEWAY]) or {}
+        if needed & addresses(gateway.get("external_fixed_ips")):
+            declared = self.body(context, context.properties).get(_GATEWAY) or {}
+            held = {field: gateway[field] for field in ("network_id", "external_fixed_ips")}
+            context.save(released_gateway={**declared, **held})
+            await self.put(context, {_GATEWAY: {}})
+
+    async def reclaim(self, context: Context) -> None:
+        if gateway := context.data.get("released_gateway"):
+            await self.put(context, {_GATEWAY: gateway})
+            context.save(released_gateway=None)
+
+    async def holders(self, context: Context) -> Sequence[str]:
+        return await ports_where(context.cloud, device_id=context.id)

@@ -1,0 +1,173 @@
+"""OS::Neutron::RouterInterface"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from ipaddress import ip_address, ip_network
+from typing import NamedTuple
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud, NotFound
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron.base import old_spelling
+from setpoint.resources.neutron.refusals import interpreted
+from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_tokens import without_token
+
+_OWNERS = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+
+
+class _Link(NamedTuple):
+    router: str
+    field: str
+    """`subnet_id` or `port_id`."""
+    target: str
+
+    @classmethod
+    def wanted(cls, properties: Properties) -> "_Link":
+        key = "subnet" if properties.get("subnet") else "port"
+        return cls(properties["router"], f"{key}_id", properties[key])
+
+    @classmethod
+    def parse(cls, text: str) -> "_Link":
+        match = re.fullmatch(r"([^:]+):(?:(subnet_id|port_id)=)?([^:=]+)", text)
+        if match is None:
+            raise Failed(
+                f"The id of an interface is ROUTER:subnet_id=SUBNET or ROUTER:port_id=PORT, not '{text}'"
+            )
+        return cls(match[1], match[2] or "subnet_id", match[3])
+
+    def __str__(self) -> str:
+        return f"{self.router}:{self.field}={self.target}"
+
+    async def port(self, cloud: Cloud) -> Json:
+        """The router's port, or None if the two ends are not joined."""
+        for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router}):
+            ends = [port["id"]] if self.field == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
+            if port["device_owner"] in _OWNERS and self.target in ends:
+                return port
+        return None
+
+    async def add(self, cloud: Cloud) -> Json:
+        async with interpreted():
+            return await self._act(cloud, "add")
+
+    async def remove(self, cloud: Cloud) -> None:
+        async with interpreted(partial(self._floating_ips, cloud)):
+            with suppress(NotFound):
+                await self._act(cloud, "remove")
+
+    async def _act(self, cloud: Cloud, verb: str) -> Json:
+        path = f"/routers/{quote(self.router, safe='')}/{verb}_router_interface"
+        return await cloud.network.put(path, {self.field: self.target}, repeatable=verb == "remove")
+
+    async def ranges(self, cloud: Cloud) -> list[str]:
+        """The CIDRs that it joins to the router."""
+        subnets = [self.target]
+        if self.field == "port_id":
+            ports = await cloud.network.listing("/ports", "ports", {"id": self.target})
+            subnets = [ip["subnet_id"] for port in ports for ip in port["fixed_ips"]]
+        return [
+            subnet["cidr"] for subnet in await cloud.network.listing("/subnets", "subnets", {"id": subnets})
+        ]
+
+    async def _floating_ips(self, cloud: Cloud) -> list[str]:
+        ranges = [ip_network(cidr) for cidr in await self.ranges(cloud)]
+        return [
+            f"floating IP {item['floating_ip_address']} ({item['id']})"
+            for item in await cloud.network.listing("/floatingips", "floatingips", {"router_id": self.router})
+            if item["fixed_ip_address"]
+            and any(ip_address(item["fixed_ip_address"]) in cidr for cidr in ranges)
+        ]
+
+
+class RouterInterface(ResourceType):
+    """Joins a subnet or a port to a router. Its id is `ROUTER:subnet_id=SUBNET` or `ROUTER:port_id=PORT`."""
+
+    name = "OS::Neutron::RouterInterface"
+    properties = {
+        "router": Property("string", required=True, refers_to="neutron.router"),
+        "router_id": old_spelling("router", "neutron.router"),
+        "subnet_id": old_spelling("subnet", "neutron.subnet"),
+        "subnet": Property("string", refers_to="neutron.subnet"),
+        "port_id": old_spelling("port", "neutron.port"),
+        "port": Property("string", refers_to="neutron.port"),
+    }
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["subnet"] is None and properties["port"] is None:
+            yield Objection("Either 'subnet' or 'port' is needed")
+        if properties["subnet"] is not None and properties["port"] is not None:
+            yield Objection("'subnet' and 'port' cannot both be set", ("port",))
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """Only one interface can hold a subnet's gateway address.
+
+        Never for one that was made from a port: Neutron deletes the port with the interface.
+        """
+        return may_equal(old.properties.get("subnet"), properties.get("subnet"))
+
+    def carries_token(self, state: State) -> bool:
+        return False
+
+    async def prepare(self, context: Context) -> None:
+        present = await _Link.wanted(context.properties).port(context.cloud) is not None
+        # Present now but absent earlier: a request of ours that got no answer has landed since.
+        context.save(was_absent=context.data.get("was_absent") or not present, present=present)
+
+    async def create(self, context: Context) -> str:
+        link = _Link.wanted(context.properties)
+        if not (context.data.get("was_absent") and context.data.get("present")):
+            context.save(created=await link.add(context.cloud))
+        return str(link)
+
+    async def find(self, context: Context) -> Sequence[str]:
+        link = _Link.wanted(context.properties)
+        return [str(link)] if context.data.get("was_absent") and await link.port(context.cloud) else []
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        item = context.data.get("created") or await self.read(context, frozenset())
+        context.save(created=None)
+        if item is None:
+            raise Failed("The interface has been removed from the router")
+        return item
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        port = await _Link.parse(context.id).port(context.cloud)
+        return port and without_token(port, context.token)
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        """A router cannot have two interfaces whose ranges overlap."""
+        old, new = _Link.parse(context.id), _Link.wanted(successor)
+        if old.router != new.router or old.field == "port_id":
+            return
+        ours, theirs = await old.ranges(context.cloud), await new.ranges(context.cloud)
+        overlap = any(ip_network(one).overlaps(ip_network(other)) for one in ours for other in theirs)
+        if overlap and (port := await old.port(context.cloud)):
+            context.save(released=context.data.get("released") or port["id"])
+            await self.delete(context)
+
+    async def reclaim(self, context: Context) -> None:
+        link = _Link.parse(context.id)
+        if context.data.get("released") and await link.port(context.cloud) is None:
+            await link.add(context.cloud)
+        context.save(released=None)
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id is None:
+            return
+        link = _Link.parse(context.id)
+        if released := context.data.get("released"):
+            # By now the router's port on that subnet may be the successor's.
+            port = await link.port(context.cloud)
+            if port is None or port["id"] != released:
+                return
+        await link.remove(context.cloud)

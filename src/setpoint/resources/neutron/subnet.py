@@ -1,0 +1,163 @@
+"""OS::Neutron::Subnet"""
+
+from collections.abc import Iterable, Sequence
+from ipaddress import ip_address, ip_network
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Attribute, Property, Range
+from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.neutron.base import (
+    CIDR,
+    IP_ADDRESS,
+    NAME,
+    TAGS,
+    VALUE_SPECS,
+    NeutronType,
+    old_spelling,
+)
+from setpoint.resources.neutron.refusals import ports_where
+from setpoint.resources.rest import earlier_properties
+from setpoint.resources.rest_fields import canonical, may_equal
+
+_ADDRESS = Property("string", required=True, constraints=IP_ADDRESS)
+_IPV6_MODE = Property("string", constraints=[AllowedValues(["dhcpv6-stateful", "dhcpv6-stateless", "slaac"])])
+_NO_GATEWAY = ("", "~")
+
+
+class Subnet(NeutronType):
+    """A range of addresses on a network."""
+
+    name = "OS::Neutron::Subnet"
+    properties = {
+        "network_id": old_spelling("network", "neutron.network"),
+        "network": Property("string", required=True, refers_to="neutron.network"),
+        "subnetpool": Property("string", refers_to="neutron.subnetpool"),
+        "prefixlen": Property("integer", constraints=[Range(min=0)]),
+        "cidr": Property("string", constraints=CIDR),
+        "value_specs": VALUE_SPECS,
+        "name": NAME,
+        "ip_version": Property("integer", default=4, constraints=[AllowedValues([4, 6])]),
+        "dns_nameservers": Property("list", default=[], updatable=True),
+        "gateway_ip": Property("string", updatable=True),
+        "enable_dhcp": Property("boolean", default=True, updatable=True),
+        "allocation_pools": Property(
+            "list", updatable=True, items=Property("map", properties={"start": _ADDRESS, "end": _ADDRESS})
+        ),
+        "tenant_id": Property("string"),
+        "host_routes": Property(
+            "list",
+            updatable=True,
+            items=Property(
+                "map",
+                properties={
+                    "destination": Property("string", required=True, constraints=CIDR),
+                    "nexthop": _ADDRESS,
+                },
+            ),
+        ),
+        "ipv6_ra_mode": _IPV6_MODE,
+        "ipv6_address_mode": _IPV6_MODE,
+        "segment": Property("string", updatable=True, refers_to="neutron.segment"),
+        "tags": TAGS,
+    }
+    attributes = {
+        "name": Attribute("string"),
+        "network_id": Attribute("string"),
+        "tenant_id": Attribute("string"),
+        "allocation_pools": Attribute("list", follows=["gateway_ip"]),
+        "gateway_ip": Attribute("string"),
+        "host_routes": Attribute("list"),
+        "ip_version": Attribute("string"),
+        "cidr": Attribute("string"),
+        "dns_nameservers": Attribute("list"),
+        "enable_dhcp": Attribute("string"),
+    }
+    provides, completes = "neutron.subnet", "network"
+    path, envelope, quota = "/subnets", "subnet", "network.subnet"
+    blanks = {"description": "", "dns_nameservers": [], "host_routes": []}
+    shared_lists = frozenset({"host_routes"})
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        pool, cidr, gateway = properties["subnetpool"], properties["cidr"], properties["gateway_ip"]
+        if pool is None and not cidr:
+            yield Objection("Either 'cidr' or 'subnetpool' is needed")
+        if cidr and pool is not None:
+            yield Objection("'cidr' and 'subnetpool' cannot both be set", ("subnetpool",))
+        if cidr and properties["prefixlen"]:
+            yield Objection("'prefixlen' goes with 'subnetpool', not with 'cidr'", ("prefixlen",))
+        modes = {key: properties[key] for key in ("ipv6_ra_mode", "ipv6_address_mode") if properties[key]}
+        if properties["ip_version"] == 4:
+            yield from (Objection(f"'{key}' needs 'ip_version: 6'", (key,)) for key in modes)
+        elif is_known(modes) and len(set(modes.values())) > 1:
+            yield Objection("'ipv6_ra_mode' and 'ipv6_address_mode' must be the same", ("ipv6_ra_mode",))
+        if isinstance(gateway, str) and gateway not in (*_NO_GATEWAY, "auto"):
+            try:
+                ip_address(gateway)
+            except ValueError:
+                yield Objection("'gateway_ip' must be an address, 'auto', or empty for none", ("gateway_ip",))
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """The subnets of one network cannot overlap."""
+        before, after = old.observed.get("cidr") or old.properties.get("cidr"), properties.get("cidr")
+        if not before or not after or not may_equal(old.properties.get("network"), properties.get("network")):
+            return False
+        return not is_known(after) or ip_network(before, strict=False).overlaps(
+            ip_network(after, strict=False)
+        )
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties)
+        if body.get("gateway_ip") in _NO_GATEWAY:
+            body["gateway_ip"] = None
+        elif body.get("gateway_ip") == "auto":
+            del body["gateway_ip"]
+        return body
+
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        if key == "dns_nameservers":
+            return [*map(canonical, live)] == [*map(canonical, wanted)]
+        return super().agrees(key, live, wanted)
+
+    def live_properties(self, state: State) -> Properties:
+        drifted = dict(super().live_properties(state))
+        if drifted.get("gateway_ip", "") is None:
+            drifted["gateway_ip"] = ""
+        return drifted
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        changes = await super().changes(context, update)
+        if "segment" in update.keys and update.before.get("segment"):
+            raise Failed("A subnet that is on a segment cannot be moved off it")
+        wanted = self.body(context, context.properties)
+        earlier = [self.body(context, properties) for properties in earlier_properties(context, update)]
+
+        def differs(field: str) -> bool:
+            return any(body.get(field, "unset") != wanted.get(field, "unset") for body in earlier)
+
+        if differs("gateway_ip") or differs("allocation_pools"):
+            # What is not set becomes what a new subnet would get. Neutron works that out only once.
+            live = await self.fetch(context)
+            gateway = live["gateway_ip"]
+            if differs("gateway_ip"):
+                gateway = changes["gateway_ip"] = wanted.get("gateway_ip", _default_gateway(live["cidr"]))
+            if "allocation_pools" not in wanted:
+                changes["allocation_pools"] = _default_pools(live["cidr"], gateway)
+        return changes
+
+    async def holders(self, context: Context) -> Sequence[str]:
+        return await ports_where(context.cloud, fixed_ips=f"subnet_id={context.id}")
+
+
+def _default_gateway(cidr: str) -> str:
+    return str(ip_network(cidr)[1])
+
+
+def _default_pools(cidr: str, gateway: str | None) -> list[Json]:
+    """Every usable address but the gateway."""
+    network = ip_network(cidr)
+    first, last = network[1], network[-2 if network.version == 4 else -1]
+    ranges = [(first, last)]
+    if gateway and (address := ip_address(gateway)) in network and int(first) <= int(address) <= int(last):
+        ranges = [(first, address - 1), (address + 1, last)]
+    return [{"start": str(start), "end": str(end)} for start, end in ranges if int(start) <= int(end)]

@@ -1,0 +1,22 @@
+"""Carries an instance's token in an object's description, so that a lost create can be found."""
+
+import re
+from collections.abc import Mapping
+
+from setpoint.model.values import Json
+
+LONGEST_DESCRIPTION = 255
+_TOKEN = re.compile(r"setpoint-[0-9a-z]{20}\S*")
+
+
+def with_token(description: Json, token: str) -> str:
+    """A description that the user set is cut to make room. It is put back once the id is stored."""
+    return f"{str(description)[: LONGEST_DESCRIPTION - len(token) - 1]} {token}" if description else token
+
+
+def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
+    """Other instances' tokens go too: the object may have been adopted, or belong to another resource."""
+    description = item.get("description") or ""
+    if description.endswith(token):
+        return {**item, "description": description.removesuffix(token).removesuffix(" ")}
+    return {**item, "description": ""} if _TOKEN.fullmatch(description) else dict(item)
