@@ -8,13 +8,13 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
-from setpoint.model.cloud import Cloud, CloudError, Conflict, Query
+from setpoint.model.cloud import Cloud, Conflict, Query
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import Blocked, Context, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.refusals import as_blocked
+from setpoint.resources.nova.refusals import passing_refusals
 
 
 class KeyPair(ResourceType):
@@ -40,6 +40,11 @@ class KeyPair(ResourceType):
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         return {} if properties["user"] else {"compute.key_pairs": 1}
+
+    def identity(self, state: State) -> str | None:
+        return (
+            state.physical_id and f"{state.data.get('owner') or state.observed.get('user_id')}/{_name(state)}"
+        )
 
     def attribute(self, state: State, name: str) -> Value:
         if name == "private_key":
@@ -152,11 +157,10 @@ async def _upload(context: Context) -> Json:
     }
     version = await versions.newest(compute, versions.KEY_NAME_PUNCTUATION, versions.KEY_OWNER)
     try:
-        return (await compute.post("/os-keypairs", {"keypair": body}, version=version))["keypair"]
+        with passing_refusals():
+            return (await compute.post("/os-keypairs", {"keypair": body}, version=version))["keypair"]
     except Conflict:
         # An earlier try may have landed late.
         if _is_ours(context, key_pair := await _fetch(context)):
             return key_pair
         raise _name_taken(context) from None
-    except CloudError as error:
-        raise as_blocked(error) from None

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
-from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.refusals import as_blocked
+from setpoint.resources.nova.refusals import passing_refusals
 
 _PATH = "/os-server-groups"
 _POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
@@ -63,10 +63,8 @@ class ServerGroup(ResourceType):
             body = {"name": _name(context), "policy": policy, "rules": rules}
         else:
             version, body = versions.SOFT_POLICIES, {"name": _name(context), "policies": [policy]}
-        try:
+        with passing_refusals():
             answer = await compute.post(_PATH, {"server_group": body}, version=version)
-        except CloudError as error:
-            raise as_blocked(error) from None
         return str(answer["server_group"]["id"])
 
     async def find(self, context: Context) -> Sequence[str]:

@@ -1,10 +1,24 @@
-"""OS::Nova::Server."""
+"""OS::Nova::Server. The class only directs each question and step to the module that has the job."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.resource_type import Objection, ResourceType
-from setpoint.model.values import Properties
-from setpoint.resources.nova.server import rules, schema
+from setpoint.model.cloud import Cloud
+from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.nova.server import (
+    api,
+    block_devices,
+    boot,
+    deletion,
+    handover,
+    observation,
+    planning,
+    rules,
+    schema,
+    updates,
+    wiring,
+)
 
 
 class Server(ResourceType):
@@ -20,3 +34,77 @@ class Server(ResourceType):
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         return rules.unsupported(properties)
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        return planning.implicit_edges(me, siblings)
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        chosen = planning.effect(key, before, after)
+        return super().effect(key, before, after) if chosen is None else chosen
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return handover.delete_first(old.observed, old.properties, properties)
+
+    def loses_data(self, state: State) -> str | None:
+        return planning.lost_data(state) if state.physical_id else None
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        name = properties["name"]
+        return {"name": name} if name and isinstance(name, str) else {}
+
+    async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
+        return await planning.demand(cloud, properties)
+
+    def attribute(self, state: State, name: str) -> Value:
+        return observation.attribute(state, name)
+
+    def broken(self, state: State) -> str | None:
+        server = state.observed
+        if api.task(server) in ("deleting", "soft-deleting") or api.status(server) == "SOFT_DELETED":
+            return "the server is being deleted"
+        return f"the server is in ERROR: {api.fault(server)}" if api.status(server) == "ERROR" else None
+
+    def in_use(self, state: State) -> bool:
+        own = len(block_devices.new_volumes(state.properties))
+        addresses = (one for group in (state.observed.get("addresses") or {}).values() for one in group)
+        return len(block_devices.attached_volumes(state.observed)) > own or any(
+            address.get("OS-EXT-IPS:type") == "floating" for address in addresses
+        )
+
+    def live_properties(self, state: State) -> Properties:
+        return observation.drift(state)
+
+    async def prepare(self, context: Context) -> None:
+        await boot.prepare(context)
+
+    async def create(self, context: Context) -> str:
+        return await boot.create(context)
+
+    async def find(self, context: Context) -> Sequence[str]:
+        return await boot.find(context)
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        server = await boot.finish(context)
+        addresses = context.observed.get("wiring") if context.made else None
+        return observation.observe(server, addresses or await wiring.record(context, server))
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        return await observation.read(context, wanted)
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        server = await updates.apply(context, update)
+        if "networks" in update.keys:
+            return observation.observe(server, await wiring.record_again(context, server))
+        return observation.observe(server, context.observed.get("wiring", []))
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        await handover.release(context, successor)
+
+    async def reclaim(self, context: Context) -> None:
+        await handover.reclaim(context)
+
+    async def snapshot(self, context: Context) -> None:
+        await deletion.snapshot(context)
+
+    async def delete(self, context: Context) -> None:
+        await deletion.delete(context)

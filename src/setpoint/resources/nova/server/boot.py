@@ -1,0 +1,99 @@
+"""Creating a server. Its token is a tag, which stays on it."""
+
+from setpoint.model.steps import Context, Failed
+from setpoint.model.values import Json, Properties
+from setpoint.resources.nova import versions
+from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.nova.server import api, block_devices, guest, networks, ports, volumes
+
+
+def name(context: Context) -> str:
+    return str(context.properties["name"] or context.physical_name)
+
+
+async def prepare(context: Context) -> None:
+    for index, entry in enumerate(networks.entries(context.properties)):
+        port_id = entry.get("port")
+        if networks.needs_own_port(entry):
+            port_id = await ports.make(context, ports.key(index), await ports.describe(context, entry, index))
+        if port_id:
+            await ports.link_floating_ip(context, entry, port_id)
+
+
+async def create(context: Context) -> str:
+    properties = context.properties
+    optional = {
+        "user_data": await guest.user_data(context),
+        "metadata": guest.metadata(properties["metadata"]),
+        "personality": guest.personality(properties["personality"]),
+        "security_groups": [{"name": str(group)} for group in properties["security_groups"] or ()],
+        "key_name": properties["key_name"],
+        "adminPass": properties["admin_pass"],
+        "availability_zone": properties["availability_zone"],
+        "config_drive": properties["config_drive"],
+        "OS-DCF:diskConfig": properties["diskConfig"],
+    }
+    server = {
+        "name": name(context),
+        "imageRef": properties["image"] or "",
+        "flavorRef": properties["flavor"],
+        "networks": await _networks(context),
+        "tags": list(dict.fromkeys([*(properties["tags"] or ()), context.token])),
+        **block_devices.request(properties, protect_given=await volumes.can_protect(context)),
+        **{key: value for key, value in optional.items() if value},
+    }
+    hints = {"os:scheduler_hints": properties["scheduler_hints"]} if properties["scheduler_hints"] else {}
+    version = await _version(context)
+    with passing_refusals():
+        answer = await context.cloud.compute.post("/servers", {"server": server, **hints}, version=version)
+    return str(answer["server"]["id"])
+
+
+async def find(context: Context) -> list[str]:
+    servers = await context.cloud.compute.listing(
+        "/servers/detail", "servers", {"tags": context.token}, version=versions.READ
+    )
+    ours = [server for server in servers if context.token in server.get("tags", ())]
+    return [server["id"] for server in sorted(ours, key=lambda server: server["created"])]
+
+
+async def finish(context: Context) -> Json:
+    server = await api.until_booted(context)
+    volumes.note_unused(context, server)
+    context.save(boot_failed=api.never_ran(server) or None)
+    if api.status(server) == "ERROR":
+        raise Failed(f"The server failed to boot: {api.fault(server)}")
+    return await volumes.mark_doomed(context, server)
+
+
+async def _version(context: Context) -> str:
+    compute, properties = context.cloud.compute, context.properties
+    typed = any(device.get("volume_type") for device in block_devices.declared(properties))
+    if properties["personality"]:
+        if typed:
+            raise Failed("No version of the compute API takes both personality and volume_type")
+        return versions.TAGGED_BOOT
+    if typed:
+        await versions.require(compute, versions.VOLUME_TYPE, "volume_type")
+    # These change nothing in the request, but some volumes and ports are refused without them.
+    return await versions.newest(
+        compute, versions.PORT_RESOURCES, versions.VOLUME_TYPE, versions.MULTIATTACH, versions.TAGGED_BOOT
+    )
+
+
+async def _networks(context: Context) -> Json:
+    entries = networks.entries(context.properties)
+    if not context.properties["networks"]:
+        # With nothing to choose from, `auto` would build a network and a router that nobody asked for.
+        return "auto" if await ports.usable_networks(context.cloud) else "none"
+    if networks.ANY in entries:
+        return "auto"
+    return [_interface(context, index, entry) for index, entry in enumerate(entries)] or "none"
+
+
+def _interface(context: Context, index: int, entry: Properties) -> dict[str, Json]:
+    if port_id := entry.get("port") or context.parts.get(ports.key(index)):
+        interface = {"port": port_id}
+    else:
+        interface = {"uuid": entry.get("network"), "fixed_ip": entry.get("fixed_ip")}
+    return {key: value for key, value in (interface | {"tag": entry.get("tag")}).items() if value}

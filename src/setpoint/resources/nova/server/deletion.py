@@ -1,0 +1,99 @@
+"""Deleting a server and what was made for it, and keeping an image of it first."""
+
+import math
+import time
+from functools import partial
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.values import Json
+from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.nova.server import api, block_devices, interfaces, networks, ports, volumes
+
+_SNAPSHOT_FRESH_SECONDS = 600
+_TOKEN_PROPERTY = "setpoint_token"
+
+
+async def delete(context: Context) -> None:
+    if context.physical_id:
+        await _delete_server(context)
+        await volumes.clear_up(context)
+    # Only now: Neutron may not let a member delete a port that is attached.
+    for part in ports.own(context):
+        await ports.unmake(context, part)
+    await _unlink_given_ports(context)
+
+
+async def _delete_server(context: Context) -> None:
+    if not context.made and block_devices.new_volumes(context.properties):
+        server = await api.fetch(context.cloud, context.id)
+        if server is None:
+            return
+        volumes.note_unused(context, server)
+    with passing_refusals():
+        await context.cloud.compute.delete(api.path(context.id))
+    server = await api.until(context, _gone_or_idle, "deleting")
+    if server and api.status(server) == "SOFT_DELETED":
+        # It would hold its ports and volumes until the cloud's grace period ends.
+        await api.act(context, "forceDelete")
+        server = await api.until(context, _gone_or_idle, "deleting")
+    if server:
+        raise Failed(f"Nova could not delete the server: {api.fault(server)}")
+
+
+def _gone_or_idle(server: Json) -> bool:
+    return server is None or (api.status(server) in ("ERROR", "SOFT_DELETED") and api.task(server) is None)
+
+
+async def _unlink_given_ports(context: Context) -> None:
+    for entry in [*networks.entries(context.properties), *interfaces.served(context).values()]:
+        if entry.get("port") and entry.get("floating_ip"):
+            port = await ports.fetch(context.cloud, entry["port"])
+            # If a successor has the port, the address is the successor's too.
+            if port and not port["device_id"]:
+                await ports.unlink_floating_ip(context, entry, entry["port"])
+
+
+async def snapshot(context: Context) -> None:
+    server = await api.fetch(context.cloud, context.id)
+    if server is None or api.never_ran(server) or api.task(server) == "deleting":
+        return
+    # If an earlier deletion failed and the server ran on, the image taken then no longer stands for it.
+    if time.time() - context.data.get("snapshot_ended", math.inf) > _SNAPSHOT_FRESH_SECONDS:
+        context.save(snapshot_ended=None, old_snapshots=context.data.get("old_snapshots", 0) + 1)
+    part = f"snapshot-{context.data.get('old_snapshots', 0)}"
+
+    async def send(token: str) -> str:
+        body = {"name": context.physical_name, "metadata": {_TOKEN_PROPERTY: token}}
+        return str((await api.act(context, "createImage", body))["image_id"])
+
+    async def discard(image_id: str) -> None:
+        await context.cloud.image.delete(_image_path(image_id))
+
+    find = partial(_images_with_token, context.cloud)
+    image_id = await context.make(part, send, find)
+    image = await context.until(_IMAGE, image_id, _upload_ended, "saving an image of the server")
+    if image is None or image["status"] != "active":
+        await context.unmake(part, discard, find)
+        raise Failed("Nova could not save an image of the server, so it was not deleted")
+    context.save(snapshot_ended=context.data.get("snapshot_ended") or time.time())
+
+
+def _upload_ended(image: Json) -> bool:
+    return image is None or image["status"] in ("active", "killed", "deleted", "pending_delete")
+
+
+def _image_path(image_id: str) -> str:
+    return f"/images/{api.segment(image_id)}"
+
+
+async def _fetch_image(cloud: Cloud, image_id: str) -> Json:
+    return await cloud.image.get_or_none(_image_path(image_id))
+
+
+async def _images_with_token(cloud: Cloud, token: str) -> list[str]:
+    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
+    return [image["id"] for image in images if image.get(_TOKEN_PROPERTY) == token]
+
+
+_IMAGE = Watch(_fetch_image)

@@ -1,0 +1,83 @@
+"""Replacing a server: what the old one gives up for its successor, and takes back on a rollback."""
+
+from collections.abc import Mapping
+
+from setpoint.model.steps import Context, Failed
+from setpoint.model.values import Json, Properties, Unknown, is_known
+from setpoint.resources.nova.server import api, block_devices, deletion, interfaces, networks, volumes
+
+_PORT_FIELDS = ("id", "name", "network_id", "mac_address", "fixed_ips", "security_groups")
+
+
+def delete_first(server: Mapping[str, Json], properties: Properties, successor: Properties) -> bool:
+    if _shares_a_volume(server, properties, successor):
+        return True  # A root volume cannot be detached, and no other can be safely while the guest runs.
+    # Nova detaches no port from a server in ERROR.
+    return api.status(server) == "ERROR" and _shares_a_port(server, properties, successor)
+
+
+async def release(context: Context, successor: Properties) -> None:
+    server = await api.fetch(context.cloud, context.id)
+    if server and (needed := block_devices.given_volumes(successor)):
+        context.save(wanted_volumes=needed)
+        await volumes.spare(context, server, needed)
+    if server is None or api.never_ran(server):
+        # It cannot give up its ports one by one, and has nothing else to lose.
+        if _shares_a_port(server or {}, context.properties, successor):
+            await deletion.delete(context)
+        return
+
+    entries = networks.entries(successor)
+    if delete_first(server, context.properties, successor) or not any(map(_pinned, entries)):
+        return
+    attached = await interfaces.take_stock(context, context.properties)
+    ours = [port for port in attached if port["id"] in interfaces.served(context)]
+    for port in await interfaces.loose_ports(context, attached):
+        if any(networks.claims(entry, port) for entry in entries):
+            await interfaces.discard(context, port["id"])
+    for port in ours:
+        if not any(networks.claims(entry, port) for entry in entries):
+            continue
+        if not interfaces.served(context)[port["id"]].get("port"):
+            _remember(context, port, entries)
+        context.save(gave_up_ports=True)
+        await interfaces.remove(context, port)
+
+
+async def reclaim(context: Context) -> None:
+    await volumes.unspare(context)
+    # A successor takes a floating IP without asking.
+    floating = any(entry.get("floating_ip") for entry in networks.entries(context.properties))
+    if floating or context.data.get("gave_up_ports"):
+        await interfaces.converge(
+            context, context.properties, list(context.data.get("given_up", {}).values())
+        )
+    context.save(given_up=None, gave_up_ports=None, wanted_volumes=None)
+
+
+def _remember(context: Context, port: Properties, successor: list[Properties]) -> None:
+    """The port is about to be deleted. `reclaim` makes its like."""
+    if any(entry.get("port") == port["id"] for entry in successor):
+        raise Failed(f"Port {port['id']} was made for the old server and is deleted with it. Name another.")
+    like = {key: port[key] for key in _PORT_FIELDS if key in port}
+    context.save(given_up={**context.data.get("given_up", {}), port["id"]: like})
+
+
+def _shares_a_volume(server: Mapping[str, Json], properties: Properties, successor: Properties) -> bool:
+    held = {*block_devices.given_volumes(properties), *block_devices.attached_volumes(server)}
+    needed = block_devices.given_volumes(successor)
+    return bool(held) and any(isinstance(volume, Unknown) or volume in held for volume in needed)
+
+
+def _shares_a_port(server: Mapping[str, Json], properties: Properties, successor: Properties) -> bool:
+    held = {detail for entry in networks.entries(properties) for detail in _pinned(entry)}
+    held |= {one["addr"] for addresses in (server.get("addresses") or {}).values() for one in addresses}
+    if not is_known(successor["networks"]):
+        return bool(held)
+    return any(detail in held for entry in networks.entries(successor) for detail in _pinned(entry))
+
+
+def _pinned(entry: Properties) -> list[str]:
+    """What the entry asks for that only one server can have."""
+    details = (entry.get("port"), entry.get("fixed_ip"), networks.extras(entry).get("mac_address"))
+    return [detail for detail in details if detail]

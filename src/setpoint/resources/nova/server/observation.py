@@ -1,0 +1,131 @@
+"""What is kept of a server as `observed`, and the attributes and drift that follow from it."""
+
+import re
+from collections.abc import Mapping
+
+from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.nova import versions
+from setpoint.resources.nova.server import api, guest, interfaces, networks, port_settings, ports, wiring
+
+_CONSOLES = {
+    "novnc": "vnc",
+    "xvpvnc": "vnc",
+    "spice-html5": "spice",
+    "rdp-html5": "rdp",
+    "serial": "serial",
+    "webmks": "mks",
+}
+# Any instance's, since an adopted server carries the token of the one that made it.
+_TOKEN = re.compile("setpoint-[a-z2-7]{20}")
+_USER_DATA = "OS-EXT-SRV-ATTR:user_data"
+
+
+def observe(server: Mapping[str, Json], addresses: list[Json]) -> dict[str, Json]:
+    kept = {key: value for key, value in _without_token(server).items() if key != _USER_DATA}
+    return kept | {"wiring": addresses}
+
+
+async def read(context: Context, wanted: frozenset[str]) -> dict[str, Json] | None:
+    server = await api.fetch(context.cloud, context.id)
+    if server is None:
+        return None
+    observed = observe(server, context.observed.get("wiring") or await wiring.record(context, server))
+    if not wanted and context.properties["networks"] and not api.never_ran(server):
+        observed["broken_interfaces"] = await _broken_interfaces(context)
+    observed["live"] = {name: await _LIVE[name](context, observed) for name in sorted(wanted & _LIVE.keys())}
+    return observed
+
+
+def attribute(state: State, name: str) -> Value:
+    observed, addresses = state.observed, state.observed.get("wiring", [])
+    match name:
+        case "name":
+            return state.properties["name"] or state.physical_name
+        case "networks":
+            return wiring.by_network(addresses, [address["addr"] for address in addresses])
+        case "first_address":
+            return wiring.first_address(addresses)
+        case "instance_name":
+            return observed.get("OS-EXT-SRV-ATTR:instance_name")
+    return observed.get("live", {}).get(name) if name in _LIVE else observed.get(name)
+
+
+def drift(state: State) -> Properties:
+    declared, server = state.properties, state.observed
+    live: dict[str, Json] = {}
+    if declared["name"] and declared["name"].strip() != server["name"]:
+        live["name"] = server["name"]
+    if declared["flavor"] != server["flavor"]["id"]:
+        live["flavor"] = server["flavor"]["id"]
+    if declared["image"] and server["image"] and declared["image"] != server["image"]["id"]:
+        live["image"] = server["image"]["id"]
+    items = guest.metadata(declared["metadata"])
+    if not items.items() <= server["metadata"].items():
+        live["metadata"] = {key: value for key, value in server["metadata"].items() if key in items}
+    if not set(declared["tags"] or ()) <= set(server["tags"]):
+        live["tags"] = [tag for tag in declared["tags"] if tag in server["tags"]]
+    if broken := server.get("broken_interfaces"):
+        live["networks"] = [entry for index, entry in enumerate(declared["networks"]) if index not in broken]
+    return live
+
+
+def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
+    return {**server, "tags": [tag for tag in server.get("tags", ()) if not _TOKEN.fullmatch(tag)]}
+
+
+async def _broken_interfaces(context: Context) -> list[int]:
+    """The indexes of the entries that no attached port serves in full."""
+    entries = networks.entries(context.properties)
+    attached = await ports.attached(context.cloud, context.id)
+    paired = networks.pair(entries, attached, interfaces.served(context))
+    with_address = [port for index, port in paired.items() if entries[index].get("floating_ip")]
+    linked = {(one["id"], one["port_id"]) for one in await ports.floating_ips(context.cloud, with_address)}
+
+    def intact(entry: Properties, port: Json) -> bool:
+        if port is None or port_settings.has_drifted(port, entry):
+            return False
+        return not entry.get("floating_ip") or (entry["floating_ip"], port["id"]) in linked
+
+    return [index for index, entry in enumerate(entries) if not intact(entry, paired.get(index))]
+
+
+async def _addresses(context: Context, observed: Json) -> Json:
+    return await wiring.detailed(context, observed["wiring"])
+
+
+async def _console_urls(context: Context, observed: Json) -> Json:
+    urls = {}
+    for kind, protocol in _CONSOLES.items():
+        try:
+            answer = await context.cloud.compute.post(
+                api.path(context.id, "remote-consoles"),
+                {"remote_console": {"protocol": protocol, "type": kind}},
+                version=versions.CONSOLES,
+                changes=False,
+            )
+            urls[kind] = answer["remote_console"]["url"]
+        except CloudError as error:
+            # A cloud offers few of them, and one that it lacks must not hide the others.
+            reason = "The cloud gave no answer" if isinstance(error, NoAnswer) else error.message
+            urls[kind] = f"No {kind} console: {reason}"
+    return urls
+
+
+async def _collect_config(context: Context, observed: Json) -> Json:
+    return (context.metadata or {}).get("os-collect-config", {})
+
+
+async def _show(context: Context, observed: Json) -> Json:
+    version = await versions.newest(context.cloud.compute, *versions.SERVER_FIELDS)
+    server = api.existing(await api.fetch(context.cloud, context.id, version))
+    return _without_token(server) | {"os_collect_config": await _collect_config(context, observed)}
+
+
+_LIVE = {
+    "addresses": _addresses,
+    "console_urls": _console_urls,
+    "os_collect_config": _collect_config,
+    "show": _show,
+}

@@ -1,0 +1,103 @@
+"""What a plan needs to know of a server: its order, the cost of a change, and its share of the quotas."""
+
+import asyncio
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.resource_type import Effect, Sibling, Siblings
+from setpoint.model.steps import State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.neutron.floating_links import routes_to
+from setpoint.resources.nova.server import api, block_devices
+
+_POLICY_EFFECTS = {
+    "RESIZE": Effect.UPDATE,
+    "IGNORE": Effect.UPDATE,
+    "REBUILD": Effect.REBUILD,
+    "REBUILD_PRESERVE_EPHEMERAL": Effect.REBUILD,
+}
+# A group of servers shares one request for its flavor.
+_flavors: WeakKeyDictionary[Cloud, dict[str, asyncio.Future[Json]]] = WeakKeyDictionary()
+
+
+def implicit_edges(me: Sibling, siblings: Siblings) -> Iterator[Sibling]:
+    for entry in _listed(me.properties.get("networks")):
+        if isinstance(entry, dict) and entry.get("floating_ip"):
+            yield from routes_to(entry.get("port"), siblings)
+    for group in _listed(me.properties.get("security_groups")):
+        if isinstance(group, str):
+            yield from siblings.where("OS::Neutron::SecurityGroup", "name", group)
+    if me.properties.get("key_name"):
+        yield from siblings.where("OS::Nova::KeyPair", "name", me.properties["key_name"])
+
+
+def effect(key: str, before: Properties, after: Properties) -> Effect | None:
+    """None where the schema decides."""
+    if key == "admin_user":
+        return Effect.UPDATE  # As in Heat it does nothing, so it is no reason to lose a disk.
+    if key not in ("flavor", "image", "user_data"):
+        return None
+    if not before[key] and not after[key]:
+        return Effect.NONE
+    chosen = _POLICY_EFFECTS.get(after[f"{key}_update_policy"], Effect.REPLACE)
+    if key == "image" and not (before[key] and after[key]):
+        return Effect.REPLACE
+    if key == "user_data" and chosen is Effect.REBUILD and after["personality"]:
+        return Effect.REPLACE  # No version of the compute API takes both in one rebuild.
+    return chosen
+
+
+def lost_data(state: State) -> str | None:
+    server, properties = state.observed, state.properties
+    devices = block_devices.declared(properties)
+    attached = block_devices.attached_volumes(server)
+    given = block_devices.given_volumes(properties)
+    if api.never_ran(server) or (not server and state.data.get("boot_failed")):
+        return _volumes([volume for volume in given if attached.get(volume)])
+    doomed = [volume for volume, deleted in attached.items() if deleted]
+    doomed += [volume for volume in block_devices.doomed_volumes(properties) if volume not in doomed]
+    has_disk = properties["image"] or server.get("image")
+    has_disk = has_disk or any(one.get("ephemeral_size") or one.get("ephemeral_format") for one in devices)
+    losses = ["the server's disk" if has_disk else None, _volumes(doomed)]
+    if not server and any(one.get("delete_on_termination") for one in block_devices.new_volumes(properties)):
+        losses.append("the volumes made for the server")
+    return " and ".join(filter(None, losses)) or None
+
+
+async def demand(cloud: Cloud, properties: Properties) -> dict[str, int]:
+    needs = {"compute.instances": 1}
+    if isinstance(properties["flavor"], str) and (flavor := await _flavor(cloud, properties["flavor"])):
+        needs |= {"compute.cores": flavor["vcpus"], "compute.ram": flavor["ram"]}
+    needs["network.port"] = sum(
+        isinstance(entry, dict) and not entry.get("port") and entry.get("allocate_network") != "none"
+        for entry in _listed(properties["networks"] or [{}])
+    )
+    sizes = [device.get("volume_size") for device in block_devices.new_volumes(properties)]
+    needs["volume.volumes"] = len(sizes)
+    needs["volume.gigabytes"] = sum(size for size in sizes if isinstance(size, int))
+    return {quota: amount for quota, amount in needs.items() if amount}
+
+
+def _listed(value: Value) -> list[Value]:
+    return value if isinstance(value, list) else []
+
+
+def _volumes(ids: list[str]) -> str | None:
+    if not ids:
+        return None
+    return f"volume {', '.join(ids)} (delete_on_termination), unless a replacement takes it over"
+
+
+async def _flavor(cloud: Cloud, flavor_id: str) -> Json:
+    known = _flavors.setdefault(cloud, {})
+    if flavor_id not in known:
+        known[flavor_id] = asyncio.ensure_future(
+            cloud.compute.get_or_none(f"/flavors/{api.segment(flavor_id)}")
+        )
+    try:
+        answer = await known[flavor_id]
+    except BaseException:
+        known.pop(flavor_id, None)
+        raise
+    return answer and answer["flavor"]
