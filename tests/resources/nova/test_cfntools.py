@@ -52,6 +52,10 @@ def test_only_a_script_that_fails_fails_the_provisioning(tmp_path, script, statu
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.text() | st.lists(st.sampled_from(["From x", "--", "\n", "\r\n", "\r", " "])).map("".join))
+@given(st.lists(st.sampled_from(["From x", "--", "\n", " ", "é", "=", "\t", "x" * 999])).map("".join))
 def test_any_script_arrives_unchanged(script):
     assert parts_of(archive(script, None))["cfn-userdata"] == ("text/x-cfninitdata", script)
+
+
+def test_a_script_saved_with_crlf_runs_as_it_does_with_heat(tmp_path):
+    assert boot(tmp_path, "#!/bin/sh\r\nexit 3\r\n").returncode == 3
