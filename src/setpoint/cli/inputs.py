@@ -1,0 +1,140 @@
+"""Turns the command line's paths, URLs and parameters into a `Bundle`."""
+
+import base64
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.values import Json
+from setpoint.template import limits
+from setpoint.template.collect import collect, collect_over
+
+FETCH_SECONDS = 30.0
+
+
+def read_bundle(
+    template: str | None,
+    environments: Sequence[str] = (),
+    parameters: Sequence[str] = (),
+    parameter_files: Sequence[str] = (),
+    *,
+    existing: Bundle | None = None,
+) -> Bundle:
+    """With `existing`, the input is laid over that bundle, and `template` may be left out."""
+    template_url = None if template is None else to_url(template)
+    environment_urls = [to_url(name) for name in environments]
+    base = template_url or (existing.template if existing else "")
+    # As in the OpenStack client, a lone option may hold several parameters: a=1;b=2.
+    pieces = parameters[0].split(";") if len(parameters) == 1 else ()
+    values = _pairs(
+        pieces if pieces and all("=" in piece for piece in pieces) else parameters, "--parameter", str
+    )
+    values |= _pairs(parameter_files, "--parameter-file", lambda name: _parameter_file(name, base))
+    if existing is not None:
+        return collect_over(existing, template_url, environment_urls, values, fetch)
+    if template_url is None:
+        raise InvalidInput(Problem("No template is given", suggestion="Name one with -t FILE."))
+    return collect(template_url, environment_urls, values, fetch)
+
+
+def to_url(name: str) -> str:
+    if name.startswith(("http://", "https://", "file://")):
+        return name
+    # Links are not followed: files are named relative to where the template appears to be.
+    return Path(os.path.normpath(Path(name).absolute())).as_uri()
+
+
+def to_path(url: str) -> Path | None:
+    if not url.startswith("file:"):
+        return None
+    return Path(
+        unquote(
+            url.removeprefix("file:").removeprefix("//localhost").removeprefix("//"), errors="surrogateescape"
+        )
+    )
+
+
+def fetch(url: str) -> bytes:
+    """At most one byte more than the limit, which is enough to refuse the file."""
+    if (path := to_path(url)) is not None:
+        return _read(path)
+    if url.startswith(("http://", "https://")):
+        return _download(url)
+    raise InvalidInput("only files and http or https URLs can be read")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.FILE_BYTES + 1)
+    except FileNotFoundError:
+        neighbours = [entry.name for entry in path.parent.glob("*")]
+        raise InvalidInput(
+            Problem("there is no such file", None, did_you_mean(path.name, neighbours))
+        ) from None
+    except ValueError:
+        raise InvalidInput("that is not a possible name for a file") from None
+
+
+def _download(url: str) -> bytes:
+    import http.client
+    import urllib.error
+    import urllib.request
+
+    deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
+    try:
+        with urllib.request.urlopen(quote(url, safe="%/:?#[]@!$&'()*+,;="), timeout=FETCH_SECONDS) as reply:
+            while len(content) <= limits.FILE_BYTES and (chunk := reply.read1(2**16)):
+                content += chunk
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            if reply.length and len(content) <= limits.FILE_BYTES:
+                raise InvalidInput("the connection closed before the end of the file")
+    except urllib.error.HTTPError as error:
+        raise InvalidInput(f"the server answered {error.code} {error.reason}") from None
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        cause = error.reason if isinstance(error, urllib.error.URLError) else error
+        late = isinstance(cause, TimeoutError)
+        raise InvalidInput(f"it took over the limit of {FETCH_SECONDS:g} s" if late else str(cause)) from None
+    return bytes(content)
+
+
+def _pairs(options: Sequence[str], flag: str, read: Callable[[str], str]) -> dict[str, Json]:
+    """A name that is given more than once gets a list."""
+    found: dict[str, list[str]] = {}
+    for number, option in enumerate(options, 1):
+        name, equals, value = option.partition("=")
+        if not (name and equals):
+            # The text is not shown: it may be a password whose name was forgotten.
+            raise InvalidInput(f"{flag} number {number} is not of the form NAME=VALUE")
+        if any("\ud800" <= character <= "\udfff" for character in option):
+            raise InvalidInput(f"{flag} number {number} is not UTF-8 text")
+        found.setdefault(name, []).append(read(value))
+    return {name: values[0] if len(values) == 1 else values for name, values in found.items()}
+
+
+def _parameter_file(name: str, template_url: str) -> str:
+    """The OpenStack client looks beside the template. Failing that, this tries the current folder."""
+    url = to_url(name)
+    if "://" not in name:
+        beside = urljoin(template_url, quote(name))
+        path = to_path(beside)
+        if path.exists() if path else not Path(name).exists():
+            url = beside
+    try:
+        content = fetch(url)
+        if len(content) > limits.FILE_BYTES:
+            raise InvalidInput(f"it is over the limit of {limits.FILE_BYTES >> 20} MiB a file")
+        return content.decode()
+    except UnicodeDecodeError:
+        return base64.encodebytes(content).decode()
+    except OSError as error:
+        raise InvalidInput(f"Cannot read '{name}': {error.strerror}") from None
+    except InvalidInput as error:
+        raise InvalidInput(
+            Problem(f"Cannot read '{name}': {error}", None, error.problems[0].suggestion)
+        ) from None

@@ -1,0 +1,202 @@
+"""Giving parameters their values: from the user, from a parent template, or by default."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote
+
+from setpoint.model.definitions import NameCheck, StackIdentity
+from setpoint.model.problems import Position, Problem, did_you_mean
+from setpoint.model.schema import Custom, Property
+from setpoint.model.values import Secret, Unknown, Value, has_secret, is_known, reveal
+from setpoint.template.custom_constraints import CLOUD_SIDE
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.parameters import Parameter
+from setpoint.template.properties import REFUSED, Checked, Checker, Fault, Finding
+from setpoint.template.values import (
+    Refusal,
+    conceal,
+    derive,
+    from_json,
+    kind_name,
+    opened,
+    to_boolean,
+    to_number,
+)
+
+_ANYTHING = Property("any")
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """A value given for a parameter, and where, if that is in a file."""
+
+    value: Value
+    position: Position | None = None
+
+
+@dataclass
+class Bound:
+    values: dict[str, Value] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    name_checks: list[NameCheck] = field(default_factory=list)
+
+
+def bind(
+    declared: Mapping[str, Parameter],
+    given: Mapping[str, Setting],
+    defaults: Mapping[str, Setting],
+    parents: tuple[Position, ...],
+) -> Bound:
+    """A parameter without a sound value becomes `Unknown`, so that validation can go on."""
+    bound = Bound()
+    for name, parameter in declared.items():
+        choices = (
+            given.get(name),
+            defaults.get(name),
+            Setting(parameter.default, parameter.default_position),
+        )
+        setting = next((choice for choice in choices if choice and choice.value is not None), None)
+        bound.values[name] = REFUSED
+        if parameter.rule.kind == "any" or (parameter.bad_default and setting is choices[2]):
+            continue  # the declaration is at fault, and that is reported
+        if setting is None:
+            how = "as a property" if parents else f"with --parameter {name}=VALUE or in an environment"
+            message, hint = f"The parameter '{name}' has no value", f"Give it {how}, or declare a default."
+            bound.problems.append(Problem(message, parameter.position, hint, parents))
+            continue
+        checker, at = Checker("parameter"), setting.position or parameter.position
+        bound.values[name] = _accept(checker, parameter, setting.value)
+        for finding in checker.result.findings:
+            problem = Problem(finding.message, at, finding.suggestion, parents)
+            if finding.fault is Fault.LIMIT:
+                raise LimitExceeded(problem)
+            bound.problems.append(problem)
+        for found in checker.result.names:
+            problem = Problem(f"The parameter '{name}'", at, parents=parents)
+            bound.name_checks.append(NameCheck(found.kind, found.text, problem, found.secret))
+    return bound
+
+
+def unknown_parameter(
+    name: str, setting: Setting, declared: Mapping[str, Parameter], template: str
+) -> Problem:
+    hint = did_you_mean(name, declared)
+    if hint is None and setting.position:
+        hint = "A value for a nested template goes under parameter_defaults."
+    return Problem(f"The template has no parameter '{name}'", setting.position or Position(template), hint)
+
+
+def _accept(checker: Checker, parameter: Parameter, given: Value) -> Value:
+    value, secret = opened(given)
+    secret, path = secret or parameter.hidden, (parameter.name,)
+    try:
+        value = _convert(parameter.rule.kind, value)
+    except Refusal as refusal:
+        checker.refuse(Fault.TYPE, refusal, path, secret or has_secret(value))
+        return REFUSED
+    if not checker.constrain(parameter.rule, value, path, secret) or checker.result.findings:
+        return REFUSED
+    for constraint in parameter.rule.constraints:
+        if isinstance(constraint, Custom) and constraint.name in CLOUD_SIDE:
+            checker.note_names(constraint.name, value, path, secret)
+    return conceal(value, secret)
+
+
+def _convert(kind: str, value: Value) -> Value:
+    if isinstance(value, Unknown):
+        # Text is split or parsed on its way in, so what comes out is no longer the same value.
+        return derive(kind, value, "list" if kind == "list" else "any") if kind in ("list", "map") else value
+    if kind == "string":
+        return _as_text(value)
+    if kind == "number":
+        return to_number(value)
+    if kind == "boolean":
+        return to_boolean(value)
+    if kind == "map":
+        return from_json(value) if isinstance(value, str) and value else value
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    if not isinstance(value, str):
+        raise Refusal(f"must be a list or comma-separated text, not {kind_name(value)}")
+    return value.split(",") if value else []
+
+
+def _as_text(value: Value) -> Value:
+    if isinstance(value, str | Unknown):
+        return value
+    if isinstance(value, Secret) or has_secret(value):
+        return conceal(_as_text(reveal(value)))
+    return str(value) if is_known(value) else derive("text", value, "string")
+
+
+def check_nested(
+    declared: Mapping[str, Parameter], given: Mapping[str, Value], defaults: Mapping[str, Setting]
+) -> Checked:
+    """The properties of a nested template, which Heat checks as properties before they become parameters."""
+    checker = Checker("property")
+    result = checker.result
+    for name, value in given.items():
+        if name in declared:
+            result.values[name] = _nested_value(checker, declared[name], value)
+        else:
+            message = f"Unknown property '{name}': the nested template has no such parameter"
+            result.findings.append(Finding(Fault.NAME, message, (name,), did_you_mean(name, declared), True))
+    for name, parameter in declared.items():
+        default = defaults[name].value if name in defaults else parameter.default
+        if name not in given and default is None and parameter.rule.kind != "any":
+            checker.missing(name, ())
+            result.values[name] = REFUSED
+    return result
+
+
+def _nested_value(checker: Checker, parameter: Parameter, given: Value) -> Value:
+    value, secret = opened(given)
+    secret, kind, path = secret or parameter.hidden, parameter.rule.kind, (parameter.name,)
+    rule = parameter.rule
+    if kind == "list" and isinstance(value, str):
+        value = value.split(",") if value else []
+    elif (kind == "map" and isinstance(value, str | list)) or (kind in ("list", "map") and isinstance(value, Unknown)):
+        rule = _ANYTHING
+    value = checker.value(replace(rule, secret=secret) if secret else rule, value, path, False)
+    if kind == "list" and isinstance(reveal(value), list):
+        items, wrapped = opened(value)
+        value = conceal(list(_through_commas(items)), wrapped)
+    return conceal(value, secret)
+
+
+def _through_commas(items: list[Value]) -> Iterator[Value]:
+    """Heat hands a list down as comma-separated text, and maps in it as `.member.N.KEY=VALUE`."""
+    if reveal(items) in ([""], [None]):
+        return
+    for index, wrapped in enumerate(items):
+        item, secret = opened(wrapped)
+        if isinstance(item, dict):
+            secret |= has_secret(item)
+            pairs = [[f".member.{index}.{key}=", value] for key, value in reveal(item).items()]
+            texts = [f"{p[0]}{p[1]}" if is_known(p) else derive("member", p, "string") for p in pairs]
+        else:
+            secret |= has_secret(item)
+            texts = ["" if item is None else _as_text(reveal(item))]
+        for text in texts:
+            yield from (
+                conceal(piece, secret) for piece in (text.split(",") if isinstance(text, str) else [text])
+            )
+
+
+HOT_PSEUDO = ("OS::stack_id", "OS::stack_name", "OS::project_id")
+CFN_PSEUDO = ("AWS::StackId", "AWS::StackName", "AWS::Region")
+
+
+def pseudo_parameter(name: str, identity: StackIdentity) -> Value:
+    if name == "AWS::StackId":
+        parts = [identity.project_id, identity.name, identity.id]
+        if not is_known(parts):
+            return derive(name, parts, "string")
+        return "arn:openstack:heat::{}:stacks/{}/{}".format(*(quote(part, safe="") for part in parts))
+    return {
+        "OS::stack_id": identity.id,
+        "OS::stack_name": identity.name,
+        "OS::project_id": identity.project_id,
+        "AWS::StackName": identity.name,
+        "AWS::Region": "ap-southeast-1",  # Heat's answer on every cloud
+    }[name]

@@ -1,0 +1,93 @@
+"""yaql and regular expressions, within limits of time and memory. `worker.py` is the other end."""
+
+import atexit
+import contextlib
+import json
+import subprocess
+import sys
+import threading
+from functools import lru_cache
+from pathlib import Path
+
+from setpoint.model.values import Json
+from setpoint.template import limits
+from setpoint.template.values import Refusal, TooMuch, from_json
+
+_QUOTAS = (limits.YAQL_ITEMS, limits.YAQL_BYTES)
+
+
+class _Worker:
+    """Started at the first request, and again after a request has killed it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        atexit.register(self._stop)
+
+    def ask(self, request: Json) -> bytes:
+        """The reply, which is empty if the worker died."""
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._stop()
+                script = Path(__file__).with_name("worker.py")
+                bounds = (str(limits.EXPRESSION_SECONDS), str(limits.EXPRESSION_BYTES))
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", script, *bounds],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,  # Ctrl-C is for the command to handle
+                )
+            assert self._process.stdin and self._process.stdout
+            reply = b""
+            try:
+                with contextlib.suppress(BrokenPipeError):
+                    self._process.stdin.write(json.dumps(request).encode() + b"\n")
+                    self._process.stdin.flush()
+                    reply = self._process.stdout.readline()
+            finally:
+                if not reply:
+                    self._stop()
+            return reply
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with contextlib.suppress(BrokenPipeError), process:
+                process.kill()
+
+
+_worker = _Worker()
+
+
+def _result(reply: bytes, what: str, failure: str) -> Json:
+    if not reply:
+        bounds = f"{limits.EXPRESSION_SECONDS:g} s of processor time or {limits.EXPRESSION_BYTES >> 20} MiB"
+        raise TooMuch(f"the {what} went over the limit of {bounds}")
+    answer = from_json(reply.decode())
+    if "error" in answer:
+        raise Refusal(f"the {what} {failure}", answer["error"])
+    return answer["result"]
+
+
+@lru_cache(maxsize=4096)
+def _match(pattern: str, text: str | None) -> bytes:
+    return _worker.ask({"pattern": pattern, "text": text})
+
+
+def check_pattern(pattern: str) -> None:
+    _result(_match(pattern, None), "regular expression", "is not valid")
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Heat's rule: the first match at the start must reach the end."""
+    return bool(_result(_match(pattern, text), "regular expression", "is not valid"))
+
+
+def check_yaql(expression: str) -> None:
+    _result(_worker.ask({"expression": expression, "quotas": _QUOTAS}), "expression", "is not valid")
+
+
+def run_yaql(expression: str, data: Json) -> Json:
+    reply = _worker.ask({"expression": expression, "data": data, "quotas": _QUOTAS})
+    return _result(reply, "expression", "failed")

@@ -1,0 +1,158 @@
+"""Gathers a template, its environments and every file that they name into a `Bundle`."""
+
+import base64
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput, Position, Problem
+from setpoint.model.values import Json
+from setpoint.template import limits
+from setpoint.template.documents import Document, Link, environment_document, template_document
+from setpoint.template.limits import LimitExceeded
+
+Fetch: TypeAlias = Callable[[str], bytes]
+"""Raises `OSError`, or `InvalidInput` without a position, for what cannot be read."""
+_Reader: TypeAlias = Callable[[str, str], Document]
+
+
+class IncompleteBundle(InvalidInput):
+    """Some files are missing or unreadable. `bundle` has the others, and the text that problems point to."""
+
+    def __init__(self, bundle: Bundle, problems: Iterable[Problem]) -> None:
+        super().__init__(*problems)
+        self.bundle = bundle
+
+
+class _Collector:
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+        self.documents: dict[str, Document] = {}
+        self.problems: list[Problem] = []
+        self._unreadable: dict[str, Problem] = {}
+        self._binary: dict[str, int] = {}
+        self._parsed: set[str] = set()
+        self._bytes = 0
+
+    def follow(self, root: str, reader: _Reader, fetch: Fetch) -> None:
+        queue: deque[tuple[Link, _Reader | None, tuple[Position, ...]]]
+        queue = deque([(Link(root, root, None, True), reader, ())])
+        while queue:
+            link, read, parents = queue.popleft()
+            try:
+                self._fetch(link, fetch)
+            except InvalidInput as error:
+                self.problems += [replace(p, position=link.position, parents=parents) for p in error.problems]
+                if isinstance(error, LimitExceeded):
+                    return
+                continue
+            if read is None or link.url in self._parsed:
+                continue
+            self._parsed.add(link.url)
+            parents += (link.position,) if link.position else ()
+            try:
+                document = self.documents[link.url] = self._parse(link.url, read)
+            except InvalidInput as error:
+                self.problems += [replace(problem, parents=parents) for problem in error.problems]
+                continue
+            queue += [
+                (new, template_document if new.is_template else None, parents) for new in document.links
+            ]
+
+    def _parse(self, url: str, read: _Reader) -> Document:
+        if url in self._binary:
+            del self.files[url]
+            hint = "Save it as UTF-8, rather than UTF-16 or a Windows code page."
+            raise InvalidInput(Problem("The file is not UTF-8 text", Position(url, self._binary[url]), hint))
+        return read(url, self.files[url])
+
+    def _fetch(self, link: Link, fetch: Fetch) -> None:
+        url = link.url
+        if link.position and url.startswith("file:") and not link.position.file.startswith("file:"):
+            raise InvalidInput(f"A file from the network may not read the local file '{link.written}'")
+        if url in self.files or url in self._binary:
+            return
+        if len(self.files) + len(self._unreadable) >= limits.FILES:
+            raise LimitExceeded(f"The stack is over the limit of {limits.FILES:,} files")
+        if url not in self._unreadable:
+            try:
+                self._keep(link, fetch(url))
+                return
+            except LimitExceeded:
+                raise
+            except OSError as error:
+                self._unreadable[url] = Problem(error.strerror or str(error))
+            except InvalidInput as error:
+                self._unreadable[url] = error.problems[0]
+        cause = self._unreadable[url]
+        raise InvalidInput(replace(cause, message=f"Cannot read '{link.written}': {cause.message}"))
+
+    def _keep(self, link: Link, content: bytes) -> None:
+        self._bytes += len(content)
+        if len(content) > limits.FILE_BYTES:
+            raise LimitExceeded(f"'{link.written}' is over the limit of {limits.FILE_BYTES >> 20} MiB a file")
+        if self._bytes > limits.BUNDLE_BYTES:
+            raise LimitExceeded(f"Together the files are over the limit of {limits.BUNDLE_BYTES >> 20} MiB")
+        try:
+            self.files[link.url] = content.decode()
+        except UnicodeDecodeError as error:
+            # The OpenStack client sends such a file in base64, so that is what `get_file` gives.
+            self.files[link.url] = base64.encodebytes(content).decode()
+            self._binary[link.url] = content.count(b"\n", 0, error.start) + 1
+
+    def bundle(self, template: str, environments: Sequence[str], parameters: Mapping[str, Json]) -> Bundle:
+        bundle = Bundle(template, self.files, tuple(environments), dict(parameters))
+        if self.problems:
+            raise IncompleteBundle(bundle, self.problems)
+        return bundle
+
+
+def collect(
+    template_url: str, environment_urls: Sequence[str], parameters: Mapping[str, Json], fetch: Fetch
+) -> Bundle:
+    collector = _Collector()
+    collector.follow(template_url, template_document, fetch)
+    for url in environment_urls:
+        collector.follow(url, environment_document, fetch)
+    return collector.bundle(template_url, environment_urls, parameters)
+
+
+def collect_over(
+    existing: Bundle,
+    template_url: str | None,
+    environment_urls: Sequence[str],
+    parameters: Mapping[str, Json],
+    fetch: Fetch,
+) -> Bundle:
+    """Lay new input over a stack's stored input. Only what the new input names is read afresh."""
+
+    def stored(url: str) -> bytes:
+        return existing.files[url].encode() if url in existing.files else fetch(url)
+
+    collector = _Collector()
+    for url in environment_urls:
+        collector.follow(url, environment_document, fetch)
+    template = template_url or existing.template
+    collector.follow(template, template_document, fetch if template_url else stored)
+    kept = [url for url in existing.environments if url not in environment_urls]
+    for url in kept:
+        collector.follow(url, environment_document, stored)
+    bundle = collector.bundle(template, [*kept, *environment_urls], parameters)
+
+    def section(url: str, *names: str) -> Mapping[str, Json]:
+        found = (collector.documents[url].data.get(name) for name in names)
+        return next((value for value in found if isinstance(value, dict)), {})
+
+    declared = section(template, "parameters", "Parameters")
+    files = dict(bundle.files)
+    for url in kept:
+        given = section(url, "parameters")
+        if given.keys() - declared.keys():
+            remaining = {name: value for name, value in given.items() if name in declared}
+            files[url] = json.dumps({**collector.documents[url].data, "parameters": remaining}, indent=2)
+    overridden = {name for url in environment_urls for name in section(url, "parameters")}
+    old = {k: v for k, v in existing.parameters.items() if k in declared and k not in overridden}
+    return replace(bundle, files=files, parameters={**old, **parameters})

@@ -1,0 +1,105 @@
+"""Templates and environments as data, with the files that they name made absolute."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import urljoin
+
+from setpoint.model.problems import InvalidInput, Position, Problem
+from setpoint.model.values import Json
+from setpoint.template.parsing import Parsed, parse
+from setpoint.template.source import Map
+
+TEMPLATE_SUFFIXES = (".yaml", ".template")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`written` is the name as the user gave it."""
+
+    url: str
+    written: str
+    position: Position | None
+    is_template: bool
+
+
+@dataclass(frozen=True)
+class Document:
+    """Shared by all who read the same text, so it is never changed."""
+
+    data: Map
+    links: tuple[Link, ...]
+    parsed: Parsed
+
+
+@lru_cache(maxsize=256)
+def template_document(url: str, text: str) -> Document:
+    parsed = parse(url, text)
+    data = _top_map(url, parsed, "A template")
+    links: list[Link] = []
+    _link_template(data, links, set())
+    return Document(data, tuple(links), parsed)
+
+
+@lru_cache(maxsize=64)
+def environment_document(url: str, text: str) -> Document:
+    parsed = parse(url, text)
+    data = _top_map(url, parsed, "An environment")
+    links: list[Link] = []
+    if isinstance(registry := data.get("resource_registry"), Map):
+        _link_registry(registry, url, links, set())
+    return Document(data, tuple(links), parsed)
+
+
+def _top_map(url: str, parsed: Parsed, what: str) -> Map:
+    if parsed.data is None:
+        return Map(url)
+    if not isinstance(parsed.data, Map):
+        found = "a list" if isinstance(parsed.data, list) else "a single value"
+        raise InvalidInput(Problem(f"{what} is a map of sections, but this file is {found}", Position(url)))
+    return parsed.data
+
+
+def _absolute(base: str, name: str, at: Position) -> str:
+    try:
+        return urljoin(base, name)
+    except ValueError:
+        raise InvalidInput(Problem("This is neither a path nor a URL", at)) from None
+
+
+def _link(node: Map, key: str, base: str, links: list[Link]) -> None:
+    written, at = node[key], node.at(key)
+    node[key] = _absolute(base, written, at)
+    links.append(Link(node[key], written, at, key != "get_file" and written.endswith(TEMPLATE_SUFFIXES)))
+
+
+def _link_template(node: Json, links: list[Link], seen: set[int]) -> None:
+    """Like the OpenStack client, this looks everywhere: a group's member is named inside a property."""
+    if id(node) in seen:
+        return
+    seen.add(id(node))
+    for key, value in node.items() if isinstance(node, Map) else enumerate(node):
+        if isinstance(value, dict | list):
+            _link_template(value, links, seen)
+        elif isinstance(value, str) and isinstance(key, str) and _names_file(key, value):
+            _link(node, key, node.file, links)
+
+
+def _names_file(key: str, value: str) -> bool:
+    if key == "Type":
+        return value.startswith(("http://", "https://")) and value.endswith(TEMPLATE_SUFFIXES)
+    return key == "get_file" or (key == "type" and value.endswith(TEMPLATE_SUFFIXES))
+
+
+def _link_registry(node: Map, base: str, links: list[Link], seen: set[int]) -> None:
+    if id(node) in seen:
+        return
+    seen.add(id(node))
+    if isinstance(node.get("base_url"), str):
+        base = _absolute(node.file, node["base_url"].removesuffix("/") + "/", node.at("base_url"))
+    for key, value in node.items():
+        if isinstance(value, Map):
+            _link_registry(value, base, links, seen)
+        elif isinstance(value, str) and key not in ("base_url", "hooks", "restricted_actions"):
+            names_type = "::" in value and "://" not in value
+            if not names_type:
+                _link(node, key, base, links)

@@ -1,0 +1,1 @@
+"""The intrinsic functions. `dialects.py` says which version has which."""

@@ -1,0 +1,67 @@
+"""What all the stacks of one tree share: the files, compiled once each, and the merged environment."""
+
+from functools import cached_property
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.template.compiled import Template, compile_template
+from setpoint.template.documents import Document, environment_document, template_document
+from setpoint.template.environment import read_environment
+from setpoint.template.parameters import Parameter
+from setpoint.template.registry import Registry
+
+
+class Library:
+    def __init__(self, bundle: Bundle, catalog: TypeCatalog) -> None:
+        self.bundle = bundle
+        self._templates: dict[str, Template] = {}
+        self.environment = read_environment(bundle, lambda: self.parameters)
+        self.registry = Registry(catalog, self.environment.types, self.environment.resources)
+
+    def template(self, url: str) -> Template:
+        if url not in self._templates:
+            if url not in self.bundle.files:
+                raise InvalidInput(f"The template '{url}' is not among the stack's files")
+            self._templates[url] = compile_template(url, self.bundle.files[url])
+        return self._templates[url]
+
+    @cached_property
+    def documents(self) -> dict[str, Document]:
+        return readable_documents(self.bundle)
+
+    @cached_property
+    def templates(self) -> dict[str, Template | InvalidInput]:
+        """Every template that is named anywhere, whether or not a resource uses it."""
+        found: dict[str, Template | InvalidInput] = {}
+        for url in self.documents:
+            if url not in self.bundle.environments:
+                try:
+                    found[url] = self.template(url)
+                except InvalidInput as error:
+                    found[url] = error
+        return found
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Those of all templates. Where names clash, the root's wins."""
+        templates = [template for template in self.templates.values() if isinstance(template, Template)]
+        return {name: parameter for t in reversed(templates) for name, parameter in t.parameters.items()}
+
+
+def readable_documents(bundle: Bundle) -> dict[str, Document]:
+    """The templates and environments that parse, the root first."""
+    found: dict[str, Document] = {}
+    queue = [bundle.template, *bundle.environments]
+    seen = set(queue)
+    for url in queue:
+        read = environment_document if url in bundle.environments else template_document
+        try:
+            found[url] = read(url, bundle.files[url])
+        except (KeyError, InvalidInput):
+            continue
+        for link in found[url].links:
+            if link.is_template and link.url not in seen:
+                seen.add(link.url)
+                queue.append(link.url)
+    return found

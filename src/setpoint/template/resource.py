@@ -1,0 +1,173 @@
+"""One resource of one stack: `ResourceDefinition`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from setpoint.model.definitions import DeletionPolicy
+from setpoint.model.groups import Facts
+from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.values import Unknown, Value, is_known, reveal
+from setpoint.template.binding import check_nested
+from setpoint.template.compiled import ResourceSource, Template
+from setpoint.template.expressions import PLACEHOLDERS, Expression, evaluate, live_calls
+from setpoint.template.functions.references import resource_named
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.properties import Checked, Fault, Finding, check_properties, check_schema
+from setpoint.template.registry import Registry, Target
+from setpoint.template.scope import StackScope
+from setpoint.template.source import locate
+from setpoint.template.values import conceal, derive, kind_name, opened, quoted
+
+_POLICIES: dict[str, DeletionPolicy] = {"Delete": "Delete", "Retain": "Retain", "Snapshot": "Snapshot"}
+
+
+@dataclass(slots=True, eq=False)
+class Resource:
+    source: ResourceSource
+    scope: StackScope
+    registry: Registry
+    target: Target
+    certain: bool
+    _depends_on: frozenset[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def type_name(self) -> str:
+        return self.target.name if self.target.is_template else self.source.type
+
+    @property
+    def type(self) -> ResourceType | None:
+        return self.target.type
+
+    @property
+    def template(self) -> Template:
+        """The nested template."""
+        try:
+            return self.scope.library.template(self.target.name)
+        except InvalidInput as error:
+            inside = (*self.scope.parents, self.source.position)
+            raise type(error)(
+                *(
+                    Problem(p.message, p.position, p.suggestion, inside)
+                    if p.position
+                    else Problem(p.message, self.at("type"), p.suggestion, self.scope.parents)
+                    for p in error.problems
+                )
+            ) from None
+
+    @property
+    def depends_on(self) -> frozenset[str]:
+        if self._depends_on is None:
+            self._depends_on = frozenset() if self.external_id is not None else self._dependencies()
+        return self._depends_on
+
+    def _dependencies(self) -> frozenset[str]:
+        scope, names = self.scope, [name for name, _ in self.source.depends_on]
+        for call, _ in live_calls(self.source.calls, scope):
+            names += [reveal(evaluate(name, scope, PLACEHOLDERS)) for name in resource_named(call)]
+        declared = (name for name in names if isinstance(name, str) and name in scope.template.resources)
+        return frozenset(declared) - scope.switched_off
+
+    @property
+    def deletion_policy(self) -> DeletionPolicy:
+        if self.source.deletion_policy is None:
+            return "Delete" if self.source.external_id is None else "Retain"
+        given = evaluate(self.source.deletion_policy, self.scope, PLACEHOLDERS)
+        written, dialect = reveal(given), self.scope.template.dialect
+        policies = dict(_POLICIES)
+        if dialect.hot and dialect.has_conditions:
+            policies |= {name.lower(): policy for name, policy in _POLICIES.items()}
+        if written is None or isinstance(written, Unknown):
+            written = "Delete"  # the worst case, until it is known
+        if not isinstance(written, str) or written not in policies:
+            hint = did_you_mean(str(given).title(), _POLICIES) or "There are: Delete, Retain, Snapshot."
+            raise self.scope.error(
+                f"Unknown deletion policy {quoted(given)}", self.at("deletion_policy"), hint
+            )
+        return policies[written] if self.source.external_id is None else "Retain"
+
+    @property
+    def external_id(self) -> Value:
+        value = evaluate(self.source.external_id, self.scope, PLACEHOLDERS)
+        if not isinstance(reveal(value), str | Unknown | None):
+            raise self.scope.error(
+                f"external_id must be text, not {kind_name(value)}", self.at("external_id")
+            )
+        return value if reveal(value) else None
+
+    @property
+    def restricted_actions(self) -> frozenset[str]:
+        return self.registry.settings(self.name, "restricted_actions")
+
+    @property
+    def hooks(self) -> frozenset[str]:
+        return self.registry.settings(self.name, "hooks")
+
+    def properties(self, facts: Facts) -> dict[str, Value]:
+        if self.external_id is None:
+            return self._sound(self.check(self.evaluated("properties", facts)), "properties")
+        # Nothing is made from these, so they need not be complete, and they wait for no sibling.
+        given = self.evaluated("properties", PLACEHOLDERS)
+        values = self.check({key: value for key, value in given.items() if is_known(value)}).values
+        return {key: value if is_known(value) else None for key, value in values.items()}
+
+    def metadata(self, facts: Facts) -> Value:
+        if self.source.metadata is None or self.external_id is not None:
+            return {}
+        return self.scope.value(self.source.metadata, facts, self.at("metadata")) or {}
+
+    def update_policy(self, facts: Facts) -> dict[str, Value]:
+        given = self.evaluated("update_policy", facts) if self.external_id is None else {}
+        return self._sound(self.check_update_policy(given), "update_policy")
+
+    def problem(self, message: str, path: Sequence[str | int] = (), suggestion: str | None = None) -> Problem:
+        at = self.at("properties", *path) if path else self.source.position
+        return Problem(message, at, suggestion, self.scope.parents)
+
+    def at(self, field: str, *path: str | int, key: bool = False) -> Position:
+        written = self.scope.template.dialect.spell(field)
+        return locate(self.source.node, (written, *path), self.source.position, key=key)
+
+    def evaluated(self, field: str, facts: Facts) -> dict[str, Value]:
+        """`properties` or `update_policy`, which may be written as one function that gives a map."""
+        expression: Expression = getattr(self.source, field)
+        if expression is None:
+            return {}
+        value, secret = opened(self.scope.value(expression, facts, self.source.position))
+        if isinstance(value, Unknown):
+            value = {key: derive(key, value) for key in self.keys(field)}
+        if not isinstance(value, dict | None):
+            raise self.scope.error(f"'{field}' must be a map, not {kind_name(value)}", self.at(field))
+        return {key: conceal(item, secret) for key, item in (value or {}).items()}
+
+    def keys(self, field: str) -> list[str]:
+        if self.type is None:
+            return list(self.template.parameters) if field == "properties" else []
+        schema = self.type.properties if field == "properties" else self.type.update_policy
+        return [key for key, rule in schema.items() if rule.implemented and not rule.moves_to]
+
+    def check(self, given: dict[str, Value]) -> Checked:
+        if self.type is None:
+            return check_nested(self.template.parameters, given, self.scope.library.environment.defaults)
+        return check_properties(self.type, given, self.source.description)
+
+    def check_update_policy(self, given: dict[str, Value]) -> Checked:
+        if self.type and self.type.accepts_anything:
+            return Checked()
+        return check_schema(self.type.update_policy if self.type else {}, given, "update policy")
+
+    def placed(self, finding: Finding, field: str) -> Problem:
+        at = self.at(field, *finding.path, key=finding.at_key) if finding.path else self.source.position
+        problem = Problem(finding.message, at, finding.suggestion, self.scope.parents)
+        if finding.fault is Fault.LIMIT:
+            raise LimitExceeded(problem)
+        return problem
+
+    def _sound(self, checked: Checked, field: str) -> dict[str, Value]:
+        if checked.findings:
+            raise InvalidInput(*(self.placed(finding, field) for finding in checked.findings))
+        return checked.values

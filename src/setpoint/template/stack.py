@@ -1,0 +1,194 @@
+"""A template bound to its parameters: `StackDefinition`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import NameCheck, StackDefinition, StackIdentity
+from setpoint.model.groups import Facts, Member
+from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.values import Unknown, Value
+from setpoint.template import limits
+from setpoint.template.binding import Setting, bind, unknown_parameter
+from setpoint.template.compiled import ResourceSource, Template
+from setpoint.template.library import Library
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.registry import Registry
+from setpoint.template.resource import Resource
+from setpoint.template.scope import StackScope
+from setpoint.template.source import Map
+from setpoint.template.values import Refusal, conceal, derive, survey
+
+
+def load(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> StackDefinition:
+    """The root stack. This refuses what makes it unusable; `validate` finds everything else."""
+    library = Library(bundle, catalog)
+    _refuse(library.environment.problems)
+    return Stack.root(library, identity).sound()
+
+
+def _refuse(problems: Sequence[Problem]) -> None:
+    if errors := [problem for problem in problems if not problem.warning]:
+        raise InvalidInput(*errors)
+
+
+class Stack:
+    """Building one notes problems instead of raising them, and leaves out the resources that they spoil."""
+
+    __slots__ = ("name_checks", "problems", "resources", "scope", "value_problems")
+
+    def __init__(
+        self,
+        library: Library,
+        template: Template,
+        registry: Registry,
+        identity: StackIdentity,
+        given: Mapping[str, Setting],
+        parents: tuple[Position, ...] = (),
+        parent: Mapping[str, Value] | None = None,
+    ) -> None:
+        if len(parents) > limits.STACK_DEPTH:
+            message = f"Stacks are nested beyond the limit of {limits.STACK_DEPTH} levels"
+            hint = "Does a template include itself?" if len(set(parents)) < len(parents) else None
+            raise LimitExceeded(Problem(message, parents[-1], hint, tuple(dict.fromkeys(parents[:-1]))))
+        defaults = library.environment.defaults
+        bound = bind(template.parameters, given, defaults, parents)
+        self.scope = StackScope(library, template, identity, parents, bound.values, parent)
+        self.name_checks: Sequence[NameCheck] = bound.name_checks or ()
+        self.value_problems: Sequence[Problem] = bound.problems or ()
+        self.problems = [replace(problem, parents=parents) for problem in template.problems]
+        for name, parameter in template.parameters.items():
+            if parameter.bad_default and not (parents and name in defaults):
+                self.problems.append(replace(parameter.bad_default, parents=parents))
+        self.resources: dict[str, Resource] = {}
+        for source in template.resources.values():
+            try:
+                self._add(source, registry)
+            except LimitExceeded:
+                raise
+            except InvalidInput as error:
+                self.problems += error.problems
+
+    @classmethod
+    def root(cls, library: Library, identity: StackIdentity) -> "Stack":
+        template, given = library.template(library.bundle.template), library.environment.parameters
+        stack = cls(library, template, library.registry, identity, given)
+        for name, setting in given.items():
+            if name not in template.parameters:
+                stack.problems.append(unknown_parameter(name, setting, template.parameters, template.url))
+        return stack
+
+    def _add(self, source: ResourceSource, registry: Registry) -> None:
+        scope, spell = self.scope, self.scope.template.dialect.spell
+        holds = True
+        if source.condition is not None:
+            holds = scope.holds(source.condition, source.node.at(spell("condition")))
+        if holds is False:
+            scope.switched_off.add(source.name)
+        elif source.type:
+            try:
+                target = registry.resolve(source.type, source.name)
+            except Refusal as refusal:
+                at = source.node.at(spell("type")) if spell("type") in source.node else source.position
+                raise scope.refused(refusal, at) from None
+            self.resources[source.name] = Resource(source, scope, registry, target, holds is True)
+
+    def sound(self) -> "Stack":
+        _refuse([*self.problems, *self.value_problems])
+        return self
+
+    @property
+    def description(self) -> str:
+        return self.scope.template.description
+
+    @property
+    def parameters(self) -> Mapping[str, Value]:
+        return self.scope.values
+
+    @property
+    def immutable_parameters(self) -> frozenset[str]:
+        return frozenset(name for name, p in self.scope.template.parameters.items() if p.immutable)
+
+    @property
+    def outputs(self) -> Mapping[str, str | None]:
+        return {name: output.description for name, output in self.scope.template.outputs.items()}
+
+    def output(self, name: str, facts: Facts) -> Value:
+        outputs = self.scope.template.outputs
+        if name not in outputs:
+            raise InvalidInput(Problem(f"There is no output '{name}'", None, did_you_mean(name, outputs)))
+        source = outputs[name]
+        holds = self.scope.holds(source.condition, source.condition_position)
+        if not isinstance(holds, Unknown):
+            return self.scope.value(source.value, facts, source.position) if holds else None
+        try:
+            value = self.scope.value(source.value, facts, source.position)
+        except LimitExceeded:
+            raise
+        except InvalidInput:
+            value = None  # the condition may yet be false
+        return conceal(derive("output", [holds, value]), survey(value).secret)
+
+    def nested(
+        self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
+    ) -> "Stack":
+        return self.build_nested(resource, properties, facts, identity).sound()
+
+    def group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
+        return self.build_group(resource, members, identity).sound()
+
+    def build_nested(
+        self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
+    ) -> "Stack":
+        owner = self.resources[resource]
+        template, facade = owner.template, None
+        if template.uses_facade:
+            facade = {
+                "metadata": owner.metadata(facts),
+                "deletion_policy": owner.deletion_policy,
+                "update_policy": owner.evaluated("update_policy", facts),
+            }
+        given = {name: Setting(value) for name, value in properties.items()}
+        return self._inside(owner, template, identity, given, facade)
+
+    def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
+        owner = self.resources[resource]
+        if len(members) > limits.RESOURCES:
+            raise LimitExceeded(
+                owner.problem(f"The group is over the limit of {limits.RESOURCES:,} resources")
+            )
+        node, at = _member_definition(owner)
+        template = Template(self.scope.template.url)
+        for member in members:
+            template.resources[member.name] = ResourceSource(
+                member.name,
+                at,
+                node,
+                member.type_name,
+                properties=dict(member.properties),
+                metadata=member.metadata,
+            )
+        return self._inside(owner, template, identity, {}, None)
+
+    def _inside(
+        self,
+        owner: Resource,
+        template: Template,
+        identity: StackIdentity,
+        given: Mapping[str, Setting],
+        facade: Mapping[str, Value] | None,
+    ) -> "Stack":
+        registry = owner.registry.child(owner.name, owner.target)
+        parents = (*self.scope.parents, owner.source.position)
+        return Stack(self.scope.library, template, registry, identity, given, parents, facade)
+
+
+def _member_definition(group: Resource) -> tuple[Map, Position]:
+    """The property in which a group's member is written like a resource, so that problems point into it."""
+    written = group.source.node.get(group.scope.template.dialect.spell("properties"))
+    if isinstance(written, Map):
+        for key, value in written.items():
+            if isinstance(value, Map) and "type" in value:
+                return value, written.key_at(key)
+    return Map(group.source.position.file), group.source.position

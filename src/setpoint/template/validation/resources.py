@@ -1,0 +1,163 @@
+"""The checks of one resource.
+
+Heat leaves some checks until it creates the resource: those of values inside nested stacks, and of
+constraints on a property that refers to another resource. To give Heat's verdict, these are warnings here.
+"""
+
+from dataclasses import replace
+
+from setpoint.model.definitions import NameCheck
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.schema import Schema
+from setpoint.model.values import Unknown, Value, is_known, reveal
+from setpoint.template.expressions import OMITTED, PLACEHOLDERS, evaluate_item, outermost
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.properties import REFUSED, Checked, Fault, Finding, dotted
+from setpoint.template.registry import Target
+from setpoint.template.resource import Resource
+from setpoint.template.stack import Stack
+from setpoint.template.validation.calls import check_calls
+from setpoint.template.validation.report import Notes
+from setpoint.template.values import scrub
+
+
+def check_resource(resource: Resource, stack: Stack, notes: Notes, certain: bool) -> Checked | None:
+    """The properties as far as they are known, unless there is nothing more to look into."""
+    source, kind = resource.source, resource.type
+    _check_heading(resource, notes)
+    if resource.external_id is not None:
+        if source.depends_on:
+            message = "A resource with an external_id cannot have depends_on"
+            notes.add(resource.scope.error(message, resource.at("depends_on")).problems)
+        return None
+    _check_depends_on(resource, notes, certain)
+    check_calls(outermost(source.external_id), stack, notes, certain=certain)
+    if kind and kind.accepts_anything:
+        check_calls(source.calls, stack, notes, certain=certain, only_references=True)
+        return None
+    check_calls(source.calls, stack, notes, certain=certain)
+    if resource.deletion_policy == "Snapshot" and not (kind and kind.can_snapshot):
+        message = f"{resource.type_name} cannot have the deletion policy Snapshot"
+        notes.add(resource.scope.error(message, resource.at("deletion_policy")).problems, warning=not certain)
+    with notes.catching(warning=True):
+        resource.metadata(PLACEHOLDERS)
+    at_root = certain and not resource.scope.parents
+    policy = resource.check_update_policy(_evaluate(resource, "update_policy", notes, certain))
+    notes.add((resource.placed(finding, "update_policy") for finding in policy.findings), warning=not certain)
+    given = _evaluate(resource, "properties", notes, at_root)
+    checked = resource.check(given)
+    for finding in checked.findings:
+        refused = certain and _refused_at_once(finding, given, at_root)
+        notes.add([resource.placed(finding, "properties")], warning=not refused)
+    if kind is None:
+        _check_stand_in(resource, notes)
+    elif not checked.findings:
+        for objection in kind.unsupported(reveal(checked.values), reveal(policy.values)):
+            notes.add(
+                [resource.problem(scrub(objection.message, checked.values), objection.path)], warning=True
+            )
+    _note_names(resource, checked, notes, certain)
+    return checked
+
+
+def _refused_at_once(finding: Finding, given: dict[str, Value], at_root: bool) -> bool:
+    if finding.fault in (Fault.NAME, Fault.RULE):
+        return True
+    if finding.fault is Fault.TYPE:
+        return at_root
+    return at_root and is_known(given.get(str(finding.path[0])))
+
+
+def _evaluate(resource: Resource, field: str, notes: Notes, strict: bool) -> dict[str, Value]:
+    """Like `Resource.evaluated`, but a failure in one property does not hide one in the next."""
+    try:
+        return resource.evaluated(field, PLACEHOLDERS)
+    except LimitExceeded:
+        raise
+    except InvalidInput as error:
+        notes.add(error.problems, warning=not strict)
+    written = getattr(resource.source, field)
+    values = dict.fromkeys(written if isinstance(written, dict) else resource.keys(field), REFUSED)
+    for key, expression in written.items() if isinstance(written, dict) else ():
+        with notes.catching(warning=not strict):
+            if evaluate_item(expression, resource.scope, PLACEHOLDERS) is OMITTED:
+                del values[key]
+            else:
+                values[key] = resource.scope.value(expression, PLACEHOLDERS, resource.source.position)
+    return values
+
+
+def _check_heading(resource: Resource, notes: Notes) -> None:
+    name, kind, template = resource.name, resource.type, resource.scope.template
+    if "/" in name:
+        notes.add([resource.problem("The name of a resource cannot contain '/'")])
+    if name in template.parameters or name in template.pseudo_parameters:
+        notes.add([resource.problem(f"'{name}' is the name of a parameter too", (), "Rename one of them.")])
+    if kind and kind.status == "retired":
+        message = f"{kind.name} is retired: as in Heat, it is accepted and does nothing"
+        notes.add(resource.scope.error(message, resource.at("type")).problems, warning=True)
+    if resource.hooks:
+        message = (
+            f"Hooks are not yet supported, and the registry sets {', '.join(sorted(resource.hooks))} here"
+        )
+        notes.add([resource.problem(message)], warning=True)
+
+
+def _check_depends_on(resource: Resource, notes: Notes, certain: bool) -> None:
+    declared = resource.scope.template.resources
+    for name, at in resource.source.depends_on:
+        if name not in declared:
+            message = f"'{resource.name}' depends on '{name}', but there is no such resource"
+            notes.add(
+                resource.scope.error(message, at, did_you_mean(name, declared)).problems, warning=not certain
+            )
+
+
+def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: bool) -> None:
+    if resource.type and resource.type.provides:
+        name = reveal(checked.values.get("name"))
+        if name and isinstance(name, str | Unknown):
+            notes.provided.add((resource.type.provides, name if isinstance(name, str) else None))
+    for found in checked.names if certain else ():
+        if found.secret or (found.kind, found.text) not in notes.name_checks:
+            problem = resource.problem(f"The property '{dotted(found.path)}'", found.path)
+            notes.ask([NameCheck(found.kind, found.text, problem, found.secret)])
+
+
+def _interface(target: Target, resource: Resource) -> tuple[Schema, set[str]]:
+    if target.type:
+        return target.type.properties, set(target.type.attributes)
+    library = resource.scope.library
+    template, defaults = library.template(target.name), library.environment.defaults
+    schema = {
+        name: replace(parameter.rule, required=parameter.default is None and name not in defaults)
+        for name, parameter in template.parameters.items()
+    }
+    return schema, set(template.outputs)
+
+
+def _check_stand_in(resource: Resource, notes: Notes) -> None:
+    """A template that the registry puts in the place of another type must have that type's interface."""
+    name = resource.source.type
+    original = resource.registry.overridden(name, resource.name)
+    if original is None or original.planned:
+        return
+    theirs, attributes = _interface(original, resource)
+    ours, outputs = _interface(resource.target, resource)
+    faults = [
+        f"it needs a parameter '{key}'" for key, rule in theirs.items() if rule.required and key not in ours
+    ]
+    faults += [
+        f"'{key}' needs a default" for key, rule in ours.items() if rule.required and key not in theirs
+    ]
+    faults += [
+        f"the parameter '{key}' must take a {rule.kind}"
+        for key, rule in theirs.items()
+        if key in ours and rule.kind != "any" and ours[key].kind != rule.kind.replace("integer", "number")
+    ]
+    if missing := sorted(attributes - outputs - {"show"}):
+        faults.append(f"it needs the outputs {', '.join(missing)}")
+    at, parents = resource.at("type"), resource.scope.parents
+    notes.add(
+        Problem(f"The template cannot stand in for {name}: {fault}", at, None, parents) for fault in faults
+    )

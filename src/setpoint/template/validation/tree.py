@@ -1,0 +1,151 @@
+"""The walk through a stack, its nested templates and its groups."""
+
+import hashlib
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import StackIdentity
+from setpoint.model.groups import GroupType
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.values import Unknown, has_secret, reveal
+from setpoint.template import limits
+from setpoint.template.compiled import Template
+from setpoint.template.expressions import PLACEHOLDERS, Call, outermost
+from setpoint.template.library import Library
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.properties import Checked, Fault
+from setpoint.template.resource import Resource
+from setpoint.template.stack import Stack
+from setpoint.template.validation.calls import check_calls, check_forms
+from setpoint.template.validation.report import Notes, Report
+from setpoint.template.validation.resources import check_resource
+from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
+
+
+def validate(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> Report:
+    notes = Notes()
+    try:
+        library = Library(bundle, catalog)
+        notes.add(library.environment.problems)
+        walk = _Walk(notes, identity)
+        if library.environment.complete:
+            with notes.catching():
+                walk.stack(Stack.root(library, identity), certain=True)
+        # Heat reads the parameters of every template that it is sent, used or not.
+        for template in library.templates.values():
+            notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)
+        notes.add(spelling_warnings(library, walk.boolean_keys))
+    except LimitExceeded as error:
+        notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
+    return notes.report(bundle.files)
+
+
+class _Walk:
+    def __init__(self, notes: Notes, identity: StackIdentity) -> None:
+        self.notes = notes
+        self.boolean_keys: set[str] = set()
+        self._inner = replace(identity, name=Unknown("the stack", "name"), id=Unknown("the stack", "id"))
+        self._sizes: dict[Hashable, int] = {}
+        self._types: set[str] = set()
+
+    def stack(self, stack: Stack, certain: bool) -> int:
+        """Returns the number of resources, at all depths."""
+        notes, scope, template = self.notes, stack.scope, stack.scope.template
+        notes.add(stack.problems, warning=not certain)
+        notes.add(stack.value_problems, warning=bool(scope.parents))
+        refused = certain and bool(scope.parents) and template.dialect.hot
+        notes.add(replace(p, parents=scope.parents, warning=not refused) for p in template.stray_output_keys)
+        if certain:
+            notes.ask(stack.name_checks)
+        self._conditions(stack)
+        for source in template.resources.values():
+            others = outermost([source.condition, source.deletion_policy, source.external_id])
+            check_forms((*source.calls, *others), stack, notes)
+        size = 0
+        for resource in stack.resources.values():
+            size += 1
+            with notes.catching(warning=not (certain and resource.certain)):
+                size += self._resource(resource, stack, certain and resource.certain)
+            if size > limits.RESOURCES:
+                message = f"With this, the stack is over the limit of {limits.RESOURCES:,} resources"
+                raise LimitExceeded(resource.problem(message))
+        notes.add(_cycles(stack), warning=not certain)
+        self._outputs(stack, certain)
+        return size
+
+    def _conditions(self, stack: Stack) -> None:
+        for name, (expression, at) in stack.scope.template.conditions.items():
+            check_forms(outermost(expression), stack, self.notes)
+            check_calls(outermost(expression), stack, self.notes)
+            # Heat evaluates a condition only when it is used.
+            with self.notes.catching(warning=isinstance(expression, Call)):
+                stack.scope.holds(name, at)
+
+    def _outputs(self, stack: Stack, certain: bool) -> None:
+        for name, output in stack.scope.template.outputs.items():
+            with self.notes.catching(warning=not certain):
+                holds = stack.scope.holds(output.condition, output.condition_position)
+                if holds is False:
+                    continue
+                calls = outermost(output.value)
+                check_forms(calls, stack, self.notes)
+                check_calls(calls, stack, self.notes, certain=certain and holds is True, in_output=True)
+                with self.notes.catching(warning=True):
+                    stack.output(name, PLACEHOLDERS)
+
+    def _resource(self, resource: Resource, stack: Stack, certain: bool) -> int:
+        """Returns the number of resources inside it."""
+        kind = resource.type
+        checked = check_resource(resource, stack, self.notes, certain)
+        if checked is None:
+            return 0
+        if kind is None:
+            return self._nested(resource, stack, checked, certain)
+        if kind.name not in self._types:
+            self._types.add(kind.name)
+            self.boolean_keys.update(boolean_keys(kind.properties))
+        if not isinstance(kind, GroupType) or any(f.fault is Fault.RULE for f in checked.findings):
+            return 0
+        member, count = kind.sample(checked.values)
+        if member is None:
+            return count
+        return count * self.stack(stack.build_group(resource.name, [member], self._inner), certain)
+
+    def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> int:
+        """A template that is given the same values twice is looked at once."""
+        nested = stack.build_nested(resource.name, checked.values, PLACEHOLDERS, self._inner)
+        inputs = [checked.values, nested.scope.parent]
+        key = (
+            resource.target.name,
+            resource.registry.child(resource.name, resource.target),
+            hashlib.sha256(ascii(reveal(inputs)).encode()).digest(),
+            has_secret(inputs),
+            len(stack.scope.parents),
+            certain,
+        )
+        if key not in self._sizes:
+            self._sizes[key] = self.stack(nested, certain)
+        return self._sizes[key]
+
+
+def _cycles(stack: Stack) -> Iterator[Problem]:
+    graph: dict[str, list[str]] = {}
+    for name, resource in stack.resources.items():
+        try:
+            graph[name] = sorted(resource.depends_on)
+        except InvalidInput:
+            continue  # reported with the resource
+    while True:
+        try:
+            TopologicalSorter(graph).prepare()
+            return
+        except CycleError as error:
+            ring = error.args[1][::-1]
+        shown = ring if len(ring) <= 12 else [*ring[:10], "...", ring[-1]]
+        hint = "Each waits for the next; remove one of these references."
+        yield stack.resources[ring[0]].problem(f"Dependency cycle: {' -> '.join(shown)}", (), hint)
+        for name in ring:
+            graph.pop(name, None)

@@ -1,0 +1,160 @@
+"""Working with values that may be unknown, secret or too large."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from setpoint.model.values import MASK, Secret, Unknown, Value, first_unknown, has_secret, leaves, reveal
+from setpoint.template import limits
+
+
+class Refusal(Exception):
+    """A value is wrong. `detail` may quote it, and is left out if the value is secret."""
+
+    def __init__(self, message: str, detail: str = "", suggestion: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.detail, self.suggestion = message, detail, suggestion
+
+    def wording(self, secret: bool) -> tuple[str, str | None]:
+        if secret:
+            return self.message, None
+        return f"{self.message}: {self.detail}" if self.detail else self.message, self.suggestion
+
+
+class TooMuch(Refusal):
+    """A limit is exceeded."""
+
+
+@dataclass(slots=True)
+class Survey:
+    values: int = 0
+    characters: int = 0
+    unknown: bool = False
+    secret: bool = False
+
+
+def survey(value: Value) -> Survey:
+    """Look through a value once. Shared parts count each time, and the limits bound the work."""
+    found = Survey(values=1)
+    level = [value]
+    for _ in range(limits.DATA_DEPTH + 1):
+        below: list[Value] = []
+        for item in level:
+            while type(item) is Secret:
+                found.secret, item = True, item.value
+            if isinstance(item, str):
+                found.characters += len(item)
+            elif isinstance(item, dict | list):
+                found.values += len(item)
+                check_size(values=found.values)
+                below += item
+                if isinstance(item, dict):
+                    below += item.values()
+            elif type(item) is Unknown:
+                found.unknown = True
+        if not below:
+            check_size(characters=found.characters)
+            return found
+        level = below
+    raise TooMuch(f"the value is nested beyond the limit of {limits.DATA_DEPTH} levels")
+
+
+def check_size(*, values: int = 0, characters: int = 0) -> None:
+    if values > limits.RESULT_VALUES:
+        raise TooMuch(f"the result is over the limit of {limits.RESULT_VALUES:,} values")
+    if characters > limits.RESULT_CHARACTERS:
+        raise TooMuch(f"the result is over the limit of {limits.RESULT_CHARACTERS:,} characters")
+
+
+def conceal(value: Value, secret: bool = True) -> Value:
+    return Secret(reveal(value)) if secret else value
+
+
+def opened(value: Value) -> tuple[Value, bool]:
+    """The value without its outer wrapper, and whether it had one."""
+    return (reveal(value), True) if isinstance(value, Secret) else (value, False)
+
+
+def derive(operation: str, inputs: Value, kind: str = "any") -> Unknown:
+    """The result of an operation on inputs that hold an unknown. Equal inputs give equal results."""
+    source = first_unknown(inputs)
+    assert source is not None
+    digest = hashlib.sha256(ascii((operation, reveal(inputs))).encode()).hexdigest()[:24]
+    return Unknown(source.path, source.attribute, f"{kind}:{digest}")
+
+
+def is_reference(value: Unknown) -> bool:
+    return value.attribute is None and not value.derivation
+
+
+def expected_kind(value: Unknown) -> str:
+    """What an unknown will be, as far as the function that made it tells: `string`, `list`, `map`, `any`."""
+    kind, _, digest = value.derivation.partition(":")
+    return kind if kind in ("string", "list", "map") and digest.isalnum() else "any"
+
+
+def kind_name(value: Value) -> str:
+    if isinstance(value, Secret):
+        return kind_name(value.value)
+    names = {
+        bool: "a boolean",
+        int: "a number",
+        float: "a number",
+        str: "text",
+        list: "a list",
+        dict: "a map",
+    }
+    return next((name for kind, name in names.items() if isinstance(value, kind)), "null")
+
+
+def quoted(value: Value) -> str:
+    """A short spelling for a message."""
+    if has_secret(value):
+        return MASK
+    text = f"'{value}'" if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def scrub(message: str, value: Value) -> str:
+    """Mask, in a message that others wrote, whatever is secret in `value`."""
+    if isinstance(value, Secret):
+        for leaf in leaves(value):
+            if leaf not in (None, "") and not isinstance(leaf, bool):
+                message = message.replace(repr(leaf), MASK).replace(str(leaf), MASK)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            message = scrub(message, item)
+    return message
+
+
+def to_number(value: Value) -> int | float:
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, str) and len(value) <= limits.NUMBER_DIGITS:
+        for convert in (int, float):
+            try:
+                return convert(value)
+            except ValueError:
+                continue
+    raise Refusal("must be a number", quoted(value))
+
+
+def to_boolean(value: Value) -> bool:
+    """The generous reading that parameters get. Properties take only true and false."""
+    word = str(value).strip().lower()
+    if word in ("1", "t", "true", "on", "y", "yes"):
+        return True
+    if word in ("0", "f", "false", "off", "n", "no"):
+        return False
+    raise Refusal("must be true or false", quoted(value))
+
+
+def from_json(text: str) -> Value:
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise TooMuch(f"the value is nested beyond the limit of {limits.DATA_DEPTH} levels") from None
+    except ValueError as error:
+        raise Refusal("must be valid JSON", str(error)) from None
+    survey(value)
+    return value
