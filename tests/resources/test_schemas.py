@@ -16,6 +16,14 @@ IMPLEMENTED = [name for name in CATALOG.names() if name in HEAT]
 
 # Where a schema differs from Heat's on purpose.
 DIFFERENCES = {
+    # Heat gives the groups no schema, and resolves their names in code.
+    "OS::Neutron::Port": {
+        "security_groups.*.type": "string",
+        "security_groups.*.status": "supported",
+        "security_groups.*.implemented": True,
+        "security_groups.*.constraints": set(),
+        **{f"security_groups.*.{fact}": False for fact in ("required", "update_allowed", "immutable")},
+    },
     # A change replaces the attachment, which loses nothing, rather than being refused.
     "AWS::EC2::VolumeAttachment": {f"{key}.immutable": False for key in ("InstanceId", "VolumeId", "Device")},
 }

@@ -28,7 +28,7 @@ async def connect(
     from setpoint.cloud.settings import load_settings
 
     settings = load_settings(name, config)
-    pace = replace(pace, timeout=settings.config.get("api_timeout") or pace.timeout)
+    pace = replace(pace, timeout=settings.config["api_timeout"] or pace.timeout)
     memo = Memo()
     identity = Identity(settings, pace, memo)
     login = await identity.log_in()

@@ -76,6 +76,10 @@ def _same_name(kind: Kind, name: str | None, text: str) -> bool:
 
 
 async def _fetch(cloud: Cloud, kind: Kind, text: str) -> list[Json]:
+    if kind.service == "network":
+        # Asked for one object of an extension that it lacks, Neutron answers 500.
+        items = await _listing(cloud, kind, {kind.id_field: text})
+        return [item for item in items if item[kind.id_field].lower() == text.lower()]
     path = f"{kind.path}/{quote(text, safe='')}"
     item = _unwrapped(await cloud.service(kind.service).get_or_none(path, version=kind.version))
     return [item] if isinstance(item, dict) and (kind.keeps_name or kind.id_field in item) else []

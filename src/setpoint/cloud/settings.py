@@ -24,12 +24,14 @@ def load_settings(name: str | None, config: Mapping[str, Any] | None) -> CloudRe
             settings = _from_files_and_variables(name)
         else:
             settings = OpenStackConfig(load_yaml_config=False, load_envvars=False).get_one(**config)
+        settings.config["api_timeout"] = float(settings.config.get("api_timeout") or 0)
     except (ConfigException, ClientException) as error:
         raise InvalidInput(f"The cloud's settings cannot be used: {one_line(str(error))}") from None
     except (AttributeError, LookupError, TypeError, ValueError):
         # The loader does not check shapes, and its message could quote a password.
         raise InvalidInput(
-            "The cloud's settings are malformed. In clouds.yaml, 'clouds', each cloud and its 'auth' are maps"
+            "The cloud's settings are malformed: 'clouds', each cloud and its 'auth' must be maps, "
+            "and 'api_timeout' a number"
         ) from None
     if not isinstance(settings.get_auth(), BaseIdentityPlugin):
         raise InvalidInput(f"auth_type '{settings.config['auth_type']}' does not log in to a project")
