@@ -60,6 +60,8 @@ class Siblings(Protocol):
 
 class ResourceType:
     name: ClassVar[str]
+    twin_of: ClassVar[str | None] = None
+    """For an `AWS::` type, the `OS::` type that makes the same objects."""
     status: ClassVar[Status] = "supported"
     properties: ClassVar[Schema] = {}
     attributes: ClassVar[Mapping[str, Attribute]] = {}

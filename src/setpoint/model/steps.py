@@ -113,11 +113,16 @@ class Context(State, Protocol):
         """For a link whose id is made of its ends, when `update` moves it."""
 
     async def make(
-        self, key: str, send: Callable[[str], Awaitable[str]], find: Callable[[str], Awaitable[Sequence[str]]]
+        self,
+        key: str,
+        send: Callable[[str], Awaitable[str]],
+        find: Callable[[str], Awaitable[Sequence[str]]],
+        kind: str | None = None,
     ) -> str:
         """Create a secondary object exactly once, and return its id; a repeat returns the same id.
 
-        `send` and `find` are given the object's own token, which starts with this instance's.
+        `send` and `find` are given the object's own token, which starts with this instance's. `kind` names a
+        type whose `find` knows the object by that token, so that a twin which lands late is cleared up.
         """
 
     async def unmake(
@@ -125,6 +130,7 @@ class Context(State, Protocol):
         key: str,
         delete: Callable[[str], Awaitable[None]],
         find: Callable[[str], Awaitable[Sequence[str]]],
+        kind: str | None = None,
     ) -> None:
         """Call `delete` with the id of all that `make` made or may have made for `key`, then forget it."""
 

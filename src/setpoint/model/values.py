@@ -1,5 +1,6 @@
 """Template values: JSON, in which any node may be `Unknown` or wrapped as `Secret`."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -57,6 +58,21 @@ def first_unknown(value: Value) -> Unknown | None:
 
 def is_known(value: Value) -> bool:
     return first_unknown(value) is None
+
+
+def same(left: Value, right: Value) -> bool:
+    """Equal as stored JSON: `1` is not `true`, and the key `1` is the key `"1"`."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        if left.keys() != right.keys():
+            left, right = ({_json_key(key): item for key, item in side.items()} for side in (left, right))
+        return left.keys() == right.keys() and all(same(item, right[key]) for key, item in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+def _json_key(key: Value) -> str:
+    return key if isinstance(key, str) else json.dumps(key, default=str)
 
 
 def has_secret(value: Value) -> bool:

@@ -1,0 +1,127 @@
+"""What is known of the cloud, for code that does no I/O.
+
+Planning is synchronous and pure. When it asks for something that has not been read, it gets a stand-in and
+the question is noted. `settle` then fetches all the answers at once and runs the code again.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.cloud import UnresolvedName
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.values import Unknown, Value
+
+T = TypeVar("T")
+S = TypeVar("S")
+
+NOT_READ_YET = Unknown("", derivation="not read yet")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The instance as the cloud has it now; or neither field, if it is certainly gone; or an error."""
+
+    instance: Instance | None = None
+    error: str | None = None
+
+
+class Observer:
+    def __init__(self, setting: Setting, *, patient: bool = False, strict: bool = False) -> None:
+        """A `patient` one gives a lost request time to land before it calls the object absent.
+
+        To a `strict` one, a live attribute of something that has vanished is an error.
+        """
+        self.setting, self._patient, self.strict = setting, patient, strict
+        self._shared: dict[Hashable, asyncio.Future[Any]] = {}
+        self._answers: dict[Hashable, Any] = {}
+        self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}
+
+    async def settle(self, compute: Callable[[], T]) -> T:
+        answers: dict[Hashable, Any] = {}
+        while True:
+            # `compute` cannot be interrupted, so concurrent callers never see each other's questions.
+            self._answers, self._questions = answers, {}
+            try:
+                result = compute()
+                if not self._questions:
+                    return result
+            except SetpointError:
+                if not self._questions:
+                    raise
+            for key, fetch in self._questions.items():
+                if key not in self._shared:
+                    self._shared[key] = asyncio.ensure_future(fetch())
+            fetching = {key: self._shared[key] for key in self._questions}
+            answers.update(zip(fetching, await asyncio.gather(*fetching.values()), strict=True))
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the running computation has been given a stand-in, and so will be run again."""
+        return bool(self._questions)
+
+    def forget(self) -> None:
+        """The cloud has changed, so later callers must read afresh."""
+        self._shared.clear()
+
+    def _ask(self, key: Hashable, fetch: Callable[[], Awaitable[T]], stand_in: S) -> T | S:
+        if key in self._answers:
+            return self._answers[key]  # type: ignore[no-any-return]
+        self._questions[key] = fetch
+        return stand_in
+
+    def sight(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+        key = ("read", instance.id, instance.physical_id, wanted)
+        return self._ask(key, lambda: self.read(instance, wanted), Sighting(instance))
+
+    def live(self, instance: Instance, attribute: str) -> Sighting | None:
+        """None while it has not been read."""
+        sighting = self.sight(instance, frozenset([attribute]))
+        return None if sighting.instance is instance else sighting
+
+    def resolve(self, kind: str, text: str) -> str | Unknown | UnresolvedName:
+        async def fetch() -> str | UnresolvedName:
+            try:
+                return await self.setting.cloud.resolve(kind, text)
+            except UnresolvedName as error:
+                return error
+
+        return self._ask(("name", kind, text), fetch, NOT_READ_YET)
+
+    def availability_zones(self) -> Value:
+        return self._ask("zones", self.setting.cloud.availability_zones, NOT_READ_YET)
+
+    async def read(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+        """Read it by its id. Only one that has none is sought by its token."""
+        try:
+            seen = replace(instance, physical_id=instance.physical_id or await self._find(instance))
+            if seen.physical_id is None:
+                return Sighting()
+            observed = await self.setting.type_of(seen).read(ReadingContext(self.setting, seen), wanted)
+        except SetpointError as error:
+            return Sighting(error=self.setting.redactor.scrub(str(error)))
+        if observed is None:
+            return Sighting()
+        seen.observed = dict(observed)
+        return Sighting(seen)
+
+    async def _find(self, instance: Instance) -> str | None:
+        if (sent_at := instance.unanswered.get("")) is None:
+            return None
+        context, resource_type = ReadingContext(self.setting, instance), self.setting.type_of(instance)
+        pace = self.setting.pace if self._patient and not resource_type.local else None
+        found = await seek(lambda: resource_type.find(context), sent_at + pace.late_landing if pace else 0)
+        return found[0] if found else None
+
+
+async def seek(find: Callable[[], Awaitable[T]], landed_by: float) -> T:
+    """Look for what a request that got no answer made, and once more if it may still be on its way."""
+    while True:
+        patience = landed_by - time.time()
+        if (found := await find()) or patience <= 0:
+            return found
+        await asyncio.sleep(min(patience, 1))

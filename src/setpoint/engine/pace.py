@@ -1,0 +1,23 @@
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long the engine waits, in seconds."""
+
+    first_poll: float = 0.2
+    slowest_poll: float = 5
+    busy: float = 60
+    """For a locked or busy object."""
+    blocked: float = 4
+    """For an obstacle to clear by itself, once the operation has nothing else to do."""
+    late_landing: float = 5
+    """For a request that got no answer to take effect, before it is taken as lost."""
+    inbox: float = 0.25
+
+    def poll_after(self, waited: float) -> float:
+        """Fast at first, then slower, so that polling adds at most a quarter to any long wait."""
+        return min(self.slowest_poll, max(self.first_poll, waited / 4))
+
+
+SANDBOX_PACE = Pace(first_poll=0.01, slowest_poll=0.5, busy=3, blocked=0.3, late_landing=0.1, inbox=0.05)

@@ -1,0 +1,115 @@
+"""The context of the steps that only look: `read` and `find`."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from setpoint.engine.containers import stored_type
+from setpoint.engine.pace import Pace
+from setpoint.engine.redaction import Redactor
+from setpoint.engine.tree import Tree
+from setpoint.model.cloud import Cloud
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import ResourceType, TypeCatalog
+from setpoint.model.steps import Failed, State, Watch
+from setpoint.model.values import Json, Properties
+from setpoint.store.store import Store
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that surrounds the work on one root stack."""
+
+    cloud: Cloud
+    catalog: TypeCatalog
+    store: Store
+    tree: Tree
+    pace: Pace
+    redactor: Redactor
+
+    def type_of(self, instance: Instance) -> ResourceType:
+        return stored_type(instance, self.catalog)
+
+    def identity(self, instance: Instance) -> tuple[str, str | None]:
+        """Equal for instances that stand for the same thing in the cloud, under either of a type's names."""
+        resource_type = self.type_of(instance)
+        return resource_type.twin_of or resource_type.name, resource_type.identity(instance)
+
+
+class ReadingContext:
+    """Implements `model.steps.Context` over one instance, and changes nothing."""
+
+    def __init__(self, setting: Setting, instance: Instance, properties: Properties | None = None) -> None:
+        self._setting, self._instance = setting, instance
+        self.properties = instance.properties if properties is None else properties
+        self.cloud = setting.cloud
+        self.kind, self.resource_name, self.stack_id = instance.kind, instance.name, instance.stack_id
+        self.physical_name, self.token = instance.physical_name, instance.token
+
+    @property
+    def physical_id(self) -> str | None:
+        return self._instance.physical_id
+
+    @property
+    def id(self) -> str:
+        assert self._instance.physical_id is not None, "This step runs before there is an id."
+        return self._instance.physical_id
+
+    @property
+    def stack_name(self) -> str:
+        return self._setting.tree.nested.get(self.stack_id, self._setting.tree.root).name
+
+    @property
+    def data(self) -> Mapping[str, Json]:
+        return self._instance.data
+
+    @property
+    def observed(self) -> Mapping[str, Json]:
+        return self._instance.observed
+
+    @property
+    def made(self) -> bool:
+        return self._instance.made
+
+    @property
+    def metadata(self) -> Json:
+        return self._instance.metadata
+
+    @property
+    def parts(self) -> Mapping[str, str | None]:
+        return dict(self._instance.parts)
+
+    async def lookup(self, reference_id: str) -> State | None:
+        setting = self._setting
+        for instance in setting.tree.holders(reference_id):
+            return instance
+        return next((found for _, found in setting.store.holders(reference_id, setting.tree.root)), None)
+
+    def save(self, **data: Json) -> None:
+        raise self._only_looks()
+
+    def change_id(self, physical_id: str) -> None:
+        raise self._only_looks()
+
+    async def make(
+        self,
+        key: str,
+        send: Callable[[str], Awaitable[str]],
+        find: Callable[[str], Awaitable[Sequence[str]]],
+        kind: str | None = None,
+    ) -> str:
+        raise self._only_looks()
+
+    async def unmake(
+        self,
+        key: str,
+        delete: Callable[[str], Awaitable[None]],
+        find: Callable[[str], Awaitable[Sequence[str]]],
+        kind: str | None = None,
+    ) -> None:
+        raise self._only_looks()
+
+    async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
+        raise self._only_looks()
+
+    def _only_looks(self) -> Failed:
+        return Failed(f"{self.kind} tried to change something, or to wait, in a step that may only read.")

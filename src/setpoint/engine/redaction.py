@@ -1,0 +1,33 @@
+"""Keeps secrets out of text that others wrote, such as a cloud error that quotes its input."""
+
+import re
+
+from setpoint.model.values import MASK, Secret, Value, leaves
+
+_SHORT = 6
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._secrets: set[str] = set()
+
+    def note(self, value: Value) -> None:
+        if isinstance(value, Secret):
+            for leaf in leaves(value):
+                if isinstance(leaf, str | int | float) and not isinstance(leaf, bool) and leaf != "":
+                    self._secrets.add(str(leaf))
+        elif isinstance(value, dict | list):
+            for item in value.values() if isinstance(value, dict) else value:
+                self.note(item)
+
+    def hide(self, text: str | None) -> str | None:
+        return MASK if text in self._secrets else text
+
+    def scrub(self, text: str) -> str:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            for spelling in {secret, repr(secret)[1:-1]}:
+                if len(spelling) >= _SHORT:
+                    text = text.replace(spelling, MASK)
+                elif spelling in text:  # Only as a word: a secret `1` should not shred every id.
+                    text = re.sub(rf"(?<![\w-]){re.escape(spelling)}(?![\w-])", MASK, text)
+        return text

@@ -1,0 +1,109 @@
+"""What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from setpoint.engine.tree import Tree
+from setpoint.model.plans import Plan
+from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
+from setpoint.model.values import MASK, Json
+from setpoint.store.store import Store
+
+
+def timestamp(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def owner_died(store: Store, root: RootStack) -> bool:
+    if root.status is not Status.IN_PROGRESS or store.lock(root.key).is_held():
+        return False
+    # It may have finished since `root` was read.
+    return any((now.id, now.version) == (root.id, root.version) for now in store.roots(key=root.key))
+
+
+def _status(record: Progress, dead: bool) -> tuple[str, str]:
+    """What a dead owner left in progress is shown as the next owner will record it."""
+    if dead and record.status is Status.IN_PROGRESS:
+        return f"{record.verb}_{Status.FAILED}", INTERRUPTED
+    return record.state, record.reason
+
+
+def stack_report(store: Store, root: RootStack) -> dict[str, Json]:
+    status, reason = _status(root, owner_died(store, root))
+    return {
+        "id": root.id,
+        "stack_name": root.name,
+        "description": root.description,
+        "stack_status": status,
+        "stack_status_reason": reason,
+        "interrupted": status.endswith(Status.FAILED) and reason.startswith("Interrupted"),
+        "creation_time": timestamp(root.created_at),
+        "updated_time": timestamp(root.updated_at),
+        "deletion_time": timestamp(root.deleted_at),
+        "auth_url": root.auth_url,
+        "region": root.region,
+        "project": root.project_id,
+        "project_name": root.project_name,
+    }
+
+
+def resources_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
+    """Each resource's current instance. `replaces` lists the earlier ones that still exist."""
+    tree = Tree(store.snapshot(root))
+    dead = owner_died(store, tree.root)
+
+    def describe(instance: Instance) -> dict[str, Json]:
+        status, reason = _status(instance, dead)
+        secret = any(instance.properties.get(key) == instance.physical_id for key in instance.secret_keys)
+        return {
+            "resource_type": instance.type_name,
+            "physical_resource_id": MASK if secret else instance.physical_id or "",
+            "resource_status": status,
+            "resource_status_reason": reason,
+            "updated_time": timestamp(instance.updated_at),
+        }
+
+    return [
+        {"resource_name": path}
+        | describe(instance)
+        | {"replaces": [describe(old) for old in tree.instances(instance.stack_id, instance.name)[1:]]}
+        for path, instance in tree.walk(root.id, current=True)
+    ]
+
+
+def events_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
+    return [
+        {
+            "event_time": timestamp(event.time),
+            "resource_name": event.path or root.name,
+            "resource_type": event.type_name,
+            "physical_resource_id": event.physical_id or "",
+            "resource_status": event.state,
+            "resource_status_reason": event.reason,
+        }
+        for event in store.events(root)
+    ]
+
+
+def plan_report(plan: Plan) -> dict[str, Json]:
+    changes = [
+        {
+            "resource": change.resource,
+            "action": change.action.value,
+            "reason": change.reason,
+            "data_loss": change.data_loss,
+            "resource_type": change.resource_type,
+            "loses": change.loses,
+            "delete_first": change.delete_first,
+            "differences": [asdict(difference) for difference in change.differences],
+            "because_of": list(change.because_of),
+            "drags_along": plan.dragged_along.get(change.resource, []),
+        }
+        for change in plan.changes
+    ]
+    return {
+        "stack": plan.stack,
+        "changes": changes,
+        "warnings": list(plan.warnings),
+        "blockers": list(plan.blockers),
+    }

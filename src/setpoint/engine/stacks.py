@@ -1,0 +1,210 @@
+"""The engine's front: all that can be done to the stacks of one project."""
+
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+
+from setpoint.engine.drift import Drift, find_drift
+from setpoint.engine.edits import Edit
+from setpoint.engine.execution import Execution, Result
+from setpoint.engine.names import check_stack_name
+from setpoint.engine.outputs import Output, read_outputs, read_parameters
+from setpoint.engine.ownership import Message, live_root, owning
+from setpoint.engine.pace import Pace
+from setpoint.engine.proposals import Proposal, Request, basis_of, propose
+from setpoint.engine.reading import Setting
+from setpoint.engine.redaction import Redactor
+from setpoint.engine.run import Listener
+from setpoint.engine.saved_plans import fingerprint, load_plan, save_plan
+from setpoint.engine.tree import Tree
+from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Cloud
+from setpoint.model.plans import Plan
+from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
+from setpoint.model.records import RootStack, Status, Verb, stack_key
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.values import Json
+from setpoint.store.store import Snapshot, Store
+
+
+class Stacks:
+    """It runs one operation at a time, since each guards the cloud client's requests with its own claim."""
+
+    def __init__(
+        self, store: Store, cloud: Cloud, catalog: TypeCatalog, pace: Pace, listener: Listener | None = None
+    ) -> None:
+        self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
+        self.listener = listener
+        self._execution: Execution | None = None
+
+    # Looking.
+
+    def require(self, name: str) -> RootStack:
+        if root := live_root(self._store, self._key(name)):
+            return root
+        names = (
+            root.name
+            for root in self._store.roots()
+            if root.key == self._key(root.name) and not root.deleted_at
+        )
+        raise InvalidInput(
+            Problem(f"There is no stack {name!r} in this project.", suggestion=did_you_mean(name, names))
+        )
+
+    def stored_bundle(self, name: str) -> Bundle:
+        """What the stack was last given, for an update that builds on it."""
+        if (revision_id := self.require(name).revision_id) is None:
+            raise InvalidInput(f"Stack {name} has no template, since its creation was rolled back.")
+        return self._store.revision(revision_id)
+
+    async def outputs(self, name: str) -> list[Output]:
+        return await read_outputs(self._look_at(self.require(name)))
+
+    def parameters(self, name: str) -> dict[str, Json]:
+        return read_parameters(self._look_at(self.require(name)))
+
+    async def drift(self, name: str) -> list[Drift]:
+        return await find_drift(self._look_at(self.require(name)))
+
+    # Planning.
+
+    async def plan(self, request: Request) -> Proposal:
+        """Changes nothing, and does not wait for a running operation."""
+        check_stack_name(request.stack)
+        if request.bundle is None and not self._store.roots(key=self._key(request.stack)):
+            self.require(request.stack)  # Destroying a stack twice is fine, but not misspelling one.
+        return await propose(self._look_at(self._root(request.stack)), request)
+
+    def save_plan(self, proposal: Proposal, path: Path) -> None:
+        save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
+
+    async def load_plan(self, name: str, path: Path) -> Proposal:
+        request, expected = load_plan(path, self._key(name), self._store.keyring)
+        proposal = await self.plan(request)
+        if fingerprint(proposal) != expected:
+            raise _stale()
+        return proposal
+
+    # Changing.
+
+    async def apply(self, proposal: Proposal, confirm: Callable[[Plan], bool] | None = None) -> Result:
+        """Carry out an approved plan, superseding any operation that is running.
+
+        If the stack has changed since the plan was made, it is planned again, and `confirm` is asked about a
+        plan that destroys more. With no `confirm`, such a proposal is refused as stale.
+        """
+        request = proposal.request
+        _check_not_blocked(proposal.plan)
+        async with self._owning(request.stack, Message.SUPERSEDE if confirm else None):
+            root = self._root(request.stack)
+            if basis_of(root) != proposal.basis:
+                if confirm is None:
+                    raise _stale()
+                approved, proposal = proposal.operation.approval, await propose(self._look_at(root), request)
+                _check_not_blocked(proposal.plan)
+                if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
+                    raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
+            async with self._executing(root) as execution:
+                return await execution.start(proposal)
+
+    async def resume(self, name: str) -> Result | None:
+        """Carry on an unfinished operation, within what was approved for it. None if there is none."""
+        async with self._owning(name, None):
+            if (root := self._existing(name)) is None or root.status is Status.COMPLETE:
+                return None
+            async with self._executing(root) as execution:
+                assert execution.setting.tree.operation
+                return await execution.execute(execution.setting.tree.operation)
+
+    async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
+        """Stop the running or interrupted operation. None if there is none."""
+        if (root := self.require(name)).status is Status.COMPLETE or (
+            root.status is Status.FAILED and not rollback
+        ):
+            return None
+        if rollback and root.verb not in (Verb.CREATE, Verb.UPDATE):
+            raise InvalidInput(f"A {root.verb.lower()} cannot be rolled back.")
+        # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
+        async with self._owning(name, Message.CANCEL):
+            if (stopped := self._existing(name)) is None or stopped.status is Status.COMPLETE:
+                return None
+            async with self._executing(stopped) as execution:
+                return await execution.cancel(rollback=rollback)
+
+    async def edit(
+        self, name: str, prepare: Callable[[Setting], Awaitable[Edit]], confirm: Callable[[Plan], bool]
+    ) -> bool:
+        """Adopt, forget or move, with `prepare` from `engine.edits`. False if it was not confirmed."""
+        async with self._owning(name, None):
+            root = self.require(name)
+            if not confirm((await prepare(self._look_at(root))).plan):
+                return False
+            async with self._executing(root) as execution:
+                (await prepare(execution.setting)).carry_out(execution)
+        return True
+
+    def interrupt(self, reason: str) -> bool:
+        """Stop the operation in good order, leaving it resumable. False if none has begun."""
+        if self._execution:
+            self._execution.interrupt(reason)
+        return self._execution is not None
+
+    def _key(self, name: str) -> str:
+        return stack_key(self._cloud.login, name)
+
+    def _existing(self, name: str) -> RootStack | None:
+        """None for one that has been destroyed; an error for one that there never was."""
+        return (
+            live_root(self._store, self._key(name))
+            if self._store.roots(key=self._key(name))
+            else self.require(name)
+        )
+
+    def _root(self, name: str) -> RootStack:
+        login, key = self._cloud.login, self._key(name)
+        return live_root(self._store, key) or RootStack(
+            id=str(uuid.uuid4()),
+            key=key,
+            name=name,
+            auth_url=login.auth_url,
+            region=login.region,
+            project_id=login.project_id,
+            project_name=login.project_name,
+            created_at=time.time(),
+        )
+
+    def _setting(self, snapshot: Snapshot) -> Setting:
+        return Setting(self._cloud, self._catalog, self._store, Tree(snapshot), self._pace, Redactor())
+
+    def _look_at(self, root: RootStack) -> Setting:
+        return self._setting(self._store.snapshot(root))
+
+    def _owning(self, name: str, message: Message | None) -> AbstractAsyncContextManager[None]:
+        def on_wait() -> None:
+            if self.listener and message:
+                self.listener.waiting("", "the running operation is being stopped")
+
+        return owning(self._store, self._key(name), self._pace, message, on_wait)
+
+    @asynccontextmanager
+    async def _executing(self, root: RootStack) -> AsyncIterator[Execution]:
+        claim, snapshot = self._store.claim(root)
+        self._execution = Execution(self._setting(snapshot), claim, self.listener)
+        try:
+            async with self._execution.recording():
+                yield self._execution
+        finally:
+            self._execution = None
+
+
+def _stale() -> InvalidInput:
+    return InvalidInput(
+        "The plan is stale: the stack or the cloud has changed since it was made. Plan again."
+    )
+
+
+def _check_not_blocked(plan: Plan) -> None:
+    if plan.blockers:
+        raise SetpointError(" ".join(plan.blockers))

@@ -1,0 +1,81 @@
+"""The stored records of one root stack, indexed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from setpoint.engine.names import join
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.records import Instance
+from setpoint.store.store import Snapshot
+
+
+class Tree:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.root = snapshot.root
+        self.operation = snapshot.operation
+        self.nested = {stack.id: stack for stack in snapshot.nested}
+        self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
+        self._resources: dict[str, dict[str, list[Instance]]] = {}
+        self._holders: dict[str, dict[str, Instance]] = {}
+        for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
+            self.add(instance)
+
+    def add(self, instance: Instance) -> None:
+        self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
+        self.set_physical_id(instance, instance.physical_id)
+
+    def remove(self, instance: Instance) -> None:
+        resources = self._resources[instance.stack_id]
+        resources[instance.name] = [other for other in resources[instance.name] if other is not instance]
+        if not resources[instance.name]:
+            del resources[instance.name]
+        self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
+
+    def set_physical_id(self, instance: Instance, physical_id: str | None) -> None:
+        self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
+        instance.physical_id = physical_id
+        if physical_id:
+            self._holders.setdefault(physical_id, {})[instance.id] = instance
+
+    def resources(self, stack_id: str | None) -> Mapping[str, Sequence[Instance]]:
+        return self._resources.get(stack_id or "", {})
+
+    def instances(self, stack_id: str | None, name: str) -> list[Instance]:
+        """The current one first."""
+        return sorted(self.resources(stack_id).get(name, ()), key=lambda instance: -instance.rank)
+
+    def members(self, stack_id: str | None) -> list[Instance]:
+        return [instance for instances in self.resources(stack_id).values() for instance in instances]
+
+    def holders(self, physical_id: str | None) -> list[Instance]:
+        return list(self._holders.get(physical_id or "", {}).values())
+
+    def inner_stack(self, instance: Instance) -> str | None:
+        """The id of the nested stack that this instance is, if it is one."""
+        return instance.physical_id if instance.physical_id in self.nested else None
+
+    def walk(
+        self, stack_id: str | None, path: str = "", *, current: bool = False
+    ) -> Iterator[tuple[str, Instance]]:
+        """Every instance in this stack and beneath it with its path, or only each resource's current one."""
+        for name in list(self.resources(stack_id)):
+            for instance in self.instances(stack_id, name)[: 1 if current else None]:
+                yield join(path, name), instance
+                yield from self.walk(self.inner_stack(instance), join(path, name), current=current)
+
+    def at(self, path: str) -> list[Instance]:
+        """The instances of the resource at this path, the current one first; empty if there is none."""
+        stack_id: str | None = self.root.id
+        instances: list[Instance] = []
+        for name in path.split("/"):
+            if not (instances := self.instances(stack_id, name)):
+                break
+            stack_id = self.inner_stack(instances[0])
+        return instances
+
+    def require(self, path: str) -> list[Instance]:
+        if instances := self.at(path):
+            return instances
+        suggestion = did_you_mean(path, (known for known, _ in self.walk(self.root.id)))
+        raise InvalidInput(
+            Problem(f"Stack {self.root.name} has no resource {path!r}.", suggestion=suggestion)
+        )

@@ -1,0 +1,62 @@
+"""A resource as the template wants it, with its expressions evaluated."""
+
+from dataclasses import dataclass
+
+from setpoint.engine.containers import declared_type
+from setpoint.engine.names import join
+from setpoint.engine.scope import Scope
+from setpoint.model.definitions import ResourceDefinition
+from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.schema import Property
+from setpoint.model.values import Secret, Value, has_secret, reveal
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    path: str
+    definition: ResourceDefinition
+    type: ResourceType
+    marked: dict[str, Value]
+    """The properties with their secrets marked."""
+    properties: dict[str, Value]
+    secret_keys: list[str]
+    metadata: Value
+    external_id: Value
+
+
+def evaluate(scope: Scope, name: str) -> Wanted:
+    definition = scope.definition.resources[name]
+    resource_type = declared_type(definition)
+    marked = {
+        key: _mark(resource_type.properties.get(key), value)
+        for key, value in definition.properties(scope).items()
+    }
+    scope.observer.setting.redactor.note(marked)
+    secret_keys = [key for key, value in marked.items() if has_secret(value)]
+    properties = reveal(marked) if secret_keys else marked
+
+    objections = resource_type.unsupported(properties, reveal(definition.update_policy(scope)))
+    problems = [definition.problem(objection.message, objection.path) for objection in objections]
+    if definition.hooks:
+        problems.append(
+            definition.problem(f"Hooks are not supported yet: {', '.join(sorted(definition.hooks))}.")
+        )
+    if problems:
+        raise InvalidInput(*problems)
+    metadata, external_id = reveal(definition.metadata(scope)), reveal(definition.external_id)
+    path = join(scope.path, name)
+    return Wanted(path, definition, resource_type, marked, properties, secret_keys, metadata, external_id)
+
+
+def _mark(schema: Property | None, value: Value) -> Value:
+    """Mark what the type itself declares secret, such as a password written as plain text."""
+    if schema is None or value is None:
+        return value
+    if schema.secret:
+        return Secret(value)
+    if schema.properties and isinstance(value, dict):
+        return {key: _mark(schema.properties.get(key), item) for key, item in value.items()}
+    if schema.items and isinstance(value, list):
+        return [_mark(schema.items, item) for item in value]
+    return value

@@ -1,0 +1,126 @@
+"""A plan as data, and the approval that is made from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from setpoint.model.values import Json
+
+
+class Action(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    RECOVER = "recover"
+    DELETE = "delete"
+    RETAIN = "retain"
+    IMPORT = "import"
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One changed property. The values are safe to show."""
+
+    property: str
+    old: Json
+    new: Json
+    effect: str = "update"
+    """`update`, `rebuild` or `replace`."""
+    known: bool = True
+    """False if the new value is known only after apply, and so may turn out the same."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    resource: str
+    action: Action
+    reason: str
+    resource_type: str
+    loses: str | None = None
+    """The data that is lost for good."""
+    differences: tuple[Difference, ...] = ()
+    because_of: tuple[str, ...] = ()
+    """The resources whose changes drag this one along."""
+    delete_first: bool = False
+    subtree: bool = False
+    """Its members cannot be told yet, so any of them may be replaced or deleted."""
+    digest: str = ""
+    """Of the values that will be sent, to tell a stale plan."""
+
+    @property
+    def data_loss(self) -> bool:
+        return self.loses is not None
+
+    @property
+    def destructive(self) -> bool:
+        return self.data_loss or self.subtree or self.action in (Action.REPLACE, Action.DELETE)
+
+
+@dataclass(frozen=True)
+class Plan:
+    stack: str
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    """Why it cannot be applied, such as a restricted action."""
+
+    @cached_property
+    def dragged_along(self) -> dict[str, list[str]]:
+        """For each resource, those that change because it does."""
+        dragged: dict[str, list[str]] = {}
+        for change in self.changes:
+            for cause in change.because_of:
+                dragged.setdefault(cause, []).append(change.resource)
+        return dragged
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    path: str
+    action: Action
+    data_loss: bool
+    subtree: bool = False
+
+    def covers(self, action: Action, data_loss: bool) -> bool:
+        # Replacing includes deleting the old instance, and is worse than any change in place.
+        return self.action in (action, Action.REPLACE) and (self.data_loss or not data_loss)
+
+
+class Approval:
+    """The destructive actions that were agreed to."""
+
+    def __init__(self, grants: Iterable[Grant] = ()) -> None:
+        self.grants = frozenset(grants)
+        self._by_path: dict[str, list[Grant]] = {}
+        for grant in self.grants:
+            self._by_path.setdefault(grant.path, []).append(grant)
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Approval":
+        return cls(_grant(change) for change in plan.changes if change.destructive)
+
+    @classmethod
+    def of_everything(cls) -> "Approval":
+        return cls([Grant("", Action.REPLACE, data_loss=True, subtree=True)])
+
+    def __or__(self, other: "Approval") -> "Approval":
+        return Approval(self.grants | other.grants)
+
+    def allows(self, path: str, action: Action, data_loss: bool) -> bool:
+        segments = path.split("/")
+        above = ("/".join(segments[:depth]) for depth in range(len(segments)))
+        grants = [grant for prefix in above for grant in self._by_path.get(prefix, ()) if grant.subtree]
+        return any(grant.covers(action, data_loss) for grant in (*self._by_path.get(path, ()), *grants))
+
+    def allows_all(self, plan: Plan) -> bool:
+        return all(
+            self.allows(grant.path, grant.action, grant.data_loss) for grant in Approval.of(plan).grants
+        )
+
+
+def _grant(change: Change) -> Grant:
+    if change.subtree:
+        return Grant(change.resource, Action.REPLACE, change.data_loss, subtree=True)
+    action = Action.UPDATE if change.action is Action.RECOVER else change.action
+    return Grant(change.resource, action, change.data_loss)

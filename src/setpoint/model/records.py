@@ -1,0 +1,166 @@
+"""What is stored about a stack. Times are seconds since the epoch."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from setpoint.model.cloud import Login
+from setpoint.model.definitions import DeletionPolicy
+from setpoint.model.plans import Approval
+from setpoint.model.values import Json
+
+INTERRUPTED = "Interrupted: the process that was running it ended"
+
+
+class Verb(StrEnum):
+    INIT = "INIT"
+    CREATE = "CREATE"
+    UPDATE = "UPDATE"
+    DELETE = "DELETE"
+    ROLLBACK = "ROLLBACK"
+    ADOPT = "ADOPT"
+    CHECK = "CHECK"
+
+
+class Status(StrEnum):
+    IN_PROGRESS = "IN_PROGRESS"
+    COMPLETE = "COMPLETE"
+    FAILED = "FAILED"
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Progress:
+    verb: Verb = Verb.INIT
+    status: Status = Status.COMPLETE
+    reason: str = ""
+    created_at: float
+    updated_at: float | None = None
+
+    @property
+    def state(self) -> str:
+        """As Heat spells it: `CREATE_COMPLETE`."""
+        return f"{self.verb}_{self.status}"
+
+
+def stack_key(login: Login, name: str) -> str:
+    """Names are unique within one cloud, region and project."""
+    return hashlib.sha256(
+        json.dumps([login.auth_url, login.region, login.project_id, name]).encode()
+    ).hexdigest()
+
+
+@dataclass(slots=True, kw_only=True)
+class RootStack(Progress):
+    id: str
+    key: str
+    name: str
+    auth_url: str
+    region: str
+    project_id: str
+    project_name: str
+    description: str = ""
+    revision_id: str | None = None
+    """What the latest operation was asked to reach."""
+    good_revision_id: str | None = None
+    """What was last reached in full, and so where a rollback goes."""
+    vouched_names: list[str] = field(default_factory=list)
+    """Digests of the parameter values that the cloud has confirmed, which are not checked again."""
+    epoch: int = 0
+    """Raised by each claim. A write from an earlier epoch is refused."""
+    version: int = 0
+    """Raised by each commit, so that a stale plan can be told."""
+    committed_at: float = 0
+    deleted_at: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class NestedStack(Progress):
+    id: str
+    parent_id: str
+    name: str
+
+
+@dataclass(slots=True, kw_only=True, eq=False)
+class Instance(Progress):
+    """One object made for a resource. A resource has several while it is being replaced."""
+
+    id: str
+    stack_id: str
+    name: str
+    kind: str
+    type_name: str
+    rank: int = 0
+    """The highest of a resource's instances is the current one."""
+    physical_id: str | None = None
+    physical_name: str
+    reference: Json = None
+    """What `get_resource` gave for a nested template, which cannot be told without the template."""
+    token: str
+    revision_id: str | None = None
+    operation_id: str | None = None
+    """The operation that made it."""
+    deletion_policy: DeletionPolicy = "Delete"
+    external: bool = False
+    requires: list[str] = field(default_factory=list)
+    """Ids of the instances that must outlive it."""
+
+    properties: dict[str, Json] = field(default_factory=dict)
+    secret_keys: list[str] = field(default_factory=list)
+    pins: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By kind, the id that each name resolved to."""
+    metadata: Json = None
+    data: dict[str, Json] = field(default_factory=dict)
+    observed: dict[str, Json] = field(default_factory=dict)
+
+    made: bool = False
+    released: bool = False
+    attempts: list[dict[str, Json]] = field(default_factory=list)
+    """The properties of each update that was begun and not finished."""
+    refusal: dict[str, Json] | None = None
+    """`properties` that `update` said it cannot reach in place, and its `reason`."""
+    parts: dict[str, str | None] = field(default_factory=dict)
+    unanswered: dict[str, float] = field(default_factory=dict)
+    """When each create that has no answer yet was sent, by part. The object itself has the empty key."""
+    doubted: list[str] = field(default_factory=list)
+    """The parts for which a lost request may still land."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Doubt:
+    """A token whose request got no answer and was not found. It outlives its instance and its stack."""
+
+    id: str
+    path: str
+    instance: Instance
+    expires_at: float
+
+
+@dataclass(slots=True, kw_only=True)
+class Operation:
+    """All that is needed to carry on from the stored instances. Its status is the root stack's."""
+
+    id: str
+    verb: Verb
+    revision_id: str | None
+    """None to delete everything."""
+    approval: Approval
+    replace: dict[str, str] = field(default_factory=dict)
+    """By path, the id of each instance whose replacement was asked for."""
+    converge: bool = False
+    rollback: bool = False
+    timeout_minutes: float = 60
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """`path` is empty for the root stack itself."""
+
+    time: float
+    stack_id: str
+    path: str
+    type_name: str
+    physical_id: str | None
+    state: str
+    reason: str

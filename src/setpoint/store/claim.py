@@ -1,0 +1,88 @@
+"""The right to write one root stack."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+from sqlalchemy import Table, bindparam, delete, insert, select, update
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.records import Event, RootStack
+from setpoint.store import rows, tables
+from setpoint.store.database import Database
+from setpoint.store.errors import ClaimLost
+from setpoint.store.keys import Keyring
+from setpoint.store.rows import Record, Row
+
+
+@dataclass
+class Batch:
+    """Rows as they were at one moment, so that another thread can commit them."""
+
+    root: Row
+    removed: dict[Table, list[Row]] = field(default_factory=dict)
+    written: dict[Table, list[Row]] = field(default_factory=dict)
+
+
+class Claim:
+    """Made by `Store.claim`, whose caller holds the stack's lock. Each write checks the epoch first."""
+
+    def __init__(self, database: Database, keyring: Keyring, root: RootStack) -> None:
+        self._database, self._keyring, self.root = database, keyring, root
+
+    def batch(self, put: Iterable[Record], dropped: Iterable[Record], events: Iterable[Event]) -> Batch:
+        self.root.version += 1
+        self.root.committed_at = time.time()
+        batch = Batch(rows.flat(self.root))
+        for record in put:
+            table = rows.TABLES[type(record)]
+            batch.removed.setdefault(table, []).append({"gone": record.id})
+            batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
+        for record in dropped:
+            batch.removed.setdefault(rows.TABLES[type(record)], []).append({"gone": record.id})
+        for event in events:
+            batch.written.setdefault(tables.events, []).append(rows.flat(event) | {"root_id": self.root.id})
+        return batch
+
+    def commit(self, batch: Batch) -> None:
+        roots = tables.root_stacks
+        ours = (roots.c.id == self.root.id) & (roots.c.epoch == self.root.epoch)
+        with self._database.transaction(write=True) as connection:
+            if not connection.execute(update(roots).where(ours).values(batch.root)).rowcount:
+                raise ClaimLost(f"Another process has taken over stack {self.root.name}.")
+            for table, ids in batch.removed.items():
+                connection.execute(delete(table).where(table.c.id == bindparam("gone")), ids)
+            for table, values in batch.written.items():
+                connection.execute(insert(table), values)
+
+    def add_revision(self, revision_id: str, bundle: Bundle) -> None:
+        row = {"id": revision_id, "root_id": self.root.id, "sealed": self._keyring.seal(asdict(bundle))}
+        batch = self.batch((), (), ())
+        batch.written[tables.revisions] = [row]
+        self.commit(batch)
+
+    def prune(self, keep_revisions: Iterable[str | None], keep_operation: str | None) -> None:
+        """Remove the revisions, operations and doubts that nothing can need again."""
+        revisions, operations = tables.revisions, tables.operations
+        with self._database.transaction() as connection:
+            stored = set(
+                connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))
+            )
+            ran = set(connection.scalars(select(operations.c.id).where(operations.c.root_id == self.root.id)))
+            expired = select(tables.doubts.c.id).where(tables.doubts.c.expires_at < time.time())
+            unused = {
+                revisions: stored - set(keep_revisions),
+                operations: ran - {keep_operation},
+                tables.doubts: set(connection.scalars(expired)),
+            }
+        if any(unused.values()):
+            batch = self.batch((), (), ())
+            batch.removed = {table: [{"gone": id_} for id_ in ids] for table, ids in unused.items() if ids}
+            self.commit(batch)
+
+    def messages(self) -> list[str]:
+        """What other processes have posted for this owner, oldest first."""
+        inbox = tables.inbox
+        ours = (inbox.c.root_id == self.root.id) & (inbox.c.epoch == self.root.epoch)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(select(inbox.c.message).where(ours).order_by(inbox.c.number)))

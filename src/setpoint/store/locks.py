@@ -1,0 +1,39 @@
+"""File locks. The system frees one when its process dies, so a dead owner is known at once."""
+
+import fcntl
+from pathlib import Path
+from typing import IO
+
+from setpoint.store.files import touch_private
+
+
+class FileLock:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file: IO[bytes] | None = None
+
+    def acquire(self, *, wait: bool = False) -> bool:
+        touch_private(self._path)
+        file = self._path.open("rb")
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            file.close()
+            return False
+        self._file = file
+        return True
+
+    def release(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def is_held(self) -> bool:
+        if not self._path.exists():
+            return False
+        with self._path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
