@@ -13,11 +13,16 @@ DEFAULT_PACE = Pace()
 
 @asynccontextmanager
 async def connect(
-    name: str | None = None, *, config: Mapping[str, Any] | None = None, pace: Pace = DEFAULT_PACE
+    name: str | None = None,
+    *,
+    config: Mapping[str, Any] | None = None,
+    pace: Pace = DEFAULT_PACE,
+    known_as: str | None = None,
 ) -> AsyncIterator[Cloud]:
     """Log in to the cloud of this name in clouds.yaml, or to the one that OS_CLOUD or OS_* give.
 
     `config` is an entry of clouds.yaml to use instead; the user's files and variables are then ignored.
+    `known_as` stands for the auth URL in the login, for a cloud whose address changes between runs.
     Bad settings and refused credentials raise `InvalidInput`, and an unreachable cloud `CloudError`.
     """
     # These take half a second to import, which commands that need no cloud should not pay.
@@ -32,6 +37,7 @@ async def connect(
     memo = Memo()
     identity = Identity(settings, pace, memo)
     login = await identity.log_in()
+    login = replace(login, auth_url=known_as or login.auth_url)
     cloud = HttpCloud(login, identity, Endpoints(settings, identity.token.access, login.region), pace, memo)
     try:
         yield cloud

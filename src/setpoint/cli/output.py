@@ -1,0 +1,56 @@
+"""Writing to the terminal or a pipe. All text that comes from templates or clouds goes through `styled`."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from enum import IntEnum
+
+import click
+
+from setpoint.cli.problems import harmless, render_problems
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import Problem
+from setpoint.model.values import Json
+
+_BUNDLE = "setpoint.bundle"
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    DRIFT = 3
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    text = harmless(text)
+    if not (colour or bold or dim):
+        return text
+    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def on_terminal(*, err: bool = False) -> bool:
+    stream = sys.stderr if err else sys.stdout
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """Styles are dropped in a pipe, and under NO_COLOR."""
+    click.echo(text, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
+
+
+def print_json(data: Json) -> None:
+    click.echo(json.dumps(data, indent=2, default=str))
+
+
+def remember_bundle(bundle: Bundle) -> Bundle:
+    """Let any problem that is reported later quote its line from this bundle."""
+    click.get_current_context().meta[_BUNDLE] = bundle
+    return bundle
+
+
+def report_problems(problems: Sequence[Problem], bundle: Bundle | None = None) -> None:
+    if problems:
+        bundle = bundle or click.get_current_context().meta.get(_BUNDLE)
+        say(render_problems(problems, bundle, colour=True), err=True)

@@ -1,0 +1,99 @@
+"""The cloud and the state that a command works on."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from setpoint.model.problems import InvalidInput, Problem
+
+if TYPE_CHECKING:
+    from setpoint.engine.pace import Pace
+    from setpoint.model.cloud import Cloud
+    from setpoint.store.store import Store
+
+SANDBOX_URL = "sandbox"
+"""Stands for the sandbox's address, which has another port in each run."""
+
+
+@dataclass(frozen=True)
+class Target:
+    os_cloud: str | None = None
+    sandbox: bool = False
+    state: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.sandbox and self.os_cloud:
+            raise InvalidInput("Choose either --sandbox or --os-cloud, not both.")
+        if self.state and "://" in self.state:
+            # Only the scheme is shown: the rest may hold a password.
+            scheme = self.state.partition("://")[0]
+            message = f"State in a database ({scheme}://) is not supported yet."
+            raise InvalidInput(Problem(message, suggestion="Give --state the path of a SQLite file."))
+
+    @property
+    def names_cloud(self) -> bool:
+        """Whether the user has chosen a cloud, by an option or a variable."""
+        return bool(self.sandbox or self.os_cloud or os.getenv("OS_CLOUD") or os.getenv("OS_AUTH_URL"))
+
+    @property
+    def state_file(self) -> Path:
+        return self._sandbox_folder / "state.db" if self.sandbox else self._real_state_file
+
+    @property
+    def sandbox_file(self) -> Path:
+        """Where the simulated cloud keeps its contents."""
+        return self._sandbox_folder / "cloud.db"
+
+    @property
+    def pace(self) -> "Pace":
+        from setpoint.engine.pace import SANDBOX_PACE, Pace
+
+        return SANDBOX_PACE if self.sandbox else Pace()
+
+    def open_store(self) -> "Store":
+        """Use it in a `with`."""
+        from setpoint.store.store import Store
+
+        key_file = os.getenv("SETPOINT_KEY_FILE")
+        return Store(self.state_file, Path(key_file).expanduser() if key_file else None)
+
+    @asynccontextmanager
+    async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
+        """Log in. The sandbox is served by this process for as long as it is used."""
+        from setpoint.cloud.connect import connect
+
+        if not self.sandbox:
+            async with connect(self.os_cloud) as cloud:
+                yield cloud
+            return
+
+        import sqlite3
+
+        from setpoint.sandbox.server import Sandbox
+        from setpoint.store.errors import StoreError
+
+        try:
+            sandbox = Sandbox(self.sandbox_file, keep_log=False)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(f"Cannot use {self.sandbox_file} for the sandbox: {cause}.") from None
+        # A proxy could not reach this process's loopback address.
+        direct = os.getenv("no_proxy") or os.getenv("NO_PROXY") or ""
+        os.environ["no_proxy"] = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
+        async with sandbox, connect(config=sandbox.cloud_config(sandbox_user), known_as=SANDBOX_URL) as cloud:
+            yield cloud
+
+    @property
+    def _real_state_file(self) -> Path:
+        if self.state:
+            return Path(self.state).expanduser()
+        from platformdirs import user_data_path
+
+        return user_data_path("setpoint", appauthor=False) / "state.db"
+
+    @property
+    def _sandbox_folder(self) -> Path:
+        return Path(f"{self._real_state_file}.sandbox")
