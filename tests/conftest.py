@@ -1,6 +1,9 @@
 import pytest
 from hypothesis import settings
 
+from setpoint.sandbox.server import Sandbox
+from tests.support.lab import fresh_project
+from tests.support.rig import Rig
 from tests.support.shared import SHARED, require
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -10,3 +13,27 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     return require(SHARED)
+
+
+@pytest.fixture
+async def rig(tmp_path):
+    """The engine on a sandbox of its own."""
+    async with Sandbox() as sandbox:
+        rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+        with rig.store:
+            yield rig
+
+
+@pytest.fixture
+async def lab_rig(tmp_path):
+    """The engine in a project of its own on the lab."""
+    async with fresh_project() as config:
+        rig = Rig(config, tmp_path)
+        with rig.store:
+            yield rig
+
+
+@pytest.fixture(params=["rig", pytest.param("lab_rig", marks=pytest.mark.lab)], ids=["sandbox", "lab"])
+def any_rig(request):
+    """Runs the test on the sandbox and, with `-m lab`, on the lab."""
+    return request.getfixturevalue(request.param)

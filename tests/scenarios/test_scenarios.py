@@ -1,0 +1,176 @@
+"""One set of scenarios for every type. A type joins by giving a file in `examples/`.
+
+An example has `resources`, of which `subject` is under test, and any of:
+
+- `update`, `replace`: properties to lay over the subject's, which change it in place or replace it;
+- `drift`, `remove`: a request that changes or deletes it behind the stack's back, in which `{NAME}` is the
+  physical id of resource NAME;
+- `files`: templates that the resources refer to.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.rig import CATALOG, actions, bundle
+
+EXAMPLES = {
+    path.stem: yaml.safe_load(path.read_text())
+    for path in sorted(Path(__file__).parent.glob("examples/*.yaml"))
+}
+MOST_KILLS = 400
+
+
+def examples(*, having=None):
+    return pytest.mark.parametrize(
+        "example",
+        [pytest.param(example, id=name) for name, example in EXAMPLES.items() if having in (None, *example)],
+    )
+
+
+def version(example, *changes):
+    subject = example["resources"]["subject"]
+    properties = subject.get("properties", {})
+    for change in changes:
+        properties = properties | example.get(change, {})
+    return bundle(
+        example["resources"] | {"subject": subject | {"properties": properties}}, files=example.get("files")
+    )
+
+
+def instance_id(rig):
+    """Unlike a physical id, this differs after every replacement."""
+    [instance] = [each for each in rig.store.snapshot(rig.root()).instances if each.name == "subject"]
+    return instance.id
+
+
+async def behind_our_back(rig, request):
+    ids = rig.ids()
+    await rig.request(**json.loads(re.sub(r"\{(\w+)\}", lambda found: ids[found[1]], json.dumps(request))))
+
+
+async def drifted(rig):
+    return {drift.resource: drift.status for drift in await rig.call("drift")}
+
+
+async def assert_settled(rig, source):
+    assert all(state.endswith("_COMPLETE") for state in rig.states().values()), rig.resources()
+    assert actions(await rig.plan(source, converge=True)) == {}
+    assert await rig.call("drift") == []
+
+
+async def assert_destroyed(rig, before):
+    await rig.destroy()
+    await rig.eventually(rig.census, before)
+    assert rig.store.snapshot(rig.root()).instances == []
+
+
+def test_every_type_has_an_example():
+    covered = {example["resources"]["subject"]["type"] for example in EXAMPLES.values()}
+    implemented = {name for name in CATALOG.names() if CATALOG.get(name).status != "retired"}
+    assert implemented - covered == set()
+
+
+@examples()
+async def test_create_repeat_update_replace_delete(any_rig, example):
+    rig, before = any_rig, await any_rig.census()
+    assert actions(await rig.up(version(example)))["subject"] == "create"
+    await assert_settled(rig, version(example))
+    first = instance_id(rig)
+
+    rig.tap.requests.clear()
+    assert await rig.attempt(version(example)) is None
+    assert rig.tap.changes == []
+
+    if "update" in example:
+        assert actions(await rig.up(version(example, "update")))["subject"] == "update"
+        assert instance_id(rig) == first
+        await assert_settled(rig, version(example, "update"))
+    if "replace" in example:
+        assert actions(await rig.up(version(example, "update", "replace")))["subject"] == "replace"
+        assert instance_id(rig) != first
+        asked = [
+            event for event in rig.events("subject") if "replacement:" in event["resource_status_reason"]
+        ]
+        assert [event["resource_status"] for event in asked] == ["UPDATE_COMPLETE"]
+        await assert_settled(rig, version(example, "update", "replace"))
+    await assert_destroyed(rig, before)
+
+
+@examples(having="drift")
+async def test_drift_is_seen_and_undone(any_rig, example):
+    rig = any_rig
+    await rig.up(version(example))
+    first = instance_id(rig)
+    await behind_our_back(rig, example["drift"])
+
+    await rig.eventually(lambda: drifted(rig), {"subject": "changed"})
+    assert actions(await rig.plan(version(example))) == {}
+    assert actions(await rig.up(version(example), converge=True))["subject"] == "update"
+    assert instance_id(rig) == first
+    await assert_settled(rig, version(example))
+
+
+@examples(having="remove")
+async def test_adopt_then_outside_deletion(any_rig, example):
+    rig, before = any_rig, await any_rig.census()
+    await rig.up(version(example))
+    made, physical_id = await rig.census(), rig.ids()["subject"]
+
+    rig.tap.requests.clear()
+    await rig.edit("forget", "subject")
+    assert actions(await rig.plan(version(example)))["subject"] == "create"
+    await rig.edit("adopt", "subject", physical_id)
+    assert rig.tap.changes == []
+    await assert_settled(rig, version(example))
+
+    async def is_gone():
+        return (await drifted(rig)).get("subject") == "deleted"
+
+    await behind_our_back(rig, example["remove"])
+    await rig.eventually(is_gone)
+    assert actions(await rig.up(version(example), converge=True))["subject"] == "create"
+    await assert_settled(rig, version(example))
+    await rig.eventually(rig.census, made)
+
+    await behind_our_back(rig, example["remove"])
+    await assert_destroyed(rig, before)
+
+
+async def survive_every_kill(rig, source):
+    """Kill the command before and after each change that it has not been killed at, until it gets through."""
+    seen = set()
+
+    def is_new(request, phase):
+        new = request.changes and (request, phase) not in seen
+        seen.add((request, phase))
+        return new
+
+    while await rig.killed(rig.up(source), is_new):
+        assert len(seen) < MOST_KILLS, "The command starts afresh each time, and so never finishes."
+        assert not any(
+            "IN_PROGRESS" in state for state in (*rig.states().values(), rig.status()["stack_status"])
+        )
+
+
+@examples()
+async def test_a_kill_at_each_step_leaves_no_duplicate_or_orphan(any_rig, example):
+    rig, before = any_rig, await any_rig.census()
+    offered = [change for change in ("update", "replace") if change in example]
+    stages = [offered[:count] for count in range(len(offered) + 1)]
+    expected = []
+    for changes in stages:
+        await rig.up(version(example, *changes), stack="undisturbed")
+        expected.append(await rig.census())
+    await rig.destroy(stack="undisturbed")
+    await rig.eventually(rig.census, before)
+
+    for changes, census in zip(stages, expected, strict=True):
+        await survive_every_kill(rig, version(example, *changes))
+        await assert_settled(rig, version(example, *changes))
+        await rig.eventually(rig.census, census)
+    await survive_every_kill(rig, None)
+    await assert_destroyed(rig, before)

@@ -1,0 +1,188 @@
+"""The real engine, store and HTTP client, pointed at the sandbox or the lab."""
+
+import asyncio
+import contextlib
+import json
+from collections import Counter
+from functools import partial
+
+from setpoint.cloud.connect import connect
+from setpoint.cloud.pace import Pace as CloudPace
+from setpoint.engine import edits, reports
+from setpoint.engine.pace import Pace
+from setpoint.engine.proposals import Request
+from setpoint.engine.stacks import Stacks
+from setpoint.model.bundle import Bundle
+from setpoint.resources.catalog import Catalog
+from setpoint.store.store import Store
+from tests.support.tap import Tap
+
+STACK = "test"
+SANDBOX = Pace(first_poll=0.002, slowest_poll=0.05, busy=0.3, blocked=0.05, late_landing=0, inbox=0.02)
+LAB = Pace(busy=20, late_landing=3)
+CATALOG = Catalog()
+LISTINGS = {
+    "server": ("compute", "/servers/detail", "servers"),
+    "server_group": ("compute", "/os-server-groups", "server_groups"),
+    "keypair": ("compute", "/os-keypairs", "keypairs"),
+    "floatingip": ("network", "/floatingips", "floatingips"),
+    "port": ("network", "/ports", "ports"),
+    "router": ("network", "/routers", "routers"),
+    "subnet": ("network", "/subnets", "subnets"),
+    "network": ("network", "/networks", "networks"),
+    "security_group": ("network", "/security-groups", "security_groups"),
+    "volume": ("volume", "/volumes/detail", "volumes"),
+}
+
+
+def template(resources, **sections):
+    return {"heat_template_version": "wallaby", "resources": resources, **sections}
+
+
+def bundle(resources, *, files=None, environment=None, values=None, **sections):
+    """`files` maps names to templates or text, `values` gives the parameters', and the rest are sections."""
+    documents = {"main.yaml": template(resources, **sections), **(files or {})}
+    documents |= {"env.yaml": environment} if environment else {}
+    texts = {
+        f"file:///{name}": doc if isinstance(doc, str) else json.dumps(doc) for name, doc in documents.items()
+    }
+    return Bundle("file:///main.yaml", texts, ["file:///env.yaml"] if environment else [], values or {})
+
+
+def actions(plan):
+    return {change.resource: change.action.value for change in plan.changes}
+
+
+class Rig:
+    """Each method is one command, with a login of its own. A template is a `Bundle`, or its resources."""
+
+    def __init__(self, config, folder, sandbox=None):
+        self.config, self.sandbox = config, sandbox
+        self.pace = SANDBOX if sandbox else LAB
+        self.cloud_pace = CloudPace(timeout=5, backoff=0.001) if sandbox else CloudPace()
+        self.state = folder / "state.db"
+        self.store = Store(self.state)
+        self.tap = Tap()
+
+    @contextlib.asynccontextmanager
+    async def cloud(self):
+        async with connect(config=self.config, pace=self.cloud_pace) as cloud:
+            yield cloud
+
+    @contextlib.asynccontextmanager
+    async def stacks(self):
+        async with self.cloud() as cloud:
+            yield Stacks(self.store, self.tap.around(cloud), CATALOG, self.pace)
+
+    async def propose(self, source, stack=STACK, **options):
+        async with self.stacks() as stacks:
+            return await stacks.plan(_request(stack, source, options))
+
+    async def plan(self, source, **options):
+        return (await self.propose(source, **options)).plan
+
+    async def attempt(self, source, stack=STACK, **options):
+        """`up --yes`, or `destroy --yes` for None. The result is None if there was nothing to do."""
+        async with self.stacks() as stacks:
+            proposal = await stacks.plan(_request(stack, source, options))
+            self.last_plan = proposal.plan
+            return await stacks.apply(proposal, lambda plan: True) if proposal.needed else None
+
+    async def up(self, source, **options):
+        """It must succeed. Gives the plan that was applied."""
+        result = await self.attempt(source, **options)
+        assert result is None or result.succeeded, result
+        return self.last_plan
+
+    async def destroy(self, stack=STACK):
+        return await self.up(None, stack=stack)
+
+    async def call(self, command, *arguments, **options):
+        async with self.stacks() as stacks:
+            return await getattr(stacks, command)(STACK, *arguments, **options)
+
+    async def edit(self, name, *arguments):
+        prepare = getattr(edits, name)
+        return await self.call("edit", lambda setting: prepare(setting, *arguments), lambda plan: True)
+
+    async def outputs(self):
+        return {output.name: output.value for output in await self.call("outputs")}
+
+    async def killed(self, command, when):
+        """Run a command until `when(request, phase)` is true, and drop it there as `kill -9` would.
+
+        True if it was killed. The phase is "before" or "after" the cloud acts.
+        """
+        task = asyncio.ensure_future(command)
+        self.tap.watcher = partial(_kill_when, task, when)
+        try:
+            await asyncio.wait([task])
+        finally:
+            self.tap.watcher = None
+        if not task.cancelled():
+            task.result()
+        return task.cancelled()
+
+    def root(self, stack=STACK):
+        return self.store.roots(name=stack)[-1]
+
+    def status(self):
+        return reports.stack_report(self.store, self.root())
+
+    def resources(self):
+        return {row["resource_name"]: row for row in reports.resources_report(self.store, self.root())}
+
+    def ids(self):
+        return {name: row["physical_resource_id"] for name, row in self.resources().items()}
+
+    def states(self):
+        return {name: row["resource_status"] for name, row in self.resources().items()}
+
+    def events(self, name=None):
+        events = reports.events_report(self.store, self.root())
+        return [event for event in events if name in (None, event["resource_name"])]
+
+    async def request(self, service, method, path, body=None, version=None):
+        """A request behind the stack's back."""
+        async with self.cloud() as cloud:
+            send = getattr(getattr(cloud, service), method)
+            return await send(path, *([] if body is None else [body]), version=version)
+
+    async def inventory(self):
+        """All that the project owns, by kind and id."""
+        async with self.cloud() as cloud:
+
+            async def listing(service, path, key):
+                query = {"project_id": cloud.login.project_id} if service == "network" else None
+                items = [
+                    item.get("keypair", item)
+                    for item in await getattr(cloud, service).listing(path, key, query)
+                ]
+                return {
+                    item.get("id") or item["name"]: item for item in items if item.get("name") != "default"
+                }
+
+            return dict(
+                zip(LISTINGS, await asyncio.gather(*(listing(*at) for at in LISTINGS.values())), strict=True)
+            )
+
+    async def census(self):
+        return Counter({kind: len(items) for kind, items in (await self.inventory()).items()})
+
+    async def eventually(self, probe, expected=True):
+        """For what the cloud does in its own time, such as deleting a server's volumes."""
+        for _ in range(300):
+            if (found := await probe()) == expected:
+                break
+            await asyncio.sleep(self.pace.first_poll)
+        assert found == expected
+
+
+def _request(stack, source, options):
+    return Request(stack, bundle(source) if isinstance(source, dict) else source, **options)
+
+
+async def _kill_when(task, when, request, phase):
+    if task.cancelling() or when(request, phase):
+        task.cancel()
+        await asyncio.Future()
