@@ -155,7 +155,9 @@ def _nested_value(checker: Checker, parameter: Parameter, given: Value) -> Value
     rule = parameter.rule
     if kind == "list" and isinstance(value, str):
         value = value.split(",") if value else []
-    elif (kind == "map" and isinstance(value, str | list)) or (kind in ("list", "map") and isinstance(value, Unknown)):
+    elif (kind == "map" and isinstance(value, str | list)) or (
+        kind in ("list", "map") and isinstance(value, Unknown)
+    ):
         rule = _ANYTHING
     value = checker.value(replace(rule, secret=secret) if secret else rule, value, path, False)
     if kind == "list" and isinstance(reveal(value), list):

@@ -62,15 +62,10 @@ class Resource:
     @property
     def depends_on(self) -> frozenset[str]:
         if self._depends_on is None:
-            self._depends_on = frozenset() if self.external_id is not None else self._dependencies()
+            self._depends_on = (
+                frozenset() if self.external_id is not None else dependencies(self.source, self.scope)
+            )
         return self._depends_on
-
-    def _dependencies(self) -> frozenset[str]:
-        scope, names = self.scope, [name for name, _ in self.source.depends_on]
-        for call, _ in live_calls(self.source.calls, scope):
-            names += [reveal(evaluate(name, scope, PLACEHOLDERS)) for name in resource_named(call)]
-        declared = (name for name in names if isinstance(name, str) and name in scope.template.resources)
-        return frozenset(declared) - scope.switched_off
 
     @property
     def deletion_policy(self) -> DeletionPolicy:
@@ -171,3 +166,11 @@ class Resource:
         if checked.findings:
             raise InvalidInput(*(self.placed(finding, field) for finding in checked.findings))
         return checked.values
+
+
+def dependencies(source: ResourceSource, scope: StackScope) -> frozenset[str]:
+    names = [name for name, _ in source.depends_on]
+    for call, _ in live_calls(source.calls, scope):
+        names += [reveal(evaluate(name, scope, PLACEHOLDERS)) for name in resource_named(call)]
+    declared = (name for name in names if isinstance(name, str) and name in scope.template.resources)
+    return frozenset(name for name in declared if name not in scope.switched_off)

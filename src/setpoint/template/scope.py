@@ -1,7 +1,9 @@
 """The names that one stack's expressions can use."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import urljoin
 
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.groups import Facts
@@ -57,6 +59,9 @@ class StackScope:
             raise Refusal("there is no such resource", quoted(name), close)
 
     def file(self, url: str) -> str:
+        if url not in self.library.bundle.files:
+            with contextlib.suppress(ValueError):
+                url = urljoin(self.template.url, url)
         if url not in self.library.bundle.files:
             hint = "Only a name that is written out is read; a function cannot give it."
             raise Refusal("the file is not among the stack's files", quoted(url), hint)

@@ -47,7 +47,7 @@ def check_calls(
                 if call.function.check:
                     call.function.check(call.args)
                 elif (resource := _referred_to(call, stack)) and not only_references:
-                    _check_attribute(call, resource, notes)
+                    _check_get_attr(call, resource, notes)
             except Refusal as refusal:
                 raise call.error(refusal, stack.scope) from None
 
@@ -67,14 +67,23 @@ def _referred_to(call: Call, stack: Stack) -> Resource | None:
     return stack.resources.get(name)
 
 
-def _check_attribute(call: Call, resource: Resource, notes: Notes) -> None:
+def _check_get_attr(call: Call, resource: Resource, notes: Notes) -> None:
     if not reads_attribute(call) or len(call.args) < 2 or call.args[1] is None:
         return
     name = evaluate(call.args[1], resource.scope, PLACEHOLDERS)
     if not isinstance(reveal(name), str | Unknown):
         raise Refusal(f"the attribute's name must be text, not {kind_name(name)}")
-    if not isinstance(name, str):
-        return
+    try:
+        if isinstance(name, str):
+            check_attribute(resource, name)
+    except Refusal as refusal:
+        # Heat does not look for a nested template's output until it needs the value.
+        if resource.type is not None:
+            raise
+        notes.add(call.error(refusal, resource.scope).problems, warning=True)
+
+
+def check_attribute(resource: Resource, name: str) -> None:
     if resource.type is not None:
         if not resource.type.knows_attribute(name):
             known = resource.type.attributes
@@ -83,7 +92,6 @@ def _check_attribute(call: Call, resource: Resource, notes: Notes) -> None:
     elif not name.startswith("resource.") and name not in ("show", "OS::stack_id"):
         outputs = resource.template.outputs
         if name not in outputs:
-            refusal = Refusal(
+            raise Refusal(
                 f"the nested template has no output {quoted(name)}", "", did_you_mean(name, outputs)
             )
-            notes.add(call.error(refusal, resource.scope).problems, warning=True)

@@ -7,9 +7,9 @@ constraints on a property that refers to another resource. To give Heat's verdic
 from dataclasses import replace
 
 from setpoint.model.definitions import NameCheck
-from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.schema import Schema
-from setpoint.model.values import Unknown, Value, is_known, reveal
+from setpoint.model.values import Unknown, Value, is_known, reveal, select
 from setpoint.template.expressions import OMITTED, PLACEHOLDERS, evaluate_item, outermost
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import REFUSED, Checked, Fault, Finding, dotted
@@ -17,11 +17,14 @@ from setpoint.template.registry import Target
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls
+from setpoint.template.validation.graph import missing_dependencies
 from setpoint.template.validation.report import Notes
 from setpoint.template.values import scrub
 
 
-def check_resource(resource: Resource, stack: Stack, notes: Notes, certain: bool) -> Checked | None:
+def check_resource(
+    resource: Resource, stack: Stack, notes: Notes, certain: bool, offline: bool
+) -> Checked | None:
     """The properties as far as they are known, unless there is nothing more to look into."""
     source, kind = resource.source, resource.type
     _check_heading(resource, notes)
@@ -30,7 +33,7 @@ def check_resource(resource: Resource, stack: Stack, notes: Notes, certain: bool
             message = "A resource with an external_id cannot have depends_on"
             notes.add(resource.scope.error(message, resource.at("depends_on")).problems)
         return None
-    _check_depends_on(resource, notes, certain)
+    notes.add(missing_dependencies(source, stack), warning=not certain)
     check_calls(outermost(source.external_id), stack, notes, certain=certain)
     if kind and kind.accepts_anything:
         check_calls(source.calls, stack, notes, certain=certain, only_references=True)
@@ -48,6 +51,8 @@ def check_resource(resource: Resource, stack: Stack, notes: Notes, certain: bool
     checked = resource.check(given)
     for finding in checked.findings:
         refused = certain and _refused_at_once(finding, given, at_root)
+        if finding.fault is Fault.FORMAT and offline and not _is_written_out(resource, finding):
+            refused = False
         notes.add([resource.placed(finding, "properties")], warning=not refused)
     if kind is None:
         _check_stand_in(resource, notes)
@@ -66,6 +71,10 @@ def _refused_at_once(finding: Finding, given: dict[str, Value], at_root: bool) -
     if finding.fault is Fault.TYPE:
         return at_root
     return at_root and is_known(given.get(str(finding.path[0])))
+
+
+def _is_written_out(resource: Resource, finding: Finding) -> bool:
+    return isinstance(select(resource.source.properties, finding.path), str | int)
 
 
 def _evaluate(resource: Resource, field: str, notes: Notes, strict: bool) -> dict[str, Value]:
@@ -101,16 +110,6 @@ def _check_heading(resource: Resource, notes: Notes) -> None:
             f"Hooks are not yet supported, and the registry sets {', '.join(sorted(resource.hooks))} here"
         )
         notes.add([resource.problem(message)], warning=True)
-
-
-def _check_depends_on(resource: Resource, notes: Notes, certain: bool) -> None:
-    declared = resource.scope.template.resources
-    for name, at in resource.source.depends_on:
-        if name not in declared:
-            message = f"'{resource.name}' depends on '{name}', but there is no such resource"
-            notes.add(
-                resource.scope.error(message, at, did_you_mean(name, declared)).problems, warning=not certain
-            )
 
 
 def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: bool) -> None:

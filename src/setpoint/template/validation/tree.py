@@ -1,14 +1,12 @@
 """The walk through a stack, its nested templates and its groups."""
 
 import hashlib
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.groups import GroupType
-from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Unknown, has_secret, reveal
 from setpoint.template import limits
@@ -16,21 +14,28 @@ from setpoint.template.compiled import Template
 from setpoint.template.expressions import PLACEHOLDERS, Call, outermost
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
-from setpoint.template.properties import Checked, Fault
+from setpoint.template.properties import Checked
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls, check_forms
+from setpoint.template.validation.graph import cycles, missing_dependencies
+from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
 from setpoint.template.validation.resources import check_resource
 from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
 
 
-def validate(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> Report:
+def validate(
+    bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity, *, offline: bool = False
+) -> Report:
+    """`offline` runs often have stand-ins for the parameters that describe a site. So there a malformed
+    address or the like is only a warning, if it reaches a property through a function.
+    """
     notes = Notes()
     try:
         library = Library(bundle, catalog)
         notes.add(library.environment.problems)
-        walk = _Walk(notes, identity)
+        walk = _Walk(notes, identity, offline)
         if library.environment.complete:
             with notes.catching():
                 walk.stack(Stack.root(library, identity), certain=True)
@@ -44,8 +49,8 @@ def validate(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> R
 
 
 class _Walk:
-    def __init__(self, notes: Notes, identity: StackIdentity) -> None:
-        self.notes = notes
+    def __init__(self, notes: Notes, identity: StackIdentity, offline: bool) -> None:
+        self.notes, self._offline = notes, offline
         self.boolean_keys: set[str] = set()
         self._inner = replace(identity, name=Unknown("the stack", "name"), id=Unknown("the stack", "id"))
         self._sizes: dict[Hashable, int] = {}
@@ -64,16 +69,24 @@ class _Walk:
         for source in template.resources.values():
             others = outermost([source.condition, source.deletion_policy, source.external_id])
             check_forms((*source.calls, *others), stack, notes)
+            if source.name not in stack.resources and source.name not in scope.switched_off:
+                notes.add(missing_dependencies(source, stack), warning=not certain)
+                check_calls(source.calls, stack, notes, certain=certain)
+        samples: dict[str, Sample] = {}
         size = 0
         for resource in stack.resources.values():
             size += 1
             with notes.catching(warning=not (certain and resource.certain)):
-                size += self._resource(resource, stack, certain and resource.certain)
+                size += self._resource(resource, stack, samples, certain and resource.certain)
             if size > limits.RESOURCES:
                 message = f"With this, the stack is over the limit of {limits.RESOURCES:,} resources"
                 raise LimitExceeded(resource.problem(message))
-        notes.add(_cycles(stack), warning=not certain)
-        self._outputs(stack, certain)
+        notes.add(cycles(stack), warning=not certain)
+        for resource in stack.resources.values() if samples else ():
+            check_member_attributes(
+                resource.source.calls, stack, samples, notes, certain and resource.certain
+            )
+        self._outputs(stack, samples, certain)
         return size
 
     def _conditions(self, stack: Stack) -> None:
@@ -84,7 +97,7 @@ class _Walk:
             with self.notes.catching(warning=isinstance(expression, Call)):
                 stack.scope.holds(name, at)
 
-    def _outputs(self, stack: Stack, certain: bool) -> None:
+    def _outputs(self, stack: Stack, samples: dict[str, Sample], certain: bool) -> None:
         for name, output in stack.scope.template.outputs.items():
             with self.notes.catching(warning=not certain):
                 holds = stack.scope.holds(output.condition, output.condition_position)
@@ -93,13 +106,15 @@ class _Walk:
                 calls = outermost(output.value)
                 check_forms(calls, stack, self.notes)
                 check_calls(calls, stack, self.notes, certain=certain and holds is True, in_output=True)
+                if samples:
+                    check_member_attributes(calls, stack, samples, self.notes, certain and holds is True)
                 with self.notes.catching(warning=True):
                     stack.output(name, PLACEHOLDERS)
 
-    def _resource(self, resource: Resource, stack: Stack, certain: bool) -> int:
+    def _resource(self, resource: Resource, stack: Stack, samples: dict[str, Sample], certain: bool) -> int:
         """Returns the number of resources inside it."""
         kind = resource.type
-        checked = check_resource(resource, stack, self.notes, certain)
+        checked = check_resource(resource, stack, self.notes, certain, self._offline)
         if checked is None:
             return 0
         if kind is None:
@@ -107,12 +122,15 @@ class _Walk:
         if kind.name not in self._types:
             self._types.add(kind.name)
             self.boolean_keys.update(boolean_keys(kind.properties))
-        if not isinstance(kind, GroupType) or any(f.fault is Fault.RULE for f in checked.findings):
+        if not isinstance(kind, GroupType):
             return 0
         member, count = kind.sample(checked.values)
         if member is None:
             return count
-        return count * self.stack(stack.build_group(resource.name, [member], self._inner), certain)
+        members = stack.build_group(resource.name, [member], self._inner)
+        if member.name in members.resources:
+            samples[resource.name] = Sample(kind, member, members.resources[member.name])
+        return count * self.stack(members, certain)
 
     def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> int:
         """A template that is given the same values twice is looked at once."""
@@ -129,23 +147,3 @@ class _Walk:
         if key not in self._sizes:
             self._sizes[key] = self.stack(nested, certain)
         return self._sizes[key]
-
-
-def _cycles(stack: Stack) -> Iterator[Problem]:
-    graph: dict[str, list[str]] = {}
-    for name, resource in stack.resources.items():
-        try:
-            graph[name] = sorted(resource.depends_on)
-        except InvalidInput:
-            continue  # reported with the resource
-    while True:
-        try:
-            TopologicalSorter(graph).prepare()
-            return
-        except CycleError as error:
-            ring = error.args[1][::-1]
-        shown = ring if len(ring) <= 12 else [*ring[:10], "...", ring[-1]]
-        hint = "Each waits for the next; remove one of these references."
-        yield stack.resources[ring[0]].problem(f"Dependency cycle: {' -> '.join(shown)}", (), hint)
-        for name in ring:
-            graph.pop(name, None)
