@@ -108,6 +108,9 @@ class ReadingContext:
     ) -> None:
         raise self._only_looks()
 
+    async def other_work(self, reason: str) -> bool:
+        return False
+
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
         raise self._only_looks()
 

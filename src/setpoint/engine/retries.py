@@ -72,6 +72,18 @@ class Retrier:
         finally:
             self._advancing.discard(task)
 
+    async def other_work(self) -> bool:
+        """Wait until another step has finished. False if none is left that could."""
+        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(wants_room=False), self._finished
+        self._advancing.discard(task)
+        try:
+            while await self._worth_another_try(obstacle, finished_before):
+                if self._finished != finished_before:
+                    return True
+            return False
+        finally:
+            self._advancing.add(task)
+
     async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
         while True:
             await self._brake.sleep(self._pace.poll_after(2 * (time.monotonic() - obstacle.since)))

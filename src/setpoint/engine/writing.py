@@ -38,6 +38,10 @@ class WritingContext(ReadingContext):
         self._run.recorder.waiting(self._path, reason)
         return await self._run.brake.wait(self._run.waiter.until(watch, object_id, ready))
 
+    async def other_work(self, reason: str) -> bool:
+        self._run.recorder.waiting(self._path, reason)
+        return await self._run.retrier.other_work()
+
     async def make(
         self,
         key: str,

@@ -141,5 +141,11 @@ class Context(State, Protocol):
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
         """Wait until `ready` accepts the object (None once it is gone), and return it. `ready` may raise."""
 
+    async def other_work(self, reason: str) -> bool:
+        """Wait until the operation has finished another step. False if it has run out of other work.
+
+        This is for something that the step can do without, and so is not `Blocked` by.
+        """
+
     async def lookup(self, reference_id: str) -> State | None:
         """The resource in this project's stacks that has this physical id, such as a software config."""

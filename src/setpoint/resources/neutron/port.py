@@ -165,6 +165,16 @@ class Port(NeutronType):
             changes[_PROFILE] = {key: value for key, value in profile.items() if value is not None}
         return changes
 
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        """Neutron does not refuse a port whose subnet is still to come: it leaves it without an address."""
+        wants_any = not context.made and "fixed_ips" not in self.body(context, context.properties)
+        while wants_any and not item["fixed_ips"] and item.get("ip_allocation") != "deferred":
+            if addresses := await _any_addresses(context, item["network_id"]):
+                item = await self.put(context, {"fixed_ips": addresses})
+                break
+            wants_any = await context.other_work("a subnet on its network")
+        return await super().settle(context, item, update)
+
     async def _default_groups(self, context: Context, changes: dict[str, Json]) -> list[str]:
         secured = changes.get("port_security_enabled")
         if secured is None:
@@ -201,4 +211,6 @@ async def _show(context: Context, noun: str, object_id: str) -> Json:
 async def _any_addresses(context: Context, network_id: str) -> list[Json]:
     """One address of each IP version."""
     subnets = await context.cloud.network.listing("/subnets", "subnets", {"network_id": network_id})
-    return list({subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in reversed(subnets)}.values())
+    # Subnets with service types are kept for routers and the like.
+    first = {subnet["ip_version"]: subnet for subnet in reversed(subnets) if not subnet.get("service_types")}
+    return [{"subnet_id": subnet["id"]} for subnet in first.values()]
