@@ -1,1 +1,1 @@
-"""A simulated OpenStack cloud behind real HTTP."""
+"""A simulated OpenStack behind real HTTP. `server.Sandbox` is the way in."""

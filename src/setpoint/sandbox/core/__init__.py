@@ -1,0 +1,1 @@
+"""What every simulated service stands on: storage, time, routing, paging and input checks."""

@@ -1,0 +1,42 @@
+"""Networking v2.0. Importing a module registers its routes."""
+
+from setpoint.sandbox.core.api import Refusal, Reply, Service
+from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.neutron import endpoints, extensions, interfaces, topology
+from setpoint.sandbox.neutron.collection import route
+from setpoint.sandbox.neutron.floating_ips import FLOATING_IPS
+from setpoint.sandbox.neutron.networks import NETWORKS, QOS_POLICIES, SEGMENTS
+from setpoint.sandbox.neutron.ports import PORTS
+from setpoint.sandbox.neutron.routers import ROUTERS
+from setpoint.sandbox.neutron.security_groups import RULES, SECURITY_GROUPS
+from setpoint.sandbox.neutron.subnet_pools import SUBNET_POOLS
+from setpoint.sandbox.neutron.subnets import SUBNETS
+
+__all__ = ["COLLECTIONS", "SERVICE", "extensions", "interfaces", "topology"]
+
+COLLECTIONS = (
+    NETWORKS,
+    SUBNETS,
+    PORTS,
+    ROUTERS,
+    FLOATING_IPS,
+    SECURITY_GROUPS,
+    RULES,
+    SUBNET_POOLS,
+    QOS_POLICIES,
+)
+for collection in (*COLLECTIONS, SEGMENTS):
+    endpoints.serve(collection)
+
+
+def _error_body(refusal: Refusal) -> Row:
+    kind = refusal.kind or ("HTTPBadRequest" if refusal.status == 400 else "HTTPInternalServerError")
+    return {"NeutronError": {"type": kind, "message": refusal.message, "detail": ""}}
+
+
+def _versions(root: str) -> Reply:
+    version = {"id": "v2.0", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/"}]}
+    return Reply(200, {"versions": [version]})
+
+
+SERVICE = Service("network", "/v2.0", {"network": ("neutron", "")}, route, _versions, _error_body)

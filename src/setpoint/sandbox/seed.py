@@ -1,0 +1,119 @@
+"""What a new sandbox holds, and the things that a user can add to it by name."""
+
+import ipaddress
+from collections.abc import Callable
+
+from setpoint.sandbox import glance
+from setpoint.sandbox.core.api import as_service
+from setpoint.sandbox.core.cloud import Cloud, new_id
+from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.keystone import PROJECTS, USERS
+from setpoint.sandbox.neutron import interfaces
+from setpoint.sandbox.neutron.networks import NETWORKS
+from setpoint.sandbox.neutron.routers import ROUTERS
+from setpoint.sandbox.neutron.security_groups import SECURITY_GROUPS
+from setpoint.sandbox.neutron.subnets import SUBNETS
+
+ADMIN, DEMO = PROJECTS["admin"], PROJECTS["demo"]
+FLAVORS = {
+    "m1.tiny": (1, 512, 1),
+    "m1.small": (1, 2048, 20),
+    "m1.medium": (2, 4096, 40),
+    "m1.large": (4, 8192, 80),
+}
+HOSTS = ("cmp1", "cmp2", "cmp3")
+ZONE = "nova"
+# Only its public half exists.
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNldHBvaW50IHNhbmRib3ggcGxhY2Vob2xkZXIga2V5"
+
+
+def populate(cloud: Cloud) -> None:
+    for name in HOSTS:
+        cloud.hosts.add({"id": name, "zone": ZONE})
+    cloud.volume_zones.add({"id": ZONE})
+    add_volume_type(cloud, "__DEFAULT__", description="Default Volume Type")
+    for number, (name, (vcpus, ram, disk)) in enumerate(FLAVORS.items(), 1):
+        add_flavor(cloud, name, id=str(number), vcpus=vcpus, ram=ram, disk=disk)
+    for name in ("cirros", "fedora"):
+        add_image(cloud, name)
+    add_external_network(cloud, "public")
+    add_network(cloud, "private")
+
+
+def add_image(cloud: Cloud, name: str, **fields: object) -> Row:
+    defaults = {"name": name, "visibility": "public", "disk_format": "raw", "container_format": "bare"}
+    image = glance.store_content(cloud, glance.add_image(cloud, ADMIN, **defaults | fields), name.encode())
+    return cloud.images.save(image, size=2**20, virtual_size=2**20)
+
+
+def add_flavor(cloud: Cloud, name: str, **fields: object) -> Row:
+    size = {"vcpus": 1, "ram": 2048, "disk": 20, "ephemeral": 0, "swap": 0}
+    return cloud.flavors.add(
+        {"id": new_id(), "name": name, **size, "description": None, "extra_specs": {}} | fields
+    )
+
+
+def add_volume_type(cloud: Cloud, name: str, **fields: object) -> Row:
+    defaults = {"id": new_id(), "name": name, "is_public": True, "description": None, "extra_specs": {}}
+    return cloud.volume_types.add(defaults | fields)
+
+
+def add_external_network(cloud: Cloud, name: str, cidr: str | None = None, default: bool = False) -> Row:
+    """`default` makes it the one that automatically allocated networks are routed to."""
+    call = as_service(cloud, ADMIN)
+    provider = {"provider:network_type": "flat", "provider:physical_network": name}
+    network = NETWORKS.create(
+        call, {"name": name, "router:external": True, "is_default": default, **provider}
+    )
+    _add_subnet(cloud, network, cidr or _free_range(cloud, "198.18.0.0/15"), enable_dhcp=False)
+    return network
+
+
+def add_network(cloud: Cloud, name: str, cidr: str | None = None) -> Row:
+    """A network of demo's, with a subnet, and a router to each external network."""
+    network = NETWORKS.create(as_service(cloud, DEMO), {"name": name})
+    subnet = _add_subnet(cloud, network, cidr or _free_range(cloud, "10.0.0.0/8"))
+    external = cloud.networks.find("router:external", True)[-1]
+    call = as_service(cloud, DEMO)
+    router_name = f"router{cloud.routers.count('project_id', DEMO) + 1}"
+    router = ROUTERS.create(
+        call, {"name": router_name, "external_gateway_info": {"network_id": external["id"]}}
+    )
+    interfaces.attach_subnet(call, router, subnet["id"])
+    return network
+
+
+def _add_subnet(cloud: Cloud, network: Row, cidr: str, enable_dhcp: bool = True) -> Row:
+    fields = {"name": f"{network['name']}-subnet", "network_id": network["id"], "enable_dhcp": enable_dhcp}
+    version = 6 if ":" in cidr else 4
+    return SUBNETS.create(
+        as_service(cloud, network["project_id"]), fields | {"cidr": cidr, "ip_version": version}
+    )
+
+
+def _free_range(cloud: Cloud, within: str) -> str:
+    taken = {subnet["cidr"] for subnet in cloud.subnets.all()}
+    ranges = map(str, ipaddress.ip_network(within).subnets(new_prefix=20))
+    return next((each for each in ranges if each not in taken), within)
+
+
+def add_security_group(cloud: Cloud, name: str) -> Row:
+    return SECURITY_GROUPS.create(as_service(cloud, DEMO), {"name": name})
+
+
+def add_availability_zone(cloud: Cloud, name: str) -> Row:
+    """A zone of Nova, Cinder and Neutron alike, with hosts of its own."""
+    for host in HOSTS:
+        cloud.hosts.add({"id": f"{name}-{host}", "zone": name})
+    return cloud.volume_zones.add({"id": name})
+
+
+ADDERS: dict[str, Callable[..., Row]] = {
+    "image": add_image,
+    "flavor": add_flavor,
+    "external_network": add_external_network,
+    "network": add_network,
+    "security_group": add_security_group,
+    "availability_zone": add_availability_zone,
+    "volume_type": add_volume_type,
+}
