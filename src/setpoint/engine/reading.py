@@ -109,7 +109,7 @@ class ReadingContext:
         raise self._only_looks()
 
     async def other_work(self, reason: str) -> bool:
-        return False
+        raise self._only_looks()
 
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
         raise self._only_looks()

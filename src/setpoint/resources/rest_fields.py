@@ -4,6 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from setpoint.model.schema import Property, Schema
 from setpoint.model.values import Json, Properties, Value, is_known
@@ -50,7 +51,11 @@ class Fields:
 
 def canonical(value: Json) -> str:
     """One spelling for what APIs rewrite: addresses, and numbers or booleans that were sent as text."""
-    text = "" if value is None else str(value)
+    return _spelling("" if value is None else str(value))
+
+
+@lru_cache(maxsize=4096)
+def _spelling(text: str) -> str:
     if _MAC.fullmatch(text) or text.lower() in ("true", "false"):
         return text.lower().replace("-", ":")
     with suppress(ValueError):
@@ -67,7 +72,7 @@ def satisfies(live: Json, wanted: Json) -> bool:
     if isinstance(wanted, list):
         live = [] if live is None else live
         return isinstance(live, list) and len(live) == len(wanted) and not _unclaimed(live, wanted)
-    return canonical(live) == canonical(wanted)
+    return live == wanted or canonical(live) == canonical(wanted)
 
 
 def merged(live: Sequence[Json], earlier: Iterable[Sequence[Json]], wanted: Sequence[Json]) -> list[Json]:
@@ -79,12 +84,12 @@ def merged(live: Sequence[Json], earlier: Iterable[Sequence[Json]], wanted: Sequ
 
 def _unclaimed(live: Sequence[Json], entries: Sequence[Json]) -> list[Json]:
     """What is left of `live` when each entry, the most particular first, has taken one that satisfies it."""
-    left = list(live)
-    for entry in sorted(entries, key=lambda entry: -len(entry) if isinstance(entry, dict) else 0):
-        index = next((index for index, item in enumerate(left) if satisfies(item, entry)), None)
-        if index is not None:
-            del left[index]
-    return left
+    choices = [[index for index, item in enumerate(live) if satisfies(item, entry)] for entry in entries]
+    left = dict(enumerate(live))
+    for indexes in sorted(choices, key=len):
+        if free := [index for index in indexes if index in left]:
+            del left[free[0]]
+    return list(left.values())
 
 
 def may_equal(live: Json, planned: Value) -> bool:

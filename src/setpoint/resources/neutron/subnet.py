@@ -150,7 +150,8 @@ class Subnet(NeutronType):
 
 
 def _default_gateway(cidr: str) -> str:
-    return str(ip_network(cidr)[1])
+    network = ip_network(cidr)
+    return str(network[1 if network.version == 4 else 0])
 
 
 def _default_pools(cidr: str, gateway: str | None) -> list[Json]:
