@@ -26,12 +26,6 @@ def bundle_of(error: InvalidInput) -> Bundle | None:
     return bundle if isinstance(bundle, Bundle) else None
 
 
-def print_problems(problems: Iterable[Problem], bundle: Bundle | None = None) -> None:
-    """To standard error, in colour if that is a terminal."""
-    if text := render_problems(problems, bundle, colour=True):
-        click.echo(text, err=True)
-
-
 def render_problems(
     problems: Iterable[Problem], bundle: Bundle | None = None, *, colour: bool = False
 ) -> str:

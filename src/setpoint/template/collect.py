@@ -27,8 +27,13 @@ class IncompleteBundle(InvalidInput):
         self.bundle = bundle
 
 
+class OversizedBundle(IncompleteBundle, LimitExceeded):
+    """A limit was exceeded, so no more was read."""
+
+
 class _Collector:
     def __init__(self) -> None:
+        self._oversized = False
         self.files: dict[str, str] = {}
         self.documents: dict[str, Document] = {}
         self.problems: list[Problem] = []
@@ -40,14 +45,13 @@ class _Collector:
     def follow(self, root: str, reader: _Reader, fetch: Fetch) -> None:
         queue: deque[tuple[Link, _Reader | None, tuple[Position, ...]]]
         queue = deque([(Link(root, root, None, True), reader, ())])
-        while queue:
+        while queue and not self._oversized:
             link, read, parents = queue.popleft()
             try:
                 self._fetch(link, fetch)
             except InvalidInput as error:
                 self.problems += [replace(p, position=link.position, parents=parents) for p in error.problems]
-                if isinstance(error, LimitExceeded):
-                    return
+                self._oversized = isinstance(error, LimitExceeded)
                 continue
             if read is None or link.url in self._parsed:
                 continue
@@ -57,6 +61,7 @@ class _Collector:
                 document = self.documents[link.url] = self._parse(link.url, read)
             except InvalidInput as error:
                 self.problems += [replace(problem, parents=parents) for problem in error.problems]
+                self._oversized = isinstance(error, LimitExceeded)
                 continue
             queue += [
                 (new, template_document if new.is_template else None, parents) for new in document.links
@@ -106,7 +111,7 @@ class _Collector:
     def bundle(self, template: str, environments: Sequence[str], parameters: Mapping[str, Json]) -> Bundle:
         bundle = Bundle(template, self.files, tuple(environments), dict(parameters))
         if self.problems:
-            raise IncompleteBundle(bundle, self.problems)
+            raise (OversizedBundle if self._oversized else IncompleteBundle)(bundle, self.problems)
         return bundle
 
 

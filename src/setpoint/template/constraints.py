@@ -33,6 +33,22 @@ def check_constraint(constraint: Constraint, value: Value, kind: str) -> None:
         raise Refusal(message, refusal.detail, refusal.suggestion) from None
 
 
+def describe(constraint: Constraint) -> str:
+    match constraint:
+        case Range(low, high):
+            return _bounds(low, high)
+        case Length(low, high):
+            return f"length {_bounds(low, high)}"
+        case Modulo(step, offset):
+            return f"a multiple of {step} plus {offset}"
+        case AllowedValues(allowed):
+            return f"one of {', '.join(map(str, allowed))}"
+        case AllowedPattern(pattern):
+            return f"matches {pattern}"
+        case Custom(name):
+            return name
+
+
 def _check(constraint: Constraint, value: Value, kind: str) -> None:
     match constraint:
         case Range(low, high):

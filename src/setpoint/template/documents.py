@@ -10,6 +10,7 @@ from setpoint.template.parsing import Parsed, parse
 from setpoint.template.source import Map
 
 TEMPLATE_SUFFIXES = (".yaml", ".template")
+NOT_READ = "is not among the stack's files"
 
 
 @dataclass(frozen=True, slots=True)

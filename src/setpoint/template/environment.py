@@ -7,7 +7,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Json
 from setpoint.template.binding import Setting
-from setpoint.template.documents import environment_document
+from setpoint.template.documents import NOT_READ, environment_document
 from setpoint.template.parameters import Parameter
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, plain
@@ -46,7 +46,7 @@ def read_environment(bundle: Bundle, declared: Callable[[], Mapping[str, Paramet
     for url in bundle.environments:
         try:
             if url not in bundle.files:
-                raise InvalidInput(f"The environment '{url}' is not among the stack's files")
+                raise InvalidInput(f"The environment '{url}' {NOT_READ}")
             merger.add(environment_document(url, bundle.files[url]).data)
         except InvalidInput as error:
             merger.problems += error.problems

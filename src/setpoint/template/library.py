@@ -6,7 +6,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.template.compiled import Template, compile_template
-from setpoint.template.documents import Document, environment_document, template_document
+from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
 from setpoint.template.environment import read_environment
 from setpoint.template.parameters import Parameter
 from setpoint.template.registry import Registry
@@ -22,7 +22,7 @@ class Library:
     def template(self, url: str) -> Template:
         if url not in self._templates:
             if url not in self.bundle.files:
-                raise InvalidInput(f"The template '{url}' is not among the stack's files")
+                raise InvalidInput(f"The template '{url}' {NOT_READ}")
             self._templates[url] = compile_template(url, self.bundle.files[url])
         return self._templates[url]
 

@@ -227,9 +227,9 @@ class Checker:
 def check_unknown(kind: str, value: Unknown) -> None:
     """Refuse an unknown that is bound to be of the wrong kind."""
     will_be = "string" if is_reference(value) else expected_kind(value)
-    fits = (
-        kind in (will_be, "any") or will_be == "any" or (will_be == "string" and kind not in ("list", "map"))
-    )
+    # Text that a function makes may yet spell a number or a boolean. An id never does.
+    spelt = will_be == "string" and kind not in ("list", "map") and not is_reference(value)
+    fits = kind in (will_be, "any") or will_be == "any" or spelt
     if not fits:
         hint = "Put it in brackets to make a list of one." if kind == "list" else None
         raise Refusal(

@@ -12,6 +12,7 @@ from setpoint.model.values import Json, Unknown, Value, reveal
 from setpoint.template import limits
 from setpoint.template.binding import pseudo_parameter
 from setpoint.template.compiled import Template
+from setpoint.template.documents import NOT_READ
 from setpoint.template.expressions import PLACEHOLDERS, Call, Expression, evaluate
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
@@ -64,7 +65,7 @@ class StackScope:
                 url = urljoin(self.template.url, url)
         if url not in self.library.bundle.files:
             hint = "Only a name that is written out is read; a function cannot give it."
-            raise Refusal("the file is not among the stack's files", quoted(url), hint)
+            raise Refusal(f"the file {NOT_READ}", quoted(url), hint)
         return self.library.bundle.files[url]
 
     def facade(self, key: str) -> Value:

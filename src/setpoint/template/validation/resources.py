@@ -50,7 +50,7 @@ def check_resource(
     given = _evaluate(resource, "properties", notes, at_root)
     checked = resource.check(given)
     for finding in checked.findings:
-        refused = certain and _refused_at_once(finding, given, at_root)
+        refused = certain and _refused_at_once(finding, given, at_root, kind is not None)
         if finding.fault is Fault.FORMAT and offline and not _is_written_out(resource, finding):
             refused = False
         notes.add([resource.placed(finding, "properties")], warning=not refused)
@@ -65,11 +65,11 @@ def check_resource(
     return checked
 
 
-def _refused_at_once(finding: Finding, given: dict[str, Value], at_root: bool) -> bool:
+def _refused_at_once(finding: Finding, given: dict[str, Value], at_root: bool, built_in: bool) -> bool:
     if finding.fault in (Fault.NAME, Fault.RULE):
         return True
     if finding.fault is Fault.TYPE:
-        return at_root
+        return at_root or built_in
     return at_root and is_known(given.get(str(finding.path[0])))
 
 

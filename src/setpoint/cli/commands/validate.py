@@ -1,0 +1,97 @@
+"""`setpoint validate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+
+from setpoint.cli.inputs import read_bundle
+from setpoint.cli.options import format_option, target_options, template_options
+from setpoint.cli.output import Exit, print_json, report_problems, say, styled
+from setpoint.cli.problems import bundle_of, problems_as_json, tally
+from setpoint.cli.target import Target
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import NameCheck, StackIdentity
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.values import Unknown
+from setpoint.resources.catalog import Catalog
+from setpoint.template import validation
+from setpoint.template.documents import NOT_READ
+from setpoint.template.limits import LimitExceeded
+
+_ANY_STACK = StackIdentity(Unknown("the stack", "name"), Unknown("the stack", "id"), "0" * 32)
+
+
+@click.command()
+@template_options
+@click.option(
+    "--offline", is_flag=True, help="Ask no cloud: the names of images and the like are assumed good."
+)
+@format_option
+@target_options
+def validate(
+    template: str | None,
+    environments: Sequence[str],
+    parameters: Sequence[str],
+    parameter_files: Sequence[str],
+    offline: bool,
+    as_json: bool,
+    target: Target,
+) -> None:
+    """Check a template, and report all its errors at once."""
+    bundle: Bundle | None
+    try:
+        bundle = read_bundle(template, environments, parameters, parameter_files)
+    except InvalidInput as error:
+        bundle, problems = bundle_of(error), _with_the_rest(error, offline)
+    else:
+        report = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline)
+        problems = [*report.problems, *(() if offline else _ask_cloud(target, report.name_checks))]
+    valid = all(problem.warning for problem in problems)
+    if as_json:
+        print_json({"valid": valid, "problems": problems_as_json(problems, bundle)})
+    else:
+        report_problems(problems, bundle)
+        if problems:
+            say(err=True)
+        verdict = styled("Valid", "green", bold=True) if valid else styled("Not valid", "red", bold=True)
+        say(f"{verdict}: {tally(problems)}." if problems else f"{verdict}.", err=not valid)
+    click.get_current_context().exit(Exit.DONE if valid else Exit.BAD_INPUT)
+
+
+def _with_the_rest(error: InvalidInput, offline: bool) -> list[Problem]:
+    """The files that could not be read, and whatever else is wrong in those that could."""
+    problems, bundle = list(error.problems), bundle_of(error)
+    if bundle is None or isinstance(error, LimitExceeded):
+        return problems
+    known = {problem.position for problem in problems}
+    others = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline).problems
+    return problems + [p for p in others if p.position not in known and NOT_READ not in p.message]
+
+
+def _ask_cloud(target: Target, checks: Sequence[NameCheck]) -> list[Problem]:
+    if not checks:
+        return []
+    if not target.names_cloud:
+        message = "No cloud is chosen, so the names of images, networks and the like were not checked"
+        return [Problem(message, suggestion="Use --os-cloud NAME, --sandbox or --offline.", warning=True)]
+
+    import asyncio
+
+    from setpoint.model.cloud import Cloud, UnresolvedName
+
+    async def ask(cloud: Cloud, check: NameCheck) -> Problem | None:
+        try:
+            await cloud.resolve(check.kind, check.text)
+        except UnresolvedName as error:
+            if check.secret:
+                return replace(check.problem, message=f"{check.problem.message} names no single {check.kind}")
+            message = f"{check.problem.message}: {error}"
+            return replace(check.problem, message=message, suggestion=error.suggestion)
+        return None
+
+    async def ask_all() -> list[Problem]:
+        async with target.connect() as cloud:
+            return [found for found in await asyncio.gather(*(ask(cloud, c) for c in checks)) if found]
+
+    return asyncio.run(ask_all())
