@@ -49,13 +49,9 @@ class Execution:
     @asynccontextmanager
     async def recording(self) -> AsyncIterator[None]:
         """Commit all that is recorded inside, having first closed what a dead owner left in progress."""
-        writer = asyncio.create_task(self.journal.keep_writing())
-        try:
+        async with self.journal.writing():
             self._close_dead_owners_work()
             yield
-            await self.journal.flush()
-        finally:
-            writer.cancel()
 
     def _close_dead_owners_work(self) -> None:
         tree = self.setting.tree

@@ -6,7 +6,7 @@ request that changes something awaits `flush` first. That commit also checks the
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 from setpoint.model.records import Event
 from setpoint.store.claim import Claim
@@ -51,14 +51,27 @@ class Journal:
         if self._failure:
             raise self._failure
 
-    async def keep_writing(self) -> None:
+    @contextlib.asynccontextmanager
+    async def writing(self) -> AsyncIterator[None]:
+        """No commit outlasts the block, and so the lock under which it runs."""
+        writer = asyncio.create_task(self._keep_writing())
+        try:
+            yield
+            await self.flush()
+        finally:
+            self._failure = self._failure or StoreError("The operation has ended.")
+            self._urgent.set()
+            await writer
+
+    async def _keep_writing(self) -> None:
         while not self._failure:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_LONGEST_DELAY):
                     await self._urgent.wait()
             self._urgent.clear()
-            if self._awaited or self._put or self._dropped or self._events:
+            if not self._failure and (self._awaited or self._put or self._dropped or self._events):
                 await self._commit()
+        self._wake(self._awaited)
 
     async def _commit(self) -> None:
         awaited, self._awaited = self._awaited, []
@@ -66,10 +79,13 @@ class Journal:
             batch = self._claim.batch(self._put.values(), self._dropped.values(), self._events)
             self._put, self._dropped, self._events = {}, {}, []
             await asyncio.to_thread(self._claim.commit, batch)
-        except StoreError as error:
-            self._failure = error
-            self._on_failure(error)
-            awaited += self._awaited
+        except (StoreError, TypeError, ValueError) as error:  # The last two: a type saved what is not JSON.
+            self._failure = error if isinstance(error, StoreError) else StoreError(f"Cannot store: {error}")
+            self._on_failure(self._failure)
+        self._wake(awaited)
+
+    @staticmethod
+    def _wake(awaited: list[asyncio.Future[None]]) -> None:
         for committed in awaited:
             if not committed.done():
                 committed.set_result(None)

@@ -41,6 +41,9 @@ class Stacks:
 
     # Looking.
 
+    def exists(self, name: str) -> bool:
+        return live_root(self._store, self._key(name)) is not None
+
     def require(self, name: str) -> RootStack:
         if root := live_root(self._store, self._key(name)):
             return root
