@@ -1,7 +1,9 @@
 """The `setpoint` command. It loads only the subcommand that runs, and turns errors into exit codes."""
 
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any, cast
 
 import click
@@ -24,9 +26,12 @@ class Commands(click.Group):
         return cast(click.Command, getattr(module, cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
-        """A broken pipe is left to click, which ends quietly."""
+        """A command may return an `Exit`. A broken pipe is left to click, which ends quietly."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            status = super().invoke(ctx)
+            ctx.exit(status if isinstance(status, Exit) else Exit.DONE)
         except InvalidInput as error:
             report_problems(error.problems, bundle_of(error))
             ctx.exit(Exit.BAD_INPUT)

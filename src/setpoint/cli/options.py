@@ -91,3 +91,41 @@ timeout_option = click.option(
     callback=_positive,
     help="Stop, resumably, after this long. The default is 60.",
 )
+
+_ROLLBACK_CHOICES = ("enabled", "disabled", "keep")
+
+change_options = stacked(
+    template_options,
+    click.option(
+        "--existing",
+        is_flag=True,
+        help="Build on the stack's last template, environments, parameters, timeout and rollback setting.",
+    ),
+    click.option("--replace", metavar="PATH", multiple=True, help="Replace this resource, changed or not."),
+    click.option("--converge", is_flag=True, help="Read every resource, and undo any drift."),
+    click.option(
+        "--rollback",
+        type=click.Choice(_ROLLBACK_CHOICES),
+        help="Go back to the last good template on failure. Alone, it means enabled.",
+    ),
+    timeout_option,
+)
+"""For a `ChangeCommand`. They are the fields of `requests.Wish`."""
+
+
+class ChangeCommand(click.Command):
+    """Lets `--rollback` stand alone. Click's own optional values would take the stack's name for one."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelled_out = [
+            "--rollback=enabled" if word == "--rollback" and after not in _ROLLBACK_CHOICES else word
+            for word, after in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, spelled_out)
+
+
+def refuse_beside(flag: str, others: dict[str, Any]) -> None:
+    """`others` are the values of options that make no sense together with `flag`."""
+    options = click.get_current_context().command.params
+    if given := [option.opts[-1] for option in options if others.get(option.name or "")]:
+        raise click.UsageError(f"{flag} cannot be combined with {', '.join(given)}.")

@@ -30,14 +30,26 @@ def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: boo
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def duration(seconds: float) -> str:
+    return f"{max(seconds, 0):.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m{int(seconds % 60):02}s"
+
+
 def on_terminal(*, err: bool = False) -> bool:
     stream = sys.stderr if err else sys.stdout
     return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def say(text: str = "", *, err: bool = False) -> None:
+def say(text: str = "", *, err: bool = False, end_line: bool = True) -> None:
     """Styles are dropped in a pipe, and under NO_COLOR."""
-    click.echo(text, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
+    click.echo(text, nl=end_line, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
 
 
 def print_json(data: Json) -> None:

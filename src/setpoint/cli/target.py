@@ -1,6 +1,7 @@
 """The cloud and the state that a command works on."""
 
 import os
+import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -52,6 +53,12 @@ class Target:
         from setpoint.engine.pace import SANDBOX_PACE, Pace
 
         return SANDBOX_PACE if self.sandbox else Pace()
+
+    def command(self, *words: str) -> str:
+        """A command for the user to run next, on the same cloud and state."""
+        cloud = ["--sandbox"] if self.sandbox else ["--os-cloud", self.os_cloud] if self.os_cloud else []
+        state = ["--state", self.state] if self.state and self.state != os.getenv("SETPOINT_STATE") else []
+        return shlex.join(["setpoint", *words, *cloud, *state])
 
     def open_store(self) -> "Store":
         """Use it in a `with`."""

@@ -1,0 +1,57 @@
+from collections.abc import Sequence
+
+import click
+
+from setpoint.cli.options import format_option, target_options, template_options, yes_option
+from setpoint.cli.output import Exit, remember_bundle
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@click.argument("path")
+@click.argument("physical_id", metavar="ID")
+@template_options
+@yes_option
+@target_options
+@format_option
+def adopt(
+    stack: str,
+    path: str,
+    physical_id: str,
+    template: str | None,
+    environments: Sequence[str],
+    parameters: Sequence[str],
+    parameter_files: Sequence[str],
+    yes: bool,
+    target: Target,
+    as_json: bool,
+) -> Exit:
+    """Manage an existing cloud object as a resource.
+
+    The cloud is not changed. If the stack's stored template lacks PATH, give one that has it with -t.
+
+    \b
+    Example:
+      setpoint adopt web data 0b3c6f0e-6f0a-4c57-9d1e-2f4a8c1d7e55 -t web.yaml
+    """
+    from setpoint.cli.inputs import read_bundle
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.requests import check_offline
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine import edits
+
+    async def work(session: Session) -> Exit:
+        bundle = None
+        if template or environments or parameters or parameter_files:
+            stored = (
+                session.stacks.stored_bundle(stack) if session.stacks.require(stack).revision_id else None
+            )
+            bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
+            check_offline(remember_bundle(bundle))
+        return await Dialogue(session, stack, as_json, yes).edit(
+            lambda setting: edits.adopt(setting, path, physical_id, bundle),
+            f"Adopted {path}. `plan` shows what it takes to match the template.",
+        )
+
+    return with_engine(target, work)

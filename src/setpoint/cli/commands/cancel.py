@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import click
+
+from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.output import Exit, styled
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@click.option("--rollback", is_flag=True, help="Then go back to the last good template. This asks first.")
+@yes_option
+@target_options
+@format_option
+def cancel(stack: str, rollback: bool, yes: bool, target: Target, as_json: bool) -> Exit:
+    """Stop a running operation.
+
+    What is done stays, unless --rollback is given here or was given to `up`.
+
+    \b
+    Examples:
+      setpoint cancel web
+      setpoint cancel web --rollback
+    """
+    from setpoint.cli.operations import Dialogue, describe_proposal
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine.proposals import Request
+    from setpoint.model.records import Status, Verb
+
+    async def work(session: Session) -> Exit:
+        dialogue, root = Dialogue(session, stack, as_json, yes), session.stacks.require(stack)
+        if rollback and root.status is not Status.COMPLETE and root.verb in (Verb.CREATE, Verb.UPDATE):
+            good = session.store.revision(root.good_revision_id) if root.good_revision_id else None
+            way_back = await session.stacks.plan(Request(stack, good))
+            if way_back.plan.changes:
+                describe_proposal(replace(way_back, problems=()), err=as_json)
+            dialogue.ask(way_back.plan, f"Roll stack {stack} back")
+        with dialogue.following():
+            result = await session.stacks.cancel(stack, rollback=rollback)
+        if result is None:
+            dialogue.say(styled(f"Stack {stack} has no operation to cancel."))
+            return dialogue.unchanged()
+        if result.state == "ROLLBACK_COMPLETE" or result.reason == "Cancelled":
+            return dialogue.cancelled(result)
+        return dialogue.conclude(result)
+
+    return with_engine(target, work)

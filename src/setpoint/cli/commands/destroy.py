@@ -1,0 +1,31 @@
+import click
+
+from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
+from setpoint.cli.output import Exit
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@timeout_option
+@yes_option
+@target_options
+@format_option
+def destroy(stack: str, timeout: float | None, yes: bool, target: Target, as_json: bool) -> Exit:
+    """Delete a stack and all that it made.
+
+    It shows the plan and asks first. An operation that is running on the stack is superseded.
+
+    \b
+    Example:
+      setpoint destroy web
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine.proposals import Request
+
+    async def work(session: Session) -> Exit:
+        request = Request(stack, None, timeout_minutes=timeout or Request.timeout_minutes)
+        return await Dialogue(session, stack, as_json, yes).apply(await session.stacks.plan(request))
+
+    return with_engine(target, work)

@@ -1,0 +1,31 @@
+import click
+
+from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.output import Exit
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@click.argument("path")
+@yes_option
+@target_options
+@format_option
+def forget(stack: str, path: str, yes: bool, target: Target, as_json: bool) -> Exit:
+    """Stop managing a resource, and leave it in the cloud.
+
+    \b
+    Example:
+      setpoint forget web servers/0/volume
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine import edits
+
+    async def work(session: Session) -> Exit:
+        return await Dialogue(session, stack, as_json, yes).edit(
+            lambda setting: edits.forget(setting, path),
+            f"Forgot {path}. Take it out of the template too, or the next `up` makes a new one.",
+        )
+
+    return with_engine(target, work)

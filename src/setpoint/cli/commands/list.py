@@ -1,0 +1,38 @@
+import click
+
+from setpoint.cli.options import format_option, target_options
+from setpoint.cli.output import print_json, say
+from setpoint.cli.target import Target
+
+
+@click.command()
+@target_options
+@format_option
+def list(target: Target, as_json: bool) -> None:
+    """List the stacks.
+
+    With a cloud chosen, those of its project. With none, all that the state records.
+
+    \b
+    Example:
+      setpoint list --os-cloud mine
+    """
+    from setpoint.cli.session import place_of, recorded_stacks
+    from setpoint.cli.tables import show_table
+    from setpoint.engine.reports import stack_report
+
+    with recorded_stacks(target) as stacks:
+        found = [(stack_report(store, root), place_of(root)) for store, root in stacks if not root.deleted_at]
+    if as_json:
+        print_json([report for report, _ in found])
+    elif not found:
+        say("There are no stacks.", err=True)
+    else:
+        keys = ("stack_name", "stack_status", "updated_time")
+        show_table(
+            ("NAME", "STATUS", "UPDATED", "PROJECT", "REASON"),
+            (
+                [*(report[key] for key in keys), place, report["stack_status_reason"]]
+                for report, place in found
+            ),
+        )

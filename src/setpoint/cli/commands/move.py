@@ -1,0 +1,32 @@
+import click
+
+from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.output import Exit
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@click.argument("old_path")
+@click.argument("new_path")
+@yes_option
+@target_options
+@format_option
+def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as_json: bool) -> Exit:
+    """Rename a resource, with no change in the cloud.
+
+    \b
+    Example:
+      setpoint move web network backend_network
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine import edits
+
+    async def work(session: Session) -> Exit:
+        return await Dialogue(session, stack, as_json, yes).edit(
+            lambda setting: edits.move(setting, old_path, new_path),
+            f"Moved {old_path} to {new_path}. Rename it in the template too, before the next `up`.",
+        )
+
+    return with_engine(target, work)

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from setpoint.cli.options import ChangeCommand, change_options, format_option, refuse_beside, target_options
+from setpoint.cli.output import Exit, print_json, report_problems, say, styled
+from setpoint.cli.target import Target
+
+
+@click.command(cls=ChangeCommand)
+@click.argument("stack")
+@change_options
+@click.option("--out", type=Path, metavar="FILE", help="Save the plan, for `up --plan`.")
+@click.option("--destroy", is_flag=True, help="Plan the stack's destruction instead.")
+@target_options
+@format_option
+def plan(stack: str, out: Path | None, destroy: bool, target: Target, as_json: bool, **changes: Any) -> Exit:
+    """Show what `up` would change, and why.
+
+    \b
+    Examples:
+      setpoint plan web -t web.yaml --parameter count=3
+      setpoint plan web -t web.yaml --out web.plan
+    """
+    from setpoint.cli.operations import describe_proposal
+    from setpoint.cli.requests import Wish
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine.proposals import Request
+    from setpoint.engine.reports import plan_report
+
+    wish = None if destroy else Wish(stack, **changes)
+    if wish:
+        wish.read_files()
+    else:
+        refuse_beside("--destroy", {**changes, "out": out})
+
+    async def work(session: Session) -> Exit:
+        proposal = await session.stacks.plan(wish.request(session) if wish else Request(stack, None))
+        saves = out and not proposal.plan.blockers
+        if out and saves:
+            session.stacks.save_plan(proposal, out)
+        if as_json:
+            report_problems(proposal.problems)
+            print_json(plan_report(proposal.plan) | {"needed": proposal.needed})
+        else:
+            describe_proposal(proposal, err=False)
+        if saves:
+            say(styled(f"Saved. To apply it: {target.command('up', stack, '--plan', str(out))}"), err=as_json)
+        return Exit.FAILED if proposal.plan.blockers else Exit.DONE
+
+    return with_engine(target, work, wish.check_offline if wish else None)

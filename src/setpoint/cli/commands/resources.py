@@ -1,0 +1,35 @@
+import click
+
+from setpoint.cli.options import format_option, target_options
+from setpoint.cli.output import print_json
+from setpoint.cli.target import Target
+
+_KEYS = ("resource_type", "resource_status", "physical_resource_id", "resource_status_reason")
+
+
+@click.command()
+@click.argument("stack")
+@target_options
+@format_option
+def resources(stack: str, target: Target, as_json: bool) -> None:
+    """List a stack's resources, nested ones included.
+
+    \b
+    Example:
+      setpoint resources web -f json
+    """
+    from setpoint.cli.session import recorded_stack
+    from setpoint.cli.tables import show_table
+    from setpoint.engine.reports import resources_report
+
+    with recorded_stack(target, stack) as (store, root):
+        report = resources_report(store, root)
+    if as_json:
+        print_json(report)
+        return
+    rows = []
+    for resource in report:
+        name = resource["resource_name"]
+        rows.append([name, *(resource[key] for key in _KEYS)])
+        rows += [[f"{name} (old)", *(old[key] for key in _KEYS)] for old in resource["replaces"]]
+    show_table(("RESOURCE", "TYPE", "STATUS", "ID", "REASON"), rows)

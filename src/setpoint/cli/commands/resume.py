@@ -1,0 +1,36 @@
+import click
+
+from setpoint.cli.options import format_option, target_options
+from setpoint.cli.output import Exit, styled
+from setpoint.cli.target import Target
+
+
+@click.command()
+@click.argument("stack")
+@click.option(
+    "-y", "--yes", is_flag=True, expose_value=False, help="Not needed: the plan is approved already."
+)
+@target_options
+@format_option
+def resume(stack: str, target: Target, as_json: bool) -> Exit:
+    """Carry on an interrupted or failed operation.
+
+    It uses the stored template, and destroys nothing beyond the plan that was approved.
+
+    \b
+    Example:
+      setpoint resume web
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import Session, with_engine
+
+    async def work(session: Session) -> Exit:
+        dialogue = Dialogue(session, stack, as_json)
+        with dialogue.following():
+            result = await session.stacks.resume(stack)
+        if result:
+            return dialogue.conclude(result)
+        dialogue.say(styled(f"Stack {stack} has nothing to resume."))
+        return dialogue.unchanged()
+
+    return with_engine(target, work)

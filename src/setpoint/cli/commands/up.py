@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from setpoint.cli.options import (
+    ChangeCommand,
+    change_options,
+    format_option,
+    refuse_beside,
+    target_options,
+    yes_option,
+)
+from setpoint.cli.output import Exit
+from setpoint.cli.target import Target
+
+
+@click.command(cls=ChangeCommand)
+@click.argument("stack")
+@change_options
+@click.option(
+    "--plan",
+    "saved",
+    type=Path,
+    metavar="FILE",
+    help="Apply exactly this saved plan, or refuse if it is stale.",
+)
+@yes_option
+@target_options
+@format_option
+def up(stack: str, saved: Path | None, yes: bool, target: Target, as_json: bool, **changes: Any) -> Exit:
+    """Create or update a stack, or finish doing so.
+
+    It shows the plan and asks first. An operation that is running on the stack is superseded.
+
+    \b
+    Examples:
+      setpoint up web -t web.yaml -e production.yaml --os-cloud mine
+      setpoint up web --existing --parameter count=3 --yes
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.requests import Wish
+    from setpoint.cli.session import Session, with_engine
+
+    wish = Wish(stack, **changes)
+    if saved:
+        refuse_beside("--plan", changes)
+    else:
+        wish.read_files()
+
+    async def work(session: Session) -> Exit:
+        stacks = session.stacks
+        proposal = await (stacks.load_plan(stack, saved) if saved else stacks.plan(wish.request(session)))
+        return await Dialogue(session, stack, as_json, yes).apply(proposal, exactly=bool(saved))
+
+    return with_engine(target, work, None if saved else wish.check_offline)

@@ -1,0 +1,177 @@
+"""What the commands that change a stack share: show the plan, ask, follow the work, say how it ended."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from setpoint.cli.approval import require_yes
+from setpoint.cli.interrupts import stopping_in_order
+from setpoint.cli.output import Exit, print_json, report_problems, say, styled
+from setpoint.cli.plan_view import show_plan
+from setpoint.cli.progress import progress_for
+from setpoint.cli.session import Session
+from setpoint.engine.edits import Edit
+from setpoint.engine.execution import Result
+from setpoint.engine.proposals import Proposal
+from setpoint.engine.reading import Setting
+from setpoint.engine.reports import plan_report, stack_report
+from setpoint.model.plans import Plan
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Verb
+
+_FAILURES_SHOWN = 20
+
+
+def describe_proposal(proposal: Proposal, *, err: bool) -> None:
+    name = proposal.request.stack
+    report_problems(proposal.problems)
+    if proposal.plan.changes or proposal.plan.warnings or proposal.plan.blockers:
+        show_plan(proposal.plan, err=err)
+    if proposal.plan.changes:
+        return
+    if proposal.request.bundle is None:
+        text = "has no resources, so only its record goes" if proposal.needed else "is already destroyed"
+        say(f"Stack {name} {text}.", err=err)
+    elif proposal.needed:
+        say(f"No resource changes. Only the template and status of stack {name} are recorded.", err=err)
+    else:
+        say(f"No changes: stack {name} is up to date.", err=err)
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """One operation on one stack, as the user sees it."""
+
+    session: Session
+    stack: str
+    as_json: bool
+    yes: bool = False
+
+    def say(self, text: str) -> None:
+        say(text, err=self.as_json)
+
+    def command(self, verb: str) -> str:
+        return self.session.target.command(verb, self.stack)
+
+    def ask(self, plan: Plan, question: str) -> None:
+        losing = any(change.data_loss for change in plan.changes)
+        require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", self.yes)
+
+    async def apply(self, proposal: Proposal, *, exactly: bool = False) -> Exit:
+        """`exactly` refuses a plan that has gone stale, instead of planning and asking again."""
+        destroys = proposal.request.bundle is None
+        question = f"Destroy stack {self.stack}" if destroys else "Apply this plan"
+        describe_proposal(proposal, err=self.as_json)
+        if not proposal.needed:
+            return self.unchanged()
+        if proposal.plan.blockers:
+            raise SetpointError("The plan is blocked, so nothing was changed.")
+        if proposal.request.rollback:
+            self.say("If it fails, it is rolled back.")
+        self.ask(proposal.plan, question)
+
+        def confirm(plan: Plan) -> bool:
+            self.say("The stack has changed meanwhile, and now takes this plan.")
+            show_plan(plan, err=self.as_json)
+            self.ask(plan, question)
+            return True
+
+        self.say("")
+        with self.following(proposal.plan):
+            result = await self.session.stacks.apply(proposal, None if exactly else confirm)
+        return self.conclude(result)
+
+    async def edit(self, prepare: Callable[[Setting], Awaitable[Edit]], done: str) -> Exit:
+        plans = []
+
+        def confirm(plan: Plan) -> bool:
+            plans.append(plan)
+            show_plan(plan, err=self.as_json)
+            self.ask(plan, "Record this")
+            return True
+
+        await self.session.stacks.edit(self.stack, prepare, confirm)
+        self.say(styled(done))
+        if self.as_json:
+            print_json(plan_report(plans[-1]))
+        return Exit.DONE
+
+    @contextmanager
+    def following(self, plan: Plan | None = None) -> Iterator[None]:
+        planned = (change.resource for change in plan.changes) if plan else ()
+        stacks, progress = self.session.stacks, progress_for(self.stack, planned, err=self.as_json)
+
+        def stop() -> bool:
+            if running := stacks.interrupt("stopped by a signal"):
+                progress.note("Stopping once the requests in flight are answered. Ctrl-C again ends it now.")
+            return running
+
+        stacks.listener = progress
+        try:
+            with stopping_in_order(stop, self.command("resume")):
+                yield
+        finally:
+            progress.close()
+
+    def unchanged(self) -> Exit:
+        if self.as_json:
+            stacks = self.session.stacks
+            status, reason = "DELETE_COMPLETE", "Done"
+            if stacks.exists(self.stack):
+                report = stack_report(self.session.store, stacks.require(self.stack))
+                status, reason = report["stack_status"], report["stack_status_reason"]
+            _print_result(Result(self.stack, status, reason, True, {}), changed=False)
+        return Exit.DONE
+
+    def conclude(self, result: Result) -> Exit:
+        for warning in result.warnings:
+            say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
+        if result.succeeded:
+            self.say(f"Stack {self.stack}: {styled(result.state, 'green', bold=True)}")
+            if result.state.startswith((Verb.CREATE, Verb.UPDATE)):
+                self.say(f"To see its outputs: {styled(self.command('outputs'))}")
+        else:
+            say("\n".join(self._failure_lines(result)), err=True)
+        if self.as_json:
+            _print_result(result, changed=True)
+        return Exit.DONE if result.succeeded else Exit.FAILED
+
+    def cancelled(self, result: Result) -> Exit:
+        self.say(f"Cancelled. Stack {self.stack}: {styled(result.state, 'yellow', bold=True)}")
+        if not result.state.startswith(Verb.ROLLBACK):
+            self.say(f"To carry on after all: {styled(self.command('resume'))}")
+        if self.as_json:
+            _print_result(replace(result, succeeded=True), changed=True)
+        return Exit.DONE
+
+    def _failure_lines(self, result: Result) -> Iterator[str]:
+        why = "" if result.failures else f" ({styled(result.reason)})"
+        yield f"Stack {self.stack}: {styled(result.state, 'red', bold=True)}{why}"
+        for path, reason in list(result.failures.items())[:_FAILURES_SHOWN]:
+            yield f"  {styled(path, 'red', bold=True)}: {styled(reason)}"
+        if (more := len(result.failures) - _FAILURES_SHOWN) > 0:
+            yield styled(f"  and {more:,} more: {self.command('events')}")
+        if result.state == "ROLLBACK_COMPLETE":
+            yield "The changes were rolled back. Fix the cause, and run `up` again."
+        elif result.failures:
+            again = "destroy" if result.state.startswith(Verb.DELETE) else "up"
+            yield f"Fix the cause and run `{again}` again: it carries on from here."
+            yield f"To retry as it is: {styled(self.command('resume'))}"
+        elif "taken over" in result.reason:
+            yield f"To see how that one fares: {styled(self.command('events'))}"
+        else:
+            yield f"To carry on: {styled(self.command('resume'))}"
+
+
+def _print_result(result: Result, *, changed: bool) -> None:
+    print_json(
+        {
+            "stack_name": result.stack,
+            "stack_status": result.state,
+            "stack_status_reason": result.reason,
+            "succeeded": result.succeeded,
+            "changed": changed,
+            "failures": [{"resource": path, "reason": reason} for path, reason in result.failures.items()],
+            "warnings": list(result.warnings),
+        }
+    )

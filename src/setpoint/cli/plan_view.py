@@ -1,0 +1,119 @@
+"""A plan as text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import click
+
+from setpoint.cli.differences import difference_lines
+from setpoint.cli.output import counted, say, some_of, styled
+from setpoint.model.plans import Action, Change, Difference, Plan
+
+_LOOKS = {
+    Action.CREATE: ("+", "green"),
+    Action.UPDATE: ("~", "yellow"),
+    Action.REPLACE: ("!", "magenta"),
+    Action.RECOVER: ("*", "cyan"),
+    Action.DELETE: ("-", "red"),
+    Action.RETAIN: ("=", "blue"),
+    Action.IMPORT: (">", "cyan"),
+}
+_EFFECTS = {"replace": "forces replacement", "rebuild": "forces a rebuild"}
+_LONG_RUN, _SHOWN_OF_RUN = 60, 30
+_LOSSES_REPEATED = 10
+_WIDEST_COLUMN = 48
+_INDENT = " " * 6
+
+
+def show_plan(plan: Plan, *, err: bool = False) -> None:
+    say("\n".join(plan_lines(plan)), err=err)
+
+
+def plan_lines(plan: Plan) -> Iterator[str]:
+    if plan.changes:
+        yield styled(f"Plan for stack {plan.stack}", bold=True)
+        yield ""
+        yield from _change_lines(plan)
+        yield ""
+    if losses := [change for change in plan.changes if change.loses]:
+        yield _alarm(f"DATA LOSS in {counted(len(losses), 'resource')}. This cannot be undone.")
+        for change in losses[:_LOSSES_REPEATED]:
+            yield styled(f"  {change.resource} loses {change.loses}", "red")
+        if len(losses) > _LOSSES_REPEATED:
+            yield styled(f"  and {len(losses) - _LOSSES_REPEATED:,} more, marked above", "red")
+        yield ""
+    for warning in plan.warnings:
+        yield f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}"
+    for blocker in plan.blockers:
+        yield f"{styled('blocked:', 'red', bold=True)} {styled(blocker)}"
+    if plan.changes:
+        yield styled(f"Plan: {summary(plan)}.", bold=True)
+
+
+def summary(plan: Plan) -> str:
+    counts = Counter(change.action for change in plan.changes)
+    text = ", ".join(f"{counts[action]:,} to {action}" for action in Action if counts[action])
+    losses = sum(change.data_loss for change in plan.changes)
+    return f"{text}; {losses:,} with DATA LOSS" if losses else text
+
+
+def _change_lines(plan: Plan) -> Iterator[str]:
+    widths = (
+        min(_WIDEST_COLUMN, max(len(change.resource) for change in plan.changes)),
+        min(_WIDEST_COLUMN, max(len(change.resource_type) for change in plan.changes)),
+    )
+
+    def is_plain(change: Change) -> bool:
+        alone = change.resource not in plan.dragged_along
+        return change.action is Action.CREATE and not change.destructive and alone
+
+    for plain, group in groupby(plan.changes, is_plain):
+        run = list(group)
+        shown = run[:_SHOWN_OF_RUN] if plain and len(run) > _LONG_RUN else run
+        for change in shown:
+            yield from _describe(change, plan, widths)
+        if folded := run[len(shown) :]:
+            yield from _fold(folded)
+
+
+def _fold(changes: Sequence[Change]) -> Iterator[str]:
+    yield f"  {styled('+ create ', 'green', bold=True)}  ... and {len(changes):,} more (-f json lists them):"
+    for type_name, count in Counter(change.resource_type for change in changes).most_common():
+        yield styled(f"{_INDENT}{count:>12,}  {type_name}", dim=True)
+
+
+def _describe(change: Change, plan: Plan, widths: tuple[int, int]) -> Iterator[str]:
+    mark, colour = _LOOKS[change.action]
+    action = styled(f"{mark} {change.action:<7}", colour, bold=True)
+    heading = f"  {action}  {styled(change.resource.ljust(widths[0]), bold=True)}  "
+    if change.action in (Action.CREATE, Action.DELETE):
+        yield heading + styled(f"{change.resource_type:<{widths[1]}}  {change.reason}", dim=True)
+    else:
+        yield heading + styled(change.resource_type, dim=True)
+        yield f"{_INDENT}{styled('why:', dim=True)} {styled(change.reason)}"
+    yield from (_INDENT + line for line in _details(change, plan))
+
+
+def _details(change: Change, plan: Plan) -> Iterator[str]:
+    for difference in change.differences:
+        yield from difference_lines(difference.property, difference.old, difference.new, _note(difference))
+    if change.action is Action.REPLACE:
+        order = "the old one is deleted first" if change.delete_first else "the new one is created first"
+        yield f"{styled('order:', dim=True)} {order}"
+    if change.because_of:
+        yield f"{styled('because of:', dim=True)} {styled(some_of(change.because_of))}"
+    if dragged := plan.dragged_along.get(change.resource):
+        yield f"{styled('drags along:', dim=True)} {styled(some_of(dragged))}"
+    if change.loses:
+        yield f"{_alarm('DATA LOSS')} {styled(change.loses, 'red', bold=True)}"
+
+
+def _note(difference: Difference) -> str:
+    if effect := _EFFECTS.get(difference.effect):
+        return styled(f"({effect}{'' if difference.known else ' if it differs'})", "magenta")
+    return ""
+
+
+def _alarm(text: str) -> str:
+    return click.style(f"!! {text} !!", fg="bright_white", bg="red", bold=True)

@@ -1,0 +1,45 @@
+"""Following an operation: a line for each event in a pipe, a live view on a terminal."""
+
+import os
+import sys
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from setpoint.cli.output import on_terminal, say, styled
+from setpoint.model.records import Event
+
+
+class Progress:
+    """The engine's `Listener`, for a pipe."""
+
+    def __init__(self, stack: str, *, err: bool) -> None:
+        self.stack, self.err = stack, err
+
+    def event(self, event: Event) -> None:
+        clock = f"{datetime.fromtimestamp(event.time, UTC):%H:%M:%S}Z"
+        self._write(f"{clock}  {event.state:<20}  {event.path or self.stack}  {event.reason}", self.err)
+
+    def waiting(self, path: str, reason: str) -> None:
+        if not path:
+            self.note(f"Waiting: {reason}.")
+
+    def note(self, text: str) -> None:
+        self._write(text, err=True)
+
+    def close(self) -> None:
+        """Give the terminal back."""
+
+    def _write(self, line: str, err: bool) -> None:
+        try:
+            say(styled(line), err=err)
+        except OSError:
+            # A reader that has left is no reason to stop halfway through changing a cloud.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+
+
+def progress_for(stack: str, planned: Iterable[str], *, err: bool) -> Progress:
+    if not on_terminal(err=err):
+        return Progress(stack, err=err)
+    from setpoint.cli.live_view import LiveView
+
+    return LiveView(stack, planned, err=err)

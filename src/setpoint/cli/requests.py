@@ -1,0 +1,76 @@
+"""From the options of `plan` and `up` to the engine's `Request`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from setpoint.cli.inputs import read_bundle
+from setpoint.cli.output import remember_bundle
+from setpoint.cli.session import Session
+from setpoint.engine.names import check_stack_name
+from setpoint.engine.proposals import Request
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import StackIdentity
+from setpoint.model.problems import InvalidInput
+from setpoint.model.values import Unknown
+from setpoint.resources.catalog import Catalog
+from setpoint.template.validation import validate
+
+NO_STACK_YET = StackIdentity(Unknown("", "stack name"), Unknown("", "stack id"), project_id="")
+
+
+def check_offline(bundle: Bundle) -> None:
+    if errors := validate(bundle, Catalog(), NO_STACK_YET).errors:
+        raise InvalidInput(*errors)
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the user typed."""
+
+    stack: str
+    template: str | None
+    environments: Sequence[str]
+    parameters: Sequence[str]
+    parameter_files: Sequence[str]
+    existing: bool
+    replace: Sequence[str]
+    converge: bool
+    rollback: str | None
+    timeout: float | None
+
+    def read_files(self) -> None:
+        """Refuse at once what can be refused without a cloud and without doing any work twice."""
+        check_stack_name(self.stack)
+        if not self.existing:
+            remember_bundle(self._bundle)
+
+    def check_offline(self) -> None:
+        """For when the engine, which checks the same, cannot be reached."""
+        if not self.existing:
+            check_offline(self._bundle)
+
+    def request(self, session: Session) -> Request:
+        bundle = self._read(session.stacks.stored_bundle(self.stack)) if self.existing else self._bundle
+        rollback, timeout = self.rollback or ("keep" if self.existing else "disabled"), self.timeout
+        keeps = rollback == "keep" or (self.existing and timeout is None)
+        if keeps and session.stacks.exists(self.stack) and (earlier := session.last_operation(self.stack)):
+            rollback = "enabled" if rollback == "keep" and earlier.rollback else rollback
+            timeout = timeout or (earlier.timeout_minutes if self.existing else None)
+        return Request(
+            self.stack,
+            remember_bundle(bundle),
+            self.replace,
+            self.converge,
+            rollback == "enabled",
+            timeout or Request.timeout_minutes,
+        )
+
+    @cached_property
+    def _bundle(self) -> Bundle:
+        return self._read(None)
+
+    def _read(self, existing: Bundle | None) -> Bundle:
+        return read_bundle(
+            self.template, self.environments, self.parameters, self.parameter_files, existing=existing
+        )
