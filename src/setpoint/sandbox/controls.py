@@ -95,8 +95,7 @@ class Controls:
             table, row = _locate(cloud, id)
             if "status" not in row:
                 raise ValueError(f"a {table.kind} has no status")
-            else:
-                table.save(row, status="error" if table.kind in ("volume", "snapshot", "backup") else "ERROR")
+            table.save(row, status="error" if table.kind in ("volume", "snapshot", "backup") else "ERROR")
 
     def set_fields(self, id: str, **fields: object) -> None:
         """Overwrite stored fields of the object with this id, with no check and no side effect."""

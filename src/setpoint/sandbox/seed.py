@@ -7,7 +7,7 @@ from setpoint.sandbox import glance
 from setpoint.sandbox.core.api import as_service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 from setpoint.sandbox.core.store import Row
-from setpoint.sandbox.keystone import PROJECTS, USERS
+from setpoint.sandbox.keystone import PROJECTS
 from setpoint.sandbox.neutron import interfaces
 from setpoint.sandbox.neutron.networks import NETWORKS
 from setpoint.sandbox.neutron.routers import ROUTERS
