@@ -19,10 +19,10 @@ def stacked(*decorators: Callable[[Callback], Callback]) -> Callable[[Callback],
 
 state_option = click.option(
     "--state",
-    metavar="FILE",
+    metavar="PATH_OR_URL",
     envvar="SETPOINT_STATE",
     show_envvar=True,
-    help="The SQLite file that records stacks. The default is in your data folder.",
+    help="A SQLite file or a postgresql:// URL. The default is a file in your data folder.",
 )
 
 

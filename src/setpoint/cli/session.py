@@ -57,7 +57,7 @@ def recorded_stacks(target: Target) -> Iterator[list[tuple[Store, RootStack]]]:
     """Oldest first, destroyed ones included. It logs in only to learn the project of a chosen cloud."""
     # The sandbox's state holds only its own stacks.
     login = _log_in(target) if target.names_cloud and not target.sandbox else None
-    if not target.state_file.exists():
+    if not target.has_state:
         yield []
         return
     with target.open_store() as store:
@@ -77,7 +77,7 @@ def recorded_stack(
             newest_of_each = {root.key: (store, root) for store, root in stacks if root.name == name}
             named = list(newest_of_each.values())
         if not named:
-            where = "this project" if target.names_cloud else target.state_file
+            where = "this project" if target.names_cloud else "the state"
             suggestion = did_you_mean(name, (root.name for _, root in living))
             raise InvalidInput(Problem(f"There is no stack {name!r} in {where}.", suggestion=suggestion))
         if len(named) > 1:

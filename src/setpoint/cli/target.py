@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.problems import InvalidInput
+from setpoint.store.files import data_folder
 
 if TYPE_CHECKING:
     from setpoint.engine.pace import Pace
@@ -28,16 +29,20 @@ class Target:
     def __post_init__(self) -> None:
         if self.sandbox and self.os_cloud:
             raise InvalidInput("Choose either --sandbox or --os-cloud, not both.")
-        if self.state and "://" in self.state:
-            # Only the scheme is shown: the rest may hold a password.
-            scheme = self.state.partition("://")[0]
-            message = f"State in a database ({scheme}://) is not supported yet."
-            raise InvalidInput(Problem(message, suggestion="Give --state the path of a SQLite file."))
 
     @property
     def names_cloud(self) -> bool:
         """Whether the user has chosen a cloud, by an option or a variable."""
         return bool(self.sandbox or self.os_cloud or os.getenv("OS_CLOUD") or os.getenv("OS_AUTH_URL"))
+
+    @property
+    def state_url(self) -> str | None:
+        """The sandbox's stacks are never kept in a database, since its contents are this user's alone."""
+        return self.state if self.state and "://" in self.state and not self.sandbox else None
+
+    @property
+    def has_state(self) -> bool:
+        return bool(self.state_url) or self.state_file.exists()
 
     @property
     def state_file(self) -> Path:
@@ -57,7 +62,8 @@ class Target:
     def command(self, *words: str) -> str:
         """A command for the user to run next, on the same cloud and state."""
         cloud = ["--sandbox"] if self.sandbox else ["--os-cloud", self.os_cloud] if self.os_cloud else []
-        state = ["--state", self.state] if self.state and self.state != os.getenv("SETPOINT_STATE") else []
+        shown = "URL" if self.state and "://" in self.state else self.state  # It may hold a password.
+        state = ["--state", shown] if shown and self.state != os.getenv("SETPOINT_STATE") else []
         return shlex.join(["setpoint", *words, *cloud, *state])
 
     def open_store(self) -> "Store":
@@ -65,7 +71,7 @@ class Target:
         from setpoint.store.store import Store
 
         key_file = os.getenv("SETPOINT_KEY_FILE")
-        return Store(self.state_file, Path(key_file).expanduser() if key_file else None)
+        return Store(self.state_url or self.state_file, Path(key_file).expanduser() if key_file else None)
 
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
@@ -95,11 +101,9 @@ class Target:
 
     @property
     def _real_state_file(self) -> Path:
-        if self.state:
+        if self.state and "://" not in self.state:
             return Path(self.state).expanduser()
-        from platformdirs import user_data_path
-
-        return user_data_path("setpoint", appauthor=False) / "state.db"
+        return data_folder() / "state.db"
 
     @property
     def _sandbox_folder(self) -> Path:

@@ -21,6 +21,10 @@ class Verb(StrEnum):
     ROLLBACK = "ROLLBACK"
     ADOPT = "ADOPT"
     CHECK = "CHECK"
+    SUSPEND = "SUSPEND"
+    RESUME = "RESUME"
+    SNAPSHOT = "SNAPSHOT"
+    RESTORE = "RESTORE"
 
 
 class Status(StrEnum):
@@ -72,6 +76,11 @@ class RootStack(Progress):
     """Raised by each commit, so that a stale plan can be told."""
     committed_at: float = 0
     deleted_at: float | None = None
+    # What Heat's API was last told. The command line leaves these alone.
+    owner: str = ""
+    tags: list[str] = field(default_factory=list)
+    timeout_minutes: float | None = None
+    rollback: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -115,6 +124,10 @@ class Instance(Progress):
 
     made: bool = False
     released: bool = False
+    unhealthy: bool = False
+    """A user has said so, and the next update replaces it."""
+    restored: dict[str, list[Json]] = field(default_factory=dict)
+    """By property, what the template says and what a restore put in its place."""
     attempts: list[dict[str, Json]] = field(default_factory=list)
     """The properties of each update that was begun and not finished."""
     refusal: dict[str, Json] | None = None
@@ -149,6 +162,8 @@ class Operation:
     """By path, the id of each instance whose replacement was asked for."""
     converge: bool = False
     rollback: bool = False
+    unattended: bool = False
+    """A service runs it, and nobody has seen its plan."""
     timeout_minutes: float = 60
     created_at: float
 
@@ -157,6 +172,8 @@ class Operation:
 class Event:
     """`path` is empty for the root stack itself."""
 
+    number: int | None = None
+    """Once it is stored. Later events of a root stack have higher ones."""
     time: float
     stack_id: str
     path: str

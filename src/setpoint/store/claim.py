@@ -12,6 +12,7 @@ from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost
 from setpoint.store.keys import Keyring
+from setpoint.store.locks import Lock
 from setpoint.store.rows import Record, Row
 
 
@@ -27,8 +28,13 @@ class Batch:
 class Claim:
     """Made by `Store.claim`, whose caller holds the stack's lock. Each write checks the epoch first."""
 
-    def __init__(self, database: Database, keyring: Keyring, root: RootStack) -> None:
-        self._database, self._keyring, self.root = database, keyring, root
+    def __init__(self, database: Database, keyring: Keyring, root: RootStack, lock: Lock | None) -> None:
+        self._database, self._keyring, self.root, self._lock = database, keyring, root, lock
+
+    def check_lock(self) -> None:
+        """For a process that may have been paused since its last commit."""
+        if self._lock and not self._lock.is_ours():
+            raise ClaimLost(f"The lease on stack {self.root.name} has lapsed.")
 
     def batch(self, put: Iterable[Record], dropped: Iterable[Record], events: Iterable[Event]) -> Batch:
         self.root.version += 1
@@ -41,7 +47,9 @@ class Claim:
         for record in dropped:
             batch.removed.setdefault(rows.TABLES[type(record)], []).append({"gone": record.id})
         for event in events:
-            batch.written.setdefault(tables.events, []).append(rows.flat(event) | {"root_id": self.root.id})
+            row = rows.flat(event) | {"root_id": self.root.id}
+            del row["number"]
+            batch.written.setdefault(tables.events, []).append(row)
         return batch
 
     def commit(self, batch: Batch) -> None:

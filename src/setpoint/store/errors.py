@@ -5,5 +5,9 @@ class StoreError(SetpointError):
     """The state cannot be read or written."""
 
 
+class Duplicate(StoreError):
+    """A row with the same key is there already."""
+
+
 class ClaimLost(StoreError):
     """Another process has taken the stack over."""

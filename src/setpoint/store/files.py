@@ -6,6 +6,12 @@ from pathlib import Path
 OWNER_ONLY = 0o600
 
 
+def data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("setpoint", appauthor=False)
+
+
 def touch_private(path: Path) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not path.exists():

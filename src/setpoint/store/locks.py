@@ -2,9 +2,22 @@
 
 import fcntl
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from setpoint.store.files import touch_private
+
+
+class Lock(Protocol):
+    def acquire(self) -> bool:
+        """It does not wait."""
+
+    def release(self) -> None: ...
+
+    def is_held(self) -> bool:
+        """By any living process."""
+
+    def is_ours(self) -> bool:
+        """Whether it is certain that nobody has taken it since `acquire`."""
 
 
 class FileLock:
@@ -27,6 +40,9 @@ class FileLock:
         if self._file:
             self._file.close()
             self._file = None
+
+    def is_ours(self) -> bool:
+        return self._file is not None
 
     def is_held(self) -> bool:
         if not self._path.exists():

@@ -7,21 +7,25 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Table
 
+from setpoint.model.orders import Checkpoint, Deed, Delegation, Order
 from setpoint.model.plans import Action, Approval, Grant
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack, Status, Verb
 from setpoint.store import tables
 from setpoint.store.keys import Keyring
 
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = NestedStack | Instance | Operation | Doubt
+Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
     Instance: tables.instances,
     Operation: tables.operations,
     Doubt: tables.doubts,
+    Order: tables.orders,
+    Delegation: tables.delegations,
+    Checkpoint: tables.checkpoints,
 }
-_CLEAR_INSTANCE_FIELDS = frozenset(tables.instances.columns.keys())
+_COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
 
 
 @cache
@@ -38,9 +42,9 @@ def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
     if isinstance(record, Doubt):
         sealed = keyring.seal(flat(row.pop("instance")))
         return row | {"stack_key": root.key, "sealed": sealed}
-    if isinstance(record, Instance):
+    if "sealed" in (columns := _COLUMNS[type(record)]):
         # Whatever has no column is encrypted, so a new field is private unless it is given one.
-        row["sealed"] = keyring.seal({key: row.pop(key) for key in row.keys() - _CLEAR_INSTANCE_FIELDS})
+        row["sealed"] = keyring.seal({key: row.pop(key) for key in row.keys() - columns})
     elif isinstance(record, Operation):
         row["approval"] = sorted(astuple(grant) for grant in record.approval.grants)
     return row | {"root_id": root.id}
@@ -59,8 +63,18 @@ def nested_stack(row: Mapping[Any, Any]) -> NestedStack:
     return NestedStack(**_typed(row))
 
 
+def opened(row: Mapping[Any, Any], keyring: Keyring) -> Row:
+    return {**_typed(row), **keyring.unseal(row["sealed"])}
+
+
 def instance(row: Mapping[Any, Any], keyring: Keyring) -> Instance:
-    return Instance(**_typed(row), **keyring.unseal(row["sealed"]))
+    return Instance(**opened(row, keyring))
+
+
+def order(row: Mapping[Any, Any], keyring: Keyring) -> Order:
+    values = opened(row, keyring)
+    values.update(root_id=row["root_id"], deed=Deed(values["deed"]))
+    return Order(**values)
 
 
 def doubt(row: Mapping[Any, Any], keyring: Keyring) -> Doubt:

@@ -13,8 +13,12 @@ from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
 from setpoint.store.errors import StoreError
+from setpoint.store.files import data_folder
 from setpoint.store.keys import Keyring
-from setpoint.store.locks import FileLock
+from setpoint.store.locks import Lock
+from setpoint.store.orders import Orders
+from setpoint.store.sqlite import SqliteDatabase
+from setpoint.store.upkeep import Upkeep
 
 
 @dataclass
@@ -28,30 +32,53 @@ class Snapshot:
     operation: Operation | None
 
 
+def is_url(location: Path | str) -> bool:
+    return isinstance(location, str) and "://" in location
+
+
 class Store:
-    def __init__(self, path: Path, key_file: Path | None = None, busy_seconds: float = 10) -> None:
-        """Open the file, creating or migrating it. The key defaults to the file's name plus `.key`."""
-        path = path.resolve()  # All spellings of one file must share their locks.
-        self.keyring = Keyring(key_file or path.with_name(f"{path.name}.key"))
-        self._locks = path.with_name(f"{path.name}.locks")
+    def __init__(
+        self,
+        location: Path | str,
+        key_file: Path | None = None,
+        busy_seconds: float = 10,
+        *,
+        lease_seconds: float = 30,
+        migrate: bool = False,
+    ) -> None:
+        """Open a SQLite file or a PostgreSQL URL, and give it the schema if it is empty.
+
+        A file is migrated at once, and its key defaults to its name plus `.key`. A database may have other
+        users, so it is migrated only when asked.
+        """
         try:
-            self._database = Database(path, busy_seconds)
+            if is_url(location):
+                from setpoint.store.postgresql import PostgresqlDatabase
+
+                self._database: Database = PostgresqlDatabase(str(location), busy_seconds, lease_seconds)
+                usual_key = data_folder() / "postgresql.key"
+            else:
+                path = Path(location).resolve()  # All spellings of one file must share their locks.
+                self._database, migrate = SqliteDatabase(path, busy_seconds), True
+                usual_key = path.with_name(f"{path.name}.key")
+            self.keyring = Keyring(key_file or usual_key)
             if self._database.schema_version() != tables.SCHEMA_VERSION:
-                self._prepare()
+                self._prepare(migrate)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
+        self.orders = Orders(self._database, self.keyring)
+        self.upkeep = Upkeep(self._database, self.keyring)
 
-    def _prepare(self) -> None:
-        lock = self.lock("schema")
-        lock.acquire(wait=True)
-        try:
-            if self._database.schema_version() is None:
+    def _prepare(self, migrate: bool) -> None:
+        with self._database.alone():
+            if (version := self._database.schema_version()) is None:
                 self.keyring.create_if_absent()
                 self._database.create_schema()
-            else:
+            elif migrate or version > tables.SCHEMA_VERSION:  # Which says that it is too new.
                 self._database.migrate()
-        finally:
-            lock.release()
+            elif version != tables.SCHEMA_VERSION:
+                advice = "Stop its users, and run `setpoint admin migrate`."
+                raise StoreError(f"{self._database.name} has an older schema. {advice}")
 
     def __enter__(self) -> Self:
         return self
@@ -59,17 +86,24 @@ class Store:
     def __exit__(self, *_error: object) -> None:
         self._database.close()
 
-    def lock(self, key: str) -> FileLock:
-        return FileLock(self._locks / key)
+    def lock(self, key: str) -> Lock:
+        return self._database.lock(key)
 
-    def roots(self, *, key: str | None = None, name: str | None = None) -> list[RootStack]:
-        """Root stacks, oldest first, deleted ones included."""
+    def check_key(self) -> None:
+        """Refuse a key that is not the one with which others have written to this state."""
+        with self._database.transaction() as connection:
+            sealed = connection.scalar(select(tables.revisions.c.sealed).limit(1))
+        self.keyring.unseal(sealed or self.keyring.seal(None))
+
+    def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
+        """Root stacks, oldest first, whose `id`, `key`, `name`, `project_id` and so on are as given."""
         table = tables.root_stacks
         query = select(table).order_by(table.c.created_at)
-        for column, wanted in ((table.c["key"], key), (table.c["name"], name)):
-            query = query if wanted is None else query.where(column == wanted)
+        query = query.where(*(table.c[name] == value for name, value in equal.items() if value is not None))
+        if living:
+            query = query.where(table.c.deleted_at.is_(None))
         with self._database.transaction() as connection:
-            return [rows.root_stack(row) for row in connection.execute(query).mappings()]
+            return [rows.root_stack(row) for row in connection.execute(query).mappings().all()]
 
     def snapshot(self, root: RootStack) -> Snapshot:
         """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""
@@ -127,8 +161,10 @@ class Store:
                 insert(tables.inbox).values(root_id=root.id, epoch=root.epoch, message=message)
             )
 
-    def claim(self, root: RootStack) -> tuple[Claim, Snapshot]:
+    def claim(self, root: RootStack, lock: Lock | None = None) -> tuple[Claim, Snapshot]:
         """Raise the epoch, which shuts out every earlier owner. A new root is stored."""
+        if not root.epoch:
+            self.check_key()
         roots = tables.root_stacks
         with self._database.transaction(write=True) as connection:
             raised = update(roots).where(roots.c.id == root.id).values(epoch=roots.c.epoch + 1)
@@ -138,7 +174,7 @@ class Store:
             connection.execute(delete(tables.inbox).where(tables.inbox.c.root_id == root.id))
         snapshot = self.snapshot(root)
         snapshot.root.epoch = epoch or 1
-        return Claim(self._database, self.keyring, snapshot.root), snapshot
+        return Claim(self._database, self.keyring, snapshot.root, lock), snapshot
 
 
 def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMapping]:

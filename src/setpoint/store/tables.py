@@ -1,18 +1,46 @@
 """The schema. A change here needs a migration in `migrations/versions`, and a new `SCHEMA_VERSION`."""
 
-from sqlalchemy import JSON, Boolean, Column, Float, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
 from sqlalchemy.schema import SchemaItem
 
 SCHEMA_VERSION = "0001"
 
 metadata = MetaData()
 
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Words(TypeDecorator[str]):
+    """Text from users or clouds. A NUL, which PostgreSQL refuses, or half a surrogate pair is spelled out."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
 
 def _progress() -> list[SchemaItem]:
     return [
         Column("verb", String(16), nullable=False),
         Column("status", String(16), nullable=False),
-        Column("reason", Text, nullable=False),
+        Column("reason", Words, nullable=False),
         Column("created_at", Float, nullable=False),
         Column("updated_at", Float),
     ]
@@ -33,12 +61,12 @@ root_stacks = Table(
     metadata,
     Column("id", String(36), primary_key=True),
     Column("key", String(64), nullable=False, index=True),
-    Column("name", Text, nullable=False),
-    Column("auth_url", Text, nullable=False),
-    Column("region", Text, nullable=False),
-    Column("project_id", Text, nullable=False),
-    Column("project_name", Text, nullable=False),
-    Column("description", Text, nullable=False),
+    Column("name", Words, nullable=False),
+    Column("auth_url", Words, nullable=False),
+    Column("region", Words, nullable=False),
+    Column("project_id", Words, nullable=False, index=True),
+    Column("project_name", Words, nullable=False),
+    Column("description", Words, nullable=False),
     Column("revision_id", String(64)),
     Column("good_revision_id", String(64)),
     Column("vouched_names", JSON, nullable=False),
@@ -46,24 +74,35 @@ root_stacks = Table(
     Column("version", Integer, nullable=False),
     Column("committed_at", Float, nullable=False),
     Column("deleted_at", Float),
+    Column("owner", Words, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("timeout_minutes", Float),
+    Column("rollback", Boolean, nullable=False),
     *_progress(),
+    Index(
+        "one_living_stack_a_name",
+        "key",
+        unique=True,
+        sqlite_where=text("deleted_at IS NULL"),
+        postgresql_where=text("deleted_at IS NULL"),
+    ),
 )
 
 nested_stacks = _owned_table(
     "nested_stacks",
     Column("parent_id", String(36), nullable=False),
-    Column("name", Text, nullable=False),
+    Column("name", Words, nullable=False),
     *_progress(),
 )
 
 instances = _owned_table(
     "instances",
     Column("stack_id", String(36), nullable=False),
-    Column("name", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("type_name", Text, nullable=False),
+    Column("name", Words, nullable=False),
+    Column("kind", Words, nullable=False),
+    Column("type_name", Words, nullable=False),
     Column("rank", Integer, nullable=False),
-    Column("physical_id", Text, index=True),
+    Column("physical_id", Words, index=True),
     Column("revision_id", String(64)),
     Column("sealed", LargeBinary, nullable=False),
     *_progress(),
@@ -79,6 +118,7 @@ operations = _owned_table(
     Column("replace", JSON, nullable=False),
     Column("converge", Boolean, nullable=False),
     Column("rollback", Boolean, nullable=False),
+    Column("unattended", Boolean, nullable=False),
     Column("timeout_minutes", Float, nullable=False),
     Column("created_at", Float, nullable=False),
 )
@@ -88,7 +128,7 @@ doubts = Table(
     metadata,
     Column("id", String(255), primary_key=True),
     Column("stack_key", String(64), nullable=False, index=True),
-    Column("path", Text, nullable=False),
+    Column("path", Words, nullable=False),
     Column("expires_at", Float, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
 )
@@ -96,22 +136,48 @@ doubts = Table(
 events = Table(
     "events",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Serial, primary_key=True),
     Column("root_id", String(36), nullable=False, index=True),
     Column("time", Float, nullable=False),
     Column("stack_id", String(36), nullable=False),
-    Column("path", Text, nullable=False),
-    Column("type_name", Text, nullable=False),
-    Column("physical_id", Text),
+    Column("path", Words, nullable=False),
+    Column("type_name", Words, nullable=False),
+    Column("physical_id", Words),
     Column("state", String(32), nullable=False),
-    Column("reason", Text, nullable=False),
+    Column("reason", Words, nullable=False),
 )
 
 inbox = Table(
     "inbox",
     metadata,
-    Column("number", Integer, primary_key=True),
+    Column("number", Serial, primary_key=True),
     Column("root_id", String(36), nullable=False, index=True),
     Column("epoch", Integer, nullable=False),
     Column("message", String(32), nullable=False),
+)
+
+orders = Table(
+    "orders",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String(64), nullable=False, index=True),
+    Column("root_id", String(36), nullable=False, index=True),
+    Column("stack_key", String(64), nullable=False, index=True),
+    Column("target", Words, nullable=False),
+    Column("shown", String(32)),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+delegations = _owned_table("delegations", Column("sealed", LargeBinary, nullable=False))
+
+checkpoints = _owned_table(
+    "checkpoints", Column("created_at", Float, nullable=False), Column("sealed", LargeBinary, nullable=False)
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("key", String(255), primary_key=True),
+    Column("holder", String(32), nullable=False, index=True),
+    Column("expires_at", Float, nullable=False),
 )

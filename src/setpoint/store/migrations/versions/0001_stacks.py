@@ -31,7 +31,7 @@ def _id() -> SchemaItem:
 
 
 def _number() -> SchemaItem:
-    return sa.Column("number", sa.Integer, primary_key=True)
+    return sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
 
 
 def upgrade() -> None:
@@ -40,14 +40,24 @@ def upgrade() -> None:
         "root_stacks",
         sa.Column("id", uuid, primary_key=True),
         sa.Column("key", sa.String(64), nullable=False, index=True),
-        *_required(
-            name=text, auth_url=text, region=text, project_id=text, project_name=text, description=text
-        ),
+        *_required(name=text, auth_url=text, region=text, project_name=text, description=text),
+        sa.Column("project_id", text, nullable=False, index=True),
+        *_required(owner=text, tags=sa.JSON, rollback=sa.Boolean),
+        sa.Column("timeout_minutes", sa.Float),
         sa.Column("revision_id", sa.String(64)),
         sa.Column("good_revision_id", sa.String(64)),
         *_required(vouched_names=sa.JSON, epoch=sa.Integer, version=sa.Integer, committed_at=sa.Float),
         sa.Column("deleted_at", sa.Float),
         *_progress(),
+    )
+    living = sa.text("deleted_at IS NULL")
+    op.create_index(
+        "one_living_stack_a_name",
+        "root_stacks",
+        ["key"],
+        unique=True,
+        sqlite_where=living,
+        postgresql_where=living,
     )
     _create("nested_stacks", _id(), *_required(parent_id=uuid, name=text), *_progress())
     _create(
@@ -66,7 +76,7 @@ def upgrade() -> None:
         _id(),
         sa.Column("revision_id", sa.String(64)),
         *_required(verb=sa.String(16), approval=sa.JSON, replace=sa.JSON, converge=sa.Boolean),
-        *_required(rollback=sa.Boolean, timeout_minutes=sa.Float, created_at=sa.Float),
+        *_required(rollback=sa.Boolean, unattended=sa.Boolean, timeout_minutes=sa.Float, created_at=sa.Float),
     )
     op.create_table(
         "doubts",
@@ -81,3 +91,19 @@ def upgrade() -> None:
         sa.Column("physical_id", text),
     )
     _create("inbox", _number(), *_required(epoch=sa.Integer, message=sa.String(32)))
+    _create(
+        "orders",
+        _number(),
+        sa.Column("id", sa.String(64), nullable=False, index=True),
+        sa.Column("stack_key", sa.String(64), nullable=False, index=True),
+        sa.Column("shown", sa.String(32)),
+        *_required(target=text, sealed=sa.LargeBinary),
+    )
+    _create("delegations", _id(), *_required(sealed=sa.LargeBinary))
+    _create("checkpoints", _id(), *_required(created_at=sa.Float, sealed=sa.LargeBinary))
+    op.create_table(
+        "leases",
+        sa.Column("key", sa.String(255), primary_key=True),
+        sa.Column("holder", sa.String(32), nullable=False, index=True),
+        *_required(expires_at=sa.Float),
+    )

@@ -1,0 +1,103 @@
+import sqlite3
+import stat
+from dataclasses import asdict
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from cryptography.fernet import Fernet
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from setpoint.model.records import Instance, RootStack
+from setpoint.store.errors import ClaimLost, StoreError
+from setpoint.store.sqlite import SqliteDatabase
+from setpoint.store.store import Store
+from setpoint.store.tables import SCHEMA_VERSION, metadata
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+)
+
+
+def new_root():
+    names = dict.fromkeys(("id", "key", "name", "auth_url", "region", "project_id", "project_name"), "x")
+    return RootStack(**names, created_at=0)
+
+
+def store_instance(store, **fields):
+    names = dict.fromkeys(("id", "stack_id", "name", "kind", "type_name", "physical_name", "token"), "x")
+    instance = Instance(**names, created_at=0, **fields)
+    claim, _ = store.claim(new_root())
+    claim.commit(claim.batch([instance], [], []))
+    return instance
+
+
+def test_the_migrations_give_the_schema_that_a_new_file_gets(tmp_path):
+    database = SqliteDatabase(tmp_path / "state.db", 1)
+    database.migrate()
+    assert database.schema_version() == SCHEMA_VERSION
+    with database.transaction() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@settings(max_examples=30)
+@given(properties=st.dictionaries(st.text(), JSON, max_size=3))
+def test_an_instance_comes_back_as_it_was_stored(tmp_path_factory, properties):
+    with Store(tmp_path_factory.getbasetemp() / "round-trip.db") as store:
+        instance = store_instance(store, properties=properties)
+        assert [asdict(each) for each in store.snapshot(new_root()).instances] == [asdict(instance)]
+
+
+def test_only_the_owner_can_read_the_files(tmp_path):
+    with Store(tmp_path / "new folder" / "state.db") as store:
+        store_instance(store)
+        paths = list(tmp_path.rglob("*"))
+        assert {"state.db-wal", "state.db.key"} <= {path.name for path in paths}
+        assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
+
+
+def test_a_key_can_be_rotated_and_a_missing_one_is_never_made_anew(tmp_path):
+    state, key_file = tmp_path / "state.db", tmp_path / "state.db.key"
+    store_instance(Store(state), data={"password": "hunter2"})
+    old = key_file.read_bytes()
+
+    key_file.write_bytes(Fernet.generate_key() + b"\r\n" + old)
+    assert Store(state).snapshot(new_root()).instances[0].data == {"password": "hunter2"}
+    key_file.write_bytes(Fernet.generate_key())
+    with pytest.raises(StoreError, match="No key in"):
+        Store(state).snapshot(new_root())
+    key_file.unlink()
+    with pytest.raises(StoreError, match="Cannot read the state's key file"):
+        Store(state).snapshot(new_root())
+    assert not key_file.exists()
+
+
+def test_a_later_claim_shuts_out_an_earlier_one(tmp_path):
+    store = Store(tmp_path / "state.db")
+    first, _ = store.claim(new_root())
+    store.claim(new_root())
+    with pytest.raises(ClaimLost):
+        first.commit(first.batch([], [], []))
+
+
+def test_a_file_that_is_not_a_state_is_refused_and_left_alone(tmp_path):
+    text, foreign, newer = tmp_path / "notes.txt", tmp_path / "other.db", tmp_path / "newer.db"
+    text.write_text("not a database, but long enough to look like the header of one\n" * 3)
+    sqlite3.connect(foreign).execute("CREATE TABLE theirs (x)")
+    Store(newer)
+    with sqlite3.connect(newer) as database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+
+    for path, message in [
+        (text, "not a database"),
+        (foreign, "not one of Setpoint's"),
+        (newer, "newer Setpoint"),
+    ]:
+        before = path.read_bytes()
+        with pytest.raises(StoreError, match=message):
+            Store(path)
+        assert path.read_bytes() == before
+    with pytest.raises(StoreError):
+        Store(tmp_path)
