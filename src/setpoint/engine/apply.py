@@ -30,7 +30,11 @@ class Applier:
         decision, subject = self._decision, self._decision.subject
         if decision.unreadable or decision.restricted:
             reason = decision.restricted or _sentence(decision.reason)
-            if subject and not decision.restricted:
+            if subject and decision.restricted:
+                # Heat's clients look for these very words.
+                refusal = f"{decision.forbidden} is restricted for resource."
+                self._run.recorder.note(self._path, subject.instance, refusal)
+            elif subject:
                 self._begin(
                     subject.instance, Verb.UPDATE if subject.instance.made else Verb.CREATE, "Reading it"
                 )
@@ -38,6 +42,10 @@ class Applier:
         await self._clear_debris()
         if decision.action is Action.IMPORT:
             return await self._import()
+        if self._run.operation.verb is Verb.ADOPT and not (
+            subject and decision.keeps and subject.instance.made
+        ):
+            return await self._adopt()
         if subject and decision.keeps:
             return await self._keep(subject)
         return await self._make_anew(subject)
@@ -132,6 +140,9 @@ class Applier:
 
     async def _import(self) -> Instance:
         subject = self._decision.subject
+        if self._run.operation.unattended and not all(map(is_spared, self._decision.leftovers)):
+            # It would be deleted, which Heat never does for this, and no plan has warned of it.
+            raise Failed("It is managed, so it cannot be given the external_id of another object.")
         instance = subject.instance if subject else self._add_instance()
         instance.external = True
         self._run.tree.set_physical_id(instance, self._wanted.external_id)
@@ -142,6 +153,16 @@ class Applier:
             raise Failed(sighting.error or "There is nothing with this external_id.")
         instance.observed, instance.made, instance.released = sighting.instance.observed, True, False
         life.mark(Verb.CHECK, Status.COMPLETE, "External: it is only read")
+        return instance
+
+    async def _adopt(self) -> Instance:
+        decision = self._decision
+        instance = decision.subject.instance if decision.subject else decision.unborn or self._add_instance()
+        self._bring_up_to_date(instance)
+        life = self._begin(instance, Verb.ADOPT, "Adopting")
+        if not is_container(self._wanted.type):
+            await life.adopt((self._run.wishes.carried.adopted or {}).get(self._path) or {})
+            life.mark(Verb.ADOPT, Status.COMPLETE, "Adopted")
         return instance
 
     def _add_instance(self) -> Instance:
@@ -181,6 +202,7 @@ class Applier:
             "secret_keys": sorted(wanted.secret_keys),
             "pins": decision.pins,
             "metadata": wanted.metadata,
+            "restored": wanted.restored,
         }
         if not all(same(getattr(instance, name), value) for name, value in values.items()):
             for name, value in values.items():

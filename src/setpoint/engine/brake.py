@@ -13,6 +13,8 @@ class Stopped(Exception):
 class Brake:
     def __init__(self) -> None:
         self.reason: str | None = None
+        self.eased: str | None = None
+        """Why nothing more is begun, although what has begun goes on."""
         self._waits: set[asyncio.Future[Any]] = set()
 
     def pull(self, reason: str) -> None:
@@ -20,6 +22,13 @@ class Brake:
         for wait in self._waits:
             if not wait.done():
                 wait.set_exception(Stopped(self.reason))
+
+    def ease(self, reason: str) -> None:
+        self.eased = reason
+
+    def check_before_starting(self) -> None:
+        if reason := self.reason or self.eased:
+            raise Stopped(reason)
 
     def check(self) -> None:
         if self.reason:

@@ -1,6 +1,6 @@
 """Judging one stored instance against what is wanted: is it there, is it sound, what would it take?"""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -10,7 +10,17 @@ from setpoint.engine.pins import Pins, Resolve, pin
 from setpoint.engine.wanted import Wanted
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import Properties, Value, is_known, same
+from setpoint.model.values import Json, Properties, Value, is_known, same
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What an operation brings in from elsewhere, by path."""
+
+    adopted: Mapping[str, Json] | None = None
+    """The `id` and `data` of existing objects, which are taken over instead of made."""
+    restored: Mapping[str, Properties] = field(default_factory=dict)
+    """Properties that name a checkpoint's copies."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Wishes:
     converge: bool = False
     operation_id: str | None = None
     rolling_back: bool = False
+    carried: Carried = field(default_factory=Carried)
 
 
 class Health(Enum):
@@ -107,6 +118,8 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
             return str(refusal["reason"])
     if wishes.rolling_back:
         return None
+    if instance.unhealthy:
+        return "it was marked unhealthy"
     if instance.id in wishes.replace:
         return "its replacement was asked for"
     if instance.made and instance.operation_id != wishes.operation_id:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from setpoint.engine.apply import Applier
+from setpoint.engine.brake import Stopped
 from setpoint.engine.containers import is_container
 from setpoint.engine.decision import Decision, decide
 from setpoint.engine.graph import walk
@@ -45,6 +46,7 @@ class Converger:
             if (
                 any(path.startswith(f"{self._scope.path}/") for path in self._run.failures)
                 or self._run.brake.reason
+                or self._run.brake.eased
             ):
                 return False
             self._run.postponed.append(self._clean_up)
@@ -78,6 +80,7 @@ class Converger:
         path, applier = join(self._scope.path, name), None
         try:
             while True:
+                self._run.brake.check_before_starting()
                 decision = await self._decide(name)
                 if decision.action or decision.gone or decision.leftovers:
                     self._announce()
@@ -91,7 +94,8 @@ class Converger:
             if is_container(decision.wanted.type):
                 return await self._converge_inner(decision, instance)
         except Exception as error:
-            self._announce()
+            if not isinstance(error, Stopped):
+                self._announce()
             self._run.fail(path, self._in_service.get(name) or (applier and applier.instance) or None, error)
             return False
         self._scope.outcomes[name] = Outcome(instance, secret_keys=instance.secret_keys)
@@ -146,7 +150,7 @@ class Converger:
         if instance.status is Status.IN_PROGRESS:
             reference = await run.observer.settle(lambda: scope.reference(instance.name))
             reason, instance.reference, instance.made = (
-                "Updated" if instance.made else "Created",
+                "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created",
                 reveal(reference),
                 True,
             )

@@ -40,12 +40,16 @@ class Decision:
         return self.action in (None, Action.UPDATE, Action.RECOVER)
 
     @property
-    def restricted(self) -> str | None:
-        """Why the environment forbids it."""
+    def forbidden(self) -> Action | None:
         updates = self.action is Action.RECOVER and self.subject and self.subject.effects
         action = Action.UPDATE if updates else self.action
-        if action and action in self.wanted.definition.restricted_actions:
-            return f"The environment's restricted_actions forbid {action} ({self.reason})."
+        return action if action in self.wanted.definition.restricted_actions else None
+
+    @property
+    def restricted(self) -> str | None:
+        """Why the environment forbids it."""
+        if self.forbidden:
+            return f"The environment's restricted_actions forbid {self.forbidden} ({self.reason})."
         return None
 
 
@@ -76,6 +80,11 @@ def decide(
     """`instances` are the resource's stored ones, the current one first."""
     if wanted.external_id is not None:
         return _decide_external(wanted, instances, observer)
+    # What a restore has put in place stays for as long as the instance, and the template's own value, do.
+    anew = wanted.restoring(wishes.carried.restored.get(wanted.path, {}))
+    standing = instances[0].restored.items() if instances else ()
+    kept = {key: value for key, (declared, value) in standing if same(declared, wanted.properties.get(key))}
+    wanted = anew if anew.restored else wanted.restoring(kept)
     candidates = [
         assess(each, wanted, observer, resolve, wishes, alone=len(instances) == 1) for each in instances
     ]
@@ -93,7 +102,7 @@ def decide(
     if usable := [candidate for candidate in candidates if candidate.usable]:
         decision = _keep(wanted, min(usable, key=preference), instances[0])
     else:
-        decision = _make_anew(wanted, candidates, observer, resolve)
+        decision = _make_anew(anew, candidates, observer, resolve)
     for candidate in candidates:
         if candidate is not decision.subject and candidate.instance is not decision.unborn:
             (decision.gone if candidate.health is Health.GONE else decision.leftovers).append(

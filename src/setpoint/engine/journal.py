@@ -16,40 +16,64 @@ from setpoint.store.rows import Record
 _LONGEST_DELAY = 0.05
 
 
+def _key(record: Record) -> tuple[type, str]:
+    return type(record), record.id
+
+
 class Journal:
     def __init__(self, claim: Claim, on_failure: Callable[[StoreError], None]) -> None:
         self._claim, self._on_failure = claim, on_failure
-        self._put: dict[str, Record] = {}
-        self._dropped: dict[str, Record] = {}
+        self._put: dict[tuple[type, str], Record] = {}
+        self._dropped: dict[tuple[type, str], Record] = {}
         self._ignored: set[str] = set()
         self._events: list[Event] = []
         self._awaited: list[asyncio.Future[None]] = []
-        self._urgent = asyncio.Event()
+        self._pending, self._urgent = asyncio.Event(), asyncio.Event()
         self._failure: StoreError | None = None
 
     def put(self, record: Record) -> None:
         if record.id not in self._ignored:
-            self._dropped.pop(record.id, None)
-            self._put[record.id] = record
+            self._dropped.pop(_key(record), None)
+            self._put[_key(record)] = record
+            self._pending.set()
 
     def ignore(self, record: Record) -> None:
         """Never store this record."""
         self._ignored.add(record.id)
 
     def drop(self, record: Record) -> None:
-        self._put.pop(record.id, None)
-        self._dropped[record.id] = record
+        self._put.pop(_key(record), None)
+        self._dropped[_key(record)] = record
+        self._pending.set()
 
     def add_event(self, event: Event) -> None:
         self._events.append(event)
+        self._pending.set()
+
+    def break_off(self, error: StoreError) -> None:
+        """The state is out of reach, so nothing more may be done."""
+        self._failure = self._failure or error
+        self._on_failure(self._failure)
+        self._hurry()
+
+    def _hurry(self) -> None:
+        self._pending.set()
+        self._urgent.set()
 
     async def flush(self) -> None:
         if not self._failure:
             self._awaited.append(committed := asyncio.get_running_loop().create_future())
-            self._urgent.set()
+            self._hurry()
             await committed
         if self._failure:
             raise self._failure
+
+    def check_lock(self) -> None:
+        try:
+            self._claim.check_lock()
+        except StoreError as error:
+            self.break_off(error)
+            raise
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
@@ -60,14 +84,16 @@ class Journal:
             await self.flush()
         finally:
             self._failure = self._failure or StoreError("The operation has ended.")
-            self._urgent.set()
+            self._hurry()
             await writer
 
     async def _keep_writing(self) -> None:
         while not self._failure:
+            await self._pending.wait()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_LONGEST_DELAY):
                     await self._urgent.wait()
+            self._pending.clear()
             self._urgent.clear()
             if not self._failure and (self._awaited or self._put or self._dropped or self._events):
                 await self._commit()
@@ -80,8 +106,7 @@ class Journal:
             self._put, self._dropped, self._events = {}, {}, []
             await asyncio.to_thread(self._claim.commit, batch)
         except (StoreError, TypeError, ValueError) as error:  # The last two: a type saved what is not JSON.
-            self._failure = error if isinstance(error, StoreError) else StoreError(f"Cannot store: {error}")
-            self._on_failure(self._failure)
+            self.break_off(error if isinstance(error, StoreError) else StoreError(f"Cannot store: {error}"))
         self._wake(awaited)
 
     @staticmethod

@@ -2,7 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from setpoint.engine.writing import ITSELF, WritingContext
 from setpoint.model.cloud import CloudError
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.steps import Failed, Update
-from setpoint.model.values import Properties, same
+from setpoint.model.values import Json, Properties, same
 
 T = TypeVar("T")
 
@@ -102,6 +103,29 @@ class Lifecycle:
             context = self._context(decision.properties)
             instance.observed = dict(await self._step(lambda: self.type.update(context, update)))
         instance.properties, instance.attempts, instance.refusal = decision.properties, [], None
+
+    async def adopt(self, given: Mapping[str, Json]) -> None:
+        instance, context = self.instance, self._context()
+        if not given.get("id"):
+            raise Failed("The data to adopt gives no id for it.")
+        if self.type.local:
+            await self.type.prepare(context)
+        context.save(**given.get("data") or {})
+        instance.parts = dict(given.get("parts") or {})
+        sighting = await self.run.observer.read(replace(instance, physical_id=given["id"], made=True))
+        if sighting.instance is None:
+            raise Failed(sighting.error or f"There is no {self.type.name} with the id {given['id']}.")
+        context.change_id(given["id"])
+        instance.observed, instance.made = sighting.instance.observed, True
+
+    async def suspend(self) -> None:
+        await self._step(lambda: self.type.suspend(self._context()))
+
+    async def resume(self) -> None:
+        await self._step(lambda: self.type.resume(self._context()))
+
+    async def capture(self, token: str) -> Properties:
+        return await self._step(lambda: self.type.capture(self._context(), token))
 
     async def release(self, successor: Properties) -> None:
         self.instance.released = True

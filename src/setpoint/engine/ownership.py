@@ -9,6 +9,7 @@ from enum import StrEnum
 from setpoint.engine.pace import Pace
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
+from setpoint.store.locks import Lock
 from setpoint.store.store import Store
 
 _HANDOVER_SECONDS = 180
@@ -27,13 +28,13 @@ class StackBusy(SetpointError):
 
 
 def live_root(store: Store, key: str) -> RootStack | None:
-    return next((root for root in store.roots(key=key) if root.deleted_at is None), None)
+    return next(iter(store.roots(key=key, living=True)), None)
 
 
 @asynccontextmanager
 async def owning(
     store: Store, key: str, pace: Pace, message: Message | None, on_wait: Callable[[], None]
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Lock]:
     """Hold the stack's lock. A running owner is sent `message` and waited for; with none, it is an error."""
     lock, started, told = store.lock(key), time.monotonic(), None
     while not lock.acquire():
@@ -48,6 +49,6 @@ async def owning(
             on_wait()
         await asyncio.sleep(min(pace.inbox, 0.05))
     try:
-        yield
+        yield lock
     finally:
         lock.release()

@@ -47,6 +47,7 @@ class Proposal:
     problems: Sequence[Problem] = ()
     """Warnings about the template."""
     vouched_names: Sequence[str] = field(default=(), repr=False)
+    description: str = ""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -58,18 +59,22 @@ async def propose(setting: Setting, request: Request) -> Proposal:
     if request.bundle is None:
         proposal = _propose_destroy(setting, request)
     else:
-        try:
-            proposal = await _propose_up(setting, request, request.bundle)
-        except InvalidInput as error:
-            scrubbed = (
-                replace(each, message=setting.redactor.scrub(each.message)) for each in error.problems
-            )
-            raise InvalidInput(*scrubbed) from None
+        proposal = await propose_template(setting, request, request.bundle)
     plan = proposal.plan
     plan = replace(
         plan, changes=(*(t.change for t in twins), *plan.changes), warnings=(*warnings, *plan.warnings)
     )
     return replace(proposal, plan=plan, needed=proposal.needed or bool(twins))
+
+
+async def propose_template(
+    setting: Setting, request: Request, bundle: Bundle, *, check_quotas: bool = True
+) -> Proposal:
+    try:
+        return await _propose_up(setting, request, bundle, check_quotas)
+    except InvalidInput as error:
+        scrubbed = (replace(each, message=setting.redactor.scrub(each.message)) for each in error.problems)
+        raise InvalidInput(*scrubbed) from None
 
 
 def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Operation:
@@ -99,7 +104,7 @@ def _propose_destroy(setting: Setting, request: Request) -> Proposal:
     )
 
 
-async def _propose_up(setting: Setting, request: Request, bundle: Bundle) -> Proposal:
+async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_quotas: bool) -> Proposal:
     root, basis = setting.tree.root, basis_of(setting.tree.root)
     identity = StackIdentity(
         root.name, root.id if basis else Unknown("", "stack id"), root.project_id, root.region
@@ -118,11 +123,13 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle) -> Pro
         _check_immutable_parameters(Scope(observer, definition, identity))
     draft = await observer.settle(lambda: plan_stack(Scope(observer, definition, identity), wishes))
 
-    warnings = await quota_warnings(setting.cloud, draft.decisions)
+    warnings = await quota_warnings(setting.cloud, draft.decisions) if check_quotas else []
     plan = Plan(root.name, tuple(draft.changes), tuple(warnings), tuple(draft.blockers))
     operation.approval = Approval.of(plan)
     needed = bool(plan.changes) or not unchanged or root.status is not Status.COMPLETE or draft.tidies
-    return Proposal(request, plan, operation, basis, needed, problems, sorted(draft.vouched_names))
+    return Proposal(
+        request, plan, operation, basis, needed, problems, sorted(draft.vouched_names), definition.description
+    )
 
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:

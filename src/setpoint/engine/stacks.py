@@ -9,23 +9,26 @@ from pathlib import Path
 from setpoint.engine.drift import Drift, find_drift
 from setpoint.engine.edits import Edit
 from setpoint.engine.execution import Execution, Result
+from setpoint.engine.fulfilment import Fulfilment
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.outputs import Output, read_outputs, read_parameters
 from setpoint.engine.ownership import Message, live_root, owning
 from setpoint.engine.pace import Pace
 from setpoint.engine.proposals import Proposal, Request, basis_of, propose
 from setpoint.engine.reading import Setting
+from setpoint.engine.recorder import Listener
 from setpoint.engine.redaction import Redactor
-from setpoint.engine.run import Listener
 from setpoint.engine.saved_plans import fingerprint, load_plan, save_plan
 from setpoint.engine.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Cloud
+from setpoint.model.orders import Order
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import RootStack, Status, Verb, stack_key
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json
+from setpoint.store.locks import Lock
 from setpoint.store.store import Snapshot, Store
 
 
@@ -63,13 +66,13 @@ class Stacks:
         return self._store.revision(revision_id)
 
     async def outputs(self, name: str) -> list[Output]:
-        return await read_outputs(self._look_at(self.require(name)))
+        return await read_outputs(self.look_at(self.require(name)))
 
     def parameters(self, name: str) -> dict[str, Json]:
-        return read_parameters(self._look_at(self.require(name)))
+        return read_parameters(self.look_at(self.require(name)))
 
     async def drift(self, name: str) -> list[Drift]:
-        return await find_drift(self._look_at(self.require(name)))
+        return await find_drift(self.look_at(self.require(name)))
 
     # Planning.
 
@@ -78,7 +81,7 @@ class Stacks:
         check_stack_name(request.stack)
         if request.bundle is None and not self._store.roots(key=self._key(request.stack)):
             self.require(request.stack)  # Destroying a stack twice is fine, but not misspelling one.
-        return await propose(self._look_at(self._root(request.stack)), request)
+        return await propose(self.look_at(self.root(request.stack)), request)
 
     def save_plan(self, proposal: Proposal, path: Path) -> None:
         save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
@@ -100,26 +103,27 @@ class Stacks:
         """
         request = proposal.request
         _check_not_blocked(proposal.plan)
-        async with self._owning(request.stack, Message.SUPERSEDE if confirm else None):
-            root = self._root(request.stack)
+        async with self._owning(request.stack, Message.SUPERSEDE if confirm else None) as lock:
+            root = self.root(request.stack)
             if basis_of(root) != proposal.basis:
                 if confirm is None:
                     raise _stale()
-                approved, proposal = proposal.operation.approval, await propose(self._look_at(root), request)
+                approved, proposal = proposal.operation.approval, await propose(self.look_at(root), request)
                 _check_not_blocked(proposal.plan)
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
-            async with self._executing(root) as execution:
+            async with self._executing(root, lock) as execution:
                 return await execution.start(proposal)
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
-        async with self._owning(name, None):
+        async with self._owning(name, None) as lock:
             if (root := self._existing(name)) is None or root.status is Status.COMPLETE:
                 return None
-            async with self._executing(root) as execution:
-                assert execution.setting.tree.operation
-                return await execution.execute(execution.setting.tree.operation)
+            async with self._executing(root, lock) as execution:
+                if (operation := execution.setting.tree.operation) is None:
+                    return None
+                return await execution.finish(await execution.reach(operation))
 
     async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
         """Stop the running or interrupted operation. None if there is none."""
@@ -130,23 +134,31 @@ class Stacks:
         if rollback and root.verb not in (Verb.CREATE, Verb.UPDATE):
             raise InvalidInput(f"A {root.verb.lower()} cannot be rolled back.")
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
-        async with self._owning(name, Message.CANCEL):
+        async with self._owning(name, Message.CANCEL) as lock:
             if (stopped := self._existing(name)) is None or stopped.status is Status.COMPLETE:
                 return None
-            async with self._executing(stopped) as execution:
-                return await execution.cancel(rollback=rollback)
+            async with self._executing(stopped, lock) as execution:
+                if (operation := execution.setting.tree.operation) is None:
+                    return None
+                return await execution.finish(await execution.cancel(rollback=rollback or operation.rollback))
 
     async def edit(
         self, name: str, prepare: Callable[[Setting], Awaitable[Edit]], confirm: Callable[[Plan], bool]
     ) -> bool:
         """Adopt, forget or move, with `prepare` from `engine.edits`. False if it was not confirmed."""
-        async with self._owning(name, None):
+        async with self._owning(name, None) as lock:
             root = self.require(name)
-            if not confirm((await prepare(self._look_at(root))).plan):
+            if not confirm((await prepare(self.look_at(root))).plan):
                 return False
-            async with self._executing(root) as execution:
+            async with self._executing(root, lock) as execution:
                 (await prepare(execution.setting)).carry_out(execution)
         return True
+
+    @asynccontextmanager
+    async def fulfilling(self, root: RootStack, lock: Lock, order: Order) -> AsyncIterator[Fulfilment]:
+        """For a service, which holds the stack's lock."""
+        async with self._executing(root, lock, taking_over=True) as execution:
+            yield Fulfilment(execution, order)
 
     def interrupt(self, reason: str) -> bool:
         """Stop the operation in good order, leaving it resumable. False if none has begun."""
@@ -165,7 +177,8 @@ class Stacks:
             else self.require(name)
         )
 
-    def _root(self, name: str) -> RootStack:
+    def root(self, name: str) -> RootStack:
+        """The living stack of this name, or else a new one that is not stored."""
         login, key = self._cloud.login, self._key(name)
         return live_root(self._store, key) or RootStack(
             id=str(uuid.uuid4()),
@@ -181,10 +194,10 @@ class Stacks:
     def _setting(self, snapshot: Snapshot) -> Setting:
         return Setting(self._cloud, self._catalog, self._store, Tree(snapshot), self._pace, Redactor())
 
-    def _look_at(self, root: RootStack) -> Setting:
+    def look_at(self, root: RootStack) -> Setting:
         return self._setting(self._store.snapshot(root))
 
-    def _owning(self, name: str, message: Message | None) -> AbstractAsyncContextManager[None]:
+    def _owning(self, name: str, message: Message | None) -> AbstractAsyncContextManager[Lock]:
         def on_wait() -> None:
             if self.listener and message:
                 self.listener.waiting("", "the running operation is being stopped")
@@ -192,11 +205,13 @@ class Stacks:
         return owning(self._store, self._key(name), self._pace, message, on_wait)
 
     @asynccontextmanager
-    async def _executing(self, root: RootStack) -> AsyncIterator[Execution]:
-        claim, snapshot = self._store.claim(root)
+    async def _executing(
+        self, root: RootStack, lock: Lock, *, taking_over: bool = False
+    ) -> AsyncIterator[Execution]:
+        claim, snapshot = self._store.claim(root, lock)
         self._execution = Execution(self._setting(snapshot), claim, self.listener)
         try:
-            async with self._execution.recording():
+            async with self._execution.recording(taking_over=taking_over):
                 yield self._execution
         finally:
             self._execution = None

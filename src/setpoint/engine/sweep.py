@@ -57,7 +57,7 @@ async def dispose(
     also_doomed: frozenset[str] = frozenset(),
 ) -> bool:
     """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared."""
-    run.brake.check()
+    run.brake.check_before_starting()
     life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
     gone = gone or (instance.physical_id is None and not instance.unanswered)
     if instance.external or (is_spared(instance) and not gone):

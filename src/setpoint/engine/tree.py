@@ -46,6 +46,9 @@ class Tree:
     def members(self, stack_id: str | None) -> list[Instance]:
         return [instance for instances in self.resources(stack_id).values() for instance in instances]
 
+    def current(self, stack_id: str | None) -> list[Instance]:
+        return [self.instances(stack_id, name)[0] for name in self.resources(stack_id)]
+
     def holders(self, physical_id: str | None) -> list[Instance]:
         return list(self._holders.get(physical_id or "", {}).values())
 

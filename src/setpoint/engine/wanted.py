@@ -1,6 +1,6 @@
 """A resource as the template wants it, with its expressions evaluated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from setpoint.engine.containers import declared_type
 from setpoint.engine.names import join
@@ -9,7 +9,7 @@ from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Property
-from setpoint.model.values import Secret, Value, has_secret, reveal
+from setpoint.model.values import Properties, Secret, Value, has_secret, reveal
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,14 @@ class Wanted:
     secret_keys: list[str]
     metadata: Value
     external_id: Value
+    restored: dict[str, list[Value]] = field(default_factory=dict)
+
+    def restoring(self, values: Properties) -> "Wanted":
+        """With a checkpoint's values in place of the template's."""
+        if not values:
+            return self
+        restored = {key: [self.properties.get(key), value] for key, value in values.items()}
+        return replace(self, properties={**self.properties, **values}, restored=restored)
 
 
 def evaluate(scope: Scope, name: str) -> Wanted:

@@ -77,6 +77,8 @@ class ResourceType:
     name_limit: ClassVar[int] = 255
     can_snapshot: ClassVar[bool] = False
     """It implements `snapshot`, and so takes `deletion_policy: Snapshot`."""
+    can_capture: ClassVar[bool] = False
+    """It implements `capture` and `discard`, and so has a part in its stack's checkpoints."""
 
     # Reading a template (plan).
 
@@ -199,6 +201,20 @@ class ResourceType:
 
     async def snapshot(self, context: Context) -> None:
         """Keep a copy that outlives `delete`."""
+        raise NotImplementedError
+
+    async def suspend(self, context: Context) -> None:
+        """Stop whatever runs, and keep its state."""
+
+    async def resume(self, context: Context) -> None:
+        """Undo `suspend`."""
+
+    async def capture(self, context: Context, token: str) -> Properties:
+        """Copy its data, unless a copy with this token exists. Return the properties that bring it back."""
+        raise NotImplementedError
+
+    async def discard(self, cloud: Cloud, token: str) -> None:
+        """Delete every copy with this token."""
         raise NotImplementedError
 
     async def delete(self, context: Context) -> None:

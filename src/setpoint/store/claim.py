@@ -66,7 +66,7 @@ class Claim:
     def add_revision(self, revision_id: str, bundle: Bundle) -> None:
         row = {"id": revision_id, "root_id": self.root.id, "sealed": self._keyring.seal(asdict(bundle))}
         batch = self.batch((), (), ())
-        batch.written[tables.revisions] = [row]
+        batch.removed[tables.revisions], batch.written[tables.revisions] = [{"gone": revision_id}], [row]
         self.commit(batch)
 
     def prune(self, keep_revisions: Iterable[str | None], keep_operation: str | None) -> None:
