@@ -8,15 +8,12 @@ from setpoint.sandbox import keystone, seed
 from setpoint.sandbox.core.api import as_service
 from setpoint.sandbox.core.clock import Clock, Delays
 from setpoint.sandbox.core.cloud import Cloud, new_id
+from setpoint.sandbox.core.quotas import QUOTAS
 from setpoint.sandbox.core.schedule import FALLIBLE
 from setpoint.sandbox.core.store import Row, Table, public
 from setpoint.sandbox.neutron import COLLECTIONS
+from setpoint.sandbox.nova import states
 
-QUOTAS = {
-    "network": "network subnet subnetpool port router router_route floatingip security_group security_group_rule",
-    "compute": "instances cores ram key_pairs metadata_items server_groups server_group_members",
-    "volume": "volumes gigabytes per_volume_gigabytes snapshots backups backup_gigabytes",
-}
 OTHER_KINDS = (
     "server",
     "server_group",
@@ -78,7 +75,7 @@ class Controls:
     def set_quota(self, name: str, limit: int, project: str = "demo") -> None:
         """`name` is like `compute.cores`, `network.port` or `volume.gigabytes`; -1 means no limit."""
         service, _, resource = name.partition(".")
-        if resource not in QUOTAS.get(service, "").split():
+        if resource not in QUOTAS.get(service, ()):
             raise ValueError(f"there is no quota named {name}")
         with self.edit() as cloud:
             cloud.set_quota(keystone.PROJECTS[project], name, limit)
@@ -95,7 +92,10 @@ class Controls:
             table, row = _locate(cloud, id)
             if "status" not in row:
                 raise ValueError(f"a {table.kind} has no status")
-            table.save(row, status="error" if table.kind in ("volume", "snapshot", "backup") else "ERROR")
+            if table is cloud.servers:
+                states.put_in_error(cloud, row, "The host lost the instance.")
+            else:
+                table.save(row, status="error" if table.kind in ("volume", "snapshot", "backup") else "ERROR")
 
     def set_fields(self, id: str, **fields: object) -> None:
         """Overwrite stored fields of the object with this id, with no check and no side effect."""

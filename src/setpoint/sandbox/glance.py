@@ -32,10 +32,18 @@ route = Routes()
 
 def add_image(cloud: Cloud, project_id: str, **given: object) -> Row:
     now = cloud.clock.stamp()
-    defaults = {
+    defaults: Row = {
         **dict.fromkeys(("name", "disk_format", "container_format", *CONTENT)),
-        "id": new_id(), "status": "queued", "visibility": "shared", "protected": False, "tags": [],
-        "os_hidden": False, "min_ram": 0, "min_disk": 0, "created_at": now, "updated_at": now,
+        "id": new_id(),
+        "status": "queued",
+        "visibility": "shared",
+        "protected": False,
+        "tags": [],
+        "os_hidden": False,
+        "min_ram": 0,
+        "min_disk": 0,
+        "created_at": now,
+        "updated_at": now,
     }
     return cloud.images.add({**defaults, "project_id": project_id, **given})
 

@@ -16,7 +16,6 @@ PASSWORD = "sandbox-password"
 REGION = "RegionOne"
 DOMAIN = {"id": "default", "name": "Default"}
 TIME = "%Y-%m-%dT%H:%M:%S.000000Z"
-CATALOG: list[Service] = []
 route = Routes()
 
 
@@ -114,14 +113,14 @@ def _token_body(call: Call, token: Row) -> Row:
             "project": {"domain": DOMAIN, "id": PROJECTS[project], "name": project},
             "is_domain": False,
             "roles": [{"id": stable_id("role", name).hex, "name": name} for name in roles],
-            "catalog": _catalog(call.origin, PROJECTS[project]),
+            "catalog": _catalog(call, PROJECTS[project]),
         }
     if "credential" in token:
         body["application_credential"] = token["credential"]
     return {"token": body}
 
 
-def _catalog(origin: str, project_id: str) -> list[Row]:
+def _catalog(call: Call, project_id: str) -> list[Row]:
     def endpoint(kind: str, interface: str, url: str) -> Row:
         where = {"region_id": REGION, "region": REGION, "url": url.format(project_id=project_id)}
         return {"id": stable_id(kind, interface).hex, "interface": interface, **where}
@@ -132,11 +131,11 @@ def _catalog(origin: str, project_id: str) -> list[Row]:
             "type": kind,
             "name": name,
             "endpoints": [
-                endpoint(kind, interface, f"{origin}/{service.name}{suffix}")
+                endpoint(kind, interface, f"{call.origin}/{service.name}{suffix}")
                 for interface in ("public", "internal", "admin")
             ],
         }
-        for service in CATALOG
+        for service in call.catalog
         for kind, (name, suffix) in service.catalog.items()
     ]
 

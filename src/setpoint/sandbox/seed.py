@@ -4,15 +4,17 @@ import ipaddress
 from collections.abc import Callable
 
 from setpoint.sandbox import glance
+from setpoint.sandbox.cinder import types
 from setpoint.sandbox.core.api import as_service
-from setpoint.sandbox.core.cloud import Cloud, new_id
+from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
-from setpoint.sandbox.keystone import PROJECTS
+from setpoint.sandbox.keystone import PROJECTS, USERS
 from setpoint.sandbox.neutron import interfaces
 from setpoint.sandbox.neutron.networks import NETWORKS
 from setpoint.sandbox.neutron.routers import ROUTERS
 from setpoint.sandbox.neutron.security_groups import SECURITY_GROUPS
 from setpoint.sandbox.neutron.subnets import SUBNETS
+from setpoint.sandbox.nova import flavors, key_pairs
 
 ADMIN, DEMO = PROJECTS["admin"], PROJECTS["demo"]
 FLAVORS = {
@@ -31,9 +33,9 @@ def populate(cloud: Cloud) -> None:
     for name in HOSTS:
         cloud.hosts.add({"id": name, "zone": ZONE})
     cloud.volume_zones.add({"id": ZONE})
-    add_volume_type(cloud, "__DEFAULT__", description="Default Volume Type")
+    types.add(cloud, types.DEFAULT, description="Default Volume Type")
     for number, (name, (vcpus, ram, disk)) in enumerate(FLAVORS.items(), 1):
-        add_flavor(cloud, name, id=str(number), vcpus=vcpus, ram=ram, disk=disk)
+        flavors.add(cloud, name, id=str(number), vcpus=vcpus, ram=ram, disk=disk)
     for name in ("cirros", "fedora"):
         add_image(cloud, name)
     add_external_network(cloud, "public")
@@ -46,16 +48,8 @@ def add_image(cloud: Cloud, name: str, **fields: object) -> Row:
     return cloud.images.save(image, size=2**20, virtual_size=2**20)
 
 
-def add_flavor(cloud: Cloud, name: str, **fields: object) -> Row:
-    size = {"vcpus": 1, "ram": 2048, "disk": 20, "ephemeral": 0, "swap": 0}
-    return cloud.flavors.add(
-        {"id": new_id(), "name": name, **size, "description": None, "extra_specs": {}} | fields
-    )
-
-
-def add_volume_type(cloud: Cloud, name: str, **fields: object) -> Row:
-    defaults = {"id": new_id(), "name": name, "is_public": True, "description": None, "extra_specs": {}}
-    return cloud.volume_types.add(defaults | fields)
+def add_key_pair(cloud: Cloud, name: str) -> Row:
+    return key_pairs.add(as_service(cloud, DEMO), USERS["demo"], name, PUBLIC_KEY)
 
 
 def add_external_network(cloud: Cloud, name: str, cidr: str | None = None, default: bool = False) -> Row:
@@ -110,10 +104,11 @@ def add_availability_zone(cloud: Cloud, name: str) -> Row:
 
 ADDERS: dict[str, Callable[..., Row]] = {
     "image": add_image,
-    "flavor": add_flavor,
+    "flavor": flavors.add,
     "external_network": add_external_network,
     "network": add_network,
     "security_group": add_security_group,
+    "key_pair": add_key_pair,
     "availability_zone": add_availability_zone,
-    "volume_type": add_volume_type,
+    "volume_type": types.add,
 }

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from setpoint.sandbox import glance, keystone, neutron
+from setpoint.sandbox import cinder, glance, keystone, neutron, nova
 from setpoint.sandbox.core.api import Call, Refusal, Reply, Service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 
-keystone.CATALOG[:] = [keystone.SERVICE, glance.SERVICE, neutron.SERVICE]
-SERVICES = {service.name: service for service in keystone.CATALOG}
+CATALOG = (keystone.SERVICE, glance.SERVICE, neutron.SERVICE, nova.SERVICE, cinder.SERVICE)
+SERVICES = {service.name: service for service in CATALOG}
 QUESTIONS = re.compile(r"/auth/tokens|/servers/[^/]+/remote-consoles")
 CONSOLE_ACTION = re.compile(rb'\s*\{\s*"os-get\w*Console')
 
@@ -36,6 +36,7 @@ class Request:
     """Names are in lower case."""
     content: bytes = field(default=b"", repr=False)
     versioned: bool = field(default=True, repr=False)
+    id: str = field(default_factory=lambda: f"req-{new_id()}", repr=False, compare=False)
 
     @property
     def body(self) -> Any:
@@ -67,7 +68,12 @@ def answer(cloud: Cloud, origin: str, request: Request, horizon: int | None = No
     if not request.versioned:
         return service.versions(root)
     call = Call(cloud, method=request.method, origin=origin, root=root, path=request.path, horizon=horizon)
-    call.query, call.headers = request.query, request.headers
+    call.query, call.headers, call.request_id, call.catalog = (
+        request.query,
+        request.headers,
+        request.id,
+        CATALOG,
+    )
     headers: dict[str, str] = {}
     try:
         _admit(call, service)
@@ -96,7 +102,7 @@ def refuse(request: Request, refusal: Refusal) -> Reply:
 def _admit(call: Call, service: Service) -> None:
     identity = service is keystone.SERVICE
     logging_in = identity and (call.method, call.path) == ("POST", "/auth/tokens")
-    if not logging_in and (call.path or service.name not in ("identity", "compute")):
+    if not logging_in and (call.path or service.name not in ("identity", "compute", "volume")):
         keystone.authenticate(call, scoped=not identity)
 
 
@@ -140,7 +146,7 @@ def _negotiate(call: Call, service: Service) -> dict[str, str]:
 
 
 def _labelled(request: Request, reply: Reply) -> Reply:
-    reply.headers["x-openstack-request-id"] = request_id = f"req-{new_id()}"
+    reply.headers["x-openstack-request-id"] = request.id
     if request.service in ("compute", "volume"):
-        reply.headers["x-compute-request-id"] = request_id
+        reply.headers["x-compute-request-id"] = request.id
     return reply

@@ -1,7 +1,7 @@
 """Requests, replies, refusals and routes, free of any HTTP library."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from urllib.parse import unquote
@@ -46,6 +46,9 @@ class Call:
     """The minor part of the microversion."""
     horizon: int | None = None
     """A lagging listing leaves out objects that are newer than this."""
+    request_id: str = ""
+    catalog: Sequence["Service"] = ()
+    """Every service of the cloud."""
 
     def param(self, name: str) -> str | None:
         return self.query[name][-1] if name in self.query else None

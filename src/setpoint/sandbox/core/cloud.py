@@ -89,6 +89,7 @@ class Cloud:
         self.attachments = Table(store, "volume_attachment", "server_id", "volume_id")
         self.snapshots = Table(store, "snapshot", "name", "volume_id")
         self.backups = Table(store, "backup", "name", "volume_id")
+        self.messages = Table(store, "message", "resource_uuid")
 
     def tables(self) -> dict[str, Table]:
         return {table.kind: table for table in vars(self).values() if isinstance(table, Table)}

@@ -22,7 +22,7 @@ def derived_address(subnet: Row, mac: str) -> str:
 
 
 def assign(cloud: Cloud, port: Row, wanted: list[Row] | None) -> list[Row]:
-    """The port's new `fixed_ips`. With no wish it gets one address of each IP version that the network has."""
+    """The port's new `fixed_ips`. With no wish it gets one address of each IP version on the network."""
     subnets = cloud.subnets.find("network_id", port["network_id"])
     held: list[Row] = []
     if wanted is None:

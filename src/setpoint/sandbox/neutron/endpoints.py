@@ -109,6 +109,7 @@ def _unchanged(call: Call, row: Row) -> Row:
 
 
 def _shown(collection: Collection, call: Call, row: Row) -> Row:
+    call.notice(row)
     view = collection.view(call, row)
     wanted = call.query.get("fields")
     return {name: view[name] for name in wanted if name in view} if wanted else view
@@ -140,7 +141,7 @@ def _candidates(collection: Collection, call: Call, filters: dict[str, list[str]
         if name == "name" and "tags" in filters:
             return table.find("tags", filters["tags"][0].split(",")[0])
         if name == "name" and "fixed_ips" in filters:
-            index, _, value = min(filters["fixed_ips"]).partition("=")
+            index = min(filters["fixed_ips"]).partition("=")[0]
             if index in ("ip_address", "subnet_id"):
                 return table.find_any(index, _parts(filters["fixed_ips"])[index])
     return table.all() if call.admin else collection.reachable(call)

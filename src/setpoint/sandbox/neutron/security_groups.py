@@ -9,10 +9,31 @@ from setpoint.sandbox.core.store import Row, Table
 from setpoint.sandbox.neutron.collection import NAMED, OWNER, REFERENCE, REQUIRED, Collection, Field, invalid
 
 PROTOCOLS = {
-    "ah": 51, "dccp": 33, "egp": 8, "esp": 50, "gre": 47, "hopopt": 0, "icmp": 1, "igmp": 2, "ip": 0,
-    "ipip": 4, "ipv6-encap": 41, "ipv6-frag": 44, "ipv6-icmp": 58, "icmpv6": 58, "ipv6-nonxt": 59,
-    "ipv6-opts": 60, "ipv6-route": 43, "ospf": 89, "pgm": 113, "rsvp": 46, "sctp": 132, "tcp": 6,
-    "udp": 17, "udplite": 136, "vrrp": 112,
+    "ah": 51,
+    "dccp": 33,
+    "egp": 8,
+    "esp": 50,
+    "gre": 47,
+    "hopopt": 0,
+    "icmp": 1,
+    "igmp": 2,
+    "ip": 0,
+    "ipip": 4,
+    "ipv6-encap": 41,
+    "ipv6-frag": 44,
+    "ipv6-icmp": 58,
+    "icmpv6": 58,
+    "ipv6-nonxt": 59,
+    "ipv6-opts": 60,
+    "ipv6-route": 43,
+    "ospf": 89,
+    "pgm": 113,
+    "rsvp": 46,
+    "sctp": 132,
+    "tcp": 6,
+    "udp": 17,
+    "udplite": 136,
+    "vrrp": 112,
 }
 WITH_PORTS = (6, 17, 33, 132, 136)
 ICMP = (1, 58)
@@ -158,7 +179,8 @@ class Rules(Collection):
 
 
 def _number(rule: Row) -> int | None:
-    return None if rule["protocol"] is None else int(PROTOCOLS.get(rule["protocol"], rule["protocol"]))
+    protocol: str | None = rule["protocol"]
+    return None if protocol is None else int(PROTOCOLS.get(protocol, protocol))
 
 
 def _meaning(rule: Row) -> tuple[object, ...]:

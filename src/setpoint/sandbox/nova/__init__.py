@@ -1,0 +1,51 @@
+"""Compute v2.1. Importing a module registers its routes and actions."""
+
+from setpoint.sandbox.core.api import Call, Reply, Service, fault_body
+from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.nova import (
+    boot,
+    guest,
+    interfaces,
+    labels,
+    power,
+    resize,
+    search,
+    server_groups,
+    volume_attachments,
+)
+from setpoint.sandbox.nova.base import route
+
+__all__ = [
+    "SERVICE",
+    "boot",
+    "guest",
+    "interfaces",
+    "labels",
+    "power",
+    "resize",
+    "search",
+    "server_groups",
+    "volume_attachments",
+]
+NEWEST = 96
+
+
+def _version(root: str) -> Row:
+    offer = {"min_version": "2.1", "version": f"2.{NEWEST}", "updated": "2013-07-23T11:33:21Z"}
+    return {"id": "v2.1", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/"}], **offer}
+
+
+@route("GET", "")
+def show_version(call: Call) -> Row:
+    return {"version": _version(call.root)}
+
+
+SERVICE = Service(
+    name="compute",
+    root="/v2.1",
+    catalog={"compute": ("nova", "/v2.1")},
+    routes=route,
+    versions=lambda root: Reply(200, {"versions": [_version(root)]}),
+    error_body=fault_body,
+    microversions=(2, 1, NEWEST),
+)
