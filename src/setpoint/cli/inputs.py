@@ -70,7 +70,7 @@ def fetch(url: str) -> bytes:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(limits.FILE_BYTES + 1)
+            return file.read(limits.current().file_bytes + 1)
     except FileNotFoundError:
         neighbours = [entry.name for entry in path.parent.glob("*")]
         raise InvalidInput(
@@ -88,11 +88,11 @@ def _download(url: str) -> bytes:
     deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
     try:
         with urllib.request.urlopen(quote(url, safe="%/:?#[]@!$&'()*+,;="), timeout=FETCH_SECONDS) as reply:
-            while len(content) <= limits.FILE_BYTES and (chunk := reply.read1(2**16)):
+            while len(content) <= limits.current().file_bytes and (chunk := reply.read1(2**16)):
                 content += chunk
                 if time.monotonic() > deadline:
                     raise TimeoutError
-            if reply.length and len(content) <= limits.FILE_BYTES:
+            if reply.length and len(content) <= limits.current().file_bytes:
                 raise InvalidInput("the connection closed before the end of the file")
     except urllib.error.HTTPError as error:
         raise InvalidInput(f"the server answered {error.code} {error.reason}") from None
@@ -127,8 +127,8 @@ def _parameter_file(name: str, template_url: str) -> str:
             url = beside
     try:
         content = fetch(url)
-        if len(content) > limits.FILE_BYTES:
-            raise InvalidInput(f"it is over the limit of {limits.FILE_BYTES >> 20} MiB a file")
+        if len(content) > limits.current().file_bytes:
+            raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
         return content.decode()
     except UnicodeDecodeError:
         return base64.encodebytes(content).decode()

@@ -6,20 +6,19 @@ import json
 import subprocess
 import sys
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from setpoint.model.values import Json
 from setpoint.template import limits
 from setpoint.template.values import Refusal, TooMuch, from_json
 
-_QUOTAS = (limits.YAQL_ITEMS, limits.YAQL_BYTES)
-
 
 class _Worker:
     """Started at the first request, and again after a request has killed it."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float, memory: int) -> None:
+        self._bounds = (str(seconds), str(memory))
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
@@ -30,9 +29,8 @@ class _Worker:
             if self._process is None or self._process.poll() is not None:
                 self._stop()
                 script = Path(__file__).with_name("worker.py")
-                bounds = (str(limits.EXPRESSION_SECONDS), str(limits.EXPRESSION_BYTES))
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", script, *bounds],
+                    [sys.executable, "-P", script, *self._bounds],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
@@ -57,13 +55,19 @@ class _Worker:
                 process.kill()
 
 
-_worker = _Worker()
+_worker_for = cache(_Worker)
+
+
+def _ask(request: Json) -> bytes:
+    bounds = limits.current()
+    worker = _worker_for(bounds.expression_seconds, bounds.expression_bytes)
+    return worker.ask({**request, "quotas": (bounds.yaql_items, bounds.yaql_bytes)})
 
 
 def _result(reply: bytes, what: str, failure: str) -> Json:
     if not reply:
-        bounds = f"{limits.EXPRESSION_SECONDS:g} s of processor time or {limits.EXPRESSION_BYTES >> 20} MiB"
-        raise TooMuch(f"the {what} went over the limit of {bounds}")
+        seconds, memory = limits.current().expression_seconds, limits.size(limits.current().expression_bytes)
+        raise TooMuch(f"the {what} went over the limit of {seconds:g} s of processor time or {memory}")
     answer = from_json(reply.decode())
     if "error" in answer:
         raise Refusal(f"the {what} {failure}", answer["error"])
@@ -71,23 +75,23 @@ def _result(reply: bytes, what: str, failure: str) -> Json:
 
 
 @lru_cache(maxsize=4096)
-def _match(pattern: str, text: str | None) -> bytes:
-    return _worker.ask({"pattern": pattern, "text": text})
+def _match(pattern: str, text: str | None, _: limits.Limits) -> bytes:
+    return _ask({"pattern": pattern, "text": text})
 
 
 def check_pattern(pattern: str) -> None:
-    _result(_match(pattern, None), "regular expression", "is not valid")
+    _result(_match(pattern, None, limits.current()), "regular expression", "is not valid")
 
 
 def matches(pattern: str, text: str) -> bool:
     """Heat's rule: the first match at the start must reach the end."""
-    return bool(_result(_match(pattern, text), "regular expression", "is not valid"))
+    return bool(_result(_match(pattern, text, limits.current()), "regular expression", "is not valid"))
 
 
 def check_yaql(expression: str) -> None:
-    _result(_worker.ask({"expression": expression, "quotas": _QUOTAS}), "expression", "is not valid")
+    _result(_ask({"expression": expression}), "expression", "is not valid")
 
 
 def run_yaql(expression: str, data: Json) -> Json:
-    reply = _worker.ask({"expression": expression, "data": data, "quotas": _QUOTAS})
+    reply = _ask({"expression": expression, "data": data})
     return _result(reply, "expression", "failed")

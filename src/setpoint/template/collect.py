@@ -80,8 +80,8 @@ class _Collector:
             raise InvalidInput(f"A file from the network may not read the local file '{link.written}'")
         if url in self.files or url in self._binary:
             return
-        if len(self.files) + len(self._unreadable) >= limits.FILES:
-            raise LimitExceeded(f"The stack is over the limit of {limits.FILES:,} files")
+        if len(self.files) + len(self._unreadable) >= limits.current().files:
+            raise LimitExceeded(f"The stack is over the limit of {limits.current().files:,} files")
         if url not in self._unreadable:
             try:
                 self._keep(link, fetch(url))
@@ -97,10 +97,14 @@ class _Collector:
 
     def _keep(self, link: Link, content: bytes) -> None:
         self._bytes += len(content)
-        if len(content) > limits.FILE_BYTES:
-            raise LimitExceeded(f"'{link.written}' is over the limit of {limits.FILE_BYTES >> 20} MiB a file")
-        if self._bytes > limits.BUNDLE_BYTES:
-            raise LimitExceeded(f"Together the files are over the limit of {limits.BUNDLE_BYTES >> 20} MiB")
+        if len(content) > limits.current().file_bytes:
+            raise LimitExceeded(
+                f"'{link.written}' is over the limit of {limits.size(limits.current().file_bytes)} a file"
+            )
+        if self._bytes > limits.current().bundle_bytes:
+            raise LimitExceeded(
+                f"Together the files are over the limit of {limits.size(limits.current().bundle_bytes)}"
+            )
         try:
             self.files[link.url] = content.decode()
         except UnicodeDecodeError as error:

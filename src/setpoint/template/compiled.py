@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.values import Json
 from setpoint.template import limits
 from setpoint.template.binding import CFN_PSEUDO, HOT_PSEUDO
 from setpoint.template.dialects import DIALECTS, FIRST_VERSION, HOT, LATEST, Dialect
-from setpoint.template.documents import template_document
+from setpoint.template.documents import remembered, template_document
 from setpoint.template.expressions import Call, Compiler, Expression, outermost
 from setpoint.template.functions import references
 from setpoint.template.limits import LimitExceeded
@@ -82,7 +81,7 @@ class Template:
         return HOT_PSEUDO if self.dialect.hot else CFN_PSEUDO
 
 
-@lru_cache(maxsize=256)
+@remembered
 def compile_template(url: str, text: str) -> Template:
     """Raises `InvalidInput` only if nothing can be made of the file; other problems are in the result."""
     document = template_document(url, text)
@@ -128,8 +127,8 @@ class _TemplateReader(Reader):
         template.mappings = plain(self._section("mappings"))
         self._read_conditions()
         resources = self._section("resources")
-        if len(resources) > limits.RESOURCES:
-            message = f"The stack is over the limit of {limits.RESOURCES:,} resources"
+        if len(resources) > limits.current().resources:
+            message = f"The stack is over the limit of {limits.current().resources:,} resources"
             raise LimitExceeded(Problem(message, data.key_at(dialect.spell("resources"))))
         template.resources = {name: self._resource(resources, name) for name in resources}
         self._read_outputs()
@@ -159,7 +158,7 @@ class _TemplateReader(Reader):
 
     def _read_conditions(self) -> None:
         key = self.dialect.spell("conditions")
-        if self.dialect.has_conditions and key in self.data and self.data[key] is None:
+        if self.dialect.has_conditions and self.data.get(key, {}) in (None, [], "", 0):
             self.report(f"'{key}' is empty", self.data.key_at(key), "Remove it, or write {}.")
         section = self._section("conditions")
         for name, node in section.items():

@@ -58,10 +58,9 @@ def _dns_name(text: str) -> bool:
 
 
 def _moment(text: str) -> datetime:
-    # ISO 8601 lets a date stop after its year or its month.
-    text += "-01-01" if re.fullmatch(r"\d{4}", text) else "-01" if re.fullmatch(r"\d{4}-\d\d", text) else ""
-    moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    from iso8601 import parse_date
+
+    return parse_date(text)
 
 
 def _cron(text: str) -> bool:
@@ -81,7 +80,7 @@ _LOCAL: Mapping[str, tuple[str, bool, Callable[[str], object]]] = {
     "ip_addr": ("an IP address", False, _address),
     "net_cidr": ("a network such as 10.0.0.0/24", False, _cidr),
     "ip_or_cidr": ("an IP address or a network", False, lambda t: _cidr(t) if "/" in t else _address(t)),
-    "mac_addr": ("a MAC address", False, _MAC.fullmatch),
+    "mac_addr": ("a MAC address", False, lambda text: _MAC.fullmatch(text.removesuffix("\n"))),
     "dns_name": ("a DNS name in lower case", True, _dns_name),
     "rel_dns_name": (
         "a DNS name in lower case, without a final dot",

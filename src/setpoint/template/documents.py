@@ -1,13 +1,18 @@
 """Templates and environments as data, with the files that they name made absolute."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, wraps
+from typing import TypeVar
 from urllib.parse import urljoin
 
 from setpoint.model.problems import InvalidInput, Position, Problem
 from setpoint.model.values import Json
+from setpoint.template import limits
 from setpoint.template.parsing import Parsed, parse
 from setpoint.template.source import Map
+
+T = TypeVar("T")
 
 TEMPLATE_SUFFIXES = (".yaml", ".template")
 NOT_READ = "is not among the stack's files"
@@ -32,7 +37,13 @@ class Document:
     parsed: Parsed
 
 
-@lru_cache(maxsize=256)
+def remembered(read: Callable[[str, str], T]) -> Callable[[str, str], T]:
+    """Read each text once. What was accepted under some limits is read again under others."""
+    cached = lru_cache(maxsize=256)(lambda url, text, _: read(url, text))
+    return wraps(read)(lambda url, text: cached(url, text, limits.current()))
+
+
+@remembered
 def template_document(url: str, text: str) -> Document:
     parsed = parse(url, text)
     data = _top_map(url, parsed, "A template")
@@ -41,7 +52,7 @@ def template_document(url: str, text: str) -> Document:
     return Document(data, tuple(links), parsed)
 
 
-@lru_cache(maxsize=64)
+@remembered
 def environment_document(url: str, text: str) -> Document:
     parsed = parse(url, text)
     data = _top_map(url, parsed, "An environment")

@@ -158,6 +158,8 @@ def _merge(parameter: Parameter, old: Json, new: Json, strategy: str) -> Json:
         if old and not (isinstance(old, dict) and isinstance(new, dict)):
             raise Refusal("must be a map in each environment")
         return _merge_maps(old, new, strategy == "deep_merge") if old else new
+    if isinstance(old, str) and isinstance(new, str) and old and kind in ("number", "list"):
+        return f"{old},{new}" if kind == "list" else old + new  # as in Heat, "1" and "2" make 12
     if kind == "number":
         return to_number(old or 0) + to_number(new)
     if kind == "list" and isinstance(new, str | list) and isinstance(old or "", str | list):

@@ -1,7 +1,7 @@
 """A template's parameters, as they are declared."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from setpoint.model.problems import Position, Problem, did_you_mean
 from setpoint.model.schema import (
@@ -19,9 +19,10 @@ from setpoint.model.values import Json
 from setpoint.template import bounded
 from setpoint.template.constraints import check_constraint
 from setpoint.template.dialects import LATEST, Dialect
+from setpoint.template.limits import LimitExceeded
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, plain
-from setpoint.template.values import Refusal, kind_name, quoted, to_number
+from setpoint.template.values import Refusal, TooMuch, kind_name, quoted, to_number
 
 _KINDS: dict[str, Kind] = {
     "string": "string",
@@ -89,18 +90,25 @@ def read_parameter(section: Map, name: str, dialect: Dialect, reader: Reader) ->
         except Refusal as refusal:
             message, suggestion = refusal.wording(False)
             reader.report(f"Bad {key} constraint on '{name}': {message}", at, suggestion)
+            if isinstance(refusal, TooMuch):
+                raise LimitExceeded(reader.problems[-1]) from None
     rule = Property(kinds[written], constraints=tuple(constraints))
     default, hidden = plain(node.get(spell("default"))), is_hidden(node)
     default_at = None if default is None else node.at(spell("default"))
-    bad_default = None
+    parameter = Parameter(name, position, rule, default, default_at, hidden, bool(node.get("immutable")))
+    return replace(parameter, bad_default=default_problem(parameter, default, default_at))
+
+
+def default_problem(parameter: Parameter, default: Json, at: Position | None) -> Problem | None:
     try:
-        _check_default(rule, default)
+        _check_default(parameter.rule, default)
     except Refusal as refusal:
-        message, suggestion = refusal.wording(hidden)
-        bad_default = Problem(f"The default of '{name}' {message}", default_at, suggestion)
-    return Parameter(
-        name, position, rule, default, default_at, hidden, bool(node.get("immutable")), bad_default
-    )
+        message, suggestion = refusal.wording(parameter.hidden)
+        problem = Problem(f"The default of '{parameter.name}' {message}", at, suggestion)
+        if isinstance(refusal, TooMuch):
+            raise LimitExceeded(problem) from None
+        return problem
+    return None
 
 
 def _check_default(rule: Property, default: Json) -> None:

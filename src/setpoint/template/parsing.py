@@ -17,7 +17,8 @@ _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {_TAG + name for name in ("str", "timestamp", "value", "merge")}
 _TYPED_TAGS = {_TAG + name for name in ("null", "bool", "int", "float", "binary")}
-_COLLECTION_TAGS = {None, "!", _TAG + "map", _TAG + "seq"}
+_MAP_TAGS = {None, "!", _TAG + "map", _TAG + "set"}
+_LIST_TAGS = {None, "!", _TAG + "seq", _TAG + "omap", _TAG + "pairs"}
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]\n]|[^\s,:{}\[\]]+')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _QUOTE_IT = "Put it in quotes if it is meant as text."
@@ -39,6 +40,7 @@ class _Open:
     node: Map | Seq
     mark: int
     anchor: str | None
+    tag: str | None
     values_before: int
     height: int = 1
     key: Any = _NO_KEY
@@ -53,7 +55,7 @@ class _Builder:
         self.file, self.result = file, Parsed()
         self.open: list[_Open] = []
         self.anchors: dict[str, tuple[Json, int, int]] = {}
-        self.values = 0
+        self.values, self.most = 0, limits.current().file_values
 
     def error(self, message: str, at: int, suggestion: str | None = None) -> InvalidInput:
         return InvalidInput(Problem(message, position(self.file, at), suggestion))
@@ -61,9 +63,9 @@ class _Builder:
     def warning(self, message: str, at: int, suggestion: str) -> Problem:
         return Problem(message, position(self.file, at), suggestion, warning=True)
 
-    def start(self, node: Map | Seq, at: int, anchor: str | None = None) -> None:
+    def start(self, node: Map | Seq, at: int, anchor: str | None = None, tag: str | None = None) -> None:
         self._check_depth(1, at)
-        self.open.append(_Open(node, at, anchor, self.values))
+        self.open.append(_Open(node, at, anchor, tag, self.values))
 
     def end(self) -> None:
         done = self.open.pop()
@@ -74,9 +76,19 @@ class _Builder:
                 assert isinstance(layer, Map)
                 node.update(layer)
                 node.marks.update(layer.marks)
+        if done.tag and not done.tag.endswith(("!", ":map", ":seq")):
+            node = self._as_list(node, done.mark)
         if done.anchor:
             self.anchors[done.anchor] = (node, self.values - done.values_before + 1, done.height)
         self.add(node, done.mark, 1, done.height)
+
+    def _as_list(self, node: Map | Seq, at: int) -> Seq:
+        """What JSON makes of them: of a !!set its keys, and of !!omap and !!pairs each key with its value."""
+        if isinstance(node, Map):
+            return Seq.of(self.file, node, at)
+        if not all(isinstance(item, Map) and len(item) == 1 for item in node):
+            raise self.error("Each item under this tag must be a map of one key", at)
+        return Seq.of(self.file, (Seq.of(self.file, pair, at) for item in node for pair in item.items()), at)
 
     def alias(self, anchor: str, at: int) -> None:
         if anchor not in self.anchors:
@@ -88,8 +100,8 @@ class _Builder:
 
     def add(self, value: Json, at: int, size: int = 1, height: int = 0) -> None:
         self.values += size
-        if self.values > limits.FILE_VALUES:
-            message = f"With aliases expanded, the file is over the limit of {limits.FILE_VALUES:,} values"
+        if self.values > self.most:
+            message = f"With aliases expanded, the file is over the limit of {self.most:,} values"
             raise LimitExceeded(Problem(message, position(self.file, at)))
         if not self.open:
             self.result.data = value
@@ -186,9 +198,10 @@ def _read_yaml(text: str, builder: _Builder) -> None:
                 builder.anchors[event.anchor] = (event.value if value is _MERGE else value, 1, 0)
             builder.add(value, at)
         elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            if event.tag not in _COLLECTION_TAGS:
+            collection, tags = (Map, _MAP_TAGS) if kind is yaml.MappingStartEvent else (Seq, _LIST_TAGS)
+            if event.tag not in tags:
                 raise _unknown_tag(builder, at)
-            builder.start((Map if kind is yaml.MappingStartEvent else Seq)(builder.file), at, event.anchor)
+            builder.start(collection(builder.file), at, event.anchor, event.tag)
         elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
             builder.end()
         elif kind is yaml.AliasEvent:

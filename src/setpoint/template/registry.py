@@ -99,15 +99,11 @@ class Registry:
 
     def _candidates(self, name: str, own: Mapping[str, Json], used: set[tuple[int, str]]) -> Iterator[Target]:
         """In Heat's order: the resource's own entry, the user's entries sorted by key, what is built in."""
-        if name.endswith(TEMPLATE_SUFFIXES):
-            yield Target(name)
-            return
-        entries = [(0, name, own[name])] if isinstance(own.get(name), str) else []
+        is_file = name.endswith(TEMPLATE_SUFFIXES)
+        entries = [(0, name, own[name])] if isinstance(own.get(name), str) and not is_file else []
         keys = {key for key in self._wildcards if _covers(key, self._types[key], name)}
-        entries += [(1, key, self._types[key]) for key in sorted(keys | (self._types.keys() & {name}))]
-        entries += [
-            (2, k, value) for k, value in DEFAULT_ALIASES.items() if k == name or _covers(k, value, name)
-        ]
+        keys |= {name} if name in self._types and not is_file else set()
+        entries += [(1, key, self._types[key]) for key in sorted(keys)]
         for layer, key, value in entries:
             if (layer, key) in used:
                 continue
@@ -116,10 +112,14 @@ class Registry:
                 raise Refusal(f"The registry maps this type beyond the limit of {limits.CHAIN} steps")
             if value.endswith(TEMPLATE_SUFFIXES):
                 yield Target(value, entry=key if layer == 1 else None)
-            elif key.endswith("*") and value.endswith("*"):
-                yield from self._candidates(value[:-1] + name[len(key) - 1 :], own, used)
             else:
-                yield from self._candidates(value, own, used)
+                yield from self._candidates(_mapped(key, value, name), own, used)
+        if is_file:
+            yield Target(name)
+            return
+        # Heat's own aliases lead straight to its own types, past the user's entries.
+        aliases = (item for item in DEFAULT_ALIASES.items() if item[0] == name or _covers(*item, name))
+        name = next((_mapped(*alias, name) for alias in aliases), name)
         if (kind := self._catalog.get(name)) is not None:
             yield Target(name, kind)
         elif self._catalog.is_planned(name):
@@ -134,6 +134,10 @@ class Registry:
             hint = did_you_mean(mapped or name, others) or "Map it in an environment's resource_registry."
         via = f", which the registry maps to '{mapped}'" if mapped else ""
         return Refusal(f"Unknown resource type '{name}'{via}", suggestion=hint)
+
+
+def _mapped(key: str, value: str, name: str) -> str:
+    return value[:-1] + name[len(key) - 1 :] if key.endswith("*") and value.endswith("*") else value
 
 
 def _covers(key: str, value: str, name: str) -> bool:

@@ -37,7 +37,7 @@ class Resource:
 
     @property
     def type_name(self) -> str:
-        return self.target.name if self.target.is_template else self.source.type
+        return self.source.type
 
     @property
     def type(self) -> ResourceType | None:
@@ -69,21 +69,8 @@ class Resource:
 
     @property
     def deletion_policy(self) -> DeletionPolicy:
-        if self.source.deletion_policy is None:
-            return "Delete" if self.source.external_id is None else "Retain"
-        given = evaluate(self.source.deletion_policy, self.scope, PLACEHOLDERS)
-        written, dialect = reveal(given), self.scope.template.dialect
-        policies = dict(_POLICIES)
-        if dialect.hot and dialect.has_conditions:
-            policies |= {name.lower(): policy for name, policy in _POLICIES.items()}
-        if written is None or isinstance(written, Unknown):
-            written = "Delete"  # the worst case, until it is known
-        if not isinstance(written, str) or written not in policies:
-            hint = did_you_mean(str(given).title(), _POLICIES) or "There are: Delete, Retain, Snapshot."
-            raise self.scope.error(
-                f"Unknown deletion policy {quoted(given)}", self.at("deletion_policy"), hint
-            )
-        return policies[written] if self.source.external_id is None else "Retain"
+        policy = deletion_policy(self.source, self.scope)
+        return policy if self.source.external_id is None else "Retain"
 
     @property
     def external_id(self) -> Value:
@@ -103,12 +90,23 @@ class Resource:
         return self.registry.settings(self.name, "hooks")
 
     def properties(self, facts: Facts) -> dict[str, Value]:
+        if self.type and self.type.accepts_anything and self.external_id is None:
+            return self._ignored_properties(facts)
         if self.external_id is None:
             return self._sound(self.check(self.evaluated("properties", facts)), "properties")
         # Nothing is made from these, so they need not be complete, and they wait for no sibling.
         given = self.evaluated("properties", PLACEHOLDERS)
         values = self.check({key: value for key, value in given.items() if is_known(value)}).values
         return {key: value if is_known(value) else None for key, value in values.items()}
+
+    def _ignored_properties(self, facts: Facts) -> dict[str, Value]:
+        """Heat never evaluates these, so a mistake in them is no error."""
+        try:
+            return self.evaluated("properties", facts)
+        except LimitExceeded:
+            raise
+        except InvalidInput:
+            return {}
 
     def metadata(self, facts: Facts) -> Value:
         if self.source.metadata is None or self.external_id is not None:
@@ -166,6 +164,21 @@ class Resource:
         if checked.findings:
             raise InvalidInput(*(self.placed(finding, field) for finding in checked.findings))
         return checked.values
+
+
+def deletion_policy(source: ResourceSource, scope: StackScope) -> DeletionPolicy:
+    given = evaluate(source.deletion_policy, scope, PLACEHOLDERS)
+    written, dialect = reveal(given), scope.template.dialect
+    if written is None or isinstance(written, Unknown):
+        return "Delete"  # the worst case, until it is known
+    policies = dict(_POLICIES)
+    if dialect.hot and dialect.has_conditions:
+        policies |= {name.lower(): policy for name, policy in _POLICIES.items()}
+    if not isinstance(written, str) or written not in policies:
+        hint = did_you_mean(str(given).title(), _POLICIES) or "There are: Delete, Retain, Snapshot."
+        at = source.node.at(dialect.spell("deletion_policy"))
+        raise scope.error(f"Unknown deletion policy {quoted(given)}", at, hint)
+    return policies[written]
 
 
 def dependencies(source: ResourceSource, scope: StackScope) -> frozenset[str]:

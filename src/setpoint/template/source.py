@@ -45,6 +45,13 @@ class Seq(list[Json]):
         self.file = file
         self.marks: list[int] = []
 
+    @classmethod
+    def of(cls, file: str, items: Iterable[Json], at: int) -> "Seq":
+        made = cls(file)
+        made += items
+        made.marks = [at] * len(made)
+        return made
+
     def at(self, index: int) -> Position:
         return position(self.file, self.marks[index])
 

@@ -14,8 +14,9 @@ from setpoint.template.binding import Setting, bind, unknown_parameter
 from setpoint.template.compiled import ResourceSource, Template
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
+from setpoint.template.parameters import default_problem
 from setpoint.template.registry import Registry
-from setpoint.template.resource import Resource
+from setpoint.template.resource import Resource, deletion_policy
 from setpoint.template.scope import StackScope
 from setpoint.template.source import Map
 from setpoint.template.values import Refusal, conceal, derive, survey
@@ -48,8 +49,8 @@ class Stack:
         parents: tuple[Position, ...] = (),
         parent: Mapping[str, Value] | None = None,
     ) -> None:
-        if len(parents) > limits.STACK_DEPTH:
-            message = f"Stacks are nested beyond the limit of {limits.STACK_DEPTH} levels"
+        if len(parents) > limits.current().stack_depth:
+            message = f"Stacks are nested beyond the limit of {limits.current().stack_depth} levels"
             hint = "Does a template include itself?" if len(set(parents)) < len(parents) else None
             raise LimitExceeded(Problem(message, parents[-1], hint, tuple(dict.fromkeys(parents[:-1]))))
         defaults = library.environment.defaults
@@ -59,8 +60,12 @@ class Stack:
         self.value_problems: Sequence[Problem] = bound.problems or ()
         self.problems = [replace(problem, parents=parents) for problem in template.problems]
         for name, parameter in template.parameters.items():
-            if parameter.bad_default and not (parents and name in defaults):
-                self.problems.append(replace(parameter.bad_default, parents=parents))
+            problem = parameter.bad_default
+            if parents and name in defaults:  # there, the environment's default replaces the template's
+                problem = default_problem(parameter, defaults[name].value, defaults[name].position)
+            if problem:
+                self.problems.append(replace(problem, parents=parents))
+                self.value_problems = [p for p in self.value_problems if p.position != problem.position]
         self.resources: dict[str, Resource] = {}
         for source in template.resources.values():
             try:
@@ -86,6 +91,7 @@ class Stack:
             holds = scope.holds(source.condition, source.node.at(spell("condition")))
         if holds is False:
             scope.switched_off.add(source.name)
+            deletion_policy(source, scope)
         elif source.type:
             try:
                 target = registry.resolve(source.type, source.name)
@@ -154,9 +160,9 @@ class Stack:
 
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         owner = self.resources[resource]
-        if len(members) > limits.RESOURCES:
+        if len(members) > limits.current().resources:
             raise LimitExceeded(
-                owner.problem(f"The group is over the limit of {limits.RESOURCES:,} resources")
+                owner.problem(f"The group is over the limit of {limits.current().resources:,} resources")
             )
         node, at = _member_definition(owner)
         template = Template(self.scope.template.url)

@@ -60,10 +60,10 @@ def survey(value: Value) -> Survey:
 
 
 def check_size(*, values: int = 0, characters: int = 0) -> None:
-    if values > limits.RESULT_VALUES:
-        raise TooMuch(f"the result is over the limit of {limits.RESULT_VALUES:,} values")
-    if characters > limits.RESULT_CHARACTERS:
-        raise TooMuch(f"the result is over the limit of {limits.RESULT_CHARACTERS:,} characters")
+    if values > limits.current().result_values:
+        raise TooMuch(f"the result is over the limit of {limits.current().result_values:,} values")
+    if characters > limits.current().result_characters:
+        raise TooMuch(f"the result is over the limit of {limits.current().result_characters:,} characters")
 
 
 def conceal(value: Value, secret: bool = True) -> Value:
@@ -96,6 +96,8 @@ def expected_kind(value: Unknown) -> str:
 def kind_name(value: Value) -> str:
     if isinstance(value, Secret):
         return kind_name(value.value)
+    if isinstance(value, Unknown) and is_reference(value):
+        return "a resource's id"
     names = {
         bool: "a boolean",
         int: "a number",

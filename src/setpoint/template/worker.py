@@ -12,6 +12,7 @@ import resource
 import signal
 import sys
 import warnings
+from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any
 
@@ -25,7 +26,11 @@ def _yaql(items: int, memory: int) -> tuple[Any, Any]:
 
 
 def _as_json(value: object) -> object:
-    return list(value) if isinstance(value, collections.abc.Set) else str(value)
+    if isinstance(value, collections.abc.Set):
+        return list(value)
+    if isinstance(value, datetime):
+        return value.strftime("%Y-%m-%dT%H:%M:%S.%f")
+    raise TypeError(f"a template has no values of the type {type(value).__name__}")
 
 
 def _answer(request: dict[str, Any], seconds: float) -> object:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from setpoint.model.problems import did_you_mean
-from setpoint.model.values import Value
+from setpoint.model.values import Unknown, Value
 from setpoint.template.expressions import Expression, decided
-from setpoint.template.values import Refusal, kind_name
+from setpoint.template.values import Refusal, is_reference, kind_name
 
 
 def list_of(usage: str, least: int, most: float | None = None) -> Callable[[Expression], None]:
@@ -39,9 +39,14 @@ def as_text(value: Value, what: str) -> str:
     return str(value)
 
 
+def _structure(value: Value) -> Value:
+    """An id is text, even before it is known."""
+    return value if isinstance(value, Unknown) and is_reference(value) else decided(value)
+
+
 def as_list(value: Value, what: str) -> list[Value]:
     """Null counts as empty."""
-    if decided(value) is None:
+    if _structure(value) is None:
         return []
     if not isinstance(value, list):
         raise Refusal(f"{what} must be a list, not {kind_name(value)}")
@@ -50,7 +55,7 @@ def as_list(value: Value, what: str) -> list[Value]:
 
 def as_map(value: Value, what: str) -> dict[Value, Value]:
     """Null counts as empty."""
-    if decided(value) is None:
+    if _structure(value) is None:
         return {}
     if not isinstance(value, dict):
         raise Refusal(f"{what} must be a map, not {kind_name(value)}")

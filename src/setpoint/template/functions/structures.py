@@ -26,7 +26,8 @@ def _all(args: Value, what: str) -> list[Value]:
 
 
 def _merge(args: Value) -> Value:
-    return {key: value for item in _all(args, "maps") for key, value in as_map(item, "each item").items()}
+    maps = [] if args == "" else _all(args, "maps")  # '' is what get_param gives for a missing key
+    return {key: value for item in maps for key, value in as_map(item, "each item").items()}
 
 
 def _concat(args: Value) -> list[Value]:
@@ -119,7 +120,7 @@ def _members_shape(args: Expression) -> None:
 def _members_to_map(args: Value) -> Value:
     key_field, value_field, lines = args
     members: dict[int, dict[str, str]] = {}
-    for line in _all(lines, "texts"):
+    for line in () if lines == "" else _all(lines, "texts"):
         name, equals, value = as_text(line, "each item").partition("=")
         if not equals:
             raise Refusal("each item must have the form .member.N.FIELD=VALUE", quoted(line))

@@ -8,16 +8,26 @@ from functools import partial
 from urllib.parse import quote, urlencode, urlunsplit
 
 from setpoint.model.problems import did_you_mean
-from setpoint.model.values import Value
+from setpoint.model.values import Unknown, Value, is_known
 from setpoint.template import limits
-from setpoint.template.expressions import Call, Expression, Function, on_values
+from setpoint.template.expressions import Call, Expression, Function, Undecided, on_values
 from setpoint.template.functions.arguments import allow_keys, as_list, as_map, as_text, list_of, require_keys
 from setpoint.template.values import Refusal, TooMuch, check_size, kind_name, quoted
 
 
+def _is_decided(value: Value) -> bool:
+    return not isinstance(value, Unknown)
+
+
+def _require_known(args: Value) -> None:
+    """Called once the known parts are checked, so that an unknown hides no mistake beside it."""
+    if not is_known(args):
+        raise Undecided
+
+
 def _json(value: Value) -> str:
     try:
-        return json.dumps(value, sort_keys=True)
+        return json.dumps(value, sort_keys=True, default=str)
     except TypeError:
         raise Refusal("a map whose keys are of mixed types cannot be written as JSON") from None
 
@@ -25,12 +35,13 @@ def _json(value: Value) -> str:
 def _join(args: Value, *, structures: bool) -> str:
     delimiter = as_text(args[0], "the delimiter")
     pieces = []
-    for items in args[1:]:
+    for items in filter(_is_decided, args[1:]):
         for item in as_list((items or None) if structures else items, "what is joined"):
             if structures and isinstance(item, dict | list):
                 pieces.append(_json(item))
-            else:
+            elif _is_decided(item):
                 pieces.append("" if item is None else as_text(item, "each item"))
+    _require_known(args)
     check_size(characters=sum(map(len, pieces)) + len(delimiter) * len(pieces))
     return delimiter.join(pieces)
 
@@ -48,12 +59,13 @@ def _replacement(key: str, value: Value, structures: bool, allow_empty: bool) ->
 
 def _replace(args: Value, *, structures: bool = True, strict: bool = False, allow_empty: bool = True) -> str:
     text, params = as_text(args["template"], "the template"), args["params"]
-    if not isinstance(params, dict):
-        raise Refusal(f"params must be a map, not {kind_name(params)}")
+    if params is None:
+        raise Refusal("params must be a map, not null")
+    params = as_map(params, "params")
     if not all(key and isinstance(key, str) for key in params):
         raise Refusal("each placeholder must be text, and not empty")
-    if len(text) * len(params) > limits.REPLACE_WORK:
-        raise TooMuch(f"characters times placeholders is over the limit of {limits.REPLACE_WORK:,}")
+    if len(text) * len(params) > limits.current().replace_work:
+        raise TooMuch(f"characters times placeholders is over the limit of {limits.current().replace_work:,}")
     # Longer placeholders go first, and what was put in is never searched. So each placeholder gives way to
     # one character that occurs nowhere else, and those are all exchanged at the end.
     taken = set(text).union(*params)
@@ -71,6 +83,7 @@ def _replace(args: Value, *, structures: bool = True, strict: bool = False, allo
             absent.append(key)
     if strict and absent:
         raise Refusal("some params are not in the template", ", ".join(map(quoted, absent[:10])))
+    _require_known(params)
     check_size(characters=size)
     return text.translate(table)
 
@@ -94,7 +107,7 @@ def _pieces(delimiter: Value, text: Value) -> list[str]:
     text = as_text(text, "what is split")
     if delimiter is not None and not as_text(delimiter, "the delimiter"):
         raise Refusal("the delimiter is empty")
-    pieces: list[str] = text.split(delimiter, limits.RESULT_VALUES)
+    pieces: list[str] = text.split(delimiter, limits.current().result_values)
     check_size(values=len(pieces))
     return pieces
 
@@ -178,21 +191,24 @@ def _url(args: Value) -> str:
 
 
 def _replacing(**options: bool) -> Function:
-    return Function(on_values(partial(_replace, **options), "string", fixed=True), _replace_shape)
+    return Function(
+        on_values(partial(_replace, **options), "string", partial=True, fixed=True), _replace_shape
+    )
 
 
 JOIN_TEXT = Function(
-    on_values(partial(_join, structures=False), "string", fixed=True), list_of("[delimiter, list]", 2)
+    on_values(partial(_join, structures=False), "string", partial=True, fixed=True),
+    list_of("[delimiter, list]", 2),
 )
 JOIN = Function(
-    on_values(partial(_join, structures=True), "string", fixed=True),
+    on_values(partial(_join, structures=True), "string", partial=True, fixed=True),
     list_of("[delimiter, list, ...]", 2, math.inf),
 )
 REPLACE_TEXT = _replacing(structures=False)
 REPLACE = _replacing()
 REPLACE_STRICT = _replacing(strict=True)
 REPLACE_VERY_STRICT = _replacing(strict=True, allow_empty=False)
-CFN_REPLACE = Function(on_values(_cfn_replace, "string"), _cfn_replace_shape)
+CFN_REPLACE = Function(on_values(_cfn_replace, "string", partial=True), _cfn_replace_shape)
 SPLIT = Function(on_values(_split), _split_shape)
 CFN_SPLIT = Function(
     on_values(lambda args: _pieces(as_text(args[0], "the delimiter"), args[1]), "list"),

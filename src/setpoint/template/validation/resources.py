@@ -35,11 +35,12 @@ def check_resource(
         return None
     notes.add(missing_dependencies(source, stack), warning=not certain)
     check_calls(outermost(source.external_id), stack, notes, certain=certain)
+    deletion_policy = resource.deletion_policy
     if kind and kind.accepts_anything:
         check_calls(source.calls, stack, notes, certain=certain, only_references=True)
         return None
     check_calls(source.calls, stack, notes, certain=certain)
-    if resource.deletion_policy == "Snapshot" and not (kind and kind.can_snapshot):
+    if deletion_policy == "Snapshot" and not (kind and kind.can_snapshot):
         message = f"{resource.type_name} cannot have the deletion policy Snapshot"
         notes.add(resource.scope.error(message, resource.at("deletion_policy")).problems, warning=not certain)
     with notes.catching(warning=True):
@@ -48,6 +49,11 @@ def check_resource(
     policy = resource.check_update_policy(_evaluate(resource, "update_policy", notes, certain))
     notes.add((resource.placed(finding, "update_policy") for finding in policy.findings), warning=not certain)
     given = _evaluate(resource, "properties", notes, at_root)
+    # A name must be right even where an `if` leaves the property out.
+    written = source.properties if isinstance(source.properties, dict) else {}
+    for key in written.keys() - given.keys():
+        names = (f for f in resource.check({key: None}).findings if f.fault is Fault.NAME)
+        notes.add((resource.placed(finding, "properties") for finding in names), warning=not certain)
     checked = resource.check(given)
     for finding in checked.findings:
         refused = certain and _refused_at_once(finding, given, at_root, kind is not None)

@@ -78,8 +78,10 @@ class _Walk:
             size += 1
             with notes.catching(warning=not (certain and resource.certain)):
                 size += self._resource(resource, stack, samples, certain and resource.certain)
-            if size > limits.RESOURCES:
-                message = f"With this, the stack is over the limit of {limits.RESOURCES:,} resources"
+            if size > limits.current().resources:
+                message = (
+                    f"With this, the stack is over the limit of {limits.current().resources:,} resources"
+                )
                 raise LimitExceeded(resource.problem(message))
         notes.add(cycles(stack), warning=not certain)
         for resource in stack.resources.values() if samples else ():
