@@ -86,7 +86,7 @@ class Server(ResourceType):
     async def finish(self, context: Context) -> Mapping[str, Json]:
         server = await boot.finish(context)
         addresses = context.observed.get("wiring") if context.made else None
-        return observation.observe(server, addresses or await wiring.record(context, server))
+        return observation.observe(context, server, addresses or await wiring.record(context, server))
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await observation.read(context, wanted)
@@ -94,8 +94,8 @@ class Server(ResourceType):
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         server = await updates.apply(context, update)
         if "networks" in update.keys:
-            return observation.observe(server, await wiring.record_again(context, server))
-        return observation.observe(server, context.observed.get("wiring", []))
+            return observation.observe(context, server, await wiring.record_again(context, server))
+        return observation.observe(context, server, context.observed.get("wiring", []))
 
     async def release(self, context: Context, successor: Properties) -> None:
         await handover.release(context, successor)

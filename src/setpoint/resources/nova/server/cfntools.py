@@ -3,6 +3,7 @@
 Templates and images rely on the file names and paths, so these are Heat's.
 """
 
+import hashlib
 import json
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
@@ -81,7 +82,9 @@ def archive(script: str, metadata: Json) -> str:
     ]
     if metadata:
         parts.append(_part("cfn-init-data", "x-cfninitdata", json.dumps(metadata)))
-    return MIMEMultipart(_subparts=parts).as_string()
+    # Not the library's random boundary: the same input gives the same user data.
+    boundary = hashlib.sha256("".join(part.as_string() for part in parts).encode()).hexdigest()[:40]
+    return MIMEMultipart(boundary=boundary, _subparts=parts).as_string()
 
 
 def _part(filename: str, subtype: str, text: str) -> MIMEText:

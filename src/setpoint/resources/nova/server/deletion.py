@@ -21,6 +21,8 @@ async def delete(context: Context) -> None:
     # Only now: Neutron may not let a member delete a port that is attached.
     for part in ports.own(context):
         await ports.unmake(context, part)
+    for port_id in ports.inherited(context):
+        await ports.delete_inherited(context, port_id)
     await _unlink_given_ports(context)
 
 

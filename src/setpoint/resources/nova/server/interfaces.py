@@ -121,6 +121,8 @@ async def discard(context: Context, port_id: str) -> None:
     for part, own_id in ports.own(context).items():
         if own_id == port_id:
             await ports.unmake(context, part)
+    if port_id in ports.inherited(context):
+        await ports.delete_inherited(context, port_id)
 
 
 async def _port_for(context: Context, entry: Properties, index: int, like: Json) -> Json:

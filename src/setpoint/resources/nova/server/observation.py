@@ -22,16 +22,21 @@ _TOKEN = re.compile("setpoint-[a-z2-7]{20}")
 _USER_DATA = "OS-EXT-SRV-ATTR:user_data"
 
 
-def observe(server: Mapping[str, Json], addresses: list[Json]) -> dict[str, Json]:
+def observe(state: State, server: Mapping[str, Json], addresses: list[Json]) -> dict[str, Json]:
     kept = {key: value for key, value in _without_token(server).items() if key != _USER_DATA}
-    return kept | {"wiring": addresses}
+    return kept | {"wiring": addresses, ports.INHERITED: ports.inherited(state)}
 
 
 async def read(context: Context, wanted: frozenset[str]) -> dict[str, Json] | None:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return None
-    observed = observe(server, context.observed.get("wiring") or await wiring.record(context, server))
+    addresses = context.observed.get("wiring") or await wiring.record(context, server)
+    observed = observe(context, server, addresses)
+    makers = tuple(tag for tag in server.get("tags", ()) if _TOKEN.fullmatch(tag) and tag != context.token)
+    if makers and not context.observed:
+        attached = await ports.attached(context.cloud, context.id)
+        observed[ports.INHERITED] = [one["id"] for one in attached if one["description"].startswith(makers)]
     if not wanted and context.properties["networks"] and not api.never_ran(server):
         observed["broken_interfaces"] = await _broken_interfaces(context)
     observed["live"] = {name: await _LIVE[name](context, observed) for name in sorted(wanted & _LIVE.keys())}

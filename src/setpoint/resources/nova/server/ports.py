@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from setpoint.model.cloud import Cloud
-from setpoint.model.steps import Context
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.nova.server import networks, port_settings
 from setpoint.resources.nova.server.api import segment
 
+INHERITED = "inherited_ports"
 _KEY_PREFIX = "port-"
 _KIND = "OS::Neutron::Port"
 
@@ -27,6 +28,11 @@ def free_key(context: Context) -> str:
 def own(context: Context) -> dict[str, str | None]:
     """The id of each port that was made here, by its key."""
     return {part: port_id for part, port_id in context.parts.items() if part.startswith(_KEY_PREFIX)}
+
+
+def inherited(state: State) -> list[str]:
+    """The ports that were made for an adopted server by the stack that had it before."""
+    return list(state.observed.get(INHERITED, ()))
 
 
 async def attached(cloud: Cloud, server_id: str) -> list[Json]:
@@ -84,11 +90,16 @@ async def make(context: Context, part: str, body: Properties) -> str:
 
 
 async def unmake(context: Context, part: str) -> None:
-    async def delete(port_id: str) -> None:
-        await context.cloud.network.delete(f"/ports/{segment(port_id)}")
-
+    cloud = context.cloud
     async with interpreted():
-        await context.unmake(part, delete, partial(_with_token, context.cloud), _KIND)
+        await context.unmake(part, partial(_delete, cloud), partial(_with_token, cloud), _KIND)
+
+
+async def delete_inherited(context: Context, port_id: str) -> None:
+    """Unless something else has come to use it."""
+    port = await fetch(context.cloud, port_id)
+    if port and port["device_id"] in ("", context.id):
+        await _delete(context.cloud, port_id)
 
 
 async def change(context: Context, port: Json, changes: dict[str, Json]) -> Json:
@@ -117,6 +128,10 @@ async def floating_ips(cloud: Cloud, ports: Sequence[Json]) -> list[Json]:
     return await cloud.network.listing(
         "/floatingips", "floatingips", {"port_id": [one["id"] for one in ports]}
     )
+
+
+async def _delete(cloud: Cloud, port_id: str) -> None:
+    await cloud.network.delete(f"/ports/{segment(port_id)}")
 
 
 async def _put(context: Context, port_id: str, changes: Properties) -> Json:

@@ -1,0 +1,2 @@
+resources:
+  subject: {type: OS::Heat::None, properties: {anything: goes}}

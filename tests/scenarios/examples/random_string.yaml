@@ -1,0 +1,3 @@
+resources:
+  subject: {type: OS::Heat::RandomString, properties: {length: 12}}
+replace: {salt: again}

@@ -1,0 +1,3 @@
+resources:
+  subject: {type: OS::Heat::StructuredConfig, properties: {config: {port: 80}}}
+replace: {config: {port: 443}}
