@@ -38,7 +38,10 @@ def dns_name(value: object) -> str:
 
 
 def _mac(value: object) -> str:
-    return str(checks.text(pattern=r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}")(value)).lower().replace("-", ":")
+    mac = str(checks.text(pattern=r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}")(value)).lower().replace("-", ":")
+    if mac in ("00:00:00:00:00:00", "ff:ff:ff:ff:ff:ff"):
+        raise ValueError(f"'{value}' is not a valid MAC address")
+    return mac
 
 
 def _address_or_range(value: object) -> object:
