@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from setpoint.sandbox import keystone, seed
-from setpoint.sandbox.core.api import as_service
+from setpoint.sandbox.core.api import Refusal, as_service
 from setpoint.sandbox.core.clock import Clock, Delays
 from setpoint.sandbox.core.cloud import Cloud, new_id
 from setpoint.sandbox.core.quotas import QUOTAS
@@ -13,6 +13,7 @@ from setpoint.sandbox.core.schedule import FALLIBLE
 from setpoint.sandbox.core.store import Row, Table, public
 from setpoint.sandbox.neutron import COLLECTIONS
 from setpoint.sandbox.nova import states
+from setpoint.sandbox.nova.fleet import hosts
 
 OTHER_KINDS = (
     "server",
@@ -80,6 +81,11 @@ class Controls:
         with self.edit() as cloud:
             cloud.set_quota(keystone.PROJECTS[project], name, limit)
 
+    def quotas(self, project: str = "demo") -> dict[str, int]:
+        names = [f"{service}.{resource}" for service in QUOTAS for resource in QUOTAS[service]]
+        with self.edit() as cloud:
+            return {name: cloud.quota(keystone.PROJECTS[project], name) for name in names}
+
     def fail_next(self, transition: str, count: int = 1) -> None:
         """Make the next transitions of this name, such as `server.create`, end badly."""
         if transition not in FALLIBLE:
@@ -103,6 +109,16 @@ class Controls:
             table, row = _locate(cloud, id)
             table.save(row, **fields)
 
+    def stop_host(self, name: str) -> None:
+        """Stop its nova-compute, which shows as down at once."""
+        with self.edit() as cloud:
+            hosts.stop(cloud, name)
+
+    def start_host(self, name: str) -> None:
+        """Start its nova-compute. One whose service was deleted registers anew."""
+        with self.edit() as cloud:
+            hosts.start(cloud, name)
+
     def token(self, user: str = "demo") -> str:
         return keystone.issue_token(self.cloud, user, user)
 
@@ -117,7 +133,17 @@ class Controls:
     def add(self, kind: str, name: str, **details: object) -> str:
         """Add one of `seed.ADDERS`, such as an `image` or a `flavor`, and return its id."""
         with self.edit() as cloud:
-            return str(seed.ADDERS[kind](cloud, name, **details)["id"])
+            if any(table.get(details["id"]) for table in cloud.tables().values() if "id" in details):
+                raise ValueError(f"the id {details['id']} is taken")
+            try:
+                return str(seed.ADDERS[kind](cloud, name, **details)["id"])
+            except Refusal as refusal:
+                raise ValueError(refusal.message) from None
+
+    def names(self) -> dict[str, dict[str, str]]:
+        """For each kind that `add` takes, the names that a template can use, by id."""
+        with self.edit() as cloud:
+            return seed.names(cloud)
 
     def rename(self, kind: str, name: str, new_name: str) -> None:
         """Rename an object, such as an `image` or a `flavor`, given its name or id."""

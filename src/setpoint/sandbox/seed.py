@@ -15,6 +15,7 @@ from setpoint.sandbox.neutron.routers import ROUTERS
 from setpoint.sandbox.neutron.security_groups import SECURITY_GROUPS
 from setpoint.sandbox.neutron.subnets import SUBNETS
 from setpoint.sandbox.nova import flavors, key_pairs
+from setpoint.sandbox.nova.fleet import aggregates, hosts
 
 ADMIN, DEMO = PROJECTS["admin"], PROJECTS["demo"]
 FLAVORS = {
@@ -31,7 +32,7 @@ PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNldHBvaW50IHNhbmRib3ggcGxhY2
 
 def populate(cloud: Cloud) -> None:
     for name in HOSTS:
-        cloud.hosts.add({"id": name, "zone": ZONE})
+        hosts.register(cloud, name)
     cloud.volume_zones.add({"id": ZONE})
     types.add(cloud, types.DEFAULT, description="Default Volume Type")
     for number, (name, (vcpus, ram, disk)) in enumerate(FLAVORS.items(), 1):
@@ -52,33 +53,52 @@ def add_key_pair(cloud: Cloud, name: str) -> Row:
     return key_pairs.add(as_service(cloud, DEMO), USERS["demo"], name, PUBLIC_KEY)
 
 
-def add_external_network(cloud: Cloud, name: str, cidr: str | None = None, default: bool = False) -> Row:
+def add_external_network(
+    cloud: Cloud,
+    name: str,
+    cidr: str | None = None,
+    default: bool = False,
+    id: str | None = None,
+    subnet: str | None = None,
+) -> Row:
     """`default` makes it the one that automatically allocated networks are routed to."""
-    call = as_service(cloud, ADMIN)
     provider = {"provider:network_type": "flat", "provider:physical_network": name}
-    network = NETWORKS.create(
-        call, {"name": name, "router:external": True, "is_default": default, **provider}
-    )
-    _add_subnet(cloud, network, cidr or _free_range(cloud, "198.18.0.0/15"), enable_dhcp=False)
+    fields = {"name": name, "router:external": True, "is_default": default, **provider}
+    network = _add_bare_network(cloud, ADMIN, fields, id)
+    _add_subnet(cloud, network, subnet, cidr or _free_range(cloud, "198.18.0.0/15"), enable_dhcp=False)
     return network
 
 
-def add_network(cloud: Cloud, name: str, cidr: str | None = None) -> Row:
-    """A network of demo's, with a subnet, and a router to each external network."""
-    network = NETWORKS.create(as_service(cloud, DEMO), {"name": name})
-    subnet = _add_subnet(cloud, network, cidr or _free_range(cloud, "10.0.0.0/8"))
+def add_network(
+    cloud: Cloud, name: str, cidr: str | None = None, id: str | None = None, subnet: str | None = None
+) -> Row:
+    """A network of demo's, with a subnet, and a router to the newest external network."""
+    network = _add_bare_network(cloud, DEMO, {"name": name}, id)
+    routed = _add_subnet(cloud, network, subnet, cidr or _free_range(cloud, "10.0.0.0/8"))
     external = cloud.networks.find("router:external", True)[-1]
     call = as_service(cloud, DEMO)
     router_name = f"router{cloud.routers.count('project_id', DEMO) + 1}"
     router = ROUTERS.create(
         call, {"name": router_name, "external_gateway_info": {"network_id": external["id"]}}
     )
-    interfaces.attach_subnet(call, router, subnet["id"])
+    interfaces.attach_subnet(call, router, routed["id"])
     return network
 
 
-def _add_subnet(cloud: Cloud, network: Row, cidr: str, enable_dhcp: bool = True) -> Row:
-    fields = {"name": f"{network['name']}-subnet", "network_id": network["id"], "enable_dhcp": enable_dhcp}
+def _add_bare_network(cloud: Cloud, project_id: str, fields: Row, id: str | None) -> Row:
+    network = NETWORKS.create(as_service(cloud, project_id), fields)
+    if id:  # Neutron lets nobody choose one.
+        cloud.networks.remove(network)
+        cloud.networks.add(network | {"id": id})
+    return cloud.networks[id or network["id"]]
+
+
+def _add_subnet(cloud: Cloud, network: Row, name: str | None, cidr: str, enable_dhcp: bool = True) -> Row:
+    fields = {
+        "name": name or f"{network['name']}-subnet",
+        "network_id": network["id"],
+        "enable_dhcp": enable_dhcp,
+    }
     version = 6 if ":" in cidr else 4
     return SUBNETS.create(
         as_service(cloud, network["project_id"]), fields | {"cidr": cidr, "ip_version": version}
@@ -97,8 +117,9 @@ def add_security_group(cloud: Cloud, name: str) -> Row:
 
 def add_availability_zone(cloud: Cloud, name: str) -> Row:
     """A zone of Nova, Cinder and Neutron alike, with hosts of its own."""
+    aggregate = aggregates.add(cloud, name, zone=name)
     for host in HOSTS:
-        cloud.hosts.add({"id": f"{name}-{host}", "zone": name})
+        aggregates.join(cloud, aggregate, hosts.register(cloud, f"{name}-{host}"))
     return cloud.volume_zones.add({"id": name})
 
 
@@ -111,4 +132,22 @@ ADDERS: dict[str, Callable[..., Row]] = {
     "key_pair": add_key_pair,
     "availability_zone": add_availability_zone,
     "volume_type": types.add,
+    "host": hosts.register,
 }
+
+
+def names(cloud: Cloud) -> dict[str, dict[str, str]]:
+    """For each kind of `ADDERS`, the names that demo can use, by id."""
+    external = cloud.networks.find("router:external", True)
+    rows = {
+        "image": cloud.images.all(),
+        "flavor": cloud.flavors.all(),
+        "external_network": external,
+        "network": [each for each in cloud.networks.find("project_id", DEMO) if each not in external],
+        "security_group": cloud.security_groups.find("project_id", DEMO),
+        "key_pair": [{"id": key["name"]} for key in cloud.key_pairs.find("user_id", USERS["demo"])],
+        "availability_zone": cloud.volume_zones.all(),
+        "volume_type": cloud.volume_types.all(),
+        "host": cloud.hosts.all(),
+    }
+    return {kind: {row["id"]: row.get("name") or row["id"] for row in rows[kind]} for kind in ADDERS}

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from setpoint.sandbox import cinder, glance, keystone, neutron, nova
+from setpoint.sandbox import cinder, glance, keystone, neutron, nova, placement
 from setpoint.sandbox.core.api import Call, Refusal, Reply, Service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 
-CATALOG = (keystone.SERVICE, glance.SERVICE, neutron.SERVICE, nova.SERVICE, cinder.SERVICE)
+CATALOG = (keystone.SERVICE, glance.SERVICE, neutron.SERVICE, nova.SERVICE, cinder.SERVICE, placement.SERVICE)
 SERVICES = {service.name: service for service in CATALOG}
 QUESTIONS = re.compile(r"/auth/tokens|/servers/[^/]+/remote-consoles")
 CONSOLE_ACTION = re.compile(rb'\s*\{\s*"os-get\w*Console')

@@ -66,7 +66,13 @@ class Cloud:
             path=lambda ip: [f"{ip['router_id']}/{ip['_subnet_id']}"],
         )
 
-        self.hosts = Table(store, "host", "zone")
+        self.hosts = Table(store, "host", "zone", "service_id", "node_id")
+        self.aggregates = Table(store, "aggregate", "name")
+        self.memberships = Table(store, "aggregate_member", "host", "aggregate_id")
+        self.migrations = Table(store, "migration", "instance_uuid", "source_compute", "dest_compute")
+        self.providers = Table(store, "resource_provider", "name", "root", "parent")
+        self.consumers = Table(store, "consumer", provider=lambda consumer: list(consumer["allocations"]))
+        self.traits = Table(store, "trait")
         self.flavors = Table(store, "flavor", "name")
         self.key_pairs = Table(store, "keypair", "user_id")
         self.server_groups = Table(store, "server_group")

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from setpoint.sandbox.core.clock import Clock, Delays
 from setpoint.sandbox.core.store import Row, Store
@@ -36,13 +36,16 @@ class Schedule:
         self.doomed: Counter[str] = Counter()
         """How many of the next transitions of each name fail."""
 
-    def start(self, name: str, id: str, *, shows_on: str | None = None, **details: object) -> None:
-        """Begin a transition of the object `id`. It can also be seen on the object `shows_on`."""
+    def start(self, name: str, id: str, *, shows_on: str | None = None, **details: Any) -> None:
+        """Begin a transition of the object `id`. It can also be seen on the object `shows_on`.
+
+        The detail `longer` adds that many seconds to it.
+        """
         failed = self.doomed[name] > 0
         self.doomed[name] -= failed
         watched = [id, shows_on] if shows_on else [id]
         job = {"name": name, "id": id, "failed": failed, "watched": watched, **details}
-        due = self._clock.now() + self._delays.of.get(name, self._delays.default)
+        due = self._clock.now() + self._delays.of.get(name, self._delays.default) + details.get("longer", 0)
         latest = due if self._clock.frozen else due + self._delays.unseen
         number = self._store.sql("INSERT INTO jobs (due, body) VALUES (?, ?)", latest, json.dumps(job))
         for subject in watched:

@@ -14,17 +14,22 @@ from setpoint.sandbox.nova import (
     volume_attachments,
 )
 from setpoint.sandbox.nova.base import route
+from setpoint.sandbox.nova.fleet import aggregates, hypervisors, moves, services
 
 __all__ = [
     "SERVICE",
+    "aggregates",
     "boot",
     "guest",
+    "hypervisors",
     "interfaces",
     "labels",
+    "moves",
     "power",
     "resize",
     "search",
     "server_groups",
+    "services",
     "volume_attachments",
 ]
 NEWEST = 96

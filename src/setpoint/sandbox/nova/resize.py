@@ -6,6 +6,7 @@ from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.nova import flavors, limits, scheduler, states
 from setpoint.sandbox.nova.base import action
+from setpoint.sandbox.nova.fleet import hosts, migrations
 
 
 @action("resize")
@@ -26,7 +27,12 @@ def resize(call: Call, server: Row, arguments: object) -> None:
 def begin_move(call: Call, server: Row, flavor: Row, *, action: str, only: str | None = None) -> None:
     """With the flavor that the server has, this is a cold migration."""
     states.require(call, server, action, ("active", "stopped"))
-    states.begin(call, server, action, "resize_prep", "server.resize", flavor=flavor, only=only)
+    hosts.require_up(call.cloud, server["host"])
+    record = migrations.add(
+        call.cloud, server, "resize" if action == "resize" else "migration", "pre-migrating"
+    )
+    details = {"flavor": flavor, "only": only, "migration": record["id"]}
+    states.begin(call, server, action, "resize_prep", "server.resize", **details)
 
 
 @states.server_transition("server.resize", fallible=True)
@@ -34,10 +40,10 @@ def _moved(cloud: Cloud, server: Row, job: Row) -> None:
     resized = server | {"flavor": job["flavor"]}
     host = scheduler.pick_host(cloud, resized, avoid=[server["host"]], only=job["only"])
     if host is None or states.doomed(server, job, "cold_migration"):
-        states.action_failed(server, job)
-        states.save(cloud, server, task_state=None)
+        migrations.fail(cloud, server, job, "error", "Resize error" if host else migrations.NO_HOST)
         return
-    move = {name: server[name] for name in ("host", "flavor", "vm_state")}
+    move = {name: server[name] for name in ("host", "flavor", "vm_state")} | {"migration": job["migration"]}
+    migrations.hold_source(cloud, migrations.update(cloud, job["migration"], "finished", host), server)
     changes = {"flavor": job["flavor"], "vm_state": "resized", "task_state": None, "_move": move}
     scheduler.place(cloud, server, host, **changes)
 
@@ -46,6 +52,9 @@ def _conclude(call: Call, server: Row, verb: str, task: str | None, name: str) -
     states.require(call, server, verb, ("resized",))
     if not (move := server.pop("_move", None)):
         raise Refusal(400, "Instance has not been resized.")
+    if task is None:
+        hosts.require_up(call.cloud, move["host"])
+    migrations.update(call.cloud, move["migration"], "reverting" if task else "confirming")
     states.begin(call, server, verb, task, name, move=move)
 
 
@@ -63,12 +72,14 @@ def revert(call: Call, server: Row, arguments: object) -> None:
 
 @states.server_transition("server.confirm_resize")
 def _confirmed(cloud: Cloud, server: Row, job: Row) -> None:
+    migrations.update(cloud, job["move"]["migration"], "confirmed")
     states.save(cloud, server, vm_state=job["move"]["vm_state"])
 
 
 @states.server_transition("server.revert_resize")
 def _reverted(cloud: Cloud, server: Row, job: Row) -> None:
     move = job["move"]
+    migrations.update(cloud, move["migration"], "reverted")
     scheduler.place(
         cloud, server, move["host"], flavor=move["flavor"], vm_state=move["vm_state"], task_state=None
     )

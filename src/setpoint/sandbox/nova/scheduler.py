@@ -6,6 +6,7 @@ from typing import TypeAlias
 from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.nova import states, wiring
+from setpoint.sandbox.nova.fleet import hosts as fleet
 
 HostFilter: TypeAlias = Callable[[Cloud, Row, Row], bool]
 """Takes the cloud, a host and a server, and says whether the host can take the server."""
@@ -42,8 +43,12 @@ def place(cloud: Cloud, server: Row, host: str | None, **changes: object) -> Row
     """Put the server and its ports on this host, or on none."""
     row = cloud.hosts.get(host)
     states.save(cloud, server, host=host, zone=row["zone"] if row else server["pinned_zone"], **changes)
+    fleet.allocate(cloud, server)
     wiring.rebind(cloud, server)
     return server
+
+
+host_filter(fleet.takes)
 
 
 @host_filter

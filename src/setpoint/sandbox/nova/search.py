@@ -70,6 +70,7 @@ def _candidates(call: Call, table: Table) -> list[Row]:
 
 
 def _tests(call: Call) -> Iterator[Callable[[Row], object]]:
+    yield lambda server: server["status"] != "SOFT_DELETED"
     if project := _project(call):
         yield _equals("project_id", project)
     exact = _FOR_ALL | (_FOR_ALL_SINCE_2_83 if call.admin or call.version >= 83 else {})

@@ -7,6 +7,7 @@ from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.nova import block_devices, states, wiring
 from setpoint.sandbox.nova.base import ACTIONS, NAME, action, needs_version, route, section, since
+from setpoint.sandbox.nova.fleet import migrations
 from setpoint.sandbox.nova.views import Viewer
 
 REMEMBERED_SECONDS = 3600
@@ -57,6 +58,7 @@ def _deleted(cloud: Cloud, server: Row, job: Row) -> None:
     block_devices.let_go(cloud, server)
     ended = {"terminated_at": cloud.clock.stamp(NAIVE), "power_state": 0, "user_data": None}
     states.save(cloud, server, vm_state="deleted", task_state=None, **ended)
+    migrations.forget(cloud, server)
     cloud.servers.remove(server)
     cloud.deleted_servers.add(server)
     for old in cloud.deleted_servers.find("project_id", server["project_id"], limit=2):

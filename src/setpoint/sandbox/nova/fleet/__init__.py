@@ -1,0 +1,1 @@
+"""What only administrators see: compute services, hypervisors, aggregates and migrations."""
