@@ -5,7 +5,8 @@ An example has `resources`, of which `subject` is under test, and any of:
 - `update`, `replace`: properties to lay over the subject's, which change it in place or replace it;
 - `drift`, `remove`: a request that changes or deletes it behind the stack's back, in which `{NAME}` is the
   physical id of resource NAME;
-- `files`: templates that the resources refer to.
+- `files`: templates that the resources refer to;
+- `admin`: true if it needs an administrator's login.
 """
 
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.lab import lab_config
 from tests.support.rig import CATALOG, actions, bundle
 
 EXAMPLES = {
@@ -29,6 +31,13 @@ def examples(*, having=None):
         "example",
         [pytest.param(example, id=name) for name, example in EXAMPLES.items() if having in (None, *example)],
     )
+
+
+@pytest.fixture
+def any_rig(any_rig, example):
+    if example.get("admin"):
+        any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
+    return any_rig
 
 
 def version(example, *changes):

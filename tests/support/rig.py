@@ -6,7 +6,6 @@ import json
 from collections import Counter
 from functools import partial
 
-from setpoint.cloud.connect import connect
 from setpoint.cloud.pace import Pace as CloudPace
 from setpoint.engine import edits, reports
 from setpoint.engine.pace import Pace
@@ -15,6 +14,7 @@ from setpoint.engine.stacks import Stacks
 from setpoint.model.bundle import Bundle
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
+from tests.support.logins import Logins
 from tests.support.tap import Tap
 
 STACK = "test"
@@ -33,6 +33,7 @@ LISTINGS = {
     "security_group": ("network", "/security-groups", "security_groups"),
     "volume": ("volume", "/volumes/detail", "volumes"),
 }
+ADMIN_LISTINGS = {"aggregate": ("compute", "/os-aggregates", "aggregates")}
 
 
 def template(resources, **sections):
@@ -54,7 +55,7 @@ def actions(plan):
 
 
 class Rig:
-    """Each method is one command, with a login of its own. A template is a `Bundle`, or its resources."""
+    """Each method is one command, with a connection of its own. A template is a `Bundle`, or its resources."""
 
     def __init__(self, config, folder, sandbox=None):
         self.config, self.sandbox = config, sandbox
@@ -63,10 +64,11 @@ class Rig:
         self.state = folder / "state.db"
         self.store = Store(self.state)
         self.tap = Tap()
+        self._logins = Logins()
 
     @contextlib.asynccontextmanager
     async def cloud(self):
-        async with connect(config=self.config, pace=self.cloud_pace) as cloud:
+        async with self._logins.connect(self.config, self.cloud_pace) as cloud:
             yield cloud
 
     @contextlib.asynccontextmanager
@@ -162,8 +164,9 @@ class Rig:
                     item.get("id") or item["name"]: item for item in items if item.get("name") != "default"
                 }
 
+            kinds = LISTINGS | (ADMIN_LISTINGS if "admin" in cloud.login.roles else {})
             return dict(
-                zip(LISTINGS, await asyncio.gather(*(listing(*at) for at in LISTINGS.values())), strict=True)
+                zip(kinds, await asyncio.gather(*(listing(*at) for at in kinds.values())), strict=True)
             )
 
     async def census(self):

@@ -1,0 +1,8 @@
+admin: true
+resources:
+  subject:
+    type: OS::Nova::HostAggregate
+    properties: {name: scenario-one, metadata: {ssd: true, rack: 2}}
+update: {name: scenario-two, hosts: [cmp1, cmp2], metadata: {ssd: "no", row: a}}
+drift: {service: compute, method: post, path: "/os-aggregates/{subject}/action", body: {set_metadata: {metadata: {ssd: null, rack: "3"}}}}
+remove: {service: compute, method: delete, path: "/os-aggregates/{subject}"}
