@@ -30,9 +30,9 @@ def show_plan(plan: Plan, *, err: bool = False) -> None:
     say("\n".join(plan_lines(plan)), err=err)
 
 
-def plan_lines(plan: Plan) -> Iterator[str]:
+def plan_lines(plan: Plan, subject: str = "") -> Iterator[str]:
     if plan.changes:
-        yield styled(f"Plan for stack {plan.stack}", bold=True)
+        yield styled(f"Plan for {subject or f'stack {plan.stack}'}", bold=True)
         yield ""
         yield from _change_lines(plan)
         yield ""

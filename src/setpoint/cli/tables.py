@@ -11,7 +11,9 @@ _STATUS_COLOURS = {"COMPLETE": "green", "FAILED": "red", "PROGRESS": "yellow"}
 _WIDEST_COLUMN = 60
 
 
-def show_table(headings: Sequence[str], records: Iterable[Sequence[str | None]]) -> None:
+def show_table(
+    headings: Sequence[str], records: Iterable[Sequence[str | None]], *, err: bool = False
+) -> None:
     rows = [[harmless(cell or "-") for cell in record] for record in records]
     widths = [min(_WIDEST_COLUMN, max(map(len, column))) for column in zip(headings, *rows, strict=True)]
     widths[-1] = 0
@@ -20,7 +22,7 @@ def show_table(headings: Sequence[str], records: Iterable[Sequence[str | None]])
         return styled(text.ljust(width), status_colour(text) if heading == "STATUS" else None)
 
     heading = styled("  ".join(map(str.ljust, headings, widths)), bold=True)
-    say("\n".join([heading, *("  ".join(map(cell, headings, row, widths)) for row in rows)]))
+    say("\n".join([heading, *("  ".join(map(cell, headings, row, widths)) for row in rows)]), err=err)
 
 
 def status_colour(status: str) -> str | None:

@@ -14,6 +14,7 @@ from setpoint.store.claim import Claim
 from setpoint.store.database import Database
 from setpoint.store.errors import StoreError
 from setpoint.store.files import data_folder
+from setpoint.store.hosts import HostRecords
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
 from setpoint.store.orders import Orders
@@ -66,6 +67,7 @@ class Store:
                 self._prepare(migrate)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
+        self.hosts = HostRecords(self._database)
         self.orders = Orders(self._database, self.keyring)
         self.upkeep = Upkeep(self._database, self.keyring)
 

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 
 metadata = MetaData()
 
@@ -180,4 +180,12 @@ leases = Table(
     Column("key", String(255), primary_key=True),
     Column("holder", String(32), nullable=False, index=True),
     Column("expires_at", Float, nullable=False),
+)
+
+hosts = Table(
+    "hosts",
+    metadata,
+    Column("key", String(64), primary_key=True),
+    Column("name", Words, nullable=False),
+    Column("status", JSON, nullable=False),
 )

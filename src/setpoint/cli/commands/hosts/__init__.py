@@ -1,0 +1,28 @@
+import click
+
+from setpoint.cli.commands.hosts import emptying, files, lifecycle, listing
+
+
+@click.group(
+    commands=[
+        listing.list_hosts,
+        files.export,
+        files.plan,
+        files.apply,
+        emptying.drain,
+        emptying.evacuate,
+        emptying.offboard,
+        lifecycle.enable,
+        lifecycle.onboard,
+    ]
+)
+def hosts() -> None:
+    """Manage compute hosts, from joining to retirement.
+
+    These commands need admin rights. One that is killed carries on when it is run again.
+
+    \b
+    Examples:
+      setpoint hosts apply -t hosts.yaml
+      setpoint hosts drain cmp3 --dry-run
+    """

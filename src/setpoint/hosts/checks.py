@@ -1,0 +1,78 @@
+"""What a host command is asked to do, checked against the cloud before anything is changed."""
+
+from collections.abc import Mapping, Sequence
+
+from setpoint.hosts import nova, placement
+from setpoint.hosts.nova import Record
+from setpoint.hosts.spec import EvictionSpec, HostSpec, Policy
+from setpoint.hosts.steps import smoke
+from setpoint.hosts.steps.aggregates import RefusedMembership, membership_edits
+from setpoint.model.cloud import Cloud, UnresolvedName
+from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
+from setpoint.resources.nova import aggregates
+
+
+def require_host(name: str, services: Mapping[str, Record]) -> Record:
+    if name not in services:
+        raise InvalidInput(
+            Problem(f"Nova has no compute host named '{name}'.", None, did_you_mean(name, services))
+        )
+    if "id" not in services[name]:
+        raise SetpointError(f"The cell of {name} does not answer, so nothing is known of it.")
+    return services[name]
+
+
+async def left_behind(name: str, cloud: Cloud) -> bool:
+    """Whether a host without a service still has a provider."""
+    owned = {node["id"] for nodes in (await nova.all_nodes(cloud)).values() for node in nodes}
+    found = await placement.providers(cloud, name=name)
+    return any(each["name"] == name and each["uuid"] not in owned for each in found)
+
+
+def check_moves(specs: Sequence[EvictionSpec], services: Mapping[str, Record]) -> None:
+    for spec in specs:
+        if require_host(spec.host, services)["state"] == "up" and spec.policy is Policy.EVACUATE:
+            raise SetpointError(
+                f"{spec.host} is up, and only a dead host can be evacuated. Drain it instead."
+            )
+    if target := specs[0].target:
+        service = require_host(target, services)
+        if any(spec.host == target for spec in specs):
+            raise InvalidInput(f"The target {target} is itself to be emptied.")
+        if (service["status"], service["state"]) != ("enabled", "up"):
+            raise InvalidInput(f"The target {target} is {service['status']} and {service['state']}.")
+
+
+async def server_ids(names: Sequence[str], hosts: Sequence[str], cloud: Cloud) -> frozenset[str]:
+    """A slip of the pen would move the very server that is meant to stay."""
+    held = {
+        id: each["name"]
+        for host in (hosts if names else ())
+        for id, each in (await nova.servers(cloud, host)).items()
+    }
+    for name in names:
+        if name not in held and name not in held.values():
+            message = f"There is no server '{name}' on {', '.join(hosts)} to leave out."
+            raise InvalidInput(Problem(message, None, did_you_mean(name, held.values())))
+    return frozenset(id for id, name in held.items() if id in names or name in names)
+
+
+async def project_ids(names: Sequence[str], cloud: Cloud) -> frozenset[str]:
+    try:
+        return frozenset([await cloud.resolve("keystone.project", name) for name in names])
+    except UnresolvedName as error:
+        raise InvalidInput(Problem(str(error), None, error.suggestion)) from None
+
+
+async def check_onboarding(spec: HostSpec, cloud: Cloud) -> None:
+    present = await aggregates.read_all(cloud.compute)
+    try:
+        for stage in ("TestAggregates", "Succeeded"):
+            await membership_edits(spec, stage, present, cloud)
+        if spec.test:
+            await smoke.boot_settings(spec.test, cloud)
+    except RefusedMembership as error:
+        raise InvalidInput(f"{error}.") from None
+    except UnresolvedName as error:
+        hint = error.suggestion or "Choose others with --image, --flavor and --network, or add --skip-tests."
+        raise InvalidInput(Problem(f"The smoke test cannot start: {error}", None, hint)) from None

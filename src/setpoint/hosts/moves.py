@@ -1,0 +1,122 @@
+"""How one server is moved, and why it was not."""
+
+from setpoint.hosts import nova
+from setpoint.hosts.nova import TASK, Record
+from setpoint.hosts.spec import EvictionSpec, Policy
+from setpoint.model.cloud import Cloud, CloudError
+
+DESCRIPTIONS = {
+    Policy.LIVE: "live migration",
+    Policy.COLD: "cold migration",
+    Policy.STOP: "stop",
+    Policy.EVACUATE: "evacuation",
+}
+_METHODS = {
+    Policy.LIVE: {"ACTIVE": Policy.LIVE, "PAUSED": Policy.LIVE, "SHUTOFF": Policy.COLD},
+    Policy.COLD: {"ACTIVE": Policy.COLD, "SHUTOFF": Policy.COLD},
+    Policy.STOP: {"ACTIVE": Policy.STOP, "ERROR": Policy.STOP},
+    Policy.EVACUATE: dict.fromkeys(("ACTIVE", "SHUTOFF", "ERROR"), Policy.EVACUATE),
+}
+_VM_STATES = {"active": "ACTIVE", "stopped": "SHUTOFF", "paused": "PAUSED", "error": "ERROR"}
+_REMEDIES = {
+    "SUSPENDED": "resume it",
+    "RESCUE": "unrescue it",
+    "ERROR": "repair, reset or delete it",
+    "VERIFY_RESIZE": "confirm or revert its resize",
+    "SHELVED": "offload it",
+    "PAUSED": "unpause it, or use the live policy",
+    "SOFT_DELETED": "force its deletion, or restore it",
+}
+_SHUT_DOWN = 4
+_ARRIVES_STOPPED = "2.95"
+_EVENT_DETAILS = "2.84"
+
+
+def is_left_out(spec: EvictionSpec, server: Record) -> bool:
+    return server["id"] in spec.skip_servers or server["tenant_id"] in spec.skip_projects
+
+
+def stays_off(spec: EvictionSpec, server: Record) -> bool:
+    return spec.policy is Policy.STOP and server["status"] in ("SHUTOFF", "SUSPENDED", "SHELVED")
+
+
+def busy_with(spec: EvictionSpec, server: Record) -> str | None:
+    task: str | None = server[TASK] or ("building" if server["status"] == "BUILD" else None)
+    if spec.policy is Policy.EVACUATE and task and not task.startswith(("rebuild", "deleting")):
+        return None  # A dead host will never finish it.
+    return task
+
+
+def method_for(spec: EvictionSpec, server: Record) -> Policy | None:
+    state = _VM_STATES.get(server["OS-EXT-STS:vm_state"], "")
+    return _METHODS[spec.policy].get(state)
+
+
+def why_unmovable(spec: EvictionSpec, state: str) -> str:
+    if spec.policy is Policy.EVACUATE:
+        return f"Nova cannot evacuate a server that is {state}: reset its state first"
+    return f"it is {state}" + (f": {_REMEDIES[state]}" if state in _REMEDIES else "")
+
+
+async def send(cloud: Cloud, server: Record, method: str, target: str | None) -> None:
+    """A target is still checked by the scheduler. An accepted request proves nothing."""
+    version, host = nova.VERSION, {"host": target} if target else {}
+    # A failed evacuation leaves even a stopped server in ERROR, and the next would start it.
+    was_off = method == Policy.EVACUATE and server["OS-EXT-STS:power_state"] == _SHUT_DOWN
+    if was_off and await cloud.compute.supports(_ARRIVES_STOPPED):
+        version = _ARRIVES_STOPPED
+    action = {
+        Policy.LIVE: {"os-migrateLive": {"host": target, "block_migration": "auto"}},
+        Policy.COLD: {"migrate": host or None},
+        Policy.STOP: {"os-stop": None},
+        Policy.EVACUATE: {"evacuate": host},
+    }[Policy(method)]
+    await nova.act(cloud, server["id"], action, version)
+
+
+async def abort(cloud: Cloud, migration: Record) -> bool:
+    """Only a live migration can be aborted, and only until it switches over."""
+    if migration["migration_type"] != "live-migration":
+        return False
+    path = f"/servers/{migration['instance_uuid']}/migrations/{migration['id']}"
+    try:
+        await cloud.compute.delete(path, version=nova.VERSION)
+    except CloudError:
+        return False
+    return True
+
+
+async def why_failed(cloud: Cloud, server_id: str) -> str:
+    """A failed move often leaves no fault on the server, so its last action is read."""
+    version = _EVENT_DETAILS if await cloud.compute.supports(_EVENT_DETAILS) else nova.VERSION
+    path = f"/servers/{server_id}/os-instance-actions"
+    for last in (await cloud.compute.get(path, {"limit": "1"}, version=version))["instanceActions"][:1]:
+        action = (await cloud.compute.get(f"{path}/{last['request_id']}", version=version))["instanceAction"]
+        for event in action.get("events", ()):
+            if event.get("details"):
+                return " ".join(event["details"].split()).rstrip(".")
+    query = {"instance_uuid": server_id, "limit": "1"}
+    records = (await cloud.compute.get("/os-migrations", query, version=nova.VERSION))["migrations"]
+    ending = f"its migration record says '{records[0]['status']}'" if records else "Nova gives no reason"
+    return f"{ending}; see the host's log"
+
+
+async def group_of(cloud: Cloud, server_id: str) -> str:
+    """Listings leave this out."""
+    return next(iter((await nova.server(cloud, server_id) or {}).get("server_groups", ())), "")
+
+
+async def group(cloud: Cloud, group_id: str) -> Record | None:
+    answer = await cloud.compute.get_or_none(f"/os-server-groups/{group_id}", version=nova.VERSION)
+    return None if answer is None else dict(answer["server_group"])
+
+
+async def group_is_moving(cloud: Cloud, server: Record, group_id: str) -> bool:
+    """On any host. Nova's check of a group's policy does not see a move that is under way."""
+    states = ["MIGRATING", "RESIZE", "REVERT_RESIZE", "REBUILD"]
+    query = {"all_tenants": "1", "project_id": server["tenant_id"], "status": states}
+    moving = {each["id"] for each in await cloud.compute.listing("/servers", "servers", query)} - {
+        server["id"]
+    }
+    found = await group(cloud, group_id) if moving else None
+    return bool(found and moving.intersection(found["members"]))

@@ -1,0 +1,213 @@
+"""The command's way through the steps: one host at a time, with its status in the store."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Protocol
+
+from setpoint.hosts import nova
+from setpoint.hosts.conditions import Kind, Wait
+from setpoint.hosts.spec import EvictionSpec, HostSpec, Maintenance, Policy
+from setpoint.hosts.status import EvictionStatus, HostStatus, Move, Phase, dump
+from setpoint.hosts.steps.aggregates import update_aggregates
+from setpoint.hosts.steps.evict import evict
+from setpoint.hosts.steps.maintenance import judge_eviction, maintain
+from setpoint.hosts.steps.offboard import offboard
+from setpoint.hosts.steps.onboard import onboard
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import SetpointError
+from setpoint.store.hosts import HostRecord, HostRecords
+
+_SLOWEST_POLL = 5
+_GRACE = 30
+"""After the time limit, for an eviction to abort its moves and name what is left."""
+
+
+class Listener(Protocol):
+    def waiting(self, host: str, reason: str) -> None: ...
+    def moving(self, host: str, moves: Sequence[Move]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Outcome:
+    host: str
+    succeeded: bool
+    message: str
+    moves: Sequence[Move] = ()
+
+
+@dataclass
+class _Host:
+    name: str
+    record: HostRecord
+    status: HostStatus
+    eviction: EvictionStatus
+    stored: object = None
+
+    def store(self) -> None:
+        document = {"host": dump(self.status), "eviction": dump(self.eviction)}
+        if document != self.stored:
+            self.record.write(document)
+            self.stored = document
+
+
+@dataclass
+class Runner:
+    """Its commands are for hosts that it is `holding`."""
+
+    cloud: Cloud
+    records: HostRecords
+    listener: Listener
+    seconds: float = 3600
+    first_poll: float = 0.5
+    _hosts: dict[str, _Host] = field(default_factory=dict)
+    _deadline: float = 0
+
+    @contextmanager
+    def holding(self, names: Sequence[str]) -> Iterator[None]:
+        """The time limit starts here."""
+        self._deadline = time.time() + self.seconds
+        with ExitStack() as held:
+            held.callback(self._hosts.clear)
+            for name in names:
+                record = self.records.of(self.cloud.login, name)
+                if not record.lock.acquire():
+                    raise SetpointError(f"Another command is working on host {name}.")
+                held.callback(record.lock.release)
+                stored = record.read()
+                status, eviction = HostStatus.load(stored.get("host", {})), stored.get("eviction", {})
+                self._hosts[name] = _Host(name, record, status, EvictionStatus.load(eviction).renewed())
+            self.cloud.before_change = self._check_locks
+            yield
+
+    async def _check_locks(self) -> None:
+        for host in self._hosts.values():
+            host.record.check_lock()
+
+    def check_time(self, grace: float = 0) -> None:
+        if time.time() > self._deadline + grace:
+            raise SetpointError("The time limit was reached. The same command carries on from here.")
+
+    async def disable(self, name: str, reason: str, why: Maintenance = Maintenance.MANUAL) -> Wait | None:
+        host, spec = await self._host(name), HostSpec(name, maintenance=why, reason=reason)
+        # An unfinished onboarding is aborted, which removes its test server.
+        aborted = partial(onboard, replace(spec, lifecycle=False), host.status, self.cloud)
+        return await self._run(host, partial(maintain, spec, host.status, self.cloud), aborted)
+
+    async def drain_all(self, specs: Sequence[EvictionSpec], reason: str) -> list[Outcome]:
+        """All are disabled first, so that no server is sent to a host that is next in line."""
+        for spec in specs[1:]:
+            if wait := await self.disable(spec.host, reason):
+                return [Outcome(spec.host, False, wait.reason)]
+        return [await self.drain(spec, reason) for spec in specs]
+
+    async def drain(
+        self, moving: EvictionSpec, reason: str, why: Maintenance = Maintenance.MANUAL
+    ) -> Outcome:
+        name, host = moving.host, self._hosts[moving.host]
+        moving = replace(moving, deadline=self._deadline)
+        evicting = partial(evict, moving, host.eviction, self.cloud)
+        wait = await self.disable(name, reason, why) or await self._run(host, evicting, grace=_GRACE)
+        left = wait or await judge_eviction(HostSpec(name), host.status, self.cloud, host.eviction)
+        host.store()
+        moves = host.eviction.moves
+        if stuck := sum(move.phase == Phase.STUCK for move in moves):
+            left = wait or Wait(f"{name} is disabled, but {stuck} of its servers cannot move")
+        elif host.eviction.succeeded and (
+            staying := [m for m in moves if m.phase in (Phase.SKIPPED, Phase.STOPPED)]
+        ):
+            how = "stopped or left out" if moving.policy is Policy.STOP else "left out"
+            return Outcome(
+                name,
+                True,
+                f"{name} is disabled, and still holds servers that are {how}: {len(staying)}",
+                moves,
+            )
+        return Outcome(name, not left, left.reason if left else f"{name} is disabled and empty", moves)
+
+    async def enable(self, name: str) -> Outcome:
+        host = await self._host(name)
+        host.status.in_maintenance = True  # The user has asked, whoever disabled it.
+        host.status.conditions.pop(Kind.OFFBOARDED, None)
+        enabling = partial(maintain, HostSpec(name), host.status, self.cloud)
+        wait = await self._run(
+            host, enabling, partial(self._finish_moves, host), partial(self._restart, host)
+        )
+        return Outcome(name, not wait, wait.reason if wait else f"{name} is enabled")
+
+    async def _finish_moves(self, host: _Host) -> Wait | None:
+        """Those of a drain that was cut short. On an enabled host an eviction starts no new ones."""
+        if not any(move.in_flight for move in host.eviction.moves):
+            return None
+        wait = await evict(EvictionSpec(host.name), host.eviction, self.cloud)
+        host.eviction.moves = [move for move in host.eviction.moves if move.in_flight]
+        return wait if host.eviction.moves else None
+
+    async def _restart(self, host: _Host) -> Wait | None:
+        for server_id in list(host.eviction.stopped_instances):
+            server = await nova.server(self.cloud, server_id)
+            if server and server["status"] == "SHUTOFF" and not server[nova.TASK]:
+                await nova.act(self.cloud, server_id, {"os-start": None})
+            elif not (server and server[nova.TASK]):
+                host.eviction.stopped_instances.remove(server_id)
+        return (
+            Wait("Starting the servers that the drain stopped") if host.eviction.stopped_instances else None
+        )
+
+    async def onboard(self, spec: HostSpec) -> Outcome:
+        host = await self._host(spec.name)
+        if not host.status.conditions.is_true(Kind.ONBOARDING):
+            host.status = HostStatus()
+        wait = await self._run(host, partial(onboard, spec, host.status, self.cloud))
+        done = f"{spec.name} is onboarded. {host.status.test_result or 'The smoke test was skipped'}"
+        return Outcome(spec.name, not wait, wait.reason if wait else done)
+
+    async def offboard(self, moving: EvictionSpec, reason: str) -> Outcome:
+        name, host = moving.host, await self._host(moving.host)
+        spec = HostSpec(name, maintenance=Maintenance.TERMINATION, reason=reason)
+        if await nova.service(self.cloud, name):
+            drained = await self.drain(moving, reason, Maintenance.TERMINATION)
+            if not drained.succeeded:
+                return drained
+        host.status.conditions.pop(Kind.OFFBOARDED, None)
+        host.status.evicted = True  # Or it has no service to be evicted from. The last step looks again.
+        steps = (
+            partial(step, spec, host.status, self.cloud) for step in (onboard, update_aggregates, offboard)
+        )
+        wait = await self._run(host, *steps)
+        done = f"{name} is offboarded: its service, resource providers and allocations are gone"
+        return Outcome(name, not wait, wait.reason if wait else done, host.eviction.moves)
+
+    async def _host(self, name: str) -> _Host:
+        """A host that has registered anew owes nothing to its former self."""
+        host, service = self._hosts[name], await nova.service(self.cloud, name)
+        if service and host.status.service_id not in ("", service["id"]):
+            host.status = HostStatus()
+        return host
+
+    async def _run(
+        self, host: _Host, *steps: Callable[[], Awaitable[Wait | None]], grace: float = 0
+    ) -> Wait | None:
+        """Each step until it has finished. Gives what blocked one."""
+        for step in steps:
+            changed_at = time.time()
+            while True:
+                wait, before = await step(), host.stored
+                host.store()
+                self.listener.moving(host.name, host.eviction.moves)
+                if wait is None:
+                    break
+                if wait.blocked:
+                    return wait
+                if not grace:
+                    self.listener.waiting(host.name, wait.reason)
+                self.check_time(grace)
+                changed_at = changed_at if host.stored is before else time.time()
+                if wait.on == "work":
+                    await asyncio.sleep(
+                        min(_SLOWEST_POLL, max(self.first_poll, (time.time() - changed_at) / 4))
+                    )
+        return None

@@ -1,0 +1,70 @@
+"""What is wanted of a host, or of the moving of its servers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+TEST_AGGREGATE = "tenant_filter_tests"
+
+
+class Maintenance(StrEnum):
+    NONE = ""
+    MANUAL = "manual"
+    AUTO = "auto"
+    HA = "ha"
+    TERMINATION = "termination"
+
+    @property
+    def empties_host(self) -> bool:
+        return self in (Maintenance.MANUAL, Maintenance.AUTO, Maintenance.TERMINATION)
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    """Names or ids. With no flavor the smallest that fits is used, and with no network none."""
+
+    image: str = "cirros"
+    flavor: str | None = None
+    network: str | None = None
+    seconds: float = 300
+
+
+@dataclass(frozen=True)
+class HostSpec:
+    name: str
+    """The compute service's host, which need not be the name of its hypervisor."""
+    lifecycle: bool = True
+    test: SmokeTest | None = None
+    zone_aggregate: str | None = None
+    aggregates: frozenset[str] | None = None
+    """The complete membership. Here and in `traits`, None means that it is not managed."""
+    traits: frozenset[str] | None = None
+    awaits_ha: bool = False
+    maintenance: Maintenance = Maintenance.NONE
+    reason: str = ""
+
+    @property
+    def terminating(self) -> bool:
+        return self.maintenance is Maintenance.TERMINATION
+
+
+class Policy(StrEnum):
+    LIVE = "live"
+    COLD = "cold"
+    STOP = "stop"
+    EVACUATE = "evacuate"
+
+
+@dataclass(frozen=True)
+class EvictionSpec:
+    host: str
+    policy: Policy = Policy.LIVE
+    target: str | None = None
+    skip_servers: frozenset[str] = frozenset()
+    skip_projects: frozenset[str] = frozenset()
+    """Both hold ids."""
+    parallel: int = 2
+    move_seconds: float = 1800
+    """For one try at moving a server, and for a busy one to become free."""
+    attempts: int = 3
+    deadline: float | None = None
+    """For the whole, in seconds since the epoch."""
