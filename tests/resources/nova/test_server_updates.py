@@ -190,3 +190,62 @@ async def test_what_happens_to_an_image_or_flavor_changes_nothing_that_runs(rig,
     assert actions(await rig.plan(alone(), converge=True)) == {}
     assert not change_of(await rig.up(alone(name="two"))).data_loss
     assert (await show(rig, first))["name"] == "two"
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        {"flavor": "m1.small", "flavor_update_policy": "REPLACE"},
+        {"image": "fedora", "image_update_policy": "REPLACE"},
+    ],
+    ids=["flavor", "image"],
+)
+async def test_a_replace_policy_makes_a_new_server(any_rig, new):
+    rig = any_rig
+    await rig.up(alone())
+    first, change = rig.ids()["vm"], change_of(await rig.up(alone(**new)))
+    assert (change.action, change.data_loss) == ("replace", True)
+    assert list((await rig.inventory())["server"]) == [rig.ids()["vm"]] != [first]
+
+
+async def test_a_rebuild_that_cannot_preserve_the_ephemeral_disk_says_so(any_rig):
+    rig, policy = any_rig, {"image_update_policy": "REBUILD_PRESERVE_EPHEMERAL"}
+    await rig.up(alone(**policy))
+    assert "ephemeral" in await failure(rig, alone(image="fedora", **policy))
+
+
+async def test_a_resize_beyond_the_quota_keeps_the_server(rig):
+    rig.sandbox.set_quota("compute.cores", 1)
+    await rig.up(alone())
+    first = await show(rig)
+    assert "Quota exceeded for cores" in await failure(rig, alone(flavor="m1.medium"))
+    await rig.up(alone())
+    assert await show(rig) == first
+
+
+async def test_a_busy_server_is_waited_for_and_named_if_it_stays_busy(rig):
+    await rig.up(alone())
+    rig.sandbox.delays.of["server.power"] = 3600
+    await act(rig, "os-stop")
+    reason = await failure(rig, alone(flavor="m1.small"))
+    assert f"{rig.ids()['vm']} while it is in task_state powering-off" in reason
+
+    async def finish_after_a_refusal(request, phase):
+        if request.status == 409:
+            rig.sandbox.settle()
+
+    rig.sandbox.intercept = finish_after_a_refusal
+    await rig.up(alone(flavor="m1.small"))
+    found = await show(rig)
+    assert (found["status"], found["flavor"]["id"]) == ("SHUTOFF", "2")
+
+
+async def test_an_own_port_that_lands_late_is_cleared_up(rig):
+    before, source = await rig.census(), alone(networks=[{"subnet": "private-subnet"}])
+    rig.sandbox.inject("land_later", "network", "POST", "/ports")
+    await rig.up(source)
+    assert [request.status for request in rig.sandbox.land()] == [201]
+
+    assert [change.action for change in (await rig.up(source)).changes] == ["delete"]
+    assert await rig.census() - before == {"server": 1, "port": 1}
+    assert len(await ports_of(rig)) == 1

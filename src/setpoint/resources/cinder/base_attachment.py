@@ -65,15 +65,20 @@ class BaseAttachment(ResourceType):
         held = _ours(context, before)
         if held and held != wanted:
             await _check_target(context, held, wanted)
-        try:
-            return await _move(context, held, wanted)
-        except (Busy, Blocked, NoAnswer):
-            raise
-        except (Failed, CloudError):
-            if before != wanted:
-                with suppress(Failed, CloudError):
-                    await _move(context, _ours(context, before), before)
-            raise
+        while True:
+            try:
+                return await _move(context, _ours(context, before), wanted)
+            except (Busy, NoAnswer):
+                raise
+            except (Failed, CloudError) as error:
+                # Going back too early would keep two attachments from swapping their volumes.
+                if isinstance(error, Blocked) and await context.other_work(str(error)):
+                    continue
+                if before != wanted:
+                    context.save(refused=list(wanted))
+                    with suppress(Failed, CloudError):
+                        await _move(context, _ours(context, before), before)
+                raise
 
     async def delete(self, context: Context) -> None:
         link = _ours(context, self.link(context.properties))
@@ -113,6 +118,8 @@ async def _move(context: Context, held: Link | None, wanted: Link) -> dict[str, 
     await _claim(context, wanted)
     attachment = await links.attach(context, wanted)
     context.change_id(wanted.volume)
+    if context.data.get("refused") == list(wanted):
+        context.save(refused=None)
     return attachment
 
 
@@ -123,6 +130,8 @@ async def _check_target(context: Context, held: Link, wanted: Link) -> None:
         raise Failed(f"Server {wanted.server} does not exist")
     if answer["server"].get("locked") and "admin" not in context.cloud.login.roles:
         raise Busy(f"Server {answer['server']['name']} ({wanted.server}) is locked")
+    if context.data.get("refused") == list(wanted):
+        await _require_clear_way(context, held, wanted)
     volume = await volumes.fetch(context.cloud, wanted.volume)
     if volume is None:
         raise Failed(f"Volume {wanted.volume} does not exist")
@@ -132,3 +141,13 @@ async def _check_target(context: Context, held: Link, wanted: Link) -> None:
         # One of our own servers may be waiting to swap its volume for this one's.
         if not await context.lookup(server_id):
             raise await volumes.in_use(context.cloud, volume)
+
+
+async def _require_clear_way(context: Context, held: Link, wanted: Link) -> None:
+    """A move that was refused once does not cost the guest its volume at every later try."""
+    if held.volume != wanted.volume:
+        await links.require_free(context.cloud, wanted)
+    path = f"{wanted.server_path}/os-volume_attachments"
+    for other in await context.cloud.compute.listing(path, "volumeAttachments") if wanted.device else ():
+        if other.get("device") == wanted.device and other["volumeId"] != held.volume:
+            raise Blocked(f"Server {wanted.server} has volume {other['volumeId']} at {wanted.device}")
