@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from setpoint.sandbox.server import Sandbox
 from tests.support.lab import fresh_project
+from tests.support.postgresql import running_postgresql
 from tests.support.rig import Rig
 from tests.support.shared import SHARED, require
 
@@ -13,6 +14,12 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared():
     return require(SHARED)
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with running_postgresql() as server:
+        yield server
 
 
 @pytest.fixture

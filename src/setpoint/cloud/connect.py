@@ -3,10 +3,13 @@
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from setpoint.cloud.pace import Pace
 from setpoint.model.cloud import Cloud
+
+if TYPE_CHECKING:
+    from openstack.config.cloud_region import CloudRegion
 
 DEFAULT_PACE = Pace()
 
@@ -25,15 +28,23 @@ async def connect(
     `known_as` stands for the auth URL in the login, for a cloud whose address changes between runs.
     Bad settings and refused credentials raise `InvalidInput`, and an unreachable cloud `CloudError`.
     """
-    # These take half a second to import, which commands that need no cloud should not pay.
+    # The OpenStack libraries take half a second to import, which commands that need no cloud should not pay.
+    from setpoint.cloud.settings import load_settings
+
+    async with log_in(load_settings(name, config), pace, known_as) as cloud:
+        yield cloud
+
+
+@asynccontextmanager
+async def log_in(
+    settings: "CloudRegion", pace: Pace = DEFAULT_PACE, known_as: str | None = None
+) -> AsyncIterator[Cloud]:
     from setpoint.cloud.client import HttpCloud
     from setpoint.cloud.endpoints import Endpoints
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
-    from setpoint.cloud.settings import load_settings
 
-    settings = load_settings(name, config)
-    pace = replace(pace, timeout=settings.config["api_timeout"] or pace.timeout)
+    pace = replace(pace, timeout=float(settings.config["api_timeout"]) or pace.timeout)
     memo = Memo()
     identity = Identity(settings, pace, memo)
     login = await identity.log_in()

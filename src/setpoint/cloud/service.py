@@ -72,6 +72,10 @@ class HttpService:
         request = self._request("PUT", path, None, version)
         return await self._transport.send(replace(request, body=body, changes=True, repeatable=repeatable))
 
+    async def patch(self, path: str, body: Json, *, version: str | None = None) -> Json:
+        request = self._request("PATCH", path, None, version)
+        return await self._transport.send(replace(request, body=body, changes=True))
+
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         with suppress(NotFound):
             await self._transport.send(replace(self._request("DELETE", path, query, version), changes=True))

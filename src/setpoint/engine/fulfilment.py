@@ -209,6 +209,8 @@ async def give_up(store: Store, root: RootStack, lock: Lock, order: Order, reaso
     async with journal.writing():
         recorder.close_dead_owners_work()
         journal.drop(order)
+        if root.deleted_at:
+            return
         if order.shown and not order.target:
             recorder.mark_root(Verb(order.shown.partition("_")[0]), Status.FAILED, reason)
         elif tree.root.status is Status.IN_PROGRESS:

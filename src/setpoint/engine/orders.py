@@ -11,7 +11,7 @@ from setpoint.engine.proposals import Request, propose_template
 from setpoint.engine.reading import Setting
 from setpoint.model.bundle import Bundle
 from setpoint.model.orders import Checkpoint, Deed, InProgress, NotNow, Order, StackExists
-from setpoint.model.records import Progress, RootStack, Status, Verb
+from setpoint.model.records import RootStack, Status, Verb
 from setpoint.model.values import Json
 
 ACTION_VERBS = {Deed.SUSPEND: Verb.SUSPEND, Deed.RESUME: Verb.RESUME, Deed.CHECK: Verb.CHECK}
@@ -34,14 +34,6 @@ class Terms:
     @classmethod
     def of(cls, root: RootStack) -> "Terms":
         return cls(root.owner, root.tags, root.timeout_minutes, root.rollback)
-
-
-def apply_shown(record: Progress, shown: str | None) -> None:
-    """Give a record that was only read the status that a waiting order has promised."""
-    if shown:
-        verb, _, status = shown.partition("_")
-        record.verb, record.status = Verb(verb), Status(status)
-        record.reason = "Started" if record.status is Status.IN_PROGRESS else "Cancelled"
 
 
 class Desk:

@@ -19,6 +19,16 @@ class Tree:
         for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
             self.add(instance)
 
+    def show(self, promised: Mapping[tuple[str, str], str]) -> None:
+        """For a tree that is only read. `promised` is what `Orders.shown` gave, before it was read."""
+        for (root_id, target), state in promised.items():
+            if root_id == self.root.id and not target:
+                self.root.show(state)
+            elif root_id == self.root.id:
+                for instance in self.at(target)[:1]:
+                    instance.show(state)
+                    self.nested.get(instance.physical_id or "", instance).show(state)
+
     def add(self, instance: Instance) -> None:
         self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
         self.set_physical_id(instance, instance.physical_id)

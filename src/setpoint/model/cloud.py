@@ -80,6 +80,8 @@ class Service(Protocol):
         self, path: str, body: Json = None, *, version: str | None = None, repeatable: bool = True
     ) -> Json: ...
 
+    async def patch(self, path: str, body: Json, *, version: str | None = None) -> Json: ...
+
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         """What is already gone counts as deleted."""
 

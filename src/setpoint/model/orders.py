@@ -40,6 +40,7 @@ class Order:
     starts: int = 0
     """How many owners have begun it."""
     created_at: float = field(default_factory=time.time)
+    request_id: str = ""
     details: dict[str, Json] = field(default_factory=dict)
     grant: Json = None
     """What lets the service act as the user who gave it. With none, the stack's own is used."""
@@ -72,6 +73,10 @@ class Checkpoint:
 
 
 class StackExists(SetpointError):
+    pass
+
+
+class TooManyStacks(SetpointError):
     pass
 
 

@@ -46,6 +46,13 @@ class Progress:
         """As Heat spells it: `CREATE_COMPLETE`."""
         return f"{self.verb}_{self.status}"
 
+    def show(self, promised: str | None) -> None:
+        """On a record that was only read: take the status that a waiting order has promised, if any."""
+        if promised:
+            verb, _, status = promised.partition("_")
+            self.verb, self.status = Verb(verb), Status(status)
+            self.reason = "Started" if self.status is Status.IN_PROGRESS else "Cancelled"
+
 
 def stack_key(login: Login, name: str) -> str:
     """Names are unique within one cloud, region and project."""

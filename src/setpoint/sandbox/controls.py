@@ -120,7 +120,7 @@ class Controls:
             hosts.start(cloud, name)
 
     def token(self, user: str = "demo") -> str:
-        return keystone.issue_token(self.cloud, user, user)
+        return keystone.issue_token(self.cloud, user, keystone.READERS.get(user, user))
 
     def expire_tokens(self) -> None:
         self.cloud.tokens.clear()

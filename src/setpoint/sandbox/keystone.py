@@ -1,4 +1,4 @@
-"""Identity v3: three users, each in the project of its name, and the ways they log in."""
+"""Identity v3: users, each in the project of its name, and the ways they log in."""
 
 import secrets
 from http import HTTPStatus
@@ -10,8 +10,11 @@ from setpoint.sandbox.core.clock import stamp
 from setpoint.sandbox.core.cloud import Cloud, stable_id
 from setpoint.sandbox.core.store import Row, public
 
-USERS = {name: stable_id("user", name).hex for name in ("admin", "demo", "alt")}
-PROJECTS = {name: stable_id("project", name).hex for name in USERS}
+TENANTS = [f"tenant{number}" for number in range(1, 21)]
+PROJECTS = {name: stable_id("project", name).hex for name in ("admin", "demo", "alt", "service", *TENANTS)}
+READERS = {"auditor": "demo"}
+"""Users who have only the reader role, in someone else's project."""
+USERS = {name: stable_id("user", name).hex for name in (*PROJECTS, *READERS)}
 PASSWORD = "sandbox-password"
 REGION = "RegionOne"
 DOMAIN = {"id": "default", "name": "Default"}
@@ -25,16 +28,19 @@ def unauthorized() -> Refusal:
 
 def valid_token(cloud: Cloud, id: object) -> Row | None:
     token = cloud.tokens.get(str(id))
+    if token and "trust" in token and cloud.trusts.get(token["trust"]) is None:
+        return None
     return token if token and token["expires"] > cloud.clock.now() else None
 
 
-def authenticate(call: Call, *, scoped: bool) -> None:
-    """Fill in who makes the call."""
+def authenticate(call: Call, *, scoped: bool) -> Row:
+    """Fill in who makes the call, and give their token."""
     token = valid_token(call.cloud, call.headers.get("x-auth-token"))
     if token is None or (scoped and not token["project"]):
         raise unauthorized()
     call.user_id, call.project_id = USERS[token["user"]], PROJECTS.get(token["project"], "")
     call.admin = token["project"] == "admin"
+    return token
 
 
 def issue_token(cloud: Cloud, user: str, project: str | None, **details: object) -> str:
@@ -51,14 +57,20 @@ def log_in(call: Call) -> Reply:
         methods = auth["identity"]["methods"]
         user, details = _prove(call.cloud, methods[0], auth["identity"][methods[0]])
         scope = auth.get("scope")
-        project = None if scope in (None, "unscoped") else _named(scope.get("project"), PROJECTS)
+        if isinstance(scope, dict) and "OS-TRUST:trust" in scope:
+            trust = call.cloud.trusts.get(scope["OS-TRUST:trust"]["id"])
+            if trust is None or trust["trustee_user_id"] != USERS[user]:
+                raise unauthorized()
+            user, project, details = trust["user"], trust["project"], details | {"trust": trust["id"]}
+        else:
+            project = None if scope in (None, "unscoped") else _named(scope.get("project"), PROJECTS)
     except (LookupError, TypeError, AttributeError):
         raise Refusal(400, "Invalid input for field auth: a part is missing or of the wrong type.") from None
     if "credential" in details:
         if scope:
             raise Refusal(401, "Application credentials cannot request a scope.")
         project = user
-    if project not in (None, user):
+    if project not in (None, READERS.get(user, user)):
         raise unauthorized()
     id = issue_token(call.cloud, user, project, methods=methods, **details)
     return Reply(201, _token_body(call, call.cloud.tokens[id]), {"X-Subject-Token": id})
@@ -109,6 +121,7 @@ def _token_body(call: Call, token: Row) -> Row:
     }
     if project:
         roles = ["admin", "manager", "member", "reader"] if project == "admin" else ["member", "reader"]
+        roles = ["reader"] if user in READERS else roles
         body |= {
             "project": {"domain": DOMAIN, "id": PROJECTS[project], "name": project},
             "is_domain": False,
@@ -167,7 +180,8 @@ def revoke_token(call: Call) -> Reply:
 @route("GET", "/auth/projects")
 def own_projects(call: Call) -> Row:
     user = _named({"id": call.user_id}, USERS)
-    return {"projects": [{"id": PROJECTS[user], "name": user, "domain_id": "default", "enabled": True}]}
+    name = READERS.get(user, user)
+    return {"projects": [{"id": PROJECTS[name], "name": name, "domain_id": "default", "enabled": True}]}
 
 
 def _serve_directory(kind: str, known: dict[str, str]) -> None:

@@ -100,7 +100,7 @@ class Sandbox(Controls):
             "auth_url": self.auth_url,
             "username": user,
             "password": keystone.PASSWORD,
-            "project_name": user,
+            "project_name": keystone.READERS.get(user, user),
             "user_domain_name": "Default",
             "project_domain_name": "Default",
         }

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from setpoint.sandbox import cinder, glance, keystone, neutron, nova, placement
+from setpoint.sandbox import trusts as trusts  # It adds its routes to Keystone's.
 from setpoint.sandbox.core.api import Call, Refusal, Reply, Service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 

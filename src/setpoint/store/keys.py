@@ -24,12 +24,21 @@ class Keyring:
     def create_if_absent(self) -> None:
         if not self.path.exists():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.replace([new_key()])
+            self._write([_new_key()])
 
-    def keys(self) -> list[str]:
-        return self._current()[0]
+    def add_spare(self) -> None:
+        """It can read, so that every process may have it before any writes with it."""
+        self._write([*self._current()[0], _new_key()])
 
-    def replace(self, keys: Sequence[str]) -> None:
+    def promote_spare(self) -> None:
+        *others, spare = self._current()[0]
+        self._write([spare, *others])
+
+    def drop_old(self) -> None:
+        """Keep the first key, and the one that wrote before it."""
+        self._write(self._current()[0][:2])
+
+    def _write(self, keys: Sequence[str]) -> None:
         write_private(self.path, "".join(f"{key}\n" for key in keys).encode())
 
     def seal(self, value: Json) -> bytes:
@@ -63,7 +72,7 @@ class Keyring:
         return keys, MultiFernet(map(Fernet, keys))
 
 
-def new_key() -> str:
+def _new_key() -> str:
     from cryptography.fernet import Fernet
 
     return Fernet.generate_key().decode()

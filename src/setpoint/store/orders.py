@@ -1,10 +1,7 @@
 """The queue of each stack's orders. Posting one never waits for the stack's owner."""
 
-from dataclasses import asdict
-
 from sqlalchemy import insert, select
 
-from setpoint.model.bundle import Bundle
 from setpoint.model.orders import Checkpoint, Order, StackExists
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
@@ -18,16 +15,16 @@ class Orders:
     def __init__(self, database: Database, keyring: Keyring) -> None:
         self._database, self._keyring = database, keyring
 
-    def post(self, root: RootStack, order: Order, *, first: Bundle | None = None) -> None:
-        """`first` is the template of a stack that is stored together with the order that makes it."""
+    def post(self, root: RootStack, order: Order, *, is_new: bool = False) -> None:
+        """A new stack is stored, with its template, together with the order that makes it."""
         row = rows.to_row(order, root, self._keyring)
         del row["number"]
         written = [(tables.orders, row)]
-        if first:
+        if is_new:
             revision = {
                 "id": root.revision_id,
                 "root_id": root.id,
-                "sealed": self._keyring.seal(asdict(first)),
+                "sealed": self._keyring.seal(order.details["bundle"]),
             }
             written += [(tables.root_stacks, rows.flat(root)), (tables.revisions, revision)]
         try:

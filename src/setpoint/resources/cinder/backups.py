@@ -29,17 +29,44 @@ async def back_up(context: Context) -> None:
         body = {"volume_id": context.id, "name": context.physical_name, "description": token}
         return str((await context.cloud.volume.post("/backups", {"backup": body}))["backup"]["id"])
 
-    async def discard(backup_id: str) -> None:
+    async def delete(backup_id: str) -> None:
         await context.cloud.volume.delete(_path_of(backup_id))
 
     backup_id = await context.make(_part(context), send, partial(_find, context))
+    if cause := await _why_not_made(context, backup_id):
+        await context.unmake(_part(context), delete, partial(_find, context))
+        raise Failed(f"The volume is kept, because its backup failed: {cause}")
+
+
+async def capture(context: Context, token: str) -> str:
+    """A backup for a checkpoint. It is named by its token, so that it can be found without its volume."""
+    if found := await _named(context.cloud, token):
+        backup_id = found[0]
+    else:
+        body = {"volume_id": context.id, "name": token, "description": context.physical_name, "force": True}
+        backup_id = (await context.cloud.volume.post("/backups", {"backup": body}))["backup"]["id"]
+    if cause := await _why_not_made(context, backup_id):
+        raise Failed(f"The backup failed: {cause}")
+    return backup_id
+
+
+async def discard(cloud: Cloud, token: str) -> None:
+    for backup_id in await _named(cloud, token):
+        await cloud.volume.delete(_path_of(backup_id))
+
+
+async def _named(cloud: Cloud, name: str) -> list[str]:
+    listed = await cloud.volume.listing("/backups/detail", "backups", {"name": name})
+    return [each["id"] for each in listed if each["name"] == name and each["status"] != "deleting"]
+
+
+async def _why_not_made(context: Context, backup_id: str) -> str | None:
     backup = await context.until(
         BACKUPS, backup_id, lambda backup: backup is None or backup["status"] != "creating", "the backup"
     )
-    if backup is None or backup["status"] not in ("available", "restoring"):
-        await context.unmake(_part(context), discard, partial(_find, context))
-        cause = (backup.get("fail_reason") or backup["status"]) if backup else "it was deleted"
-        raise Failed(f"The volume is kept, because its backup failed: {cause}")
+    if backup and backup["status"] in ("available", "restoring"):
+        return None
+    return str(backup.get("fail_reason") or backup["status"]) if backup else "it was deleted"
 
 
 def outdate(context: Context) -> None:

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterable
 
+from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties, Unknown, Value
+from setpoint.resources.cinder import backups
 from setpoint.resources.cinder.base_volume import BaseVolume
 from setpoint.resources.cinder.settings import Settings
 
@@ -23,6 +25,7 @@ class Volume(BaseVolume):
     """A block device. It can grow, but not shrink. As in Heat, its type alone decides on multiattach."""
 
     name = "OS::Cinder::Volume"
+    can_capture = True
     properties = {
         "availability_zone": Property("string"),
         "size": Property("integer", updatable=True, constraints=[Range(min=1)]),
@@ -104,6 +107,12 @@ class Volume(BaseVolume):
         return {
             key: value for key, value in self.drift(state).items() if state.properties[key] not in (None, "")
         }
+
+    async def capture(self, context: Context, token: str) -> Properties:
+        return {"backup_id": await backups.capture(context, token)}
+
+    async def discard(self, cloud: Cloud, token: str) -> None:
+        await backups.discard(cloud, token)
 
 
 def _may_be_empty(value: Value) -> bool:

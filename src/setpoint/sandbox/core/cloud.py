@@ -37,6 +37,7 @@ class Cloud:
 
         self.quotas = Table(store, "quota")
         self.credentials = Table(store, "application_credential", "user_id")
+        self.trusts = Table(store, "trust")
         self.images = Table(store, "image", "name")
 
         labels = ("name", "description", "tags")

@@ -12,8 +12,10 @@ from setpoint.resources.nova.server import (
     boot,
     deletion,
     handover,
+    images,
     observation,
     planning,
+    power,
     rules,
     schema,
     updates,
@@ -27,7 +29,7 @@ class Server(ResourceType):
     attributes = schema.ATTRIBUTES
     provides = "nova.server"
     name_limit = 53
-    can_snapshot = True
+    can_snapshot = can_capture = True
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         return rules.check(properties)
@@ -105,6 +107,19 @@ class Server(ResourceType):
 
     async def snapshot(self, context: Context) -> None:
         await deletion.snapshot(context)
+
+    async def suspend(self, context: Context) -> None:
+        await power.suspend(context)
+
+    async def resume(self, context: Context) -> None:
+        await power.resume(context)
+
+    async def capture(self, context: Context, token: str) -> Properties:
+        return await images.capture(context, token)
+
+    async def discard(self, cloud: Cloud, token: str) -> None:
+        for image_id in await images.find(cloud, token):
+            await images.delete(cloud, image_id)
 
     async def delete(self, context: Context) -> None:
         await deletion.delete(context)

@@ -4,14 +4,12 @@ import math
 import time
 from functools import partial
 
-from setpoint.model.cloud import Cloud
-from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.steps import Context, Failed
 from setpoint.model.values import Json
 from setpoint.resources.nova.refusals import passing_refusals
-from setpoint.resources.nova.server import api, block_devices, interfaces, networks, ports, volumes
+from setpoint.resources.nova.server import api, block_devices, images, interfaces, networks, ports, volumes
 
 _SNAPSHOT_FRESH_SECONDS = 600
-_TOKEN_PROPERTY = "setpoint_token"
 
 
 async def delete(context: Context) -> None:
@@ -64,38 +62,9 @@ async def snapshot(context: Context) -> None:
     if time.time() - context.data.get("snapshot_ended", math.inf) > _SNAPSHOT_FRESH_SECONDS:
         context.save(snapshot_ended=None, old_snapshots=context.data.get("old_snapshots", 0) + 1)
     part = f"snapshot-{context.data.get('old_snapshots', 0)}"
-
-    async def send(token: str) -> str:
-        body = {"name": context.physical_name, "metadata": {_TOKEN_PROPERTY: token}}
-        return str((await api.act(context, "createImage", body))["image_id"])
-
-    async def discard(image_id: str) -> None:
-        await context.cloud.image.delete(_image_path(image_id))
-
-    find = partial(_images_with_token, context.cloud)
-    image_id = await context.make(part, send, find)
-    image = await context.until(_IMAGE, image_id, _upload_ended, "saving an image of the server")
-    if image is None or image["status"] != "active":
-        await context.unmake(part, discard, find)
+    find = partial(images.find, context.cloud)
+    image_id = await context.make(part, partial(images.begin, context), find)
+    if not await images.is_saved(context, image_id):
+        await context.unmake(part, partial(images.delete, context.cloud), find)
         raise Failed("Nova could not save an image of the server, so it was not deleted")
     context.save(snapshot_ended=context.data.get("snapshot_ended") or time.time())
-
-
-def _upload_ended(image: Json) -> bool:
-    return image is None or image["status"] in ("active", "killed", "deleted", "pending_delete")
-
-
-def _image_path(image_id: str) -> str:
-    return f"/images/{api.segment(image_id)}"
-
-
-async def _fetch_image(cloud: Cloud, image_id: str) -> Json:
-    return await cloud.image.get_or_none(_image_path(image_id))
-
-
-async def _images_with_token(cloud: Cloud, token: str) -> list[str]:
-    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
-    return [image["id"] for image in images if image.get(_TOKEN_PROPERTY) == token]
-
-
-_IMAGE = Watch(_fetch_image)

@@ -1,0 +1,110 @@
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from setpoint.cli.approval import require_yes
+from setpoint.cli.options import yes_option
+from setpoint.cli.output import counted, say, styled
+from setpoint.cli.serving import service_options
+from setpoint.model.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from setpoint.service.settings import Settings
+
+_DAY = 24 * 3600
+_DAYS = click.IntRange(0, 100_000)
+
+
+@click.group()
+def admin() -> None:
+    """Look after the state, and the service's place in the catalog.
+
+    \b
+    Example:
+      setpoint admin purge --stacks 30 --config /etc/setpoint/setpoint.toml
+    """
+
+
+@admin.command()
+@service_options
+def migrate(settings: "Settings") -> None:
+    """Create the state's schema, or bring it up to this version."""
+    with settings.open_store(migrate=True) as store:
+        say(styled(f"The schema is up to date. Its key is in {store.keyring.path}."))
+
+
+@admin.command()
+@click.option("--stacks", type=_DAYS, metavar="DAYS", help="Stacks that were deleted longer ago than this.")
+@click.option("--events", type=_DAYS, metavar="DAYS", help="Events of any stack that are older than this.")
+@yes_option
+@service_options
+def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings") -> None:
+    """Remove the records of deleted stacks, and old events. The cloud is not touched."""
+    if stacks is None and events is None:
+        raise InvalidInput("Give --stacks DAYS, --events DAYS or both.")
+    with settings.open_store() as store:
+        require_yes("Remove these records for good?", yes)
+        if stacks is not None:
+            say(f"Purged {counted(store.upkeep.purge_stacks(time.time() - stacks * _DAY), 'deleted stack')}.")
+        if events is not None:
+            say(f"Purged {counted(store.upkeep.purge_events(time.time() - events * _DAY), 'event')}.")
+
+
+@admin.command("rotate-key")
+@click.option(
+    "--step",
+    type=click.Choice(["add", "promote", "reseal"]),
+    help="One step only. With several machines, copy the key file to all of them after each.",
+)
+@yes_option
+@service_options
+def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
+    """Encrypt the state with a new key, while it is in use.
+
+    The key before it stays in the file, for writes that were on their way. Older ones are removed.
+    """
+    with settings.open_store() as store:
+        store.check_key()
+        require_yes(f"Change the keys in {store.keyring.path}?", yes)
+        if step in (None, "add"):
+            store.keyring.add_spare()
+            say("Added a new key, which can read but does not write yet.")
+        if step in (None, "promote"):
+            store.keyring.promote_spare()
+            say("The last key of the file is now the first, and writes.")
+        if step in (None, "reseal"):
+            say(f"Encrypted {counted(store.upkeep.reseal(), 'row')} again.")
+
+
+@admin.command()
+@click.argument("url", required=False)
+@yes_option
+@service_options
+def register(url: str | None, yes: bool, settings: "Settings") -> None:
+    """Point this region's orchestration endpoints in Keystone at URL, by default `public_url`.
+
+    --os-cloud must be an administrator's. URL is the service's root, without /v1.
+    """
+    import asyncio
+
+    from setpoint.cloud.connect import connect
+    from setpoint.cloud.registration import plan_registration, register
+
+    root = (url or settings.public_url).rstrip("/")
+    if not root.startswith(("http://", "https://")) or "%" in root or "$" in root:
+        raise InvalidInput("Give the service's address, such as https://heat.example.org, with no /v1.")
+
+    async def work() -> None:
+        async with connect(settings.os_cloud or None) as cloud:
+            wanted = await plan_registration(cloud, {"orchestration": f"{root}/v1/%(project_id)s"})
+            for each in wanted:
+                before = each.present["url"] if each.present else "(none)"
+                say(styled(f"  {each.service_type} {each.interface}: {before} -> {each.url}"))
+            if wanted:
+                require_yes(f"Change the catalog of region {cloud.login.region}?", yes)
+            for each in wanted:
+                await register(cloud, each)
+            say(f"The catalog points at {styled(root)}.")
+
+    asyncio.run(work())

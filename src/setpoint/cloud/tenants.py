@@ -1,0 +1,160 @@
+"""A service's dealings with Keystone: who is calling, and how to act for them later. Every call blocks."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cachetools import TTLCache
+from keystoneauth1 import access, exceptions, loading
+from keystoneauth1.access import AccessInfo
+from keystoneauth1.identity.base import BaseIdentityPlugin
+from keystoneauth1.session import Session
+from openstack.config.cloud_region import CloudRegion
+from requests import Response
+
+from setpoint.cloud.errors import error_from
+from setpoint.cloud.identity import USER_AGENT
+from setpoint.model.cloud import CloudError, Login
+from setpoint.model.problems import InvalidInput
+from setpoint.model.values import Json
+
+_SCOPES = ("project_", "tenant_", "domain_", "system_", "trust_")
+_TIMEOUT = 30
+_TRUST_TOKEN_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Caller:
+    login: Login
+    user_name: str
+    access: AccessInfo = field(repr=False)
+
+
+class _Supplied(BaseIdentityPlugin):
+    """Gets each token from a function, which is told whether an earlier one has gone stale."""
+
+    def __init__(self, auth_url: str, obtain: Callable[[bool], AccessInfo]) -> None:
+        super().__init__(auth_url=auth_url)
+        self._obtain, self._asked = obtain, False
+
+    def get_auth_ref(self, session: Session, **_options: Any) -> AccessInfo:
+        renewing, self._asked = self._asked, True
+        return self._obtain(renewing)
+
+
+class Tenants:
+    """A grant is a trust, or the caller's own token where Keystone gives no trust."""
+
+    def __init__(self, settings: CloudRegion, own: Login) -> None:
+        """`own` is the service's login, whose cloud and region all tenants' work goes to."""
+        self.own, self._auth_type = own, settings.config["auth_type"]
+        self._config = settings.config | {"region_name": own.region}
+        auth: Mapping[str, Any] = settings.config["auth"]
+        self._credentials = {key: value for key, value in auth.items() if not key.startswith(_SCOPES)}
+        if "password" not in self._credentials:
+            raise InvalidInput("The service must log in with a password, since only that can use a trust.")
+        verify, certificate = settings.get_requests_verify_args()
+        self._session = Session(verify=verify, cert=certificate, timeout=_TIMEOUT, user_agent=USER_AGENT)
+        self._trust_tokens: TTLCache[str, AccessInfo] = TTLCache(1000, _TRUST_TOKEN_SECONDS)
+        self._mutex = threading.Lock()
+
+    def identify(self, token: str) -> Caller | None:
+        """None unless the token is valid and scoped to a project. A token may always ask about itself."""
+        if not (token.isascii() and token.isprintable()) or not token.strip():
+            return None
+        response = self._ask("GET", "/auth/tokens", token, (400, 401, 403, 404), subject=token)
+        if not response.ok or not (info := access.create(body=response.json(), auth_token=token)).project_id:
+            return None
+        login = Login(
+            self.own.auth_url,
+            self.own.region,
+            info.project_id,
+            info.project_name or "",
+            info.user_id or "",
+            frozenset(info.role_names or ()),
+        )
+        return Caller(login, info.username or "", info)
+
+    def delegate(self, caller: Caller) -> Json:
+        login, token = caller.login, caller.access.auth_token or ""
+        trust = {
+            "trustor_user_id": login.user_id,
+            "trustee_user_id": self.own.user_id,
+            "project_id": login.project_id,
+            "roles": [{"name": role} for role in sorted(login.roles)],
+            "impersonation": True,
+        }
+        response = self._ask("POST", "/OS-TRUST/trusts", token, (403,), body={"trust": trust})
+        means = {"trust_id": response.json()["trust"]["id"]} if response.ok else {"token": token}
+        return {"user_id": login.user_id, "roles": sorted(login.roles), **means}
+
+    def revoke(self, grant: Json) -> None:
+        """As best it can. A trust that impersonates its trustor may delete itself."""
+        if trust_id := grant.get("trust_id"):
+            with contextlib.suppress(CloudError, exceptions.ClientException):
+                token = self._trust_token(trust_id, renewing=False).auth_token or ""
+                self._ask("DELETE", f"/OS-TRUST/trusts/{trust_id}", token, ())
+            with self._mutex:
+                self._trust_tokens.pop(trust_id, None)
+
+    def settings_for(self, caller: Caller) -> CloudRegion:
+        """Logging in with these sends no request."""
+        return self._settings(lambda _renewing: caller.access)
+
+    def settings_under(self, grant: Json) -> CloudRegion:
+        if "trust_id" in grant:
+            return self._settings(lambda renewing: self._trust_token(grant["trust_id"], renewing=renewing))
+
+        def own_token(_renewing: bool) -> AccessInfo:
+            if (caller := self.identify(grant["token"])) is None:
+                cause = "the user's token has expired, and Keystone gave no trust"
+                raise exceptions.AuthorizationFailure(f"{cause}. Repeat the request to carry on.")
+            return caller.access
+
+        return self._settings(own_token)
+
+    def _settings(self, obtain: Callable[[bool], AccessInfo]) -> CloudRegion:
+        return CloudRegion(config=self._config, auth_plugin=_Supplied(self.own.auth_url, obtain))
+
+    def _trust_token(self, trust_id: str, *, renewing: bool) -> AccessInfo:
+        with self._mutex:
+            known = None if renewing else self._trust_tokens.get(trust_id)
+        if known:
+            return known
+        loader: loading.BaseLoader[BaseIdentityPlugin] = loading.get_plugin_loader(self._auth_type)
+        plugin = loader.load_from_options(**self._credentials, trust_id=trust_id)
+        info = plugin.get_access(self._session)
+        with self._mutex:
+            self._trust_tokens[trust_id] = info
+        return info
+
+    def _ask(
+        self,
+        method: str,
+        path: str,
+        token: str,
+        tolerated: tuple[int, ...],
+        subject: str = "",
+        body: Json = None,
+    ) -> Response:
+        headers = {"X-Auth-Token": token} | ({"X-Subject-Token": subject} if subject else {})
+        try:
+            response = self._session.request(
+                f"{self.own.auth_url}/v3{path}",
+                method,
+                json=body,
+                headers=headers,
+                raise_exc=False,
+                redirect=False,
+                log=False,
+                connect_retries=int(method == "GET"),
+            )
+        except exceptions.ClientException as error:
+            raise CloudError(
+                f"Cannot reach Keystone at {self.own.auth_url}: {type(error).__name__}"
+            ) from None
+        if response.status_code >= 300 and response.status_code not in tolerated:
+            raise error_from("identity", response.status_code, response.headers, response.content)
+        return response

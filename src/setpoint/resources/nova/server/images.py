@@ -1,0 +1,53 @@
+"""Images of a server's disk, each marked with a token."""
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.values import Json, Properties
+from setpoint.resources.nova.server import api
+
+_TOKEN_PROPERTY = "setpoint_token"
+
+
+async def begin(context: Context, token: str) -> str:
+    body = {"name": context.physical_name, "metadata": {_TOKEN_PROPERTY: token}}
+    return str((await api.act(context, "createImage", body))["image_id"])
+
+
+async def find(cloud: Cloud, token: str) -> list[str]:
+    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
+    return [image["id"] for image in images if image.get(_TOKEN_PROPERTY) == token]
+
+
+async def is_saved(context: Context, image_id: str) -> bool:
+    """Waits for the upload to end."""
+    image = await context.until(_IMAGE, image_id, _upload_ended, "saving an image of the server")
+    return image is not None and image["status"] == "active"
+
+
+async def delete(cloud: Cloud, image_id: str) -> None:
+    await cloud.image.delete(_path(image_id))
+
+
+async def capture(context: Context, token: str) -> Properties:
+    if not (await api.current(context))["image"]:
+        return {}  # It runs from a volume, which has its own part in the checkpoint if the stack made it.
+    image_id = next(iter(await find(context.cloud, token)), None) or await begin(context, token)
+    if not await is_saved(context, image_id):
+        raise Failed("Nova could not save an image of the server")
+    await api.until_idle(context, "saving an image of the server")
+    return {"image": image_id}
+
+
+def _upload_ended(image: Json) -> bool:
+    return image is None or image["status"] in ("active", "killed", "deleted", "pending_delete")
+
+
+def _path(image_id: str) -> str:
+    return f"/images/{api.segment(image_id)}"
+
+
+async def _fetch(cloud: Cloud, image_id: str) -> Json:
+    return await cloud.image.get_or_none(_path(image_id))
+
+
+_IMAGE = Watch(_fetch)

@@ -1,0 +1,30 @@
+"""Keystone's trusts, of the impersonating kind."""
+
+import secrets
+
+from setpoint.sandbox.core.api import Call, Refusal, Reply
+from setpoint.sandbox.keystone import authenticate, route
+
+
+@route("POST", "/OS-TRUST/trusts")
+def create_trust(call: Call) -> Reply:
+    given, token = call.section("trust"), authenticate(call, scoped=False)
+    if "credential" in token or "trust" in token:
+        raise Refusal(403, "This token may not be used to make a trust.")
+    if (given.get("trustor_user_id"), given.get("project_id")) != (call.user_id, call.project_id):
+        raise Refusal(403, "A trust can be made only by its trustor, in a project of theirs.")
+    if given.get("impersonation") is not True or not isinstance(given.get("trustee_user_id"), str):
+        raise Refusal(400, "The sandbox has only trusts with a trustee that impersonates the trustor.")
+    trust = {"id": secrets.token_hex(16), "user": token["user"], "project": token["project"]}
+    call.cloud.trusts.add(trust | {key: given[key] for key in ("trustee_user_id", "project_id")})
+    return Reply(201, {"trust": given | {"id": trust["id"]}})
+
+
+@route("DELETE", "/OS-TRUST/trusts/{}")
+def delete_trust(call: Call, id: str) -> Reply:
+    if (trust := call.cloud.trusts.get(id)) is None:
+        raise Refusal(404, f"Could not find trust: {id}.")
+    if trust["user"] != authenticate(call, scoped=False)["user"] and not call.admin:
+        raise Refusal(403, "A trust can be deleted only by its trustor.")
+    call.cloud.trusts.remove(trust)
+    return Reply(204)

@@ -1,0 +1,1 @@
+"""Orders, workers and take-over. It only schedules what the engine does."""

@@ -1,0 +1,38 @@
+"""What every part of a running service shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from setpoint.cloud.connect import log_in
+from setpoint.cloud.settings import load_settings
+from setpoint.cloud.tenants import Tenants
+from setpoint.engine.pace import Pace
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.resources.catalog import Catalog
+from setpoint.service.settings import Settings
+from setpoint.store.store import Store
+
+# Hundreds of operations may be watching their inboxes at once.
+SERVICE_PACE = Pace(inbox=0.5)
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    store: Store
+    tenants: Tenants
+    catalog: TypeCatalog
+    pace: Pace
+
+
+async def open_site(
+    settings: Settings, config: Mapping[str, Any] | None = None, pace: Pace = SERVICE_PACE
+) -> Site:
+    """`config` is an entry of clouds.yaml, to use instead of the user's files and variables."""
+    own = load_settings(settings.os_cloud or None, config)
+    async with log_in(own) as cloud:
+        tenants = Tenants(own, cloud.login)
+    store = settings.open_store()
+    store.check_key()
+    return Site(settings, store, tenants, Catalog(), pace)
