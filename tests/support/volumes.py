@@ -34,9 +34,9 @@ async def live(rig, name="disk"):
 
 
 async def whereabouts(rig, name="disk"):
-    """Its status, and its device on each server, by the server's name in the stack."""
+    """Its status, and the letter of its device on each server, by the server's name."""
     found, names = await live(rig, name), {id: name for name, id in rig.ids().items()}
-    return found["status"], {names.get(one["server_id"]): one["device"] for one in found["attachments"]}
+    return found["status"], {names.get(one["server_id"]): one["device"][-1] for one in found["attachments"]}
 
 
 @contextlib.asynccontextmanager

@@ -8,7 +8,7 @@ from tests.support.servers import act, failure
 from tests.support.volumes import VM, attached, attachment, live, volume, whereabouts
 
 both_names = pytest.mark.parametrize("family", ["OS", "AWS"])
-ON_VM = ("in-use", {"vm": "/dev/vdc"})
+ON_VM = ("in-use", {"vm": "c"})
 
 
 @both_names
@@ -20,7 +20,7 @@ async def test_each_step_is_waited_for_and_a_change_moves_the_volume(any_rig, fa
     plan = await rig.up(ends | {"link": attachment(family, server="other", device="/dev/vdd")})
     assert actions(plan) == {"link": {"OS": "update", "AWS": "replace"}[family]}
     assert not plan.changes[0].data_loss
-    assert await whereabouts(rig) == ("in-use", {"other": "/dev/vdd"})
+    assert await whereabouts(rig) == ("in-use", {"other": "d"})
 
     await rig.up(ends)
     assert await whereabouts(rig) == ("available", {})
@@ -70,7 +70,7 @@ async def test_a_refused_move_leaves_the_volume_where_it_was(any_rig):
     assert [one["action"] for one in history["instanceActions"]].count("detach_volume") == 1
 
     await rig.up(attached() | {"link": attachment(device="/dev/vdd")})
-    assert await whereabouts(rig) == ("in-use", {"vm": "/dev/vdd"})
+    assert await whereabouts(rig) == ("in-use", {"vm": "d"})
 
 
 async def test_two_servers_swap_their_volumes(any_rig):
@@ -78,7 +78,7 @@ async def test_two_servers_swap_their_volumes(any_rig):
     await rig.up(ends | {"a": attachment(), "b": attachment(server="other", volume="spare")})
     await rig.up(ends | {"a": attachment(volume="spare"), "b": attachment(server="other")})
     assert await whereabouts(rig, "spare") == ON_VM
-    assert await whereabouts(rig) == ("in-use", {"other": "/dev/vdc"})
+    assert await whereabouts(rig) == ("in-use", {"other": "c"})
 
 
 async def test_an_attachment_that_was_there_before_is_not_taken_for_ours(rig):

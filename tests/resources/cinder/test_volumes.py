@@ -62,7 +62,7 @@ async def test_a_volume_that_is_detached_for_a_change_goes_back_even_after_a_kil
 
     assert await rig.killed(rig.up(attached(read_only=True)), flag_is_set)
     await rig.up(attached(read_only=True))
-    assert await whereabouts(rig) == ("in-use", {"vm": "/dev/vdc"})
+    assert await whereabouts(rig) == ("in-use", {"vm": "c"})
     assert (await live(rig))["metadata"]["readonly"] == "True"
 
 
@@ -89,7 +89,7 @@ async def test_a_failed_extend_is_no_reason_to_replace_the_volume(rig):
     assert "stays at 1 GB" in await failure(rig, attached(size=2), "disk")
     assert "error_extending" in await failure(rig, attached(size=2), "disk")
     assert not any(change.data_loss for change in rig.last_plan.changes)
-    assert await whereabouts(rig) == ("error_extending", {"vm": "/dev/vdc"})
+    assert await whereabouts(rig) == ("error_extending", {"vm": "c"})
 
     rig.sandbox.set_fields(rig.ids()["disk"], status="in-use")
     await rig.up(attached(size=2))
@@ -165,7 +165,7 @@ async def test_restoring_a_backup_is_planned_as_a_loss_and_keeps_name_and_attach
     await rig.up(attached(name="new"))
     change = change_of(await rig.up(attached(name="new", backup_id=backup)), "disk")
     assert (change.action, change.data_loss) == ("update", True)
-    assert ((await live(rig))["name"], await whereabouts(rig)) == ("new", ("in-use", {"vm": "/dev/vdc"}))
+    assert ((await live(rig))["name"], await whereabouts(rig)) == ("new", ("in-use", {"vm": "c"}))
 
 
 async def test_a_volume_whose_backup_fails_is_kept(rig):

@@ -4,6 +4,7 @@ As in Heat, the physical id is the volume's. `data["link"]` is the link that is 
 seen to be absent, before it is asked for, and emptied once it is gone. An adopted attachment has no entry.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
@@ -149,5 +150,10 @@ async def _require_clear_way(context: Context, held: Link, wanted: Link) -> None
         await links.require_free(context.cloud, wanted)
     path = f"{wanted.server_path}/os-volume_attachments"
     for other in await context.cloud.compute.listing(path, "volumeAttachments") if wanted.device else ():
-        if other.get("device") == wanted.device and other["volumeId"] != held.volume:
+        if _slot(other.get("device")) == _slot(wanted.device) and other["volumeId"] != held.volume:
             raise Blocked(f"Server {wanted.server} has volume {other['volumeId']} at {wanted.device}")
+
+
+def _slot(device: str | None) -> str:
+    """Nova keeps the last letters of a device's name, and takes the rest from the root disk's."""
+    return re.sub("^(/dev/)?x?[a-z]?d", "", device or "")

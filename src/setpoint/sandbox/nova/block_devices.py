@@ -3,6 +3,7 @@
 import itertools
 import re
 import string
+from collections.abc import Collection
 
 from setpoint.sandbox.cinder import attachments, snapshots, types, volumes
 from setpoint.sandbox.core import checks
@@ -103,12 +104,16 @@ def _check_source(call: Call, device: Row) -> None:
 def reserve_given(call: Call, server: Row) -> None:
     """Name every device, and reserve the volumes that exist already."""
     devices = server["_devices"]
-    taken = {_full_name(device["device_name"]) for device in devices if device.get("device_name")}
+    root = next((device.get("device_name") for device in devices if device.get("boot_index") == 0), None)
+    server["root_device_name"] = f"/dev/{(root or 'sda').removeprefix('/dev/')}"
+    taken = {device["device_name"] for device in devices if device.get("device_name")}
     for device in devices:
         if device.get("boot_index") == 0:
-            device["device_name"] = _full_name(device.get("device_name") or "vda")
+            device["device_name"] = server["root_device_name"]
+        elif name := device.get("device_name"):
+            device["device_name"] = f"/dev/{name.removeprefix('/dev/')}"
         else:
-            device["device_name"] = _full_name(device.get("device_name") or free_name(taken))
+            device["device_name"] = name_device(server, None, taken)
         taken.add(device["device_name"])
         if device["source_type"] == "volume":
             reserve(call, server, call.cloud.volumes[device["uuid"]], device)
@@ -142,11 +147,16 @@ def let_go(cloud: Cloud, server: Row, *, keep_records: bool = False) -> None:
             volumes.begin_delete(as_service(cloud, server["project_id"]), volume)
 
 
-def free_name(taken: set[str]) -> str:
-    letters = string.ascii_lowercase
-    suffixes = itertools.chain(letters[1:], map("".join, itertools.product(letters, repeat=2)))
-    return next(name for suffix in suffixes if (name := f"/dev/vd{suffix}") not in taken)
+def name_device(server: Row, asked: str | None, taken: Collection[str]) -> str:
+    """A name like the root disk's, with the last letters that are asked for or else the first free ones."""
+    prefix = server["root_device_name"].removesuffix(_letters(server["root_device_name"]))
+    used = {_letters(name) for name in (server["root_device_name"], *taken)}
+    if asked and _letters(asked) in used:
+        raise Refusal(409, f"The supplied device path ({asked}) is in use.")
+    pairs = map("".join, itertools.product(string.ascii_lowercase, repeat=2))
+    free = (letters for letters in itertools.chain(string.ascii_lowercase, pairs) if letters not in used)
+    return str(prefix + (_letters(asked) if asked else next(free)))
 
 
-def _full_name(name: str) -> str:
-    return re.sub("^(?!/dev/)", "/dev/", name)
+def _letters(device: str) -> str:
+    return re.sub("^(/dev/)?x?[a-z]?d", "", device)

@@ -88,8 +88,10 @@ class Viewer:
             "hypervisor_hostname": server["host"],
             "instance_name": f"instance-{server['_seq']:08x}",
         }
-        more = {name: server[name] for name in ("hostname", "reservation_id", "user_data")}
-        more |= {"launch_index": 0, "kernel_id": "", "ramdisk_id": "", "root_device_name": "/dev/vda"}
+        more = {
+            name: server[name] for name in ("hostname", "reservation_id", "user_data", "root_device_name")
+        }
+        more |= {"launch_index": 0, "kernel_id": "", "ramdisk_id": ""}
         fields |= since(self._call, 3, more)
         status = since(self._call, 16, {"host_status": "UP" if server["host"] else ""})
         return {f"OS-EXT-SRV-ATTR:{name}": value for name, value in fields.items()} | status

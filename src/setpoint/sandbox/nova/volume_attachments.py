@@ -63,10 +63,8 @@ def attach(call: Call, id: str) -> Row:
     volume, links = volumes.get(call, given["volumeId"]), call.cloud.attachments.find("server_id", id)
     if any(link["volume_id"] == volume["id"] for link in links):
         raise Refusal(400, f"Invalid volume: volume {volume['id']} already attached")
-    taken = {"/dev/vda", *(link["device"] for link in links)}
-    if given.get("device") in taken:
-        raise Refusal(409, f"The supplied device path ({given['device']}) is in use.")
-    device = given | {"device_name": given.get("device") or block_devices.free_name(taken)}
+    name = block_devices.name_device(server, given.get("device"), [link["device"] for link in links])
+    device = given | {"device_name": name}
     link = block_devices.reserve(call, server, volume, device)
     _start(call, server, "attach", link)
     return {"volumeAttachment": _view(call, link)}

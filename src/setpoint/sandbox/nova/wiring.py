@@ -92,7 +92,7 @@ def security_group_ids(call: Call, names: list[str]) -> list[str]:
         candidates = groups.find_any("id", [name]) or groups.find("name", name)
         found = [group["id"] for group in candidates if group["project_id"] == call.project_id]
         if not found:
-            raise Refusal(400, f"Security group {name} not found.")
+            raise Refusal(400, f"Unable to find security_group with name or id '{name}'")
         if len(found) > 1:
             raise Refusal(409, f"Multiple security groups found matching '{name}'. Use an ID.")
         ids += found
@@ -105,14 +105,14 @@ def plug(cloud: Cloud, server: Row, wish: Row, groups: list[str]) -> Row:
     if wish.get("port"):
         _check_port(service, wish, 404)
         port = cloud.ports[wish["port"]]
-        if port["project_id"] != server["project_id"]:
+        if port["project_id"] != server["project_id"] or port["dns_name"] not in ("", server["hostname"]):
             raise Refusal(400, f"Port {port['id']} not usable for instance {server['id']}.")
-        port = PORTS.update(service, port, _binding(server))
+        port = PORTS.update(service, port, _binding(server) | {"dns_name": server["hostname"]})
     else:
         network = NETWORKS.get(service, wish["uuid"])
         if network["project_id"] != server["project_id"] and not network["shared"]:
             raise Refusal(403, f"It is not allowed to create an interface on external network {wish['uuid']}")
-        fields: Row = {"network_id": network["id"], **_binding(server)}
+        fields: Row = {"network_id": network["id"], "dns_name": server["hostname"], **_binding(server)}
         if wish.get("fixed_ip"):
             fields["fixed_ips"] = [{"ip_address": wish["fixed_ip"]}]
         if groups and groups != [default_group(cloud, server["project_id"])["id"]]:
@@ -132,7 +132,7 @@ def unplug(cloud: Cloud, server: Row, port_id: str | None = None) -> None:
         if port["id"] in made:
             PORTS.delete(service, port)
         else:
-            PORTS.update(service, port, {"device_id": "", "device_owner": "", "binding:host_id": ""})
+            PORTS.update(service, port, dict.fromkeys((*_binding(server), "dns_name"), ""))
     server["_ports"] = [link for link in server["_ports"] if port_id not in (None, link["id"])]
 
 
