@@ -14,6 +14,7 @@ from setpoint.store.files import data_folder
 if TYPE_CHECKING:
     from setpoint.engine.pace import Pace
     from setpoint.model.cloud import Cloud
+    from setpoint.sandbox.server import Sandbox
     from setpoint.store.store import Store
 
 SANDBOX_URL = "sandbox"
@@ -73,6 +74,18 @@ class Target:
         key_file = os.getenv("SETPOINT_KEY_FILE")
         return Store(self.state_url or self.state_file, Path(key_file).expanduser() if key_file else None)
 
+    def open_sandbox(self, port: int = 0) -> "Sandbox":
+        import sqlite3
+
+        from setpoint.sandbox.server import Sandbox
+        from setpoint.store.errors import StoreError
+
+        try:
+            return Sandbox(self.sandbox_file, port=port, keep_log=False)
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(f"Cannot use {self.sandbox_file} for the sandbox: {cause}.") from None
+
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
         """Log in. The sandbox is served by this process for as long as it is used."""
@@ -83,16 +96,7 @@ class Target:
                 yield cloud
             return
 
-        import sqlite3
-
-        from setpoint.sandbox.server import Sandbox
-        from setpoint.store.errors import StoreError
-
-        try:
-            sandbox = Sandbox(self.sandbox_file, keep_log=False)
-        except (OSError, sqlite3.Error) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise StoreError(f"Cannot use {self.sandbox_file} for the sandbox: {cause}.") from None
+        sandbox = self.open_sandbox()
         # A proxy could not reach this process's loopback address.
         direct = os.getenv("no_proxy") or os.getenv("NO_PROXY") or ""
         os.environ["no_proxy"] = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
