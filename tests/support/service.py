@@ -7,7 +7,7 @@ from setpoint.engine import reports
 from setpoint.engine.orders import Terms
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
-from setpoint.service.site import open_site
+from setpoint.service.site import SERVICE_PACE, open_site
 from tests.support.rig import SANDBOX, STACK, bundle
 
 
@@ -54,9 +54,9 @@ def _bundle(source):
 
 
 @contextlib.asynccontextmanager
-async def running_service(sandbox, folder, **settings):
+async def running_service(sandbox, folder, pace=SANDBOX, **settings):
     usual = {"state": str(folder / "state.db"), "key_file": str(folder / "state.db.key")}
-    site = await open_site(Settings(**usual | settings), sandbox.cloud_config("service"), SANDBOX)
+    site = await open_site(Settings(**usual | settings), sandbox.cloud_config("service"), pace or SERVICE_PACE)
     with site.store:
         service = Service(site)
         async with service.running():

@@ -134,7 +134,7 @@ async def test_kill_9_at_every_request_of_a_real_process(tmp_path, app, phase):
 
 @pytest.mark.lab
 @pytest.mark.timeout(0)
-@pytest.mark.parametrize("events", [2, 9, 18, 40, 65, 90, 115])
+@pytest.mark.parametrize("events", [2, 12, 35, 60, 85, 110])
 async def test_kill_9_on_the_lab(lab_rig, tmp_path, app, events):
     """Both commands are killed once they have reported this many events, of some 135."""
     setpoint, before = Command(tmp_path, environ(lab_rig.config)), await lab_rig.census()

@@ -12,7 +12,7 @@ from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operatio
 from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
-from setpoint.store.errors import StoreError
+from setpoint.store.errors import ClaimLost, StoreError
 from setpoint.store.files import data_folder
 from setpoint.store.hosts import HostRecords
 from setpoint.store.keys import Keyring
@@ -171,6 +171,8 @@ class Store:
         with self._database.transaction(write=True) as connection:
             raised = update(roots).where(roots.c.id == root.id).values(epoch=roots.c.epoch + 1)
             epoch = connection.scalar(raised.returning(roots.c.epoch))
+            if lock and not lock.is_ours():
+                raise ClaimLost(f"The lease on stack {root.name} has lapsed.")
             if epoch is None:
                 connection.execute(insert(roots).values(rows.flat(root) | {"epoch": 1}))
             connection.execute(delete(tables.inbox).where(tables.inbox.c.root_id == root.id))
