@@ -2,13 +2,13 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
-from click.testing import CliRunner
 
-from setpoint.cli.main import main
 from tests.support.shared import SHARED, require
-from tests.support.templates import CATALOG, checked, hot
+from tests.support.templates import CATALOG, checked, hot, problems_of
 
 CORPUS = require(SHARED / "corpus")
 CASES = [json.loads(line) for line in (CORPUS / "cases.jsonl").read_text().splitlines()]
@@ -20,14 +20,10 @@ def errors_of(case, folder):
     """The parameters have types, so they go in an environment: the first, as files win in Heat."""
     root, values = CORPUS / case["root"], folder / "values.json"
     values.write_text(json.dumps({"parameters": case["parameters"]}))
-    words = ["validate", "--offline", "-f", "json", "-t", root / case["template"], "-e", values]
+    words = ["-t", root / case["template"], "-e", values]
     for name in case["environment_files"]:
         words += ["-e", root / name]
-    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
-    report = json.loads(result.stdout)
-    errors = [problem for problem in report["problems"] if problem["severity"] == "error"]
-    assert (result.exit_code, report["valid"]) == ((2, False) if errors else (0, True))
-    return errors
+    return [problem for problem in problems_of(*words) if problem["severity"] == "error"]
 
 
 @pytest.mark.parametrize(
@@ -51,3 +47,35 @@ def test_each_type_of_heats_that_is_missing_is_refused_by_name():
         if CATALOG.get(name) is None:
             (error,) = checked(hot(resources={"r": {"type": name}})).errors
             assert NOT_YET.fullmatch(error.message)[1] == name
+
+
+LOADED = """
+import sys
+from setpoint.cli.main import main
+main(sys.argv[1:], standalone_mode=False)
+print(*sys.modules)
+"""
+
+
+def test_validating_the_largest_template_loads_no_cloud_or_database_library():
+    def size(case):
+        return sum(
+            (CORPUS / case["root"] / name).stat().st_size for name in [case["template"], *case["files"]]
+        )
+
+    case = max((case for case in CASES if case["verdict"] == "valid"), key=size)
+    words = ["validate", "--offline", "-t", CORPUS / case["root"] / case["template"]]
+    ran = subprocess.run([sys.executable, "-c", LOADED, *words], capture_output=True, text=True, check=True)
+    loaded = {name.partition(".")[0] for name in ran.stdout.split()}
+    assert "yaml" in loaded
+    heavy = {
+        "aiohttp",
+        "openstack",
+        "keystoneauth1",
+        "requests",
+        "sqlalchemy",
+        "alembic",
+        "psycopg",
+        "sqlite3",
+    }
+    assert loaded & heavy == set()

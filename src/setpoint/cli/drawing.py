@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from setpoint.cli.problems import harmless
+from setpoint.cli.problems import file_name, harmless
 from setpoint.engine.topology import Node
 
 
@@ -63,4 +63,4 @@ def _entities(text: str) -> str:
 
 
 def _label(node: Node) -> tuple[str, str]:
-    return node.path.rpartition("/")[2], node.type_name
+    return node.path.rpartition("/")[2], file_name(node.type_name)

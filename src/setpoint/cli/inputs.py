@@ -2,7 +2,6 @@
 
 import base64
 import os
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
@@ -12,8 +11,6 @@ from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Json
 from setpoint.template import limits
 from setpoint.template.collect import collect, collect_over
-
-FETCH_SECONDS = 30.0
 
 
 def read_bundle(
@@ -63,7 +60,9 @@ def fetch(url: str) -> bytes:
     if (path := to_path(url)) is not None:
         return _read(path)
     if url.startswith(("http://", "https://")):
-        return _download(url)
+        from setpoint.cli.download import download
+
+        return download(url)
     raise InvalidInput("only files and http or https URLs can be read")
 
 
@@ -78,29 +77,6 @@ def _read(path: Path) -> bytes:
         ) from None
     except ValueError:
         raise InvalidInput("that is not a possible name for a file") from None
-
-
-def _download(url: str) -> bytes:
-    import http.client
-    import urllib.error
-    import urllib.request
-
-    deadline, content = time.monotonic() + FETCH_SECONDS, bytearray()
-    try:
-        with urllib.request.urlopen(quote(url, safe="%/:?#[]@!$&'()*+,;="), timeout=FETCH_SECONDS) as reply:
-            while len(content) <= limits.current().file_bytes and (chunk := reply.read1(2**16)):
-                content += chunk
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-            if reply.length and len(content) <= limits.current().file_bytes:
-                raise InvalidInput("the connection closed before the end of the file")
-    except urllib.error.HTTPError as error:
-        raise InvalidInput(f"the server answered {error.code} {error.reason}") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        late = isinstance(cause, TimeoutError)
-        raise InvalidInput(f"it took over the limit of {FETCH_SECONDS:g} s" if late else str(cause)) from None
-    return bytes(content)
 
 
 def _pairs(options: Sequence[str], flag: str, read: Callable[[str], str]) -> dict[str, Json]:

@@ -4,6 +4,9 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_MOST = 200
+"""The characters of a word, and the names, that a suggestion is made from."""
+
 
 @dataclass(frozen=True, slots=True)
 class Position:
@@ -38,5 +41,11 @@ class InvalidInput(SetpointError):
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:
-    close = difflib.get_close_matches(str(word), list(choices), n=1)
+    text, names = str(word)[:_MOST], list(choices)
+    if len(names) > _MOST:
+        # Comparing is slow. One slip leaves half of the word whole, so try the names with the rarer half.
+        head, tail = text[: len(text) // 2], text[len(text) // 2 + 1 :]
+        halves = ([n for n in names if n.startswith(head)], [n for n in names if n.endswith(tail)])
+        names = min(filter(None, halves), key=len, default=names)[:_MOST]
+    close = difflib.get_close_matches(text, names, n=1)
     return f"Did you mean '{close[0]}'?" if close else None

@@ -7,7 +7,7 @@ one folder or module for each part of the name, ignoring case, underscores and a
 import importlib
 import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -37,8 +37,7 @@ class Catalog:
 
     def names(self) -> Sequence[str]:
         """Every type that can be used, except the retired ones, which nobody should be led to."""
-        declared = {kind.name for module in _modules(setpoint.resources) for kind in _types_in(module)}
-        return sorted({*filter(_built_in, declared), *self._entry_points})
+        return sorted({*_built_in_names(), *self._entry_points})
 
     def is_planned(self, name: str) -> bool:
         return name in heat_names.WORKING and self.get(name) is None
@@ -63,6 +62,12 @@ class Catalog:
         return found
 
 
+@cache
+def _built_in_names() -> frozenset[str]:
+    declared = {kind.name for module in _modules(setpoint.resources) for kind in _types_in(module)}
+    return frozenset(filter(_built_in, declared))
+
+
 def _built_in(name: str) -> type[ResourceType] | None:
     if name in heat_names.RETIRED:
         return retired(name)
@@ -75,6 +80,7 @@ def _built_in(name: str) -> type[ResourceType] | None:
     return next((kind for kind in _types_in(module) if kind.name == name), None)
 
 
+@cache
 def _children(module: ModuleType) -> list[str]:
     return [child.name for child in pkgutil.iter_modules(getattr(module, "__path__", []))]
 

@@ -59,6 +59,7 @@ _worker_for = cache(_Worker)
 
 
 def _ask(request: Json) -> bytes:
+    limits.check_time()
     bounds = limits.current()
     worker = _worker_for(bounds.expression_seconds, bounds.expression_bytes)
     return worker.ask({**request, "quotas": (bounds.yaql_items, bounds.yaql_bytes)})

@@ -2,10 +2,12 @@
 
 import base64
 import json
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
+from urllib.parse import unquote
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Position, Problem
@@ -40,11 +42,13 @@ class _Collector:
         self._unreadable: dict[str, Problem] = {}
         self._binary: dict[str, int] = {}
         self._parsed: set[str] = set()
+        self._trimmed: dict[str, str] = {}
+        self._verbatim: set[str] = set()
         self._bytes = 0
 
     def follow(self, root: str, reader: _Reader, fetch: Fetch) -> None:
         queue: deque[tuple[Link, _Reader | None, tuple[Position, ...]]]
-        queue = deque([(Link(root, root, None, True), reader, ())])
+        queue = deque([(Link(root, _shown(root), None, True), reader, ())])
         while queue and not self._oversized:
             link, read, parents = queue.popleft()
             try:
@@ -53,6 +57,8 @@ class _Collector:
                 self.problems += [replace(p, position=link.position, parents=parents) for p in error.problems]
                 self._oversized = isinstance(error, LimitExceeded)
                 continue
+            if read is None:
+                self._verbatim.add(link.url)
             if read is None or link.url in self._parsed:
                 continue
             self._parsed.add(link.url)
@@ -72,7 +78,10 @@ class _Collector:
             del self.files[url]
             hint = "Save it as UTF-8, rather than UTF-16 or a Windows code page."
             raise InvalidInput(Problem("The file is not UTF-8 text", Position(url, self._binary[url]), hint))
-        return read(url, self.files[url])
+        if read is template_document:
+            # The OpenStack client does this, so a block of text that ends a template has no final newline.
+            self._trimmed[url] = self.files[url].rstrip()
+        return read(url, self._trimmed.get(url, self.files[url]))
 
     def _fetch(self, link: Link, fetch: Fetch) -> None:
         url = link.url
@@ -113,10 +122,17 @@ class _Collector:
             self._binary[link.url] = content.count(b"\n", 0, error.start) + 1
 
     def bundle(self, template: str, environments: Sequence[str], parameters: Mapping[str, Json]) -> Bundle:
-        bundle = Bundle(template, self.files, tuple(environments), dict(parameters))
+        files = self.files | {url: text for url, text in self._trimmed.items() if url not in self._verbatim}
+        bundle = Bundle(template, files, tuple(environments), dict(parameters))
         if self.problems:
             raise (OversizedBundle if self._oversized else IncompleteBundle)(bundle, self.problems)
         return bundle
+
+
+def _shown(url: str) -> str:
+    """A file as its path, and a URL without its password."""
+    is_file = url.startswith("file://")
+    return unquote(url.removeprefix("file://")) if is_file else re.sub(r"(?<=://)[^/]*@", "", url)
 
 
 def collect(

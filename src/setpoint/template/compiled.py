@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.values import Json
-from setpoint.template import limits
 from setpoint.template.binding import CFN_PSEUDO, HOT_PSEUDO
 from setpoint.template.dialects import DIALECTS, FIRST_VERSION, HOT, LATEST, Dialect
 from setpoint.template.documents import remembered, template_document
 from setpoint.template.expressions import Call, Compiler, Expression, outermost
 from setpoint.template.functions import references
-from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import Parameter, check_groups, read_parameter
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, plain
@@ -127,9 +125,6 @@ class _TemplateReader(Reader):
         template.mappings = plain(self._section("mappings"))
         self._read_conditions()
         resources = self._section("resources")
-        if len(resources) > limits.current().resources:
-            message = f"The stack is over the limit of {limits.current().resources:,} resources"
-            raise LimitExceeded(Problem(message, data.key_at(dialect.spell("resources"))))
         template.resources = {name: self._resource(resources, name) for name in resources}
         self._read_outputs()
         if "Ref" in self.compiler.used:

@@ -9,7 +9,8 @@ from urllib.parse import urljoin
 from setpoint.model.problems import InvalidInput, Position, Problem
 from setpoint.model.values import Json
 from setpoint.template import limits
-from setpoint.template.parsing import Parsed, parse
+from setpoint.template.builder import Parsed
+from setpoint.template.parsing import parse
 from setpoint.template.source import Map
 
 T = TypeVar("T")
@@ -38,9 +39,25 @@ class Document:
 
 
 def remembered(read: Callable[[str, str], T]) -> Callable[[str, str], T]:
-    """Read each text once. What was accepted under some limits is read again under others."""
-    cached = lru_cache(maxsize=256)(lambda url, text, _: read(url, text))
-    return wraps(read)(lambda url, text: cached(url, text, limits.current()))
+    """Read each text once under the same limits, even if it is refused."""
+
+    @lru_cache(maxsize=256)
+    def outcome(url: str, text: str, _: limits.Limits) -> T | InvalidInput:
+        try:
+            return read(url, text)
+        except InvalidInput as error:
+            if not all(problem.position for problem in error.problems):
+                raise  # the time ran out, which is no fault of this text
+            return type(error)(*error.problems)
+
+    @wraps(read)
+    def recall(url: str, text: str) -> T:
+        found = outcome(url, text, limits.current())
+        if isinstance(found, InvalidInput):
+            raise type(found)(*found.problems)
+        return found
+
+    return recall
 
 
 @remembered

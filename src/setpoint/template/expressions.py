@@ -7,9 +7,10 @@ from typing import Any, Protocol, TypeAlias
 from setpoint.model.groups import Facts
 from setpoint.model.problems import InvalidInput, Position, Problem
 from setpoint.model.values import Json, Unknown, Value, reveal
+from setpoint.template import limits
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.source import Map
-from setpoint.template.values import Refusal, TooMuch, conceal, derive, survey
+from setpoint.template.values import Refusal, Survey, TooMuch, check_size, conceal, derive, survey
 
 Expression: TypeAlias = Any
 
@@ -19,6 +20,9 @@ OMITTED: Any = object()
 
 class Scope(Protocol):
     """What expressions can learn of the stack that they stand in."""
+
+    made: Survey | None
+    """All that functions have made for the expression that is being evaluated."""
 
     @property
     def parents(self) -> tuple[Position, ...]: ...
@@ -119,7 +123,14 @@ def evaluate(expression: Expression, scope: Scope, facts: Facts) -> Value:
 def evaluate_item(expression: Expression, scope: Scope, facts: Facts) -> Value:
     """The value, or `OMITTED`."""
     kind = type(expression)
+    if scope.made is None and kind in (Call, dict, list):
+        scope.made = Survey()
+        try:
+            return evaluate_item(expression, scope, facts)
+        finally:
+            scope.made = None
     if kind is Call:
+        limits.check_time()
         try:
             if expression.fault:
                 raise expression.error(expression.fault, scope)
@@ -172,6 +183,7 @@ def on_values(
             if found.unknown and not partial:
                 raise Undecided
             result = apply(args, scope) if scoped else apply(args)
+            _count(result, scope.made or Survey())
         except Undecided:
             result = derive(call.name, args, returns)
         except Refusal as refusal:
@@ -179,6 +191,14 @@ def on_values(
         return conceal(result, found.secret)
 
     return run
+
+
+def _count(result: Value, made: Survey) -> None:
+    """Results that are each within the limits must be so together, since they are held together."""
+    found = Survey(1, len(result)) if isinstance(result, str) else survey(result)
+    made.values += found.values
+    made.characters += found.characters
+    check_size(values=made.values, characters=made.characters)
 
 
 class Placeholders:

@@ -8,6 +8,7 @@ from setpoint.model.resource_type import TypeCatalog
 from setpoint.template.compiled import Template, compile_template
 from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
 from setpoint.template.environment import read_environment
+from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import Parameter
 from setpoint.template.registry import Registry
 
@@ -38,6 +39,8 @@ class Library:
             if url not in self.bundle.environments:
                 try:
                     found[url] = self.template(url)
+                except LimitExceeded:
+                    raise
                 except InvalidInput as error:
                     found[url] = error
         return found

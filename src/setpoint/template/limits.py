@@ -1,5 +1,7 @@
 """How much input is accepted. `docs/limits.md` lists these for users."""
 
+import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,8 +23,9 @@ class Limits:
     file_bytes: int = 16 * 2**20
     bundle_bytes: int = 64 * 2**20
     files: int = 5_000
-    file_values: int = 2_000_000
-    """Keys and values in one file, an alias counting as all that it stands for."""
+    fetch_seconds: float = 30.0
+    file_values: int = 3_000_000
+    """Keys and values in one file. A map or a list counts twice, and an alias as all that it stands for."""
     stack_depth: int = 32
     resources: int = 100_000
     result_values: int = 1_000_000
@@ -31,6 +34,8 @@ class Limits:
     """The length of a text times the number of placeholders sought in it."""
     expression_seconds: float = 1.0
     expression_bytes: int = 400 * 2**20
+    validation_seconds: float = 600.0
+    """By the clock. This bounds input that does many things, each just within its limit."""
     # Heat's defaults, which decide whether an expression has a value at all.
     yaql_items: int = 200
     yaql_bytes: int = 10_000
@@ -39,6 +44,7 @@ class Limits:
 _DEFAULT = Limits()
 _in_force = ContextVar("limits", default=_DEFAULT)
 current = _in_force.get
+_deadline = ContextVar("deadline", default=math.inf)
 
 
 @contextmanager
@@ -52,6 +58,21 @@ def enforcing(limits: Limits) -> Iterator[None]:
         yield
     finally:
         _in_force.reset(token)
+
+
+@contextmanager
+def timed() -> Iterator[None]:
+    """Start the clock that `check_time` reads."""
+    token = _deadline.set(time.monotonic() + current().validation_seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def check_time() -> None:
+    if time.monotonic() > _deadline.get():
+        raise LimitExceeded(f"Validation stopped at the limit of {current().validation_seconds:g} s")
 
 
 def size(count: int) -> str:

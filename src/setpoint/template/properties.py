@@ -112,7 +112,9 @@ class Checker:
         self.noun, self.result = noun, Checked()
 
     def fields(self, schema: Schema, given: dict[str, Value], path: Path, secret: bool) -> dict[str, Value]:
-        self.result.findings += self._wrong_keys(schema, given, path, secret)
+        wrong = list(self._wrong_keys(schema, given, path, secret))
+        self.result.findings += wrong
+        misspelt = {finding.suggestion for finding in wrong if finding.fault is Fault.NAME}
         written = self._spellings(schema, given, path)
         values = {}
         for key, rule in schema.items():
@@ -122,7 +124,8 @@ class Checker:
             if source in given or rule.default is not None:
                 values[key] = self.value(rule, given.get(source), (*path, source), secret)
             elif rule.required:
-                self.missing(key, path)
+                if not misspelt or did_you_mean(key, [key]) not in misspelt:
+                    self.missing(key, path)
                 values[key] = REFUSED
             else:
                 values[key] = None

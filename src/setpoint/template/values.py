@@ -60,10 +60,11 @@ def survey(value: Value) -> Survey:
 
 
 def check_size(*, values: int = 0, characters: int = 0) -> None:
-    if values > limits.current().result_values:
-        raise TooMuch(f"the result is over the limit of {limits.current().result_values:,} values")
-    if characters > limits.current().result_characters:
-        raise TooMuch(f"the result is over the limit of {limits.current().result_characters:,} characters")
+    most = limits.current()
+    if values > most.result_values:
+        raise TooMuch(f"the result is over the limit of {most.result_values:,} values")
+    if characters > most.result_characters:
+        raise TooMuch(f"the result is over the limit of {most.result_characters:,} characters")
 
 
 def conceal(value: Value, secret: bool = True) -> Value:

@@ -12,7 +12,7 @@ from setpoint.cli.problems import bundle_of, problems_as_json, tally
 from setpoint.cli.target import Target
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import NameCheck, StackIdentity
-from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.values import Unknown
 from setpoint.resources.catalog import Catalog
 from setpoint.template import validation
@@ -46,7 +46,14 @@ def validate(
         bundle, problems = bundle_of(error), _with_the_rest(error, offline)
     else:
         report = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline)
-        problems = [*report.problems, *(() if offline else _ask_cloud(target, report.name_checks))]
+        problems = list(report.problems)
+        try:
+            problems += () if offline else _ask_cloud(target, report.name_checks)
+        except SetpointError as error:
+            if not report.errors:
+                raise
+            problems.append(Problem(f"Names were not checked in the cloud: {error}", warning=True))
+        problems = validation.in_order(problems, bundle.files)
     valid = all(problem.warning for problem in problems)
     if as_json:
         print_json({"valid": valid, "problems": problems_as_json(problems, bundle)})
@@ -66,7 +73,8 @@ def _with_the_rest(error: InvalidInput, offline: bool) -> list[Problem]:
         return problems
     known = {problem.position for problem in problems}
     others = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline).problems
-    return problems + [p for p in others if p.position not in known and NOT_READ not in p.message]
+    problems += [p for p in others if p.position not in known and NOT_READ not in p.message]
+    return validation.in_order(problems, bundle.files)
 
 
 def _ask_cloud(target: Target, checks: Sequence[NameCheck]) -> list[Problem]:
@@ -78,7 +86,7 @@ def _ask_cloud(target: Target, checks: Sequence[NameCheck]) -> list[Problem]:
 
     import asyncio
 
-    from setpoint.model.cloud import Cloud, UnresolvedName
+    from setpoint.model.cloud import Cloud, CloudError, NoAnswer, UnresolvedName
 
     async def ask(cloud: Cloud, check: NameCheck) -> Problem | None:
         try:
@@ -88,6 +96,12 @@ def _ask_cloud(target: Target, checks: Sequence[NameCheck]) -> list[Problem]:
                 return replace(check.problem, message=f"{check.problem.message} names no single {check.kind}")
             message = f"{check.problem.message}: {error}"
             return replace(check.problem, message=message, suggestion=error.suggestion)
+        except CloudError as error:
+            if isinstance(error, NoAnswer):
+                raise
+            # Heat too refuses a name that it cannot look up. The cloud's answer may quote it.
+            cause = "" if check.secret else f": {error}"
+            return replace(check.problem, message=f"{check.problem.message} cannot be looked up{cause}")
         return None
 
     async def ask_all() -> list[Problem]:

@@ -8,6 +8,9 @@ from setpoint.template.compiled import ResourceSource
 from setpoint.template.resource import dependencies
 from setpoint.template.stack import Stack
 
+_MOST_CYCLES = 10
+"""Each takes a search of the whole stack."""
+
 
 def missing_dependencies(source: ResourceSource, stack: Stack) -> Iterator[Problem]:
     declared = stack.scope.template.resources
@@ -27,7 +30,7 @@ def cycles(stack: Stack) -> Iterator[Problem]:
             graph[name] = sorted(resource.depends_on if resource else dependencies(sources[name], scope))
         except InvalidInput:
             continue  # reported with the resource
-    while True:
+    for _ in range(_MOST_CYCLES):
         try:
             TopologicalSorter(graph).prepare()
             return

@@ -63,15 +63,19 @@ class Notes:
                 self.name_checks[check.kind, check.text] = replace(first, secret=True)
 
     def report(self, files: Iterable[str]) -> Report:
-        order = {url: index for index, url in enumerate(files)}
-
-        def place(problem: Problem) -> tuple[int, int, int]:
-            at = problem.position
-            return (order.get(at.file, 0), at.line, at.column) if at else (len(order), 0, 0)
-
         checks = [
             check
             for (kind, text), check in self.name_checks.items()
             if (kind, text) not in self.provided and (kind, None) not in self.provided
         ]
-        return Report(sorted(self.problems.values(), key=place), checks)
+        return Report(in_order(self.problems.values(), files), checks)
+
+
+def in_order(problems: Iterable[Problem], files: Iterable[str]) -> list[Problem]:
+    order = {url: index for index, url in enumerate(files)}
+
+    def place(problem: Problem) -> tuple[int, int, int]:
+        at = problem.position
+        return (order.get(at.file, 0), at.line, at.column) if at else (len(order), 0, 0)
+
+    return sorted(problems, key=place)

@@ -7,6 +7,7 @@ constraints on a property that refers to another resource. To give Heat's verdic
 from dataclasses import replace
 
 from setpoint.model.definitions import NameCheck
+from setpoint.model.groups import GroupType
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.schema import Schema
 from setpoint.model.values import Unknown, Value, is_known, reveal, select
@@ -48,7 +49,8 @@ def check_resource(
     at_root = certain and not resource.scope.parents
     policy = resource.check_update_policy(_evaluate(resource, "update_policy", notes, certain))
     notes.add((resource.placed(finding, "update_policy") for finding in policy.findings), warning=not certain)
-    given = _evaluate(resource, "properties", notes, at_root)
+    # Heat evaluates a group's properties at any depth, to find its member.
+    given = _evaluate(resource, "properties", notes, at_root or (certain and isinstance(kind, GroupType)))
     # A name must be right even where an `if` leaves the property out.
     written = source.properties if isinstance(source.properties, dict) else {}
     for key in written.keys() - given.keys():

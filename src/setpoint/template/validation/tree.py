@@ -22,6 +22,7 @@ from setpoint.template.validation.graph import cycles, missing_dependencies
 from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
 from setpoint.template.validation.resources import check_resource
+from setpoint.template.validation.size import check_bundle_size, check_count, check_tree_size
 from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
 
 
@@ -33,16 +34,9 @@ def validate(
     """
     notes = Notes()
     try:
-        library = Library(bundle, catalog)
-        notes.add(library.environment.problems)
-        walk = _Walk(notes, identity, offline)
-        if library.environment.complete:
-            with notes.catching():
-                walk.stack(Stack.root(library, identity), certain=True)
-        # Heat reads the parameters of every template that it is sent, used or not.
-        for template in library.templates.values():
-            notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)
-        notes.add(spelling_warnings(library, walk.boolean_keys))
+        check_bundle_size(bundle)
+        with limits.timed():
+            _Walk(notes, identity, offline).run(Library(bundle, catalog))
     except LimitExceeded as error:
         notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
     return notes.report(bundle.files)
@@ -50,11 +44,24 @@ def validate(
 
 class _Walk:
     def __init__(self, notes: Notes, identity: StackIdentity, offline: bool) -> None:
-        self.notes, self._offline = notes, offline
-        self.boolean_keys: set[str] = set()
+        self.notes, self._identity, self._offline = notes, identity, offline
+        self._boolean_keys: set[str] = set()
         self._inner = replace(identity, name=Unknown("the stack", "name"), id=Unknown("the stack", "id"))
         self._sizes: dict[Hashable, int] = {}
         self._types: set[str] = set()
+
+    def run(self, library: Library) -> None:
+        notes = self.notes
+        notes.add(library.environment.problems)
+        if library.environment.complete:
+            with notes.catching():
+                root = Stack.root(library, self._identity)
+                check_tree_size(root)
+                self.stack(root, certain=True)
+        # Heat reads the parameters of every template that it is sent, used or not.
+        for template in library.templates.values():
+            notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)
+        notes.add(spelling_warnings(library, self._boolean_keys))
 
     def stack(self, stack: Stack, certain: bool) -> int:
         """Returns the number of resources, at all depths."""
@@ -75,14 +82,11 @@ class _Walk:
         samples: dict[str, Sample] = {}
         size = 0
         for resource in stack.resources.values():
+            limits.check_time()
             size += 1
             with notes.catching(warning=not (certain and resource.certain)):
                 size += self._resource(resource, stack, samples, certain and resource.certain)
-            if size > limits.current().resources:
-                message = (
-                    f"With this, the stack is over the limit of {limits.current().resources:,} resources"
-                )
-                raise LimitExceeded(resource.problem(message))
+            check_count(size, resource)
         notes.add(cycles(stack), warning=not certain)
         for resource in stack.resources.values() if samples else ():
             check_member_attributes(
@@ -123,7 +127,7 @@ class _Walk:
             return self._nested(resource, stack, checked, certain)
         if kind.name not in self._types:
             self._types.add(kind.name)
-            self.boolean_keys.update(boolean_keys(kind.properties))
+            self._boolean_keys.update(boolean_keys(kind.properties))
         if not isinstance(kind, GroupType):
             return 0
         member, count = kind.sample(checked.values)
