@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from urllib.parse import unquote
 
 import click
 
@@ -61,7 +62,7 @@ def summary(plan: Plan) -> str:
 def _change_lines(plan: Plan) -> Iterator[str]:
     widths = (
         min(_WIDEST_COLUMN, max(len(change.resource) for change in plan.changes)),
-        min(_WIDEST_COLUMN, max(len(change.resource_type) for change in plan.changes)),
+        min(_WIDEST_COLUMN, max(len(_type_of(change)) for change in plan.changes)),
     )
 
     def is_plain(change: Change) -> bool:
@@ -77,9 +78,14 @@ def _change_lines(plan: Plan) -> Iterator[str]:
             yield from _fold(folded)
 
 
+def _type_of(change: Change) -> str:
+    """A nested template goes by its file's name."""
+    return unquote(change.resource_type.rpartition("/")[2])
+
+
 def _fold(changes: Sequence[Change]) -> Iterator[str]:
     yield f"  {styled('+ create ', 'green', bold=True)}  ... and {len(changes):,} more (-f json lists them):"
-    for type_name, count in Counter(change.resource_type for change in changes).most_common():
+    for type_name, count in Counter(_type_of(change) for change in changes).most_common():
         yield styled(f"{_INDENT}{count:>12,}  {type_name}", dim=True)
 
 
@@ -88,9 +94,9 @@ def _describe(change: Change, plan: Plan, widths: tuple[int, int]) -> Iterator[s
     action = styled(f"{mark} {change.action:<7}", colour, bold=True)
     heading = f"  {action}  {styled(change.resource.ljust(widths[0]), bold=True)}  "
     if change.action in (Action.CREATE, Action.DELETE):
-        yield heading + styled(f"{change.resource_type:<{widths[1]}}  {change.reason}", dim=True)
+        yield heading + styled(f"{_type_of(change):<{widths[1]}}  {change.reason}", dim=True)
     else:
-        yield heading + styled(change.resource_type, dim=True)
+        yield heading + styled(_type_of(change), dim=True)
         yield f"{_INDENT}{styled('why:', dim=True)} {styled(change.reason)}"
     yield from (_INDENT + line for line in _details(change, plan))
 
