@@ -174,6 +174,6 @@ def _named(table: Table, name: str) -> Row:
 
 def _locate(cloud: Cloud, id: str) -> tuple[Table, Row]:
     for table in cloud.tables().values():
-        if table is not cloud.deleted_servers and (row := table.get(id)):
+        if table not in (cloud.deleted_servers, cloud.consumers) and (row := table.get(id)):
             return table, row
     raise KeyError(f"nothing has the id {id}")
