@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from setpoint.engine.containers import stored_type
 from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
+from setpoint.engine.software import as_instance
 from setpoint.engine.tree import Tree
 from setpoint.model.cloud import Cloud
 from setpoint.model.records import Instance
@@ -82,7 +83,11 @@ class ReadingContext:
         setting = self._setting
         for instance in setting.tree.holders(reference_id):
             return instance
-        return next((found for _, found in setting.store.holders(reference_id, setting.tree.root)), None)
+        root = setting.tree.root
+        for _, instance in setting.store.holders(reference_id, root):
+            return instance
+        configs = setting.store.configs.find(root.region, project_id=root.project_id, id=reference_id)
+        return as_instance(configs[0]) if configs else None
 
     def save(self, **data: Json) -> None:
         raise self._only_looks()

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, RowMapping, Table, delete, insert, select, up
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
+from setpoint.model.software import Config, Deployment
 from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
@@ -18,6 +19,8 @@ from setpoint.store.hosts import HostRecords
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
 from setpoint.store.orders import Orders
+from setpoint.store.queries import Queries
+from setpoint.store.software import Shelf
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
 
@@ -69,6 +72,9 @@ class Store:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
         self.hosts = HostRecords(self._database)
         self.orders = Orders(self._database, self.keyring)
+        self.queries = Queries(self._database, self.keyring)
+        self.configs = Shelf(self._database, self.keyring, tables.software_configs, Config)
+        self.deployments = Shelf(self._database, self.keyring, tables.software_deployments, Deployment)
         self.upkeep = Upkeep(self._database, self.keyring)
 
     def _prepare(self, migrate: bool) -> None:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 
 metadata = MetaData()
 
@@ -189,3 +189,20 @@ hosts = Table(
     Column("name", Words, nullable=False),
     Column("status", JSON, nullable=False),
 )
+
+
+def _software_table(name: str, *indexed: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("id", Words, primary_key=True),
+        Column("region", Words, nullable=False),
+        Column("project_id", Words, nullable=False, index=True),
+        Column("created_at", Float, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+        *(Column(column, Words, nullable=False, index=True) for column in indexed),
+    )
+
+
+software_configs = _software_table("software_configs")
+software_deployments = _software_table("software_deployments", "server_id", "config_id")

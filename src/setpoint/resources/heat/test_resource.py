@@ -1,0 +1,105 @@
+"""OS::Heat::TestResource."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.resource_type import Effect, Objection, ResourceType
+from setpoint.model.schema import Attribute, Custom, Property
+from setpoint.model.steps import Context, Failed, State, Update, Watch
+from setpoint.model.values import Json, Properties, Value
+
+_SECONDS = Property("number", default=0, updatable=True)
+_FLAG = Property("boolean", default=False, updatable=True)
+_BY_ACTION = dict.fromkeys(("create", "update", "delete"), Property("number", updatable=True))
+_SERVICES = {"nova": "compute", "neutron": "network", "cinder": "block-storage", "glance": "image"}
+
+
+async def _now(cloud: Cloud, polled: str) -> float:
+    """The object, if there is one, is read only to put load on its service."""
+    if polled:
+        service, _, path = polled.partition(" ")
+        with contextlib.suppress(CloudError):
+            await cloud.service(service).get_or_none(path)
+    return time.monotonic()
+
+
+_CLOCK = Watch(_now)
+
+
+class TestResource(ResourceType):
+    """Stores a text, and waits, fails or asks for replacement on demand. It is for testing templates."""
+
+    name = "OS::Heat::TestResource"
+    local = True
+    properties = {
+        "value": Property("string", default="test_string", updatable=True),
+        "update_replace": _FLAG,
+        "update_replace_value": Property("string"),
+        "fail": _FLAG,
+        "wait_secs": _SECONDS,
+        "action_wait_secs": Property("map", updatable=True, properties=_BY_ACTION),
+        "attr_wait_secs": _SECONDS,
+        "constraint_prop_secs": Property(
+            "number", default=0, updatable=True, constraints=[Custom("test_constr")]
+        ),
+        "client_name": Property("string", default="", updatable=True),
+        "entity_name": Property("string", default="", updatable=True),
+    }
+    attributes = {"output": Attribute()}
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        for key in filter(properties.get, ("attr_wait_secs", "constraint_prop_secs")):
+            yield Objection(f"{key} is not supported: attributes and constraints take no time here", (key,))
+        if isinstance(client := properties["client_name"], str) and client not in ("", *_SERVICES):
+            yield Objection(f"client_name must be one of {', '.join(_SERVICES)}", ("client_name",))
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        if key == "value" and after["update_replace"]:
+            return Effect.REPLACE
+        return super().effect(key, before, after)
+
+    def predict(self, properties: Properties) -> Mapping[str, Value]:
+        return {"output": properties["value"]}
+
+    def attribute(self, state: State, name: str) -> Value:
+        return state.data.get("value") if name == "output" else None
+
+    async def create(self, context: Context) -> str:
+        return context.physical_name
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        await _wait(context, "create")
+        return _store_or_fail(context)
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        if "value" in update.keys:
+            await _wait(context, "update")
+        return _store_or_fail(context)
+
+    async def delete(self, context: Context) -> None:
+        await _wait(context, "delete")
+
+
+async def _wait(context: Context, action: str) -> None:
+    """A negative time never ends."""
+    seconds = (context.properties.get("action_wait_secs") or {}).get(action)
+    if seconds := context.properties.get("wait_secs") if seconds is None else seconds:
+        end = math.inf if seconds < 0 else time.monotonic() + seconds
+        await context.until(_CLOCK, _polled(context.properties), lambda now: now >= end, "its wait to end")
+
+
+def _polled(properties: Properties) -> str:
+    client, entity, value = (properties.get(key) for key in ("client_name", "entity_name", "value"))
+    return f"{_SERVICES[client]} /{quote(entity, '')}/{quote(value or '', '')}" if client and entity else ""
+
+
+def _store_or_fail(context: Context) -> Mapping[str, Json]:
+    if context.properties["fail"]:
+        # Tests that are written for Heat compare these very words.
+        raise Failed(f"ValueError: Test Resource failed {context.resource_name}")
+    context.save(value=context.properties["value"])
+    return {}

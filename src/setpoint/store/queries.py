@@ -1,0 +1,54 @@
+"""What the API looks up across a cloud's stacks, without reading each of them whole."""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, select
+
+from setpoint.model.cloud import Login
+from setpoint.model.records import Event, Instance, NestedStack
+from setpoint.store import rows, tables
+from setpoint.store.database import Database
+from setpoint.store.keys import Keyring
+
+_ROOTS = tables.root_stacks
+
+
+class Queries:
+    """`cloud` gives the cloud and the region. A `project_id` of None stands for every project."""
+
+    def __init__(self, database: Database, keyring: Keyring) -> None:
+        self._database, self._keyring = database, keyring
+
+    def nested_stacks(
+        self, cloud: Login, project_id: str | None, **equal: str
+    ) -> list[tuple[str, NestedStack]]:
+        """Those whose `id` or `name` is as given, each with the id of its root."""
+        table = tables.nested_stacks
+        query = select(table).join(_ROOTS, _ROOTS.c.id == table.c.root_id).where(*_within(cloud, project_id))
+        query = query.where(*(table.c[name] == value for name, value in equal.items()))
+        with self._database.transaction() as connection:
+            return [(row["root_id"], rows.nested_stack(row)) for row in connection.execute(query).mappings()]
+
+    def instances(
+        self, cloud: Login, project_id: str | None, kinds: Collection[str], physical_id: str | None = None
+    ) -> list[tuple[str, Instance]]:
+        """Those of these types that have a physical id, or this one, each with the id of its project."""
+        table = tables.instances
+        query = select(table, _ROOTS.c.project_id).join(_ROOTS, _ROOTS.c.id == table.c.root_id)
+        held = table.c.physical_id.is_not(None) if physical_id is None else table.c.physical_id == physical_id
+        query = query.where(*_within(cloud, project_id), table.c.kind.in_(kinds), held)
+        with self._database.transaction() as connection:
+            found = [dict(row) for row in connection.execute(query).mappings()]
+        return [(row.pop("project_id"), rows.instance(row, self._keyring)) for row in found]
+
+    def events(self, root_id: str, since: int = 0) -> list[Event]:
+        """From the one with this number on."""
+        table = tables.events
+        query = select(table).where(table.c.root_id == root_id, table.c.number >= since)
+        with self._database.transaction() as connection:
+            return [rows.event(row) for row in connection.execute(query.order_by(table.c.number)).mappings()]
+
+
+def _within(cloud: Login, project_id: str | None) -> list[ColumnElement[bool]]:
+    place = [_ROOTS.c.auth_url == cloud.auth_url, _ROOTS.c.region == cloud.region]
+    return place if project_id is None else [*place, _ROOTS.c.project_id == project_id]

@@ -1,0 +1,66 @@
+"""The software configs and deployments that were made through the API, and so belong to no stack."""
+
+from dataclasses import asdict, replace
+from typing import Generic, TypeVar
+
+from sqlalchemy import ColumnElement, Table, delete, func, insert, select, update
+
+from setpoint.model.software import SoftwareRecord
+from setpoint.model.values import Json
+from setpoint.store import rows
+from setpoint.store.database import Database
+from setpoint.store.keys import Keyring
+
+R = TypeVar("R", bound=SoftwareRecord)
+
+
+class Shelf(Generic[R]):
+    """One kind of record. Each belongs to a region and a project."""
+
+    def __init__(self, database: Database, keyring: Keyring, table: Table, kind: type[R]) -> None:
+        self._database, self._keyring, self._table, self._kind = database, keyring, table, kind
+
+    def add(self, region: str, record: R) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(insert(self._table).values(self._row(record) | {"region": region}))
+
+    def find(self, region: str, **equal: str | None) -> list[R]:
+        """Oldest first. A column that is given as None may have any value."""
+        query = select(self._table).where(*self._matching(region, equal)).order_by(self._table.c.created_at)
+        with self._database.transaction() as connection:
+            found = connection.execute(query).mappings().all()
+        return [self._record(row) for row in found]
+
+    def count(self, region: str, **equal: str | None) -> int:
+        query = select(func.count()).select_from(self._table).where(*self._matching(region, equal))
+        with self._database.transaction() as connection:
+            return connection.scalar(query) or 0
+
+    def change(self, record: R, **fields: Json) -> R | None:
+        """Only these fields, whatever others have changed meanwhile. None if it has been removed."""
+        this = self._table.c.id == record.id
+        with self._database.transaction(write=True) as connection:
+            row = connection.execute(select(self._table).where(this).with_for_update()).mappings().first()
+            if row is None:
+                return None
+            changed = replace(self._record(row), **fields)
+            connection.execute(update(self._table).where(this).values(self._row(changed)))
+        return changed
+
+    def remove(self, record: R) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(delete(self._table).where(self._table.c.id == record.id))
+
+    def _matching(self, region: str, equal: dict[str, str | None]) -> list[ColumnElement[bool]]:
+        wanted = equal | {"region": region}
+        return [self._table.c[name] == value for name, value in wanted.items() if value is not None]
+
+    def _row(self, record: R) -> rows.Row:
+        row = asdict(record)
+        private = {key: row.pop(key) for key in row.keys() - self._table.c.keys()}
+        return row | {"sealed": self._keyring.seal(private)}
+
+    def _record(self, row: Json) -> R:
+        values = rows.opened(row, self._keyring)
+        del values["region"]
+        return self._kind(**values)
