@@ -112,4 +112,5 @@ async def assert_built(rig, s):
         holders = [ids[s["server"]]] if is_attached(s) else []
         assert (disk["name"], [link["server_id"] for link in disk["attachments"]]) == (s["label"], holders)
     if s["floating"]:
-        assert cloud["floatingip"][ids["floating"]]["port_id"] == ids["port"]
+        floating = cloud["floatingip"][ids["floating"]]
+        assert (floating["port_id"], floating["fixed_ip_address"]) == (ids["port"], address["ip_address"])

@@ -44,7 +44,7 @@ async def log_in(
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
 
-    pace = replace(pace, timeout=float(settings.config["api_timeout"]) or pace.timeout)
+    pace = replace(pace, timeout=float(settings.config["api_timeout"] or pace.timeout))
     memo = Memo()
     identity = Identity(settings, pace, memo)
     login = await identity.log_in()

@@ -24,7 +24,7 @@ def load_settings(name: str | None, config: Mapping[str, Any] | None) -> CloudRe
             settings = _from_files_and_variables(name)
         else:
             settings = OpenStackConfig(load_yaml_config=False, load_envvars=False).get_one(**config)
-        settings.config["api_timeout"] = float(settings.config.get("api_timeout") or 0)
+        settings.config["api_timeout"] = float(settings.config.get("api_timeout") or 0) or None
     except (ConfigException, ClientException) as error:
         raise InvalidInput(f"The cloud's settings cannot be used: {one_line(str(error))}") from None
     except (AttributeError, LookupError, TypeError, ValueError):

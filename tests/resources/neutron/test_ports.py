@@ -171,3 +171,17 @@ async def test_a_floating_ips_dns_name_cannot_be_changed(rig):
     await rig.up({"address": floating()})
     with pytest.raises(InvalidInput, match="Neutron cannot change the dns_name"):
         await rig.plan({"address": floating(dns_name="web")})
+
+
+@pytest.mark.parametrize("prefix", ["10.1.0", "10.2.0"], ids=["same subnet", "replaced subnet"])
+async def test_a_floating_ip_follows_its_port_to_a_new_address(any_rig, prefix):
+    def stack(prefix, host):
+        addresses = [{"subnet": ref("subnet"), "ip_address": f"{prefix}.{host}"}]
+        ours = {"port": port(fixed_ips=addresses), "address": floating(port_id=ref("port"))}
+        return routed() | network(cidr=f"{prefix}.0/24") | ours
+
+    await any_rig.up(stack("10.1.0", 5))
+    before = await live(any_rig, "floatingip", "address")
+    await any_rig.up(stack(prefix, 6))
+    after = await live(any_rig, "floatingip", "address")
+    assert (after["id"], after["fixed_ip_address"]) == (before["id"], f"{prefix}.6")

@@ -7,7 +7,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import handover
+from setpoint.resources.neutron import floating_links, handover
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
@@ -173,6 +173,9 @@ class Port(NeutronType):
                 item = await self.put(context, {"fixed_ips": addresses})
                 break
             wants_any = await context.other_work("a subnet on its network")
+        readdressed = update is not None and "fixed_ips" in update.keys
+        while readdressed and not all(await floating_links.follow_ports(context.cloud, port_id=context.id)):
+            readdressed = await context.other_work("a route for its floating IP")
         return await super().settle(context, item, update)
 
     async def _default_groups(self, context: Context, changes: dict[str, Json]) -> list[str]:
