@@ -21,7 +21,7 @@ def _used(cloud: Cloud, project_id: str, name: str) -> int:
     if name in counted:
         return counted[name].count("project_id", project_id)
     tables = [cloud.volumes, cloud.snapshots] if name == "gigabytes" else [cloud.backups]
-    return sum(row["size"] for table in tables for row in table.find("project_id", project_id))
+    return sum(table.total("gigabytes", project_id) for table in tables)
 
 
 def check_room(cloud: Cloud, project_id: str, **wanted: int) -> None:

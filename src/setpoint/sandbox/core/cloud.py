@@ -25,6 +25,10 @@ def _subnets(port: Row) -> list[str]:
     return [held["subnet_id"] for held in port["fixed_ips"]]
 
 
+def _gigabytes(row: Row) -> list[str]:
+    return [f"{row['project_id']}/{row['size']}"]
+
+
 class Cloud:
     def __init__(self, path: Path | None, clock: Clock, delays: Delays) -> None:
         self.store = store = Store(path)
@@ -81,6 +85,8 @@ class Cloud:
             store,
             "server",
             *("tags", "host", "group_id", "reservation_id"),
+            cores=lambda server: [f"{server['project_id']}/{server['flavor']['vcpus']}"],
+            ram=lambda server: [f"{server['project_id']}/{server['flavor']['ram']}"],
             placed=lambda server: [f"{server['group_id']}/{server['host']}"] if server["group_id"] else [],
         )
         self.deleted_servers = Table(store, "deleted_server", "tags")
@@ -91,11 +97,12 @@ class Cloud:
             store,
             "volume",
             *("name", "status", "volume_type_id"),
+            gigabytes=_gigabytes,
             metadata=lambda volume: [f"{key}={value}" for key, value in volume["metadata"].items()],
         )
         self.attachments = Table(store, "volume_attachment", "server_id", "volume_id")
-        self.snapshots = Table(store, "snapshot", "name", "volume_id")
-        self.backups = Table(store, "backup", "name", "volume_id")
+        self.snapshots = Table(store, "snapshot", "name", "volume_id", gigabytes=_gigabytes)
+        self.backups = Table(store, "backup", "name", "volume_id", gigabytes=_gigabytes)
         self.messages = Table(store, "message", "resource_uuid")
 
     def tables(self) -> dict[str, Table]:

@@ -157,6 +157,12 @@ class Table:
         query = "SELECT count(*) FROM keys WHERE key = ?"
         return int(self._store.sql(query, self._key(index, value)).fetchone()[0])
 
+    def total(self, index: str, owner: str) -> int:
+        """The sum of the amounts in an index whose values are `OWNER/AMOUNT`, without reading an object."""
+        prefix = self._key(index, f"{owner}/")
+        query = "SELECT coalesce(sum(substr(key, ?)), 0) FROM keys WHERE key BETWEEN ? AND ?"
+        return int(self._store.sql(query, len(prefix) + 1, prefix, f"{prefix}~").fetchone()[0])
+
     def add(self, row: Row) -> Row:
         query = "INSERT INTO objects (kind, id, body) VALUES (?, ?, ?)"
         row["_seq"] = self._store.sql(query, self.kind, row["id"], json.dumps(row)).lastrowid

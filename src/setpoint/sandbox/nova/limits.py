@@ -25,11 +25,10 @@ serve_quota_sets(route, "compute")
 
 
 def _used(cloud: Cloud, project_id: str) -> dict[str, int]:
-    flavors = [server["flavor"] for server in cloud.servers.find("project_id", project_id)]
     return {
-        "instances": len(flavors),
-        "cores": sum(flavor["vcpus"] for flavor in flavors),
-        "ram": sum(flavor["ram"] for flavor in flavors),
+        "instances": cloud.servers.count("project_id", project_id),
+        "cores": cloud.servers.total("cores", project_id),
+        "ram": cloud.servers.total("ram", project_id),
         "server_groups": cloud.server_groups.count("project_id", project_id),
     }
 
