@@ -10,6 +10,7 @@ from click.testing import CliRunner
 
 from setpoint.cli.main import main
 from setpoint.cloud.connect import connect
+from setpoint.sandbox.server import Sandbox
 from tests.support.rig import template
 from tests.support.servers import ref, resource, server
 
@@ -79,6 +80,7 @@ def test_a_template_for_another_cloud_is_rehearsed_and_reset_drops_it(run, tmp_p
         ("add flavor m1.tiny --vcpus 2", "already"),
         ("add network x --cidr 10.0.0.1", "CIDR"),
         ("quota compute.cores=1 compute.core=1", "compute.cores"),
+        ("host stop cmp9", "no host cmp9"),
         ("quota compute.cores=many", "not a valid integer"),
     ],
 )
@@ -86,6 +88,16 @@ def test_bad_input_changes_nothing(run, words, message):
     before = run("sandbox list"), run("sandbox quota")
     assert message in run(f"sandbox {words}", status=2)
     assert (run("sandbox list"), run("sandbox quota")) == before
+
+
+async def test_a_host_is_added_stopped_and_started(run, tmp_path):
+    run("sandbox add host big --vcpus 64")
+    for switch, state in (("stop", "down"), ("start", "up")):
+        run(f"sandbox host {switch} big")
+        sandbox = Sandbox(tmp_path / "state.db.sandbox" / "cloud.db")
+        async with sandbox, connect(config=sandbox.cloud_config("admin")) as cloud:
+            [service] = await cloud.compute.listing("/os-services", "services", {"host": "big"})
+        assert service["state"] == state
 
 
 def test_reset_mends_a_damaged_sandbox(run, tmp_path):

@@ -21,7 +21,7 @@ _OPTIONS_OF = {
     "key-pair": (),
     "availability-zone": (),
     "volume-type": ("id",),
-    "host": (),
+    "host": ("vcpus", "ram", "disk"),
 }
 _LONGEST_NAME = 240
 """Leaves room for the suffixes of the subnets and hosts that are named after it."""
@@ -42,9 +42,9 @@ def sandbox() -> None:
 @click.argument("kind", type=click.Choice(list(_OPTIONS_OF)), metavar="KIND")
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--id", help="The id that it has in your cloud, for a template that gives ids.")
-@click.option("--vcpus", type=click.IntRange(1), help="Of a flavor. The default is 1.")
-@click.option("--ram", type=click.IntRange(1), help="Of a flavor, in MB. The default is 2048.")
-@click.option("--disk", type=click.IntRange(0), help="Of a flavor, in GB. The default is 20.")
+@click.option("--vcpus", type=click.IntRange(1), help="Of a host or flavor. A flavor's default is 1.")
+@click.option("--ram", type=click.IntRange(1), help="Of a host or flavor, in MB. A flavor's default is 2048.")
+@click.option("--disk", type=click.IntRange(0), help="Of a host or flavor, in GB. A flavor's default is 20.")
 @click.option("--ephemeral", type=click.IntRange(0), help="Of a flavor, in GB. The default is 0.")
 @click.option("--swap", type=click.IntRange(0), help="Of a flavor, in MB. The default is 0.")
 @click.option("--cidr", help="The range of a network's subnet. The default is a free /20.")
@@ -125,6 +125,20 @@ def quota(settings: tuple[str, ...], state: str | None, as_json: bool) -> None:
         print_json(cloud.quotas())
     else:
         show_table(("QUOTA", "LIMIT"), ((name, str(number)) for name, number in cloud.quotas().items()))
+
+
+@sandbox.command()
+@click.argument("switch", type=click.Choice(["stop", "start"]))
+@click.argument("name")
+@state_option
+def host(switch: str, name: str, state: str | None) -> None:
+    """Stop or start a host's nova-compute, to rehearse an evacuation or an offboarding."""
+    cloud = Target(sandbox=True, state=state).open_sandbox()
+    if name not in (known := cloud.names()["host"]):
+        suggestion = did_you_mean(name, known) or "Add one with: setpoint sandbox add host NAME"
+        raise InvalidInput(Problem(f"The sandbox has no host {name}.", suggestion=suggestion))
+    (cloud.stop_host if switch == "stop" else cloud.start_host)(name)
+    say(styled(f"Host {name} is {'down' if switch == 'stop' else 'up'}."))
 
 
 @sandbox.command()
