@@ -50,6 +50,11 @@ def version(example, *changes):
     )
 
 
+def surroundings(example):
+    others = {name: each for name, each in example["resources"].items() if name != "subject"}
+    return {} if '"subject"' in json.dumps(others) else others
+
+
 def instance_id(rig):
     """Unlike a physical id, this differs after every replacement."""
     [instance] = [each for each in rig.store.snapshot(rig.root()).instances if each.name == "subject"]
@@ -177,6 +182,8 @@ async def test_a_kill_at_each_step_leaves_no_duplicate_or_orphan(any_rig, exampl
     await rig.destroy(stack="undisturbed")
     await rig.eventually(rig.census, before)
 
+    # What the subject stands on is killed in its own example.
+    await rig.up(bundle(surroundings(example), files=example.get("files")))
     for changes, census in zip(stages, expected, strict=True):
         await survive_every_kill(rig, version(example, *changes))
         await assert_settled(rig, version(example, *changes))

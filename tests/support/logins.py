@@ -1,6 +1,7 @@
 """Connections that share one token. Logging in costs more than most of the commands that tests run."""
 
 import contextlib
+import functools
 
 from setpoint.cloud.client import HttpCloud
 from setpoint.cloud.endpoints import Endpoints
@@ -20,7 +21,9 @@ class Logins:
             settings = load_settings(None, config)
             identity = Identity(settings, pace, Memo())
             login = await identity.log_in()
-            self._known[key] = login, identity, Endpoints(settings, identity.token.access, login.region)
+            endpoints = Endpoints(settings, identity.token.access, login.region)
+            endpoints.find = functools.cache(endpoints.find)
+            self._known[key] = login, identity, endpoints
         cloud = HttpCloud(*self._known[key], pace, Memo())
         try:
             yield cloud
