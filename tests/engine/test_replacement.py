@@ -192,6 +192,20 @@ async def test_a_renamed_resource_takes_over_the_address_of_the_old_one(any_rig)
     assert actions(await any_rig.up(network() | {"new": fixed})) == {"old": "delete", "new": "create"}
 
 
+async def test_a_renamed_server_takes_over_the_port_of_one_that_is_still_needed(any_rig):
+    def stack(name):
+        return network() | {
+            "port": port(),
+            name: server(networks=[{"port": ref("port")}]),
+            "id": value(ref(name)),
+        }
+
+    await any_rig.up(stack("old"))
+    await any_rig.up(stack("new"))
+    ids, inventory = any_rig.ids(), await any_rig.inventory()
+    assert list(inventory["server"]) == [inventory["port"][ids["port"]]["device_id"]] == [ids["new"]]
+
+
 async def test_a_nested_stack_replaces_what_its_parent_still_uses(any_rig):
     def stack(prefix):
         inner = {"net": {"type": "OS::Neutron::Net", "properties": {"value_specs": {"description": prefix}}}}

@@ -1,7 +1,7 @@
 """Carries out the decision about one resource."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import cast
 
 from setpoint.engine.candidates import Candidate
@@ -13,7 +13,7 @@ from setpoint.engine.scope import Scope
 from setpoint.engine.sweep import dispose
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, NestedStack, Status, Verb
-from setpoint.model.steps import Failed, NeedsReplacement
+from setpoint.model.steps import Blocked, Failed, NeedsReplacement
 from setpoint.model.values import same
 
 
@@ -99,7 +99,7 @@ class Applier:
                 await self._release(other)
         self._make_current(instance)
         try:
-            await life.recover(decision, kept, was_being_deleted=was_being_deleted)
+            await self._insist(lambda: life.recover(decision, kept, was_being_deleted=was_being_deleted))
         except NeedsReplacement as refusal:
             asked = {key: decision.properties.get(key) for key in kept.effects}
             instance.refusal = {"properties": asked, "reason": self._run.setting.redactor.scrub(str(refusal))}
@@ -129,9 +129,22 @@ class Applier:
             await self._release(predecessor)
         if old and decision.delete_first:
             await self._dispose(old.instance)
-        await life.create()
+        await self._insist(life.create)
         life.mark(Verb.CREATE, Status.COMPLETE, "Created")
         return instance
+
+    async def _insist(self, step: Callable[[], Awaitable[None]]) -> None:
+        """A resource that is on its way out may be this one under its old name, and hold what it needs."""
+        try:
+            await step()
+        except Blocked:
+            declared, members = self._scope.definition.resources, self._run.tree.members(self._scope.stack_id)
+            leaving = [each for each in members if each.name not in declared and not is_spared(each)]
+            if not any(each.kind == self._wanted.type.name for each in leaving):
+                raise
+            for instance in leaving:
+                await self._release(instance)
+            await step()
 
     async def _release(self, other: Instance) -> None:
         still_there = other in self._run.tree.instances(other.stack_id, other.name)
