@@ -145,6 +145,14 @@ def test_a_hidden_value_is_never_shown(here, declaration, words):
         assert "opensesame" not in run("validate", "-t", "main.yaml", "-f", form, *words, status=2).output
 
 
+@pytest.mark.parametrize("path", [[], [{"get_resource": "other"}]])
+def test_a_name_that_is_hidden_is_not_shown(path):
+    parameters = {"word": {"type": "string", "hidden": True, "default": "opensesame"}}
+    resources = {"other": value(1), "r": value({"get_param": [{"get_param": "word"}, *path]})}
+    (error,) = checked(hot(parameters=parameters, resources=resources)).errors
+    assert error.message == "get_param: there is no such parameter"
+
+
 def test_a_terminal_gets_no_control_characters(here):
     save(here, {"main.yaml": hot(resources={"r": {"type": "\x1b]0;title\x07"}})})
     shown = run("validate", "-t", "main.yaml", status=2).output

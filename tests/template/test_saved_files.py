@@ -61,8 +61,11 @@ def test_json_with_a_bom_and_tabs(here):
         (TEMPLATE.replace("é", "e").encode("utf-16-le"), 1, "UTF-16"),
         (TEMPLATE.encode("cp1252"), 2, "UTF-8"),
         (TEMPLATE.replace("  place: {", "\tplace: {").encode(), 4, "tab"),
+        (f"```yaml\n{TEMPLATE}```".encode(), 1, "```"),
+        (TEMPLATE.replace("wallaby", "Wallaby").encode(), 1, "'wallaby'"),
+        (b'{"heat_template_version": "wallaby"\n "outputs": {}}', 2, "JSON"),
     ],
-    ids=["utf-16", "utf-16 without a bom", "windows", "tab"],
+    ids=["utf-16", "utf-16 without a bom", "windows", "tab", "fence", "capital", "json"],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(here, content, line, cause):
     save(here, {"main.yaml": content})

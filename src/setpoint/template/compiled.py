@@ -97,7 +97,9 @@ def _dialect(data: Map) -> Dialect:
         raise InvalidInput(Problem(f"The template has both {keys[0]} and {keys[1]}", data.key_at(keys[1])))
     version, known = data[keys[0]], DIALECTS[keys[0]]
     if not isinstance(version, str) or version not in known:
-        hint = f"There are: {', '.join(known)}."
+        # A date is close to every other date, so only a release's name is suggested.
+        close = did_you_mean(str(version).lower(), filter(str.isalpha, known))
+        hint = close or f"There are: {', '.join(known)}."
         raise InvalidInput(Problem(f"Unknown template version {quoted(version)}", data.at(keys[0]), hint))
     return known[version]
 

@@ -171,6 +171,10 @@ def _syntax_problem(file: str, text: str, error: yaml.MarkedYAMLError) -> Proble
         suggestion = "This line has a tab, where YAML allows only spaces."
     elif "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
         suggestion = "There is a no-break space here or on the line above; YAML needs ordinary spaces."
+    elif text.lstrip().startswith("```"):
+        suggestion = "Remove the lines of ``` that came with the copied text."
+    elif _JSON_START.match(text):
+        suggestion = "It is not JSON either: check commas, quotes and brackets, and remove any comments."
     else:
         suggestion = "Check the indentation, and that quotes and brackets are closed."
     return Problem(message, Position(file, line + 1, column + 1), suggestion)

@@ -18,13 +18,13 @@ def _looking_up(look: Callable[[Value, Scope, Facts], Value]) -> Callable[[Call,
 
     def run(call: Call, scope: Scope, facts: Facts) -> Value:
         given = args = evaluate(call.args, scope, facts) if call.inner else call.args
-        secret = False
+        secret = unknown = False
         if call.inner:
             found = survey(given)
-            args, secret = reveal(given), found.secret
-            if found.unknown:
-                return conceal(derive(call.name, [args, _selected_from(args, look, scope)]), secret)
+            args, secret, unknown = reveal(given), found.secret, found.unknown
         try:
+            if unknown:
+                return conceal(derive(call.name, [args, _selected_from(args, look, scope)]), secret)
             return conceal(look(args, scope, facts), secret)
         except Refusal as refusal:
             raise call.error(refusal, scope, secret) from None
