@@ -106,7 +106,7 @@ async def _survey(hosts: Mapping[str, DeclaredHost], cloud: Cloud) -> _Survey:
     survey, asked = _Survey(), {host.maintenance for host in hosts.values() if host.maintenance}
     if asked or any(host.traits is not None for host in hosts.values()):
         survey.nodes = await nova.all_nodes(cloud, with_servers=str(bool(asked)).lower())
-    for status in ("post-migrating", "finished") if Maintenance.MANUAL in asked else ():
+    for status in ("post-migrating", "finished", "confirming") if Maintenance.MANUAL in asked else ():
         query = {"status": status, "migration_type": "migration"}
         found = await cloud.compute.listing("/os-migrations", "migrations", query, version=nova.VERSION)
         survey.unconfirmed |= {each["source_compute"] for each in found}

@@ -95,7 +95,7 @@ class EvictionStatus:
 
     def renewed(self) -> "EvictionStatus":
         """For another run: each server gets its tries again, and what is under way is followed up."""
-        under_way = [move for move in self.moves if move.phase == Phase.MOVING]
+        under_way = [move for move in self.moves if move.in_flight]
         return EvictionStatus(moves=under_way, stopped_instances=self.stopped_instances)
 
 

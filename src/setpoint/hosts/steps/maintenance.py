@@ -46,20 +46,25 @@ async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nov
 
 
 async def judge_eviction(
-    spec: HostSpec, status: HostStatus, cloud: Cloud, eviction: EvictionStatus
+    spec: HostSpec, status: HostStatus, cloud: Cloud, eviction: EvictionStatus | None
 ) -> Wait | None:
-    """A host is evicted only while an eviction has succeeded and a fresh listing finds it empty."""
-    message, left = eviction.conditions.message(Kind.EVICTING) or "The eviction is about to start", {}
-    if eviction.succeeded:
+    """A host is evicted only while an eviction has succeeded and a fresh listing finds it empty.
+
+    One that has no service any more needs no eviction.
+    """
+    if eviction and not eviction.succeeded:
+        message = eviction.conditions.message(Kind.EVICTING) or "The eviction is about to start"
+        wait = Wait(message, "blocker" if eviction.over else "work")
+    else:
         try:
             left = await nova.occupants(cloud, spec.name)
         except CloudError as error:
             return Wait(f"Cannot list the servers of {spec.name}: {error}", "blocker")
-        message = (
-            f"Still on {spec.name}: {nova.some(list(left.values()))}" if left else f"{spec.name} is empty"
-        )
-    status.evicted = eviction.succeeded and not left
-    status.conditions.set(
-        Kind.EVICTING, not status.evicted, "Succeeded" if status.evicted else "Running", message
-    )
-    return None if status.evicted else Wait(message, "blocker" if eviction.over else "work")
+        if not left:
+            status.evicted = True
+            status.conditions.set(Kind.EVICTING, False, "Succeeded", f"{spec.name} is empty")
+            return None
+        wait = Wait(f"Still on {spec.name}: {nova.some(list(left.values()))}", "blocker")
+    status.evicted = False
+    status.conditions.set(Kind.EVICTING, True, "Running", wait.reason)
+    return wait

@@ -1,0 +1,63 @@
+import importlib.util
+import logging
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from setpoint.cli.commands.hosts.emptying import pace_options
+from setpoint.cli.commands.hosts.lifecycle import smoke_options
+from setpoint.cli.options import Callback
+from setpoint.cli.target import Target
+from setpoint.hosts.spec import SmokeTest
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.operator.settings import Settings
+
+
+def _seconds(name: str, least: float, help: str) -> Callback:
+    bounds, default = click.FloatRange(least, 86400), getattr(Settings, name)
+    return click.option(
+        f"--{name}", type=bounds, metavar="SECONDS", default=default, show_default=True, help=help
+    )
+
+
+def _endpoint(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+    try:
+        parts = urlsplit(url or "")
+        if url is None or (parts.scheme == "http" and parts.hostname and parts.port and parts.path):
+            return url
+    except ValueError:
+        pass
+    raise click.BadParameter("it must be like http://0.0.0.0:8080/healthz")
+
+
+@click.command()
+@click.option("--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work.")
+@click.option(
+    "--namespace", metavar="NAME", default=Settings.namespace, show_default=True, help="Of the lease."
+)
+@click.option("--liveness", metavar="URL", callback=_endpoint, help="Answer a liveness probe here.")
+@click.option("--wait-for-ha", is_flag=True, help="End onboarding only once a service has set HaEnabled.")
+@smoke_options
+@pace_options
+@_seconds("poll", 0.01, "Between looks at work in progress.")
+@_seconds("retry", 0.01, "Between looks at a blocker.")
+@_seconds("resync", 0.01, "Between looks at a settled host, and before a failed eviction is tried again.")
+@_seconds("lease", 2, "After which a silent replica is taken over.")
+def operator(os_cloud: str | None, **options: Any) -> None:
+    """Run the Kubernetes operator for Hypervisor and Eviction resources.
+
+    It logs in to Kubernetes as its pod's service account, or else by KUBECONFIG. Of several replicas only
+    one acts. The manifests are in deploy/.
+    """
+    if not all(map(importlib.util.find_spec, ("kopf", "kubernetes_asyncio"))):
+        hint = "Install Setpoint with its extra: pip install 'setpoint[operator]'."
+        raise InvalidInput(Problem("The operator's libraries are not installed.", None, hint))
+    from setpoint.cli.commands.hosts.session import as_admin
+    from setpoint.operator.main import operate
+
+    test = {name: value for name in ("image", "flavor", "network") if (value := options.pop(name))}
+    settings = Settings(test=SmokeTest(**test), **options)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("setpoint").setLevel(logging.INFO)
+    as_admin(Target(os_cloud), lambda cloud: operate(cloud, settings))

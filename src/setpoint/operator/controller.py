@@ -1,0 +1,118 @@
+"""A worker for each resource, which makes passes over it: when it changes, and when a wait is over."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from setpoint.hosts.conditions import Wait
+from setpoint.hosts.spec import EvictionSpec
+from setpoint.hosts.status import EvictionStatus, HostStatus
+from setpoint.hosts.steps import smoke
+from setpoint.hosts.steps.evict import evict
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import SetpointError
+from setpoint.operator.cluster import EVICTIONS, HYPERVISORS, Body, Cluster
+from setpoint.operator.hypervisors import HypervisorPass, is_dormant, spec_of
+from setpoint.operator.lease import Lease, LeaseLost
+from setpoint.operator.settings import Settings
+from setpoint.operator.statuses import write_status
+
+_PASSES_AT_ONCE = 8
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Worker:
+    collection: str
+    name: str
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    task: asyncio.Task[None] | None = None
+    own_version: str = ""
+    testing: bool = False
+    """The last pass may have left a test server."""
+
+    def wrote(self, body: Body) -> None:
+        self.own_version = body["metadata"]["resourceVersion"]
+
+
+class Controller:
+    def __init__(self, cloud: Cloud, cluster: Cluster, lease: Lease, settings: Settings) -> None:
+        self._cloud, self._cluster, self._lease, self._settings = cloud, cluster, lease, settings
+        self._workers: dict[tuple[str, str], _Worker] = {}
+        self._slots = asyncio.Semaphore(_PASSES_AT_ONCE)
+        # Two evictions must not both find a server group idle, and each then move a member.
+        self._one_eviction = asyncio.Lock()
+        self.leading = asyncio.Event()
+
+    def wake(self, collection: str, name: str, version: str | None = None) -> None:
+        """The echo of a worker's own write is ignored, or a lasting failure would be retried nonstop."""
+        worker = self._workers.setdefault((collection, name), _Worker(collection, name))
+        if version != worker.own_version:
+            worker.changed.set()
+        worker.task = worker.task or asyncio.create_task(self._work(worker))
+
+    async def stop(self) -> None:
+        tasks = [worker.task for worker in self._workers.values() if worker.task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _work(self, worker: _Worker) -> None:
+        await self.leading.wait()
+        while True:
+            worker.changed.clear()
+            try:
+                waits = await self._pass(worker)
+            except LeaseLost:
+                return
+            except SetpointError as error:
+                _log.warning("%s: %s", worker.name, error)
+                waits = [Wait(str(error), "blocker")]
+            except Exception:
+                _log.exception("%s: the pass failed", worker.name)
+                waits = [Wait("", "blocker")]
+            if waits is None and not worker.changed.is_set():
+                del self._workers[worker.collection, worker.name]
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(worker.changed.wait(), self._pause(waits or ()))
+
+    def _pause(self, waits: Sequence[Wait]) -> float:
+        pauses = {"store": 0, "work": self._settings.poll, "blocker": self._settings.retry}
+        return min((pauses[wait.on] for wait in waits), default=self._settings.resync)
+
+    async def _pass(self, worker: _Worker) -> list[Wait] | None:
+        """None if there is nothing to do until the resource changes."""
+        async with self._one_eviction if worker.collection == EVICTIONS else self._slots:
+            await self._lease.check()
+            body = await self._cluster.get(worker.collection, worker.name)
+            if body is None:
+                wait = await smoke.remove_servers(worker.name, self._cloud) if worker.testing else None
+                return [wait] if wait else None
+            return await (self._eviction if worker.collection == EVICTIONS else self._hypervisor)(
+                worker, body
+            )
+
+    async def _hypervisor(self, worker: _Worker, body: Body) -> list[Wait] | None:
+        spec, status = spec_of(body, self._settings), HostStatus.load(body.get("status") or {})
+        if is_dormant(spec, status):
+            return None
+        waits = await HypervisorPass(body, spec, status, self._cloud, self._cluster, self._settings).run()
+        worker.testing = status.conditions.reason("Onboarding") == "Testing"
+        await self._lease.check()
+        await write_status(self._cluster, HYPERVISORS, body, status, worker.wrote)
+        return waits
+
+    async def _eviction(self, worker: _Worker, body: Body) -> list[Wait] | None:
+        settings, status = self._settings, EvictionStatus.load(body.get("status") or {})
+        if status.over:
+            return None
+        spec = EvictionSpec(
+            body["spec"]["hypervisor"], parallel=settings.parallel, move_seconds=settings.move_seconds
+        )
+        wait = await evict(spec, status, self._cloud)
+        await self._lease.check()
+        await write_status(self._cluster, EVICTIONS, body, status, worker.wrote)
+        return [wait] if wait else None

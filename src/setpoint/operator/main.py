@@ -1,0 +1,103 @@
+"""The operator process: kopf watches, posts events and answers the probe, while the lease says who acts."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+import kopf
+
+from setpoint.hosts import nova
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.operator.cluster import (
+    EVICTIONS,
+    GROUP,
+    HYPERVISORS,
+    VERSION,
+    Cluster,
+    ClusterError,
+    connect_cluster,
+)
+from setpoint.operator.controller import Controller
+from setpoint.operator.lease import Lease
+from setpoint.operator.settings import Settings
+
+
+async def operate(cloud: Cloud, settings: Settings) -> None:
+    """Until SIGTERM or Ctrl-C, which kopf handles, or until the lease is lost."""
+    await nova.admin_services(cloud)
+    async with connect_cluster() as cluster:
+        await _require_definitions(cluster)
+        lease = Lease(cluster, settings.namespace, settings.lease)
+        controller = Controller(cloud, cluster, lease, settings)
+        cloud.before_change = lease.check
+
+        async def lead() -> None:
+            await lease.acquire()
+            controller.leading.set()
+            await lease.keep()
+
+        stop = asyncio.Event()
+        leading = asyncio.create_task(lead())
+        leading.add_done_callback(lambda _: stop.set())
+        try:
+            await _watch(controller, lease, settings, stop)
+            if leading.done():
+                leading.result()
+        finally:
+            leading.cancel()
+            await controller.stop()
+            await lease.release()
+
+
+async def _require_definitions(cluster: Cluster) -> None:
+    try:
+        for collection in (HYPERVISORS, EVICTIONS):
+            await cluster.listing(collection, limit="1")
+    except ClusterError as error:
+        if error.status not in (401, 403, 404):
+            raise
+        raise InvalidInput(
+            Problem(str(error), None, "Apply deploy/crds.yaml and deploy/rbac.yaml.")
+        ) from None
+
+
+def _watch(
+    controller: Controller, lease: Lease, settings: Settings, stop: asyncio.Event
+) -> Coroutine[Any, Any, None]:
+    """Handlers of raw events make kopf write no finalizers or annotations, so it needs no right to."""
+    registry = kopf.OperatorRegistry()
+
+    @kopf.on.login(registry=registry)
+    async def log_in(**arguments: Any) -> kopf.ConnectionInfo | None:
+        return await kopf.login_via_async_client(**arguments)
+
+    @kopf.on.probe(id="leader", registry=registry)
+    async def leader(**_: Any) -> bool:
+        return lease.is_ours
+
+    def version(event: Any) -> str | None:
+        return None if event["type"] == "DELETED" else event["object"]["metadata"]["resourceVersion"]
+
+    @kopf.on.event(GROUP, VERSION, "hypervisors", registry=registry)
+    async def hypervisor_changed(event: Any, name: Any, **_: Any) -> None:
+        controller.wake(HYPERVISORS, name, version(event))
+
+    @kopf.on.event(GROUP, VERSION, "evictions", registry=registry)
+    async def eviction_changed(event: Any, name: Any, **_: Any) -> None:
+        controller.wake(EVICTIONS, name, version(event))
+        controller.wake(HYPERVISORS, name)
+
+    options = kopf.OperatorSettings()
+    options.scanning.disabled = True
+    options.watching.server_timeout, options.watching.client_timeout = 600, 660
+    options.posting.reporting_component, options.posting.reporting_instance = "setpoint", lease.identity
+    options.posting.event_name_prefix = "setpoint-"
+    return kopf.operator(
+        registry=registry,
+        settings=options,
+        clusterwide=True,
+        standalone=True,
+        liveness_endpoint=settings.liveness,
+        stop_flag=stop,
+    )
