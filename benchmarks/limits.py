@@ -2,6 +2,7 @@
 
     .venv/bin/python benchmarks/limits.py [NAME]...
 
+A child's peak memory starts at this script's own, so the small figures are too high.
 Exits with 1 if one is not refused by its limit, or takes over 2 s or 500 MB.
 """
 
@@ -20,13 +21,9 @@ def measure(files: dict[str, str], folder: Path) -> tuple[str, float, float]:
     """The first error, and the processor seconds and peak MB of the command and the processes it starts."""
     for name, text in files.items():
         (folder / name).write_text(text)
-    files.clear()
     command = [sys.executable, "-m", "setpoint", "validate", "--offline", "-t", "main.yaml"]
     command += ["-e", "env.yaml"] if (folder / "env.yaml").exists() else []
-    # The peak of a child starts at its parent's size, so a small process stands between.
-    with subprocess.Popen(
-        ["sh", "-c", '"$@"; exit', "-", *command], cwd=folder, stderr=subprocess.PIPE
-    ) as run:
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE) as run:
         errors = [line for line in run.stderr.read().decode().splitlines() if "error: " in line]
         usage = os.wait4(run.pid, 0)[2]
     return errors[-1] if errors else "accepted", usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024

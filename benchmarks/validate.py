@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import fmean
 
 HEADING = """\
 heat_template_version: wallaby
@@ -31,37 +32,40 @@ PAIR = """\
       flavor: m1.tiny
       networks: [{port: {get_resource: portN}}]
 """
-RUNS = 3
+ROUNDS = 2
 
 
-def measure(resources: int, folder: Path) -> tuple[float, float]:
-    """The least processor seconds of a few runs of the whole command, and its peak memory in MB."""
+def write(resources: int, folder: Path) -> Path:
     template = folder / f"{resources}.yaml"
     pairs = (
         PAIR.replace("N:", f"{n}:").replace('"N"', f'"{n}"').replace("N}", f"{n}}}")
         for n in range(resources // 2)
     )
     template.write_text(HEADING + "".join(pairs))
+    return template
+
+
+def measure(template: Path) -> tuple[float, float]:
+    """The processor seconds of the whole command, and its peak memory in MB."""
     command = [Path(sys.executable).with_name("setpoint"), "validate", "--offline", "-t", template]
-    results = []
-    for _ in range(RUNS):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"The template of {resources} resources was refused")
-        results.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return min(results)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{template.name} was refused")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main() -> None:
     largest = int(sys.argv[1]) if len(sys.argv) > 1 else 50_000
-    seconds = []
+    runs: dict[int, list[tuple[float, float]]] = {2: [], largest // 10: [], largest: []}
     with tempfile.TemporaryDirectory() as folder:
-        for resources in (2, largest // 10, largest):
-            taken, memory = measure(resources, Path(folder))
-            seconds.append(taken)
-            print(f"{resources:>7,} resources  {taken:6.2f} s  {memory:4.0f} MB")
-    start, small, large = seconds
+        templates = {resources: write(resources, Path(folder)) for resources in runs}
+        # The sizes take turns, so that whatever else the machine does weighs on all of them.
+        for resources in [2, largest // 10, largest, largest // 10] * ROUNDS:
+            runs[resources].append(measure(templates[resources]))
+    start, small, large = seconds = [fmean(taken for taken, _ in results) for results in runs.values()]
+    for (resources, results), taken in zip(runs.items(), seconds, strict=True):
+        print(f"{resources:>7,} resources  {taken:6.2f} s  {results[0][1]:4.0f} MB")
     print(f"Ten times the resources: {large / small:.1f} times the time", end="")
     print(f" ({(large - start) / (small - start):.1f} without start-up)")
     sys.exit(large / small > 12)

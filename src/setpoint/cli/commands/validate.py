@@ -1,5 +1,6 @@
 """`setpoint validate`."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -39,6 +40,9 @@ def validate(
     target: Target,
 ) -> None:
     """Check a template, and report all its errors at once."""
+    # Nearly all that is made stays in use, so on a large template the collector only costs time.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     bundle: Bundle | None
     try:
         bundle = read_bundle(template, environments, parameters, parameter_files)
