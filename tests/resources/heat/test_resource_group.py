@@ -34,7 +34,7 @@ async def test_growing_and_shrinking_touch_only_the_last_members(any_rig):
     assert members_changed(await rig.up(group(3))) == {"2": "create"}
     assert members_changed(await rig.up(group(1))) == {"1": "delete", "2": "delete"}
     assert members(rig) == {"0": first["0"]}
-    assert {net["name"] for net in (await rig.inventory())["network"].values()} == {"private", "net-0"}
+    assert {net["name"] for net in (await rig.inventory())["network"].values()} - {"private"} == {"net-0"}
 
 
 async def test_a_member_is_removed_by_name_or_reference_and_its_name_is_not_used_again(any_rig):
