@@ -1,6 +1,10 @@
 """Aggregates from a hosts file. The first ten tests are the scenarios that Puppet's provider has."""
 
+import asyncio
+
 import pytest
+
+from tests.support.fleet import Fleet
 
 
 def bodies(hosts):
@@ -149,3 +153,22 @@ def test_an_edit_whose_answer_is_lost_is_made_once(hosts, fleet, sandbox):
     sandbox.inject("drop_before", "compute", "POST")
     hosts.apply("aggregates: {fast: {metadata: {a: b}, hosts: [cmp1]}}")
     assert {name: each["hosts"] for name, each in fleet.aggregates().items()} == {"fast": ["cmp1"]}
+
+
+async def test_a_stack_leaves_foreign_metadata_and_strands_no_server(rig):
+    def template(**properties):
+        return {"it": {"type": "OS::Nova::HostAggregate", "properties": {"name": "fast"} | properties}}
+
+    rig.config = rig.sandbox.cloud_config("admin")
+    await rig.up(template(availability_zone="az1", hosts=["cmp1"], metadata={"ours": 1}))
+    path = f"/os-aggregates/{rig.ids()['it']}"
+    await rig.request("compute", "post", f"{path}/action", metadata(theirs="x"))
+    await rig.up(template(availability_zone="az1", hosts=["cmp1"], metadata={"new": True}))
+    found = (await rig.request("compute", "get", path))["aggregate"]["metadata"]
+    assert found == {"availability_zone": "az1", "theirs": "x", "new": "true"}
+
+    await asyncio.to_thread(lambda: Fleet(rig.config).boot("tenant", "cmp1"))
+    rig.tap.requests.clear()
+    assert not (await rig.attempt(template(availability_zone="az2", hosts=["cmp1"]))).succeeded
+    assert "would strand the servers on cmp1" in rig.resources()["it"]["resource_status_reason"]
+    assert rig.tap.changes == []

@@ -239,3 +239,14 @@ def test_only_a_dead_host_is_evacuated(hosts, fleet, sandbox):
     sandbox.start_host("cmp3")
     hosts("enable", "cmp3", "-y")
     assert (fleet.service("cmp3")["state"], fleet.service("cmp3")["status"]) == ("up", "enabled")
+
+
+def test_a_migration_that_died_with_its_host_is_not_waited_for(hosts, fleet, sandbox):
+    server = fleet.boot("caught", "cmp3", metadata=SLOW)
+    fleet.nova(
+        "POST", f"/servers/{server}/action", {"os-migrateLive": {"host": None, "block_migration": "auto"}}
+    )
+    sandbox.stop_host("cmp3")
+    assert "cmp3 went down while it was migrating" in hosts("drain", "cmp3", "-y", status=1).stderr
+    hosts("evacuate", "cmp3", "-y")
+    assert fleet.servers_on("cmp3") == set()

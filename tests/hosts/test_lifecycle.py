@@ -52,6 +52,9 @@ def test_a_host_that_fails_its_test_is_disabled_until_it_passes(hosts, fleet, sa
     sandbox.fail_next("server.create")
     assert "could not start the guest" in hosts("onboard", "cmp3", "-y", status=1).stderr
     assert (fleet.service("cmp3")["status"], sandbox.inventory("admin")["server"]) == ("disabled", [])
+    sandbox.inject("error_before", "compute", "POST", "/servers", status=403)
+    assert "cannot start" in hosts("onboard", "cmp3", "-y", status=1).stderr
+    assert fleet.service("cmp3")["status"] == "disabled"
     hosts("onboard", "cmp3", "-y", "--flavor", "m1.small", "--network", "public")
     assert (fleet.service("cmp3")["status"], fleet.membership("cmp3")) == ("enabled", {"kept"})
 

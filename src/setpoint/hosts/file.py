@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from setpoint.hosts.placement import CUSTOM_TRAIT, TRAIT_RULE
 from setpoint.hosts.spec import Maintenance
@@ -40,9 +41,13 @@ class HostsFile:
         return locate(self.source, path, Position(self.source.file), key=True)
 
     def at_member(self, aggregate: str, host: str | None) -> Position:
-        listed = self.source["aggregates"][aggregate].get("hosts") or []
-        path = ("hosts", listed.index(host)) if host in listed else ("hosts" if host else ZONE_KEY,)
-        return self.at("aggregates", aggregate, *path)
+        index = self._members.get((aggregate, host), -1)
+        return self.at("aggregates", aggregate, "hosts" if host else ZONE_KEY, index)
+
+    @cached_property
+    def _members(self) -> dict[tuple[str, str | None], int]:
+        lists = {name: node.get("hosts", ()) for name, node in self.source["aggregates"].items()}
+        return {(name, host): index for name, hosts in lists.items() for index, host in enumerate(hosts)}
 
     def refuse(self, refusals: list[Refusal]) -> None:
         if refusals:

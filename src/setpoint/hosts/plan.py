@@ -58,10 +58,9 @@ async def plan(file: HostsFile, cloud: Cloud) -> HostsPlan:
     for each in file.aggregates:
         members = present[each.name].hosts if each.name in present else frozenset()
         wanted.append(_reachable(each, members, services, retired))
-        for host in sorted(
-            (each.hosts or frozenset()).difference(services).difference(retired, members, pending)
-        ):
-            pending[host] = _skipped(host, "no compute service", file.at_member(each.name, host))
+        for host in sorted((each.hosts or frozenset()) - members - retired):
+            if host not in services and host not in pending:
+                pending[host] = _skipped(host, "no compute service", file.at_member(each.name, host))
     edits, refusals = await aggregates.plan_edits(cloud.compute, present, wanted)
     file.refuse(refusals)
     host_edits = await _host_edits(file, services, pending, cloud)

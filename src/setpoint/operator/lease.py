@@ -7,6 +7,7 @@ import socket
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 from setpoint.model.problems import SetpointError
 from setpoint.operator.cluster import Body, Cluster, ClusterError
@@ -24,7 +25,7 @@ class Lease:
 
     def __init__(self, cluster: Cluster, namespace: str, seconds: float) -> None:
         self._cluster, self._seconds = cluster, seconds
-        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{quote(namespace, safe='')}/leases"
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._safe_until = 0.0
         self._seen = ("", 0.0)

@@ -8,7 +8,7 @@ import kopf
 
 from setpoint.hosts import nova
 from setpoint.model.cloud import Cloud
-from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.operator.cluster import (
     EVICTIONS,
     GROUP,
@@ -44,6 +44,8 @@ async def operate(cloud: Cloud, settings: Settings) -> None:
             await _watch(controller, lease, settings, stop)
             if leading.done():
                 leading.result()
+        except OSError as error:
+            raise SetpointError(f"The operator cannot go on: {error.strerror or error}") from None
         finally:
             leading.cancel()
             await controller.stop()

@@ -29,6 +29,10 @@ async def evict(spec: EvictionSpec, status: EvictionStatus, cloud: Cloud) -> Wai
         status.hypervisor_service_id = service["id"]
         # In this order, a move that ends between the two listings still shows as under way.
         migrations = await nova.unfinished_migrations(cloud, spec.host)
+        if spec.policy is Policy.EVACUATE:  # Any other died with the host.
+            migrations = {
+                id: each for id, each in migrations.items() if each["migration_type"] == "evacuation"
+            }
         wait = await _Pass(
             spec, status, cloud, service, migrations, await nova.servers(cloud, spec.host)
         ).run()
@@ -151,6 +155,9 @@ class _Pass:
     async def _wait_for(self, move: Move, task: str, migration: Record | None) -> None:
         if move.given_up:
             move.phase = Phase.STUCK
+            return
+        if self.service["state"] != "up" and self.spec.policy is not Policy.EVACUATE:
+            _mark(move, Phase.STUCK, f"{self.spec.host} went down while it was {task}")
             return
         if move.phase == Phase.STARTING and task.startswith(
             ("migrating", "resize", "rebuild", "powering-off")

@@ -15,10 +15,10 @@ def sum_up(spec: HostSpec, status: HostStatus) -> None:
         ("Offboarded", conditions.is_true(Kind.OFFBOARDED), "The host has been removed from the cloud"),
         ("Terminating", spec.terminating, "The host is being retired"),
         ("Onboarding", conditions.is_true(Kind.ONBOARDING), conditions.message(Kind.ONBOARDING)),
-        ("Onboarding", conditions.reason(Kind.ONBOARDING) == "Aborted", conditions.message(Kind.ONBOARDING)),
         ("Evicting", conditions.is_true(Kind.EVICTING), conditions.message(Kind.EVICTING)),
         ("Evicted", status.evicted, "The host is disabled and empty"),
         ("Maintenance", status.in_maintenance, f"Maintenance: {spec.reason or spec.maintenance or 'ending'}"),
+        ("Onboarding", conditions.reason(Kind.ONBOARDING) == "Aborted", conditions.message(Kind.ONBOARDING)),
         ("Ready", True, "The host is ready"),
     )
     reason, message = next((reason, message) for reason, holds, message in by_priority if holds)

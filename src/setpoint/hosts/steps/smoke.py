@@ -8,7 +8,7 @@ from setpoint.hosts import nova
 from setpoint.hosts.conditions import Wait
 from setpoint.hosts.spec import SmokeTest
 from setpoint.hosts.status import HostStatus
-from setpoint.model.cloud import Cloud, Conflict, NotFound, UnresolvedName
+from setpoint.model.cloud import Cloud, CloudError, Conflict, NoAnswer, NotFound, UnresolvedName
 from setpoint.model.values import Json
 
 PASSED = "The smoke test passed"
@@ -25,15 +25,23 @@ async def run(host: str, test: SmokeTest, status: HostStatus, cloud: Cloud) -> W
         if found := await _servers(host, cloud):
             waiting_for = await _judge(host, found[-1], status, cloud)
         else:
-            body = {"name": f"smoke-{secrets.token_hex(4)}", "host": host, "tags": [_tag(host)]}
-            body |= await boot_settings(test, cloud)
-            await cloud.compute.post("/servers", {"server": body}, version=nova.VERSION)
+            await _boot(host, await boot_settings(test, cloud), status, cloud)
             status.test_started_at, waiting_for = time.time(), "the test server to boot"
     except UnresolvedName as error:
         status.test_result = f"The smoke test cannot start: {error}"
     if not status.test_result and time.time() - status.test_started_at > test.seconds:
         status.test_result = f"The smoke test failed: it waited {test.seconds:g} s for {waiting_for}"
     return Wait(status.test_result, "store") if status.test_result else Wait(f"Waiting for {waiting_for}")
+
+
+async def _boot(host: str, settings: dict[str, Json], status: HostStatus, cloud: Cloud) -> None:
+    body = settings | {"name": f"smoke-{secrets.token_hex(4)}", "host": host, "tags": [_tag(host)]}
+    try:
+        await cloud.compute.post("/servers", {"server": body}, version=nova.VERSION)
+    except NoAnswer:
+        raise  # If it landed, the next pass finds it by its tag.
+    except CloudError as error:
+        status.test_result = f"The smoke test cannot start: {error}"
 
 
 async def _judge(host: str, server: nova.Record, status: HostStatus, cloud: Cloud) -> str:

@@ -15,6 +15,7 @@ async def update_traits(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wai
         if spec.traits is not None:
             if not (nodes := await nova.nodes(cloud, spec.name)):
                 raise CloudError(f"Nova lists no hypervisor for {spec.name}")
+            status.hypervisor_id, status.service_id = nodes[0]["id"], nodes[0]["service"]["id"]
             for node in nodes:
                 status.traits = await placement.set_custom_traits(cloud, node["id"], spec.traits)
     except CloudError as error:
