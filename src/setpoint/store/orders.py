@@ -1,6 +1,6 @@
 """The queue of each stack's orders. Posting one never waits for the stack's owner."""
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 
 from setpoint.model.orders import Checkpoint, Order, StackExists
 from setpoint.model.records import RootStack
@@ -41,6 +41,10 @@ class Orders:
         with self._database.transaction() as connection:
             found = connection.execute(query.order_by(table.c.number)).mappings().all()
         return [rows.order(row, self._keyring) for row in found]
+
+    def count(self, stack_key: str) -> int:
+        with self._database.transaction() as connection:
+            return connection.scalar(select(func.count()).where(tables.orders.c.stack_key == stack_key)) or 0
 
     def waiting_keys(self) -> list[str]:
         """The stacks that have an order, the one that has waited longest first."""

@@ -6,12 +6,14 @@ import json
 import subprocess
 import sys
 import threading
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from setpoint.model.values import Json
 from setpoint.template import limits
 from setpoint.template.values import Refusal, TooMuch, from_json
+
+_KEPT_WORKERS = 4
 
 
 class _Worker:
@@ -21,7 +23,6 @@ class _Worker:
         self._bounds = (str(seconds), str(memory))
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        atexit.register(self._stop)
 
     def ask(self, request: Json) -> bytes:
         """The reply, which is empty if the worker died."""
@@ -48,6 +49,13 @@ class _Worker:
                     self._stop()
             return reply
 
+    def retire(self) -> bool:
+        """Stop it, unless it is in use."""
+        if idle := self._lock.acquire(blocking=False):
+            self._stop()
+            self._lock.release()
+        return idle
+
     def _stop(self) -> None:
         process, self._process = self._process, None
         if process is not None:
@@ -55,14 +63,34 @@ class _Worker:
                 process.kill()
 
 
-_worker_for = cache(_Worker)
+class _Workers:
+    """One for each tenant, so that none waits for another's expressions. Only the latest few are kept."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest_last: dict[limits.Limits, _Worker] = {}
+        atexit.register(self._trim, 0)
+
+    def within(self, bounds: limits.Limits) -> _Worker:
+        with self._lock:
+            worker = self._latest_last.pop(bounds, None)
+            self._trim(_KEPT_WORKERS - 1)
+            self._latest_last[bounds] = worker or _Worker(bounds.expression_seconds, bounds.expression_bytes)
+            return self._latest_last[bounds]
+
+    def _trim(self, kept: int) -> None:
+        for bounds in list(self._latest_last)[: max(0, len(self._latest_last) - kept)]:
+            if self._latest_last[bounds].retire():
+                del self._latest_last[bounds]
+
+
+_workers = _Workers()
 
 
 def _ask(request: Json) -> bytes:
     limits.check_time()
     bounds = limits.current()
-    worker = _worker_for(bounds.expression_seconds, bounds.expression_bytes)
-    return worker.ask({**request, "quotas": (bounds.yaql_items, bounds.yaql_bytes)})
+    return _workers.within(bounds).ask({**request, "quotas": (bounds.yaql_items, bounds.yaql_bytes)})
 
 
 def _result(reply: bytes, what: str, failure: str) -> Json:

@@ -39,6 +39,8 @@ class Limits:
     # Heat's defaults, which decide whether an expression has a value at all.
     yaql_items: int = 200
     yaql_bytes: int = 10_000
+    tenant: str = ""
+    """Whose work this is. The expressions of one tenant take turns."""
 
 
 _DEFAULT = Limits()
