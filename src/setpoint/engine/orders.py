@@ -40,7 +40,7 @@ class Desk:
     """Takes orders for one root stack, whose status already shows the orders that wait."""
 
     def __init__(self, setting: Setting) -> None:
-        self._setting, self._root = setting, setting.tree.root
+        self.setting, self._root = setting, setting.tree.root
 
     async def create(self, bundle: Bundle, terms: Terms, adopted: Mapping[str, Json] | None = None) -> Order:
         """`adopted` has, by path, the `id` and `data` of what is to be taken over instead of made."""
@@ -68,13 +68,14 @@ class Desk:
 
     async def _change(self, verb: Verb, bundle: Bundle, terms: Terms, carried: Carried) -> Order:
         request = Request(self._root.name, bundle, converge=terms.converge)
-        proposal = await propose_template(self._setting, request, bundle, check_quotas=False)
+        proposal = await propose_template(self.setting, request, bundle, check_quotas=False)
         self._root.description = proposal.description
         details = {
             "verb": verb,
             "bundle": asdict(bundle),
             "revision_id": uuid.uuid4().hex,
             "vouched_names": proposal.vouched_names,
+            "acts_later": proposal.acts_later,
             "terms": asdict(terms),
             "carried": asdict(carried),
         }
@@ -82,10 +83,21 @@ class Desk:
 
     def latest_bundle(self) -> Bundle | None:
         """What the stack was last given, even if that order has not begun."""
-        waiting = (order for order in self._waiting() if order.deed is Deed.CHANGE and order.shown)
-        if last := max(waiting, key=lambda order: order.number or 0, default=None):
+        if last := self._change_to_come():
             return Bundle(**last.details["bundle"])
-        return self._setting.store.revision(self._root.revision_id) if self._root.revision_id else None
+        return self.setting.store.revision(self._root.revision_id) if self._root.revision_id else None
+
+    def latest_terms(self) -> Terms:
+        last = self._change_to_come()
+        return Terms(**last.details["terms"]) if last else Terms.of(self._root)
+
+    def _change_to_come(self) -> Order | None:
+        """The last that had not begun when the stack was read."""
+        if self._root.status is Status.COMPLETE:
+            return None
+        begun = self.setting.tree.operation
+        changes = [order for order in self._waiting() if order.deed is Deed.CHANGE]
+        return changes[-1] if changes and not (begun and begun.id == changes[-1].id) else None
 
     def delete(self, target: str = "") -> Order:
         """`target` is the path of a nested stack, which the next update of the root makes again."""
@@ -117,7 +129,7 @@ class Desk:
         return order
 
     def mark(self, path: str, *, unhealthy: bool, reason: str) -> Order:
-        self._setting.tree.require(path)
+        self.setting.tree.require(path)
         return self._order(Deed.MARK, None, path, {"unhealthy": unhealthy, "reason": reason})
 
     def checkpoint(self, name: str | None) -> Order:
@@ -134,7 +146,7 @@ class Desk:
             for order in self._waiting()
             if order.deed is Deed.CHECKPOINT
         }
-        stored = {each.id: each for each in self._setting.store.orders.checkpoints(self._root.id)}
+        stored = {each.id: each for each in self.setting.store.orders.checkpoints(self._root.id)}
         return sorted((ordered | stored).values(), key=lambda each: each.created_at)
 
     def discard(self, checkpoint: Checkpoint) -> Order:
@@ -144,7 +156,7 @@ class Desk:
 
     def _waiting(self) -> list[Order]:
         return [
-            each for each in self._setting.store.orders.of(self._root.key) if each.root_id == self._root.id
+            each for each in self.setting.store.orders.of(self._root.key) if each.root_id == self._root.id
         ]
 
     def _require_idle(self) -> None:
@@ -163,4 +175,5 @@ class Desk:
             target=target,
             shown=verb and f"{verb}_{Status.IN_PROGRESS}",
             details=details or {},
+            signal_url=self._setting.venue.signal_url,
         )

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from setpoint.engine.candidates import Wishes
 from setpoint.engine.changes import removal
+from setpoint.engine.decision import Decision
 from setpoint.engine.observer import Observer
+from setpoint.engine.passes import check_deletions, moved_url_warnings
 from setpoint.engine.planner import plan_stack
 from setpoint.engine.quota import quota_warnings
 from setpoint.engine.reading import Setting
@@ -48,6 +50,8 @@ class Proposal:
     """Warnings about the template."""
     vouched_names: Sequence[str] = field(default=(), repr=False)
     description: str = ""
+    acts_later: bool = False
+    """A signal will be able to change the cloud, with no user there to log in."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -61,6 +65,10 @@ async def propose(setting: Setting, request: Request) -> Proposal:
     else:
         proposal = await propose_template(setting, request, request.bundle)
     plan = proposal.plan
+    if problems := list(check_deletions(setting, plan)):
+        raise InvalidInput(*problems)
+    if plan.changes:
+        warnings = [*warnings, *moved_url_warnings(setting)]
     plan = replace(
         plan, changes=(*(t.change for t in twins), *plan.changes), warnings=(*warnings, *plan.warnings)
     )
@@ -117,19 +125,47 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_
         setting.store.revision(root.revision_id), bundle
     )
     operation = _operation_for(setting, request, root.revision_id if unchanged else uuid.uuid4().hex)
-    wishes = Wishes(frozenset(operation.replace.values()), request.converge, operation.id)
+    wishes = Wishes(
+        frozenset(operation.replace.values()),
+        request.converge,
+        operation.id,
+        timeout_minutes=request.timeout_minutes,
+    )
     observer, definition = Observer(setting), load(bundle, setting.catalog, identity)
     if not unchanged:
         _check_immutable_parameters(Scope(observer, definition, identity))
     draft = await observer.settle(lambda: plan_stack(Scope(observer, definition, identity), wishes))
 
+    await _preflight(setting, draft.decisions)
     warnings = await quota_warnings(setting.cloud, draft.decisions) if check_quotas else []
-    plan = Plan(root.name, tuple(draft.changes), tuple(warnings), tuple(draft.blockers))
+    plan = Plan(root.name, tuple(draft.changes), tuple(warnings), tuple(draft.blockers), tuple(draft.rolls))
     operation.approval = Approval.of(plan)
     needed = bool(plan.changes) or not unchanged or root.status is not Status.COMPLETE or draft.tidies
     return Proposal(
-        request, plan, operation, basis, needed, problems, sorted(draft.vouched_names), definition.description
+        request,
+        plan,
+        operation,
+        basis,
+        needed,
+        problems,
+        sorted(draft.vouched_names),
+        definition.description,
+        draft.acts_later,
     )
+
+
+async def _preflight(setting: Setting, decisions: Sequence[Decision]) -> None:
+    problems = [
+        decision.wanted.definition.problem(objection.message, objection.path)
+        for decision in decisions
+        if (
+            objection := await decision.wanted.type.preflight(
+                setting.cloud, decision.properties, setting.venue
+            )
+        )
+    ]
+    if problems:
+        raise InvalidInput(*problems)
 
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:
@@ -161,7 +197,10 @@ def _check_immutable_parameters(scope: Scope) -> None:
         return
     before = root_scope(scope.observer, setting.store.revision(good)).definition.parameters
     changed = [
-        f"Parameter {name!r} is immutable, and cannot be changed once the stack exists."
+        Problem(
+            f"Parameter {name!r} is immutable, and cannot be changed once the stack exists.",
+            code=("immutable", name),
+        )
         for name in sorted(definition.immutable_parameters & before.keys())
         if not same(reveal(before[name]), reveal(definition.parameters[name]))
     ]

@@ -26,6 +26,8 @@ class Problem:
     suggestion: str | None = None
     parents: tuple[Position, ...] = ()
     warning: bool = False
+    code: tuple[str, ...] = ()
+    """For the few problems that a front door tells apart: the kind, and then the names that it is about."""
 
 
 class SetpointError(Exception):
@@ -38,6 +40,11 @@ class InvalidInput(SetpointError):
     def __init__(self, *problems: Problem | str) -> None:
         self.problems = tuple(Problem(item) if isinstance(item, str) else item for item in problems)
         super().__init__("; ".join(problem.message for problem in self.problems))
+
+
+def harmless(text: str) -> str:
+    """Control characters, and others that do not show, as escapes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:

@@ -71,8 +71,7 @@ class Attendant:
     def _in_thread(self, key: str, done: Future[None]) -> None:
         while True:
             try:
-                with enforcing(self._site.settings.limits):
-                    asyncio.run(self._work_through(key))
+                asyncio.run(self._work_through(key))
             except (StoreError, CloudError) as error:
                 log.warning("an order is put off", reason=str(error))
             except Exception:
@@ -146,6 +145,7 @@ class Attendant:
                 if isinstance(error, InvalidInput) or time.time() - order.created_at > _LOGIN_PATIENCE:
                     return f"Cannot act for the user: {error}"
                 raise
+            contexts.enter_context(enforcing(site.settings.limits_for(root.project_id)))
             stacks = Stacks(site.store, cloud, site.catalog, site.pace)
             fulfilment = await contexts.enter_async_context(stacks.fulfilling(root, lock, order))
             contexts.enter_context(self._stoppable(root.key, lambda: fulfilment.put_off(_SHUTDOWN)))

@@ -8,7 +8,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
 import structlog
@@ -19,7 +19,9 @@ from setpoint.cloud.tenants import Caller
 from setpoint.engine.orders import Desk
 from setpoint.engine.reading import Setting
 from setpoint.engine.stacks import Stacks
-from setpoint.model.orders import Deed, NotNow, Order, TooManyStacks
+from setpoint.engine.survey import Offline
+from setpoint.model.cloud import Cloud
+from setpoint.model.orders import Deed, InProgress, NotNow, Order, TooManyStacks
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.service.queue import Queue
@@ -31,6 +33,7 @@ T = TypeVar("T")
 
 _THREADS = 64
 _THREADS_PER_PROJECT = 6
+_MOST_ORDERS = 100
 
 
 class Service:
@@ -67,7 +70,7 @@ class Service:
     async def aside(self, project_id: str, work: Callable[[], T]) -> T:
         """Run what blocks or computes, within the tenants' limits. A project takes only a few threads."""
         turn = self._turns.setdefault(project_id, asyncio.Semaphore(_THREADS_PER_PROJECT))
-        with enforcing(self.settings.limits):
+        with enforcing(self.settings.limits_for(project_id)):
             context = contextvars.copy_context()
         async with turn:
             return await asyncio.get_running_loop().run_in_executor(self._threads, context.run, work)
@@ -79,6 +82,15 @@ class Service:
         for root in roots:
             root.show(shown.get((root.id, "")))
         return roots
+
+    def glance(self, caller: Caller, root: RootStack) -> Setting:
+        """A stack as it is stored, with no login and so no cloud. It blocks."""
+        site, shown = self.site, self.store.orders.shown()
+        setting = Stacks(site.store, cast(Cloud, Offline(caller.login)), site.catalog, site.pace).look_at(
+            root
+        )
+        setting.tree.show(shown)
+        return setting
 
     async def look(
         self, caller: Caller, stack: RootStack | str, work: Callable[[Setting], Awaitable[T]]
@@ -119,6 +131,8 @@ class Service:
                 )
             if root.deleted_at:
                 raise NotNow(f"Stack {root.name} has been deleted.")
+            if self.store.orders.count(root.key) >= _MOST_ORDERS:
+                raise InProgress(f"Stack {root.name} has {_MOST_ORDERS} requests waiting already.")
             order = await asked if inspect.isawaitable(asked := ask(desk)) else asked
             order.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             if self._is_home(caller, stack):

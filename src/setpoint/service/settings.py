@@ -40,9 +40,10 @@ class Settings:
     resources_per_stack: int = 10_000
     stack_depth: int = 10
 
-    @property
-    def limits(self) -> Limits:
+    def limits_for(self, project_id: str) -> Limits:
         return Limits(
+            tenant=project_id,
+            validation_seconds=30,
             file_bytes=self.body_bytes,
             bundle_bytes=self.body_bytes,
             file_values=200_000,
@@ -82,6 +83,8 @@ def read_settings(file: Path | None, **options: Any) -> Settings:
     )
     if settings.log_level not in _LOG_LEVELS:
         raise InvalidInput(f"log_level must be one of {', '.join(_LOG_LEVELS)}.")
+    if not settings.work and "://" not in settings.state:
+        raise InvalidInput("work = false needs PostgreSQL, since SQLite has no other worker.")
     if settings.public_url and not re.match(r"https?://[^/\s]", settings.public_url):
         raise InvalidInput("public_url must start with https:// or http://.")
     return replace(settings, public_url=settings.public_url.rstrip("/"))

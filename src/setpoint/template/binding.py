@@ -62,7 +62,9 @@ def bind(
         if setting is None:
             how = "as a property" if parents else f"with --parameter {name}=VALUE or in an environment"
             message, hint = f"The parameter '{name}' has no value", f"Give it {how}, or declare a default."
-            bound.problems.append(Problem(message, parameter.position, hint, parents))
+            bound.problems.append(
+                Problem(message, parameter.position, hint, parents, code=("no value", name))
+            )
             continue
         checker, at = Checker("parameter"), setting.position or parameter.position
         bound.values[name] = _accept(checker, parameter, setting.value)

@@ -100,7 +100,8 @@ def _dialect(data: Map) -> Dialect:
         # A date is close to every other date, so only a release's name is suggested.
         close = did_you_mean(str(version).lower(), filter(str.isalpha, known))
         hint = close or f"There are: {', '.join(known)}."
-        raise InvalidInput(Problem(f"Unknown template version {quoted(version)}", data.at(keys[0]), hint))
+        message = f"Unknown template version {quoted(version)}"
+        raise InvalidInput(Problem(message, data.at(keys[0]), hint, code=("unknown version",)))
     return known[version]
 
 

@@ -1,7 +1,7 @@
 """Templates and environments as data, with the files that they name made absolute."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, wraps
 from typing import TypeVar
 from urllib.parse import urljoin
@@ -89,8 +89,9 @@ def _top_map(url: str, parsed: Parsed, what: str) -> Map:
 
 
 def _absolute(base: str, name: str, at: Position) -> str:
+    """A file that came in a request under a mere name has no place, so it names others as they were sent."""
     try:
-        return urljoin(base, name)
+        return urljoin(base, name) if ":/" in base else name
     except ValueError:
         raise InvalidInput(Problem("This is neither a path nor a URL", at)) from None
 
@@ -106,11 +107,34 @@ def _link_template(node: Json, links: list[Link], seen: set[int]) -> None:
     if id(node) in seen:
         return
     seen.add(id(node))
+    if isinstance(node, Map) and (given := _included_template(node)) and id(given[0]) not in seen:
+        holder, key = given
+        if key == "get_file":
+            seen.add(id(holder))
+        _link(holder, key, node.file, links)
+        links[-1] = replace(links[-1], is_template=True)
     for key, value in node.items() if isinstance(node, Map) else enumerate(node):
         if isinstance(value, dict | list):
             _link_template(value, links, seen)
         elif isinstance(value, str) and isinstance(key, str) and _names_file(key, value):
             _link(node, key, node.file, links)
+
+
+def _included_template(resource: Map) -> tuple[Map, str] | None:
+    """The map and the key that name the template of a resource which is a stack."""
+    kind, properties = (
+        resource.get("type", resource.get("Type")),
+        resource.get("properties", resource.get("Properties")),
+    )
+    if not isinstance(properties, Map):
+        return None
+    holder, key = (
+        (properties.get("template"), "get_file") if kind == "OS::Heat::Stack" else (properties, "TemplateURL")
+    )
+    is_stack = kind in ("OS::Heat::Stack", "AWS::CloudFormation::Stack")
+    return (
+        (holder, key) if is_stack and isinstance(holder, Map) and isinstance(holder.get(key), str) else None
+    )
 
 
 def _names_file(key: str, value: str) -> bool:

@@ -63,7 +63,8 @@ class Call:
 
     def error(self, refusal: Refusal, scope: Scope, secret: bool = False) -> InvalidInput:
         message, suggestion = refusal.wording(secret)
-        problem = Problem(f"{self.name}: {message}", self.position, suggestion, scope.parents)
+        code = () if secret else refusal.code
+        problem = Problem(f"{self.name}: {message}", self.position, suggestion, scope.parents, code=code)
         return LimitExceeded(problem) if isinstance(refusal, TooMuch) else InvalidInput(problem)
 
 

@@ -49,6 +49,7 @@ class Finding:
     path: Path = ()
     suggestion: str | None = None
     at_key: bool = False
+    code: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -213,7 +214,8 @@ class Checker:
         if isinstance(refusal, TooMuch):
             self.result.findings.append(Finding(Fault.LIMIT, f"{subject}: {message}", path))
         else:
-            self.result.findings.append(Finding(fault, f"{subject} {message}", path, suggestion))
+            code = () if secret else refusal.code
+            self.result.findings.append(Finding(fault, f"{subject} {message}", path, suggestion, code=code))
 
     def _coerce(self, rule: Property, value: Value, path: Path, secret: bool) -> Value:
         if isinstance(value, Unknown):
@@ -250,7 +252,8 @@ def coerce(kind: str, value: Value) -> Value:
         try:
             return int(value)
         except (ValueError, TypeError, OverflowError):
-            raise Refusal("must be a whole number", quoted(value)) from None
+            code = ("not an integer", quoted(value))
+            raise Refusal("must be a whole number", quoted(value), code=code) from None
     if kind == "boolean":
         if not isinstance(value, bool | str) or str(value).lower() not in ("true", "false"):
             raise Refusal("must be true or false", quoted(value))

@@ -11,6 +11,8 @@ from setpoint.template import limits
 from setpoint.template.documents import TEMPLATE_SUFFIXES
 from setpoint.template.values import Refusal
 
+SCALED_RESOURCE = "OS::Heat::ScaledResource"
+"""The type of the members that a launch configuration describes."""
 DEFAULT_ALIASES = {
     "OS::Quantum*": "OS::Neutron*",
     "OS::Metering::Alarm": "OS::Aodh::Alarm",
@@ -56,7 +58,8 @@ class Registry:
             raise self._unknown(name)
         if targets[0].planned:
             hint = "`setpoint types` lists the types that are."
-            raise Refusal(f"The resource type '{targets[0].name}' is not yet supported", suggestion=hint)
+            message = f"The resource type '{targets[0].name}' is not yet supported"
+            raise Refusal(message, suggestion=hint, code=("unavailable type", targets[0].name))
         return targets[0]
 
     def overridden(self, name: str, resource: str) -> Target | None:
@@ -114,6 +117,8 @@ class Registry:
                 yield Target(value, entry=key if layer == 1 else None)
             else:
                 yield from self._candidates(_mapped(key, value, name), own, used)
+        if name == SCALED_RESOURCE:
+            yield from self._candidates("AWS::EC2::Instance", own, used)
         if is_file:
             yield Target(name)
             return

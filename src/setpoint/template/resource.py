@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from setpoint.model.definitions import DeletionPolicy
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import DeletionPolicy, Inclusion
 from setpoint.model.groups import Facts
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Unknown, Value, is_known, reveal
 from setpoint.template.binding import check_nested
 from setpoint.template.compiled import ResourceSource, Template
+from setpoint.template.documents import NOT_READ
+from setpoint.template.enclosures import enclose
 from setpoint.template.expressions import PLACEHOLDERS, Expression, evaluate, live_calls
 from setpoint.template.functions.references import resource_named
 from setpoint.template.limits import LimitExceeded
@@ -52,7 +55,7 @@ class Resource:
             inside = (*self.scope.parents, self.source.position)
             raise type(error)(
                 *(
-                    Problem(p.message, p.position, p.suggestion, inside)
+                    Problem(p.message, p.position, p.suggestion, inside, code=p.code)
                     if p.position
                     else Problem(p.message, self.at("type"), p.suggestion, self.scope.parents)
                     for p in error.problems
@@ -117,6 +120,33 @@ class Resource:
         given = self.evaluated("update_policy", facts) if self.external_id is None else {}
         return self._sound(self.check_update_policy(given), "update_policy")
 
+    def written(self) -> dict[str, Value]:
+        """Its properties before anything exists, unchecked. Empty if they cannot be evaluated."""
+        try:
+            return dict(reveal(self.evaluated("properties", PLACEHOLDERS)))
+        except LimitExceeded:
+            raise
+        except InvalidInput:
+            return {}
+
+    def included(self, inclusion: Inclusion) -> Template:
+        library = self.scope.library
+        if not inclusion.is_url:
+            return library.template(self._url_of(inclusion.value), inclusion.value)
+        if inclusion.value not in library.bundle.files:
+            hint = "Write its URL out in the template, so that it is read together with the others."
+            raise InvalidInput(self.problem(f"The template {NOT_READ}", [inclusion.key], hint))
+        return library.template(inclusion.value)
+
+    def enclosed(self, text: str) -> Bundle:
+        return enclose(self.scope.library, self._url_of(text), text)
+
+    def _url_of(self, text: str) -> str:
+        """The file that has this text, so that its links and its problems are placed there."""
+        files = self.scope.library.bundle.files
+        inline = f"{self.scope.template.url}#{self.name}"
+        return next((url for url, content in files.items() if content == text), inline)
+
     def problem(self, message: str, path: Sequence[str | int] = (), suggestion: str | None = None) -> Problem:
         at = self.at("properties", *path) if path else self.source.position
         return Problem(message, at, suggestion, self.scope.parents)
@@ -155,7 +185,8 @@ class Resource:
 
     def placed(self, finding: Finding, field: str) -> Problem:
         at = self.at(field, *finding.path, key=finding.at_key) if finding.path else self.source.position
-        problem = Problem(finding.message, at, finding.suggestion, self.scope.parents)
+        code = finding.code or ("property name" if finding.at_key else "property value",)
+        problem = Problem(finding.message, at, finding.suggestion, self.scope.parents, code=code)
         if finding.fault is Fault.LIMIT:
             raise LimitExceeded(problem)
         return problem

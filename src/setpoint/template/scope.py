@@ -46,7 +46,7 @@ class StackScope:
         close = did_you_mean(name, [*self.values, *self.template.pseudo_parameters, *self.template.resources])
         if name in self.template.resources:
             close = "That is a resource: use get_resource."
-        raise Refusal("there is no such parameter", quoted(name), close)
+        raise Refusal("there is no such parameter", quoted(name), close, ("no parameter", name))
 
     def require_resource(self, name: Value) -> None:
         if not isinstance(name, str):
@@ -129,5 +129,5 @@ class StackScope:
 
     def refused(self, refusal: Refusal, at: Position) -> InvalidInput:
         message, suggestion = refusal.wording(False)
-        problem = Problem(message[0].upper() + message[1:], at, suggestion, self.parents)
+        problem = Problem(message[0].upper() + message[1:], at, suggestion, self.parents, code=refusal.code)
         return LimitExceeded(problem) if isinstance(refusal, TooMuch) else InvalidInput(problem)

@@ -11,9 +11,11 @@ from setpoint.template import limits
 class Refusal(Exception):
     """A value is wrong. `detail` may quote it, and is left out if the value is secret."""
 
-    def __init__(self, message: str, detail: str = "", suggestion: str | None = None) -> None:
+    def __init__(
+        self, message: str, detail: str = "", suggestion: str | None = None, code: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(message)
-        self.message, self.detail, self.suggestion = message, detail, suggestion
+        self.message, self.detail, self.suggestion, self.code = message, detail, suggestion, code
 
     def wording(self, secret: bool) -> tuple[str, str | None]:
         if secret:

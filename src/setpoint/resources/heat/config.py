@@ -41,8 +41,8 @@ class Config(ResourceType):
             "group": state.properties.get("group", UNGROUPED),
             "creation_time": state.data.get("creation_time"),
             "config": self.attribute(state, "config"),
-            "inputs": [_described(each) for each in state.properties.get("inputs") or []],
-            "outputs": [_described(each) for each in state.properties.get("outputs") or []],
+            "inputs": [described(each) for each in state.properties.get("inputs") or []],
+            "outputs": [described(each) for each in state.properties.get("outputs") or []],
             "options": state.properties.get("options") or {},
         }
 
@@ -54,7 +54,7 @@ class Config(ResourceType):
         return str(uuid.uuid4())
 
 
-def _described(entry: dict[str, Json]) -> dict[str, Json]:
+def described(entry: dict[str, Json]) -> dict[str, Json]:
     """An input or output, without the keys that Heat leaves out."""
     shown = {"description": "", **{key: value for key, value in entry.items() if value is not None}}
     if not shown.get("replace_on_change"):

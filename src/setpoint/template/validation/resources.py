@@ -113,11 +113,6 @@ def _check_heading(resource: Resource, notes: Notes) -> None:
     if kind and kind.status == "retired":
         message = f"{kind.name} is retired: as in Heat, it is accepted and does nothing"
         notes.add(resource.scope.error(message, resource.at("type")).problems, warning=True)
-    if resource.hooks:
-        message = (
-            f"Hooks are not yet supported, and the registry sets {', '.join(sorted(resource.hooks))} here"
-        )
-        notes.add([resource.problem(message)], warning=True)
 
 
 def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: bool) -> None:
@@ -151,20 +146,24 @@ def _check_stand_in(resource: Resource, notes: Notes) -> None:
         return
     theirs, attributes = _interface(original, resource)
     ours, outputs = _interface(resource.target, resource)
-    faults = [
-        f"it needs a parameter '{key}'" for key, rule in theirs.items() if rule.required and key not in ours
+    faults: list[tuple[str, tuple[str, ...]]] = [
+        (f"it needs a parameter '{key}'", ("facade property", key, name))
+        for key, rule in theirs.items()
+        if rule.required and key not in ours
     ]
     faults += [
-        f"'{key}' needs a default" for key, rule in ours.items() if rule.required and key not in theirs
+        (f"'{key}' needs a default", ()) for key, rule in ours.items() if rule.required and key not in theirs
     ]
     faults += [
-        f"the parameter '{key}' must take a {rule.kind}"
+        (f"the parameter '{key}' must take a {rule.kind}", ())
         for key, rule in theirs.items()
         if key in ours and rule.kind != "any" and ours[key].kind != rule.kind.replace("integer", "number")
     ]
     if missing := sorted(attributes - outputs - {"show"}):
-        faults.append(f"it needs the outputs {', '.join(missing)}")
+        names = ", ".join(missing)
+        faults.append((f"it needs the outputs {names}", ("facade attribute", names, name)))
     at, parents = resource.at("type"), resource.scope.parents
     notes.add(
-        Problem(f"The template cannot stand in for {name}: {fault}", at, None, parents) for fault in faults
+        Problem(f"The template cannot stand in for {name}: {fault}", at, None, parents, code=code)
+        for fault, code in faults
     )

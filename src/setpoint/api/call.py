@@ -1,0 +1,147 @@
+"""One authenticated request, and the ways in which a route reaches a stack."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from setpoint.api import policy
+from setpoint.api.errors import bad_request, not_found
+from setpoint.api.fields import Fields, read_json
+from setpoint.cloud.tenants import Caller
+from setpoint.engine.observer import Observer
+from setpoint.engine.orders import Desk
+from setpoint.engine.reading import Setting
+from setpoint.engine.survey import Survey
+from setpoint.model.cloud import CloudError
+from setpoint.model.orders import Order
+from setpoint.model.problems import InvalidInput
+from setpoint.model.records import NestedStack, RootStack
+from setpoint.model.values import Json
+from setpoint.service.service import Service
+
+T = TypeVar("T")
+
+
+class JsonResponse(Response):
+    media_type = "application/json"
+
+    def render(self, content: Json) -> bytes:
+        """Unlike Starlette's, this takes all that a template may hold: infinity, or half a surrogate pair."""
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+def base_url(request: Request, service: Service) -> str:
+    host = request.headers.get("host") or service.settings.listen
+    return service.settings.public_url or f"{request.scope['scheme']}://{host}"
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")
+
+
+class Call:
+    """The plain methods and properties may block, so they are used aside, never on the server's loop."""
+
+    def __init__(self, request: Request, service: Service, caller: Caller, content: bytes) -> None:
+        self.request, self.service, self.caller, self._content = request, service, caller, content
+        self.path: dict[str, str] = request.path_params
+        self.query = Fields(request.query_params)
+        self.base_url = base_url(request, service)
+        self.is_admin = policy.is_admin(caller)
+        self.reach = None if self.is_admin else caller.login.project_id
+        """The project to which every query is held. None for an administrator."""
+
+    @cached_property
+    def json(self) -> Json:
+        return read_json(self._content)
+
+    @cached_property
+    def body(self) -> Fields:
+        if not isinstance(self.json, dict):
+            raise bad_request("The body must be a JSON object.")
+        return Fields(self.json)
+
+    @cached_property
+    def catalog(self) -> policy.CallersCatalog:
+        return policy.CallersCatalog(self.service.site, self.caller)
+
+    def among(self, *names: str) -> list[str]:
+        """All the values that the query has under these names."""
+        return [value for name in names for value in self.request.query_params.getlist(name) if value]
+
+    def stack_url(self, root: RootStack, record: RootStack | NestedStack) -> str:
+        return f"{self.base_url}/v1/{root.project_id}/stacks/{segment(record.name)}/{record.id}"
+
+    def find(self, project_id: str | None, **equal: str) -> tuple[RootStack, RootStack | NestedStack] | None:
+        """A stack by its `id` or `name`, with its root. Only an id finds one that has been deleted."""
+        if any("\0" in value for value in equal.values()):
+            return None
+        for root in self.service.roots(living="id" not in equal, project_id=project_id, **equal):
+            return root, root
+        for root_id, nested in self.service.store.queries.nested_stacks(
+            self.caller.login, project_id, **equal
+        ):
+            return self.service.roots(id=root_id)[0], nested
+        return None
+
+    def root(self, *, deleted: bool = False) -> RootStack:
+        """The root of the stack that the path names."""
+        root, record = self.find(self.reach, id=self.path["stack_id"]) or (None, None)
+        if (
+            not root
+            or not record
+            or record.name != self.path["stack_name"]
+            or (root.deleted_at and not deleted)
+        ):
+            raise not_found("Stack", self.path["stack_name"])
+        return root
+
+    def survey(self, observer: Observer) -> Survey:
+        """Of the stack that the path names."""
+        if found := Survey(observer, Desk(observer.setting).latest_bundle()).find(self.path["stack_id"]):
+            return found
+        raise not_found("Stack", self.path["stack_name"])
+
+    async def aside(self, work: Callable[[], T]) -> T:
+        return await self.service.aside(self.caller.login.project_id, work)
+
+    async def view(self, show: Callable[[Survey], T], *, deleted: bool = False) -> T:
+        """What `show` makes of the stack. It is run again, with a login, only if it asked of the cloud."""
+
+        def from_the_store() -> tuple[Observer, T]:
+            observer = Observer(self.service.glance(self.caller, self.root(deleted=deleted)), strict=True)
+            return observer, show(self.survey(observer))
+
+        async def with_the_cloud(setting: Setting) -> T:
+            observer = Observer(setting, strict=True)
+            return await observer.settle(lambda: show(self.survey(observer)))
+
+        offline, shown = await self.aside(from_the_store)
+        if not offline.is_waiting:
+            return shown
+        try:
+            return await self.service.look(self.caller, offline.setting.tree.root, with_the_cloud)
+        except (InvalidInput, CloudError):
+            return shown  # There is no login, and what is stored is still worth showing.
+
+    async def order(self, ask: Callable[[Desk, Survey], Order | Awaitable[Order]]) -> Order:
+        """For the stack that the path names."""
+        root = await self.aside(self.root)
+        return await self.service.order(
+            self.caller, root, lambda desk: ask(desk, self.survey(Observer(desk.setting)))
+        )
+
+    def restricted(self, setting: Setting) -> Setting:
+        """For work on a template: it has only the types that the caller may use."""
+        self.enforce_types(setting)
+        return replace(setting, catalog=self.catalog)
+
+    def enforce_types(self, setting: Setting) -> None:
+        for kind in {instance.kind for _, instance in setting.tree.walk(setting.tree.root.id)}:
+            policy.enforce_type(self.caller, kind)

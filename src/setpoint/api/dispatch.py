@@ -1,0 +1,121 @@
+"""What every route has in common: the token, the project, the policy, the body's size and the errors."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import structlog
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from setpoint.api import policy
+from setpoint.api.call import Call, JsonResponse
+from setpoint.api.errors import Refused, bad_request, over_limit, refusal_for
+from setpoint.model.problems import SetpointError
+from setpoint.model.values import Json
+from setpoint.service.service import Service
+from setpoint.store.errors import StoreError
+
+log = structlog.get_logger(__name__)
+
+STACK = "/stacks/{stack_name}/{stack_id}"
+
+Handler: TypeAlias = Callable[[Call], Json]
+"""It gives a `Response`, or the JSON of one with status 200. One that is not a coroutine is run aside."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    action: str
+    """Its name in the policy."""
+    handler: Handler
+
+
+class Routes(list[Operation]):
+    def __call__(self, methods: str, path: str, action: str) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            self.extend(Operation(method, path, action, handler) for method in methods.split())
+            return handler
+
+        return register
+
+
+def starlette_routes(table: list[Operation], service: Service) -> list[Route]:
+    """A path's first mention decides its precedence."""
+    by_path: dict[str, dict[str, Operation]] = {}
+    for operation in table:
+        by_path.setdefault(operation.path, {})[operation.method] = operation
+    return [Route(f"/v1/{{project_id}}{path}", _Address(service, each)) for path, each in by_path.items()]
+
+
+def error_response(refused: Refused) -> Response:
+    status, error = refused.status, {"type": refused.kind, "traceback": None, "message": refused.message}
+    body = {
+        "code": status.value,
+        "title": status.phrase,
+        "explanation": f"{status.description}.",
+        "error": error,
+    }
+    return JsonResponse(body, status)
+
+
+class _Address:
+    def __init__(self, service: Service, by_method: dict[str, Operation]) -> None:
+        self._service, self._by_method = service, by_method
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = await self._answer(Request(scope, receive))
+        except Refused as refused:
+            response = error_response(refused)
+        except SetpointError as error:
+            if isinstance(error, StoreError):
+                log.warning("the state is out of reach", reason=str(error))
+            response = error_response(refusal_for(error))
+        except Exception:
+            log.exception("a request failed")
+            response = error_response(Refused(500, "The service failed. Its log has the request's id."))
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        service, token = self._service, request.headers.get("X-Auth-Token")
+        if (caller := await service.identify(token) if token else None) is None:
+            error = {
+                "code": 401,
+                "title": "Unauthorized",
+                "message": "This needs a valid token of a project.",
+            }
+            challenge = f'Keystone uri="{service.site.tenants.own.auth_url}/v3"'
+            return JsonResponse({"error": error}, 401, {"WWW-Authenticate": challenge})
+        structlog.contextvars.bind_contextvars(
+            project_id=caller.login.project_id, user_id=caller.login.user_id
+        )
+        if (operation := self._by_method.get(request.method)) is None:
+            refusal = Refused(405, f"This address takes {', '.join(self._by_method)}.")
+            response = Response(status_code=204) if request.method == "OPTIONS" else error_response(refusal)
+            response.headers["Allow"] = ",".join(self._by_method)
+            return response
+        if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
+            raise Refused(403, "The token is not of the project that the address names.")
+        policy.enforce(caller, operation.action)
+        call, handler = Call(request, service, caller, await self._read(request)), operation.handler
+        answer = await (
+            handler(call) if inspect.iscoroutinefunction(handler) else call.aside(lambda: handler(call))
+        )
+        return answer if isinstance(answer, Response) else JsonResponse(answer)
+
+    async def _read(self, request: Request) -> bytes:
+        most, content = self._service.settings.body_bytes, bytearray()
+        try:
+            async for chunk in request.stream():
+                content += chunk
+                if len(content) > most:
+                    raise over_limit(f"The body is over the limit of {most:,} bytes.")
+        except ClientDisconnect:
+            raise bad_request("The body was cut short.") from None
+        return bytes(content)

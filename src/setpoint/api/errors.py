@@ -1,0 +1,49 @@
+"""The status and the type that Heat's clients expect for each kind of failure."""
+
+from http import HTTPStatus
+
+from setpoint.model.cloud import CloudError
+from setpoint.model.orders import InProgress, NotNow, StackExists, TooManyStacks
+from setpoint.model.problems import SetpointError
+from setpoint.store.errors import StoreError
+
+_KINDS: dict[type[SetpointError], tuple[int, str]] = {
+    StackExists: (409, "StackExists"),
+    InProgress: (409, "ActionInProgress"),
+    NotNow: (400, "NotSupported"),
+    TooManyStacks: (400, "RequestLimitExceeded"),
+    CloudError: (503, "HTTPServiceUnavailable"),
+}
+
+
+class Refused(Exception):
+    """`kind` is the error's `type`. By default it is named after the status, such as `HTTPBadRequest`."""
+
+    def __init__(self, status: int, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.status, self.message = HTTPStatus(status), message
+        self.kind = kind or f"HTTP{self.status.phrase.replace(' ', '')}"
+
+
+def bad_request(message: str) -> Refused:
+    return Refused(400, message)
+
+
+def not_found(entity: str, name: str) -> Refused:
+    return Refused(404, f"The {entity} ({name}) could not be found.", "EntityNotFound")
+
+
+def not_supported(message: str) -> Refused:
+    return Refused(400, message, "NotSupported")
+
+
+def over_limit(message: str) -> Refused:
+    return Refused(400, message, "RequestLimitExceeded")
+
+
+def refusal_for(error: SetpointError) -> Refused:
+    if isinstance(error, StoreError):  # Its message names the operator's files and servers.
+        return Refused(503, "The service cannot use its state just now. Try again.")
+    usual = (400, "StackValidationFailed")
+    status, kind = next((_KINDS[each] for each in type(error).__mro__ if each in _KINDS), usual)
+    return Refused(status, str(error), kind)

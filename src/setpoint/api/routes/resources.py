@@ -1,0 +1,86 @@
+"""Listing and showing resources, and marking one unhealthy."""
+
+from setpoint.api.call import Call
+from setpoint.api.dispatch import STACK, Routes
+from setpoint.api.errors import Refused, bad_request
+from setpoint.api.paging import Getter, filtered, in_state
+from setpoint.api.views.resources import resource_details, resource_summary, state_of
+from setpoint.engine.names import join
+from setpoint.engine.orders import Desk
+from setpoint.engine.survey import Entry, Survey
+from setpoint.model.orders import NotNow, Order
+from setpoint.model.records import Status
+from setpoint.model.values import Json
+
+route = Routes()
+
+RESOURCE = f"{STACK}/resources/{{resource_name}}"
+
+_FILTERS: dict[str, Getter[Entry]] = {
+    "name": lambda entry: entry.name,
+    "id": lambda entry: entry.instance and entry.instance.id,
+    "physical_resource_id": lambda entry: entry.instance and entry.instance.physical_id,
+}
+_MARK_SECONDS = 5
+
+
+def named_entry(call: Call, survey: Survey) -> Entry:
+    """The resource that the path names."""
+    if entry := survey.entries.get(name := call.path["resource_name"]):
+        return entry
+    raise Refused(
+        404, f"The Resource ({name}) could not be found in Stack {survey.record.name}.", "ResourceNotFound"
+    )
+
+
+@route("GET", f"{STACK}/resources", "resource:index")
+async def index(call: Call) -> Json:
+    known = {*_FILTERS, "type", "status", "action", "nested_depth", "with_detail"}
+    if unknown := call.query.values.keys() - known:
+        raise bad_request(f"Resources cannot be filtered by {', '.join(sorted(unknown))}.")
+    show = resource_details if call.query.flag("with_detail") else resource_summary
+    depth, types = call.query.number("nested_depth") or 0, call.among("type") or [""]
+    passes = in_state(call, "status", "action")
+
+    def listing(top: Survey) -> list[Json]:
+        return [
+            show(call, survey, entry)
+            for survey in top.descend(depth)
+            for entry in filtered(call, survey.entries.values(), _FILTERS)
+            if passes(state_of(entry)) and any(part in entry.type_name for part in types)
+        ]
+
+    return {"resources": await call.view(listing, deleted=True)}
+
+
+@route("GET", RESOURCE, "resource:show")
+async def show(call: Call) -> Json:
+    extra = call.among("with_attr")
+    return {"resource": await call.view(lambda it: resource_details(call, it, named_entry(call, it), extra))}
+
+
+@route("PATCH", RESOURCE, "resource:mark_unhealthy")
+async def mark(call: Call) -> None:
+    is_busy = False
+
+    def ask(desk: Desk, survey: Survey) -> Order:
+        nonlocal is_busy
+        body, is_busy = call.body, survey.root.status is Status.IN_PROGRESS
+        if "mark_unhealthy" not in body or body.values.keys() - {"mark_unhealthy", "resource_status_reason"}:
+            raise bad_request("The body must have mark_unhealthy, and may have resource_status_reason.")
+        held = (
+            each
+            for each in survey.tree.holders(call.path["resource_name"])
+            if each.stack_id == survey.record.id
+        )
+        instance = next(held, None) or named_entry(call, survey).instance
+        if instance is None:
+            raise NotNow("The resource has not been created.")
+        reason = body.text("resource_status_reason", 65_535) or "Marked by a user"
+        return desk.mark(
+            join(survey.path, instance.name), unhealthy=body.flag("mark_unhealthy"), reason=reason
+        )
+
+    order = await call.order(ask)
+    if not is_busy:  # Otherwise the mark waits for the running operation, and the caller need not.
+        await call.service.settled(order, _MARK_SECONDS)

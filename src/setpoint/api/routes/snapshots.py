@@ -1,0 +1,105 @@
+"""Stack snapshots, which the engine calls checkpoints."""
+
+from starlette.responses import Response
+
+from setpoint.api.call import Call
+from setpoint.api.dispatch import STACK, Routes
+from setpoint.api.environments import masked, merged_environment
+from setpoint.api.errors import not_found, over_limit
+from setpoint.api.routes.changes import require_root
+from setpoint.api.submission import files_of
+from setpoint.api.wording import explained
+from setpoint.engine.orders import Desk
+from setpoint.engine.reports import timestamp
+from setpoint.engine.survey import Survey
+from setpoint.model.bundle import Bundle
+from setpoint.model.orders import Checkpoint, Order
+from setpoint.model.values import Json
+from setpoint.template.library import Library
+from setpoint.template.parsing import parse
+
+route = Routes()
+
+_SNAPSHOT = f"{STACK}/snapshots/{{snapshot_id}}"
+_MOST = 32
+
+
+def _all(survey: Survey) -> list[Checkpoint]:
+    return [] if survey.parent else Desk(survey.setting).checkpoints()
+
+
+def _named(call: Call, survey: Survey) -> Checkpoint:
+    for checkpoint in _all(survey):
+        if checkpoint.id == call.path["snapshot_id"]:
+            return checkpoint
+    raise not_found("Snapshot", call.path["snapshot_id"])
+
+
+def _summary(checkpoint: Checkpoint) -> dict[str, Json]:
+    return {
+        "id": checkpoint.id,
+        "name": checkpoint.name,
+        "action": "CREATE",
+        "status": checkpoint.status,
+        "status_reason": checkpoint.reason,
+        "creation_time": timestamp(checkpoint.created_at),
+        "data": None,
+    }
+
+
+def _details(survey: Survey, checkpoint: Checkpoint) -> dict[str, Json]:
+    if checkpoint.bundle is None:
+        return _summary(checkpoint)
+    library = Library(bundle := Bundle(**checkpoint.bundle), survey.setting.catalog)
+    data = {
+        "id": survey.root.id,
+        "name": survey.root.name,
+        "project_id": survey.root.project_id,
+        "template": parse(bundle.template, bundle.files[bundle.template]).data,
+        "files": files_of(bundle),
+        "environment": masked(merged_environment(library), library),
+        "resources": {
+            path: {"name": path, "type": entry["kind"], "resource_data": entry.get("properties", {})}
+            for path, entry in checkpoint.resources.items()
+        },
+    }
+    return _summary(checkpoint) | {"data": data}
+
+
+@route("POST", f"{STACK}/snapshots", "stacks:snapshot")
+async def create(call: Call) -> Json:
+    def ask(desk: Desk, survey: Survey) -> Order:
+        require_root(survey, "saved")
+        if len(_all(survey)) >= _MOST and not call.is_admin:
+            raise over_limit(f"The stack has reached its limit of {_MOST} snapshots.")
+        return desk.checkpoint(call.body.text("name"))
+
+    order = await call.order(ask)
+    return _summary(Checkpoint(**order.details, created_at=order.created_at))
+
+
+@route("GET", f"{STACK}/snapshots", "stacks:list_snapshots")
+async def index(call: Call) -> Json:
+    return {"snapshots": await call.view(lambda survey: [_details(survey, each) for each in _all(survey)])}
+
+
+@route("GET", _SNAPSHOT, "stacks:show_snapshot")
+async def show(call: Call) -> Json:
+    return {"snapshot": await call.view(lambda survey: _details(survey, _named(call, survey)))}
+
+
+@route("DELETE", _SNAPSHOT, "stacks:delete_snapshot")
+async def delete(call: Call) -> Response:
+    await call.order(lambda desk, survey: desk.discard(_named(call, survey)))
+    return Response(status_code=204)
+
+
+@route("POST", f"{_SNAPSHOT}/restore", "stacks:restore_snapshot")
+async def restore(call: Call) -> Response:
+    async def ask(desk: Desk, survey: Survey) -> Order:
+        checkpoint = _named(call, survey)
+        with explained(call, Bundle(**checkpoint.bundle) if checkpoint.bundle else Bundle("", {})):
+            return await Desk(call.restricted(desk.setting)).restore(checkpoint)
+
+    await call.order(ask)
+    return Response(status_code=202)

@@ -1,0 +1,61 @@
+"""The data of an export or an abandon, which an adopt reads back."""
+
+from collections.abc import Iterator
+
+from setpoint.api.errors import bad_request
+from setpoint.api.fields import Fields
+from setpoint.api.submission import files_of
+from setpoint.api.views.stacks import environment_view, template_view
+from setpoint.engine.names import join
+from setpoint.engine.survey import Survey
+from setpoint.model.records import Instance
+from setpoint.model.values import Json
+
+
+def export_view(survey: Survey) -> dict[str, Json]:
+    """It has every secret, as in Heat, since adopting needs them."""
+    files = files_of(survey.bundle) if survey.bundle else {}
+    return _stack(survey) | {"files": files}
+
+
+def _stack(survey: Survey) -> dict[str, Json]:
+    record = survey.record
+    return {
+        "id": record.id,
+        "name": record.name,
+        "action": record.verb,
+        "status": record.status,
+        "project_id": survey.root.project_id,
+        "stack_user_project_id": None,
+        "tags": [] if survey.parent else survey.root.tags,
+        "template": template_view(survey),
+        "environment": environment_view(survey, with_secrets_shown=True),
+        "resources": {each.name: _resource(survey, each) for each in survey.tree.current(record.id)},
+    }
+
+
+def _resource(survey: Survey, instance: Instance) -> dict[str, Json]:
+    inner = survey.inner(instance)
+    return {
+        "name": instance.name,
+        "type": instance.type_name,
+        "resource_id": instance.physical_id,
+        "action": instance.verb,
+        "status": instance.status,
+        "metadata": instance.metadata or {},
+        "resource_data": instance.data,
+        "parts": instance.parts,
+    } | (_stack(inner) if inner else {})
+
+
+def adopted_resources(data: Fields, path: str = "") -> Iterator[tuple[str, Json]]:
+    """By path, what `Desk.create` needs of each."""
+    resources = Fields(data.get("resources", dict) or {})
+    for name in resources.values:
+        resource = Fields(resources.get(name, dict) or {})
+        parts = resource.get("parts", dict) or {}
+        if not all(isinstance(part, str | None) for part in parts.values()):
+            raise bad_request("Each of a resource's parts must be an id.")
+        given = {"id": resource.text("resource_id", 1024), "data": resource.get("resource_data", dict)}
+        yield join(path, name), given | {"parts": parts}
+        yield from adopted_resources(resource, join(path, name))

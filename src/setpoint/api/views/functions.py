@@ -1,0 +1,36 @@
+"""A line on each function of the template language."""
+
+_BY_NAMES = {
+    "get_param": "The value of a parameter, or a part of it.",
+    "get_resource": "The id of a resource.",
+    "Ref": "The value of a parameter, or the id of a resource.",
+    "get_attr Fn::GetAtt": "An attribute of a resource.",
+    "get_file": "A function for including a file inline.",  # Heat's tests compare these very words.
+    "resource_facade Fn::ResourceFacade": "The metadata or a policy of the parent resource.",
+    "list_join Fn::Join": "Joins items into one text.",
+    "str_split Fn::Split": "Splits a text into a list.",
+    "str_replace Fn::Replace": "Fills in the placeholders of a text.",
+    "str_replace_strict": "Like str_replace, but each placeholder must occur.",
+    "str_replace_vstrict": "Like str_replace_strict, but no value may be empty.",
+    "digest": "The hash of a text.",
+    "make_url": "Builds a URL from its parts.",
+    "repeat": "Repeats a snippet for each item of some lists.",
+    "map_merge": "Merges maps; the last value of a key wins.",
+    "map_replace": "Replaces keys and values of a map.",
+    "list_concat": "Joins lists into one.",
+    "list_concat_unique": "Joins lists into one that has no item twice.",
+    "filter": "A list without some values.",
+    "contains": "Whether a list has a value.",
+    "yaql": "The result of a yaql expression.",
+    "if Fn::If": "One of two values, by a condition.",
+    "equals Fn::Equals": "Whether two values are the same.",
+    "not Fn::Not": "Whether a condition is false.",
+    "and Fn::And": "Whether all conditions are true.",
+    "or Fn::Or": "Whether any condition is true.",
+    "Fn::Select": "One item of a list or a map.",
+    "Fn::FindInMap": "A value from the template's mappings.",
+    "Fn::GetAZs": "The cloud's availability zones.",
+    "Fn::Base64": "A text, unchanged: user data is encoded when it is sent.",
+    "Fn::MemberListToMap": "A map from a list in AWS's member notation.",
+}
+DESCRIPTIONS = {name: text for names, text in _BY_NAMES.items() for name in names.split()}

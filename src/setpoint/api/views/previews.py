@@ -1,0 +1,103 @@
+"""The previews of a create and of an update."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from setpoint.api.call import Call, segment
+from setpoint.api.views.resources import known_part, state_of
+from setpoint.api.views.stacks import declared_details
+from setpoint.engine.containers import declared_type
+from setpoint.engine.names import join
+from setpoint.engine.orders import Terms
+from setpoint.engine.previews import Fate, Preview
+from setpoint.engine.reports import timestamp
+from setpoint.engine.scope import Scope
+from setpoint.engine.survey import Entry, Survey, required_by
+from setpoint.engine.wanted import evaluate
+from setpoint.model.values import Json, displayable
+from setpoint.template.stack import Stack
+
+_NO_ID = "None"
+
+
+def stack_preview(call: Call, preview: Preview, terms: Terms) -> dict[str, Json]:
+    root = preview.scope.observer.setting.tree.root
+    shown = declared_details(cast(Stack, preview.scope.definition), terms)
+    shown["parameters"] = {name: text.replace(root.id, _NO_ID) for name, text in shown["parameters"].items()}
+    url = f"{call.base_url}/v1/{root.project_id}/stacks/{segment(root.name)}/{_NO_ID}"
+    return shown | {
+        "id": _NO_ID,
+        "stack_name": root.name,
+        "links": [{"href": url, "rel": "self"}],
+        "creation_time": timestamp(root.created_at),
+        "stack_owner": terms.owner,
+        **dict.fromkeys(("updated_time", "deletion_time", "parent", "stack_user_project_id")),
+        "outputs": [],
+        "resources": _to_be_made(preview.scope, root.name),
+    }
+
+
+def _to_be_made(scope: Scope, stack_name: str) -> list[Json]:
+    """A nested stack is the list of its own resources."""
+    needing, shown = required_by(scope), []
+    for name, definition in scope.definition.resources.items():
+        if inner := scope.outcomes[name].inner:
+            shown.append(cast(Json, _to_be_made(inner, f"{stack_name}-{name}")))
+            continue
+        identity = _identity(scope.identity.project_id, stack_name, _NO_ID)
+        view = _resource(Entry(name, None, definition), identity, scope.path, needing)
+        shown.append(view | {"properties": displayable(known_part(evaluate(scope, name).marked))})
+    return shown
+
+
+def update_preview(preview: Preview, stored: Survey, *, nested: bool) -> dict[str, list[Json]]:
+    changes: dict[str, list[Json]] = {fate: [] for fate in Fate}
+    fates = preview.fates()
+
+    def declared(scope: Scope, stack_name: str) -> Iterator[tuple[Fate, Json]]:
+        identity = _identity(scope.identity.project_id, stack_name, scope.stack_id or _NO_ID)
+        needing = required_by(scope)
+        for name, definition in scope.definition.resources.items():
+            instance = next(iter(stored.tree.instances(scope.stack_id, name)), None)
+            entry = Entry(name, instance, definition)
+            view = _resource(entry, identity, scope.path, needing) | {"resource_type": definition.type_name}
+            yield fates[join(scope.path, name)], view
+            if nested and (inner := scope.outcomes[name].inner):
+                known = isinstance(inner.identity.name, str)
+                yield from declared(inner, inner.identity.name if known else f"{stack_name}-{name}")
+
+    for fate, view in declared(preview.scope, stored.root.name):
+        changes[fate].append(view)
+    for survey in stored.descend(-1 if nested else 0):
+        identity = _identity(survey.root.project_id, survey.record.name, survey.record.id)
+        for name, entry in survey.entries.items():
+            if entry.instance and fates.get(join(survey.path, name), Fate.ADDED) is Fate.ADDED:
+                changes[Fate.DELETED].append(_resource(entry, identity, survey.path, survey.required_by))
+    return changes
+
+
+def _identity(project_id: str, stack_name: str, stack_id: str) -> dict[str, str]:
+    return {"tenant": project_id, "stack_name": stack_name, "stack_id": stack_id, "path": ""}
+
+
+def _resource(
+    entry: Entry, stack: dict[str, str], path: str, needing: dict[str, list[str]]
+) -> dict[str, Json]:
+    instance, (action, _, status) = entry.instance, state_of(entry).partition("_")
+    return {
+        "resource_name": entry.name,
+        "resource_type": entry.type_name,
+        "resource_action": action,
+        "resource_status": status,
+        "resource_status_reason": instance.reason if instance else "",
+        "physical_resource_id": (instance and instance.physical_id) or "",
+        "creation_time": instance and timestamp(instance.created_at),
+        "updated_time": instance and timestamp(instance.updated_at),
+        "resource_identity": stack | {"path": f"/resources/{entry.name}"},
+        "stack_identity": stack,
+        "stack_name": stack["stack_name"],
+        "required_by": needing.get(entry.name, []),
+        "description": "",
+        "metadata": {},
+        "attributes": dict.fromkeys(declared_type(entry.definition).attributes if entry.definition else ()),
+    } | ({"parent_resource": path.rpartition("/")[2]} if path else {})

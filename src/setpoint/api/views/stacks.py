@@ -1,0 +1,154 @@
+"""Stacks, with their parameters, outputs, templates and environments."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from setpoint.api.call import Call
+from setpoint.api.environments import masked, merged_environment
+from setpoint.api.wording import describe, stack_reason
+from setpoint.engine.orders import Desk, Terms
+from setpoint.engine.reports import timestamp
+from setpoint.engine.scope import with_secrets
+from setpoint.engine.survey import Survey
+from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
+from setpoint.model.values import MASK, Json, Value, displayable, has_secret, is_known, reveal
+from setpoint.template.library import Library
+from setpoint.template.parsing import parse
+from setpoint.template.source import plain
+from setpoint.template.stack import Stack
+
+NO_DESCRIPTION = "No description"
+
+
+class Listed(NamedTuple):
+    root: RootStack
+    record: RootStack | NestedStack
+
+
+def updated_at(record: Progress) -> float | None:
+    return None if record.verb in (Verb.CREATE, Verb.ADOPT) else record.updated_at
+
+
+def stack_summary(
+    call: Call, root: RootStack, record: RootStack | NestedStack, path: str = ""
+) -> dict[str, Json]:
+    return {
+        "id": record.id,
+        "links": [{"href": call.stack_url(root, record), "rel": "self"}],
+        "stack_name": record.name,
+        "description": "",
+        "stack_status": record.state,
+        "stack_status_reason": stack_reason(record, path),
+        "creation_time": timestamp(record.created_at),
+        "updated_time": timestamp(updated_at(record)),
+        "deletion_time": timestamp(root.deleted_at),
+        "stack_owner": root.owner or None,
+        "parent": record.parent_id if isinstance(record, NestedStack) else None,
+        "stack_user_project_id": None,
+        "tags": (root.tags or None) if record is root else None,
+    }
+
+
+def stack_details(call: Call, survey: Survey, *, with_outputs: bool) -> dict[str, Json]:
+    shown = stack_summary(call, survey.root, survey.record, survey.path)
+    shown |= declared_details(survey.definition, Desk(survey.setting).latest_terms())
+    if survey.parent:
+        shown["tags"] = []
+    if with_outputs and not survey.root.deleted_at:
+        shown["outputs"] = [output_view(survey, name) for name in output_names(survey)]
+    return shown
+
+
+def declared_details(definition: Stack | None, terms: Terms) -> dict[str, Json]:
+    description = (definition and definition.description) or NO_DESCRIPTION
+    return {
+        "description": description,
+        "template_description": description,
+        "parameters": _parameters(definition) if definition else {},
+        "disable_rollback": not terms.rollback,
+        "timeout_mins": terms.timeout_minutes and int(terms.timeout_minutes),
+        "tags": list(terms.tags),
+        "notification_topics": [],
+        "capabilities": [],
+    }
+
+
+def _parameters(definition: Stack) -> dict[str, str]:
+    scope, declared = definition.scope, definition.scope.template.parameters
+
+    def as_text(name: str, value: Value) -> str:
+        kind = declared[name].rule.kind if name in declared else "string"
+        if has_secret(value):
+            return MASK
+        if not is_known(value):
+            return "None"
+        return (
+            json.dumps(value)
+            if kind == "map"
+            else ",".join(map(str, value))
+            if kind == "list"
+            else str(value)
+        )
+
+    return {
+        name: as_text(name, scope.parameter(name)) for name in (*scope.template.pseudo_parameters, *declared)
+    }
+
+
+def output_names(survey: Survey) -> Mapping[str, str | None]:
+    return survey.definition.outputs if survey.definition else {}
+
+
+def output_heading(name: str, description: str | None) -> dict[str, Json]:
+    return {"output_key": name, "description": description or "No description given"}
+
+
+def output_view(survey: Survey, name: str) -> dict[str, Json]:
+    """As in Heat, an output shows even what is secret."""
+    assert survey.scope and survey.definition and survey.bundle, "It has outputs."
+    shown = output_heading(name, survey.definition.scope.template.outputs[name].description)
+    try:
+        if is_known(value := survey.scope.output(name)):
+            return shown | {"output_value": reveal(value)}
+        error = "It must be read from the cloud, to which the service cannot log in."
+    except InvalidInput as invalid:
+        error = describe(invalid.problems, survey.bundle)
+    except SetpointError as failure:
+        if survey.root.status is Status.IN_PROGRESS:
+            return shown | {"output_value": None}
+        error = str(failure)
+    return shown | {"output_value": None, "output_error": survey.setting.redactor.scrub(error)}
+
+
+def template_view(survey: Survey) -> Json:
+    """A group has none, so one is made up of its members."""
+    parent, holder = survey.parent and survey.parent.scope, survey.holder
+    if not survey.definition or not survey.bundle:
+        return {"heat_template_version": "2015-04-30"}
+    if parent and holder and (expansion := parent.outcome(holder.name).expansion):
+        members = {
+            member.name: {"type": member.type_name, "properties": displayable(dict(member.properties))}
+            for member in expansion.members
+        }
+        return {"heat_template_version": "2015-04-30", "resources": members}
+    url = survey.definition.scope.template.url
+    return plain(parse(url, survey.bundle.files[url]).data)
+
+
+def environment_view(survey: Survey, *, with_secrets_shown: bool = False) -> dict[str, Json]:
+    if survey.bundle is None:
+        return {
+            "parameters": {},
+            "parameter_defaults": {},
+            "resource_registry": {"resources": {}},
+            "event_sinks": [],
+        }
+    library = Library(survey.bundle, survey.setting.catalog)
+    environment = merged_environment(library)
+    if survey.holder:
+        declared = survey.definition.parameters if survey.definition else {}
+        given = {name: value for name, value in with_secrets(survey.holder).items() if name in declared}
+        environment["parameters"] = reveal(given) if with_secrets_shown else displayable(given)
+    return environment if with_secrets_shown else masked(environment, library)

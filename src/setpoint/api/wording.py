@@ -1,0 +1,142 @@
+"""Problems and reasons as the API words them.
+
+A template that came as JSON has no lines to point to, so a problem is placed by its keys, as in Heat. A few
+phrases are Heat's own, because its clients, its tests or tenants' scripts look for them.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from setpoint.api import policy
+from setpoint.api.call import Call
+from setpoint.api.errors import Refused
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput, Position, Problem
+from setpoint.model.records import Progress, Status
+from setpoint.model.values import Json
+from setpoint.template.library import readable_documents
+from setpoint.template.limits import LimitExceeded
+from setpoint.template.source import Map, Seq
+
+_MOST_PROBLEMS = 10
+_ERROR_TYPES = {
+    "unavailable type": "ResourceTypeUnavailable",
+    "unknown version": "InvalidTemplateVersion",
+    "no value": "UserParameterMissing",
+    "immutable": "ImmutableParameterModified",
+}
+_FAILURE = re.compile(r"(?P<path>[^\s:]+): (?:(?P<kind>[A-Z][A-Za-z]*Error): )?(?P<why>.*)", re.DOTALL)
+
+
+@contextmanager
+def explained(call: Call, bundle: Bundle) -> Iterator[None]:
+    """Turn the problems of this bundle into an answer."""
+    try:
+        yield
+    except InvalidInput as error:
+        problems = [problem for problem in error.problems if not problem.warning]
+        for problem in problems:
+            if problem.code[:1] == ("unavailable type",):
+                policy.enforce_type(call.caller, problem.code[1])
+        kinds = (
+            _ERROR_TYPES[each.code[0]] for each in problems if each.code and each.code[0] in _ERROR_TYPES
+        )
+        usual = "RequestLimitExceeded" if isinstance(error, LimitExceeded) else "StackValidationFailed"
+        raise Refused(400, describe(problems, bundle), next(kinds, usual)) from None
+
+
+def describe(problems: Sequence[Problem], bundle: Bundle) -> str:
+    places = _Places(bundle)
+    lines = [_line(problem, places) for problem in problems[:_MOST_PROBLEMS]]
+    more = len(problems) - len(lines)
+    return "\n".join([*lines, *([f"And {more} more."] if more else [])])
+
+
+def _line(problem: Problem, places: "_Places") -> str:
+    keys, inside = places.keys(problem.position), places.nesting(problem)
+    where = inside + ".".join(keys)
+    own = " ".join(filter(None, [f"{problem.message.rstrip('.')}.", problem.suggestion]))
+    match problem.code:
+        case ("no parameter", name) if keys[:1] == ["outputs"] and problem.parents:
+            parent = places.resource(problem.parents[-1])
+            return f"Error in {parent} output {keys[1]}: The Parameter ({name}) was not provided."
+        case ("no parameter", name) if keys[2:3] == ["properties"]:
+            said = f"{where.removesuffix('.get_param')}: : The Parameter ({name}) was not provided."
+            return f"Property error: : {said} {problem.suggestion or ''}".rstrip()
+        case ("not an integer", value) if inside:
+            return f"{inside}{'.'.join(keys[:2])}: : Value {value} is not an integer. {own}"
+        case ("facade property", name, facade):
+            return f"Required property {name} for facade {facade} missing in provider"
+        case ("facade attribute", name, facade):
+            return f"Attribute {name} for facade {facade} missing in provider"
+        case ("immutable", name):
+            return f"The following parameters are immutable and may not be updated: {name}"
+        case ("no value", name) if not inside:
+            return f"The Parameter ({name}) was not provided."
+        case ("unknown version",):
+            own = f"The template version is invalid. {own}"
+        case ("unavailable type", name):
+            own = f"The resource type {name} is not available here."
+    at = problem.position
+    if at and not keys:  # The file does not parse.
+        where = f"{inside}{at.file}, line {at.line}"
+    elif at and not inside and at.file != places.root:
+        where = f"{at.file}: {where}"
+    return f"{where}: {own}" if where else own
+
+
+class _Places:
+    def __init__(self, bundle: Bundle) -> None:
+        self.root, self._documents = bundle.template, readable_documents(bundle)
+
+    def keys(self, at: Position | None) -> list[str]:
+        document = self._documents.get(at.file) if at else None
+        return _keys_to(document.data, (at.line, at.column)) if at and document else []
+
+    def resource(self, at: Position) -> str:
+        """A group's members are written once, and the first stands for them all."""
+        keys = self.keys(at)
+        return keys[1] if len(keys) == 2 else "0"
+
+    def nesting(self, problem: Problem) -> str:
+        """Such as `resources.web<nested_stack>.resources.0<server.yaml>.`"""
+        steps = []
+        for parent, inner in zip(problem.parents, [*problem.parents[1:], problem.position], strict=False):
+            held = inner.file if inner and inner.file != parent.file else "nested_stack"
+            steps.append(f"resources.{self.resource(parent)}<{held}>.")
+        return "".join(steps)
+
+
+def _keys_to(node: Json, target: tuple[int, int]) -> list[str]:
+    """At each level, the last item that starts no later than the target."""
+    if isinstance(node, Map):
+        starts: list[tuple[Position, Json]] = [(node.key_at(key), key) for key in node]
+    else:
+        starts = [(node.at(index), index) for index in range(len(node))] if isinstance(node, Seq) else []
+    earlier = [((at.line, at.column), key) for at, key in starts if (at.line, at.column) <= target]
+    if not earlier:
+        return []
+    key = max(earlier, key=lambda pair: pair[0])[1]
+    return [str(key), *_keys_to(node[key], target)]
+
+
+def stack_reason(record: Progress, path: str = "") -> str:
+    """`path` is that of a nested stack."""
+    return reason_for(record.verb, record.status, record.reason, path)
+
+
+def reason_for(verb: str, status: str, reason: str, path: str = "") -> str:
+    if status == Status.IN_PROGRESS and reason == "Started":
+        return f"Stack {verb} started"
+    if status == Status.COMPLETE and reason == "Done":
+        return f"Stack {verb} completed successfully"
+    if (
+        status != Status.FAILED
+        or not (failure := _FAILURE.fullmatch(reason))
+        or failure["path"] == "Interrupted"
+    ):
+        return reason
+    names = failure["path"].removeprefix(f"{path}/").split("/")
+    where = ".".join(f"resources.{name}" for name in names)
+    return f"Resource {verb} failed: {failure['kind'] or 'Error'}: {where}: {failure['why']}"
