@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from setpoint.model.groups import Situation
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Secret, Unknown
 from setpoint.resources.heat.resource_group import ResourceGroup
@@ -23,20 +24,24 @@ def group(count=2, remove=(), mode="append", given=None, **overrides):
     }
 
 
+def expand(properties, data, existing):
+    return GROUP.expand(properties, Situation(data, existing))
+
+
 def references(expansion):
     return {member.name: f"id-{member.name}" for member in expansion.members}
 
 
 def test_the_index_goes_into_values_only_and_nulls_are_dropped():
     given = {"%index%": ["a%index%", {"b": Secret("%index%!")}, 3, LATER], "unset": None}
-    member = GROUP.expand(group(given=given), {}, {}).members[1]
+    member = expand(group(given=given), {}, {}).members[1]
     assert member.properties == {"%index%": ["a1", {"b": Secret("1!")}, 3, LATER]}
     assert member.metadata == {"n": "%index%"}
 
 
 def test_a_definition_that_is_secret_as_a_whole_stays_secret():
     definition = Secret({"type": "OS::Heat::Value", "properties": {"value": "p%index%"}, "metadata": None})
-    [member] = GROUP.expand(group(count=Secret(1), resource_def=definition), {}, {}).members
+    [member] = expand(group(count=Secret(1), resource_def=definition), {}, {}).members
     assert (member.type_name, member.properties) == ("OS::Heat::Value", {"value": Secret("p0")})
 
 
@@ -53,7 +58,7 @@ def test_a_definition_that_is_secret_as_a_whole_stays_secret():
     ],
 )
 def test_members_are_not_guessed(unknown):
-    assert GROUP.expand(group(**unknown), {}, {}) is None
+    assert expand(group(**unknown), {}, {}) is None
     assert GROUP.sample(group(**unknown))[1] == (0 if "count" in unknown else 2)
 
 
@@ -66,13 +71,7 @@ def test_an_absurd_count_is_refused_without_building_it():
     assert GROUP.sample(properties)[1] == 10**15
     assert [objection.path for objection in GROUP.check(properties)] == [("count",)]
     with pytest.raises(InvalidInput, match="limit"):
-        GROUP.expand(properties, {}, {})
-
-
-@pytest.mark.parametrize("policy", ["rolling_update", "batch_create"])
-def test_update_policies_are_refused_by_name(policy):
-    [objection] = GROUP.unsupported(group(), {policy: {"max_batch_size": 1}})
-    assert policy in objection.message
+        expand(properties, {}, {})
 
 
 entries = st.one_of(st.integers(0, 8), st.integers(0, 8).map(str), st.integers(0, 8).map("id-{}".format))
@@ -85,10 +84,10 @@ def test_applying_the_same_properties_again_changes_nothing(history):
     for count, listed, mode in history:
         # Nobody can know the id of a member that does not exist yet.
         remove = [each for each in listed if not str(each).startswith("id") or each in existing.values()]
-        first = GROUP.expand(group(count, remove, mode), data, existing)
+        first = expand(group(count, remove, mode), data, existing)
         assert len(first.members) == count
         assert not references(first).keys() & {str(entry) for entry in remove}
         half_done = {**existing, **references(first)}
         data, existing = first.data, references(first)
         for members in (half_done, existing):
-            assert GROUP.expand(group(count, remove, mode), data, members).members == first.members
+            assert expand(group(count, remove, mode), data, members).members == first.members

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from setpoint.cli.problems import file_name, harmless
+from setpoint.cli.problems import file_name
 from setpoint.engine.topology import Node
+from setpoint.model.problems import harmless
 
 
 def dot(nodes: Sequence[Node]) -> Iterator[str]:

@@ -12,8 +12,8 @@ from rich.live import Live
 from rich.text import Text
 
 from setpoint.cli.output import duration
-from setpoint.cli.problems import harmless
 from setpoint.cli.progress import Progress
+from setpoint.model.problems import harmless
 from setpoint.model.records import Event, Status, Verb
 
 _DOING = {Verb.CREATE: "creating", Verb.UPDATE: "updating", Verb.DELETE: "deleting"}

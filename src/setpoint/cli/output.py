@@ -8,9 +8,9 @@ from enum import IntEnum
 
 import click
 
-from setpoint.cli.problems import harmless, render_problems
+from setpoint.cli.problems import render_problems
 from setpoint.model.bundle import Bundle
-from setpoint.model.problems import Problem
+from setpoint.model.problems import Problem, harmless
 from setpoint.model.values import Json
 
 _BUNDLE = "setpoint.bundle"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.problems import InvalidInput, Position, Problem
+from setpoint.model.problems import InvalidInput, Position, Problem, harmless
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:
@@ -58,11 +58,6 @@ def tally(problems: Sequence[Problem]) -> str:
     warnings = sum(problem.warning for problem in problems)
     counts = {"error": len(problems) - warnings, "warning": warnings}
     return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
-
-
-def harmless(text: str) -> str:
-    """Control characters, and others that do not show, as escapes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def file_name(url: str) -> str:

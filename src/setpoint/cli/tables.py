@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from setpoint.cli.output import say, styled
-from setpoint.cli.problems import harmless
+from setpoint.model.problems import harmless
 from setpoint.model.values import Json
 
 _STATUS_COLOURS = {"COMPLETE": "green", "FAILED": "red", "PROGRESS": "yellow"}

@@ -1,15 +1,28 @@
 """The `Cloud` that the rest of the product is given."""
 
-from collections.abc import Awaitable, Callable, Mapping
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
+from typing import cast
 
 from setpoint.cloud import names, quotas
+from setpoint.cloud.connect import connect
 from setpoint.cloud.endpoints import Endpoints
 from setpoint.cloud.identity import Identity
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import Pace
 from setpoint.cloud.service import HttpService
 from setpoint.cloud.transport import Transport
-from setpoint.model.cloud import Login, Service
+from setpoint.model.cloud import CloudError, Login, Service
+from setpoint.model.values import Json
+
+
+@contextmanager
+def _as_file(text: str) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(text, file=file, flush=True)
+        yield file.name
 
 
 class HttpCloud:
@@ -18,7 +31,9 @@ class HttpCloud:
     ) -> None:
         self.login = login
         self.before_change: Callable[[], Awaitable[None]] | None = None
-        self._endpoints, self._memo = endpoints, memo
+        self._identity, self._endpoints, self._pace, self._memo = identity, endpoints, pace, memo
+        self._guard: Callable[[], Awaitable[None]] | None = None
+        """That of the cloud from which this one was reached."""
         self._transport = Transport(identity, pace, self._announce_change)
         self._services: dict[str, Service] = {}
         self.compute = self.service("compute")
@@ -36,6 +51,34 @@ class HttpCloud:
                 service_type, self._endpoints.find, self._transport, self._memo
             )
         return self._services[service_type]
+
+    def offers(self, service_type: str) -> bool:
+        try:
+            return bool(self._endpoints.find(service_type))
+        except CloudError:
+            return False
+
+    @asynccontextmanager
+    async def elsewhere(
+        self, region: str | None, login: Json = None, ca_cert: str | None = None, insecure: bool = False
+    ) -> AsyncIterator["HttpCloud"]:
+        async with AsyncExitStack() as contexts:
+            home = self
+            if login is not None:
+                config = {**login, "region_name": region or "", "verify": not insecure}
+                if ca_cert and not insecure:  # keystoneauth takes certificates only from a file.
+                    config["cacert"] = contexts.enter_context(_as_file(ca_cert))
+                home = cast(
+                    HttpCloud, await contexts.enter_async_context(connect(config=config, pace=self._pace))
+                )
+            region = region or home.login.region
+            endpoints = home._endpoints.elsewhere(region, ca_cert, insecure)
+            other = HttpCloud(
+                replace(home.login, region=region), home._identity, endpoints, self._pace, Memo()
+            )
+            contexts.push_async_callback(other.close)
+            other._guard = self._announce_change
+            yield other
 
     async def has_extension(self, alias: str) -> bool:
         offered = await self._memo.once(
@@ -56,5 +99,7 @@ class HttpCloud:
         return await quotas.quota_left(self, names)
 
     async def _announce_change(self) -> None:
+        if self._guard is not None:
+            await self._guard()
         if self.before_change is not None:
             await self.before_change()

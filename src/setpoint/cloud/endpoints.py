@@ -13,6 +13,7 @@ from openstack.config.cloud_region import CloudRegion
 from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
 
 from setpoint.model.cloud import CloudError
+from setpoint.model.problems import InvalidInput
 
 # The one major version of each API that is spoken here. Knowing them saves a discovery request for each.
 _ROOTS = {
@@ -51,9 +52,25 @@ class Endpoint:
 class Endpoints:
     def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:
         self._settings, self._access, self._region = settings, access, region
+        self._abroad = False
+
+    def elsewhere(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
+        """Those of the catalog alone, since the settings' own endpoints are the home region's."""
+        other = Endpoints(self._settings, self._access, region)
+        other._abroad = True
+        if insecure or ca_cert:
+            try:
+                other._tls = ssl.create_default_context(cadata=ca_cert or None)
+            except (ssl.SSLError, TypeError, ValueError):
+                raise InvalidInput("ca_cert is not a certificate in PEM") from None
+            if insecure:
+                other._tls.check_hostname, other._tls.verify_mode = False, ssl.CERT_NONE
+        return other
 
     def find(self, service_type: str) -> Endpoint:
-        url = self._settings.get_endpoint(service_type) or self._from_catalog(service_type)
+        url = (not self._abroad and self._settings.get_endpoint(service_type)) or self._from_catalog(
+            service_type
+        )
         root = versioned_root(url, service_type, self._access.project_id or "")
         # Proxies are chosen as for the login, and once: aiohttp would read the environment at every request.
         proxy = select_proxy(root, get_environ_proxies(root))
@@ -63,7 +80,7 @@ class Endpoints:
 
     def _from_catalog(self, service_type: str) -> str:
         settings = self._settings
-        region = settings.get_region_name(service_type) or self._region
+        region = (not self._abroad and settings.get_region_name(service_type)) or self._region
         interface = settings.get_interface(service_type) or "public"
         try:
             url = self._access.service_catalog.url_for(

@@ -37,6 +37,10 @@ class HttpService:
         except NotFound:
             return None
 
+    async def get_text(self, path: str) -> Json:
+        request = self._request("GET", path, None, None)
+        return await self._transport.send(replace(request, headers={"Accept": "text/plain"}))
+
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None
     ) -> list[Json]:

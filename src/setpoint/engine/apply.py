@@ -7,7 +7,9 @@ from typing import cast
 from setpoint.engine.candidates import Candidate
 from setpoint.engine.containers import is_container
 from setpoint.engine.decision import Decision, is_spared, protected
+from setpoint.engine.hooks import Hooks
 from setpoint.engine.lifecycle import Lifecycle, new_instance
+from setpoint.engine.passes import credentials_for, unreachable
 from setpoint.engine.run import Run
 from setpoint.engine.scope import Scope
 from setpoint.engine.sweep import dispose
@@ -39,6 +41,8 @@ class Applier:
                     subject.instance, Verb.UPDATE if subject.instance.made else Verb.CREATE, "Reading it"
                 )
             raise Failed(reason)
+        if decision.action and (problem := unreachable(self._run.setting, self._wanted)):
+            raise Failed(f"{problem.message} {problem.suggestion}")
         await self._clear_debris()
         if decision.action is Action.IMPORT:
             return await self._import()
@@ -51,7 +55,9 @@ class Applier:
         return await self._make_anew(subject)
 
     def _begin(self, instance: Instance, verb: Verb, reason: str) -> Lifecycle:
-        self.instance = instance
+        self.instance, instance.scaled_by = instance, None
+        if verb is Verb.UPDATE:
+            Hooks(self._run, self._path, instance).updating()
         life = Lifecycle(self._run, self._path, instance)
         life.mark(verb, Status.IN_PROGRESS, reason)
         return life
@@ -80,11 +86,13 @@ class Applier:
     async def _keep(self, kept: Candidate) -> Instance:
         decision, instance = self._decision, kept.instance
         if decision.action is None or is_container(self._wanted.type):
-            if decision.action:
+            if decision.action and instance.verb is not Verb.INIT:
                 self._begin(
                     instance, Verb.UPDATE if instance.made else Verb.CREATE, _sentence(decision.reason)
                 )
             self._bring_up_to_date(instance)
+            if instance.verb is Verb.INIT:
+                await Hooks(self._run, self._path, instance).before_create()
             return instance
         if decision.loses:
             self._run.authorise(self._path, instance, Action.UPDATE, decision.loses, decision.reason)
@@ -93,7 +101,7 @@ class Applier:
         life = self._begin(instance, verb, _sentence(decision.reason))
         life.take_sighting(kept.seen)
         instance.requires = sorted({*instance.requires, *self._requires})
-        instance.external = False
+        instance.external, instance.credentials = False, credentials_for(self._scope, self._wanted, instance)
         if instance.released:
             for other in decision.leftovers:
                 await self._release(other)
@@ -122,6 +130,7 @@ class Applier:
         instance = decision.unborn or self._add_instance()
         instance.operation_id = self._run.operation.id
         self._bring_up_to_date(instance)
+        await Hooks(self._run, self._path, instance).before_create()
         life = self._begin(instance, Verb.CREATE, "Creating its replacement" if old else "Creating")
         if is_container(self._wanted.type):
             return instance
@@ -189,7 +198,9 @@ class Applier:
                 name=instance.physical_name,
                 created_at=instance.created_at,
             )
+            run.journal.put(run.tree.nested[instance.physical_id])
         run.tree.add(instance)
+        run.journal.put(instance)
         return instance
 
     def _make_current(self, instance: Instance) -> None:
@@ -216,6 +227,9 @@ class Applier:
             "pins": decision.pins,
             "metadata": wanted.metadata,
             "restored": wanted.restored,
+            "hooks": sorted(wanted.definition.hooks),
+            "credentials": credentials_for(self._scope, wanted, instance),
+            "guest": wanted.type.guest(decision.properties),
         }
         if not all(same(getattr(instance, name), value) for name, value in values.items()):
             for name, value in values.items():

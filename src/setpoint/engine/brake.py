@@ -15,6 +15,8 @@ class Brake:
         self.reason: str | None = None
         self.eased: str | None = None
         """Why nothing more is begun, although what has begun goes on."""
+        self.expired = False
+        """It was pulled because the operation's time was up."""
         self._waits: set[asyncio.Future[Any]] = set()
 
     def pull(self, reason: str) -> None:
@@ -22,6 +24,10 @@ class Brake:
         for wait in self._waits:
             if not wait.done():
                 wait.set_exception(Stopped(self.reason))
+
+    def expire(self, reason: str) -> None:
+        self.expired = self.reason is None
+        self.pull(reason)
 
     def ease(self, reason: str) -> None:
         self.eased = reason

@@ -1,5 +1,6 @@
 """Judging one stored instance against what is wanted: is it there, is it sound, what would it take?"""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -33,6 +34,7 @@ class Wishes:
     operation_id: str | None = None
     rolling_back: bool = False
     carried: Carried = field(default_factory=Carried)
+    timeout_minutes: float = math.inf
 
 
 class Health(Enum):
@@ -116,6 +118,8 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
         asked = {key: candidate.properties.get(key) for key in refusal["properties"]}
         if same(asked, refusal["properties"]) or not is_known(asked):
             return str(refusal["reason"])
+    if reason := wanted.type.outgrown(instance, candidate.properties, wanted.metadata):
+        return reason
     if wishes.rolling_back:
         return None
     if instance.unhealthy:

@@ -2,6 +2,7 @@
 
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.groups import GroupType
+from setpoint.model.inclusions import StackType
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
@@ -19,7 +20,7 @@ NESTED_TEMPLATE = NestedTemplate()
 
 
 def is_container(resource_type: ResourceType) -> bool:
-    return isinstance(resource_type, NestedTemplate | GroupType)
+    return isinstance(resource_type, NestedTemplate | GroupType | StackType)
 
 
 def declared_type(resource: ResourceDefinition) -> ResourceType:

@@ -1,7 +1,7 @@
 """Brings one stack to its definition. A nested stack is a node that does the same, in this process."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from setpoint.engine.apply import Applier
@@ -9,45 +9,65 @@ from setpoint.engine.brake import Stopped
 from setpoint.engine.containers import is_container
 from setpoint.engine.decision import Decision, decide
 from setpoint.engine.graph import walk
+from setpoint.engine.hooks import Hooks
 from setpoint.engine.names import join
+from setpoint.engine.nesting import Nesting
 from setpoint.engine.pins import PropertyPath
 from setpoint.engine.run import Run
 from setpoint.engine.scope import Outcome, Scope
 from setpoint.engine.sweep import sweep
 from setpoint.engine.wanted import evaluate
 from setpoint.model.cloud import UnresolvedName
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import Instance
 from setpoint.model.steps import Blocked, NeedsReplacement
-from setpoint.model.values import Value, reveal, same
+from setpoint.model.values import Value
 
 
 class Converger:
-    def __init__(self, run: Run, scope: Scope, announce: Callable[[], None] = lambda: None) -> None:
-        """`announce` is called before any change, so that a stack in which nothing changes has no events."""
-        self._run, self._scope, self._announce = run, scope, announce
+    def __init__(
+        self, run: Run, scope: Scope, announce: Callable[[], None] = lambda: None, held: Collection[str] = ()
+    ) -> None:
+        """`announce` is called before any change, so that a stack in which nothing changes has no events.
+
+        The resources that are `held` are left as they are. Nothing else may depend on them.
+        """
+        self._run, self._scope, self._announce, self._held = run, scope, announce, held
         self._in_service: dict[str, Instance] = {}
         self._sweeping = asyncio.Lock()
 
-    async def converge(self) -> bool:
+    async def converge_only(self, batch: Collection[str]) -> bool:
+        """One batch of a group's members. What they replace goes at once, unless something still holds it."""
+        if not await walk({name: set() for name in batch}, self._visit):
+            return False
+        instances = (each for name in batch for each in self._run.tree.instances(self._scope.stack_id, name))
+        replaced = [each for each in instances if self._in_service[each.name] is not each]
+        return await sweep(self._run, self._scope.path, replaced, patient=False) or not self._has_failed()
+
+    def _has_failed(self) -> bool:
+        run = self._run
+        inside = any(path.startswith(f"{self._scope.path}/") for path in run.failures)
+        return inside or bool(run.brake.reason or run.brake.eased)
+
+    async def converge(self, spares: Collection[str] = (), *, making_room: bool = True) -> bool:
         """After a failure nothing more is deleted, so that going back finds the old instances."""
         room_makers = self._run.retrier.room_makers
-        if self._removed():
+        if making_room and self._removed():
             room_makers.add(self._make_room)
+        done = {*self._held, *self._in_service}
         try:
-            converged = await walk(self._scope.edges, self._visit)
+            left = {name: before for name, before in self._scope.edges.items() if name not in done}
+            converged = await walk(left, self._visit)
         finally:
             room_makers.discard(self._make_room)
         if not converged:
             return False
+        for name in spares:
+            del self._in_service[name]
         if not self._scope.path:
             self._run.postponed.append(self._clean_up)
         elif not await self._clean_up(patient=False):
             # What blocks it may be outside, and waiting for this stack's new outputs before it lets go.
-            if (
-                any(path.startswith(f"{self._scope.path}/") for path in self._run.failures)
-                or self._run.brake.reason
-                or self._run.brake.eased
-            ):
+            if self._has_failed():
                 return False
             self._run.postponed.append(self._clean_up)
         return True
@@ -58,7 +78,9 @@ class Converger:
 
     async def _clean_up(self, *, patient: bool = True) -> bool:
         async with self._sweeping:
-            members = self._run.tree.members(self._scope.stack_id)
+            members = (
+                each for each in self._run.tree.members(self._scope.stack_id) if each.name not in self._held
+            )
             doomed = [instance for instance in members if self._in_service.get(instance.name) is not instance]
             if not doomed:
                 return True
@@ -79,6 +101,7 @@ class Converger:
     async def _visit(self, name: str) -> bool:
         path, applier = join(self._scope.path, name), None
         try:
+            await self._before_update(name)
             while True:
                 self._run.brake.check_before_starting()
                 decision = await self._decide(name)
@@ -92,14 +115,26 @@ class Converger:
                 except NeedsReplacement:
                     continue  # The refusal is stored, so the next decision is to replace.
             if is_container(decision.wanted.type):
-                return await self._converge_inner(decision, instance)
+                nesting = Nesting(self._run, self._scope, path, instance, Converger, self._announce)
+                if not await nesting.converge(decision.wanted):
+                    return False
+            else:
+                self._scope.outcomes[name] = Outcome(instance, secret_keys=instance.secret_keys)
+            await Hooks(self._run, path, instance).after_change()
         except Exception as error:
             if not isinstance(error, Stopped):
                 self._announce()
             self._run.fail(path, self._in_service.get(name) or (applier and applier.instance) or None, error)
             return False
-        self._scope.outcomes[name] = Outcome(instance, secret_keys=instance.secret_keys)
         return True
+
+    async def _before_update(self, name: str) -> None:
+        hooks = self._scope.definition.resources[name].hooks
+        for current in self._run.tree.instances(self._scope.stack_id, name)[:1]:
+            if "pre-update" in hooks:
+                self._run.brake.check_before_starting()
+                self._announce()
+            await Hooks(self._run, join(self._scope.path, name), current).before_update(hooks)
 
     async def _decide(self, name: str) -> Decision:
         run, scope = self._run, self._scope
@@ -122,37 +157,3 @@ class Converger:
         if isinstance(found, UnresolvedName):
             raise Blocked(str(found))  # Another resource may be about to make it.
         return found
-
-    async def _converge_inner(self, decision: Decision, instance: Instance) -> bool:
-        run, scope, path = self._run, self._scope, decision.wanted.path
-
-        def announce() -> None:
-            if instance.status is not Status.IN_PROGRESS:
-                self._announce()
-                verb = Verb.UPDATE if instance.made else Verb.CREATE
-                run.recorder.mark(path, instance, verb, Status.IN_PROGRESS, "Its members change")
-
-        outcome = await run.observer.settle(
-            lambda: scope.open(instance.name, instance, decision.wanted.marked)
-        )
-        assert outcome.inner, "All values are known by now."
-        if outcome.expansion and not same(instance.data, dict(outcome.expansion.data)):
-            instance.data = dict(outcome.expansion.data)
-            run.journal.put(instance)
-        if instance.status is Status.FAILED:
-            announce()
-        if not await Converger(run, outcome.inner, announce).converge():
-            if instance.status is Status.IN_PROGRESS:
-                run.recorder.mark(path, instance, instance.verb, Status.FAILED, run.why_unfinished(path))
-            return False
-
-        scope.outcomes[instance.name] = outcome
-        if instance.status is Status.IN_PROGRESS:
-            reference = await run.observer.settle(lambda: scope.reference(instance.name))
-            reason, instance.reference, instance.made = (
-                "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created",
-                reveal(reference),
-                True,
-            )
-            run.recorder.mark(path, instance, instance.verb, Status.COMPLETE, reason)
-        return True

@@ -158,7 +158,7 @@ def _make_anew(
         decision.reason = "it no longer exists" if instance.physical_id else "its creation did not finish"
         untouched = (
             instance.physical_id is None
-            and instance.verb is Verb.CREATE
+            and instance.verb in (Verb.INIT, Verb.CREATE)
             and instance is candidates[0].instance
         )
         if untouched and instance.kind == wanted.type.name and same(instance.properties, properties):

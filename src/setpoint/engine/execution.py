@@ -117,6 +117,8 @@ class Execution:
         tree = self.setting.tree
         if operation.verb is not Verb.DELETE:
             tree.root.revision_id = operation.revision_id
+        if tree.operation:
+            self.journal.drop(tree.operation)
         tree.operation = operation
         self.journal.put(operation)
         if succeeded := await self.act(operation, _reach_revision, done):
@@ -142,7 +144,9 @@ class Execution:
             run.brake.pull(self._interrupted)
         listening = asyncio.create_task(self._read_inbox())
         timeout = f"timed out after {operation.timeout_minutes:g} minutes"
-        timer = asyncio.get_running_loop().call_later(operation.timeout_minutes * 60, run.brake.pull, timeout)
+        timer = asyncio.get_running_loop().call_later(
+            operation.timeout_minutes * 60, run.brake.expire, timeout
+        )
         cloud.before_change = run.before_change
         try:
             await self.journal.flush()
@@ -155,6 +159,7 @@ class Execution:
             listening.cancel()
             timer.cancel()
             run.waiter.close()
+            run.mailbox.close()
         self._failures |= run.failures
         self._warnings += run.warnings
         if succeeded and not run.failures and not run.brake.eased:

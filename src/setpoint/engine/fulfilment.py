@@ -7,14 +7,16 @@ from functools import partial
 
 from setpoint.engine import actions, checkpoints
 from setpoint.engine.candidates import Carried
-from setpoint.engine.execution import Execution
+from setpoint.engine.execution import Execution, Result
 from setpoint.engine.journal import Journal
 from setpoint.engine.orders import ACTION_VERBS, Terms
 from setpoint.engine.recorder import Recorder
 from setpoint.engine.redaction import Redactor
+from setpoint.engine.scaling import Resizing, scale
 from setpoint.engine.sweep import let_go, sweep
 from setpoint.engine.tree import Tree
 from setpoint.model.bundle import Bundle
+from setpoint.model.groups import NoAdjustment
 from setpoint.model.orders import Checkpoint, Deed, Delegation, Order
 from setpoint.model.plans import Approval
 from setpoint.model.records import INTERRUPTED, Operation, RootStack, Status, Verb
@@ -38,7 +40,7 @@ class Fulfilment:
         self._put_off = True
         self._execution.interrupt(reason, handing_over=True)
 
-    async def run(self) -> None:
+    async def run(self) -> Result:
         order, root = self._order, self._root
         order.shown, order.starts = None, order.starts + 1
         self._journal.put(order)
@@ -58,7 +60,7 @@ class Fulfilment:
             self._journal.put(order)
         if root.deleted_at:
             self._journal.drop(Delegation(id=root.id, grant=None))
-        await self._execution.finish(succeeded)
+        return await self._execution.finish(succeeded)
 
     async def _keep_heeding(self) -> None:
         while True:
@@ -103,6 +105,8 @@ class Fulfilment:
                 return await self._discard()
             case Deed.MARK:
                 return self._mark(**order.details)
+            case Deed.SCALE:
+                return await self._scale()
 
     def _operation(self, verb: Verb, revision_id: str | None = None) -> Operation:
         if self._tree.operation and self._tree.operation.id == self._order.id:
@@ -190,6 +194,17 @@ class Fulfilment:
             checkpoint.status, checkpoint.reason = Status.FAILED, failure
             self._journal.put(checkpoint)
         return failure is None
+
+    async def _scale(self) -> bool:
+        order, execution = self._order, self._execution
+        try:
+            resizing = Resizing.begin(self._setting, order)
+        except NoAdjustment as why:
+            execution.recorder.note(order.target, self._tree.at(order.target)[0], f"No scaling: {why}")
+            return True
+        self._journal.put(resizing.group)
+        operation = self._operation(Verb.UPDATE, resizing.revision_id)
+        return await execution.perform(operation, partial(scale, resizing=resizing)) is None
 
     def _mark(self, unhealthy: bool, reason: str) -> bool:
         path = self._order.target

@@ -11,7 +11,7 @@ from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.names import join
 from setpoint.engine.pins import references
 from setpoint.model.definitions import StackDefinition
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import ResourceType, Sibling
 from setpoint.model.values import Unknown, Value, leaves, reveal, select
 
@@ -51,10 +51,14 @@ class _Siblings:
                 continue  # It is reported when the resource is planned.
             self.all.append(Sibling(name, declared_type(resource).name, properties, facts.reference(name)))
             self._by_kind[self.all[-1].kind].append(self.all[-1])
+        self._by_name = {sibling.name: sibling for sibling in self.all}
         self._by_reference = {sibling.reference: sibling for sibling in self.all}
 
     def target(self, value: Value) -> Sibling | None:
         return self._by_reference.get(value) if isinstance(value, Unknown) else None
+
+    def named(self, name: str) -> Sibling | None:
+        return self._by_name.get(name)
 
     def of_kind(self, kind: str) -> Sequence[Sibling]:
         return self._by_kind.get(kind, ())
@@ -93,6 +97,16 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
         )
         for value in set(mentioned):
             yield from ((me.name, other.name) for other in completers.get(value, ()) if other.kind != me.kind)
+
+
+def check_among_siblings(definition: StackDefinition, path: str) -> Iterator[Problem]:
+    types = {name: declared_type(resource) for name, resource in definition.resources.items()}
+    if all(type(each).check_among is ResourceType.check_among for each in types.values()):
+        return
+    siblings = _Siblings(definition, path)
+    for me in siblings.all:
+        for objection in types[me.name].check_among(me, siblings):
+            yield definition.resources[me.name].problem(objection.message, objection.path)
 
 
 def dependencies(definition: StackDefinition, path: str) -> Edges:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from setpoint.engine.reading import ReadingContext, Setting
-from setpoint.model.cloud import UnresolvedName
+from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.values import Unknown, Value
@@ -36,7 +36,7 @@ class Observer:
 
         To a `strict` one, a live attribute of something that has vanished is an error.
         """
-        self.setting, self._patient, self.strict = setting, patient, strict
+        self.setting, self.patient, self.strict = setting, patient, strict
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._answers: dict[Hashable, Any] = {}
         self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}
@@ -57,7 +57,9 @@ class Observer:
                 if key not in self._shared:
                     self._shared[key] = asyncio.ensure_future(fetch())
             fetching = {key: self._shared[key] for key in self._questions}
-            answers.update(zip(fetching, await asyncio.gather(*fetching.values()), strict=True))
+            answers.update(
+                zip(fetching, await asyncio.gather(*map(asyncio.shield, fetching.values())), strict=True)
+            )
 
     @property
     def is_waiting(self) -> bool:
@@ -92,6 +94,9 @@ class Observer:
 
         return self._ask(("name", kind, text), fetch, NOT_READ_YET)
 
+    def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
+        return self._ask(("asked", key), lambda: fetch(self.setting.cloud), NOT_READ_YET)
+
     def availability_zones(self) -> Value:
         return self._ask("zones", self.setting.cloud.availability_zones, NOT_READ_YET)
 
@@ -113,7 +118,7 @@ class Observer:
         if (sent_at := instance.unanswered.get("")) is None:
             return None
         context, resource_type = ReadingContext(self.setting, instance), self.setting.type_of(instance)
-        pace = self.setting.pace if self._patient and not resource_type.local else None
+        pace = self.setting.pace if self.patient and not resource_type.local else None
         found = await seek(lambda: resource_type.find(context), sent_at + pace.late_landing if pace else 0)
         return found[0] if found else None
 

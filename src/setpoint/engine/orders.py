@@ -175,5 +175,5 @@ class Desk:
             target=target,
             shown=verb and f"{verb}_{Status.IN_PROGRESS}",
             details=details or {},
-            signal_url=self._setting.venue.signal_url,
+            signal_url=self.setting.venue.signal_url,
         )

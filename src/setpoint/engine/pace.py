@@ -14,10 +14,14 @@ class Pace:
     late_landing: float = 5
     """For a request that got no answer to take effect, before it is taken as lost."""
     inbox: float = 0.25
+    after_failure: float = 10
+    """For signals that are on their way, once something else has failed."""
 
     def poll_after(self, waited: float) -> float:
         """Fast at first, then slower, so that polling adds at most a quarter to any long wait."""
         return min(self.slowest_poll, max(self.first_poll, waited / 4))
 
 
-SANDBOX_PACE = Pace(first_poll=0.01, slowest_poll=0.5, busy=3, blocked=0.3, late_landing=0.1, inbox=0.05)
+SANDBOX_PACE = Pace(
+    first_poll=0.01, slowest_poll=0.5, busy=3, blocked=0.3, late_landing=0.1, inbox=0.05, after_failure=1
+)

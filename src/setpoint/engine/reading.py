@@ -1,19 +1,25 @@
 """The context of the steps that only look: `read` and `find`."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from setpoint.engine.containers import stored_type
 from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.software import as_instance
 from setpoint.engine.tree import Tree
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
+from setpoint.model.problems import harmless
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.steps import Failed, State, Watch
 from setpoint.model.values import Json, Properties
 from setpoint.store.store import Store
+
+_MOST_QUOTED = 1000
+"""The characters that are kept, from the end, where a script says what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Setting:
     tree: Tree
     pace: Pace
     redactor: Redactor
+    venue: Venue = field(default_factory=Venue)
 
     def type_of(self, instance: Instance) -> ResourceType:
         return stored_type(instance, self.catalog)
@@ -42,7 +49,7 @@ class ReadingContext:
     def __init__(self, setting: Setting, instance: Instance, properties: Properties | None = None) -> None:
         self._setting, self._instance = setting, instance
         self.properties = instance.properties if properties is None else properties
-        self.cloud = setting.cloud
+        self.cloud, self.venue = setting.cloud, setting.venue
         self.kind, self.resource_name, self.stack_id = instance.kind, instance.name, instance.stack_id
         self.physical_name, self.token = instance.physical_name, instance.token
 
@@ -78,6 +85,17 @@ class ReadingContext:
     @property
     def parts(self) -> Mapping[str, str | None]:
         return dict(self._instance.parts)
+
+    @property
+    def callback(self) -> Pass | None:
+        return self._instance.callback
+
+    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
+        return self._setting.store.guests.signals(of.key, topic)
+
+    def quoted(self, text: Json) -> str:
+        clean = self._setting.redactor.scrub(str(text).strip())
+        return harmless(clean if len(clean) <= _MOST_QUOTED else f"...{clean[-_MOST_QUOTED:]}")
 
     async def lookup(self, reference_id: str) -> State | None:
         setting = self._setting
@@ -117,6 +135,25 @@ class ReadingContext:
         raise self._only_looks()
 
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
+        raise self._only_looks()
+
+    async def sleep_until(self, moment: float, reason: str) -> None:
+        raise self._only_looks()
+
+    async def until_signals(
+        self,
+        of: Pass,
+        topic: str,
+        enough: Callable[[Sequence[Signal]], bool],
+        reason: str,
+        deadline: float | None = None,
+    ) -> Sequence[Signal] | None:
+        raise self._only_looks()
+
+    def discard(self, signals: Iterable[Signal]) -> None:
+        raise self._only_looks()
+
+    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
         raise self._only_looks()
 
     def _only_looks(self) -> Failed:

@@ -50,10 +50,10 @@ class Recorder:
                 instance.unanswered = dict.fromkeys(instance.unanswered, tree.root.committed_at)
         self.fail_unfinished(INTERRUPTED)
 
-    def fail_unfinished(self, reason: str) -> None:
-        """Leave nothing in progress, however the work ended."""
+    def fail_unfinished(self, reason: str, inside: Instance | None = None, at: str = "") -> None:
+        """Leave nothing in progress, however the work ended: anywhere, or inside one nested stack."""
         tree = self._tree
-        for path, instance in reversed(list(tree.walk(tree.root.id))):
+        for path, instance in reversed(list(tree.walk(inside.physical_id if inside else tree.root.id, at))):
             if instance.status is Status.IN_PROGRESS:
                 self.mark(path, instance, instance.verb, Status.FAILED, reason)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from setpoint.model.callbacks import CREDENTIAL
 from setpoint.model.values import MASK, Secret, Value, leaves
 
 _SHORT = 6
@@ -30,4 +31,4 @@ class Redactor:
                     text = text.replace(spelling, MASK)
                 elif spelling in text:  # Only as a word: a secret `1` should not shred every id.
                     text = re.sub(rf"(?<![\w-]){re.escape(spelling)}(?![\w-])", MASK, text)
-        return text
+        return CREDENTIAL.sub(MASK, text)

@@ -15,7 +15,11 @@ def timestamp(seconds: float | None) -> str | None:
 
 
 def owner_died(store: Store, root: RootStack) -> bool:
-    if root.status is not Status.IN_PROGRESS or store.lock(root.key).is_held():
+    return root.status is Status.IN_PROGRESS and _abandoned(store, root)
+
+
+def _abandoned(store: Store, root: RootStack) -> bool:
+    if store.lock(root.key).is_held():
         return False
     # It may have finished since `root` was read.
     return any((now.id, now.version) == (root.id, root.version) for now in store.roots(key=root.key))
@@ -50,7 +54,8 @@ def stack_report(store: Store, root: RootStack) -> dict[str, Json]:
 def resources_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
     """Each resource's current instance. `replaces` lists the earlier ones that still exist."""
     tree = Tree(store.snapshot(root))
-    dead = owner_died(store, tree.root)
+    # Scaling changes a group, and leaves the stack's own status alone.
+    dead = _abandoned(store, tree.root)
 
     def describe(instance: Instance) -> dict[str, Json]:
         status, reason = _status(instance, dead)
@@ -104,6 +109,7 @@ def plan_report(plan: Plan) -> dict[str, Json]:
     return {
         "stack": plan.stack,
         "changes": changes,
+        "rolls": [asdict(roll) for roll in plan.rolls],
         "warnings": list(plan.warnings),
         "blockers": list(plan.blockers),
     }

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from setpoint.engine.brake import Brake
@@ -28,6 +29,16 @@ class Retrier:
     def advancing(self) -> None:
         """The calling step has got past whatever blocked it."""
         self._advancing.add(asyncio.current_task())
+
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """The calling step waits for a guest, which may itself be waiting for what is blocked."""
+        task = asyncio.current_task()
+        self._advancing.discard(task)
+        try:
+            yield
+        finally:
+            self._advancing.add(task)
 
     async def run(
         self,

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from setpoint.engine.brake import Brake, Stopped
 from setpoint.engine.candidates import Carried, Wishes
 from setpoint.engine.journal import Journal
+from setpoint.engine.mailbox import Mailbox
 from setpoint.engine.observer import Observer
 from setpoint.engine.reading import Setting
 from setpoint.engine.recorder import Recorder
@@ -33,10 +34,16 @@ class Run:
         self.brake = Brake()
         self.retrier = Retrier(self.brake, setting.pace)
         self.waiter = Waiter(setting.cloud, setting.pace)
+        self.mailbox = Mailbox(setting, journal, self.brake)
         self.observer = Observer(setting, patient=True)
         rolling_back = operation.verb is Verb.ROLLBACK
         self.wishes = Wishes(
-            frozenset(operation.replace.values()), operation.converge, operation.id, rolling_back, carried
+            frozenset(operation.replace.values()),
+            operation.converge,
+            operation.id,
+            rolling_back,
+            carried,
+            operation.timeout_minutes,
         )
         self.failures: dict[str, str] = {}
         self.warnings: list[str] = []
@@ -81,5 +88,6 @@ class Run:
             self.recorder.mark(path, instance, instance.verb, Status.FAILED, reason)
         if not isinstance(error, Stopped):
             self.failures.setdefault(path, self.setting.redactor.scrub(reason))
+            self.mailbox.note_failure(path)
             if self.operation.rollback and not self.wishes.rolling_back:
                 self.brake.pull(f"{path} failed")

@@ -1,21 +1,23 @@
 """One stack's definition joined with what its resources are, or will be: the facts that expressions use."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from setpoint.engine.containers import declared_type, is_container
+from setpoint.engine.containers import NESTED_TEMPLATE, declared_type, is_container
 from setpoint.engine.graph import Edges, dependencies
 from setpoint.engine.names import join
 from setpoint.engine.observer import NOT_READ_YET, Observer
 from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
-from setpoint.model.groups import Expansion, GroupType
+from setpoint.model.groups import Expansion, GroupType, Member, Situation
+from setpoint.model.inclusions import Included, StackType
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import Instance
+from setpoint.model.records import Instance, Status
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute
-from setpoint.model.values import Properties, Secret, Unknown, Value, select
+from setpoint.model.values import Properties, Secret, Unknown, Value, reveal, select
 from setpoint.template.stack import load
 
 _ALWAYS_LIVE = Attribute(live=True)
@@ -32,6 +34,23 @@ class Outcome:
     secret_keys: Sequence[str] = ()
     inner: "Scope | None" = None
     expansion: Expansion | None = None
+    situation: Situation | None = None
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    scope: "Scope"
+    group: str
+
+    def declared(self, kind: str, reference: Value) -> Member | None:
+        scope, resources = self.scope, self.scope.definition.resources
+        for name in sorted(resources[self.group].depends_on & resources.keys()):
+            if declared_type(resources[name]).name == kind and scope.reference(name) == reference:
+                return Member(name, kind, resources[name].properties(scope), resources[name].metadata(scope))
+        return None
+
+    def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
+        return self.scope.observer.ask(key, fetch)
 
 
 class Scope:
@@ -43,35 +62,75 @@ class Scope:
         self.observer, self.definition, self.identity, self.path = observer, definition, identity, path
         self.stack_id: str | None = identity.id if isinstance(identity.id, str) else None
         self.outcomes: dict[str, Outcome] = {}
+        self.urls_used: set[str] = set()
+        """The resources whose callback URLs expressions have asked for."""
         observer.setting.redactor.note(dict(definition.parameters))
 
     @cached_property
     def edges(self) -> Edges:
         return dependencies(self.definition, self.path)
 
-    def open(self, name: str, instance: Instance | None, properties: Properties) -> Outcome:
-        """The outcome of a nested template or group. It has no inner scope if its members are unknown."""
-        path, tree = join(self.path, name), self.observer.setting.tree
-        identity = StackIdentity(
+    def open(
+        self,
+        name: str,
+        instance: Instance | None,
+        properties: Properties,
+        *,
+        undoing: bool = False,
+        as_stored: bool = False,
+        adopted: Sequence[str] = (),
+    ) -> Outcome:
+        """The outcome of a nested stack or group. It has no inner scope if its members are unknown."""
+        resource, identity = self.definition.resources[name], self._inner_identity(name, instance)
+        if isinstance(resource.type, GroupType):
+            situation = replace(self._situation(name, instance, as_stored), undoing=undoing, adopted=adopted)
+            try:
+                expansion = resource.type.expand(properties, situation)
+            except InvalidInput as error:
+                placed = (
+                    each if each.position else resource.problem(each.message) for each in error.problems
+                )
+                raise InvalidInput(*placed) from None
+            return self.open_group(name, instance, situation, expansion) if expansion else Outcome(instance)
+        if not isinstance(resource.type, StackType):
+            definition = self.definition.nested(name, properties, self, identity)
+        elif inclusion := resource.type.inclusion(properties):
+            definition = self.definition.included(name, inclusion, identity)
+        else:
+            return Outcome(instance)
+        return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
+
+    def open_group(
+        self, name: str, instance: Instance | None, situation: Situation, expansion: Expansion
+    ) -> Outcome:
+        identity = self._inner_identity(name, instance)
+        definition = self.definition.group(name, [*expansion.members, *expansion.spares], identity)
+        inner = Scope(self.observer, definition, identity, join(self.path, name))
+        return Outcome(instance, inner=inner, expansion=expansion, situation=situation)
+
+    def _inner_identity(self, name: str, instance: Instance | None) -> StackIdentity:
+        path = join(self.path, name)
+        return StackIdentity(
             instance.physical_name if instance else Unknown(path, "stack name"),
             instance.physical_id if instance else Unknown(path),
             self.identity.project_id,
             self.identity.region,
         )
-        group, expansion = self.definition.resources[name].type, None
-        if isinstance(group, GroupType):
-            existing = tree.resources(instance.physical_id if instance else None)
-            references = {member: self._stored_reference(instances) for member, instances in existing.items()}
-            expansion = group.expand(properties, instance.data if instance else {}, references)
-            if expansion is None:
-                return Outcome(instance)
-            definition = self.definition.group(name, expansion.members, identity)
-        else:
-            definition = self.definition.nested(name, properties, self, identity)
-        return Outcome(instance, inner=Scope(self.observer, definition, identity, path), expansion=expansion)
 
-    def _stored_reference(self, instances: Sequence[Instance]) -> Value:
-        current = max(instances, key=lambda instance: instance.rank)
+    def _situation(self, name: str, instance: Instance | None, as_stored: bool) -> Situation:
+        members = self.observer.setting.tree.current(instance.physical_id if instance else None)
+        out = (Status.FAILED,) if as_stored else (Status.FAILED, Status.IN_PROGRESS)
+        return Situation(
+            data=instance.data if instance else {},
+            existing={each.name: self._stored_reference(each) for each in members},
+            failed=frozenset(each.name for each in members if not each.made or each.status in out),
+            path=join(self.path, name),
+            update_policy=reveal(self.definition.resources[name].update_policy(self)),
+            as_stored=as_stored,
+            surroundings=_Surroundings(self, name),
+        )
+
+    def _stored_reference(self, current: Instance) -> Value:
         if current.reference is not None or current.physical_id is None:
             return current.reference
         return self.observer.setting.type_of(current).reference(current)
@@ -91,7 +150,7 @@ class Scope:
                 raise SetpointError(f"{join(self.path, name)} has not been created.")
             if not is_container(resource_type):
                 return Outcome(instance, secret_keys=instance.secret_keys)
-            outcome = self.open(name, instance, with_secrets(instance))
+            outcome = self.open(name, instance, with_secrets(instance), as_stored=True)
             if self.observer.is_waiting:
                 return outcome  # It may hold stand-ins.
             self.outcomes[name] = outcome
@@ -99,13 +158,32 @@ class Scope:
 
     def reference(self, resource: str) -> Value:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
+        if outcome.inner and isinstance(resource_type, StackType):
+            return resource_type.stack_reference(outcome.inner._as_included())
         if outcome.inner and not outcome.expansion:
             return outcome.inner._as_reference()
+        if REFERENCE in resource_type.url_attributes and self._lacks_url(resource, outcome):
+            return Unknown(join(self.path, resource))
         if REFERENCE in outcome.predicted:
             return outcome.predicted[REFERENCE]
         if outcome.instance is None or outcome.instance.physical_id is None:
             return Unknown(join(self.path, resource))
         return resource_type.reference(outcome.instance)
+
+    def _lacks_url(self, resource: str, outcome: Outcome) -> bool:
+        """Whether it is yet to be given the callback app's URL, by the operation that is being planned."""
+        if outcome.instance and outcome.instance.credentials.get("url"):
+            return False
+        venue = self.observer.setting.venue
+        if self.observer.patient and not venue.signal_url:
+            raise InvalidInput(
+                f"The template uses the signal URL of {join(self.path, resource)}. {venue.advice}"
+            )
+        self.urls_used.add(resource)
+        return not self.observer.strict
+
+    def _as_included(self) -> Included:
+        return Included(self.identity, self.definition.outputs, self.output)
 
     def _as_reference(self) -> Value:
         if "OS::stack_id" in self.definition.outputs:
@@ -123,11 +201,15 @@ class Scope:
         if not is_container(resource_type):
             if not resource_type.knows_attribute(name):
                 raise self._no_attribute(resource, name, list(resource_type.attributes))
+            if name in resource_type.url_attributes and self._lacks_url(resource, outcome):
+                return select(unknown, path)
             return select(self._plain_attribute(resource_type, outcome, unknown, name), path)
         if outcome.inner is None:
             return select(unknown, path)
         if isinstance(resource_type, GroupType) and outcome.expansion:
             return resource_type.group_attribute(outcome.expansion, outcome.inner, name, path)
+        if isinstance(resource_type, StackType):
+            return resource_type.stack_attribute(outcome.inner._as_included(), name, path)
         return self._template_attribute(resource, outcome.inner, name, path)
 
     def _template_attribute(self, resource: str, inner: "Scope", name: str, path: Sequence[Value]) -> Value:
@@ -185,7 +267,7 @@ class Scope:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
         names = (
             outcome.inner.definition.outputs
-            if outcome.inner and not outcome.expansion
+            if outcome.inner and resource_type is NESTED_TEMPLATE
             else resource_type.attributes
         )
         return {name: self.attribute(resource, name) for name in names if name != "show"}

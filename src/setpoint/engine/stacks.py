@@ -4,25 +4,30 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from setpoint.engine.drift import Drift, find_drift
 from setpoint.engine.edits import Edit
 from setpoint.engine.execution import Execution, Result
 from setpoint.engine.fulfilment import Fulfilment
+from setpoint.engine.guests import Addressee, listening
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.outputs import Output, read_outputs, read_parameters
-from setpoint.engine.ownership import Message, live_root, owning
+from setpoint.engine.ownership import Message, StackBusy, live_root, owning
 from setpoint.engine.pace import Pace
 from setpoint.engine.proposals import Proposal, Request, basis_of, propose
 from setpoint.engine.reading import Setting
 from setpoint.engine.recorder import Listener
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.saved_plans import fingerprint, load_plan, save_plan
+from setpoint.engine.scaling import preview
 from setpoint.engine.tree import Tree
 from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Cloud
-from setpoint.model.orders import Order
+from setpoint.model.orders import Deed, Order
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import RootStack, Status, Verb, stack_key
@@ -36,11 +41,18 @@ class Stacks:
     """It runs one operation at a time, since each guards the cloud client's requests with its own claim."""
 
     def __init__(
-        self, store: Store, cloud: Cloud, catalog: TypeCatalog, pace: Pace, listener: Listener | None = None
+        self,
+        store: Store,
+        cloud: Cloud,
+        catalog: TypeCatalog,
+        pace: Pace,
+        listener: Listener | None = None,
+        venue: Venue | None = None,
     ) -> None:
+        self._venue = venue or Venue()
         self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
         self.listener = listener
-        self._execution: Execution | None = None
+        self._stop: Callable[[str], None] | None = None
 
     # Looking.
 
@@ -81,7 +93,9 @@ class Stacks:
         check_stack_name(request.stack)
         if request.bundle is None and not self._store.roots(key=self._key(request.stack)):
             self.require(request.stack)  # Destroying a stack twice is fine, but not misspelling one.
-        return await propose(self.look_at(self.root(request.stack)), request)
+        root = self.root(request.stack)
+        proposal = await propose(self.look_at(root), request)
+        return replace(proposal, needed=True) if self._scalings(root) else proposal
 
     def save_plan(self, proposal: Proposal, path: Path) -> None:
         save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
@@ -113,17 +127,58 @@ class Stacks:
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
             async with self._executing(root, lock) as execution:
-                return await execution.start(proposal)
+                result = await execution.start(proposal)
+            return await self._catch_up(request.stack, lock, result) or result
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
         async with self._owning(name, None) as lock:
-            if (root := self._existing(name)) is None or root.status is Status.COMPLETE:
+            if (root := self._existing(name)) is None:
                 return None
-            async with self._executing(root, lock) as execution:
-                if (operation := execution.setting.tree.operation) is None:
-                    return None
-                return await execution.finish(await execution.reach(operation))
+            result = None
+            if root.status is not Status.COMPLETE:
+                async with self._executing(root, lock) as execution:
+                    if operation := execution.setting.tree.operation:
+                        result = await execution.finish(await execution.reach(operation))
+            return await self._catch_up(name, lock, result)
+
+    def addressee(self, name: str, path: str) -> Addressee:
+        """The instance at this path that waits at a hook, or else the current one."""
+        tree = self.look_at(self.require(name)).tree
+        return Addressee(self._store, self._catalog, tree.root, listening(tree.require(path)))
+
+    def unfinished_scaling(self, name: str, path: str) -> bool:
+        """Whether an earlier signal to this policy has yet to be carried out in full."""
+        return any(order.target == path for order in self._scalings(self.require(name)))
+
+    async def plan_scaling(self, order: Order) -> Plan:
+        """Raises `NoAdjustment`."""
+        return await preview(self.look_at(self._store.roots(id=order.root_id)[0]), order)
+
+    async def scale(self, name: str, post: Callable[[], None]) -> Result | None:
+        """Have `post` store a scaling signal, and carry it out. None if a running operation will."""
+        try:
+            async with self._owning(name, None) as lock:
+                post()
+                return await self._catch_up(name, lock, None)
+        except StackBusy:
+            post()
+            return None
+
+    def _scalings(self, root: RootStack) -> list[Order]:
+        """The signals at the head of the queue. Any other order is for a service to carry out."""
+        orders = (order for order in self._store.orders.of(root.key) if order.root_id == root.id)
+        return list(takewhile(lambda order: order.deed is Deed.SCALE, orders))
+
+    async def _catch_up(self, name: str, lock: Lock, result: Result | None) -> Result | None:
+        """Carry out the scaling signals that have been acknowledged, after an operation with this result."""
+        while (result is None or result.succeeded) and (root := live_root(self._store, self._key(name))):
+            if not (orders := self._scalings(root)):
+                break
+            async with self.fulfilling(root, lock, orders[0]) as fulfilment:
+                self._stop = fulfilment.put_off
+                result = await fulfilment.run()
+        return result
 
     async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
         """Stop the running or interrupted operation. None if there is none."""
@@ -162,9 +217,9 @@ class Stacks:
 
     def interrupt(self, reason: str) -> bool:
         """Stop the operation in good order, leaving it resumable. False if none has begun."""
-        if self._execution:
-            self._execution.interrupt(reason)
-        return self._execution is not None
+        if self._stop:
+            self._stop(reason)
+        return self._stop is not None
 
     def _key(self, name: str) -> str:
         return stack_key(self._cloud.login, name)
@@ -192,7 +247,9 @@ class Stacks:
         )
 
     def _setting(self, snapshot: Snapshot) -> Setting:
-        return Setting(self._cloud, self._catalog, self._store, Tree(snapshot), self._pace, Redactor())
+        return Setting(
+            self._cloud, self._catalog, self._store, Tree(snapshot), self._pace, Redactor(), self._venue
+        )
 
     def look_at(self, root: RootStack) -> Setting:
         return self._setting(self._store.snapshot(root))
@@ -209,12 +266,13 @@ class Stacks:
         self, root: RootStack, lock: Lock, *, taking_over: bool = False
     ) -> AsyncIterator[Execution]:
         claim, snapshot = self._store.claim(root, lock)
-        self._execution = Execution(self._setting(snapshot), claim, self.listener)
+        execution = Execution(self._setting(snapshot), claim, self.listener)
+        self._stop = execution.interrupt
         try:
-            async with self._execution.recording(taking_over=taking_over):
-                yield self._execution
+            async with execution.recording(taking_over=taking_over):
+                yield execution
         finally:
-            self._execution = None
+            self._stop = None
 
 
 def _stale() -> InvalidInput:

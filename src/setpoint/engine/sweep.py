@@ -5,15 +5,17 @@ from itertools import pairwise
 
 from setpoint.engine.decision import is_spared, loss_on_delete
 from setpoint.engine.graph import Edges, find_cycle, walk
+from setpoint.engine.hooks import Hooks
 from setpoint.engine.journal import Journal
 from setpoint.engine.lifecycle import Lifecycle
 from setpoint.engine.names import join
+from setpoint.engine.passes import undeletable
 from setpoint.engine.reading import Setting
 from setpoint.engine.run import Run
 from setpoint.engine.tree import Tree
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Status, Verb
-from setpoint.model.steps import Blocked
+from setpoint.model.steps import Blocked, Failed
 
 
 def deletion_order(doomed: Sequence[Instance]) -> Edges:
@@ -60,8 +62,14 @@ async def dispose(
     run.brake.check_before_starting()
     life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
     gone = gone or (instance.physical_id is None and not instance.unanswered)
+    hooks = Hooks(run, path, instance)
+    if not gone:
+        if problem := undeletable(run.setting, path, instance):
+            raise Failed(f"{problem.message} {problem.suggestion}")
+        await hooks.around_delete("pre-delete")
     if instance.external or (is_spared(instance) and not gone):
         life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
+        await hooks.around_delete("post-delete")
         let_go(run.tree, run.journal, instance)
         return True
     if any(other.id not in also_doomed for other in _co_holders(run.setting, instance)):
@@ -82,6 +90,8 @@ async def dispose(
             life.mark(Verb.DELETE, Status.FAILED, run.why_unfinished(path))
         return False
     life.mark(Verb.DELETE, Status.COMPLETE, "Deleted")
+    if not gone:
+        await hooks.around_delete("post-delete")
     remove_rows(run.tree, run.journal, instance)
     return True
 

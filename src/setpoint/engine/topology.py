@@ -6,7 +6,7 @@ from setpoint.engine.graph import NothingKnown, dependencies
 from setpoint.engine.names import join
 from setpoint.engine.tree import Tree
 from setpoint.model.definitions import StackDefinition, StackIdentity
-from setpoint.model.groups import GroupType
+from setpoint.model.groups import GroupType, Situation
 from setpoint.model.values import Unknown
 
 
@@ -39,7 +39,7 @@ def of_template(definition: StackDefinition, identity: StackIdentity, path: str 
         if resource.type is None:
             inner = definition.nested(name, resource.properties(facts), facts, inner_identity)
         elif isinstance(resource.type, GroupType):
-            expansion = resource.type.expand(resource.properties(facts), {}, {})
+            expansion = resource.type.expand(resource.properties(facts), Situation(path=name))
             inner = definition.group(name, expansion.members, inner_identity) if expansion else None
         members = of_template(inner, inner_identity, here) if inner else ()
         nodes.append(

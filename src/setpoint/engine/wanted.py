@@ -1,13 +1,13 @@
 """A resource as the template wants it, with its expressions evaluated."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from setpoint.engine.containers import declared_type
 from setpoint.engine.names import join
 from setpoint.engine.scope import Scope
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
-from setpoint.model.resource_type import ResourceType
+from setpoint.model.resource_type import ENCLOSED, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.values import Properties, Secret, Value, has_secret, reveal
 
@@ -40,16 +40,16 @@ def evaluate(scope: Scope, name: str) -> Wanted:
         key: _mark(resource_type.properties.get(key), value)
         for key, value in definition.properties(scope).items()
     }
-    scope.observer.setting.redactor.note(marked)
+    if resource_type.encloses:
+        text = reveal(marked[resource_type.encloses])
+        # A secret, since the environment's defaults may hold some.
+        marked[ENCLOSED] = Secret(asdict(definition.enclosed(text)) if isinstance(text, str) else text)
+    scope.observer.setting.redactor.note({key: value for key, value in marked.items() if key != ENCLOSED})
     secret_keys = [key for key, value in marked.items() if has_secret(value)]
     properties = reveal(marked) if secret_keys else marked
 
     objections = resource_type.unsupported(properties, reveal(definition.update_policy(scope)))
     problems = [definition.problem(objection.message, objection.path) for objection in objections]
-    if definition.hooks:
-        problems.append(
-            definition.problem(f"Hooks are not supported yet: {', '.join(sorted(definition.hooks))}.")
-        )
     if problems:
         raise InvalidInput(*problems)
     metadata, external_id = reveal(definition.metadata(scope)), reveal(definition.external_id)

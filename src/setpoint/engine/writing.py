@@ -2,13 +2,15 @@
 
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
 from setpoint.engine.observer import seek
 from setpoint.engine.reading import ReadingContext
 from setpoint.engine.run import Run
-from setpoint.model.cloud import NoAnswer
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Pass, Signal
+from setpoint.model.cloud import Cloud, NoAnswer
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Doubt, Instance
 from setpoint.model.steps import Watch
@@ -37,6 +39,32 @@ class WritingContext(ReadingContext):
         self._run.retrier.advancing()
         self._run.recorder.waiting(self._path, reason)
         return await self._run.brake.wait(self._run.waiter.until(watch, object_id, ready))
+
+    async def sleep_until(self, moment: float, reason: str) -> None:
+        if (seconds := moment - time.time()) > 0:
+            self._run.recorder.waiting(self._path, reason)
+            await self._run.brake.sleep(seconds)
+
+    async def until_signals(
+        self,
+        of: Pass,
+        topic: str,
+        enough: Callable[[Sequence[Signal]], bool],
+        reason: str,
+        deadline: float | None = None,
+    ) -> Sequence[Signal] | None:
+        self._run.recorder.waiting(self._path, reason)
+        with self._run.retrier.standing_by():
+            return await self._run.mailbox.until(of.key, topic, enough, deadline)
+
+    def discard(self, signals: Iterable[Signal]) -> None:
+        for signal in signals:
+            self._run.journal.drop(signal)
+
+    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
+        from setpoint.engine.elsewhere import run_stack  # It runs the whole engine, this module included.
+
+        return await run_stack(self._run, cloud, name, bundle, minutes)
 
     async def other_work(self, reason: str) -> bool:
         self._run.recorder.waiting(self._path, reason)

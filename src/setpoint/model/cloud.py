@@ -1,6 +1,7 @@
 """What the rest of the product may ask of a cloud. `cloud/` implements it over HTTP."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -66,6 +67,9 @@ class Service(Protocol):
     async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
         """None on 404."""
 
+    async def get_text(self, path: str) -> Json:
+        """For the few resources that are served only as `text/plain`. The text must be JSON."""
+
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None
     ) -> list[Json]:
@@ -106,6 +110,17 @@ class Cloud(Protocol):
 
     def service(self, service_type: str) -> Service:
         """Any other API, by its official service type."""
+
+    def elsewhere(
+        self, region: str | None, login: Json = None, ca_cert: str | None = None, insecure: bool = False
+    ) -> AbstractAsyncContextManager["Cloud"]:
+        """Another region as the same user, or the cloud that `login`, an entry of clouds.yaml, gives.
+
+        Its changes await this cloud's `before_change`.
+        """
+
+    def offers(self, service_type: str) -> bool:
+        """Whether the catalog has this service in this region."""
 
     async def has_extension(self, alias: str) -> bool:
         """Whether Neutron has this extension. Asked once."""

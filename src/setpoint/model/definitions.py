@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
+from setpoint.model.bundle import Bundle
 from setpoint.model.groups import Facts, Member
 from setpoint.model.problems import Problem
 from setpoint.model.resource_type import ResourceType
@@ -34,6 +35,16 @@ class NameCheck:
     text: str
     problem: Problem
     secret: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Inclusion:
+    """A nested template that a property gives: as its URL, or else as its text."""
+
+    key: str
+    is_url: bool
+    value: str
+    parameters: Mapping[str, Value]
 
 
 class ResourceDefinition(Protocol):
@@ -75,6 +86,9 @@ class ResourceDefinition(Protocol):
 
     def update_policy(self, facts: Facts) -> dict[str, Value]: ...
 
+    def enclosed(self, text: str) -> Bundle:
+        """A template for another orchestrator, with the files and registry that it takes from here."""
+
     def problem(self, message: str, path: Sequence[str | int] = (), suggestion: str | None = None) -> Problem:
         """A problem placed at this resource, or as far along this path into its properties as is written."""
 
@@ -106,6 +120,9 @@ class StackDefinition(Protocol):
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
     ) -> "StackDefinition":
         """The stack of a nested template. `facts` are this stack's, for `resource_facade`."""
+
+    def included(self, resource: str, inclusion: Inclusion, identity: StackIdentity) -> "StackDefinition":
+        """The stack of a resource whose properties give its template."""
 
     def group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "StackDefinition":
         """The stack of a group's members."""

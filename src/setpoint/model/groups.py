@@ -1,10 +1,15 @@
 """The contract of a type whose resource is a generated nested stack."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from setpoint.model.batches import Rolling
+from setpoint.model.callbacks import Adjustment
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ResourceType
+from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 
 
@@ -30,6 +35,7 @@ class Member:
     type_name: str
     properties: Properties
     metadata: Value = None
+    depends_on: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,42 @@ class Expansion:
     members: Sequence[Member]
     data: Mapping[str, Json] = field(default_factory=dict)
     """To be stored, and given back to the next `expand`."""
+    spares: Sequence[Member] = ()
+    """They serve while a roll lasts, and go at its end."""
+
+
+class Surroundings(Protocol):
+    """What a group may learn beyond its own properties."""
+
+    def declared(self, kind: str, reference: Value) -> Member | None:
+        """What the template says of the sibling of this type that has this reference."""
+
+    def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Json]]) -> Value:
+        """The cloud's answer, or an `Unknown` until the engine has fetched it."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Where a group stands."""
+
+    data: Mapping[str, Json] = field(default_factory=dict)
+    existing: Mapping[str, Value] = field(default_factory=dict)
+    """The reference of each stored member, by its name."""
+    failed: frozenset[str] = frozenset()
+    """The stored members that are not in service."""
+    path: str = ""
+    update_policy: Properties = field(default_factory=dict)
+    undoing: bool = False
+    """The operation is a rollback."""
+    as_stored: bool = False
+    """Nothing is about to change: the members are wanted only for their attributes."""
+    adopted: Sequence[str] = ()
+    """The names of the members that are being taken over."""
+    surroundings: Surroundings | None = None
+
+    @property
+    def sound(self) -> frozenset[str]:
+        return frozenset(self.existing) - self.failed
 
 
 class GroupType(ResourceType):
@@ -49,13 +91,42 @@ class GroupType(ResourceType):
         """For validation: a typical member, if that can be told, and how many there will be at least."""
         raise NotImplementedError
 
-    def expand(
-        self, properties: Properties, data: Mapping[str, Json], existing: Mapping[str, Value]
-    ) -> Expansion | None:
-        """The members, or None if they depend on something unknown. `existing` maps names to references."""
+    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+        """The members that it is to end with, or None if they depend on something unknown."""
         raise NotImplementedError
+
+    def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
+        """How its members are batched. None changes them all at once."""
+        return None
+
+    def with_spares(
+        self,
+        properties: Properties,
+        situation: Situation,
+        expansion: Expansion,
+        outdated: Set[str],
+        count: int,
+    ) -> Expansion:
+        """With this many new members to serve meanwhile: spares, or successors of outdated ones."""
+        raise NotImplementedError
+
+    def completed(self, state: State, now: float) -> Mapping[str, Json]:
+        """Its data, once a change has reached all of its members."""
+        return state.data
 
     def group_attribute(
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
     ) -> Value:
+        raise NotImplementedError
+
+
+class NoAdjustment(SetpointError):
+    """A scaling signal has no effect. The message says why."""
+
+
+class ScalableType(GroupType):
+    def adjusted(
+        self, state: State, sound: Set[str], adjustment: Adjustment, now: float
+    ) -> Mapping[str, Json]:
+        """Its data with the new size. `sound` names the members in service. Raises `NoAdjustment`."""
         raise NotImplementedError

@@ -22,6 +22,8 @@ class Deed(StrEnum):
     DISCARD = "discard"
     """Delete a checkpoint."""
     MARK = "mark"
+    SCALE = "scale"
+    """Apply a scaling policy, which is the target."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -41,6 +43,8 @@ class Order:
     """How many owners have begun it."""
     created_at: float = field(default_factory=time.time)
     request_id: str = ""
+    signal_url: str = ""
+    """Where guests reach the service that took it."""
     details: dict[str, Json] = field(default_factory=dict)
     grant: Json = None
     """What lets the service act as the user who gave it. With none, the stack's own is used."""

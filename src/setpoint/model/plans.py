@@ -57,6 +57,20 @@ class Change:
         return self.data_loss or self.subtree or self.action in (Action.REPLACE, Action.DELETE)
 
 
+@dataclass(frozen=True, slots=True)
+class Roll:
+    """The order in which a group's members change."""
+
+    group: str
+    batches: tuple[tuple[str, ...], ...]
+    pause: float
+    min_in_service: int
+    spares: tuple[str, ...] = ()
+    """The members that are made only to serve meanwhile."""
+    leaving: tuple[str, ...] = ()
+    """The members that are deleted after the last batch, the spares among them."""
+
+
 @dataclass(frozen=True)
 class Plan:
     stack: str
@@ -64,6 +78,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     blockers: tuple[str, ...] = ()
     """Why it cannot be applied, such as a restricted action."""
+    rolls: tuple[Roll, ...] = ()
 
     @cached_property
     def dragged_along(self) -> dict[str, list[str]]:
@@ -98,7 +113,9 @@ class Approval:
 
     @classmethod
     def of(cls, plan: Plan) -> "Approval":
-        return cls(_grant(change) for change in plan.changes if change.destructive)
+        spares = (f"{roll.group}/{name}" for roll in plan.rolls for name in roll.spares)
+        grants = [Grant(path, Action.DELETE, data_loss=True, subtree=True) for path in spares]
+        return cls([*grants, *(_grant(change) for change in plan.changes if change.destructive)])
 
     @classmethod
     def of_everything(cls) -> "Approval":

@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from setpoint.model.callbacks import Pass
 from setpoint.model.cloud import Login
 from setpoint.model.definitions import DeletionPolicy
 from setpoint.model.plans import Approval
@@ -144,6 +145,22 @@ class Instance(Progress):
     """When each create that has no answer yet was sent, by part. The object itself has the empty key."""
     doubted: list[str] = field(default_factory=list)
     """The parts for which a lost request may still land."""
+
+    credentials: dict[str, str] = field(default_factory=dict)
+    """The fields of its `Pass`, if it has one."""
+    guest: str | None = None
+    """For a deployment, the id of its server."""
+    hooks: list[str] = field(default_factory=list)
+    pauses: dict[str, list[str]] = field(default_factory=dict)
+    """By hook, how far it has come and in which operation."""
+    pause_until: float | None = None
+    """For a group in mid-roll, when the next batch may begin. It is 0 while a batch runs."""
+    scaled_by: str | None = None
+    """For a group, the last scaling order, until the template next changes it."""
+
+    @property
+    def callback(self) -> Pass | None:
+        return Pass(**self.credentials) if self.credentials else None
 
 
 @dataclass(slots=True, kw_only=True)

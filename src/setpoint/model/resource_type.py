@@ -5,11 +5,12 @@ the properties, and then answer for the worst case. Its steps (the coroutines) m
 and run again from the top, so each looks before it acts. The engine owns storage, retries and statuses.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, Protocol
 
+from setpoint.model.callbacks import GuestFacts, Receipt, SignalRefused, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.steps import Context, State, Update
@@ -17,6 +18,8 @@ from setpoint.model.values import Json, Properties, Unknown, Value
 
 REFERENCE = "OS::reference"
 """The key under which `predict` gives what `get_resource` will return."""
+ENCLOSED = "OS::files"
+"""The key under which a type that `encloses` a template finds it, as the fields of a `Bundle`."""
 
 
 class Effect(IntEnum):
@@ -52,6 +55,8 @@ class Siblings(Protocol):
     def target(self, value: Value) -> Sibling | None:
         """The sibling that this value is a `get_resource` of."""
 
+    def named(self, name: str) -> Sibling | None: ...
+
     def of_kind(self, kind: str) -> Sequence[Sibling]: ...
 
     def where(self, kind: str, key: str, value: Value) -> Sequence[Sibling]:
@@ -79,6 +84,20 @@ class ResourceType:
     """It implements `snapshot`, and so takes `deletion_policy: Snapshot`."""
     can_capture: ClassVar[bool] = False
     """It implements `capture` and `discard`, and so has a part in its stack's checkpoints."""
+    has_pass: ClassVar[bool] = False
+    """It is given credentials even when it does not call back."""
+    url_attributes: ClassVar[frozenset[str]] = frozenset()
+    """The attributes, and `REFERENCE`, that need the callback app only if something refers to them."""
+    always_listens: ClassVar[bool] = False
+    """It takes signals while it is suspended or being deleted, too."""
+    acts_later: ClassVar[bool] = False
+    """A signal makes it change the cloud, when no user is there to log in."""
+    reads_siblings: ClassVar[bool] = False
+    """It implements `may_read`."""
+    encloses: ClassVar[str | None] = None
+    """A property whose text is a template for another orchestrator."""
+    internal: ClassVar[bool] = False
+    """It is only another type's `variant`, so it is not listed."""
 
     # Reading a template (plan).
 
@@ -93,6 +112,14 @@ class ResourceType:
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         """What is valid but cannot be run here. `validate` warns of it and `plan` refuses it."""
         return ()
+
+    def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
+        """Heat's rules across resources."""
+        return ()
+
+    def variant(self, properties: Callable[[], Properties], region: str) -> "ResourceType":
+        """The type that does the work, in a stack of this region. Whatever refers to a sibling is unknown."""
+        return self
 
     def knows_attribute(self, name: str) -> bool:
         return self.accepts_anything or name == "show" or name in self.attributes
@@ -120,6 +147,10 @@ class ResourceType:
         """The reason, if the template asks for a new one at every update."""
         return None
 
+    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+        """The reason, if this very instance cannot be kept, although `effect` sees nothing against it."""
+        return None
+
     def delete_first(self, old: State, properties: Properties) -> bool:
         """Whether a successor with these properties cannot exist beside `old`, even after `release`."""
         return False
@@ -135,6 +166,34 @@ class ResourceType:
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         """How much of each quota one of these takes."""
         return {}
+
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        """What only the cloud can tell, asked before it is created or changed."""
+        return None
+
+    # Guests.
+
+    def calls_back(self, properties: Properties) -> str | None:
+        """Why it needs the callback app, such as "waits for a guest's signal" (plan)."""
+        return None
+
+    def calls_back_when_deleted(self, state: State) -> bool:
+        return False
+
+    def guest(self, properties: Properties) -> str | None:
+        """The id of the server in whose metadata it appears."""
+        return None
+
+    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+        """Judge a signal as it arrives, without the claim. `round_id` is that of its signed URL, if any."""
+        raise SignalRefused(f"A resource of type {self.name} takes no signals.")
+
+    def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
+        return state.metadata or {}
+
+    def may_read(self, state: State, resource: str, siblings: Mapping[str, State]) -> bool:
+        """Whether its pass opens the metadata of this other resource of its stack."""
+        return False
 
     # Judging what exists.
 

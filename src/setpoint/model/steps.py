@@ -1,9 +1,11 @@
 """What a resource type's steps are given, and the ways in which they can end."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, Properties
@@ -55,6 +57,14 @@ class State(Protocol):
     def made(self) -> bool:
         """Whether its creation was ever completed."""
 
+    @property
+    def metadata(self) -> Json:
+        """The resource's `metadata` section."""
+
+    @property
+    def callback(self) -> Pass | None:
+        """Its credentials, if its type has a pass or calls back."""
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -99,8 +109,7 @@ class Context(State, Protocol):
     @property
     def stack_id(self) -> str: ...
     @property
-    def metadata(self) -> Json:
-        """The resource's `metadata` section."""
+    def venue(self) -> Venue: ...
 
     @property
     def token(self) -> str:
@@ -146,6 +155,31 @@ class Context(State, Protocol):
 
         This is for something that the step can do without, and so is not `Blocked` by.
         """
+
+    async def sleep_until(self, moment: float, reason: str) -> None:
+        """Save the moment first, so that the next owner keeps it."""
+
+    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
+        """What the holder of this pass has received, oldest first."""
+
+    async def until_signals(
+        self,
+        of: Pass,
+        topic: str,
+        enough: Callable[[Sequence[Signal]], bool],
+        reason: str,
+        deadline: float | None = None,
+    ) -> Sequence[Signal] | None:
+        """None at the deadline. Raises `GaveUp` if the operation times out, or has failed elsewhere."""
+
+    def discard(self, signals: Iterable[Signal]) -> None:
+        """They go in the same commit as what is saved next to this."""
+
+    def quoted(self, text: Json) -> str:
+        """A guest's words for a message: short, without secrets, and with control characters spelled out."""
+
+    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
+        """Bring a root stack in this other cloud to the bundle, or destroy it. Gives its API form."""
 
     async def lookup(self, reference_id: str) -> State | None:
         """The resource in this project's stacks that has this physical id, such as a software config."""

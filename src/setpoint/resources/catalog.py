@@ -64,7 +64,12 @@ class Catalog:
 
 @cache
 def _built_in_names() -> frozenset[str]:
-    declared = {kind.name for module in _modules(setpoint.resources) for kind in _types_in(module)}
+    declared = {
+        kind.name
+        for module in _modules(setpoint.resources)
+        for kind in _types_in(module)
+        if not kind.internal
+    }
     return frozenset(filter(_built_in, declared))
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from sqlalchemy import Table, bindparam, delete, insert, select, update
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.records import Event, RootStack
+from setpoint.model.records import Event, Instance, RootStack
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost
@@ -23,6 +23,8 @@ class Batch:
     root: Row
     removed: dict[Table, list[Row]] = field(default_factory=dict)
     written: dict[Table, list[Row]] = field(default_factory=dict)
+    silenced: list[Row] = field(default_factory=list)
+    """The instances that are gone, whose signals go with them."""
 
 
 class Claim:
@@ -46,6 +48,8 @@ class Claim:
             batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
         for record in dropped:
             batch.removed.setdefault(rows.TABLES[type(record)], []).append({"gone": record.id})
+            if isinstance(record, Instance) and (record.credentials or record.pauses):
+                batch.silenced.append({"gone": record.id})
         for event in events:
             row = rows.flat(event) | {"root_id": self.root.id}
             del row["number"]
@@ -60,6 +64,9 @@ class Claim:
                 raise ClaimLost(f"Another process has taken over stack {self.root.name}.")
             for table, ids in batch.removed.items():
                 connection.execute(delete(table).where(table.c.id == bindparam("gone")), ids)
+            if batch.silenced:
+                theirs = tables.signals.c.instance_id == bindparam("gone")
+                connection.execute(delete(tables.signals).where(theirs), batch.silenced)
             for table, values in batch.written.items():
                 connection.execute(insert(table), values)
 

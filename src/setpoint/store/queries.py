@@ -30,13 +30,20 @@ class Queries:
             return [(row["root_id"], rows.nested_stack(row)) for row in connection.execute(query).mappings()]
 
     def instances(
-        self, cloud: Login, project_id: str | None, kinds: Collection[str], physical_id: str | None = None
+        self,
+        cloud: Login,
+        project_id: str | None,
+        kinds: Collection[str],
+        physical_id: str | None = None,
+        guest: str | None = None,
     ) -> list[tuple[str, Instance]]:
         """Those of these types that have a physical id, or this one, each with the id of its project."""
         table = tables.instances
         query = select(table, _ROOTS.c.project_id).join(_ROOTS, _ROOTS.c.id == table.c.root_id)
         held = table.c.physical_id.is_not(None) if physical_id is None else table.c.physical_id == physical_id
         query = query.where(*_within(cloud, project_id), table.c.kind.in_(kinds), held)
+        if guest is not None:
+            query = query.where(table.c.guest == guest)
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]
         return [(row.pop("project_id"), rows.instance(row, self._keyring)) for row in found]

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from sqlalchemy import Table
 
+from setpoint.model.callbacks import Signal
 from setpoint.model.orders import Checkpoint, Deed, Delegation, Order
 from setpoint.model.plans import Action, Approval, Grant
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack, Status, Verb
@@ -14,7 +15,7 @@ from setpoint.store import tables
 from setpoint.store.keys import Keyring
 
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint
+Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint | Signal
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
@@ -24,6 +25,7 @@ TABLES: Mapping[type, Table] = {
     Order: tables.orders,
     Delegation: tables.delegations,
     Checkpoint: tables.checkpoints,
+    Signal: tables.signals,
 }
 _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
 

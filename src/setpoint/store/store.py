@@ -15,6 +15,7 @@ from setpoint.store.claim import Claim
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost, StoreError
 from setpoint.store.files import data_folder
+from setpoint.store.guests import Guests
 from setpoint.store.hosts import HostRecords
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
@@ -75,6 +76,7 @@ class Store:
         self.queries = Queries(self._database, self.keyring)
         self.configs = Shelf(self._database, self.keyring, tables.software_configs, Config)
         self.deployments = Shelf(self._database, self.keyring, tables.software_deployments, Deployment)
+        self.guests = Guests(self._database, self.keyring)
         self.upkeep = Upkeep(self._database, self.keyring)
 
     def _prepare(self, migrate: bool) -> None:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-SCHEMA_VERSION = "0003"
+SCHEMA_VERSION = "0004"
 
 metadata = MetaData()
 
@@ -103,6 +103,7 @@ instances = _owned_table(
     Column("type_name", Words, nullable=False),
     Column("rank", Integer, nullable=False),
     Column("physical_id", Words, index=True),
+    Column("guest", Words, index=True),
     Column("revision_id", String(64)),
     Column("sealed", LargeBinary, nullable=False),
     *_progress(),
@@ -165,6 +166,17 @@ orders = Table(
     Column("stack_key", String(64), nullable=False, index=True),
     Column("target", Words, nullable=False),
     Column("shown", String(32)),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+signals = Table(
+    "signals",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String(64), nullable=False, index=True),
+    Column("root_id", String(36), nullable=False, index=True),
+    Column("instance_id", String(64), nullable=False, index=True),
+    Column("topic", String(128), nullable=False),
     Column("sealed", LargeBinary, nullable=False),
 )
 

@@ -108,10 +108,10 @@ def _link_template(node: Json, links: list[Link], seen: set[int]) -> None:
         return
     seen.add(id(node))
     if isinstance(node, Map) and (given := _included_template(node)) and id(given[0]) not in seen:
-        holder, key = given
-        if key == "get_file":
+        holder, naming = given
+        if naming == "get_file":
             seen.add(id(holder))
-        _link(holder, key, node.file, links)
+        _link(holder, naming, node.file, links)
         links[-1] = replace(links[-1], is_template=True)
     for key, value in node.items() if isinstance(node, Map) else enumerate(node):
         if isinstance(value, dict | list):

@@ -20,7 +20,10 @@ class Library:
         self.environment = read_environment(bundle, lambda: self.parameters)
         self.registry = Registry(catalog, self.environment.types, self.environment.resources)
 
-    def template(self, url: str) -> Template:
+    def template(self, url: str, text: str | None = None) -> Template:
+        """`text` is for one that is written inside another."""
+        if text is not None and url not in self.bundle.files:
+            return compile_template(url, text)
         if url not in self._templates:
             if url not in self.bundle.files:
                 raise InvalidInput(f"The template '{url}' {NOT_READ}")

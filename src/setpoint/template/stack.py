@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.definitions import NameCheck, StackDefinition, StackIdentity
+from setpoint.model.definitions import Inclusion, NameCheck, StackDefinition, StackIdentity
 from setpoint.model.groups import Facts, Member
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.resource_type import TypeCatalog
@@ -98,7 +98,10 @@ class Stack:
             except Refusal as refusal:
                 at = source.node.at(spell("type")) if spell("type") in source.node else source.position
                 raise scope.refused(refusal, at) from None
-            self.resources[source.name] = Resource(source, scope, registry, target, holds is True)
+            resource = self.resources[source.name] = Resource(source, scope, registry, target, holds is True)
+            if target.type:
+                variant = target.type.variant(resource.written, scope.identity.region)
+                resource.target = target if variant is target.type else replace(target, type=variant)
 
     def sound(self) -> "Stack":
         _refuse([*self.problems, *self.value_problems])
@@ -141,6 +144,9 @@ class Stack:
     ) -> "Stack":
         return self.build_nested(resource, properties, facts, identity).sound()
 
+    def included(self, resource: str, inclusion: Inclusion, identity: StackIdentity) -> "Stack":
+        return self.build_included(resource, inclusion, identity).sound()
+
     def group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         return self.build_group(resource, members, identity).sound()
 
@@ -158,6 +164,17 @@ class Stack:
         given = {name: Setting(value) for name, value in properties.items()}
         return self._inside(owner, template, identity, given, facade)
 
+    def build_included(self, resource: str, inclusion: Inclusion, identity: StackIdentity) -> "Stack":
+        owner = self.resources[resource]
+        template = owner.included(inclusion)
+        at = owner.at("properties", inclusion.key)
+        given = {name: Setting(value) for name, value in inclusion.parameters.items() if value is not None}
+        stack = self._inside(owner, template, identity, given, None)
+        for name in sorted(given.keys() - template.parameters.keys()):
+            problem = unknown_parameter(name, given[name], template.parameters, template.url)
+            stack.problems.append(replace(problem, position=at, parents=self.scope.parents))
+        return stack
+
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         owner = self.resources[resource]
         if len(members) > limits.current().resources:
@@ -172,6 +189,7 @@ class Stack:
                 at,
                 node,
                 member.type_name,
+                depends_on=[(name, at) for name in member.depends_on],
                 properties=dict(member.properties),
                 metadata=member.metadata,
             )

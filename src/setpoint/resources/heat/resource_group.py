@@ -1,22 +1,26 @@
 """OS::Heat::ResourceGroup."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 
-from setpoint.model.groups import Expansion, Facts, GroupType, Member
+from setpoint.model.batches import Rolling
+from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property, Range
-from setpoint.model.values import Json, Properties, Secret, Unknown, Value, is_known, reveal, select
+from setpoint.model.values import Json, Properties, Secret, Unknown, Value, is_known, reveal
+from setpoint.resources.heat.members import (
+    BATCH,
+    MAX_MEMBERS,
+    ROLLING,
+    TOO_MANY,
+    by_policy,
+    member_attribute,
+    opened,
+    without_nulls,
+)
 
-MAX_MEMBERS = 100_000
-TOO_MANY = f"The count is over the limit of {MAX_MEMBERS:,} members in a group"
-
-BATCH = {
-    "max_batch_size": Property("integer", default=1, constraints=[Range(min=1)]),
-    "pause_time": Property("number", default=0, constraints=[Range(min=0)]),
-}
-ROLLING = {"min_in_service": Property("integer", default=0, constraints=[Range(min=0)]), **BATCH}
 DEFINITION = {
     "type": Property("string", required=True),
     "properties": Property("map"),
@@ -58,11 +62,6 @@ class ResourceGroup(GroupType):
         if isinstance(count, int) and count > MAX_MEMBERS:
             yield Objection(TOO_MANY, ("count",))
 
-    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
-        for policy in self.update_policy:
-            if update_policy.get(policy) is not None:
-                yield Objection(f"The update policy {policy} is not supported yet")
-
     def knows_attribute(self, name: str) -> bool:
         """Any other name is asked of the members."""
         return True
@@ -77,56 +76,50 @@ class ResourceGroup(GroupType):
         name = next(_names({str(entry) for entry in listed}))
         return _member(pattern, name, reveal(properties["index_var"])), least
 
-    def expand(
-        self, properties: Properties, data: Mapping[str, Json], existing: Mapping[str, Value]
-    ) -> Expansion | None:
+    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
         count, mode = reveal(properties["count"]), reveal(properties["removal_policies_mode"])
         listed = _listed(properties)
         if listed is None or not is_known([count, mode]):
             return None
         if count > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
-        kept = _removals(listed, count, mode, data, existing)
+        kept = _removals(listed, count, mode, situation.data, situation.existing)
         if count == 0:
             return Expansion([], kept)
-        pattern = _pattern(properties)
-        if pattern is None:
-            return None
-        # A null leaves the member's property unset, so that its default applies.
-        given = {key: value for key, value in pattern.properties.items() if reveal(value) is not None}
-        pattern = Member("", pattern.type_name, given, pattern.metadata)
-        names = itertools.islice(_names(set(kept["removed"])), count)
-        return Expansion([_member(pattern, name, reveal(properties["index_var"])) for name in names], kept)
+        members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
+        return None if members is None else Expansion(members, kept)
+
+    def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
+        return by_policy(update_policy, creating)
+
+    def with_spares(
+        self,
+        properties: Properties,
+        situation: Situation,
+        expansion: Expansion,
+        outdated: Set[str],
+        count: int,
+    ) -> Expansion:
+        taken = {*expansion.data["removed"], *situation.sound, *(each.name for each in expansion.members)}
+        return replace(expansion, spares=_members(properties, itertools.islice(_names(taken), count)) or ())
 
     def group_attribute(
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
     ) -> Value:
-        if name.startswith("resource."):
-            _, member, *attribute = name.split(".", 2)
-            rest = [*attribute, *path]
-            if not any(each.name == member for each in expansion.members):
-                raise InvalidInput(f"The group has no member '{member}'")
-            return _ask(members, member, rest) if rest else members.reference(member)
         names = [member.name for member in expansion.members]
         # Heat follows no path into removed_rsrc_list or refs_map.
         if name == "removed_rsrc_list":
             return list(expansion.data.get("removed", []))
         if name == "refs_map":
             return {member: members.reference(member) for member in names}
-        if name == "refs":
-            return select([members.reference(member) for member in names], path)
-        if name == "attributes":
-            if not path:
-                raise InvalidInput("'attributes' must be followed by the name of an attribute of the members")
-            return {member: _ask(members, member, path) for member in names}
-        return [members.attribute(member, name, path) for member in names]
+        return member_attribute(names, members, name, path)
 
 
-def _ask(members: Facts, member: str, path: Sequence[Value]) -> Value:
-    attribute = reveal(path[0])
-    return (
-        attribute if isinstance(attribute, Unknown) else members.attribute(member, str(attribute), path[1:])
-    )
+def _members(properties: Properties, names: Iterable[str]) -> list[Member] | None:
+    if (pattern := _pattern(properties)) is None:
+        return None
+    pattern = replace(pattern, properties=without_nulls(pattern.properties))
+    return [_member(pattern, name, reveal(properties["index_var"])) for name in names]
 
 
 def _names(removed: set[str]) -> Iterator[str]:
@@ -174,20 +167,12 @@ def _removals(
     return {"removed": sorted(removed), "references": references}
 
 
-def _opened(value: Value) -> Value:
-    """A map that is secret as a whole, as a map of secrets."""
-    if not isinstance(value, Secret):
-        return value
-    inside = reveal(value)
-    return {key: Secret(item) for key, item in inside.items()} if isinstance(inside, dict) else inside
-
-
 def _pattern(properties: Properties) -> Member | None:
     """What all members are made from, if enough of it is known."""
-    definition = _opened(properties["resource_def"])
+    definition = opened(properties["resource_def"])
     if not isinstance(definition, dict):
         return None
-    type_name, given = reveal(definition["type"]), _opened(definition["properties"]) or {}
+    type_name, given = reveal(definition["type"]), opened(definition["properties"]) or {}
     if isinstance(given, Unknown) or not is_known([type_name, properties["index_var"]]):
         return None
     return Member("", type_name, given, definition["metadata"])

@@ -7,6 +7,7 @@ from dataclasses import replace
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.groups import GroupType
+from setpoint.model.inclusions import StackType
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Unknown, has_secret, reveal
 from setpoint.template import limits
@@ -128,6 +129,8 @@ class _Walk:
         if kind.name not in self._types:
             self._types.add(kind.name)
             self._boolean_keys.update(boolean_keys(kind.properties))
+        if isinstance(kind, StackType) and (inclusion := kind.inclusion(checked.values)):
+            return self.stack(stack.build_included(resource.name, inclusion, self._inner), certain)
         if not isinstance(kind, GroupType):
             return 0
         member, count = kind.sample(checked.values)

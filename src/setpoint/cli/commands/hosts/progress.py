@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from setpoint.cli.output import on_terminal
-from setpoint.cli.problems import harmless
 from setpoint.cli.progress import Progress
 from setpoint.hosts.status import Move, Phase
+from setpoint.model.problems import harmless
 
 
 class Lines:

@@ -1,0 +1,50 @@
+"""The order in which a group's members change, a few at a time.
+
+It follows from what is stored alone, so a roll that was cut short goes on at the batch where it stood.
+"""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Rolling:
+    size: int
+    pause: float = 0
+    in_service: int = 0
+    last_first: bool = False
+    """The members that exist change from the end of the list."""
+
+    def floor(self, members: int) -> int:
+        return min(self.in_service, members)
+
+    def spares(self, members: Sequence[str], sound: Set[str], outdated: Set[str]) -> int:
+        """How many more it takes for a full batch to be out of service. Those that are leaving help out."""
+        batch = min(self.size, len(outdated & sound))
+        leaving = len(sound - set(members))
+        return max(0, self.floor(len(members)) + batch - len(members) - leaving) if batch else 0
+
+    def batches(
+        self,
+        members: Sequence[str],
+        spares: Sequence[str],
+        sound: Set[str],
+        failed: Set[str],
+        outdated: Set[str],
+    ) -> list[list[str]]:
+        """Those that failed are tried again by themselves, and new ones come before any is taken out."""
+        everyone = [*members, *spares]
+        again = [name for name in everyone if name in failed]
+        new = [name for name in everyone if name not in sound and name not in failed]
+        old = [name for name in members if name in sound and name in outdated]
+        batches = [again[start : start + self.size] for start in range(0, len(again), self.size)]
+        serving, floor = len(sound) + len(again), self.floor(len(members))
+        batch: list[str] = []
+        out = 0
+        for name in [*new, *(reversed(old) if self.last_first else old)]:
+            if batch and (len(batch) == self.size or (name in sound and serving - out <= floor)):
+                batches.append(batch)
+                serving, batch, out = serving + len(batch) - out, [], 0
+            batch.append(name)
+            out += name in sound
+        return [*batches, batch] if batch else batches

@@ -1,0 +1,151 @@
+"""How guests call back: the credentials that they are given, and the signals that they send."""
+
+import hashlib
+import hmac
+import json
+import re
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypeAlias
+from urllib.parse import quote, urlencode
+
+from setpoint.model.problems import SetpointError
+from setpoint.model.values import Json
+
+Purpose: TypeAlias = Literal["signal", "waitcondition", "metadata"]
+
+TOKEN_PREFIX = "setpoint-guest."
+LOGIN_PATH = "/guests/v3"
+CREDENTIAL = re.compile(rf"(?:(?<=Signature=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}")
+"""Finds the secret part of a signed URL or a token in any text."""
+
+
+@dataclass(frozen=True)
+class Venue:
+    """What the front door that runs an operation has to offer."""
+
+    signal_url: str = ""
+    """Where guests reach the callback app. Empty if none is running."""
+    serving: bool = False
+    """A service acts for a tenant, rather than a user for themselves."""
+    trusted_urls: Sequence[str] = ()
+    """For a service, the prefixes of the URLs to which a tenant may send it."""
+
+    @property
+    def advice(self) -> str:
+        if self.serving:
+            return "Ask the operator to set the service's signal_url."
+        return "Add --signal-url http://HOST:PORT, with an address of this machine that guests can reach."
+
+
+@dataclass(frozen=True, repr=False)
+class Pass:
+    """The credentials of one instance. Each form of them follows from `secret`, and none reveals it."""
+
+    key: str
+    """The instance's id, which is no secret."""
+    secret: str
+    url: str
+    project_id: str
+    region: str
+    stack_name: str
+    stack_id: str
+    resource: str
+
+    @property
+    def token(self) -> str:
+        """Also the password and the EC2 secret key."""
+        return f"{TOKEN_PREFIX}{self.key}.{self._sign('token')}"
+
+    @property
+    def stack_path(self) -> str:
+        return f"{self.stack_name}/{self.stack_id}"
+
+    @property
+    def endpoint(self) -> str:
+        """Where Heat's API takes this resource's signals."""
+        return f"{self.url}/v1/{self.project_id}/stacks/{quote(self._resource_path)}/signal"
+
+    @property
+    def arn(self) -> str:
+        return f"arn:openstack:heat::{self.project_id}:stacks/{self._resource_path}"
+
+    @property
+    def login(self) -> dict[str, Json]:
+        """What a Keystone client needs to get the token."""
+        return {
+            "auth_url": self.url + LOGIN_PATH,
+            "user_id": self.key,
+            "password": self.token,
+            "project_id": self.project_id,
+            "region_name": self.region or None,
+        }
+
+    def signed_url(self, purpose: Purpose, round_id: str = "") -> str:
+        query = {"AWSAccessKeyId": self.key, **({"Round": round_id} if round_id else {})}
+        query["Signature"] = self.signature(purpose, round_id)
+        return f"{self.url}/v1/{purpose}/{quote(self.arn)}?{urlencode(query)}"
+
+    def signature(self, purpose: str, round_id: str) -> str:
+        return self._sign("url", purpose, round_id)
+
+    @property
+    def _resource_path(self) -> str:
+        return f"{self.stack_path}/resources/{self.resource}"
+
+    def _sign(self, *words: str) -> str:
+        return hmac.new(self.secret.encode(), json.dumps(words).encode(), hashlib.sha256).hexdigest()
+
+
+@dataclass(slots=True, kw_only=True)
+class Signal:
+    """It is stored until a step discards it, or its instance goes."""
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    instance_id: str
+    topic: str = ""
+    """Tells apart the things for which one instance waits."""
+    body: Json = None
+    created_at: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """What a scaling policy asks of the group that has this id."""
+
+    group: str
+    kind: Literal["exact", "change", "percent"]
+    amount: float
+    least_step: int | None = None
+    cooldown: float | None = None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a type makes of a signal. With nothing in it, the signal is acknowledged and has no effect."""
+
+    note: str = ""
+    """For the event. It must not quote the sender, who may repeat a secret."""
+    topic: str | None = None
+    """Keep `body` under this topic."""
+    body: Json = None
+    adjustment: Adjustment | None = None
+
+
+class GuestFacts(Protocol):
+    """What is looked up for an instance when its metadata is read."""
+
+    def deployments(self) -> Sequence[Mapping[str, Json]]:
+        """The configs that are deployed to it."""
+
+    def signals(self) -> Sequence[Signal]: ...
+
+
+class SignalRefused(SetpointError):
+    """The resource takes no such signal, or not now."""
+
+
+class GaveUp(SetpointError):
+    """A wait for signals has ended without them. The message says why."""

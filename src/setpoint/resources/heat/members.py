@@ -1,0 +1,74 @@
+"""What the types that are groups share."""
+
+from collections.abc import Sequence
+
+from setpoint.model.batches import Rolling
+from setpoint.model.groups import Facts
+from setpoint.model.problems import InvalidInput
+from setpoint.model.schema import Property, Range
+from setpoint.model.values import Properties, Secret, Unknown, Value, is_known, reveal, select
+
+MAX_MEMBERS = 100_000
+TOO_MANY = f"The count is over the limit of {MAX_MEMBERS:,} members in a group"
+
+BATCH = {
+    "max_batch_size": Property("integer", default=1, constraints=[Range(min=1)]),
+    "pause_time": Property("number", default=0, constraints=[Range(min=0)]),
+}
+ROLLING = {"min_in_service": Property("integer", default=0, constraints=[Range(min=0)]), **BATCH}
+
+
+def batched(policy: Value, *, last_first: bool = False) -> Rolling | None:
+    """`policy` has the keys of `BATCH` or of `ROLLING`."""
+    if not policy or not is_known(policy):
+        return None
+    return Rolling(
+        policy["max_batch_size"] or 1,
+        policy["pause_time"] or 0,
+        policy.get("min_in_service") or 0,
+        last_first,
+    )
+
+
+def by_policy(update_policy: Properties, creating: bool) -> Rolling | None:
+    """As in Heat, an update begins with the last member."""
+    return batched(update_policy.get("batch_create" if creating else "rolling_update"), last_first=True)
+
+
+def opened(value: Value) -> Value:
+    """A map that is secret as a whole, as a map of secrets."""
+    if not isinstance(value, Secret):
+        return value
+    inside = reveal(value)
+    return {key: Secret(item) for key, item in inside.items()} if isinstance(inside, dict) else inside
+
+
+def without_nulls(properties: Properties) -> dict[str, Value]:
+    """A null leaves the member's property unset, so that its default applies."""
+    return {key: value for key, value in properties.items() if reveal(value) is not None}
+
+
+def ask(members: Facts, member: str, path: Sequence[Value]) -> Value:
+    """The attribute that the path begins with, or the reference for an empty path."""
+    if not path:
+        return members.reference(member)
+    attribute = reveal(path[0])
+    return (
+        attribute if isinstance(attribute, Unknown) else members.attribute(member, str(attribute), path[1:])
+    )
+
+
+def member_attribute(names: Sequence[str], members: Facts, name: str, path: Sequence[Value]) -> Value:
+    """`resource.NAME`, `refs`, `attributes`, or any other attribute as a list of each member's."""
+    if name.startswith("resource."):
+        _, member, *attribute = name.split(".", 2)
+        if member not in names:
+            raise InvalidInput(f"The group has no member '{member}'")
+        return ask(members, member, [*attribute, *path])
+    if name == "refs":
+        return select([members.reference(member) for member in names], path)
+    if name == "attributes":
+        if not path:
+            raise InvalidInput("'attributes' must be followed by the name of an attribute of the members")
+        return {member: ask(members, member, path) for member in names}
+    return [members.attribute(member, name, path) for member in names]

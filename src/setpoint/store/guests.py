@@ -1,0 +1,101 @@
+"""What answering a guest takes: its instance, and its signals. None of it waits for a stack's owner."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, insert, select
+
+from setpoint.model.callbacks import Signal, SignalRefused
+from setpoint.model.orders import Order
+from setpoint.model.records import Event, Instance, RootStack
+from setpoint.store import rows, tables
+from setpoint.store.database import Database
+from setpoint.store.keys import Keyring
+
+MOST_SIGNALS = 10_000
+MOST_BYTES = 32 * 2**20
+"""Both are for one topic of one instance."""
+MOST_ORDERS = 100
+
+_SIGNALS, _INSTANCES, _ROOTS = tables.signals, tables.instances, tables.root_stacks
+
+
+class Guests:
+    def __init__(self, database: Database, keyring: Keyring) -> None:
+        self._database, self._keyring = database, keyring
+
+    def holder(self, instance_id: str) -> tuple[RootStack, Instance] | None:
+        with self._database.transaction() as connection:
+            row = (
+                connection.execute(select(_INSTANCES).where(_INSTANCES.c.id == instance_id))
+                .mappings()
+                .first()
+            )
+            if row is None:
+                return None
+            root = connection.execute(select(_ROOTS).where(_ROOTS.c.id == row["root_id"])).mappings().one()
+        return rows.root_stack(root), rows.instance(row, self._keyring)
+
+    def path_of(self, root: RootStack, instance: Instance) -> str:
+        names, stack_id = [instance.name], instance.stack_id
+        query = select(_INSTANCES.c.name, _INSTANCES.c.stack_id).where(_INSTANCES.c.root_id == root.id)
+        with self._database.transaction() as connection:
+            while stack_id != root.id and (
+                above := connection.execute(query.where(_INSTANCES.c.physical_id == stack_id)).first()
+            ):
+                names.insert(0, above.name)
+                stack_id = above.stack_id
+        return "/".join(names)
+
+    def siblings(self, root: RootStack, instance: Instance) -> dict[str, Instance]:
+        """The current instance of each resource in the same stack."""
+        found = self._instances(_INSTANCES.c.root_id == root.id, _INSTANCES.c.stack_id == instance.stack_id)
+        return {each.name: each for each in sorted(found, key=lambda each: each.rank)}
+
+    def _instances(self, *conditions: ColumnElement[bool]) -> list[Instance]:
+        with self._database.transaction() as connection:
+            found = connection.execute(select(_INSTANCES).where(*conditions)).mappings().all()
+        return [rows.instance(row, self._keyring) for row in found]
+
+    def post(self, root: RootStack, event: Event | None, sent: Signal | Order | None = None) -> None:
+        """Both are durable when this returns."""
+        with self._database.transaction(write=True) as connection:
+            if isinstance(sent, Signal):
+                size = select(func.count(), func.coalesce(func.sum(func.length(_SIGNALS.c.sealed)), 0))
+                count, total = connection.execute(size.where(_about(sent.instance_id, sent.topic))).one()
+                if count >= MOST_SIGNALS or total >= MOST_BYTES:
+                    raise SignalRefused("The resource holds as many signals as it may.")
+            elif sent:
+                waiting = select(func.count()).where(tables.orders.c.root_id == root.id)
+                if connection.execute(waiting).scalar_one() >= MOST_ORDERS:
+                    raise SignalRefused(f"The stack has {MOST_ORDERS} orders waiting already.")
+            if sent:
+                row = _unnumbered(rows.to_row(sent, root, self._keyring))
+                connection.execute(insert(rows.TABLES[type(sent)]).values(row))
+            if event:
+                connection.execute(
+                    insert(tables.events).values(_unnumbered(rows.flat(event)) | {"root_id": root.id})
+                )
+
+    def signals(self, instance_id: str, topic: str = "") -> list[Signal]:
+        """Oldest first."""
+        query = select(_SIGNALS).where(_about(instance_id, topic)).order_by(_SIGNALS.c.number)
+        with self._database.transaction() as connection:
+            found = connection.execute(query).mappings().all()
+        return [Signal(**_unnumbered(rows.opened(row, self._keyring))) for row in found]
+
+    def counts(self, instance_ids: Sequence[str]) -> dict[str, list[int]]:
+        """For each instance, numbers that change whenever its signals do."""
+        key = _SIGNALS.c.instance_id
+        query = select(key, func.count(), func.max(_SIGNALS.c.number)).where(key.in_(instance_ids))
+        with self._database.transaction() as connection:
+            found = {id_: numbers for id_, *numbers in connection.execute(query.group_by(key))}
+        return {id_: found.get(id_, [0, 0]) for id_ in instance_ids}
+
+
+def _about(instance_id: str, topic: str) -> ColumnElement[bool]:
+    return (_SIGNALS.c.instance_id == instance_id) & (_SIGNALS.c.topic == topic)
+
+
+def _unnumbered(row: Mapping[str, Any]) -> rows.Row:
+    return {key: value for key, value in row.items() if key != "number"}
