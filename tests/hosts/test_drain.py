@@ -250,3 +250,14 @@ def test_a_migration_that_died_with_its_host_is_not_waited_for(hosts, fleet, san
     assert "cmp3 went down while it was migrating" in hosts("drain", "cmp3", "-y", status=1).stderr
     hosts("evacuate", "cmp3", "-y")
     assert fleet.servers_on("cmp3") == set()
+
+
+def test_a_refusal_for_a_deleted_namesake_gives_the_cure(hosts, fleet, sandbox):
+    fleet.boot("stopped", "cmp3", "SHUTOFF")
+
+    async def seem_down(request, phase):
+        if b"migrate" in request.content:
+            (sandbox.stop_host if phase == "before" else sandbox.start_host)("cmp3")
+
+    sandbox.intercept = seem_down
+    assert "archive_deleted_rows" in hosts("drain", "cmp3", "-y", status=1).stderr

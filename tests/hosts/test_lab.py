@@ -1,9 +1,11 @@
 """The command, as a process of its own, on a real Nova and Placement."""
 
+import uuid
+
 import pytest
 
 from tests.support.command import Command
-from tests.support.fleet import TASK, until
+from tests.support.fleet import TASK, Fleet, until
 from tests.support.lab import environ, lab_config
 from tests.support.lab_hosts import HOST, SHUNNED, bring_up, lent_host, take_down
 
@@ -19,6 +21,28 @@ def fleet():
 @pytest.fixture
 def setpoint(tmp_path):
     return Command(tmp_path, environ(lab_config("admin")))
+
+
+def draining(fleet):
+    """The command, leaving out the servers of the lab's other users."""
+    strangers = fleet.servers_on(HOST) - {*fleet.booted}
+    return ("hosts", "drain", HOST, "--yes", *(word for id in strangers for word in ("--exclude-server", id)))
+
+
+def test_the_cold_policy_with_a_target(setpoint, fleet):
+    moved = fleet.boot("moved", HOST)
+    setpoint(*draining(fleet), "--policy", "cold", "--target", "cmp2")
+    assert (fleet.where(moved), fleet.migrations(moved)) == (("cmp2", "ACTIVE"), [("migration", "confirmed")])
+
+
+def test_a_target_an_exclusion_and_the_stop_policy(setpoint, fleet):
+    moved, kept = fleet.boot("moved", HOST), fleet.boot("kept", HOST)
+    setpoint(*draining(fleet), "--target", "cmp2", "--exclude-server", "kept")
+    assert fleet.where(moved) == ("cmp2", "ACTIVE")
+    setpoint(*draining(fleet), "--policy", "stop")
+    assert fleet.where(kept) == (HOST, "SHUTOFF")
+    setpoint("hosts", "enable", HOST, "--yes")
+    assert (fleet.where(kept), fleet.service(HOST)["status"]) == ((HOST, "ACTIVE"), "enabled")
 
 
 def test_a_host_is_drained_offboarded_restored_and_onboarded(setpoint, fleet):
@@ -55,7 +79,6 @@ def test_stuck_servers_are_named_then_evacuated_and_offboarded(setpoint, fleet):
     states[fleet.boot("good", HOST)] = "ACTIVE"
     [report] = setpoint.json("hosts", "drain", HOST, "--yes", "--move-timeout", 0.5, status=1)["hosts"]
     details = {each["name"]: each["detail"] for each in report["servers"]}
-    print(details)
     assert "aborted" in details["slow"] and details["good"].startswith("to cmp")
     assert "live migration failed" in details["failing"] and "cold migration failed" in details["cold"]
 
@@ -84,3 +107,25 @@ def test_a_file_converges_and_then_changes_nothing(setpoint, fleet):
     exported = setpoint.write("exported.yaml", setpoint("hosts", "export").stdout)
     assert setpoint.json("hosts", "plan", "-t", exported)["changes"] == []
     assert {row["host"]: row["aggregates"] for row in setpoint.json("hosts", "list")}[HOST] == [SHUNNED]
+
+
+def test_a_leftover_tree_goes_and_what_is_held_elsewhere_stays(setpoint):
+    fleet, consumer, name = Fleet(lab_config("admin")), uuid.uuid4(), f"setpoint-test-{uuid.uuid4().hex[:8]}"
+
+    def provider(suffix, **parent):
+        made = fleet.placement("POST", "/resource_providers", {"name": name + suffix} | parent)["uuid"]
+        stock = {"inventories": {"VGPU": {"total": 1}}, "resource_provider_generation": 0}
+        fleet.placement("PUT", f"/resource_providers/{made}/inventories", stock)
+        return made
+
+    child, elsewhere = provider("-gpu", parent_provider_uuid=provider("")), provider("0")
+    held = {"allocations": {each: {"resources": {"VGPU": 1}} for each in (child, elsewhere)}}
+    owner = {"project_id": "p", "user_id": "u", "consumer_generation": None}
+    fleet.placement("PUT", f"/allocations/{consumer}", held | owner)
+    try:
+        setpoint("hosts", "offboard", name, "--yes")
+        assert (fleet.provider(name), fleet.provider(f"{name}-gpu")) == (None, None)
+        assert fleet.providers_of(consumer) == {elsewhere}
+    finally:
+        fleet.placement("DELETE", f"/allocations/{consumer}")
+        fleet.placement("DELETE", f"/resource_providers/{elsewhere}")

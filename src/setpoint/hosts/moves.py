@@ -86,6 +86,13 @@ async def abort(cloud: Cloud, migration: Record) -> bool:
     return True
 
 
+def why_refused(method: Policy, error: CloudError) -> str:
+    """Only a host that is up is asked, but Nova may judge it by a deleted service of the same name."""
+    if method is Policy.COLD and error.status == 409 and "Service is unavailable" in error.message:
+        return f"{error}. If the host was offboarded before, run nova-manage db archive_deleted_rows"
+    return str(error)
+
+
 async def why_failed(cloud: Cloud, server_id: str) -> str:
     """A failed move often leaves no fault on the server, so its last action is read."""
     version = _EVENT_DETAILS if await cloud.compute.supports(_EVENT_DETAILS) else nova.VERSION

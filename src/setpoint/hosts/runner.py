@@ -108,7 +108,7 @@ class Runner:
         self, moving: EvictionSpec, reason: str, why: Maintenance = Maintenance.MANUAL
     ) -> Outcome:
         name, host = moving.host, self._hosts[moving.host]
-        moving = replace(moving, deadline=self._deadline)
+        moving = replace(moving, deadline=self._deadline, pause_seconds=25 * self.first_poll)
         evicting = partial(evict, moving, host.eviction, self.cloud)
         wait = await self.disable(name, reason, why) or await self._run(host, evicting, grace=_GRACE)
         left = wait or await judge_eviction(HostSpec(name), host.status, self.cloud, host.eviction)

@@ -66,5 +66,7 @@ class EvictionSpec:
     move_seconds: float = 1800
     """For one try at moving a server, and for a busy one to become free."""
     attempts: int = 3
+    pause_seconds: float = 10
+    """Between a failed try and the next."""
     deadline: float | None = None
     """For the whole, in seconds since the epoch."""

@@ -55,7 +55,7 @@ class Move:
     attempts: int = 0
     given_up: bool = False
     since: float = 0
-    """When this try, or the wait for a busy server, began."""
+    """When this try, the pause after a failed one, or the wait for a busy server began."""
     group: str | None = None
     """None until it is known, and empty for a server that is in no group."""
     detail: str = ""

@@ -110,7 +110,10 @@ class Controller:
         if status.over:
             return None
         spec = EvictionSpec(
-            body["spec"]["hypervisor"], parallel=settings.parallel, move_seconds=settings.move_seconds
+            body["spec"]["hypervisor"],
+            parallel=settings.parallel,
+            move_seconds=settings.move_seconds,
+            pause_seconds=3 * settings.poll,
         )
         wait = await evict(spec, status, self._cloud)
         await self._lease.check()

@@ -130,7 +130,7 @@ class _Pass:
         except NoAnswer:
             pass  # The next pass shows whether it landed.
         except CloudError as error:
-            self._fail(move, str(error))
+            self._fail(move, moves.why_refused(method, error))
 
     async def _confirm(self, move: Move, migration: Record) -> None:
         """Only an administrator's move off this host. A resize is its owner's to confirm."""
@@ -186,6 +186,7 @@ class _Pass:
     def _fail(self, move: Move, cause: str) -> None:
         _mark(move, Phase.QUEUED, f"its {moves.DESCRIPTIONS[Policy(move.method)]} failed: {cause}")
         self.status.conditions.set(Kind.MIGRATING, False, "Failed", f"{move.label}: {move.detail}")
+        move.since = time.time()
         if move.attempts >= self.spec.attempts:
             self._give_up(move, move.detail)
 
@@ -214,6 +215,8 @@ class _Pass:
                 or move.id in self.migrations
                 or moves.busy_with(self.spec, server)
             ):
+                continue
+            if move.attempts and time.time() - move.since < self.spec.pause_seconds:
                 continue
             if move.group is None:
                 move.group = "" if method is Policy.STOP else await moves.group_of(self.cloud, move.id)

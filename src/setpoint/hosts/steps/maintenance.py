@@ -10,7 +10,7 @@ from setpoint.model.cloud import Cloud, CloudError
 async def maintain(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | None:
     if spec.maintenance and not status.in_maintenance:
         status.in_maintenance = True
-        return Wait("Maintenance begins", "store")
+        return Wait(f"Taking {spec.name} out of use", "store")
     if not status.in_maintenance or spec.maintenance is Maintenance.HA:
         return None
     try:
