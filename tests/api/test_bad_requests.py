@@ -19,7 +19,8 @@ ODD = [
 FIELDS = "template_url environment_files adopt_stack_data converge existing show_nested output_values".split()  # noqa: SIM905
 QUERY_KEYS = """
     limit marker sort_dir sort_keys show_deleted show_nested show_hidden tags not_tags_any with_count status
-    name id type nested_depth with_detail with_attr resolve_outputs resource_status resource_name ignore_errors
+    name id type nested_depth with_detail with_attr resolve_outputs resource_status resource_name
+    ignore_errors
     support_status template_type server_id global_tenant disable_rollback timeout_mins with_description
 """.split()  # noqa: SIM905
 WORDS = ["", "0", "1", "-1", "true", "asc", "stack_name", "\0", "é", "(", "9" * 30, "x" * 300, "0" * 32, "%"]
@@ -121,4 +122,5 @@ def test_bodies_that_are_not_json_or_are_too_large_are_refused(demo):
     for content in (b" " * 300_000, iter([b" " * 100_000] * 3)):
         assert demo.send("POST", "/stacks", content=content).json()["error"]["type"] == "RequestLimitExceeded"
     assert demo.send("PUT", "/stacks").headers["Allow"] == "GET,POST"
+    assert demo.get("/stacks/") == {"stacks": []}
     demo.refused("GET", "/nothing", status=404)

@@ -50,7 +50,11 @@ def starlette_routes(table: list[Operation], service: Service) -> list[Route]:
     by_path: dict[str, dict[str, Operation]] = {}
     for operation in table:
         by_path.setdefault(operation.path, {})[operation.method] = operation
-    return [Route(f"/v1/{{project_id}}{path}", _Address(service, each)) for path, each in by_path.items()]
+    return [
+        Route(f"/v1/{{project_id}}{path}{end}", _Address(service, each))
+        for end in ("", "/")
+        for path, each in by_path.items()
+    ]
 
 
 def error_response(refused: Refused) -> Response:

@@ -1,7 +1,7 @@
 """What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
 
+import time
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 from setpoint.engine.tree import Tree
 from setpoint.model.plans import Plan
@@ -11,7 +11,7 @@ from setpoint.store.store import Store
 
 
 def timestamp(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def owner_died(store: Store, root: RootStack) -> bool:

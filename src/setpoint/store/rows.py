@@ -53,8 +53,13 @@ def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
 
 
 def _typed(row: Mapping[Any, Any]) -> Row:
-    values = {key: value for key, value in row.items() if key not in ("root_id", "sealed")}
-    return values | {key: kind(row[key]) for key, kind in (("verb", Verb), ("status", Status)) if key in row}
+    values = dict(row)
+    values.pop("root_id", None)
+    values.pop("sealed", None)
+    for key, kind in (("verb", Verb), ("status", Status)):
+        if key in values:
+            values[key] = kind(values[key])
+    return values
 
 
 def root_stack(row: Mapping[Any, Any]) -> RootStack:

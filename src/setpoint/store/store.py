@@ -113,7 +113,9 @@ class Store:
         if living:
             query = query.where(table.c.deleted_at.is_(None))
         with self._database.transaction() as connection:
-            return [rows.root_stack(row) for row in connection.execute(query).mappings().all()]
+            names = tuple((found := connection.execute(query)).keys())
+            # SQLAlchemy's own mappings would take most of the time of a listing.
+            return [rows.root_stack(dict(zip(names, row, strict=True))) for row in found.all()]
 
     def snapshot(self, root: RootStack) -> Snapshot:
         """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""

@@ -41,8 +41,14 @@ class Document:
 def remembered(read: Callable[[str, str], T]) -> Callable[[str, str], T]:
     """Read each text once under the same limits, even if it is refused."""
 
+    held = 0
+
     @lru_cache(maxsize=256)
-    def outcome(url: str, text: str, _: limits.Limits) -> T | InvalidInput:
+    def outcome(url: str, text: str, most: limits.Limits) -> T | InvalidInput:
+        nonlocal held
+        if (held := held + len(text)) > most.bundle_bytes:  # Or large files would fill a service's memory.
+            outcome.cache_clear()
+            held = len(text)
         try:
             return read(url, text)
         except InvalidInput as error:
