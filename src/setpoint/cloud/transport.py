@@ -83,12 +83,14 @@ class Transport:
 
     async def _try(self, request: Request, token: Token) -> tuple[Json, CloudError | None, str | None]:
         """The answer or the error, and the `Retry-After` header."""
+        # With no body aiohttp would say application/octet-stream, which Nova refuses.
+        labelled = {"Content-Type": "application/json"} if request.method in ("PUT", "POST") else {}
         try:
             async with self._session.request(
                 request.method,
                 URL(request.url, encoded=True),
                 json=request.body,
-                headers={**token.headers, **request.headers},
+                headers={**labelled, **token.headers, **request.headers},
                 proxy=request.endpoint.proxy,
                 ssl=request.endpoint.tls,
                 # A redirect could carry the token to another host.

@@ -79,6 +79,8 @@ def answer(cloud: Cloud, origin: str, request: Request, horizon: int | None = No
     try:
         _admit(call, service)
         headers = _negotiate(call, service)
+        if service is nova.SERVICE and "octet-stream" in request.headers.get("content-type", ""):
+            raise Refusal(415, "Unsupported Content-Type")
         call.body = _body(request)
         reply = _labelled(request, _act(call, service, request.changes))
     except Refusal as refusal:
