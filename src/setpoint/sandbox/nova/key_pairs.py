@@ -1,4 +1,4 @@
-"""Key pairs, which belong to a user. The sandbox imports keys and generates none, like compute API 2.92."""
+"""Key pairs, which belong to a user. Before compute API 2.92, an SSH key that is not given is generated."""
 
 import base64
 import hashlib
@@ -39,6 +39,21 @@ def _fingerprint(public_key: str, type: str) -> str:
         raise Refusal(400, "Keypair data is invalid: failed to generate fingerprint") from None
 
 
+def _generate() -> tuple[str, str]:
+    from cryptography.hazmat.primitives.asymmetric import rsa
+    from cryptography.hazmat.primitives.serialization import (
+        Encoding,
+        NoEncryption,
+        PrivateFormat,
+        PublicFormat,
+    )
+
+    key = rsa.generate_private_key(65537, 2048)
+    public = key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+    return public.decode(), private.decode()
+
+
 def _owner(call: Call, named: str | None, verb: str) -> str:
     if call.version < 10 or named in (None, call.user_id):
         return call.user_id
@@ -63,11 +78,16 @@ def create_key_pair(call: Call) -> Reply:
     letters = r"[a-zA-Z0-9_ @.-]+" if call.version >= 92 else r"[a-zA-Z0-9_ -]+"
     fields = {"name": checks.text(pattern=letters), "public_key": checks.text(65535)}
     fields |= since(call, 2, {"type": checks.one_of("ssh", "x509")})
-    given = section(call, "keypair", fields | since(call, 10, {"user_id": checks.text()}), *list(fields)[:2])
+    given = section(call, "keypair", fields | since(call, 10, {"user_id": checks.text()}), "name")
     owner = _owner(call, given.pop("user_id", None), "create")
     held = call.cloud.key_pairs.count("user_id", owner)
     limits.check_count(call, "key_pairs", held + 1, "too many key pairs")
-    answer = {"keypair": _view(call, add(call, owner, **given), "user_id")}
+    secret = {}
+    if "public_key" not in given:
+        if call.version >= 92 or given.get("type") == "x509":
+            raise Refusal(400, "Invalid input for field/attribute keypair. 'public_key' is required")
+        given["public_key"], secret["private_key"] = _generate()
+    answer = {"keypair": _view(call, add(call, owner, **given), "user_id") | secret}
     return Reply(201 if call.version >= 2 else 200, answer)
 
 
