@@ -6,6 +6,7 @@ An example has `resources`, of which `subject` is under test, and any of:
 - `drift`, `remove`: a request that changes or deletes it behind the stack's back, in which `{NAME}` is the
   physical id of resource NAME;
 - `files`: templates that the resources refer to;
+- `calls_back`: true if it needs a signal URL, which nothing then calls;
 - `admin`: true if it needs an administrator's login.
 """
 
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from setpoint.model.callbacks import Venue
 from tests.support.lab import lab_config
 from tests.support.rig import CATALOG, actions, bundle
 
@@ -37,6 +39,8 @@ def examples(*, having=None):
 def any_rig(any_rig, example):
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
+    if example.get("calls_back"):
+        any_rig.venue = Venue("http://127.0.0.1:8005")
     return any_rig
 
 
@@ -85,7 +89,8 @@ async def assert_destroyed(rig, before):
 def test_every_type_has_an_example():
     covered = {example["resources"]["subject"]["type"] for example in EXAMPLES.values()}
     implemented = {name for name in CATALOG.names() if CATALOG.get(name).status != "retired"}
-    assert implemented - covered == set()
+    # It never settles, since every update replaces it. tests/signals has it.
+    assert implemented - covered == {"OS::Heat::UpdateWaitConditionHandle"}
 
 
 @examples()

@@ -12,6 +12,7 @@ from setpoint.engine.pace import Pace
 from setpoint.engine.proposals import Request
 from setpoint.engine.stacks import Stacks
 from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Venue
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
 from tests.support.logins import Logins
@@ -55,7 +56,7 @@ def actions(plan):
 
 
 class Rig:
-    """Each method is one command, with a connection of its own. A template is a `Bundle`, or its resources."""
+    """Each method is one command, with a connection of its own. A template is a `Bundle` or its resources."""
 
     def __init__(self, config, folder, sandbox=None):
         self.config, self.sandbox = config, sandbox
@@ -64,6 +65,7 @@ class Rig:
         self.state = folder / "state.db"
         self.store = Store(self.state)
         self.tap = Tap()
+        self.venue, self.while_owning = Venue(), contextlib.nullcontext
         self._logins = Logins()
 
     @contextlib.asynccontextmanager
@@ -74,7 +76,9 @@ class Rig:
     @contextlib.asynccontextmanager
     async def stacks(self):
         async with self.cloud() as cloud:
-            yield Stacks(self.store, self.tap.around(cloud), CATALOG, self.pace)
+            yield Stacks(
+                self.store, self.tap.around(cloud), CATALOG, self.pace, None, self.venue, self.while_owning
+            )
 
     async def propose(self, source, stack=STACK, **options):
         async with self.stacks() as stacks:

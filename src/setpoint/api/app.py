@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 
 from setpoint.api import routes
 from setpoint.api.call import JsonResponse, base_url
+from setpoint.api.callbacks.mounted import WithCallbacks
 from setpoint.api.dispatch import error_response, starlette_routes
 from setpoint.api.errors import Refused
 from setpoint.service.service import Service
@@ -29,4 +30,4 @@ def heat_app(service: Service) -> ASGIApp:
     )
     app.router.redirect_slashes = False
     app.state.service = service
-    return app
+    return WithCallbacks(app, service)

@@ -49,7 +49,7 @@ class Call:
     """The plain methods and properties may block, so they are used aside, never on the server's loop."""
 
     def __init__(self, request: Request, service: Service, caller: Caller, content: bytes) -> None:
-        self.request, self.service, self.caller, self._content = request, service, caller, content
+        self.request, self.service, self.caller, self.content = request, service, caller, content
         self.path: dict[str, str] = request.path_params
         self.query = Fields(request.query_params)
         self.base_url = base_url(request, service)
@@ -59,7 +59,7 @@ class Call:
 
     @cached_property
     def json(self) -> Json:
-        return read_json(self._content)
+        return read_json(self.content)
 
     @cached_property
     def body(self) -> Fields:

@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import structlog
 import uvicorn
@@ -60,6 +61,10 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
     """With no `build`, it only works, and does not listen."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     listener = listen_on(settings) if build else None
+    if listener and not settings.address[1]:  # Guests must be told the port that the system chose.
+        settings = replace(
+            settings, listen=f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
+        )
     site, stopping = await open_site(settings), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

@@ -51,7 +51,8 @@ class Dialogue:
         say(text, err=self.as_json)
 
     def command(self, verb: str) -> str:
-        return self.session.target.command(verb, self.stack)
+        url = self.session.signals.url if verb == "resume" else ""
+        return self.session.target.command(verb, self.stack, *(["--signal-url", url] if url else []))
 
     def ask(self, plan: Plan, question: str) -> None:
         losing = any(change.data_loss for change in plan.changes)

@@ -9,7 +9,7 @@ import click
 
 from setpoint.cli.differences import difference_lines
 from setpoint.cli.output import counted, say, some_of, styled
-from setpoint.model.plans import Action, Change, Difference, Plan
+from setpoint.model.plans import Action, Change, Difference, Plan, Roll
 
 _LOOKS = {
     Action.CREATE: ("+", "green"),
@@ -37,6 +37,8 @@ def plan_lines(plan: Plan, subject: str = "") -> Iterator[str]:
         yield ""
         yield from _change_lines(plan)
         yield ""
+    for roll in plan.rolls:
+        yield from _roll_lines(roll)
     if losses := [change for change in plan.changes if change.loses]:
         yield _alarm(f"DATA LOSS in {counted(len(losses), 'resource')}. This cannot be undone.")
         for change in losses[:_LOSSES_REPEATED]:
@@ -50,6 +52,21 @@ def plan_lines(plan: Plan, subject: str = "") -> Iterator[str]:
         yield f"{styled('blocked:', 'red', bold=True)} {styled(blocker)}"
     if plan.changes:
         yield styled(f"Plan: {summary(plan)}.", bold=True)
+
+
+def _roll_lines(roll: Roll) -> Iterator[str]:
+    terms = [f"{len(roll.batches):,} {'batch' if len(roll.batches) == 1 else 'batches'}"]
+    terms += [f"{roll.pause:g} seconds apart"] if roll.pause else []
+    terms += [f"with at least {roll.min_in_service} in service"] if roll.min_in_service else []
+    yield f"{styled(roll.group, bold=True)} changes in {', '.join(terms)}:"
+    for number, batch in enumerate(roll.batches[:_SHOWN_OF_RUN], 1):
+        names = [f"{name} (temporary)" if name in roll.spares else name for name in batch]
+        yield styled(f"  batch {number}: {some_of(names)}")
+    if (more := len(roll.batches) - _SHOWN_OF_RUN) > 0:
+        yield f"  and {more:,} more (-f json lists them)"
+    if roll.leaving:
+        yield styled(f"  deleted at the end: {some_of(roll.leaving)}")
+    yield ""
 
 
 def summary(plan: Plan) -> str:

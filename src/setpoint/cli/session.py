@@ -4,10 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from setpoint.cli.interrupts import ending_at_once
+from setpoint.cli.signals import Signals
 from setpoint.cli.target import Target
+from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import Operation, RootStack, stack_key
@@ -24,25 +27,31 @@ class Session:
     target: Target
     store: Store
     stacks: "Stacks"
+    signals: Signals
 
     def last_operation(self, name: str) -> Operation | None:
         return self.store.snapshot(self.stacks.require(name)).operation
 
 
 def with_engine(
-    target: Target, work: Callable[[Session], Awaitable[T]], if_login_fails: Callable[[], None] | None = None
+    target: Target,
+    work: Callable[[Session], Awaitable[T]],
+    if_login_fails: Callable[[], None] | None = None,
+    signals: Signals | None = None,
 ) -> T:
     from setpoint.engine.stacks import Stacks
     from setpoint.resources.catalog import Catalog
 
-    logged_in = False
+    logged_in, signals = False, signals or Signals()
 
     async def run() -> T:
         nonlocal logged_in
         async with target.connect() as cloud:
             logged_in = True
             with target.open_store() as store:
-                return await work(Session(target, store, Stacks(store, cloud, Catalog(), target.pace)))
+                listening = partial(signals.listening, store, catalog := Catalog())
+                stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
+                return await work(Session(target, store, stacks, signals))
 
     with ending_at_once():
         try:

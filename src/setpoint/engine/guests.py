@@ -8,15 +8,13 @@ from setpoint.engine import hooks
 from setpoint.engine.containers import stored_type
 from setpoint.engine.reports import timestamp
 from setpoint.engine.software import Software
-from setpoint.model.callbacks import Signal, SignalRefused
+from setpoint.model.callbacks import Pass, Signal, SignalRefused
 from setpoint.model.cloud import Login
 from setpoint.model.orders import Deed, Order
 from setpoint.model.records import Event, Instance, RootStack, Status, Verb
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json
 from setpoint.store.store import Store
-
-MOST_SIGNAL_BYTES = 2**20
 
 
 def listening(instances: Sequence[Instance]) -> Instance:
@@ -55,6 +53,10 @@ class Addressee:
     def type(self) -> ResourceType:
         return stored_type(self.instance, self.catalog)
 
+    @property
+    def callback(self) -> Pass:
+        return Pass(**self.instance.credentials)
+
     def metadata(self) -> Json:
         return self.type.guest_metadata(self.instance, self)
 
@@ -72,7 +74,7 @@ class Addressee:
 
     def readable(self, resource: str) -> "Addressee | None":
         """The resource of this name in its own stack, if its pass opens that one's metadata."""
-        if resource == self.instance.credentials["resource"]:
+        if resource in (self.instance.credentials["resource"], self.instance.id):
             return self
         if not self.type.reads_siblings:
             return None

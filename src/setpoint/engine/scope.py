@@ -188,9 +188,7 @@ class Scope:
     def _as_reference(self) -> Value:
         if "OS::stack_id" in self.definition.outputs:
             return self.output("OS::stack_id")
-        if self.stack_id is None:
-            return Unknown(self.path)
-        return f"arn:openstack:heat::{self.identity.project_id}:stacks/{self.identity.name}/{self.stack_id}"
+        return self.identity.arn
 
     def output(self, name: str) -> Value:
         return self.definition.output(name, self)

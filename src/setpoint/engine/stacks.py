@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -48,8 +48,10 @@ class Stacks:
         pace: Pace,
         listener: Listener | None = None,
         venue: Venue | None = None,
+        while_owning: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
     ) -> None:
-        self._venue = venue or Venue()
+        """`while_owning` lasts as long as a stack's lock is held, as the callback app must."""
+        self._venue, self._while_owning = venue or Venue(), while_owning
         self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
         self.listener = listener
         self._stop: Callable[[str], None] | None = None
@@ -147,9 +149,11 @@ class Stacks:
         tree = self.look_at(self.require(name)).tree
         return Addressee(self._store, self._catalog, tree.root, listening(tree.require(path)))
 
-    def unfinished_scaling(self, name: str, path: str) -> bool:
-        """Whether an earlier signal to this policy has yet to be carried out in full."""
-        return any(order.target == path for order in self._scalings(self.require(name)))
+    def interrupted_scaling(self, name: str, path: str) -> bool:
+        """Whether an earlier signal to this policy is unfinished, with nobody at work on it."""
+        root = self.require(name)
+        waiting = any(order.target == path for order in self._scalings(root))
+        return waiting and not self._store.lock(root.key).is_held()
 
     async def plan_scaling(self, order: Order) -> Plan:
         """Raises `NoAdjustment`."""
@@ -254,12 +258,17 @@ class Stacks:
     def look_at(self, root: RootStack) -> Setting:
         return self._setting(self._store.snapshot(root))
 
-    def _owning(self, name: str, message: Message | None) -> AbstractAsyncContextManager[Lock]:
+    @asynccontextmanager
+    async def _owning(self, name: str, message: Message | None) -> AsyncIterator[Lock]:
         def on_wait() -> None:
             if self.listener and message:
                 self.listener.waiting("", "the running operation is being stopped")
 
-        return owning(self._store, self._key(name), self._pace, message, on_wait)
+        async with (
+            owning(self._store, self._key(name), self._pace, message, on_wait) as lock,
+            self._while_owning(),
+        ):
+            yield lock
 
     @asynccontextmanager
     async def _executing(

@@ -7,6 +7,7 @@ from setpoint.engine.names import join
 from setpoint.engine.tree import Tree
 from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import GroupType, Situation
+from setpoint.model.inclusions import StackType
 from setpoint.model.values import Unknown
 
 
@@ -38,6 +39,9 @@ def of_template(definition: StackDefinition, identity: StackIdentity, path: str 
         inner_identity = replace(identity, name=Unknown(here, "stack name"), id=Unknown(here))
         if resource.type is None:
             inner = definition.nested(name, resource.properties(facts), facts, inner_identity)
+        elif isinstance(resource.type, StackType):
+            inclusion = resource.type.inclusion(resource.properties(facts))
+            inner = definition.included(name, inclusion, inner_identity) if inclusion else None
         elif isinstance(resource.type, GroupType):
             expansion = resource.type.expand(resource.properties(facts), Situation(path=name))
             inner = definition.group(name, expansion.members, inner_identity) if expansion else None

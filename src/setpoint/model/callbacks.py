@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 from urllib.parse import quote, urlencode
 
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.values import Json
 
 Purpose: TypeAlias = Literal["signal", "waitcondition", "metadata"]
@@ -20,6 +20,16 @@ TOKEN_PREFIX = "setpoint-guest."
 LOGIN_PATH = "/guests/v3"
 CREDENTIAL = re.compile(rf"(?:(?<=Signature=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}")
 """Finds the secret part of a signed URL or a token in any text."""
+_URL = re.compile(
+    r"https?://(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>[0-9]{1,5}))?(?:/[A-Za-z0-9_.~/-]*)?"
+)
+
+
+def check_signal_url(url: str, name: str) -> str:
+    """It goes into guests' scripts, so it may have only plain characters."""
+    if not (found := _URL.fullmatch(url)) or not 0 < int(found["port"] or 1) < 2**16:
+        raise InvalidInput(f"{name} must be a plain http(s) URL, such as http://192.0.2.10:8005.")
+    return url.rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Venue:
     serving: bool = False
     """A service acts for a tenant, rather than a user for themselves."""
     trusted_urls: Sequence[str] = ()
-    """For a service, the prefixes of the URLs to which a tenant may send it."""
+    """For a service, the auth URLs of the other clouds to which a tenant may send it."""
 
     @property
     def advice(self) -> str:
@@ -69,8 +79,12 @@ class Pass:
         return f"{self.url}/v1/{self.project_id}/stacks/{quote(self._resource_path)}/signal"
 
     @property
+    def stack_arn(self) -> str:
+        return f"arn:openstack:heat::{self.project_id}:stacks/{self.stack_path}"
+
+    @property
     def arn(self) -> str:
-        return f"arn:openstack:heat::{self.project_id}:stacks/{self._resource_path}"
+        return f"{self.stack_arn}/resources/{self.resource}"
 
     @property
     def login(self) -> dict[str, Json]:

@@ -26,6 +26,11 @@ class StackIdentity:
     project_id: str
     region: str = ""
 
+    @property
+    def arn(self) -> Value:
+        known = isinstance(self.id, str)
+        return f"arn:openstack:heat::{self.project_id}:stacks/{self.name}/{self.id}" if known else self.id
+
 
 @dataclass(frozen=True, slots=True)
 class NameCheck:

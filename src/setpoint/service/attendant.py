@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from dataclasses import replace
 
 import structlog
 
@@ -146,7 +147,10 @@ class Attendant:
                     return f"Cannot act for the user: {error}"
                 raise
             contexts.enter_context(enforcing(site.settings.limits_for(root.project_id)))
-            stacks = Stacks(site.store, cloud, site.catalog, site.pace)
+            venue = replace(
+                site.settings.venue, signal_url=order.signal_url or site.settings.venue.signal_url
+            )
+            stacks = Stacks(site.store, cloud, site.catalog, site.pace, venue=venue)
             fulfilment = await contexts.enter_async_context(stacks.fulfilling(root, lock, order))
             contexts.enter_context(self._stoppable(root.key, lambda: fulfilment.put_off(_SHUTDOWN)))
             await fulfilment.run()

@@ -86,9 +86,9 @@ class Service:
     def glance(self, caller: Caller, root: RootStack) -> Setting:
         """A stack as it is stored, with no login and so no cloud. It blocks."""
         site, shown = self.site, self.store.orders.shown()
-        setting = Stacks(site.store, cast(Cloud, Offline(caller.login)), site.catalog, site.pace).look_at(
-            root
-        )
+        setting = Stacks(
+            site.store, cast(Cloud, Offline(caller.login)), site.catalog, site.pace, venue=site.settings.venue
+        ).look_at(root)
         setting.tree.show(shown)
         return setting
 
@@ -106,7 +106,10 @@ class Service:
             grant = None if self._is_home(caller, stack) else self._grant_of(stack)
             settings = site.tenants.settings_under(grant) if grant else site.tenants.settings_for(caller)
             async with log_in(settings) as cloud:
-                stacks, shown = Stacks(site.store, cloud, site.catalog, site.pace), site.store.orders.shown()
+                stacks, shown = (
+                    Stacks(site.store, cloud, site.catalog, site.pace, venue=site.settings.venue),
+                    site.store.orders.shown(),
+                )
                 setting = stacks.look_at(stacks.root(stack) if isinstance(stack, str) else stack)
                 setting.tree.show(shown)
                 return await work(setting)
@@ -137,6 +140,11 @@ class Service:
             order.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             if self._is_home(caller, stack):
                 order.grant = self._grant_for(caller, root)
+                if order.details.get("acts_later") and order.grant and "trust_id" not in order.grant:
+                    raise NotNow(
+                        "A scaling policy acts when you are not there, which takes a trust, and Keystone "
+                        "gives none for this login. Log in with a password instead."
+                    )
             elif self.store.orders.grant(root.id) is None and not self.store.orders.of(root.key):
                 raise NotNow(
                     "The service has no leave to act for this stack. Update it as a member of its project."

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from setpoint.model.callbacks import Venue, check_signal_url
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.store.files import data_folder
 from setpoint.store.store import Store
@@ -23,6 +24,7 @@ class Settings:
 
     listen: str = "127.0.0.1:8004"
     public_url: str = ""
+    signal_url: str = ""
     trusted_proxies: tuple[str, ...] = ("127.0.0.1", "::1")
     os_cloud: str = ""
     state: str = ""
@@ -35,6 +37,7 @@ class Settings:
     shutdown_seconds: float = 30
     token_cache_seconds: float = 60
     fetch_allowed: tuple[str, ...] = ()
+    remote_clouds: tuple[str, ...] = ()
     body_bytes: int = 16 * 2**20
     stacks_per_project: int = 512
     resources_per_stack: int = 10_000
@@ -53,6 +56,12 @@ class Settings:
             resources=self.resources_per_stack,
             stack_depth=self.stack_depth,
         )
+
+    @property
+    def venue(self) -> Venue:
+        """Guests cannot be told to call an address that stands for all of the machine's."""
+        own = "" if self.listen.startswith(("0.0.0.0:", "[::]:")) else f"http://{self.listen}"
+        return Venue(self.signal_url or self.public_url or own, True, self.remote_clouds)
 
     @property
     def location(self) -> Path | str:
@@ -87,7 +96,15 @@ def read_settings(file: Path | None, **options: Any) -> Settings:
         raise InvalidInput("work = false needs PostgreSQL, since SQLite has no other worker.")
     if settings.public_url and not re.match(r"https?://[^/\s]", settings.public_url):
         raise InvalidInput("public_url must start with https:// or http://.")
-    return replace(settings, public_url=settings.public_url.rstrip("/"))
+    if not all(
+        re.match(r"https?://(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?(/|$)", each)
+        for each in settings.fetch_allowed
+    ):
+        raise InvalidInput(
+            "Each of fetch_allowed must be a URL, such as https://templates.example.org/heat/."
+        )
+    signal_url = settings.signal_url and check_signal_url(settings.signal_url, "signal_url")
+    return replace(settings, public_url=settings.public_url.rstrip("/"), signal_url=signal_url)
 
 
 def _from_file(file: Path) -> dict[str, Any]:

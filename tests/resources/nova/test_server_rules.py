@@ -58,7 +58,7 @@ def test_refused(given, path, words):
     assert words in objection.message
 
 
-@pytest.mark.parametrize(("key", "value"), [("user_data_format", "SOFTWARE_CONFIG"), ("reservation_id", "r")])
+@pytest.mark.parametrize(("key", "value"), [("reservation_id", "r")])
 def test_what_cannot_be_run_is_refused_by_name(key, value):
     [objection] = SERVER.unsupported(server(**{key: value}), {})
     assert key in objection.message

@@ -1,21 +1,51 @@
-"""A resource's metadata, and signals to it."""
+"""A resource's metadata, and a user's signals to it. Guests have their own way in: `api/callbacks`."""
 
 from setpoint.api.call import Call
+from setpoint.api.callbacks.wire import Refusal, read_signal
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
+from setpoint.engine.guests import Addressee, listening
+from setpoint.engine.survey import Survey
+from setpoint.model.callbacks import SignalRefused
+from setpoint.model.orders import Order
 from setpoint.model.values import Json
 
 route = Routes()
 
 
+async def _addressee(call: Call) -> Addressee | None:
+    """None for a resource that is in the template, and has not been begun."""
+
+    def find(survey: Survey) -> Addressee | None:
+        if (instance := named_entry(call, survey).instance) is None:
+            return None
+        instances = survey.tree.instances(instance.stack_id, instance.name)
+        return Addressee(
+            call.service.store, call.service.site.catalog, survey.tree.root, listening(instances)
+        )
+
+    return await call.view(find)
+
+
 @route("GET", f"{RESOURCE}/metadata", "resource:metadata")
 async def metadata(call: Call) -> Json:
-    instance = await call.view(lambda survey: named_entry(call, survey).instance)
-    return {"metadata": (instance and instance.metadata) or {}}
+    addressee = await _addressee(call)
+    return {"metadata": await call.aside(addressee.metadata) if addressee else {}}
 
 
 @route("POST", f"{RESOURCE}/signal", "resource:signal")
 async def signal(call: Call) -> None:
-    entry = await call.view(lambda survey: named_entry(call, survey))
-    raise Refused(400, f"{entry.type_name} takes no signal.", "ResourceActionNotSupported")
+    if (addressee := await _addressee(call)) is None:
+        raise Refused(404, "The resource has not been created yet.", "ResourceNotAvailable")
+
+    def receive() -> Order | None:
+        try:
+            return addressee.receive(read_signal(call.content))
+        except Refusal as refusal:
+            raise Refused(refusal.status, refusal.message) from None
+        except SignalRefused as error:
+            raise Refused(400, str(error), "NotSupported") from None
+
+    if order := await call.aside(receive):
+        await call.service.queue.nudge(order.stack_key)

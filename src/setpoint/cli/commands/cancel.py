@@ -4,6 +4,7 @@ import click
 
 from setpoint.cli.options import format_option, target_options, yes_option
 from setpoint.cli.output import Exit, styled
+from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
@@ -11,9 +12,10 @@ from setpoint.cli.target import Target
 @click.argument("stack")
 @click.option("--rollback", is_flag=True, help="Then go back to the last good template. This asks first.")
 @yes_option
+@signal_options
 @target_options
 @format_option
-def cancel(stack: str, rollback: bool, yes: bool, target: Target, as_json: bool) -> Exit:
+def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Target, as_json: bool) -> Exit:
     """Stop a running operation.
 
     What is done stays, unless --rollback is given here or was given to `up`.
@@ -45,4 +47,4 @@ def cancel(stack: str, rollback: bool, yes: bool, target: Target, as_json: bool)
             return dialogue.cancelled(result)
         return dialogue.conclude(result)
 
-    return with_engine(target, work)
+    return with_engine(target, work, signals=signals)

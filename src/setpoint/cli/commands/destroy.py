@@ -2,6 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit
+from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
@@ -9,9 +10,12 @@ from setpoint.cli.target import Target
 @click.argument("stack")
 @timeout_option
 @yes_option
+@signal_options
 @target_options
 @format_option
-def destroy(stack: str, timeout: float | None, yes: bool, target: Target, as_json: bool) -> Exit:
+def destroy(
+    stack: str, timeout: float | None, yes: bool, signals: Signals, target: Target, as_json: bool
+) -> Exit:
     """Delete a stack and all that it made.
 
     It shows the plan and asks first. An operation that is running on the stack is superseded.
@@ -28,4 +32,4 @@ def destroy(stack: str, timeout: float | None, yes: bool, target: Target, as_jso
         request = Request(stack, None, timeout_minutes=timeout or Request.timeout_minutes)
         return await Dialogue(session, stack, as_json, yes).apply(await session.stacks.plan(request))
 
-    return with_engine(target, work)
+    return with_engine(target, work, signals=signals)

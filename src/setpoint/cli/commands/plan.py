@@ -5,6 +5,7 @@ import click
 
 from setpoint.cli.options import ChangeCommand, change_options, format_option, refuse_beside, target_options
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
+from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
@@ -13,9 +14,18 @@ from setpoint.cli.target import Target
 @change_options
 @click.option("--out", type=Path, metavar="FILE", help="Save the plan, for `up --plan`.")
 @click.option("--destroy", is_flag=True, help="Plan the stack's destruction instead.")
+@signal_options
 @target_options
 @format_option
-def plan(stack: str, out: Path | None, destroy: bool, target: Target, as_json: bool, **changes: Any) -> Exit:
+def plan(
+    stack: str,
+    out: Path | None,
+    destroy: bool,
+    signals: Signals,
+    target: Target,
+    as_json: bool,
+    **changes: Any,
+) -> Exit:
     """Show what `up` would change, and why.
 
     \b
@@ -46,7 +56,8 @@ def plan(stack: str, out: Path | None, destroy: bool, target: Target, as_json: b
         else:
             describe_proposal(proposal, err=False)
         if saves:
-            say(styled(f"Saved. To apply it: {target.command('up', stack, '--plan', str(out))}"), err=as_json)
+            options = ["--plan", str(out), *(["--signal-url", signals.url] if signals.url else [])]
+            say(styled(f"Saved. To apply it: {target.command('up', stack, *options)}"), err=as_json)
         return Exit.FAILED if proposal.plan.blockers else Exit.DONE
 
-    return with_engine(target, work, wish.check_offline if wish else None)
+    return with_engine(target, work, wish.check_offline if wish else None, signals=signals)

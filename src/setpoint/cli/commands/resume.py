@@ -2,6 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, target_options
 from setpoint.cli.output import Exit, styled
+from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
@@ -10,9 +11,10 @@ from setpoint.cli.target import Target
 @click.option(
     "-y", "--yes", is_flag=True, expose_value=False, help="Not needed: the plan is approved already."
 )
+@signal_options
 @target_options
 @format_option
-def resume(stack: str, target: Target, as_json: bool) -> Exit:
+def resume(stack: str, signals: Signals, target: Target, as_json: bool) -> Exit:
     """Carry on an interrupted or failed operation.
 
     It uses the stored template, and destroys nothing beyond the plan that was approved.
@@ -33,4 +35,4 @@ def resume(stack: str, target: Target, as_json: bool) -> Exit:
         dialogue.say(styled(f"Stack {stack} has nothing to resume."))
         return dialogue.unchanged()
 
-    return with_engine(target, work)
+    return with_engine(target, work, signals=signals)

@@ -12,6 +12,7 @@ from setpoint.cli.options import (
     yes_option,
 )
 from setpoint.cli.output import Exit
+from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
@@ -26,9 +27,12 @@ from setpoint.cli.target import Target
     help="Apply exactly this saved plan, or refuse if it is stale.",
 )
 @yes_option
+@signal_options
 @target_options
 @format_option
-def up(stack: str, saved: Path | None, yes: bool, target: Target, as_json: bool, **changes: Any) -> Exit:
+def up(
+    stack: str, saved: Path | None, yes: bool, signals: Signals, target: Target, as_json: bool, **changes: Any
+) -> Exit:
     """Create or update a stack, or finish doing so.
 
     It shows the plan and asks first. An operation that is running on the stack is superseded.
@@ -53,4 +57,4 @@ def up(stack: str, saved: Path | None, yes: bool, target: Target, as_json: bool,
         proposal = await (stacks.load_plan(stack, saved) if saved else stacks.plan(wish.request(session)))
         return await Dialogue(session, stack, as_json, yes).apply(proposal, exactly=bool(saved))
 
-    return with_engine(target, work, None if saved else wish.check_offline)
+    return with_engine(target, work, None if saved else wish.check_offline, signals=signals)

@@ -11,7 +11,8 @@ from setpoint.model.values import Json, Value
 UNGROUPED = "Heat::Ungrouped"
 GROUP = Property("string", default=UNGROUPED)
 KINDS = frozenset(
-    f"OS::Heat::{name}" for name in ("SoftwareConfig", "StructuredConfig", "CloudConfig", "MultipartMime")
+    f"OS::Heat::{name}"
+    for name in ("SoftwareConfig", "StructuredConfig", "CloudConfig", "MultipartMime", "SoftwareComponent")
 )
 
 
@@ -25,6 +26,21 @@ async def find_config(context: Context, text: str) -> State | None:
     return found if found and found.kind in KINDS else None
 
 
+def shown(config: State) -> dict[str, Json]:
+    """As Heat's API has it."""
+    component = config.kind == "OS::Heat::SoftwareComponent"
+    return {
+        "id": config.physical_id,
+        "name": config.physical_name,
+        "group": "component" if component else config.properties.get("group", UNGROUPED),
+        "creation_time": config.data.get("creation_time"),
+        "config": config.data.get("config"),
+        "inputs": [described(each) for each in config.properties.get("inputs") or []],
+        "outputs": [described(each) for each in config.properties.get("outputs") or []],
+        "options": config.properties.get("options") or {},
+    }
+
+
 class Config(ResourceType):
     local = True
     attributes = {"config": Attribute("string")}
@@ -33,18 +49,7 @@ class Config(ResourceType):
         raise NotImplementedError
 
     def attribute(self, state: State, name: str) -> Value:
-        if name != "show":
-            return state.data.get(name)
-        return {
-            "id": state.physical_id,
-            "name": state.physical_name,
-            "group": state.properties.get("group", UNGROUPED),
-            "creation_time": state.data.get("creation_time"),
-            "config": self.attribute(state, "config"),
-            "inputs": [described(each) for each in state.properties.get("inputs") or []],
-            "outputs": [described(each) for each in state.properties.get("outputs") or []],
-            "options": state.properties.get("options") or {},
-        }
+        return shown(state) if name == "show" else state.data.get(name)
 
     async def prepare(self, context: Context) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

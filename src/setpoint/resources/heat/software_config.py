@@ -43,4 +43,7 @@ class SoftwareConfig(Config):
         for number, entry in enumerate(context.properties["inputs"] or []):
             if entry["default"] not in (None, "") and not TESTS[entry["type"]](entry["default"]):
                 raise Failed(f"The default of inputs[{number}] is not of its type, {entry['type']}")
+        return self.content(context)
+
+    def content(self, context: Context) -> Json:
         return context.properties["config"]

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.callbacks import GuestFacts
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.heat import agent
 from setpoint.resources.nova.server import (
     api,
     block_devices,
     boot,
     deletion,
+    guest,
     handover,
     images,
     observation,
@@ -56,6 +59,12 @@ class Server(ResourceType):
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         return await planning.demand(cloud, properties)
+
+    def calls_back(self, properties: Properties) -> str | None:
+        return agent.POLLS if guest.has_agent(properties) else None
+
+    def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
+        return guest.own_metadata(state, facts.deployments() if guest.has_agent(state.properties) else ())
 
     def attribute(self, state: State, name: str) -> Value:
         return observation.attribute(state, name)

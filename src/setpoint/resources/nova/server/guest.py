@@ -2,23 +2,45 @@
 
 import base64
 import json
+from collections.abc import Mapping, Sequence
 
-from setpoint.model.steps import Context, Failed
-from setpoint.model.values import Json
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Json, Properties
+from setpoint.resources.heat import agent
 from setpoint.resources.heat.config import find_config
 
+LOGIN_USER = "OS::login_user"
+"""A property that only AWS::EC2::Instance sets: the user that cloud-init is to make."""
 _LONGEST_USER_DATA = 65535
+
+
+def has_agent(properties: Properties) -> bool:
+    return bool(properties.get("user_data_format") == "SOFTWARE_CONFIG")
+
+
+def own_metadata(state: State, deployments: Sequence[Mapping[str, Json]]) -> Json:
+    """The resource's `metadata` section, with what os-collect-config needs if it runs there."""
+    if has_agent(state.properties) and state.callback:
+        return agent.metadata(state, deployments, first=["ec2"])
+    return state.metadata or {}
 
 
 async def user_data(context: Context) -> str | None:
     """In base64, as Nova takes it."""
-    text = context.properties["user_data"] or ""
-    if context.properties["user_data_format"] == "HEAT_CFNTOOLS":
-        from setpoint.resources.nova.server.cfntools import archive
+    from setpoint.resources.nova.server import cfntools, ignition
 
-        text = archive(text, context.metadata)
+    text, kind = context.properties["user_data"] or "", context.properties["user_data_format"]
+    if kind == "HEAT_CFNTOOLS":
+        text = cfntools.archive(
+            text, context.metadata, context.venue.signal_url, context.properties.get(LOGIN_USER)
+        )
     elif config := await find_config(context, text):
         text = config.data.get("config") or ""
+        if not isinstance(text, str):
+            raise Failed("user_data names a config that is not text")
+    if has_agent(context.properties):
+        own = own_metadata(context, ())
+        text = ignition.with_metadata(text, own) or cfntools.archive_for_agent(text, own)
     encoded = _base64(text)
     # Nova's own refusal would quote the user data, secrets and all.
     if len(encoded) > _LONGEST_USER_DATA:

@@ -119,7 +119,7 @@ async def _console_urls(context: Context, observed: Json) -> Json:
 
 
 async def _collect_config(context: Context, observed: Json) -> Json:
-    return (context.metadata or {}).get("os-collect-config", {})
+    return guest.own_metadata(context, ()).get("os-collect-config", {})
 
 
 async def _show(context: Context, observed: Json) -> Json:

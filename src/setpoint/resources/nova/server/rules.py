@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.values import Properties, Unknown, Value
+from setpoint.resources.heat import agent
+from setpoint.resources.nova.server import guest
 
 _V1, _V2 = "block_device_mapping", "block_device_mapping_v2"
 _VOLUME_SOURCES = ("volume_id", "snapshot_id", "image")
@@ -16,11 +18,8 @@ def check(properties: Properties) -> Iterator[Objection]:
 
 
 def unsupported(properties: Properties) -> Iterator[Objection]:
-    if properties["user_data_format"] == "SOFTWARE_CONFIG":
-        yield Objection(
-            "user_data_format SOFTWARE_CONFIG is not supported yet. Use RAW or HEAT_CFNTOOLS.",
-            ("user_data_format",),
-        )
+    if guest.has_agent(properties):
+        yield from agent.unsupported(properties)
     if _filled(properties["reservation_id"]):
         yield Objection("reservation_id is not supported: Nova chooses it.", ("reservation_id",))
 

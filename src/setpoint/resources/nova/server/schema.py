@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from setpoint.model.schema import AllowedValues, Attribute, Custom, Length, Property, Range, Schema
+from setpoint.model.schema import AllowedValues, Attribute, Custom, Property, Range, Schema
+from setpoint.resources.heat import agent
 
 
 def _choice(*values: str, default: str | None = None, updatable: bool = False) -> Property:
@@ -67,13 +68,6 @@ _NETWORK: Schema = {
     "tag": Property("string"),
 }
 
-_SWIFT_DATA: Schema = {
-    "container": Property("string", constraints=[Length(min=1)]),
-    "object": Property("string", constraints=[Length(min=1)]),
-}
-
-_TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
-
 PROPERTIES: Schema = {
     "name": Property("string", updatable=True),
     "image": Property("string", refers_to="glance.image", updatable=True),
@@ -96,8 +90,7 @@ PROPERTIES: Schema = {
     "user_data": Property("string", default="", updatable=True),
     "user_data_format": _choice("HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG", default="HEAT_CFNTOOLS"),
     "user_data_update_policy": _choice("REPLACE", "IGNORE", "REBUILD", default="REPLACE", updatable=True),
-    "software_config_transport": _choice(*_TRANSPORTS, default="POLL_SERVER_CFN", updatable=True),
-    "deployment_swift_data": Property("map", default={}, properties=_SWIFT_DATA, updatable=True),
+    **agent.PROPERTIES,
     "reservation_id": Property("string"),
     "config_drive": Property("boolean"),
     "diskConfig": _choice("AUTO", "MANUAL"),
@@ -114,5 +107,5 @@ ATTRIBUTES: Mapping[str, Attribute] = {
     "accessIPv6": Attribute("string", status="deprecated"),
     "console_urls": Attribute("map", live=True, secret=True),
     "tags": Attribute("list"),
-    "os_collect_config": Attribute("map", live=True),
+    "os_collect_config": Attribute("map", live=True, secret=True, follows=["software_config_transport"]),
 }

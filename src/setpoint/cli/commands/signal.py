@@ -1,0 +1,119 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.output import Exit, print_json, styled
+from setpoint.cli.signals import Signals, signal_options
+from setpoint.cli.target import Target
+from setpoint.model.problems import InvalidInput
+from setpoint.model.values import Json
+
+if TYPE_CHECKING:
+    from setpoint.cli.operations import Dialogue
+    from setpoint.engine.guests import Addressee, Delivery
+
+
+@click.command()
+@click.argument("stack")
+@click.argument("path")
+@click.option("--data", metavar="JSON", help="The signal's body.")
+@click.option("--data-file", type=Path, metavar="FILE", help="A file that has the body.")
+@signal_options
+@yes_option
+@target_options
+@format_option
+def signal(
+    stack: str,
+    path: str,
+    data: str | None,
+    data_file: Path | None,
+    signals: Signals,
+    yes: bool,
+    target: Target,
+    as_json: bool,
+) -> Exit:
+    """Clear a hook, apply a scaling policy, or answer for a guest.
+
+    With no body, it clears the hook at which the resource waits. Scaling shows its plan and asks.
+
+    \b
+    Examples:
+      setpoint signal web servers/0
+      setpoint signal web scale_up --yes
+      setpoint signal web handle --data '{"status": "SUCCESS", "data": "by hand"}'
+    """
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import Session, with_engine
+    from setpoint.engine.hooks import awaited
+    from setpoint.model.callbacks import SignalRefused
+
+    body = _read_body(data, data_file)
+
+    async def work(session: Session) -> Exit:
+        dialogue, addressee = Dialogue(session, stack, as_json, yes), session.stacks.addressee(stack, path)
+        hook = next(iter(awaited(addressee.instance)), None) if body is None else None
+        try:
+            delivery = addressee.consider({"unset_hook": hook} if hook else body)
+            if delivery.order:
+                return await _scale(dialogue, path, addressee, delivery)
+            addressee.accept(delivery)
+        except SignalRefused as error:
+            raise InvalidInput(str(error)) from None
+        if not delivery.sent:
+            return _told(
+                dialogue, f"{path} is not waiting for a signal, so this one has no effect.", stored=False
+            )
+        return _told(
+            dialogue, f"The hook {hook} of {path} is cleared." if hook else f"{path} has the signal."
+        )
+
+    return with_engine(target, work, signals=signals)
+
+
+def _read_body(data: str | None, file: Path | None) -> Json:
+    from setpoint.api.callbacks.wire import MOST_BYTES, Refusal, read_signal
+
+    if data is not None and file:
+        raise InvalidInput("Give either --data or --data-file, not both.")
+    try:
+        if file is None:
+            return read_signal((data or "").encode(errors="surrogateescape"))
+        with file.open("rb") as stream:
+            return read_signal(stream.read(MOST_BYTES + 1))
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
+    except Refusal as refusal:
+        raise InvalidInput(f"{file or '--data'}: {refusal.message}") from None
+
+
+async def _scale(dialogue: "Dialogue", path: str, addressee: "Addressee", delivery: "Delivery") -> Exit:
+    from setpoint.cli.plan_view import show_plan
+    from setpoint.model.groups import NoAdjustment
+
+    stacks, plan = dialogue.session.stacks, None
+    assert delivery.order
+    if repeated := stacks.interrupted_scaling(dialogue.stack, path):
+        dialogue.say(
+            styled(f"An earlier signal to {path} was interrupted. It is finished, and no other is sent.")
+        )
+    else:
+        try:
+            plan = await stacks.plan_scaling(delivery.order)
+        except NoAdjustment as why:
+            return _told(dialogue, f"No scaling: {why}.", stored=False)
+        show_plan(plan, err=dialogue.as_json)
+        dialogue.ask(plan, "Scale the group")
+    with dialogue.following(plan):
+        result = await stacks.scale(dialogue.stack, lambda: None if repeated else addressee.accept(delivery))
+    if result is None:
+        return _told(dialogue, "The signal is stored, and is applied when the running operation has ended.")
+    return dialogue.conclude(result) if not result.succeeded else _told(dialogue, "The group is scaled.")
+
+
+def _told(dialogue: "Dialogue", text: str, *, stored: bool = True) -> Exit:
+    dialogue.say(styled(text))
+    if dialogue.as_json:
+        print_json({"stack_name": dialogue.stack, "succeeded": True, "changed": stored, "message": text})
+    return Exit.DONE

@@ -1,0 +1,74 @@
+"""`--signal-url`: where guests call back, and where this process listens for them."""
+
+import functools
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import click
+
+from setpoint.cli.options import Callback
+from setpoint.model.callbacks import check_signal_url
+from setpoint.model.problems import InvalidInput, Problem
+
+if TYPE_CHECKING:
+    from setpoint.model.resource_type import TypeCatalog
+    from setpoint.store.store import Store
+
+
+@dataclass(frozen=True)
+class Signals:
+    url: str = ""
+    address: tuple[str, int] | None = None
+
+    def listening(self, store: "Store", catalog: "TypeCatalog") -> AbstractAsyncContextManager[None]:
+        if self.address is None:
+            return nullcontext()
+        from setpoint.api.callbacks.app import Callbacks
+        from setpoint.api.callbacks.listener import listening
+
+        return listening(Callbacks(store, catalog, self.url), *self.address)
+
+
+def _read(url: str | None, listen: str | None) -> Signals:
+    if not url:
+        if listen:
+            raise InvalidInput("--signal-listen needs --signal-url.")
+        return Signals()
+    url = check_signal_url(url, "--signal-url")
+    if listen == "off":
+        return Signals(url)
+    if not listen and url.startswith("https:"):
+        advice = "Put a proxy in front of it, and give --signal-listen HOST:PORT."
+        raise InvalidInput(Problem("The callback app does not speak https itself.", None, advice))
+    try:
+        parts = urlsplit(f"//{listen}" if listen else url)
+        host, port = parts.hostname, parts.port or (None if listen else 80)
+    except ValueError:
+        host = port = None
+    if not host or not port:
+        raise InvalidInput("--signal-listen must be HOST:PORT, such as 0.0.0.0:8005, or off.")
+    return Signals(url, (host, port))
+
+
+def signal_options(callback: Callback) -> Callback:
+    """Adds `--signal-url` and `--signal-listen`, and passes them as `signals`."""
+
+    @click.option(
+        "--signal-url",
+        metavar="URL",
+        envvar="SETPOINT_SIGNAL_URL",
+        show_envvar=True,
+        help="Where guests reach this machine, for templates that wait for them.",
+    )
+    @click.option(
+        "--signal-listen",
+        metavar="HOST:PORT",
+        help="Where to listen for guests, if not at that URL; off, if a service on the same state does.",
+    )
+    @functools.wraps(callback)
+    def with_signals(signal_url: str | None, signal_listen: str | None, **others: Any) -> Any:
+        return callback(signals=_read(signal_url, signal_listen), **others)
+
+    return with_signals

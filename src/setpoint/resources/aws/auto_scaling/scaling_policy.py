@@ -1,0 +1,28 @@
+"""AWS::AutoScaling::ScalingPolicy."""
+
+from setpoint.model.resource_type import REFERENCE
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import State
+from setpoint.model.values import Secret, Value
+from setpoint.resources.heat import scaling_policy
+
+
+class ScalingPolicy(scaling_policy.ScalingPolicy):
+    """Each signal to it changes the size of its group. Its reference is the URL that takes them."""
+
+    name = "AWS::AutoScaling::ScalingPolicy"
+    kinds = {"ChangeInCapacity": "change", "ExactCapacity": "exact", "PercentChangeInCapacity": "percent"}
+    properties = {
+        "AutoScalingGroupName": Property("string", required=True),
+        "AdjustmentType": Property(
+            "string", required=True, updatable=True, constraints=[AllowedValues(list(kinds))]
+        ),
+        "ScalingAdjustment": Property("integer", required=True, updatable=True),
+        "MinAdjustmentStep": scaling_policy.LEAST_STEP,
+        "Cooldown": Property("integer", updatable=True),
+    }
+    attributes = {"AlarmUrl": Attribute("string", secret=True)}
+    url_attributes = frozenset({*attributes, REFERENCE})
+
+    def reference(self, state: State) -> Value:
+        return Secret(self.attribute(state, "AlarmUrl"))

@@ -1,0 +1,20 @@
+"""AWS::CloudFormation::WaitConditionHandle."""
+
+from setpoint.model.steps import State
+from setpoint.model.values import Secret, Value
+from setpoint.resources.heat.handles import Fields, Handle
+from setpoint.resources.heat.transports import pass_of
+
+
+class WaitConditionHandle(Handle):
+    """Its reference is the signed URL that `cfn-signal` takes."""
+
+    name = "AWS::CloudFormation::WaitConditionHandle"
+    fields = Fields("Status", "Reason", "Data", "UniqueId")
+    all_fields_required = True
+
+    def reference(self, state: State) -> Value:
+        return Secret(pass_of(state).signed_url("waitcondition"))
+
+    def attribute(self, state: State, name: str) -> Value:
+        return None

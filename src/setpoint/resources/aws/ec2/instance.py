@@ -1,0 +1,148 @@
+"""AWS::EC2::Instance."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources.aws.ec2 import launching
+from setpoint.resources.aws.ec2.as_server import KEYS, as_server, is_interface, server_properties
+from setpoint.resources.cinder import links
+from setpoint.resources.nova.server import Server
+
+_SERVER = Server()
+_VOLUME = {
+    "Device": Property("string", required=True),
+    "VolumeId": Property("string", required=True, refers_to="cinder.volume"),
+}
+_ADDRESSES = ("PrivateDnsName", "PublicDnsName", "PrivateIp", "PublicIp")
+
+
+class Instance(ResourceType):
+    """A Nova server under CloudFormation's names. As in Heat, its four address attributes are the same."""
+
+    name = "AWS::EC2::Instance"
+    twin_of = Server.name
+    name_limit = Server.name_limit
+    properties = {
+        **launching.SHARED,
+        "ImageId": Property("string", required=True, refers_to="glance.image"),
+        "InstanceType": Property("string", required=True, updatable=True, refers_to="nova.flavor"),
+        "AvailabilityZone": Property("string"),
+        "SecurityGroupIds": Property("list"),
+        "NetworkInterfaces": Property("list", updatable=True),
+        "SubnetId": Property("string", updatable=True, refers_to="neutron.subnet"),
+        "Tags": replace(launching.PAIRS, updatable=True),
+        "Volumes": Property("list", default=[], items=Property("map", properties=_VOLUME)),
+        **dict.fromkeys(
+            ("DisableApiTermination", "PlacementGroupName", "PrivateIpAddress"),
+            Property("string", implemented=False),
+        ),
+        **dict.fromkeys(("Monitoring", "SourceDestCheck"), Property("boolean", implemented=False)),
+        "Tenancy": Property(
+            "string", implemented=False, constraints=[AllowedValues(["dedicated", "default"])]
+        ),
+    }
+    attributes = {
+        "AvailabilityZone": Attribute("string"),
+        **dict.fromkeys(_ADDRESSES, Attribute("string", follows=["NetworkInterfaces", "SubnetId"])),
+    }
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        yield from launching.check_devices(properties)
+        interfaces = properties["NetworkInterfaces"]
+        if interfaces and (properties["SecurityGroups"] or properties["SecurityGroupIds"]):
+            yield Objection(
+                "Security groups cannot be combined with NetworkInterfaces", ("NetworkInterfaces",)
+            )
+        for index, entry in enumerate(interfaces) if isinstance(interfaces, list) else ():
+            if is_known(entry) and not is_interface(entry):
+                message = "An interface is a port's id, or a map of NetworkInterfaceId and DeviceIndex"
+                yield Objection(message, ("NetworkInterfaces", index))
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        return _SERVER.implicit_edges(replace(me, properties=server_properties(me.properties)), siblings)
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A volume can be attached to only one of the two."""
+        held = {each["VolumeId"] for each in old.properties["Volumes"] or ()}
+        volumes = properties["Volumes"] or []
+        shared = held and (not is_known(volumes) or held & {each["VolumeId"] for each in volumes})
+        return bool(shared) or _SERVER.delete_first(as_server(old), server_properties(properties))
+
+    def loses_data(self, state: State) -> str | None:
+        return _SERVER.loses_data(as_server(state))
+
+    async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
+        return await _SERVER.demand(cloud, server_properties(properties))
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name in _ADDRESSES:
+            return _SERVER.attribute(as_server(state), "first_address") or "0.0.0.0"
+        if name == "AvailabilityZone":
+            return state.observed.get("OS-EXT-AZ:availability_zone") or state.properties[name]
+        return _SERVER.attribute(as_server(state), name)
+
+    def broken(self, state: State) -> str | None:
+        return _SERVER.broken(as_server(state))
+
+    def in_use(self, state: State) -> bool:
+        return _SERVER.in_use(as_server(state))
+
+    def live_properties(self, state: State) -> Properties:
+        drift = _SERVER.live_properties(as_server(state))
+        live = {
+            ours: drift[key]
+            for ours, key in (("InstanceType", "flavor"), ("ImageId", "image"))
+            if key in drift
+        }
+        if "metadata" in drift:
+            live["Tags"] = [{"Key": key, "Value": value} for key, value in drift["metadata"].items()]
+        if "networks" in drift and state.properties["NetworkInterfaces"]:
+            live["NetworkInterfaces"] = [entry["port"] for entry in drift["networks"]]
+        elif "networks" in drift:
+            live["SubnetId"] = None
+        return live
+
+    async def prepare(self, context: Context) -> None:
+        await _SERVER.prepare(as_server(context))
+
+    async def create(self, context: Context) -> str:
+        return await _SERVER.create(as_server(context))
+
+    async def find(self, context: Context) -> Sequence[str]:
+        return await _SERVER.find(as_server(context))
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        server = await _SERVER.finish(as_server(context))
+        for volume in context.properties["Volumes"] or ():
+            await links.attach(context, links.Link(context.id, volume["VolumeId"], volume["Device"]))
+        return server
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        return await _SERVER.read(as_server(context), wanted)
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        keys = frozenset(KEYS[key] for key in update.keys if key in KEYS)
+        attempts = [server_properties(each) for each in update.attempts]
+        return await _SERVER.update(
+            as_server(context), Update(keys, server_properties(update.before), attempts)
+        )
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        await _SERVER.release(as_server(context), server_properties(successor))
+
+    async def reclaim(self, context: Context) -> None:
+        await _SERVER.reclaim(as_server(context))
+
+    async def suspend(self, context: Context) -> None:
+        await _SERVER.suspend(as_server(context))
+
+    async def resume(self, context: Context) -> None:
+        await _SERVER.resume(as_server(context))
+
+    async def delete(self, context: Context) -> None:
+        await _SERVER.delete(as_server(context))

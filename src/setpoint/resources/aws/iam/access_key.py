@@ -1,0 +1,37 @@
+"""AWS::IAM::AccessKey."""
+
+from collections.abc import Mapping
+
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Value
+from setpoint.resources.aws.iam.user import User, allows
+from setpoint.resources.heat.transports import pass_of
+
+
+class AccessKey(ResourceType):
+    """With it, `cfn-init` and `cfn-hup` read the metadata that its user's policies allow."""
+
+    name = "AWS::IAM::AccessKey"
+    local = has_pass = reads_siblings = True
+    properties = {
+        "Serial": Property("integer", implemented=False),
+        "UserName": Property("string", required=True),
+        "Status": Property("string", implemented=False, constraints=[AllowedValues(["Active", "Inactive"])]),
+    }
+    attributes = {"UserName": Attribute("string"), "SecretAccessKey": Attribute("string", secret=True)}
+
+    def attribute(self, state: State, name: str) -> Value:
+        return {"UserName": state.properties["UserName"], "SecretAccessKey": pass_of(state).token}.get(name)
+
+    def may_read(self, state: State, resource: str, siblings: Mapping[str, State]) -> bool:
+        users = (each for each in siblings.values() if each.kind == User.name)
+        owner = next((user for user in users if user.physical_id == state.properties["UserName"]), None)
+        return owner is not None and allows(owner, resource, siblings)
+
+    async def create(self, context: Context) -> str:
+        user = await context.lookup(context.properties["UserName"])
+        if user is None or user.kind != User.name:
+            raise Failed(f"UserName must refer to an {User.name}.")
+        return pass_of(context).key

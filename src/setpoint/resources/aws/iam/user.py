@@ -1,0 +1,42 @@
+"""AWS::IAM::User."""
+
+from collections.abc import Iterable, Mapping
+
+from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Properties
+from setpoint.resources.heat.access_policy import AccessPolicy
+
+
+class User(ResourceType):
+    """Owns access keys. As in Heat, `Path`, `Groups` and policies that are written out mean nothing."""
+
+    name = "AWS::IAM::User"
+    local = True
+    properties = {
+        "Path": Property("string"),
+        "Groups": Property("list"),
+        "LoginProfile": Property("map", properties={"Password": Property("string", secret=True)}),
+        "Policies": Property("list"),
+    }
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        if properties["LoginProfile"]:
+            yield Objection("LoginProfile is not supported: no Keystone user is made.", ("LoginProfile",))
+
+    def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
+        policies = me.properties["Policies"]
+        for index, policy in enumerate(policies) if isinstance(policies, list) else ():
+            named = siblings.named(policy) if isinstance(policy, str) else siblings.target(policy)
+            if named.kind != AccessPolicy.name if named else isinstance(policy, str):
+                yield Objection(f"This names no {AccessPolicy.name} of the stack", ("Policies", index))
+
+    async def create(self, context: Context) -> str:
+        return context.physical_name
+
+
+def allows(user: State, resource: str, siblings: Mapping[str, State]) -> bool:
+    """Each of its policies must."""
+    policies = (siblings.get(name) for name in user.properties["Policies"] or () if isinstance(name, str))
+    return all(each and resource in (each.properties.get("AllowedResources") or ()) for each in policies)

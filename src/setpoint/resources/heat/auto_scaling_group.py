@@ -1,0 +1,99 @@
+"""OS::Heat::AutoScalingGroup."""
+
+from collections.abc import Iterable, Sequence
+
+from setpoint.model.batches import Rolling
+from setpoint.model.groups import Expansion, Facts, Member, Situation
+from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute, Property, Range
+from setpoint.model.values import Properties, Unknown, Value, reveal
+from setpoint.resources.heat.members import ROLLING, ask, batched, opened
+from setpoint.resources.heat.scaling_group import Data, ScalingGroup, alike
+
+_BOUND = Property("integer", required=True, updatable=True, constraints=[Range(min=0)])
+
+
+class AutoScalingGroup(ScalingGroup):
+    """Like resources, whose number scaling policies change. A change of `resource` always rolls."""
+
+    name = "OS::Heat::AutoScalingGroup"
+    properties = {
+        "resource": Property("map", required=True, updatable=True),
+        "max_size": _BOUND,
+        "min_size": _BOUND,
+        "cooldown": Property("integer", updatable=True),
+        "desired_capacity": Property("integer", updatable=True),
+        "rolling_updates": Property(
+            "map",
+            default={key: rule.default for key, rule in ROLLING.items()},
+            updatable=True,
+            properties=ROLLING,
+        ),
+    }
+    attributes = {
+        "outputs": Attribute("map"),
+        "outputs_list": Attribute("list"),
+        "current_size": Attribute("integer"),
+        "refs": Attribute("list"),
+        "refs_map": Attribute("map"),
+    }
+    size_keys = ("min_size", "max_size", "desired_capacity")
+    cooldown_key = "cooldown"
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        yield from super().check(properties)
+        if isinstance(member := reveal(properties["resource"]), dict):
+            if not member.get("type") or not isinstance(member["type"], str | Unknown):
+                yield Objection("resource needs a type", ("resource",))
+            for key in ("properties", "metadata"):
+                if not isinstance(member.get(key), dict | Unknown | None):
+                    yield Objection(f"The {key} of resource must be a map", ("resource", key))
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        member = properties["resource"]
+        for key in ("deletion_policy", "update_policy") if isinstance(member, dict) else ():
+            if member.get(key) not in (None, {}, "Delete"):
+                advice = "Put the resource in a nested template."
+                yield Objection(f"{key} is not supported in resource. {advice}", ("resource", key))
+
+    def knows_attribute(self, name: str) -> bool:
+        return super().knows_attribute(name) or name.startswith("resource.")
+
+    def sample(self, properties: Properties) -> tuple[Member | None, int]:
+        count = self.least_members(properties)
+        return _pattern(properties) if count else None, count
+
+    def members(self, properties: Properties, situation: Situation, data: Data) -> list[Member] | None:
+        pattern = _pattern(properties)
+        return alike(pattern, data["members"]) if pattern else None
+
+    def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
+        return None if creating else batched(properties["rolling_updates"]) or Rolling(1)
+
+    def group_attribute(
+        self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
+    ) -> Value:
+        """As in Heat, a path leads into each member, and never into the result."""
+        names = [member.name for member in expansion.members]
+        if name.startswith("resource."):
+            _, index, *attribute = name.split(".", 2)
+            if not (index.isascii() and index.isdigit() and len(index) < 9 and int(index) < len(names)):
+                raise InvalidInput(f"The group has no member '{index}'")
+            return ask(members, names[int(index)], [*attribute, *path])
+        if name in ("current_size", "show"):
+            return len(names) if name == "current_size" else None
+        if name not in self.attributes:
+            raise InvalidInput(f"The group has no attribute '{name}'")
+        if name.startswith("outputs") and not path:
+            raise InvalidInput(f"'{name}' must be followed by the name of an attribute of the members")
+        each = {member: ask(members, member, path if name.startswith("outputs") else ()) for member in names}
+        return each if name in ("outputs", "refs_map") else list(each.values())
+
+
+def _pattern(properties: Properties) -> Member | None:
+    if not isinstance(member := opened(properties["resource"]), dict):
+        return None
+    kind, given = reveal(member.get("type")), opened(member.get("properties")) or {}
+    known = isinstance(kind, str) and isinstance(given, dict)
+    return Member("0", kind, given, member.get("metadata")) if known else None

@@ -1,0 +1,65 @@
+"""OS::Heat::Delay."""
+
+import random
+import time
+from collections.abc import Mapping
+
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.schema import AllowedValues, Property, Range
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Value
+
+_ACTIONS = ("CREATE", "DELETE", "SUSPEND", "RESUME")
+
+
+def _amount(default: float) -> Property:
+    return Property("number", default=default, updatable=True, constraints=[Range(min=0)])
+
+
+class Delay(ResourceType):
+    """Each of its actions takes `min_wait` seconds, plus up to `max_jitter` times `jitter_multiplier`."""
+
+    name = "OS::Heat::Delay"
+    local = True
+    properties = {
+        "min_wait": _amount(0),
+        "max_jitter": _amount(0),
+        "jitter_multiplier": _amount(1.0),
+        "actions": Property(
+            "list", default=["CREATE"], updatable=True, constraints=[AllowedValues(_ACTIONS)]
+        ),
+    }
+
+    def outgrown(self, state: State, properties: Mapping[str, Value], metadata: Value) -> str | None:
+        unfinished = not state.made and state.physical_id and state.properties != properties
+        return "it was still waiting on other terms" if unfinished else None
+
+    def reference(self, state: State) -> Value:
+        return state.data.get("name")
+
+    async def create(self, context: Context) -> str:
+        context.save(name=context.resource_name)
+        return context.physical_name
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        await _wait(context, "CREATE")
+        return {}
+
+    async def suspend(self, context: Context) -> None:
+        await _wait(context, "SUSPEND")
+
+    async def resume(self, context: Context) -> None:
+        await _wait(context, "RESUME")
+
+    async def delete(self, context: Context) -> None:
+        if context.made:
+            await _wait(context, "DELETE")
+
+
+async def _wait(context: Context, action: str) -> None:
+    """The end is stored, so an action that is begun again waits only for what is left."""
+    given = context.properties
+    if context.data.get("action") != action:
+        seconds = given["min_wait"] + given["max_jitter"] * given["jitter_multiplier"] * random.random()
+        context.save(action=action, until=time.time() + seconds if action in given["actions"] else 0)
+    await context.sleep_until(context.data["until"], "its delay")

@@ -1,0 +1,41 @@
+"""OS::Heat::DeployedServer."""
+
+import uuid
+from collections.abc import Iterable
+
+from setpoint.model.callbacks import GuestFacts
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.heat import agent
+
+
+class DeployedServer(ResourceType):
+    """An existing machine that takes deployments. As in Heat, the property `metadata` means nothing."""
+
+    name = "OS::Heat::DeployedServer"
+    local = True
+    properties = {
+        "name": Property("string", updatable=True),
+        "metadata": Property("map", updatable=True, status="deprecated"),
+        **agent.PROPERTIES,
+    }
+    attributes = {"name": Attribute("string"), "os_collect_config": Attribute("map", secret=True)}
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        return agent.unsupported(properties)
+
+    def calls_back(self, properties: Properties) -> str | None:
+        return agent.POLLS
+
+    def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
+        return agent.metadata(state, facts.deployments())
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name == "os_collect_config":
+            return agent.metadata(state, ())["os-collect-config"]
+        return (state.properties["name"] or state.physical_name) if name == "name" else None
+
+    async def create(self, context: Context) -> str:
+        return str(uuid.uuid4())

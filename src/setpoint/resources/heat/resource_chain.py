@@ -1,0 +1,59 @@
+"""OS::Heat::ResourceChain."""
+
+from collections.abc import Iterable, Sequence
+
+from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.values import Properties, Unknown, Value, is_known, reveal
+from setpoint.resources.heat.members import member_attribute, opened, without_nulls
+
+
+class ResourceChain(GroupType):
+    """One resource of each listed type, all with the same properties. Each waits for the one before it."""
+
+    name = "OS::Heat::ResourceChain"
+    properties = {
+        "resources": Property("list", required=True, updatable=True),
+        "concurrent": Property("boolean", default=False),
+        "resource_properties": Property("map"),
+    }
+    attributes = {"refs": Attribute("list"), "attributes": Attribute("map")}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        types = reveal(properties["resources"])
+        for index, each in enumerate(types) if isinstance(types, list) else ():
+            if not each or not isinstance(each, str | Unknown):
+                yield Objection("Each of resources must be the name of a type", ("resources", index))
+
+    def knows_attribute(self, name: str) -> bool:
+        """Any other name is asked of the members."""
+        return True
+
+    def sample(self, properties: Properties) -> tuple[Member | None, int]:
+        """No member stands for the others, so they are checked when the stack is planned."""
+        types = reveal(properties["resources"])
+        return None, len(types) if isinstance(types, list) else 0
+
+    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+        types, concurrent = reveal([properties["resources"], properties["concurrent"]])
+        given = opened(properties["resource_properties"]) or {}
+        if not is_known([types, concurrent]) or isinstance(given, Unknown):
+            return None
+        return Expansion(
+            [
+                Member(
+                    str(index),
+                    kind,
+                    without_nulls(given),
+                    None,
+                    [] if concurrent or not index else [str(index - 1)],
+                )
+                for index, kind in enumerate(types)
+            ]
+        )
+
+    def group_attribute(
+        self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
+    ) -> Value:
+        return member_attribute([each.name for each in expansion.members], members, name, path)

@@ -1,0 +1,149 @@
+"""The base of the groups whose members have generated names, and whose size is stored.
+
+Their data has `members`, oldest first; `size`; `desired`, the template's wish that was last obeyed; `born`,
+how many names have been used; `cooldown_end`; and `settled`, all this as it was when a change last completed.
+"""
+
+import base64
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import ClassVar, TypeAlias
+
+from setpoint.model.callbacks import Adjustment
+from setpoint.model.groups import Expansion, GroupType, Member, NoAdjustment, ScalableType, Situation
+from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import Objection
+from setpoint.model.steps import State
+from setpoint.model.values import Json, Properties, Value, is_known, reveal
+from setpoint.resources.heat.members import MAX_MEMBERS, TOO_MANY
+
+Data: TypeAlias = dict[str, Json]
+
+
+def new_size(current: int, adjustment: Adjustment, least: int, most: int) -> int:
+    """A percentage is rounded towards zero, but to no less than one member or the policy's least step."""
+    if adjustment.kind == "percent":
+        exact = current * adjustment.amount / 100
+        step = max(math.floor(abs(exact)), 1 if exact else 0, adjustment.least_step or 0)
+        wanted = current + (step if exact > 0 else -step)
+    else:
+        wanted = int(adjustment.amount) + (current if adjustment.kind == "change" else 0)
+    return min(max(wanted, least), most)
+
+
+class SizedGroup(GroupType):
+    def bounds(self, properties: Properties) -> tuple[Value, Value, Value]:
+        """The least and the greatest size, and the one that the template asks for, if any."""
+        raise NotImplementedError
+
+    def members(self, properties: Properties, situation: Situation, data: Data) -> list[Member] | None:
+        """The definitions of `data["members"]`. It may add to the data."""
+        raise NotImplementedError
+
+    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+        least, most, desired = bounds = reveal(list(self.bounds(properties)))
+        if not is_known(bounds):
+            return None
+        data = dict(situation.data)
+        if situation.undoing:
+            data |= data.get("settled", {})
+        if situation.adopted and "members" not in data:
+            data |= {"members": list(situation.adopted), "size": len(situation.adopted), "desired": desired}
+        # The size that scaling reached stands, until the template asks for another.
+        size = data.get("size", least) if desired in (None, data.get("desired")) else desired
+        data["size"], data["desired"] = min(max(size, least), most), desired
+        if data["size"] > MAX_MEMBERS:
+            raise InvalidInput(TOO_MANY)
+        names, sound = data.get("members", []), situation.sound
+        excess = max(0, len(names) - data["size"])
+        leaving = set(sorted(names, key=lambda name: name in sound)[:excess])
+        return self._with(properties, situation, data, leaving)
+
+    def with_spares(
+        self,
+        properties: Properties,
+        situation: Situation,
+        expansion: Expansion,
+        outdated: Set[str],
+        count: int,
+    ) -> Expansion:
+        """As in Heat, the new members stay, and as many of the oldest go."""
+        oldest = [name for name in expansion.data["members"] if name in outdated][:count]
+        return self._with(properties, situation, dict(expansion.data), set(oldest)) or expansion
+
+    def _with(
+        self, properties: Properties, situation: Situation, data: Data, leaving: Set[str]
+    ) -> Expansion | None:
+        names, born = [name for name in data.get("members", []) if name not in leaving], data.get("born", 0)
+        data["born"] = born + data["size"] - len(names)
+        data["members"] = [*names, *(_name(situation.path, number) for number in range(born, data["born"]))]
+        if (members := self.members(properties, situation, data)) is None:
+            return None
+        sound = situation.sound
+        return Expansion([each for each in members if each.name in sound or not situation.as_stored], data)
+
+    def completed(self, state: State, now: float) -> Mapping[str, Json]:
+        lasting = ("settled", "born", "cooldown_end")
+        return {
+            **state.data,
+            "settled": {key: value for key, value in state.data.items() if key not in lasting},
+        }
+
+
+def _name(path: str, number: int) -> str:
+    """Of Heat's form, but not random, so that the plan can name the members that apply will make."""
+    return (
+        base64.b32encode(hashlib.sha256(f"{path} {number}".encode(errors="replace")).digest())
+        .decode()
+        .lower()[:12]
+    )
+
+
+def alike(pattern: Member, names: Sequence[str]) -> list[Member]:
+    return [replace(pattern, name=name) for name in names]
+
+
+class ScalingGroup(SizedGroup, ScalableType):
+    size_keys: ClassVar[tuple[str, str, str]]
+    """The names of the properties that `bounds` gives."""
+    cooldown_key: ClassVar[str]
+
+    def bounds(self, properties: Properties) -> tuple[Value, Value, Value]:
+        least, most, desired = (properties[key] for key in self.size_keys)
+        return least, most, desired
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        least_key, most_key, desired_key = self.size_keys
+        least, most, desired = (
+            each if isinstance(each, int) else None for each in reveal(list(self.bounds(properties)))
+        )
+        if least is not None and least < 0:
+            yield Objection(f"{least_key} cannot be below 0", (least_key,))
+        elif least is not None and most is not None and least > most:
+            yield Objection(f"{least_key} cannot be above {most_key}", (least_key,))
+        elif desired is not None and not (least or 0) <= desired <= (desired if most is None else most):
+            yield Objection(f"{desired_key} must be between {least_key} and {most_key}", (desired_key,))
+
+    def least_members(self, properties: Properties) -> int:
+        least, _, desired = reveal(list(self.bounds(properties)))
+        return next((each for each in (desired, least) if isinstance(each, int)), 0)
+
+    def adjusted(
+        self, state: State, sound: Set[str], adjustment: Adjustment, now: float
+    ) -> Mapping[str, Json]:
+        least, most, _ = self.bounds(state.properties)
+        current = len(sound & set(state.data["members"]))
+        if (size := new_size(current, adjustment, least, most)) == current:
+            raise NoAdjustment(f"the group stays at {current}, within its limits of {least} and {most}")
+        if (left := state.data.get("cooldown_end", 0) - now) > 0:
+            raise NoAdjustment(f"the group's cooldown has {math.ceil(left)} seconds to go")
+        return {**state.data, "size": size, "policy_cooldown": adjustment.cooldown}
+
+    def completed(self, state: State, now: float) -> Mapping[str, Json]:
+        """As in Heat, any change starts the group's cooldown, and the policy's can only make it longer."""
+        data = dict(super().completed(state, now))
+        data["settled"].pop("policy_cooldown", None)
+        seconds = max(state.properties[self.cooldown_key] or 0, data.pop("policy_cooldown", None) or 0)
+        return data | {"cooldown_end": max(data.get("cooldown_end", 0), now + seconds if seconds > 0 else 0)}

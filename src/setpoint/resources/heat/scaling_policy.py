@@ -1,0 +1,65 @@
+"""OS::Heat::ScalingPolicy."""
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar, Literal
+
+from setpoint.model.callbacks import Adjustment, Receipt, SignalRefused
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import AllowedValues, Attribute, Property, Range
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.heat.transports import pass_of
+
+LEAST_STEP = Property("integer", updatable=True, constraints=[Range(min=0)])
+
+
+class ScalingPolicy(ResourceType):
+    """Each signal to it changes the size of its group."""
+
+    name = "OS::Heat::ScalingPolicy"
+    local = has_pass = acts_later = True
+    kinds: ClassVar[Mapping[str, Literal["change", "exact", "percent"]]] = {
+        "change_in_capacity": "change",
+        "exact_capacity": "exact",
+        "percent_change_in_capacity": "percent",
+    }
+    properties = {
+        "auto_scaling_group_id": Property("string", required=True),
+        "adjustment_type": Property(
+            "string", required=True, updatable=True, constraints=[AllowedValues(list(kinds))]
+        ),
+        "scaling_adjustment": Property("number", required=True, updatable=True),
+        "min_adjustment_step": LEAST_STEP,
+        "cooldown": Property("number", updatable=True),
+    }
+    """In the order of the fields of `Adjustment`."""
+    attributes = {"alarm_url": Attribute("string", secret=True), "signal_url": Attribute("string")}
+    url_attributes = frozenset(attributes)
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        _, kind, _, step, _ = self.properties
+        if self.kinds.get(properties[kind], "percent") != "percent" and properties[step] is not None:
+            yield Objection(f"{step} applies only to a change by a percentage", (step,))
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        _, kind, amount, _, _ = self.properties
+        if isinstance(number := properties[amount], int | float):
+            if not abs(number) < 2**31:
+                yield Objection(f"{amount} is too large.", (amount,))
+            elif number % 1 and self.kinds.get(properties[kind], "percent") != "percent":
+                yield Objection(f"{amount} must be a whole number of members.", (amount,))
+
+    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+        """As in Heat, the state of the alarm that sends it does not matter."""
+        if not isinstance(body, dict | None):
+            raise SignalRefused("The signal must be empty, or a JSON object.")
+        group, kind, *terms = (state.properties[key] for key in self.properties)
+        return Receipt("Signal: scaling is asked for", adjustment=Adjustment(group, self.kinds[kind], *terms))
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name == "show" or not (given := pass_of(state)).url:
+            return None
+        return given.endpoint if name == "signal_url" else given.signed_url("signal")
+
+    async def create(self, context: Context) -> str:
+        return pass_of(context).key

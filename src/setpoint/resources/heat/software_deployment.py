@@ -1,0 +1,255 @@
+"""OS::Heat::SoftwareDeployment."""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote
+
+from setpoint.model.callbacks import GaveUp, Receipt, SignalRefused
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context, Failed, NeedsReplacement, State, Update
+from setpoint.model.values import Json, Properties, Value, is_known, same
+from setpoint.resources.heat import rounds
+from setpoint.resources.heat.config import UNGROUPED, find_config, shown
+from setpoint.resources.heat.transports import pass_of, refuse_zaqar, signal_transport, waits
+
+KINDS = frozenset({"OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"})
+_ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
+_SERVER_CHECK_SECONDS = 15
+
+
+class SoftwareDeployment(ResourceType):
+    """Puts a config into a server's metadata at each of its actions, and waits for the guest's answer."""
+
+    name = "OS::Heat::SoftwareDeployment"
+    local = has_pass = always_listens = True
+    properties = {
+        "config": Property("string", updatable=True),
+        "server": Property("string", required=True),
+        "input_values": Property("map", updatable=True),
+        "actions": Property(
+            "list", default=["CREATE", "UPDATE"], updatable=True, constraints=[AllowedValues(_ACTIONS)]
+        ),
+        "name": Property("string", updatable=True),
+        "signal_transport": signal_transport("CFN_SIGNAL"),
+    }
+    attributes = dict.fromkeys(rounds.STANDARD_OUTPUTS, Attribute("string"))
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        return refuse_zaqar(properties)
+
+    def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
+        server = siblings.target(me.properties["server"])
+        if server and server.properties.get("user_data_format") in ("RAW", "HEAT_CFNTOOLS"):
+            message = f"{server.name} needs user_data_format SOFTWARE_CONFIG to take deployments"
+            yield Objection(message, ("server",))
+
+    def knows_attribute(self, name: str) -> bool:
+        """Any other name is an output of its config."""
+        return True
+
+    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+        if not state.made:
+            changed = state.physical_id and not same(state.properties, properties)
+            return "it was still waiting on other terms" if changed else None
+        flagged = [
+            each
+            for each in rounds.current(state).get("config", {}).get("inputs", ())
+            if each.get("replace_on_change")
+        ]
+        if not flagged or same(state.properties["input_values"], properties["input_values"]):
+            return None
+        if not isinstance(properties["input_values"], dict | None):
+            return "an input that says replace_on_change may change"
+        return rounds.needs_new_deployment(state, rounds.given_inputs(flagged, properties))
+
+    def calls_back(self, properties: Properties) -> str | None:
+        return waits(properties)
+
+    def calls_back_when_deleted(self, state: State) -> bool:
+        return bool(waits(state.properties)) and "DELETE" in state.data.get("actions", ())
+
+    def guest(self, properties: Properties) -> str | None:
+        return str(properties["server"]) if is_known(properties["server"]) else None
+
+    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+        if not isinstance(body, dict | None):
+            raise SignalRefused("The signal must be a JSON object of outputs.")
+        round_, body = rounds.current(state), body or {}
+        if round_.get("status") != rounds.RUNNING or round_id not in ("", round_["id"]):
+            return Receipt()
+        names = (*rounds.STANDARD_OUTPUTS, *(each["name"] for each in round_["config"]["outputs"]))
+        answer = {name: body[name] for name in names if name in body}
+        outcome = "failed" if rounds.faults(round_, answer) else "succeeded"
+        return Receipt(f"Signal: deployment {state.physical_id} {outcome}", round_["id"], answer)
+
+    def attribute(self, state: State, name: str) -> Value:
+        outputs, known = state.data.get("outputs", {}), [*self.attributes, *state.data.get("declared", ())]
+        if name == "show":
+            return record(state, waiting=False)
+        if name not in outputs and name not in known:
+            raise InvalidInput(
+                Problem(f"The deployment has no output {name!r}.", None, did_you_mean(name, known))
+            )
+        return outputs.get(name)
+
+    def broken(self, state: State) -> str | None:
+        return state.observed.get("fault")
+
+    def derive(self, context: Context, config: Json, inputs: Mapping[str, Json]) -> Json:
+        """What the guest gets of the source's `config`."""
+        return config or ""
+
+    async def create(self, context: Context) -> str:
+        return str(uuid.uuid4())
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        return await self._act(context, "CREATE")
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        """One that was only interrupted goes on waiting, and one whose answer came late takes it."""
+        round_ = rounds.current(context)
+        if round_.get("action") == "DELETE":
+            return {"fault": "its server has been told that it is deleted"}
+        if round_.get("status") != rounds.RUNNING:
+            return {"fault": "it failed on its server"} if round_.get("status") == "FAILED" else {}
+        unanswered = round_.get("abandoned") and not context.signals(pass_of(context), round_["id"])
+        return {"fault": "its server did not answer"} if unanswered else {}
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        return await self._act(context, "UPDATE")
+
+    async def suspend(self, context: Context) -> None:
+        if not context.data.get("suspended"):
+            await self._act(context, "SUSPEND")
+            context.save(suspended=True, resumed=None)
+
+    async def resume(self, context: Context) -> None:
+        if not context.data.get("resumed"):
+            await self._act(context, "RESUME")
+            context.save(suspended=None, resumed=True)
+
+    async def delete(self, context: Context) -> None:
+        round_ = rounds.current(context)
+        done = (round_.get("action"), round_.get("status")) == ("DELETE", "COMPLETE")
+        if "DELETE" in context.data.get("actions", ()) and not done and await _server_exists(context):
+            await self._act(context, "DELETE")
+
+    async def _act(self, context: Context, action: str) -> Mapping[str, Json]:
+        key = hashlib.sha256(json.dumps([action, context.properties]).encode()).hexdigest()
+        round_ = rounds.current(context)
+        if (
+            (round_.get("key"), round_.get("status")) == (key, rounds.RUNNING)
+            and (not round_.get("abandoned") or context.signals(pass_of(context), round_["id"]))
+        ) or await self._begin(context, action, key):
+            await _await_answer(context)
+        return {}
+
+    async def _begin(self, context: Context, action: str, key: str) -> bool:
+        """True if there is an answer to wait for."""
+        properties, source = context.properties, {}
+        if properties["config"]:
+            if found := await find_config(context, properties["config"]):
+                source = shown(found)
+            elif action == "DELETE":
+                return False
+            else:
+                raise Failed("Its config is not the id of a software config of this project.")
+        inputs = rounds.given_inputs(source.get("inputs", []), properties)
+        if action == "UPDATE" and (reason := rounds.needs_new_deployment(context, inputs)):
+            raise NeedsReplacement(reason)
+        actions, outputs = properties["actions"] or [], source.get("outputs", [])
+        if source.get("group") == "component" and isinstance(source["config"], dict):
+            actions = [
+                each for part in source["config"].get("configs", ()) for each in part.get("actions", ())
+            ]
+        context.save(actions=actions, declared=[each["name"] for each in outputs])
+        if action not in actions:
+            return False
+
+        round_id, waiting = str(uuid.uuid4()), bool(waits(properties))
+        inputs += rounds.own_inputs(context, action, round_id)
+        config = {
+            "name": properties["name"] or source.get("name") or context.physical_name,
+            "group": source.get("group") or UNGROUPED,
+            "config": self.derive(
+                context, source.get("config"), {each["name"]: each["value"] for each in inputs}
+            ),
+            "inputs": inputs,
+            "outputs": outputs,
+            "options": source.get("options") or {},
+        }
+        context.save(
+            round={"id": round_id, "key": key, "action": action, "config": config, "began_at": time.time()}
+        )
+        _note(
+            context,
+            rounds.RUNNING if waiting else "COMPLETE",
+            "Sent to its server",
+            input_values=properties["input_values"],
+        )
+        return waiting
+
+
+def _note(context: Context, status: str, reason: str, **more: Json) -> None:
+    context.save(
+        round={
+            **rounds.current(context),
+            "status": status,
+            "reason": reason,
+            "updated_at": time.time(),
+            **more,
+        }
+    )
+
+
+async def _await_answer(context: Context) -> None:
+    round_, signals = rounds.current(context), None
+    while not signals:
+        deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
+        try:
+            signals = await context.until_signals(
+                pass_of(context), round_["id"], bool, "its server's answer", deadline
+            )
+        except GaveUp as cause:
+            _note(context, rounds.RUNNING, str(cause), abandoned=True)
+            raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None
+        if not signals and not await _server_exists(context):
+            return
+    answer = signals[0].body
+    context.discard(signals)
+    context.save(
+        outputs={**context.data.get("outputs", {}), **dict.fromkeys(rounds.STANDARD_OUTPUTS), **answer}
+    )
+    if found := rounds.faults(round_, answer):
+        _note(context, "FAILED", reason := rounds.explain(context, found, answer))
+        raise Failed(reason)
+    _note(context, "COMPLETE", "Its server has answered")
+
+
+async def _server_exists(context: Context) -> bool:
+    server_id = context.properties["server"]
+    if (found := await context.lookup(server_id)) and found.kind == "OS::Heat::DeployedServer":
+        return True
+    return bool(await context.cloud.compute.get_or_none(f"/servers/{quote(server_id, safe='')}"))
+
+
+def record(state: State, *, waiting: bool) -> dict[str, Json] | None:
+    """As Heat's API has a deployment. One for which no operation is `waiting` any more has failed."""
+    if not (round_ := rounds.current(state)):
+        return None
+    cancelled = round_["status"] == rounds.RUNNING and not waiting
+    return {
+        "id": state.physical_id,
+        "server_id": state.properties["server"],
+        "config_id": round_["id"],
+        "input_values": round_["input_values"] or {},
+        "output_values": state.data.get("outputs"),
+        "action": round_["action"],
+        "status": "FAILED" if cancelled else round_["status"],
+        "status_reason": "Nothing waits for its answer any more" if cancelled else round_["reason"],
+    }

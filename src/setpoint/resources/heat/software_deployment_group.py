@@ -1,0 +1,71 @@
+"""OS::Heat::SoftwareDeploymentGroup."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from setpoint.model.batches import Rolling
+from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
+from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.schema import Attribute, Property, Schema
+from setpoint.model.values import Properties, Value, reveal, select
+from setpoint.resources.heat.members import BATCH, by_policy, opened
+from setpoint.resources.heat.software_deployment import SoftwareDeployment
+from setpoint.resources.heat.transports import refuse_zaqar
+
+_OF_EACH = {f"{name}s": name for name in SoftwareDeployment.attributes}
+
+
+def for_many_servers(deployment: type[ResourceType]) -> Schema:
+    shared = {key: rule for key, rule in deployment.properties.items() if key != "server"}
+    return {"servers": Property("map", required=True, updatable=True), **shared}
+
+
+class SoftwareDeploymentGroup(GroupType):
+    """The same deployment to each of `servers`, named by its key there."""
+
+    name = "OS::Heat::SoftwareDeploymentGroup"
+    member_type: ClassVar[str] = SoftwareDeployment.name
+    properties = for_many_servers(SoftwareDeployment)
+    attributes = dict.fromkeys(_OF_EACH, Attribute("map"))
+    update_policy = dict.fromkeys(("rolling_update", "batch_create"), Property("map", properties=BATCH))
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        servers = reveal(properties["servers"])
+        if isinstance(servers, dict) and any("/" in str(name) or name == "" for name in servers):
+            yield Objection(
+                "A key of servers names a resource, so it cannot be empty or have '/'", ("servers",)
+            )
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        return refuse_zaqar(properties)
+
+    def calls_back(self, properties: Properties) -> str | None:
+        """Each member says so for itself, unless the members are not known yet."""
+        known = isinstance(properties["servers"], dict)
+        return None if known else SoftwareDeployment().calls_back(properties)
+
+    def knows_attribute(self, name: str) -> bool:
+        return True
+
+    def sample(self, properties: Properties) -> tuple[Member | None, int]:
+        expansion = self.expand(properties, Situation())
+        return (
+            (expansion.members[0], len(expansion.members)) if expansion and expansion.members else (None, 0)
+        )
+
+    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+        if not isinstance(servers := opened(properties["servers"]), dict):
+            return None
+        shared = {key: value for key, value in properties.items() if key != "servers" and value is not None}
+        return Expansion(
+            [Member(str(name), self.member_type, shared | {"server": id_}) for name, id_ in servers.items()]
+        )
+
+    def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
+        return by_policy(update_policy, creating)
+
+    def group_attribute(
+        self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
+    ) -> Value:
+        asked = _OF_EACH.get(name, name)
+        return select({each.name: members.attribute(each.name, asked) for each in expansion.members}, path)

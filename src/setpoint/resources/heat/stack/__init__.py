@@ -1,0 +1,183 @@
+"""OS::Heat::Stack."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Venue
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import SetpointError
+from setpoint.model.resource_type import ENCLOSED, Effect, Objection, ResourceType
+from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.values import Json, Properties, Value, is_known, select
+from setpoint.resources.heat.stack import remote, schema
+from setpoint.resources.heat.stack.here import StackHere
+from setpoint.template.enclosures import as_request
+
+_SECONDS_TO_BEGIN = 10
+
+
+class Stack(ResourceType):
+    """A stack of its own, in this region or another, or in another cloud.
+
+    Elsewhere it goes to the orchestration service there. If there is none, the command line runs it itself.
+    """
+
+    name = "OS::Heat::Stack"
+    properties = schema.PROPERTIES
+    attributes = schema.ATTRIBUTES
+    encloses = "template"
+
+    def variant(self, properties: Callable[[], Properties], region: str) -> ResourceType:
+        place = properties().get("context") or {}
+        here = isinstance(place, dict) and not place.get("credential_secret_id")
+        return StackHere() if here and (place.get("region_name") or region) == region else self
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        if key == "context":
+            regions = (select(each[key], ["region_name"]) for each in (before, after))
+            return Effect.UPDATE if len(set(regions)) == 1 else Effect.REPLACE
+        return Effect.UPDATE if key == "timeout" else Effect.REBUILD
+
+    def loses_data(self, state: State) -> str | None:
+        return "whatever is deleted or replaced in the remote stack, which a plan cannot see into"
+
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        if not is_known(place := properties["context"]):
+            return None
+        try:
+            async with remote.reached(cloud, properties, venue) as there:
+                if there.offers(remote.SERVICE) or (
+                    not venue.serving and any(map(there.offers, ("compute", "network")))
+                ):
+                    return None
+                why = f"public endpoint for orchestration service in {there.login.region} region not found"
+        except SetpointError as error:
+            why = str(error)
+        where = "remote cloud" if place["credential_secret_id"] else f'region "{place["region_name"]}"'
+        # Heat's clients look for these words.
+        return Objection(
+            f'Cannot establish connection to Heat endpoint at {where} due to "{why}"', ("context",)
+        )
+
+    def attribute(self, state: State, name: str) -> Value:
+        if name == "outputs":
+            return {
+                each["output_key"]: each.get("output_value") for each in state.observed.get("outputs", ())
+            }
+        return super().attribute(state, name)
+
+    def carries_token(self, state: State) -> bool:
+        return False
+
+    async def prepare(self, context: Context) -> None:
+        async with _there(context) as there:
+            context.save(run_here=not there.offers(remote.SERVICE) and not context.venue.serving)
+
+    async def create(self, context: Context) -> str:
+        if context.data["run_here"]:
+            return context.physical_name  # Until `finish` has the stack's id.
+        async with _there(context) as there:
+            body = _request(context) | {"stack_name": context.physical_name}
+            return str((await there.service(remote.SERVICE).post("/stacks", body))["stack"]["id"])
+
+    async def find(self, context: Context) -> Sequence[str]:
+        """Its generated name is unique to this instance."""
+        if context.data.get("run_here"):
+            return ()
+        async with _there(context) as there:
+            found = await remote.named(there, name=context.physical_name)
+        return [each["id"] for each in found if each["stack_name"] == context.physical_name]
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        async with _there(context) as there:
+            if context.data.get("run_here"):
+                return await _run(context, there)
+            stack = await remote.fetch(there, remote.path(context))
+            if stack and stack["stack_status"].endswith("FAILED") and context.data.get("awaited_before"):
+                return await _send_update(context, there)
+            context.save(awaited_before=True)
+            return dict(await remote.completed(context, there))
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        if context.data.get("run_here"):
+            return context.observed
+        async with _there(context) as there:
+            found = await remote.named(there, id=context.id)
+            at = next(
+                (f"/stacks/{each['stack_name']}/{context.id}" for each in found if each["id"] == context.id),
+                None,
+            )
+            return await remote.fetch(there, at, outputs=True) if at else None
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        async with _there(context) as there:
+            return await (_run if context.data.get("run_here") else _send_update)(context, there)
+
+    async def suspend(self, context: Context) -> None:
+        await _act(context, "suspend")
+
+    async def resume(self, context: Context) -> None:
+        await _act(context, "resume")
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id is None:
+            return
+        async with _there(context) as there:
+            if context.data.get("run_here"):
+                await context.run_stack(there, context.physical_name, None, context.properties["timeout"])
+                return
+            stack = await remote.fetch(there, remote.path(context))
+            if stack and stack["stack_status"] != "DELETE_IN_PROGRESS":
+                await there.service(remote.SERVICE).delete(remote.path(context))
+            if left := await remote.settled(
+                context, there, lambda each: each["stack_status"].startswith("DELETE")
+            ):
+                raise remote.failure(context, left)
+
+
+def _there(context: Context) -> AbstractAsyncContextManager[Cloud]:
+    return remote.reached(context.cloud, context.properties, context.venue)
+
+
+def _bundle(context: Context) -> Bundle:
+    return replace(Bundle(**context.properties[ENCLOSED]), parameters=context.properties["parameters"] or {})
+
+
+def _request(context: Context) -> dict[str, Json]:
+    minutes = context.properties["timeout"]
+    return (
+        as_request(_bundle(context))
+        | {"disable_rollback": True}
+        | ({"timeout_mins": minutes} if minutes else {})
+    )
+
+
+async def _run(context: Context, there: Cloud) -> Mapping[str, Json]:
+    stack = await context.run_stack(
+        there, context.physical_name, _bundle(context), context.properties["timeout"]
+    )
+    context.change_id(stack["id"])
+    return dict(stack)
+
+
+async def _send_update(context: Context, there: Cloud) -> Mapping[str, Json]:
+    """Sending it twice does no harm. Heat answers before the stack shows that it has begun."""
+    before = await remote.fetch(there, remote.path(context)) or {}
+    await there.service(remote.SERVICE).put(remote.path(context), _request(context))
+    patience = time.monotonic() + _SECONDS_TO_BEGIN
+
+    def begun(stack: Json) -> bool:
+        changed = any(stack.get(key) != before.get(key) for key in ("stack_status", "updated_time"))
+        return changed or time.monotonic() > patience
+
+    return dict(await remote.completed(context, there, begun))
+
+
+async def _act(context: Context, action: str) -> None:
+    if context.data.get("run_here"):
+        raise Failed(f"Its region has no orchestration service to {action} it.")
+    async with _there(context) as there:
+        await remote.act(context, there, action)

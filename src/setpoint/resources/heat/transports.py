@@ -1,0 +1,30 @@
+"""What the types that guests talk to share."""
+
+from collections.abc import Iterator
+
+from setpoint.model.callbacks import Pass
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Property
+from setpoint.model.steps import State
+from setpoint.model.values import Properties
+
+SIGNAL_TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
+
+
+def signal_transport(default: str) -> Property:
+    allowed = list(dict.fromkeys([*SIGNAL_TRANSPORTS, default]))
+    return Property("string", default=default, constraints=[AllowedValues(allowed)])
+
+
+def refuse_zaqar(properties: Properties, key: str = "signal_transport") -> Iterator[Objection]:
+    if (transport := properties.get(key)) in ("ZAQAR_SIGNAL", "ZAQAR_MESSAGE"):
+        yield Objection(f"{key} {transport} is not supported. Every other transport is.", (key,))
+
+
+def waits(properties: Properties) -> str | None:
+    return None if properties.get("signal_transport") == "NO_SIGNAL" else "waits for a guest's signal"
+
+
+def pass_of(state: State) -> Pass:
+    assert state.callback, "The engine gives a pass to every type that asks for one."
+    return state.callback

@@ -1,0 +1,113 @@
+"""OS::Heat::WaitCondition."""
+
+import json
+import re
+import time
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar
+
+from setpoint.model.callbacks import GaveUp, Signal
+from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
+from setpoint.model.schema import Attribute, Property, Range
+from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.values import Json, Properties, Value, same
+from setpoint.resources.heat import handles
+from setpoint.resources.heat.transports import pass_of
+
+TIMEOUT = Range(min=1, max=43200)
+COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)])
+_REASONS_SHOWN = 5
+
+
+class WaitCondition(ResourceType):
+    """Complete once its handle has had enough signals. It fails at the first failure, or at its timeout."""
+
+    name = "OS::Heat::WaitCondition"
+    local = True
+    properties = {
+        "handle": Property("string", required=True),
+        "timeout": Property("number", required=True, constraints=[TIMEOUT]),
+        "count": COUNT,
+    }
+    attributes = {"data": Attribute("string")}
+    keys: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
+
+    def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
+        target = siblings.target(me.properties[self.keys[0]])
+        if target and target.kind not in (*handles.KINDS, "template"):
+            yield Objection(f"{target.name} is not a wait condition handle", (self.keys[0],))
+
+    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+        unfinished = not state.made and state.physical_id and not same(state.properties, properties)
+        return "it was still waiting on other terms" if unfinished else None
+
+    def reference(self, state: State) -> Value:
+        return state.data.get("name")
+
+    def attribute(self, state: State, name: str) -> Value:
+        """What had come when it completed, so that a late signal changes nothing that depends on it."""
+        return None if name == "show" else json.dumps(state.data.get("received", {}))
+
+    def broken(self, state: State) -> str | None:
+        return state.data.get("fault")
+
+    async def create(self, context: Context) -> str:
+        context.save(name=context.resource_name)
+        return str(uuid.uuid4())
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        await self._wait(context)
+        return {}
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        await self._wait(context)
+        return {}
+
+    async def delete(self, context: Context) -> None:
+        """Whatever waits on the handle next starts afresh. Successes outlive a wait that failed."""
+        spent = set(context.data.get("spent", ()))
+        if spent and (handle := await self._handle(context)):
+            context.discard(each for each in context.signals(pass_of(handle)) if each.id in spent)
+
+    async def _handle(self, context: Context) -> State | None:
+        reference = str(context.properties[self.keys[0]])
+        in_url = re.search(r"[?&]AWSAccessKeyId=(\w+)", reference)
+        found = await context.lookup(in_url[1] if in_url else reference)
+        return found if found and found.kind in handles.KINDS else None
+
+    async def _wait(self, context: Context) -> None:
+        if (handle := await self._handle(context)) is None:
+            raise Failed(f"Its {self.keys[0]} is not a wait condition handle.")
+        if handle.properties.get("signal_transport") == "NO_SIGNAL":
+            return
+        seconds, count = (context.properties[key] for key in self.keys[1:])
+        given = pass_of(handle)
+        if context.data.get("awaiting") != count:
+            context.save(awaiting=count, deadline=time.time() + seconds)
+
+        def settled(signals: Sequence[Signal]) -> bool:
+            senders = handles.tally(signals)
+            return len(senders) >= count or any(said["status"] != "SUCCESS" for said in senders.values())
+
+        ended = f"Timed out after {seconds:g} seconds"
+        try:
+            signals = await context.until_signals(
+                given, "", settled, f"{count} of its handle's signals", context.data["deadline"]
+            )
+        except GaveUp as cause:
+            signals, ended = None, str(cause)
+        signals = signals or context.signals(given)
+        senders = handles.tally(signals)
+        context.save(awaiting=None, deadline=None)
+        if reasons := [said["reason"] for said in senders.values() if said["status"] != "SUCCESS"]:
+            failures = [each.id for each in signals if each.body.get("status") == "FAILURE"]
+            context.save(fault="a guest signalled a failure", spent=failures)
+            raise Failed(
+                f"A guest signalled a failure: {'; '.join(map(context.quoted, reasons[:_REASONS_SHOWN]))}"
+            )
+        if len(senders) < count:
+            context.save(fault="its signals did not come in time")
+            raise Failed(f"{ended}: {len(senders)} of {count} signals came.")
+        received = {sender: said["data"] for sender, said in senders.items()}
+        context.save(received=received, spent=[each.id for each in signals])

@@ -1,0 +1,58 @@
+"""OS::Heat::WaitConditionHandle."""
+
+import json
+import shlex
+from collections.abc import Iterable
+
+from setpoint.model.callbacks import Pass
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute
+from setpoint.model.steps import State
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.heat.handles import Handle
+from setpoint.resources.heat.transports import pass_of, refuse_zaqar, signal_transport
+
+
+class WaitConditionHandle(Handle):
+    """Where guests send the signals that a wait condition counts."""
+
+    name = "OS::Heat::WaitConditionHandle"
+    properties = {"signal_transport": signal_transport("TOKEN_SIGNAL")}
+    attributes = {
+        "token": Attribute("string", secret=True),
+        "endpoint": Attribute("string"),
+        "curl_cli": Attribute("string", secret=True),
+        "signal": Attribute("string", secret=True),
+    }
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        return refuse_zaqar(properties)
+
+    def attribute(self, state: State, name: str) -> Value:
+        given, transport = pass_of(state), state.properties["signal_transport"]
+        if name == "signal":
+            return json.dumps(_how_to_signal(given, transport))
+        if transport != "TOKEN_SIGNAL":
+            return None
+        headers = (
+            f"X-Auth-Token: {given.token}",
+            "Content-Type: application/json",
+            "Accept: application/json",
+        )
+        curl = [
+            "curl",
+            "-i",
+            "-X",
+            "POST",
+            *(word for each in headers for word in ("-H", each)),
+            given.endpoint,
+        ]
+        return {"token": given.token, "endpoint": given.endpoint, "curl_cli": shlex.join(curl)}.get(name)
+
+
+def _how_to_signal(given: Pass, transport: str) -> Json:
+    if transport in ("CFN_SIGNAL", "TEMP_URL_SIGNAL"):
+        return {"alarm_url": given.signed_url("waitcondition")}
+    if transport == "HEAT_SIGNAL":
+        return given.login | {"username": given.key, "domain_id": "default", "alarm_url": given.endpoint}
+    return {} if transport == "NO_SIGNAL" else None

@@ -1,0 +1,4 @@
+resources:
+  other: {type: OS::Heat::None}
+  subject: {type: OS::Heat::AccessPolicy, properties: {AllowedResources: []}}
+replace: {AllowedResources: [other]}

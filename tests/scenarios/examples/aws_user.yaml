@@ -1,0 +1,3 @@
+resources:
+  subject: {type: AWS::IAM::User}
+replace: {Path: /guests/}

@@ -1,0 +1,3 @@
+resources:
+  subject: {type: AWS::CloudFormation::WaitConditionHandle}
+calls_back: true

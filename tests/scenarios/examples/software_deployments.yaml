@@ -1,0 +1,5 @@
+resources:
+  config: {type: OS::Heat::SoftwareConfig, properties: {config: echo}}
+  subject:
+    type: OS::Heat::SoftwareDeployments
+    properties: {config: {get_resource: config}, servers: {a: one}, signal_transport: NO_SIGNAL}
