@@ -32,9 +32,15 @@ async def rig(tmp_path):
 
 
 @pytest.fixture
-async def lab_rig(tmp_path):
+def private_network():
+    """Whether a project on the lab gets one, which takes longer than many a test."""
+    return True
+
+
+@pytest.fixture
+async def lab_rig(tmp_path, private_network):
     """The engine in a project of its own on the lab."""
-    async with fresh_project() as config:
+    async with fresh_project(private_network) as config:
         rig = Rig(config, tmp_path)
         with rig.store:
             yield rig

@@ -36,6 +36,11 @@ def examples(*, having=None):
 
 
 @pytest.fixture
+def private_network(example):
+    return "Instance" in json.dumps(example) or '"private' in json.dumps(example)
+
+
+@pytest.fixture
 def any_rig(any_rig, example):
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")

@@ -22,7 +22,7 @@ def environ(config):
 
 
 @contextlib.asynccontextmanager
-async def fresh_project():
+async def fresh_project(private_network=True):
     """Gives the entry of a clouds.yaml for a member of it."""
     name, config = f"setpoint-test-{uuid.uuid4().hex[:8]}", lab_config("admin")
     named = {"name": name, "domain_id": "default"}
@@ -36,7 +36,8 @@ async def fresh_project():
         config = config | {"auth": config["auth"] | {"username": name, "project_name": name}}
         async with connect(config=config) as cloud:
             try:
-                await _add_private_network(cloud)
+                if private_network:
+                    await _add_private_network(cloud)
                 yield config
             finally:
                 await _empty(cloud, admin)

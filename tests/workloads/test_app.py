@@ -29,6 +29,11 @@ def app(shared):
 
 
 @pytest.fixture
+def private_network():
+    return False
+
+
+@pytest.fixture
 def setpoint(any_rig, tmp_path):
     return Command(tmp_path, environ(any_rig.config))
 
