@@ -71,7 +71,8 @@ class Client:
 
     def __init__(self, address, token, project_id):
         self.url, self.session = f"{address}/v1/{project_id}", requests.Session()
-        self.session.headers["X-Auth-Token"], self.session.trust_env = token, False
+        self.session.headers.update({"X-Auth-Token": token, "Content-Type": "application/json"})
+        self.session.trust_env = False
 
     def send(self, method, path, body=None, *, query=None, content=None):
         content = content if body is None else json.dumps(body)

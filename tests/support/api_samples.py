@@ -19,7 +19,7 @@ STACK_BODY = {
         parameter_groups=[{"label": "All", "parameters": ["word"]}],
         outputs={"said": {"value": {"get_attr": ["subject", "value"]}, "description": "It."}},
     ),
-    "files": {"part.yaml": json.dumps(_INNER), "note": "text", "env": {"parameter_defaults": {"n": 3}}},
+    "files": {"part.yaml": json.dumps(_INNER), "note": "text", "env": "parameter_defaults: {n: 3}"},
     "environment": {
         "resource_registry": {"My::Part": "part.yaml", "resources": {}},
         "parameter_defaults": {},
@@ -36,6 +36,7 @@ STACK_BODY = {
 @dataclass(frozen=True)
 class Sample:
     method: str
+    route: str
     path: str
     body: object
     action: str
@@ -54,7 +55,7 @@ def sample_requests(client):
     objects = {
         "{stack_name}/{stack_id}": stack.removeprefix("/stacks/"),
         "{name}": "app",
-        "{arn:path}": f"openstack:heat::project:{stack[1:]}",
+        "{arn:path}": f"openstack:heat::{client.url.rpartition('/')[2]}:{stack[1:]}",
         "configs/{id}": f"configs/{config_id}",
         "deployments/{id}": f"deployments/{deployment_id}",
     }
@@ -86,6 +87,6 @@ def sample_requests(client):
         assert "{" not in path
         body = None if operation.method in ("GET", "DELETE") else bodies.get(operation.action, STACK_BODY)
         about = any(name in operation.path for name in objects)
-        samples.append(Sample(operation.method, path, body, operation.action, about))
+        samples.append(Sample(operation.method, operation.path, path, body, operation.action, about))
     adopt = {"stack_name": "adopted", "adopt_stack_data": client.get(f"{stack}/export")}
-    return stack, [*samples, Sample("POST", "/stacks", adopt, "stacks:create", False)]
+    return stack, [*samples, Sample("POST", "/stacks", "/stacks", adopt, "stacks:create", False)]

@@ -43,6 +43,10 @@ class Applier:
             raise Failed(reason)
         if decision.action and (problem := unreachable(self._run.setting, self._wanted)):
             raise Failed(f"{problem.message} {problem.suggestion}")
+        unplanned_import = decision.action is Action.IMPORT and self._run.operation.unattended
+        if unplanned_import and not all(map(is_spared, decision.leftovers)):
+            # Heat refuses this, and no plan has warned that the managed object would be let go.
+            raise Failed("It is managed, so it cannot be given the external_id of another object.")
         await self._clear_debris()
         if decision.action is Action.IMPORT:
             return await self._import()
@@ -162,9 +166,6 @@ class Applier:
 
     async def _import(self) -> Instance:
         subject = self._decision.subject
-        if self._run.operation.unattended and not all(map(is_spared, self._decision.leftovers)):
-            # It would be deleted, which Heat never does for this, and no plan has warned of it.
-            raise Failed("It is managed, so it cannot be given the external_id of another object.")
         instance = subject.instance if subject else self._add_instance()
         instance.external = True
         self._run.tree.set_physical_id(instance, self._wanted.external_id)

@@ -24,7 +24,7 @@ async def _now(cloud: Cloud, polled: str) -> float:
         service, _, path = polled.partition(" ")
         with contextlib.suppress(CloudError):
             await cloud.service(service).get_or_none(path)
-    return time.monotonic()
+    return time.time()
 
 
 _CLOCK = Watch(_now)
@@ -85,11 +85,15 @@ class TestResource(ResourceType):
 
 
 async def _wait(context: Context, action: str) -> None:
-    """A negative time never ends."""
+    """A negative time never ends. As in a cloud, a wait that was interrupted has gone on meanwhile."""
     seconds = (context.properties.get("action_wait_secs") or {}).get(action)
     if seconds := context.properties.get("wait_secs") if seconds is None else seconds:
-        end = math.inf if seconds < 0 else time.monotonic() + seconds
+        task = [action, context.properties.get("value")]
+        if context.data.get("task") != task:
+            context.save(task=task, since=time.time())
+        end = math.inf if seconds < 0 else context.data["since"] + seconds
         await context.until(_CLOCK, _polled(context.properties), lambda now: now >= end, "its wait to end")
+    context.save(task=None, since=None)
 
 
 def _polled(properties: Properties) -> str:
