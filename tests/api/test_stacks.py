@@ -46,6 +46,7 @@ def test_a_stack_from_creation_to_deletion(demo, sandbox, address):
     assert (
         demo.send("GET", "/stacks/app/events?limit=1").headers["Location"].endswith(f"{stack}/events?limit=1")
     )
+    assert demo.send("GET", f"/stacks/{arn}/resources/box").headers["Location"] == box["links"][0]["href"]
     demo.refused("GET", f"/stacks/other/{shown['id']}", status=404)
 
     demo("DELETE", stack, status=204)
@@ -180,3 +181,15 @@ def test_a_resource_that_is_marked_unhealthy_is_replaced(demo):
     demo("PATCH", stack, {}, status=202)
     demo.ends(stack, "UPDATE_COMPLETE")
     assert demo.resources(stack)["net"]["physical_resource_id"] != old
+
+
+def test_a_managed_resource_is_not_swapped_for_an_external_one(demo, sandbox):
+    stack = demo.create({"net": resource("OS::Neutron::Net")})
+    before = sandbox.inventory()
+    [private] = [each["id"] for each in before["network"] if each["name"] == "private"]
+    external = {"net": {"type": "OS::Neutron::Net", "external_id": private}}
+    demo("PUT", stack, {"template": template(external)}, status=202)
+    assert "external_id" in demo.ends(stack, "UPDATE_FAILED")["stack_status_reason"]
+    demo("DELETE", stack, status=204)
+    demo.ends(stack, "DELETE_COMPLETE")
+    assert len(sandbox.inventory()["network"]) == len(before["network"]) - 1

@@ -1,5 +1,6 @@
 """What every route has in common: the token, the project, the policy, the body's size and the errors."""
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +18,12 @@ from setpoint.api.errors import Refused, bad_request, over_limit, refusal_for
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json
 from setpoint.service.service import Service
-from setpoint.store.errors import StoreError
+from setpoint.store.errors import Overtaken, StoreError
 
 log = structlog.get_logger(__name__)
 
 STACK = "/stacks/{stack_name}/{stack_id}"
+_RESTARTS = 3
 
 Handler: TypeAlias = Callable[[Call], Json]
 """It gives a `Response`, or the JSON of one with status 200. One that is not a coroutine is run aside."""
@@ -107,10 +109,7 @@ class _Address:
         if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
             raise Refused(403, "The token is not of the project that the address names.")
         policy.enforce(caller, operation.action)
-        call, handler = Call(request, service, caller, await self._read(request)), operation.handler
-        answer = await (
-            handler(call) if inspect.iscoroutinefunction(handler) else call.aside(lambda: handler(call))
-        )
+        answer = await _run(operation.handler, Call(request, service, caller, await self._read(request)))
         return answer if isinstance(answer, Response) else JsonResponse(answer)
 
     async def _read(self, request: Request) -> bytes:
@@ -123,3 +122,17 @@ class _Address:
         except ClientDisconnect:
             raise bad_request("The body was cut short.") from None
         return bytes(content)
+
+
+async def _run(handler: Handler, call: Call) -> Json:
+    """A route reads all that it needs before it stores anything, so one that is overtaken can start again."""
+
+    async def once() -> Json:
+        if inspect.iscoroutinefunction(handler):
+            return await handler(call)
+        return await call.aside(lambda: handler(call))
+
+    for _ in range(_RESTARTS):
+        with contextlib.suppress(Overtaken):
+            return await once()
+    return await once()

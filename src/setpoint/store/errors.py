@@ -11,3 +11,7 @@ class Duplicate(StoreError):
 
 class ClaimLost(StoreError):
     """Another process has taken the stack over."""
+
+
+class Overtaken(StoreError):
+    """An operation has dropped what a reader was about to read. Reading afresh will succeed."""

@@ -13,7 +13,7 @@ from setpoint.model.software import Config, Deployment
 from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
-from setpoint.store.errors import ClaimLost, StoreError
+from setpoint.store.errors import ClaimLost, Overtaken, StoreError
 from setpoint.store.files import data_folder
 from setpoint.store.guests import Guests
 from setpoint.store.hosts import HostRecords
@@ -142,7 +142,7 @@ class Store:
                 select(tables.revisions.c.sealed).where(tables.revisions.c.id == revision_id)
             )
         if sealed is None:
-            raise StoreError("The stack changed while it was being read. Try again.")
+            raise Overtaken("The stack changed while it was being read. Try again.")
         return Bundle(**self.keyring.unseal(sealed))
 
     def events(self, root: RootStack) -> list[Event]:

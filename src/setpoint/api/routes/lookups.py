@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from setpoint.api.call import Call
+from setpoint.api.call import Call, segment
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import not_found
 
@@ -21,7 +21,10 @@ def _redirect(call: Call, name: str, rest: str = "") -> Response:
 
 @route(_ANY, "/stacks/arn:{arn:path}", "stacks:lookup")
 def by_arn(call: Call) -> Response:
-    return _redirect(call, call.path["arn"].rpartition("/")[2])
+    """An ARN ends in `stacks/NAME/ID`, which the path of one of the stack's parts may follow."""
+    if len(parts := call.path["arn"].split("/")) < 3:
+        raise not_found("Stack", f"arn:{call.path['arn']}")
+    return _redirect(call, parts[2], "".join(f"/{segment(part)}" for part in parts[3:]))
 
 
 @route(_ANY, "/stacks/{name}", "stacks:lookup")
