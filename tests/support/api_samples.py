@@ -73,6 +73,7 @@ def sample_requests(client):
         "resource:mark_unhealthy": {"mark_unhealthy": False, "resource_status_reason": "fine"},
         "resource:signal": {"data": 1},
         "stacks:snapshot": {"name": "now"},
+        "stacks:restore_snapshot": None,
         "stacks:create": STACK_BODY | {"stack_name": "new"},
         "stacks:preview": STACK_BODY | {"stack_name": "planned"},
         "software_configs:create": config,

@@ -33,7 +33,9 @@ def by_name(call: Call) -> Response:
 
 
 def _add_part(part: str) -> None:
-    @route("GET POST", f"/stacks/{{name}}/{part}", "stacks:lookup")
+    @route(
+        "GET" if part in ("environment", "files") else "GET POST", f"/stacks/{{name}}/{part}", "stacks:lookup"
+    )
     def part_by_name(call: Call) -> Response:
         return _redirect(call, call.path["name"], f"/{part}")
 

@@ -5,8 +5,8 @@ from typing import cast
 
 from setpoint.api.call import Call, segment
 from setpoint.api.views.resources import known_part, state_of
-from setpoint.api.views.stacks import declared_details
-from setpoint.engine.containers import declared_type
+from setpoint.api.views.stacks import declared_details, output_heading
+from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.names import join
 from setpoint.engine.orders import Terms
 from setpoint.engine.previews import Fate, Preview
@@ -14,6 +14,7 @@ from setpoint.engine.reports import timestamp
 from setpoint.engine.scope import Scope
 from setpoint.engine.survey import Entry, Survey, required_by
 from setpoint.engine.wanted import evaluate
+from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, displayable
 from setpoint.template.stack import Stack
 
@@ -32,9 +33,17 @@ def stack_preview(call: Call, preview: Preview, terms: Terms) -> dict[str, Json]
         "creation_time": timestamp(root.created_at),
         "stack_owner": terms.owner,
         **dict.fromkeys(("updated_time", "deletion_time", "parent", "stack_user_project_id")),
-        "outputs": [],
+        "outputs": [_output(preview.scope, name) for name in preview.scope.definition.outputs],
         "resources": _to_be_made(preview.scope, root.name),
     }
+
+
+def _output(scope: Scope, name: str) -> dict[str, Json]:
+    try:
+        value = displayable(known_part(scope.output(name)))
+    except SetpointError:
+        value = None
+    return output_heading(name, scope.definition.outputs[name]) | {"output_value": value}
 
 
 def _to_be_made(scope: Scope, stack_name: str) -> list[Json]:
@@ -84,6 +93,14 @@ def _resource(
     entry: Entry, stack: dict[str, str], path: str, needing: dict[str, list[str]]
 ) -> dict[str, Json]:
     instance, (action, _, status) = entry.instance, state_of(entry).partition("_")
+    placing: dict[str, Json] = {"parent_resource": path.rpartition("/")[2]} if path else {}
+    if (
+        instance
+        and instance.physical_id
+        and entry.definition
+        and is_container(declared_type(entry.definition))
+    ):
+        placing["nested_stack_id"] = _identity(stack["tenant"], instance.physical_name, instance.physical_id)
     return {
         "resource_name": entry.name,
         "resource_type": entry.type_name,
@@ -100,4 +117,4 @@ def _resource(
         "description": "",
         "metadata": {},
         "attributes": dict.fromkeys(declared_type(entry.definition).attributes if entry.definition else ()),
-    } | ({"parent_resource": path.rpartition("/")[2]} if path else {})
+    } | placing

@@ -1,0 +1,104 @@
+"""`setpoint serve` beside the lab's Heat: memory, and the time to list and show stacks.
+
+    .venv/bin/python -m benchmarks.service [STACKS]
+
+It needs `lab up --heat` and an otherwise quiet machine. Each is given the same stacks in one fresh project,
+and is then asked one request at a time, in turns. Memory is the proportional set size of heat-api and
+heat-engine with their workers, without RabbitMQ and MariaDB, and of `serve` with its children.
+
+Exits with 1 unless Setpoint takes at most a fifth of the memory, and of each time at the 95th percentile.
+"""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median, quantiles
+
+from tests.support.api import wait_for
+from tests.support.lab import fresh_project
+from tests.support.lab_api import HEAT, lab_client, served_on_the_lab
+from tests.support.samples import resource, value
+from tests.support.shared import LAB_CLOUDS
+
+REQUESTS = 200
+RESOURCES = {
+    "password": resource("OS::Heat::RandomString"),
+    "greeting": value({"list_join": [" ", ["Hello", {"get_param": "name"}]]}),
+    "config": resource("OS::Heat::SoftwareConfig", config={"get_attr": ["greeting", "value"]}),
+}
+SECTIONS = {
+    "parameters": {"name": {"type": "string", "default": "world"}},
+    "outputs": {name: {"value": {"get_attr": [name, "value"]}} for name in ("password", "greeting")},
+}
+
+
+def mebibytes(pid):
+    """Of a process and its descendants. A page that they share is counted once."""
+    process = Path(f"/proc/{pid}")
+    own = int(re.search(r"^Pss: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)[1]) / 1024
+    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, text=True).stdout
+    return own + sum(map(mebibytes, children.split()))
+
+
+def fill(client, count):
+    with ThreadPoolExecutor(4) as threads:
+        return list(
+            threads.map(lambda n: client.create(RESOURCES, f"stack{n}", sections=SECTIONS), range(count))
+        )
+
+
+def empty(client):
+    for each in client.get("/stacks")["stacks"]:
+        client.send("DELETE", f"/stacks/{each['stack_name']}/{each['id']}")
+    wait_for(lambda: not client.names(), 900)
+
+
+def milliseconds(client, path):
+    began = time.perf_counter()
+    client.send("GET", path).raise_for_status()
+    return 1000 * (time.perf_counter() - began)
+
+
+def measure(clients, pids, count):
+    stacks = {name: fill(client, count) for name, client in clients.items()}
+    times = {(kind, name): [] for kind in ("list", "show") for name in clients}
+    for number in range(REQUESTS):
+        for (kind, name), found in times.items():
+            path = "/stacks" if kind == "list" else stacks[name][number % count]
+            found.append(milliseconds(clients[name], path))
+    rows = {"memory, MiB": [sum(map(mebibytes, pids[name])) for name in clients]}
+    for kind in ("list", "show"):
+        rows[f"{kind}, median ms"] = [median(times[kind, name]) for name in clients]
+        rows[f"{kind}, 95th percentile ms"] = [quantiles(times[kind, name], n=20)[-1] for name in clients]
+    return rows
+
+
+def compare(member, count):
+    heat = [(LAB_CLOUDS.parent / f"run/heat-{part}.pid").read_text().split()[0] for part in ("api", "engine")]
+    with tempfile.TemporaryDirectory() as folder, served_on_the_lab(Path(folder)) as (address, process):
+        clients = {"Heat": lab_client(HEAT, member), "Setpoint": lab_client(address, member)}
+        try:
+            rows = measure(clients, {"Heat": heat, "Setpoint": [process.pid]}, count)
+            print(f"{count} stacks, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+            print(f"{'':26}{'Heat':>10}{'Setpoint':>10}{'ratio':>8}")
+            for name, (theirs, ours) in rows.items():
+                print(f"{name:26}{theirs:10.1f}{ours:10.1f}{theirs / ours:8.1f}", flush=True)
+        finally:
+            for client in clients.values():
+                empty(client)
+    return int(any(theirs < 5 * ours for name, (theirs, ours) in rows.items() if "median" not in name))
+
+
+async def main(count):
+    async with fresh_project() as member:
+        return await asyncio.to_thread(compare, member, count)
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main(int(sys.argv[1]) if sys.argv[1:] else 200)))
