@@ -41,12 +41,15 @@ def private_network(example):
 
 
 @pytest.fixture
-def any_rig(any_rig, example):
+async def any_rig(any_rig, example):
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
     if example.get("calls_back"):
         any_rig.venue = Venue("http://127.0.0.1:8005")
-    return any_rig
+    yield any_rig
+    # What an administrator makes is outside the project, which is all that the lab's fixture empties.
+    if example.get("admin") and any(not root.deleted_at for root in any_rig.store.roots()):
+        await any_rig.destroy()
 
 
 def version(example, *changes):
