@@ -125,7 +125,9 @@ def test_openstacksdk(moved, main):
         == "CREATE_COMPLETE"
     )
     assert (
-        cloud.update_stack("app", template_file=main, wait=True, word="two").outputs[0]["output_value"]
+        cloud.update_stack("app", template_file=main, tags=["a"], wait=True, word="two").outputs[0][
+            "output_value"
+        ]
         == "two"
     )
     stack = heat.find_stack("app")

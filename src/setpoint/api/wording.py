@@ -26,6 +26,11 @@ _ERROR_TYPES = {
     "no value": "UserParameterMissing",
     "immutable": "ImmutableParameterModified",
 }
+_PHRASES = {
+    "facade property": "Required property {} for facade {} missing in provider",
+    "facade attribute": "Attribute {} for facade {} missing in provider",
+    "immutable": "The following parameters are immutable and may not be updated: {}",
+}
 _FAILURE = re.compile(r"(?P<path>[^\s:]+): (?:(?P<kind>[A-Z][A-Za-z]*Error): )?(?P<why>.*)", re.DOTALL)
 
 
@@ -48,9 +53,19 @@ def explained(call: Call, bundle: Bundle) -> Iterator[None]:
 
 def describe(problems: Sequence[Problem], bundle: Bundle) -> str:
     places = _Places(bundle)
-    lines = [_line(problem, places) for problem in problems[:_MOST_PROBLEMS]]
+    lines = [_remote_line(problem) or _line(problem, places) for problem in problems[:_MOST_PROBLEMS]]
     more = len(problems) - len(lines)
     return "\n".join([*lines, *([f"And {more} more."] if more else [])])
+
+
+def _remote_line(problem: Problem) -> str | None:
+    match problem.code:
+        case ("no orchestration", place, region):
+            why = f"public endpoint for orchestration service in {region} region not found"
+            return f'Cannot establish connection to Heat endpoint at {place} due to "{why}"'
+        case ("refused elsewhere", place, why):
+            return f'Failed validating stack template using Heat endpoint at {place} due to "ERROR: {why}"'
+    return None
 
 
 def _line(problem: Problem, places: "_Places") -> str:
@@ -66,14 +81,14 @@ def _line(problem: Problem, places: "_Places") -> str:
             return f"Property error: : {said} {problem.suggestion or ''}".rstrip()
         case ("not an integer", value) if inside:
             return f"{inside}{'.'.join(keys[:2])}: : Value {value} is not an integer. {own}"
-        case ("facade property", name, facade):
-            return f"Required property {name} for facade {facade} missing in provider"
-        case ("facade attribute", name, facade):
-            return f"Attribute {name} for facade {facade} missing in provider"
-        case ("immutable", name):
-            return f"The following parameters are immutable and may not be updated: {name}"
+        case (kind, *names) if kind in _PHRASES:
+            return _PHRASES[kind].format(*names)
         case ("no value", name) if not inside:
             return f"The Parameter ({name}) was not provided."
+        case ("unknown section", name) if (
+            not inside and problem.position and problem.position.file == places.root
+        ):
+            return f"The template section is invalid: {name}"
         case ("unknown version",):
             own = f"The template version is invalid. {own}"
         case ("unavailable type", name):
