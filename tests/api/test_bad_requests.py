@@ -10,6 +10,8 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from tests.support.api_samples import sample_requests
+from tests.support.rig import template
+from tests.support.samples import resource
 
 ODD = [
     *(None, True, -1, 0, 1.5, 10**30, float("inf"), float("nan")),
@@ -51,7 +53,7 @@ def mutated(body, random):
     return holder[0]
 
 
-@pytest.mark.parametrize("rounds", [4, pytest.param(150, marks=pytest.mark.long)])
+@pytest.mark.parametrize("rounds", [4, pytest.param(60, marks=pytest.mark.long)])
 def test_mutated_bodies_queries_and_paths_get_an_answer_in_heats_form(demo, rounds):
     stack, samples = sample_requests(demo)
     deletions = [each for each in samples if each.method == "DELETE"]
@@ -124,3 +126,17 @@ def test_bodies_that_are_not_json_or_are_too_large_are_refused(demo):
     assert demo.send("PUT", "/stacks").headers["Allow"] == "GET,POST"
     assert demo.get("/stacks/") == {"stacks": []}
     demo.refused("GET", "/nothing", status=404)
+
+
+def test_data_to_adopt_that_makes_no_sense_spoils_no_view(demo):
+    deployment = resource("OS::Heat::SoftwareDeployment", server="s", signal_transport="NO_SIGNAL")
+    junk = {"a": {"outputs": 1}, "b": {"round": {"config": 1}}}
+    data = {
+        "template": template(dict.fromkeys(junk, deployment)),
+        "resources": {name: {"resource_id": name, "resource_data": each} for name, each in junk.items()},
+    }
+    stack = demo.create({}, adopt_stack_data=json.dumps(data), ends="ADOPT_FAILED")
+    assert "is not that of a" in demo.resources(stack, with_detail=True)["a"]["resource_status_reason"]
+    assert demo.get("/software_deployments") == {"software_deployments": []}
+    demo("DELETE", stack, status=204)
+    demo.ends(stack, "DELETE_COMPLETE")

@@ -115,6 +115,12 @@ class Lifecycle:
         sighting = await self.run.observer.read(replace(instance, physical_id=given["id"], made=True))
         if sighting.instance is None:
             raise Failed(sighting.error or f"There is no {self.type.name} with the id {given['id']}.")
+        try:
+            for name in (*self.type.attributes, "show"):
+                self.type.attribute(sighting.instance, name)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            instance.data = {}
+            raise Failed(f"The data to adopt is not that of a {self.type.name}.") from None
         context.change_id(given["id"])
         instance.observed, instance.made = sighting.instance.observed, True
 

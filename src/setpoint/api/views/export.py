@@ -56,6 +56,9 @@ def adopted_resources(data: Fields, path: str = "") -> Iterator[tuple[str, Json]
         parts = resource.get("parts", dict) or {}
         if not all(isinstance(part, str | None) for part in parts.values()):
             raise bad_request("Each of a resource's parts must be an id.")
-        given = {"id": resource.text("resource_id", 1024), "data": resource.get("resource_data", dict)}
-        yield join(path, name), given | {"parts": parts}
+        # A deployment's round holds the old stack's callback credentials, which went with that stack.
+        kept = {
+            key: each for key, each in (resource.get("resource_data", dict) or {}).items() if key != "round"
+        }
+        yield join(path, name), {"id": resource.text("resource_id", 1024), "data": kept, "parts": parts}
         yield from adopted_resources(resource, join(path, name))
