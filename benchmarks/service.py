@@ -23,6 +23,7 @@ from statistics import median, quantiles
 from tests.support.api import wait_for
 from tests.support.lab import fresh_project
 from tests.support.lab_api import HEAT, lab_client, served_on_the_lab
+from tests.support.rig import template
 from tests.support.samples import resource, value
 from tests.support.shared import LAB_CLOUDS
 
@@ -47,10 +48,18 @@ def mebibytes(pid):
 
 
 def fill(client, count):
-    with ThreadPoolExecutor(4) as threads:
-        return list(
-            threads.map(lambda n: client.create(RESOURCES, f"stack{n}", sections=SECTIONS), range(count))
-        )
+    """Gives the stacks' paths. A create is sent again if it fails, as Heat's sometimes does under load."""
+    body = {"template": template(RESOURCES, **SECTIONS)}
+    for _ in range(3):
+        missing = {f"stack{number}" for number in range(count)} - set(client.names())
+        with ThreadPoolExecutor(3) as threads:
+            list(
+                threads.map(lambda name: client.send("POST", "/stacks", body | {"stack_name": name}), missing)
+            )
+    wait_for(lambda: not client.names(stack_status="IN_PROGRESS"), 900)
+    stacks = client.get("/stacks", stack_status="CREATE_COMPLETE")["stacks"]
+    assert len(stacks) == count, f"Only {len(stacks)} stacks were created at {client.url}."
+    return [f"/stacks/{each['stack_name']}/{each['id']}" for each in stacks]
 
 
 def empty(client):

@@ -60,6 +60,7 @@ def test_events_are_ordered_paged_and_filtered_at_any_depth(demo, stack):
     own = events(sort_dir="asc")
     assert [name for name, _ in steps(own)] == ["app", "many", "many", "v", "v", "app"]
     assert events() == own[::-1]
+    assert [each["physical_resource_id"] for each in own[1:3]] == demo.nested(stack, "many").split("/")[2:]
     assert steps(events(resource_name="v", resource_status="COMPLETE")) == [("v", "COMPLETE")]
     assert events(f"{stack}/resources/v") == events(resource_type="OS::Heat::Value")
     assert events(marker=own[2]["id"]) == own[1::-1]

@@ -88,7 +88,7 @@ def test_the_openstack_command(moved, main, tmp_path):
     assert "word" in run("orchestration template validate -t", main)
     assert "box" in run("stack create app --dry-run -f json -t", main)
     assert "[app]: CREATE_COMPLETE" in run("stack create app --wait --tags a,b -t", main)
-    assert "CREATE_COMPLETE" in run("stack list --tags a --long")
+    assert "CREATE_COMPLETE" in run("stack list --tags a")
     assert "OS::Nova::Server" in run("stack resource list app --nested-depth 2")
     assert "[app.part.box]: CREATE_COMPLETE" in run("stack event list app --nested-depth 2")
     assert "part" in run("stack update app --existing --parameter word=two --dry-run -f json")

@@ -69,13 +69,20 @@ def event_summary(call: Call, shown: Shown, asked_of: Survey | None = None) -> d
         "event_time": timestamp(event.time),
         "resource_name": shown.name,
         "logical_resource_id": shown.name,
-        "physical_resource_id": event.physical_id or "",
+        "physical_resource_id": _physical_id(shown),
         "resource_status": event.state,
         "resource_status_reason": (
             reason_for(verb, status, event.reason, stack.path) if shown.is_stacks_own else event.reason
         ),
         "links": [{"href": href, "rel": rel} for rel, href in links.items()],
     }
+
+
+def _physical_id(shown: Shown) -> str:
+    """Heat's client learns a nested stack's path from the name that it has here as its creation begins."""
+    event, nested = shown.event, shown.stack.tree.nested.get(shown.event.physical_id or "")
+    begins = nested and not shown.is_stacks_own and event.state == "CREATE_IN_PROGRESS"
+    return nested.name if nested and begins else event.physical_id or ""
 
 
 def event_details(call: Call, shown: Shown) -> dict[str, Json]:
