@@ -11,6 +11,7 @@ from setpoint.engine import edits, reports
 from setpoint.engine.pace import Pace
 from setpoint.engine.proposals import Request
 from setpoint.engine.stacks import Stacks
+from setpoint.engine.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.resources.catalog import Catalog
@@ -19,7 +20,9 @@ from tests.support.logins import Logins
 from tests.support.tap import Tap
 
 STACK = "test"
-SANDBOX = Pace(first_poll=0.002, slowest_poll=0.05, busy=0.3, blocked=0.05, late_landing=0, inbox=0.02)
+SANDBOX = Pace(
+    first_poll=0.002, slowest_poll=0.05, busy=0.3, blocked=0.05, late_landing=0, inbox=0.02, after_failure=0.1
+)
 LAB = Pace(busy=20, late_landing=3)
 CATALOG = Catalog()
 LISTINGS = {
@@ -131,6 +134,11 @@ class Rig:
 
     def root(self, stack=STACK):
         return self.store.roots(name=stack)[-1]
+
+    def instance(self, path):
+        """The current one as it is stored, or None."""
+        roots = self.store.roots(name=STACK)
+        return next(iter(Tree(self.store.snapshot(roots[-1])).at(path)), None) if roots else None
 
     def status(self):
         return reports.stack_report(self.store, self.root())

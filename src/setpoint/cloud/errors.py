@@ -50,6 +50,8 @@ def _explanation(document: Json, wrapper: str = "") -> tuple[str, str]:
         return _explanation(document[0], wrapper)
     if not isinstance(document, dict):
         return "", document if isinstance(document, str) else ""
+    if "explanation" in document and isinstance(document.get("error"), dict):
+        return _explanation(document["error"], wrapper)  # Heat's own title is only that of the status.
     for key in _MESSAGE_KEYS:
         if document.get(key):
             return str(document.get("type") or wrapper), str(document[key])

@@ -55,16 +55,19 @@ class Tenants:
         self._credentials = {key: value for key, value in auth.items() if not key.startswith(_SCOPES)}
         if "password" not in self._credentials:
             raise InvalidInput("The service must log in with a password, since only that can use a trust.")
+        self._own_session = settings.get_session()
         verify, certificate = settings.get_requests_verify_args()
         self._session = Session(verify=verify, cert=certificate, timeout=_TIMEOUT, user_agent=USER_AGENT)
         self._trust_tokens: TTLCache[str, AccessInfo] = TTLCache(1000, _TRUST_TOKEN_SECONDS)
         self._mutex = threading.Lock()
 
     def identify(self, token: str) -> Caller | None:
-        """None unless the token is valid and scoped to a project. A token may always ask about itself."""
+        """None unless the token is valid and scoped to a project. A token may ask about itself."""
         if not (token.isascii() and token.isprintable()) or not token.strip():
             return None
         response = self._ask("GET", "/auth/tokens", token, (400, 401, 403, 404), subject=token)
+        if response.status_code == 403:  # Except a trust's, with which another region's stack comes.
+            response = self._ask("GET", "/auth/tokens", self._own_token(), (403, 404), subject=token)
         if not response.ok or not (info := access.create(body=response.json(), auth_token=token)).project_id:
             return None
         login = Login(
@@ -117,6 +120,12 @@ class Tenants:
 
     def _settings(self, obtain: Callable[[bool], AccessInfo]) -> CloudRegion:
         return CloudRegion(config=self._config, auth_plugin=_Supplied(self.own.auth_url, obtain))
+
+    def _own_token(self) -> str:
+        try:
+            return self._own_session.get_token() or ""
+        except exceptions.ClientException as error:
+            raise CloudError(f"The service cannot log in: {type(error).__name__}") from None
 
     def _trust_token(self, trust_id: str, *, renewing: bool) -> AccessInfo:
         with self._mutex:

@@ -59,7 +59,7 @@ class Applier:
         return await self._make_anew(subject)
 
     def _begin(self, instance: Instance, verb: Verb, reason: str) -> Lifecycle:
-        self.instance, instance.scaled_by = instance, None
+        self.instance = instance
         if verb is Verb.UPDATE:
             Hooks(self._run, self._path, instance).updating()
         life = Lifecycle(self._run, self._path, instance)

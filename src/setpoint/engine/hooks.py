@@ -40,8 +40,8 @@ class Hooks:
 
     async def before_update(self, declared: frozenset[str]) -> None:
         """As in Heat, whether or not anything changes."""
-        if self._instance.hooks != sorted(declared):
-            self._instance.hooks = sorted(declared)
+        if (self._instance.hooks, self._instance.pauses) != (sorted(declared), self._own_pauses()):
+            self._instance.hooks, self._instance.pauses = sorted(declared), self._own_pauses()
             self._run.journal.put(self._instance)
         if self._instance.made and self._instance.operation_id != self._run.operation.id:
             await self._pause("pre-update")
@@ -69,10 +69,12 @@ class Hooks:
         stage, run_id = self._instance.pauses.get(hook, (None, None))
         return stage if run_id == self._run.operation.id else None
 
-    def _reach(self, hook: str, stage: _Stage) -> None:
+    def _own_pauses(self) -> dict[str, list[str]]:
         """Where earlier operations stood is forgotten."""
-        current = {name: at for name, at in self._instance.pauses.items() if self._stage(name)}
-        self._instance.pauses = current | {hook: [stage, self._run.operation.id]}
+        return {hook: at for hook, at in self._instance.pauses.items() if self._stage(hook)}
+
+    def _reach(self, hook: str, stage: _Stage) -> None:
+        self._instance.pauses = self._own_pauses() | {hook: [stage, self._run.operation.id]}
         self._run.journal.put(self._instance)
 
     async def _pause(self, hook: str) -> None:

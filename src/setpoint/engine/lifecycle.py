@@ -60,8 +60,31 @@ class Lifecycle:
             await context.create_itself()
             self.instance.observed = dict(await self.type.finish(context))
 
-        await self._step(step)
+        try:
+            await self._step(step)
+        except Failed:
+            if not await self._clear_rivals(context):
+                raise
+            await self._step(step)
         self.instance.made = True
+
+    async def _clear_rivals(self, context: WritingContext) -> bool:
+        """A request that was thought lost may have landed, and taken what its repeat needed, such as a port.
+
+        Neither has been in service, and each may have spoiled the other, so both go.
+        """
+        instance, ours = self.instance, self.instance.physical_id
+        if ours is None or ITSELF not in instance.doubted or not self.type.carries_token(context):
+            return False
+        rivals = [each for each in await self._step(lambda: self.type.find(context)) if each != ours]
+        if not rivals:
+            return False
+        for physical_id in (*rivals, ours):
+            context.change_id(physical_id)
+            await self.delete(snapshot=False)
+        self.run.tree.set_physical_id(instance, None)
+        self.run.journal.put(instance)
+        return True
 
     async def finish(self) -> None:
         self.instance.observed = dict(await self._step(lambda: self.type.finish(self._context())))

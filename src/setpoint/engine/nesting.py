@@ -22,6 +22,8 @@ from setpoint.model.values import Json, reveal, same
 if TYPE_CHECKING:
     from setpoint.engine.converge import Converger
 
+_MINUTE = 60
+
 
 class Nesting:
     def __init__(
@@ -47,7 +49,7 @@ class Nesting:
             raise Failed(reason)
         minutes = wanted.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
         try:
-            async with asyncio.timeout(minutes * 60 if minutes else None):
+            async with asyncio.timeout(minutes * _MINUTE if minutes else None):
                 return await self.follow(course)
         except TimeoutError:
             reason = f"Timed out after {minutes} minutes."
@@ -115,7 +117,7 @@ class Nesting:
         for name in {name for batch in roll.batches for name in batch} - set(roll.spares):
             member = run.tree.instances(self._instance.physical_id, name)[0]
             if member.verb is Verb.CREATE and run.tree.inner_stack(member):
-                reason = "It stays, and an older member goes"
+                reason = "Up to date at the end of the roll"
                 run.recorder.mark(f"{self._path}/{name}", member, Verb.UPDATE, Status.COMPLETE, reason)
 
     def _set_pause(self, until: float | None) -> None:

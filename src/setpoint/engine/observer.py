@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from setpoint.engine.pace import Pace
 from setpoint.engine.reading import ReadingContext, Setting
 from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.problems import SetpointError
@@ -119,14 +120,17 @@ class Observer:
             return None
         context, resource_type = ReadingContext(self.setting, instance), self.setting.type_of(instance)
         pace = self.setting.pace if self.patient and not resource_type.local else None
-        found = await seek(lambda: resource_type.find(context), sent_at + pace.late_landing if pace else 0)
+        found = await seek(lambda: resource_type.find(context), sent_at, pace)
         return found[0] if found else None
 
 
-async def seek(find: Callable[[], Awaitable[T]], landed_by: float) -> T:
+async def seek(find: Callable[[], Awaitable[T]], sent_at: float, pace: Pace | None) -> T:
     """Look for what a request that got no answer made, and once more if it may still be on its way."""
+    slowest = 0.0
     while True:
-        patience = landed_by - time.time()
-        if (found := await find()) or patience <= 0:
+        asked_at = time.time()
+        found = await find()
+        slowest = max(slowest, time.time() - asked_at)
+        if found or pace is None or (patience := sent_at + pace.landing(slowest) - asked_at) <= 0:
             return found
         await asyncio.sleep(min(patience, 1))

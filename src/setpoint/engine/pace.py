@@ -17,6 +17,10 @@ class Pace:
     after_failure: float = 10
     """For signals that are on their way, once something else has failed."""
 
+    def landing(self, lookup: float) -> float:
+        """`late_landing`, or up to twelve times that on a cloud where a mere lookup takes this long."""
+        return min(12 * self.late_landing, max(self.late_landing, 20 * lookup))
+
     def poll_after(self, waited: float) -> float:
         """Fast at first, then slower, so that polling adds at most a quarter to any long wait."""
         return min(self.slowest_poll, max(self.first_poll, waited / 4))

@@ -106,6 +106,8 @@ def _propose_destroy(setting: Setting, request: Request) -> Proposal:
         for change in removal(setting, instance.name, instance, "the stack is destroyed")
     ]
     operation = _new_operation(request, Verb.DELETE, None)
+    if tree.operation and tree.operation.verb is Verb.DELETE:
+        operation.id = tree.operation.id  # It is carried on, so the hooks that were cleared stay so.
     operation.approval = Approval.of_everything()
     return Proposal(
         request, Plan(request.stack, tuple(changes)), operation, basis, needed=tree.root.epoch > 0
@@ -156,7 +158,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_
 
 async def _preflight(setting: Setting, decisions: Sequence[Decision]) -> None:
     problems = [
-        decision.wanted.definition.problem(objection.message, objection.path)
+        replace(decision.wanted.definition.problem(objection.message, objection.path), code=objection.code)
         for decision in decisions
         if (
             objection := await decision.wanted.type.preflight(

@@ -60,7 +60,7 @@ class Run:
         """An operation may always clear up its own failures, and undo its own work."""
         ours = instance.operation_id == self.operation.id and (self.wishes.rolling_back or not instance.made)
         # Rolling back a deployment or a wait that failed takes a new one, and costs the cloud nothing.
-        ours |= self.wishes.rolling_back and self.setting.type_of(instance).local and action is Action.REPLACE
+        ours |= self.wishes.rolling_back and self.setting.type_of(instance).local and loses is None
         if not ours and not self.operation.approval.allows(path, action, loses is not None):
             losing = f", losing {loses}" if loses else ""
             raise Failed(

@@ -42,10 +42,10 @@ class Resizing:
         if group is None or not isinstance(kind := setting.type_of(group), ScalableType):
             raise NoAdjustment("the policy names no scaling group of this stack")
         if group.scaled_by != order.id:
-            # A scaling that failed is no reason to refuse the next, but an update that is half done is.
-            usable = group.status is Status.COMPLETE or group.scaled_by is not None
-            if not group.made or not usable or group.verb in (Verb.SUSPEND, Verb.DELETE):
+            if not group.made or group.verb in (Verb.SUSPEND, Verb.DELETE):
                 raise NoAdjustment(f"{path} is {group.state}")
+            if group.pause_until is not None:
+                raise NoAdjustment(f"the rolling update of {path} has not been finished")
             members = tree.current(group.physical_id)
             sound = {each.name for each in members if each.made and each.status is Status.COMPLETE}
             group.data = dict(kind.adjusted(group, sound, adjustment, time.time()))

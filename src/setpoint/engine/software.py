@@ -72,7 +72,7 @@ def _derived_config_of(project_id: str, instance: Instance) -> Config:
 
 def _deployment_of(project_id: str, instance: Instance) -> Deployment:
     return Deployment(
-        **software_deployment.record(instance, waiting=instance.status is Status.IN_PROGRESS) or {},
+        **rounds.record(instance, waiting=instance.status is Status.IN_PROGRESS) or {},
         project_id=project_id,
         created_at=instance.created_at,
         updated_at=rounds.current(instance)["updated_at"],

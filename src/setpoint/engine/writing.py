@@ -165,7 +165,7 @@ class WritingContext(ReadingContext):
     async def _seek(
         self, key: str, find: Callable[[], Awaitable[Sequence[str]]], kind: str | None
     ) -> Sequence[str]:
-        found = await seek(find, self._instance.unanswered[key] + self._setting.pace.late_landing)
+        found = await seek(find, self._instance.unanswered[key], self._setting.pace)
         if len(found) != 1:
             self._doubt(key, kind)
         return found

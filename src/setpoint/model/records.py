@@ -156,7 +156,7 @@ class Instance(Progress):
     pause_until: float | None = None
     """For a group in mid-roll, when the next batch may begin. It is 0 while a batch runs."""
     scaled_by: str | None = None
-    """For a group, the last scaling order, until the template next changes it."""
+    """For a group, the last scaling order that changed its size."""
 
     @property
     def callback(self) -> Pass | None:

@@ -39,6 +39,8 @@ class Objection:
 
     message: str
     path: tuple[str | int, ...] = ()
+    code: tuple[str, ...] = ()
+    """As for a `Problem`."""
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,8 @@ def _catalog(call: Call, project_id: str) -> list[Row]:
 def _subject(call: Call) -> Row:
     if (token := valid_token(call.cloud, call.headers.get("x-subject-token"))) is None:
         raise Refusal(404, "Failed to validate token")
-    _require(call, USERS[token["user"]] == call.user_id, "validate_token")
+    own = USERS[token["user"]] == call.user_id and "trust" not in token
+    _require(call, own or call.user_id == USERS["service"], "validate_token")
     return token
 
 

@@ -48,7 +48,7 @@ class Claim:
             batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
         for record in dropped:
             batch.removed.setdefault(rows.TABLES[type(record)], []).append({"gone": record.id})
-            if isinstance(record, Instance) and (record.credentials or record.pauses):
+            if isinstance(record, Instance) and (record.credentials or record.hooks):
                 batch.silenced.append({"gone": record.id})
         for event in events:
             row = rows.flat(event) | {"root_id": self.root.id}

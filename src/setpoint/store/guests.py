@@ -15,7 +15,8 @@ from setpoint.store.keys import Keyring
 MOST_SIGNALS = 10_000
 MOST_BYTES = 32 * 2**20
 """Both are for one topic of one instance."""
-MOST_ORDERS = 100
+MOST_ORDERS = 50
+"""Fewer than a service takes from users, so that alarms cannot shut them out."""
 
 _SIGNALS, _INSTANCES, _ROOTS = tables.signals, tables.instances, tables.root_stacks
 

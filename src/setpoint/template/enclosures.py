@@ -1,6 +1,7 @@
 """A template that a stack hands to another orchestrator, with what it takes from this one."""
 
 import json
+from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput
@@ -24,7 +25,7 @@ def enclose(library: Library, url: str, text: str) -> Bundle:
             raise InvalidInput(f"It {NOT_READ}")
         return files[link].encode()
 
-    return collect(url, [environment_url], {}, stored)
+    return replace(collect(url, [environment_url], {}, stored), environments=[environment_url])  # As JSON.
 
 
 def as_request(bundle: Bundle) -> dict[str, Json]:

@@ -1,6 +1,7 @@
 """Checks of a file's structure that note each problem and carry on."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from setpoint.model.problems import Position, Problem, did_you_mean
 from setpoint.template.source import Map
@@ -51,3 +52,4 @@ class Reader:
             else:
                 hint = did_you_mean(key, keys) or f"There are: {', '.join(sorted(keys))}."
             self.report(f"Unknown {what} '{key}'", node.key_at(key), hint, warning=warning)
+            self.problems[-1] = replace(self.problems[-1], code=(f"unknown {what}", str(key)))

@@ -8,6 +8,7 @@ from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Value
+from setpoint.resources.heat.transports import waiting_on_other_terms
 
 _ACTIONS = ("CREATE", "DELETE", "SUSPEND", "RESUME")
 
@@ -31,8 +32,7 @@ class Delay(ResourceType):
     }
 
     def outgrown(self, state: State, properties: Mapping[str, Value], metadata: Value) -> str | None:
-        unfinished = not state.made and state.physical_id and state.properties != properties
-        return "it was still waiting on other terms" if unfinished else None
+        return waiting_on_other_terms(state, properties)
 
     def reference(self, state: State) -> Value:
         return state.data.get("name")

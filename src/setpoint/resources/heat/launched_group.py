@@ -113,6 +113,8 @@ class LaunchedGroup(SizedGroup):
         if config is None:
             if isinstance(reference, Unknown):
                 return None
+            if reference in data.get("launches", {}):  # An update has replaced it, and not reached the group.
+                return _restored(data["launches"][reference])
             raise InvalidInput(
                 "LaunchConfigurationName must refer to a launch configuration of the same stack"
             )

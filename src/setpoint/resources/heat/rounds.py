@@ -4,19 +4,29 @@ The current round is kept as `data["round"]`. Its id is that of the config, by w
 that there is something new to run.
 """
 
+import time
 from collections.abc import Iterator, Mapping
+from urllib.parse import quote
 
-from setpoint.model.steps import Context, State
+from setpoint.model.callbacks import GaveUp
+from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
 from setpoint.resources.heat.transports import pass_of
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 RUNNING = "IN_PROGRESS"
+_SERVER_CHECK_SECONDS = 15
 
 
 def current(state: State) -> Mapping[str, Json]:
     return state.data.get("round") or {}
+
+
+def is_abandoned(context: Context) -> bool:
+    """Whether an operation gave up waiting for the answer, and none has come since."""
+    round_ = current(context)
+    return bool(round_.get("abandoned")) and not context.signals(pass_of(context), round_["id"])
 
 
 def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:
@@ -77,3 +87,61 @@ def explain(context: Context, found: Mapping[str, Json], answer: Mapping[str, Js
     if stderr := answer.get("deploy_stderr"):
         parts.append(f"Standard error: {context.quoted(stderr)}")
     return f"The deployment failed on its server. {'. '.join(parts)}"
+
+
+def note(context: Context, status: str, reason: str, **more: Json) -> None:
+    context.save(
+        round={
+            **current(context),
+            "status": status,
+            "reason": reason,
+            "updated_at": time.time(),
+            **more,
+        }
+    )
+
+
+async def await_answer(context: Context) -> None:
+    round_, signals = current(context), None
+    while not signals:
+        deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
+        try:
+            signals = await context.until_signals(
+                pass_of(context), round_["id"], bool, "its server's answer", deadline
+            )
+        except GaveUp as cause:
+            note(context, RUNNING, str(cause), abandoned=True)
+            raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None
+        if not signals and not await server_exists(context):
+            return
+    answer = signals[0].body
+    context.discard(signals)
+    context.save(outputs={**context.data.get("outputs", {}), **dict.fromkeys(STANDARD_OUTPUTS), **answer})
+    if found := faults(round_, answer):
+        note(context, "FAILED", reason := explain(context, found, answer))
+        raise Failed(reason)
+    note(context, "COMPLETE", "Its server has answered")
+
+
+async def server_exists(context: Context) -> bool:
+    server_id = context.properties["server"]
+    if (found := await context.lookup(server_id)) and found.kind == "OS::Heat::DeployedServer":
+        return True
+    return bool(await context.cloud.compute.get_or_none(f"/servers/{quote(server_id, safe='')}"))
+
+
+def record(state: State, *, waiting: bool) -> dict[str, Json] | None:
+    """As Heat's API has a deployment. One for which no operation is `waiting` any more has failed."""
+    if not (round_ := current(state)):
+        return None
+    cancelled = round_["status"] == RUNNING and not waiting
+    return {
+        "id": state.physical_id,
+        "server_id": state.properties["server"],
+        "config_id": round_["id"],
+        "input_values": round_["input_values"] or {},
+        "output_values": state.data.get("outputs"),
+        "action": round_["action"],
+        "status": "FAILED" if cancelled else round_["status"],
+        "status_reason": "Nothing waits for its answer any more" if cancelled else round_["reason"],
+    }

@@ -5,9 +5,8 @@ import json
 import time
 import uuid
 from collections.abc import Iterable, Mapping
-from urllib.parse import quote
 
-from setpoint.model.callbacks import GaveUp, Receipt, SignalRefused
+from setpoint.model.callbacks import Receipt, SignalRefused
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
@@ -15,11 +14,15 @@ from setpoint.model.steps import Context, Failed, NeedsReplacement, State, Updat
 from setpoint.model.values import Json, Properties, Value, is_known, same
 from setpoint.resources.heat import rounds
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
-from setpoint.resources.heat.transports import pass_of, refuse_zaqar, signal_transport, waits
+from setpoint.resources.heat.transports import (
+    refuse_zaqar,
+    signal_transport,
+    waiting_on_other_terms,
+    waits,
+)
 
 KINDS = frozenset({"OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"})
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
-_SERVER_CHECK_SECONDS = 15
 
 
 class SoftwareDeployment(ResourceType):
@@ -54,8 +57,7 @@ class SoftwareDeployment(ResourceType):
 
     def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
         if not state.made:
-            changed = state.physical_id and not same(state.properties, properties)
-            return "it was still waiting on other terms" if changed else None
+            return waiting_on_other_terms(state, properties)
         flagged = [
             each
             for each in rounds.current(state).get("config", {}).get("inputs", ())
@@ -90,7 +92,7 @@ class SoftwareDeployment(ResourceType):
     def attribute(self, state: State, name: str) -> Value:
         outputs, known = state.data.get("outputs", {}), [*self.attributes, *state.data.get("declared", ())]
         if name == "show":
-            return record(state, waiting=False)
+            return rounds.record(state, waiting=False)
         if name not in outputs and name not in known:
             raise InvalidInput(
                 Problem(f"The deployment has no output {name!r}.", None, did_you_mean(name, known))
@@ -117,8 +119,7 @@ class SoftwareDeployment(ResourceType):
             return {"fault": "its server has been told that it is deleted"}
         if round_.get("status") != rounds.RUNNING:
             return {"fault": "it failed on its server"} if round_.get("status") == "FAILED" else {}
-        unanswered = round_.get("abandoned") and not context.signals(pass_of(context), round_["id"])
-        return {"fault": "its server did not answer"} if unanswered else {}
+        return {"fault": "its server did not answer"} if rounds.is_abandoned(context) else {}
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         return await self._act(context, "UPDATE")
@@ -136,17 +137,15 @@ class SoftwareDeployment(ResourceType):
     async def delete(self, context: Context) -> None:
         round_ = rounds.current(context)
         done = (round_.get("action"), round_.get("status")) == ("DELETE", "COMPLETE")
-        if "DELETE" in context.data.get("actions", ()) and not done and await _server_exists(context):
+        if "DELETE" in context.data.get("actions", ()) and not done and await rounds.server_exists(context):
             await self._act(context, "DELETE")
 
     async def _act(self, context: Context, action: str) -> Mapping[str, Json]:
         key = hashlib.sha256(json.dumps([action, context.properties]).encode()).hexdigest()
         round_ = rounds.current(context)
-        if (
-            (round_.get("key"), round_.get("status")) == (key, rounds.RUNNING)
-            and (not round_.get("abandoned") or context.signals(pass_of(context), round_["id"]))
-        ) or await self._begin(context, action, key):
-            await _await_answer(context)
+        carries_on = (round_.get("key"), round_.get("status")) == (key, rounds.RUNNING)
+        if (carries_on and not rounds.is_abandoned(context)) or await self._begin(context, action, key):
+            await rounds.await_answer(context)
         return {}
 
     async def _begin(self, context: Context, action: str, key: str) -> bool:
@@ -186,70 +185,10 @@ class SoftwareDeployment(ResourceType):
         context.save(
             round={"id": round_id, "key": key, "action": action, "config": config, "began_at": time.time()}
         )
-        _note(
+        rounds.note(
             context,
             rounds.RUNNING if waiting else "COMPLETE",
             "Sent to its server",
             input_values=properties["input_values"],
         )
         return waiting
-
-
-def _note(context: Context, status: str, reason: str, **more: Json) -> None:
-    context.save(
-        round={
-            **rounds.current(context),
-            "status": status,
-            "reason": reason,
-            "updated_at": time.time(),
-            **more,
-        }
-    )
-
-
-async def _await_answer(context: Context) -> None:
-    round_, signals = rounds.current(context), None
-    while not signals:
-        deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
-        try:
-            signals = await context.until_signals(
-                pass_of(context), round_["id"], bool, "its server's answer", deadline
-            )
-        except GaveUp as cause:
-            _note(context, rounds.RUNNING, str(cause), abandoned=True)
-            raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None
-        if not signals and not await _server_exists(context):
-            return
-    answer = signals[0].body
-    context.discard(signals)
-    context.save(
-        outputs={**context.data.get("outputs", {}), **dict.fromkeys(rounds.STANDARD_OUTPUTS), **answer}
-    )
-    if found := rounds.faults(round_, answer):
-        _note(context, "FAILED", reason := rounds.explain(context, found, answer))
-        raise Failed(reason)
-    _note(context, "COMPLETE", "Its server has answered")
-
-
-async def _server_exists(context: Context) -> bool:
-    server_id = context.properties["server"]
-    if (found := await context.lookup(server_id)) and found.kind == "OS::Heat::DeployedServer":
-        return True
-    return bool(await context.cloud.compute.get_or_none(f"/servers/{quote(server_id, safe='')}"))
-
-
-def record(state: State, *, waiting: bool) -> dict[str, Json] | None:
-    """As Heat's API has a deployment. One for which no operation is `waiting` any more has failed."""
-    if not (round_ := rounds.current(state)):
-        return None
-    cancelled = round_["status"] == rounds.RUNNING and not waiting
-    return {
-        "id": state.physical_id,
-        "server_id": state.properties["server"],
-        "config_id": round_["id"],
-        "input_values": round_["input_values"] or {},
-        "output_values": state.data.get("outputs"),
-        "action": round_["action"],
-        "status": "FAILED" if cancelled else round_["status"],
-        "status_reason": "Nothing waits for its answer any more" if cancelled else round_["reason"],
-    }

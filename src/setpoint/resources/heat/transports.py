@@ -6,7 +6,7 @@ from setpoint.model.callbacks import Pass
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import State
-from setpoint.model.values import Properties
+from setpoint.model.values import Properties, same
 
 SIGNAL_TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
 
@@ -23,6 +23,12 @@ def refuse_zaqar(properties: Properties, key: str = "signal_transport") -> Itera
 
 def waits(properties: Properties) -> str | None:
     return None if properties.get("signal_transport") == "NO_SIGNAL" else "waits for a guest's signal"
+
+
+def waiting_on_other_terms(state: State, properties: Properties) -> str | None:
+    """A wait that was cut short would be finished before it is changed, and that may never end."""
+    unfinished = not state.made and state.physical_id and not same(state.properties, properties)
+    return "it was still waiting on other terms" if unfinished else None
 
 
 def pass_of(state: State) -> Pass:

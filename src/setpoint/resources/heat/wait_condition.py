@@ -11,9 +11,9 @@ from setpoint.model.callbacks import GaveUp, Signal
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, State, Update
-from setpoint.model.values import Json, Properties, Value, same
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
-from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.heat.transports import pass_of, waiting_on_other_terms
 
 TIMEOUT = Range(min=1, max=43200)
 COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)])
@@ -39,8 +39,11 @@ class WaitCondition(ResourceType):
             yield Objection(f"{target.name} is not a wait condition handle", (self.keys[0],))
 
     def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
-        unfinished = not state.made and state.physical_id and not same(state.properties, properties)
-        return "it was still waiting on other terms" if unfinished else None
+        return waiting_on_other_terms(state, properties)
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """Its successor would otherwise find the signal that made it fail."""
+        return bool(old.data.get("fault"))
 
     def reference(self, state: State) -> Value:
         return state.data.get("name")
@@ -107,7 +110,7 @@ class WaitCondition(ResourceType):
                 f"A guest signalled a failure: {'; '.join(map(context.quoted, reasons[:_REASONS_SHOWN]))}"
             )
         if len(senders) < count:
-            context.save(fault="its signals did not come in time")
+            context.save(fault="its signals did not come in time", spent=None)
             raise Failed(f"{ended}: {len(senders)} of {count} signals came.")
         received = {sender: said["data"] for sender, said in senders.items()}
         context.save(received=received, spent=[each.id for each in signals])

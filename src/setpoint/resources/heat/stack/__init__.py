@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
-from setpoint.model.cloud import Cloud
+from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ENCLOSED, Effect, Objection, ResourceType
 from setpoint.model.steps import Context, Failed, State, Update
@@ -47,19 +47,18 @@ class Stack(ResourceType):
     async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
         if not is_known(place := properties["context"]):
             return None
+        where = "remote cloud" if place["credential_secret_id"] else f'region "{place["region_name"]}"'
         try:
             async with remote.reached(cloud, properties, venue) as there:
-                if there.offers(remote.SERVICE) or (
-                    not venue.serving and any(map(there.offers, ("compute", "network")))
-                ):
+                if there.offers(remote.SERVICE):
+                    return await _validate(there, properties[ENCLOSED], where)
+                if not venue.serving and any(map(there.offers, ("compute", "network"))):
                     return None
-                why = f"public endpoint for orchestration service in {there.login.region} region not found"
+                region = there.login.region
         except SetpointError as error:
-            why = str(error)
-        where = "remote cloud" if place["credential_secret_id"] else f'region "{place["region_name"]}"'
-        # Heat's clients look for these words.
+            return Objection(f"The {where} cannot be reached: {error}", ("context",))
         return Objection(
-            f'Cannot establish connection to Heat endpoint at {where} due to "{why}"', ("context",)
+            f"The {where} has no orchestration service", ("context",), ("no orchestration", where, region)
         )
 
     def attribute(self, state: State, name: str) -> Value:
@@ -136,6 +135,19 @@ class Stack(ResourceType):
                 context, there, lambda each: each["stack_status"].startswith("DELETE")
             ):
                 raise remote.failure(context, left)
+
+
+async def _validate(there: Cloud, enclosed: Value, where: str) -> Objection | None:
+    if not isinstance(enclosed, dict):
+        return None
+    try:
+        await there.service(remote.SERVICE).post("/validate", as_request(Bundle(**enclosed)), changes=False)
+    except CloudError as error:
+        if error.status != 400:
+            raise
+        message = f"The {where} refuses the template: {error.message}"
+        return Objection(message, ("template",), ("refused elsewhere", where, error.message))
+    return None
 
 
 def _there(context: Context) -> AbstractAsyncContextManager[Cloud]:

@@ -16,6 +16,7 @@ from setpoint.resources.nova.server import (
     guest,
     handover,
     images,
+    networks,
     observation,
     planning,
     power,
@@ -78,8 +79,11 @@ class Server(ResourceType):
     def in_use(self, state: State) -> bool:
         own = len(block_devices.new_volumes(state.properties))
         addresses = (one for group in (state.observed.get("addresses") or {}).values() for one in group)
-        return len(block_devices.attached_volumes(state.observed)) > own or any(
-            address.get("OS-EXT-IPS:type") == "floating" for address in addresses
+        floating = any(address.get("OS-EXT-IPS:type") == "floating" for address in addresses)
+        # The floating IP of a port that it was given stays with that port.
+        given = [entry.get("port") for entry in networks.entries(state.properties)]
+        return len(block_devices.attached_volumes(state.observed)) > own or (
+            floating and not all(given or [None])
         )
 
     def live_properties(self, state: State) -> Properties:
