@@ -113,6 +113,33 @@ async def test_a_twin_that_lands_late_is_a_planned_delete(rig, destroyed_first):
     assert list((await rig.inventory())["volume"]) == ours
 
 
+async def test_a_twin_that_spoils_the_boot_of_its_repeat_is_cleared_in_the_same_run(rig):
+    sandbox = rig.sandbox
+    sandbox.inject("land_later", "compute", "POST", "/servers")
+    sandbox.fail_next("server.create")
+
+    async def land_after_the_repeat(request, phase):
+        if (request.method, request.path, phase) == ("post", "/servers", "after"):
+            sandbox.land()
+
+    rig.tap.watcher = land_after_the_repeat
+    await rig.up({"server": server()})
+
+    assert (
+        len(
+            [
+                request
+                for request in sandbox.requests
+                if (request.method, request.path) == ("POST", "/servers")
+            ]
+        )
+        == 3
+    )
+    assert [(each["id"], each["status"]) for each in sandbox.inventory()["server"]] == [
+        (rig.ids()["server"], "ACTIVE")
+    ]
+
+
 async def test_a_twin_that_is_in_use_is_only_reported(rig):
     stack = network() | {"port": port()}
     rig.sandbox.inject("land_later", "network", "POST", "/ports")
