@@ -67,7 +67,7 @@ def error_response(refused: Refused) -> Response:
         "explanation": f"{status.description}.",
         "error": error,
     }
-    return JsonResponse(body, status)
+    return JsonResponse(body, status.value)
 
 
 class _Address:

@@ -52,10 +52,12 @@ def type_view(kind: ResourceType) -> dict[str, Json]:
         for name, each in kind.attributes.items()
         if each.status != "hidden"
     }
+    if kind.knows_attribute("show"):
+        attributes["show"] = {"description": "The whole object.", "type": "map"}
     return {
         "resource_type": kind.name,
         "properties": {name: _property(rule) for name, rule in _offered(kind.properties)},
-        "attributes": attributes | {"show": {"description": "The whole object.", "type": "map"}},
+        "attributes": attributes,
         "support_status": {"status": support_status(kind)}
         | dict.fromkeys(("message", "version", "previous_status")),
     }
