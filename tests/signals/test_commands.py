@@ -44,6 +44,7 @@ def inline(setpoint):
     return run
 
 
+@pytest.mark.long
 def test_up_listens_for_guests_and_a_signal_outlives_a_kill(setpoint, inline):
     file, url = setpoint.write("main.yaml", WAITING), free_url()
     hooks = setpoint.write(
@@ -86,6 +87,7 @@ def test_signal_shows_the_plan_of_a_scaling_and_asks(setpoint, inline):
         (["group"], "takes no signals"),
         (["more", "--data", "{"], "not valid JSON"),
         (["more", "--data-file", setpoint.folder / "none"], "Cannot read"),
+        (["more", "--data-file", setpoint.write("empty", "")], "has no body"),
     ]:
         assert said in inline("signal", "app", *words, status=2).stderr
 

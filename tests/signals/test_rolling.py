@@ -89,7 +89,8 @@ async def test_the_plan_shows_the_batches_and_apply_keeps_to_them(rig):
 
 
 @pytest.mark.parametrize("kind", [group, scaling])
-async def test_a_roll_that_is_killed_at_every_request_resumes_at_its_batch(rig, kind):
+async def test_a_roll_that_is_killed_at_every_request_resumes_at_its_batch(any_rig, kind):
+    rig = any_rig
     await rig.up(kind(net("one")))
     members, since, seen = rig.ids().keys() - {"group"}, len(rig.events()), set()
 

@@ -53,6 +53,8 @@ def explained(call: Call, bundle: Bundle) -> Iterator[None]:
 
 def describe(problems: Sequence[Problem], bundle: Bundle) -> str:
     places = _Places(bundle)
+    # Like Heat, say nothing of what follows from a misspelt section.
+    problems = [each for each in problems if each.code[:1] == ("unknown section",)] or problems
     lines = [_remote_line(problem) or _line(problem, places) for problem in problems[:_MOST_PROBLEMS]]
     more = len(problems) - len(lines)
     return "\n".join([*lines, *([f"And {more} more."] if more else [])])

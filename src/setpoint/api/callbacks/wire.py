@@ -78,6 +78,8 @@ def read_signal(content: bytes) -> Json:
         raise too_large()
     try:
         level = [value := json.loads(content, parse_constant=int) if content.strip() else None]
+    except json.JSONDecodeError as error:
+        raise Refusal(400, f"The body is not valid JSON: {error.msg}, at line {error.lineno}.") from None
     except (ValueError, RecursionError):
         raise Refusal(400, "The body is not valid JSON.") from None
     for _ in range(_DEEPEST):

@@ -81,7 +81,9 @@ def _read_body(data: str | None, file: Path | None) -> Json:
         if file is None:
             return read_signal((data or "").encode(errors="surrogateescape"))
         with file.open("rb") as stream:
-            return read_signal(stream.read(MOST_BYTES + 1))
+            if (body := read_signal(stream.read(MOST_BYTES + 1))) is None:
+                raise InvalidInput(f"{file} has no body in it.")
+            return body
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
     except Refusal as refusal:
