@@ -183,3 +183,15 @@ async def test_an_administrator_acts_as_the_stacks_own_user(demo, service, sandb
     admin = await tenant(service, sandbox, "admin")
     await demo.ends(service.order(admin.caller, demo.root, lambda desk: desk.update(bundle(SLOW), Terms())))
     assert (len(sandbox.inventory()["server"]), sandbox.inventory("admin")["server"]) == (1, [])
+
+
+async def test_an_update_that_a_deletion_overtakes_while_it_is_planned_is_refused(demo, service):
+    await demo.ends(demo.create({"v": value(1)}), "CREATE_COMPLETE")
+
+    async def overtaken(desk):
+        update = await desk.update(bundle({"v": value(2)}), Terms())
+        service.store.orders.post(demo.root, desk.delete())
+        return update
+
+    with pytest.raises(NotNow, match="being deleted"):
+        await demo.order(overtaken)

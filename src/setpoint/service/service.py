@@ -22,7 +22,7 @@ from setpoint.engine.stacks import Stacks
 from setpoint.engine.survey import Offline
 from setpoint.model.cloud import Cloud
 from setpoint.model.orders import Deed, InProgress, NotNow, Order, TooManyStacks
-from setpoint.model.records import RootStack
+from setpoint.model.records import RootStack, Verb
 from setpoint.model.values import Json
 from setpoint.service.queue import Queue
 from setpoint.service.site import Site
@@ -137,6 +137,9 @@ class Service:
             if self.store.orders.count(root.key) >= _MOST_ORDERS:
                 raise InProgress(f"Stack {root.name} has {_MOST_ORDERS} requests waiting already.")
             order = await asked if inspect.isawaitable(asked := ask(desk)) else asked
+            # Planning takes a while, and an update must not supersede a deletion that came meanwhile.
+            if order.deed is Deed.CHANGE and any(now.verb is Verb.DELETE for now in self.roots(id=root.id)):
+                raise NotNow(f"Stack {root.name} cannot be updated while it is being deleted.")
             order.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             if self._is_home(caller, stack):
                 order.grant = self._grant_for(caller, root)
