@@ -13,12 +13,14 @@ from tests.support.samples import resource, value
 
 def test_options_win_over_the_environment_which_wins_over_the_file(tmp_path, monkeypatch):
     file = tmp_path / "setpoint.toml"
-    file.write_bytes('\ufeff# café\r\n\r\nlisten = "a:1"\r\noperations = 3\r\nlog_level = "error"\r\n'.encode())
+    file.write_bytes(
+        '\ufeff# café\r\n\r\nlisten = "a:1"\r\noperations = 3\r\nlog_level = "error"\r\n'.encode()
+    )
     monkeypatch.setenv("SETPOINT_OPERATIONS", "4")
-    monkeypatch.setenv("SETPOINT_FETCH_ALLOWED", "a.example, b.example")
+    monkeypatch.setenv("SETPOINT_FETCH_ALLOWED", "http://a, http://b")
     settings = read_settings(file, listen="[::1]:2", os_cloud=None)
     assert (settings.address, settings.operations, settings.log_level) == (("::1", 2), 4, "error")
-    assert (settings.fetch_allowed, Settings().address) == (("a.example", "b.example"), ("127.0.0.1", 8004))
+    assert (settings.fetch_allowed, Settings().address) == (("http://a", "http://b"), ("127.0.0.1", 8004))
 
 
 @pytest.mark.parametrize(
