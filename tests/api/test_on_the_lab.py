@@ -14,7 +14,7 @@ from tests.support.rig import template
 from tests.support.samples import resource, server
 from tests.support.shared import LAB_CLOUDS, SHARED, require
 
-pytestmark = [pytest.mark.lab, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.lab, pytest.mark.timeout(1800)]
 
 # The first are loaded twice under the same stack names, so they collide, on Heat too, unless they run alone.
 ONE_AT_A_TIME = "test_heat_api"

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import socket
 import threading
 import time
 from concurrent.futures import Future
@@ -11,7 +10,8 @@ from concurrent.futures import Future
 import requests
 
 from setpoint.api.app import heat_app
-from setpoint.api.hosting import Server
+from setpoint.api.hosting import Server, listen_on
+from setpoint.service.settings import Settings
 from tests.support.command import Command
 from tests.support.rig import template
 from tests.support.service import running_service
@@ -27,7 +27,7 @@ def api_in_thread(sandbox, folder, **settings):
             started.set_result(server := Server(heat_app(service), service))
             await server.serve([listener])
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen_on(Settings(listen="127.0.0.1:0")) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         (thread := threading.Thread(target=asyncio.run, args=[serve(listener)], daemon=True)).start()
         server = started.result(60)

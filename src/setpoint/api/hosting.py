@@ -48,9 +48,14 @@ class Server(uvicorn.Server):
 def listen_on(settings: Settings) -> socket.socket:
     host, port = settings.address
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         raise InvalidInput(f"Cannot listen on {settings.listen}: {error.strerror}.") from None
+    # Asyncio sets this only on sockets of its own. Without it, a short body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def nothing_else(_service: Service) -> ASGIApp:

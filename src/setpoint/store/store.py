@@ -2,10 +2,11 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, RowMapping, Table, delete, insert, select, update
+from sqlalchemy import Connection, Executable, RowMapping, Table, bindparam, delete, insert, select, update
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
@@ -192,4 +193,10 @@ class Store:
 
 
 def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMapping]:
-    return list(connection.execute(select(table).where(table.c.root_id == root.id)).mappings())
+    return list(connection.execute(_of_root(table), {"root": root.id}).mappings())
+
+
+@cache
+def _of_root(table: Table) -> Executable:
+    """Building a query takes longer than running it."""
+    return select(table).where(table.c.root_id == bindparam("root"))
