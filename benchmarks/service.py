@@ -63,9 +63,14 @@ def fill(client, count):
 
 
 def empty(client):
-    for each in client.get("/stacks")["stacks"]:
-        client.send("DELETE", f"/stacks/{each['stack_name']}/{each['id']}")
-    wait_for(lambda: not client.names(), 900)
+    def is_empty():
+        stacks = client.get("/stacks")["stacks"]
+        for each in stacks:
+            if each["stack_status"] != "DELETE_IN_PROGRESS":
+                client.send("DELETE", f"/stacks/{each['stack_name']}/{each['id']}")
+        return not stacks
+
+    wait_for(is_empty, 900)
 
 
 def milliseconds(client, path):
