@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from setpoint.engine.orders import Terms
+from setpoint.engine.operations.orders import Terms
 from setpoint.model.orders import Deed, InProgress, NotNow, StackExists
 from tests.support.rig import bundle, template
 from tests.support.samples import group, network, port, resource, server, value, volume

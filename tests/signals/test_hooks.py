@@ -1,6 +1,6 @@
 import pytest
 
-from setpoint.engine.hooks import HOOKS, awaited
+from setpoint.engine.running.hooks import HOOKS, awaited
 from setpoint.model.callbacks import SignalRefused
 from tests.support.guests import kill, resource
 from tests.support.rig import bundle, template

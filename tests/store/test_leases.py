@@ -16,7 +16,8 @@ def open_store(postgresql, tmp_path, monkeypatch):
 
 def test_a_lease_has_one_holder_until_it_is_released(open_store):
     with open_store(30) as one, open_store(30) as other:
-        assert (lease := one.lock("key")).acquire()
+        lease = one.lock("key")
+        assert lease.acquire()
         assert (one.lock("key").acquire(), other.lock("key").acquire(), other.lock("key").is_held()) == (
             False,
             False,
@@ -28,7 +29,8 @@ def test_a_lease_has_one_holder_until_it_is_released(open_store):
 
 def test_a_holder_whose_lease_has_lapsed_cannot_shut_out_its_successor(open_store):
     with open_store(1) as stalled:
-        assert (stale := stalled.lock("key")).acquire()
+        stale = stalled.lock("key")
+        assert stale.acquire()
     with open_store(30) as successor:  # Closing the first has stopped its renewals.
         while not (lease := successor.lock("key")).acquire():
             time.sleep(0.05)

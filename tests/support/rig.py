@@ -7,11 +7,12 @@ from collections import Counter
 from functools import partial
 
 from setpoint.cloud.pace import Pace as CloudPace
-from setpoint.engine import edits, reports
+from setpoint.engine.operations import edits
 from setpoint.engine.pace import Pace
-from setpoint.engine.proposals import Request
+from setpoint.engine.planning.proposals import Request
 from setpoint.engine.stacks import Stacks
 from setpoint.engine.tree import Tree
+from setpoint.engine.views import reports
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.resources.catalog import Catalog

@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 
-from setpoint.engine import reports
-from setpoint.engine.orders import Terms
+from setpoint.engine.operations.orders import Terms
+from setpoint.engine.views import reports
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
 from setpoint.service.site import SERVICE_PACE, open_site
@@ -56,7 +56,9 @@ def _bundle(source):
 @contextlib.asynccontextmanager
 async def running_service(sandbox, folder, pace=SANDBOX, **settings):
     usual = {"state": str(folder / "state.db"), "key_file": str(folder / "state.db.key")}
-    site = await open_site(Settings(**usual | settings), sandbox.cloud_config("service"), pace or SERVICE_PACE)
+    site = await open_site(
+        Settings(**usual | settings), sandbox.cloud_config("service"), pace or SERVICE_PACE
+    )
     with site.store:
         service = Service(site)
         async with service.running():

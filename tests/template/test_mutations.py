@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.cli.problems import problems_as_json, render_problems
-from setpoint.engine.topology import of_template
+from setpoint.engine.views.topology import of_template
 from setpoint.model.problems import InvalidInput
 from setpoint.template.collect import IncompleteBundle, collect
 from setpoint.template.dialects import DIALECTS

@@ -15,9 +15,9 @@ from setpoint.api.errors import bad_request, not_found
 from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.observer import Observer
-from setpoint.engine.orders import Desk
+from setpoint.engine.operations.orders import Desk
 from setpoint.engine.reading import Setting
-from setpoint.engine.survey import Survey
+from setpoint.engine.views.survey import Survey
 from setpoint.model.cloud import CloudError
 from setpoint.model.orders import Order
 from setpoint.model.problems import InvalidInput

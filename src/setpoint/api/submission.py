@@ -10,7 +10,7 @@ from setpoint.api.errors import bad_request, not_supported, over_limit
 from setpoint.api.fetching import Fetcher
 from setpoint.api.fields import Fields
 from setpoint.api.wording import explained
-from setpoint.engine.orders import Terms
+from setpoint.engine.operations.orders import Terms
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json

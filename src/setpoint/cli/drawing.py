@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from setpoint.cli.problems import file_name
-from setpoint.engine.topology import Node
+from setpoint.engine.views.topology import Node
 from setpoint.model.problems import harmless
 
 

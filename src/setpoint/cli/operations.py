@@ -10,11 +10,11 @@ from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.plan_view import show_plan
 from setpoint.cli.progress import progress_for
 from setpoint.cli.session import Session
-from setpoint.engine.edits import Edit
-from setpoint.engine.execution import Result
-from setpoint.engine.proposals import Proposal
+from setpoint.engine.operations.edits import Edit
+from setpoint.engine.planning.proposals import Proposal
 from setpoint.engine.reading import Setting
-from setpoint.engine.reports import plan_report, stack_report
+from setpoint.engine.running.execution import Result
+from setpoint.engine.views.reports import plan_report, stack_report
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Verb

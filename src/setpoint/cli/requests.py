@@ -8,7 +8,7 @@ from setpoint.cli.inputs import read_bundle
 from setpoint.cli.output import remember_bundle
 from setpoint.cli.session import Session
 from setpoint.engine.names import check_stack_name
-from setpoint.engine.proposals import Request
+from setpoint.engine.planning.proposals import Request
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.problems import InvalidInput

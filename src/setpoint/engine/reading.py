@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from setpoint.engine.containers import stored_type
 from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
-from setpoint.engine.software import as_instance
 from setpoint.engine.tree import Tree
+from setpoint.engine.views.software import as_instance
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud

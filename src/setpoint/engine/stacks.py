@@ -8,22 +8,22 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from setpoint.engine.drift import Drift, find_drift
-from setpoint.engine.edits import Edit
-from setpoint.engine.execution import Execution, Result
-from setpoint.engine.fulfilment import Fulfilment
-from setpoint.engine.guests import Addressee, listening
 from setpoint.engine.names import check_stack_name
-from setpoint.engine.outputs import Output, read_outputs, read_parameters
-from setpoint.engine.ownership import Message, StackBusy, live_root, owning
+from setpoint.engine.operations.edits import Edit
+from setpoint.engine.operations.fulfilment import Fulfilment
+from setpoint.engine.operations.guests import Addressee, listening
+from setpoint.engine.operations.scaling import preview
 from setpoint.engine.pace import Pace
-from setpoint.engine.proposals import Proposal, Request, basis_of, propose
+from setpoint.engine.planning.proposals import Proposal, Request, basis_of, propose
+from setpoint.engine.planning.saved_plans import fingerprint, load_plan, save_plan
 from setpoint.engine.reading import Setting
-from setpoint.engine.recorder import Listener
 from setpoint.engine.redaction import Redactor
-from setpoint.engine.saved_plans import fingerprint, load_plan, save_plan
-from setpoint.engine.scaling import preview
+from setpoint.engine.running.execution import Execution, Result
+from setpoint.engine.running.ownership import Message, StackBusy, live_root, owning
+from setpoint.engine.running.recorder import Listener
 from setpoint.engine.tree import Tree
+from setpoint.engine.views.drift import Drift, find_drift
+from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Cloud

@@ -12,7 +12,7 @@ from dataclasses import replace
 import structlog
 
 from setpoint.cloud.connect import log_in
-from setpoint.engine.fulfilment import give_up
+from setpoint.engine.operations.fulfilment import give_up
 from setpoint.engine.stacks import Stacks
 from setpoint.model.cloud import CloudError
 from setpoint.model.orders import Order

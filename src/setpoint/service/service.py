@@ -16,10 +16,10 @@ from cachetools import TTLCache
 
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
-from setpoint.engine.orders import Desk
+from setpoint.engine.operations.orders import Desk
 from setpoint.engine.reading import Setting
 from setpoint.engine.stacks import Stacks
-from setpoint.engine.survey import Offline
+from setpoint.engine.views.survey import Offline
 from setpoint.model.cloud import Cloud
 from setpoint.model.orders import Deed, InProgress, NotNow, Order, TooManyStacks
 from setpoint.model.records import RootStack, Verb

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from setpoint.api.callbacks import cloud_formation, login
 from setpoint.api.callbacks.signatures import equal
 from setpoint.api.callbacks.wire import Refusal, Reply, Request, denied
-from setpoint.engine.guests import Addressee
+from setpoint.engine.operations.guests import Addressee
 from setpoint.model.callbacks import LOGIN_PATH, TOKEN_PREFIX, SignalRefused
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 from setpoint.api.callbacks import signatures
 from setpoint.api.callbacks.wire import Refusal, Reply, Request, denied
-from setpoint.engine.guests import Addressee
-from setpoint.engine.reports import timestamp
+from setpoint.engine.operations.guests import Addressee
+from setpoint.engine.views.reports import timestamp
 from setpoint.model.problems import harmless
 from setpoint.model.values import Json
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from setpoint.api.callbacks.wire import Reply, Request, denied
-from setpoint.engine.guests import Addressee
-from setpoint.engine.reports import timestamp
+from setpoint.engine.operations.guests import Addressee
+from setpoint.engine.views.reports import timestamp
 from setpoint.model.callbacks import LOGIN_PATH
 from setpoint.model.values import Json, select
 

@@ -5,8 +5,8 @@ from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import bad_request
 from setpoint.api.routes.changes import require_root
-from setpoint.engine.orders import Desk
-from setpoint.engine.survey import Survey
+from setpoint.engine.operations.orders import Desk
+from setpoint.engine.views.survey import Survey
 from setpoint.model.orders import Deed, Order
 
 route = Routes()

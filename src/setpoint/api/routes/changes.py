@@ -14,10 +14,10 @@ from setpoint.api.views.previews import stack_preview, update_preview
 from setpoint.api.wording import explained
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.observer import Observer
-from setpoint.engine.orders import Desk, Terms
-from setpoint.engine.previews import preview
+from setpoint.engine.operations.orders import Desk, Terms
+from setpoint.engine.planning.previews import preview
 from setpoint.engine.reading import Setting
-from setpoint.engine.survey import Survey
+from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
 from setpoint.model.orders import InProgress, Order, StackExists
 from setpoint.model.records import Verb

@@ -6,7 +6,7 @@ from setpoint.api.errors import Refused
 from setpoint.api.paging import Getter, filtered, in_state, is_ascending, paged
 from setpoint.api.routes.resources import RESOURCE
 from setpoint.api.views.events import Shown, event_details, event_summary, place_of, shown_events
-from setpoint.engine.survey import Survey
+from setpoint.engine.views.survey import Survey
 from setpoint.model.values import Json
 
 route = Routes()

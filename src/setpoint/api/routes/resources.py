@@ -6,8 +6,8 @@ from setpoint.api.errors import Refused, bad_request
 from setpoint.api.paging import Getter, filtered, in_state
 from setpoint.api.views.resources import resource_details, resource_summary, state_of
 from setpoint.engine.names import join
-from setpoint.engine.orders import Desk
-from setpoint.engine.survey import Entry, Survey
+from setpoint.engine.operations.orders import Desk
+from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.orders import NotNow, Order
 from setpoint.model.records import Status
 from setpoint.model.values import Json

@@ -5,8 +5,8 @@ from setpoint.api.callbacks.wire import Refusal, read_signal
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
-from setpoint.engine.guests import Addressee, listening
-from setpoint.engine.survey import Survey
+from setpoint.engine.operations.guests import Addressee, listening
+from setpoint.engine.views.survey import Survey
 from setpoint.model.callbacks import SignalRefused
 from setpoint.model.orders import Order
 from setpoint.model.values import Json

@@ -9,9 +9,9 @@ from setpoint.api.errors import not_found, over_limit
 from setpoint.api.routes.changes import require_root
 from setpoint.api.submission import files_of
 from setpoint.api.wording import explained
-from setpoint.engine.orders import Desk
-from setpoint.engine.reports import timestamp
-from setpoint.engine.survey import Survey
+from setpoint.engine.operations.orders import Desk
+from setpoint.engine.views.reports import timestamp
+from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
 from setpoint.model.orders import Checkpoint, Order
 from setpoint.model.values import Json

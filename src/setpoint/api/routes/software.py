@@ -11,7 +11,7 @@ from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused, bad_request, not_supported, over_limit
 from setpoint.api.paging import paged
 from setpoint.api.views.software import config_details, config_summary, deployment_view
-from setpoint.engine.software import Software
+from setpoint.engine.views.software import Software
 from setpoint.model.schema import Property
 from setpoint.model.software import Config, Deployment, SoftwareRecord
 from setpoint.model.values import Json

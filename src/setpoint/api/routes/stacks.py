@@ -12,8 +12,8 @@ from setpoint.api.views import stacks as views
 from setpoint.api.views.stacks import Listed
 from setpoint.api.wording import stack_reason
 from setpoint.engine.observer import Observer
-from setpoint.engine.orders import Desk
-from setpoint.engine.survey import Survey
+from setpoint.engine.operations.orders import Desk
+from setpoint.engine.views.survey import Survey
 from setpoint.model.values import Json
 
 route = Routes()

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from setpoint.api.call import Call, segment
 from setpoint.api.wording import reason_for
-from setpoint.engine.reports import timestamp
-from setpoint.engine.scope import with_secrets
-from setpoint.engine.survey import Survey
+from setpoint.engine.planning.scope import with_secrets
+from setpoint.engine.views.reports import timestamp
+from setpoint.engine.views.survey import Survey
 from setpoint.model.records import Event, Status
 from setpoint.model.values import Json, displayable
 

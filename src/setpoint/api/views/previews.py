@@ -8,12 +8,12 @@ from setpoint.api.views.resources import known_part, state_of
 from setpoint.api.views.stacks import declared_details, output_heading
 from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.names import join
-from setpoint.engine.orders import Terms
-from setpoint.engine.previews import Fate, Preview
-from setpoint.engine.reports import timestamp
-from setpoint.engine.scope import Scope
-from setpoint.engine.survey import Entry, Survey, required_by
-from setpoint.engine.wanted import evaluate
+from setpoint.engine.operations.orders import Terms
+from setpoint.engine.planning.previews import Fate, Preview
+from setpoint.engine.planning.scope import Scope
+from setpoint.engine.planning.wanted import evaluate
+from setpoint.engine.views.reports import timestamp
+from setpoint.engine.views.survey import Entry, Survey, required_by
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, displayable
 from setpoint.template.stack import Stack

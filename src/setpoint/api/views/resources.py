@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from setpoint.api.call import Call, segment
 from setpoint.engine.containers import declared_type
-from setpoint.engine.reports import timestamp
-from setpoint.engine.survey import Entry, Survey
+from setpoint.engine.views.reports import timestamp
+from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, Unknown, Value, reveal
 

@@ -1,6 +1,6 @@
 """Software configs and deployments."""
 
-from setpoint.engine.reports import timestamp
+from setpoint.engine.views.reports import timestamp
 from setpoint.model.software import Config, Deployment
 from setpoint.model.values import Json
 

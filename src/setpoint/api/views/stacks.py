@@ -7,10 +7,10 @@ from typing import NamedTuple
 from setpoint.api.call import Call
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe, stack_reason
-from setpoint.engine.orders import Desk, Terms
-from setpoint.engine.reports import timestamp
-from setpoint.engine.scope import with_secrets
-from setpoint.engine.survey import Survey
+from setpoint.engine.operations.orders import Desk, Terms
+from setpoint.engine.planning.scope import with_secrets
+from setpoint.engine.views.reports import timestamp
+from setpoint.engine.views.survey import Survey
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
 from setpoint.model.values import MASK, Json, Value, displayable, has_secret, is_known, reveal

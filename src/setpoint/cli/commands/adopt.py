@@ -39,7 +39,7 @@ def adopt(
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.requests import check_offline
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine import edits
+    from setpoint.engine.operations import edits
 
     async def work(session: Session) -> Exit:
         bundle = None

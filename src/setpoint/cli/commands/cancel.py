@@ -27,7 +27,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
     """
     from setpoint.cli.operations import Dialogue, describe_proposal
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.proposals import Request
+    from setpoint.engine.planning.proposals import Request
     from setpoint.model.records import Status, Verb
 
     async def work(session: Session) -> Exit:

@@ -26,7 +26,7 @@ def destroy(
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.proposals import Request
+    from setpoint.engine.planning.proposals import Request
 
     async def work(session: Session) -> Exit:
         request = Request(stack, None, timeout_minutes=timeout or Request.timeout_minutes)

@@ -9,7 +9,7 @@ from setpoint.cli.output import Exit, counted, print_json, say, styled
 from setpoint.cli.target import Target
 
 if TYPE_CHECKING:
-    from setpoint.engine.drift import Drift
+    from setpoint.engine.views.drift import Drift
 
 
 @click.command()

@@ -22,7 +22,7 @@ def events(stack: str, target: Target, as_json: bool) -> None:
     """
     from setpoint.cli.session import recorded_stack
     from setpoint.cli.tables import show_table
-    from setpoint.engine.reports import events_report
+    from setpoint.engine.views.reports import events_report
 
     with recorded_stack(target, stack, or_destroyed=True) as (store, root):
         report = events_report(store, root)

@@ -20,7 +20,7 @@ def forget(stack: str, path: str, yes: bool, target: Target, as_json: bool) -> E
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine import edits
+    from setpoint.engine.operations import edits
 
     async def work(session: Session) -> Exit:
         return await Dialogue(session, stack, as_json, yes).edit(

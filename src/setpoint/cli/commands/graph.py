@@ -8,7 +8,7 @@ from setpoint.cli.output import print_json, remember_bundle, say
 from setpoint.cli.target import Target
 
 if TYPE_CHECKING:
-    from setpoint.engine.topology import Node
+    from setpoint.engine.views.topology import Node
 
 
 @click.command()
@@ -48,8 +48,8 @@ def graph(stack: str | None, target: Target, language: str, **inputs: Any) -> No
 
 def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
     from setpoint.cli.session import recorded_stack
-    from setpoint.engine.topology import of_stack
     from setpoint.engine.tree import Tree
+    from setpoint.engine.views.topology import of_stack
 
     with recorded_stack(target, name) as (store, root):
         return of_stack(Tree(store.snapshot(root)), root.id)
@@ -58,7 +58,7 @@ def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
 def _of_template(inputs: dict[str, Any]) -> tuple["Node", ...]:
     from setpoint.cli.inputs import read_bundle
     from setpoint.cli.requests import NO_STACK_YET, check_offline
-    from setpoint.engine.topology import of_template
+    from setpoint.engine.views.topology import of_template
     from setpoint.resources.catalog import Catalog
     from setpoint.template.stack import load
 

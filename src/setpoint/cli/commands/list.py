@@ -19,7 +19,7 @@ def list(target: Target, as_json: bool) -> None:
     """
     from setpoint.cli.session import place_of, recorded_stacks
     from setpoint.cli.tables import show_table
-    from setpoint.engine.reports import stack_report
+    from setpoint.engine.views.reports import stack_report
 
     with recorded_stacks(target) as stacks:
         found = [(stack_report(store, root), place_of(root)) for store, root in stacks if not root.deleted_at]

@@ -21,7 +21,7 @@ def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine import edits
+    from setpoint.engine.operations import edits
 
     async def work(session: Session) -> Exit:
         return await Dialogue(session, stack, as_json, yes).edit(

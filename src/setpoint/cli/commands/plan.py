@@ -36,8 +36,8 @@ def plan(
     from setpoint.cli.operations import describe_proposal
     from setpoint.cli.requests import Wish
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.proposals import Request
-    from setpoint.engine.reports import plan_report
+    from setpoint.engine.planning.proposals import Request
+    from setpoint.engine.views.reports import plan_report
 
     wish = None if destroy else Wish(stack, **changes)
     if wish:

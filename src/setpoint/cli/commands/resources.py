@@ -20,7 +20,7 @@ def resources(stack: str, target: Target, as_json: bool) -> None:
     """
     from setpoint.cli.session import recorded_stack
     from setpoint.cli.tables import show_table
-    from setpoint.engine.reports import resources_report
+    from setpoint.engine.views.reports import resources_report
 
     with recorded_stack(target, stack) as (store, root):
         report = resources_report(store, root)

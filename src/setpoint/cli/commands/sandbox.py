@@ -168,7 +168,7 @@ def reset(state: str | None, yes: bool) -> None:
 
 
 def _require_idle(target: Target) -> None:
-    from setpoint.engine.reports import stack_report
+    from setpoint.engine.views.reports import stack_report
 
     if target.has_state:
         with target.open_store() as store:

@@ -20,7 +20,7 @@ def show(stack: str, target: Target, as_json: bool) -> None:
       setpoint show web
     """
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.reports import stack_report
+    from setpoint.engine.views.reports import stack_report
 
     async def describe(session: Session) -> dict[str, Json]:
         stacks, operation = session.stacks, session.last_operation(stack)

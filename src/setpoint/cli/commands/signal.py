@@ -12,7 +12,7 @@ from setpoint.model.values import Json
 
 if TYPE_CHECKING:
     from setpoint.cli.operations import Dialogue
-    from setpoint.engine.guests import Addressee, Delivery
+    from setpoint.engine.operations.guests import Addressee, Delivery
 
 
 @click.command()
@@ -46,7 +46,7 @@ def signal(
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.hooks import awaited
+    from setpoint.engine.running.hooks import awaited
     from setpoint.model.callbacks import SignalRefused
 
     body = _read_body(data, data_file)

@@ -1,0 +1,49 @@
+"""Taking and discarding checkpoints. Restoring one is an update that is told which copies to use."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import partial
+
+from setpoint.engine.operations.actions import StackAction
+from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.engine.running.run import Run
+from setpoint.model.orders import Checkpoint
+from setpoint.model.records import Status, Verb
+from setpoint.model.values import Properties
+
+
+async def take(run: Run, checkpoint: Checkpoint) -> bool:
+    async def capture(life: Lifecycle) -> None:
+        if not life.type.can_capture or "properties" in checkpoint.resources.get(life.path, {}):
+            return
+        # The same on a take-over, so that a copy that was begun is found.
+        token = f"setpoint-{hashlib.sha256(f'{checkpoint.id}/{life.path}'.encode()).hexdigest()[:20]}"
+        entry = checkpoint.resources[life.path] = {"kind": life.instance.kind, "token": token}
+        run.journal.put(checkpoint)
+        entry["properties"] = dict(await life.capture(token))
+        run.journal.put(checkpoint)
+
+    run.journal.put(checkpoint)
+    return await StackAction(Verb.SNAPSHOT, "Saving", "Saved", capture).on_stack(run, run.tree.root.id)
+
+
+def restoring(checkpoint: Checkpoint) -> Mapping[str, Properties]:
+    return {path: entry["properties"] for path, entry in checkpoint.resources.items()}
+
+
+async def discard(run: Run, checkpoint: Checkpoint) -> bool:
+    checkpoint.status, checkpoint.reason = Status.FAILED, "Its deletion has begun, and not finished"
+    run.journal.put(checkpoint)
+    for path, entry in checkpoint.resources.items():
+        resource_type = run.setting.catalog.get(entry["kind"])
+        assert resource_type, "It made the copy."
+        step = partial(resource_type.discard, run.setting.cloud, entry["token"])
+        await run.retrier.run(step, partial(run.recorder.waiting, path), wants_room=False)
+    run.journal.drop(checkpoint)
+    return True
+
+
+async def discard_all(run: Run) -> None:
+    """As in Heat, they go with their stack."""
+    for checkpoint in run.setting.store.orders.checkpoints(run.tree.root.id):
+        await discard(run, checkpoint)

@@ -1,0 +1,124 @@
+"""Carries out a scaling policy's signal. It changes the group's size, and leaves all else alone."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from setpoint.engine.observer import Observer
+from setpoint.engine.planning.candidates import Wishes
+from setpoint.engine.planning.planner import plan_stack
+from setpoint.engine.planning.rolls import Course
+from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secrets
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.converge import Converger
+from setpoint.engine.running.nesting import Nesting
+from setpoint.engine.running.run import Run
+from setpoint.model.callbacks import Adjustment
+from setpoint.model.groups import NoAdjustment, ScalableType
+from setpoint.model.orders import Order
+from setpoint.model.plans import Plan
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.values import reveal, same
+
+
+@dataclass(frozen=True)
+class Resizing:
+    setting: Setting
+    path: str
+    group: Instance
+
+    @classmethod
+    def begin(cls, setting: Setting, order: Order) -> "Resizing":
+        """Give the group its new size, in the tree only. Raises `NoAdjustment`.
+
+        The order's id goes with the size, so whoever begins the same order again does not adjust twice.
+        """
+        tree, adjustment = setting.tree, Adjustment(**order.details)
+        groups = (
+            pair for pair in tree.walk(tree.root.id, current=True) if pair[1].physical_id == adjustment.group
+        )
+        path, group = next(groups, ("", None))
+        if group is None or not isinstance(kind := setting.type_of(group), ScalableType):
+            raise NoAdjustment("the policy names no scaling group of this stack")
+        if group.scaled_by != order.id:
+            if not group.made or group.verb in (Verb.SUSPEND, Verb.DELETE):
+                raise NoAdjustment(f"{path} is {group.state}")
+            if group.pause_until is not None:
+                raise NoAdjustment(f"the rolling update of {path} has not been finished")
+            members = tree.current(group.physical_id)
+            sound = {each.name for each in members if each.made and each.status is Status.COMPLETE}
+            group.data = dict(kind.adjusted(group, sound, adjustment, time.time()))
+            group.scaled_by = order.id
+        return cls(setting, path, group)
+
+    @property
+    def revision_id(self) -> str | None:
+        """After an update that failed before it reached the group, the last good one."""
+        root = self.setting.tree.root
+        reached = self.group.revision_id == root.revision_id
+        return root.revision_id if reached else root.good_revision_id or root.revision_id
+
+    def scopes(self, observer: Observer) -> list[Scope]:
+        """The stacks from the root's down to the one that has the group."""
+        scopes = [root_scope(observer, self.setting.store.revision(self.revision_id or ""))]
+        for name in self.path.split("/")[:-1]:
+            if (inner := scopes[-1].outcome(name).inner) is None:
+                raise SetpointError(f"{name} cannot be read.")
+            scopes.append(inner)
+        return scopes
+
+    def open(self, observer: Observer) -> tuple[Scope, Outcome, set[str]]:
+        """The stack that has the group, the group's members, and those of them that need no work."""
+        scope = self.scopes(observer)[-1]
+        scope.outcome(self.group.name)  # It must still be in the template.
+        outcome = scope.open(self.group.name, self.group, with_secrets(self.group))
+        staying = {member.name for member in outcome.expansion.members} if outcome.expansion else set()
+        return scope, outcome, staying & (outcome.situation.sound if outcome.situation else set())
+
+
+async def preview(setting: Setting, order: Order) -> Plan:
+    """For a tree that is only read."""
+    resizing, observer = Resizing.begin(setting, order), Observer(setting)
+
+    def compute() -> Plan:
+        _, outcome, held = resizing.open(observer)
+        changes = plan_stack(outcome.inner, Wishes(), held).changes if outcome.inner else []
+        return Plan(setting.tree.root.name, tuple(changes))
+
+    return await observer.settle(compute)
+
+
+async def scale(run: Run, resizing: Resizing) -> bool:
+    path, group = resizing.path, resizing.group
+    try:
+        run.brake.check_before_starting()
+        scope, outcome, held = await run.observer.settle(lambda: resizing.open(run.observer))
+        nesting = Nesting(run, scope, path, group, Converger)
+        nesting.announce(f"Scaling to {len(outcome.expansion.members) if outcome.expansion else 0}")
+        succeeded = await nesting.follow(Course(outcome), held)
+        for clean_up in run.postponed if succeeded else ():
+            succeeded &= await clean_up()
+    except Exception as error:
+        if group.status is not Status.IN_PROGRESS:
+            run.recorder.mark(path, group, Verb.UPDATE, Status.IN_PROGRESS, "Scaling")
+        run.fail(path, group, error)
+        return False
+    for above in await run.observer.settle(lambda: resizing.scopes(run.observer)):
+        await _refresh_metadata(run, above)
+    return succeeded
+
+
+async def _refresh_metadata(run: Run, scope: Scope) -> None:
+    """As in Heat, a `metadata` section that lists the group's members follows them."""
+    for name, definition in scope.definition.resources.items():
+        for instance in run.tree.instances(scope.stack_id, name)[:1]:
+            if instance.metadata and instance.made:
+                try:
+                    metadata = reveal(await run.observer.settle(partial(definition.metadata, scope)))
+                except SetpointError as error:
+                    run.warnings.append(f"The metadata of {name} is out of date: {error}")
+                    continue
+                if not same(metadata, instance.metadata):
+                    instance.metadata = metadata
+                    run.journal.put(instance)

@@ -1,0 +1,1 @@
+"""Works out what would change, and why. Nothing here writes."""

@@ -1,0 +1,156 @@
+"""Judging one stored instance against what is wanted: is it there, is it sound, what would it take?"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from setpoint.engine.containers import is_container
+from setpoint.engine.observer import Observer
+from setpoint.engine.planning.pins import Pins, Resolve, pin
+from setpoint.engine.planning.wanted import Wanted
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.resource_type import Effect
+from setpoint.model.values import Json, Properties, Value, is_known, same
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What an operation brings in from elsewhere, by path."""
+
+    adopted: Mapping[str, Json] | None = None
+    """The `id` and `data` of existing objects, which are taken over instead of made."""
+    restored: Mapping[str, Properties] = field(default_factory=dict)
+    """Properties that name a checkpoint's copies."""
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked of this operation, beyond the template."""
+
+    replace: Collection[str] = ()
+    """Instance ids."""
+    converge: bool = False
+    operation_id: str | None = None
+    rolling_back: bool = False
+    carried: Carried = field(default_factory=Carried)
+    timeout_minutes: float = math.inf
+
+
+class Health(Enum):
+    SOUND = auto()
+    BROKEN = auto()
+    GONE = auto()
+    UNREADABLE = auto()
+
+
+@dataclass(slots=True)
+class Candidate:
+    instance: Instance
+    seen: Instance
+    """With the id and the object that were just read, if it was read."""
+    health: Health = Health.SOUND
+    unfit: str | None = None
+    """Why it cannot be kept, whatever its properties."""
+    properties: dict[str, Value] = field(default_factory=dict)
+    """The wanted ones, under this instance's pins."""
+    pins: Pins = field(default_factory=dict)
+    effects: dict[str, Effect] = field(default_factory=dict)
+    drift: Properties = field(default_factory=dict)
+
+    @property
+    def effect(self) -> Effect:
+        return max(self.effects.values(), default=Effect.NONE)
+
+    @property
+    def usable(self) -> bool:
+        return self.health is Health.SOUND and not self.unfit and self.effect <= Effect.REBUILD
+
+
+def is_settled(instance: Instance) -> bool:
+    """Whether the last thing done to it was finished, and left it in service."""
+    in_service = instance.made and not instance.released and instance.verb is not Verb.DELETE
+    return in_service and instance.status is Status.COMPLETE
+
+
+def assess(
+    instance: Instance, wanted: Wanted, observer: Observer, resolve: Resolve, wishes: Wishes, *, alone: bool
+) -> Candidate:
+    candidate = Candidate(instance, instance)
+    if instance.kind != wanted.type.name:
+        candidate.unfit = f"its type changes from {instance.kind} to {wanted.type.name}"
+    else:
+        candidate.properties, candidate.pins = pin(
+            wanted.type.properties, wanted.properties, instance.pins, resolve
+        )
+        candidate.effects = _effects(instance, wanted, candidate.properties)
+        candidate.unfit = _ordered_replacement(candidate, wanted, wishes)
+
+    suspect = wishes.converge or not is_settled(instance) or not alone
+    if (suspect or candidate.effects or candidate.unfit) and not is_container(
+        observer.setting.type_of(instance)
+    ):
+        _look(candidate, observer, judge=suspect)
+    if wishes.converge and candidate.usable and is_settled(instance):
+        _add_drift(candidate, wanted)
+    return candidate
+
+
+def _effects(instance: Instance, wanted: Wanted, properties: Properties) -> dict[str, Effect]:
+    effects: dict[str, Effect] = {}
+    for before in (instance.properties, *instance.attempts):
+        for key in properties.keys() | before.keys():
+            if same(before.get(key), properties.get(key)):
+                continue
+            effect = wanted.type.effect(key, before, properties)
+            if before is not instance.properties and effect > Effect.REBUILD:
+                effect = Effect.UPDATE  # That attempt may never have taken effect; `update` will see.
+            elif effect is Effect.REFUSE and not is_known(properties.get(key)):
+                effect = Effect.UPDATE  # It is refused later, if it does turn out to differ.
+            if effect > effects.get(key, Effect.NONE):
+                effects[key] = effect
+    return effects
+
+
+def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> str | None:
+    instance = candidate.instance
+    if refusal := instance.refusal:
+        asked = {key: candidate.properties.get(key) for key in refusal["properties"]}
+        if same(asked, refusal["properties"]) or not is_known(asked):
+            return str(refusal["reason"])
+    if reason := wanted.type.outgrown(instance, candidate.properties, wanted.metadata):
+        return reason
+    if wishes.rolling_back:
+        return None
+    if instance.unhealthy:
+        return "it was marked unhealthy"
+    if instance.id in wishes.replace:
+        return "its replacement was asked for"
+    if instance.made and instance.operation_id != wishes.operation_id:
+        return wanted.type.always_replaced(candidate.properties)
+    return None
+
+
+def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
+    sighting = observer.sight(candidate.instance)
+    if sighting.error:
+        candidate.health, candidate.unfit = Health.UNREADABLE, sighting.error
+    elif sighting.instance is None:
+        candidate.health = Health.GONE
+    elif sighting.instance is not candidate.instance:
+        candidate.seen = sighting.instance
+        if judge and (reason := observer.setting.type_of(candidate.seen).broken(candidate.seen)):
+            candidate.health, candidate.unfit = Health.BROKEN, reason
+
+
+def _add_drift(candidate: Candidate, wanted: Wanted) -> None:
+    """Drift is undone only where that can be done in place."""
+    if candidate.seen is candidate.instance:
+        return
+    live = wanted.type.live_properties(candidate.seen)
+    actual = {**candidate.instance.properties, **live}
+    effects = {key: wanted.type.effect(key, actual, candidate.properties) for key in live}
+    undoable = {key: effect for key, effect in effects.items() if Effect.NONE < effect <= Effect.REBUILD}
+    candidate.drift = {key: live[key] for key in undoable}
+    for key, effect in undoable.items():
+        candidate.effects[key] = max(effect, candidate.effects.get(key, Effect.NONE))

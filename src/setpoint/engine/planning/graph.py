@@ -1,0 +1,158 @@
+"""The order of one stack's resources: what the template says, and what the cloud demands unsaid."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import TypeAlias
+
+from setpoint.engine.containers import declared_type, is_container
+from setpoint.engine.names import join
+from setpoint.engine.planning.pins import references
+from setpoint.model.definitions import StackDefinition
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.resource_type import ResourceType, Sibling
+from setpoint.model.values import Unknown, Value, leaves, reveal, select
+
+Edges: TypeAlias = dict[str, set[str]]
+"""For each node, the nodes that come before it."""
+
+
+class NothingKnown:
+    """Facts from before anything exists: every answer is an `Unknown` that names its source."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def reference(self, resource: str) -> Unknown:
+        return Unknown(join(self._path, resource))
+
+    def attribute(self, resource: str, name: str, path: Sequence[Value] = ()) -> Value:
+        return select(Unknown(join(self._path, resource), name), path)
+
+    def attributes(self, resource: str) -> Value:
+        return self.attribute(resource, "*")
+
+    def availability_zones(self) -> Value:
+        return Unknown("", "availability zones")
+
+
+class _Siblings:
+    def __init__(self, definition: StackDefinition, path: str) -> None:
+        facts = NothingKnown(path)
+        self.all: list[Sibling] = []
+        self._by_kind: dict[str, list[Sibling]] = defaultdict(list)
+        self._by_value: dict[tuple[str, str], dict[str, list[Sibling]]] = {}
+        for name, resource in definition.resources.items():
+            try:
+                properties = reveal(resource.properties(facts))
+            except InvalidInput:
+                continue  # It is reported when the resource is planned.
+            self.all.append(Sibling(name, declared_type(resource).name, properties, facts.reference(name)))
+            self._by_kind[self.all[-1].kind].append(self.all[-1])
+        self._by_name = {sibling.name: sibling for sibling in self.all}
+        self._by_reference = {sibling.reference: sibling for sibling in self.all}
+
+    def target(self, value: Value) -> Sibling | None:
+        return self._by_reference.get(value) if isinstance(value, Unknown) else None
+
+    def named(self, name: str) -> Sibling | None:
+        return self._by_name.get(name)
+
+    def of_kind(self, kind: str) -> Sequence[Sibling]:
+        return self._by_kind.get(kind, ())
+
+    def where(self, kind: str, key: str, value: Value) -> Sequence[Sibling]:
+        if (kind, key) not in self._by_value:
+            index = self._by_value[kind, key] = defaultdict(list)
+            for sibling in self.of_kind(kind):
+                index[repr(sibling.properties.get(key))].append(sibling)
+        return () if value is None else self._by_value[kind, key].get(repr(value), ())
+
+
+def _has_implicit_edges(resource_type: ResourceType) -> bool:
+    return (
+        bool(resource_type.completes) or type(resource_type).implicit_edges is not ResourceType.implicit_edges
+    )
+
+
+def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str, str]]:
+    """Pairs of a resource and one that must come before it."""
+    types = {name: declared_type(resource) for name, resource in definition.resources.items()}
+    if not any(map(_has_implicit_edges, types.values())):
+        return
+    siblings = _Siblings(definition, path)
+    completers: dict[Value, list[Sibling]] = defaultdict(list)
+    for sibling in siblings.all:
+        completed = sibling.properties.get(types[sibling.name].completes or "")
+        if completed and isinstance(completed, str | Unknown):
+            completers[completed].append(sibling)
+    for me in siblings.all:
+        my_type = types[me.name]
+        yield from ((me.name, other.name) for other in my_type.implicit_edges(me, siblings))
+        # A nested stack may do anything with what it is given.
+        mentioned = (
+            leaves(me.properties) if is_container(my_type) else references(my_type.properties, me.properties)
+        )
+        for value in set(mentioned):
+            yield from ((me.name, other.name) for other in completers.get(value, ()) if other.kind != me.kind)
+
+
+def check_among_siblings(definition: StackDefinition, path: str) -> Iterator[Problem]:
+    types = {name: declared_type(resource) for name, resource in definition.resources.items()}
+    if all(type(each).check_among is ResourceType.check_among for each in types.values()):
+        return
+    siblings = _Siblings(definition, path)
+    for me in siblings.all:
+        for objection in types[me.name].check_among(me, siblings):
+            yield definition.resources[me.name].problem(objection.message, objection.path)
+
+
+def dependencies(definition: StackDefinition, path: str) -> Edges:
+    """Explicit and implicit edges. An implicit one that would close a cycle is left out."""
+    resources = definition.resources
+    explicit = {
+        name: {other for other in each.depends_on if other in resources} for name, each in resources.items()
+    }
+    edges = {name: set(before) for name, before in explicit.items()}
+    for name, before in implicit_edges(definition, path):
+        edges[name].add(before)
+    while cycle := find_cycle(edges):
+        added = [(name, before) for before, name in pairwise(cycle) if before not in explicit[name]]
+        if not added:
+            raise InvalidInput(
+                resources[cycle[0]].problem(f"These depend on each other: {' -> '.join(cycle)}.")
+            )
+        edges[added[0][0]].remove(added[0][1])
+    return edges
+
+
+def find_cycle(edges: Mapping[str, set[str]]) -> list[str] | None:
+    """Nodes of which each comes before the next, and the last is the first."""
+    try:
+        TopologicalSorter(edges).prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return None
+
+
+async def walk(edges: Edges, visit: Callable[[str], Awaitable[bool]]) -> bool:
+    """Visit each node as soon as all before it have succeeded. True if every node did."""
+    sorter = TopologicalSorter(edges)
+    sorter.prepare()
+
+    async def run(node: str) -> None:
+        if await visit(node):
+            sorter.done(node)
+            succeeded.append(node)
+            start_ready()
+
+    def start_ready() -> None:
+        for node in sorter.get_ready():
+            tasks.create_task(run(node))
+
+    succeeded: list[str] = []
+    async with asyncio.TaskGroup() as tasks:
+        start_ready()
+    return len(succeeded) == len(edges)

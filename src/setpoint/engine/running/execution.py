@@ -1,0 +1,196 @@
+"""Runs an operation under a claim, from whatever the stored instances say, and then any rollback."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from setpoint.engine.operations.checkpoints import discard_all
+from setpoint.engine.planning.candidates import Carried
+from setpoint.engine.planning.proposals import Proposal
+from setpoint.engine.planning.scope import root_scope
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.brake import Brake
+from setpoint.engine.running.converge import Converger
+from setpoint.engine.running.journal import Journal
+from setpoint.engine.running.ownership import Message
+from setpoint.engine.running.recorder import Listener, Recorder
+from setpoint.engine.running.run import Run
+from setpoint.engine.running.sweep import sweep
+from setpoint.engine.running.twins import delete_twins
+from setpoint.model.bundle import Bundle
+from setpoint.model.records import INTERRUPTED, Operation, Status, Verb
+from setpoint.store.claim import Claim
+from setpoint.store.errors import StoreError
+
+Work: TypeAlias = Callable[[Run], Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class Result:
+    """`succeeded` is false after a rollback, however well that went."""
+
+    stack: str
+    state: str
+    reason: str
+    succeeded: bool
+    failures: dict[str, str]
+    warnings: tuple[str, ...] = ()
+
+
+class Execution:
+    def __init__(self, setting: Setting, claim: Claim, listener: Listener | None) -> None:
+        self.setting, self._claim = setting, claim
+        self.journal = Journal(claim, lambda error: self.interrupt(str(error)))
+        self.recorder = Recorder(setting.tree, setting.redactor, self.journal, listener)
+        self.carried = Carried()
+        self._brake = Brake()
+        self._interrupted: str | None = None
+        self._handing_over = False
+        self._failures: dict[str, str] = {}
+        self._warnings: list[str] = []
+
+    def interrupt(self, reason: str, *, handing_over: bool = False) -> None:
+        """Stop in good order, with no rollback, so that the operation can be resumed.
+
+        When `handing_over` to an operation that is sure to follow, the stack stays in progress.
+        """
+        self._interrupted, self._handing_over = self._interrupted or reason, handing_over
+        self._brake.pull(reason)
+
+    def wind_down(self, reason: str) -> None:
+        """Let the resources that have begun finish, and begin no other. Something must follow."""
+        self._interrupted, self._handing_over = self._interrupted or reason, True
+        self._brake.ease(reason)
+
+    @asynccontextmanager
+    async def recording(self, *, taking_over: bool = False) -> AsyncIterator[None]:
+        """Commit all that is recorded inside, having first closed what a dead owner left in progress."""
+        async with self.journal.writing():
+            self.recorder.close_dead_owners_work()
+            if (root := self.setting.tree.root).status is Status.IN_PROGRESS and not taking_over:
+                self.recorder.mark_root(root.verb, Status.FAILED, INTERRUPTED)
+            yield
+
+    async def start(self, proposal: Proposal) -> Result:
+        self.adopt_goal(proposal.operation, proposal.request.bundle, proposal.vouched_names)
+        return await self.finish(await self.reach(proposal.operation))
+
+    def adopt_goal(self, operation: Operation, bundle: Bundle | None, vouched_names: Sequence[str]) -> None:
+        root = self.setting.tree.root
+        if bundle and operation.revision_id and operation.revision_id != root.revision_id:
+            self._claim.add_revision(operation.revision_id, bundle)
+        root.vouched_names = sorted({*root.vouched_names, *vouched_names})
+
+    async def cancel(self, *, rollback: bool) -> bool:
+        """Close an operation whose owner has stopped."""
+        root, operation = self.setting.tree.root, self.setting.tree.operation
+        assert operation
+        operation.rollback = rollback
+        self.recorder.mark_root(root.verb, Status.FAILED, "Cancelled")
+        return await self.reach(operation, cancelled=True)
+
+    async def reach(self, operation: Operation, *, cancelled: bool = False) -> bool:
+        """Go to the operation's revision, or failing that back. True only if it got there."""
+        root = self.setting.tree.root
+        succeeded = not cancelled and await self._pass(operation)
+        # An update of a stack that was never complete has nowhere to go back to.
+        undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
+        if not succeeded and operation.rollback and undoable and not self._interrupted:
+            operation.verb, operation.revision_id = Verb.ROLLBACK, root.good_revision_id
+            operation.converge, cause = False, root.reason
+            await self._pass(operation, f"Rolled back after: {cause}")
+        return succeeded and operation.verb is not Verb.ROLLBACK
+
+    async def finish(self, succeeded: bool) -> Result:
+        tree = self.setting.tree
+        await self.journal.flush()
+        root, instances = tree.root, (instance for _, instance in tree.walk(tree.root.id))
+        needed = {root.revision_id, root.good_revision_id, *(instance.revision_id for instance in instances)}
+        self._claim.prune(needed, tree.operation.id if tree.operation else None)
+        warnings = tuple(dict.fromkeys(self._warnings))
+        return Result(root.name, root.state, root.reason, succeeded, self._failures, warnings)
+
+    async def _pass(self, operation: Operation, done: str = "Done") -> bool:
+        tree = self.setting.tree
+        if operation.verb is not Verb.DELETE:
+            tree.root.revision_id = operation.revision_id
+        if tree.operation:
+            self.journal.drop(tree.operation)
+        tree.operation = operation
+        self.journal.put(operation)
+        if succeeded := await self.act(operation, _reach_revision, done):
+            tree.root.good_revision_id = tree.root.revision_id = operation.revision_id
+            tree.root.deleted_at = time.time() if operation.verb is Verb.DELETE else None
+        return succeeded
+
+    async def act(self, operation: Operation, work: Work, done: str = "Done") -> bool:
+        """Do the work as the whole stack's. Its end is committed with whatever the caller records next."""
+        self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, "Started")
+        if (failure := await self.perform(operation, work)) is None:
+            self.recorder.mark_root(operation.verb, Status.COMPLETE, done)
+        elif not self._handing_over:
+            self.recorder.mark_root(operation.verb, Status.FAILED, failure)
+        return failure is None
+
+    async def perform(self, operation: Operation, work: Work) -> str | None:
+        """Do the work, and leave the stack's own status alone. The reason, if it did not succeed."""
+        cloud = self.setting.cloud
+        run = Run(self.setting, operation, self.journal, self.recorder, self.carried)
+        self._brake = run.brake
+        if self._interrupted:
+            run.brake.pull(self._interrupted)
+        listening = asyncio.create_task(self._read_inbox())
+        timeout = f"timed out after {operation.timeout_minutes:g} minutes"
+        timer = asyncio.get_running_loop().call_later(
+            operation.timeout_minutes * 60, run.brake.expire, timeout
+        )
+        cloud.before_change = run.before_change
+        try:
+            await self.journal.flush()
+            succeeded = await work(run)
+        except Exception as error:
+            run.fail(run.tree.root.name, None, error)
+            succeeded = False
+        finally:
+            cloud.before_change = None
+            listening.cancel()
+            timer.cancel()
+            run.waiter.close()
+            run.mailbox.close()
+        self._failures |= run.failures
+        self._warnings += run.warnings
+        if succeeded and not run.failures and not run.brake.eased:
+            return None
+        self.recorder.fail_unfinished(f"Interrupted: {run.brake.reason or 'other work failed'}")
+        return run.why_unfinished()
+
+    async def _read_inbox(self) -> None:
+        while True:
+            await asyncio.sleep(self.setting.pace.inbox)
+            try:
+                messages = self._claim.messages()
+            except StoreError as error:
+                return self.journal.break_off(error)
+            for message in messages:
+                self.interrupt(
+                    "cancelled" if message == Message.CANCEL else "a newer operation has taken over"
+                )
+
+
+async def _reach_revision(run: Run) -> bool:
+    tree = run.tree
+    await delete_twins(run)
+    if run.operation.revision_id is None:
+        await discard_all(run)
+        run.postponed.append(lambda: sweep(run, "", tree.members(tree.root.id)))
+    else:
+        scope = root_scope(run.observer, run.setting.store.revision(run.operation.revision_id))
+        tree.root.description = scope.definition.description
+        if not await Converger(run, scope).converge():
+            return False
+    cleaned = await asyncio.gather(*(clean_up() for clean_up in run.postponed))
+    await delete_twins(run)
+    return all(cleaned)

@@ -1,0 +1,147 @@
+"""Brings a nested stack or a group to its definition: at once, or in batches."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import TYPE_CHECKING
+
+from setpoint.engine.planning.planner import changing_members
+from setpoint.engine.planning.rolls import Course, chart, overlong
+from setpoint.engine.planning.scope import Outcome, Scope
+from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.running.hooks import Hooks
+from setpoint.engine.running.run import Run
+from setpoint.model.groups import GroupType
+from setpoint.model.inclusions import StackType
+from setpoint.model.plans import Roll
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.steps import Failed
+from setpoint.model.values import Json, reveal, same
+
+if TYPE_CHECKING:
+    from setpoint.engine.running.converge import Converger
+
+_MINUTE = 60
+
+
+class Nesting:
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        path: str,
+        instance: Instance,
+        converger: type["Converger"],
+        announce_above: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`scope` is that of the stack in which the instance is a resource."""
+        self._run, self._scope, self._path, self._instance = run, scope, path, instance
+        self._converger, self._announce_above = converger, announce_above
+        self._type = run.setting.type_of(instance)
+
+    async def converge(self, wanted: Wanted) -> bool:
+        run, instance = self._run, self._instance
+        changing = partial(changing_members, wishes=run.wishes)
+        course = await run.observer.settle(lambda: chart(self._scope, wanted, instance, run.wishes, changing))
+        if course.roll and (reason := overlong(course.roll, run.wishes)):
+            self.announce()
+            raise Failed(reason)
+        minutes = wanted.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
+        try:
+            async with asyncio.timeout(minutes * _MINUTE if minutes else None):
+                return await self.follow(course)
+        except TimeoutError:
+            reason = f"Timed out after {minutes} minutes."
+            run.recorder.fail_unfinished(f"Interrupted: {self._path} timed out", instance, self._path)
+            raise Failed(reason) from None
+
+    async def follow(self, course: Course, held: Collection[str] = ()) -> bool:
+        """The members that are `held` are left as they are."""
+        run, instance, outcome = self._run, self._instance, course.outcome
+        assert outcome.inner, "All values are known by now."
+        if outcome.expansion:
+            self._store(dict(outcome.expansion.data))
+        if instance.status is Status.FAILED or not instance.made:
+            self.announce()
+        inner = self._converger(run, outcome.inner, self.announce, held)
+        if course.roll and not await self._roll(inner, course.roll):
+            return self._failed()
+        if not await inner.converge(course.roll.spares if course.roll else (), making_room=not course.floor):
+            return self._failed()
+        await self._complete(outcome)
+        return True
+
+    def announce(self, reason: str = "Its members change") -> None:
+        instance = self._instance
+        if instance.status is not Status.IN_PROGRESS:
+            self._announce_above()
+            Hooks(self._run, self._path, instance).updating()
+            verb = Verb.UPDATE if instance.made else Verb.CREATE
+            self._run.recorder.mark(self._path, instance, verb, Status.IN_PROGRESS, reason)
+
+    def _store(self, data: dict[str, Json]) -> None:
+        if not same(self._instance.data, data):
+            self._instance.data = data
+            self._run.journal.put(self._instance)
+
+    def _failed(self) -> bool:
+        instance = self._instance
+        if instance.status is Status.IN_PROGRESS:
+            why = self._run.why_unfinished(self._path)
+            self._run.recorder.mark(self._path, instance, instance.verb, Status.FAILED, why)
+        return False
+
+    async def _roll(self, inner: "Converger", roll: Roll) -> bool:
+        run, instance = self._run, self._instance
+        self.announce()
+        for number, batch in enumerate(roll.batches, 1):
+            members = (run.tree.instances(instance.physical_id, name)[:1] for name in batch)
+            if not any(each.status is Status.FAILED for current in members for each in current):
+                await self._pause(roll)
+            self._set_pause(0)
+            run.recorder.note(
+                self._path, instance, f"Batch {number} of {len(roll.batches)}: {', '.join(batch)}"
+            )
+            if not await inner.converge_only(batch):
+                return False
+            self._set_pause(time.time() + roll.pause)
+        if roll.leaving and instance.made:
+            await self._pause(roll)
+            self._note_successors(roll)
+        return True
+
+    def _note_successors(self, roll: Roll) -> None:
+        """The members that a roll added and keeps end it as updated ones, as they do in Heat."""
+        run = self._run
+        for name in {name for batch in roll.batches for name in batch} - set(roll.spares):
+            member = run.tree.instances(self._instance.physical_id, name)[0]
+            if member.verb is Verb.CREATE and run.tree.inner_stack(member):
+                reason = "Up to date at the end of the roll"
+                run.recorder.mark(f"{self._path}/{name}", member, Verb.UPDATE, Status.COMPLETE, reason)
+
+    def _set_pause(self, until: float | None) -> None:
+        self._instance.pause_until = until
+        self._run.journal.put(self._instance)
+
+    async def _pause(self, roll: Roll) -> None:
+        run, until = self._run, self._instance.pause_until
+        if until is None:
+            return
+        if not until:  # The last owner ended a batch, and died before it could note when.
+            self._set_pause(until := time.time() + roll.pause)
+        if (seconds := min(until - time.time(), roll.pause)) > 0:
+            run.recorder.waiting(self._path, f"a pause of {roll.pause:g} seconds between batches")
+            await run.retrier.run(lambda: run.brake.sleep(seconds), lambda _reason: None)
+
+    async def _complete(self, outcome: Outcome) -> None:
+        run, scope, instance = self._run, self._scope, self._instance
+        scope.outcomes[instance.name] = outcome
+        if instance.status is not Status.IN_PROGRESS:
+            return
+        reference = await run.observer.settle(lambda: scope.reference(instance.name))
+        reason = "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created"
+        if isinstance(self._type, GroupType):
+            self._store(dict(self._type.completed(instance, time.time())))
+        instance.reference, instance.made, instance.pause_until = reveal(reference), True, None
+        run.recorder.mark(self._path, instance, instance.verb, Status.COMPLETE, reason)

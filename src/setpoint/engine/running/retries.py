@@ -1,0 +1,120 @@
+"""Repeats a step that was refused for the moment, or that got no answer."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from setpoint.engine.pace import Pace
+from setpoint.engine.running.brake import Brake
+from setpoint.model.cloud import NoAnswer
+from setpoint.model.steps import Blocked, Busy
+
+T = TypeVar("T")
+
+_UNANSWERED_TRIES = 5
+
+
+class Retrier:
+    """Knows which steps are running, since a blocked step waits only while others may clear its way."""
+
+    def __init__(self, brake: Brake, pace: Pace) -> None:
+        self._brake, self._pace = brake, pace
+        self._advancing: set[object] = set()
+        self._finished = 0
+        self.room_makers: set[Callable[[], Awaitable[None]]] = set()
+        """Each deletes, ahead of time, what its stack was going to delete at the end."""
+
+    def advancing(self) -> None:
+        """The calling step has got past whatever blocked it."""
+        self._advancing.add(asyncio.current_task())
+
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """The calling step waits for a guest, which may itself be waiting for what is blocked."""
+        task = asyncio.current_task()
+        self._advancing.discard(task)
+        try:
+            yield
+        finally:
+            self._advancing.add(task)
+
+    async def run(
+        self,
+        step: Callable[[], Awaitable[T]],
+        waiting: Callable[[str], None],
+        *,
+        wants_room: bool = True,
+        patient: bool = True,
+    ) -> T:
+        """Unless it is `patient`, a blocked step is not repeated."""
+        task, unanswered = asyncio.current_task(), 0
+        busy_since: float | None = None
+        obstacle = _Obstacle(wants_room)
+        self._advancing.add(task)
+        try:
+            while True:
+                self._brake.check()
+                finished_before = self._finished
+                try:
+                    result = await step()
+                except NoAnswer as error:
+                    if (unanswered := unanswered + 1) >= _UNANSWERED_TRIES:
+                        raise
+                    waiting(str(error))
+                    await self._brake.sleep(self._pace.first_poll * 2**unanswered)
+                except Busy as error:
+                    busy_since = busy_since or time.monotonic()
+                    if (waited := time.monotonic() - busy_since) > self._pace.busy:
+                        raise
+                    waiting(str(error))
+                    await self._brake.sleep(self._pace.poll_after(2 * waited))
+                except Blocked as error:
+                    self._advancing.discard(task)
+                    if not patient:
+                        raise
+                    waiting(str(error))
+                    if not await self._worth_another_try(obstacle, finished_before):
+                        raise
+                else:
+                    self._finished += 1
+                    return result
+        finally:
+            self._advancing.discard(task)
+
+    async def other_work(self) -> bool:
+        """Wait until another step has finished. False if none is left that could."""
+        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(wants_room=False), self._finished
+        self._advancing.discard(task)
+        try:
+            while await self._worth_another_try(obstacle, finished_before):
+                if self._finished != finished_before:
+                    return True
+            return False
+        finally:
+            self._advancing.add(task)
+
+    async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+        while True:
+            await self._brake.sleep(self._pace.poll_after(2 * (time.monotonic() - obstacle.since)))
+            if self._finished != finished_before:
+                obstacle.idle_since = None
+                return True
+            if self._advancing:
+                continue
+            if obstacle.wants_room:
+                await asyncio.gather(*(make_room() for make_room in list(self.room_makers)))
+            obstacle.idle_since = obstacle.idle_since or time.monotonic()
+            return (
+                self._finished != finished_before
+                or time.monotonic() - obstacle.idle_since <= self._pace.blocked
+            )
+
+
+class _Obstacle:
+    def __init__(self, wants_room: bool) -> None:
+        self.wants_room = wants_room
+        self.since = time.monotonic()
+        self.idle_since: float | None = None
+        """When the operation ran out of other work."""

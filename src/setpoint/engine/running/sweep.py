@@ -1,0 +1,119 @@
+"""Deleting instances, each after all that needs it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from setpoint.engine.names import join
+from setpoint.engine.planning.decision import is_spared, loss_on_delete
+from setpoint.engine.planning.graph import Edges, find_cycle, walk
+from setpoint.engine.planning.passes import undeletable
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.hooks import Hooks
+from setpoint.engine.running.journal import Journal
+from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.engine.running.run import Run
+from setpoint.engine.tree import Tree
+from setpoint.model.plans import Action
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.steps import Blocked, Failed
+
+
+def deletion_order(doomed: Sequence[Instance]) -> Edges:
+    edges: Edges = {instance.id: set() for instance in doomed}
+    for instance in doomed:
+        for needed in instance.requires:
+            if needed in edges:
+                edges[needed].add(instance.id)
+    # An update that reversed a dependency and then failed has left both directions recorded.
+    while cycle := find_cycle(edges):
+        before, after = next(pairwise(cycle))
+        edges[after].remove(before)
+    return edges
+
+
+async def sweep(run: Run, stack_path: str, doomed: Sequence[Instance], *, patient: bool = True) -> bool:
+    """True if all are gone. Unless `patient`, one that is blocked is left for later, and has not failed."""
+    by_id = {instance.id: instance for instance in doomed}
+    doomed_ids = frozenset(by_id)
+
+    async def visit(instance_id: str) -> bool:
+        instance = by_id[instance_id]
+        path = join(stack_path, instance.name)
+        try:
+            return await dispose(run, path, instance, patient=patient, also_doomed=doomed_ids)
+        except Exception as error:
+            if patient or not isinstance(error, Blocked):
+                run.fail(path, instance, error)
+            return False
+
+    return await walk(deletion_order(doomed), visit)
+
+
+async def dispose(
+    run: Run,
+    path: str,
+    instance: Instance,
+    *,
+    patient: bool = True,
+    gone: bool = False,
+    also_doomed: frozenset[str] = frozenset(),
+) -> bool:
+    """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared."""
+    run.brake.check_before_starting()
+    life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
+    gone = gone or (instance.physical_id is None and not instance.unanswered)
+    hooks = Hooks(run, path, instance)
+    if not gone:
+        if problem := undeletable(run.setting, path, instance):
+            raise Failed(f"{problem.message} {problem.suggestion}")
+        await hooks.around_delete("pre-delete")
+    if instance.external or (is_spared(instance) and not gone):
+        life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
+        await hooks.around_delete("post-delete")
+        let_go(run.tree, run.journal, instance)
+        return True
+    if any(other.id not in also_doomed for other in _co_holders(run.setting, instance)):
+        life.mark(Verb.DELETE, Status.COMPLETE, "Another instance holds its id now")
+        remove_rows(run.tree, run.journal, instance)
+        return True
+
+    if not gone and not inner:
+        run.authorise(
+            path, instance, Action.DELETE, loss_on_delete(instance, life.type), "it is no longer wanted"
+        )
+    if (instance.verb, instance.status) != (Verb.DELETE, Status.IN_PROGRESS):
+        life.mark(Verb.DELETE, Status.IN_PROGRESS, "Deleting")
+    if not inner:
+        await life.delete(snapshot=instance.deletion_policy == "Snapshot" and not gone, patient=patient)
+    elif not await sweep(run, path, run.tree.members(inner), patient=patient):
+        if patient:
+            life.mark(Verb.DELETE, Status.FAILED, run.why_unfinished(path))
+        return False
+    life.mark(Verb.DELETE, Status.COMPLETE, "Deleted")
+    if not gone:
+        await hooks.around_delete("post-delete")
+    remove_rows(run.tree, run.journal, instance)
+    return True
+
+
+def _co_holders(setting: Setting, instance: Instance) -> list[Instance]:
+    """Others in service that stand for the same thing in the cloud, which is then never deleted."""
+    holders = setting.tree.holders(instance.physical_id)
+    others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
+    return [other for other in others if setting.identity(other) == setting.identity(instance)]
+
+
+def remove_rows(tree: Tree, journal: Journal, instance: Instance) -> None:
+    if inner := tree.inner_stack(instance):
+        journal.drop(tree.nested.pop(inner))
+    tree.remove(instance)
+    journal.drop(instance)
+
+
+def let_go(tree: Tree, journal: Journal, instance: Instance) -> None:
+    """Forget an instance and all inside it, tokens included, so that nothing later takes it for a twin."""
+    for member in tree.members(tree.inner_stack(instance)):
+        let_go(tree, journal, member)
+    for doubt in [doubt for doubt in tree.doubts.values() if doubt.instance.id == instance.id]:
+        journal.drop(tree.doubts.pop(doubt.id))
+    remove_rows(tree, journal, instance)

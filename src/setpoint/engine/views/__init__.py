@@ -1,0 +1,1 @@
+"""What is stored or observed, in the shapes that the front doors show."""

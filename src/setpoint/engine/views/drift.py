@@ -1,0 +1,65 @@
+"""Where the cloud has moved away from what was applied."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Literal
+
+from setpoint.engine.observer import Observer
+from setpoint.engine.planning.pins import unpin
+from setpoint.engine.reading import Setting
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import Effect
+from setpoint.model.values import MASK, Json
+
+
+@dataclass(frozen=True)
+class Deviation:
+    property: str
+    declared: Json
+    actual: Json
+    in_place: bool
+    """Whether `up --converge` can undo it. Otherwise it takes `--replace`."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    resource: str
+    resource_type: str
+    status: Literal["changed", "deleted", "broken", "unreadable"]
+    reason: str
+    differences: tuple[Deviation, ...] = ()
+
+
+async def find_drift(setting: Setting) -> list[Drift]:
+    tree = setting.tree
+    checks = (
+        _check(setting, path, instance)
+        for path, instance in tree.walk(tree.root.id, current=True)
+        if instance.made and not setting.type_of(instance).local
+    )
+    return [drift for drift in await asyncio.gather(*checks) if drift]
+
+
+async def _check(setting: Setting, path: str, instance: Instance) -> Drift | None:
+    resource_type, sighting = setting.type_of(instance), await Observer(setting).read(instance)
+    if sighting.error:
+        return Drift(path, instance.type_name, "unreadable", sighting.error)
+    if sighting.instance is None:
+        return Drift(path, instance.type_name, "deleted", "it no longer exists")
+    if instance.external:
+        return None
+    if reason := resource_type.broken(sighting.instance):
+        return Drift(path, instance.type_name, "broken", reason)
+    if not (live := resource_type.live_properties(sighting.instance)):
+        return None
+
+    actual = {**instance.properties, **live}
+    shown = [unpin(resource_type.properties, side, instance.pins) for side in (instance.properties, actual)]
+    differences = []
+    for key in sorted(live):
+        declared, found = (MASK if key in instance.secret_keys else side.get(key) for side in shown)
+        in_place = resource_type.effect(key, actual, instance.properties) in (Effect.UPDATE, Effect.REBUILD)
+        differences.append(Deviation(key, declared, found, in_place))
+    return Drift(
+        path, instance.type_name, "changed", f"{', '.join(sorted(live))} changed", tuple(differences)
+    )

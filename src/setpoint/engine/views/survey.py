@@ -1,0 +1,116 @@
+"""One stack of a tree, the root or a nested one, as it is declared and stored. Nothing here writes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NoReturn, cast
+
+from setpoint.engine.containers import is_container
+from setpoint.engine.names import join
+from setpoint.engine.observer import Observer
+from setpoint.engine.planning.scope import Scope, root_scope
+from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Login
+from setpoint.model.definitions import ResourceDefinition
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance, NestedStack, RootStack
+from setpoint.template.stack import Stack
+
+
+class Offline:
+    """Stands in for the cloud in a computation that is never settled, so that it needs no login."""
+
+    def __init__(self, login: Login) -> None:
+        self.login = login
+
+    async def availability_zones(self) -> NoReturn:
+        raise AssertionError("An observer that is not settled asks nothing.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A resource. It has no instance until its turn has come, and no definition while it is being removed."""
+
+    name: str
+    instance: Instance | None
+    definition: ResourceDefinition | None
+
+    @property
+    def type_name(self) -> str:
+        return (
+            self.instance.type_name if self.instance else cast(ResourceDefinition, self.definition).type_name
+        )
+
+
+class Survey:
+    """`bundle` is the root's. `holder` is the instance that a nested stack is, in its `parent`."""
+
+    def __init__(
+        self,
+        observer: Observer,
+        bundle: Bundle | None,
+        parent: "Survey | None" = None,
+        holder: Instance | None = None,
+    ) -> None:
+        self.observer, self.bundle, self.parent, self.holder = observer, bundle, parent, holder
+        self.setting, self.tree = observer.setting, observer.setting.tree
+        self.root = self.tree.root
+        self.record: RootStack | NestedStack = (
+            self.tree.nested[holder.physical_id or ""] if holder else self.root
+        )
+        self.path: str = join(parent.path, holder.name) if parent and holder else ""
+
+    def find(self, stack_id: str) -> "Survey | None":
+        """This root, or the stack with this id beneath it."""
+        if stack_id == self.root.id:
+            return self
+        if (nested := self.tree.nested.get(stack_id)) is None or not (parent := self.find(nested.parent_id)):
+            return None
+        holders = (each for each in self.tree.holders(stack_id) if each.stack_id == nested.parent_id)
+        return parent.inner(next(holders, None))
+
+    def inner(self, instance: Instance | None) -> "Survey | None":
+        nests = instance and self.tree.inner_stack(instance) and is_container(self.setting.type_of(instance))
+        return Survey(self.observer, self.bundle, self, instance) if nests else None
+
+    def descend(self, depth: int) -> Iterator["Survey"]:
+        """This stack, and those up to `depth` levels beneath it."""
+        yield self
+        for instance in self.tree.current(self.record.id) if depth else ():
+            if inner := self.inner(instance):
+                yield from inner.descend(depth - 1)
+
+    @cached_property
+    def scope(self) -> Scope | None:
+        """None if no template declares it any more, or its template can no longer be read."""
+        try:
+            if self.parent is None or self.holder is None:
+                return root_scope(self.observer, self.bundle) if self.bundle else None
+            outcome = self.parent.scope and self.parent.scope.outcome(self.holder.name)
+        except SetpointError:
+            return None
+        return outcome.inner if outcome and outcome.instance is self.holder else None
+
+    @property
+    def definition(self) -> Stack | None:
+        return cast(Stack, self.scope.definition) if self.scope else None
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        declared = self.scope.definition.resources if self.scope else {}
+        stored = {instance.name: instance for instance in self.tree.current(self.record.id)}
+        # Once a deletion has begun, what has no instance is gone rather than still to come.
+        names = stored if self.record.verb == "DELETE" else {**declared, **stored}
+        return {name: Entry(name, stored.get(name), declared.get(name)) for name in names}
+
+    @cached_property
+    def required_by(self) -> dict[str, list[str]]:
+        return required_by(self.scope) if self.scope else {}
+
+
+def required_by(scope: Scope) -> dict[str, list[str]]:
+    needing: dict[str, list[str]] = {}
+    for name, needed in scope.edges.items():
+        for each in needed:
+            needing.setdefault(each, []).append(name)
+    return needing
