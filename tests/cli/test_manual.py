@@ -1,0 +1,41 @@
+"""The commands that the README and the first page of the manual show."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.support.command import Command
+from tests.support.shared import ROOT
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
+    lines = (
+        shlex.split(line.removeprefix("scripts/run "), comments=True) for line in "".join(blocks).splitlines()
+    )
+    return [words[1:] for words in lines if words[0] == "setpoint"]
+
+
+def test_the_readme_shows_the_plan_that_its_commands_give(tmp_path):
+    setpoint = Command(tmp_path)
+    *_, plan = [setpoint(*words).stdout for words in commands("README.md")]
+    assert plan in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.slow
+def test_the_first_stack(tmp_path):
+    setpoint = Command(tmp_path)
+    *_, last = [setpoint(*words).stdout for words in commands("docs/first-stack.md")]
+    assert "DELETE_COMPLETE" in last
+
+
+def test_every_link_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            text = (page.parent / file if file else page).read_text()
+            headings = [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-")
+                for each in re.findall(r"(?m)^#+ (.*)", text)
+            ]
+            assert anchor in ("", *headings), (page.name, file, anchor)
