@@ -7,6 +7,8 @@ An example has `resources`, of which `subject` is under test, and any of:
   physical id of resource NAME;
 - `files`: templates that the resources refer to;
 - `calls_back`: true if it needs a signal URL, which nothing then calls;
+- `counts`: further kinds of object to count, each as `KIND: [SERVICE, PATH, KEY, QUERY]`. The query is
+  optional, and the key is null if the listing is a bare list;
 - `admin`: true if it needs an administrator's login.
 """
 
@@ -44,11 +46,19 @@ def private_network(example):
 async def any_rig(any_rig, example):
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
+    any_rig.listings = example.get("counts", {})
+    async with any_rig.cloud() as cloud:
+        for each in example["resources"].values():
+            kind = CATALOG.get(each["type"]) if not any_rig.sandbox else None
+            if kind and kind.service and not cloud.offers(kind.service):
+                pytest.skip(f"the lab has no {kind.service} service")
+            if kind and kind.extension and not await cloud.has_extension(kind.extension):
+                pytest.skip(f"the lab's Neutron lacks {kind.extension}")
     if example.get("calls_back"):
         any_rig.venue = Venue("http://127.0.0.1:8005")
     yield any_rig
-    # What an administrator makes is outside the project, which is all that the lab's fixture empties.
-    if example.get("admin") and any(not root.deleted_at for root in any_rig.store.roots()):
+    # The lab's fixture empties only the project, and only of the common kinds.
+    if example.get("counts") and any(not root.deleted_at for root in any_rig.store.roots()):
         await any_rig.destroy()
 
 
@@ -183,6 +193,7 @@ async def survive_every_kill(rig, source):
         )
 
 
+@pytest.mark.slow
 @examples()
 async def test_a_kill_at_each_step_leaves_no_duplicate_or_orphan(any_rig, example):
     rig, before = any_rig, await any_rig.census()

@@ -38,7 +38,6 @@ LISTINGS = {
     "security_group": ("network", "/security-groups", "security_groups"),
     "volume": ("volume", "/volumes/detail", "volumes"),
 }
-ADMIN_LISTINGS = {"aggregate": ("compute", "/os-aggregates", "aggregates")}
 
 
 def template(resources, **sections):
@@ -70,6 +69,8 @@ class Rig:
         self.store = Store(self.state)
         self.tap = Tap()
         self.venue, self.while_owning = Venue(), contextlib.nullcontext
+        self.listings = {}
+        """Further kinds for `inventory`: the service, path and key of each one's listing, and any query."""
         self._logins = Logins()
 
     @contextlib.asynccontextmanager
@@ -157,27 +158,32 @@ class Rig:
         events = reports.events_report(self.store, self.root())
         return [event for event in events if name in (None, event["resource_name"])]
 
-    async def request(self, service, method, path, body=None, version=None):
+    async def request(self, service, method, path, body=None, version=None, headers=None):
         """A request behind the stack's back."""
         async with self.cloud() as cloud:
-            send = getattr(getattr(cloud, service), method)
+            if headers:
+                return await api(cloud, service).exchange(method.upper(), path, headers=headers, body=body)
+            send = getattr(api(cloud, service), method)
             return await send(path, *([] if body is None else [body]), version=version)
 
     async def inventory(self):
         """All that the project owns, by kind and id."""
         async with self.cloud() as cloud:
 
-            async def listing(service, path, key):
-                query = {"project_id": cloud.login.project_id} if service == "network" else None
-                items = [
-                    item.get("keypair", item)
-                    for item in await getattr(cloud, service).listing(path, key, query)
-                ]
-                return {
-                    item.get("id") or item["name"]: item for item in items if item.get("name") != "default"
-                }
+            async def listing(service, path, key, query=None):
+                if query is None and service == "network":
+                    query = {"project_id": cloud.login.project_id}
+                if key is None:
+                    items = await api(cloud, service).get(path, query) or []
+                else:
+                    items = await api(cloud, service).listing(path, key, query)
+                items = [item.get("keypair", item) for item in items]
+                return {_identity(item): item for item in items if item.get("name") != "default"}
 
-            kinds = LISTINGS | (ADMIN_LISTINGS if "admin" in cloud.login.roles else {})
+            # An administrator's project is shared with other tests, so only what the test names is counted.
+            kinds = (
+                self.listings if self.listings and "admin" in cloud.login.roles else LISTINGS | self.listings
+            )
             return dict(
                 zip(kinds, await asyncio.gather(*(listing(*at) for at in kinds.values())), strict=True)
             )
@@ -192,6 +198,17 @@ class Rig:
                 break
             await asyncio.sleep(self.pace.first_poll)
         assert found == expected
+
+
+def api(cloud, service):
+    return cloud.service("block-storage" if service == "volume" else service)
+
+
+def _identity(item):
+    own = (
+        value for key, value in item.items() if key in ("alarm_id", "qos_specs_id") or key.endswith("_ref")
+    )
+    return item.get("id") or next(own, None) or item.get("name") or json.dumps(item, sort_keys=True)
 
 
 def _request(stack, source, options):

@@ -1,9 +1,10 @@
 """Watches the requests that the engine makes, on any cloud."""
 
+import functools
 from dataclasses import dataclass
 
-_SERVICES = ("compute", "network", "volume", "image")
-_CHANGES = ("post", "put", "delete")
+_ALIASES = {"block-storage": "volume"}
+_CHANGES = ("post", "put", "patch", "delete")
 _READS = ("get", "get_or_none", "listing")
 
 
@@ -27,22 +28,32 @@ class Tap:
         return [request for request in self.requests if request.changes]
 
     def around(self, cloud):
-        for name in _SERVICES:
-            service = getattr(cloud, name)
-            for method in (*_CHANGES, *_READS):
+        plain = cloud.service
+
+        @functools.cache
+        def watched_service(service_type):
+            service, name = plain(service_type), _ALIASES.get(service_type, service_type)
+            for method in (*_CHANGES, *_READS, "exchange"):
                 setattr(service, method, self._watched(cloud, name, method, getattr(service, method)))
+            return service
+
+        cloud.service = watched_service
+        for service_type in ("compute", "network", "block-storage", "image"):
+            cloud.service(service_type)
         return cloud
 
     def _watched(self, cloud, service, method, send):
-        async def watched(path, *arguments, **options):
-            changes = method in _CHANGES and options.get("changes", True)
-            request = Seen(service, method, path, repr(arguments), changes)
+        async def watched(*arguments, **options):
+            verb, path, *rest = arguments if method == "exchange" else (method, *arguments)
+            changes = verb.lower() in _CHANGES and options.get("changes", True)
+            sent = (*rest, options) if method == "exchange" else tuple(rest)
+            request = Seen(service, verb.lower(), path, repr(sent), changes)
             self.requests.append(request)
             if self.watcher:
                 if changes and cloud.before_change:
                     await cloud.before_change()  # The last thing that a real request waits for.
                 await self._tell(request, "before")
-            answer = await send(path, *arguments, **options)
+            answer = await send(*arguments, **options)
             await self._tell(request, "after")
             return answer
 

@@ -17,6 +17,7 @@ from setpoint.model.problems import InvalidInput
 
 # The one major version of each API that is spoken here. Knowing them saves a discovery request for each.
 _ROOTS = {
+    "alarm": "v2",
     "baremetal": "v1",
     "block-storage": "v3/{project}",
     "compute": "v2.1",

@@ -1,6 +1,6 @@
 """One API of the cloud: paths, microversions and paging."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.transport import Request, Transport
-from setpoint.model.cloud import CloudError, NotFound, Query
+from setpoint.model.cloud import Answer, CloudError, NotFound, Query
 from setpoint.model.values import Json
 
 _VERSION_HEADERS = {
@@ -83,6 +83,22 @@ class HttpService:
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         with suppress(NotFound):
             await self._transport.send(replace(self._request("DELETE", path, query, version), changes=True))
+
+    async def exchange(
+        self,
+        method: str,
+        path: str,
+        query: Query | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: Json = None,
+    ) -> Answer:
+        request = replace(self._request(method, path, query, None), headers=headers or {}, body=body)
+        changes, repeatable = method not in ("GET", "HEAD"), method != "POST"
+        answer: Answer = await self._transport.send(
+            replace(request, changes=changes, repeatable=repeatable, raw=True)
+        )
+        return answer
 
     async def supports(self, version: str) -> bool:
         offered = await self._memo.once(("microversions", self._name), self._microversions)

@@ -13,7 +13,7 @@ from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.errors import error_from, one_line, request_id
 from setpoint.cloud.identity import USER_AGENT, Identity, Token
 from setpoint.cloud.pace import Pace
-from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.cloud import Answer, CloudError, NoAnswer
 from setpoint.model.values import Json
 
 # Below the five seconds after which Apache closes an idle connection, perhaps just as a request is written.
@@ -32,6 +32,8 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     changes: bool = False
     repeatable: bool = True
+    raw: bool = False
+    """The result is the whole `Answer`, not its JSON."""
 
 
 class _NotSent(CloudError):
@@ -89,7 +91,8 @@ class Transport:
             async with self._session.request(
                 request.method,
                 URL(request.url, encoded=True),
-                json=request.body,
+                json=None if isinstance(request.body, bytes) else request.body,
+                data=request.body if isinstance(request.body, bytes) else None,
                 headers={**labelled, **token.headers, **request.headers},
                 proxy=request.endpoint.proxy,
                 ssl=request.endpoint.tls,
@@ -103,6 +106,8 @@ class Transport:
         if response.status > 300 or (response.status == 300 and request.changes):
             error = error_from(request.service, response.status, response.headers, body)
             return None, error, response.headers.get("Retry-After")
+        if request.raw:
+            return Answer(response.status, response.headers, body), None, None
         try:
             return json.loads(body) if body.strip() else None, None, None
         except ValueError:

@@ -54,6 +54,14 @@ class Login:
     roles: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    """Looked up without regard to case."""
+    content: bytes
+
+
 class Service(Protocol):
     """One API of the cloud. Paths are relative to its versioned root: `/servers`, `/networks`.
 
@@ -88,6 +96,17 @@ class Service(Protocol):
 
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         """What is already gone counts as deleted."""
+
+    async def exchange(
+        self,
+        method: str,
+        path: str,
+        query: Query | None = None,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: Json = None,
+    ) -> Answer:
+        """For APIs that speak in headers, or not in JSON. A `body` of bytes is sent as it is."""
 
     async def supports(self, version: str) -> bool:
         """Whether the service offers this microversion."""

@@ -70,6 +70,10 @@ class ResourceType:
     twin_of: ClassVar[str | None] = None
     """For an `AWS::` type, the `OS::` type that makes the same objects."""
     status: ClassVar[Status] = "supported"
+    service: ClassVar[str] = ""
+    """The official type of the service that it needs. A plan is refused on a cloud that has none."""
+    extension: ClassVar[str] = ""
+    """Likewise, the alias of a Neutron extension."""
     properties: ClassVar[Schema] = {}
     attributes: ClassVar[Mapping[str, Attribute]] = {}
     update_policy: ClassVar[Schema] = {}

@@ -21,7 +21,6 @@ RELATED = "related objects"
 
 
 class RestType(ResourceType):
-    service: ClassVar[str]
     path: ClassVar[str]
     """Of the collection: `/security-groups`."""
     envelope: ClassVar[str]

@@ -150,6 +150,7 @@ def _catalog(call: Call, project_id: str) -> list[Row]:
         }
         for service in call.catalog
         for kind, (name, suffix) in service.catalog.items()
+        if kind not in call.cloud.withheld
     ]
 
 

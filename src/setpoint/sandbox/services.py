@@ -8,12 +8,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from setpoint.sandbox import cinder, glance, keystone, neutron, nova, placement
+from setpoint.sandbox import (
+    aodh,
+    barbican,
+    cinder,
+    designate,
+    glance,
+    keystone,
+    neutron,
+    nova,
+    octavia,
+    placement,
+    swift,
+)
 from setpoint.sandbox import trusts as trusts  # It adds its routes to Keystone's.
 from setpoint.sandbox.core.api import Call, Refusal, Reply, Service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 
-CATALOG = (keystone.SERVICE, glance.SERVICE, neutron.SERVICE, nova.SERVICE, cinder.SERVICE, placement.SERVICE)
+CATALOG: tuple[Service, ...] = tuple(
+    module.SERVICE
+    for module in (
+        keystone,
+        glance,
+        neutron,
+        nova,
+        cinder,
+        placement,
+        octavia,
+        designate,
+        barbican,
+        swift,
+        aodh,
+    )
+)
 SERVICES = {service.name: service for service in CATALOG}
 QUESTIONS = re.compile(r"/auth/tokens|/servers/[^/]+/remote-consoles")
 CONSOLE_ACTION = re.compile(rb'\s*\{\s*"os-get\w*Console')

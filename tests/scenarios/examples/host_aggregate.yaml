@@ -1,4 +1,5 @@
 admin: true
+counts: {aggregate: [compute, /os-aggregates, aggregates]}
 resources:
   subject:
     type: OS::Nova::HostAggregate

@@ -20,6 +20,7 @@ from setpoint.model.definitions import StackIdentity
 from setpoint.model.plans import Approval, Plan
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import Operation, RootStack, Status, Verb
+from setpoint.model.resource_type import Objection
 from setpoint.model.values import Unknown, reveal, same
 from setpoint.template.stack import load
 from setpoint.template.validation import validate
@@ -160,14 +161,19 @@ async def _preflight(setting: Setting, decisions: Sequence[Decision]) -> None:
     problems = [
         replace(decision.wanted.definition.problem(objection.message, objection.path), code=objection.code)
         for decision in decisions
-        if (
-            objection := await decision.wanted.type.preflight(
-                setting.cloud, decision.properties, setting.venue
-            )
-        )
+        if (objection := await _objection(setting, decision))
     ]
     if problems:
         raise InvalidInput(*problems)
+
+
+async def _objection(setting: Setting, decision: Decision) -> Objection | None:
+    kind, cloud = decision.wanted.type, setting.cloud
+    if kind.service and not cloud.offers(kind.service):
+        return Objection(f"{kind.name} needs the {kind.service} service, which this cloud does not have.")
+    if kind.extension and not await cloud.has_extension(kind.extension):
+        return Objection(f"{kind.name} needs Neutron's extension {kind.extension}, which this cloud lacks.")
+    return await kind.preflight(cloud, decision.properties, setting.venue)
 
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:

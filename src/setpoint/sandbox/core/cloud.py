@@ -36,9 +36,12 @@ class Cloud:
         self.schedule = Schedule(store, clock, delays)
         self.tokens: dict[str, Row] = {}
         self.token_seconds = 86400.0
+        self.withheld: set[str] = set()
+        """Service types that the catalog leaves out, and Neutron extensions that are not listed."""
         self.page_size: int | None = None
         """If set, no listing has longer pages than this."""
 
+        self._tables: dict[str, Table] = {}
         self.quotas = Table(store, "quota")
         self.credentials = Table(store, "application_credential", "user_id")
         self.trusts = Table(store, "trust")
@@ -105,8 +108,15 @@ class Cloud:
         self.backups = Table(store, "backup", "name", "volume_id", gigabytes=_gigabytes)
         self.messages = Table(store, "message", "resource_uuid")
 
+    def table(self, kind: str, *fields: str) -> Table:
+        """For a kind that only one service knows of."""
+        if kind not in self._tables:
+            self._tables[kind] = Table(self.store, kind, *fields)
+        return self._tables[kind]
+
     def tables(self) -> dict[str, Table]:
-        return {table.kind: table for table in vars(self).values() if isinstance(table, Table)}
+        shared = {table.kind: table for table in vars(self).values() if isinstance(table, Table)}
+        return shared | self._tables
 
     def catch_up(self, *, everything: bool = False) -> None:
         """Finish the transitions that are due."""
