@@ -115,8 +115,8 @@ async def test_a_failed_request_is_not_a_missing_name(sandbox, cloud):
     sandbox.inject("error_before", count=5)
     with pytest.raises(CloudError):
         await cloud.resolve("nova.flavor", "m1.tiny")
-    with pytest.raises(CloudError, match="no load-balancer service"):
-        await cloud.resolve("octavia.pool", "web")
+    with pytest.raises(CloudError, match="no baremetal service"):
+        await cloud.resolve("ironic.node", "web")
 
 
 async def test_quota_left_tells_only_what_is_asked_and_limited(sandbox, cloud):
