@@ -1,4 +1,4 @@
-"""Carries an instance's token in an object's description, so that a lost create can be found."""
+"""Carries an instance's token in an object's description or tags, so that a lost create can be found."""
 
 import re
 from collections.abc import Mapping
@@ -20,3 +20,8 @@ def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
     if description.endswith(token):
         return {**item, "description": description.removesuffix(token).removesuffix(" ")}
     return {**item, "description": ""} if _TOKEN.fullmatch(description) else dict(item)
+
+
+def without_token_tags(item: Mapping[str, Json]) -> dict[str, Json]:
+    tags = item.get("tags")
+    return {**item, "tags": [tag for tag in tags if not _TOKEN.fullmatch(tag)]} if tags else dict(item)

@@ -1,0 +1,188 @@
+"""The ways in which an object is found again after the answer to its create was lost."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from setpoint.model.cloud import CloudError, Conflict, NoAnswer
+from setpoint.model.steps import Blocked, Busy, Context, Failed, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.rest_fields import canonical
+from setpoint.resources.rest_tokens import with_token, without_token, without_token_tags
+
+if TYPE_CHECKING:
+    from setpoint.resources.rest import RestType
+
+
+class Finder:
+    carries_token = False
+
+    async def prepare(self, kind: "RestType", context: Context) -> None:
+        """Record what `find` will need."""
+
+    async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
+        return await kind.post(context, body)
+
+    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+        raise NotImplementedError
+
+    def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
+        """The change that takes the token out of the object, now that its id is stored."""
+        return {}
+
+    def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
+        return dict(item)
+
+    def excludes(self, old: State, properties: Properties) -> bool:
+        """Whether an object with these properties cannot exist beside `old`."""
+        return False
+
+
+class InDescription(Finder):
+    """The token is the description, or follows the one that the template gives."""
+
+    carries_token = True
+
+    def __init__(self, *, by_project: bool = False) -> None:
+        """`by_project` narrows the listing with `project_id`."""
+        self._by_project = by_project
+
+    async def prepare(self, kind: "RestType", context: Context) -> None:
+        # `find` may run after the description has changed.
+        if description := kind.body(context, context.properties).get("description"):
+            context.save(sent_description=with_token(description, context.token))
+
+    async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
+        return await kind.post(context, {**body, "description": self._sent(context)})
+
+    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+        sought = {"description": self._sent(context)}
+        if self._by_project:
+            body = kind.body(context, context.properties)
+            owner = body.get("project_id") or body.get("tenant_id")
+            sought["project_id"] = owner or context.cloud.login.project_id
+        items = await kind.candidates(context, sought)
+        return _ids(kind, [item for item in items if item.get("description") == sought["description"]])
+
+    def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
+        description = kind.body(context, context.properties).get("description")
+        unwanted = (description or not kind.keeps_token) and context.token in (item.get("description") or "")
+        return {"description": description or ""} if unwanted else {}
+
+    def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
+        return without_token(item, token)
+
+    def _sent(self, context: Context) -> str:
+        return str(context.data.get("sent_description") or context.token)
+
+
+class InTags(Finder):
+    """The token is one more of the tags that the create sends."""
+
+    carries_token = True
+
+    def __init__(self, parameter: str = "tags") -> None:
+        """`parameter` is the listing's filter for one tag."""
+        self._parameter = parameter
+
+    async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
+        return await kind.post(context, {**body, "tags": [*(body.get("tags") or []), context.token]})
+
+    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+        items = await kind.candidates(context, {self._parameter: context.token})
+        return _ids(kind, [item for item in items if context.token in (item.get("tags") or [])])
+
+    def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
+        tags = item.get("tags") or []
+        unwanted = not kind.keeps_token and context.token in tags
+        return {"tags": [tag for tag in tags if tag != context.token]} if unwanted else {}
+
+    def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
+        return without_token_tags(item)
+
+
+class _ByProperties(Finder):
+    def __init__(self, *keys: str) -> None:
+        self._keys = keys
+
+    def _fields(self, kind: "RestType", context: Context) -> dict[str, Json]:
+        body = kind.body(context, context.properties)
+        return {field: body.get(field) for field in map(kind.field, self._keys)}
+
+    async def _matches(self, kind: "RestType", context: Context, fields: Mapping[str, Json]) -> list[str]:
+        items = await kind.candidates(
+            context, {key: each for key, each in fields.items() if each is not None}
+        )
+        wanted = {key: canonical(value) for key, value in fields.items()}
+        return _ids(
+            kind, [item for item in items if {key: canonical(item.get(key)) for key in fields} == wanted]
+        )
+
+
+class ByUniqueKey(_ByProperties):
+    """The cloud allows one object with these properties, under its parents.
+
+    It is ours only if there was none just before a request of ours that has not been refused.
+    """
+
+    async def prepare(self, kind: "RestType", context: Context) -> None:
+        fields = self._fields(kind, context)
+        if await self._matches(kind, context, fields) and context.data.get("sent_key") != fields:
+            said = " and ".join(f"{key} '{value}'" for key, value in fields.items() if value is not None)
+            raise Blocked(
+                f"The {kind.noun} with {said} already exists" if said else f"The {kind.noun} exists"
+            )
+
+    async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
+        fields = self._fields(kind, context)
+        is_repeat = context.data.get("sent_key") == fields
+        if is_repeat and (landed := await self.find(kind, context)):
+            return landed[0]
+        context.save(sent_key=fields)
+        try:
+            return await kind.post(context, body)
+        except NoAnswer:
+            raise
+        except (CloudError, Failed) as error:
+            if not is_repeat:
+                context.save(sent_key=None)
+            elif isinstance(error, Conflict):  # The first request may have landed just now.
+                raise Busy(str(error)) from None
+            raise
+
+    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+        sent = context.data.get("sent_key")
+        return [] if sent is None else await _unclaimed(context, await self._matches(kind, context, sent))
+
+    def excludes(self, old: State, properties: Properties) -> bool:
+        if "name" in self._keys and properties["name"] is None:
+            return False  # It will get a new generated one.
+        before = {**old.properties, "name": old.properties.get("name") or old.physical_name}
+        return all(not is_known(properties[key]) or properties[key] == before[key] for key in self._keys)
+
+
+class AmongNewcomers(_ByProperties):
+    """For an object with no room for a token and no unique key: the one new object with these properties."""
+
+    async def prepare(self, kind: "RestType", context: Context) -> None:
+        fields = self._fields(kind, context)
+        if context.data.get("sent_key") != fields:
+            context.save(sent_key=fields, before=await self._matches(kind, context, fields))
+
+    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+        if (sent := context.data.get("sent_key")) is None:
+            return []
+        matches = await self._matches(kind, context, sent)
+        new = await _unclaimed(context, [each for each in matches if each not in context.data["before"]])
+        if len(new) > 1:
+            raise Failed(f"Any of {', '.join(new)} may be its {kind.noun}. Adopt one, or delete the others")
+        return new
+
+
+async def _unclaimed(context: Context, ids: Sequence[str]) -> list[str]:
+    return [each for each in ids if await context.lookup(each) is None]
+
+
+def _ids(kind: "RestType", items: list[Json]) -> list[str]:
+    """Oldest first."""
+    alive = [item for item in items if item.get(kind.status_field) not in kind.gone]
+    return [str(item[kind.id_field]) for item in sorted(alive, key=lambda item: item.get("created_at") or "")]
