@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.model.records import Instance, RootStack
+from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import ClaimLost, StoreError
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.store import Store
-from setpoint.store.tables import SCHEMA_VERSION, metadata
+from setpoint.store.tables import metadata
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),

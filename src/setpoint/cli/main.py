@@ -2,22 +2,22 @@
 
 import importlib
 import io
-import pkgutil
 import sys
 from typing import Any, cast
 
 import click
 
 from setpoint import __version__
-from setpoint.cli import commands
-from setpoint.cli.output import Exit, report_problems, say, styled
-from setpoint.cli.problems import bundle_of
-from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.cli import commands, startup
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return list(commands.SUMMARIES)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(commands.SUMMARIES.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -27,6 +27,11 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """A command may return an `Exit`. A broken pipe is left to click, which ends quietly."""
+        startup.prepare_process()
+        from setpoint.cli.output import Exit, report_problems, say, styled
+        from setpoint.cli.problems import bundle_of
+        from setpoint.model.problems import InvalidInput, SetpointError
+
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

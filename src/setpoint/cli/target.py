@@ -3,15 +3,17 @@
 import os
 import shlex
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from setpoint.cli.startup import defer_openstack_sdk
 from setpoint.model.problems import InvalidInput
 from setpoint.store.files import data_folder
 
 if TYPE_CHECKING:
+    from setpoint.cloud.identity import Identity
     from setpoint.engine.pace import Pace
     from setpoint.model.cloud import Cloud
     from setpoint.sandbox.server import Sandbox
@@ -26,6 +28,7 @@ class Target:
     os_cloud: str | None = None
     sandbox: bool = False
     state: str | None = None
+    _begun: list["Identity"] = field(default_factory=list, init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.sandbox and self.os_cloud:
@@ -86,13 +89,23 @@ class Target:
             cause = getattr(error, "strerror", None) or error
             raise StoreError(f"Cannot use {self.sandbox_file} for the sandbox: {cause}.") from None
 
+    def begin_login(self) -> None:
+        """Call it before importing the engine, which takes about as long as Keystone does."""
+        from setpoint.cloud.connect import begin_login
+
+        defer_openstack_sdk()
+        if not self.sandbox:
+            with suppress(InvalidInput):  # `connect` finds it again, once the template has been read.
+                self._begun.append(begin_login(self.os_cloud))
+
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
         """Log in. The sandbox is served by this process for as long as it is used."""
-        from setpoint.cloud.connect import connect
+        from setpoint.cloud.connect import connect, connect_as
 
+        defer_openstack_sdk()
         if not self.sandbox:
-            async with connect(self.os_cloud) as cloud:
+            async with connect_as(self._begun.pop()) if self._begun else connect(self.os_cloud) as cloud:
                 yield cloud
             return
 

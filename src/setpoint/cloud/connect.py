@@ -1,7 +1,7 @@
 """The way in: `async with connect("my-cloud") as cloud`."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,8 @@ from setpoint.model.cloud import Cloud
 
 if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
+
+    from setpoint.cloud.identity import Identity
 
 DEFAULT_PACE = Pace()
 
@@ -28,28 +30,42 @@ async def connect(
     `known_as` stands for the auth URL in the login, for a cloud whose address changes between runs.
     Bad settings and refused credentials raise `InvalidInput`, and an unreachable cloud `CloudError`.
     """
-    # The OpenStack libraries take half a second to import, which commands that need no cloud should not pay.
+    # The OpenStack libraries are slow to import, which commands that need no cloud should not pay.
     from setpoint.cloud.settings import load_settings
 
     async with log_in(load_settings(name, config), pace, known_as) as cloud:
         yield cloud
 
 
-@asynccontextmanager
-async def log_in(
+def log_in(
     settings: "CloudRegion", pace: Pace = DEFAULT_PACE, known_as: str | None = None
-) -> AsyncIterator[Cloud]:
-    from setpoint.cloud.client import HttpCloud
-    from setpoint.cloud.endpoints import Endpoints
+) -> AbstractAsyncContextManager[Cloud]:
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
 
-    pace = replace(pace, timeout=float(settings.config["api_timeout"] or pace.timeout))
-    memo = Memo()
-    identity = Identity(settings, pace, memo)
+    return connect_as(Identity(settings, pace, Memo()), known_as)
+
+
+def begin_login(name: str | None) -> "Identity":
+    """The first half of `connect`, which goes on in the background. `connect_as` is the second."""
+    from setpoint.cloud.identity import Identity
+    from setpoint.cloud.memo import Memo
+    from setpoint.cloud.settings import load_settings
+
+    identity = Identity(load_settings(name, None), DEFAULT_PACE, Memo())
+    identity.begin()
+    return identity
+
+
+@asynccontextmanager
+async def connect_as(identity: "Identity", known_as: str | None = None) -> AsyncIterator[Cloud]:
+    from setpoint.cloud.client import HttpCloud
+    from setpoint.cloud.endpoints import Endpoints
+
     login = await identity.log_in()
     login = replace(login, auth_url=known_as or login.auth_url)
-    cloud = HttpCloud(login, identity, Endpoints(settings, identity.token.access, login.region), pace, memo)
+    endpoints = Endpoints(identity.settings, identity.token.access, login.region)
+    cloud = HttpCloud(login, identity, endpoints, identity.pace, identity.memo)
     try:
         yield cloud
     finally:

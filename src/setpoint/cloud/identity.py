@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import re
+import threading
 import time
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import cast
 from urllib.parse import urlsplit
@@ -40,13 +42,29 @@ class Identity:
     """keystoneauth blocks, so it runs in a thread, and only when a new token is needed."""
 
     def __init__(self, settings: CloudRegion, pace: Pace, memo: Memo) -> None:
-        self._settings, self._pace, self._memo = settings, pace, memo
+        self.settings, self.memo = settings, memo
+        self.pace = replace(pace, timeout=float(settings.config["api_timeout"] or pace.timeout))
         self._plugin = cast(BaseIdentityPlugin, settings.get_auth())
         self._url = normal_auth_url(self._plugin.auth_url or "")
         self._session = settings.get_session()
         self._session.user_agent = USER_AGENT
-        self._session.timeout = pace.timeout
+        self._session.timeout = self.pace.timeout
+        self._early: Future[Token] | None = None
         self.token: Token
+
+    def begin(self) -> None:
+        """Send the first login now, for a caller that has other work to do while Keystone thinks."""
+        early = self._early = Future()
+
+        def request() -> None:
+            try:
+                early.set_result(self._request_token())
+            except Exception as error:
+                early.set_exception(error)
+
+        early.set_running_or_notify_cancel()
+        # Unlike an executor's thread, this one cannot hold up the exit of a command that gives up.
+        threading.Thread(target=request, daemon=True).start()
 
     async def log_in(self) -> Login:
         try:
@@ -78,11 +96,11 @@ class Identity:
         async def replace() -> None:
             self.token = await self._authenticate()
 
-        await self._memo.once(stale, replace)
+        await self.memo.once(stale, replace)
 
     def _region(self, access: AccessInfo) -> str:
         """The region that requests go to, so that naming the only one changes nothing."""
-        named = self._settings.get_region_name()
+        named = self.settings.get_region_name()
         services = access.service_catalog.normalize_catalog() if access.has_service_catalog() else []
         services.sort(key=lambda service: service["type"] != "compute")
         offered = [point["region_name"] for service in services for point in service["endpoints"]]
@@ -91,14 +109,15 @@ class Identity:
     async def _authenticate(self) -> Token:
         for failures in count(1):
             try:
-                return await asyncio.to_thread(self._request_token)
+                early, self._early = self._early, None
+                return await (asyncio.wrap_future(early) if early else asyncio.to_thread(self._request_token))
             except exceptions.ClientException as cause:
                 error = self._explain(cause)
                 passing = error.status == 429 or error.status >= 500 or _is_unreachable(cause)
-                if not passing or failures >= self._pace.tries:
+                if not passing or failures >= self.pace.tries:
                     raise error from None
                 retry_after = getattr(cause, "retry_after", None)
-            await asyncio.sleep(self._pace.pause(failures, str(retry_after or "")))
+            await asyncio.sleep(self.pace.pause(failures, str(retry_after or "")))
         raise AssertionError
 
     def _request_token(self) -> Token:

@@ -1,15 +1,18 @@
 """The stored records of one root stack, indexed."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from setpoint.engine.names import join
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import Instance
-from setpoint.store.store import Snapshot
+
+if TYPE_CHECKING:
+    from setpoint.store.store import Snapshot
 
 
 class Tree:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: "Snapshot") -> None:
         self.root = snapshot.root
         self.operation = snapshot.operation
         self.nested = {stack.id: stack for stack in snapshot.nested}

@@ -1,1 +1,3 @@
 """Stacks, operations and events in SQL."""
+
+SCHEMA_VERSION = "0004"

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, Engine, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
+from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import Duplicate, StoreError
 from setpoint.store.locks import Lock
-from setpoint.store.tables import SCHEMA_VERSION, metadata
+from setpoint.store.tables import metadata
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from setpoint.store.database import Database
 from setpoint.store.files import touch_private
 from setpoint.store.locks import FileLock
+from setpoint.store.roster import locks_folder
 
 
 class SqliteDatabase(Database):
@@ -19,7 +20,7 @@ class SqliteDatabase(Database):
         url = URL.create("sqlite", database=str(path))
         super().__init__(create_engine(url, connect_args={"timeout": busy_seconds}), str(path))
         event.listen(self._engine, "connect", _configure)
-        self._locks = path.with_name(f"{path.name}.locks")
+        self._locks = locks_folder(path)
         # SQLite's own wait is a poll, in which one of many threads can starve.
         self._writer = threading.Lock()
 

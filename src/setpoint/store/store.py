@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Executable, RowMapping, Table, bindparam, del
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
 from setpoint.model.software import Config, Deployment
-from setpoint.store import rows, tables
+from setpoint.store import SCHEMA_VERSION, rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost, Overtaken, StoreError
@@ -68,7 +68,7 @@ class Store:
                 self._database, migrate = SqliteDatabase(path, busy_seconds), True
                 usual_key = path.with_name(f"{path.name}.key")
             self.keyring = Keyring(key_file or usual_key)
-            if self._database.schema_version() != tables.SCHEMA_VERSION:
+            if self._database.schema_version() != SCHEMA_VERSION:
                 self._prepare(migrate)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
@@ -85,9 +85,9 @@ class Store:
             if (version := self._database.schema_version()) is None:
                 self.keyring.create_if_absent()
                 self._database.create_schema()
-            elif migrate or version > tables.SCHEMA_VERSION:  # Which says that it is too new.
+            elif migrate or version > SCHEMA_VERSION:  # Which says that it is too new.
                 self._database.migrate()
-            elif version != tables.SCHEMA_VERSION:
+            elif version != SCHEMA_VERSION:
                 advice = "Stop its users, and run `setpoint admin migrate`."
                 raise StoreError(f"{self._database.name} has an older schema. {advice}")
 

@@ -19,8 +19,6 @@ from sqlalchemy import (
 )
 from sqlalchemy.schema import SchemaItem
 
-SCHEMA_VERSION = "0004"
-
 metadata = MetaData()
 
 Serial = BigInteger().with_variant(Integer, "sqlite")

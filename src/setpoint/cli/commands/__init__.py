@@ -1,1 +1,30 @@
 """A module for each command, named as the command is. Each imports what is heavy only when it runs."""
+
+SUMMARIES = {
+    "admin": "Look after the state, and the service's place in the catalog.",
+    "adopt": "Manage an existing cloud object as a resource.",
+    "cancel": "Stop a running operation.",
+    "destroy": "Delete a stack and all that it made.",
+    "drift": "Compare the cloud with what was last applied.",
+    "events": "List what has happened to a stack, oldest first.",
+    "forget": "Stop managing a resource, and leave it in the cloud.",
+    "graph": "Draw what needs what, in a stack or a template.",
+    "hosts": "Manage compute hosts, from joining to retirement.",
+    "import": "Take over a running stack from Heat.",
+    "list": "List the stacks.",
+    "move": "Rename a resource, with no change in the cloud.",
+    "operator": "Run the Kubernetes operator for compute hosts.",
+    "outputs": "Show a stack's outputs.",
+    "plan": "Show what `up` would change, and why.",
+    "resources": "List a stack's resources, nested ones included.",
+    "resume": "Carry on an interrupted or failed operation.",
+    "sandbox": "Set up the simulated cloud that --sandbox uses.",
+    "serve": "Serve Heat's API, and run the stacks that it is given.",
+    "show": "Show a stack's status, parameters and outputs.",
+    "signal": "Clear a hook, apply a scaling policy, or answer for a guest.",
+    "types": "List the resource types, or describe one.",
+    "up": "Create or update a stack, or finish doing so.",
+    "validate": "Check a template, and report all its errors at once.",
+    "worker": "Run stacks for `serve`, sharing the work through PostgreSQL.",
+}
+"""Every command. They are listed here so that `setpoint --help` need load none of them."""

@@ -24,6 +24,7 @@ def destroy(
     Example:
       setpoint destroy web
     """
+    target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
     from setpoint.engine.planning.proposals import Request

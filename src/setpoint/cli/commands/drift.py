@@ -25,6 +25,7 @@ def drift(stack: str, target: Target, as_json: bool) -> Exit:
     Example:
       setpoint drift web
     """
+    target.begin_login()
     from setpoint.cli.session import with_engine
 
     found = with_engine(target, lambda session: session.stacks.drift(stack))

@@ -20,7 +20,7 @@ def events(stack: str, target: Target, as_json: bool) -> None:
     Example:
       setpoint events web
     """
-    from setpoint.cli.session import recorded_stack
+    from setpoint.cli.recorded import recorded_stack
     from setpoint.cli.tables import show_table
     from setpoint.engine.views.reports import events_report
 

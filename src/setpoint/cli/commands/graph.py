@@ -47,7 +47,7 @@ def graph(stack: str | None, target: Target, language: str, **inputs: Any) -> No
 
 
 def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
-    from setpoint.cli.session import recorded_stack
+    from setpoint.cli.recorded import recorded_stack
     from setpoint.engine.tree import Tree
     from setpoint.engine.views.topology import of_stack
 

@@ -17,12 +17,12 @@ def list(target: Target, as_json: bool) -> None:
     Example:
       setpoint list --os-cloud mine
     """
-    from setpoint.cli.session import place_of, recorded_stacks
+    from setpoint.cli.recorded import living_stacks, place_of
     from setpoint.cli.tables import show_table
     from setpoint.engine.views.reports import stack_report
 
-    with recorded_stacks(target) as stacks:
-        found = [(stack_report(store, root), place_of(root)) for store, root in stacks if not root.deleted_at]
+    with living_stacks(target) as stacks:
+        found = [(stack_report(store, root), place_of(root)) for store, root in stacks]
     if as_json:
         print_json([report for report, _ in found])
     elif not found:

@@ -33,6 +33,7 @@ def plan(
       setpoint plan web -t web.yaml --parameter count=3
       setpoint plan web -t web.yaml --out web.plan
     """
+    target.begin_login()
     from setpoint.cli.operations import describe_proposal
     from setpoint.cli.requests import Wish
     from setpoint.cli.session import Session, with_engine

@@ -18,7 +18,7 @@ def resources(stack: str, target: Target, as_json: bool) -> None:
     Example:
       setpoint resources web -f json
     """
-    from setpoint.cli.session import recorded_stack
+    from setpoint.cli.recorded import recorded_stack
     from setpoint.cli.tables import show_table
     from setpoint.engine.views.reports import resources_report
 

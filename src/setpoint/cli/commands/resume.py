@@ -23,6 +23,7 @@ def resume(stack: str, signals: Signals, target: Target, as_json: bool) -> Exit:
     Example:
       setpoint resume web
     """
+    target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
 

@@ -42,6 +42,7 @@ def up(
       setpoint up web -t web.yaml -e production.yaml --os-cloud mine
       setpoint up web --existing --parameter count=3 --yes
     """
+    target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.requests import Wish
     from setpoint.cli.session import Session, with_engine

@@ -2,23 +2,27 @@
 
 import time
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from setpoint.engine.tree import Tree
 from setpoint.model.plans import Plan
 from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
 from setpoint.model.values import MASK, Json
-from setpoint.store.store import Store
+from setpoint.store.roster import Roster
+
+if TYPE_CHECKING:
+    from setpoint.store.store import Store
 
 
 def timestamp(seconds: float | None) -> str | None:
     return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def owner_died(store: Store, root: RootStack) -> bool:
+def owner_died(store: Roster, root: RootStack) -> bool:
     return root.status is Status.IN_PROGRESS and _abandoned(store, root)
 
 
-def _abandoned(store: Store, root: RootStack) -> bool:
+def _abandoned(store: Roster, root: RootStack) -> bool:
     if store.lock(root.key).is_held():
         return False
     # It may have finished since `root` was read.
@@ -32,7 +36,7 @@ def _status(record: Progress, dead: bool) -> tuple[str, str]:
     return record.state, record.reason
 
 
-def stack_report(store: Store, root: RootStack) -> dict[str, Json]:
+def stack_report(store: Roster, root: RootStack) -> dict[str, Json]:
     status, reason = _status(root, owner_died(store, root))
     return {
         "id": root.id,
@@ -51,7 +55,7 @@ def stack_report(store: Store, root: RootStack) -> dict[str, Json]:
     }
 
 
-def resources_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
+def resources_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
     """Each resource's current instance. `replaces` lists the earlier ones that still exist."""
     tree = Tree(store.snapshot(root))
     # Scaling changes a group, and leaves the stack's own status alone.
@@ -76,7 +80,7 @@ def resources_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
     ]
 
 
-def events_report(store: Store, root: RootStack) -> list[dict[str, Json]]:
+def events_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
     return [
         {
             "event_time": timestamp(event.time),
