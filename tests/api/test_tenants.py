@@ -18,6 +18,7 @@ def served(sandbox, tmp_path):
         yield served
 
 
+@pytest.mark.slow
 def test_secrets_are_in_no_log_line_and_not_readable_in_the_state(served, sandbox, tmp_path):
     demo, key = sandbox_client(served[0], sandbox), {"get_param": "key"}
     parameters = {"key": {"type": "string", "hidden": True}}
@@ -60,6 +61,7 @@ def test_secrets_are_in_no_log_line_and_not_readable_in_the_state(served, sandbo
     assert f'"{password}"'.encode() not in written
 
 
+@pytest.mark.slow
 def test_slow_expressions_and_a_huge_stack_hold_up_only_their_own_project(served, sandbox):
     address, process = served
 

@@ -8,7 +8,7 @@ import pytest
 from setpoint.engine.running.ownership import StackBusy
 from setpoint.store.errors import ClaimLost
 from tests.support.rig import STACK
-from tests.support.samples import network, port, server
+from tests.support.samples import network, port, server, volume
 
 SLOW = network() | {"server": server(), "after": port() | {"depends_on": "server"}}
 
@@ -81,7 +81,7 @@ async def test_a_timeout_fails_the_operation(rig, building):
 
 
 async def test_an_owner_that_has_lost_its_claim_changes_nothing_more(rig, building):
-    first = await building()
+    first = await building({"server": server(), "after": volume() | {"depends_on": "server"}})
     shutil.rmtree(f"{rig.state}.locks")
     rig.store.claim(rig.root(STACK))
     sent = len([request for request in rig.sandbox.requests if request.changes])

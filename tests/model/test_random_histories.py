@@ -122,7 +122,11 @@ class History:
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.long] if seed >= QUICK else []) for seed in range(ALL)]
+    "seed",
+    [
+        pytest.param(seed, marks=pytest.mark.long if seed >= QUICK else pytest.mark.slow)
+        for seed in range(ALL)
+    ],
 )
 async def test_any_history_ends_in_the_template_and_then_in_nothing(rig, seed):
     history, before = History(rig, seed), await rig.census()

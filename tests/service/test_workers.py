@@ -11,6 +11,7 @@ from tests.support.rig import template
 from tests.support.samples import group, network, port, resource, server, volume
 from tests.support.service import running_service, tenant, until
 
+pytestmark = pytest.mark.slow
 STACK = {"box": server(), "disks": group(2, volume()) | {"depends_on": "box"}}
 
 

@@ -79,7 +79,13 @@ class KillAt:
 
 @pytest.mark.parametrize("phase", ["before", "after"])
 @pytest.mark.parametrize("destroying", [False, True], ids=["up", "destroy"])
-@pytest.mark.parametrize("count", [1, pytest.param(10, marks=[pytest.mark.long, pytest.mark.timeout(0)])])
+@pytest.mark.parametrize(
+    "count",
+    [
+        pytest.param(1, marks=pytest.mark.slow),
+        pytest.param(10, marks=[pytest.mark.long, pytest.mark.timeout(0)]),
+    ],
+)
 async def test_a_kill_at_every_request(rig, shared, count, destroying, phase):
     source = read_bundle(str(shared / "bench/app.yaml"), [], [f"count={count}"], [])
     before = await rig.census()
