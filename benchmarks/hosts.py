@@ -1,6 +1,6 @@
 """How the time and the requests of `setpoint hosts plan` grow with the fleet, on the sandbox.
 
-    .venv/bin/python benchmarks/hosts.py [HOSTS]
+    python -m benchmarks.hosts [HOSTS]
 
 Exits with 1 if ten times the hosts take more than twelve times the time, or if a plan without traits makes
 requests for each host.

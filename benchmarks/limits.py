@@ -1,6 +1,6 @@
 """What it costs `setpoint validate --offline` to refuse input that is past each limit.
 
-    .venv/bin/python benchmarks/limits.py [NAME]...
+    python -m benchmarks.limits [NAME]...
 
 A child's peak memory starts at this script's own, so the small figures are too high.
 Exits with 1 if one is not refused by its limit, or takes over 2 s or 500 MB.

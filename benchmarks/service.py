@@ -1,6 +1,6 @@
 """`setpoint serve` beside the lab's Heat: memory, and the time to list and show stacks.
 
-    .venv/bin/python -m benchmarks.service [STACKS]
+    python -m benchmarks.service [STACKS]
 
 It needs `lab up --heat` and an otherwise quiet machine. Each is given the same stacks in one fresh project,
 and is then asked one request at a time, in turns. Memory is the proportional set size of heat-api and
@@ -12,7 +12,6 @@ Exits with 1 unless Setpoint takes at most a fifth of the memory, and of each ti
 import asyncio
 import os
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,12 +19,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
 
+from benchmarks.runners import heat_processes, with_descendants
 from tests.support.api import wait_for
 from tests.support.lab import fresh_project
 from tests.support.lab_api import HEAT, lab_client, served_on_the_lab
 from tests.support.rig import template
 from tests.support.samples import resource, value
-from tests.support.shared import LAB_CLOUDS
 
 REQUESTS = 200
 RESOURCES = {
@@ -41,10 +40,8 @@ SECTIONS = {
 
 def mebibytes(pid):
     """Of a process and its descendants. A page that they share is counted once."""
-    process = Path(f"/proc/{pid}")
-    own = int(re.search(r"^Pss: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)[1]) / 1024
-    children = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, text=True).stdout
-    return own + sum(map(mebibytes, children.split()))
+    maps = (Path(f"/proc/{each}/smaps_rollup").read_text() for each in with_descendants(pid))
+    return sum(int(re.search(r"^Pss: +(\d+)", text, re.MULTILINE)[1]) for text in maps) / 1024
 
 
 def fill(client, count):
@@ -94,7 +91,7 @@ def measure(clients, pids, count):
 
 
 def compare(member, count):
-    heat = [(LAB_CLOUDS.parent / f"run/heat-{part}.pid").read_text().split()[0] for part in ("api", "engine")]
+    heat = heat_processes()
     with tempfile.TemporaryDirectory() as folder, served_on_the_lab(Path(folder)) as (address, process):
         clients = {"Heat": lab_client(HEAT, member), "Setpoint": lab_client(address, member)}
         try:

@@ -1,16 +1,16 @@
 """How the time of `setpoint validate --offline` grows with the number of resources.
 
-    .venv/bin/python benchmarks/validate.py [RESOURCES]
+    python -m benchmarks.validate [RESOURCES]
 
 Exits with 1 if ten times the resources take more than twelve times the time.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import fmean
+
+from benchmarks.measuring import SETPOINT, cost_of
 
 HEADING = """\
 heat_template_version: wallaby
@@ -47,12 +47,8 @@ def write(resources: int, folder: Path) -> Path:
 
 def measure(template: Path) -> tuple[float, float]:
     """The processor seconds of the whole command, and its peak memory in MB."""
-    command = [Path(sys.executable).with_name("setpoint"), "validate", "--offline", "-t", template]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{template.name} was refused")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    cost = cost_of([SETPOINT, "validate", "--offline", "-t", template])
+    return cost.cpu, cost.megabytes
 
 
 def main() -> None:
