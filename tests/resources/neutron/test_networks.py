@@ -61,7 +61,7 @@ async def test_a_description_of_full_length_survives_a_lost_answer(rig):
 
 
 @pytest.mark.parametrize("cidr", ["10.1.0.0/24", "2001:db8::/64"])
-async def test_a_subnet_whose_gateway_is_unset_again_is_like_a_new_one(any_rig, cidr):
+async def test_a_subnet_whose_gateway_or_pools_are_removed_has_none(any_rig, cidr):
     async def addressing(**properties):
         await any_rig.up(network(cidr=cidr, ip_version=6 if ":" in cidr else 4, **properties))
         subnet = await live(any_rig, "subnet", "subnet")
@@ -72,7 +72,11 @@ async def test_a_subnet_whose_gateway_is_unset_again_is_like_a_new_one(any_rig, 
     assert (gateway, len(pools)) == (middle, 2)
     assert (await addressing(gateway_ip=None))[0] is None
     assert await any_rig.call("drift") == []
-    assert await addressing() == fresh
+    assert await addressing(gateway_ip="auto") == fresh
+    await addressing(gateway_ip=middle)
+    assert await addressing() == (None, pools)
+    assert await addressing(allocation_pools=pools[:1]) == (None, pools[:1])
+    assert await addressing() == (None, [])
 
 
 async def test_routes_of_others_survive_an_update(any_rig):

@@ -135,13 +135,20 @@ class Subnet(NeutronType):
         def differs(field: str) -> bool:
             return any(body.get(field, "unset") != wanted.get(field, "unset") for body in earlier)
 
+        # As in Heat, a subnet whose gateway or pools leave the template has none. Otherwise what is not set
+        # becomes what a new subnet would get, which Neutron works out only once.
+        removed = {key for key in update.keys if context.properties[key] is None and update.before.get(key)}
         if differs("gateway_ip") or differs("allocation_pools"):
-            # What is not set becomes what a new subnet would get. Neutron works that out only once.
             live = await self.fetch(context)
             gateway = live["gateway_ip"]
             if differs("gateway_ip"):
-                gateway = changes["gateway_ip"] = wanted.get("gateway_ip", _default_gateway(live["cidr"]))
-            if "allocation_pools" not in wanted:
+                unset = None if "gateway_ip" in removed else _default_gateway(live["cidr"])
+                gateway = changes["gateway_ip"] = wanted.get("gateway_ip", unset)
+            if "allocation_pools" in removed:
+                changes["allocation_pools"] = []
+            elif "allocation_pools" not in wanted and (
+                differs("allocation_pools") or (gateway and live["allocation_pools"])
+            ):
                 changes["allocation_pools"] = _default_pools(live["cidr"], gateway)
         return changes
 
