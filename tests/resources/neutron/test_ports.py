@@ -185,3 +185,26 @@ async def test_a_floating_ip_follows_its_port_to_a_new_address(any_rig, prefix):
     await any_rig.up(stack(prefix, 6))
     after = await live(any_rig, "floatingip", "address")
     assert (after["id"], after["fixed_ip_address"]) == (before["id"], f"{prefix}.6")
+
+
+def readdressed(address):
+    return routed() | {"port": port(address), "one": floating(), "link": association("one", "port")}
+
+
+async def test_a_refused_address_leaves_the_floating_ip_where_it_was(rig):
+    await rig.up(readdressed("10.1.0.5"))
+    assert "192.0.2.1" in await failure(rig, readdressed("192.0.2.1"), "port")
+    assert (await live(rig, "floatingip", "one"))["fixed_ip_address"] == "10.1.0.5"
+
+
+@pytest.mark.parametrize("then", ["10.1.0.6", "10.1.0.5"], ids=["carried on", "taken back"])
+@pytest.mark.parametrize("done", [1, 2, 3])
+async def test_a_floating_ip_outlives_a_kill_during_a_change_of_address(rig, done, then):
+    await rig.up(readdressed("10.1.0.5"))
+    rig.tap.requests.clear()
+    assert await rig.killed(
+        rig.up(readdressed("10.1.0.6")), lambda _, phase: phase == "after" and len(rig.tap.changes) == done
+    )
+    await rig.up(readdressed(then))
+    assert (await live(rig, "floatingip", "one"))["fixed_ip_address"] == then
+    assert await rig.call("drift") == []

@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.resource_type import Sibling, Siblings
-from setpoint.model.steps import Blocked
 from setpoint.model.values import Json, Value
 from setpoint.resources.neutron.refusals import interpreted
 
@@ -40,28 +39,10 @@ async def relink(cloud: Cloud, floating_ip: str, port: str, address: str | None)
         await link(cloud, floating_ip, port, address)
 
 
-async def follow_ports(cloud: Cloud, **query: str) -> list[bool]:
-    """Neutron leaves a floating IP leading to an address that its port has given up. Move each such one on.
-
-    For each, whether that could be done: the port's new address may not be routed yet.
-    """
-    linked = [
-        item for item in await cloud.network.listing("/floatingips", "floatingips", query) if item["port_id"]
-    ]
-    moved = []
-    for item in linked:
-        answer = await cloud.network.get_or_none(f"/ports/{quote(item['port_id'], safe='')}")
-        held = (
-            [ip["ip_address"] for ip in answer["port"]["fixed_ips"] if "." in ip["ip_address"]]
-            if answer
-            else []
-        )
-        if held and item["fixed_ip_address"] not in held:
-            try:
-                moved.append(bool(await link(cloud, item["id"], item["port_id"], held[0])))
-            except Blocked:
-                moved.append(False)
-    return moved
+async def leading_to(cloud: Cloud, port: str) -> dict[str, str]:
+    """The fixed address of each floating IP that leads to this port."""
+    items = await cloud.network.listing("/floatingips", "floatingips", {"port_id": port})
+    return {item["id"]: item["fixed_ip_address"] for item in items}
 
 
 def routes_to(port_id: Value, siblings: Siblings) -> Iterator[Sibling]:

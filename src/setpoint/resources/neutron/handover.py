@@ -1,5 +1,6 @@
-"""Moves a port's fixed addresses to its successor, and back.
+"""Takes fixed addresses from a port: for its successor, or because it is given others.
 
+Neutron will not take an address from a port while a floating IP leads to it.
 What is given up is saved first, so that either direction can be cut short and run again.
 """
 
@@ -27,13 +28,8 @@ async def release_addresses(context: Context, successor: Json) -> None:
     if kept == held:
         return
 
-    # Neutron will not take an address from a port while a floating IP leads to it.
-    floating = await context.cloud.network.listing("/floatingips", "floatingips", {"port_id": context.id})
-    in_the_way = {
-        item["id"]: item["fixed_ip_address"]
-        for item in floating
-        if canonical(item["fixed_ip_address"]) in needed
-    }
+    floating = await floating_links.leading_to(context.cloud, context.id)
+    in_the_way = {key: address for key, address in floating.items() if canonical(address) in needed}
     context.save(
         released_addresses=context.data.get("released_addresses") or held,
         released_floating={**context.data.get("released_floating", {}), **in_the_way},
@@ -49,6 +45,30 @@ async def reclaim_addresses(context: Context) -> None:
     for floating_ip, address in context.data.get("released_floating", {}).items():
         await floating_links.relink(context.cloud, floating_ip, context.id, address)
     context.save(released_addresses=None, released_floating=None)
+
+
+async def unlink_floating_ips(context: Context, fixed_ips: list[Json]) -> None:
+    """Those whose address the port's new `fixed_ips` do not spell out, which is what Neutron goes by."""
+    floating = await floating_links.leading_to(context.cloud, context.id)
+    named = addresses(fixed_ips)
+    for floating_ip, address in floating.items():
+        if canonical(address) not in named:
+            context.save(unlinked={**context.data.get("unlinked", {}), floating_ip: address})
+            await floating_links.unlink(context.cloud, floating_ip, context.id)
+
+
+async def relink_floating_ips(context: Context, port: Json) -> None:
+    """Each returns to its address, or else takes one that has no floating IP. This may need a new route."""
+    unlinked = context.data.get("unlinked", {})
+    held = [entry["ip_address"] for entry in port["fixed_ips"] if "." in entry["ip_address"]]
+    for floating_ip, address in unlinked.items():
+        if address not in held:
+            taken = await floating_links.leading_to(context.cloud, context.id)
+            free = [each for each in held if each not in (*taken.values(), *unlinked.values())]
+            address = next(iter(free or held), None)
+        await floating_links.relink(context.cloud, floating_ip, context.id, address)
+    if unlinked:
+        context.save(unlinked=None)
 
 
 async def _set_addresses(context: Context, fixed_ips: list[Json]) -> None:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
+from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, Failed, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import floating_links, handover
+from setpoint.resources.neutron import handover
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
@@ -165,6 +166,19 @@ class Port(NeutronType):
             changes[_PROFILE] = {key: value for key, value in profile.items() if value is not None}
         return changes
 
+    async def put(self, context: Context, body: Json) -> Json:
+        """Floating IPs step aside for a change of address. `settle` brings them back."""
+        if not (context.made and body.get("fixed_ips")):
+            return await super().put(context, body)
+        await handover.unlink_floating_ips(context, body["fixed_ips"])
+        try:
+            return await super().put(context, body)
+        except NoAnswer:
+            raise
+        except (CloudError, Failed):
+            await handover.relink_floating_ips(context, await self.fetch(context))
+            raise
+
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         """Neutron does not refuse a port whose subnet is still to come: it leaves it without an address."""
         wants_any = not context.made and "fixed_ips" not in self.body(context, context.properties)
@@ -173,9 +187,7 @@ class Port(NeutronType):
                 item = await self.put(context, {"fixed_ips": addresses})
                 break
             wants_any = await context.other_work("a subnet on its network")
-        readdressed = update is not None and "fixed_ips" in update.keys
-        while readdressed and not all(await floating_links.follow_ports(context.cloud, port_id=context.id)):
-            readdressed = await context.other_work("a route for its floating IP")
+        await handover.relink_floating_ips(context, item)
         return await super().settle(context, item, update)
 
     async def _default_groups(self, context: Context, changes: dict[str, Json]) -> list[str]:

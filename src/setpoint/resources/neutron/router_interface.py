@@ -11,9 +11,8 @@ from urllib.parse import quote
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, Failed, State
+from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import old_spelling
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import may_equal
@@ -148,7 +147,6 @@ class RouterInterface(ResourceType):
     async def release(self, context: Context, successor: Properties) -> None:
         """A router cannot have two interfaces whose ranges overlap."""
         old, new = _Link.parse(context.id), _Link.wanted(successor)
-        context.save(succeeded=True)
         if old.router != new.router or old.field == "port_id":
             return
         ours, theirs = await old.ranges(context.cloud), await new.ranges(context.cloud)
@@ -172,13 +170,4 @@ class RouterInterface(ResourceType):
             port = await link.port(context.cloud)
             if port is None or port["id"] != released:
                 return
-        try:
-            await link.remove(context.cloud)
-        except Blocked:
-            # A floating IP that its port's last update could not move would hold this for good.
-            replaced = context.data.get("succeeded")
-            if not replaced or not any(
-                await floating_links.follow_ports(context.cloud, router_id=link.router)
-            ):
-                raise
-            await link.remove(context.cloud)
+        await link.remove(context.cloud)

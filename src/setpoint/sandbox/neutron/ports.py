@@ -165,6 +165,10 @@ def _status(port: Row) -> str:
 
 
 def _readdress(cloud: Cloud, port: Row, wanted: list[Row]) -> list[Row]:
+    floating = cloud.floating_ips.first("port_id", port["id"])
+    if floating and floating["fixed_ip_address"] not in (wish.get("ip_address") for wish in wanted):
+        reason = "because its original fixed_ip has been associated to a floating ip"
+        raise bad_request("port", f"Cannot update the fixed_ips of the port {port['id']}, {reason}")
     result = addresses.assign(cloud, port, wanted)
     for held in port["fixed_ips"]:
         if held not in result and addresses.is_automatic(cloud.subnets[held["subnet_id"]]) and wanted:
