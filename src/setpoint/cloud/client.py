@@ -1,10 +1,12 @@
 """The `Cloud` that the rest of the product is given."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import cast
+from weakref import WeakValueDictionary
 
 from setpoint.cloud import names, quotas
 from setpoint.cloud.connect import connect
@@ -36,6 +38,7 @@ class HttpCloud:
         """That of the cloud from which this one was reached."""
         self._transport = Transport(identity, pace, self._announce_change)
         self._services: dict[str, Service] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.compute = self.service("compute")
         self.network = self.service("network")
         self.volume = self.service("block-storage")
@@ -79,6 +82,9 @@ class HttpCloud:
             contexts.push_async_callback(other.close)
             other._guard = self._announce_change
             yield other
+
+    def lock(self, object_id: str) -> asyncio.Lock:
+        return self._locks.setdefault(object_id, asyncio.Lock())
 
     async def has_extension(self, alias: str) -> bool:
         offered = await self._memo.once(

@@ -28,6 +28,10 @@ class HttpService:
     def _endpoint(self) -> Endpoint:
         return self._find(self._name)
 
+    @property
+    def root(self) -> str:
+        return self._endpoint.root
+
     async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
         return await self._transport.send(self._request("GET", path, query, version))
 
@@ -36,10 +40,6 @@ class HttpService:
             return await self.get(path, query, version=version)
         except NotFound:
             return None
-
-    async def get_text(self, path: str) -> Json:
-        request = self._request("GET", path, None, None)
-        return await self._transport.send(replace(request, headers={"Accept": "text/plain"}))
 
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None

@@ -1,5 +1,6 @@
 """What the rest of the product may ask of a cloud. `cloud/` implements it over HTTP."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -70,13 +71,14 @@ class Service(Protocol):
     says `repeatable=False`; those raise `NoAnswer`.
     """
 
+    @property
+    def root(self) -> str:
+        """The URL to which paths are relative."""
+
     async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json: ...
 
     async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
         """None on 404."""
-
-    async def get_text(self, path: str) -> Json:
-        """For the few resources that are served only as `text/plain`. The text must be JSON."""
 
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None
@@ -140,6 +142,9 @@ class Cloud(Protocol):
 
     def offers(self, service_type: str) -> bool:
         """Whether the catalog has this service in this region."""
+
+    def lock(self, object_id: str) -> asyncio.Lock:
+        """The same for all users of this connection, to take turns at an object that allows one change."""
 
     async def has_extension(self, alias: str) -> bool:
         """Whether Neutron has this extension. Asked once."""

@@ -1,5 +1,6 @@
 """The way to another region or cloud, and a stack behind its orchestration service."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from urllib.parse import quote
@@ -27,7 +28,12 @@ async def reached(cloud: Cloud, properties: Properties, venue: Venue) -> AsyncIt
 
 async def _login(cloud: Cloud, secret_id: str, venue: Venue) -> Json:
     name = quote(secret_id.rstrip("/").rpartition("/")[2], safe="")
-    secret = await cloud.service("key-manager").get_text(f"/secrets/{name}/payload")
+    barbican, accept = cloud.service("key-manager"), {"Accept": "text/plain"}
+    answer = await barbican.exchange("GET", f"/secrets/{name}/payload", headers=accept)
+    try:
+        secret = json.loads(answer.content)
+    except ValueError:
+        secret = None
     auth = secret.get("auth") if isinstance(secret, dict) else None
     if not isinstance(auth, dict) or secret.get("auth_type") not in _PLAIN_LOGINS:
         raise Failed(f"The secret must be JSON with auth, and an auth_type among {', '.join(_PLAIN_LOGINS)}.")
