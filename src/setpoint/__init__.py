@@ -1,3 +1,44 @@
-"""Setpoint brings an OpenStack cloud to the state that a file declares."""
+"""Setpoint brings an OpenStack cloud to the state that a file declares.
+
+The names below are its Python API. They load on first use, since the command starts here too.
+"""
+
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = [
+    "Change",
+    "Cloud",
+    "InvalidInput",
+    "OperationFailed",
+    "Plan",
+    "Problem",
+    "SetpointError",
+    "apply",
+    "destroy",
+    "outputs",
+    "plan",
+    "validate",
+]
+
+if TYPE_CHECKING:
+    from setpoint.model.problems import InvalidInput, Problem, SetpointError
+    from setpoint.python_api import (
+        Change,
+        Cloud,
+        OperationFailed,
+        Plan,
+        apply,
+        destroy,
+        outputs,
+        plan,
+        validate,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'setpoint' has no attribute {name!r}")
+        import setpoint.python_api
+
+        return getattr(setpoint.python_api, name)

@@ -1,6 +1,7 @@
 """The reference material that lives beside the checkout: corpus, parity cases, workloads and the lab."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,9 @@ def require(path):
             pytest.fail(f"{path} is required in CI", pytrace=False)
         pytest.skip(f"{path} is absent", allow_module_level=True)
     return path
+
+
+def require_program(name):
+    """Likewise for a program in one of the project's `.tools`, or on PATH."""
+    folders = [*map(str, ROOT.glob(".tools/*/bin")), str(ROOT / ".tools/bin"), os.environ["PATH"]]
+    return require(Path(shutil.which(name, path=os.pathsep.join(folders)) or f"/usr/bin/{name}"))

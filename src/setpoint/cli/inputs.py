@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
 
@@ -20,22 +20,29 @@ def read_bundle(
     parameter_files: Sequence[str] = (),
     *,
     existing: Bundle | None = None,
+    values: Mapping[str, Json] | None = None,
 ) -> Bundle:
-    """With `existing`, the input is laid over that bundle, and `template` may be left out."""
+    """With `existing`, the input is laid over that bundle, and `template` may be left out.
+
+    `values` are parameters that are data already.
+    """
     template_url = None if template is None else to_url(template)
     environment_urls = [to_url(name) for name in environments]
     base = template_url or (existing.template if existing else "")
-    # As in the OpenStack client, a lone option may hold several parameters: a=1;b=2.
-    pieces = parameters[0].split(";") if len(parameters) == 1 else ()
-    values = _pairs(
-        pieces if pieces and all("=" in piece for piece in pieces) else parameters, "--parameter", str
-    )
-    values |= _pairs(parameter_files, "--parameter-file", lambda name: _parameter_file(name, base))
+    values = {**(values or {}), **read_parameters(parameters, parameter_files, base)}
     if existing is not None:
         return collect_over(existing, template_url, environment_urls, values, fetch)
     if template_url is None:
         raise InvalidInput(Problem("No template is given", suggestion="Name one with -t FILE."))
     return collect(template_url, environment_urls, values, fetch)
+
+
+def read_parameters(parameters: Sequence[str], files: Sequence[str], template_url: str) -> dict[str, Json]:
+    # As in the OpenStack client, a lone option may hold several parameters: a=1;b=2.
+    pieces = parameters[0].split(";") if len(parameters) == 1 else ()
+    typed = pieces if pieces and all("=" in piece for piece in pieces) else parameters
+    read = _pairs(files, "--parameter-file", lambda name: _parameter_file(name, template_url))
+    return _pairs(typed, "--parameter", str) | read
 
 
 def to_url(name: str) -> str:

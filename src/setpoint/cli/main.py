@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import keyword
 import sys
 from typing import Any, cast
 
@@ -22,8 +23,9 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = importlib.import_module(f"{commands.__name__}.{cmd_name}")
-        return cast(click.Command, getattr(module, cmd_name))
+        name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        return cast(click.Command, getattr(module, name))
 
     def invoke(self, ctx: click.Context) -> Any:
         """A command may return an `Exit`. A broken pipe is left to click, which ends quietly."""

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import click
 
+from setpoint.cli import completion
 from setpoint.cli.target import Target
 
 Callback: TypeAlias = Callable[..., Any]
@@ -17,9 +18,12 @@ def stacked(*decorators: Callable[[Callback], Callback]) -> Callable[[Callback],
     return lambda callback: functools.reduce(lambda inner, add: add(inner), reversed(decorators), callback)
 
 
+stack_argument = click.argument("stack", shell_complete=completion.stack_names)
+
 state_option = click.option(
     "--state",
     metavar="PATH_OR_URL",
+    shell_complete=completion.files,
     envvar="SETPOINT_STATE",
     show_envvar=True,
     help="A SQLite file or a postgresql:// URL. The default is a file in your data folder.",
@@ -51,16 +55,7 @@ format_option = click.option(
 
 yes_option = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
 
-template_options = stacked(
-    click.option("-t", "--template", metavar="FILE", help="The template: a path or an http(s) URL."),
-    click.option(
-        "-e",
-        "--environment",
-        "environments",
-        metavar="FILE",
-        multiple=True,
-        help="An environment file. Later ones win.",
-    ),
+parameter_options = stacked(
     click.option(
         "--parameter",
         "parameters",
@@ -75,6 +70,26 @@ template_options = stacked(
         multiple=True,
         help="A parameter whose value is the content of a file.",
     ),
+)
+
+template_options = stacked(
+    click.option(
+        "-t",
+        "--template",
+        metavar="FILE",
+        shell_complete=completion.files,
+        help="The template: a path or an http(s) URL.",
+    ),
+    click.option(
+        "-e",
+        "--environment",
+        "environments",
+        shell_complete=completion.files,
+        metavar="FILE",
+        multiple=True,
+        help="An environment file. Later ones win.",
+    ),
+    parameter_options,
 )
 
 

@@ -1,20 +1,20 @@
 """The engine, logged in, with the state open."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.signals import Signals
 from setpoint.cli.target import Target
+from setpoint.engine.stacks import Stacks
 from setpoint.model.callbacks import Venue
 from setpoint.model.records import Operation
+from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
-
-if TYPE_CHECKING:
-    from setpoint.engine.stacks import Stacks
 
 T = TypeVar("T")
 
@@ -23,11 +23,20 @@ T = TypeVar("T")
 class Session:
     target: Target
     store: Store
-    stacks: "Stacks"
+    stacks: Stacks
     signals: Signals
 
     def last_operation(self, name: str) -> Operation | None:
         return self.store.snapshot(self.stacks.require(name)).operation
+
+
+@asynccontextmanager
+async def open_session(target: Target, signals: Signals) -> AsyncIterator[Session]:
+    async with target.connect() as cloud:
+        with target.open_store() as store:
+            listening = partial(signals.listening, store, catalog := Catalog())
+            stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
+            yield Session(target, store, stacks, signals)
 
 
 def with_engine(
@@ -36,23 +45,17 @@ def with_engine(
     if_login_fails: Callable[[], None] | None = None,
     signals: Signals | None = None,
 ) -> T:
-    from setpoint.engine.stacks import Stacks
-    from setpoint.resources.catalog import Catalog
-
-    logged_in, signals = False, signals or Signals()
+    opened = False
 
     async def run() -> T:
-        nonlocal logged_in
-        async with target.connect() as cloud:
-            logged_in = True
-            with target.open_store() as store:
-                listening = partial(signals.listening, store, catalog := Catalog())
-                stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
-                return await work(Session(target, store, stacks, signals))
+        nonlocal opened
+        async with open_session(target, signals or Signals()) as session:
+            opened = True
+            return await work(session)
 
     with ending_at_once():
         try:
             return asyncio.run(run())
         finally:
-            if if_login_fails and not logged_in:
+            if if_login_fails and not opened:
                 if_login_fails()

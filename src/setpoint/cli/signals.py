@@ -31,7 +31,7 @@ class Signals:
         return listening(Callbacks(store, catalog, self.url), *self.address)
 
 
-def _read(url: str | None, listen: str | None) -> Signals:
+def read_signals(url: str | None, listen: str | None) -> Signals:
     if not url:
         if listen:
             raise InvalidInput("--signal-listen needs --signal-url.")
@@ -69,6 +69,6 @@ def signal_options(callback: Callback) -> Callback:
     )
     @functools.wraps(callback)
     def with_signals(signal_url: str | None, signal_listen: str | None, **others: Any) -> Any:
-        return callback(signals=_read(signal_url, signal_listen), **others)
+        return callback(signals=read_signals(signal_url, signal_listen), **others)
 
     return with_signals

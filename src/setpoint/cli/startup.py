@@ -10,9 +10,10 @@ def prepare_process() -> None:
     # Imports make many objects and no garbage, and at the end the system frees all of them faster.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    _defer_openstack_sdk()
 
 
-def defer_openstack_sdk() -> None:
+def _defer_openstack_sdk() -> None:
     """Let `openstack.config` be imported without its package, which loads a client for every service."""
     if "openstack" in sys.modules or not (spec := importlib.util.find_spec("openstack")) or not spec.loader:
         return

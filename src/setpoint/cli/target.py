@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from setpoint.cli.startup import defer_openstack_sdk
 from setpoint.model.problems import InvalidInput
 from setpoint.store.files import data_folder
 
@@ -93,7 +92,6 @@ class Target:
         """Call it before importing the engine, which takes about as long as Keystone does."""
         from setpoint.cloud.connect import begin_login
 
-        defer_openstack_sdk()
         if not self.sandbox:
             with suppress(InvalidInput):  # `connect` finds it again, once the template has been read.
                 self._begun.append(begin_login(self.os_cloud))
@@ -103,7 +101,6 @@ class Target:
         """Log in. The sandbox is served by this process for as long as it is used."""
         from setpoint.cloud.connect import connect, connect_as
 
-        defer_openstack_sdk()
         if not self.sandbox:
             async with connect_as(self._begun.pop()) if self._begun else connect(self.os_cloud) as cloud:
                 yield cloud

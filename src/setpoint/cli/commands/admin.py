@@ -29,7 +29,12 @@ def admin() -> None:
 @admin.command()
 @service_options
 def migrate(settings: "Settings") -> None:
-    """Create the state's schema, or bring it up to this version."""
+    """Create the state's schema, or bring it up to this version.
+
+    \b
+    Example:
+      setpoint admin migrate --config /etc/setpoint/setpoint.toml
+    """
     with settings.open_store(migrate=True) as store:
         say(styled(f"The schema is up to date. Its key is in {store.keyring.path}."))
 
@@ -40,7 +45,12 @@ def migrate(settings: "Settings") -> None:
 @yes_option
 @service_options
 def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings") -> None:
-    """Remove the records of deleted stacks, and old events. The cloud is not touched."""
+    """Remove the records of deleted stacks, and old events. The cloud is not touched.
+
+    \b
+    Example:
+      setpoint admin purge
+    """
     if stacks is None and events is None:
         raise InvalidInput("Give --stacks DAYS, --events DAYS or both.")
     with settings.open_store() as store:
@@ -63,6 +73,10 @@ def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
     """Encrypt the state with a new key, while it is in use.
 
     The key before it stays in the file, for writes that were on their way. Older ones are removed.
+
+    \b
+    Example:
+      setpoint admin rotate-key
     """
     with settings.open_store() as store:
         store.check_key()
@@ -85,6 +99,10 @@ def register(url: str | None, yes: bool, settings: "Settings") -> None:
     """Point this region's orchestration endpoints in Keystone at URL, by default `public_url`.
 
     --os-cloud must be an administrator's. URL is the service's root, without /v1.
+
+    \b
+    Example:
+      setpoint admin register https://heat.example.org --os-cloud admin
     """
     import asyncio
 

@@ -2,13 +2,13 @@ from collections.abc import Sequence
 
 import click
 
-from setpoint.cli.options import format_option, target_options, template_options, yes_option
+from setpoint.cli.options import format_option, stack_argument, target_options, template_options, yes_option
 from setpoint.cli.output import Exit, remember_bundle
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @click.argument("path")
 @click.argument("physical_id", metavar="ID")
 @template_options

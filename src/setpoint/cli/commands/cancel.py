@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import click
 
-from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit, styled
 from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @click.option("--rollback", is_flag=True, help="Then go back to the last good template. This asks first.")
 @yes_option
 @signal_options

@@ -1,13 +1,13 @@
 import click
 
-from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
+from setpoint.cli.options import format_option, stack_argument, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit
 from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @timeout_option
 @yes_option
 @signal_options

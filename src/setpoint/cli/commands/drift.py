@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli.options import format_option, target_options
+from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import Exit, counted, print_json, say, styled
 from setpoint.cli.target import Target
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @target_options
 @format_option
 def drift(stack: str, target: Target, as_json: bool) -> Exit:

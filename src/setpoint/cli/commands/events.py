@@ -1,6 +1,6 @@
 import click
 
-from setpoint.cli.options import format_option, target_options
+from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json
 from setpoint.cli.target import Target
 
@@ -8,7 +8,7 @@ _KEYS = ("event_time", "resource_status", "resource_name", "resource_status_reas
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @target_options
 @format_option
 def events(stack: str, target: Target, as_json: bool) -> None:

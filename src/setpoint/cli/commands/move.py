@@ -1,12 +1,12 @@
 import click
 
-from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @click.argument("old_path")
 @click.argument("new_path")
 @yes_option

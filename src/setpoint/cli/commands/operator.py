@@ -10,7 +10,7 @@ from setpoint.cli.commands.hosts.lifecycle import smoke_options
 from setpoint.cli.options import Callback
 from setpoint.cli.target import Target
 from setpoint.hosts.spec import SmokeTest
-from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.problems import InvalidInput
 from setpoint.operator.settings import Settings
 
 
@@ -49,10 +49,13 @@ def operator(os_cloud: str | None, **options: Any) -> None:
 
     It logs in to Kubernetes as its pod's service account, or else by KUBECONFIG. Of several replicas only
     one acts. The manifests are in deploy/.
+
+    \b
+    Example:
+      setpoint operator --os-cloud admin
     """
     if not all(map(importlib.util.find_spec, ("kopf", "kubernetes_asyncio"))):
-        hint = "Install Setpoint with its extra: pip install 'setpoint[operator]'."
-        raise InvalidInput(Problem("The operator's libraries are not installed.", None, hint))
+        raise InvalidInput("This command needs Setpoint's extra `operator`.")
     from setpoint.cli.commands.hosts.session import as_admin
     from setpoint.operator.main import operate
 

@@ -1,12 +1,12 @@
 import click
 
-from setpoint.cli.options import format_option, target_options
+from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import Exit, print_json, say, styled
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @target_options
 @format_option
 def outputs(stack: str, target: Target, as_json: bool) -> Exit:

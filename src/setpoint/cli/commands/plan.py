@@ -3,14 +3,21 @@ from typing import Any
 
 import click
 
-from setpoint.cli.options import ChangeCommand, change_options, format_option, refuse_beside, target_options
+from setpoint.cli.options import (
+    ChangeCommand,
+    change_options,
+    format_option,
+    refuse_beside,
+    stack_argument,
+    target_options,
+)
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
 @click.command(cls=ChangeCommand)
-@click.argument("stack")
+@stack_argument
 @change_options
 @click.option("--out", type=Path, metavar="FILE", help="Save the plan, for `up --plan`.")
 @click.option("--destroy", is_flag=True, help="Plan the stack's destruction instead.")

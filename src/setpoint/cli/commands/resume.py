@@ -1,13 +1,13 @@
 import click
 
-from setpoint.cli.options import format_option, target_options
+from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import Exit, styled
 from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @click.option(
     "-y", "--yes", is_flag=True, expose_value=False, help="Not needed: the plan is approved already."
 )

@@ -55,6 +55,10 @@ def add(kind: str, names: tuple[str, ...], state: str | None, **options: Any) ->
 
     KIND is image, flavor, network, external-network, security-group, key-pair, availability-zone,
     volume-type or host. A name that is there already is left as it is.
+
+    \b
+    Example:
+      setpoint sandbox add image ubuntu-24.04
     """
     details = _details(kind, names, options)
     cloud, key = Target(sandbox=True, state=state).open_sandbox(), kind.replace("-", "_")
@@ -91,7 +95,12 @@ def _details(kind: str, names: tuple[str, ...], options: Mapping[str, Any]) -> d
 @state_option
 @format_option
 def list_names(state: str | None, as_json: bool) -> None:
-    """List the names that templates can use."""
+    """List the names that templates can use.
+
+    \b
+    Example:
+      setpoint sandbox list
+    """
     rows = [
         {"kind": kind.replace("_", "-"), "name": name, "id": id}
         for kind, names in Target(sandbox=True, state=state).open_sandbox().names().items()
@@ -132,7 +141,12 @@ def quota(settings: tuple[str, ...], state: str | None, as_json: bool) -> None:
 @click.argument("name")
 @state_option
 def host(switch: str, name: str, state: str | None) -> None:
-    """Stop or start a host's nova-compute, to rehearse an evacuation or an offboarding."""
+    """Stop or start a host's nova-compute, to rehearse an evacuation or an offboarding.
+
+    \b
+    Example:
+      setpoint sandbox host stop cmp3
+    """
     cloud = Target(sandbox=True, state=state).open_sandbox()
     if name not in (known := cloud.names()["host"]):
         suggestion = did_you_mean(name, known) or "Add one with: setpoint sandbox add host NAME"
@@ -145,7 +159,12 @@ def host(switch: str, name: str, state: str | None) -> None:
 @state_option
 @yes_option
 def reset(state: str | None, yes: bool) -> None:
-    """Drop the sandbox's stacks and all that was added to it. Stacks on real clouds are not touched."""
+    """Drop the sandbox's stacks and all that was added to it. Stacks on real clouds are not touched.
+
+    \b
+    Example:
+      setpoint sandbox reset --yes
+    """
     from setpoint.cli.approval import require_yes
     from setpoint.store.errors import StoreError
 
@@ -185,6 +204,10 @@ def serve(port: int, user: str, state: str | None) -> None:
     """Serve the sandbox to other OpenStack clients, on this machine only, until Ctrl-C.
 
     It prints the OS_* variables that log in as the user. Commands with --sandbox see the same contents.
+
+    \b
+    Example:
+      setpoint sandbox serve
     """
     import asyncio
     import signal

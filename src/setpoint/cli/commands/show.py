@@ -1,13 +1,13 @@
 import click
 
-from setpoint.cli.options import format_option, target_options
+from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json, say, styled
 from setpoint.cli.target import Target
 from setpoint.model.values import Json
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @target_options
 @format_option
 def show(stack: str, target: Target, as_json: bool) -> None:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli.options import format_option, target_options, yes_option
+from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit, print_json, styled
 from setpoint.cli.signals import Signals, signal_options
 from setpoint.cli.target import Target
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("stack")
+@stack_argument
 @click.argument("path")
 @click.option("--data", metavar="JSON", help="The signal's body.")
 @click.option("--data-file", type=Path, metavar="FILE", help="A file that has the body.")

@@ -30,7 +30,12 @@ _COLOURS = {"rebuild": "yellow", "replace": "red", "refused": "red"}
 @click.argument("name", required=False)
 @format_option
 def types(name: str | None, as_json: bool) -> None:
-    """List the resource types, or show one's properties and attributes."""
+    """List the resource types, or show one's properties and attributes.
+
+    \b
+    Example:
+      setpoint types OS::Nova::Server
+    """
     catalog = Catalog()
     if name is None:
         listed = [_summary(kind) for each in catalog.names() if (kind := catalog.get(each))]

@@ -8,6 +8,7 @@ from setpoint.cli.options import (
     change_options,
     format_option,
     refuse_beside,
+    stack_argument,
     target_options,
     yes_option,
 )
@@ -17,7 +18,7 @@ from setpoint.cli.target import Target
 
 
 @click.command(cls=ChangeCommand)
-@click.argument("stack")
+@stack_argument
 @change_options
 @click.option(
     "--plan",

@@ -39,7 +39,12 @@ def validate(
     as_json: bool,
     target: Target,
 ) -> None:
-    """Check a template, and report all its errors at once."""
+    """Check a template, and report all its errors at once.
+
+    \b
+    Example:
+      setpoint validate -t web.yaml -e production.yaml --offline
+    """
     # Nearly all that is made stays in use, so on a large template the collector only costs time.
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)

@@ -106,6 +106,10 @@ def evacuate(host: str, **options: Any) -> Exit:
 
     A host that is up is refused. Make sure that it is powered off: a server that still ran there would
     share its volumes and addresses with its copy.
+
+    \b
+    Example:
+      setpoint hosts evacuate cmp3
     """
     return _Emptying("Evacuate", [host], policy=Policy.EVACUATE, **options).run()
 
@@ -120,6 +124,10 @@ def offboard(host: str, **options: Any) -> Exit:
     """Drain a host, and remove it from Nova and Placement.
 
     While nova-compute runs there it stops after the drain. Stop that service, and run it again.
+
+    \b
+    Example:
+      setpoint hosts offboard cmp3
     """
     return _Emptying("Offboard", [host], **options).run()
 

@@ -55,7 +55,12 @@ def export(target: Target, as_json: bool) -> None:
 @target_options
 @format_option
 def plan(path: str, target: Target, as_json: bool) -> None:
-    """Show what `hosts apply` would change, and why."""
+    """Show what `hosts apply` would change, and why.
+
+    \b
+    Example:
+      setpoint hosts plan -t hosts.yaml --os-cloud admin
+    """
     from setpoint.cli.commands.hosts.session import as_admin
     from setpoint.hosts import plan as planning
 
@@ -78,6 +83,10 @@ def apply(path: str, timeout: float | None, yes: bool, target: Target, as_json: 
     """Bring aggregates, traits and maintenance to what a file declares.
 
     It shows the plan and asks first. What the file leaves out is not managed.
+
+    \b
+    Example:
+      setpoint hosts apply -t hosts.yaml --os-cloud admin
     """
     from setpoint.cli.approval import require_yes
     from setpoint.cli.commands.hosts.session import as_admin, report, running

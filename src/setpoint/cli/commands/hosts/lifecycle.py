@@ -38,6 +38,10 @@ def enable(host: str, timeout: float | None, yes: bool, target: Target, as_json:
     """End a host's maintenance.
 
     It enables the service, clears forced_down, and starts the servers that `drain --policy stop` stopped.
+
+    \b
+    Example:
+      setpoint hosts enable cmp3
     """
     from setpoint.cli.approval import require_yes
     from setpoint.cli.commands.hosts.session import as_admin, report, running

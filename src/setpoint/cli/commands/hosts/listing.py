@@ -10,7 +10,12 @@ from setpoint.model.values import Json
 @target_options
 @format_option
 def list_hosts(target: Target, as_json: bool) -> None:
-    """List the compute hosts, with their servers and used capacity."""
+    """List the compute hosts, with their servers and used capacity.
+
+    \b
+    Example:
+      setpoint hosts list --os-cloud admin
+    """
     from setpoint.cli.commands.hosts.session import as_admin
     from setpoint.cli.tables import show_table
     from setpoint.hosts import inventory

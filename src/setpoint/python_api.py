@@ -1,0 +1,157 @@
+"""The Python API, which `setpoint` exports. docs/python.md describes it."""
+
+import asyncio
+import json
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+from setpoint.cli.inputs import read_bundle
+from setpoint.cli.requests import NO_STACK_YET
+from setpoint.cli.session import open_session
+from setpoint.cli.signals import read_signals
+from setpoint.cli.target import Target
+from setpoint.engine.planning.proposals import Proposal, Request
+from setpoint.engine.running.execution import Result
+from setpoint.engine.stacks import Stacks
+from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.resources.catalog import Catalog
+from setpoint.template import validation
+
+T = TypeVar("T")
+FileName: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Where to work. Each field means what the command's option of that name does."""
+
+    os_cloud: str | None = None
+    sandbox: bool = field(default=False, kw_only=True)
+    state: FileName | None = field(default=None, kw_only=True, repr=False)
+    signal_url: str | None = field(default=None, kw_only=True)
+    signal_listen: str | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Change:
+    resource: str
+    action: str
+    reason: str
+    data_loss: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What `plan` found, and all that `apply` may do."""
+
+    stack: str
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...]
+    blockers: tuple[str, ...]
+    _cloud: Cloud = field(repr=False)
+    _proposal: Proposal = field(repr=False)
+
+
+class OperationFailed(SetpointError):
+    """The stack is left in `status`. `failures` has the reason for each resource's path."""
+
+    def __init__(self, message: str, status: str, failures: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.status, self.failures = status, failures
+
+
+FROM_THE_ENVIRONMENT = Cloud()
+
+
+def validate(
+    template: FileName, *, environments: Sequence[FileName] = (), parameters: Mapping[str, Any] | None = None
+) -> list[Problem]:
+    """All errors and warnings that can be found without a cloud."""
+    try:
+        bundle = _read(template, environments, parameters)
+    except InvalidInput as error:
+        return list(error.problems)
+    return list(validation.validate(bundle, Catalog(), NO_STACK_YET, offline=True).problems)
+
+
+def plan(
+    stack: str,
+    template: FileName,
+    *,
+    environments: Sequence[FileName] = (),
+    parameters: Mapping[str, Any] | None = None,
+    replace: Sequence[str] = (),
+    converge: bool = False,
+    rollback: bool = False,
+    timeout_minutes: float = Request.timeout_minutes,
+    cloud: Cloud = FROM_THE_ENVIRONMENT,
+) -> Plan:
+    """What it would take to bring the stack to the template. It changes nothing."""
+    bundle = _read(template, environments, parameters)
+    request = Request(stack, bundle, replace, converge, rollback, _positive(timeout_minutes))
+    proposal = _run(cloud, lambda stacks: stacks.plan(request))
+    found = proposal.plan
+    changes = (
+        Change(each.resource, each.action.value, each.reason, each.data_loss) for each in found.changes
+    )
+    warnings = (*(problem.message for problem in proposal.problems), *found.warnings)
+    return Plan(stack, tuple(changes), warnings, found.blockers, cloud, proposal)
+
+
+def apply(plan: Plan) -> None:
+    """Carry out exactly this plan, and wait. One that has gone stale is refused."""
+    _check(_run(plan._cloud, lambda stacks: stacks.apply_exactly(plan._proposal)))
+
+
+def destroy(
+    stack: str, *, timeout_minutes: float = Request.timeout_minutes, cloud: Cloud = FROM_THE_ENVIRONMENT
+) -> None:
+    """Delete the stack and all that it made, without asking, and wait."""
+
+    async def work(stacks: Stacks) -> Result | None:
+        proposal = await stacks.plan(Request(stack, None, timeout_minutes=_positive(timeout_minutes)))
+        return await stacks.apply(proposal, lambda _: True) if proposal.needed else None
+
+    _check(_run(cloud, work))
+
+
+def outputs(stack: str, *, cloud: Cloud = FROM_THE_ENVIRONMENT) -> dict[str, Any]:
+    """The value of each output. One that cannot be computed is an error."""
+    found = _run(cloud, lambda stacks: stacks.outputs(stack))
+    if errors := [f"Output {output.name}: {output.error}" for output in found if output.error]:
+        raise SetpointError("; ".join(errors))
+    return {output.name: output.value for output in found}
+
+
+def _read(template: FileName, environments: Sequence[FileName], values: Mapping[str, Any] | None) -> Bundle:
+    try:
+        values = json.loads(json.dumps(dict(values or {})))
+    except (TypeError, ValueError):
+        raise InvalidInput("Parameters must be text, numbers, booleans, lists or dictionaries.") from None
+    return read_bundle(os.fspath(template), [os.fspath(name) for name in environments], values=values)
+
+
+def _positive(minutes: float) -> float:
+    if not 0 < minutes < float("inf"):
+        raise InvalidInput("timeout_minutes must be a number above zero.")
+    return minutes
+
+
+def _run(cloud: Cloud, work: Callable[[Stacks], Awaitable[T]]) -> T:
+    state = os.fspath(cloud.state) if cloud.state else os.getenv("SETPOINT_STATE")
+    target = Target(cloud.os_cloud, cloud.sandbox, state)
+
+    async def run() -> T:
+        async with open_session(target, read_signals(cloud.signal_url, cloud.signal_listen)) as session:
+            return await work(session.stacks)
+
+    return asyncio.run(run())
+
+
+def _check(result: Result | None) -> None:
+    if result and not result.succeeded:
+        message = f"Stack {result.stack}: {result.state} ({result.reason})"
+        raise OperationFailed(message, result.state, result.failures)

@@ -1,0 +1,84 @@
+"""Help, completion, and how little is loaded to give them."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import setpoint
+from setpoint.cli import commands
+from setpoint.cli.main import main
+from tests.support.command import Command
+from tests.support.rig import template
+
+
+def leaves(command=main, path=()):
+    if not isinstance(command, click.Group):
+        return [(path, command)]
+    names = command.list_commands(None)
+    return [leaf for name in names for leaf in leaves(command.get_command(None, name), (*path, name))]
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    """With the stacks `web` and `database`."""
+    command = Command(tmp_path_factory.mktemp("help"))
+    cloud = setpoint.Cloud(sandbox=True, state=command.folder / "state.db")
+    for name in ("web", "database"):
+        setpoint.apply(setpoint.plan(name, command.write("main.yaml", template({})), cloud=cloud))
+    return command
+
+
+def test_every_module_is_a_listed_command():
+    modules = {
+        path.stem for path in Path(commands.__file__).parent.iterdir() if not path.name.startswith("_")
+    }
+    assert {name.removesuffix("_") for name in modules} == set(commands.SUMMARIES)
+
+
+def test_every_command_has_an_example_that_parses():
+    for path, leaf in leaves():
+        examples = re.findall(rf"(?m)^ +setpoint {' '.join(path)}\b([^>|\n]*)", leaf.help)
+        assert examples, path
+        for example in examples:
+            _, left_over, _ = leaf.make_parser(click.Context(leaf)).parse_args(shlex.split(example))
+            assert left_over == [], example
+
+
+def test_the_version(command):
+    assert command("--version").stdout == f"setpoint {setpoint.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("setpoint dest", ["plain,destroy"]),
+        ("setpoint up web --conv", ["plain,--converge"]),
+        ("setpoint up web -t ex", ["file,ex"]),
+        ("setpoint outputs --sandbox w", ["plain,web"]),
+    ],
+)
+def test_completion(command, line, offered):
+    asked = {"_SETPOINT_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
+    assert Command(command.folder, asked)().stdout.split() == offered
+
+
+@pytest.mark.parametrize("words", [["--help"], ["list", "--sandbox"]])
+def test_help_and_list_load_no_heavy_library(command, words):
+    program = [sys.executable, "-X", "importtime", "-m", "setpoint", *words]
+    done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
+    assert "web" in done.stdout
+    assert not re.search(r"\| +(sqlalchemy|aiohttp|openstack|yaml|asyncio)\b", done.stderr)
+
+
+def test_a_plug_in_can_still_use_the_whole_sdk():
+    program = (
+        "from setpoint.cli.startup import prepare_process; prepare_process();"
+        "import sys, openstack.config.loader; assert 'openstack.connection' not in sys.modules;"
+        "import openstack; print(openstack.connect.__name__, openstack.connection.Connection.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "connect Connection\n"
