@@ -9,6 +9,7 @@ An example has `resources`, of which `subject` is under test, and any of:
 - `calls_back`: true if it needs a signal URL, which nothing then calls;
 - `counts`: further kinds of object to count, each as `KIND: [SERVICE, PATH, KEY, QUERY]`. The query is
   optional, and the key is null if the listing is a bare list;
+- `sandbox_only`: why the lab cannot run it;
 - `admin`: true if it needs an administrator's login.
 """
 
@@ -44,6 +45,8 @@ def private_network(example):
 
 @pytest.fixture
 async def any_rig(any_rig, example):
+    if example.get("sandbox_only") and not any_rig.sandbox:
+        pytest.skip(example["sandbox_only"])
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
     any_rig.listings = example.get("counts", {})
@@ -107,8 +110,8 @@ async def assert_destroyed(rig, before):
 def test_every_type_has_an_example():
     covered = {example["resources"]["subject"]["type"] for example in EXAMPLES.values()}
     implemented = {name for name in CATALOG.names() if CATALOG.get(name).status != "retired"}
-    # It never settles, since every update replaces it. tests/signals has it.
-    assert implemented - covered == {"OS::Heat::UpdateWaitConditionHandle"}
+    # Every update replaces the first, and the second needs a guest. tests/signals has both.
+    assert implemented - covered == {"OS::Heat::UpdateWaitConditionHandle", "OS::Heat::SwiftSignal"}
 
 
 @examples()
