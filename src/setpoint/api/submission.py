@@ -11,16 +11,13 @@ from setpoint.api.fetching import Fetcher
 from setpoint.api.fields import Fields
 from setpoint.api.wording import explained
 from setpoint.engine.operations.orders import Terms
-from setpoint.model.bundle import Bundle
+from setpoint.model.bundle import ENVIRONMENT, TEMPLATE, Bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 from setpoint.template import limits
 from setpoint.template.library import Library, readable_documents
 from setpoint.template.parsing import parse
 from setpoint.template.source import plain
-
-TEMPLATE, ENVIRONMENT = "(template)", "(environment)"
-"""The names in the bundle of what has none in the request."""
 
 
 def files_of(bundle: Bundle) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from itertools import takewhile
@@ -12,6 +12,9 @@ from setpoint.engine.names import check_stack_name
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.fulfilment import Fulfilment
 from setpoint.engine.operations.guests import Addressee, listening
+from setpoint.engine.operations.importing.heat import find_stack, has_changed
+from setpoint.engine.operations.importing.inputs import Source, read_source
+from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
 from setpoint.engine.operations.scaling import preview
 from setpoint.engine.pace import Pace
 from setpoint.engine.planning.proposals import Proposal, Request, basis_of, propose
@@ -103,11 +106,23 @@ class Stacks:
         save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
 
     async def load_plan(self, name: str, path: Path) -> Proposal:
-        request, expected = load_plan(path, self._key(name), self._store.keyring)
+        return await self._plan_again(*load_plan(path, self._key(name), self._store.keyring))
+
+    async def _plan_again(self, request: Request, expected: Json) -> Proposal:
         proposal = await self.plan(request)
         if fingerprint(proposal) != expected:
             raise _stale()
         return proposal
+
+    async def read_from_heat(self, name: str, heat_stack: str) -> Source:
+        """The first step of an import as `name`, which tells what hidden parameters the next one needs."""
+        check_stack_name(name)
+        source = await read_source(await find_stack(self._cloud, heat_stack))
+        check_room(self._store, self.root(name), source)
+        return source
+
+    async def plan_import(self, name: str, source: Source, hidden: Mapping[str, Json]) -> Import:
+        return await propose_import(self.look_at(self.root(name)), source, hidden)
 
     # Changing.
 
@@ -131,6 +146,11 @@ class Stacks:
             async with self._executing(root, lock) as execution:
                 result = await execution.start(proposal)
             return await self._catch_up(request.stack, lock, result) or result
+
+    async def apply_exactly(self, earlier: Proposal) -> Result | None:
+        """For a plan that was made some time ago. None if there is nothing to do."""
+        proposal = await self._plan_again(earlier.request, fingerprint(earlier))
+        return await self.apply(proposal) if proposal.needed else None
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
@@ -204,7 +224,7 @@ class Stacks:
     async def edit(
         self, name: str, prepare: Callable[[Setting], Awaitable[Edit]], confirm: Callable[[Plan], bool]
     ) -> bool:
-        """Adopt, forget or move, with `prepare` from `engine.edits`. False if it was not confirmed."""
+        """Adopt, forget or move, with `prepare` from `operations.edits`. False if it was not confirmed."""
         async with self._owning(name, None) as lock:
             root = self.require(name)
             if not confirm((await prepare(self.look_at(root))).plan):
@@ -212,6 +232,18 @@ class Stacks:
             async with self._executing(root, lock) as execution:
                 (await prepare(execution.setting)).carry_out(execution)
         return True
+
+    async def apply_import(self, found: Import) -> None:
+        root = found.tree.root
+        if await has_changed(self._cloud, found.source.stack):
+            raise SetpointError(
+                "Heat has changed the stack meanwhile, so nothing was stored. Import it again."
+            )
+        async with self._owning(root.name, None) as lock:
+            check_room(self._store, self.root(root.name), found.source)
+            # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
+            async with self._executing(replace(root, deleted_at=time.time()), lock) as execution:
+                found.carry_out(execution)
 
     @asynccontextmanager
     async def fulfilling(self, root: RootStack, lock: Lock, order: Order) -> AsyncIterator[Fulfilment]:

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from setpoint.model.values import Json
 
+TEMPLATE, ENVIRONMENT = "(template)", "(environment)"
+"""The names in a bundle of what has none in Heat's API."""
+
 
 @dataclass(frozen=True)
 class Bundle:

@@ -4,6 +4,7 @@
 secret in it.
 """
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
@@ -40,6 +41,10 @@ class NameCheck:
     text: str
     problem: Problem
     secret: bool = False
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(f"{self.kind}:{self.text}".encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,6 +129,8 @@ class Instance(Progress):
     metadata: Json = None
     data: dict[str, Json] = field(default_factory=dict)
     observed: dict[str, Json] = field(default_factory=dict)
+    inherited: dict[str, Json] = field(default_factory=dict)
+    """The attributes, and the reference, that keep the values which Heat gave them."""
 
     made: bool = False
     released: bool = False

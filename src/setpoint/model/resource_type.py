@@ -12,6 +12,7 @@ from typing import ClassVar, Protocol
 
 from setpoint.model.callbacks import GuestFacts, Receipt, SignalRefused, Venue
 from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Unknown, Value
@@ -229,6 +230,11 @@ class ResourceType:
     def carries_token(self, state: State) -> bool:
         """Whether `find` goes by something unique that `create` sent, rather than by a name or two ends."""
         return not self.local
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """On import, before `read`: what it needs besides Heat's id. It may only look, and may raise."""
+        issued = (name for name, each in self.attributes.items() if each.secret and not each.live)
+        return Legacy(attributes=await heat.attributes(*issued))
 
     # Steps.
 

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 from urllib.parse import unquote
@@ -46,13 +46,14 @@ class _Collector:
         self._verbatim: set[str] = set()
         self._bytes = 0
 
-    def follow(self, root: str, reader: _Reader, fetch: Fetch) -> None:
+    def follow(self, root: str, reader: _Reader, fetch: Fetch, stored: Collection[str] = ()) -> None:
+        """`fetch` gives the files that are `stored` without reading this machine's."""
         queue: deque[tuple[Link, _Reader | None, tuple[Position, ...]]]
         queue = deque([(Link(root, _shown(root), None, True), reader, ())])
         while queue and not self._oversized:
             link, read, parents = queue.popleft()
             try:
-                self._fetch(link, fetch)
+                self._fetch(link, fetch, stored)
             except InvalidInput as error:
                 self.problems += [replace(p, position=link.position, parents=parents) for p in error.problems]
                 self._oversized = isinstance(error, LimitExceeded)
@@ -83,9 +84,10 @@ class _Collector:
             self._trimmed[url] = self.files[url].rstrip()
         return read(url, self._trimmed.get(url, self.files[url]))
 
-    def _fetch(self, link: Link, fetch: Fetch) -> None:
+    def _fetch(self, link: Link, fetch: Fetch, stored: Collection[str]) -> None:
         url = link.url
-        if link.position and url.startswith("file:") and not link.position.file.startswith("file:"):
+        local = url.startswith("file:") and url not in stored
+        if local and link.position and not link.position.file.startswith("file:"):
             raise InvalidInput(f"A file from the network may not read the local file '{link.written}'")
         if url in self.files or url in self._binary:
             return
@@ -161,10 +163,13 @@ def collect_over(
     for url in environment_urls:
         collector.follow(url, environment_document, fetch)
     template = template_url or existing.template
-    collector.follow(template, template_document, fetch if template_url else stored)
+    if template_url:
+        collector.follow(template, template_document, fetch)
+    else:
+        collector.follow(template, template_document, stored, existing.files)
     kept = [url for url in existing.environments if url not in environment_urls]
     for url in kept:
-        collector.follow(url, environment_document, stored)
+        collector.follow(url, environment_document, stored, existing.files)
     bundle = collector.bundle(template, [*kept, *environment_urls], parameters)
 
     def section(url: str, *names: str) -> Mapping[str, Json]:

@@ -159,12 +159,17 @@ def _declaration(scope: Scope, path: str) -> tuple[Scope, Wanted, dict[str, Valu
     return scope, wanted, *pin(resource_type.properties, wanted.properties, {}, resolve)
 
 
-async def _check_free(setting: Setting, path: str, seen: Instance, stored: list[Instance]) -> None:
+def check_unmanaged(setting: Setting, seen: Instance, *, here: bool = True) -> None:
+    """Refuse an object that another stack of the project manages, or if `here`, this one."""
     tree, physical_id = setting.tree, cast(str, seen.physical_id)
-    holders = [(tree.root.name, each) for each in tree.holders(physical_id)]
+    holders = [(tree.root.name, each) for each in tree.holders(physical_id) if here]
     for stack, holder in (*holders, *setting.store.holders(physical_id, tree.root)):
         if setting.identity(holder) == setting.identity(seen) and not holder.external:
             raise InvalidInput(f"{physical_id} is already managed, as {holder.name} of stack {stack}.")
+
+
+async def _check_free(setting: Setting, path: str, seen: Instance, stored: list[Instance]) -> None:
+    check_unmanaged(setting, seen)
     for instance in stored:
         sighting = await Observer(setting).read(instance)
         if instance.physical_id and (sighting.instance or sighting.error):

@@ -1,6 +1,5 @@
 """The plan for a whole stack: a pure function of what is declared, stored and observed."""
 
-import hashlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -32,7 +31,7 @@ class Draft:
     changes: list[Change] = field(default_factory=list)
     blockers: list[str] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
-    """Those that change a cloud object, from which the demand on quotas is worked out."""
+    """Those that change something, about which the cloud and its quotas are asked."""
     vouched_names: set[str] = field(default_factory=set)
     tidies: bool = False
     """There are rows to drop, of objects that no longer exist."""
@@ -132,8 +131,7 @@ class _Planner:
             changes.append(change := change_for(decision))
             if decision.restricted and all(difference.known for difference in change.differences):
                 self.draft.blockers.append(f"{wanted.path}: {decision.restricted}")
-            if not wanted.type.local:
-                self.draft.decisions.append(decision)
+            self.draft.decisions.append(decision)
             if wanted.type.provides:
                 name = wanted.properties.get("name")
                 self._provided.add((wanted.type.provides, name if is_known(name) else None))
@@ -208,9 +206,8 @@ class _Planner:
 
     def _check_parameter_names(self, scope: Scope) -> None:
         for check in scope.definition.name_checks:
-            digest = hashlib.sha256(f"{check.kind}:{check.text}".encode()).hexdigest()[:32]
-            self.draft.vouched_names.add(digest)
-            if digest in self._vouched_before or self.setting.tree.holders(check.text):
+            self.draft.vouched_names.add(check.digest)
+            if check.digest in self._vouched_before or self.setting.tree.holders(check.text):
                 continue
             if isinstance(found := self.observer.resolve(check.kind, check.text), UnresolvedName):
                 message = f"{check.problem.message.rstrip('.')}: {found}"

@@ -36,6 +36,10 @@ class Outcome:
     expansion: Expansion | None = None
     situation: Situation | None = None
 
+    @property
+    def inherited(self) -> Mapping[str, Value]:
+        return self.instance.inherited if self.instance else {}
+
 
 @dataclass(frozen=True)
 class _Surroundings:
@@ -162,6 +166,8 @@ class Scope:
             return resource_type.stack_reference(outcome.inner._as_included())
         if outcome.inner and not outcome.expansion:
             return outcome.inner._as_reference()
+        if REFERENCE in outcome.inherited:
+            return Secret(outcome.inherited[REFERENCE])
         if REFERENCE in resource_type.url_attributes and self._lacks_url(resource, outcome):
             return Unknown(join(self.path, resource))
         if REFERENCE in outcome.predicted:
@@ -199,7 +205,8 @@ class Scope:
         if not is_container(resource_type):
             if not resource_type.knows_attribute(name):
                 raise self._no_attribute(resource, name, list(resource_type.attributes))
-            if name in resource_type.url_attributes and self._lacks_url(resource, outcome):
+            issued = name in resource_type.url_attributes and name not in outcome.inherited
+            if issued and self._lacks_url(resource, outcome):
                 return select(unknown, path)
             return select(self._plain_attribute(resource_type, outcome, unknown, name), path)
         if outcome.inner is None:
@@ -235,7 +242,9 @@ class Scope:
             return any(depends_on_all or key == name or key in schema.follows for key in keys)
 
         instance = outcome.instance
-        if name in outcome.predicted:
+        if name in outcome.inherited:
+            value = outcome.inherited[name]
+        elif name in outcome.predicted:
             value = outcome.predicted[name]
         elif instance is None or not instance.made or follows(outcome.changing):
             value = unknown

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -23,6 +24,9 @@ class AccessPolicy(ResourceType):
 
     def reference(self, state: State) -> Value:
         return state.data.get("name")
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(data={"name": context.resource_name})
 
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from setpoint.model.batches import Rolling
 from setpoint.model.groups import Expansion, Facts, Member, Situation
 from setpoint.model.problems import InvalidInput
-from setpoint.model.resource_type import Objection
+from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.values import Properties, Unknown, Value, reveal
-from setpoint.resources.heat.members import ROLLING, ask, batched, opened
+from setpoint.resources.heat.members import ROLLING, ask, batched, only_moved, opened
 from setpoint.resources.heat.scaling_group import Data, ScalingGroup, alike
 
 _BOUND = Property("integer", required=True, updatable=True, constraints=[Range(min=0)])
@@ -56,6 +56,10 @@ class AutoScalingGroup(ScalingGroup):
             if member.get(key) not in (None, {}, "Delete"):
                 advice = "Put the resource in a nested template."
                 yield Objection(f"{key} is not supported in resource. {advice}", ("resource", key))
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        moved = key == "resource" and only_moved(before[key], after[key])
+        return Effect.NONE if moved else super().effect(key, before, after)
 
     def knows_attribute(self, name: str) -> bool:
         return super().knows_attribute(name) or name.startswith("resource.")

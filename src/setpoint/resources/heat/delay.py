@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Mapping
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, State
@@ -36,6 +37,9 @@ class Delay(ResourceType):
 
     def reference(self, state: State) -> Value:
         return state.data.get("name")
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(data={"name": context.resource_name})
 
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)

@@ -6,7 +6,8 @@ from setpoint.model.batches import Rolling
 from setpoint.model.groups import Facts
 from setpoint.model.problems import InvalidInput
 from setpoint.model.schema import Property, Range
-from setpoint.model.values import Properties, Secret, Unknown, Value, is_known, reveal, select
+from setpoint.model.values import Properties, Secret, Unknown, Value, is_known, reveal, same, select
+from setpoint.template.documents import TEMPLATE_SUFFIXES
 
 MAX_MEMBERS = 100_000
 TOO_MANY = f"The count is over the limit of {MAX_MEMBERS:,} members in a group"
@@ -41,6 +42,22 @@ def opened(value: Value) -> Value:
         return value
     inside = reveal(value)
     return {key: Secret(item) for key, item in inside.items()} if isinstance(inside, dict) else inside
+
+
+def only_moved(before: Value, after: Value) -> bool:
+    """Whether two definitions of a member differ only in where their templates are.
+
+    That is no change of the group. Whatever differs inside the templates shows in the members' own plans.
+    """
+
+    def placeless(value: Value) -> Value:
+        if not isinstance(value, dict):
+            return value
+        is_template = isinstance(value.get("type"), str) and value["type"].endswith(TEMPLATE_SUFFIXES)
+        inside = {key: placeless(item) for key, item in value.items()}
+        return inside | {"type": value["type"].rpartition("/")[2]} if is_template else inside
+
+    return same(placeless(before), placeless(after))
 
 
 def without_nulls(properties: Properties) -> dict[str, Value]:

@@ -4,6 +4,7 @@ import random
 import string
 from collections.abc import Iterable
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, State
@@ -72,6 +73,11 @@ class RandomString(ResourceType):
 
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "value" else None
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        if not (value := (await heat.attributes("value"))["value"]):
+            raise Failed("Heat does not reveal its value.")
+        return Legacy(data={"value": value})
 
     async def prepare(self, context: Context) -> None:
         if "value" not in context.data:

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from setpoint.model.batches import Rolling
 from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput
-from setpoint.model.resource_type import Objection
+from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property, Range
+from setpoint.model.steps import Context
 from setpoint.model.values import Json, Properties, Secret, Unknown, Value, is_known, reveal
 from setpoint.resources.heat.members import (
     BATCH,
@@ -17,6 +19,7 @@ from setpoint.resources.heat.members import (
     TOO_MANY,
     by_policy,
     member_attribute,
+    only_moved,
     opened,
     without_nulls,
 )
@@ -62,6 +65,10 @@ class ResourceGroup(GroupType):
         if isinstance(count, int) and count > MAX_MEMBERS:
             yield Objection(TOO_MANY, ("count",))
 
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        moved = key == "resource_def" and only_moved(before[key], after[key])
+        return Effect.NONE if moved else super().effect(key, before, after)
+
     def knows_attribute(self, name: str) -> bool:
         """Any other name is asked of the members."""
         return True
@@ -88,6 +95,12 @@ class ResourceGroup(GroupType):
             return Expansion([], kept)
         members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
         return None if members is None else Expansion(members, kept)
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """A gap among the members' names is a removal, even where Heat does not list it."""
+        listed = (await heat.attributes("removed_rsrc_list"))["removed_rsrc_list"] or ()
+        gaps = set(map(str, range(max(map(int, heat.members), default=0)))) - set(heat.members)
+        return Legacy(data={"removed": sorted({*listed, *gaps}), "references": {}})
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         return by_policy(update_policy, creating)

@@ -13,9 +13,10 @@ from typing import ClassVar, TypeAlias
 
 from setpoint.model.callbacks import Adjustment
 from setpoint.model.groups import Expansion, GroupType, Member, NoAdjustment, ScalableType, Situation
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, Value, is_known, reveal
 from setpoint.resources.heat.members import MAX_MEMBERS, TOO_MANY
 
@@ -60,6 +61,10 @@ class SizedGroup(GroupType):
         excess = max(0, len(names) - data["size"])
         leaving = set(sorted(names, key=lambda name: name in sound)[:excess])
         return self._with(properties, situation, data, leaving)
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        desired = self.bounds(context.properties)[2]
+        return Legacy(data={"members": list(heat.members), "size": len(heat.members), "desired": desired})
 
     def with_spares(
         self,

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar, Literal
 
 from setpoint.model.callbacks import Adjustment, Receipt, SignalRefused
-from setpoint.model.resource_type import Objection, ResourceType
+from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, Value
@@ -60,6 +61,13 @@ class ScalingPolicy(ResourceType):
         if name == "show" or not (given := pass_of(state)).url:
             return None
         return given.endpoint if name == "signal_url" else given.signed_url("signal")
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        urls = await heat.attributes(*self.attributes)
+        if REFERENCE in self.url_attributes:
+            [urls[REFERENCE]] = urls.values()
+        caveat = "keeps Heat's URLs, so alarms still call Heat. Replace it with --replace to get new ones."
+        return Legacy(attributes=urls, caveat=caveat)
 
     async def create(self, context: Context) -> str:
         return pass_of(context).key

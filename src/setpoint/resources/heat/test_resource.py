@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Effect, Objection, ResourceType
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, Failed, State, Update, Watch
@@ -67,6 +68,9 @@ class TestResource(ResourceType):
 
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "output" else None
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(data={"value": context.properties["value"]})
 
     async def create(self, context: Context) -> str:
         return context.physical_name

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, Conflict, Query
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import Blocked, Context, State
@@ -59,6 +60,10 @@ class KeyPair(ResourceType):
 
     def carries_token(self, state: State) -> bool:
         return False
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        keys = await heat.attributes(*self.attributes)
+        return Legacy(data={name: key for name, key in keys.items() if key})
 
     async def prepare(self, context: Context) -> None:
         if "public_key" not in context.data:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State, Update
@@ -106,6 +107,9 @@ class Instance(ResourceType):
         elif "networks" in drift:
             live["SubnetId"] = None
         return live
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return await _SERVER.inherit(as_server(context), heat)
 
     async def prepare(self, context: Context) -> None:
         await _SERVER.prepare(as_server(context))

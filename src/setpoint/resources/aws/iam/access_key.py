@@ -1,7 +1,9 @@
 """AWS::IAM::AccessKey."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, State
@@ -29,6 +31,10 @@ class AccessKey(ResourceType):
         users = (each for each in siblings.values() if each.kind == User.name)
         owner = next((user for user in users if user.physical_id == state.properties["UserName"]), None)
         return owner is not None and allows(owner, resource, siblings)
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        legacy = await super().inherit(context, heat)
+        return replace(legacy, caveat="keeps the key that Heat issued, which opens nothing but Heat's API.")
 
     async def create(self, context: Context) -> str:
         user = await context.lookup(context.properties["UserName"])

@@ -1,0 +1,1 @@
+"""Takes over a stack that Heat runs. It only reads Heat and the cloud, and stores all or nothing."""

@@ -1,0 +1,68 @@
+"""Tells whether the values given for hidden parameters are those that Heat has.
+
+A wrong one would be stored as applied, and the right one would later count as a change, which may replace a
+server. Heat masks the parameters but not what it computed from them, so the two results are compared.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from setpoint.model.problems import Problem
+from setpoint.model.values import MASK, Json, Secret, Value, leaves
+
+
+class Evidence:
+    def __init__(self, hidden: Mapping[str, Value]) -> None:
+        self._given = {name: _texts(value) for name, value in hidden.items()}
+        self._confirmed: set[str] = set()
+        self._refuted: dict[str, str] = {}
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._given)
+
+    def weigh(self, place: str, ours: Value, heats: Json) -> bool:
+        """Whether all that is secret in `ours` is in what Heat computed for the same place.
+
+        A value is blamed only for lines that hold it, since the others may differ for other reasons.
+        """
+        secret, theirs = _texts(list(_secrets(ours))), _texts(heats)
+        if not theirs or MASK in theirs:
+            return True
+        differing = _lines(secret) - _lines(theirs)
+        for name, given in self._given.items():
+            sought = _lines(given) or {""}
+            holding = {line for line in _lines(secret) if any(each in line for each in sought)}
+            trimmed = {text.replace(each, each.strip()) for text in secret - theirs for each in given}
+            if holding & differing or trimmed & theirs:
+                self._refuted.setdefault(name, place)
+            elif holding:
+                self._confirmed.add(name)
+        return not differing
+
+    def problems(self) -> Iterator[Problem]:
+        for name, place in sorted(self._refuted.items()):
+            message = f"The value given for {name!r} is not the one that Heat used in {place}."
+            yield Problem(message, suggestion="Check it, down to any newline at the end of its file.")
+
+    def warnings(self) -> Iterator[str]:
+        for name in sorted(self._given.keys() - self._confirmed):
+            yield (
+                f"Nothing in Heat confirms the value given for {name!r}. If it is wrong, the right one will "
+                "later count as a change, and may replace what uses it."
+            )
+
+
+def _secrets(value: Value) -> Iterator[Value]:
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secrets(item)
+
+
+def _texts(value: Value) -> set[str]:
+    return {str(leaf) for leaf in leaves(value) if leaf is not None}
+
+
+def _lines(texts: set[str]) -> set[str]:
+    return {line for text in texts for line in text.splitlines() if line}

@@ -1,0 +1,171 @@
+"""A running stack, read through the parts of Heat's API that no operator can switch off."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
+
+from setpoint.model.cloud import Cloud, Service
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.values import Json
+
+_SERVICE = "orchestration"
+_ALL_DEPTHS = 100
+"""Heat lowers it to its own limit."""
+_UNFIT = {
+    "SUSPEND_COMPLETE": "Resume it in Heat first.",
+    "INIT_COMPLETE": "Update the stack in Heat until it is complete.",
+    "DELETE_COMPLETE": "Update the stack in Heat until it is complete.",
+}
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="")
+
+
+@dataclass(eq=False)
+class Stack:
+    api: Service
+    name: str
+    id: str
+    resources: dict[str, "Resource"] = field(default_factory=dict)
+
+    @property
+    def path(self) -> str:
+        return f"/stacks/{_segment(self.name)}/{_segment(self.id)}"
+
+    async def part(self, name: str) -> Json:
+        """Its `template`, `environment` or `files`."""
+        return await self.api.get(f"{self.path}/{name}")
+
+    async def show(self) -> Json:
+        return (await self.api.get(self.path))["stack"]
+
+    def walk(self, path: str = "") -> Iterator[tuple[str, "Resource"]]:
+        for name, resource in self.resources.items():
+            yield path + name, resource
+            if resource.nested:
+                yield from resource.nested.walk(f"{path}{name}/")
+
+    async def read_resources(self) -> None:
+        """Its own and those of its nested stacks, in one request."""
+        rows = await self.api.listing(f"{self.path}/resources", "resources", {"nested_depth": _ALL_DEPTHS})
+        stacks = {self.id: self}
+
+        def linked(row: Json, relation: str) -> Stack | None:
+            for link in (each for each in row["links"] if each["rel"] == relation):
+                name, stack_id = map(unquote, link["href"].split("/")[-2:])
+                return stacks.setdefault(stack_id, Stack(self.api, name, stack_id))
+            return None
+
+        for row in sorted(rows, key=lambda row: (row.get("creation_time") or "", row["resource_name"])):
+            stack = linked(row, "stack") or self
+            resource = Resource(stack, row, linked(row, "nested"))
+            earlier = stack.resources.get(resource.name)
+            resource.has_twin = earlier is not None
+            stack.resources[resource.name] = resource
+
+
+@dataclass(eq=False)
+class Resource:
+    """Implements `HeatResource`."""
+
+    stack: Stack
+    row: Json
+    nested: Stack | None
+    has_twin: bool = False
+    """A replacement of it was left unfinished."""
+
+    @property
+    def name(self) -> str:
+        return str(self.row["resource_name"])
+
+    @property
+    def physical_id(self) -> str | None:
+        return self.row["physical_resource_id"] or None
+
+    @property
+    def members(self) -> Sequence[str]:
+        return list(self.nested.resources) if self.nested else []
+
+    @property
+    def _path(self) -> str:
+        return f"{self.stack.path}/resources/{_segment(self.name)}"
+
+    async def attributes(self, *names: str) -> dict[str, Json]:
+        if not names:
+            return {}
+        shown = (await self.stack.api.get(self._path, {"with_attr": list(names)}))["resource"]
+        return {name: (shown.get("attributes") or {}).get(name) for name in names}
+
+    async def software_config(self, config_id: str) -> Json:
+        return await self._software("software_config", config_id)
+
+    async def software_deployment(self, deployment_id: str) -> Json:
+        return await self._software("software_deployment", deployment_id)
+
+    async def applied(self) -> Json:
+        """The properties that it was last given, from its newest event. None if Heat has purged that."""
+        api, at = self.stack.api, f"{self._path}/events"
+        query = {"sort_keys": "event_time", "sort_dir": "desc", "resource_status": "COMPLETE", "limit": "1"}
+        for event in (await api.get_or_none(at, query) or {}).get("events", ()):
+            shown = await api.get_or_none(f"{at}/{_segment(str(event['id']))}")
+            return shown and shown["event"].get("resource_properties")
+        return None
+
+    async def _software(self, kind: str, object_id: str) -> Json:
+        answer = await self.stack.api.get_or_none(f"/{kind}s/{_segment(object_id)}")
+        return answer and answer[kind]
+
+
+async def find_stack(cloud: Cloud, name_or_id: str) -> Stack:
+    """With its resources. One that is not at rest and sound is refused."""
+    if not cloud.offers(_SERVICE):
+        raise InvalidInput("This cloud has no orchestration service to import from.")
+    api = cloud.service(_SERVICE)
+
+    async def listed(**filters: str) -> list[Json]:
+        found = await api.listing("/stacks", "stacks", {"show_hidden": "True", **filters})
+        # An administrator is shown every project's.
+        return [each for each in found if each.get("project") in (None, cloud.login.project_id)]
+
+    by_id, by_name = await asyncio.gather(listed(id=name_or_id), listed(name=name_or_id))
+    row = next((each for each in (*by_id, *by_name) if name_or_id in (each["id"], each["stack_name"])), None)
+    if row is None:
+        hint = did_you_mean(name_or_id, (each["stack_name"] for each in await listed()))
+        message = f"Heat has no top-level stack {name_or_id!r} in this project."
+        raise InvalidInput(Problem(message, suggestion=hint))
+    stack = Stack(api, row["stack_name"], row["id"])
+    await stack.read_resources()
+    if problems := list(_unsettled(stack, row["stack_status"])):
+        raise InvalidInput(*problems)
+    return stack
+
+
+def _unsettled(stack: Stack, status: str) -> Iterator[Problem]:
+    if advice := _advice(status):
+        yield Problem(f"Heat's stack {stack.name} is {status}.", suggestion=advice)
+    if status.endswith("IN_PROGRESS") or status in _UNFIT:
+        return
+    for path, resource in stack.walk():
+        state = resource.row["resource_status"]
+        if advice := _advice(state):
+            yield Problem(f"{path} is {state} in Heat.", suggestion=advice)
+        elif resource.has_twin:
+            yield Problem(f"Heat has not finished replacing {path}.", suggestion=_UNFIT["INIT_COMPLETE"])
+
+
+def _advice(status: str) -> str | None:
+    """None for a status that can be imported."""
+    if status.endswith("IN_PROGRESS"):
+        return "Wait until Heat has finished."
+    return _UNFIT["INIT_COMPLETE"] if status.endswith("FAILED") else _UNFIT.get(status)
+
+
+async def has_changed(cloud: Cloud, stack: Stack) -> bool:
+    """Whether Heat has worked on it since it was read, as it does when a group scales."""
+
+    def outline(of: Stack) -> dict[str, Json]:
+        return {path: (each.physical_id, each.row.get("updated_time")) for path, each in of.walk()}
+
+    return outline(await find_stack(cloud, stack.id)) != outline(stack)

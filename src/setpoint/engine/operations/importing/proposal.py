@@ -1,0 +1,160 @@
+"""An import from beginning to end: work it out in memory, prove that it plans as no change, and store it."""
+
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from setpoint.engine.observer import Observer
+from setpoint.engine.operations.importing.evidence import Evidence
+from setpoint.engine.operations.importing.inputs import Source
+from setpoint.engine.operations.importing.takeover import Takeover
+from setpoint.engine.planning.candidates import Wishes
+from setpoint.engine.planning.planner import plan_stack
+from setpoint.engine.planning.scope import Scope, root_scope
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.execution import Execution
+from setpoint.engine.tree import Tree
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import StackIdentity
+from setpoint.model.plans import Action, Approval, Change, Plan
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.records import Instance, Operation, RootStack, Status, Verb
+from setpoint.model.values import Json, reveal, same
+from setpoint.store.store import Snapshot, Store
+from setpoint.template.validation import validate
+
+_FROM_HEAT = ("name", "key", "description", "vouched_names", "owner", "tags", "timeout_minutes", "rollback")
+
+
+@dataclass(frozen=True)
+class Import:
+    """Nothing of it is stored yet."""
+
+    source: Source
+    bundle: Bundle
+    tree: Tree
+    operation: Operation
+    plan: Plan
+
+    def carry_out(self, execution: Execution) -> None:
+        """The stack comes to life in the same commit as all of its resources."""
+        tree = execution.setting.tree
+        execution.adopt_goal(self.operation, self.bundle, ())
+        for name in _FROM_HEAT:
+            setattr(tree.root, name, getattr(self.tree.root, name))
+        tree.root.revision_id = tree.root.good_revision_id = self.operation.revision_id
+        tree.root.deleted_at, tree.operation = None, self.operation
+        execution.journal.put(self.operation)
+        tree.nested |= self.tree.nested
+        for path, instance in self.tree.walk(tree.root.id):
+            tree.add(instance)
+            execution.recorder.mark(path, instance, Verb.ADOPT, Status.COMPLETE, "Imported from Heat")
+        reason = f"Imported from Heat's stack {self.source.stack.name}"
+        execution.recorder.mark_root(Verb.ADOPT, Status.COMPLETE, reason)
+
+
+def check_room(store: Store, root: RootStack, source: Source) -> None:
+    """`root` is the stack of the name that it is to have."""
+    if root.epoch:
+        raise InvalidInput(Problem(f"There is a stack {root.name!r} already.", None, "Choose another name."))
+    for other in store.roots(id=source.stack.id, living=True):
+        raise InvalidInput(f"Heat's stack {source.stack.name} is already managed here, as {other.name!r}.")
+    if root.name != source.stack.name and source.uses_its_name:
+        message = "The template uses the stack's name, so another name would change its resources."
+        raise InvalidInput(Problem(message, suggestion=f"Import it as {source.stack.name}."))
+
+
+async def propose_import(setting: Setting, source: Source, given: Mapping[str, Json]) -> Import:
+    """`setting` is that of the stack of the new name. The stack keeps Heat's id, as `OS::stack_id`."""
+    check_room(setting.store, setting.tree.root, source)
+    bundle, shown = source.bundle(given), source.shown
+    root = replace(
+        setting.tree.root,
+        id=source.stack.id,
+        owner=shown.get("stack_owner") or "",
+        tags=shown.get("tags") or [],
+        timeout_minutes=shown.get("timeout_mins"),
+        rollback=not shown.get("disable_rollback", True),
+    )
+    operation = Operation(
+        id=uuid.uuid4().hex,
+        verb=Verb.ADOPT,
+        revision_id=uuid.uuid4().hex,
+        approval=Approval(),
+        rollback=root.rollback,
+        created_at=time.time(),
+    )
+    operation.timeout_minutes = root.timeout_minutes or operation.timeout_minutes
+    setting = replace(setting, tree=Tree(Snapshot(root, [], [], [], None)))
+    scrub = setting.redactor.scrub
+    try:
+        warnings = await _take_over(setting, source, bundle, operation, given)
+    except InvalidInput as error:
+        raise InvalidInput(*(replace(each, message=scrub(each.message)) for each in error.problems)) from None
+    changes = (
+        Change(path, Action.IMPORT, _reason(setting, instance), instance.type_name)
+        for path, instance in setting.tree.walk(root.id)
+    )
+    plan = Plan(root.name, tuple(changes), tuple(map(scrub, warnings)))
+    return Import(source, bundle, setting.tree, operation, plan)
+
+
+async def _take_over(
+    setting: Setting, source: Source, bundle: Bundle, operation: Operation, given: Mapping[str, Json]
+) -> list[str]:
+    """Fills the tree, and gives the warnings."""
+    root = setting.tree.root
+    identity = StackIdentity(root.name, root.id, root.project_id, root.region)
+    if errors := validate(bundle, setting.catalog, identity).errors:
+        raise InvalidInput(*errors)
+    scope = root_scope(Observer(setting), bundle)
+    root.description, parameters = scope.definition.description, scope.definition.parameters
+    evidence = Evidence({name: parameters.get(name, given[name]) for name in source.hidden})
+    takeover = Takeover(setting, operation, evidence)
+    differing = (
+        await _differing_outputs(scope, source, evidence) if await takeover.stack(scope, source.stack) else []
+    )
+    if problems := [*evidence.problems(), *takeover.problems]:
+        raise InvalidInput(*problems)
+    root.vouched_names = sorted(set(root.vouched_names))
+
+    wishes, observer = Wishes(operation_id=operation.id), Observer(setting)
+    draft = await observer.settle(lambda: plan_stack(root_scope(observer, bundle), wishes))
+    if draft.changes:
+        raise InvalidInput(
+            *(f"The next `up` would {each.action} {each.resource}: {each.reason}." for each in draft.changes)
+        )
+    return [*sorted(takeover.warnings), *evidence.warnings(), *_stack_warnings(source, differing)]
+
+
+async def _differing_outputs(scope: Scope, source: Source, evidence: Evidence) -> list[str]:
+    async def agrees(name: str, heats: Json) -> bool:
+        try:
+            ours = await scope.observer.settle(lambda: scope.output(name))
+        except SetpointError:
+            return False
+        evidence.weigh(f"the output {name!r}", ours, heats)
+        return same(reveal(ours), heats)
+
+    outputs = (each for each in source.shown.get("outputs") or () if not each.get("output_error"))
+    return [
+        each["output_key"] for each in outputs if not await agrees(each["output_key"], each["output_value"])
+    ]
+
+
+def _stack_warnings(source: Source, differing_outputs: list[str]) -> Iterator[str]:
+    for name in sorted(differing_outputs):
+        yield f"The output {name!r} will not have the value that Heat shows."
+    if source.environment.get("event_sinks"):
+        yield "Events are no longer sent to the environment's event_sinks."
+
+
+def _reason(setting: Setting, instance: Instance) -> str:
+    if instance.external:
+        return f"{instance.physical_id} is external, and is only read"
+    if setting.tree.inner_stack(instance):
+        return f"it is Heat's nested stack {instance.physical_name}"
+    if setting.type_of(instance).local:
+        return "it keeps its values, and has no object in the cloud"
+    return f"{instance.physical_id} is managed from now on"

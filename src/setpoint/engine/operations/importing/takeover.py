@@ -1,0 +1,216 @@
+"""Walks a template beside Heat's resources, and builds in memory the instances that `up` would have left."""
+
+import re
+import uuid
+from dataclasses import replace
+from typing import cast
+
+from setpoint.engine.containers import is_container
+from setpoint.engine.names import join
+from setpoint.engine.operations.edits import check_unmanaged
+from setpoint.engine.operations.importing import heat
+from setpoint.engine.operations.importing.evidence import Evidence
+from setpoint.engine.planning.graph import walk
+from setpoint.engine.planning.passes import credentials_for
+from setpoint.engine.planning.pins import PropertyPath, pin
+from setpoint.engine.planning.scope import Outcome, Scope
+from setpoint.engine.planning.wanted import Wanted, evaluate
+from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.engine.running.lifecycle import new_instance
+from setpoint.model.cloud import UnresolvedName
+from setpoint.model.groups import GroupType
+from setpoint.model.inclusions import StackType
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.records import Instance, NestedStack, Operation, Verb
+from setpoint.model.resource_type import Effect
+from setpoint.model.values import Value, reveal
+
+_GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
+
+
+class Takeover:
+    """It adds to the setting's tree, and notes every problem rather than stop at the first."""
+
+    def __init__(self, setting: Setting, operation: Operation, evidence: Evidence) -> None:
+        self._setting, self._tree = setting, setting.tree
+        self._operation, self._evidence = operation, evidence
+        self.problems: list[Problem] = []
+        self.warnings: list[str] = []
+
+    async def stack(self, scope: Scope, source: heat.Stack) -> bool:
+        # Heat has checked these names, and what they named may be gone by now.
+        self._tree.root.vouched_names += [check.digest for check in scope.definition.name_checks]
+        declared, present = scope.definition.resources.keys(), source.resources.keys()
+        for name in sorted(declared ^ present):
+            where = (
+                "in Heat but not in the template" if name in present else "in the template but not in Heat"
+            )
+            advice = "Check the hidden parameters, or update the stack in Heat until it is complete."
+            self.problems.append(Problem(f"{join(scope.path, name)} is {where}.", suggestion=advice))
+        if declared != present:
+            return False
+
+        async def visit(name: str) -> bool:
+            try:
+                return await self._resource(scope, source.resources[name])
+            except InvalidInput as error:
+                self.problems += error.problems
+            except SetpointError as error:
+                self.problems.append(Problem(f"{join(scope.path, name)} cannot be imported: {error}"))
+            return False
+
+        return await walk(scope.edges, visit)
+
+    async def _resource(self, scope: Scope, source: heat.Resource) -> bool:
+        wanted = await scope.observer.settle(lambda: evaluate(scope, source.name))
+        instance = self._instance(scope, wanted, source)
+        if is_container(wanted.type):
+            return await self._container(scope, wanted, instance, source)
+        if source.nested:
+            raise SetpointError(f"Heat runs it as a nested stack, and here it is a plain {wanted.type.name}.")
+        if instance.external:
+            await self._read(wanted, instance)
+        else:
+            await self._object(scope, wanted, instance, source)
+        self._tree.add(instance)
+        scope.outcomes[instance.name] = Outcome(instance, secret_keys=instance.secret_keys)
+        return True
+
+    def _instance(self, scope: Scope, wanted: Wanted, source: heat.Resource) -> Instance:
+        instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name)
+        before = (self._tree.instances(scope.stack_id, name)[0] for name in scope.edges[source.name])
+        return replace(
+            instance,
+            verb=Verb.ADOPT,
+            made=True,
+            physical_id=wanted.external_id or source.physical_id,
+            revision_id=self._operation.revision_id,
+            operation_id=self._operation.id,
+            deletion_policy=wanted.definition.deletion_policy,
+            external=wanted.external_id is not None,
+            requires=sorted(each.id for each in before),
+            properties=wanted.properties,
+            secret_keys=sorted(wanted.secret_keys),
+            metadata=wanted.metadata,
+            hooks=sorted(wanted.definition.hooks),
+            credentials=credentials_for(scope, wanted, instance),
+        )
+
+    async def _container(
+        self, scope: Scope, wanted: Wanted, instance: Instance, source: heat.Resource
+    ) -> bool:
+        """It keeps Heat's id and name, which its members know as `OS::stack_id` and `OS::stack_name`."""
+        inner = source.nested
+        if inner is None and isinstance(wanted.type, StackType) and source.physical_id:
+            inner = await heat.find_stack(self._setting.cloud, source.physical_id)
+            self._warn(wanted, f"is the separate stack {inner.name} in Heat, which must let go of that too.")
+        inner = inner or heat.Stack(source.stack.api, instance.physical_name, str(uuid.uuid4()))
+        instance.physical_id, instance.physical_name = inner.id, inner.name
+        await self._pin(scope, wanted, instance)
+        await self._inherit(wanted, instance, source)
+        self._tree.add(instance)
+        self._tree.nested[inner.id] = NestedStack(
+            id=inner.id, parent_id=instance.stack_id, name=inner.name, created_at=instance.created_at
+        )
+        outcome = await scope.observer.settle(lambda: scope.open(instance.name, instance, wanted.marked))
+        assert outcome.inner, "All values are known by now."
+        if not await self.stack(outcome.inner, inner):
+            return False
+        if isinstance(wanted.type, GroupType) and outcome.expansion:
+            instance.data = dict(outcome.expansion.data)
+            instance.data = dict(wanted.type.completed(instance, 0))  # Long ago, so no cooldown begins.
+        scope.outcomes[instance.name] = outcome
+        instance.reference = reveal(await scope.observer.settle(lambda: scope.reference(instance.name)))
+        return True
+
+    async def _object(self, scope: Scope, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:
+        kind = wanted.type
+        if kind.service and not self._setting.cloud.offers(kind.service):
+            raise SetpointError(f"{kind.name} needs the {kind.service} service, which this cloud lacks.")
+        if self._evidence.is_needed and wanted.secret_keys:
+            place = f"the properties of {wanted.path}"
+            if not self._evidence.weigh(place, wanted.marked, await source.applied()):
+                self._warn(wanted, "has secret properties that differ from those that Heat last applied.")
+        unresolved = await self._pin(scope, wanted, instance)
+        if kind.local and instance.physical_id is None:
+            instance.physical_id = instance.physical_name
+        await self._inherit(wanted, instance, source)
+        await self._read(wanted, instance)
+        self._keep_generated_name(wanted, instance)
+        instance.guest = kind.guest(instance.properties)
+        if not kind.local:
+            self._repin(wanted, instance, unresolved)
+            check_unmanaged(self._setting, instance, here=False)
+        if reason := kind.broken(instance):
+            self._warn(wanted, f"is imported as it is, although {reason}.")
+        if reason := kind.always_replaced(instance.properties):
+            self._warn(wanted, f"is replaced by every `up`, as by every update in Heat: {reason}.")
+
+    async def _inherit(self, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:
+        legacy = await wanted.type.inherit(ReadingContext(self._setting, instance), source)
+        instance.physical_id = legacy.physical_id or instance.physical_id
+        instance.data, instance.parts = dict(legacy.data), dict(legacy.parts)
+        instance.observed, instance.inherited = dict(legacy.observed), dict(legacy.attributes)
+        if legacy.caveat:
+            self._warn(wanted, legacy.caveat)
+
+    async def _read(self, wanted: Wanted, instance: Instance) -> None:
+        kind, physical_id = wanted.type, instance.physical_id
+        observed = (
+            await kind.read(ReadingContext(self._setting, instance), frozenset()) if physical_id else None
+        )
+        if observed is None:
+            advice = "If it has been deleted, mark it unhealthy in Heat and update the stack there."
+            message = f"{wanted.path}: this login finds no {kind.name} with the id {physical_id!r}."
+            raise InvalidInput(Problem(message, suggestion=advice))
+        instance.observed = dict(observed)
+
+    @staticmethod
+    def _keep_generated_name(wanted: Wanted, instance: Instance) -> None:
+        name = instance.observed.get("name")
+        unnamed = "name" in wanted.type.properties and not instance.properties["name"]
+        if name and isinstance(name, str) and (unnamed or _GENERATED_NAME.fullmatch(name)):
+            instance.physical_name = name
+        elif _GENERATED_NAME.fullmatch(instance.physical_id or ""):
+            instance.physical_name = cast(str, instance.physical_id)
+
+    async def _pin(self, scope: Scope, wanted: Wanted, instance: Instance) -> dict[PropertyPath, str]:
+        """A name that no longer resolves stands for itself. Gives the place of each, and why."""
+        unresolved: dict[PropertyPath, str] = {}
+
+        def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
+            found = text if self._tree.holders(text) else scope.observer.resolve(kind, text)
+            if isinstance(found, UnresolvedName):
+                unresolved[at] = str(found)
+                return text
+            return found
+
+        instance.properties, instance.pins = await scope.observer.settle(
+            lambda: pin(wanted.type.properties, wanted.properties, {}, resolve)
+        )
+        return unresolved
+
+    def _repin(self, wanted: Wanted, instance: Instance, unresolved: dict[PropertyPath, str]) -> None:
+        """Heat resolved each name long ago. An image uploaded again since must not look like drift."""
+        kind, live = wanted.type, wanted.type.live_properties(instance)
+        for key, schema in kind.properties.items():
+            text, actual = wanted.properties.get(key), live.get(key)
+            if not (schema.refers_to and text and isinstance(text, str)):
+                continue
+            if (key,) in unresolved:
+                actual = actual or instance.observed.get(f"{key.removesuffix('_id')}_id")
+            elif text == instance.properties[key] or not actual:
+                continue
+            elif kind.effect(key, {**instance.properties, key: actual}, instance.properties) < Effect.REBUILD:
+                continue  # That is drift, which `--converge` can undo at no cost.
+            if actual and isinstance(actual, str):
+                instance.pins[schema.refers_to][text] = actual
+                unresolved.pop((key,), None)
+        instance.properties, _ = pin(
+            kind.properties, wanted.properties, instance.pins, lambda _, text, __: text
+        )
+        for reason in unresolved.values():
+            self._warn(wanted, f"is kept as it is, but could not be made again: {reason}")
+
+    def _warn(self, wanted: Wanted, sentence: str) -> None:
+        self.warnings.append(f"{wanted.path} {sentence}")

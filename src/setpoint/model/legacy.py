@@ -1,0 +1,44 @@
+"""What a type may learn of a resource that Heat made, and what it keeps of that on import."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from setpoint.model.values import Json
+
+
+class HeatResource(Protocol):
+    """Each answer comes from Heat's API, and changes nothing there."""
+
+    @property
+    def members(self) -> Sequence[str]:
+        """For a group, the names of its members, oldest first."""
+
+    async def attributes(self, *names: str) -> dict[str, Json]:
+        """The value of each, or None where Heat gives none."""
+
+    async def software_config(self, config_id: str) -> Json:
+        """None if Heat does not have it."""
+
+    async def software_deployment(self, deployment_id: str) -> Json:
+        """None if Heat does not have it."""
+
+
+@dataclass(frozen=True)
+class Legacy:
+    """What an imported instance starts with, in place of what its own creation would have left."""
+
+    physical_id: str | None = None
+    """Only where it is not the one that Heat shows."""
+    data: Mapping[str, Json] = field(default_factory=dict)
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """The secondary objects that go when it goes, as if `make` had made them."""
+    observed: Mapping[str, Json] = field(default_factory=dict)
+    """What its first `read` finds as `context.observed`."""
+    attributes: Mapping[str, Json] = field(default_factory=dict)
+    """The attributes, and `REFERENCE`, that keep these values until it is replaced.
+
+    They are for what Heat issued and others embed, such as a signal URL in a server's user data.
+    """
+    caveat: str | None = None
+    """What does not carry over, as a sentence that follows the resource's path."""

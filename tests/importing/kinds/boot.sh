@@ -1,0 +1,4 @@
+#!/bin/sh
+echo "admin:PASSWORD" | chpasswd
+echo STACK > /etc/stack
+NOTIFY
