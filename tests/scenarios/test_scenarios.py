@@ -10,6 +10,7 @@ An example has `resources`, of which `subject` is under test, and any of:
 - `counts`: further kinds of object to count, each as `KIND: [SERVICE, PATH, KEY, QUERY]`. The query is
   optional, and the key is null if the listing is a bare list;
 - `sandbox_only`: why the lab cannot run it;
+- `downloads`: true if Glance has to fetch the image that `tests/support/web_download.py` serves;
 - `admin`: true if it needs an administrator's login.
 """
 
@@ -23,6 +24,7 @@ import yaml
 from setpoint.model.callbacks import Venue
 from tests.support.lab import lab_config
 from tests.support.rig import CATALOG, actions, bundle
+from tests.support.web_download import downloading_glance
 
 EXAMPLES = {
     path.stem: yaml.safe_load(path.read_text())
@@ -43,12 +45,20 @@ def private_network(example):
     return "Instance" in json.dumps(example) or '"private' in json.dumps(example)
 
 
+@pytest.fixture(scope="module")
+def glance_url(tmp_path_factory):
+    with downloading_glance(tmp_path_factory.mktemp("glance")) as url:
+        yield url
+
+
 @pytest.fixture
-async def any_rig(any_rig, example):
+async def any_rig(any_rig, example, request):
     if example.get("sandbox_only") and not any_rig.sandbox:
         pytest.skip(example["sandbox_only"])
     if example.get("admin"):
         any_rig.config = any_rig.sandbox.cloud_config("admin") if any_rig.sandbox else lab_config("admin")
+    if example.get("downloads") and not any_rig.sandbox:
+        any_rig.config = any_rig.config | {"image_endpoint_override": request.getfixturevalue("glance_url")}
     any_rig.listings = example.get("counts", {})
     async with any_rig.cloud() as cloud:
         for each in example["resources"].values():

@@ -45,7 +45,7 @@ async def networks(rig):
 @pytest.fixture
 def services(monkeypatch):
     """Further entries of the catalog, as `(type, region): url`. The region `Plain` has no orchestration."""
-    further, usual = {}, keystone._catalog
+    further, usual = {}, keystone.catalog.for_token
 
     def catalog(call, project_id):
         entries = usual(call, project_id)
@@ -58,7 +58,7 @@ def services(monkeypatch):
             entries.append({"type": kind, "name": kind, "endpoints": [place]})
         return entries
 
-    monkeypatch.setattr(keystone, "_catalog", catalog)
+    monkeypatch.setattr(keystone.catalog, "for_token", catalog)
     return further
 
 

@@ -46,6 +46,7 @@ class Tap:
         async def watched(*arguments, **options):
             verb, path, *rest = arguments if method == "exchange" else (method, *arguments)
             changes = verb.lower() in _CHANGES and options.get("changes", True)
+            changes = changes or path.endswith(("/associate", "/disassociate"))  # Cinder takes them as GETs.
             sent = (*rest, options) if method == "exchange" else tuple(rest)
             request = Seen(service, verb.lower(), path, repr(sent), changes)
             self.requests.append(request)

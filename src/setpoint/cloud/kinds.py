@@ -25,6 +25,8 @@ class Kind:
     keeps_name: bool = False
     """Other APIs want the text as it was written, not an id."""
     version: str | None = None
+    may_be_private: bool = False
+    """An administrator has to ask for those of other projects."""
 
     @property
     def plural(self) -> str:
@@ -49,7 +51,9 @@ KINDS = {
     "cinder.qos_specs": Kind("QoS specification", "block-storage", "/qos-specs", search="catalog"),
     "cinder.snapshot": Kind("volume snapshot", "block-storage", "/snapshots"),
     "cinder.volume": Kind("volume", "block-storage", "/volumes"),
-    "cinder.vtype": Kind("volume type", "block-storage", "/types", key="volume_types", search="catalog"),
+    "cinder.vtype": Kind(
+        "volume type", "block-storage", "/types", key="volume_types", search="catalog", may_be_private=True
+    ),
     "designate.zone": Kind("DNS zone", "dns", "/zones"),
     "glance.image": Kind("image", "image", "/images"),
     "ironic.node": Kind("node", "baremetal", "/nodes", id_field="uuid", search="path", version="1.23"),
@@ -81,6 +85,7 @@ KINDS = {
     ),
     "mistral.workflow": Kind("workflow", "workflow", "/workflows", search="path", keeps_name=True),
     "neutron.address_scope": _neutron("address scope", "/address-scopes"),
+    "neutron.floatingip": Kind("floating IP", "network", "/floatingips", name_field="floating_ip_address"),
     "neutron.flow_classifier": _neutron("flow classifier", "/sfc/flow_classifiers"),
     "neutron.lbaas.listener": _neutron("listener", "/lbaas/listeners"),
     "neutron.lbaas.loadbalancer": _neutron("load balancer", "/lbaas/loadbalancers"),
@@ -100,7 +105,7 @@ KINDS = {
     "neutron.subnetpool": _neutron("subnet pool", "/subnetpools"),
     "neutron.taas.tap_flow": _neutron("tap flow", "/taas/tap_flows"),
     "neutron.taas.tap_service": _neutron("tap service", "/taas/tap_services"),
-    "nova.flavor": Kind("flavor", "compute", "/flavors", search="catalog"),
+    "nova.flavor": Kind("flavor", "compute", "/flavors", search="catalog", may_be_private=True),
     "nova.host": Kind(
         "host",
         "compute",

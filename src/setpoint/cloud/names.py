@@ -43,7 +43,7 @@ async def _search(cloud: Cloud, kind_name: str, text: str) -> list[Json]:
     if kind.search == "path":
         return await _fetch(cloud, kind, text)
     if kind.search == "catalog":
-        items = await _listing(cloud, kind)
+        items = await _listing(cloud, kind, {"is_public": "None"} if kind.may_be_private else None)
         if kind_name == "nova.host":
             return [item for item in items if text in item[kind.name_field]]
         with_id = [item for item in items if str(item.get(kind.id_field)) == text]
@@ -57,7 +57,7 @@ async def _search(cloud: Cloud, kind_name: str, text: str) -> list[Json]:
     # Keystone's ids can be any text: "default", or a hash for a user from LDAP.
     if (_UUID.fullmatch(text) or kind.service == "identity") and (found := await _fetch(cloud, kind, text)):
         return found
-    items = await _listing(cloud, kind, {**query, "name": _name_filter(kind_name, text)})
+    items = await _listing(cloud, kind, {**query, kind.name_field: _name_filter(kind_name, text)})
     return [item for item in items if _same_name(kind, item.get(kind.name_field), text)]
 
 

@@ -154,10 +154,7 @@ class ByUniqueKey(_ByProperties):
         return [] if sent is None else await _unclaimed(context, await self._matches(kind, context, sent))
 
     def excludes(self, old: State, properties: Properties) -> bool:
-        if "name" in self._keys and properties["name"] is None:
-            return False  # It will get a new generated one.
-        before = {**old.properties, "name": old.properties.get("name") or old.physical_name}
-        return all(not is_known(properties[key]) or properties[key] == before[key] for key in self._keys)
+        return shares_key(old, properties, *self._keys)
 
 
 class AmongNewcomers(_ByProperties):
@@ -178,8 +175,17 @@ class AmongNewcomers(_ByProperties):
         return new
 
 
+def shares_key(old: State, properties: Properties, *keys: str) -> bool:
+    """Whether these properties may be the same in `old` and its successor."""
+    if "name" in keys and not properties["name"]:
+        return False  # It will get a new generated one.
+    before = {**old.properties, "name": old.properties.get("name") or old.physical_name}
+    return all(not is_known(properties[key]) or properties[key] == before[key] for key in keys)
+
+
 async def _unclaimed(context: Context, ids: Sequence[str]) -> list[str]:
-    return [each for each in ids if await context.lookup(each) is None]
+    holders = {each: await context.lookup(each) for each in ids}
+    return [each for each, holder in holders.items() if holder is None or holder.kind != context.kind]
 
 
 def _ids(kind: "RestType", items: list[Json]) -> list[str]:

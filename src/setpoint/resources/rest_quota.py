@@ -6,7 +6,7 @@ from typing import ClassVar
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property, Range
 from setpoint.model.steps import Context, State, Update
-from setpoint.model.values import Json, Properties
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.rest_requests import segment
 
 LIMIT = Property("integer", updatable=True, constraints=[Range(min=-1)])
@@ -31,8 +31,9 @@ class QuotaType(ResourceType):
             keys = ", ".join(sorted(self.properties.keys() - {"project"}))
             yield Objection(f"At least one of these must be set: {keys}")
 
-    def identity(self, state: State) -> str | None:
-        return state.physical_id and str(state.properties["project"])
+    def reference(self, state: State) -> Value:
+        """Heat's is a generated name."""
+        return state.physical_name if state.physical_id == _id(state) else state.physical_id
 
     def carries_token(self, state: State) -> bool:
         return False
@@ -43,7 +44,7 @@ class QuotaType(ResourceType):
         return {key: limit for key, limit in live.items() if limit != wanted[key]}
 
     async def create(self, context: Context) -> str:
-        return context.physical_name
+        return _id(context)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return await self._set(context, self.properties)
@@ -78,3 +79,8 @@ class QuotaType(ResourceType):
 
     def _field(self, key: str) -> str:
         return self.renamed.get(key, key)
+
+
+def _id(state: State) -> str:
+    """A successor for the same project gets the same, and so its limits are not reset with the old one."""
+    return f"{state.properties['project']}:quota"

@@ -114,20 +114,20 @@ class RestRequests(ResourceType):
                 raise Failed(f"The {self.noun} {context.id} has been deleted")
             return self._status(context, item) not in self.pending
 
-        return item if ready(item) else await self._until(context, ready, "built")
+        return item if ready(item) else await self.wait_for(context, ready, "built")
 
     async def when_gone(self, context: Context) -> None:
         def is_gone(item: Json) -> bool:
             return item is None or self._status(context, item) in self.gone
 
-        await self._until(context, is_gone, "deleted")
+        await self.wait_for(context, is_gone, "deleted")
 
     def _status(self, context: Context, item: Json) -> Json:
         if (status := item.get(self.status_field)) in self.failed:
             raise Failed(f"The {self.noun} {context.id} went to {status}")
         return status
 
-    async def _until(self, context: Context, ready: Callable[[Json], bool], outcome: str) -> Json:
+    async def wait_for(self, context: Context, ready: Callable[[Json], bool], outcome: str) -> Json:
         url = self.url(context.id, context)
         return await context.until(Watch(self._at), url, ready, f"the {self.noun} to be {outcome}")
 

@@ -120,7 +120,9 @@ class Controls:
             hosts.start(cloud, name)
 
     def token(self, user: str = "demo") -> str:
-        return keystone.issue_token(self.cloud, user, keystone.READERS.get(user, user))
+        with self.edit() as cloud:
+            project_id = self.project_id(keystone.READERS.get(user, user))
+            return keystone.issue_token(cloud, self.user_id(user), project_id)
 
     def expire_tokens(self) -> None:
         self.cloud.tokens.clear()
@@ -128,7 +130,7 @@ class Controls:
     def application_credential(self, user: str = "demo", name: str = "sandbox") -> Row:
         """A new credential, with its `id` and `secret`."""
         with self.edit() as cloud:
-            return keystone.add_credential(cloud, user, name)
+            return keystone.add_credential(cloud, self.user_id(user), self.project_id(user), name)
 
     def add(self, kind: str, name: str, **details: object) -> str:
         """Add one of `seed.ADDERS`, such as an `image` or a `flavor`, and return its id."""

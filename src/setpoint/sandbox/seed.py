@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Callable
 
-from setpoint.sandbox import glance
+from setpoint.sandbox import glance, keystone, services
 from setpoint.sandbox.cinder import types
 from setpoint.sandbox.core.api import as_service
 from setpoint.sandbox.core.cloud import Cloud
@@ -31,6 +31,7 @@ PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHNldHBvaW50IHNhbmRib3ggcGxhY2
 
 
 def populate(cloud: Cloud) -> None:
+    keystone.populate(cloud, services.CATALOG)
     for name in HOSTS:
         hosts.register(cloud, name)
     cloud.volume_zones.add({"id": ZONE})

@@ -1,11 +1,11 @@
 """Block storage v3. Importing a module registers its routes."""
 
-from setpoint.sandbox.cinder import actions, backups, limits, metadata, snapshots
+from setpoint.sandbox.cinder import actions, backups, limits, metadata, qos, snapshots
 from setpoint.sandbox.cinder.base import route
 from setpoint.sandbox.core.api import Call, Reply, Service, fault_body
 from setpoint.sandbox.core.store import Row
 
-__all__ = ["SERVICE", "actions", "backups", "limits", "metadata", "snapshots"]
+__all__ = ["SERVICE", "actions", "backups", "limits", "metadata", "qos", "snapshots"]
 NEWEST = 71
 
 

@@ -1,7 +1,7 @@
 """The quotas that each service has, and the API for them that Nova and Cinder share."""
 
 from setpoint.sandbox.core import checks
-from setpoint.sandbox.core.api import Call, Routes
+from setpoint.sandbox.core.api import Call, Reply, Routes
 from setpoint.sandbox.core.store import Row
 
 QUOTAS = {
@@ -12,6 +12,8 @@ QUOTAS = {
     "compute": (
         *("instances", "cores", "ram", "key_pairs", "metadata_items"),
         *("server_groups", "server_group_members"),
+        *("injected_files", "injected_file_content_bytes", "injected_file_path_bytes"),
+        *("fixed_ips", "floating_ips", "security_groups", "security_group_rules"),
     ),
     "volume": ("volumes", "gigabytes", "per_volume_gigabytes", "snapshots", "backups", "backup_gigabytes"),
 }
@@ -36,3 +38,12 @@ def serve_quota_sets(route: Routes, service: str) -> None:
         for name, limit in checks.checked("quota_set", given, shape).items():
             call.cloud.set_quota(project_id, f"{service}.{name}", limit)
         return {"quota_set": limits(call, project_id)}
+
+    @route("DELETE", "/os-quota-sets/{}")
+    def reset(call: Call, project_id: str) -> Reply:
+        call.require_admin("quota-sets:delete")
+        for row in call.cloud.quotas.find_any(
+            "id", (f"{project_id}/{service}.{name}" for name in QUOTAS[service])
+        ):
+            call.cloud.quotas.remove(row)
+        return Reply(202 if service == "compute" else 200)

@@ -1,11 +1,10 @@
-"""Image v2. Uploaded bytes are measured and thrown away."""
+"""Images. Uploaded bytes are measured and thrown away."""
 
 import hashlib
-from http import HTTPStatus
 from urllib.parse import urlencode
 
 from setpoint.sandbox.core import checks
-from setpoint.sandbox.core.api import Call, Refusal, Reply, Routes, Service
+from setpoint.sandbox.core.api import Call, Refusal, Reply, Routes
 from setpoint.sandbox.core.cloud import Cloud, new_id
 from setpoint.sandbox.core.paging import page
 from setpoint.sandbox.core.store import Row, public
@@ -13,20 +12,21 @@ from setpoint.sandbox.core.store import Row, public
 WRITABLE = {
     "name": checks.optional(checks.text()),
     "disk_format": checks.one_of(
-        None, "ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso"
+        None, "ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop"
     ),
     "container_format": checks.one_of(
         None, "ami", "ari", "aki", "bare", "ovf", "ova", "docker", "compressed"
     ),
     "visibility": checks.one_of("public", "private", "shared", "community"),
     "protected": checks.boolean,
+    "owner": checks.text(),
     "os_hidden": checks.boolean,
     "min_ram": checks.integer(),
     "min_disk": checks.integer(),
     "tags": checks.list_of(checks.text()),
 }
 CONTENT = ("size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value")
-READ_ONLY = (*CONTENT, "status", "created_at", "updated_at", "self", "file", "schema", "owner", "project_id")
+READ_ONLY = (*CONTENT, "status", "created_at", "updated_at", "self", "file", "schema", "project_id")
 route = Routes()
 
 
@@ -44,6 +44,7 @@ def add_image(cloud: Cloud, project_id: str, **given: object) -> Row:
         "min_disk": 0,
         "created_at": now,
         "updated_at": now,
+        "_members": [],
     }
     return cloud.images.add({**defaults, "project_id": project_id, **given})
 
@@ -57,11 +58,13 @@ def store_content(cloud: Cloud, image: Row, data: bytes) -> Row:
 
 
 def visible_image(call: Call, id: str) -> Row | None:
-    image = call.cloud.images.get(id)
-    return image if image and (call.owns(image) or image["visibility"] in ("public", "community")) else None
+    if (image := call.cloud.images.get(id)) is None:
+        return None
+    is_member = image["visibility"] == "shared" and call.project_id in image["_members"]
+    return image if call.owns(image) or is_member or image["visibility"] in ("public", "community") else None
 
 
-def _image(call: Call, id: str, *, to_change: bool = False) -> Row:
+def get(call: Call, id: str, *, to_change: bool = False) -> Row:
     if (image := visible_image(call, id)) is None:
         raise Refusal(404, f"No image found with ID {id}")
     if to_change and not call.owns(image):
@@ -78,13 +81,17 @@ def _view(call: Call, image: Row) -> Row:
 
 def _check(call: Call, given: Row) -> Row:
     for name in given:
-        if name in READ_ONLY or name.startswith("_"):
+        if name in READ_ONLY or name.startswith(("_", "os_glance")):
             raise Refusal(403, f"Attribute '{name}' is read-only.")
     if given.get("visibility") == "public" and not call.admin:
         raise Refusal(403, "You are not authorized to complete publicize_image action.")
+    if given.get("owner", call.project_id) != call.project_id and not call.admin:
+        raise Refusal(403, "Only an administrator may choose the owner.")
     known = WRITABLE | {"id": checks.identifier}
     return {
-        name: checks.checked(name, value, known.get(name, checks.text(65535)))
+        "project_id" if name == "owner" else name: checks.checked(
+            name, value, known.get(name, checks.text(65535))
+        )
         for name, value in given.items()
     }
 
@@ -124,25 +131,25 @@ def list_images(call: Call) -> Row:
 @route("POST", "/images")
 def create_image(call: Call) -> Reply:
     given = _check(call, checks.checked("image", call.body, checks.record({}, closed=False)))
-    if call.cloud.images.get(given.get("id")):
+    if call.cloud.images.get(given.get("id")) or call.cloud.table("deleted_image").get(given.get("id")):
         raise Refusal(409, f"Image with identifier {given['id']} already exists!")
-    return Reply(201, _view(call, add_image(call.cloud, call.project_id, **given)))
+    return Reply(201, _view(call, add_image(call.cloud, given.pop("project_id", call.project_id), **given)))
 
 
 @route("GET", "/images/{}")
 def show_image(call: Call, id: str) -> Row:
-    return _view(call, _image(call, id))
+    return _view(call, get(call, id))
 
 
 @route("PATCH", "/images/{}")
 def update_image(call: Call, id: str) -> Row:
     if "openstack-images-v2" not in call.headers.get("content-type", ""):
         raise Refusal(415, "A patch needs the type application/openstack-images-v2.1-json-patch.")
-    image = _image(call, id, to_change=True)
+    image = get(call, id, to_change=True)
     fields = {"op": checks.one_of("add", "replace", "remove"), "path": checks.text(pattern="/[^/]+")}
     step = checks.record(fields | {"value": checks.anything}, ["op", "path"])
     for change in checks.checked("patch", call.body, checks.list_of(step)):
-        name, removing = change["path"][1:], change["op"] == "remove"
+        name, removing = change["path"][1:].replace("~1", "/").replace("~0", "~"), change["op"] == "remove"
         if name == "id" or (removing and name in WRITABLE):
             raise Refusal(403, f"Attribute '{name}' is read-only.")
         if change["op"] != "add" and name not in image:
@@ -155,7 +162,7 @@ def update_image(call: Call, id: str) -> Row:
 
 @route("PUT", "/images/{}/file")
 def upload_image(call: Call, id: str) -> Reply:
-    image = _image(call, id, to_change=True)
+    image = get(call, id, to_change=True)
     if not isinstance(call.body, bytes):
         raise Refusal(415, "Image data needs the type application/octet-stream.")
     if image["status"] != "queued":
@@ -168,22 +175,9 @@ def upload_image(call: Call, id: str) -> Reply:
 
 @route("DELETE", "/images/{}")
 def delete_image(call: Call, id: str) -> Reply:
-    image = _image(call, id, to_change=True)
+    image = get(call, id, to_change=True)
     if image["protected"]:
         raise Refusal(403, f"Image {id} is protected and cannot be deleted.")
     call.cloud.images.remove(image)
+    call.cloud.table("deleted_image").add({"id": id})  # An id is never used twice.
     return Reply(204)
-
-
-def _error_body(refusal: Refusal) -> Row:
-    title = HTTPStatus(refusal.status).phrase
-    message = f"{refusal.message}<br /><br />\n\n\n"
-    return {"message": message, "code": f"{refusal.status} {title}", "title": title}
-
-
-def _versions(root: str) -> Reply:
-    version = {"id": "v2.15", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/"}]}
-    return Reply(300, {"versions": [version]})
-
-
-SERVICE = Service("image", "/v2", {"image": ("glance", "")}, route, _versions, _error_body)

@@ -3,7 +3,8 @@
 import secrets
 
 from setpoint.sandbox.core.api import Call, Refusal, Reply
-from setpoint.sandbox.keystone import authenticate, route
+from setpoint.sandbox.keystone.base import route
+from setpoint.sandbox.keystone.tokens import authenticate
 
 
 @route("POST", "/OS-TRUST/trusts")
@@ -15,7 +16,7 @@ def create_trust(call: Call) -> Reply:
         raise Refusal(403, "A trust can be made only by its trustor, in a project of theirs.")
     if given.get("impersonation") is not True or not isinstance(given.get("trustee_user_id"), str):
         raise Refusal(400, "The sandbox has only trusts with a trustee that impersonates the trustor.")
-    trust = {"id": secrets.token_hex(16), "user": token["user"], "project": token["project"]}
+    trust = {"id": secrets.token_hex(16), "user": token["user"]}
     call.cloud.trusts.add(trust | {key: given[key] for key in ("trustee_user_id", "project_id")})
     return Reply(201, {"trust": given | {"id": trust["id"]}})
 

@@ -1,0 +1,48 @@
+"""OS::Cinder::QoSSpecs"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.cinder.base_setting import CinderSetting
+from setpoint.resources.rest_finders import ByUniqueKey
+from setpoint.resources.rest_links import as_texts, changed_entries, drifted_entries
+
+
+class QoSSpecs(CinderSetting):
+    """Limits on the I/O of volumes, for volume types to take."""
+
+    name = "OS::Cinder::QoSSpecs"
+    properties = {"name": Property("string"), "specs": Property("map", required=True, updatable=True)}
+    path, envelope, provides = "/qos-specs", "qos_specs", "cinder.qos_specs"
+    finder = ByUniqueKey("name")
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        if isinstance(properties["specs"], dict) and "name" in properties["specs"]:
+            yield Objection("Cinder would take this key for the name of the whole", ("specs", "name"))
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        return as_texts(properties["specs"]) | {"name": (properties["name"] or state.physical_name).strip()}
+
+    def live_properties(self, state: State) -> Properties:
+        return drifted_entries(
+            state, "specs", state.observed["specs"] | {"consumer": state.observed["consumer"]}
+        )
+
+    async def update(self, context: Context, update: Update) -> Json:
+        cinder, url = context.cloud.volume, self.url(context.id)
+        entries, removed = changed_entries(context, update, "specs")
+        if "consumer" in removed:
+            entries["consumer"] = "back-end"
+        if entries:
+            await cinder.put(url, self.wrapped(entries))
+        if present := sorted((await self.fetch(context))["specs"].keys() & set(removed)):
+            await cinder.put(f"{url}/delete_keys", {"keys": present}, repeatable=False)
+        return await self.fetch(context)
+
+    async def delete(self, context: Context) -> None:
+        """As in Heat, it is taken from any volume types that still have it."""
+        if context.physical_id is not None:
+            await context.cloud.volume.delete(self.url(context.id), {"force": "True"})

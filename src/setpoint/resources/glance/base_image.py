@@ -1,0 +1,105 @@
+"""All of an image but its data: its fields, its members, and whether it is active."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from setpoint.model.cloud import Conflict
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.rest import RestType, earlier_properties
+from setpoint.resources.rest_finders import InTags
+from setpoint.resources.rest_links import as_texts, changed_links, drifted_entries, drifted_links
+from setpoint.resources.rest_requests import segment
+
+_PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+
+
+class BaseImage(RestType):
+    service, path, provides = "image", "/images", "glance.image"
+    finder, keeps_token = InTags("tag"), False
+    not_fields = frozenset({"location", "extra_properties", "active", "members"})
+    blanks = {"tags": [], "os_hidden": False}
+    shared_lists = frozenset({"tags"})
+    failed, gone = frozenset({"killed"}), frozenset({"deleted", "pending_delete"})
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties) | {"name": properties["name"]}
+        extras = properties["extra_properties"] or {}
+        # Those that are Glance's own fields keep their type.
+        return body | as_texts(extras) | {key: extras[key] for key in self.blanks if key in extras}
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        earlier = {
+            field for each in earlier_properties(context, update) for field in self.body(context, each)
+        }
+        dropped = earlier - self.body(context, context.properties).keys() - {"owner"}
+        return dict.fromkeys(dropped - self.blanks.keys()) | await super().changes(context, update)
+
+    def broken(self, state: State) -> str | None:
+        return "its status is killed" if state.observed.get("status") in self.failed else None
+
+    def live_properties(self, state: State) -> Properties:
+        drifted = {
+            **super().live_properties(state),
+            **drifted_entries(state, "extra_properties", state.observed),
+            **drifted_links(state, "members"),
+        }
+        active = state.observed.get("status") != "deactivated"
+        return drifted if active == state.properties["active"] else drifted | {"active": active}
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        hidden = self.body(context, context.properties).get("os_hidden", False)
+        return await self.listing(context.cloud, **filters, visibility="all", os_hidden=str(hidden).lower())
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        if not context.properties["members"] or item["visibility"] != "shared":
+            return {}
+        members = await context.cloud.image.listing(f"{self.url(context.id)}/members", "members")
+        return {"members": [member["member_id"] for member in members]}
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        # Members can be changed only while it is shared.
+        removed = changed_links(context, update, _members)[1]
+        for member in removed if removed and (await self.fetch(context))["visibility"] == "shared" else ():
+            await context.cloud.image.delete(f"{self.url(context.id)}/members/{segment(member)}")
+        return await super().update(context, update)
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        glance, url, active = context.cloud.image, self.url(context.id), context.properties["active"]
+        for member in changed_links(context, update, _members)[0]:
+            with suppress(Conflict):
+                await glance.post(f"{url}/members", {"member": member})
+        concerned = update is None or "active" in update.keys
+        if concerned and item["status"] == ("deactivated" if active else "active"):
+            await glance.post(f"{url}/actions/{'reactivate' if active else 'deactivate'}")
+            return await self.fetch(context)
+        return item
+
+    async def delete(self, context: Context) -> None:
+        """Protection is for an image that was completed, and must not strand one that was not."""
+        unfinished = context.physical_id and not context.made and await self.fetch_or_none(context)
+        if unfinished and unfinished["protected"]:
+            await self.put(context, {"protected": False})
+        await super().delete(context)
+
+    async def put(self, context: Context, body: Json) -> Json:
+        """None removes a field. Glance refuses that for one that is absent."""
+        live = await self.fetch(context) if None in body.values() else {}
+        steps = [
+            {"op": "remove", "path": _pointer(field)}
+            if value is None
+            else {"op": "add", "path": _pointer(field), "value": value}
+            for field, value in body.items()
+            if value is not None or field in live
+        ]
+        if steps:
+            await context.cloud.image.exchange("PATCH", self.url(context.id), headers=_PATCH, body=steps)
+        return await self.fetch(context)
+
+
+def _members(properties: Properties) -> list[str]:
+    return properties["members"] or []
+
+
+def _pointer(field: str) -> str:
+    return "/" + field.replace("~", "~0").replace("/", "~1")

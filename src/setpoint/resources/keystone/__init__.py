@@ -1,0 +1,1 @@
+"""Identity: projects, users, their roles, and the catalog."""

@@ -1,0 +1,50 @@
+"""OS::Keystone::User"""
+
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties
+from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT
+from setpoint.resources.keystone.grants import ROLES, RoleHolder
+from setpoint.resources.rest_links import drifted_links
+from setpoint.resources.rest_requests import segment
+
+
+class User(RoleHolder):
+    """A user, with its groups and roles."""
+
+    name = "OS::Keystone::User"
+    properties = {
+        "name": TEXT,
+        "domain": DOMAIN,
+        "description": DESCRIPTION,
+        "enabled": ENABLED,
+        "email": TEXT,
+        "password": Property("string", updatable=True, secret=True),
+        "default_project": Property("string", updatable=True, refers_to="keystone.project"),
+        "groups": Property("list", updatable=True, items=Property("string", refers_to="keystone.group")),
+        "roles": ROLES,
+    }
+    attributes = {
+        "name": Attribute("string"),
+        "default_project_id": Attribute("string", follows=["default_project"]),
+        "domain_id": Attribute("string"),
+        "enabled": Attribute("boolean"),
+        "password_expires_at": Attribute("string", follows=["password"]),
+    }
+    provides = "keystone.user"
+    path, envelope = "/users", "user"
+    blanks = {"email": None, "default_project_id": None}
+
+    def link_paths(self, holder: str, properties: Properties) -> list[str]:
+        groups = [f"/groups/{segment(each)}/users/{segment(holder)}" for each in properties["groups"] or ()]
+        return [*groups, *super().link_paths(holder, properties)]
+
+    def live_properties(self, state: State) -> Properties:
+        return {**super().live_properties(state), **drifted_links(state, "groups")}
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        related = await super().related(context, item, wanted)
+        if context.properties["groups"] and not wanted:
+            groups = await self.api(context.cloud).listing(f"{self.url(context.id)}/groups", "groups")
+            related["groups"] = [group["id"] for group in groups]
+        return related

@@ -1,0 +1,93 @@
+"""OS::Nova::Flavor"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from setpoint.model.cloud import CloudError, Conflict, NotFound
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.nova import versions
+from setpoint.resources.rest import RestType
+from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_finders import InDescription, shares_key
+from setpoint.resources.rest_links import changed_entries, changed_links, drifted_entries, drifted_links
+from setpoint.resources.rest_requests import segment
+
+
+class Flavor(RestType):
+    """The size of a server."""
+
+    name = "OS::Nova::Flavor"
+    properties = {
+        "tenants": Property(
+            "list", default=[], updatable=True, items=Property("string", refers_to="keystone.project")
+        ),
+        **dict.fromkeys(("flavorid", "name"), Property("string")),
+        **dict.fromkeys(("ram", "vcpus"), Property("integer", required=True)),
+        **dict.fromkeys(("disk", "swap", "ephemeral"), Property("integer", default=0)),
+        "rxtx_factor": Property("number", default=1.0),
+        "extra_specs": Property("map", updatable=True),
+        "is_public": Property("boolean", default=True),
+    }
+    attributes = {"is_public": Attribute("boolean"), "extra_specs": Attribute("map")}
+    service, path, envelope, provides = "compute", "/flavors", "flavor", "nova.flavor"
+    version = versions.FLAVOR_EXTRA_SPECS
+    finder, keeps_token = InDescription(), False
+    renamed = {
+        "flavorid": "id",
+        "ephemeral": "OS-FLV-EXT-DATA:ephemeral",
+        "is_public": "os-flavor-access:is_public",
+    }
+    not_fields = frozenset({"tenants", "extra_specs"})
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        chosen = {"name": properties["name"] or None, "flavorid": _chosen_id(properties)}
+        return super().body(state, {**properties, **chosen})
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return shares_key(old, properties, "name") or may_equal(old.physical_id, _chosen_id(properties))
+
+    def attribute(self, state: State, name: str) -> Value:
+        return super().attribute(state, self.renamed.get(name, name))
+
+    def live_properties(self, state: State) -> Properties:
+        specs = drifted_entries(state, "extra_specs", state.observed["extra_specs"])
+        return {**specs, **drifted_links(state, "tenants")}
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        return await self.listing(context.cloud, is_public="None")
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        return Blocked(str(error)) if isinstance(error, Conflict) else error
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        if item[self.field("is_public")] or not context.properties["tenants"]:
+            return {}
+        access = await context.cloud.compute.listing(
+            f"{self.url(context.id)}/os-flavor-access", "flavor_access"
+        )
+        return {"tenants": [each["tenant_id"] for each in access]}
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        def tenants(properties: Properties) -> list[str]:
+            """A private flavor that names nobody is for the stack's own project."""
+            return (
+                [] if properties["is_public"] else properties["tenants"] or [context.cloud.login.project_id]
+            )
+
+        nova, url = context.cloud.compute, self.url(context.id)
+        for action, projects in zip(("add", "remove"), changed_links(context, update, tenants), strict=True):
+            for project in projects:
+                with suppress(Conflict if action == "add" else NotFound):
+                    await nova.post(f"{url}/action", {f"{action}TenantAccess": {"tenant": project}})
+        entries, removed = changed_entries(context, update, "extra_specs")
+        for key in removed:
+            await nova.delete(f"{url}/os-extra_specs/{segment(key)}")
+        if entries:
+            await nova.post(f"{url}/os-extra_specs", {"extra_specs": entries})
+        return await self.fetch(context) if entries or removed else item
+
+
+def _chosen_id(properties: Properties) -> Value:
+    return None if properties["flavorid"] in ("", "auto") else properties["flavorid"]
