@@ -17,12 +17,18 @@ IMPLEMENTED = [name for name in CATALOG.names() if name in HEAT]
 # Where a schema differs from Heat's on purpose.
 DIFFERENCES = {
     # Heat gives the groups no schema, and resolves their names in code.
-    "OS::Neutron::Port": {
-        "security_groups.*.type": "string",
-        "security_groups.*.status": "supported",
-        "security_groups.*.implemented": True,
-        "security_groups.*.constraints": set(),
-        **{f"security_groups.*.{fact}": False for fact in ("required", "update_allowed", "immutable")},
+    **{
+        name: {
+            f"{key}.*.type": "string",
+            f"{key}.*.status": "supported",
+            f"{key}.*.implemented": True,
+            f"{key}.*.constraints": set(),
+            **{f"{key}.*.{fact}": False for fact in ("required", "update_allowed", "immutable")},
+        }
+        for name, key in (
+            ("OS::Neutron::Port", "security_groups"),
+            ("AWS::EC2::NetworkInterface", "GroupSet"),
+        )
     },
     # A change replaces the attachment, which loses nothing, rather than being refused.
     "AWS::EC2::VolumeAttachment": {f"{key}.immutable": False for key in ("InstanceId", "VolumeId", "Device")},
@@ -121,6 +127,20 @@ def test_status_and_update_policy_are_heats(name):
     kind, heats = CATALOG.get(name), HEAT[name]
     assert (kind.status, kind.accepts_anything) == (heats["status"], heats.get("accepts_anything", False))
     assert differences(kind.update_policy, heats.get("update_policy", {})) == []
+
+
+def test_nearly_every_real_template_has_all_its_types():
+    cases = map(json.loads, (SHARED / "corpus" / "cases.jsonl").read_text().splitlines())
+    valid = [case["resource_types"] for case in cases if case["verdict"] == "valid"]
+    complete = [names for names in valid if not any(map(CATALOG.is_planned, names))]
+    assert len(valid) == 434
+    assert len(complete) >= 420
+
+
+@pytest.mark.parametrize("name", IMPLEMENTED)
+def test_a_type_of_a_service_declares_it(name):
+    """So that a cloud without the service is found out by the plan."""
+    assert CATALOG.get(name).service or CATALOG.get(name).local or not HEAT[name].get("service")
 
 
 def test_every_name_of_heats_is_implemented_retired_or_planned():

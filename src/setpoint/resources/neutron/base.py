@@ -12,12 +12,20 @@ from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import merged, satisfies
 
 NAME = Property("string", updatable=True)
+DESCRIPTION = Property("string", updatable=True)
 TAGS = Property("list", updatable=True, items=Property("string"))
 VALUE_SPECS = Property("map", default={}, updatable=True)
 ADMIN_STATE_UP = Property("boolean", default=True, updatable=True)
 QOS_POLICY = Property("string", updatable=True, refers_to="neutron.qos_policy")
 IP_ADDRESS = (Custom("ip_addr"),)
 CIDR = (Custom("net_cidr"),)
+ROUTE = Property(
+    "map",
+    properties={
+        "destination": Property("string", required=True, constraints=CIDR),
+        "nexthop": Property("string", required=True, constraints=IP_ADDRESS),
+    },
+)
 
 
 def old_spelling(key: str, refers_to: str) -> Property:

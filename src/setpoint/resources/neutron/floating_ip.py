@@ -45,6 +45,9 @@ class FloatingIP(NeutronType):
             yield Objection("'fixed_ip_address' needs 'port_id'", ("fixed_ip_address",))
 
     def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        yield from siblings.where(
+            "OS::Neutron::RouterGateway", "network", me.properties.get("floating_network")
+        )
         if me.properties.get("port_id"):
             yield from floating_links.routes_to(me.properties["port_id"], siblings)
             for router in siblings.of_kind("OS::Neutron::Router"):

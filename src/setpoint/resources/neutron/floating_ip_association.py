@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Blocked, Context, Failed, State, Update
@@ -18,15 +20,28 @@ from setpoint.resources.rest_tokens import without_token
 _MOVING: WeakKeyDictionary[Cloud, asyncio.Lock] = WeakKeyDictionary()
 
 
+class Link(NamedTuple):
+    floating_ip: str
+    port: str
+    address: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.floating_ip}:{self.port}"
+
+
 class FloatingIPAssociation(ResourceType):
     """Makes a floating IP lead to a port. Its id is `FLOATING_IP_ID:PORT_ID`."""
 
     name = "OS::Neutron::FloatingIPAssociation"
+    service = "network"
     properties = {
         "floatingip_id": Property("string", required=True, updatable=True),
         "port_id": Property("string", required=True, updatable=True, refers_to="neutron.port"),
         "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
     }
+
+    async def wanted(self, context: Context) -> Link:
+        return Link(*(context.properties[key] for key in ("floatingip_id", "port_id", "fixed_ip_address")))
 
     def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
         return floating_links.routes_to(me.properties.get("port_id"), siblings)
@@ -38,19 +53,24 @@ class FloatingIPAssociation(ResourceType):
         wanted, live = state.properties.get("fixed_ip_address"), state.observed.get("fixed_ip_address")
         return {"fixed_ip_address": live} if wanted and not satisfies(live, wanted) else {}
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """Heat's id is only the number of its own row."""
+        return Legacy(str(await self.wanted(context)))
+
     async def create(self, context: Context) -> str:
-        context.save(created=await _link(context))
-        return _wanted_id(context)
+        wanted = await self.wanted(context)
+        context.save(sent=list(wanted))
+        context.save(created=await floating_links.link(context.cloud, *wanted))
+        return str(wanted)
 
     async def find(self, context: Context) -> Sequence[str]:
         """Whether it was there before does not matter: `create` would have taken it over."""
-        item = await _linked(context, _wanted_id(context))
-        address = context.properties.get("fixed_ip_address")
-        return (
-            [_wanted_id(context)]
-            if item and (not address or satisfies(item["fixed_ip_address"], address))
-            else []
-        )
+        if "sent" not in context.data:
+            return []
+        sent = Link(*context.data["sent"])
+        item = await _linked(context, str(sent))
+        landed = item and (not sent.address or satisfies(item["fixed_ip_address"], sent.address))
+        return [str(sent)] if landed else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         item = context.data.get("created") or await _linked(context, context.id)
@@ -65,20 +85,20 @@ class FloatingIPAssociation(ResourceType):
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         """The new link is made before the old one is broken, wherever Neutron allows that."""
-        wanted = _wanted_id(context)
-        old = [link for link in _our_links(context) if link != wanted]
-        context.save(links=[*old, wanted])
+        wanted = await self.wanted(context)
+        old = [link for link in _our_links(context) if link != str(wanted)]
+        context.save(links=[*old, str(wanted)])
         async with _MOVING.setdefault(context.cloud, asyncio.Lock()):
             try:
-                item = await _link(context)
+                item = await floating_links.link(context.cloud, *wanted)
             except Blocked:
-                rivals = [link for link in old if _ends(link)[1] == context.properties["port_id"]]
+                rivals = [link for link in old if _ends(link)[1] == wanted.port]
                 if not rivals:
                     raise
-                item = await _link_in_place_of(context, rivals)
+                item = await _link_in_place_of(context, wanted, rivals)
             for link in old:
                 await floating_links.unlink(context.cloud, *_ends(link))
-        context.change_id(wanted)
+        context.change_id(str(wanted))
         context.save(links=None)
         return without_token(item, context.token)
 
@@ -87,18 +107,13 @@ class FloatingIPAssociation(ResourceType):
             await floating_links.unlink(context.cloud, *_ends(link))
 
 
-async def _link(context: Context) -> Json:
-    address = context.properties.get("fixed_ip_address")
-    return await floating_links.link(context.cloud, *_ends(_wanted_id(context)), address)
-
-
-async def _link_in_place_of(context: Context, rivals: Sequence[str]) -> Json:
+async def _link_in_place_of(context: Context, wanted: Link, rivals: Sequence[str]) -> Json:
     """An address takes only one floating IP, so the old one goes first, and returns if the new one fails."""
     present = [item for link in rivals if (item := await _linked(context, link))]
     for item in present:
         await floating_links.unlink(context.cloud, item["id"], item["port_id"])
     try:
-        return await _link(context)
+        return await floating_links.link(context.cloud, *wanted)
     except NoAnswer:
         raise
     except (Failed, CloudError):
@@ -117,10 +132,6 @@ async def _linked(context: Context, link: str) -> Json:
 def _our_links(context: Context) -> list[str]:
     """Besides the one in the id, any that an unfinished update may have made."""
     return list(dict.fromkeys(filter(None, [context.physical_id, *context.data.get("links", [])])))
-
-
-def _wanted_id(context: Context) -> str:
-    return f"{context.properties['floatingip_id']}:{context.properties['port_id']}"
 
 
 def _ends(link: str) -> tuple[str, str]:

@@ -6,10 +6,17 @@ from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.resource_type import Sibling, Siblings
+from setpoint.model.steps import Blocked
 from setpoint.model.values import Json, Value
 from setpoint.resources.neutron.refusals import interpreted
 
 _INTERFACE, _PORT, _SUBNET = "OS::Neutron::RouterInterface", "OS::Neutron::Port", "OS::Neutron::Subnet"
+_OTHER_ROUTES = (
+    "OS::Neutron::RouterGateway",
+    "AWS::EC2::Subnet",
+    "AWS::EC2::SubnetRouteTableAssociation",
+    "AWS::EC2::VPCGatewayAttachment",
+)
 
 
 async def show(cloud: Cloud, floating_ip: str) -> Json:
@@ -45,8 +52,25 @@ async def leading_to(cloud: Cloud, port: str) -> dict[str, str]:
     return {item["id"]: item["fixed_ip_address"] for item in items}
 
 
+async def first_address(cloud: Cloud, server: str) -> tuple[str, str]:
+    """The port and the address of a server's first interface that has IPv4."""
+    shown = (await cloud.compute.get(f"/servers/{quote(server, safe='')}"))["server"]
+    macs = [
+        entry.get("OS-EXT-IPS-MAC:mac_addr") for entries in shown["addresses"].values() for entry in entries
+    ]
+    ports = await cloud.network.listing("/ports", "ports", {"device_id": server})
+    ports.sort(key=lambda port: [*macs, port["mac_address"]].index(port["mac_address"]))
+    for port in ports:
+        for entry in port["fixed_ips"]:
+            if "." in entry["ip_address"]:
+                return port["id"], entry["ip_address"]
+    raise Blocked(f"The server {server} has no IPv4 address")
+
+
 def routes_to(port_id: Value, siblings: Siblings) -> Iterator[Sibling]:
-    """The router interfaces through which a floating IP may reach this port."""
+    """The gateways and router interfaces through which a floating IP may reach this port."""
+    for kind in _OTHER_ROUTES:
+        yield from siblings.of_kind(kind)
     port = siblings.target(port_id)
     if port is None or port.kind != _PORT:
         yield from siblings.of_kind(_INTERFACE)

@@ -6,10 +6,10 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import carriers
 from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import ADMIN_STATE_UP, NAME, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
-from setpoint.resources.rest_fields import may_equal
 
 _DHCP_AGENTS = Agents("dhcp_agent_ids", "dhcp", "network")
 _SEGMENT_FIELDS = (
@@ -65,17 +65,14 @@ class Net(NeutronType):
                         f"'{key}' is a property, and cannot be in value_specs", ("value_specs", key)
                     )
 
+    def carrier(self, properties: Properties) -> Properties:
+        specs = properties.get("value_specs") or {}
+        return {
+            key: specs.get(f"provider:{key}") if isinstance(specs, dict) else specs for key in carriers.KEYS
+        }
+
     def delete_first(self, old: State, properties: Properties) -> bool:
-        """A VLAN, a tunnel or a flat physical network carries only one network."""
-        before, after = old.properties.get("value_specs") or {}, properties.get("value_specs")
-        kind, wire, number = (
-            f"provider:{key}" for key in ("network_type", "physical_network", "segmentation_id")
-        )
-        if before.get(kind) != "flat" and not before.get(number):
-            return False
-        if not isinstance(after, dict):
-            return after is not None
-        return all(may_equal(before[key], after.get(key)) for key in (kind, wire, number) if before.get(key))
+        return carriers.may_clash(self.carrier(old.properties), self.carrier(properties))
 
     def in_use(self, state: State) -> bool:
         return bool(state.observed.get("subnets"))

@@ -7,14 +7,21 @@ from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy
 
 _CURABLE_KINDS = {
+    "AddressScopePrefixConflict",
+    "DuplicateSubPort",
     "ExternalGatewayForFloatingIPNotFound",
     "ExternalIpAddressExhausted",
     "FloatingIPPortAlreadyAssociated",
     "InvalidIpForNetwork",
     "IpAddressAlreadyAllocated",
     "IpAddressGenerationFailure",
+    "MeteringLabelRuleOverlaps",
     "OverQuota",
+    "PortHasBindingFloatingIP",
+    "QoSRuleParameterConflict",
+    "QoSRulesConflict",
     "SecurityGroupRuleExists",
+    "SubnetPoolDeleteError",
     "SubnetPoolQuotaExceeded",
 }
 # Neutron reports these as a plain bad request.
@@ -22,7 +29,10 @@ _CURABLE_PHRASES = (
     "already has a port on subnet",
     "associated to a floating ip",
     "does not contain any IPv4 subnet",
+    "is not reachable from subnet",
+    "nexthop is not connected",
     "overlaps with",
+    "port collision",
 )
 _MOST_NAMED = 5
 

@@ -23,6 +23,7 @@ class Router(NeutronType):
     """Routes between subnets, and through its gateway to an external network."""
 
     name = "OS::Neutron::Router"
+    extension = "router"
     properties = {
         "name": NAME,
         _GATEWAY: Property(

@@ -18,26 +18,21 @@ from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_tokens import without_token
 
-_OWNERS = (
+OWNERS = (
     "network:router_interface",
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
 )
 
 
-class _Link(NamedTuple):
+class Interface(NamedTuple):
     router: str
     field: str
     """`subnet_id` or `port_id`."""
     target: str
 
     @classmethod
-    def wanted(cls, properties: Properties) -> "_Link":
-        key = "subnet" if properties.get("subnet") else "port"
-        return cls(properties["router"], f"{key}_id", properties[key])
-
-    @classmethod
-    def parse(cls, text: str) -> "_Link":
+    def parse(cls, text: str) -> "Interface":
         match = re.fullmatch(r"([^:]+):(?:(subnet_id|port_id)=)?([^:=]+)", text)
         if match is None:
             raise Failed(
@@ -52,7 +47,7 @@ class _Link(NamedTuple):
         """The router's port, or None if the two ends are not joined."""
         for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router}):
             ends = [port["id"]] if self.field == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
-            if port["device_owner"] in _OWNERS and self.target in ends:
+            if port["device_owner"] in OWNERS and self.target in ends:
                 return port
         return None
 
@@ -93,6 +88,7 @@ class RouterInterface(ResourceType):
     """Joins a subnet or a port to a router. Its id is `ROUTER:subnet_id=SUBNET` or `ROUTER:port_id=PORT`."""
 
     name = "OS::Neutron::RouterInterface"
+    service, extension = "network", "router"
     properties = {
         "router": Property("string", required=True, refers_to="neutron.router"),
         "router_id": old_spelling("router", "neutron.router"),
@@ -101,6 +97,10 @@ class RouterInterface(ResourceType):
         "port_id": old_spelling("port", "neutron.port"),
         "port": Property("string", refers_to="neutron.port"),
     }
+
+    def wanted(self, properties: Properties) -> Interface:
+        key = "subnet" if properties.get("subnet") else "port"
+        return Interface(properties["router"], f"{key}_id", properties[key])
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         if properties["subnet"] is None and properties["port"] is None:
@@ -119,18 +119,18 @@ class RouterInterface(ResourceType):
         return False
 
     async def prepare(self, context: Context) -> None:
-        present = await _Link.wanted(context.properties).port(context.cloud) is not None
+        present = await self.wanted(context.properties).port(context.cloud) is not None
         # Present now but absent earlier: a request of ours that got no answer has landed since.
         context.save(was_absent=context.data.get("was_absent") or not present, present=present)
 
     async def create(self, context: Context) -> str:
-        link = _Link.wanted(context.properties)
+        link = self.wanted(context.properties)
         if not (context.data.get("was_absent") and context.data.get("present")):
             context.save(created=await link.add(context.cloud))
         return str(link)
 
     async def find(self, context: Context) -> Sequence[str]:
-        link = _Link.wanted(context.properties)
+        link = self.wanted(context.properties)
         return [str(link)] if context.data.get("was_absent") and await link.port(context.cloud) else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -141,12 +141,12 @@ class RouterInterface(ResourceType):
         return item
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
-        port = await _Link.parse(context.id).port(context.cloud)
+        port = await Interface.parse(context.id).port(context.cloud)
         return port and without_token(port, context.token)
 
     async def release(self, context: Context, successor: Properties) -> None:
         """A router cannot have two interfaces whose ranges overlap."""
-        old, new = _Link.parse(context.id), _Link.wanted(successor)
+        old, new = Interface.parse(context.id), self.wanted(successor)
         if old.router != new.router or old.field == "port_id":
             return
         ours, theirs = await old.ranges(context.cloud), await new.ranges(context.cloud)
@@ -156,7 +156,7 @@ class RouterInterface(ResourceType):
             await self.delete(context)
 
     async def reclaim(self, context: Context) -> None:
-        link = _Link.parse(context.id)
+        link = Interface.parse(context.id)
         if context.data.get("released") and await link.port(context.cloud) is None:
             await link.add(context.cloud)
         context.save(released=None)
@@ -164,7 +164,7 @@ class RouterInterface(ResourceType):
     async def delete(self, context: Context) -> None:
         if context.physical_id is None:
             return
-        link = _Link.parse(context.id)
+        link = Interface.parse(context.id)
         if released := context.data.get("released"):
             # By now the router's port on that subnet may be the successor's.
             port = await link.port(context.cloud)

@@ -10,7 +10,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity
-from setpoint.resources.rest import RELATED
+from setpoint.resources.rest import RELATED, earlier_properties
 
 _RULES = "security_group_rules"
 _INLINE_RULE = {
@@ -46,14 +46,17 @@ class SecurityGroup(NeutronType):
         if properties["name"] == "default":
             yield Objection("The name 'default' belongs to the group that every project has", ("name",))
 
+    def rules(self, properties: Properties) -> list[Json]:
+        return properties["rules"] if isinstance(properties.get("rules"), list) else []
+
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
-        rules = properties["rules"] if isinstance(properties.get("rules"), list) else []
+        rules = self.rules(properties)
         count = len(rules) + (0 if _has_egress(rules) else len(_OPEN_EGRESS))
         return {"network.security_group": 1, "network.security_group_rule": count}
 
     def live_properties(self, state: State) -> Properties:
         """Declared rules that have gone, and rules that nobody's template declares."""
-        declared, live = state.properties.get("rules") or [], state.observed.get(_RULES, [])
+        declared, live = self.rules(state.properties), state.observed.get(_RULES, [])
         present = {identity(rule) for rule in live}
         strays = state.observed.get(RELATED, {}).get("strays", [])
         rules = [rule for rule in declared if identity(_fields(state, rule)) in present]
@@ -67,7 +70,7 @@ class SecurityGroup(NeutronType):
         return await super().post(context, body)
 
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
-        declared = context.properties.get("rules")
+        declared = self.rules(context.properties)
         if wanted or not declared:
             return {}
         expected, given = _meant(context, declared), context.data.get("given_rules", [])
@@ -77,11 +80,11 @@ class SecurityGroup(NeutronType):
         return {"strays": [rule for rule in others if await context.lookup(rule) is None]}
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
-        if update and "rules" not in update.keys:
+        if update and not update.keys & self.not_fields:
             return item
-        declared, live = context.properties.get("rules") or [], item[_RULES]
+        declared, live = self.rules(context.properties), item[_RULES]
         wanted = _meant(context, declared)
-        earlier = [rules or [] for rules in update.earlier("rules")] if update else []
+        earlier = [self.rules(each) for each in earlier_properties(context, update)] if update else []
         ours = {key for rules in earlier for key in _meant(context, rules)}
         if not context.made:
             if _has_egress(declared):

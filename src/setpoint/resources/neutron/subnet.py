@@ -1,16 +1,18 @@
 """OS::Neutron::Subnet"""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, State, Update
-from setpoint.model.values import Json, Properties, is_known
+from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources.neutron.base import (
     CIDR,
     IP_ADDRESS,
     NAME,
+    ROUTE,
     TAGS,
     VALUE_SPECS,
     NeutronType,
@@ -45,17 +47,7 @@ class Subnet(NeutronType):
             "list", updatable=True, items=Property("map", properties={"start": _ADDRESS, "end": _ADDRESS})
         ),
         "tenant_id": Property("string"),
-        "host_routes": Property(
-            "list",
-            updatable=True,
-            items=Property(
-                "map",
-                properties={
-                    "destination": Property("string", required=True, constraints=CIDR),
-                    "nexthop": _ADDRESS,
-                },
-            ),
-        ),
+        "host_routes": Property("list", updatable=True, items=ROUTE),
         "ipv6_ra_mode": _IPV6_MODE,
         "ipv6_address_mode": _IPV6_MODE,
         "segment": Property("string", updatable=True, refers_to="neutron.segment"),
@@ -100,11 +92,8 @@ class Subnet(NeutronType):
     def delete_first(self, old: State, properties: Properties) -> bool:
         """The subnets of one network cannot overlap."""
         before, after = old.observed.get("cidr") or old.properties.get("cidr"), properties.get("cidr")
-        if not before or not after or not may_equal(old.properties.get("network"), properties.get("network")):
-            return False
-        return not is_known(after) or ip_network(before, strict=False).overlaps(
-            ip_network(after, strict=False)
-        )
+        same_network = may_equal(old.properties.get("network"), properties.get("network"))
+        return same_network and may_overlap(before, after)
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         body = super().body(state, properties)
@@ -154,6 +143,16 @@ class Subnet(NeutronType):
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, fixed_ips=f"subnet_id={context.id}")
+
+
+def may_overlap(cidr: str | None, planned: Value) -> bool:
+    if not cidr or not planned:
+        return False
+    with suppress(ValueError):
+        return not is_known(planned) or ip_network(cidr, strict=False).overlaps(
+            ip_network(planned, strict=False)
+        )
+    return False
 
 
 def _default_gateway(cidr: str) -> str:

@@ -50,7 +50,7 @@ class Cloud:
         labels = ("name", "description", "tags")
         self.networks = Table(store, "network", *labels, "shared", "router:external")
         self.subnets = Table(store, "subnet", *labels, "network_id", "subnetpool_id", "segment_id")
-        self.subnet_pools = Table(store, "subnetpool", *labels, "shared")
+        self.subnet_pools = Table(store, "subnetpool", *labels, "shared", "address_scope_id")
         self.segments = Table(store, "segment", *labels, "network_id")
         self.qos_policies = Table(store, "qos_policy", *labels, "shared")
         self.ports = Table(
@@ -73,6 +73,14 @@ class Cloud:
             *("port_id", "router_id", "floating_ip_address"),
             path=lambda ip: [f"{ip['router_id']}/{ip['_subnet_id']}"],
         )
+        self.forwardings = Table(store, "port_forwarding", "_floatingip_id", "internal_port_id", "_router_id")
+        self.trunks = Table(
+            store,
+            "trunk",
+            *labels,
+            member=lambda trunk: [each["port_id"] for each in (trunk, *trunk["sub_ports"])],
+        )
+        self.grants = Table(store, "rbac_policy", "object_id", "target_tenant")
 
         self.hosts = Table(store, "host", "zone", "service_id", "node_id")
         self.aggregates = Table(store, "aggregate", "name")

@@ -5,12 +5,17 @@ from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.neutron import endpoints, extensions, interfaces, topology
 from setpoint.sandbox.neutron.collection import route
 from setpoint.sandbox.neutron.floating_ips import FLOATING_IPS
-from setpoint.sandbox.neutron.networks import NETWORKS, QOS_POLICIES, SEGMENTS
+from setpoint.sandbox.neutron.metering import METERING_LABELS, METERING_RULES
+from setpoint.sandbox.neutron.networks import NETWORKS, SEGMENTS
+from setpoint.sandbox.neutron.port_forwardings import PORT_FORWARDINGS
 from setpoint.sandbox.neutron.ports import PORTS
+from setpoint.sandbox.neutron.qos import QOS_POLICIES, QOS_RULES
+from setpoint.sandbox.neutron.rbac import GRANTS
 from setpoint.sandbox.neutron.routers import ROUTERS
 from setpoint.sandbox.neutron.security_groups import RULES, SECURITY_GROUPS
-from setpoint.sandbox.neutron.subnet_pools import SUBNET_POOLS
+from setpoint.sandbox.neutron.subnet_pools import ADDRESS_SCOPES, SUBNET_POOLS
 from setpoint.sandbox.neutron.subnets import SUBNETS
+from setpoint.sandbox.neutron.trunks import TRUNKS
 
 __all__ = ["COLLECTIONS", "SERVICE", "extensions", "interfaces", "topology"]
 
@@ -23,10 +28,17 @@ COLLECTIONS = (
     SECURITY_GROUPS,
     RULES,
     SUBNET_POOLS,
+    ADDRESS_SCOPES,
     QOS_POLICIES,
+    TRUNKS,
+    GRANTS,
+    METERING_LABELS,
 )
-for collection in (*COLLECTIONS, SEGMENTS):
+for collection in (*COLLECTIONS, SEGMENTS, METERING_RULES):
     endpoints.serve(collection)
+for collection in QOS_RULES:
+    endpoints.serve_under(QOS_POLICIES, collection)
+endpoints.serve_under(FLOATING_IPS, PORT_FORWARDINGS)
 
 
 def _error_body(refusal: Refusal) -> Row:

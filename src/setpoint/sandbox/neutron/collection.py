@@ -14,6 +14,8 @@ REQUIRED: Any = object()
 UNSET: Any = object()
 """The default of a field that the resource fills in itself, or goes without."""
 GENERATED = ("id", "status", "tags", "created_at", "updated_at", "revision_number")
+HISTORY = ("tags", "created_at", "updated_at", "revision_number")
+OWNERSHIP = ("project_id", "tenant_id")
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,17 @@ def forbidden(rule: str) -> Refusal:
     return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
 
 
+def is_granted(call: Call, row: Row, action: str = "access_as_shared") -> bool:
+    """Whether an RBAC policy opens this to the caller's project."""
+    grants = call.cloud.grants.find("object_id", row["id"])
+    return any(
+        each["action"] == action and each["target_tenant"] in (call.project_id, "*") for each in grants
+    )
+
+
 OWNER = Field(checks.text(), update=False)
-STANDARD = {"description": Field(checks.text(), ""), "project_id": OWNER, "tenant_id": OWNER}
+OWNED = {"project_id": OWNER, "tenant_id": OWNER}
+STANDARD = OWNED | {"description": Field(checks.text(), "")}
 NAMED = STANDARD | {"name": Field(checks.text(), "")}
 REFERENCE = checks.optional(checks.identifier)
 ROUTES = many(
@@ -67,6 +78,10 @@ class Collection:
     """As in the error `NetworkNotFound`."""
     fields: dict[str, Field]
     extra_filters: tuple[str, ...] = ()
+    for_admins = False
+    """Nobody else may create one."""
+    without: tuple[str, ...] = ()
+    """The standard fields that it does not have."""
 
     @property
     def plural(self) -> str:
@@ -84,8 +99,10 @@ class Collection:
             raise forbidden(f"{action}_{self.key}")
         return row
 
-    def create(self, call: Call, given: Row) -> Row:
-        row = self._checked(call, given, creating=True)
+    def create(self, call: Call, given: Row, **private: object) -> Row:
+        row = self._checked(call, given, creating=True) | private
+        if self.for_admins and not call.admin:
+            raise forbidden(f"create_{self.key}")
         owner = row.pop("tenant_id", None) or row.get("project_id") or call.project_id
         if owner != call.project_id and not call.admin:
             raise Refusal(
@@ -113,6 +130,8 @@ class Collection:
     def delete(self, call: Call, row: Row) -> None:
         self.release(call, row)
         self.table(call.cloud).remove(row)
+        for grant in call.cloud.grants.find("object_id", row["id"]):
+            call.cloud.grants.remove(grant)
 
     def touch(self, cloud: Cloud, row: Row, **changes: object) -> Row:
         """Save as a new revision."""
@@ -123,6 +142,8 @@ class Collection:
 
     def view(self, call: Call, row: Row) -> Row:
         shown = public(row) | {"tenant_id": row["project_id"]} | self.derived(call, row)
+        for name in self.without:
+            del shown[name]
         if not call.admin:
             for name, field in self.fields.items():
                 if field.hidden:
@@ -158,14 +179,17 @@ class Collection:
         raise NotImplementedError
 
     def visible(self, call: Call, row: Row) -> bool:
-        return call.owns(row) or bool(row.get("shared"))
+        return call.owns(row) or bool(row.get("shared")) or is_granted(call, row)
 
     def reachable(self, call: Call) -> list[Row]:
         """At least all that a user who is no administrator can see."""
         table = self.table(call.cloud)
-        return table.find("project_id", call.project_id) + (
-            table.find("shared", True) if table.indexes("shared") else []
-        )
+        granted = [
+            grant["object_id"]
+            for grant in call.cloud.grants.find_any("target_tenant", [call.project_id, "*"])
+        ]
+        shared = table.find("shared", True) if table.indexes("shared") else []
+        return table.find("project_id", call.project_id) + shared + table.find_any("id", granted)
 
     def derived(self, call: Call, row: Row) -> Row:
         """Fields that are computed when the resource is shown."""

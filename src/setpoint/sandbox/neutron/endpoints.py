@@ -53,7 +53,50 @@ def serve(collection: Collection) -> None:
         collection.delete(call, _unchanged(call, collection.get_own(call, id, "delete")))
         return Reply(204)
 
-    _serve_tags(collection)
+    if "tags" not in collection.without:
+        _serve_tags(collection)
+
+
+def serve_under(parent: Collection, collection: Collection) -> None:
+    """For objects whose path starts with that of another. Each has that one's id as `_KEY_id`."""
+    path, key, link = f"{parent.path}/{{}}{collection.path}", collection.key, f"_{parent.key}_id"
+
+    def get(call: Call, parent_id: str, id: str) -> Row:
+        parent.get(call, parent_id)
+        row = collection.table(call.cloud).get(id)
+        if row is None or row[link] != parent_id:
+            raise Refusal(404, f"{collection.title} {id} could not be found.", f"{collection.title}NotFound")
+        return row
+
+    @route("GET", path)
+    def index(call: Call, parent_id: str) -> Row:
+        rows = collection.table(call.cloud).find(link, parent.get(call, parent_id)["id"])
+        filters = {name: values for name, values in call.query.items() if name not in NOT_FILTERS}
+        found = [row for row in rows if all(_matches(row, *each) for each in filters.items())]
+        return {collection.plural: [_shown(collection, call, row) for row in found]}
+
+    @route("POST", path)
+    def create(call: Call, parent_id: str) -> Reply:
+        parent.get_own(call, parent_id, "update")
+        row = collection.create(call, call.section(key), **{link: parent_id})
+        return Reply(201, {key: collection.view(call, row)})
+
+    @route("GET", path + "/{}")
+    def show(call: Call, parent_id: str, id: str) -> Row:
+        return {key: _shown(collection, call, get(call, parent_id, id))}
+
+    @route("PUT", path + "/{}")
+    def update(call: Call, parent_id: str, id: str) -> Row:
+        parent.get_own(call, parent_id, "update")
+        return {
+            key: collection.view(call, collection.update(call, get(call, parent_id, id), call.section(key)))
+        }
+
+    @route("DELETE", path + "/{}")
+    def delete(call: Call, parent_id: str, id: str) -> Reply:
+        parent.get_own(call, parent_id, "update")
+        collection.delete(call, get(call, parent_id, id))
+        return Reply(204)
 
 
 def _serve_tags(collection: Collection) -> None:
@@ -122,7 +165,7 @@ def _search(collection: Collection, call: Call) -> list[Row]:
         if name not in NOT_FILTERS
     }
     known = {*collection.fields, *GENERATED, *TAG_FILTERS, *collection.extra_filters, "changed_since"}
-    if unknown := [name for name in filters if name not in known]:
+    if unknown := [name for name in filters if name not in known or name in collection.without]:
         raise Refusal(400, f"{unknown} is invalid attribute for filtering")
 
     def matches(row: Row) -> bool:

@@ -1,6 +1,7 @@
 """What Neutron says about itself: extensions, quotas, zones and agents."""
 
-from setpoint.sandbox.core.api import Call, Refusal
+from setpoint.sandbox.core import checks
+from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.neutron.collection import forbidden, route
 
@@ -13,6 +14,8 @@ pagination port-security port-security-groups-filtering project-id provider qos 
 quota_details quotas revision-if-match router router_availability_zone security-group
 security-groups-normalized-cidr segment sorting standard-attr-description standard-attr-revisions
 standard-attr-tag standard-attr-timestamp stateful-security-group subnet-external-network subnet_allocation
+address-scope floating-ip-port-forwarding metering qos-bw-limit-direction qos-bw-minimum-ingress
+qos-pps-minimum rbac-policies trunk trunk-details
 """
 EXTENSIONS = {
     alias: {
@@ -33,8 +36,10 @@ COUNTED = (
     "floatingip",
     "security_group",
     "security_group_rule",
+    "rbac_policy",
+    "trunk",
 )
-UNCOUNTED = ("router_route", "rbac_policy", "trunk")
+UNCOUNTED = ("router_route",)
 
 
 @route("GET", "")
@@ -48,12 +53,12 @@ def list_resources(call: Call) -> Row:
 
 @route("GET", "/extensions")
 def list_extensions(call: Call) -> Row:
-    return {"extensions": list(EXTENSIONS.values())}
+    return {"extensions": [each for alias, each in EXTENSIONS.items() if alias not in call.cloud.withheld]}
 
 
 @route("GET", "/extensions/{}")
 def show_extension(call: Call, alias: str) -> Row:
-    if alias not in EXTENSIONS:
+    if alias not in EXTENSIONS or alias in call.cloud.withheld:
         raise Refusal(404, f"Extension with alias {alias} does not exist", "HTTPNotFound")
     return {"extension": EXTENSIONS[alias]}
 
@@ -62,7 +67,34 @@ def show_extension(call: Call, alias: str) -> Row:
 def show_quota(call: Call, project_id: str) -> Row:
     if project_id != call.project_id and not call.admin:
         raise forbidden("get_quota")
+    return _limits(call, project_id)
+
+
+def _limits(call: Call, project_id: str) -> Row:
     return {"quota": {name: call.cloud.quota(project_id, f"network.{name}") for name in COUNTED + UNCOUNTED}}
+
+
+@route("PUT", "/quotas/{}")
+def update_quota(call: Call, project_id: str) -> Row:
+    call.require_admin("update_quota")
+    shape = checks.record(dict.fromkeys(COUNTED + UNCOUNTED, checks.integer(-1)) | {"force": checks.boolean})
+    given = checks.checked("quota", call.section("quota"), shape)
+    forced, tables = given.pop("force", False), call.cloud.tables()
+    for name, limit in given.items():
+        if not forced and name in COUNTED and 0 <= limit < tables[name].count("project_id", project_id):
+            raise Refusal(400, f"Quota limit {limit} for {name} must be at least what is already used.")
+        call.cloud.set_quota(project_id, f"network.{name}", limit)
+    return _limits(call, project_id)
+
+
+@route("DELETE", "/quotas/{}")
+def reset_quota(call: Call, project_id: str) -> Reply:
+    call.require_admin("delete_quota")
+    for row in call.cloud.quotas.find_any(
+        "id", (f"{project_id}/network.{name}" for name in COUNTED + UNCOUNTED)
+    ):
+        call.cloud.quotas.remove(row)
+    return Reply(204)
 
 
 @route("GET", "/quotas/{}/details")

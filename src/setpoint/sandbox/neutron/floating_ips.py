@@ -12,12 +12,14 @@ from setpoint.sandbox.neutron.collection import (
     Field,
     bad_request,
 )
-from setpoint.sandbox.neutron.networks import NETWORKS, QOS_POLICIES, dns_domain
+from setpoint.sandbox.neutron.networks import NETWORKS, dns_domain
 from setpoint.sandbox.neutron.ports import FLOATING_IP, PORTS, dns_name
+from setpoint.sandbox.neutron.qos import QOS_POLICIES
 from setpoint.sandbox.neutron.routers import gateway_port
 
 ADDRESS = checks.optional(checks.address)
 PORT_DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
+FORWARDING = ("id", "protocol", "external_port", "internal_port", "internal_port_id", "internal_ip_address")
 
 
 class FloatingIps(Collection):
@@ -39,7 +41,12 @@ class FloatingIps(Collection):
 
     def derived(self, call: Call, row: Row) -> Row:
         port = call.cloud.ports.get(row["port_id"])
-        return {"port_details": port and {name: port[name] for name in PORT_DETAILS}, "port_forwardings": []}
+        forwardings = call.cloud.forwardings.find("_floatingip_id", row["id"])
+        return {
+            "port_details": port and {name: port[name] for name in PORT_DETAILS},
+            "port_forwardings": [{name: each[name] for name in FORWARDING} for each in forwardings],
+            "router_id": forwardings[0]["_router_id"] if forwardings else row["router_id"],
+        }
 
     def prepare(self, call: Call, row: Row) -> None:
         cloud, network = call.cloud, NETWORKS.get(call, row["floating_network_id"])
@@ -59,10 +66,16 @@ class FloatingIps(Collection):
 
     def change(self, call: Call, row: Row, changes: Row) -> None:
         QOS_POLICIES.check_reference(call, changes)
+        if changes.get("port_id") and call.cloud.forwardings.first("_floatingip_id", row["id"]):
+            raise Refusal(
+                409, f"Floating IP {row['id']} is used by port forwardings.", "FipInUseByPortForwarding"
+            )
         if not changes or changes.keys() & {"port_id", "fixed_ip_address"}:
             changes |= _association(call, row, changes)
 
     def release(self, call: Call, row: Row) -> None:
+        for forwarding in call.cloud.forwardings.find("_floatingip_id", row["id"]):
+            call.cloud.forwardings.remove(forwarding)
         for port in call.cloud.ports.find("device_id", row["id"]):
             if port["device_owner"] == FLOATING_IP:
                 call.cloud.ports.remove(port)
@@ -91,7 +104,7 @@ def _association(call: Call, floating: Row, given: Row) -> Row:
         options[0]["ip_address"],
         floating["floating_network_id"],
     )
-    router_id = _router_between(call.cloud, subnet_id, external)
+    router_id = router_between(call.cloud, subnet_id, external)
     if router_id is None:
         message = (
             f"External network {external} is not reachable from subnet {subnet_id}.  "
@@ -115,7 +128,7 @@ def _association(call: Call, floating: Row, given: Row) -> Row:
     }
 
 
-def _router_between(cloud: Cloud, subnet_id: str, external_id: str) -> str | None:
+def router_between(cloud: Cloud, subnet_id: str, external_id: str) -> str | None:
     for interface in cloud.ports.find("routes_for", subnet_id):
         gateway = gateway_port(cloud, interface["device_id"])
         if gateway and gateway["network_id"] == external_id:

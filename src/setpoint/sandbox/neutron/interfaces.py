@@ -83,7 +83,10 @@ def remove_interface(call: Call, id: str) -> Row:
         )
         if any(ip_address(each["nexthop"]) in span for each in router["routes"]):
             raise Refusal(409, f"{stuck} by one or more routes.", "RouterInterfaceInUseByRoute")
-        if cloud.floating_ips.first("path", f"{id}/{subnet['id']}"):
+        forwarded = any(
+            each["_subnet_id"] == subnet["id"] for each in cloud.forwardings.find("_router_id", id)
+        )
+        if forwarded or cloud.floating_ips.first("path", f"{id}/{subnet['id']}"):
             raise Refusal(409, f"{stuck} by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP")
     PORTS.delete(call, port | {"device_owner": ""})
     ROUTERS.touch(cloud, router)

@@ -1,4 +1,4 @@
-"""Networks, their segments, and the QoS policies that networks and ports can name."""
+"""Networks and their segments."""
 
 from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, as_service
@@ -6,15 +6,17 @@ from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row, Table
 from setpoint.sandbox.neutron.collection import (
     NAMED,
+    OWNERSHIP,
     REFERENCE,
     REQUIRED,
     Collection,
     Field,
     admin_only,
-    forbidden,
     invalid,
+    is_granted,
     many,
 )
+from setpoint.sandbox.neutron.qos import QOS_POLICIES
 from setpoint.sandbox.neutron.security_groups import default_group
 
 LABEL = r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)"
@@ -33,35 +35,9 @@ def check_zones(cloud: Cloud, hints: list[str]) -> None:
         raise Refusal(404, f"AvailabilityZone {unknown[0]} could not be found.", "AvailabilityZoneNotFound")
 
 
-class QosPolicies(Collection):
-    key, path, title = "policy", "/qos/policies", "QosPolicy"
-    fields = NAMED | {"shared": Field(checks.boolean, False), "is_default": Field(checks.boolean, False)}
-
-    def table(self, cloud: Cloud) -> Table:
-        return cloud.qos_policies
-
-    def derived(self, call: Call, row: Row) -> Row:
-        return {"rules": []}
-
-    def prepare(self, call: Call, row: Row) -> None:
-        if not call.admin:
-            raise forbidden("create_policy")
-
-    def release(self, call: Call, row: Row) -> None:
-        cloud = call.cloud
-        users = (
-            cloud.ports.find("qos_policy_id", row["id"], 1) + cloud.networks.all() + cloud.floating_ips.all()
-        )
-        if user := next((each for each in users if each["qos_policy_id"] == row["id"]), None):
-            raise Refusal(409, f"QoS Policy {row['id']} is used by {user['id']}.", "QosPolicyInUse")
-
-    def check_reference(self, call: Call, given: Row) -> None:
-        if given.get("qos_policy_id"):
-            self.get(call, given["qos_policy_id"])
-
-
 class Segments(Collection):
     key, path, title = "segment", "/segments", "Segment"
+    for_admins, without = True, OWNERSHIP
     fields = NAMED | {
         "name": Field(checks.optional(checks.text()), None),
         "network_id": Field(checks.identifier, REQUIRED, update=False),
@@ -77,9 +53,8 @@ class Segments(Collection):
         return call.admin
 
     def prepare(self, call: Call, row: Row) -> None:
-        if not call.admin:
-            raise forbidden("create_segment")
         NETWORKS.get(call, row["network_id"])
+        _reserve(call.cloud, row)
 
     def release(self, call: Call, row: Row) -> None:
         if subnet := call.cloud.subnets.first("segment_id", row["id"]):
@@ -109,7 +84,8 @@ class Networks(Collection):
         return cloud.networks
 
     def visible(self, call: Call, row: Row) -> bool:
-        return super().visible(call, row) or row["router:external"]
+        to_all = row["router:external"] and not row.get("_external_by_grant")
+        return super().visible(call, row) or to_all or is_granted(call, row, "access_as_external")
 
     def reachable(self, call: Call) -> list[Row]:
         return super().reachable(call) + call.cloud.networks.find("router:external", True)
@@ -117,6 +93,7 @@ class Networks(Collection):
     def derived(self, call: Call, row: Row) -> Row:
         subnets = call.cloud.subnets.find("network_id", row["id"])
         return {
+            "shared": row["shared"] or is_granted(call, row),
             "subnets": [subnet["id"] for subnet in subnets],
             "l2_adjacency": not any(subnet.get("segment_id") for subnet in subnets),
             "availability_zones": [],
@@ -131,12 +108,17 @@ class Networks(Collection):
         kind = row.setdefault("provider:network_type", "vxlan")
         if not row.setdefault("provider:physical_network", None) and kind == "flat":
             raise invalid("a flat provider network needs a physical_network")
+        row["_chosen"] = kind == "flat" or "provider:segmentation_id" in row
         row.setdefault("provider:segmentation_id", None if kind == "flat" else call.cloud.store.newest())
         row |= {"status": "ACTIVE", "mtu": _mtu(row, row.get("mtu"))}
 
     def created(self, call: Call, row: Row) -> None:
         segment = {name: row[f"provider:{name}"] for name in SEGMENT_FIELDS}
-        SEGMENTS.create(as_service(call.cloud, row["project_id"]), {"network_id": row["id"], **segment})
+        SEGMENTS.create(
+            as_service(call.cloud, row["project_id"]),
+            {"network_id": row["id"], **segment},
+            _chosen=row["_chosen"],
+        )
 
     def change(self, call: Call, row: Row, changes: Row) -> None:
         QOS_POLICIES.check_reference(call, changes)
@@ -162,6 +144,19 @@ class Networks(Collection):
                 table.remove(part)
 
 
+def _reserve(cloud: Cloud, segment: Row) -> None:
+    """A physical network, a VLAN or a tunnel carries one segment."""
+    kind, wire, number = carrier = [segment[name] for name in SEGMENT_FIELDS]
+    # Tunnels that Neutron numbers itself never meet, and there are many of them.
+    if segment.get("_chosen", True) and (kind == "flat" or number):
+        for other in cloud.segments.all():
+            if other["id"] != segment["id"] and [other[name] for name in SEGMENT_FIELDS] == carrier:
+                error = {"flat": "FlatNetworkInUse", "vlan": "VlanIdInUse"}.get(kind, "TunnelIdInUse")
+                raise Refusal(
+                    409, f"The {kind} segment {number or ''} of {wire or 'the cloud'} is in use.", error
+                )
+
+
 def _mtu(network: Row, asked: int | None) -> int:
     largest = 1450 if network["provider:network_type"] == "vxlan" else 1500
     if asked and asked > largest:
@@ -169,4 +164,4 @@ def _mtu(network: Row, asked: int | None) -> int:
     return asked or largest
 
 
-NETWORKS, SEGMENTS, QOS_POLICIES = Networks(), Segments(), QosPolicies()
+NETWORKS, SEGMENTS = Networks(), Segments()

@@ -18,9 +18,11 @@ from setpoint.sandbox.neutron.collection import (
     admin_only,
     bad_request,
     forbidden,
+    is_granted,
     many,
 )
-from setpoint.sandbox.neutron.networks import LABEL, NETWORKS, QOS_POLICIES, dns_domain
+from setpoint.sandbox.neutron.networks import LABEL, NETWORKS, dns_domain
+from setpoint.sandbox.neutron.qos import QOS_POLICIES
 from setpoint.sandbox.neutron.security_groups import SECURITY_GROUPS, default_group
 
 ROUTER_GATEWAY = "network:router_gateway"
@@ -101,11 +103,15 @@ class Ports(Collection):
                 {"ip_address": held["ip_address"], "hostname": name.split(".")[0], "fqdn": fqdn}
             )
         policy = call.cloud.networks[row["network_id"]]["qos_policy_id"]
-        return {"dns_assignment": assignment, "qos_network_policy_id": policy}
+        shown = {"dns_assignment": assignment, "qos_network_policy_id": policy}
+        trunk = call.cloud.trunks.first("member", row["id"])
+        if trunk and trunk["port_id"] == row["id"]:
+            shown["trunk_details"] = {"trunk_id": trunk["id"], "sub_ports": trunk["sub_ports"]}
+        return shown
 
     def prepare(self, call: Call, row: Row) -> None:
         cloud, network = call.cloud, NETWORKS.get(call, row["network_id"])
-        if not call.owns(network) and not network["shared"]:
+        if not call.owns(network) and not network["shared"] and not is_granted(call, network):
             raise forbidden("create_port")
         _check_rights(call, network, row, "create")
         QOS_POLICIES.check_reference(call, row)
@@ -137,6 +143,7 @@ class Ports(Collection):
             raise Refusal(409, f"Port {row['id']} is bound, so its vnic_type cannot change.", "PortInUse")
         if "fixed_ips" in changes:
             changes["fixed_ips"] = _readdress(cloud, row, changes["fixed_ips"])
+            _drop_forwardings(cloud, row, keeping=changes["fixed_ips"])
         if "extra_dhcp_opts" in changes:
             changes["extra_dhcp_opts"] = _merged_options(row["extra_dhcp_opts"], changes["extra_dhcp_opts"])
         if changes.keys() & {"binding:host_id", "admin_state_up"}:
@@ -156,8 +163,18 @@ class Ports(Collection):
                 f"Port {row['id']} cannot be deleted directly: it has device owner {row['device_owner']}."
             )
             raise Refusal(409, message, "ServicePortInUse")
+        if trunk := cloud.trunks.first("member", row["id"]):
+            kind = "PortInUseAsTrunkParent" if trunk["port_id"] == row["id"] else "PortInUseAsSubPort"
+            raise Refusal(409, f"Port {row['id']} is currently a part of trunk {trunk['id']}.", kind)
+        _drop_forwardings(cloud, row, keeping=[])
         for floating in cloud.floating_ips.find("port_id", row["id"]):
             cloud.floating_ips.save(floating, port_id=None, fixed_ip_address=None, router_id=None)
+
+
+def _drop_forwardings(cloud: Cloud, port: Row, keeping: list[Row]) -> None:
+    for forwarding in cloud.forwardings.find("internal_port_id", port["id"]):
+        if all(held["ip_address"] != forwarding["internal_ip_address"] for held in keeping):
+            cloud.forwardings.remove(forwarding)
 
 
 def _status(port: Row) -> str:

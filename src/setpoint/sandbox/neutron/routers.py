@@ -17,8 +17,9 @@ from setpoint.sandbox.neutron.collection import (
     forbidden,
     route,
 )
-from setpoint.sandbox.neutron.networks import NETWORKS, QOS_POLICIES, ZONE_HINTS, check_zones
+from setpoint.sandbox.neutron.networks import NETWORKS, ZONE_HINTS, check_zones
 from setpoint.sandbox.neutron.ports import FIXED_IPS, PORTS, ROUTER_GATEWAY
+from setpoint.sandbox.neutron.qos import QOS_POLICIES
 
 GATEWAY = checks.record(
     {
@@ -103,7 +104,9 @@ def _set_gateway(call: Call, router: Row, wanted: Row | None) -> Row:
     if wanted:
         _check_gateway(call, wanted)
     if port and port["network_id"] != (wanted or {}).get("network_id"):
-        if cloud.floating_ips.first("router_id", router["id"]):
+        if cloud.floating_ips.first("router_id", router["id"]) or cloud.forwardings.first(
+            "_router_id", router["id"]
+        ):
             message = (
                 f"Gateway cannot be updated for router {router['id']}, since a gateway to external network "
                 f"{port['network_id']} is required by one or more floating IPs."
@@ -152,6 +155,8 @@ def _check_routes(cloud: Cloud, router: Row, routes: list[Row]) -> None:
 @route("PUT", "/routers/{}/add_extraroutes")
 @route("PUT", "/routers/{}/remove_extraroutes")
 def change_routes(call: Call, id: str) -> Row:
+    if "extraroute-atomic" in call.cloud.withheld:
+        raise Refusal(404, "The resource could not be found.", "HTTPNotFound")
     router = ROUTERS.get(call, id)
     given = checks.checked("routes", call.section("router").get("routes"), ROUTES)
     routes = [each for each in router["routes"] if each not in given]

@@ -1,0 +1,63 @@
+"""AWS::EC2::EIPAssociation."""
+
+from collections.abc import Iterable
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Properties, Value
+from setpoint.resources.aws.ec2.vpc import router_of
+from setpoint.resources.neutron import floating_links, gateways
+from setpoint.resources.neutron.base import IP_ADDRESS
+from setpoint.resources.neutron.floating_ip_association import FloatingIPAssociation, Link
+from setpoint.resources.rest_requests import segment
+
+
+class EIPAssociation(FloatingIPAssociation):
+    """Makes a floating IP lead to an instance or an interface.
+
+    With `AllocationId`, the router of the VPC is given a gateway if it has none.
+    """
+
+    name = "AWS::EC2::EIPAssociation"
+    twin_of = FloatingIPAssociation.name
+    properties = {
+        "InstanceId": Property("string", updatable=True, refers_to="nova.server"),
+        "EIP": Property("string", updatable=True, constraints=IP_ADDRESS),
+        "AllocationId": Property("string", updatable=True),
+        "NetworkInterfaceId": Property("string", updatable=True),
+    }
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if bool(properties["EIP"]) == bool(properties["AllocationId"]):
+            yield Objection("Exactly one of 'EIP' and 'AllocationId' is needed")
+        elif properties["EIP"] and not properties["InstanceId"]:
+            yield Objection("'EIP' needs 'InstanceId'", ("EIP",))
+        elif not properties["InstanceId"] and not properties["NetworkInterfaceId"]:
+            yield Objection("Either 'InstanceId' or 'NetworkInterfaceId' is needed")
+
+    def reference(self, state: State) -> Value:
+        return state.physical_name
+
+    async def wanted(self, context: Context) -> Link:
+        cloud, given = context.cloud, context.properties
+        floating_ip = given["AllocationId"] or await cloud.resolve("neutron.floatingip", given["EIP"])
+        if given["AllocationId"] and given["NetworkInterfaceId"]:
+            link = Link(floating_ip, given["NetworkInterfaceId"])
+        else:
+            link = Link(floating_ip, *await floating_links.first_address(cloud, given["InstanceId"]))
+        if given["AllocationId"]:
+            await _open_vpc(cloud, link)
+        return link
+
+
+async def _open_vpc(cloud: Cloud, link: Link) -> None:
+    port = (await cloud.network.get(f"/ports/{segment(link.port)}"))["port"]
+    router = await router_of(cloud, port["network_id"])
+    if (
+        router
+        and not gateways.network_of(router)
+        and (item := await floating_links.show(cloud, link.floating_ip))
+    ):
+        await gateways.attach(cloud, router["id"], item["floating_network_id"])

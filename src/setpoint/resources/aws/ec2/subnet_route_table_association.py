@@ -1,0 +1,43 @@
+"""AWS::EC2::SubnetRouteTableAssociation."""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Properties
+from setpoint.resources.aws.ec2.subnet import join_vpc, leave_vpc
+from setpoint.resources.neutron.router_interface import OWNERS, Interface, RouterInterface
+from setpoint.resources.rest_fields import may_equal
+
+
+class SubnetRouteTableAssociation(RouterInterface):
+    """Moves a subnet from its VPC's router to a route table's, and back when it is deleted."""
+
+    name = "AWS::EC2::SubnetRouteTableAssociation"
+    twin_of = RouterInterface.name
+    properties = {
+        "RouteTableId": Property("string", required=True),
+        "SubnetId": Property("string", required=True, refers_to="neutron.subnet"),
+    }
+
+    def wanted(self, properties: Properties) -> Interface:
+        return Interface(properties["RouteTableId"], "subnet_id", properties["SubnetId"])
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        return ()
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return may_equal(old.properties["SubnetId"], properties["SubnetId"])
+
+    async def prepare(self, context: Context) -> None:
+        await leave_vpc(context.cloud, context.properties["SubnetId"])
+        await super().prepare(context)
+
+    async def delete(self, context: Context) -> None:
+        await super().delete(context)
+        cloud, subnet = context.cloud, context.properties["SubnetId"]
+        ports = await cloud.network.listing("/ports", "ports", {"fixed_ips": f"subnet_id={subnet}"})
+        # A successor may have it by now.
+        if not any(port["device_owner"] in OWNERS for port in ports):
+            await join_vpc(cloud, subnet)

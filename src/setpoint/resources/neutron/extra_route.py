@@ -1,0 +1,36 @@
+"""OS::Neutron::ExtraRoute"""
+
+from collections.abc import Mapping
+
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron.routes import Routes
+from setpoint.resources.rest_fields import may_equal
+
+
+class ExtraRoute(Routes):
+    """One route of a router. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
+
+    name = "OS::Neutron::ExtraRoute"
+    status = "unsupported"
+    extension = "extraroute"
+    properties = {
+        "router_id": Property("string", required=True, refers_to="neutron.router"),
+        "destination": Property("string", required=True),
+        "nexthop": Property("string", required=True),
+    }
+    router_key = "router_id"
+
+    def routes(self, properties: Properties) -> list[Json]:
+        return [{key: properties[key] for key in ("destination", "nexthop")}]
+
+    def wanted_id(self, properties: Properties) -> str:
+        return ":".join(properties[key] for key in self.properties)
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return all(may_equal(old.properties[key], properties[key]) for key in self.properties)
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        observed = await super().read(context, wanted)
+        return next(iter(observed["routes"]), None) if observed else None

@@ -1,0 +1,44 @@
+"""OS::Neutron::ExtraRouteSet"""
+
+from collections.abc import Mapping
+
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron.base import ROUTE
+from setpoint.resources.neutron.routes import Routes, spelling
+from setpoint.resources.rest_fields import may_equal
+
+
+class ExtraRouteSet(Routes):
+    """Several routes of a router. As in Heat, its id is the router's."""
+
+    name = "OS::Neutron::ExtraRouteSet"
+    extension = "extraroute-atomic"
+    properties = {
+        "router": Property("string", required=True, refers_to="neutron.router"),
+        "routes": Property("list", default=[], updatable=True, items=ROUTE),
+    }
+    router_key = "router"
+
+    def routes(self, properties: Properties) -> list[Json]:
+        return list(properties["routes"] or [])
+
+    def wanted_id(self, properties: Properties) -> str:
+        return str(properties["router"])
+
+    def identity(self, state: State) -> str | None:
+        """A router can have several sets."""
+        return f"{state.physical_id} {sorted(map(spelling, self.routes(state.properties)))}"
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return may_equal(old.properties["router"], properties["router"])
+
+    def live_properties(self, state: State) -> Properties:
+        declared = self.routes(state.properties)
+        present = state.observed.get("routes", declared)
+        return {} if present == declared else {"routes": present}
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        await self.exchange(context, self.routes(update.before), self.routes(context.properties))
+        return {"routes": self.routes(context.properties)}

@@ -1,0 +1,55 @@
+"""OS::Neutron::FloatingIPPortForward"""
+
+from collections.abc import Iterable, Mapping
+
+from setpoint.model.resource_type import Objection, Sibling, Siblings
+from setpoint.model.schema import AllowedValues, Property, Range
+from setpoint.model.steps import Context, NeedsReplacement, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import floating_links
+from setpoint.resources.neutron.base import IP_ADDRESS, NeutronType
+from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_finders import ByUniqueKey
+
+_PORT_NUMBER = (Range(1, 65535),)
+_PROTOCOLS = (AllowedValues(["tcp", "udp", "icmp", "icmp6", "sctp", "dccp"]),)
+_TARGET = ("internal_port", "internal_ip_address", "internal_port_number", "protocol")
+
+
+class FloatingIPPortForward(NeutronType):
+    """Leads one TCP or UDP port of a floating IP to one of an internal address."""
+
+    name = "OS::Neutron::FloatingIPPortForward"
+    extension = "floating-ip-port-forwarding"
+    properties = {
+        "internal_ip_address": Property("string", required=True, updatable=True, constraints=IP_ADDRESS),
+        "internal_port_number": Property("integer", updatable=True, constraints=_PORT_NUMBER),
+        "external_port": Property("integer", required=True, updatable=True, constraints=_PORT_NUMBER),
+        "internal_port": Property("string", required=True, updatable=True, refers_to="neutron.port"),
+        "protocol": Property("string", required=True, updatable=True, constraints=_PROTOCOLS),
+        "floating_ip": Property("string", required=True, refers_to="neutron.floatingip"),
+    }
+    path, envelope = "/floatingips/{floating_ip}/port_forwardings", "port_forwarding"
+    renamed = {"internal_port_number": "internal_port"}
+    finder = ByUniqueKey("external_port", "protocol")
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        if properties["internal_port_number"] is None:
+            yield Objection("Neutron needs 'internal_port_number'")
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        return floating_links.routes_to(me.properties.get("internal_port"), siblings)
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """Neither end can be in two of them."""
+        same_target = all(may_equal(old.properties[key], properties[key]) for key in _TARGET)
+        return same_target or super().delete_first(old, properties)
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        """Neutron wants the port and its address together."""
+        return self.body(context, context.properties)
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        if await self.fetch_or_none(context) is None:
+            raise NeedsReplacement("Neutron deleted it with the address that it led to")
+        return await super().update(context, update)

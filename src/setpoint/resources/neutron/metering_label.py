@@ -1,0 +1,28 @@
+"""OS::Neutron::MeteringLabel"""
+
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context
+from setpoint.model.values import Json
+from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.rest import RestType
+from setpoint.resources.rest_finders import InDescription
+
+
+class _InDescriptionForGood(InDescription):
+    def erasure(self, kind: RestType, context: Context, item: Json) -> dict[str, Json]:
+        return {}
+
+
+class MeteringLabel(NeutronType):
+    """A counter of routed traffic. It can never be changed, so the token stays in its description."""
+
+    name = "OS::Neutron::MeteringLabel"
+    extension = "metering"
+    properties = {
+        "name": Property("string"),
+        "description": Property("string"),
+        "shared": Property("boolean", default=False),
+    }
+    attributes = dict.fromkeys(properties, Attribute("string"))
+    path, envelope = "/metering/metering-labels", "metering_label"
+    finder = _InDescriptionForGood(by_project=True)

@@ -1,0 +1,39 @@
+"""OS::Neutron::MeteringRule"""
+
+from collections.abc import Mapping
+
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.subnet import may_overlap
+from setpoint.resources.rest_finders import ByUniqueKey
+
+
+class MeteringRule(NeutronType):
+    """A range of addresses whose traffic a metering label counts, or leaves out."""
+
+    name = "OS::Neutron::MeteringRule"
+    extension = "metering"
+    properties = {
+        "metering_label_id": Property("string", required=True),
+        "remote_ip_prefix": Property("string", required=True),
+        "direction": Property(
+            "string", default="ingress", constraints=[AllowedValues(["ingress", "egress"])]
+        ),
+        # Heat's schema has this default as text.
+        "excluded": Property("boolean", default="False"),
+    }
+    attributes = dict.fromkeys(properties, Attribute("string"))
+    path, envelope = "/metering/metering-label-rules", "metering_label_rule"
+    finder = ByUniqueKey(*properties)
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A label's rules of one sort cannot overlap."""
+        sort = ("metering_label_id", "direction", "excluded")
+        alike = all(not is_known(properties[key]) or properties[key] == old.properties[key] for key in sort)
+        return alike and may_overlap(old.properties["remote_ip_prefix"], properties["remote_ip_prefix"])
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        # A filter would miss a prefix that Neutron spells in another way.
+        return await super().candidates(context, {"metering_label_id": filters["metering_label_id"]})

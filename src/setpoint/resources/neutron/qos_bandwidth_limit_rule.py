@@ -1,0 +1,17 @@
+"""OS::Neutron::QoSBandwidthLimitRule"""
+
+from setpoint.model.schema import Property, Range
+from setpoint.resources.neutron.qos_rules import OF_POLICY, RATE, QoSRule, direction
+
+
+class QoSBandwidthLimitRule(QoSRule):
+    """The highest rate at which a port may send or receive."""
+
+    name = "OS::Neutron::QoSBandwidthLimitRule"
+    properties = {
+        **OF_POLICY,
+        "max_kbps": RATE,
+        "max_burst_kbps": Property("integer", default=0, updatable=True, constraints=[Range(min=0)]),
+        "direction": direction(),
+    }
+    path, envelope = "/qos/policies/{policy}/bandwidth_limit_rules", "bandwidth_limit_rule"

@@ -1,0 +1,21 @@
+"""OS::Neutron::QoSPolicy"""
+
+from setpoint.model.schema import Attribute, Property
+from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
+
+
+class QoSPolicy(NeutronType):
+    """A set of rules on the traffic of ports and networks."""
+
+    name = "OS::Neutron::QoSPolicy"
+    extension = "qos"
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "shared": Property("boolean", default=False, updatable=True),
+        "tenant_id": Property("string"),
+    }
+    attributes = {"rules": Attribute("list", live=True)}
+    provides = "neutron.qos_policy"
+    path, envelope = "/qos/policies", "policy"
+    blanks = {"description": ""}

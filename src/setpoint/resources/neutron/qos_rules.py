@@ -1,0 +1,31 @@
+"""What the rules of a QoS policy share."""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Property, Range
+from setpoint.model.values import Properties
+from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.rest_finders import ByUniqueKey
+
+OF_POLICY = {
+    "policy": Property("string", required=True, refers_to="neutron.qos_policy"),
+    "tenant_id": Property("string"),
+}
+RATE = Property("integer", required=True, updatable=True, constraints=[Range(min=0)])
+
+
+def direction(*further: str) -> Property:
+    allowed = AllowedValues(["egress", "ingress", *further])
+    return Property("string", default="egress", updatable=True, constraints=[allowed])
+
+
+class QoSRule(NeutronType):
+    """A policy has one rule of each kind for each direction."""
+
+    extension = "qos"
+    finder = ByUniqueKey("direction")
+
+    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
+        if properties["tenant_id"] is not None:
+            yield Objection("Neutron takes no 'tenant_id' for a rule. Set it on the policy", ("tenant_id",))

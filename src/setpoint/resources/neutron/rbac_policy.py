@@ -1,0 +1,56 @@
+"""OS::Neutron::RBACPolicy"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection, Sibling, Siblings
+from setpoint.model.schema import AllowedValues, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.rest_finders import ByUniqueKey
+
+_TYPES = {
+    "network": "OS::Neutron::Net",
+    "qos_policy": "OS::Neutron::QoSPolicy",
+    "security_group": "OS::Neutron::SecurityGroup",
+    "address_scope": "OS::Neutron::AddressScope",
+    "subnetpool": "OS::Neutron::SubnetPool",
+}
+_EXTERNAL = "access_as_external"
+
+
+class RBACPolicy(NeutronType):
+    """Opens an object to another project, or with `*` to all."""
+
+    name = "OS::Neutron::RBACPolicy"
+    extension = "rbac-policies"
+    properties = {
+        "object_type": Property("string", required=True, constraints=[AllowedValues([*_TYPES])]),
+        "target_tenant": Property("string", required=True, updatable=True),
+        "action": Property(
+            "string", required=True, constraints=[AllowedValues(["access_as_shared", _EXTERNAL])]
+        ),
+        "object_id": Property("string", required=True),
+        "tenant_id": Property("string"),
+    }
+    completes = "object_id"
+    path, envelope, quota = "/rbac-policies", "rbac_policy", "network.rbac_policy"
+    finder = ByUniqueKey("object_type", "object_id", "action", "target_tenant")
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        kind = properties["object_type"]
+        if properties["action"] == _EXTERNAL and is_known(kind) and kind != "network":
+            yield Objection(f"Only a network can have the action {_EXTERNAL}", ("action",))
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        kind = _TYPES.get(str(me.properties.get("object_type")), "")
+        return siblings.where(kind, "name", me.properties.get("object_id"))
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        return {**super().body(state, properties), "object_id": state.data.get("object_id")}
+
+    async def prepare(self, context: Context) -> None:
+        # What kind of object a name means depends on another property, so the engine cannot look it up.
+        kind, text = context.properties["object_type"], context.properties["object_id"]
+        context.save(object_id=await context.cloud.resolve(f"neutron.{kind}", text))
+        await super().prepare(context)

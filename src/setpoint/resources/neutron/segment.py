@@ -1,0 +1,45 @@
+"""OS::Neutron::Segment"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Property, Range
+from setpoint.model.steps import State
+from setpoint.model.values import Properties
+from setpoint.resources.neutron import carriers
+from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
+from setpoint.resources.rest_finders import InDescription
+
+_HIGHEST_VLAN = 4094
+
+
+class Segment(NeutronType):
+    """A further layer-2 part of a network."""
+
+    name = "OS::Neutron::Segment"
+    extension = "segment"
+    properties = {
+        "network": Property("string", required=True, refers_to="neutron.network"),
+        "network_type": Property("string", required=True, constraints=carriers.NETWORK_TYPES),
+        "physical_network": Property("string"),
+        "segmentation_id": Property("integer", constraints=[Range(min=1)]),
+        "name": NAME,
+        "description": DESCRIPTION,
+    }
+    provides = "neutron.segment"
+    path, envelope = "/segments", "segment"
+    finder = InDescription()
+    blanks = {"description": ""}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        yield from carriers.check(properties, without_wire=carriers.TUNNELS)
+        kind, number = properties["network_type"], properties["segmentation_id"]
+        if kind in ("flat", "vlan") and properties["physical_network"] is None:
+            yield Objection(f"A {kind} segment needs 'physical_network'")
+        if kind == "vlan" and number is None:
+            yield Objection("A vlan segment needs 'segmentation_id'")
+        if kind == "vlan" and isinstance(number, int) and number > _HIGHEST_VLAN:
+            yield Objection(f"A VLAN's number is at most {_HIGHEST_VLAN}", ("segmentation_id",))
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        return carriers.may_clash(old.properties, properties)

@@ -1,0 +1,26 @@
+"""OS::Nova::FloatingIPAssociation"""
+
+from setpoint.model.schema import Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Value
+from setpoint.resources.neutron import floating_ip_association as neutron
+from setpoint.resources.neutron.floating_links import first_address
+
+
+class FloatingIPAssociation(neutron.FloatingIPAssociation):
+    """Makes a floating IP lead to a server's first interface."""
+
+    name = "OS::Nova::FloatingIPAssociation"
+    twin_of = neutron.FloatingIPAssociation.name
+    status = "hidden"
+    properties = {
+        "server_id": Property("string", required=True, updatable=True, refers_to="nova.server"),
+        "floating_ip": Property("string", required=True, updatable=True),
+    }
+
+    def reference(self, state: State) -> Value:
+        return state.physical_name
+
+    async def wanted(self, context: Context) -> neutron.Link:
+        target = await first_address(context.cloud, context.properties["server_id"])
+        return neutron.Link(context.properties["floating_ip"], *target)

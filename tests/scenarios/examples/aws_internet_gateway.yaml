@@ -1,0 +1,2 @@
+resources:
+  subject: {type: AWS::EC2::InternetGateway}

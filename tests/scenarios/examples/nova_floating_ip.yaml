@@ -1,0 +1,3 @@
+resources:
+  subject: {type: OS::Nova::FloatingIP, properties: {pool: public}}
+remove: {service: network, method: delete, path: "/floatingips/{subject}"}
