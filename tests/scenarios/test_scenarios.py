@@ -97,7 +97,8 @@ def instance_id(rig):
 
 
 async def behind_our_back(rig, request):
-    ids = rig.ids()
+    # Barbican's physical ids are URLs, which end in the id that a path takes.
+    ids = {name: re.sub(r"^https?://.*/", "", each or "") for name, each in rig.ids().items()}
     await rig.request(**json.loads(re.sub(r"\{(\w+)\}", lambda found: ids[found[1]], json.dumps(request))))
 
 
