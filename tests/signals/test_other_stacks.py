@@ -3,8 +3,6 @@
 import json
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
 from setpoint.cloud.service import HttpService
 from setpoint.model.callbacks import Venue
@@ -121,32 +119,27 @@ async def test_a_plan_refuses_a_region_that_is_not_there_or_that_refuses_the_tem
 
 
 @pytest.mark.long
-async def test_another_cloud_is_reached_with_the_login_in_a_secret(rig, services):
+async def test_another_cloud_is_reached_with_the_login_in_a_secret(rig):
     async with Sandbox() as other:
         auth = other.cloud_config()["auth"]
-        secrets = {
-            "good": {"auth_type": "v3password", "auth": auth},
-            "file": {"auth_type": "v3oidcaccesstokenfile", "auth": {}},
-        }
 
-        async def payload(request):
-            assert request.headers["Accept"] == "text/plain"
-            return web.Response(text=json.dumps(secrets[request.match_info["id"]]))
+        async def secret(payload):
+            body = {"payload": payload, "payload_content_type": "text/plain"}
+            made = await rig.request("key-manager", "post", "/secrets", body)
+            return source(credential_secret_id=made["secret_ref"].rpartition("/")[2])
 
-        app = web.Application()
-        app.router.add_get("/v1/secrets/{id}/payload", payload)
-        async with TestServer(app, host="127.0.0.1") as barbican:
-            services["key-manager", "RegionOne"] = str(barbican.make_url(""))
-            await rig.up(source(credential_secret_id="good"))
-            assert "one" in [each["name"] for each in other.inventory()["network"]]
-            assert await networks(rig) == []
+        good = await secret(json.dumps({"auth_type": "v3password", "auth": auth}))
+        await rig.up(good)
+        assert "one" in [each["name"] for each in other.inventory()["network"]]
+        assert await networks(rig) == []
+        for payload in (json.dumps({"auth_type": "v3oidcaccesstokenfile", "auth": {}}), "not JSON"):
             with pytest.raises(InvalidInput, match="auth_type among"):
-                await rig.plan(source(credential_secret_id="file"))
-            await rig.destroy()
-            assert "one" not in [each["name"] for each in other.inventory()["network"]]
-            rig.venue = Venue(serving=True)
-            with pytest.raises(InvalidInput, match="not among the service's remote_clouds"):
-                await rig.plan(source(credential_secret_id="good"))
+                await rig.plan(await secret(payload))
+        await rig.destroy()
+        assert "one" not in [each["name"] for each in other.inventory()["network"]]
+        rig.venue = Venue(serving=True)
+        with pytest.raises(InvalidInput, match="not among the service's remote_clouds"):
+            await rig.plan(good)
 
 
 async def test_a_cloudformation_stack_has_outputs_a_timeout_and_a_url_that_is_written_out(rig, monkeypatch):

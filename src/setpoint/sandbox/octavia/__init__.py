@@ -1,12 +1,28 @@
-"""Octavia."""
+"""Load balancing v2, as Octavia's amphora provider does it. No traffic flows."""
 
-from setpoint.sandbox.core.api import Reply, Routes, Service, fault_body
+from setpoint.sandbox.core.api import Refusal, Reply, Service
+from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.octavia import quotas
+from setpoint.sandbox.octavia.balancers import Balancers, Listeners
+from setpoint.sandbox.octavia.collection import route, serve
+from setpoint.sandbox.octavia.l7 import Policies, Rules
+from setpoint.sandbox.octavia.offerings import FlavorProfiles, Flavors, ZoneProfiles, Zones
+from setpoint.sandbox.octavia.pools import Members, Monitors, Pools
 
-SERVICE = Service(
-    "load-balancer",
-    "/v2",
-    {"load-balancer": ("octavia", "")},
-    Routes(),
-    lambda root: Reply(200, {}),
-    fault_body,
-)
+__all__ = ["SERVICE", "quotas"]
+
+serve(Balancers(), Listeners(), Pools(), Members(), Monitors(), Policies(), Rules())
+serve(Flavors(), FlavorProfiles(), Zones(), ZoneProfiles())
+
+
+def _error_body(refusal: Refusal) -> Row:
+    blame = "Client" if refusal.status < 500 else "Server"
+    return {"faultcode": blame, "faultstring": refusal.message, "debuginfo": None}
+
+
+def _versions(root: str) -> Reply:
+    version = {"id": "v2.0", "status": "CURRENT", "links": [{"rel": "self", "href": root}]}
+    return Reply(200, {"versions": [version]})
+
+
+SERVICE = Service("load-balancer", "/v2", {"load-balancer": ("octavia", "")}, route, _versions, _error_body)

@@ -1,0 +1,63 @@
+"""What Barbican's objects have in common. None can be changed, and each is known by its URL."""
+
+import base64
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.schema import Custom, Property
+from setpoint.model.steps import Context
+from setpoint.model.values import Json
+from setpoint.resources.rest import RestType
+from setpoint.resources.rest_finders import AmongNewcomers, Finder
+from setpoint.resources.rest_requests import segment
+
+SERVICE = "key-manager"
+TEXT = Property("string")
+EXPIRATION = Property("string", constraints=[Custom("expiration")])
+_LARGEST_PAGE = 100
+
+
+def last_part(reference: str) -> str:
+    return reference.rstrip("/").rpartition("/")[2]
+
+
+async def payload_of(cloud: Cloud, secret: Json) -> bytes | None:
+    """None for a secret that has not been given one."""
+    if not (types := secret.get("content_types")):
+        return None
+    path = f"/secrets/{segment(last_part(secret['secret_ref']))}/payload"
+    return (await cloud.service(SERVICE).exchange("GET", path, headers={"Accept": types["default"]})).content
+
+
+def as_text(payload: bytes | None) -> str | None:
+    """A template has no bytes, so what is not UTF-8 is given in Base64."""
+    if payload is None:
+        return None
+    try:
+        return payload.decode()
+    except UnicodeDecodeError:
+        return base64.b64encode(payload).decode()
+
+
+class BarbicanType(RestType):
+    service = SERVICE
+    ids_are_urls, answers_in_full = True, False
+    pending = frozenset({"PENDING"})
+    finder: ClassVar[Finder] = AmongNewcomers("name")
+
+    async def is_as_sent(self, context: Context, item: Json) -> bool:
+        """Whether a new object with the right name has the right contents too. Names are not unique."""
+        return True
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        # The filter is an SQL pattern, which Barbican also unquotes twice.
+        query = {key: value for key, value in filters.items() if re.fullmatch(r"[\w .-]+", value)}
+        items = await self.listing(context.cloud, context, limit=_LARGEST_PAGE, **query)
+        if (before := context.data.get("before")) is None:
+            return items
+        named = [item for item in items if item.get("name") == filters.get("name")]
+        return [
+            item for item in named if item[self.id_field] in before or await self.is_as_sent(context, item)
+        ]

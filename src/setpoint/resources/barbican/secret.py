@@ -1,0 +1,83 @@
+"""OS::Barbican::Secret"""
+
+import base64
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Attribute, Property, Range
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.barbican.base import EXPIRATION, TEXT, BarbicanType, as_text, payload_of
+
+_BINARY = "application/octet-stream"
+_KINDS = AllowedValues(["symmetric", "public", "private", "certificate", "passphrase", "opaque"])
+
+
+class Secret(BarbicanType):
+    """A key, a certificate or any other secret, kept encrypted."""
+
+    name = "OS::Barbican::Secret"
+    properties = {
+        "name": TEXT,
+        "payload": Property("string", secret=True),
+        "payload_content_type": Property("string", constraints=[AllowedValues(["text/plain", _BINARY])]),
+        "payload_content_encoding": Property("string", constraints=[AllowedValues(["base64"])]),
+        "secret_type": Property("string", default="opaque", constraints=[_KINDS]),
+        "expiration": EXPIRATION,
+        "algorithm": TEXT,
+        "bit_length": Property("integer", constraints=[Range(min=0)]),
+        "mode": TEXT,
+    }
+    attributes = {
+        "status": Attribute("string"),
+        "decrypted_payload": Attribute("string", live=True, secret=True),
+    }
+    path, id_field = "/secrets", "secret_ref"
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        payload, content_type = properties["payload"], properties["payload_content_type"]
+        encoding = properties["payload_content_encoding"]
+        if not is_known([content_type, encoding]):
+            return
+        if content_type and not payload:
+            yield Objection("'payload_content_type' needs 'payload'", ("payload_content_type",))
+        elif content_type == _BINARY and not encoding:
+            yield Objection(f"{_BINARY} needs 'payload_content_encoding'", ("payload_content_type",))
+        elif content_type == _BINARY and is_known(payload) and _stored(properties) is None:
+            yield Objection("The payload is not Base64", ("payload",))
+        elif encoding and content_type != _BINARY:
+            message = f"'payload_content_encoding' needs the 'payload_content_type' {_BINARY}"
+            yield Objection(message, ("payload_content_encoding",))
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties)
+        body["name"] = body["name"].strip()  # As Barbican will, and `find` goes by it.
+        return {"payload_content_type": "text/plain", **body} if "payload" in body else body
+
+    def loses_data(self, state: State) -> str | None:
+        return "the secret's payload"
+
+    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+        if "decrypted_payload" not in wanted:
+            return {}
+        return {"decrypted_payload": as_text(await payload_of(context.cloud, item))}
+
+    async def is_as_sent(self, context: Context, item: Json) -> bool:
+        if item.get("creator_id") not in (None, context.data.get("creator")):
+            return False
+        return await payload_of(context.cloud, item) == _stored(context.properties)
+
+    async def prepare(self, context: Context) -> None:
+        context.save(creator=context.cloud.login.user_id)
+        await super().prepare(context)
+
+
+def _stored(properties: Properties) -> bytes | None:
+    """What Barbican keeps of the payload."""
+    if (payload := properties["payload"]) is None:
+        return None
+    try:
+        text = str(payload).strip()
+        return base64.b64decode(text) if properties["payload_content_encoding"] else text.encode()
+    except ValueError:
+        return None

@@ -1,0 +1,55 @@
+"""OS::Designate::RecordSet"""
+
+from setpoint.model.schema import AllowedValues, Length, Property
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.designate.base import DESCRIPTION, TTL, DesignateType
+from setpoint.resources.rest_finders import ByUniqueKey
+from setpoint.resources.rest_requests import segment
+
+_TYPES = AllowedValues(
+    ["A", "AAAA", "CAA", "CERT", "CNAME", "MX", "NAPTR", "NS", "PTR", "SOA", "SPF", "SRV", "SSHFP", "TXT"]
+)
+
+
+class RecordSet(DesignateType):
+    """The records of one name and type in a zone. A name with no final dot is relative to the zone."""
+
+    name = "OS::Designate::RecordSet"
+    properties = {
+        "zone": Property("string", required=True, refers_to="designate.zone"),
+        "name": Property("string", constraints=[Length(max=255)]),
+        "type": Property("string", required=True, constraints=[_TYPES]),
+        "records": Property("list", required=True, updatable=True),
+        "ttl": TTL,
+        "description": DESCRIPTION,
+    }
+    name_limit = 63
+    path = "/zones/{zone}/recordsets"
+    finder = ByUniqueKey("name", "type")
+    blanks = {"ttl": None, "description": None}
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        body = super().body(state, properties)
+        records = list(dict.fromkeys(map(str, properties["records"] or [])))
+        return body | {"name": _in_full(state, body["name"]), "records": records}
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A name has one set of each type, and nothing beside a CNAME."""
+        zone, name, kind = (properties[key] for key in ("zone", "name", "type"))
+        if not name or (is_known(zone) and zone != old.properties["zone"]):
+            return False
+        held = _in_full(old, old.properties["name"] or old.physical_name)
+        same_name = not is_known(name) or _in_full(old, name).lower() == held.lower()
+        kinds = {kind, old.properties["type"]}
+        return same_name and (not is_known(kind) or len(kinds) == 1 or "CNAME" in kinds)
+
+    async def prepare(self, context: Context) -> None:
+        zone = await self.api(context.cloud).get(f"/zones/{segment(context.properties['zone'])}")
+        context.save(zone_name=zone["name"])
+        await super().prepare(context)
+
+
+def _in_full(state: State, name: str) -> str:
+    zone = state.data.get("zone_name") or state.observed.get("zone_name")
+    return name if name.endswith(".") else f"{name}.{zone}"

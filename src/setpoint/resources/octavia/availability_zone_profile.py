@@ -1,0 +1,15 @@
+"""OS::Octavia::AvailabilityZoneProfile"""
+
+from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
+from setpoint.resources.rest_finders import AmongNewcomers
+
+
+class AvailabilityZoneProfile(OctaviaType):
+    """A provider's settings for the load balancers of an availability zone."""
+
+    name = "OS::Octavia::AvailabilityZoneProfile"
+    properties = {"name": TEXT, "provider_name": TEXT, "availability_zone_data": JSON_TEXT}
+    provides = "octavia.availabilityzoneprofile"
+    path, envelope = "/lbaas/availabilityzoneprofiles", "availability_zone_profile"
+    listing_key = "availability_zone_profiles"
+    finder = AmongNewcomers("name", "provider_name", "availability_zone_data")

@@ -1,0 +1,87 @@
+"""What Octavia's objects have in common."""
+
+from functools import partial
+from typing import ClassVar
+
+from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.schema import AllowedValues, Custom, Property, Range
+from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.octavia import turns
+from setpoint.resources.rest import RestType
+from setpoint.resources.rest_fields import canonical
+from setpoint.resources.rest_finders import InTags
+
+TEXT = Property("string", updatable=True)
+DESCRIPTION = Property("string", default="", updatable=True)
+ON = Property("boolean", default=True, updatable=True)
+JSON_TEXT = Property("string", required=True, updatable=True, constraints=[Custom("json_string")])
+PORT = Property("integer", required=True, constraints=[Range(1, 65535)])
+PROTOCOL = Property(
+    "string",
+    required=True,
+    constraints=[AllowedValues(["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP"])],
+)
+IP_ADDRESS = Property("string", constraints=[Custom("ip_addr")])
+# Refusals that other work may cure, although they are not conflicts.
+_CURABLE = ("it has children", "Quota has been met", "already allocated")
+
+
+def may_stay(old: State, properties: Properties, *keys: str) -> bool:
+    """Whether each of these properties may be the same as before."""
+    return all(
+        not is_known(properties[key]) or canonical(properties[key]) == canonical(old.properties[key])
+        for key in keys
+    )
+
+
+class OctaviaType(RestType):
+    service = turns.SERVICE
+
+    def live_properties(self, state: State) -> Properties:
+        """A switch that is off by default, such as a rule's `invert`, is not left to others."""
+        off = [key for key, value in state.properties.items() if value is False]
+        return {**super().live_properties(state), **{key: True for key in off if state.observed.get(key)}}
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        curable = isinstance(error, Conflict) or any(phrase in error.message for phrase in _CURABLE)
+        return Blocked(str(error)) if curable and not turns.says_locked(error) else error
+
+
+class BalancerPart(OctaviaType):
+    """A balancer, or something in one. Each change to it takes its turn."""
+
+    finder = InTags()
+    status_field, pending, gone = "provisioning_status", turns.PENDING, frozenset({"DELETED"})
+    renamed = {"tenant_id": "project_id"}
+    belongs_to: ClassVar[tuple[str, str]]
+    """The property that names its parent, and the parent's collection."""
+
+    async def balancer(self, context: Context) -> str | None:
+        key, collection = self.belongs_to
+        return await turns.balancer_of(context.cloud, collection, context.properties[key])
+
+    async def post(self, context: Context, body: Json) -> str:
+        send = partial(super().post, context, body)
+        return await turns.in_turn(context, await self._balancer(context), send)
+
+    async def put(self, context: Context, body: Json) -> Json:
+        send = partial(super().put, context, body)
+        return await turns.in_turn(context, await self._balancer(context), send)
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        await turns.leave_unlocked(context, await self._balancer(context))
+        return item
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id is not None:
+            balancer = await self._balancer(context)
+            await turns.in_turn(context, balancer, partial(super().delete, context))
+            await self.when_gone(context)
+            await turns.leave_unlocked(context, balancer)
+
+    async def _balancer(self, context: Context) -> str | None:
+        """A part never moves to another balancer, so this is asked once."""
+        if "balancer" not in context.data:
+            context.save(balancer=await self.balancer(context))
+        return context.data.get("balancer")

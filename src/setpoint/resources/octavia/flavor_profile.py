@@ -1,0 +1,14 @@
+"""OS::Octavia::FlavorProfile"""
+
+from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
+from setpoint.resources.rest_finders import AmongNewcomers
+
+
+class FlavorProfile(OctaviaType):
+    """A provider's settings for the load balancers of a flavor."""
+
+    name = "OS::Octavia::FlavorProfile"
+    properties = {"name": TEXT, "provider_name": TEXT, "flavor_data": JSON_TEXT}
+    provides = "octavia.flavorprofile"
+    path, envelope = "/lbaas/flavorprofiles", "flavorprofile"
+    finder = AmongNewcomers("name", "provider_name", "flavor_data")

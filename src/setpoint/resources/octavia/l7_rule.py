@@ -1,0 +1,33 @@
+"""OS::Octavia::L7Rule"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Property
+from setpoint.model.values import Properties
+from setpoint.resources.octavia.base import ON, TEXT, BalancerPart
+
+_TYPES = AllowedValues(["HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"])
+_COMPARISONS = AllowedValues(["REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"])
+
+
+class L7Rule(BalancerPart):
+    """One test of a request, in an L7 policy."""
+
+    name = "OS::Octavia::L7Rule"
+    properties = {
+        "l7policy": Property("string", required=True, refers_to="octavia.l7policy"),
+        "type": Property("string", required=True, updatable=True, constraints=[_TYPES]),
+        "compare_type": Property("string", required=True, updatable=True, constraints=[_COMPARISONS]),
+        "key": TEXT,
+        "value": Property("string", required=True, updatable=True),
+        "invert": Property("boolean", default=False, updatable=True),
+        "admin_state_up": ON,
+    }
+    path, envelope = "/lbaas/l7policies/{l7policy}/rules", "rule"
+    belongs_to = ("l7policy", "l7policies")
+    blanks = {"key": None}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["type"] in ("HEADER", "COOKIE") and properties["key"] is None:
+            yield Objection(f"A rule of type {properties['type']} needs 'key'", ("type",))

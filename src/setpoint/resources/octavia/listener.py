@@ -1,0 +1,56 @@
+"""OS::Octavia::Listener"""
+
+from collections.abc import Iterable
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import Attribute, Custom, Property, Range
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Properties, is_known
+from setpoint.resources.octavia.base import DESCRIPTION, ON, PORT, PROTOCOL, TEXT, BalancerPart, may_stay
+
+
+class Listener(BalancerPart):
+    """A port of a load balancer."""
+
+    name = "OS::Octavia::Listener"
+    properties = {
+        "name": TEXT,
+        "description": DESCRIPTION,
+        "loadbalancer": Property("string", required=True, refers_to="octavia.loadbalancer"),
+        "protocol": PROTOCOL,
+        "protocol_port": PORT,
+        "default_pool": Property("string", updatable=True, refers_to="octavia.pool"),
+        "admin_state_up": ON,
+        "default_tls_container_ref": TEXT,
+        "sni_container_refs": Property("list", updatable=True),
+        "connection_limit": Property("integer", default=-1, updatable=True, constraints=[Range(min=-1)]),
+        "tenant_id": Property("string"),
+        "allowed_cidrs": Property(
+            "list", updatable=True, items=Property("string", constraints=[Custom("net_cidr")])
+        ),
+    }
+    attributes = {
+        "loadbalancers": Attribute("list"),
+        "default_pool_id": Attribute("string", live=True, follows=["default_pool"]),
+    }
+    provides = "octavia.listener"
+    path, envelope = "/lbaas/listeners", "listener"
+    blanks = {
+        "default_pool_id": None,
+        "default_tls_container_ref": None,
+        "sni_container_refs": [],
+        "allowed_cidrs": [],
+    }
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["protocol"] == "TERMINATED_HTTPS" and properties["default_tls_container_ref"] is None:
+            yield Objection("TERMINATED_HTTPS needs 'default_tls_container_ref'", ("protocol",))
+
+    async def balancer(self, context: Context) -> str | None:
+        return str(context.properties["loadbalancer"])
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A port has one listener for UDP, and one for all that runs over TCP."""
+        protocol, was_udp = properties["protocol"], old.properties["protocol"] == "UDP"
+        same_transport = not is_known(protocol) or (protocol == "UDP") == was_udp
+        return same_transport and may_stay(old, properties, "loadbalancer", "protocol_port")

@@ -1,0 +1,44 @@
+"""OS::Octavia::LoadBalancer"""
+
+from setpoint.model.schema import Attribute, Property
+from setpoint.model.steps import Context, State, Update
+from setpoint.model.values import Json, Properties
+from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
+from setpoint.resources.rest_fields import may_equal
+
+
+class LoadBalancer(BalancerPart):
+    """A virtual IP address, on which listeners take traffic."""
+
+    name = "OS::Octavia::LoadBalancer"
+    properties = {
+        "name": TEXT,
+        "description": DESCRIPTION,
+        "provider": Property("string"),
+        "vip_address": IP_ADDRESS,
+        "vip_subnet": Property("string", required=True, refers_to="neutron.subnet"),
+        "admin_state_up": ON,
+        "tenant_id": Property("string", refers_to="keystone.project"),
+        "flavor": Property("string", refers_to="octavia.flavor"),
+        "availability_zone": Property("string", refers_to="octavia.availabilityzone"),
+    }
+    attributes = {
+        "vip_address": Attribute("string"),
+        "vip_port_id": Attribute("string"),
+        "vip_subnet_id": Attribute("string"),
+        "pools": Attribute("list", live=True),
+        "flavor_id": Attribute("string"),
+    }
+    provides = "octavia.loadbalancer"
+    path, envelope, quota = "/lbaas/loadbalancers", "loadbalancer", "network.port"
+    renamed = {**BalancerPart.renamed, "availability_zone": "availability_zone"}
+
+    async def balancer(self, context: Context) -> str | None:
+        return context.physical_id
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        return item
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        held = old.observed.get("vip_address")
+        return may_equal(held, properties["vip_address"]) and may_stay(old, properties, "vip_subnet")

@@ -1,0 +1,82 @@
+"""OS::Octavia::Pool"""
+
+from collections.abc import Iterable
+from functools import partial
+
+from setpoint.model.resource_type import Objection
+from setpoint.model.schema import AllowedValues, Attribute, Property
+from setpoint.model.steps import Context
+from setpoint.model.values import Properties
+from setpoint.resources.octavia import turns
+from setpoint.resources.octavia.base import DESCRIPTION, ON, PROTOCOL, TEXT, BalancerPart
+from setpoint.resources.rest_requests import segment
+
+_ALGORITHMS = AllowedValues(["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"])
+_PERSISTENCE = {
+    "type": Property(
+        "string", required=True, constraints=[AllowedValues(["SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"])]
+    ),
+    "cookie_name": Property("string"),
+}
+
+
+class Pool(BalancerPart):
+    """The members among which traffic is shared."""
+
+    name = "OS::Octavia::Pool"
+    properties = {
+        "name": TEXT,
+        "description": DESCRIPTION,
+        "listener": Property("string", refers_to="octavia.listener"),
+        "loadbalancer": Property("string", refers_to="octavia.loadbalancer"),
+        "protocol": PROTOCOL,
+        "lb_algorithm": Property("string", required=True, updatable=True, constraints=[_ALGORITHMS]),
+        "session_persistence": Property("map", updatable=True, properties=_PERSISTENCE),
+        "admin_state_up": ON,
+        "tls_enabled": Property("boolean", default=False, updatable=True),
+    }
+    attributes = {
+        "healthmonitor_id": Attribute("string", live=True),
+        "listeners": Attribute("string", live=True),
+        "members": Attribute("list", live=True),
+    }
+    provides = "octavia.pool"
+    path, envelope = "/lbaas/pools", "pool"
+    belongs_to = ("listener", "listeners")
+    blanks = {"session_persistence": None}
+
+    def check(self, properties: Properties) -> Iterable[Objection]:
+        if properties["listener"] is None and properties["loadbalancer"] is None:
+            yield Objection("At least one of these must be set: listener, loadbalancer")
+        if isinstance(persistence := properties["session_persistence"], dict):
+            if persistence["type"] == "APP_COOKIE" and not persistence["cookie_name"]:
+                yield Objection("APP_COOKIE needs 'cookie_name'", ("session_persistence",))
+            cookie = persistence["cookie_name"]
+            if persistence["type"] == "SOURCE_IP" and cookie and isinstance(cookie, str):
+                yield Objection("SOURCE_IP takes no 'cookie_name'", ("session_persistence", "cookie_name"))
+
+    async def balancer(self, context: Context) -> str | None:
+        # A pool outlives its listener.
+        if context.physical_id is not None:
+            return await turns.balancer_of(context.cloud, "pools", context.id)
+        return context.properties["loadbalancer"] or await super().balancer(context)
+
+    async def release(self, context: Context, successor: Properties) -> None:
+        """A listener has one default pool."""
+        listener = context.properties["listener"]
+        pool = await self.fetch_or_none(context) if listener and listener == successor["listener"] else None
+        if pool and {"id": listener} in pool["listeners"]:
+            context.save(released_listener=True)
+            await self._set_default(context, None)
+
+    async def reclaim(self, context: Context) -> None:
+        if context.data.get("released_listener"):
+            await self._set_default(context, context.id)
+            context.save(released_listener=None)
+
+    async def _set_default(self, context: Context, pool_id: str | None) -> None:
+        url = f"/lbaas/listeners/{segment(context.properties['listener'])}"
+        send = partial(self.api(context.cloud).put, url, {"listener": {"default_pool_id": pool_id}})
+        balancer = await self.balancer(context)
+        await turns.in_turn(context, balancer, send)
+        await turns.leave_unlocked(context, balancer)

@@ -1,0 +1,13 @@
+"""OS::Octavia::Quota"""
+
+from setpoint.resources.octavia.turns import SERVICE
+from setpoint.resources.rest_quota import QuotaType, limits
+
+
+class Quota(QuotaType):
+    """How many load balancers, and parts of them, a project may have."""
+
+    name = "OS::Octavia::Quota"
+    service = SERVICE
+    properties = limits("loadbalancer", "listener", "pool", "member", "healthmonitor")
+    path, envelope = "/lbaas/quotas", "quota"
