@@ -2,9 +2,7 @@
 
 import contextlib
 import json
-import os
 import secrets
-import shutil
 import socket
 import subprocess
 
@@ -16,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.command import Command
 from tests.support.fleet import until
-from tests.support.shared import ROOT
+from tests.support.shared import ROOT, require_program
 
 HYPERVISORS, EVICTIONS = "/apis/kvm.cloud.sap/v1/hypervisors", "/apis/kvm.cloud.sap/v1/evictions"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/setpoint/leases/setpoint-operator"
@@ -31,9 +29,10 @@ def free_ports(count):
 
 @contextlib.contextmanager
 def _running(words, folder):
+    program = require_program(words[0])
     with (
         (folder / f"{words[0]}.log").open("w") as log,
-        subprocess.Popen(words, cwd=folder, stdout=log, stderr=log) as process,
+        subprocess.Popen([program, *words[1:]], cwd=folder, stdout=log, stderr=log) as process,
     ):
         try:
             yield process
@@ -43,8 +42,6 @@ def _running(words, folder):
 
 @contextlib.contextmanager
 def start_cluster(folder):
-    if missing := [name for name in ("etcd", "kube-apiserver") if not shutil.which(name)]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{' and '.join(missing)} must be on PATH")
     ports, token = free_ports(3), secrets.token_hex()
     client, peer = (f"http://127.0.0.1:{port}" for port in ports[:2])
     form = (
