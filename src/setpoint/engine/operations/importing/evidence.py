@@ -4,7 +4,11 @@ A wrong one would be stored as applied, and the right one would later count as a
 server. Heat masks the parameters but not what it computed from them, so the two results are compared.
 """
 
+import glob
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from itertools import product, starmap, takewhile
+from operator import eq
 
 from setpoint.model.problems import Problem
 from setpoint.model.values import MASK, Json, Secret, Value, leaves
@@ -23,19 +27,20 @@ class Evidence:
     def weigh(self, place: str, ours: Value, heats: Json) -> bool:
         """Whether all that is secret in `ours` is in what Heat computed for the same place.
 
-        A value is blamed only for lines that hold it, since the others may differ for other reasons.
+        A value is blamed only where Heat has another in its very place, since there are other causes.
         """
         secret, theirs = _texts(list(_secrets(ours))), _texts(heats)
         if not theirs or MASK in theirs:
             return True
-        differing = _lines(secret) - _lines(theirs)
+        lines, their_lines = _lines(secret), _lines(theirs)
+        differing, unexplained = lines - their_lines, their_lines - lines
         for name, given in self._given.items():
-            sought = _lines(given) or {""}
-            holding = {line for line in _lines(secret) if any(each in line for each in sought)}
+            sought = _lines(given)
+            trials = product(differing, sought, unexplained)
             trimmed = {text.replace(each, each.strip()) for text in secret - theirs for each in given}
-            if holding & differing or trimmed & theirs:
+            if trimmed & theirs or any(starmap(_differs_only_in, trials)):
                 self._refuted.setdefault(name, place)
-            elif holding:
+            elif any(each and each in line for line in lines - differing for each in sought):
                 self._confirmed.add(name)
         return not differing
 
@@ -52,6 +57,13 @@ class Evidence:
             )
 
 
+def _differs_only_in(line: str, value: str, other: str) -> bool:
+    if not value:
+        shared = sum(takewhile(bool, map(eq, line, other)))
+        return other.endswith(line[shared:]) and len(other) > len(line)
+    return value in line and fnmatchcase(other, "*".join(map(glob.escape, line.split(value))))
+
+
 def _secrets(value: Value) -> Iterator[Value]:
     if isinstance(value, Secret):
         yield value
@@ -65,4 +77,4 @@ def _texts(value: Value) -> set[str]:
 
 
 def _lines(texts: set[str]) -> set[str]:
-    return {line for text in texts for line in text.splitlines() if line}
+    return {line for text in texts for line in (text.strip("\n").splitlines() or [""])}
