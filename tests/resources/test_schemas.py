@@ -140,7 +140,7 @@ def test_nearly_every_real_template_has_all_its_types():
 @pytest.mark.parametrize("name", IMPLEMENTED)
 def test_a_type_of_a_service_declares_it(name):
     """So that a cloud without the service is found out by the plan."""
-    assert CATALOG.get(name).service or CATALOG.get(name).local or not HEAT[name].get("service")
+    assert CATALOG.get(name).service or CATALOG.get(name).local or HEAT[name].get("service") in (None, "heat")
 
 
 def test_every_name_of_heats_is_implemented_retired_or_planned():

@@ -71,7 +71,7 @@ async def assert_finished_once(sandbox, demo, order):
     assert [len(sandbox.inventory()[kind]) for kind in ("server", "volume")] == [1, 2]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 async def test_the_other_worker_finishes_what_a_dead_one_began(sandbox, site, ending):
     _, owner, demo, order = site
     owner.send_signal(ending)

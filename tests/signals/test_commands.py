@@ -44,7 +44,7 @@ def inline(setpoint):
     return run
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_up_listens_for_guests_and_a_signal_outlives_a_kill(setpoint, inline):
     file, url = setpoint.write("main.yaml", WAITING), free_url()
     hooks = setpoint.write(

@@ -4,7 +4,7 @@ from setpoint.store.store import Store
 from tests.support.guests import guest_of, outputs, ref, resource
 from tests.support.rig import bundle
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.slow
 
 
 async def test_signals_and_deployments_are_kept_in_postgresql_too(rig, postgresql, tmp_path, begin):

@@ -84,7 +84,7 @@ async def test_a_stack_follows_its_parameters_and_its_files(rig, region):
     assert rig.store.roots(living=True) == []
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_lost_answer_to_the_remote_create_makes_no_second_stack(rig, monkeypatch):
     post, lost = HttpService.post, []
 
@@ -100,7 +100,7 @@ async def test_a_lost_answer_to_the_remote_create_makes_no_second_stack(rig, mon
     assert ([rig.ids()["stack"]], await networks(rig)) == (lost, ["one"])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_remote_failure_is_shown_and_the_same_stack_is_mended(rig):
     rig.sandbox.inject("error_before", "network", "POST", "/networks", status=400)
     result = await rig.attempt(source(region_name="Served"))
@@ -118,7 +118,7 @@ async def test_a_plan_refuses_a_region_that_is_not_there_or_that_refuses_the_tem
         await rig.plan(source(inner=INNER | {"nonsense": {}}))
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_another_cloud_is_reached_with_the_login_in_a_secret(rig):
     async with Sandbox() as other:
         auth = other.cloud_config()["auth"]

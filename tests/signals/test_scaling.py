@@ -179,7 +179,7 @@ async def test_instances_keep_their_launch_configuration_unless_the_group_rolls(
     assert (len(plan.rolls[0].batches), user_data(rig)) == (2, ["three", "three"])
 
 
-@pytest.mark.long
+@pytest.mark.slow
 async def test_a_launch_configuration_copies_a_server_that_may_then_go(rig):
     await rig.up({"server": resource("OS::Nova::Server", image="cirros", flavor="m1.small")}, stack="model")
     [model] = (await rig.inventory())["server"].values()

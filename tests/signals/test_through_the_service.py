@@ -97,7 +97,7 @@ def test_a_policy_is_refused_where_keystone_gives_no_trust(demo, sandbox):
     assert "untrusted" not in demo.names()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_signals_that_were_acknowledged_just_before_a_kill_are_acted_on_once(sandbox, tmp_path):
     wait = {
         "handle": resource("WaitConditionHandle"),

@@ -52,6 +52,8 @@ def _explanation(document: Json, wrapper: str = "") -> tuple[str, str]:
         return "", document if isinstance(document, str) else ""
     if "explanation" in document and isinstance(document.get("error"), dict):
         return _explanation(document["error"], wrapper)  # Heat's own title is only that of the status.
+    if isinstance(document.get("error_message"), dict):
+        return _explanation(document["error_message"], wrapper)  # Aodh's.
     for key in _MESSAGE_KEYS:
         if document.get(key):
             return str(document.get("type") or wrapper), str(document[key])

@@ -153,6 +153,9 @@ class ReadingContext:
     def discard(self, signals: Iterable[Signal]) -> None:
         raise self._only_looks()
 
+    async def publish(self, server: State) -> None:
+        raise self._only_looks()
+
     async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
         raise self._only_looks()
 

@@ -18,7 +18,9 @@ Purpose: TypeAlias = Literal["signal", "waitcondition", "metadata"]
 
 TOKEN_PREFIX = "setpoint-guest."
 LOGIN_PATH = "/guests/v3"
-CREDENTIAL = re.compile(rf"(?:(?<=Signature=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}")
+CREDENTIAL = re.compile(
+    rf"(?:(?<=Signature=)|(?<=temp_url_sig=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}"
+)
 """Finds the secret part of a signed URL or a token in any text."""
 _URL = re.compile(
     r"https?://(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>[0-9]{1,5}))?(?:/[A-Za-z0-9_.~/-]*)?"

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from setpoint.model.batches import Rolling
 from setpoint.model.callbacks import Adjustment
@@ -10,7 +10,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import State
-from setpoint.model.values import Json, Properties, Value
+from setpoint.model.values import Json, Properties, Value, reveal
 
 
 class Facts(Protocol):
@@ -86,6 +86,13 @@ class GroupType(ResourceType):
 
     Unlike other types, it is given properties with their `Secret` wrappers, to pass on to the members.
     """
+
+    balancers_key: ClassVar[str | None] = None
+    """A property that names resources of the same stack, whose `Instances` are to follow the members."""
+
+    def balancers(self, properties: Properties) -> Sequence[str]:
+        names = reveal(properties.get(self.balancers_key or ""))
+        return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
     def sample(self, properties: Properties) -> tuple[Member | None, int]:
         """For validation: a typical member, if that can be told, and how many there will be at least."""

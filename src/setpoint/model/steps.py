@@ -175,6 +175,9 @@ class Context(State, Protocol):
     def discard(self, signals: Iterable[Signal]) -> None:
         """They go in the same commit as what is saved next to this."""
 
+    async def publish(self, server: State) -> None:
+        """Bring what this server polls in Swift, if anything, up to date with what has been saved."""
+
     def quoted(self, text: Json) -> str:
         """A guest's words for a message: short, without secrets, and with control characters spelled out."""
 

@@ -108,7 +108,7 @@ class RestType(RestRequests):
 
     def broken(self, state: State) -> str | None:
         status = state.observed.get(self.status_field)
-        return f"its status is {status}" if status == "ERROR" else None
+        return f"its status is {status}" if str(status).upper() == "ERROR" else None
 
     def live_properties(self, state: State) -> Properties:
         body, drifted = self.body(state, state.properties), {}

@@ -21,7 +21,6 @@ from setpoint.sandbox import (
     placement,
     swift,
 )
-from setpoint.sandbox import trusts as trusts  # It adds its routes to Keystone's.
 from setpoint.sandbox.core.api import Call, Refusal, Reply, Service
 from setpoint.sandbox.core.cloud import Cloud, new_id
 
@@ -68,7 +67,10 @@ class Request:
 
     @property
     def body(self) -> Any:
-        if self.headers.get("content-type") == "application/octet-stream":
+        if (
+            self.service == swift.SERVICE.name
+            or self.headers.get("content-type") == "application/octet-stream"
+        ):
             return self.content
         return json.loads(self.content) if self.content else None
 
@@ -77,7 +79,9 @@ def parse(
     method: str, url_path: str, query: dict[str, list[str]], headers: Mapping[str, str], content: bytes
 ) -> Request:
     name = url_path.lstrip("/").partition("/")[0]
-    path = url_path.removeprefix(f"/{name}").rstrip("/").removesuffix(".json")
+    path = url_path.removeprefix(f"/{name}")
+    if name != swift.SERVICE.name:
+        path = path.rstrip("/").removesuffix(".json")
     versioned = name in SERVICES and f"{path}/".startswith(f"{SERVICES[name].root}/")
     if versioned:
         path = path.removeprefix(SERVICES[name].root)
@@ -132,6 +136,8 @@ def refuse(request: Request, refusal: Refusal) -> Reply:
 def _admit(call: Call, service: Service) -> None:
     identity = service is keystone.SERVICE
     logging_in = identity and (call.method, call.path) == ("POST", "/auth/tokens")
+    if service is swift.SERVICE:
+        return  # It knows who needs no token.
     if not logging_in and (call.path or service.name not in ("identity", "compute", "volume")):
         keystone.authenticate(call, scoped=not identity)
 

@@ -45,8 +45,8 @@ class Wire:
         reply = await self._exchange(request)
         if reply is None:
             return _drop(http)
-        if reply.body is None:
-            return web.Response(status=reply.status, headers=reply.headers)
+        if isinstance(reply.body, bytes | None):
+            return web.Response(body=reply.body, status=reply.status, headers=reply.headers)
         body = json.dumps(reply.body).encode()
         return web.Response(
             body=body, status=reply.status, headers=reply.headers, content_type="application/json"

@@ -1,9 +1,9 @@
 admin: true
-counts: {qos_specs: [volume, /qos-specs, qos_specs]}
+counts: {qos_specs: [volume, /qos-specs, qos_specs, {name: scenario-slow}]}
 resources:
   first: {type: OS::Cinder::VolumeType, properties: {name: {get_param: "OS::stack_id"}}}
   second: {type: OS::Cinder::VolumeType, properties: {name: {list_join: ["-", [{get_param: "OS::stack_id"}, two]]}}}
-  slow: {type: OS::Cinder::QoSSpecs, properties: {specs: {read_iops_sec: 100}}}
+  slow: {type: OS::Cinder::QoSSpecs, properties: {name: scenario-slow, specs: {read_iops_sec: 100}}}
   fast: {type: OS::Cinder::QoSSpecs, properties: {specs: {read_iops_sec: 900}}}
   subject:
     type: OS::Cinder::QoSAssociation

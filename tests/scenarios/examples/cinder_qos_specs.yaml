@@ -1,8 +1,10 @@
 admin: true
-counts: {qos_specs: [volume, /qos-specs, qos_specs]}
+counts:
+  first: [volume, /qos-specs, qos_specs, {name: scenario-qos}]
+  second: [volume, /qos-specs, qos_specs, {name: scenario-qos-two}]
 resources:
-  subject: {type: OS::Cinder::QoSSpecs, properties: {specs: {consumer: both, read_iops_sec: 100, write_iops_sec: 50}}}
+  subject: {type: OS::Cinder::QoSSpecs, properties: {name: scenario-qos, specs: {consumer: both, read_iops_sec: 100, write_iops_sec: 50}}}
 update: {specs: {read_iops_sec: 200}}
-replace: {name: {get_param: "OS::stack_id"}}
+replace: {name: scenario-qos-two}
 drift: {service: volume, method: put, path: "/qos-specs/{subject}", body: {qos_specs: {consumer: front-end}}}
 remove: {service: volume, method: delete, path: "/qos-specs/{subject}"}

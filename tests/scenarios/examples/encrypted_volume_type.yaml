@@ -1,7 +1,7 @@
 admin: true
-counts: {volume_type: [volume, /types, volume_types, {is_public: None}]}
+counts: {volume_type: [volume, /types, volume_types, {name: scenario-encrypted}]}
 resources:
-  first: {type: OS::Cinder::VolumeType, properties: {name: {get_param: "OS::stack_id"}}}
+  first: {type: OS::Cinder::VolumeType, properties: {name: scenario-encrypted}}
   second: {type: OS::Cinder::VolumeType, properties: {name: {list_join: ["-", [{get_param: "OS::stack_id"}, two]]}}}
   subject:
     type: OS::Cinder::EncryptedVolumeType

@@ -1,11 +1,13 @@
 admin: true
-counts: {volume_type: [volume, /types, volume_types, {is_public: None}]}
+counts:
+  first: [volume, /types, volume_types, {is_public: None, name: scenario-type}]
+  second: [volume, /types, volume_types, {name: scenario-type-two}]
 resources:
   subject:
     type: OS::Cinder::VolumeType
-    properties: {name: {get_param: "OS::stack_id"}, description: one, is_public: false, projects: [alt], metadata: {a: 1, "b c": x}}
+    properties: {name: scenario-type, description: one, is_public: false, projects: [alt], metadata: {a: 1, "b c": x}}
 update:
-  name: {list_join: ["-", [{get_param: "OS::stack_id"}, two]]}
+  name: scenario-type-two
   description: null
   is_public: true
   projects: []

@@ -12,6 +12,7 @@ from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secr
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.converge import Converger
 from setpoint.engine.running.nesting import Nesting
+from setpoint.engine.running.publishing import publish
 from setpoint.engine.running.run import Run
 from setpoint.model.callbacks import Adjustment
 from setpoint.model.groups import NoAdjustment, ScalableType
@@ -122,3 +123,7 @@ async def _refresh_metadata(run: Run, scope: Scope) -> None:
                 if not same(metadata, instance.metadata):
                     instance.metadata = metadata
                     run.journal.put(instance)
+                try:
+                    await publish(run, instance)
+                except SetpointError as error:
+                    run.warnings.append(f"The metadata of {name} has not reached Swift: {error}")

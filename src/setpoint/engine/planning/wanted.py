@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from setpoint.engine.containers import declared_type
 from setpoint.engine.names import join
+from setpoint.engine.planning.balancers import INSTANCES, served_by
 from setpoint.engine.planning.scope import Scope
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
@@ -40,6 +41,11 @@ def evaluate(scope: Scope, name: str) -> Wanted:
         key: _mark(resource_type.properties.get(key), value)
         for key, value in definition.properties(scope).items()
     }
+    for key, schema in resource_type.properties.items():
+        if schema.sibling_attribute and isinstance(marked.get(key), list):
+            marked[key] = [_of_sibling(scope, item, schema.sibling_attribute) for item in marked[key]]
+    if (members := served_by(scope, name)) is not None:
+        marked[INSTANCES] = members
     if resource_type.encloses:
         text = reveal(marked[resource_type.encloses])
         # A secret, since the environment's defaults may hold some.
@@ -55,6 +61,11 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     metadata, external_id = reveal(definition.metadata(scope)), reveal(definition.external_id)
     path = join(scope.path, name)
     return Wanted(path, definition, resource_type, marked, properties, secret_keys, metadata, external_id)
+
+
+def _of_sibling(scope: Scope, item: Value, attribute: str) -> Value:
+    named = isinstance(item, str) and item in scope.definition.resources
+    return scope.attribute(item, attribute) if named else item
 
 
 def _mark(schema: Property | None, value: Value) -> Value:

@@ -118,6 +118,7 @@ class Applier:
             life.mark(Verb.UPDATE, Status.COMPLETE, f"Needs replacement: {instance.refusal['reason']}")
             raise
         self._bring_up_to_date(instance)
+        await life.publish()
         life.mark(verb, Status.COMPLETE, "Recovered" if decision.action is Action.RECOVER else "Updated")
         return instance
 
@@ -143,6 +144,7 @@ class Applier:
         if old and decision.delete_first:
             await self._dispose(old.instance)
         await self._insist(life.create)
+        await life.publish()
         life.mark(Verb.CREATE, Status.COMPLETE, "Created")
         return instance
 

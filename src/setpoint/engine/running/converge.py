@@ -43,6 +43,11 @@ class Converger:
         replaced = [each for each in instances if self._in_service[each.name] is not each]
         return await sweep(self._run, self._scope.path, replaced, patient=False) or not self._has_failed()
 
+    async def revisit(self, name: str) -> bool:
+        """One resource that is in service, as are those that it needs."""
+        self._in_service = {each.name: each for each in self._run.tree.current(self._scope.stack_id)}
+        return await self._visit(name)
+
     def _has_failed(self) -> bool:
         run = self._run
         inside = any(path.startswith(f"{self._scope.path}/") for path in run.failures)

@@ -12,6 +12,7 @@ from setpoint.engine.planning.candidates import Candidate
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.pins import merged
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.running.publishing import is_polled, publish
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF, WritingContext
 from setpoint.model.cloud import CloudError
@@ -146,6 +147,10 @@ class Lifecycle:
             raise Failed(f"The data to adopt is not that of a {self.type.name}.") from None
         context.change_id(given["id"])
         instance.observed, instance.made = sighting.instance.observed, True
+
+    async def publish(self) -> None:
+        if is_polled(self.instance):
+            await self._step(lambda: publish(self.run, self.instance))
 
     async def suspend(self) -> None:
         await self._step(lambda: self.type.suspend(self._context()))

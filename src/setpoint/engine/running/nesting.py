@@ -10,6 +10,7 @@ from setpoint.engine.planning.planner import changing_members
 from setpoint.engine.planning.rolls import Course, chart, overlong
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.running.balancing import rebalance
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.run import Run
 from setpoint.model.groups import GroupType
@@ -65,9 +66,16 @@ class Nesting:
         if instance.status is Status.FAILED or not instance.made:
             self.announce()
         inner = self._converger(run, outcome.inner, self.announce, held)
-        if course.roll and not await self._roll(inner, course.roll):
-            return self._failed()
-        if not await inner.converge(course.roll.spares if course.roll else (), making_room=not course.floor):
+        succeeded = not course.roll or await self._roll(inner, course.roll)
+        if succeeded:
+            if instance.made:
+                stored = run.tree.resources(instance.physical_id)
+                await self._rebalance(stored.keys() - outcome.inner.definition.resources.keys())
+            spares = course.roll.spares if course.roll else ()
+            succeeded = await inner.converge(spares, making_room=not course.floor)
+        if succeeded or not (run.brake.reason or run.brake.eased):
+            await self._rebalance()
+        if not succeeded:
             return self._failed()
         await self._complete(outcome)
         return True
@@ -79,6 +87,9 @@ class Nesting:
             Hooks(self._run, self._path, instance).updating()
             verb = Verb.UPDATE if instance.made else Verb.CREATE
             self._run.recorder.mark(self._path, instance, verb, Status.IN_PROGRESS, reason)
+
+    async def _rebalance(self, without: Collection[str] = ()) -> None:
+        await rebalance(self._run, self._scope, self._instance, self._converger, without)
 
     def _store(self, data: dict[str, Json]) -> None:
         if not same(self._instance.data, data):
@@ -103,9 +114,11 @@ class Nesting:
             run.recorder.note(
                 self._path, instance, f"Batch {number} of {len(roll.batches)}: {', '.join(batch)}"
             )
+            await self._rebalance(batch)
             if not await inner.converge_only(batch):
                 return False
             self._set_pause(time.time() + roll.pause)
+            await self._rebalance()
         if roll.leaving and instance.made:
             await self._pause(roll)
             self._note_successors(roll)

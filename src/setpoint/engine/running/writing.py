@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from setpoint.engine.observer import seek
 from setpoint.engine.reading import ReadingContext
+from setpoint.engine.running.publishing import publish
 from setpoint.engine.running.run import Run
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal
 from setpoint.model.cloud import Cloud, NoAnswer
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Doubt, Instance
-from setpoint.model.steps import Watch
+from setpoint.model.steps import State, Watch
 from setpoint.model.values import Json, Properties
 
 ITSELF = ""
@@ -60,6 +61,10 @@ class WritingContext(ReadingContext):
     def discard(self, signals: Iterable[Signal]) -> None:
         for signal in signals:
             self._run.journal.drop(signal)
+
+    async def publish(self, server: State) -> None:
+        if isinstance(server, Instance):
+            await publish(self._run, server)
 
     async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
         from setpoint.engine.running.elsewhere import (

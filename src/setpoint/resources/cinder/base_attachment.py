@@ -20,6 +20,7 @@ SERVER_SHOWS_LOCK = "2.9"
 
 
 class BaseAttachment(ResourceType):
+    service = "block-storage"
     ends: ClassVar[tuple[str, str, str]]
     """The properties that give the server, the volume and the device."""
 

@@ -16,6 +16,7 @@ CREATE_FROM_BACKUP = "3.47"
 
 
 class BaseVolume(ResourceType):
+    service = "block-storage"
     provides = "cinder.volume"
     can_snapshot = True
     fields: ClassVar[Mapping[str, str]] = {}

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from setpoint.model.callbacks import Pass
+from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Length, Property
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
-from setpoint.resources.heat.transports import pass_of, refuse_zaqar
-
-POLLS = "polls for its software deployments"
+from setpoint.resources.heat.transports import lacks_swift, pass_of, refuse_zaqar
+from setpoint.resources.swift import boxes
 
 _TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
 _SWIFT_NAME = Property("string", constraints=[Length(min=1)])
@@ -25,20 +25,48 @@ PROPERTIES = {
 
 def unsupported(properties: Properties) -> Iterator[Objection]:
     yield from refuse_zaqar(properties, "software_config_transport")
-    swift = properties["deployment_swift_data"]
-    if (
-        properties["software_config_transport"] == "POLL_TEMP_URL"
-        and isinstance(swift, dict)
-        and any(swift.values())
-    ):
-        message = "deployment_swift_data is not supported: the polled URL is the callback app's, not Swift's."
-        yield Objection(message, ("deployment_swift_data",))
+    place = properties["deployment_swift_data"]
+    if isinstance(place, dict) and isinstance(place["container"], str) and "/" in place["container"]:
+        yield Objection("A container's name cannot have '/'.", ("deployment_swift_data", "container"))
+
+
+def calls_back(properties: Properties) -> str | None:
+    return None if _polls_swift(properties) else "polls for its software deployments"
+
+
+def preflight(cloud: Cloud, properties: Properties) -> Objection | None:
+    return lacks_swift(cloud, properties, "software_config_transport")
+
+
+async def provide(context: Context) -> None:
+    """Make the object in Swift that it is to poll, or remove one that it no longer does.
+
+    The engine writes the metadata there, since deployments of any stack are part of it.
+    """
+    if _polls_swift(context.properties):
+        place = context.properties["deployment_swift_data"] or {}
+        await boxes.make(context, "metadata", place.get("container"), place.get("object"))
+    else:
+        await clear_up(context)
+
+
+async def clear_up(context: Context) -> None:
+    await boxes.remove(context, "metadata")
+
+
+def _polls_swift(properties: Properties) -> bool:
+    return bool(properties["software_config_transport"] == "POLL_TEMP_URL")
+
+
+async def inherit(heat: HeatResource) -> Legacy:
+    caveat = "has a guest that still polls Heat, and gets no deployment from here until it is replaced."
+    return Legacy(attributes=await heat.attributes("os_collect_config"), caveat=caveat)
 
 
 def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Sequence[str] = ()) -> Json:
     """`first` are the collectors that come before the transport's own."""
     declared = dict(state.metadata or {})
-    collector, settings = _collector(pass_of(state), state.properties["software_config_transport"])
+    collector, settings = _collector(state)
     own = declared.get("os-collect-config")
     agent = {"collectors": [*first, collector, "local"], collector: settings}
     return declared | {
@@ -47,11 +75,13 @@ def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Seq
     }
 
 
-def _collector(given: Pass, transport: str) -> tuple[str, Json]:
-    if transport == "POLL_SERVER_HEAT":
+def _collector(state: State) -> tuple[str, Json]:
+    if _polls_swift(state.properties):
+        box = boxes.of(state, "metadata")
+        return "request", {"metadata_url": box and box.url("GET")}
+    given = pass_of(state)
+    if state.properties["software_config_transport"] == "POLL_SERVER_HEAT":
         return "heat", given.login | {"stack_id": given.stack_path, "resource_name": given.resource}
-    if transport == "POLL_TEMP_URL":
-        return "request", {"metadata_url": given.signed_url("metadata")}
     return "cfn", {
         "metadata_url": f"{given.url}/v1/",
         "access_key_id": given.key,

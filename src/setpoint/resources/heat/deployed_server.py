@@ -1,12 +1,14 @@
 """OS::Heat::DeployedServer."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from setpoint.model.callbacks import GuestFacts
+from setpoint.model.callbacks import GuestFacts, Venue
+from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import agent
 
@@ -27,7 +29,10 @@ class DeployedServer(ResourceType):
         return agent.unsupported(properties)
 
     def calls_back(self, properties: Properties) -> str | None:
-        return agent.POLLS
+        return agent.calls_back(properties)
+
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        return agent.preflight(cloud, properties)
 
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return agent.metadata(state, facts.deployments())
@@ -37,5 +42,18 @@ class DeployedServer(ResourceType):
             return agent.metadata(state, ())["os-collect-config"]
         return (state.properties["name"] or state.physical_name) if name == "name" else None
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return await agent.inherit(heat)
+
     async def create(self, context: Context) -> str:
         return str(uuid.uuid4())
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        await agent.provide(context)
+        return {}
+
+    async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        return await self.finish(context)
+
+    async def delete(self, context: Context) -> None:
+        await agent.clear_up(context)

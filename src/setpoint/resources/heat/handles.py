@@ -1,13 +1,17 @@
 """The base of the wait condition handles. A handle only collects signals; a wait condition counts them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
-from setpoint.model.callbacks import GuestFacts, Receipt, Signal, SignalRefused
-from setpoint.model.resource_type import ResourceType
+from setpoint.model.callbacks import GuestFacts, Receipt, Signal, SignalRefused, Venue
+from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Json, Properties
-from setpoint.resources.heat.transports import pass_of, waits
+from setpoint.model.values import Json, Properties, Secret, Value
+from setpoint.resources.heat.inbox import UNREADABLE
+from setpoint.resources.heat.transports import lacks_swift, pass_of, waits
+from setpoint.resources.swift import api, boxes
 
 KINDS = frozenset(
     {
@@ -27,12 +31,32 @@ class Fields(NamedTuple):
     id: str = "id"
 
 
+def understood(signal: Signal) -> dict[str, Json]:
+    """Its fields. A malformed one could not be refused if it went to Swift, so it is a failure."""
+    said = {key: value for key, value in (signal.body or {}).items() if key in Fields._fields}
+    if signal.body is None:
+        return {"status": "FAILURE", "reason": UNREADABLE}
+    if said.setdefault("status", "SUCCESS") not in ("SUCCESS", "FAILURE"):
+        return said | {"status": "FAILURE", "reason": "its status is neither SUCCESS nor FAILURE"}
+    return said
+
+
+def swift_url(handle: State) -> str | None:
+    box = boxes.of(handle, "signals")
+    return box.url("PUT") if box else None
+
+
 def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
     """The last word of each sender. As in Heat, a signal without an id is numbered, and so always counts."""
     senders: dict[str, dict[str, Json]] = {}
     for signal in signals:
         number = len(senders) + 1
-        said = {"status": "SUCCESS", "reason": f"Signal {number} received", "data": None, **signal.body}
+        said = {
+            "status": "SUCCESS",
+            "reason": f"Signal {number} received",
+            "data": None,
+            **understood(signal),
+        }
         senders[str(said.pop("id", number))] = said
     return senders
 
@@ -42,8 +66,14 @@ class Handle(ResourceType):
     fields: ClassVar[Fields] = Fields()
     all_fields_required: ClassVar[bool] = False
 
+    def transport(self, properties: Properties) -> Value:
+        return properties.get("signal_transport")
+
     def calls_back(self, properties: Properties) -> str | None:
-        return waits(properties)
+        return waits({"signal_transport": self.transport(properties)})
+
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        return lacks_swift(cloud, properties)
 
     def signal(self, state: State, body: Json, round_id: str) -> Receipt:
         fields, body = self.fields, {} if body is None else body
@@ -62,5 +92,25 @@ class Handle(ResourceType):
             for sender, said in tally(facts.signals()).items()
         }
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        attributes = await heat.attributes(*self.attributes)
+        if isinstance(self.reference(context), Secret):
+            attributes[REFERENCE] = context.id  # In place of a signed URL that Heat does not reveal.
+        silent = context.properties.get("signal_transport") == "NO_SIGNAL"
+        caveat = "keeps the URL and credentials that Heat issued, so their signals do not reach this stack."
+        return Legacy(attributes=attributes, caveat=None if silent else caveat)
+
     async def create(self, context: Context) -> str:
         return pass_of(context).key
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        if self.transport(context.properties) == "TEMP_URL_SIGNAL":
+            await boxes.make(context, "signals", versioned=True)
+        return {}
+
+    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+        box = boxes.of(context, "signals") if context.made else None
+        return None if box and await api.head(context.cloud, box.container) is None else {}
+
+    async def delete(self, context: Context) -> None:
+        await boxes.remove(context, "signals")

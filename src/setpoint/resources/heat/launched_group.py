@@ -14,7 +14,7 @@ from setpoint.model.batches import Rolling
 from setpoint.model.cloud import Cloud
 from setpoint.model.groups import Expansion, Facts, Member, Situation
 from setpoint.model.problems import InvalidInput
-from setpoint.model.resource_type import Objection
+from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.values import (
     Json,
@@ -65,10 +65,17 @@ class LaunchedGroup(SizedGroup):
     attributes = {"InstanceList": Attribute("string")}
     tag_keys: ClassVar[tuple[str, ...]] = ()
     """Further tags whose value is the group's name."""
+    balancers_key = "LoadBalancerNames"
+
+    def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
+        for name in self.balancers(me.properties):
+            if siblings.named(name) is None:
+                yield Objection(f"There is no resource {name!r} in this stack", (self.balancers_key,))
+
+    def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
+        return filter(None, map(siblings.named, self.balancers(me.properties)))
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
-        if properties["LoadBalancerNames"]:
-            yield Objection("LoadBalancerNames is not supported.", ("LoadBalancerNames",))
         for policy in update_policy.values():
             if isinstance(policy, dict) and is_known(policy):
                 if (seconds := _seconds(policy["PauseTime"])) is None or seconds > _LONGEST_PAUSE:

@@ -45,17 +45,20 @@ def opened(value: Value) -> Value:
 
 
 def only_moved(before: Value, after: Value) -> bool:
-    """Whether two definitions of a member differ only in where their templates are.
+    """Whether two definitions differ only in the folders of the files that they name.
 
-    That is no change of the group. Whatever differs inside the templates shows in the members' own plans.
+    That changes no group or nested stack. Whatever differs inside the files shows in its members' plans.
     """
 
-    def placeless(value: Value) -> Value:
-        if not isinstance(value, dict):
-            return value
-        is_template = isinstance(value.get("type"), str) and value["type"].endswith(TEMPLATE_SUFFIXES)
-        inside = {key: placeless(item) for key, item in value.items()}
-        return inside | {"type": value["type"].rpartition("/")[2]} if is_template else inside
+    def placeless(value: Value, key: Value = None) -> Value:
+        if isinstance(value, dict):
+            return {name: placeless(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [placeless(item) for item in value]
+        is_file = isinstance(value, str) and (
+            key == "get_file" or (key == "type" and value.endswith(TEMPLATE_SUFFIXES))
+        )
+        return value.rpartition("/")[2] if is_file else value
 
     return same(placeless(before), placeless(after))
 

@@ -6,13 +6,17 @@ that there is something new to run.
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from urllib.parse import quote
 
 from setpoint.model.callbacks import GaveUp
+from setpoint.model.cloud import NotFound
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
+from setpoint.resources.heat.inbox import UNREADABLE, Inbox
 from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.swift import boxes
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 RUNNING = "IN_PROGRESS"
@@ -23,10 +27,10 @@ def current(state: State) -> Mapping[str, Json]:
     return state.data.get("round") or {}
 
 
-def is_abandoned(context: Context) -> bool:
+async def is_abandoned(context: Context) -> bool:
     """Whether an operation gave up waiting for the answer, and none has come since."""
     round_ = current(context)
-    return bool(round_.get("abandoned")) and not context.signals(pass_of(context), round_["id"])
+    return bool(round_.get("abandoned")) and not await Inbox(context, context, round_["id"]).signals()
 
 
 def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:
@@ -48,9 +52,10 @@ def own_inputs(context: Context, action: str, round_id: str) -> Iterator[Json]:
         "resource_name": given.resource,
         "signal_transport": transport,
     }
-    if transport in ("CFN_SIGNAL", "TEMP_URL_SIGNAL"):
-        verb = "POST" if transport == "CFN_SIGNAL" else "PUT"
-        values |= {"signal_id": given.signed_url("signal", round_id), "signal_verb": verb}
+    if box := boxes.of(context, "signals"):
+        values |= {"signal_id": box.url("PUT", round_id), "signal_verb": "PUT"}
+    elif transport == "CFN_SIGNAL":
+        values |= {"signal_id": given.signed_url("signal", round_id), "signal_verb": "POST"}
     elif transport == "HEAT_SIGNAL":
         values |= {key: value for key, value in given.login.items() if value} | {"username": given.key}
     return (_input(f"deploy_{name}", value) for name, value in values.items())
@@ -67,6 +72,11 @@ def needs_new_deployment(state: State, inputs: list[Json]) -> str | None:
         if each.get("replace_on_change") and before.get(each["name"], each["value"]) != each["value"]:
             return f"its input {each['name']} changes, and says replace_on_change"
     return None
+
+
+def outputs_in(round_: Mapping[str, Json], body: Mapping[str, Json]) -> dict[str, Json]:
+    names = (*STANDARD_OUTPUTS, *(each["name"] for each in round_["config"]["outputs"]))
+    return {name: body[name] for name in names if name in body}
 
 
 def faults(round_: Mapping[str, Json], answer: Mapping[str, Json]) -> dict[str, Json]:
@@ -103,24 +113,40 @@ def note(context: Context, status: str, reason: str, **more: Json) -> None:
 
 async def await_answer(context: Context) -> None:
     round_, signals = current(context), None
+    inbox = Inbox(context, context, round_["id"])
     while not signals:
         deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
         try:
-            signals = await context.until_signals(
-                pass_of(context), round_["id"], bool, "its server's answer", deadline
-            )
+            signals = await inbox.until(bool, "its server's answer", deadline)
         except GaveUp as cause:
             note(context, RUNNING, str(cause), abandoned=True)
             raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None
         if not signals and not await server_exists(context):
             return
-    answer = signals[0].body
-    context.discard(signals)
+    context.discard(context.signals(pass_of(context), round_["id"]))
+    if signals[0].body is None:
+        note(context, "FAILED", reason := f"Its server's answer is of no use: {UNREADABLE}.")
+        raise Failed(reason)
+    answer = outputs_in(round_, signals[0].body)
     context.save(outputs={**context.data.get("outputs", {}), **dict.fromkeys(STANDARD_OUTPUTS), **answer})
     if found := faults(round_, answer):
         note(context, "FAILED", reason := explain(context, found, answer))
         raise Failed(reason)
     note(context, "COMPLETE", "Its server has answered")
+
+
+async def publish(context: Context) -> None:
+    if server := await context.lookup(context.properties["server"]):
+        await context.publish(server)
+
+
+async def withdraw(context: Context) -> None:
+    """Take its config out of what its server polls in Swift. Other transports see only what is stored."""
+    server = await context.lookup(context.properties["server"])
+    if server and boxes.of(server, "metadata"):
+        context.save(round=None, actions=None)
+        with suppress(NotFound):
+            await context.publish(server)
 
 
 async def server_exists(context: Context) -> bool:

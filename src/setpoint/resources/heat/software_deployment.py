@@ -6,7 +6,9 @@ import time
 import uuid
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.callbacks import Receipt, SignalRefused
+from setpoint.model.callbacks import Receipt, SignalRefused, Venue
+from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
@@ -15,11 +17,13 @@ from setpoint.model.values import Json, Properties, Value, is_known, same
 from setpoint.resources.heat import rounds
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
 from setpoint.resources.heat.transports import (
+    lacks_swift,
     refuse_zaqar,
     signal_transport,
     waiting_on_other_terms,
     waits,
 )
+from setpoint.resources.swift import boxes
 
 KINDS = frozenset({"OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"})
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
@@ -72,6 +76,9 @@ class SoftwareDeployment(ResourceType):
     def calls_back(self, properties: Properties) -> str | None:
         return waits(properties)
 
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        return lacks_swift(cloud, properties)
+
     def calls_back_when_deleted(self, state: State) -> bool:
         return bool(waits(state.properties)) and "DELETE" in state.data.get("actions", ())
 
@@ -84,8 +91,7 @@ class SoftwareDeployment(ResourceType):
         round_, body = rounds.current(state), body or {}
         if round_.get("status") != rounds.RUNNING or round_id not in ("", round_["id"]):
             return Receipt()
-        names = (*rounds.STANDARD_OUTPUTS, *(each["name"] for each in round_["config"]["outputs"]))
-        answer = {name: body[name] for name in names if name in body}
+        answer = rounds.outputs_in(round_, body)
         outcome = "failed" if rounds.faults(round_, answer) else "succeeded"
         return Receipt(f"Signal: deployment {state.physical_id} {outcome}", round_["id"], answer)
 
@@ -106,6 +112,19 @@ class SoftwareDeployment(ResourceType):
         """What the guest gets of the source's `config`."""
         return config or ""
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """It is given no `actions`, so that its deletion waits for no guest."""
+        config_id = context.properties["config"]
+        config = config_id and await heat.software_config(config_id)
+        record = await heat.software_deployment(context.id) or {}
+        declared = [each["name"] for each in (config or {}).get("outputs") or ()]
+        caveat = (
+            "cannot reach its guest, which polls Heat: until its server is replaced, a change never runs."
+        )
+        return Legacy(
+            data={"declared": declared, "outputs": record.get("output_values") or {}}, caveat=caveat
+        )
+
     async def create(self, context: Context) -> str:
         return str(uuid.uuid4())
 
@@ -119,7 +138,7 @@ class SoftwareDeployment(ResourceType):
             return {"fault": "its server has been told that it is deleted"}
         if round_.get("status") != rounds.RUNNING:
             return {"fault": "it failed on its server"} if round_.get("status") == "FAILED" else {}
-        return {"fault": "its server did not answer"} if rounds.is_abandoned(context) else {}
+        return {"fault": "its server did not answer"} if await rounds.is_abandoned(context) else {}
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         return await self._act(context, "UPDATE")
@@ -139,17 +158,23 @@ class SoftwareDeployment(ResourceType):
         done = (round_.get("action"), round_.get("status")) == ("DELETE", "COMPLETE")
         if "DELETE" in context.data.get("actions", ()) and not done and await rounds.server_exists(context):
             await self._act(context, "DELETE")
+        await rounds.withdraw(context)
+        await boxes.remove(context, "signals")
 
     async def _act(self, context: Context, action: str) -> Mapping[str, Json]:
         key = hashlib.sha256(json.dumps([action, context.properties]).encode()).hexdigest()
         round_ = rounds.current(context)
         carries_on = (round_.get("key"), round_.get("status")) == (key, rounds.RUNNING)
-        if (carries_on and not rounds.is_abandoned(context)) or await self._begin(context, action, key):
-            await rounds.await_answer(context)
+        if (carries_on and not await rounds.is_abandoned(context)) or await self._begin(context, action, key):
+            await rounds.publish(context)
+            if context.properties["signal_transport"] == "NO_SIGNAL":
+                rounds.note(context, "COMPLETE", "Sent to its server")
+            else:
+                await rounds.await_answer(context)
         return {}
 
     async def _begin(self, context: Context, action: str, key: str) -> bool:
-        """True if there is an answer to wait for."""
+        """False if the guest has nothing to do at this action."""
         properties, source = context.properties, {}
         if properties["config"]:
             if found := await find_config(context, properties["config"]):
@@ -170,7 +195,9 @@ class SoftwareDeployment(ResourceType):
         if action not in actions:
             return False
 
-        round_id, waiting = str(uuid.uuid4()), bool(waits(properties))
+        if properties["signal_transport"] == "TEMP_URL_SIGNAL":
+            await boxes.make(context, "signals")
+        round_id = str(uuid.uuid4())
         inputs += rounds.own_inputs(context, action, round_id)
         config = {
             "name": properties["name"] or source.get("name") or context.physical_name,
@@ -185,10 +212,5 @@ class SoftwareDeployment(ResourceType):
         context.save(
             round={"id": round_id, "key": key, "action": action, "config": config, "began_at": time.time()}
         )
-        rounds.note(
-            context,
-            rounds.RUNNING if waiting else "COMPLETE",
-            "Sent to its server",
-            input_values=properties["input_values"],
-        )
-        return waiting
+        rounds.note(context, rounds.RUNNING, "Sent to its server", input_values=properties["input_values"])
+        return True

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from setpoint.model.callbacks import Pass
+from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import State
 from setpoint.model.values import Properties, same
+from setpoint.resources.swift.api import SERVICE as SWIFT
 
 SIGNAL_TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
 
@@ -22,7 +24,16 @@ def refuse_zaqar(properties: Properties, key: str = "signal_transport") -> Itera
 
 
 def waits(properties: Properties) -> str | None:
-    return None if properties.get("signal_transport") == "NO_SIGNAL" else "waits for a guest's signal"
+    """Why it needs the callback app."""
+    elsewhere = properties.get("signal_transport") in ("NO_SIGNAL", "TEMP_URL_SIGNAL")
+    return None if elsewhere else "waits for a guest's signal"
+
+
+def lacks_swift(cloud: Cloud, properties: Properties, key: str = "signal_transport") -> Objection | None:
+    transport = properties.get(key)
+    if transport not in ("TEMP_URL_SIGNAL", "POLL_TEMP_URL") or cloud.offers(SWIFT):
+        return None
+    return Objection(f"{key} {transport} needs the {SWIFT} service, which this cloud does not have.", (key,))
 
 
 def waiting_on_other_terms(state: State, properties: Properties) -> str | None:

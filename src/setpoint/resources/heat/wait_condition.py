@@ -8,12 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.callbacks import GaveUp, Signal
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
-from setpoint.resources.heat.transports import pass_of, waiting_on_other_terms
+from setpoint.resources.heat.inbox import Inbox
+from setpoint.resources.heat.transports import waiting_on_other_terms
 
 TIMEOUT = Range(min=1, max=43200)
 COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)])
@@ -32,11 +34,19 @@ class WaitCondition(ResourceType):
     }
     attributes = {"data": Attribute("string")}
     keys: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
+    handle_kinds: ClassVar[frozenset[str]] = handles.KINDS
+    handle_noun: ClassVar[str] = "wait condition handle"
+    spends_successes: ClassVar[bool] = True
+
+    def handle_id(self, context: Context) -> str:
+        reference = str(context.properties[self.keys[0]])
+        in_url = re.search(r"[?&]AWSAccessKeyId=(\w+)", reference)
+        return in_url[1] if in_url else reference
 
     def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
         target = siblings.target(me.properties[self.keys[0]])
-        if target and target.kind not in (*handles.KINDS, "template"):
-            yield Objection(f"{target.name} is not a wait condition handle", (self.keys[0],))
+        if target and target.kind not in (*self.handle_kinds, "template"):
+            yield Objection(f"{target.name} is not a {self.handle_noun}", (self.keys[0],))
 
     def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
         return waiting_on_other_terms(state, properties)
@@ -55,6 +65,11 @@ class WaitCondition(ResourceType):
     def broken(self, state: State) -> str | None:
         return state.data.get("fault")
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        [text] = (await heat.attributes(*self.attributes)).values()
+        received = json.loads(text) if text and isinstance(text, str) else text or {}
+        return Legacy(data={"name": context.resource_name, "received": received})
+
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)
         return str(uuid.uuid4())
@@ -71,21 +86,19 @@ class WaitCondition(ResourceType):
         """Whatever waits on the handle next starts afresh. Successes outlive a wait that failed."""
         spent = set(context.data.get("spent", ()))
         if spent and (handle := await self._handle(context)):
-            context.discard(each for each in context.signals(pass_of(handle)) if each.id in spent)
+            await Inbox(context, handle).discard(spent)
 
     async def _handle(self, context: Context) -> State | None:
-        reference = str(context.properties[self.keys[0]])
-        in_url = re.search(r"[?&]AWSAccessKeyId=(\w+)", reference)
-        found = await context.lookup(in_url[1] if in_url else reference)
-        return found if found and found.kind in handles.KINDS else None
+        found = await context.lookup(self.handle_id(context))
+        return found if found and found.kind in self.handle_kinds else None
 
     async def _wait(self, context: Context) -> None:
         if (handle := await self._handle(context)) is None:
-            raise Failed(f"Its {self.keys[0]} is not a wait condition handle.")
+            raise Failed(f"Its {self.keys[0]} is not a {self.handle_noun}.")
         if handle.properties.get("signal_transport") == "NO_SIGNAL":
             return
         seconds, count = (context.properties[key] for key in self.keys[1:])
-        given = pass_of(handle)
+        inbox = Inbox(context, handle)
         if context.data.get("awaiting") != count:
             context.save(awaiting=count, deadline=time.time() + seconds)
 
@@ -95,16 +108,14 @@ class WaitCondition(ResourceType):
 
         ended = f"Timed out after {seconds:g} seconds"
         try:
-            signals = await context.until_signals(
-                given, "", settled, f"{count} of its handle's signals", context.data["deadline"]
-            )
+            signals = await inbox.until(settled, f"{count} of its handle's signals", context.data["deadline"])
         except GaveUp as cause:
             signals, ended = None, str(cause)
-        signals = signals or context.signals(given)
+        signals = signals or await inbox.signals()
         senders = handles.tally(signals)
         context.save(awaiting=None, deadline=None)
         if reasons := [said["reason"] for said in senders.values() if said["status"] != "SUCCESS"]:
-            failures = [each.id for each in signals if each.body.get("status") == "FAILURE"]
+            failures = [each.id for each in signals if handles.understood(each)["status"] == "FAILURE"]
             context.save(fault="a guest signalled a failure", spent=failures)
             raise Failed(
                 f"A guest signalled a failure: {'; '.join(map(context.quoted, reasons[:_REASONS_SHOWN]))}"
@@ -113,4 +124,4 @@ class WaitCondition(ResourceType):
             context.save(fault="its signals did not come in time", spent=None)
             raise Failed(f"{ended}: {len(senders)} of {count} signals came.")
         received = {sender: said["data"] for sender, said in senders.items()}
-        context.save(received=received, spent=[each.id for each in signals])
+        context.save(received=received, spent=[each.id for each in signals if self.spends_successes])

@@ -4,12 +4,11 @@ import json
 import shlex
 from collections.abc import Iterable
 
-from setpoint.model.callbacks import Pass
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.heat.handles import Handle
+from setpoint.resources.heat.handles import Handle, swift_url
 from setpoint.resources.heat.transports import pass_of, refuse_zaqar, signal_transport
 
 
@@ -31,7 +30,7 @@ class WaitConditionHandle(Handle):
     def attribute(self, state: State, name: str) -> Value:
         given, transport = pass_of(state), state.properties["signal_transport"]
         if name == "signal":
-            return json.dumps(_how_to_signal(given, transport))
+            return json.dumps(_how_to_signal(state, transport))
         if transport != "TOKEN_SIGNAL":
             return None
         headers = (
@@ -50,8 +49,11 @@ class WaitConditionHandle(Handle):
         return {"token": given.token, "endpoint": given.endpoint, "curl_cli": shlex.join(curl)}.get(name)
 
 
-def _how_to_signal(given: Pass, transport: str) -> Json:
-    if transport in ("CFN_SIGNAL", "TEMP_URL_SIGNAL"):
+def _how_to_signal(state: State, transport: str) -> Json:
+    given = pass_of(state)
+    if transport == "TEMP_URL_SIGNAL":
+        return {"alarm_url": swift_url(state)}
+    if transport == "CFN_SIGNAL":
         return {"alarm_url": given.signed_url("waitcondition")}
     if transport == "HEAT_SIGNAL":
         return given.login | {"username": given.key, "domain_id": "default", "alarm_url": given.endpoint}

@@ -7,7 +7,7 @@ from setpoint.model.cloud import CloudError, Conflict
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Property
 from setpoint.model.steps import Blocked, Context, State
-from setpoint.model.values import Json, Properties, is_known
+from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import InDescription, shares_key
 
@@ -31,8 +31,7 @@ class KeystoneType(RestType):
         return body | {"name": state.physical_name} if body.get("name") == "" else body
 
     def effect(self, key: str, before: Properties, after: Properties) -> Effect:
-        moves = self.properties[key] is DOMAIN and is_known(after[key])
-        return Effect.REFUSE if moves else super().effect(key, before, after)
+        return Effect.REFUSE if self.properties[key] is DOMAIN else super().effect(key, before, after)
 
     def refusal(self, key: str, before: Properties, after: Properties) -> str:
         return f"Keystone cannot move a {self.noun} to another domain"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -31,6 +32,9 @@ class RoleAssignment(ResourceType):
     def live_properties(self, state: State) -> Properties:
         live = state.observed.get("roles")
         return {} if live in (None, state.properties["roles"] or []) else {"roles": live}
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(self._id(context), data={"resource_name": context.resource_name})
 
     async def create(self, context: Context) -> str:
         context.save(resource_name=context.resource_name)

@@ -16,7 +16,10 @@ from setpoint.resources.nova.aggregates import PATH, VERSION
 
 
 class HostAggregate(ResourceType):
+    """A set of compute hosts, which may be an availability zone."""
+
     name = "OS::Nova::HostAggregate"
+    service = "compute"
     properties = {
         "name": Property("string", required=True, updatable=True),
         "availability_zone": Property("string", updatable=True),

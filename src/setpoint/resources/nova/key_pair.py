@@ -19,7 +19,10 @@ from setpoint.resources.nova.refusals import passing_refusals
 
 
 class KeyPair(ResourceType):
+    """A key for logging in to servers."""
+
     name = "OS::Nova::KeyPair"
+    service = "compute"
     provides = "nova.keypair"
     properties = {
         "name": Property("string", required=True, constraints=[Length(1, 255)]),

@@ -16,7 +16,10 @@ _POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
 
 
 class ServerGroup(ResourceType):
+    """Servers that the scheduler keeps together or apart."""
+
     name = "OS::Nova::ServerGroup"
+    service = "compute"
     properties = {
         "name": Property("string"),
         "policies": Property(

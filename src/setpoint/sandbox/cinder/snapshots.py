@@ -54,6 +54,12 @@ def show_snapshot(call: Call, id: str) -> Row:
     return {"snapshot": _view(call, get(call, id))}
 
 
+@route("PUT", "/snapshots/{}")
+def update_snapshot(call: Call, id: str) -> Row:
+    given = checks.checked("snapshot", call.section("snapshot"), checks.record(LABELS))
+    return {"snapshot": _view(call, touch(call.cloud, call.cloud.snapshots, get(call, id), **given))}
+
+
 @route("DELETE", "/snapshots/{}")
 def delete_snapshot(call: Call, id: str) -> Reply:
     snapshot = get(call, id)

@@ -75,6 +75,8 @@ def list_types(call: Call) -> Row:
         call.admin and (call.param("is_public") or "").lower() == "none",
     )
     rows = [row for row in table.all() if everything or _is_offered(call, row)]
+    if call.admin and (name := call.param("name")):
+        rows = [row for row in rows if row["name"].lower() == name.lower()]
     return listing(call, "volume_types", page(call, rows, table.get, unknown_marker=404), _view)
 
 

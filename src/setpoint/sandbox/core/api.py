@@ -125,7 +125,7 @@ class Service:
     routes: Routes
     versions: Callable[[str], Reply]
     """The discovery document, given the URL of the versioned root."""
-    error_body: Callable[[Refusal], Row]
+    error_body: Callable[[Refusal], Row | bytes]
     microversions: tuple[int, int, int] | None = None
     """The major version, and the lowest and highest minor ones."""
 

@@ -1,13 +1,17 @@
 """OS::Heat::Stack in its parent's own region, where it is a nested stack and a plan can see into it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from setpoint.model.definitions import Inclusion
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.problems import InvalidInput
+from setpoint.model.resource_type import Effect
 from setpoint.model.values import Properties, Value, reveal, select
-from setpoint.resources.heat.members import opened
+from setpoint.resources.heat.members import only_moved, opened
 from setpoint.resources.heat.stack import schema
+from setpoint.template.parsing import parse
+from setpoint.template.source import plain
 
 
 class StackHere(StackType):
@@ -16,6 +20,14 @@ class StackHere(StackType):
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
     minutes_key = "timeout"
+
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        """The OpenStack client sends a template as JSON, so an imported stack has it in other words."""
+        if key == "template" and isinstance(before[key], str) and isinstance(after[key], str):
+            with suppress(InvalidInput):
+                if only_moved(*(plain(parse(key, each[key].rstrip()).data) for each in (before, after))):
+                    return Effect.NONE
+        return super().effect(key, before, after)
 
     def inclusion(self, properties: Properties) -> Inclusion | None:
         text, parameters = reveal(properties["template"]), opened(properties["parameters"]) or {}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.callbacks import GuestFacts
+from setpoint.model.callbacks import GuestFacts, Venue
 from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -16,6 +17,7 @@ from setpoint.resources.nova.server import (
     guest,
     handover,
     images,
+    importing,
     networks,
     observation,
     planning,
@@ -28,6 +30,8 @@ from setpoint.resources.nova.server import (
 
 
 class Server(ResourceType):
+    """A server, with the ports that it makes for itself."""
+
     name = "OS::Nova::Server"
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
@@ -62,7 +66,10 @@ class Server(ResourceType):
         return await planning.demand(cloud, properties)
 
     def calls_back(self, properties: Properties) -> str | None:
-        return agent.POLLS if guest.has_agent(properties) else None
+        return agent.calls_back(properties) if guest.has_agent(properties) else None
+
+    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+        return agent.preflight(cloud, properties) if guest.has_agent(properties) else None
 
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return guest.own_metadata(state, facts.deployments() if guest.has_agent(state.properties) else ())
@@ -88,6 +95,9 @@ class Server(ResourceType):
 
     def live_properties(self, state: State) -> Properties:
         return observation.drift(state)
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return await importing.inherit(context, heat)
 
     async def prepare(self, context: Context) -> None:
         await boot.prepare(context)

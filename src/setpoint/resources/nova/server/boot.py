@@ -2,6 +2,7 @@
 
 from setpoint.model.steps import Context, Failed
 from setpoint.model.values import Json, Properties
+from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, block_devices, guest, networks, ports, volumes
@@ -12,6 +13,8 @@ def name(context: Context) -> str:
 
 
 async def prepare(context: Context) -> None:
+    if guest.has_agent(context.properties):
+        await agent.provide(context)
     for index, entry in enumerate(networks.entries(context.properties)):
         port_id = entry.get("port")
         if networks.needs_own_port(entry):

@@ -6,6 +6,7 @@ from functools import partial
 
 from setpoint.model.steps import Context, Failed
 from setpoint.model.values import Json
+from setpoint.resources.heat import agent
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, block_devices, images, interfaces, networks, ports, volumes
 
@@ -22,6 +23,7 @@ async def delete(context: Context) -> None:
     for port_id in ports.inherited(context):
         await ports.delete_inherited(context, port_id)
     await _unlink_given_ports(context)
+    await agent.clear_up(context)
 
 
 async def _delete_server(context: Context) -> None:

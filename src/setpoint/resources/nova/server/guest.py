@@ -20,7 +20,7 @@ def has_agent(properties: Properties) -> bool:
 
 def own_metadata(state: State, deployments: Sequence[Mapping[str, Json]]) -> Json:
     """The resource's `metadata` section, with what os-collect-config needs if it runs there."""
-    if has_agent(state.properties) and state.callback:
+    if has_agent(state.properties) and (state.callback or not agent.calls_back(state.properties)):
         return agent.metadata(state, deployments, first=["ec2"])
     return state.metadata or {}
 

@@ -20,7 +20,7 @@ async def inherit(context: Context, heat: HeatResource) -> Legacy:
 
 
 async def _own_ports(context: Context) -> dict[str, str]:
-    """Heat does not say which it made. They are named after the resource, but an AWS instance's has no name."""
+    """Heat does not say which it made. They are named after the resource, except an AWS instance's."""
     entries = networks.entries(context.properties)
     if not any(map(networks.needs_own_port, entries)):
         return {}

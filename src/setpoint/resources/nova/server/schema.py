@@ -107,5 +107,5 @@ ATTRIBUTES: Mapping[str, Attribute] = {
     "accessIPv6": Attribute("string", status="deprecated"),
     "console_urls": Attribute("map", live=True, secret=True),
     "tags": Attribute("list"),
-    "os_collect_config": Attribute("map", live=True, secret=True, follows=["software_config_transport"]),
+    "os_collect_config": Attribute("map", live=True, secret=True, follows=list(agent.PROPERTIES)),
 }

@@ -2,6 +2,7 @@
 
 from setpoint.model.steps import Context, Update
 from setpoint.model.values import Json
+from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, boot, guest, interfaces, rebuild, resize
@@ -17,6 +18,8 @@ async def apply(context: Context, update: Update) -> Json:
             await _set_metadata(context, server, update)
         if "tags" in update.keys:
             await _set_tags(context, server, update)
+    if guest.has_agent(context.properties) and update.keys & agent.PROPERTIES.keys():
+        await agent.provide(context)
     if "networks" in update.keys:
         await interfaces.converge(context, update.before)
     if "flavor" in update.keys:

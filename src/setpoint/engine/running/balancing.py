@@ -1,0 +1,62 @@
+"""Keeps a group's balancers pointed at the members that are in service."""
+
+import asyncio
+from collections.abc import Collection
+from functools import partial
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from setpoint.engine.containers import NESTED_TEMPLATE, declared_type
+from setpoint.engine.planning.balancers import INSTANCES, SERVING
+from setpoint.engine.planning.scope import Scope
+from setpoint.engine.running.run import Run
+from setpoint.model.groups import GroupType
+from setpoint.model.records import Instance, Status
+from setpoint.model.steps import Failed
+from setpoint.model.values import reveal
+
+if TYPE_CHECKING:
+    from setpoint.engine.running.converge import Converger
+
+# Groups may share a balancer.
+_turns: WeakKeyDictionary[Scope, asyncio.Lock] = WeakKeyDictionary()
+
+
+async def rebalance(
+    run: Run, scope: Scope, group: Instance, converger: type["Converger"], without: Collection[str] = ()
+) -> None:
+    """`without` names the members that are about to change or go."""
+    kind = run.setting.type_of(group)
+    if not (isinstance(kind, GroupType) and (names := kind.balancers(group.properties))):
+        return
+    serving = [
+        each.reference or reveal(run.setting.type_of(each).reference(each))
+        for each in run.tree.current(group.physical_id)
+        if each.made and each.status is Status.COMPLETE and each.name not in without
+    ]
+    if serving == group.data.get(SERVING) and group.status is not Status.IN_PROGRESS:
+        return
+    for name in names:
+        await run.observer.settle(partial(_check, scope, group, name))
+    group.data = group.data | {SERVING: serving}
+    run.journal.put(group)
+    async with _turns.setdefault(scope, asyncio.Lock()):
+        for name in names:
+            if not await converger(run, scope).revisit(name):
+                raise Failed(f"Its balancer {name} could not be updated.")
+
+
+def _check(scope: Scope, group: Instance, name: str) -> None:
+    if name not in scope.definition.resources:
+        raise Failed(f"Its balancer {name!r} is not the name of a resource of the same stack.")
+    if name not in scope.edges[group.name]:
+        raise Failed(f"Its balancer {name} must be made first, so it cannot depend on the group.")
+    kind, inner = declared_type(scope.definition.resources[name]), scope.outcome(name).inner
+    if kind is NESTED_TEMPLATE and inner:
+        takes_them = INSTANCES in inner.definition.parameters
+    else:
+        takes_them = kind.accepts_anything or (
+            INSTANCES in kind.properties and kind.properties[INSTANCES].updatable
+        )
+    if not takes_them:
+        raise Failed(f"Its balancer {name} has no property {INSTANCES} that can be updated.")

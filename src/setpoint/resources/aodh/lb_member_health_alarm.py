@@ -1,0 +1,18 @@
+"""OS::Aodh::LBMemberHealthAlarm."""
+
+from setpoint.model.schema import Property
+from setpoint.resources.aodh.base import COMMON, TEXT, AlarmType
+
+
+class LBMemberHealthAlarm(AlarmType):
+    """Fires when a member of a pool is unhealthy. Aodh repairs it through the orchestration API."""
+
+    name = "OS::Aodh::LBMemberHealthAlarm"
+    rule_type = "loadbalancer_member_health"
+    properties = {
+        **COMMON,
+        "pool": Property("string", required=True, updatable=True, refers_to="octavia.pool"),
+        "stack": Property("string", required=True),
+        "autoscaling_group_id": TEXT,
+    }
+    renamed = {"stack": "stack_id"}

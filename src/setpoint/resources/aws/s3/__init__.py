@@ -1,0 +1,1 @@
+"""AWS::S3 types, which are made in Swift."""

@@ -1,0 +1,92 @@
+"""The signals of one resource: those in the store, and those that guests have put into its box in Swift.
+
+Swift acknowledges a signal itself, and nothing is taken out of the box, so no kill can lose one.
+"""
+
+import json
+import time
+from collections.abc import Callable, Collection, Sequence
+
+from setpoint.model.callbacks import Signal
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json
+from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.swift import api, boxes
+
+UNREADABLE = "it is not a JSON object of at most 1 MiB"
+"""Swift takes anything, so such a signal has the body None."""
+_LARGEST = 2**20
+_SPENT = "spent/"
+"""Objects under this list the ids of signals that count no more."""
+_FASTEST_POLL, _SLOWEST_POLL = 0.1, 5
+
+
+class Inbox:
+    def __init__(self, context: Context, holder: State, topic: str = "") -> None:
+        self._context, self._pass, self._topic = context, pass_of(holder), topic
+        self._box = boxes.of(holder, "signals")
+        self._bodies: dict[str, Json] = {}
+
+    async def signals(self) -> Sequence[Signal]:
+        """Oldest first."""
+        stored = self._context.signals(self._pass, self._topic)
+        boxed = await self._boxed(self._box) if self._box else []
+        return sorted([*stored, *boxed], key=lambda each: each.created_at) if boxed else stored
+
+    async def until(
+        self, enough: Callable[[Sequence[Signal]], bool], reason: str, deadline: float | None
+    ) -> Sequence[Signal] | None:
+        """As `Context.until_signals`."""
+        context, began = self._context, time.time()
+        if self._box is None:
+            return await context.until_signals(self._pass, self._topic, enough, reason, deadline)
+        while not enough(signals := await self.signals()):
+            if deadline is not None and time.time() > deadline:
+                return None
+            pause = min(_SLOWEST_POLL, max(_FASTEST_POLL, (time.time() - began) / 4))
+            next_poll = min(time.time() + pause, deadline or float("inf"))
+            await context.until_signals(self._pass, self._topic, lambda _: False, reason, next_poll)
+        return signals
+
+    async def discard(self, ids: Collection[str]) -> None:
+        context, box = self._context, self._box
+        if box and await api.head(context.cloud, box.container) is not None:
+            # Deleting the newest signal would bring back an older one, and could hit one that has just come.
+            await api.put(context.cloud, box.container, _SPENT + context.token, body={"ids": sorted(ids)})
+        context.discard(each for each in context.signals(self._pass, self._topic) if each.id in ids)
+
+    async def _boxed(self, box: boxes.Box) -> list[Signal]:
+        """A signal's id is its time, which is also the end of its name once a newer one has displaced it."""
+        name, cloud = self._topic or box.object, self._context.cloud
+        found: dict[str, Json] = {}
+        spent: set[str] = set()
+        # The newest is read first: if it is displaced meanwhile, it is seen twice rather than not at all.
+        if newest := await api.head(cloud, box.container, name):
+            small = int(newest.get("content-length", 0)) <= _LARGEST
+            if answer := await api.fetch(cloud, "GET" if small else "HEAD", box.container, name):
+                found[answer.headers["x-timestamp"]] = _parsed(answer.content) if small else None
+        for each in [] if self._topic else await api.objects(cloud, box.container):
+            if each["name"].startswith(_SPENT):
+                spent.update((await self._body(box, each) or {}).get("ids", ()))
+            elif each["name"][3:].startswith(f"{name}/"):
+                found[each["name"].rpartition("/")[2]] = await self._body(box, each)
+        return [
+            Signal(id=moment, instance_id=self._pass.key, body=body, created_at=float(moment.split("_")[0]))
+            for moment, body in found.items()
+            if moment not in spent
+        ]
+
+    async def _body(self, box: boxes.Box, listed: Json) -> Json:
+        name = listed["name"]
+        if name not in self._bodies and listed["bytes"] <= _LARGEST:
+            answer = await api.fetch(self._context.cloud, "GET", box.container, name)
+            self._bodies[name] = answer and _parsed(answer.content)
+        return self._bodies.get(name)
+
+
+def _parsed(content: bytes) -> Json:
+    try:
+        body = json.loads(content.strip() or "{}")
+    except (ValueError, RecursionError):
+        return None
+    return body if isinstance(body, dict) else None

@@ -1,0 +1,33 @@
+"""OS::Heat::SwiftSignalHandle."""
+
+from setpoint.model.schema import Attribute
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Properties, Secret, Value
+from setpoint.resources.heat.handles import Handle, swift_url
+from setpoint.resources.swift import api
+
+
+class SwiftSignalHandle(Handle):
+    """An object in Swift to which guests PUT their signals. Its reference is the temporary URL for that."""
+
+    name = "OS::Heat::SwiftSignalHandle"
+    service = api.SERVICE
+    attributes = {
+        "token": Attribute("string"),
+        "endpoint": Attribute("string", secret=True),
+        "curl_cli": Attribute("string", secret=True),
+    }
+
+    def transport(self, properties: Properties) -> Value:
+        return "TEMP_URL_SIGNAL"
+
+    def reference(self, state: State) -> Value:
+        return Secret(swift_url(state))
+
+    def attribute(self, state: State, name: str) -> Value:
+        # The URL is percent-encoded, so it has no quote of its own.
+        url = swift_url(state)
+        return {"token": "", "endpoint": url, "curl_cli": url and f"curl -i -X PUT '{url}'"}.get(name)
+
+    async def create(self, context: Context) -> str:
+        return context.physical_name

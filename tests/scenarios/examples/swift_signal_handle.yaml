@@ -1,0 +1,3 @@
+resources:
+  subject: {type: OS::Heat::SwiftSignalHandle}
+counts: {container: [object-store, "", null]}
