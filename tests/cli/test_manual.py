@@ -33,7 +33,8 @@ def test_the_first_stack(tmp_path):
 def test_every_link_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            text = (page.parent / file if file else page).read_text()
+            target = page.parent / file if file else page
+            text = "" if target.is_dir() else target.read_text()
             headings = [
                 re.sub(r"[^\w -]", "", each).lower().replace(" ", "-")
                 for each in re.findall(r"(?m)^#+ (.*)", text)

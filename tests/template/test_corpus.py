@@ -66,7 +66,8 @@ def test_validating_the_largest_template_loads_no_cloud_or_database_library():
     case = max((case for case in CASES if case["verdict"] == "valid"), key=size)
     words = ["validate", "--offline", "-t", CORPUS / case["root"] / case["template"]]
     ran = subprocess.run([sys.executable, "-c", LOADED, *words], capture_output=True, text=True, check=True)
-    loaded = {name.partition(".")[0] for name in ran.stdout.split()}
+    # The command puts an empty stand-in under this name. The real package has modules below it.
+    loaded = {name.partition(".")[0] for name in ran.stdout.split() if name != "openstack"}
     assert "yaml" in loaded
     heavy = {
         "aiohttp",

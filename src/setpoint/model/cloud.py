@@ -1,13 +1,15 @@
 """What the rest of the product may ask of a cloud. `cloud/` implements it over HTTP."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json
+
+if TYPE_CHECKING:
+    import asyncio
 
 Query: TypeAlias = Mapping[str, str | int | list[str]]
 
@@ -143,7 +145,7 @@ class Cloud(Protocol):
     def offers(self, service_type: str) -> bool:
         """Whether the catalog has this service in this region."""
 
-    def lock(self, object_id: str) -> asyncio.Lock:
+    def lock(self, object_id: str) -> "asyncio.Lock":
         """The same for all users of this connection, to take turns at an object that allows one change."""
 
     async def has_extension(self, alias: str) -> bool:

@@ -26,7 +26,7 @@ class Instance(ResourceType):
     """A Nova server under CloudFormation's names. As in Heat, its four address attributes are the same."""
 
     name = "AWS::EC2::Instance"
-    twin_of = Server.name
+    twin_of, service = Server.name, Server.service
     name_limit = Server.name_limit
     properties = {
         **launching.SHARED,

@@ -35,7 +35,7 @@ class Server(ResourceType):
     name = "OS::Nova::Server"
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
-    provides = "nova.server"
+    service, provides = "compute", "nova.server"
     name_limit = 53
     can_snapshot = can_capture = True
 
