@@ -108,6 +108,10 @@ def _translated(kind: ResourceType, given: dict[str, Value]) -> dict[str, Value]
     return {key: given[key] if key in same else conceal(value, secret) for key, value in after.items()}
 
 
+def _has_no_items(rule: Property) -> bool:
+    return rule.items is not None and not rule.items.implemented
+
+
 class Checker:
     def __init__(self, noun: str) -> None:
         self.noun, self.result = noun, Checked()
@@ -150,7 +154,7 @@ class Checker:
                     f"There are: {', '.join(current)}." if current else None
                 )
                 yield Finding(fault, f"Unknown {self.noun} '{dotted(where)}'", where, close, at_key=True)
-            elif not schema[key].implemented:
+            elif not schema[key].implemented or (reveal(given[key]) and _has_no_items(schema[key])):
                 message = f"The {self.noun} '{dotted(where)}' is not implemented, here or in Heat"
                 yield Finding(fault, message, where, "Remove it.", at_key=True)
 
