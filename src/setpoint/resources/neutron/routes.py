@@ -1,12 +1,10 @@
 """Some of a router's routes, kept beside those of others."""
 
-import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
-from weakref import WeakKeyDictionary
 
-from setpoint.model.cloud import Cloud, CloudError, NoAnswer, NotFound
+from setpoint.model.cloud import CloudError, NoAnswer, NotFound
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.steps import Blocked, Context, Failed, State
 from setpoint.model.values import Json, Properties
@@ -14,9 +12,6 @@ from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_requests import segment
-
-# Where Neutron takes only the whole list, two changes at once would lose one.
-_CHANGING: WeakKeyDictionary[Cloud, asyncio.Lock] = WeakKeyDictionary()
 
 
 class Routes(ResourceType):
@@ -64,7 +59,8 @@ class Routes(ResourceType):
 
     async def exchange(self, context: Context, before: list[Json], wanted: list[Json]) -> None:
         """Adds before it removes, so that no destination is left without a route."""
-        async with _CHANGING.setdefault(context.cloud, asyncio.Lock()):
+        # Where Neutron takes only the whole list, two changes at once would lose one.
+        async with context.cloud.lock(context.properties[self.router_key]):
             claimed = context.data.get("claimed", [])
             ours, live = [*before, *claimed], await self._live(context) or []
             if taken := _without(_among(wanted, live), ours):
