@@ -17,6 +17,7 @@ class Octavia(Service):
         return {
             "controller_worker": {
                 "workers": 1,
+                "client_ca": self.state / "ca.pem",
                 "amphora_driver": "amphora_noop_driver",
                 "compute_driver": "compute_noop_driver",
                 "image_driver": "image_noop_driver",

@@ -5,6 +5,7 @@ import pytest
 from setpoint.model.callbacks import Venue
 from setpoint.model.orders import Deed
 from setpoint.model.problems import InvalidInput
+from tests.support.extra_services import needing
 from tests.support.guests import ref, resource
 from tests.support.rig import actions
 from tests.support.service import running_service, tenant
@@ -19,11 +20,8 @@ def private_network():
 
 @pytest.fixture
 async def aodh(any_rig):
-    async with any_rig.cloud() as cloud:
-        if not cloud.offers("alarm"):
-            pytest.skip("the lab has no alarm service")
-        yield cloud.service("alarm")
-    await any_rig.destroy()
+    async with needing(any_rig, "alarm") as api:
+        yield api
 
 
 def by_resources(**properties):

@@ -10,7 +10,7 @@ resources:
     type: OS::Octavia::HealthMonitor
     properties: {pool: {get_resource: pool}, type: HTTP, delay: 5, timeout: 3, max_retries: 2, url_path: /up}
 update: {delay: 9, url_path: /well}
-replace: {type: TCP}
+replace: {type: HTTPS}
 drift:
   service: load-balancer
   method: put

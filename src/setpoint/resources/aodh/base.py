@@ -103,6 +103,8 @@ class AlarmType(RestType):
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key.removesuffix("_actions") in _STATES:  # Aodh drops repeats, and respells a URL with no host.
             return set(map(urlsplit, live or ())) == set(map(urlsplit, wanted))
+        if key == "description" and not wanted:  # Aodh writes one of its own.
+            return True
         return satisfies(live, wanted)
 
     def live_properties(self, state: State) -> Properties:

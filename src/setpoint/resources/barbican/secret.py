@@ -51,7 +51,8 @@ class Secret(BarbicanType):
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         body = super().body(state, properties)
-        body["name"] = body["name"].strip()  # As Barbican will, and `find` goes by it.
+        # Barbican strips it too, and `find` goes by it.
+        body["name"] = body["name"].strip() or state.physical_name
         return {"payload_content_type": "text/plain", **body} if "payload" in body else body
 
     def loses_data(self, state: State) -> str | None:

@@ -40,6 +40,10 @@ class Zone(DesignateType):
     def loses_data(self, state: State) -> str | None:
         return "every record in the zone" if state.properties["type"] == "PRIMARY" else None
 
+    def broken(self, state: State) -> str | None:
+        """ERROR means that name servers lack a change. Designate tries again, and the records are safe."""
+        return None if state.made else super().broken(state)
+
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key == "primaries":  # Designate leaves out the usual port.
             wanted = [str(server).removesuffix(":53") for server in wanted]

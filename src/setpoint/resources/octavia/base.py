@@ -57,31 +57,31 @@ class BalancerPart(OctaviaType):
     belongs_to: ClassVar[tuple[str, str]]
     """The property that names its parent, and the parent's collection."""
 
-    async def balancer(self, context: Context) -> str | None:
+    async def find_balancer(self, context: Context) -> str | None:
         key, collection = self.belongs_to
         return await turns.balancer_of(context.cloud, collection, context.properties[key])
 
     async def post(self, context: Context, body: Json) -> str:
         send = partial(super().post, context, body)
-        return await turns.in_turn(context, await self._balancer(context), send)
+        return await turns.in_turn(context, await self.balancer(context), send)
 
     async def put(self, context: Context, body: Json) -> Json:
         send = partial(super().put, context, body)
-        return await turns.in_turn(context, await self._balancer(context), send)
+        return await turns.in_turn(context, await self.balancer(context), send)
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
-        await turns.leave_unlocked(context, await self._balancer(context))
+        await turns.leave_unlocked(context, await self.balancer(context))
         return item
 
     async def delete(self, context: Context) -> None:
         if context.physical_id is not None:
-            balancer = await self._balancer(context)
+            balancer = await self.balancer(context)
             await turns.in_turn(context, balancer, partial(super().delete, context))
             await self.when_gone(context)
             await turns.leave_unlocked(context, balancer)
 
-    async def _balancer(self, context: Context) -> str | None:
+    async def balancer(self, context: Context) -> str | None:
         """A part never moves to another balancer, so this is asked once."""
         if "balancer" not in context.data:
-            context.save(balancer=await self.balancer(context))
+            context.save(balancer=await self.find_balancer(context))
         return context.data.get("balancer")

@@ -46,7 +46,7 @@ class Listener(BalancerPart):
         if properties["protocol"] == "TERMINATED_HTTPS" and properties["default_tls_container_ref"] is None:
             yield Objection("TERMINATED_HTTPS needs 'default_tls_container_ref'", ("protocol",))
 
-    async def balancer(self, context: Context) -> str | None:
+    async def find_balancer(self, context: Context) -> str | None:
         return str(context.properties["loadbalancer"])
 
     def delete_first(self, old: State, properties: Properties) -> bool:

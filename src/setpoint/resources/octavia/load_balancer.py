@@ -1,7 +1,8 @@
 """OS::Octavia::LoadBalancer"""
 
+from setpoint.model.cloud import CloudError
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
 from setpoint.resources.rest_fields import may_equal
@@ -38,6 +39,15 @@ class LoadBalancer(BalancerPart):
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         return item
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        """The deletion never cascades, since the listeners and pools may be somebody else's."""
+        if "it has children" in error.message and context.properties["vip_address"]:
+            return Blocked(
+                f"{error}. To replace it at the same vip_address, first apply the template "
+                "without its listeners and pools."
+            )
+        return await super().meaning(context, error, deleting)
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         held = old.observed.get("vip_address")

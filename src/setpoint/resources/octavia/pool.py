@@ -55,11 +55,11 @@ class Pool(BalancerPart):
             if persistence["type"] == "SOURCE_IP" and cookie and isinstance(cookie, str):
                 yield Objection("SOURCE_IP takes no 'cookie_name'", ("session_persistence", "cookie_name"))
 
-    async def balancer(self, context: Context) -> str | None:
+    async def find_balancer(self, context: Context) -> str | None:
         # A pool outlives its listener.
         if context.physical_id is not None:
             return await turns.balancer_of(context.cloud, "pools", context.id)
-        return context.properties["loadbalancer"] or await super().balancer(context)
+        return context.properties["loadbalancer"] or await super().find_balancer(context)
 
     async def release(self, context: Context, successor: Properties) -> None:
         """A listener has one default pool."""

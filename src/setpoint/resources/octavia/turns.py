@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from setpoint.model.cloud import Cloud, CloudError, Conflict
-from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.rest_requests import segment
 
@@ -39,6 +39,8 @@ async def in_turn(context: Context, balancer: str | None, send: Callable[[], Awa
             except Conflict as error:
                 if not says_locked(error):
                     raise
+                if balancer not in error.message:  # Waiting for the balancer would not end this.
+                    raise Busy(f"{error}. If it is in ERROR, update or delete it first") from None
                 if status == "ERROR":
                     raise Failed(
                         f"The load balancer {balancer} is in ERROR, so Octavia refuses every change to it. "

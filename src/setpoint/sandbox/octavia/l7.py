@@ -65,7 +65,7 @@ class Policies(Part):
 
 class Rules(Part):
     key, plural, title, path = "rule", "rules", "L7Rule", "/lbaas/l7policies/{}/rules"
-    parent = "l7policy"
+    parent, needs_active_parent = "l7policy", True
     fixed = OWNER
     changeable = {
         **COMMON,

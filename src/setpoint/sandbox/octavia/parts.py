@@ -26,6 +26,7 @@ def children(cloud: Cloud, key: str, parent: Row) -> list[Row]:
 class Part(Collection):
     parent_field = ""
     """Of a create, unless the path names the parent."""
+    needs_active_parent = False
 
     def check(self, call: Call, row: Row) -> None:
         """Refuse, or complete, what the object is about to become."""
@@ -69,6 +70,11 @@ class Part(Collection):
         table(call.cloud, self.key).save(row)
 
     def lock(self, call: Call, row: Row, status: str) -> None:
+        if self.needs_active_parent:
+            parent = table(call.cloud, self.parent)[row["_parent"]]
+            if parent["provisioning_status"] != "ACTIVE":
+                title = KINDS[self.parent].title
+                raise Refusal(409, f"{title} {parent['id']} is immutable and cannot be updated.")
         balancers = table(call.cloud, "loadbalancer")
         balancer = balancers[row["_balancer"]]
         if balancer["provisioning_status"] != "ACTIVE":

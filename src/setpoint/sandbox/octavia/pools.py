@@ -104,7 +104,7 @@ class Pools(Part):
 
 class Members(Part):
     key, plural, title, path = "member", "members", "Member", "/lbaas/pools/{}/members"
-    parent = "pool"
+    parent, needs_active_parent = "pool", True
     fixed = {**OWNER, "address": checks.address, "protocol_port": PORT, "subnet_id": checks.identifier}
     changeable = {
         **NAMED,
@@ -126,7 +126,7 @@ class Members(Part):
 
 class Monitors(Part):
     key, plural, title, path = "healthmonitor", "healthmonitors", "Health Monitor", "/lbaas/healthmonitors"
-    parent, parent_field = "pool", "pool_id"
+    parent, parent_field, needs_active_parent = "pool", "pool_id", True
     fixed = {
         **OWNER,
         "pool_id": checks.identifier,

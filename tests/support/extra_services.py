@@ -1,0 +1,16 @@
+"""For tests of the services that `scripts.services` starts beside the lab."""
+
+import contextlib
+
+import pytest
+
+
+@contextlib.asynccontextmanager
+async def needing(rig, service):
+    """Gives the service's API. The stack is destroyed afterwards, since the lab's fixture cannot empty it."""
+    async with rig.cloud() as cloud:
+        if not cloud.offers(service):
+            pytest.skip(f"the lab has no {service} service")
+        yield cloud.service(service)
+    if any(not root.deleted_at for root in rig.store.roots()):
+        await rig.destroy()
