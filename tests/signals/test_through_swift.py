@@ -53,6 +53,19 @@ async def put(guest, url, body=None, content=None):
     assert (await guest.send(url, body, method="PUT", content=content))[0] == 201
 
 
+async def test_a_signal_that_swift_cannot_find_for_a_moment_is_no_failure(rig):
+    url = await handle_url(rig)
+    async with aiohttp.ClientSession() as session:
+        for sender in ("a", "b"):
+            await put(Guest(rig, session), url, {"id": sender})
+    displaced = rig.sandbox.inject("error_before", "object-store", "GET", "*-signals/0*", status=404)
+
+    await rig.up(waiting(count=2))
+
+    assert displaced.hits == 1
+    assert json.loads((await rig.outputs())["data"]).keys() == {"a", "b"}
+
+
 async def test_curl_cli_signals_and_each_sender_counts_once_across_a_kill(guest, begin):
     rig = guest.rig
     url, curl = await handle_url(rig), (await rig.outputs())["curl"]

@@ -1,8 +1,12 @@
 """Keeps secrets out of text that others wrote, such as a cloud error that quotes its input."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from setpoint.model.callbacks import CREDENTIAL
+from setpoint.model.problems import InvalidInput
 from setpoint.model.values import MASK, Secret, Value, leaves
 
 _SHORT = 6
@@ -32,3 +36,11 @@ class Redactor:
                 elif spelling in text:  # Only as a word: a secret `1` should not shred every id.
                     text = re.sub(rf"(?<![\w-]){re.escape(spelling)}(?![\w-])", MASK, text)
         return CREDENTIAL.sub(MASK, text)
+
+    @contextmanager
+    def scrubbing_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput as error:
+            scrubbed = (replace(each, message=self.scrub(each.message)) for each in error.problems)
+            raise InvalidInput(*scrubbed) from None

@@ -79,11 +79,8 @@ async def propose(setting: Setting, request: Request) -> Proposal:
 async def propose_template(
     setting: Setting, request: Request, bundle: Bundle, *, check_quotas: bool = True
 ) -> Proposal:
-    try:
+    with setting.redactor.scrubbing_problems():
         return await _propose_up(setting, request, bundle, check_quotas)
-    except InvalidInput as error:
-        scrubbed = (replace(each, message=setting.redactor.scrub(each.message)) for each in error.problems)
-        raise InvalidInput(*scrubbed) from None
 
 
 def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Operation:

@@ -74,6 +74,11 @@ class Scope:
     def edges(self) -> Edges:
         return dependencies(self.definition, self.path)
 
+    @cached_property
+    def groups_with_balancers(self) -> dict[str, GroupType]:
+        types = ((name, each.type) for name, each in self.definition.resources.items())
+        return {name: each for name, each in types if isinstance(each, GroupType) and each.balancers_key}
+
     def open(
         self,
         name: str,

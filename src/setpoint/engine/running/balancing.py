@@ -1,10 +1,8 @@
 """Keeps a group's balancers pointed at the members that are in service."""
 
-import asyncio
 from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from setpoint.engine.containers import NESTED_TEMPLATE, declared_type
 from setpoint.engine.planning.balancers import INSTANCES, SERVING
@@ -17,9 +15,6 @@ from setpoint.model.values import reveal
 
 if TYPE_CHECKING:
     from setpoint.engine.running.converge import Converger
-
-# Groups may share a balancer.
-_turns: WeakKeyDictionary[Scope, asyncio.Lock] = WeakKeyDictionary()
 
 
 async def rebalance(
@@ -40,7 +35,7 @@ async def rebalance(
         await run.observer.settle(partial(_check, scope, group, name))
     group.data = group.data | {SERVING: serving}
     run.journal.put(group)
-    async with _turns.setdefault(scope, asyncio.Lock()):
+    async with run.setting.cloud.lock(group.stack_id):  # Groups may share a balancer.
         for name in names:
             if not await converger(run, scope).revisit(name):
                 raise Failed(f"Its balancer {name} could not be updated.")

@@ -1,26 +1,26 @@
-"""Copies a server's metadata to Swift, if that is where its guest polls."""
+"""Keeps true the copy of a server's metadata that its guest polls, if there is one."""
 
 import asyncio
 
 from setpoint.engine.operations.guests import Addressee
 from setpoint.engine.running.run import Run
 from setpoint.model.records import Instance
-from setpoint.resources.swift import boxes
+from setpoint.resources.heat.agent import polled_copy
 
 
 def is_polled(server: Instance) -> bool:
-    return boxes.of(server, "metadata") is not None
+    return polled_copy(server, released=server.released) is not None
 
 
 async def publish(run: Run, server: Instance) -> None:
     """Others may be publishing too. Each checks afterwards that what it wrote is still true."""
-    box, setting = boxes.of(server, "metadata"), run.setting
-    if box is None or (server.released and box.object != server.physical_name):
-        return  # An object that the template names is its successor's by now.
-    addressee, written = Addressee(setting.store, setting.catalog, setting.tree.root, server), None
+    if (copy := polled_copy(server, released=server.released)) is None:
+        return
+    setting, written = run.setting, None
+    addressee = Addressee(setting.store, setting.catalog, setting.tree.root, server)
     while True:
         await run.journal.flush()
         metadata = await asyncio.to_thread(addressee.metadata)
         if metadata == written:
             return
-        await box.write(setting.cloud, written := metadata)
+        await copy.write(setting.cloud, written := metadata)

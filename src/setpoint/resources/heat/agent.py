@@ -54,6 +54,13 @@ async def clear_up(context: Context) -> None:
     await boxes.remove(context, "metadata")
 
 
+def polled_copy(server: State, *, released: bool) -> boxes.Box | None:
+    """Where its metadata is to be written, unless its guest polls the callback app."""
+    box = boxes.of(server, "metadata")
+    # An object that the template names is its successor's once it has been released.
+    return None if box and released and box.object != server.physical_name else box
+
+
 def _polls_swift(properties: Properties) -> bool:
     return bool(properties["software_config_transport"] == "POLL_TEMP_URL")
 

@@ -4,11 +4,10 @@ import random
 import time
 from collections.abc import Mapping
 
-from setpoint.model.legacy import HeatResource, Legacy
-from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Value
+from setpoint.resources.heat.base_named import KnownByName
 from setpoint.resources.heat.transports import waiting_on_other_terms
 
 _ACTIONS = ("CREATE", "DELETE", "SUSPEND", "RESUME")
@@ -18,11 +17,10 @@ def _amount(default: float) -> Property:
     return Property("number", default=default, updatable=True, constraints=[Range(min=0)])
 
 
-class Delay(ResourceType):
+class Delay(KnownByName):
     """Each of its actions takes `min_wait` seconds, plus up to `max_jitter` times `jitter_multiplier`."""
 
     name = "OS::Heat::Delay"
-    local = True
     properties = {
         "min_wait": _amount(0),
         "max_jitter": _amount(0),
@@ -34,16 +32,6 @@ class Delay(ResourceType):
 
     def outgrown(self, state: State, properties: Mapping[str, Value], metadata: Value) -> str | None:
         return waiting_on_other_terms(state, properties)
-
-    def reference(self, state: State) -> Value:
-        return state.data.get("name")
-
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
-        return Legacy(data={"name": context.resource_name})
-
-    async def create(self, context: Context) -> str:
-        context.save(name=context.resource_name)
-        return context.physical_name
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         await _wait(context, "CREATE")

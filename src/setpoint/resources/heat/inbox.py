@@ -66,22 +66,25 @@ class Inbox:
             if answer := await api.fetch(cloud, "GET" if small else "HEAD", box.container, name):
                 found[answer.headers["x-timestamp"]] = _parsed(answer.content) if small else None
         for each in [] if self._topic else await api.objects(cloud, box.container):
-            if each["name"].startswith(_SPENT):
-                spent.update((await self._body(box, each) or {}).get("ids", ()))
-            elif each["name"][3:].startswith(f"{name}/"):
-                found[each["name"].rpartition("/")[2]] = await self._body(box, each)
+            listed = each["name"]
+            if listed.startswith(_SPENT) and await self._load(box, each):
+                spent.update((self._bodies[listed] or {}).get("ids", ()))
+            elif listed[3:].startswith(f"{name}/") and await self._load(box, each):
+                found[listed.rpartition("/")[2]] = self._bodies[listed]
         return [
             Signal(id=moment, instance_id=self._pass.key, body=body, created_at=float(moment.split("_")[0]))
             for moment, body in found.items()
             if moment not in spent
         ]
 
-    async def _body(self, box: boxes.Box, listed: Json) -> Json:
-        name = listed["name"]
-        if name not in self._bodies and listed["bytes"] <= _LARGEST:
-            answer = await api.fetch(self._context.cloud, "GET", box.container, name)
-            self._bodies[name] = answer and _parsed(answer.content)
-        return self._bodies.get(name)
+    async def _load(self, box: boxes.Box, listed: Json) -> bool:
+        """False if it cannot be had now. Swift answers 404, too, while its replicas are out of reach."""
+        name, cloud = listed["name"], self._context.cloud
+        if listed["bytes"] > _LARGEST:
+            self._bodies[name] = None
+        elif name not in self._bodies and (answer := await api.fetch(cloud, "GET", box.container, name)):
+            self._bodies[name] = _parsed(answer.content)
+        return name in self._bodies
 
 
 def _parsed(content: bytes) -> Json:

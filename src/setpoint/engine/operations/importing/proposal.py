@@ -87,16 +87,13 @@ async def propose_import(setting: Setting, source: Source, given: Mapping[str, J
     )
     operation.timeout_minutes = root.timeout_minutes or operation.timeout_minutes
     setting = replace(setting, tree=Tree(Snapshot(root, [], [], [], None)))
-    scrub = setting.redactor.scrub
-    try:
+    with setting.redactor.scrubbing_problems():
         warnings = await _take_over(setting, source, bundle, operation, given)
-    except InvalidInput as error:
-        raise InvalidInput(*(replace(each, message=scrub(each.message)) for each in error.problems)) from None
     changes = (
         Change(path, Action.IMPORT, _reason(setting, instance), instance.type_name)
         for path, instance in setting.tree.walk(root.id)
     )
-    plan = Plan(root.name, tuple(changes), tuple(map(scrub, warnings)))
+    plan = Plan(root.name, tuple(changes), tuple(map(setting.redactor.scrub, warnings)))
     return Import(source, bundle, setting.tree, operation, plan)
 
 

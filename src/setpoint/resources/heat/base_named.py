@@ -1,0 +1,22 @@
+"""The base of the types that make nothing, and to which Heat gives no id."""
+
+from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Value
+
+
+class KnownByName(ResourceType):
+    """`get_resource` gives the name under which it was made."""
+
+    local = True
+
+    def reference(self, state: State) -> Value:
+        return state.data.get("name")
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(data={"name": context.resource_name})
+
+    async def create(self, context: Context) -> str:
+        context.save(name=context.resource_name)
+        return context.physical_name
