@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
+from setpoint.cli.checking import ANY_STACK, with_the_rest
 from setpoint.cli.inputs import read_bundle
-from setpoint.cli.requests import NO_STACK_YET
 from setpoint.cli.session import open_session
 from setpoint.cli.signals import read_signals
 from setpoint.cli.target import Target
@@ -73,8 +73,8 @@ def validate(
     try:
         bundle = _read(template, environments, parameters)
     except InvalidInput as error:
-        return list(error.problems)
-    return list(validation.validate(bundle, Catalog(), NO_STACK_YET, offline=True).problems)
+        return with_the_rest(error, offline=True)
+    return list(validation.validate(bundle, Catalog(), ANY_STACK, offline=True).problems)
 
 
 def plan(
@@ -91,7 +91,9 @@ def plan(
 ) -> Plan:
     """What it would take to bring the stack to the template. It changes nothing."""
     bundle = _read(template, environments, parameters)
-    request = Request(stack, bundle, replace, converge, rollback, _positive(timeout_minutes))
+    request = Request(
+        stack, bundle, _several(replace, "replace"), converge, rollback, _positive(timeout_minutes)
+    )
     proposal = _run(cloud, lambda stacks: stacks.plan(request))
     found = proposal.plan
     changes = (
@@ -131,7 +133,14 @@ def _read(template: FileName, environments: Sequence[FileName], values: Mapping[
         values = json.loads(json.dumps(dict(values or {})))
     except (TypeError, ValueError):
         raise InvalidInput("Parameters must be text, numbers, booleans, lists or dictionaries.") from None
-    return read_bundle(os.fspath(template), [os.fspath(name) for name in environments], values=values)
+    return read_bundle(os.fspath(template), _several(environments, "environments"), values=values)
+
+
+def _several(names: Sequence[FileName], argument: str) -> list[str]:
+    """One string would pass for a list of its letters."""
+    if isinstance(names, str | os.PathLike):
+        raise InvalidInput(f"{argument} must be a list, even of one.")
+    return [os.fspath(name) for name in names]
 
 
 def _positive(minutes: float) -> float:

@@ -49,6 +49,20 @@ def test_validate_gives_problems_with_their_places(command):
     assert "Parameters must be" in setpoint.validate(path, parameters={"word": object()})[0].message
 
 
+def test_validate_goes_on_past_a_missing_file(command):
+    path = command.write(
+        "bad.yaml", template({"a": resource("absent.yaml"), "b": resource("OS::Heat::Valeu")})
+    )
+    missing, misspelled = setpoint.validate(path)
+    assert ("absent.yaml" in missing.message, "Valeu" in misspelled.message) == (True, True)
+
+
+@pytest.mark.parametrize("argument", ["environments", "replace"])
+def test_one_name_is_not_taken_for_a_list(command, cloud, argument):
+    with pytest.raises(setpoint.InvalidInput, match=f"{argument} must be a list"):
+        setpoint.plan("one", command.write("main.yaml", template({})), cloud=cloud, **{argument: "it"})
+
+
 def test_a_plan_is_applied_exactly_or_not_at_all(command, cloud):
     path = command.write("main.yaml", template({"it": value({"get_param": "word"})}, **WORD))
     first, second = (setpoint.plan("one", path, parameters={"word": (n,)}, cloud=cloud) for n in (1, 2))

@@ -4,24 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from setpoint.cli.checking import check_offline
 from setpoint.cli.inputs import read_bundle
 from setpoint.cli.output import remember_bundle
 from setpoint.cli.session import Session
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.planning.proposals import Request
 from setpoint.model.bundle import Bundle
-from setpoint.model.definitions import StackIdentity
-from setpoint.model.problems import InvalidInput
-from setpoint.model.values import Unknown
-from setpoint.resources.catalog import Catalog
-from setpoint.template.validation import validate
-
-NO_STACK_YET = StackIdentity(Unknown("", "stack name"), Unknown("", "stack id"), project_id="")
-
-
-def check_offline(bundle: Bundle) -> None:
-    if errors := validate(bundle, Catalog(), NO_STACK_YET).errors:
-        raise InvalidInput(*errors)
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,9 @@ def adopt(
     Example:
       setpoint adopt web data 0b3c6f0e-6f0a-4c57-9d1e-2f4a8c1d7e55 -t web.yaml
     """
+    from setpoint.cli.checking import check_offline
     from setpoint.cli.inputs import read_bundle
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.requests import check_offline
     from setpoint.cli.session import Session, with_engine
     from setpoint.engine.operations import edits
 

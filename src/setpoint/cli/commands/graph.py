@@ -56,12 +56,12 @@ def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
 
 
 def _of_template(inputs: dict[str, Any]) -> tuple["Node", ...]:
+    from setpoint.cli.checking import ANY_STACK, check_offline
     from setpoint.cli.inputs import read_bundle
-    from setpoint.cli.requests import NO_STACK_YET, check_offline
     from setpoint.engine.views.topology import of_template
     from setpoint.resources.catalog import Catalog
     from setpoint.template.stack import load
 
     bundle = remember_bundle(read_bundle(**inputs))
     check_offline(bundle)
-    return of_template(load(bundle, Catalog(), NO_STACK_YET), NO_STACK_YET)
+    return of_template(load(bundle, Catalog(), ANY_STACK), ANY_STACK)

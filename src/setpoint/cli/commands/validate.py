@@ -6,21 +6,17 @@ from dataclasses import replace
 
 import click
 
+from setpoint.cli.checking import ANY_STACK, with_the_rest
 from setpoint.cli.inputs import read_bundle
 from setpoint.cli.options import format_option, target_options, template_options
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.problems import bundle_of, problems_as_json, tally
 from setpoint.cli.target import Target
 from setpoint.model.bundle import Bundle
-from setpoint.model.definitions import NameCheck, StackIdentity
+from setpoint.model.definitions import NameCheck
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.values import Unknown
 from setpoint.resources.catalog import Catalog
 from setpoint.template import validation
-from setpoint.template.documents import NOT_READ
-from setpoint.template.limits import LimitExceeded
-
-_ANY_STACK = StackIdentity(Unknown("the stack", "name"), Unknown("the stack", "id"), "0" * 32)
 
 
 @click.command()
@@ -52,9 +48,9 @@ def validate(
     try:
         bundle = read_bundle(template, environments, parameters, parameter_files)
     except InvalidInput as error:
-        bundle, problems = bundle_of(error), _with_the_rest(error, offline)
+        bundle, problems = bundle_of(error), with_the_rest(error, offline=offline)
     else:
-        report = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline)
+        report = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline)
         problems = list(report.problems)
         try:
             problems += () if offline else _ask_cloud(target, report.name_checks)
@@ -73,17 +69,6 @@ def validate(
         verdict = styled("Valid", "green", bold=True) if valid else styled("Not valid", "red", bold=True)
         say(f"{verdict}: {tally(problems)}." if problems else f"{verdict}.", err=not valid)
     click.get_current_context().exit(Exit.DONE if valid else Exit.BAD_INPUT)
-
-
-def _with_the_rest(error: InvalidInput, offline: bool) -> list[Problem]:
-    """The files that could not be read, and whatever else is wrong in those that could."""
-    problems, bundle = list(error.problems), bundle_of(error)
-    if bundle is None or isinstance(error, LimitExceeded):
-        return problems
-    known = {problem.position for problem in problems}
-    others = validation.validate(bundle, Catalog(), _ANY_STACK, offline=offline).problems
-    problems += [p for p in others if p.position not in known and NOT_READ not in p.message]
-    return validation.in_order(problems, bundle.files)
 
 
 def _ask_cloud(target: Target, checks: Sequence[NameCheck]) -> list[Problem]:

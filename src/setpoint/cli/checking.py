@@ -1,0 +1,29 @@
+"""What can be told of a template with no cloud and no stack."""
+
+from setpoint.cli.problems import bundle_of
+from setpoint.model.bundle import Bundle
+from setpoint.model.definitions import StackIdentity
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.values import Unknown
+from setpoint.resources.catalog import Catalog
+from setpoint.template import validation
+from setpoint.template.documents import NOT_READ
+from setpoint.template.limits import LimitExceeded
+
+ANY_STACK = StackIdentity(Unknown("the stack", "name"), Unknown("the stack", "id"), "0" * 32)
+
+
+def check_offline(bundle: Bundle) -> None:
+    if errors := validation.validate(bundle, Catalog(), ANY_STACK).errors:
+        raise InvalidInput(*errors)
+
+
+def with_the_rest(error: InvalidInput, *, offline: bool) -> list[Problem]:
+    """The files that could not be read, and whatever else is wrong in those that could."""
+    problems, bundle = list(error.problems), bundle_of(error)
+    if bundle is None or isinstance(error, LimitExceeded):
+        return problems
+    known = {problem.position for problem in problems}
+    others = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline).problems
+    problems += [p for p in others if p.position not in known and NOT_READ not in p.message]
+    return validation.in_order(problems, bundle.files)
