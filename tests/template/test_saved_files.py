@@ -6,6 +6,7 @@ import json
 import pytest
 
 from setpoint.cli.inputs import read_bundle
+from setpoint.model.problems import InvalidInput
 from tests.support.templates import hot, outcome, problems_of, save
 
 TEMPLATE = """\
@@ -84,6 +85,12 @@ def test_get_file_changes_nothing(here, content):
 def test_get_file_gives_a_binary_file_in_base64(here):
     save(here, {"main.yaml": hot(outputs={"o": {"value": {"get_file": "blob"}}}), "blob": bytes(range(256))})
     assert base64.b64decode(outputs("main.yaml")["o"]) == bytes(range(256))
+
+
+def test_a_parameter_file_must_be_utf_8(here):
+    save(here, {"main.yaml": TEMPLATE, "place": "Zürich".encode("utf-16")})
+    with pytest.raises(InvalidInput, match="'place': it is not UTF-8"):
+        read_bundle("main.yaml", parameter_files=["place=place"])
 
 
 def test_a_block_that_ends_a_template_loses_its_newline_as_in_the_openstack_client(here):

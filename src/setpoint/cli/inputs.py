@@ -1,6 +1,5 @@
 """Turns the command line's paths, URLs and parameters into a `Bundle`."""
 
-import base64
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -114,7 +113,8 @@ def _parameter_file(name: str, template_url: str) -> str:
             raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
         return content.decode()
     except UnicodeDecodeError:
-        return base64.encodebytes(content).decode()
+        hint = "Save it as UTF-8, or encode it in base64 if it is binary."
+        raise InvalidInput(Problem(f"Cannot read '{name}': it is not UTF-8 text", None, hint)) from None
     except OSError as error:
         raise InvalidInput(f"Cannot read '{name}': {error.strerror}") from None
     except InvalidInput as error:
