@@ -83,6 +83,29 @@ async def test_every_page_is_read_in_each_services_style(sandbox, cloud):
         assert sorted(item["id"] for item in paged) == sorted(item["id"] for item in whole)
 
 
+async def test_volume_types_are_paged_too(log_in):
+    cinder = (await log_in("admin")).volume
+    await cinder.post("/types", {"volume_type": {"name": "second"}})
+    assert "volume_type_links" in await cinder.get("/types", {"limit": 1})
+    assert len(await cinder.listing("/types", "volume_types", {"limit": 1})) == 2
+
+
+async def test_an_endpoint_in_the_settings_may_name_the_project(log_in, serve):
+    cloud = await log_in(block_storage_endpoint_override=f"{await serve(echo)}/v3/%(project_id)s")
+    assert (await cloud.volume.get("/x"))["url"] == f"/v3/{cloud.login.project_id}/x"
+
+
+async def test_a_gateways_404_does_not_mean_that_something_is_gone(log_in, serve):
+    async def gateway(request):
+        return web.Response(status=404, text="default backend - 404")
+
+    cloud = await log_in(compute_endpoint_override=await serve(gateway))
+    for ask in (cloud.compute.get_or_none, cloud.compute.delete):
+        with pytest.raises(CloudError, match="in front of it answered 404"):
+            await ask("/servers/x")
+    assert await cloud.compute.get_or_none("/flavors/a%2Fb") is None
+
+
 async def test_neither_a_next_link_nor_a_redirect_takes_the_token_elsewhere(log_in, serve):
     strays = []
 

@@ -69,15 +69,19 @@ class Endpoints:
         return other
 
     def find(self, service_type: str) -> Endpoint:
-        url = (not self._abroad and self._settings.get_endpoint(service_type)) or self._from_catalog(
-            service_type
-        )
+        url = self._from_settings(service_type) or self._from_catalog(service_type)
         root = versioned_root(url, service_type, self._access.project_id or "")
         # Proxies are chosen as for the login, and once: aiohttp would read the environment at every request.
         proxy = select_proxy(root, get_environ_proxies(root))
         if proxy and "://" not in proxy:
             proxy = f"http://{proxy}"
         return Endpoint(root, proxy, self._tls if root.startswith("https:") else True)
+
+    def _from_settings(self, service_type: str) -> str:
+        """With the two placeholders that keystoneauth fills in."""
+        url = "" if self._abroad else self._settings.get_endpoint(service_type) or ""
+        url = url.replace("%(project_id)s", self._access.project_id or "")
+        return url.replace("%(user_id)s", self._access.user_id or "")
 
     def _from_catalog(self, service_type: str) -> str:
         settings = self._settings

@@ -130,7 +130,8 @@ class HttpService:
 
 def _next_link(page: dict[str, Json], key: str) -> str | None:
     """Nova, Neutron and Cinder have `KEY_links`; Keystone and Designate `links.next`; Glance `next`."""
-    links = page.get(f"{key}_links") or page.get("links") or page
+    singular = key.removesuffix("s")  # As in Cinder's `volume_type_links`.
+    links = page.get(f"{key}_links") or page.get(f"{singular}_links") or page.get("links") or page
     if isinstance(links, list):
         links = {link.get("rel"): link.get("href") for link in links}
     link: str | None = links.get("next")

@@ -89,7 +89,8 @@ class Tenants:
             "roles": [{"name": role} for role in sorted(login.roles)],
             "impersonation": True,
         }
-        response = self._ask("POST", "/OS-TRUST/trusts", token, (403,), body={"trust": trust})
+        # 404 is for roles that only the token has, as a federated user's are.
+        response = self._ask("POST", "/OS-TRUST/trusts", token, (403, 404), body={"trust": trust})
         means = {"trust_id": response.json()["trust"]["id"]} if response.ok else {"token": token}
         return {"user_id": login.user_id, "roles": sorted(login.roles), **means}
 

@@ -77,7 +77,8 @@ def list_types(call: Call) -> Row:
     rows = [row for row in table.all() if everything or _is_offered(call, row)]
     if call.admin and (name := call.param("name")):
         rows = [row for row in rows if row["name"].lower() == name.lower()]
-    return listing(call, "volume_types", page(call, rows, table.get, unknown_marker=404), _view)
+    body = listing(call, "volume_type", page(call, rows, table.get, unknown_marker=404), _view)
+    return {"volume_types": body.pop("volume_type"), **body}  # Only the key of its links is singular.
 
 
 @route("GET", "/types/{}")
@@ -100,7 +101,7 @@ def update_type(call: Call, id: str) -> Row:
     given = checks.checked("volume_type", call.section("volume_type"), shape)
     if not (given := {name: value for name, value in given.items() if value is not None}):
         raise Refusal(400, "Specify volume type name, description, is_public or a combination thereof.")
-    _check_name(call, given.get("name", found["name"]), id)
+    _check_name(call, str(given.get("name", found["name"])), id)
     return {"volume_type": _view(call.cloud.volume_types.save(found, **given))}
 
 
@@ -142,7 +143,8 @@ def list_access(call: Call, id: str) -> Row:
 @route("POST", "/types/{}/action")
 def change_access(call: Call, id: str) -> Reply:
     found, adding = _managed(call, id), "addProjectAccess" in (call.body or ())
-    project = call.section("addProjectAccess" if adding else "removeProjectAccess").get("project")
+    given = call.section("addProjectAccess" if adding else "removeProjectAccess")
+    project = checks.checked("project", given.get("project"), checks.text())
     if found["is_public"]:
         raise invalid("volume type", "Type access modification is not applicable to public volume type")
     if adding == (project in found["_projects"]):
