@@ -109,3 +109,11 @@ async def test_a_failed_detach_is_tried_again(rig):
     rig.sandbox.fail_next("volume.detach")
     await rig.up({"vm": VM, "disk": volume()})
     assert await whereabouts(rig) == ("available", {})
+
+
+async def test_a_volume_that_was_deleted_by_force_does_not_hold_up_its_server(rig):
+    await rig.up(attached())
+    with rig.sandbox.edit() as cloud:
+        cloud.volumes.remove(cloud.volumes[rig.ids()["disk"]])
+    await rig.destroy()
+    assert rig.sandbox.inventory()["server"] == []

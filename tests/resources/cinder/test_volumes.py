@@ -182,3 +182,34 @@ async def test_an_aws_volume_shows_drift_but_cannot_be_changed(rig):
     assert [drift.status for drift in await rig.call("drift")] == ["changed"]
     with pytest.raises(InvalidInput, match="cannot be changed"):
         await rig.plan({"disk": volume("AWS", Size=2)})
+
+
+async def test_a_deletion_that_cinder_drops_for_busy_storage_is_asked_for_again(rig):
+    await rig.up({"disk": volume()})
+    disk = rig.ids()["disk"]
+
+    async def drop_it(request, phase):
+        if (request.method, phase) == ("delete", "after"):
+            rig.sandbox.set_fields(disk, status="available")
+            rig.tap.watcher = None
+
+    rig.tap.watcher = drop_it
+    await rig.destroy()
+    assert [each.path for each in rig.tap.changes].count(f"/volumes/{disk}") == 2
+    assert rig.sandbox.inventory()["volume"] == []
+
+
+async def test_a_volume_that_is_being_copied_to_an_image_is_deleted_afterwards(rig):
+    await rig.up({"disk": volume()})
+    disk = rig.ids()["disk"]
+    rig.sandbox.set_fields(disk, status="uploading")
+
+    async def end_upload(request, phase):
+        refused = any((each.method, each.status) == ("DELETE", 400) for each in rig.sandbox.requests)
+        if refused and (request.method, phase) == ("get_or_none", "after"):
+            rig.sandbox.set_fields(disk, status="available")
+            rig.tap.watcher = None
+
+    rig.tap.watcher = end_upload
+    await rig.destroy()
+    assert rig.sandbox.inventory()["volume"] == []

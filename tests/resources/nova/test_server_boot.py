@@ -152,3 +152,18 @@ async def test_the_plan_warns_of_the_quota_with_one_look_at_the_flavor(rig):
     plan = await rig.plan({f"vm{number}": server() for number in range(3)})
     assert any("cores" in warning for warning in plan.warnings)
     assert [request.path for request in rig.sandbox.requests].count("/flavors/1") == 1
+
+
+async def test_a_deletion_that_nova_drops_is_asked_for_again(rig):
+    await rig.up(alone())
+    vm = rig.ids()["vm"]
+
+    async def drop_it(request, phase):
+        if (request.method, phase) == ("delete", "after"):
+            rig.sandbox.set_fields(vm, task_state=None)
+            rig.tap.watcher = None
+
+    rig.tap.watcher = drop_it
+    await rig.destroy()
+    assert [each.path for each in rig.tap.changes].count(f"/servers/{vm}") == 2
+    assert rig.sandbox.inventory()["server"] == []

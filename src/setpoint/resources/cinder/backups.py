@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud
-from setpoint.model.steps import Context, Failed, Watch
+from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.cinder import volumes
+from setpoint.resources.rest_requests import segment
 
 PART = "backup"
 
 
 def _path_of(backup_id: str) -> str:
-    return f"/backups/{quote(backup_id, safe='')}"
+    return f"/backups/{segment(backup_id)}"
 
 
 async def fetch(cloud: Cloud, backup_id: str) -> Json:
@@ -41,7 +41,7 @@ async def back_up(context: Context) -> None:
 async def capture(context: Context, token: str) -> str:
     """A backup for a checkpoint. It is named by its token, so that it can be found without its volume."""
     if found := await _named(context.cloud, token):
-        backup_id = found[0]
+        backup_id = str(found[0]["id"])
     else:
         body = {"volume_id": context.id, "name": token, "description": context.physical_name, "force": True}
         backup_id = (await context.cloud.volume.post("/backups", {"backup": body}))["backup"]["id"]
@@ -51,13 +51,15 @@ async def capture(context: Context, token: str) -> str:
 
 
 async def discard(cloud: Cloud, token: str) -> None:
-    for backup_id in await _named(cloud, token):
-        await cloud.volume.delete(_path_of(backup_id))
+    for backup in await _named(cloud, token):
+        if backup["status"] in ("creating", "restoring"):
+            raise Busy(f"Backup {backup['id']} cannot be deleted while it is {backup['status']}")
+        await cloud.volume.delete(_path_of(backup["id"]))
 
 
-async def _named(cloud: Cloud, name: str) -> list[str]:
+async def _named(cloud: Cloud, name: str) -> list[Json]:
     listed = await cloud.volume.listing("/backups/detail", "backups", {"name": name})
-    return [each["id"] for each in listed if each["name"] == name and each["status"] != "deleting"]
+    return [each for each in listed if each["name"] == name and each["status"] != "deleting"]
 
 
 async def _why_not_made(context: Context, backup_id: str) -> str | None:

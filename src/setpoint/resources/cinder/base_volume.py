@@ -141,14 +141,7 @@ class BaseVolume(ResourceType):
             if error.status != 400:
                 raise
             await _explain_refusal(context, error)
-        volume = await context.until(
-            VOLUMES,
-            context.id,
-            lambda volume: volume is None or volume["status"] == "error_deleting",
-            "the volume to be deleted",
-        )
-        if volume:
-            raise await volumes.failure(context.cloud, volume, "The volume was not deleted")
+        await volumes.until_deleted(context, context.id, "the volume to be deleted")
 
 
 async def _require_detached(context: Context, volume: Json) -> None:

@@ -1,13 +1,13 @@
 """Attaching a volume to a server and detaching it. Nova does both, and Cinder shows the progress."""
 
 from typing import NamedTuple
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, holders
+from setpoint.resources.rest_requests import segment
 
 SHELVED_SERVERS = "2.20"
 MULTIATTACH = "2.60"
@@ -20,11 +20,11 @@ class Link(NamedTuple):
 
     @property
     def server_path(self) -> str:
-        return f"/servers/{quote(self.server, safe='')}"
+        return f"/servers/{segment(self.server)}"
 
     @property
     def path(self) -> str:
-        return f"{self.server_path}/os-volume_attachments/{quote(self.volume, safe='')}"
+        return f"{self.server_path}/os-volume_attachments/{segment(self.volume)}"
 
 
 async def _fetch_path(cloud: Cloud, path: str) -> Json:
@@ -103,6 +103,8 @@ async def detach(context: Context, link: Link) -> None:
 
     await _request_detach(context.cloud, link)
     volume = await context.until(VOLUMES, link.volume, done, "the volume to detach")
+    if volume is None:
+        return  # Nova cannot detach a volume that was deleted by force. Its record goes with the server.
     if link.server not in holders(volume):
         await context.until(LINKS, link.path, lambda record: record is None, "Nova to let go of the volume")
     elif await fetch(context.cloud, link):

@@ -2,22 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.steps import Blocked, Context, Failed, Watch
+from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
 from setpoint.model.values import Json
+from setpoint.resources.rest_requests import segment
 
 TOKEN_KEY = "setpoint_token"
 
 # Cinder leaves these statuses by itself.
-WORKING = frozenset({"creating", "downloading", "restoring-backup", "backing-up", "extending", "retyping"})
+WORKING = frozenset(
+    {"creating", "downloading", "uploading", "extending", "retyping", "reverting"}
+    | {"backing-up", "restoring-backup"}
+)
 # It leaves these when Nova says so, which may be never.
 LINKING = frozenset({"reserved", "attaching", "detaching"})
 
 
 def path_of(volume_id: str) -> str:
-    return f"/volumes/{quote(volume_id, safe='')}"
+    return f"/volumes/{segment(volume_id)}"
 
 
 async def fetch(cloud: Cloud, volume_id: str) -> Json:
@@ -44,6 +47,18 @@ async def settled(context: Context, volume_id: str, reason: str) -> Json:
     return volume
 
 
+async def until_deleted(context: Context, volume_id: str, reason: str) -> None:
+    """After Cinder has accepted the deletion."""
+    volume = await context.until(
+        VOLUMES, volume_id, lambda volume: volume is None or volume["status"] != "deleting", reason
+    )
+    if volume and volume["status"] == "error_deleting":
+        raise await failure(context.cloud, volume, f"Volume {volume_id} was not deleted")
+    if volume:
+        # Cinder silently makes it available again if the storage still has a clone or a reader of it.
+        raise Busy(f"Volume {volume_id} was not deleted, because its storage is busy")
+
+
 def without_token(volume: Json) -> dict[str, Json]:
     metadata = {key: value for key, value in (volume.get("metadata") or {}).items() if key != TOKEN_KEY}
     return {**volume, "metadata": metadata}
@@ -62,7 +77,7 @@ async def in_use(cloud: Cloud, volume: Json) -> Blocked:
 
 async def _server_label(cloud: Cloud, server_id: str) -> str:
     with suppress(CloudError):
-        answer = await cloud.compute.get(f"/servers/{quote(server_id, safe='')}")
+        answer = await cloud.compute.get(f"/servers/{segment(server_id)}")
         return f"server {answer['server']['name']} ({server_id})"
     return f"server {server_id}"
 

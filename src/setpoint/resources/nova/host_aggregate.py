@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from urllib.parse import quote
 
 from setpoint.model.cloud import Conflict
 from setpoint.model.resource_type import Objection, ResourceType
@@ -13,6 +12,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.nova import aggregates
 from setpoint.resources.nova.aggregate_rules import ZONE_KEY, Aggregate, Wanted, bad_metadata
 from setpoint.resources.nova.aggregates import PATH, VERSION
+from setpoint.resources.rest_requests import segment
 
 
 class HostAggregate(ResourceType):
@@ -138,7 +138,7 @@ def _name_taken(state: State) -> Blocked:
 
 
 def _path(context: Context) -> str:
-    return f"{PATH}/{quote(context.id, safe='')}"
+    return f"{PATH}/{segment(context.id)}"
 
 
 def _zone(properties: Properties) -> str | None:

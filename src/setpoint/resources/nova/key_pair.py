@@ -6,7 +6,6 @@ key are stored, and a key pair of the same name with another key is somebody els
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, Conflict, Query
 from setpoint.model.legacy import HeatResource, Legacy
@@ -16,6 +15,7 @@ from setpoint.model.steps import Blocked, Context, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.rest_requests import segment
 
 
 class KeyPair(ResourceType):
@@ -113,7 +113,7 @@ def _name(state: State) -> str:
 
 
 def _path(state: State) -> str:
-    return f"/os-keypairs/{quote(_name(state), safe='')}"
+    return f"/os-keypairs/{segment(_name(state))}"
 
 
 def _owner(context: Context) -> str:

@@ -1,7 +1,6 @@
 """OS::Nova::ServerGroup. It is never `broken`, since replacing a group replaces its servers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Objection, ResourceType
@@ -10,6 +9,7 @@ from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.rest_requests import segment
 
 _PATH = "/os-server-groups"
 _POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
@@ -86,12 +86,12 @@ class ServerGroup(ResourceType):
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         compute = context.cloud.compute
         version = await versions.newest(compute, versions.GROUP_RULES, versions.SOFT_POLICIES)
-        answer = await compute.get_or_none(f"{_PATH}/{quote(context.id, safe='')}", version=version)
+        answer = await compute.get_or_none(f"{_PATH}/{segment(context.id)}", version=version)
         return None if answer is None else dict(answer["server_group"])
 
     async def delete(self, context: Context) -> None:
         if context.physical_id:
-            await context.cloud.compute.delete(f"{_PATH}/{quote(context.id, safe='')}")
+            await context.cloud.compute.delete(f"{_PATH}/{segment(context.id)}")
 
 
 def _name(state: State) -> str:

@@ -8,7 +8,7 @@ from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.schedule import transition
-from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.core.store import Row, public
 from setpoint.sandbox.nova import boot, key_pairs, limits, states
 from setpoint.sandbox.nova.base import METADATA, NAME, USER_DATA, action, before, since
 from setpoint.sandbox.nova.servers import editable
@@ -65,8 +65,11 @@ def create_image(call: Call, server: Row, arguments: object) -> Reply:
     shape = checks.record({"name": NAME, "metadata": METADATA}, ["name"])
     cloud, given = call.cloud, checks.checked("createImage", arguments, shape)
     states.require(call, server, "createImage", ("active", "stopped", "paused", "suspended"), unlocked=False)
-    reserved = (*glance.WRITABLE, *glance.READ_ONLY, "id")
-    properties = {key: value for key, value in given.get("metadata", {}).items() if key not in reserved}
+    reserved = (*glance.WRITABLE, *glance.READ_ONLY, "id", "stores")
+    inherited = public(cloud.images.get(server["image_id"]) or {})
+    properties = {
+        key: value for key, value in (inherited | given.get("metadata", {})).items() if key not in reserved
+    }
     properties |= {"image_type": "snapshot", "instance_uuid": server["id"], "visibility": "private"}
     id = glance.add_image(cloud, call.project_id, name=given["name"], **properties)["id"]
     states.record(call, server, "createImage")

@@ -141,8 +141,7 @@ class Server(ResourceType):
         return await images.capture(context, token)
 
     async def discard(self, cloud: Cloud, token: str) -> None:
-        for image_id in await images.find(cloud, token):
-            await images.delete(cloud, image_id)
+        await images.discard(cloud, token)
 
     async def delete(self, context: Context) -> None:
         await deletion.delete(context)

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.steps import Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.rest_requests import segment
 
 _RECENT = timedelta(minutes=1)
 _TAGS_PER_LISTING = 100
-
-
-def segment(text: str) -> str:
-    return quote(text, safe="")
 
 
 def path(server_id: str, *below: str) -> str:

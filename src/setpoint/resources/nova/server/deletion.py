@@ -4,7 +4,7 @@ import math
 import time
 from functools import partial
 
-from setpoint.model.steps import Context, Failed
+from setpoint.model.steps import Busy, Context, Failed
 from setpoint.model.values import Json
 from setpoint.resources.heat import agent
 from setpoint.resources.nova.refusals import passing_refusals
@@ -39,12 +39,15 @@ async def _delete_server(context: Context) -> None:
         # It would hold its ports and volumes until the cloud's grace period ends.
         await api.act(context, "forceDelete")
         server = await api.until(context, _gone_or_idle, "deleting")
-    if server:
+    if server and api.status(server) == "ERROR":
         raise Failed(f"Nova could not delete the server: {api.fault(server)}")
+    if server:
+        # A soft deletion that fails leaves the server as it was.
+        raise Busy(f"Nova gave up deleting the server, which is {api.status(server)}")
 
 
 def _gone_or_idle(server: Json) -> bool:
-    return server is None or (api.status(server) in ("ERROR", "SOFT_DELETED") and api.task(server) is None)
+    return server is None or api.task(server) is None
 
 
 async def _unlink_given_ports(context: Context) -> None:
@@ -65,7 +68,7 @@ async def snapshot(context: Context) -> None:
         context.save(snapshot_ended=None, old_snapshots=context.data.get("old_snapshots", 0) + 1)
     part = f"snapshot-{context.data.get('old_snapshots', 0)}"
     find = partial(images.find, context.cloud)
-    image_id = await context.make(part, partial(images.begin, context), find)
+    image_id = await context.make(part, partial(images.begin, context, context.physical_name), find)
     if not await images.is_saved(context, image_id):
         await context.unmake(part, partial(images.delete, context.cloud), find)
         raise Failed("Nova could not save an image of the server, so it was not deleted")

@@ -1,21 +1,25 @@
-"""Images of a server's disk, each marked with a token."""
+"""Images of a server's disk, each marked with a token.
+
+Nova copies an image's properties, the token among them, to every image of a server that was built from it.
+So a checkpoint's image, from which a restore rebuilds the server, has the token in its name too.
+"""
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.steps import Context, Failed, Watch
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova.server import api
+from setpoint.resources.rest_requests import segment
 
 _TOKEN_PROPERTY = "setpoint_token"
 
 
-async def begin(context: Context, token: str) -> str:
-    body = {"name": context.physical_name, "metadata": {_TOKEN_PROPERTY: token}}
+async def begin(context: Context, name: str, token: str) -> str:
+    body = {"name": name, "metadata": {_TOKEN_PROPERTY: token}}
     return str((await api.act(context, "createImage", body))["image_id"])
 
 
 async def find(cloud: Cloud, token: str) -> list[str]:
-    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
-    return [image["id"] for image in images if image.get(_TOKEN_PROPERTY) == token]
+    return [image["id"] for image in await _marked(cloud, token)]
 
 
 async def is_saved(context: Context, image_id: str) -> bool:
@@ -31,11 +35,26 @@ async def delete(cloud: Cloud, image_id: str) -> None:
 async def capture(context: Context, token: str) -> Properties:
     if not (await api.current(context))["image"]:
         return {}  # It runs from a volume, which has its own part in the checkpoint if the stack made it.
-    image_id = next(iter(await find(context.cloud, token)), None) or await begin(context, token)
+    found = await _captured(context.cloud, token)
+    image_id = found[0] if found else await begin(context, f"{context.physical_name}-{token}", token)
     if not await is_saved(context, image_id):
         raise Failed("Nova could not save an image of the server")
     await api.until_idle(context, "saving an image of the server")
     return {"image": image_id}
+
+
+async def discard(cloud: Cloud, token: str) -> None:
+    for image_id in await _captured(cloud, token):
+        await delete(cloud, image_id)
+
+
+async def _captured(cloud: Cloud, token: str) -> list[str]:
+    return [image["id"] for image in await _marked(cloud, token) if (image["name"] or "").endswith(token)]
+
+
+async def _marked(cloud: Cloud, token: str) -> list[Json]:
+    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
+    return [image for image in images if image.get(_TOKEN_PROPERTY) == token]
 
 
 def _upload_ended(image: Json) -> bool:
@@ -43,7 +62,7 @@ def _upload_ended(image: Json) -> bool:
 
 
 def _path(image_id: str) -> str:
-    return f"/images/{api.segment(image_id)}"
+    return f"/images/{segment(image_id)}"
 
 
 async def _fetch(cloud: Cloud, image_id: str) -> Json:

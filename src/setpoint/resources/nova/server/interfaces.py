@@ -13,6 +13,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, networks, port_settings, ports
+from setpoint.resources.rest_requests import segment
 
 
 def served(state: State) -> dict[str, Properties]:
@@ -159,7 +160,7 @@ async def _only_network(cloud: Cloud) -> str:
         raise Failed("The project has several networks. Name one in the server's networks.")
     if usable:
         return usable[0]
-    answer = await cloud.network.get(f"/auto-allocated-topology/{api.segment(cloud.login.project_id)}")
+    answer = await cloud.network.get(f"/auto-allocated-topology/{segment(cloud.login.project_id)}")
     return str(answer["auto_allocated_topology"]["id"])
 
 

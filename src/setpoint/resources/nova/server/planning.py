@@ -1,15 +1,16 @@
 """What a plan needs to know of a server: its order, the cost of a change, and its share of the quotas."""
 
-import asyncio
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
+from setpoint.cloud.memo import Memo
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Effect, Sibling, Siblings
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron.floating_links import routes_to
 from setpoint.resources.nova.server import api, block_devices
+from setpoint.resources.rest_requests import segment
 
 _POLICY_EFFECTS = {
     "RESIZE": Effect.UPDATE,
@@ -18,7 +19,7 @@ _POLICY_EFFECTS = {
     "REBUILD_PRESERVE_EPHEMERAL": Effect.REBUILD,
 }
 # A group of servers shares one request for its flavor.
-_flavors: WeakKeyDictionary[Cloud, dict[str, asyncio.Future[Json]]] = WeakKeyDictionary()
+_flavors: WeakKeyDictionary[Cloud, Memo] = WeakKeyDictionary()
 
 
 def implicit_edges(me: Sibling, siblings: Siblings) -> Iterator[Sibling]:
@@ -90,14 +91,6 @@ def _volumes(ids: list[str]) -> str | None:
 
 
 async def _flavor(cloud: Cloud, flavor_id: str) -> Json:
-    known = _flavors.setdefault(cloud, {})
-    if flavor_id not in known:
-        known[flavor_id] = asyncio.ensure_future(
-            cloud.compute.get_or_none(f"/flavors/{api.segment(flavor_id)}")
-        )
-    try:
-        answer = await known[flavor_id]
-    except BaseException:
-        known.pop(flavor_id, None)
-        raise
+    path = f"/flavors/{segment(flavor_id)}"
+    answer = await _flavors.setdefault(cloud, Memo()).once(path, lambda: cloud.compute.get_or_none(path))
     return answer and answer["flavor"]

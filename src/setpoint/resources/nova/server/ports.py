@@ -10,7 +10,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.nova.server import networks, port_settings
-from setpoint.resources.nova.server.api import segment
+from setpoint.resources.rest_requests import segment
 
 INHERITED = "inherited_ports"
 _KEY_PREFIX = "port-"

@@ -7,6 +7,7 @@ import hashlib
 
 from setpoint.model.steps import Context, Failed, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources.cinder import volumes
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, block_devices, guest
 
@@ -83,7 +84,7 @@ async def _last_rebuild(context: Context) -> Json:
 async def _image_of_root(context: Context, server: Json) -> str:
     """Nova wants to be told the image that the root volume was made from."""
     for volume_id in block_devices.attached_volumes(server):
-        volume = (await context.cloud.volume.get(f"/volumes/{api.segment(volume_id)}"))["volume"]
+        volume = await volumes.fetch(context.cloud, volume_id) or {}
         if image := volume.get("volume_image_metadata", {}).get("image_id"):
             return str(image)
     raise Failed("The server cannot be rebuilt: its root volume was not made from an image")

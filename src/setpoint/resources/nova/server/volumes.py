@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.steps import Busy, Context, Failed
+from setpoint.model.steps import Busy, Context
 from setpoint.model.values import Json
-from setpoint.resources.cinder.volumes import VOLUMES, fetch, path_of
+from setpoint.resources.cinder.volumes import VOLUMES, fetch, path_of, until_deleted
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, block_devices
 
@@ -70,7 +70,7 @@ async def clear_up(context: Context) -> None:
             await context.cloud.volume.delete(path_of(volume_id))
         elif volume["status"] != "deleting":
             raise Busy(f"Volume {volume_id}, made for a boot that failed, is {volume['status']}")
-        await context.until(VOLUMES, volume_id, _gone, "deleting the volume of a boot that failed")
+        await until_deleted(context, volume_id, "deleting the volume of a boot that failed")
 
 
 async def _mark(context: Context, volume_id: str, delete: bool) -> None:
@@ -83,9 +83,3 @@ async def _mark(context: Context, volume_id: str, delete: bool) -> None:
 
 def _not_detaching(volume: Json) -> bool:
     return volume is None or volume["status"] != "detaching"
-
-
-def _gone(volume: Json) -> bool:
-    if volume and volume["status"] == "error_deleting":
-        raise Failed(f"Cinder could not delete volume {volume['id']}")
-    return volume is None
