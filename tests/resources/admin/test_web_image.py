@@ -65,3 +65,17 @@ async def test_a_glance_that_does_not_download_is_found_out_by_the_plan(any_rig)
 async def test_bad_input_is_refused(rig, properties, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         await rig.plan(image(**properties))
+
+
+async def test_it_is_deactivated_only_once_the_import_has_ended(rig):
+    rig.sandbox.delays.of["image.verify"] = 0.2
+    await rig.up(image(active=False))
+    rig.sandbox.settle()
+    assert [each["status"] for each in rig.sandbox.inventory()["image"]] == ["deactivated"]
+
+
+async def test_an_image_that_its_store_still_uses_is_deleted_once_it_is_free(rig):
+    await rig.up(image())
+    refusal = rig.sandbox.inject("error_before", "image", "DELETE", status=409)
+    await rig.destroy()
+    assert (refusal.hits, rig.sandbox.inventory()["image"]) == (1, [])

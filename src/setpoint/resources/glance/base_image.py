@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from setpoint.model.cloud import Conflict
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType, earlier_properties
 from setpoint.resources.rest_finders import InTags
@@ -50,6 +50,10 @@ class BaseImage(RestType):
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         hidden = self.body(context, context.properties).get("os_hidden", False)
         return await self.listing(context.cloud, **filters, visibility="all", os_hidden=str(hidden).lower())
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        """Where disks are clones of it, as in Ceph, it outlasts every server and volume made from it."""
+        return Blocked(str(error)) if deleting and isinstance(error, Conflict) else error
 
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if not context.properties["members"] or item["visibility"] != "shared":

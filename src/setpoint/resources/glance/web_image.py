@@ -74,7 +74,9 @@ class WebImage(BaseImage):
         def has_data(item: Json) -> bool:
             if item is None or item["status"] in self.failed or _is_idle(item):
                 raise Failed(f"Glance could not import the image {context.id} from its location")
-            return item["status"] in ("active", "deactivated")
+            # An import that finds its image deactivated before it has ended throws the data away.
+            too_early = _IMPORT_LOCK in item and not context.properties["active"]
+            return item["status"] in ("active", "deactivated") and not too_early
 
         if _is_idle(item):
             method = {"name": _METHOD, "uri": context.properties["location"]}

@@ -39,9 +39,17 @@ def start_import(call: Call, id: str) -> Reply:
 
 
 @transition("image.import", fallible=True)
-def _end_import(cloud: Cloud, job: Row) -> None:
+def _downloaded(cloud: Cloud, job: Row) -> None:
     if image := cloud.images.get(job["id"]):
-        del image["os_glance_import_task"]
-        cloud.images.save(image, status="queued", os_glance_failed_import="file" if job["failed"] else "")
+        cloud.images.save(image, os_glance_failed_import="file" if job["failed"] else "")
         if not job["failed"]:
             images.store_content(cloud, image, job["uri"].encode())
+        cloud.schedule.start("image.verify", job["id"])
+
+
+@transition("image.verify")
+def _end_import(cloud: Cloud, job: Row) -> None:
+    """Whatever is not active by now counts as failed, even an image that its owner has deactivated."""
+    if image := cloud.images.get(job["id"]):
+        del image["os_glance_import_task"]
+        cloud.images.save(image, status="active" if image["status"] == "active" else "queued")
