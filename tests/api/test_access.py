@@ -3,8 +3,10 @@
 import pytest
 import requests
 
+from setpoint.sandbox.keystone import PASSWORD
 from tests.support.api import Client
 from tests.support.api_samples import sample_requests
+from tests.support.fleet import Fleet
 from tests.support.rig import template
 from tests.support.samples import group, resource, value
 
@@ -91,3 +93,44 @@ def test_links_use_the_public_address_and_stacks_are_counted(demo):
     assert demo.get(demo.create({}))["stack"]["links"][0]["href"].startswith("https://cloud.example/heat/v1/")
     second = {"stack_name": "second", "template": template({})}
     assert demo.refused("POST", "/stacks", second)["type"] == "RequestLimitExceeded"
+
+
+def test_the_types_that_a_member_is_not_offered_are_those_of_heats_policy(demo, client):
+    offered = [set(each.get("/resource_types")["resource_types"]) for each in (client("admin"), demo)]
+    by_service = {
+        "Cinder": "EncryptedVolumeType QoSAssociation QoSSpecs Quota VolumeType",
+        "Neutron": """
+            ProviderNet QoSBandwidthLimitRule QoSDscpMarkingRule QoSMinimumBandwidthRule
+            QoSMinimumPacketRateRule QoSPolicy Quota Segment
+        """,
+        "Nova": "Flavor HostAggregate Quota",
+        "Octavia": "AvailabilityZone AvailabilityZoneProfile Flavor FlavorProfile Quota",
+    }
+    named = {f"OS::{service}::{name}" for service, names in by_service.items() for name in names.split()}
+    keystones = {name for name in offered[0] if name.startswith("OS::Keystone::")}
+    assert offered[0] - offered[1] == (named & offered[0]) | keystones
+    assert {"OS::Keystone::User", "OS::Nova::Flavor", "OS::Octavia::Quota"} <= offered[0]
+
+
+def test_a_member_cannot_act_on_a_stack_with_an_administrators_type(client, sandbox):
+    admin = client("admin")
+    stack = admin.create({"a": resource("OS::Nova::HostAggregate", name="fast")})
+    body = {"user": {"name": "colleague", "password": PASSWORD}}
+    keystone = Fleet(sandbox.cloud_config("admin"))
+    user = keystone.call("identity", "POST", "/users", body)["user"]["id"]
+    [role] = keystone.call("identity", "GET", "/roles", name="member")["roles"]
+    keystone.call(
+        "identity", "PUT", f"/projects/{sandbox.project_id('admin')}/users/{user}/roles/{role['id']}"
+    )
+    login = sandbox.cloud_config("admin")
+    login["auth"]["username"] = "colleague"
+    admin.session.headers["X-Auth-Token"] = Fleet(login).session.get_token()
+
+    for method, path, body in (
+        ("POST", f"{stack}/actions", {"suspend": None}),
+        ("POST", f"{stack}/actions", {"resume": None}),
+        ("PUT", stack, {"template": template({})}),
+        ("DELETE", stack, None),
+    ):
+        assert "OS::Nova::HostAggregate" in admin.refused(method, path, body, status=403)["message"]
+    admin("POST", f"{stack}/actions", {"check": None})

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.rig import template
 from tests.support.samples import resource, server, value
 
@@ -72,3 +74,31 @@ def test_each_version_lists_its_own_functions(demo):
             offered[name.partition(".")[2]] = {entry["functions"] for entry in listed["template_functions"]}
     assert offered["wallaby"] == offered["2021-04-16"] >= {"yaql", "equals"}
     assert "Fn::Join" in offered["2013-05-23"] - offered["2014-10-16"]
+
+
+@pytest.mark.parametrize(
+    ("lacking", "name"),
+    [
+        ("load-balancer", "OS::Octavia::Listener"),
+        ("object-store", "AWS::S3::Bucket"),
+        ("object-store", "OS::Heat::SwiftSignalHandle"),
+        ("trunk", "OS::Neutron::Trunk"),
+    ],
+)
+def test_a_type_is_offered_only_with_its_service_and_extension(client, sandbox, lacking, name):
+    before = client("demo").get("/resource_types")["resource_types"]
+    sandbox.cloud.withheld.add(lacking)
+    alt = client("alt")
+    after = alt.get("/resource_types")["resource_types"]
+    assert (name in before, name in after, "OS::Neutron::Net" in after) == (True, False, True)
+    assert alt.refused("GET", f"/resource_types/{name}")["type"] == "ResourceTypeUnavailable"
+    body = {"template": alt.get(f"/resource_types/{name}/template", template_type="hot")}
+    assert alt.refused("POST", "/validate", body)["type"] == "ResourceTypeUnavailable"
+    alt("POST", "/validate", body, ignore_errors="99001")
+
+
+def test_types_are_listed_while_neutron_fails_and_a_retired_one_has_no_schema(demo, sandbox):
+    fault = sandbox.inject("error_before", "network", path="/extensions", status=403)
+    assert "OS::Neutron::Trunk" in demo.get("/resource_types")["resource_types"]
+    assert fault.hits == 1
+    assert demo.refused("GET", "/resource_types/OS::Heat::HARestarter")["type"] == "NotSupported"

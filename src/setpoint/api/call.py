@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TypeVar
 from urllib.parse import quote
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from setpoint.api import policy
-from setpoint.api.errors import bad_request, not_found
+from setpoint.api.catalog import CallersCatalog, CheckedCatalog
+from setpoint.api.errors import Refused, bad_request, not_found
 from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.observer import Observer
@@ -41,6 +42,18 @@ def base_url(request: Request, service: Service) -> str:
     return service.settings.public_url or f"{request.scope['scheme']}://{host}"
 
 
+async def read_body(request: Request, most: int, too_large: Refused) -> bytes:
+    content = bytearray()
+    try:
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > most:
+                raise too_large
+    except ClientDisconnect:
+        raise bad_request("The body was cut short.") from None
+    return bytes(content)
+
+
 def segment(text: str) -> str:
     return quote(text, safe="", errors="replace")
 
@@ -68,8 +81,8 @@ class Call:
         return Fields(self.json)
 
     @cached_property
-    def catalog(self) -> policy.CallersCatalog:
-        return policy.CallersCatalog(self.service.site, self.caller)
+    def catalog(self) -> CheckedCatalog:
+        return CheckedCatalog(self.service.site, self.caller)
 
     def among(self, *names: str) -> list[str]:
         """All the values that the query has under these names."""
@@ -140,7 +153,7 @@ class Call:
     def restricted(self, setting: Setting) -> Setting:
         """For work on a template: it has only the types that the caller may use."""
         self.enforce_types(setting)
-        return replace(setting, catalog=self.catalog)
+        return replace(setting, catalog=CallersCatalog(self.service.site, self.caller))
 
     def enforce_types(self, setting: Setting) -> None:
         for kind in {instance.kind for _, instance in setting.tree.walk(setting.tree.root.id)}:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import structlog
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from setpoint.api import policy
-from setpoint.api.call import Call, JsonResponse
-from setpoint.api.errors import Refused, bad_request, over_limit, refusal_for
+from setpoint.api.call import Call, JsonResponse, read_body
+from setpoint.api.errors import Refused, over_limit, refusal_for
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json
 from setpoint.service.service import Service
@@ -60,14 +60,7 @@ def starlette_routes(table: list[Operation], service: Service) -> list[Route]:
 
 
 def error_response(refused: Refused) -> Response:
-    status, error = refused.status, {"type": refused.kind, "traceback": None, "message": refused.message}
-    body = {
-        "code": status.value,
-        "title": status.phrase,
-        "explanation": f"{status.description}.",
-        "error": error,
-    }
-    return JsonResponse(body, status.value)
+    return JsonResponse(refused.body, refused.status.value)
 
 
 class _Address:
@@ -109,19 +102,10 @@ class _Address:
         if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
             raise Refused(403, "The token is not of the project that the address names.")
         policy.enforce(caller, operation.action)
-        answer = await _run(operation.handler, Call(request, service, caller, await self._read(request)))
+        most = service.settings.body_bytes
+        content = await read_body(request, most, over_limit(f"The body is over the limit of {most:,} bytes."))
+        answer = await _run(operation.handler, Call(request, service, caller, content))
         return answer if isinstance(answer, Response) else JsonResponse(answer)
-
-    async def _read(self, request: Request) -> bytes:
-        most, content = self._service.settings.body_bytes, bytearray()
-        try:
-            async for chunk in request.stream():
-                content += chunk
-                if len(content) > most:
-                    raise over_limit(f"The body is over the limit of {most:,} bytes.")
-        except ClientDisconnect:
-            raise bad_request("The body was cut short.") from None
-        return bytes(content)
 
 
 async def _run(handler: Handler, call: Call) -> Json:

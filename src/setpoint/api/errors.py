@@ -5,6 +5,7 @@ from http import HTTPStatus
 from setpoint.model.cloud import CloudError
 from setpoint.model.orders import InProgress, NotNow, StackExists, TooManyStacks
 from setpoint.model.problems import SetpointError
+from setpoint.model.values import Json
 from setpoint.store.errors import StoreError
 
 _KINDS: dict[type[SetpointError], tuple[int, str]] = {
@@ -23,6 +24,15 @@ class Refused(Exception):
         super().__init__(message)
         self.status, self.message = HTTPStatus(status), message
         self.kind = kind or f"HTTP{self.status.phrase.replace(' ', '')}"
+
+    @property
+    def body(self) -> Json:
+        return {
+            "code": self.status.value,
+            "title": self.status.phrase,
+            "explanation": f"{self.status.description}.",
+            "error": {"type": self.kind, "traceback": None, "message": self.message},
+        }
 
 
 def bad_request(message: str) -> Refused:

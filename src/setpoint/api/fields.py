@@ -14,6 +14,7 @@ T = TypeVar("T")
 _NAMES: dict[type, str] = {str: "text", dict: "a map", list: "a list"}
 _LONGEST_TAG = 80
 _MOST_TAGS = 1_000
+TOO_DEEP = f"The body is nested beyond the limit of {limits.DATA_DEPTH} levels."
 
 
 class Fields:
@@ -83,6 +84,12 @@ def read_json(content: bytes) -> Json:
         raise bad_request(
             "The body is not UTF-8 text, or is nested too deeply, or has too long a number."
         ) from None
+    if is_too_deep(value):
+        raise over_limit(TOO_DEEP)
+    return value
+
+
+def is_too_deep(value: Json) -> bool:
     level = [value]
     for _ in range(limits.DATA_DEPTH):
         inner = (
@@ -91,5 +98,5 @@ def read_json(content: bytes) -> Json:
             if isinstance(each, dict | list)
         )
         if not (level := [item for items in inner for item in items]):
-            return value
-    raise over_limit(f"The body is nested beyond the limit of {limits.DATA_DEPTH} levels.")
+            return False
+    return True

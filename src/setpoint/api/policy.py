@@ -1,13 +1,9 @@
 """Heat's default policy: the role that each action needs, and the types that a caller may use."""
 
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 
 from setpoint.api.errors import Refused
 from setpoint.cloud.tenants import Caller
-from setpoint.model.resource_type import ResourceType, TypeCatalog
-from setpoint.service.site import Site
 
 _BY_ROLE = {
     "reader": {
@@ -59,7 +55,6 @@ _ADMIN_TYPES = (
     "OS::Octavia::Flavor*",
     "OS::*::Quota",
 )
-_SERVICES = {"OS::Nova": "compute", "OS::Neutron": "network", "OS::Cinder": "block-storage"}
 
 
 def has_role(caller: Caller, role: str | None) -> bool:
@@ -87,30 +82,3 @@ def enforce_type(caller: Caller, type_name: str) -> None:
 
 def _forbidden(action: str) -> Refused:
     return Refused(403, f"You are not authorized to use {action}.", "Forbidden")
-
-
-class CallersCatalog:
-    """The types that the caller may use and whose service the cloud has. The others count as planned."""
-
-    def __init__(self, site: Site, caller: Caller) -> None:
-        self._catalog: TypeCatalog = site.catalog
-        self._site, self._caller = site, caller
-        self._is_offered = cache(self._has_endpoint)
-
-    def get(self, name: str) -> ResourceType | None:
-        found = self._catalog.get(name)
-        if found is None or not may_use(self._caller, name):
-            return None
-        service = _SERVICES.get((found.twin_of or name).rpartition("::")[0])
-        return found if service is None or found.status == "retired" or self._is_offered(service) else None
-
-    def names(self) -> Sequence[str]:
-        return [name for name in self._catalog.names() if self.get(name)]
-
-    def is_planned(self, name: str) -> bool:
-        return self._catalog.is_planned(name) or (bool(self._catalog.get(name)) and not self.get(name))
-
-    def _has_endpoint(self, service: str) -> bool:
-        catalog, region = self._caller.access.service_catalog, self._caller.login.region
-        listed = catalog.get_urls(service_type=service, region_name=region or None, interface=None)
-        return bool(listed or self._site.tenants.settings_for(self._caller).get_endpoint(service))

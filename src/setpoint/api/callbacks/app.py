@@ -48,12 +48,12 @@ class Callbacks:
         try:
             return handler(request)
         except Refusal as refusal:
-            return refusal.reply
+            return Reply.refusing(refusal)
         except SignalRefused as error:
-            return Refusal(400, str(error)).reply
+            return Reply.refusing(Refusal(400, str(error)))
         except StoreError as error:
             log.warning("A guest's request failed: %s", error)
-            return Refusal(503, "The state is out of reach just now. Try again.").reply
+            return Reply.refusing(Refusal(503, "The state is out of reach just now. Try again."))
 
     def native(self, request: Request) -> Reply:
         if (guest := self._bearer(request.headers.get("x-auth-token"))) is None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from aiohttp import web
 
 from setpoint.api.callbacks.app import Callbacks
-from setpoint.api.callbacks.wire import MOST_BYTES, Refusal, Request, too_large
+from setpoint.api.callbacks.wire import MOST_BYTES, Refusal, Reply, Request, too_large
 from setpoint.model.problems import InvalidInput, Problem
 
 _LAST_REPLIES_SECONDS = 2
@@ -27,9 +27,9 @@ async def listening(callbacks: Callbacks, host: str, port: int) -> AsyncIterator
         try:
             request = replace(request, body=await given.read())
         except web.HTTPRequestEntityTooLarge:
-            reply = too_large().reply
+            reply = Reply.refusing(too_large())
         except ConnectionError:
-            reply = Refusal(400, "The body was cut short.").reply
+            reply = Reply.refusing(Refusal(400, "The body was cut short."))
         else:
             reply = await asyncio.to_thread(
                 callbacks.answer, callbacks.route(request) or callbacks.native, request

@@ -3,13 +3,14 @@
 import asyncio
 from dataclasses import replace
 
-from starlette.requests import ClientDisconnect
 from starlette.requests import Request as WebRequest
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from setpoint.api.call import read_body
 from setpoint.api.callbacks.app import Callbacks, Handler
-from setpoint.api.callbacks.wire import MOST_BYTES, Refusal, Reply, Request, too_large
+from setpoint.api.callbacks.wire import MOST_BYTES, Reply, Request, too_large
+from setpoint.api.errors import Refused
 from setpoint.service.service import Service
 
 
@@ -31,12 +32,8 @@ class WithCallbacks:
         return await Response(reply.body, reply.status, reply.headers)(scope, receive, send)
 
     async def _answer(self, handler: Handler, request: Request, web: WebRequest) -> Reply:
-        body = bytearray()
         try:
-            async for chunk in web.stream():
-                body += chunk
-                if len(body) > MOST_BYTES:
-                    return too_large().reply
-        except ClientDisconnect:
-            return Refusal(400, "The body was cut short.").reply
-        return await asyncio.to_thread(self._callbacks.answer, handler, replace(request, body=bytes(body)))
+            body = await read_body(web, MOST_BYTES, too_large())
+        except Refused as refused:
+            return Reply.refusing(refused)
+        return await asyncio.to_thread(self._callbacks.answer, handler, replace(request, body=body))

@@ -4,31 +4,18 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from http import HTTPStatus
 from urllib.parse import parse_qsl
 
+from setpoint.api.errors import Refused
+from setpoint.api.fields import TOO_DEEP, is_too_deep
 from setpoint.model.orders import Order
 from setpoint.model.values import Json
 
 MOST_BYTES = 2**20
-_DEEPEST = 100
 
 
-class Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status, self.message = HTTPStatus(status), message
-
-    @property
-    def reply(self) -> "Reply":
-        """In the form of Heat's API."""
-        error = {
-            "type": f"HTTP{self.status.phrase.replace(' ', '')}",
-            "message": self.message,
-            "traceback": None,
-        }
-        body = {"code": self.status, "title": self.status.phrase, "explanation": self.message, "error": error}
-        return Reply.of(body, self.status)
+class Refusal(Refused):
+    """Of a guest's request, or of a signal's body."""
 
 
 def denied(status: int = 403) -> Refusal:
@@ -77,20 +64,14 @@ def read_signal(content: bytes) -> Json:
     if len(content) > MOST_BYTES:
         raise too_large()
     try:
-        level = [value := json.loads(content, parse_constant=int) if content.strip() else None]
+        value = json.loads(content, parse_constant=int) if content.strip() else None
     except json.JSONDecodeError as error:
         raise Refusal(400, f"The body is not valid JSON: {error.msg}, at line {error.lineno}.") from None
     except (ValueError, RecursionError):
         raise Refusal(400, "The body is not valid JSON.") from None
-    for _ in range(_DEEPEST):
-        nests = (
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        )
-        if not (level := [item for nest in nests for item in nest]):
-            return value
-    raise Refusal(400, f"The body is nested beyond the limit of {_DEEPEST} levels.")
+    if is_too_deep(value):
+        raise Refusal(400, TOO_DEEP)
+    return value
 
 
 @dataclass(frozen=True)
@@ -105,3 +86,7 @@ class Reply:
     def of(cls, content: Json, status: int = 200, **headers: str) -> "Reply":
         named = {name.replace("_", "-"): value for name, value in headers.items()}
         return cls(status, json.dumps(content).encode(), {"Content-Type": "application/json", **named})
+
+    @classmethod
+    def refusing(cls, refused: Refused) -> "Reply":
+        return cls.of(refused.body, refused.status)

@@ -23,6 +23,8 @@ async def act(call: Call) -> None:
     policy.enforce(call.caller, f"actions:{action}")
 
     def ask(desk: Desk, survey: Survey) -> Order:
+        if action in ("suspend", "resume"):
+            call.enforce_types(desk.setting)
         if action not in _CANCELS:
             return desk.act(Deed(action), survey.path)
         require_root(survey, "cancelled")

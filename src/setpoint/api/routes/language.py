@@ -15,7 +15,7 @@ from setpoint.api.views.validation import template_interface
 from setpoint.api.wording import explained
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.problems import InvalidInput, Problem
-from setpoint.model.resource_type import ResourceType
+from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json, Unknown
 from setpoint.resources.heat_names import RETIRED, WORKING
 from setpoint.template import bounded, limits
@@ -91,18 +91,20 @@ def types(call: Call) -> Json:
     return {"resource_types": [kind.name for kind in offered]}
 
 
-def _named_type(call: Call) -> ResourceType:
+def _named_type(call: Call, among: TypeCatalog) -> ResourceType:
     policy.enforce_type(call.caller, name := call.path["type_name"])
-    if name not in call.catalog.names() or (kind := call.catalog.get(name)) is None:
-        if name in RETIRED or name in WORKING:
-            raise Refused(400, f"The resource type {name} is not available here.", "ResourceTypeUnavailable")
+    if name in RETIRED:
+        raise not_supported(f"The resource type {name} is retired.")
+    if name not in WORKING and name not in call.service.site.catalog.names():
         raise not_found("Resource Type", name)
+    if (kind := among.get(name)) is None:
+        raise Refused(400, f"The resource type {name} is not available here.", "ResourceTypeUnavailable")
     return kind
 
 
 @route("GET", "/resource_types/{type_name}", "stacks:resource_schema")
 def schema(call: Call) -> Json:
-    kind = _named_type(call)
+    kind = _named_type(call, call.catalog)
     return type_view(kind) | (
         {"description": description_of(kind)} if call.query.flag("with_description") else {}
     )
@@ -112,7 +114,8 @@ def schema(call: Call) -> Json:
 def template(call: Call) -> Json:
     if (form := (call.query.text("template_type") or "cfn").lower()) not in ("cfn", "hot"):
         raise bad_request("template_type must be cfn or hot.")
-    return generated_template(_named_type(call), hot=form == "hot")
+    # As in Heat, this needs no service.
+    return generated_template(_named_type(call, call.service.site.catalog), hot=form == "hot")
 
 
 @route("GET", "/template_versions", "stacks:list_template_versions")

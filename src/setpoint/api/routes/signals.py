@@ -1,7 +1,7 @@
 """A resource's metadata, and a user's signals to it. Guests have their own way in: `api/callbacks`."""
 
 from setpoint.api.call import Call
-from setpoint.api.callbacks.wire import Refusal, read_signal
+from setpoint.api.callbacks.wire import read_signal
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
@@ -42,8 +42,6 @@ async def signal(call: Call) -> None:
     def receive() -> Order | None:
         try:
             return addressee.receive(read_signal(call.content))
-        except Refusal as refusal:
-            raise Refused(refusal.status, refusal.message) from None
         except SignalRefused as error:
             raise Refused(400, str(error), "NotSupported") from None
 

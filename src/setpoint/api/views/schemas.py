@@ -103,7 +103,11 @@ def cfn_constraints(constraints: Sequence[Constraint]) -> dict[str, Json]:
 
 def generated_template(kind: ResourceType, *, hot: bool) -> dict[str, Json]:
     """One resource of the type, with a parameter for each property and an output for each attribute."""
-    name, offered = kind.name.rpartition("::")[2], dict(_offered(kind.properties))
+    name = kind.name.rpartition("::")[2]
+    # A list whose items are not implemented can only be empty, so a parameter for it would be refused.
+    offered = {
+        key: rule for key, rule in _offered(kind.properties) if not rule.items or rule.items.implemented
+    }
     attributes, description = type_view(kind)["attributes"], f"A template with one {kind.name}."
     if hot:
         return {

@@ -1,0 +1,62 @@
+"""The resource types that one caller is offered."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+from setpoint.api.policy import may_use
+from setpoint.cloud.connect import log_in
+from setpoint.cloud.tenants import Caller
+from setpoint.model.cloud import CloudError
+from setpoint.model.resource_type import ResourceType, TypeCatalog
+from setpoint.service.site import Site
+
+
+class CallersCatalog:
+    """The types that the caller may use and whose service the cloud has. The others count as planned."""
+
+    def __init__(self, site: Site, caller: Caller) -> None:
+        self._catalog: TypeCatalog = site.catalog
+        self._site, self._caller = site, caller
+        self._is_offered = cache(self._has_endpoint)
+
+    def get(self, name: str) -> ResourceType | None:
+        found = self._catalog.get(name)
+        return found if found and may_use(self._caller, name) and self._is_available(found) else None
+
+    def names(self) -> Sequence[str]:
+        return [name for name in self._catalog.names() if self.get(name)]
+
+    def is_planned(self, name: str) -> bool:
+        return self._catalog.is_planned(name) or (bool(self._catalog.get(name)) and not self.get(name))
+
+    def _is_available(self, kind: ResourceType) -> bool:
+        return not kind.service or self._is_offered(kind.service)
+
+    def _has_endpoint(self, service: str) -> bool:
+        catalog, region = self._caller.access.service_catalog, self._caller.login.region
+        listed = catalog.get_urls(service_type=service, region_name=region or None, interface=None)
+        return bool(listed or self._site.tenants.settings_for(self._caller).get_endpoint(service))
+
+
+class CheckedCatalog(CallersCatalog):
+    """For answers that make no plan: it also asks Neutron for its extensions, and so it may block."""
+
+    def _is_available(self, kind: ResourceType) -> bool:
+        return super()._is_available(kind) and (
+            not kind.extension or self._extensions is None or kind.extension in self._extensions
+        )
+
+    @cached_property
+    def _extensions(self) -> frozenset[str] | None:
+        """None if Neutron does not say. A plan still checks."""
+
+        async def ask() -> frozenset[str]:
+            async with log_in(self._site.tenants.settings_for(self._caller)) as cloud:
+                listed = await cloud.network.listing("/extensions", "extensions")
+            return frozenset(each["alias"] for each in listed)
+
+        try:
+            return asyncio.run(ask())
+        except CloudError:
+            return None
