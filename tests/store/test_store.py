@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import stat
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from cryptography.fernet import Fernet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Instance, RootStack
 from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import ClaimLost, StoreError
@@ -73,6 +75,49 @@ def test_a_key_can_be_rotated_and_a_missing_one_is_never_made_anew(tmp_path):
     with pytest.raises(StoreError, match="Cannot read the state's key file"):
         Store(state).snapshot(new_root())
     assert not key_file.exists()
+
+
+def test_a_step_of_a_rotation_may_be_repeated_or_taken_out_of_turn(tmp_path):
+    keyring = Store(tmp_path / "state.db").keyring
+    keyring.add_spare()
+    keyring.promote_spare()
+    with pytest.raises(InvalidInput, match="no spare key"):
+        keyring.promote_spare()
+    current, _ = keyring.path.read_text().split()
+
+    keyring.add_spare()
+    with_spare = keyring.path.read_text()
+    keyring.add_spare()
+    keyring.drop_old()
+    assert keyring.path.read_text() == with_spare
+    assert Fernet(current).decrypt(keyring.seal(1)) == b"1"
+
+    # Another machine has promoted the spare already.
+    (copy := tmp_path / "copy.key").write_text(with_spare)
+    (ahead := Store(tmp_path / "state.db", copy).keyring).promote_spare()
+    assert keyring.unseal(ahead.seal(2)) == 2
+
+
+def test_a_rotation_keeps_the_key_files_owner_mode_and_link(tmp_path):
+    (real := tmp_path / "real.key").write_bytes(Fernet.generate_key())
+    (link := tmp_path / "link.key").symlink_to(real)
+    owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(real, *owner)
+    real.chmod(0o640)
+
+    Store(tmp_path / "state.db", link).keyring.add_spare()
+
+    found = real.stat()
+    assert (link.is_symlink(), len(real.read_text().split())) == (True, 2)
+    assert (found.st_uid, found.st_gid, stat.S_IMODE(found.st_mode)) == (*owner, 0o640)
+
+
+def test_a_key_file_that_cannot_be_written_is_named_and_kept(tmp_path):
+    # The name of its draft is too long, which stops even root.
+    (file := tmp_path / ("k" * 255)).write_bytes(key := Fernet.generate_key())
+    with pytest.raises(StoreError, match="Cannot write the state's key file"):
+        Store(tmp_path / "state.db", file).keyring.add_spare()
+    assert file.read_bytes() == key
 
 
 def test_a_later_claim_shuts_out_an_earlier_one(tmp_path):

@@ -1,6 +1,8 @@
 """Files that only their owner can read."""
 
 import os
+import stat
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 OWNER_ONLY = 0o600
@@ -18,11 +20,24 @@ def touch_private(path: Path) -> None:
         path.touch(OWNER_ONLY)
 
 
-def write_private(path: Path, content: bytes) -> None:
-    """Replace the file in one step, so that a crash leaves the old content or the new."""
+def write_private(path: Path, content: bytes, *, like: os.stat_result | None = None) -> None:
+    """Replace the file in one step, so that a crash leaves the old content or the new.
+
+    `like` gives it another file's owner and mode.
+    """
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, OWNER_ONLY), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, OWNER_ONLY), "wb") as file:
+            if like:
+                os.fchown(file.fileno(), like.st_uid, like.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    # A power cut could otherwise undo the rename. Some file systems cannot sync a folder.
+    with suppress(OSError), ExitStack() as opened:
+        opened.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+        os.fsync(folder)

@@ -6,12 +6,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 from setpoint.store.errors import StoreError
 from setpoint.store.files import write_private
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
+
+_SPARE = "spare:"
+"""Marks a key that has never written, so that a repeated step cannot bring an old one back."""
 
 
 class Keyring:
@@ -28,18 +32,33 @@ class Keyring:
 
     def add_spare(self) -> None:
         """It can read, so that every process may have it before any writes with it."""
-        self._write([*self._current()[0], _new_key()])
+        keys, spares = self._lines()
+        self._write([*keys, *(spares or [_SPARE + _new_key()])])
 
     def promote_spare(self) -> None:
-        *others, spare = self._current()[0]
-        self._write([spare, *others])
+        keys, spares = self._lines()
+        if not spares:
+            raise InvalidInput(f"{self.path} has no spare key. It has been promoted already, or not added.")
+        self._write([*(spare.removeprefix(_SPARE) for spare in spares), *keys])
 
     def drop_old(self) -> None:
-        """Keep the first key, and the one that wrote before it."""
-        self._write(self._current()[0][:2])
+        """Keep the first key, the one that wrote before it, and a spare that others may have promoted."""
+        keys, spares = self._lines()
+        self._write([*keys[:2], *spares])
 
-    def _write(self, keys: Sequence[str]) -> None:
-        write_private(self.path, "".join(f"{key}\n" for key in keys).encode())
+    def _lines(self) -> tuple[list[str], list[str]]:
+        lines = self._current()[0]
+        spares = [line for line in lines if line.startswith(_SPARE)]
+        return [line for line in lines if line not in spares], spares
+
+    def _write(self, lines: Sequence[str]) -> None:
+        """Root may rotate a key that the service's user must still read, and by way of a link."""
+        try:
+            path = self.path.resolve()
+            like = path.stat() if path.exists() else None
+            write_private(path, "".join(f"{line}\n" for line in lines).encode(), like=like)
+        except OSError as error:
+            raise StoreError(f"Cannot write the state's key file {self.path}: {error.strerror}.") from None
 
     def seal(self, value: Json) -> bytes:
         return self._current()[1].encrypt(json.dumps(value, separators=(",", ":")).encode())
@@ -63,13 +82,13 @@ class Keyring:
         except OSError as error:
             raise StoreError(f"Cannot read the state's key file {self.path}: {error.strerror}.") from None
         except ValueError:
-            raise StoreError(f"{self.path} does not hold valid keys.") from None
+            raise StoreError(f"{self.path} does not hold valid keys: Fernet keys, one a line.") from None
 
     def _read(self, _version: object) -> tuple[list[str], "MultiFernet"]:
         from cryptography.fernet import Fernet, MultiFernet
 
-        keys = self.path.read_text("utf-8-sig").split()
-        return keys, MultiFernet(map(Fernet, keys))
+        lines = self.path.read_text("utf-8-sig").split()
+        return lines, MultiFernet(Fernet(line.removeprefix(_SPARE)) for line in lines)
 
 
 def _new_key() -> str:

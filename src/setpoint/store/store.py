@@ -147,11 +147,7 @@ class Store:
         return Bundle(**self.keyring.unseal(sealed))
 
     def events(self, root: RootStack) -> list[Event]:
-        query = (
-            select(tables.events).where(tables.events.c.root_id == root.id).order_by(tables.events.c.number)
-        )
-        with self._database.transaction() as connection:
-            return [rows.event(row) for row in connection.execute(query).mappings()]
+        return self.queries.events(root.id)
 
     def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, Instance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""
