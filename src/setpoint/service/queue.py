@@ -29,6 +29,8 @@ class Queue:
                 await self._sweep()
             except StoreError as error:
                 log.warning("the sweep failed", reason=str(error))
+            except Exception:  # Such as a lack of file handles. With no sweep, nothing is ever taken over.
+                log.exception("the sweep failed")
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _sweep(self) -> None:

@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 _THREADS = 64
 _THREADS_PER_PROJECT = 6
+_KEYSTONE_THREADS = 16
 _MOST_ORDERS = 100
 
 
@@ -46,6 +47,8 @@ class Service:
         else:
             self.queue = Queue(site)
         self._threads = ThreadPoolExecutor(_THREADS, "request")
+        # Not the loop's own few threads, which guests, the sweep and /healthz need while Keystone hangs.
+        self._keystone = ThreadPoolExecutor(_KEYSTONE_THREADS, "keystone")
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._callers: TTLCache[bytes, Caller] = TTLCache(10_000, site.settings.token_cache_seconds)
 
@@ -58,13 +61,15 @@ class Service:
             await asyncio.to_thread(self.queue.attendant.stop)
             working.cancel()
             await asyncio.wait([working], timeout=5)
-            self._threads.shutdown(wait=False, cancel_futures=True)
+            for threads in (self._threads, self._keystone):
+                threads.shutdown(wait=False, cancel_futures=True)
 
     async def identify(self, token: str) -> Caller | None:
         digest = hashlib.sha256(token.encode(errors="replace")).digest()
-        caller = self._callers.get(digest)
-        if caller is None and (caller := await asyncio.to_thread(self.site.tenants.identify, token)):
-            self._callers[digest] = caller
+        if (caller := self._callers.get(digest)) is None:
+            loop = asyncio.get_running_loop()
+            if caller := await loop.run_in_executor(self._keystone, self.site.tenants.identify, token):
+                self._callers[digest] = caller
         return None if caller is None or caller.access.will_expire_soon(0) else caller
 
     async def aside(self, project_id: str, work: Callable[[], T]) -> T:

@@ -15,10 +15,12 @@ import structlog
 from procrastinate.exceptions import AlreadyEnqueued, ProcrastinateException
 from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
+from psycopg_pool import AsyncConnectionPool
 
 from setpoint.service.queue import SWEEP_SECONDS, Queue
 from setpoint.service.site import Site
-from setpoint.store.postgresql import parse_url
+from setpoint.store.errors import StoreError
+from setpoint.store.postgresql import connection_options
 
 log = structlog.get_logger(__name__)
 
@@ -31,19 +33,21 @@ _NUDGE_SECONDS = 2
 class SharedQueue(Queue):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
-        self._url = parse_url(site.settings.state).render_as_string(hide_password=False)
-        connector = procrastinate.PsycopgConnector(
-            conninfo=self._url, kwargs={"options": f"-c search_path={_SCHEMA}"}, min_size=1, max_size=4
-        )
-        self._app = procrastinate.App(connector=connector)
+        self._options = connection_options(site.settings.state)
+        self._options["options"] = f"{self._options.get('options', '')} -c search_path={_SCHEMA}"
+        self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
         self._task = self._app.task(name="attend")(self._attend)
-        self._create_schema()
+        try:
+            self._create_schema()
+        except psycopg.Error as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise StoreError(f"Cannot make the queue's schema, {_SCHEMA}: {cause}.") from None
 
     def _create_schema(self) -> None:
-        with psycopg.connect(self._url) as connection:
+        with psycopg.connect(**self._options) as connection:
             connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [_SCHEMA])
             if connection.execute("SELECT to_regnamespace(%s) IS NULL", [_SCHEMA]).fetchall()[0][0]:
-                connection.execute(f"CREATE SCHEMA {_SCHEMA}; SET LOCAL search_path = {_SCHEMA}")
+                connection.execute(f"CREATE SCHEMA {_SCHEMA}")
                 connection.execute(SchemaManager.get_schema())
 
     async def nudge(self, key: str) -> None:
@@ -56,7 +60,15 @@ class SharedQueue(Queue):
             await asyncio.wrap_future(done)
 
     async def run(self) -> None:
-        async with self._app.open_async(), asyncio.TaskGroup() as tasks:
+        # Procrastinate's own pool would give up for good if its first connection did not come in time.
+        pool = AsyncConnectionPool(
+            kwargs=self._options,
+            min_size=1,
+            max_size=4,
+            open=False,
+            check=AsyncConnectionPool.check_connection,
+        )
+        async with pool, self._app.open_async(pool), asyncio.TaskGroup() as tasks:
             if self._site.settings.work:
                 tasks.create_task(self._keep_working())
             await super().run()
@@ -74,6 +86,8 @@ class SharedQueue(Queue):
                 )
             except _TROUBLE as error:
                 log.warning("the queue is out of reach", reason=type(error).__name__)
+            except Exception:
+                log.exception("the queue's worker failed")
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _sweep(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
 from sqlalchemy.engine.interfaces import DBAPIConnection
@@ -12,6 +13,13 @@ from setpoint.store.database import Database
 from setpoint.store.leases import Lease, Leases
 
 _SCHEMA_LOCK = int.from_bytes(b"setpoint", signed=True)
+# By the system's defaults, a server that vanishes in a fail-over is waited for up to two hours.
+_LIVENESS = {
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def parse_url(text: str) -> URL:
@@ -24,7 +32,17 @@ def parse_url(text: str) -> URL:
         ) from None
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise InvalidInput(f"The state must be a SQLite file or postgresql://, not {url.drivername}://.")
-    return url.set(drivername="postgresql")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def connection_options(text: str, busy_seconds: float = 10) -> dict[str, Any]:
+    """For psycopg, which reads some URLs otherwise than SQLAlchemy does. The URL's own options win."""
+    url = parse_url(text)
+    try:
+        given = url.get_dialect()().create_connect_args(url)[1]
+    except ArgumentError:
+        raise InvalidInput("The hosts and ports in the state's URL do not match up.") from None
+    return {"connect_timeout": max(2, round(busy_seconds)), **_LIVENESS, **given, "client_encoding": "utf8"}
 
 
 class PostgresqlDatabase(Database):
@@ -32,13 +50,12 @@ class PostgresqlDatabase(Database):
         url = parse_url(text)
         try:
             engine = create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                pool_pre_ping=True,
-                connect_args={"connect_timeout": max(2, round(busy_seconds)), "client_encoding": "utf8"},
+                url, pool_pre_ping=True, connect_args=connection_options(text, busy_seconds)
             )
         except ImportError:
             raise InvalidInput("State in PostgreSQL needs Setpoint's extra `postgresql`.") from None
-        super().__init__(engine, url.set(query={}).render_as_string(hide_password=True))
+        name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        super().__init__(engine, name)
         self._reader = engine.execution_options(isolation_level="REPEATABLE READ")
         self._leases = Leases(self, lease_seconds)
 
