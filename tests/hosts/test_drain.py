@@ -189,6 +189,22 @@ def test_the_stop_policy_is_undone_by_enable(hosts, fleet):
     assert fleet.service("cmp3")["status"] == "enabled"
 
 
+def test_enable_names_what_it_cannot_start_and_tries_again_on_the_next_run(hosts, fleet, sandbox):
+    servers = [fleet.boot(name, "cmp3") for name in ("one", "two")]
+    hosts("drain", "cmp3", "-y", "--policy", "stop")
+    sandbox.stop_host("cmp3")
+    assert "enabled but down" in hosts("enable", "cmp3", "-y", status=1).output
+    sandbox.start_host("cmp3")
+
+    sandbox.fail_next("server.power")
+    said = hosts("enable", "cmp3", "-y", status=1).output
+    [off] = [id for id in servers if fleet.where(id)[1] == "SHUTOFF"]
+    assert ("did not start" in said, off in said, len(hosts.changes)) == (True, True, 2)
+
+    hosts("enable", "cmp3", "-y")
+    assert {fleet.where(id)[1] for id in servers} == {"ACTIVE"}
+
+
 def test_hosts_that_are_drained_together_take_none_of_each_others(hosts, fleet, sandbox):
     sandbox.add("host", "cmp10")
     neighbour, first = fleet.boot("neighbour", "cmp10"), fleet.boot("first", "cmp1")

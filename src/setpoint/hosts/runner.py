@@ -134,7 +134,7 @@ class Runner:
         host.status.conditions.pop(Kind.OFFBOARDED, None)
         enabling = partial(maintain, HostSpec(name), host.status, self.cloud)
         wait = await self._run(
-            host, enabling, partial(self._finish_moves, host), partial(self._restart, host)
+            host, enabling, partial(self._finish_moves, host), partial(self._restart, host, set())
         )
         return Outcome(name, not wait, wait.reason if wait else f"{name} is enabled")
 
@@ -146,16 +146,28 @@ class Runner:
         host.eviction.moves = [move for move in host.eviction.moves if move.in_flight]
         return wait if host.eviction.moves else None
 
-    async def _restart(self, host: _Host) -> Wait | None:
-        for server_id in list(host.eviction.stopped_instances):
+    async def _restart(self, host: _Host, asked: set[str]) -> Wait | None:
+        """Each is asked once in a run: a start that fails only leaves the server off."""
+        stopped, failed = host.eviction.stopped_instances, []
+        if stopped and (await nova.service(self.cloud, host.name) or {}).get("state") != "up":
+            return Wait(
+                f"{host.name} is enabled but down, so the servers that were stopped stay off", "blocker"
+            )
+        for server_id in list(stopped):
             server = await nova.server(self.cloud, server_id)
-            if server and server["status"] == "SHUTOFF" and not server[nova.TASK]:
+            if server and server[nova.TASK]:
+                continue
+            if not server or server["status"] != "SHUTOFF":
+                stopped.remove(server_id)
+            elif server_id in asked:
+                failed.append(f"{server['name']} ({server_id})")
+            else:
+                asked.add(server_id)
                 await nova.act(self.cloud, server_id, {"os-start": None})
-            elif not (server and server[nova.TASK]):
-                host.eviction.stopped_instances.remove(server_id)
-        return (
-            Wait("Starting the servers that the drain stopped") if host.eviction.stopped_instances else None
-        )
+        if len(failed) < len(stopped):
+            return Wait("Starting the servers that the drain stopped")
+        message = f"{host.name} is enabled, but these servers did not start: {nova.some(failed)}"
+        return Wait(message, "blocker") if failed else None
 
     async def onboard(self, spec: HostSpec) -> Outcome:
         host = await self._host(spec.name)
