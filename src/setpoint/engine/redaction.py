@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from setpoint.model.callbacks import CREDENTIAL
 from setpoint.model.problems import InvalidInput
-from setpoint.model.values import MASK, Secret, Value, leaves
+from setpoint.model.values import MASK, Value, secret_leaves
 
 _SHORT = 6
 
@@ -17,13 +17,9 @@ class Redactor:
         self._secrets: set[str] = set()
 
     def note(self, value: Value) -> None:
-        if isinstance(value, Secret):
-            for leaf in leaves(value):
-                if isinstance(leaf, str | int | float) and not isinstance(leaf, bool) and leaf != "":
-                    self._secrets.add(str(leaf))
-        elif isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                self.note(item)
+        for leaf in secret_leaves(value):
+            if isinstance(leaf, str | int | float) and not isinstance(leaf, bool) and leaf != "":
+                self._secrets.add(str(leaf))
 
     def hide(self, text: str | None) -> str | None:
         return MASK if text in self._secrets else text

@@ -52,6 +52,16 @@ def leaves(value: Value) -> Iterator[Value]:
         yield value
 
 
+def secret_leaves(value: Value) -> list[Value]:
+    """Those of `leaves` that are inside a `Secret`."""
+    if isinstance(value, Secret):
+        return list(leaves(value))
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for item in items if not isinstance(item, str) for leaf in secret_leaves(item)]
+    return []
+
+
 def first_unknown(value: Value) -> Unknown | None:
     return next((leaf for leaf in leaves(value) if isinstance(leaf, Unknown)), None)
 

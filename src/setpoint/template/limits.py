@@ -40,7 +40,7 @@ class Limits:
     yaql_items: int = 200
     yaql_bytes: int = 10_000
     tenant: str = ""
-    """Whose work this is. The expressions of one tenant take turns."""
+    """Whose work this is. Equal limits share a worker process, so one tenant's expressions take turns."""
 
 
 _DEFAULT = Limits()

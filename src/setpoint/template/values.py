@@ -4,7 +4,16 @@ import hashlib
 import json
 from dataclasses import dataclass
 
-from setpoint.model.values import MASK, Secret, Unknown, Value, first_unknown, has_secret, leaves, reveal
+from setpoint.model.values import (
+    MASK,
+    Secret,
+    Unknown,
+    Value,
+    first_unknown,
+    has_secret,
+    reveal,
+    secret_leaves,
+)
 from setpoint.template import limits
 
 
@@ -122,13 +131,9 @@ def quoted(value: Value) -> str:
 
 def scrub(message: str, value: Value) -> str:
     """Mask, in a message that others wrote, whatever is secret in `value`."""
-    if isinstance(value, Secret):
-        for leaf in leaves(value):
-            if leaf not in (None, "") and not isinstance(leaf, bool):
-                message = message.replace(repr(leaf), MASK).replace(str(leaf), MASK)
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            message = scrub(message, item)
+    for leaf in secret_leaves(value):
+        if leaf not in (None, "") and not isinstance(leaf, bool):
+            message = message.replace(repr(leaf), MASK).replace(str(leaf), MASK)
     return message
 
 

@@ -11,7 +11,7 @@ from itertools import product, starmap, takewhile
 from operator import eq
 
 from setpoint.model.problems import Problem
-from setpoint.model.values import MASK, Json, Secret, Value, leaves
+from setpoint.model.values import MASK, Json, Value, leaves, secret_leaves
 
 
 class Evidence:
@@ -29,7 +29,7 @@ class Evidence:
 
         A value is blamed only where Heat has another in its very place, since there are other causes.
         """
-        secret, theirs = _texts(list(_secrets(ours))), _texts(heats)
+        secret, theirs = _texts(secret_leaves(ours)), _texts(heats)
         if not theirs or MASK in theirs:
             return True
         lines, their_lines = _lines(secret), _lines(theirs)
@@ -62,14 +62,6 @@ def _differs_only_in(line: str, value: str, other: str) -> bool:
         shared = sum(takewhile(bool, map(eq, line, other)))
         return other.endswith(line[shared:]) and len(other) > len(line)
     return value in line and fnmatchcase(other, "*".join(map(glob.escape, line.split(value))))
-
-
-def _secrets(value: Value) -> Iterator[Value]:
-    if isinstance(value, Secret):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _secrets(item)
 
 
 def _texts(value: Value) -> set[str]:
