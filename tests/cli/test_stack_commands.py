@@ -102,3 +102,23 @@ def test_forget_adopt_and_move(setpoint, sandbox):
 
     assert changes(setpoint.json("plan", "web", "-t", renamed)) == {}
     assert not any(request.changes for request in sandbox.requests)
+
+
+def test_a_newcomer_is_pointed_to_the_option_that_is_missing(tmp_path):
+    setpoint = Command(tmp_path)
+    assert "--sandbox" not in setpoint("list").stderr
+    setpoint.write("part.yaml", template({}))
+    setpoint(
+        "up",
+        "web",
+        "-t",
+        setpoint.write("web.yaml", template({"a": resource("part.yaml")})),
+        "--sandbox",
+        "-y",
+    )
+
+    assert "--sandbox" in setpoint("list").stderr
+    assert "--sandbox" in setpoint("resources", "web", status=2).stderr
+    assert "--existing" in setpoint("up", "web", "--sandbox", status=2).stderr
+    shown = setpoint("resources", "web", "--sandbox").stdout
+    assert "part.yaml" in shown and "file:" not in shown

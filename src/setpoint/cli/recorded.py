@@ -48,13 +48,19 @@ def recorded_stack(
             named = list(newest_of_each.values())
         if not named:
             where = "this project" if target.names_cloud else "the state"
-            suggestion = did_you_mean(name, (root.name for _, root in living))
+            suggestion = did_you_mean(name, (root.name for _, root in living)) or sandbox_hint(target)
             raise InvalidInput(Problem(f"There is no stack {name!r} in {where}.", suggestion=suggestion))
         if len(named) > 1:
             places = "; ".join(place_of(root) for _, root in named)
             message = f"There are {len(named)} stacks named {name!r}: {places}."
             raise InvalidInput(Problem(message, suggestion="Choose a cloud with --os-cloud."))
         yield named[0]
+
+
+def sandbox_hint(target: Target) -> str | None:
+    """For a user who has tried the sandbox, and now names no cloud at all."""
+    tried = not target.names_cloud and Target(None, True, target.state).has_state
+    return "The sandbox's stacks are kept apart. To see them, add --sandbox." if tried else None
 
 
 def place_of(root: RootStack) -> str:

@@ -11,6 +11,7 @@ from setpoint.cli.session import Session
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.planning.proposals import Request
 from setpoint.model.bundle import Bundle
+from setpoint.model.problems import InvalidInput, Problem
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Wish:
     def read_files(self) -> None:
         """Refuse at once what can be refused without a cloud and without doing any work twice."""
         check_stack_name(self.stack)
+        if not (self.template or self.existing):
+            advice = "Name one with -t FILE, or build on the stack's last one with --existing."
+            raise InvalidInput(Problem("No template is given", suggestion=advice))
         if not self.existing:
             remember_bundle(self._bundle)
 

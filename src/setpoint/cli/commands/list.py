@@ -17,7 +17,7 @@ def list(target: Target, as_json: bool) -> None:
     Example:
       setpoint list --os-cloud mine
     """
-    from setpoint.cli.recorded import living_stacks, place_of
+    from setpoint.cli.recorded import living_stacks, place_of, sandbox_hint
     from setpoint.cli.tables import show_table
     from setpoint.engine.views.reports import stack_report
 
@@ -26,7 +26,7 @@ def list(target: Target, as_json: bool) -> None:
     if as_json:
         print_json([report for report, _ in found])
     elif not found:
-        say("There are no stacks.", err=True)
+        say(f"There are no stacks. {sandbox_hint(target) or ''}".rstrip(), err=True)
     else:
         keys = ("stack_name", "stack_status", "updated_time")
         show_table(

@@ -4,7 +4,7 @@ from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json
 from setpoint.cli.target import Target
 
-_KEYS = ("resource_type", "resource_status", "physical_resource_id", "resource_status_reason")
+_KEYS = ("resource_status", "physical_resource_id", "resource_status_reason")
 
 
 @click.command()
@@ -18,6 +18,7 @@ def resources(stack: str, target: Target, as_json: bool) -> None:
     Example:
       setpoint resources web -f json
     """
+    from setpoint.cli.problems import file_name
     from setpoint.cli.recorded import recorded_stack
     from setpoint.cli.tables import show_table
     from setpoint.engine.views.reports import resources_report
@@ -30,6 +31,6 @@ def resources(stack: str, target: Target, as_json: bool) -> None:
     rows = []
     for resource in report:
         name = resource["resource_name"]
-        rows.append([name, *(resource[key] for key in _KEYS)])
-        rows += [[f"{name} (old)", *(old[key] for key in _KEYS)] for old in resource["replaces"]]
+        for label, each in ((name, resource), *((f"{name} (old)", old) for old in resource["replaces"])):
+            rows.append([label, file_name(each["resource_type"]), *(each[key] for key in _KEYS)])
     show_table(("RESOURCE", "TYPE", "STATUS", "ID", "REASON"), rows)
