@@ -4,11 +4,13 @@ from collections.abc import Iterable
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.values import Properties
+from setpoint.model.steps import State
+from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia.base import ON, TEXT, BalancerPart
 
 _TYPES = AllowedValues(["HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE"])
 _COMPARISONS = AllowedValues(["REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO"])
+_KEYED = ("HEADER", "COOKIE")
 
 
 class L7Rule(BalancerPart):
@@ -29,5 +31,11 @@ class L7Rule(BalancerPart):
     blanks = {"key": None}
 
     def check(self, properties: Properties) -> Iterable[Objection]:
-        if properties["type"] in ("HEADER", "COOKIE") and properties["key"] is None:
+        if properties["type"] in _KEYED and properties["key"] is None:
             yield Objection(f"A rule of type {properties['type']} needs 'key'", ("type",))
+
+    def body(self, state: State, properties: Properties) -> dict[str, Json]:
+        """The other types have no use for a key, and Octavia clears theirs at any update."""
+        return super().body(
+            state, properties if properties["type"] in _KEYED else {**properties, "key": None}
+        )

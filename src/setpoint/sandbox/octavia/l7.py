@@ -9,6 +9,7 @@ from setpoint.sandbox.octavia.parts import COMMON, DESCRIBED, OWNER, Part, child
 from setpoint.sandbox.octavia.pools import check_pool_of
 
 _TARGETS = {"REDIRECT_TO_POOL": "redirect_pool_id", "REDIRECT_TO_URL": "redirect_url"}
+_KEYED = ("HEADER", "COOKIE")
 
 
 class Policies(Part):
@@ -77,8 +78,12 @@ class Rules(Part):
     }
     required, defaults = ("type", "compare_type", "value"), {"invert": False}
 
+    def change(self, call: Call, row: Row, changes: Row) -> Row:
+        keyed = (row | changes)["type"] in _KEYED
+        return super().change(call, row, changes if keyed else changes | {"key": None})
+
     def check(self, call: Call, row: Row) -> None:
-        if row["type"] in ("HEADER", "COOKIE") and not row["key"]:
+        if row["type"] in _KEYED and not row["key"]:
             raise Refusal(400, "Error parsing L7Rule: Invalid L7 Rule: L7 rule type requires a key")
         if row["type"] == "FILE_TYPE" and row["compare_type"] not in ("REGEX", "EQUAL_TO"):
             raise Refusal(400, "Error parsing L7Rule: Invalid L7 Rule: invalid comparison type for rule type")
