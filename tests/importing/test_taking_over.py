@@ -121,6 +121,33 @@ async def test_what_heat_issued_stays_until_it_is_replaced(rig, heat):
     assert actions(await rig.plan(resources, replace=["handle"])) == {"handle": "replace", "box": "replace"}
 
 
+async def test_a_swift_handle_keeps_its_url_as_its_reference(rig, heat):
+    resources = {"handle": resource("OS::Heat::SwiftSignalHandle")}
+    stack = heat.create(resources, sections={"outputs": outputs(url=ref("handle"))})
+
+    [warning] = (await import_stack(rig, "app")).warnings
+
+    assert warning.startswith("handle keeps the URL")
+    assert await rig.outputs() == heat.outputs(stack)
+
+
+async def test_an_address_association_is_imported_without_giving_its_vpc_a_gateway(rig, heat):
+    ends = {"AllocationId": attribute("address", "AllocationId"), "NetworkInterfaceId": ref("nic")}
+    resources = network() | {
+        "router": resource("OS::Neutron::Router", external_gateway_info={"network": "public"}),
+        "joined": resource("OS::Neutron::RouterInterface", router=ref("router"), subnet=ref("subnet")),
+        "nic": resource("AWS::EC2::NetworkInterface", SubnetId=ref("subnet")),
+        "address": resource("AWS::EC2::EIP"),
+        "link": resource("AWS::EC2::EIPAssociation", **ends) | {"depends_on": "joined"},
+    }
+    stack = heat.create(resources, sections={"outputs": outputs(name=attribute("net", "name"))})
+    await rig.request("network", "post", "/routers", {"router": {"name": heat.outputs(stack)["name"]}})
+
+    await import_stack(rig, "app")
+
+    assert rig.tap.changes == []
+
+
 @pytest.mark.parametrize("fate", ["reupload", "retire"])
 async def test_an_image_that_has_changed_since_rebuilds_nothing(rig, heat, sandbox, fate):
     image = {"type": "string", "default": "cirros", "constraints": [{"custom_constraint": "glance.image"}]}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property, Range
 from setpoint.model.steps import Context, State, Update
@@ -42,6 +43,9 @@ class QuotaType(ResourceType):
         wanted = self._limits(state.properties)
         live = {key: state.observed.get(self._field(key), limit) for key, limit in wanted.items()}
         return {key: limit for key, limit in live.items() if limit != wanted[key]}
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        return Legacy(_id(context))
 
     async def create(self, context: Context) -> str:
         return _id(context)

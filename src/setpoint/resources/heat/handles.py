@@ -95,7 +95,8 @@ class Handle(ResourceType):
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         attributes = await heat.attributes(*self.attributes)
         if isinstance(self.reference(context), Secret):
-            attributes[REFERENCE] = context.id  # In place of a signed URL that Heat does not reveal.
+            # Heat reveals its URL in Swift. The id stands in for one that it has signed.
+            attributes[REFERENCE] = attributes.get("endpoint") or context.id
         silent = context.properties.get("signal_transport") == "NO_SIGNAL"
         caveat = "keeps the URL and credentials that Heat issued, so their signals do not reach this stack."
         return Legacy(attributes=attributes, caveat=None if silent else caveat)

@@ -136,7 +136,7 @@ class Takeover:
             instance.physical_id = instance.physical_name
         await self._inherit(wanted, instance, source)
         await self._read(wanted, instance)
-        self._keep_generated_name(wanted, instance)
+        self._keep_generated_name(wanted, instance, source.physical_id or "")
         instance.guest = kind.guest(instance.properties)
         if not kind.local:
             self._repin(wanted, instance, unresolved)
@@ -166,13 +166,13 @@ class Takeover:
         instance.observed = dict(observed)
 
     @staticmethod
-    def _keep_generated_name(wanted: Wanted, instance: Instance) -> None:
+    def _keep_generated_name(wanted: Wanted, instance: Instance, heats_id: str) -> None:
         name = instance.observed.get("name")
         unnamed = "name" in wanted.type.properties and not instance.properties["name"]
         if name and isinstance(name, str) and (unnamed or _GENERATED_NAME.fullmatch(name)):
             instance.physical_name = name
-        elif _GENERATED_NAME.fullmatch(instance.physical_id or ""):
-            instance.physical_name = cast(str, instance.physical_id)
+        elif _GENERATED_NAME.fullmatch(heats_id):
+            instance.physical_name = heats_id
 
     async def _pin(self, scope: Scope, wanted: Wanted, instance: Instance) -> dict[PropertyPath, str]:
         """A name that no longer resolves stands for itself. Gives the place of each, and why."""

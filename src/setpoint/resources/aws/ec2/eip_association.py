@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -40,16 +41,22 @@ class EIPAssociation(FloatingIPAssociation):
     def reference(self, state: State) -> Value:
         return state.physical_name
 
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """Not through `wanted`, which may change a router."""
+        return Legacy(str(await _link(context.cloud, context.properties)))
+
     async def wanted(self, context: Context) -> Link:
-        cloud, given = context.cloud, context.properties
-        floating_ip = given["AllocationId"] or await cloud.resolve("neutron.floatingip", given["EIP"])
-        if given["AllocationId"] and given["NetworkInterfaceId"]:
-            link = Link(floating_ip, given["NetworkInterfaceId"])
-        else:
-            link = Link(floating_ip, *await floating_links.first_address(cloud, given["InstanceId"]))
-        if given["AllocationId"]:
-            await _open_vpc(cloud, link)
+        link = await _link(context.cloud, context.properties)
+        if context.properties["AllocationId"]:
+            await _open_vpc(context.cloud, link)
         return link
+
+
+async def _link(cloud: Cloud, given: Properties) -> Link:
+    floating_ip = given["AllocationId"] or await cloud.resolve("neutron.floatingip", given["EIP"])
+    if given["AllocationId"] and given["NetworkInterfaceId"]:
+        return Link(floating_ip, given["NetworkInterfaceId"])
+    return Link(floating_ip, *await floating_links.first_address(cloud, given["InstanceId"]))
 
 
 async def _open_vpc(cloud: Cloud, link: Link) -> None:

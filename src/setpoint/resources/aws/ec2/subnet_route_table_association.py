@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -29,6 +30,10 @@ class SubnetRouteTableAssociation(RouterInterface):
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_equal(old.properties["SubnetId"], properties["SubnetId"])
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """Heat gives it no id."""
+        return Legacy(str(self.wanted(context.properties)))
 
     async def prepare(self, context: Context) -> None:
         await leave_vpc(context.cloud, context.properties["SubnetId"])

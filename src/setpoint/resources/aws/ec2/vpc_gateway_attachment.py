@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -27,6 +28,10 @@ class VPCGatewayAttachment(ResourceType):
 
     def carries_token(self, state: State) -> bool:
         return False
+
+    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+        """Heat gives it no id."""
+        return Legacy(await self.create(context))
 
     async def create(self, context: Context) -> str:
         """Two for one VPC stand for the same gateways, so they have the same id."""

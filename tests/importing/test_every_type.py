@@ -1,0 +1,102 @@
+"""Each scenario example is made by an orchestration service, imported, and then changed and destroyed here.
+
+On the sandbox that service is Setpoint's own, which shows what a type misses of its private data. On the lab
+it is Heat, whose physical ids differ too.
+"""
+
+import json
+import uuid
+
+import pytest
+
+from tests.scenarios.test_scenarios import EXAMPLES, assert_settled, surroundings, version
+from tests.support.api import sandbox_client
+from tests.support.importing import import_stack
+from tests.support.lab import lab_config
+from tests.support.lab_api import HEAT, lab_client
+from tests.support.rig import CATALOG, actions
+
+OBJECTS = {
+    name: example
+    for name, example in EXAMPLES.items()
+    if not (example.keys() & {"calls_back", "downloads", "files"})
+    and not name.startswith(("swift_poll", "swift_signal"))  # Their containers stay, as Heat's.
+    and CATALOG.get(example["resources"]["subject"]["type"]).service
+}
+WITH_OTHER_IDS = (
+    "aws_subnet_route_table_association",
+    "aws_vpc_gateway_attachment",
+    "cinder_quota",
+    "extra_route_set",
+    "floating_ip_association",
+    "keystone_user_role_assignment",
+    "neutron_quota",
+    "nova_quota",
+)
+
+
+@pytest.fixture
+def private_network(name):
+    return "Instance" in json.dumps(EXAMPLES[name])
+
+
+async def take_over_and_run(rig, heat, example, let_go=lambda stack: None):
+    rig.listings, name = example.get("counts", {}), f"scenario-{uuid.uuid4().hex[:8]}"
+    before = await rig.census()
+    # So that nothing hangs on which edges Heat infers.
+    subject = example["resources"]["subject"] | {"depends_on": list(surroundings(example))}
+    stack = heat.begin(example["resources"] | {"subject": subject}, name)
+    try:
+        heat.ends(stack, "CREATE_COMPLETE")
+        rig.tap.requests.clear()
+        await import_stack(rig, name)
+        assert rig.tap.changes == []
+        let_go(stack)
+        await change(rig, example)
+    finally:
+        if rig.store.roots():
+            await rig.destroy()
+        else:
+            heat.send("DELETE", stack)
+            heat.ends(stack, "DELETE_COMPLETE")
+    await rig.eventually(rig.census, before)
+
+
+async def change(rig, example):
+    await assert_settled(rig, version(example))
+    if "Quota" in example["resources"]["subject"]["type"]:
+        # Unless both have one id, deleting the old one resets the limits that its successor has set.
+        await rig.up(version(example), replace=["subject"])
+        await assert_settled(rig, version(example))
+    if "update" in example:
+        assert actions(await rig.up(version(example, "update")))["subject"] == "update"
+        await assert_settled(rig, version(example, "update"))
+    if "replace" in example:
+        await rig.up(version(example, "update", "replace"))
+        await assert_settled(rig, version(example, "update", "replace"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OBJECTS)
+async def test_from_the_service(rig, heat, address, sandbox, name):
+    if OBJECTS[name].get("admin"):
+        heat = sandbox_client(address, sandbox, "admin")
+        rig.config = sandbox.cloud_config("admin") | {"orchestration_endpoint_override": heat.url}
+    await take_over_and_run(rig, heat, OBJECTS[name])
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize("name", WITH_OTHER_IDS)
+async def test_from_heat(lab_rig, name):
+    if OBJECTS[name].get("admin"):
+        lab_rig.config = lab_config("admin")
+    heat = lab_client(HEAT, lab_rig.config)
+
+    def abandon(stack):
+        heat("DELETE", f"{stack}/abandon")
+        heat.ends(stack, "DELETE_COMPLETE")
+
+    example = OBJECTS[name]
+    if name == "aws_vpc_gateway_attachment":  # Heat fails at it once the VPC has a route table.
+        example = example | {"resources": {k: v for k, v in example["resources"].items() if k != "table"}}
+    await take_over_and_run(lab_rig, heat, example, abandon)
