@@ -181,3 +181,11 @@ def test_the_offboarding_step_alone_leaves_other_hosts_be(sandbox, spec):
     status = HostStatus(evicted=True)
     assert run_step(sandbox, offboard, spec, status) is None
     assert (status.conditions, sandbox.requests) == ({}, [])
+
+
+def test_a_page_that_an_undiscovered_host_cuts_short_is_not_taken_for_the_last(hosts, sandbox):
+    sandbox.add("host", "fresh", mapped=False)
+    sandbox.add("host", "later")
+    sandbox.cloud.page_size = 2
+    servers = {row["host"]: row["servers"] for row in hosts.json("list")}
+    assert (servers["fresh"], servers["later"]) == (None, 0)

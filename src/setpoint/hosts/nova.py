@@ -56,21 +56,29 @@ async def put_in_service(cloud: Cloud, service: Record) -> None:
         await change_service(cloud, service, status="enabled")
 
 
+async def _hypervisors(cloud: Cloud, **query: str) -> list[Record]:
+    return await cloud.compute.listing("/os-hypervisors/detail", "hypervisors", query, version=VERSION)
+
+
 async def all_nodes(cloud: Cloud, **query: str) -> dict[str, list[Record]]:
     """The hypervisors of each host. A host that no cell has discovered yet has none."""
     by_host: dict[str, list[Record]] = {}
-    for node in await cloud.compute.listing("/os-hypervisors/detail", "hypervisors", query, version=VERSION):
-        by_host.setdefault(node["service"]["host"], []).append(node)
+    # Nova drops such a host's node from a page, and then takes the short page for the last.
+    while found := await _hypervisors(cloud, **query):
+        for node in found:
+            by_host.setdefault(node["service"]["host"], []).append(node)
+        query["marker"] = found[-1]["id"]
     return by_host
 
 
 async def nodes(cloud: Cloud, host: str, **query: str) -> list[Record]:
     """Nova searches by the hypervisor's name. If the host's is no part of that, all are listed."""
     try:
-        found = await all_nodes(cloud, hypervisor_hostname_pattern=host, **query)
+        found = await _hypervisors(cloud, hypervisor_hostname_pattern=host, **query)
     except NotFound:
-        found = {}
-    return found.get(host) or (await all_nodes(cloud, **query)).get(host, [])
+        found = []
+    own = [node for node in found if node["service"]["host"] == host]
+    return own or (await all_nodes(cloud, **query)).get(host, [])
 
 
 async def servers(cloud: Cloud, host: str) -> dict[str, Record]:

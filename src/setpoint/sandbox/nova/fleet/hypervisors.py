@@ -1,7 +1,7 @@
 """Hypervisors. Their figures are Placement's, so they never lag as a real cloud's do."""
 
 from setpoint.sandbox.core.api import Call, Refusal
-from setpoint.sandbox.core.paging import listing, page
+from setpoint.sandbox.core.paging import Page, listing, page
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.nova.base import before, route
 from setpoint.sandbox.nova.fleet import hosts
@@ -43,10 +43,16 @@ def _usage(call: Call, host: Row) -> Row:
 @route("GET", "/os-hypervisors/detail")
 def list_hypervisors(call: Call) -> Row:
     call.require_admin("os_compute_api:os-hypervisors:list")
-    found = [host for host in call.cloud.hosts.all() if host["mapped"] and not host["cell_down"]]
+    known = [host for host in call.cloud.hosts.all() if not host["cell_down"]]
+    found = [host for host in known if host["mapped"]]
     pattern = call.param("hypervisor_hostname_pattern") if call.version >= 53 else None
     if pattern is None and call.version >= 33:
-        shown = page(call, found, call.cloud.hosts.get, order=("_seq", "asc"))
+        nodes = {str(host["node_id" if call.version >= 53 else "_seq"]): host for host in known}
+        rows = {id: {"id": id, "_seq": host["_seq"]} for id, host in nodes.items()}
+        whole = page(call, list(rows.values()), rows.get, order=("_seq", "asc"))
+        # Nova drops unmapped hosts after paging, and then takes the short page for the last.
+        mapped = [nodes[row["id"]] for row in whole.rows if nodes[row["id"]]["mapped"]]
+        shown = Page(mapped, whole.next_query if len(mapped) == len(whole.rows) else None)
         return listing(call, "hypervisors", shown, lambda host: _view(call, host))
     if pattern is not None:
         if {"limit", "marker"} & call.query.keys():
