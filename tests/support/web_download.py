@@ -26,7 +26,7 @@ def downloading_glance(folder):
     """Gives its URL, and serves `IMAGE_URL`."""
     lab = require(LAB_CLOUDS).parent
     (folder / "disk.raw").write_bytes(bytes(2**20))
-    (folder / "glance-api.conf").write_text(_SETTINGS)
+    (folder / "glance-api.conf").write_text((lab / "etc/glance-api.conf").read_text() + _SETTINGS)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [
@@ -38,14 +38,11 @@ def downloading_glance(folder):
         "1",
         folder / "access.log",
     ]
-    command += ["--config-file", lab / "etc/glance-api.conf", "--config-file", folder / "glance-api.conf"]
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with (
         http.server.ThreadingHTTPServer(("127.0.0.1", IMAGE_PORT), files) as web,
         (folder / "glance.log").open("w") as log,
-        subprocess.Popen(
-            command, stdout=log, stderr=log, env={"OS_GLANCE_CONFIG_DIR": lab / "etc"}
-        ) as glance,
+        subprocess.Popen(command, stdout=log, stderr=log, env={"OS_GLANCE_CONFIG_DIR": folder}) as glance,
     ):
         threading.Thread(target=web.serve_forever, daemon=True).start()
         try:

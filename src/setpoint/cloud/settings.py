@@ -59,7 +59,8 @@ def _from_files_and_variables(name: str | None) -> CloudRegion:
         )
     if loader.cloud_config["clouds"][name] == loader.defaults:
         raise InvalidInput(
-            "No cloud is configured: write a clouds.yaml, or set OS_AUTH_URL and the other OS_*"
+            "No cloud is configured: write a clouds.yaml and give --os-cloud, "
+            "set OS_AUTH_URL and the other OS_*, or try --sandbox"
         )
     return loader.get_one(name, region_name=os.environ.get("OS_REGION_NAME"))
 

@@ -86,7 +86,8 @@ class Tenants:
             "trustor_user_id": login.user_id,
             "trustee_user_id": self.own.user_id,
             "project_id": login.project_id,
-            "roles": [{"name": role} for role in sorted(login.roles)],
+            # Not by name, which a domain's own role may share.
+            "roles": [{"id": role} for role in caller.access.role_ids or ()],
             "impersonation": True,
         }
         # 404 is for roles that only the token has, as a federated user's are.

@@ -27,13 +27,13 @@ class Catalog:
     """The built-in types, and those that installed packages register under their type names."""
 
     def __init__(self) -> None:
-        self._found: dict[str, ResourceType | None] = {}
+        self._found: dict[str, ResourceType] = {}
 
     def get(self, name: str) -> ResourceType | None:
-        if name not in self._found:
-            found = _built_in(name) or self._registered(name)
-            self._found[name] = found() if found else None
-        return self._found[name]
+        # A miss is not kept, or tenants' templates could fill the service's memory with them.
+        if name not in self._found and (found := _built_in(name) or self._registered(name)):
+            self._found.setdefault(name, found())
+        return self._found.get(name)
 
     def names(self) -> Sequence[str]:
         """Every type that can be used, except the retired ones, which nobody should be led to."""

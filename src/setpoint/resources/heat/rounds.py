@@ -7,7 +7,6 @@ that there is something new to run.
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from urllib.parse import quote
 
 from setpoint.model.callbacks import GaveUp
 from setpoint.model.cloud import NotFound
@@ -16,6 +15,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
 from setpoint.resources.heat.inbox import UNREADABLE, Inbox
 from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.rest_requests import segment
 from setpoint.resources.swift import boxes
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
@@ -153,7 +153,7 @@ async def server_exists(context: Context) -> bool:
     server_id = context.properties["server"]
     if (found := await context.lookup(server_id)) and found.kind == "OS::Heat::DeployedServer":
         return True
-    return bool(await context.cloud.compute.get_or_none(f"/servers/{quote(server_id, safe='')}"))
+    return bool(await context.cloud.compute.get_or_none(f"/servers/{segment(server_id)}"))
 
 
 def record(state: State, *, waiting: bool) -> dict[str, Json] | None:

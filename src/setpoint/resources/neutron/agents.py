@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from setpoint.model.cloud import Conflict
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RELATED
+from setpoint.resources.rest_requests import segment
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Agents:
             if agent not in wanted:
                 # A conflict says that the agent has already let go.
                 with suppress(Conflict):
-                    await network.delete(f"{self._served_by(agent)}/{quote(context.id, safe='')}")
+                    await network.delete(f"{self._served_by(agent)}/{segment(context.id)}")
         for agent in dict.fromkeys(wanted):
             if agent not in serving:
                 await network.post(self._served_by(agent), {f"{self.noun}_id": context.id})
 
     def _served_by(self, agent: str) -> str:
-        return f"/agents/{quote(agent, safe='')}/{self.role}-{self.noun}s"
+        return f"/agents/{segment(agent)}/{self.role}-{self.noun}s"
 
     async def _serving(self, context: Context) -> list[str]:
-        path = f"/{self.noun}s/{quote(context.id, safe='')}/{self.role}-agents"
+        path = f"/{self.noun}s/{segment(context.id)}/{self.role}-agents"
         return [agent["id"] for agent in await context.cloud.network.listing(path, "agents")]

@@ -1,11 +1,9 @@
 """OS::Neutron::FloatingIPAssociation"""
 
-import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from setpoint.model.cloud import Cloud, CloudError, NoAnswer
+from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
@@ -15,9 +13,6 @@ from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import IP_ADDRESS
 from setpoint.resources.rest_fields import satisfies
 from setpoint.resources.rest_tokens import without_token
-
-# Two associations that swap their floating IPs must not unlink what the other has just linked.
-_MOVING: WeakKeyDictionary[Cloud, asyncio.Lock] = WeakKeyDictionary()
 
 
 class Link(NamedTuple):
@@ -88,7 +83,8 @@ class FloatingIPAssociation(ResourceType):
         wanted = await self.wanted(context)
         old = [link for link in _our_links(context) if link != str(wanted)]
         context.save(links=[*old, str(wanted)])
-        async with _MOVING.setdefault(context.cloud, asyncio.Lock()):
+        # Two associations that swap their floating IPs must not unlink what the other has just linked.
+        async with context.cloud.lock(FloatingIPAssociation.name):
             try:
                 item = await floating_links.link(context.cloud, *wanted)
             except Blocked:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.resource_type import Sibling, Siblings
 from setpoint.model.steps import Blocked
 from setpoint.model.values import Json, Value
 from setpoint.resources.neutron.refusals import interpreted
+from setpoint.resources.rest_requests import segment
 
 _INTERFACE, _PORT, _SUBNET = "OS::Neutron::RouterInterface", "OS::Neutron::Port", "OS::Neutron::Subnet"
 _OTHER_ROUTES = (
@@ -54,7 +54,7 @@ async def leading_to(cloud: Cloud, port: str) -> dict[str, str]:
 
 async def first_address(cloud: Cloud, server: str) -> tuple[str, str]:
     """The port and the address of a server's first interface that has IPv4."""
-    shown = (await cloud.compute.get(f"/servers/{quote(server, safe='')}"))["server"]
+    shown = (await cloud.compute.get(f"/servers/{segment(server)}"))["server"]
     macs = [
         entry.get("OS-EXT-IPS-MAC:mac_addr") for entries in shown["addresses"].values() for entry in entries
     ]
@@ -87,4 +87,4 @@ def routes_to(port_id: Value, siblings: Siblings) -> Iterator[Sibling]:
 
 
 def _url(floating_ip: str) -> str:
-    return f"/floatingips/{quote(floating_ip, safe='')}"
+    return f"/floatingips/{segment(floating_ip)}"

@@ -4,13 +4,12 @@ Neutron will not take an address from a port while a floating IP leads to it.
 What is given up is saved first, so that either direction can be cut short and run again.
 """
 
-from urllib.parse import quote
-
 from setpoint.model.steps import Context
 from setpoint.model.values import Json
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import canonical
+from setpoint.resources.rest_requests import segment
 
 
 def addresses(fixed_ips: list[Json] | None) -> set[str]:
@@ -77,4 +76,4 @@ async def _set_addresses(context: Context, fixed_ips: list[Json]) -> None:
 
 
 def _url(context: Context) -> str:
-    return f"/ports/{quote(context.id, safe='')}"
+    return f"/ports/{segment(context.id)}"

@@ -1,7 +1,6 @@
 """OS::Neutron::Port"""
 
 from collections.abc import Iterable, Sequence
-from urllib.parse import quote
 
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.resource_type import Objection
@@ -21,6 +20,7 @@ from setpoint.resources.neutron.base import (
 )
 from setpoint.resources.rest import earlier_properties
 from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
 
 _MAC_ADDRESS = Property("string", constraints=[Custom("mac_addr")])
@@ -219,7 +219,7 @@ class Port(NeutronType):
 
 
 async def _show(context: Context, noun: str, object_id: str) -> Json:
-    answer = await context.cloud.network.get(f"/{noun}s/{quote(object_id, safe='')}")
+    answer = await context.cloud.network.get(f"/{noun}s/{segment(object_id)}")
     return without_token(answer[noun], context.token)
 
 

@@ -1,10 +1,11 @@
 """What the rules of a QoS policy share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property, Range
-from setpoint.model.values import Properties
+from setpoint.model.steps import Context
+from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import NeutronType
 from setpoint.resources.rest_finders import ByUniqueKey
 
@@ -29,3 +30,7 @@ class QoSRule(NeutronType):
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         if properties["tenant_id"] is not None:
             yield Objection("Neutron takes no 'tenant_id' for a rule. Set it on the policy", ("tenant_id",))
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        """Neutron cannot filter every kind by direction."""
+        return await super().candidates(context, {})

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
-from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.resource_type import Objection, ResourceType
@@ -16,6 +15,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import old_spelling
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
 
 OWNERS = (
@@ -61,7 +61,7 @@ class Interface(NamedTuple):
                 await self._act(cloud, "remove")
 
     async def _act(self, cloud: Cloud, verb: str) -> Json:
-        path = f"/routers/{quote(self.router, safe='')}/{verb}_router_interface"
+        path = f"/routers/{segment(self.router)}/{verb}_router_interface"
         return await cloud.network.put(path, {self.field: self.target}, repeatable=verb == "remove")
 
     async def ranges(self, cloud: Cloud) -> list[str]:

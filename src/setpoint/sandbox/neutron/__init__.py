@@ -36,8 +36,8 @@ COLLECTIONS = (
 )
 for collection in (*COLLECTIONS, SEGMENTS, METERING_RULES):
     endpoints.serve(collection)
-for collection in QOS_RULES:
-    endpoints.serve_under(QOS_POLICIES, collection)
+for rules in QOS_RULES:
+    endpoints.serve_under(QOS_POLICIES, rules)
 endpoints.serve_under(FLOATING_IPS, PORT_FORWARDINGS)
 
 

@@ -80,6 +80,7 @@ class Collection:
     extra_filters: tuple[str, ...] = ()
     for_admins = False
     """Nobody else may create one."""
+    not_filters: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
     """The standard fields that it does not have."""
 
@@ -116,7 +117,7 @@ class Collection:
         now = call.cloud.clock.stamp()
         row |= {"id": new_id(), "project_id": owner, "tags": [], "created_at": now, "updated_at": now}
         row["revision_number"] = 1
-        self._check_quota(call.cloud, owner)
+        self._check_quota(call.cloud, str(owner))
         self.prepare(call, row)
         self.table(call.cloud).add(row)
         self.created(call, row)

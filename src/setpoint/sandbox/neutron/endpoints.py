@@ -165,7 +165,8 @@ def _search(collection: Collection, call: Call) -> list[Row]:
         if name not in NOT_FILTERS
     }
     known = {*collection.fields, *GENERATED, *TAG_FILTERS, *collection.extra_filters, "changed_since"}
-    if unknown := [name for name in filters if name not in known or name in collection.without]:
+    known -= {*collection.without, *collection.not_filters}
+    if unknown := [name for name in filters if name not in known]:
         raise Refusal(400, f"{unknown} is invalid attribute for filtering")
 
     def matches(row: Row) -> bool:

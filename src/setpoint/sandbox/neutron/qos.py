@@ -77,6 +77,7 @@ QOS_POLICIES = QosPolicies()
 LIMITS = QosRules(
     "bandwidth_limit", max_kbps=RATE, max_burst_kbps=Field(checks.integer(), 0), direction=DIRECTION
 )
+LIMITS.not_filters = ("direction",)
 GUARANTEES = QosRules("minimum_bandwidth", min_kbps=RATE, direction=DIRECTION)
 QOS_RULES = (
     LIMITS,

@@ -3,12 +3,12 @@
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from urllib.parse import quote
 
 from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Cloud, Conflict
 from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json, Properties
+from setpoint.resources.rest_requests import segment
 
 SERVICE = "orchestration"
 # The other plug-ins read files or run commands, on the machine that logs in.
@@ -27,7 +27,7 @@ async def reached(cloud: Cloud, properties: Properties, venue: Venue) -> AsyncIt
 
 
 async def _login(cloud: Cloud, secret_id: str, venue: Venue) -> Json:
-    name = quote(secret_id.rstrip("/").rpartition("/")[2], safe="")
+    name = segment(secret_id.rstrip("/").rpartition("/")[2])
     barbican, accept = cloud.service("key-manager"), {"Accept": "text/plain"}
     answer = await barbican.exchange("GET", f"/secrets/{name}/payload", headers=accept)
     try:
@@ -46,7 +46,7 @@ async def _login(cloud: Cloud, secret_id: str, venue: Venue) -> Json:
 
 def path(context: Context) -> str:
     name = context.observed.get("stack_name", context.physical_name)
-    return f"/stacks/{quote(name, safe='')}/{quote(context.id, safe='')}"
+    return f"/stacks/{segment(name)}/{segment(context.id)}"
 
 
 def failure(context: Context, stack: Json) -> Failed:
