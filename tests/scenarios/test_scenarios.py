@@ -71,8 +71,8 @@ async def any_rig(any_rig, example, request):
         any_rig.venue = Venue("http://127.0.0.1:8005")
     yield any_rig
     # The lab's fixture empties only the project, and only of the common kinds.
-    if example.get("counts") and any(not root.deleted_at for root in any_rig.store.roots()):
-        await any_rig.destroy()
+    for root in any_rig.store.roots(living=True) if example.get("counts") else ():
+        await any_rig.destroy(stack=root.name)
 
 
 def version(example, *changes):

@@ -1,5 +1,5 @@
 admin: true
-counts: {qos_specs: [volume, /qos-specs, qos_specs, {name: scenario-slow}]}
+counts: {qos_specs: [volume, /qos-specs, qos_specs]}
 resources:
   first: {type: OS::Cinder::VolumeType, properties: {name: {get_param: "OS::stack_id"}}}
   second: {type: OS::Cinder::VolumeType, properties: {name: {list_join: ["-", [{get_param: "OS::stack_id"}, two]]}}}

@@ -1,7 +1,5 @@
 admin: true
-counts:
-  first: [volume, /qos-specs, qos_specs, {name: scenario-qos}]
-  second: [volume, /qos-specs, qos_specs, {name: scenario-qos-two}]
+counts: {qos_specs: [volume, /qos-specs, qos_specs]}
 resources:
   subject: {type: OS::Cinder::QoSSpecs, properties: {name: scenario-qos, specs: {consumer: both, read_iops_sec: 100, write_iops_sec: 50}}}
 update: {specs: {read_iops_sec: 200}}

@@ -5,7 +5,7 @@ counts:
 resources:
   subject:
     type: OS::Cinder::VolumeType
-    properties: {name: scenario-type, description: one, is_public: false, projects: [alt], metadata: {a: 1, "b c": x}}
+    properties: {name: scenario-type, description: one, is_public: false, projects: [alt], metadata: {a: 1, "b:c": x}}
 update:
   name: scenario-type-two
   description: null

@@ -1,6 +1,6 @@
 """OS::Cinder::QoSSpecs"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
@@ -30,6 +30,10 @@ class QoSSpecs(CinderSetting):
         return drifted_entries(
             state, "specs", state.observed["specs"] | {"consumer": state.observed["consumer"]}
         )
+
+    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+        """Cinder accepts a filter by name, and then lists nothing."""
+        return await self.listing(context.cloud)
 
     async def update(self, context: Context, update: Update) -> Json:
         cinder, url = context.cloud.volume, self.url(context.id)

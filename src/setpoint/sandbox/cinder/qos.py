@@ -33,10 +33,9 @@ def _set(call: Call, row: Row, given: Row) -> Row:
 
 @route("GET", "/qos-specs")
 def list_specs(call: Call) -> Row:
-    table, name = _table(call), call.param("name")
-    return listing(
-        call, "qos_specs", page(call, table.find("name", name) if name else table.all(), table.get), public
-    )
+    table = _table(call)
+    rows = [] if call.param("name") else table.all()  # As in Cinder, where the name is not a column.
+    return listing(call, "qos_specs", page(call, rows, table.get), public)
 
 
 @route("POST", "/qos-specs")

@@ -9,6 +9,7 @@ from setpoint.sandbox.core.store import Row, public
 
 DEFAULT = "__DEFAULT__"
 SPECS = checks.map_of(checks.text(pattern="[a-zA-Z0-9_:. /-]+"), checks.text())
+_LATER_SPECS = checks.map_of(checks.text(pattern="[a-zA-Z0-9_:.-]+"), checks.text())
 _PUBLIC = "os-volume-type-access:is_public"
 _LABELS = {"name": checks.text(shortest=1), "description": checks.optional(checks.text())}
 _ENCRYPTION = {
@@ -118,7 +119,7 @@ def delete_type(call: Call, id: str) -> Reply:
 def set_extra_specs(call: Call, id: str) -> Row:
     found, given = (
         _managed(call, id, unused=True),
-        checks.checked("extra_specs", call.section("extra_specs"), SPECS),
+        checks.checked("extra_specs", call.section("extra_specs"), _LATER_SPECS),
     )
     call.cloud.volume_types.save(found, extra_specs=found["extra_specs"] | given)
     return {"extra_specs": given}
