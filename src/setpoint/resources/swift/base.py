@@ -19,10 +19,14 @@ _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
+def header_name(prefix: str, key: Json) -> str:
+    """Swift ignores the case of a name. It reads `_` as `-`, unless its web server drops the header first."""
+    return f"{prefix}{key}".lower().replace("_", "-")
+
+
 def as_headers(prefix: str, items: Json) -> dict[str, str]:
-    """Swift ignores the case of a name."""
     return {
-        f"{prefix}{key}".lower(): "" if value is None else str(value) for key, value in (items or {}).items()
+        header_name(prefix, key): "" if value is None else str(value) for key, value in (items or {}).items()
     }
 
 

@@ -7,7 +7,7 @@ from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Secret, Value, is_known
 from setpoint.resources.swift import api
-from setpoint.resources.swift.base import ContainerType, as_headers, unfit_headers
+from setpoint.resources.swift.base import ContainerType, as_headers, header_name, unfit_headers
 
 _ACLS = ("X-Container-Read", "X-Container-Write")
 _OWN, _ACCOUNTS = "X-Container-Meta", "X-Account-Meta"
@@ -69,7 +69,7 @@ class Container(ContainerType):
         for key, held in ((_OWN, live), (_ACCOUNTS, state.observed.get("account", {}))):
             wanted = as_headers(f"{key}-", declared[key])
             if any(held.get(name, "") != value.strip() for name, value in wanted.items()):
-                drifted[key] = {name: held.get(f"{key}-{name}".lower()) for name in declared[key]}
+                drifted[key] = {name: held.get(header_name(f"{key}-", name)) for name in declared[key]}
         return drifted
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -90,7 +90,7 @@ class Container(ContainerType):
 
 
 def _is_key(name: Json) -> bool:
-    return str(name).lower().replace("_", "-").startswith("temp-url-key")
+    return header_name("", name).startswith("temp-url-key")
 
 
 def _entries(acl: str | None) -> set[str]:

@@ -43,10 +43,10 @@ def not_found() -> Refusal:
 
 
 def labelled(call: Call, kind: str, held: Row, *others: str) -> Row:
-    """The headers after this request. An empty value removes one."""
+    """The headers after this request. An empty value removes one, and a name with `_` is dropped."""
     prefix = f"x-{kind}-meta-"
     sent = {name.replace("x-remove-", "x-", 1): "" for name in call.headers if name.startswith("x-remove-")}
-    sent |= {name: value.strip() for name, value in call.headers.items()}
+    sent |= {name: value.strip() for name, value in call.headers.items() if "_" not in name}
     metadata = {name.removeprefix(prefix): value for name, value in sent.items() if name.startswith(prefix)}
     if "" in metadata:
         raise Refusal(400, "Metadata name cannot be empty")

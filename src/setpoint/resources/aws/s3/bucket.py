@@ -6,7 +6,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties, Value
-from setpoint.resources.swift.base import ContainerType, as_headers, unfit_headers
+from setpoint.resources.swift.base import ContainerType, as_headers, header_name, unfit_headers
 
 _ACCESS = (
     "Private",
@@ -66,7 +66,7 @@ class Bucket(ContainerType):
                 key: live.get(header) if site[key] else site[key] for key, header in _PAGES.items()
             }
         if tags := declared["Tags"]:
-            found["Tags"] = [tag | {"Value": live.get(_TAG + tag["Key"].lower(), "")} for tag in tags]
+            found["Tags"] = [tag | {"Value": live.get(header_name(_TAG, tag["Key"]), "")} for tag in tags]
         return {key: value for key, value in found.items() if value != declared[key]}
 
 
