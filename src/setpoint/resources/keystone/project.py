@@ -31,6 +31,9 @@ class Project(KeystoneType):
         if context.physical_id is not None and context.cloud.offers("network"):
             neutron, own = context.cloud.network, {"project_id": context.id, "name": "default"}
             async with self.refusals(context, deleting=True):
-                for group in await neutron.listing("/security-groups", "security_groups", own):
-                    await neutron.delete(f"/security-groups/{segment(group['id'])}")
+                if "groups" not in context.data:  # Asking again would make Neutron create another.
+                    groups = await neutron.listing("/security-groups", "security_groups", own)
+                    context.save(groups=[group["id"] for group in groups])
+                for group in context.data["groups"]:
+                    await neutron.delete(f"/security-groups/{segment(group)}")
         await super().delete(context)
