@@ -24,7 +24,7 @@ def serve(collection: Collection) -> None:
     @route("GET", path)
     def index(call: Call) -> Row:
         if collection is SECURITY_GROUPS:
-            default_group(call.cloud, call.project_id)
+            default_group(call.cloud, (call.admin and call.param("project_id")) or call.project_id)
         lookup = collection.table(call.cloud).get
         rows = _search(collection, call)
         found = page(call, rows, lookup, order=("id", "asc"), default=None, largest=None, unknown_marker=404)
