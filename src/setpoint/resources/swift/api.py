@@ -34,7 +34,7 @@ async def fetch(cloud: Cloud, method: str, *names: str) -> Answer | None:
 async def head(cloud: Cloud, *names: str) -> dict[str, str] | None:
     """The headers of the account, a container or an object, with their names in lower case."""
     answer = await fetch(cloud, "HEAD", *names)
-    return answer and {name.lower(): value for name, value in answer.headers.items()}
+    return None if answer is None else {name.lower(): value for name, value in answer.headers.items()}
 
 
 async def put(cloud: Cloud, *names: str, headers: Mapping[str, str] | None = None, body: Json = b"") -> None:

@@ -28,7 +28,7 @@ serve("order", _references)
 @route("POST", "/orders")
 def create(call: Call) -> Reply:
     fields = given("order", call.body, _FIELDS, [*_FIELDS])
-    meta = {"name": None, "expiration": None} | given(
+    meta: Row = {"name": None, "expiration": None} | given(
         "order", fields["meta"], FIELDS, ["algorithm", "bit_length"]
     )
     if meta["bit_length"] % 8:

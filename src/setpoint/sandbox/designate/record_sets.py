@@ -84,7 +84,7 @@ def list_in_all_zones(call: Call) -> Row:
 
 @route("POST", "/zones/{}/recordsets")
 def create(call: Call, zone_id: str) -> Reply:
-    row = {"ttl": None} | given(call, _FIXED | _CHANGEABLE, ["name", "type", "records"])
+    row: Row = {"ttl": None} | given(call, _FIXED | _CHANGEABLE, ["name", "type", "records"])
     _check_records(row)
     zone = zones.get(call, zone_id, to_change=True)
     _check_place(call, zone, row["name"], row["type"])
