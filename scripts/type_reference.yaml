@@ -6,9 +6,26 @@ real:
   - AWS::EC2::Instance
   - AWS::EC2::Volume
   - AWS::EC2::VolumeAttachment
+  - AWS::S3::Bucket
+  - OS::Aodh::CompositeAlarm
+  - OS::Aodh::EventAlarm
+  - OS::Aodh::GnocchiAggregationByMetricsAlarm
+  - OS::Aodh::GnocchiAggregationByResourcesAlarm
+  - OS::Aodh::GnocchiResourcesAlarm
+  - OS::Aodh::LBMemberHealthAlarm
+  - OS::Aodh::PrometheusAlarm
+  - OS::Barbican::CertificateContainer
+  - OS::Barbican::GenericContainer
+  - OS::Barbican::Order
+  - OS::Barbican::RSAContainer
+  - OS::Barbican::Secret
   - OS::Cinder::Volume
   - OS::Cinder::VolumeAttachment
+  - OS::Designate::RecordSet
+  - OS::Designate::Zone
   - OS::Heat::InstanceGroup
+  - OS::Heat::SwiftSignal
+  - OS::Heat::SwiftSignalHandle
   - OS::Neutron::FloatingIP
   - OS::Neutron::FloatingIPAssociation
   - OS::Neutron::Net
@@ -22,6 +39,19 @@ real:
   - OS::Nova::KeyPair
   - OS::Nova::Server
   - OS::Nova::ServerGroup
+  - OS::Octavia::AvailabilityZone
+  - OS::Octavia::AvailabilityZoneProfile
+  - OS::Octavia::Flavor
+  - OS::Octavia::FlavorProfile
+  - OS::Octavia::HealthMonitor
+  - OS::Octavia::L7Policy
+  - OS::Octavia::L7Rule
+  - OS::Octavia::Listener
+  - OS::Octavia::LoadBalancer
+  - OS::Octavia::Pool
+  - OS::Octavia::PoolMember
+  - OS::Octavia::Quota
+  - OS::Swift::Container
 
 no_service:
   - AWS::AutoScaling::LaunchConfiguration
@@ -59,4 +89,12 @@ no_service:
   - OS::Heat::WaitConditionHandle
 
 # A sentence more.
-notes: {}
+notes:
+  AWS::S3::Bucket: Unlike in Heat, a change is made in place. `PublicReadWrite` is refused.
+  OS::Aodh::Alarm: Current releases of Aodh have no such alarms.
+  OS::Barbican::Order: Unlike in Heat, `pass_phrase` does encrypt the private key. The type `certificate` is refused.
+  OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
+  OS::Designate::Zone: One that has served is not replaced for being in `ERROR`.
+  OS::Octavia::AvailabilityZone: A new `name` replaces it, since Octavia cannot rename one.
+  OS::Octavia::LoadBalancer: It can be replaced at the same `vip_address` only while it has no listeners or pools.
+  OS::Swift::Container: Unlike in Heat, only a new `name` replaces it, and an existing container is never taken over.
