@@ -5,7 +5,7 @@ resources:
       composite_rule:
         operator: or
         rules: &rules
-          - {type: prometheus, query: up, threshold: 0}
+          - {type: gnocchi_aggregation_by_metrics_threshold, metrics: [two], aggregation_method: max, threshold: 0}
           - {type: gnocchi_aggregation_by_metrics_threshold, metrics: [one], aggregation_method: mean, threshold: 1}
 update: {composite_rule: {operator: and, rules: *rules}}
 counts: {alarm: [alarm, /alarms, null]}
