@@ -3,7 +3,16 @@
 # Its scenarios have passed against the real service.
 real:
   - AWS::AutoScaling::AutoScalingGroup
+  - AWS::EC2::EIP
+  - AWS::EC2::EIPAssociation
   - AWS::EC2::Instance
+  - AWS::EC2::NetworkInterface
+  - AWS::EC2::RouteTable
+  - AWS::EC2::SecurityGroup
+  - AWS::EC2::Subnet
+  - AWS::EC2::SubnetRouteTableAssociation
+  - AWS::EC2::VPC
+  - AWS::EC2::VPCGatewayAttachment
   - AWS::EC2::Volume
   - AWS::EC2::VolumeAttachment
   - AWS::S3::Bucket
@@ -19,24 +28,62 @@ real:
   - OS::Barbican::Order
   - OS::Barbican::RSAContainer
   - OS::Barbican::Secret
+  - OS::Cinder::EncryptedVolumeType
+  - OS::Cinder::QoSAssociation
+  - OS::Cinder::QoSSpecs
+  - OS::Cinder::Quota
   - OS::Cinder::Volume
   - OS::Cinder::VolumeAttachment
+  - OS::Cinder::VolumeType
   - OS::Designate::RecordSet
   - OS::Designate::Zone
+  - OS::Glance::WebImage
   - OS::Heat::InstanceGroup
   - OS::Heat::SwiftSignal
   - OS::Heat::SwiftSignalHandle
+  - OS::Keystone::Domain
+  - OS::Keystone::Endpoint
+  - OS::Keystone::Group
+  - OS::Keystone::GroupRoleAssignment
+  - OS::Keystone::Project
+  - OS::Keystone::Region
+  - OS::Keystone::Role
+  - OS::Keystone::Service
+  - OS::Keystone::User
+  - OS::Keystone::UserRoleAssignment
+  - OS::Neutron::AddressScope
+  - OS::Neutron::ExtraRoute
+  - OS::Neutron::ExtraRouteSet
   - OS::Neutron::FloatingIP
   - OS::Neutron::FloatingIPAssociation
+  - OS::Neutron::FloatingIPPortForward
+  - OS::Neutron::MeteringLabel
+  - OS::Neutron::MeteringRule
   - OS::Neutron::Net
   - OS::Neutron::Port
+  - OS::Neutron::ProviderNet
+  - OS::Neutron::QoSBandwidthLimitRule
+  - OS::Neutron::QoSDscpMarkingRule
+  - OS::Neutron::QoSMinimumBandwidthRule
+  - OS::Neutron::QoSMinimumPacketRateRule
+  - OS::Neutron::QoSPolicy
+  - OS::Neutron::Quota
+  - OS::Neutron::RBACPolicy
   - OS::Neutron::Router
+  - OS::Neutron::RouterGateway
   - OS::Neutron::RouterInterface
   - OS::Neutron::SecurityGroup
   - OS::Neutron::SecurityGroupRule
+  - OS::Neutron::Segment
   - OS::Neutron::Subnet
+  - OS::Neutron::SubnetPool
+  - OS::Neutron::Trunk
+  - OS::Nova::Flavor
+  - OS::Nova::FloatingIP
+  - OS::Nova::FloatingIPAssociation
   - OS::Nova::HostAggregate
   - OS::Nova::KeyPair
+  - OS::Nova::Quota
   - OS::Nova::Server
   - OS::Nova::ServerGroup
   - OS::Octavia::AvailabilityZone
@@ -59,6 +106,7 @@ no_service:
   - AWS::CloudFormation::Stack
   - AWS::CloudFormation::WaitCondition
   - AWS::CloudFormation::WaitConditionHandle
+  - AWS::EC2::InternetGateway
   - AWS::IAM::AccessKey
   - AWS::IAM::User
   - OS::Heat::AccessPolicy
