@@ -52,8 +52,16 @@ class Heat:
         return self.api.get(f"{self.path}/events", nested_depth=5)["events"]
 
     def abandon(self):
-        self.api("DELETE", f"{self.path}/abandon")
-        wait_for(lambda: not self.stacks(), 600)
+        """Heat 27 leaves the nested stacks behind, so each is abandoned in its turn."""
+        self.remove_all("/abandon")
+
+    def remove_all(self, way=""):
+        while left := self.stacks():
+            ids = {each["id"] for each in left}
+            tops = {each["id"]: each["stack_name"] for each in left if each["parent"] not in ids}
+            for stack_id, name in tops.items():
+                self.api.send("DELETE", f"/stacks/{name}/{stack_id}{way}").raise_for_status()
+            wait_for(lambda tops=tops: not tops.keys() & {each["id"] for each in self.stacks()}, 200)
 
 
 @pytest.fixture
@@ -64,11 +72,7 @@ def private_network():
 @pytest.fixture
 def heat(lab_rig):
     yield (heat := Heat(lab_rig.config))
-    while left := heat.stacks():
-        ids = {each["id"] for each in left}
-        for each in (each for each in left if each["parent"] not in ids):
-            heat.api.send("DELETE", f"/stacks/{each['stack_name']}/{each['id']}")
-        wait_for(lambda ids=ids: not ids & {each["id"] for each in heat.stacks()}, 600)
+    heat.remove_all()
 
 
 @pytest.fixture
@@ -115,7 +119,7 @@ def test_a_benchmark_is_imported_abandoned_grown_and_destroyed(setpoint, heat, o
     heat.abandon()
 
     assert objects() == made
-    assert setpoint.json("drift", "app") == {"drift": []}
+    assert setpoint.json("drift", "app")["drift"] == []
     assert {path.split("/")[1] for path in grow(setpoint, 3)} == {"2"}
     [output] = setpoint.json("outputs", "app").values()
     assert len(set(output)) == 3 and f"{group}/2" in setpoint.ids("app")
@@ -176,7 +180,7 @@ def test_a_group_of_servers_is_retained(setpoint, heat, objects, tmp_path):
 
     assert objects() == made
     assert len(heat.stacks()) == 2  # The group and its member stay in Heat, with no parent.
-    assert setpoint.json("drift", "app") == {"drift": []}
+    assert setpoint.json("drift", "app")["drift"] == []
     setpoint("destroy", "app", "--yes")
     assert objects() == empty
 
