@@ -51,6 +51,7 @@ def test_a_refused_template_is_told_by_its_keys_and_leaves_no_stack(demo):
     assert demo.names(show_deleted=True) == []
 
 
+@pytest.mark.slow
 def test_every_type_has_a_schema_and_a_template_that_validates(client):
     admin = client("admin")
     assert admin.get("/resource_types", name="OS::Heat::Rand") == {

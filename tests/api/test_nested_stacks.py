@@ -45,8 +45,9 @@ def test_a_nested_stack_is_a_stack_of_its_own(demo, stack):
 
     error = demo.refused("PUT", second, {"template": template({})})
     assert f"its root, app ({stack.rpartition('/')[2]})" in error["message"]
-    demo("POST", f"{second}/actions", {"suspend": None})
-    demo.ends(second, "SUSPEND_COMPLETE")
+    for action in ("suspend", "resume", "check", "suspend"):
+        demo("POST", f"{second}/actions", {action: None})
+        demo.ends(second, f"{action.upper()}_COMPLETE")
     assert demo.get(demo.nested(members, "0"))["stack"]["stack_status"] == "CREATE_COMPLETE"
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.support.command import Command
 from tests.support.rig import template
 from tests.support.samples import group, network, port, resource, value, volume
@@ -51,6 +53,7 @@ def test_a_stack_from_plan_to_destroy(setpoint, sandbox):
     assert sandbox.inventory() == before
 
 
+@pytest.mark.slow
 def test_drift_exits_with_3_until_it_is_undone(setpoint, sandbox):
     file = setpoint.write("stack.yaml", template({"net": resource("OS::Neutron::Net", name="ours")}))
     setpoint("up", "web", "-t", file, "--yes")
@@ -62,6 +65,7 @@ def test_drift_exits_with_3_until_it_is_undone(setpoint, sandbox):
     setpoint("drift", "web")
 
 
+@pytest.mark.slow
 def test_a_failure_names_the_resource_and_the_request(setpoint):
     outputs = {"known": {"value": "yes"}, "lost": {"value": {"get_attr": ["port", "mac_address"]}}}
     stack = template(network() | {"port": port(fixed_ips=[{"ip_address": "192.0.2.1"}])}, outputs=outputs)
@@ -91,6 +95,7 @@ def test_wrong_credentials_give_one_line(sandbox, tmp_path):
     assert "refused the credentials" in refusal.strip().splitlines()[0] and "not-this-one" not in refusal
 
 
+@pytest.mark.slow
 def test_forget_adopt_and_move(setpoint, sandbox):
     setpoint("up", "web", "-t", setpoint.write("old.yaml", template({"disk": volume()})), "--yes")
     disk, renamed = setpoint.ids("web")["disk"], setpoint.write("new.yaml", template({"data": volume()}))

@@ -5,6 +5,8 @@ import pty
 import signal
 import time
 
+import pytest
+
 from tests.support.rig import template
 from tests.support.samples import server
 
@@ -48,6 +50,7 @@ def test_it_asks_then_shows_a_live_view(setpoint, sandbox):
     assert status == 0 and "0/1 done" in shown and "CREATE_COMPLETE" in shown
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_it_resumable(setpoint, sandbox):
     with building(setpoint, sandbox) as first:
         first.send_signal(signal.SIGINT)
@@ -58,6 +61,7 @@ def test_ctrl_c_leaves_it_resumable(setpoint, sandbox):
     assert len(sandbox.inventory()["server"]) == 1
 
 
+@pytest.mark.slow
 def test_a_killed_operation_shows_as_interrupted(setpoint, sandbox):
     with building(setpoint, sandbox) as first:
         assert setpoint.json("list")[0]["stack_status"] == "CREATE_IN_PROGRESS"
@@ -66,6 +70,7 @@ def test_a_killed_operation_shows_as_interrupted(setpoint, sandbox):
     assert (stack["stack_status"], stack["interrupted"]) == ("CREATE_FAILED", True)
 
 
+@pytest.mark.slow
 def test_cancel_stops_another_process(setpoint, sandbox):
     with building(setpoint, sandbox) as first:
         assert setpoint.json("cancel", "web")["stack_status"] == "CREATE_FAILED"

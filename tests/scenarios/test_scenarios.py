@@ -32,6 +32,8 @@ EXAMPLES = {
 }
 MOST_KILLS = 400
 
+pytestmark = pytest.mark.slow
+
 
 def examples(*, having=None):
     return pytest.mark.parametrize(
@@ -207,7 +209,6 @@ async def survive_every_kill(rig, source):
         )
 
 
-@pytest.mark.slow
 @examples()
 async def test_a_kill_at_each_step_leaves_no_duplicate_or_orphan(any_rig, example):
     rig, before = any_rig, await any_rig.census()

@@ -31,6 +31,7 @@ async def test_tokens_that_keystone_is_slow_to_check_hold_up_nothing_else(servic
     assert await asyncio.gather(*checks) == [None] * 40
 
 
+@pytest.mark.slow
 async def test_the_sweep_outlives_an_error_of_the_system(demo, tmp_path, caplog, capsys):
     await demo.ends(demo.create({"v": value(1)}))
     await until(lambda: not demo.service.queue.attendant.keys)

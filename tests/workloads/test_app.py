@@ -39,6 +39,7 @@ def setpoint(any_rig, tmp_path):
 
 
 @pytest.mark.smoke
+@pytest.mark.slow
 async def test_the_app_comes_up_grows_and_leaves_nothing(any_rig, setpoint, app):
     rig, before = any_rig, await any_rig.census()
     await asyncio.to_thread(setpoint, *app(10))

@@ -42,7 +42,10 @@ class Fulfilment:
 
     async def run(self) -> Result:
         order, root = self._order, self._root
-        order.shown, order.starts = None, order.starts + 1
+        order.starts += 1
+        # The root has a status of its own by the first commit. A target gets one only after that.
+        if not order.target:
+            order.shown = None
         self._journal.put(order)
         self._heed_later_orders()
         watching = asyncio.create_task(self._keep_heeding())
