@@ -12,8 +12,11 @@ import pytest
 import setpoint
 from setpoint.cli import commands
 from setpoint.cli.main import main
+from setpoint.sandbox.server import Sandbox
 from tests.support.command import Command
+from tests.support.lab import environ
 from tests.support.rig import template
+from tests.support.samples import value
 
 
 def leaves(command=main, path=()):
@@ -73,6 +76,16 @@ def test_help_and_list_load_no_heavy_library(command, words):
     done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
     assert "web" in done.stdout
     assert not re.search(r"\| +(sqlalchemy|aiohttp|openstack|yaml|asyncio)\b", done.stderr)
+
+
+def test_a_run_that_sends_nothing_loads_no_http_client_and_no_other_database(tmp_path):
+    with Sandbox().in_thread() as sandbox:
+        command = Command(tmp_path, environ(sandbox.cloud_config()))
+        path = command.write("main.yaml", template({"greeting": value("hello")}))
+        program = [sys.executable, "-X", "importtime", "-m", "setpoint", "up", "web", "-t", path, "--yes"]
+        done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
+    assert "CREATE_COMPLETE" in done.stdout
+    assert not re.search(r"\| +(aiohttp|sqlalchemy.dialects.postgresql)\b", done.stderr)
 
 
 def test_a_plug_in_can_still_use_the_whole_sdk():

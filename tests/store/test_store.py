@@ -1,7 +1,7 @@
 import os
 import sqlite3
 import stat
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Instance, RootStack
 from setpoint.store import SCHEMA_VERSION
-from setpoint.store.errors import ClaimLost, StoreError
+from setpoint.store.errors import ClaimLost, Duplicate, StoreError
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.store import Store
 from setpoint.store.tables import metadata
@@ -43,6 +43,19 @@ def test_the_migrations_give_the_schema_that_a_new_file_gets(tmp_path):
     assert database.schema_version() == SCHEMA_VERSION
     with database.transaction() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_only_one_living_stack_has_a_name(kind, request, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    location = tmp_path / "state.db" if kind == "sqlite" else request.getfixturevalue(kind).new_database()
+    with Store(location, tmp_path / "key") as store:
+        store.claim(replace(new_root(), id="deleted", deleted_at=1))
+        store.claim(replace(new_root(), id="living", created_at=2))
+        with pytest.raises(Duplicate):
+            store.claim(replace(new_root(), id="rival"))
+        assert [root.id for root in store.roots(name="x")] == ["deleted", "living"]
+        assert [root.id for root in store.roots(living=True, name="x", project_id=None)] == ["living"]
 
 
 @settings(max_examples=30)

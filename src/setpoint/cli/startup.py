@@ -8,7 +8,7 @@ import sys
 
 def prepare_process() -> None:
     # Imports make many objects and no garbage, and at the end the system frees all of them faster.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(300_000, 20, 20)
     atexit.register(gc.freeze)
     _defer_openstack_sdk()
 

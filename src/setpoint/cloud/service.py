@@ -8,7 +8,8 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
-from setpoint.cloud.transport import Request, Transport
+from setpoint.cloud.request import Request
+from setpoint.cloud.transport import Transport
 from setpoint.model.cloud import Answer, CloudError, NotFound, Query
 from setpoint.model.values import Json
 

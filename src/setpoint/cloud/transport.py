@@ -1,44 +1,20 @@
 """Sends one request until it has an answer, or until sending it again would be unsafe or futile."""
 
 import asyncio
-import json
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
-import aiohttp
-from yarl import URL
-
-from setpoint.cloud.endpoints import Endpoint
-from setpoint.cloud.errors import error_from, one_line, request_id
-from setpoint.cloud.identity import USER_AGENT, Identity, Token
+from setpoint.cloud.identity import Identity
 from setpoint.cloud.pace import Pace
-from setpoint.model.cloud import Answer, CloudError, NoAnswer
+from setpoint.cloud.request import NotSent, Request
+from setpoint.model.cloud import NoAnswer
 from setpoint.model.values import Json
 
-# Below the five seconds after which Apache closes an idle connection, perhaps just as a request is written.
-KEEP_ALIVE = 4
+if TYPE_CHECKING:
+    from setpoint.cloud.wire import Wire
+
 RENEWALS_PER_REQUEST = 2
-_GIVE_REQUEST_IDS = frozenset({"block-storage", "compute", "identity", "image", "network"})
-
-
-@dataclass(frozen=True, repr=False)
-class Request:
-    service: str
-    endpoint: Endpoint
-    method: str
-    url: str
-    """Already quoted."""
-    body: Json = None
-    headers: Mapping[str, str] = field(default_factory=dict)
-    changes: bool = False
-    repeatable: bool = True
-    raw: bool = False
-    """The result is the whole `Answer`, not its JSON."""
-
-
-class _NotSent(CloudError):
-    """No connection could be opened, so any request may be sent again."""
 
 
 class Transport:
@@ -47,16 +23,19 @@ class Transport:
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(pace.concurrency)
         )
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
-            timeout=aiohttp.ClientTimeout(total=pace.timeout, sock_connect=pace.connect_timeout),
-            headers={"User-Agent": USER_AGENT, "Accept": "application/json"},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=(_never_resend,),
-        )
+        self._wire: Wire | None = None
 
     async def close(self) -> None:
-        await self._session.close()
+        if self._wire:
+            await self._wire.close()
+
+    def _opened(self) -> "Wire":
+        """aiohttp is slow to import, and a run that changes nothing often sends nothing."""
+        if self._wire is None:
+            from setpoint.cloud.wire import Wire
+
+            self._wire = Wire(self._pace)
+        return self._wire
 
     async def send(self, request: Request) -> Json:
         failures = throttles = renewals = 0
@@ -66,7 +45,7 @@ class Transport:
                 token = await self._identity.fresh_token()
                 if request.changes:
                     await self._before_change()
-                answer, error, retry_after = await self._try(request, token)
+                answer, error, retry_after = await self._opened().attempt(request, token)
             if error is None:
                 return answer
             if error.status == 401 and renewals < RENEWALS_PER_REQUEST:
@@ -75,7 +54,7 @@ class Transport:
             elif error.status == 429 and throttles + 1 < self._pace.throttled_tries:
                 throttles += 1
                 await asyncio.sleep(self._pace.pause(throttles, retry_after))
-            elif isinstance(error, _NotSent) or (isinstance(error, NoAnswer) and request.repeatable):
+            elif isinstance(error, NotSent) or (isinstance(error, NoAnswer) and request.repeatable):
                 failures += 1
                 unanswered = error if isinstance(error, NoAnswer) else unanswered
                 if failures >= self._pace.tries:
@@ -83,81 +62,3 @@ class Transport:
                 await asyncio.sleep(self._pace.pause(failures, retry_after))
             else:
                 raise error
-
-    async def _try(self, request: Request, token: Token) -> tuple[Json, CloudError | None, str | None]:
-        """The answer or the error, and the `Retry-After` header."""
-        # With no body aiohttp would say application/octet-stream, which Nova refuses.
-        labelled = {"Content-Type": "application/json"} if request.method in ("PUT", "POST") else {}
-        try:
-            async with self._session.request(
-                request.method,
-                URL(request.url, encoded=True),
-                json=None if isinstance(request.body, bytes) else request.body,
-                data=request.body if isinstance(request.body, bytes) else None,
-                headers={**labelled, **token.headers, **request.headers},
-                proxy=request.endpoint.proxy,
-                ssl=request.endpoint.tls,
-                # A redirect could carry the token to another host.
-                allow_redirects=False,
-            ) as response:
-                body = await response.read()
-        except (aiohttp.ClientError, TimeoutError, _Dropped) as cause:
-            return None, _explain(request, cause), None
-        if _is_unrouted(request, response):
-            where = f"the {request.service} service at {request.endpoint.root}"
-            return None, CloudError(f"Cannot reach {where}: something in front of it answered 404"), None
-        # Version documents come with 300, "multiple choices".
-        if response.status > 300 or (response.status == 300 and request.changes):
-            error = error_from(request.service, response.status, response.headers, body)
-            return None, error, response.headers.get("Retry-After")
-        if request.raw:
-            return Answer(response.status, response.headers, body), None, None
-        try:
-            return json.loads(body) if body.strip() else None, None, None
-        except ValueError:
-            # Nova and Cinder acknowledge some actions with a line of plain text.
-            if response.status == 202 and "json" not in response.content_type:
-                return None, None, None
-            message = f"The answer of the {request.service} service is not JSON"
-            return None, NoAnswer(message, response.status, "", request_id(response.headers)), None
-
-
-def _is_unrouted(request: Request, response: aiohttp.ClientResponse) -> bool:
-    """A gateway's 404 must not pass for "it is gone", or all that lives would be forgotten or made again."""
-    if response.status != 404 or request.service not in _GIVE_REQUEST_IDS:
-        return False
-    # Apache itself turns away a name with a slash, so no object can be had by it.
-    has_slash = "%2F" in request.url.partition("?")[0]
-    return not (has_slash or request_id(response.headers) or "json" in response.content_type)
-
-
-class _Dropped(Exception):
-    """The connection broke after it had been opened."""
-
-
-async def _never_resend(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    """On these errors aiohttp would repeat a PUT or DELETE by itself, safe or not, and unannounced."""
-    try:
-        return await send(request)
-    except aiohttp.ClientConnectorError:
-        raise
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as cause:
-        raise _Dropped from cause
-
-
-def _explain(request: Request, cause: Exception) -> CloudError:
-    where = f"the {request.service} service at {request.endpoint.root}"
-    if isinstance(cause, aiohttp.ClientSSLError):
-        return CloudError(f"Cannot reach {where} securely: {one_line(str(cause.__cause__ or cause))}")
-    if isinstance(cause, aiohttp.ClientConnectorError):
-        return _NotSent(f"Cannot reach {where}: {one_line(cause.strerror or 'no connection')}")
-    if isinstance(cause, aiohttp.ConnectionTimeoutError):
-        return _NotSent(f"Cannot reach {where}: the connection timed out")
-    if isinstance(cause, aiohttp.ClientHttpProxyError):
-        return _NotSent(f"Cannot reach {where}: the proxy answered {cause.status}")
-    if isinstance(cause, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
-        return CloudError(f"Cannot reach {where}: its address, or the proxy's, is not valid")
-    reason = "the request timed out" if isinstance(cause, TimeoutError) else "the connection was lost"
-    return NoAnswer(f"No answer from {where}: {reason}")

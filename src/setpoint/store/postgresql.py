@@ -9,8 +9,11 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError
 
 from setpoint.model.problems import InvalidInput
+from setpoint.store import tables
 from setpoint.store.database import Database
 from setpoint.store.leases import Lease, Leases
+
+tables.one_living_stack_a_name.dialect_options["postgresql"]["where"] = tables.IS_LIVING
 
 _SCHEMA_LOCK = int.from_bytes(b"setpoint", signed=True)
 # By the system's defaults, a server that vanishes in a fail-over is waited for up to two hours.

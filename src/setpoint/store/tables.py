@@ -77,13 +77,11 @@ root_stacks = Table(
     Column("timeout_minutes", Float),
     Column("rollback", Boolean, nullable=False),
     *_progress(),
-    Index(
-        "one_living_stack_a_name",
-        "key",
-        unique=True,
-        sqlite_where=text("deleted_at IS NULL"),
-        postgresql_where=text("deleted_at IS NULL"),
-    ),
+)
+IS_LIVING = text("deleted_at IS NULL")
+# `postgresql.py` gives it the same condition there. Naming that dialect here would import it for everyone.
+one_living_stack_a_name = Index(
+    "one_living_stack_a_name", root_stacks.c.key, unique=True, sqlite_where=IS_LIVING
 )
 
 nested_stacks = _owned_table(

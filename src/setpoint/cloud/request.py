@@ -1,0 +1,27 @@
+"""One request to a service of the cloud."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from setpoint.cloud.endpoints import Endpoint
+from setpoint.model.cloud import CloudError
+from setpoint.model.values import Json
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    service: str
+    endpoint: Endpoint
+    method: str
+    url: str
+    """Already quoted."""
+    body: Json = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    changes: bool = False
+    repeatable: bool = True
+    raw: bool = False
+    """The result is the whole `Answer`, not its JSON."""
+
+
+class NotSent(CloudError):
+    """No connection could be opened, so any request may be sent again."""
