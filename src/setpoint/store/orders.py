@@ -10,6 +10,12 @@ from setpoint.store.database import Database
 from setpoint.store.errors import Duplicate
 from setpoint.store.keys import Keyring
 
+_SHOWN = (
+    select(tables.orders.c.root_id, tables.orders.c.target, tables.orders.c.shown)
+    .where(tables.orders.c.shown.is_not(None))
+    .order_by(tables.orders.c.number)
+)
+
 
 class Orders:
     def __init__(self, database: Database, keyring: Keyring) -> None:
@@ -54,11 +60,8 @@ class Orders:
 
     def shown(self) -> dict[tuple[str, str], str]:
         """By root id and target, the status that orders have promised. Read it before the stacks."""
-        table = tables.orders
-        query = select(table.c.root_id, table.c.target, table.c.shown).where(table.c.shown.is_not(None))
         with self._database.transaction() as connection:
-            found = connection.execute(query.order_by(table.c.number))
-            return {(root_id, target): shown for root_id, target, shown in found}
+            return {(root_id, target): shown for root_id, target, shown in connection.execute(_SHOWN)}
 
     def grant(self, root_id: str) -> Json:
         """The stack's own. None if it has only been run from the command line, or has been deleted."""

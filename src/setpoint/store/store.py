@@ -26,6 +26,12 @@ from setpoint.store.software import Shelf
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
 
+# Building a query takes longer than running it, so those of every look at a stack are built once.
+_REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bindparam("id"))
+_OPEN_DOUBTS = select(tables.doubts).where(
+    tables.doubts.c.stack_key == bindparam("key"), tables.doubts.c.expires_at > bindparam("now")
+)
+
 
 @dataclass
 class Snapshot:
@@ -108,24 +114,17 @@ class Store:
 
     def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
         """Root stacks, oldest first, whose `id`, `key`, `name`, `project_id` and so on are as given."""
-        table = tables.root_stacks
-        query = select(table).order_by(table.c.created_at)
-        query = query.where(*(table.c[name] == value for name, value in equal.items() if value is not None))
-        if living:
-            query = query.where(table.c.deleted_at.is_(None))
+        given = {name: value for name, value in equal.items() if value is not None}
         with self._database.transaction() as connection:
-            names = tuple((found := connection.execute(query)).keys())
+            names = tuple((found := connection.execute(_roots(living, *given), given)).keys())
             # SQLAlchemy's own mappings would take most of the time of a listing.
             return [rows.root_stack(dict(zip(names, row, strict=True))) for row in found.all()]
 
     def snapshot(self, root: RootStack) -> Snapshot:
         """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""
-        roots, doubts = tables.root_stacks, tables.doubts
         with self._database.transaction() as connection:
-            stored = connection.execute(select(roots).where(roots.c.id == root.id)).mappings().first()
-            open_doubts = select(doubts).where(
-                doubts.c.stack_key == root.key, doubts.c.expires_at > time.time()
-            )
+            stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
+            doubts = connection.execute(_OPEN_DOUBTS, {"key": root.key, "now": time.time()}).mappings().all()
             operations = [rows.operation(row) for row in _owned(connection, tables.operations, root)]
             return Snapshot(
                 root=rows.root_stack(stored) if stored else root,
@@ -133,15 +132,13 @@ class Store:
                 instances=[
                     rows.instance(row, self.keyring) for row in _owned(connection, tables.instances, root)
                 ],
-                doubts=[rows.doubt(row, self.keyring) for row in connection.execute(open_doubts).mappings()],
+                doubts=[rows.doubt(row, self.keyring) for row in doubts],
                 operation=max(operations, key=lambda operation: operation.created_at, default=None),
             )
 
     def revision(self, revision_id: str) -> Bundle:
         with self._database.transaction() as connection:
-            sealed = connection.scalar(
-                select(tables.revisions.c.sealed).where(tables.revisions.c.id == revision_id)
-            )
+            sealed = connection.scalar(_REVISION, {"id": revision_id})
         if sealed is None:
             raise Overtaken("The stack changed while it was being read. Try again.")
         return Bundle(**self.keyring.unseal(sealed))
@@ -194,5 +191,11 @@ def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMap
 
 @cache
 def _of_root(table: Table) -> Executable:
-    """Building a query takes longer than running it."""
     return select(table).where(table.c.root_id == bindparam("root"))
+
+
+@cache
+def _roots(living: bool, *equal: str) -> Executable:
+    table = tables.root_stacks
+    query = select(table).where(*(table.c[name] == bindparam(name) for name in equal))
+    return (query.where(tables.IS_LIVING) if living else query).order_by(table.c.created_at)
