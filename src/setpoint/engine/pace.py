@@ -22,8 +22,8 @@ class Pace:
         return min(12 * self.late_landing, max(self.late_landing, 20 * lookup))
 
     def poll_after(self, waited: float) -> float:
-        """Fast at first, then slower, so that polling adds at most a quarter to any long wait."""
-        return min(self.slowest_poll, max(self.first_poll, waited / 4))
+        """Fast at first, then slower, so that polling adds at most an eighth to any long wait."""
+        return min(self.slowest_poll, max(self.first_poll, waited / 8))
 
 
 SANDBOX_PACE = Pace(

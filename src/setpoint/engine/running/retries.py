@@ -69,7 +69,7 @@ class Retrier:
                     if (waited := time.monotonic() - busy_since) > self._pace.busy:
                         raise
                     waiting(str(error))
-                    await self._brake.sleep(self._pace.poll_after(2 * waited))
+                    await self._brake.sleep(self._pace.poll_after(4 * waited))
                 except Blocked as error:
                     self._advancing.discard(task)
                     if not patient:
@@ -97,7 +97,7 @@ class Retrier:
 
     async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
         while True:
-            await self._brake.sleep(self._pace.poll_after(2 * (time.monotonic() - obstacle.since)))
+            await self._brake.sleep(self._pace.poll_after(4 * (time.monotonic() - obstacle.since)))
             if self._finished != finished_before:
                 obstacle.idle_since = None
                 return True

@@ -55,8 +55,9 @@ class Waiter:
                 listed = await self._listing(watch, waits) if len(due) >= _WORTH_A_LISTING else {}
                 polled = [wait for wait in waits if wait.due <= started or wait.object_id in listed]
                 await asyncio.gather(*(self._poll(watch, wait, listed) for wait in polled))
-            # A cloud that is slow to answer is not hurried by being asked more often.
-            rest = min(self._pace.slowest_poll, max(self._pace.first_poll, time.monotonic() - started))
+            # A cloud that is slow to answer is not hurried by being asked more often, but may soon recover.
+            took = time.monotonic() - started
+            rest = min(self._pace.slowest_poll, max(self._pace.first_poll, took / 4))
         del self._pollers[watch]
 
     async def _listing(self, watch: Watch, waits: list[_Wait]) -> Mapping[str, Json]:
