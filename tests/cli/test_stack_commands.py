@@ -13,6 +13,7 @@ def changes(plan):
     return {change["resource"]: (change["action"], change["data_loss"]) for change in plan["changes"]}
 
 
+@pytest.mark.slow
 def test_a_stack_from_plan_to_destroy(setpoint, sandbox):
     file = setpoint.write(
         "stack.yaml",

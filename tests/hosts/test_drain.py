@@ -1,7 +1,11 @@
 """Draining, evacuating and enabling."""
 
+import pytest
+
 from setpoint.model.cloud import Login
 from setpoint.store.store import Store
+
+pytestmark = pytest.mark.slow
 
 SLOW = {"lab:live_migration_seconds": "600"}
 

@@ -7,6 +7,8 @@ from tests.support.importing import import_stack
 from tests.support.rig import STACK, template
 from tests.support.samples import resource, server, value
 
+pytestmark = pytest.mark.slow
+
 NET = {"net": resource("OS::Neutron::Net")}
 PASSWORD = {"password": {"type": "string", "hidden": True}}
 LOGIN = {"str_replace": {"template": "user\nadmin:PW\n", "params": {"PW": {"get_param": "password"}}}}

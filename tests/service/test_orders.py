@@ -10,6 +10,8 @@ from tests.support.rig import bundle, template
 from tests.support.samples import group, network, port, resource, server, value, volume
 from tests.support.service import running_service, tenant, until
 
+pytestmark = pytest.mark.slow
+
 SLOW = {"box": server(), "after": volume() | {"depends_on": "box"}}
 
 

@@ -11,6 +11,8 @@ from tests.support.guests import kill, resource
 from tests.support.rig import actions, bundle, template
 from tests.support.service import until
 
+pytestmark = pytest.mark.slow
+
 HEALTH = st.sampled_from(["current", "outdated", "failed", "new", "leaving"])
 
 

@@ -11,6 +11,8 @@ from setpoint.model.problems import InvalidInput
 from tests.support.guests import Guest, inputs, kill, outputs, reaches, ref, resource
 from tests.support.rig import actions, bundle
 
+pytestmark = pytest.mark.slow
+
 POLLING = {"software_config_transport": "POLL_TEMP_URL"}
 HANDLE = {"handle": resource("SwiftSignalHandle")}
 SHOWN = outputs(url="handle.endpoint", curl="handle.curl_cli")

@@ -7,6 +7,8 @@ from setpoint.sandbox.server import Sandbox
 from tests.support.api import api_process, sandbox_client, wait_for
 from tests.support.guests import inputs, outputs, ref, resource
 
+pytestmark = pytest.mark.slow
+
 SCALING = {
     "group": resource("AutoScalingGroup", min_size=1, max_size=9, resource=resource("Delay", min_wait=0.3)),
     "up": resource(
@@ -97,7 +99,6 @@ def test_a_policy_is_refused_where_keystone_gives_no_trust(demo, sandbox):
     assert "untrusted" not in demo.names()
 
 
-@pytest.mark.slow
 def test_signals_that_were_acknowledged_just_before_a_kill_are_acted_on_once(sandbox, tmp_path):
     wait = {
         "handle": resource("WaitConditionHandle"),

@@ -10,6 +10,8 @@ import pytest
 from tests.support.shared import SHARED, require
 from tests.support.templates import CATALOG, checked, hot, problems_of
 
+pytestmark = pytest.mark.slow
+
 CORPUS = require(SHARED / "corpus")
 CASES = [json.loads(line) for line in (CORPUS / "cases.jsonl").read_text().splitlines()]
 HEAT = json.loads((CORPUS / "heat-types.json").read_text())

@@ -15,6 +15,8 @@ from tests.support.neutron import (
 )
 from tests.support.rig import actions
 
+pytestmark = pytest.mark.slow
+
 NEW_MAC = {"mac_address": "fa:16:3e:00:00:02"}
 
 

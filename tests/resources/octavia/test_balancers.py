@@ -8,6 +8,8 @@ from tests.support.extra_services import needing
 from tests.support.guests import outputs, ref, resource
 from tests.support.rig import actions, bundle
 
+pytestmark = pytest.mark.slow
+
 NETWORK = {
     "net": resource("OS::Neutron::Net"),
     "subnet": resource("OS::Neutron::Subnet", network=ref("net"), cidr="10.7.0.0/24"),
