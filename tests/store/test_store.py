@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 import pytest
@@ -45,17 +46,29 @@ def test_the_migrations_give_the_schema_that_a_new_file_gets(tmp_path):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_only_one_living_stack_has_a_name(kind, request, tmp_path, monkeypatch):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    location = tmp_path / "state.db" if kind == "sqlite" else request.getfixturevalue(kind).new_database()
-    with Store(location, tmp_path / "key") as store:
-        store.claim(replace(new_root(), id="deleted", deleted_at=1))
-        store.claim(replace(new_root(), id="living", created_at=2))
-        with pytest.raises(Duplicate):
-            store.claim(replace(new_root(), id="rival"))
-        assert [root.id for root in store.roots(name="x")] == ["deleted", "living"]
-        assert [root.id for root in store.roots(living=True, name="x", project_id=None)] == ["living"]
+    server = request.param == "postgresql" and request.getfixturevalue("postgresql")
+    with Store(server.new_database() if server else tmp_path / "state.db", tmp_path / "key") as store:
+        yield store
+
+
+def test_only_one_living_stack_has_a_name(store):
+    store.claim(replace(new_root(), id="deleted", deleted_at=1))
+    store.claim(replace(new_root(), id="living", created_at=2))
+    with pytest.raises(Duplicate):
+        store.claim(replace(new_root(), id="rival"))
+    assert [root.id for root in store.roots(name="x")] == ["deleted", "living"]
+    assert [root.id for root in store.roots(living=True, name="x", project_id=None)] == ["living"]
+
+
+def test_reads_of_one_moment_do_not_see_what_is_written_meanwhile(store):
+    with store.one_moment(), ThreadPoolExecutor(1) as elsewhere:
+        assert store.roots() == []
+        elsewhere.submit(store.claim, new_root()).result()
+        assert store.roots() == []
+    assert [root.id for root in store.roots()] == ["x"]
 
 
 @settings(max_examples=30)

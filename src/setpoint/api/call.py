@@ -128,8 +128,10 @@ class Call:
         """What `show` makes of the stack. It is run again, with a login, only if it asked of the cloud."""
 
         def from_the_store() -> tuple[Observer, T]:
-            observer = Observer(self.service.glance(self.caller, self.root(deleted=deleted)), strict=True)
-            return observer, show(self.survey(observer))
+            with self.service.store.one_moment():
+                setting = self.service.glance(self.caller, self.root(deleted=deleted))
+                survey = self.survey(Observer(setting, strict=True))
+            return survey.observer, show(survey)
 
         async def with_the_cloud(setting: Setting) -> T:
             observer = Observer(setting, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, inspect, text
@@ -21,6 +22,7 @@ class Database:
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine, self.name = engine, name
+        self._shared: ContextVar[Connection | None] = ContextVar("shared", default=None)
 
     def lock(self, key: str) -> Lock:
         raise NotImplementedError
@@ -35,8 +37,21 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
         """A reader has one consistent view."""
+        if not write and (shared := self._shared.get()):
+            yield shared
+            return
         with self._explaining("write" if write else "read"), self._begin(write=write) as connection:
             yield connection
+
+    @contextmanager
+    def one_moment(self) -> Iterator[None]:
+        """All reads within share a transaction. It holds a connection, so nothing within may wait."""
+        with self.transaction() as connection:
+            token = self._shared.set(connection)
+            try:
+                yield
+            finally:
+                self._shared.reset(token)
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:

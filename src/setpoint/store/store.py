@@ -78,6 +78,7 @@ class Store:
                 self._prepare(migrate)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
+        self.one_moment = self._database.one_moment
         self.hosts = HostRecords(self._database)
         self.orders = Orders(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
