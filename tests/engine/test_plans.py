@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from setpoint.engine.views.reports import plan_report
+from setpoint.engine.views.plans import plan_report
 from setpoint.model.problems import InvalidInput
 from tests.support.rig import STACK, actions, bundle, template
 from tests.support.samples import group, network, port, ref, resource, server, value, volume

@@ -14,7 +14,8 @@ from setpoint.engine.operations.edits import Edit
 from setpoint.engine.planning.proposals import Proposal
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.execution import Result
-from setpoint.engine.views.reports import plan_report, stack_report
+from setpoint.engine.views.plans import plan_report
+from setpoint.engine.views.reports import stack_report
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Verb

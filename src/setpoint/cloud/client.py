@@ -17,6 +17,7 @@ from setpoint.cloud.pace import Pace
 from setpoint.cloud.service import HttpService
 from setpoint.cloud.transport import Transport
 from setpoint.model.cloud import CloudError, Login, Service
+from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
 
@@ -33,10 +34,11 @@ class HttpCloud:
     ) -> None:
         self.login = login
         self.before_change: Callable[[], Awaitable[None]] | None = None
+        self.before_removal: Callable[[Removal], Awaitable[None]] | None = None
         self._identity, self._endpoints, self._pace, self._memo = identity, endpoints, pace, memo
-        self._guard: Callable[[], Awaitable[None]] | None = None
-        """That of the cloud from which this one was reached."""
-        self._transport = Transport(identity, pace, self._announce_change)
+        self._origin: HttpCloud | None = None
+        """The cloud from which this one was reached."""
+        self._transport = Transport(identity, pace, self._announce_change, self._announce_removal)
         self._services: dict[str, Service] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.compute = self.service("compute")
@@ -80,7 +82,7 @@ class HttpCloud:
                 replace(home.login, region=region), home._identity, endpoints, self._pace, Memo()
             )
             contexts.push_async_callback(other.close)
-            other._guard = self._announce_change
+            other._origin = self
             yield other
 
     def lock(self, object_id: str) -> asyncio.Lock:
@@ -105,7 +107,14 @@ class HttpCloud:
         return await quotas.quota_left(self, names)
 
     async def _announce_change(self) -> None:
-        if self._guard is not None:
-            await self._guard()
+        if self._origin is not None:
+            await self._origin._announce_change()
         if self.before_change is not None:
             await self.before_change()
+
+    async def _announce_removal(self, removal: Removal) -> None:
+        """A stack that runs in the other cloud answers for its own removals."""
+        if self.before_removal is not None:
+            await self.before_removal(removal)
+        elif self._origin is not None:
+            await self._origin._announce_removal(removal)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.model.cloud import CloudError
+from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
 
@@ -18,6 +19,7 @@ class Request:
     body: Json = None
     headers: Mapping[str, str] = field(default_factory=dict)
     changes: bool = False
+    removal: Removal | None = None
     repeatable: bool = True
     raw: bool = False
     """The result is the whole `Answer`, not its JSON."""

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
+from setpoint.cloud.removals import removal_in
 from setpoint.cloud.request import Request
 from setpoint.cloud.transport import Transport
 from setpoint.model.cloud import Answer, CloudError, NotFound, Query
@@ -68,18 +69,18 @@ class HttpService:
     async def post(
         self, path: str, body: Json = None, *, version: str | None = None, changes: bool = True
     ) -> Json:
-        request = self._request("POST", path, None, version)
-        return await self._transport.send(replace(request, body=body, changes=changes, repeatable=False))
+        request = self._request("POST", path, None, version, body)
+        return await self._transport.send(replace(request, changes=changes, repeatable=False))
 
     async def put(
         self, path: str, body: Json = None, *, version: str | None = None, repeatable: bool = True
     ) -> Json:
-        request = self._request("PUT", path, None, version)
-        return await self._transport.send(replace(request, body=body, changes=True, repeatable=repeatable))
+        request = self._request("PUT", path, None, version, body)
+        return await self._transport.send(replace(request, changes=True, repeatable=repeatable))
 
     async def patch(self, path: str, body: Json, *, version: str | None = None) -> Json:
-        request = self._request("PATCH", path, None, version)
-        return await self._transport.send(replace(request, body=body, changes=True))
+        request = self._request("PATCH", path, None, version, body)
+        return await self._transport.send(replace(request, changes=True))
 
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         with suppress(NotFound):
@@ -94,7 +95,7 @@ class HttpService:
         headers: Mapping[str, str] | None = None,
         body: Json = None,
     ) -> Answer:
-        request = replace(self._request(method, path, query, None), headers=headers or {}, body=body)
+        request = replace(self._request(method, path, query, None, body), headers=headers or {})
         changes, repeatable = method not in ("GET", "HEAD"), method != "POST"
         answer: Answer = await self._transport.send(
             replace(request, changes=changes, repeatable=repeatable, raw=True)
@@ -117,7 +118,9 @@ class HttpService:
             if entry.get("min_version")
         ]
 
-    def _request(self, method: str, path: str, query: Query | None, version: str | None) -> Request:
+    def _request(
+        self, method: str, path: str, query: Query | None, version: str | None, body: Json = None
+    ) -> Request:
         # Quoting leaves dots alone, and a server would read them as a step towards another object.
         if {".", ".."} & set(path.split("/")):
             raise NotFound(f"The {self._name} service has nothing at {path}", 404)
@@ -126,7 +129,8 @@ class HttpService:
             url += "?" + urlencode(query, doseq=True, quote_via=quote)
         header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
         headers = {header: value.format(version)} if version else {}
-        return Request(self._name, self._endpoint, method, url, headers=headers)
+        removal = removal_in(self._name, method, path, query, body)
+        return Request(self._name, self._endpoint, method, url, body, headers, removal is not None, removal)
 
 
 def _next_link(page: dict[str, Json], key: str) -> str | None:

@@ -9,6 +9,7 @@ from setpoint.cloud.identity import Identity
 from setpoint.cloud.pace import Pace
 from setpoint.cloud.request import NotSent, Request
 from setpoint.model.cloud import NoAnswer
+from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:
@@ -18,8 +19,15 @@ RENEWALS_PER_REQUEST = 2
 
 
 class Transport:
-    def __init__(self, identity: Identity, pace: Pace, before_change: Callable[[], Awaitable[None]]) -> None:
-        self._identity, self._pace, self._before_change = identity, pace, before_change
+    def __init__(
+        self,
+        identity: Identity,
+        pace: Pace,
+        before_change: Callable[[], Awaitable[None]],
+        before_removal: Callable[[Removal], Awaitable[None]],
+    ) -> None:
+        self._identity, self._pace = identity, pace
+        self._before_change, self._before_removal = before_change, before_removal
         self._slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(pace.concurrency)
         )
@@ -41,9 +49,11 @@ class Transport:
         failures = throttles = renewals = 0
         unanswered: NoAnswer | None = None
         while True:
+            if request.removal:  # Outside the slot, since the check may need one for its own requests.
+                await self._before_removal(request.removal)
             async with self._slots[request.service]:
                 token = await self._identity.fresh_token()
-                if request.changes:
+                if request.changes or request.removal:
                     await self._before_change()
                 answer, error, retry_after = await self._opened().attempt(request, token)
             if error is None:

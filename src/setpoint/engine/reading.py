@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from setpoint.engine.containers import stored_type
+from setpoint.engine.links import StoredLinks
 from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.tree import Tree
@@ -11,6 +12,7 @@ from setpoint.engine.views.software import as_instance
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
+from setpoint.model.links import Links
 from setpoint.model.problems import harmless
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
@@ -81,6 +83,10 @@ class ReadingContext:
     @property
     def metadata(self) -> Json:
         return self._instance.metadata
+
+    @property
+    def links(self) -> Links:
+        return StoredLinks(self._setting, self._instance)
 
     @property
     def parts(self) -> Mapping[str, str | None]:

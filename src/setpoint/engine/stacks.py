@@ -222,11 +222,17 @@ class Stacks:
                 return await execution.finish(await execution.cancel(rollback=rollback or operation.rollback))
 
     async def edit(
-        self, name: str, prepare: Callable[[Setting], Awaitable[Edit]], confirm: Callable[[Plan], bool]
+        self,
+        name: str,
+        prepare: Callable[[Setting], Awaitable[Edit]],
+        confirm: Callable[[Plan], bool],
+        *,
+        may_start: bool = False,
     ) -> bool:
         """Adopt, forget or move, with `prepare` from `operations.edits`. False if it was not confirmed."""
+        check_stack_name(name)
         async with self._owning(name, None) as lock:
-            root = self.require(name)
+            root = self.root(name) if may_start else self.require(name)
             if not confirm((await prepare(self.look_at(root))).plan):
                 return False
             async with self._executing(root, lock) as execution:

@@ -17,6 +17,8 @@ class Tree:
         self.operation = snapshot.operation
         self.nested = {stack.id: stack for stack in snapshot.nested}
         self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
+        self.leaving: set[str] = set()
+        """The ids of the instances that the running operation is known to be taking out of the stack."""
         self._resources: dict[str, dict[str, list[Instance]]] = {}
         self._holders: dict[str, dict[str, Instance]] = {}
         for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):

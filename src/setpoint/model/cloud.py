@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from setpoint.model.problems import SetpointError
+from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:
@@ -119,6 +120,8 @@ class Service(Protocol):
 class Cloud(Protocol):
     before_change: Callable[[], Awaitable[None]] | None
     """Awaited just before each try of each request that changes something. If it raises, nothing is sent."""
+    before_removal: Callable[[Removal], Awaitable[None]] | None
+    """Likewise, and first, for a request that takes something away. It may send requests of its own."""
 
     @property
     def login(self) -> Login: ...

@@ -121,6 +121,10 @@ class StackDefinition(Protocol):
         """Those whose condition is not false."""
 
     @property
+    def switched_off(self) -> Mapping[str, ResourceDefinition]:
+        """Those whose condition is false. Only their deletion policies, and their members', have effect."""
+
+    @property
     def outputs(self) -> Mapping[str, str | None]:
         """Each output's description."""
 

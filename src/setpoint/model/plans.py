@@ -4,8 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from typing import Literal, TypeAlias
 
+from setpoint.model.removals import Cascaded
 from setpoint.model.values import Json
+
+Disruption: TypeAlias = Literal["reboot", "network"]
 
 
 class Action(StrEnum):
@@ -43,6 +47,12 @@ class Change:
     because_of: tuple[str, ...] = ()
     """The resources whose changes drag this one along."""
     delete_first: bool = False
+    """It is deleted before its successor, or whatever needs its place, is made."""
+    disruption: Disruption | None = None
+    cascade: tuple[Cascaded, ...] = ()
+    """What the cloud deletes with it, besides resources that have changes of their own."""
+    left_behind: tuple[Cascaded, ...] = ()
+    """What was attached to it, stays in the cloud, and belongs to no resource."""
     subtree: bool = False
     """Its members cannot be told yet, so any of them may be replaced or deleted."""
     digest: str = ""

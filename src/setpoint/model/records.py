@@ -84,6 +84,8 @@ class RootStack(Progress):
     """Raised by each commit, so that a stale plan can be told."""
     committed_at: float = 0
     deleted_at: float | None = None
+    edits: list[dict[str, str]] = field(default_factory=list)
+    """Each `move`, `adopt` or `forget` that a stored template does not agree with."""
     # What Heat's API was last told. The command line leaves these alone.
     owner: str = ""
     tags: list[str] = field(default_factory=list)
@@ -117,6 +119,10 @@ class Instance(Progress):
     revision_id: str | None = None
     operation_id: str | None = None
     """The operation that made it."""
+    command_id: str | None = None
+    """The command or request that brought it into service, whose rollback may delete it."""
+    rebuilt_by: str | None = None
+    """The last command or request that wiped it, whose rollback may wipe it again."""
     deletion_policy: DeletionPolicy = "Delete"
     external: bool = False
     requires: list[str] = field(default_factory=list)
@@ -134,6 +140,8 @@ class Instance(Progress):
 
     made: bool = False
     released: bool = False
+    released_to: str | None = None
+    """The id of the instance for which it was released."""
     unhealthy: bool = False
     """A user has said so, and the next update replaces it."""
     restored: dict[str, list[Json]] = field(default_factory=dict)
@@ -166,6 +174,20 @@ class Instance(Progress):
 
 
 @dataclass(slots=True, kw_only=True)
+class Retained:
+    """An object that has left its stack and stays in the cloud: retained, forgotten or abandoned."""
+
+    id: str
+    """That of its last instance."""
+    physical_id: str
+
+    @classmethod
+    def of(cls, instance: Instance) -> "Retained":
+        assert instance.physical_id
+        return cls(id=instance.id, physical_id=instance.physical_id)
+
+
+@dataclass(slots=True, kw_only=True)
 class Doubt:
     """A token whose request got no answer and was not found. It outlives its instance and its stack."""
 
@@ -184,6 +206,8 @@ class Operation:
     revision_id: str | None
     """None to delete everything."""
     approval: Approval
+    command_id: str | None = None
+    """Of the command or request that approved it. Asking again carries the operation on under a new one."""
     replace: dict[str, str] = field(default_factory=dict)
     """By path, the id of each instance whose replacement was asked for."""
     converge: bool = False

@@ -13,6 +13,8 @@ from typing import ClassVar, Protocol
 from setpoint.model.callbacks import GuestFacts, Receipt, SignalRefused, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Unknown, Value
@@ -163,7 +165,11 @@ class ResourceType:
         return False
 
     def loses_data(self, state: State) -> str | None:
-        """What is lost for good by deleting it, such as "the server's disk"."""
+        """What deleting it loses that cannot be made again: a disk, a generated secret, a public address."""
+        return None
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        """What its users will notice of an update, a replacement or a deletion. `changed` has new values."""
         return None
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
@@ -223,6 +229,21 @@ class ResourceType:
         """Whether something is attached to it. A late twin that is in use is reported, not deleted."""
         return False
 
+    def links(self, state: State) -> Iterable[Link]:
+        """The links that its properties declare. None is removed while another resource declares it."""
+        return ()
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """What the cloud would delete with it, or leave behind, as read now. It only looks.
+
+        It is asked for the plan, and again just before the request that deletes the object.
+        """
+        return ()
+
+    async def usages(self, context: Context) -> Sequence[Usage] | None:
+        """What has to go before it can be deleted first, as read now. None means all that refers to it."""
+        return None
+
     def live_properties(self, state: State) -> Properties:
         """The properties whose value in the cloud (`observed`) differs from `properties`, with that value."""
         return {}
@@ -269,6 +290,10 @@ class ResourceType:
 
     async def reclaim(self, context: Context) -> None:
         """Take back what `release` gave up, even if that was cut short."""
+
+    async def spare(self, context: Context, ids: Sequence[str]) -> None:
+        """Make these objects of its `cascade`, which said that they can be spared, outlive it."""
+        raise NotImplementedError
 
     async def snapshot(self, context: Context) -> None:
         """Keep a copy that outlives `delete`."""

@@ -83,6 +83,8 @@ class Property:
     status: Status = "supported"
     implemented: bool = True
     """False where Heat itself refuses the property."""
+    no_effect: str | None = None
+    """Why a value does nothing, here as in Heat. Giving one is warned of."""
 
 
 @dataclass(frozen=True)

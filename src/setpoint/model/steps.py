@@ -7,6 +7,7 @@ from typing import Protocol
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
+from setpoint.model.links import Links
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, Properties
 
@@ -110,6 +111,8 @@ class Context(State, Protocol):
     def stack_id(self) -> str: ...
     @property
     def venue(self) -> Venue: ...
+    @property
+    def links(self) -> Links: ...
 
     @property
     def token(self) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from setpoint.model.cloud import Cloud, NotFound
+from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources.rest_fields import Fields, merged, satisfies
@@ -36,6 +37,8 @@ class RestType(RestRequests):
     """An update has to send the fields that stay, too."""
     deletes_slowly: ClassVar[bool] = False
     """The object outlasts the answer to its deletion, and is waited for."""
+    cascades: ClassVar[Mapping[str, str]] = {}
+    """The fields that list what the cloud deletes with the object, each with the noun for its items."""
 
     # Hooks.
 
@@ -109,6 +112,14 @@ class RestType(RestRequests):
     def broken(self, state: State) -> str | None:
         status = state.observed.get(self.status_field)
         return f"its status is {status}" if str(status).upper() == "ERROR" else None
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = (await self.fetch_or_none(context) if self.cascades else None) or {}
+        return [
+            Cascaded(noun, str(each["id"] if isinstance(each, dict) else each))
+            for field, noun in self.cascades.items()
+            for each in item.get(field) or ()
+        ]
 
     def live_properties(self, state: State) -> Properties:
         body, drifted = self.body(state, state.properties), {}

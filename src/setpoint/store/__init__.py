@@ -1,3 +1,3 @@
 """Stacks, operations and events in SQL."""
 
-SCHEMA_VERSION = "0004"
+SCHEMA_VERSION = "0005"

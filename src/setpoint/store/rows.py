@@ -10,12 +10,24 @@ from sqlalchemy import Table
 from setpoint.model.callbacks import Signal
 from setpoint.model.orders import Checkpoint, Deed, Delegation, Order
 from setpoint.model.plans import Action, Approval, Grant
-from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack, Status, Verb
+from setpoint.model.records import (
+    Doubt,
+    Event,
+    Instance,
+    NestedStack,
+    Operation,
+    Retained,
+    RootStack,
+    Status,
+    Verb,
+)
 from setpoint.store import tables
 from setpoint.store.keys import Keyring
 
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint | Signal
+Record: TypeAlias = (
+    NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint | Signal | Retained
+)
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
@@ -26,6 +38,7 @@ TABLES: Mapping[type, Table] = {
     Delegation: tables.delegations,
     Checkpoint: tables.checkpoints,
     Signal: tables.signals,
+    Retained: tables.retained,
 }
 _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
 

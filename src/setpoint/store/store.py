@@ -1,12 +1,24 @@
 """The state of all stacks: what anyone may read, and the way to a claim."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import Connection, Executable, RowMapping, Table, bindparam, delete, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    RowMapping,
+    Table,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
@@ -149,17 +161,32 @@ class Store:
 
     def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, Instance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""
+        return self._in_other_stacks(tables.instances.c.physical_id == physical_id, neighbour)
+
+    def instances_of(self, kinds: Collection[str], neighbour: RootStack) -> list[tuple[str, Instance]]:
+        """Likewise, the instances of these types."""
+        return self._in_other_stacks(tables.instances.c.kind.in_(kinds), neighbour)
+
+    def _in_other_stacks(
+        self, condition: ColumnElement[bool], neighbour: RootStack
+    ) -> list[tuple[str, Instance]]:
         roots, instances = tables.root_stacks, tables.instances
         query = (
             select(instances, roots.c.name.label("root_name"))
             .join(roots, roots.c.id == instances.c.root_id)
-            .where(instances.c.physical_id == physical_id, roots.c.id != neighbour.id)
+            .where(condition, roots.c.id != neighbour.id)
             .where(roots.c.auth_url == neighbour.auth_url, roots.c.region == neighbour.region)
             .where(roots.c.project_id == neighbour.project_id)
         )
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]
         return [(row.pop("root_name"), rows.instance(row, self.keyring)) for row in found]
+
+    def was_retained(self, physical_id: str) -> bool:
+        """Whether a stack of this state has left this object in the cloud."""
+        query = select(tables.retained.c.id).where(tables.retained.c.physical_id == physical_id)
+        with self._database.transaction() as connection:
+            return connection.scalar(query.limit(1)) is not None
 
     def post(self, root: RootStack, message: str) -> None:
         """Leave a message for the owner of this epoch. It never waits for the claim."""

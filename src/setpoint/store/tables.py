@@ -72,6 +72,7 @@ root_stacks = Table(
     Column("version", Integer, nullable=False),
     Column("committed_at", Float, nullable=False),
     Column("deleted_at", Float),
+    Column("edits", JSON, nullable=False, server_default="[]"),
     Column("owner", Words, nullable=False),
     Column("tags", JSON, nullable=False),
     Column("timeout_minutes", Float),
@@ -105,6 +106,8 @@ instances = _owned_table(
     *_progress(),
 )
 
+retained = _owned_table("retained", Column("physical_id", Words, nullable=False, index=True))
+
 revisions = _owned_table("revisions", Column("sealed", LargeBinary, nullable=False))
 
 operations = _owned_table(
@@ -112,6 +115,7 @@ operations = _owned_table(
     Column("verb", String(16), nullable=False),
     Column("revision_id", String(64)),
     Column("approval", JSON, nullable=False),
+    Column("command_id", String(64)),
     Column("replace", JSON, nullable=False),
     Column("converge", Boolean, nullable=False),
     Column("rollback", Boolean, nullable=False),

@@ -37,7 +37,7 @@ def _refuse(problems: Sequence[Problem]) -> None:
 class Stack:
     """Building one notes problems instead of raising them, and leaves out the resources that they spoil."""
 
-    __slots__ = ("name_checks", "problems", "resources", "scope", "value_problems")
+    __slots__ = ("_registry", "name_checks", "problems", "resources", "scope", "value_problems")
 
     def __init__(
         self,
@@ -66,6 +66,7 @@ class Stack:
             if problem:
                 self.problems.append(replace(problem, parents=parents))
                 self.value_problems = [p for p in self.value_problems if p.position != problem.position]
+        self._registry = registry
         self.resources: dict[str, Resource] = {}
         for source in template.resources.values():
             try:
@@ -106,6 +107,18 @@ class Stack:
     def sound(self) -> "Stack":
         _refuse([*self.problems, *self.value_problems])
         return self
+
+    @property
+    def switched_off(self) -> dict[str, Resource]:
+        found = {}
+        for name in self.scope.switched_off:
+            source = self.scope.template.resources[name]
+            try:
+                target = self._registry.resolve(source.type, name)
+            except Refusal:  # As in Heat, its type need not exist.
+                target = self._registry.resolve("OS::Heat::None", name)
+            found[name] = Resource(source, self.scope, self._registry, target, True)
+        return found
 
     @property
     def description(self) -> str:
@@ -153,7 +166,7 @@ class Stack:
     def build_nested(
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
     ) -> "Stack":
-        owner = self.resources[resource]
+        owner = self._owner(resource)
         template, facade = owner.template, None
         if template.uses_facade:
             facade = {
@@ -165,7 +178,7 @@ class Stack:
         return self._inside(owner, template, identity, given, facade)
 
     def build_included(self, resource: str, inclusion: Inclusion, identity: StackIdentity) -> "Stack":
-        owner = self.resources[resource]
+        owner = self._owner(resource)
         template = owner.included(inclusion)
         at = owner.at("properties", inclusion.key)
         given = {name: Setting(value) for name, value in inclusion.parameters.items() if value is not None}
@@ -176,7 +189,7 @@ class Stack:
         return stack
 
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
-        owner = self.resources[resource]
+        owner = self._owner(resource)
         if len(members) > limits.current().resources:
             raise LimitExceeded(
                 owner.problem(f"The group is over the limit of {limits.current().resources:,} resources")
@@ -194,6 +207,9 @@ class Stack:
                 metadata=member.metadata,
             )
         return self._inside(owner, template, identity, {}, None)
+
+    def _owner(self, name: str) -> Resource:
+        return self.resources.get(name) or self.switched_off[name]
 
     def _inside(
         self,

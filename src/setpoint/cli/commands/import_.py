@@ -38,7 +38,7 @@ def import_(
     from setpoint.cli.inputs import read_parameters
     from setpoint.cli.plan_view import show_plan
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.views.reports import plan_report
+    from setpoint.engine.views.plans import plan_report
 
     given = read_parameters(parameters, parameter_files, "")
 

@@ -45,7 +45,7 @@ def plan(
     from setpoint.cli.requests import Wish
     from setpoint.cli.session import Session, with_engine
     from setpoint.engine.planning.proposals import Request
-    from setpoint.engine.views.reports import plan_report
+    from setpoint.engine.views.plans import plan_report
 
     wish = None if destroy else Wish(stack, **changes)
     if wish:

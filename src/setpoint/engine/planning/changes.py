@@ -5,21 +5,19 @@ import json
 from collections.abc import Iterator
 
 from setpoint.engine.names import join
-from setpoint.engine.planning.candidates import Candidate
 from setpoint.engine.planning.decision import Decision, is_spared, loss_on_delete
-from setpoint.engine.planning.pins import unpin
-from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.planning.differences import differences_of
 from setpoint.engine.reading import Setting
-from setpoint.model.plans import Action, Change, Difference
+from setpoint.model.plans import Action, Change
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import MASK, Unknown, displayable, is_known, leaves
+from setpoint.model.values import Unknown, leaves
 
 
 def change_for(decision: Decision) -> Change:
     assert decision.action
     wanted, subject = decision.wanted, decision.subject
-    differences = tuple(_differences(wanted, subject)) if subject else ()
+    differences = tuple(differences_of(wanted, subject)) if subject else ()
     changed = [wanted.properties.get(difference.property) for difference in differences]
     sources = {leaf.path for leaf in leaves(changed) if isinstance(leaf, Unknown) and leaf.path}
     reason = decision.reason
@@ -40,18 +38,6 @@ def change_for(decision: Decision) -> Change:
         delete_first=decision.delete_first,
         digest=hashlib.sha256(json.dumps(decision.properties, default=repr).encode()).hexdigest(),
     )
-
-
-def _differences(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]:
-    if not candidate.effects:
-        return
-    instance = candidate.instance
-    before = unpin(wanted.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
-    for key, effect in sorted(candidate.effects.items()):
-        secret = key in wanted.secret_keys or key in instance.secret_keys
-        old, new = (MASK, MASK) if secret else (before.get(key), displayable(wanted.properties.get(key)))
-        known = is_known(candidate.properties.get(key))
-        yield Difference(key, old, new, min(effect, Effect.REPLACE).name.lower(), known)
 
 
 def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Iterator[Change]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from setpoint.engine.planning.proposals import Proposal, Request
-from setpoint.engine.views.reports import plan_report
+from setpoint.engine.views.plans import plan_report
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json

@@ -14,7 +14,7 @@ from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
 from setpoint.engine.tree import Tree
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import Instance, Retained, Status, Verb
 from setpoint.model.steps import Blocked, Failed
 
 
@@ -35,6 +35,7 @@ async def sweep(run: Run, stack_path: str, doomed: Sequence[Instance], *, patien
     """True if all are gone. Unless `patient`, one that is blocked is left for later, and has not failed."""
     by_id = {instance.id: instance for instance in doomed}
     doomed_ids = frozenset(by_id)
+    run.tree.leaving |= doomed_ids
 
     async def visit(instance_id: str) -> bool:
         instance = by_id[instance_id]
@@ -116,4 +117,6 @@ def let_go(tree: Tree, journal: Journal, instance: Instance) -> None:
         let_go(tree, journal, member)
     for doubt in [doubt for doubt in tree.doubts.values() if doubt.instance.id == instance.id]:
         journal.drop(tree.doubts.pop(doubt.id))
+    if instance.physical_id and not instance.external and not tree.inner_stack(instance):
+        journal.put(Retained.of(instance))
     remove_rows(tree, journal, instance)

@@ -1,11 +1,9 @@
 """What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
 
 import time
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from setpoint.engine.tree import Tree
-from setpoint.model.plans import Plan
 from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
 from setpoint.model.values import MASK, Json
 from setpoint.store.roster import Roster
@@ -92,28 +90,3 @@ def events_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
         }
         for event in store.events(root)
     ]
-
-
-def plan_report(plan: Plan) -> dict[str, Json]:
-    changes = [
-        {
-            "resource": change.resource,
-            "action": change.action.value,
-            "reason": change.reason,
-            "data_loss": change.data_loss,
-            "resource_type": change.resource_type,
-            "loses": change.loses,
-            "delete_first": change.delete_first,
-            "differences": [asdict(difference) for difference in change.differences],
-            "because_of": list(change.because_of),
-            "drags_along": plan.dragged_along.get(change.resource, []),
-        }
-        for change in plan.changes
-    ]
-    return {
-        "stack": plan.stack,
-        "changes": changes,
-        "rolls": [asdict(roll) for roll in plan.rolls],
-        "warnings": list(plan.warnings),
-        "blockers": list(plan.blockers),
-    }

@@ -40,7 +40,9 @@ class Volume(BaseVolume):
         "source_volid": Property("string", refers_to="cinder.volume"),
         "scheduler_hints": Property("map"),
         "read_only": Property("boolean", updatable=True),
-        "multiattach": Property("boolean", default=False, status="hidden"),
+        "multiattach": Property(
+            "boolean", default=False, status="hidden", no_effect="the volume type decides on multiattach"
+        ),
     }
     attributes = {
         "availability_zone": Attribute("string"),

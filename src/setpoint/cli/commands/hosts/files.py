@@ -137,7 +137,7 @@ def _show(result: "HostsPlan", *, err: bool) -> None:
 
 
 def _as_json(result: "HostsPlan") -> dict[str, Json]:
-    from setpoint.engine.views.reports import plan_report
+    from setpoint.engine.views.plans import plan_report
 
     changes = plan_report(Plan("", tuple(result.changes())))["changes"]
     return {

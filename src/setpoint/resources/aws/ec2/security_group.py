@@ -28,7 +28,7 @@ class SecurityGroup(neutron.SecurityGroup):
     twin_of = neutron.SecurityGroup.name
     properties = {
         "GroupDescription": Property("string", required=True),
-        "VpcId": Property("string"),
+        "VpcId": Property("string", no_effect="a security group belongs to the project, not to a network"),
         **dict.fromkeys(
             _DIRECTIONS, Property("list", updatable=True, items=Property("map", properties=_RULE))
         ),

@@ -26,7 +26,7 @@ class VPC(NeutronType):
     name = "AWS::EC2::VPC"
     twin_of = Net.name
     properties = {
-        "CidrBlock": Property("string"),
+        "CidrBlock": Property("string", no_effect="only a network's subnets have ranges"),
         "InstanceTenancy": Property(
             "string",
             default="default",

@@ -79,7 +79,7 @@ PROPERTIES: Schema = {
     "block_device_mapping": _list_of(_DEVICE_V1),
     "block_device_mapping_v2": _list_of(_DEVICE_V2),
     "key_name": Property("string", refers_to="nova.keypair"),
-    "admin_user": Property("string", status="hidden"),
+    "admin_user": Property("string", status="hidden", no_effect="the image and user_data decide on users"),
     "admin_pass": Property("string", updatable=True, secret=True),
     "availability_zone": Property("string"),
     "security_groups": Property("list", default=[]),

@@ -1,0 +1,40 @@
+"""A plan in the JSON shape that users rely on."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from setpoint.model.plans import Plan
+from setpoint.model.removals import Cascaded
+from setpoint.model.values import Json
+
+
+def plan_report(plan: Plan) -> dict[str, Json]:
+    changes = [
+        {
+            "resource": change.resource,
+            "action": change.action.value,
+            "reason": change.reason,
+            "data_loss": change.data_loss,
+            "resource_type": change.resource_type,
+            "loses": change.loses,
+            "delete_first": change.delete_first,
+            "disruption": change.disruption,
+            "cascade": _objects(change.cascade),
+            "left_behind": _objects(change.left_behind),
+            "differences": [asdict(difference) for difference in change.differences],
+            "because_of": list(change.because_of),
+            "drags_along": plan.dragged_along.get(change.resource, []),
+        }
+        for change in plan.changes
+    ]
+    return {
+        "stack": plan.stack,
+        "changes": changes,
+        "rolls": [asdict(roll) for roll in plan.rolls],
+        "warnings": list(plan.warnings),
+        "blockers": list(plan.blockers),
+    }
+
+
+def _objects(objects: Iterable[Cascaded]) -> list[Json]:
+    return [{"type": each.noun, "id": each.id} for each in objects]

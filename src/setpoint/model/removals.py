@@ -1,0 +1,66 @@
+"""What a request takes away from the cloud, and what the cloud takes away with an object."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Link: TypeAlias = tuple[str, ...]
+"""A tie between objects, which several resources may declare: its kind, and then what it joins.
+
+| Link | Ends |
+|---|---|
+| `grant`, `membership` | The segments of its path in Keystone |
+| `floating_ip` | The floating IP, and the port |
+| `gateway` | The router, and the network |
+| `router_interface` | The router, and the subnet or the port |
+| `route` | The router, the destination and the next hop |
+| `volume_attachment`, `port_attachment` | The server, and the volume or the port |
+| `sub_port` | The trunk, and the port |
+| `qos` | The specification, and the volume type |
+| `access` | The flavor, volume type or image, and the project |
+| `host` | The aggregate, and the host |
+"""
+
+
+@dataclass(frozen=True)
+class Removal:
+    """A request that deletes, rebuilds, revokes, detaches or releases something."""
+
+    verb: Literal["delete", "rebuild", "unlink"]
+    service: str
+    path: tuple[str, ...]
+    """The segments of the path of the object that is deleted or rebuilt, or else of the request's."""
+    links: tuple[Link, ...] = ()
+    """What an `unlink` removes. A link has only the ends that the request names."""
+
+    def __str__(self) -> str:
+        return f"{self.verb} /{'/'.join(self.path)}"
+
+
+@dataclass(frozen=True)
+class Cascaded:
+    """An object whose fate is tied to the deletion of another, such as a network's subnet."""
+
+    noun: str
+    id: str
+    """The physical id that a resource for it would have."""
+    own: bool = True
+    """It was made for the other, or is nothing without it. Otherwise it is somebody else's."""
+    holds_data: bool = False
+    can_spare: bool = False
+    """The type's `spare` can make it outlive the other."""
+    stays: bool = False
+    """The cloud leaves it behind."""
+    in_snapshot: bool = False
+    """The type's `snapshot` copies it."""
+
+    def __str__(self) -> str:
+        return f"{self.noun} {self.id}"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Something that keeps the cloud from deleting an object, such as a port on a subnet."""
+
+    description: str
+    ids: tuple[str, ...]
+    """The physical ids of the resources that may stand for it, the closest first: a port, then its server."""
