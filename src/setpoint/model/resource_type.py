@@ -88,6 +88,10 @@ class ResourceType:
     """The `refers_to` kind that its objects are of, so that others may name one before it exists."""
     completes: ClassVar[str | None] = None
     """A property that names what this makes usable. Siblings that mention the same value wait for it."""
+    administrative: ClassVar[bool] = False
+    """It is for administrators, so the names in its properties are looked up in every project."""
+    survives_error: ClassVar[bool] = False
+    """Once it has been in service, being `broken` is reported, and is no reason to replace it."""
     name_limit: ClassVar[int] = 255
     can_snapshot: ClassVar[bool] = False
     """It implements `snapshot`, and so takes `deletion_policy: Snapshot`."""

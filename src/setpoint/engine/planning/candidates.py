@@ -139,7 +139,12 @@ def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
         candidate.health = Health.GONE
     elif sighting.instance is not candidate.instance:
         candidate.seen = sighting.instance
-        if judge and (reason := observer.setting.type_of(candidate.seen).broken(candidate.seen)):
+        kind = observer.setting.type_of(candidate.seen)
+        if (
+            judge
+            and not (kind.survives_error and candidate.seen.made)
+            and (reason := kind.broken(candidate.seen))
+        ):
             candidate.health, candidate.unfit = Health.BROKEN, reason
 
 
