@@ -1,5 +1,12 @@
 """Short ways to write Neutron resources, and to see what the cloud made of them."""
 
+import contextlib
+from types import SimpleNamespace
+
+from setpoint.engine.reading import ReadingContext
+from tests.support.lab import lab_config
+from tests.support.rig import CATALOG
+
 
 def neutron(kind, **properties):
     return {"type": f"OS::Neutron::{kind}", "properties": properties}
@@ -56,3 +63,21 @@ async def failure(rig, source, name, **options):
     return [event for event in rig.events(name) if "FAILED" in event["resource_status"]][-1][
         "resource_status_reason"
     ]
+
+
+async def asked(rig, name, hook):
+    """What the resource's type reads from the cloud in this hook, such as `cascade`."""
+    instance = rig.instance(name)
+    async with rig.cloud() as cloud:
+        context = ReadingContext(SimpleNamespace(cloud=cloud, venue=rig.venue), instance)
+        return await getattr(CATALOG.get(instance.kind), hook)(context)
+
+
+@contextlib.contextmanager
+def as_admin(rig):
+    member = rig.config
+    rig.config = rig.sandbox.cloud_config("admin") if rig.sandbox else lab_config("admin")
+    try:
+        yield
+    finally:
+        rig.config = member

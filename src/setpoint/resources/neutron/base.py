@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import ClassVar
 
 from setpoint.model.cloud import CloudError
+from setpoint.model.plans import Action, Disruption
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -36,6 +38,13 @@ class NeutronType(RestType):
     service = "network"
     pending = frozenset({"BUILD"})
     failed = frozenset({"ERROR", "DEGRADED"})
+    survives_error = True
+    carries_traffic: ClassVar[bool] = False
+    """Replacing, deleting or disabling it cuts off whatever uses it."""
+
+    def cuts_traffic(self, key: str, old: State, value: Value) -> bool:
+        """Whether giving the property this value, which may be unknown, does so too."""
+        return key == "admin_state_up" and value is not True
 
     async def holders(self, context: Context) -> Sequence[str]:
         """What keeps it from being deleted."""
@@ -51,6 +60,15 @@ class NeutronType(RestType):
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         plain = "name" in self.attributes and not properties.get("value_specs")
         return {"name": properties["name"]} if plain and properties.get("name") is not None else {}
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        if action is Action.UPDATE:
+            specs = changed.get("value_specs")
+            fields = {**changed, **specs} if isinstance(specs, dict) else changed
+            cut = any(self.cuts_traffic(key, old, value) for key, value in fields.items())
+        else:
+            cut = action in (Action.REPLACE, Action.DELETE)
+        return "network" if cut and self.carries_traffic else None
 
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key in ("dns_name", "dns_domain"):
@@ -73,6 +91,12 @@ class NeutronType(RestType):
         if tags is not None and not satisfies(live.get("tags"), list(set(tags))):
             drifted["tags"] = live.get("tags") or []
         return drifted
+
+    async def when_ready(self, context: Context, item: Json) -> Json:
+        """The status of what has been in service follows its back end, and says nothing of an update."""
+        if context.made and item is not None and item.get(self.status_field) in self.failed:
+            return item
+        return await super().when_ready(context, item)
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         return await interpret(error, partial(self.holders, context) if deleting else None)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import carriers
+from setpoint.resources.neutron import carriers, cascades, usages
 from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import ADMIN_STATE_UP, NAME, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
@@ -54,6 +55,7 @@ class Net(NeutronType):
     }
     provides = "neutron.network"
     path, envelope, quota = "/networks", "network", "network.network"
+    carries_traffic = True
     not_fields = frozenset({"dhcp_agent_ids"})
     blanks = {"description": "", "dns_domain": "", "port_security_enabled": True, "qos_policy_id": None}
 
@@ -91,6 +93,15 @@ class Net(NeutronType):
         # Templates take the first to be the one that came with the network, which has no name.
         segments.sort(key=lambda segment: segment.get("name") is not None)
         return {"segments": [{key: segment.get(key) for key in _SEGMENT_FIELDS} for segment in segments]}
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        return await cascades.of_network(context.cloud, await self.fetch_or_none(context))
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        """Neutron would delete the subnets and segments with it, so their resources have to go first too."""
+        ports = await usages.lasting_ports(context.cloud, network_id=context.id)
+        parts = [Usage(str(part), (part.id,)) for part in await self.cascade(context) if not part.own]
+        return [*usages.of_ports(ports), *parts]
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, network_id=context.id)

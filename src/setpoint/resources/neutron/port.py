@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Context, Failed, State, Update
-from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import handover
+from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.neutron import handover, usages
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
@@ -95,6 +96,7 @@ class Port(NeutronType):
     }
     provides = "neutron.port"
     path, envelope, quota = "/ports", "port", "network.port"
+    carries_traffic = True
     not_fields = frozenset({"no_fixed_ips", "replacement_policy"})
     blanks = {
         "allowed_address_pairs": [],
@@ -118,6 +120,18 @@ class Port(NeutronType):
         return may_equal(old.observed.get("mac_address"), properties.get("mac_address")) and may_equal(
             old.properties.get("network"), properties.get("network")
         )
+
+    def cuts_traffic(self, key: str, old: State, value: Value) -> bool:
+        if key == "fixed_ips":
+            # Without the property the port keeps what it has, and one more address takes nothing away.
+            before = old.properties.get(key) or old.observed.get(key) or []
+            kept = isinstance(value, list) and all(entry in value for entry in before)
+            return bool(value) and not kept
+        if key == "no_fixed_ips":
+            return value is not False
+        if key in ("device_id", "binding:vnic_type"):
+            return bool(old.observed.get("device_id"))
+        return super().cuts_traffic(key, old, value)
 
     def in_use(self, state: State) -> bool:
         return state.observed.get("device_id") not in (None, "", state.properties.get("device_id"))
@@ -210,12 +224,31 @@ class Port(NeutronType):
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim_addresses(context)
 
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        """Neutron takes a port from a server by itself, but not from a router or a trunk."""
+        port = await self.fetch_or_none(context)
+        if port is None:
+            return []
+        if port["device_owner"] in usages.INTERFACE_OWNERS:
+            return [Usage(f"an interface of router {port['device_id']}", tuple(usages.interface_ids(port)))]
+        trunk = (port.get("trunk_details") or {}).get("trunk_id") or await _trunk_over(context)
+        return [Usage(f"trunk {trunk}", (trunk,))] if trunk else []
+
     async def holders(self, context: Context) -> Sequence[str]:
         port = await self.fetch(context)
         trunk = (port.get("trunk_details") or {}).get("trunk_id")
         if trunk:
             return [f"trunk {trunk}"]
         return [f"{port['device_owner']} {port['device_id']}"] if port["device_id"] else []
+
+
+async def _trunk_over(context: Context) -> str | None:
+    """The trunk of which it is a sub-port. Not every back end notes that on the port."""
+    if not await context.cloud.has_extension("trunk"):
+        return None
+    trunks = await context.cloud.network.listing("/trunks", "trunks")
+    over = (each for each in trunks if any(sub["port_id"] == context.id for sub in each["sub_ports"]))
+    return next((str(each["id"]) for each in over), None)
 
 
 async def _show(context: Context, noun: str, object_id: str) -> Json:

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy
+from setpoint.resources.neutron.usages import GATEWAY_OWNER, describe, lasting_ports
 
 _CURABLE_KINDS = {
     "AddressScopePrefixConflict",
@@ -66,12 +67,8 @@ async def interpreted(holders: Callable[[], Awaitable[Sequence[str]]] | None = N
 
 
 async def ports_where(cloud: Cloud, **query: str) -> list[str]:
-    """Describes these ports, except those that Neutron removes by itself."""
-    automatic = ("network:dhcp", "network:distributed", "network:router_gateway")
+    """Describes these ports, but not those that Neutron removes by itself, as it does a router's gateway."""
+    ports = await lasting_ports(cloud, **query)
     return [
-        f"port {port['id']}"
-        + (f" ({port['name']!r})" if port.get("name") else "")
-        + (f" of {port['device_owner'] or 'device'} {port['device_id']}" if port.get("device_id") else "")
-        for port in await cloud.network.listing("/ports", "ports", query)
-        if port.get("device_owner") not in automatic
+        describe(port) for port in ports if port["device_owner"] != GATEWAY_OWNER or "device_id" not in query
     ]

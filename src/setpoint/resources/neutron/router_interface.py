@@ -8,21 +8,18 @@ from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
 from setpoint.model.cloud import Cloud, NotFound
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import old_spelling
 from setpoint.resources.neutron.refusals import interpreted
+from setpoint.resources.neutron.usages import INTERFACE_OWNERS
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
-
-OWNERS = (
-    "network:router_interface",
-    "network:router_interface_distributed",
-    "network:ha_router_replicated_interface",
-)
 
 
 class Interface(NamedTuple):
@@ -47,7 +44,7 @@ class Interface(NamedTuple):
         """The router's port, or None if the two ends are not joined."""
         for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router}):
             ends = [port["id"]] if self.field == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
-            if port["device_owner"] in OWNERS and self.target in ends:
+            if port["device_owner"] in INTERFACE_OWNERS and self.target in ends:
                 return port
         return None
 
@@ -56,13 +53,15 @@ class Interface(NamedTuple):
             return await self._act(cloud, "add")
 
     async def remove(self, cloud: Cloud) -> None:
-        async with interpreted(partial(self._floating_ips, cloud)):
+        async with interpreted(partial(self._holders, cloud)):
             with suppress(NotFound):
                 await self._act(cloud, "remove")
 
     async def _act(self, cloud: Cloud, verb: str) -> Json:
         path = f"/routers/{segment(self.router)}/{verb}_router_interface"
-        return await cloud.network.put(path, {self.field: self.target}, repeatable=verb == "remove")
+        # A network's IPv6 subnets share one port, whose addresses Neutron reads and then writes unguarded.
+        async with cloud.lock(f"interfaces of {self.router}"):
+            return await cloud.network.put(path, {self.field: self.target}, repeatable=verb == "remove")
 
     async def ranges(self, cloud: Cloud) -> list[str]:
         """The CIDRs that it joins to the router."""
@@ -74,14 +73,29 @@ class Interface(NamedTuple):
             subnet["cidr"] for subnet in await cloud.network.listing("/subnets", "subnets", {"id": subnets})
         ]
 
-    async def _floating_ips(self, cloud: Cloud) -> list[str]:
+    async def usages(self, cloud: Cloud) -> list[Usage]:
+        """The floating IPs and the routes that lead through it."""
         ranges = [ip_network(cidr) for cidr in await self.ranges(cloud)]
-        return [
-            f"floating IP {item['floating_ip_address']} ({item['id']})"
-            for item in await cloud.network.listing("/floatingips", "floatingips", {"router_id": self.router})
-            if item["fixed_ip_address"]
-            and any(ip_address(item["fixed_ip_address"]) in cidr for cidr in ranges)
-        ]
+
+        def is_behind(address: str | None) -> bool:
+            return bool(address) and any(ip_address(str(address)) in cidr for cidr in ranges)
+
+        found = []
+        for item in await cloud.network.listing("/floatingips", "floatingips", {"router_id": self.router}):
+            if is_behind(item["fixed_ip_address"]):
+                # The address itself is never offered: deleting its port frees it as well.
+                server = (item.get("port_details") or {}).get("device_id")
+                ids = (f"{item['id']}:{item['port_id']}", item["port_id"], *([server] if server else []))
+                found.append(Usage(f"floating IP {item['floating_ip_address']} ({item['id']})", ids))
+        answer = await cloud.network.get_or_none(f"/routers/{segment(self.router)}")
+        for route in (answer and answer["router"].get("routes")) or ():
+            if is_behind(hop := route["nexthop"]):
+                goal = route["destination"]
+                found.append(Usage(f"the route to {goal} via {hop}", (f"{self.router}:{goal}:{hop}",)))
+        return found
+
+    async def _holders(self, cloud: Cloud) -> list[str]:
+        return [usage.description for usage in await self.usages(cloud)]
 
 
 class RouterInterface(ResourceType):
@@ -109,11 +123,35 @@ class RouterInterface(ResourceType):
             yield Objection("'subnet' and 'port' cannot both be set", ("port",))
 
     def delete_first(self, old: State, properties: Properties) -> bool:
-        """Only one interface can hold a subnet's gateway address.
+        """Only one interface can hold a subnet's gateway address, or a port.
 
-        Never for one that was made from a port: Neutron deletes the port with the interface.
+        One that was made from a port cannot `release` its range on the router, since the port would be lost.
         """
-        return may_equal(old.properties.get("subnet"), properties.get("subnet"))
+        keys = ("port", "router") if old.properties.get("port") else ("subnet",)
+        return any(may_equal(old.properties.get(key), properties.get(key)) for key in keys)
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        return "network" if action in (Action.REPLACE, Action.DELETE) else None
+
+    def links(self, state: State) -> Iterable[Link]:
+        link = self.wanted(state.properties)
+        return [("router_interface", link.router, link.target)]
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """Neutron deletes the port that an interface was made from, and so the other interfaces on it."""
+        link = Interface.parse(context.id)
+        port = await link.port(context.cloud) if link.field == "port_id" else None
+        if port is None:
+            return []
+        later = [entry["subnet_id"] for entry in port["fixed_ips"] if ":" in entry["ip_address"]]
+        shared = [Interface(link.router, "subnet_id", subnet) for subnet in later] if len(later) > 1 else []
+        return [
+            Cascaded("port", port["id"], own=False),
+            *(Cascaded("router interface", str(each)) for each in shared),
+        ]
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        return await Interface.parse(context.id).usages(context.cloud)
 
     def carries_token(self, state: State) -> bool:
         return False

@@ -1,10 +1,11 @@
 """OS::Neutron::Segment"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property, Range
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties
 from setpoint.resources.neutron import carriers
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
@@ -28,6 +29,7 @@ class Segment(NeutronType):
     }
     provides = "neutron.segment"
     path, envelope = "/segments", "segment"
+    carries_traffic = True
     finder = InDescription()
     blanks = {"description": ""}
 
@@ -43,3 +45,12 @@ class Segment(NeutronType):
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         return carriers.may_clash(old.properties, properties)
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        query = {"network_id": context.properties["network"]}
+        subnets = await context.cloud.network.listing("/subnets", "subnets", query)
+        return [
+            Usage(f"subnet {each['id']}", (each["id"],))
+            for each in subnets
+            if each.get("segment_id") == context.id
+        ]

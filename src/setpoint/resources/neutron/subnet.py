@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
+from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources.neutron import usages
 from setpoint.resources.neutron.base import (
     CIDR,
     IP_ADDRESS,
@@ -18,7 +20,6 @@ from setpoint.resources.neutron.base import (
     NeutronType,
     old_spelling,
 )
-from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.rest import earlier_properties
 from setpoint.resources.rest_fields import canonical, may_equal
 
@@ -67,6 +68,7 @@ class Subnet(NeutronType):
     }
     provides, completes = "neutron.subnet", "network"
     path, envelope, quota = "/subnets", "subnet", "network.subnet"
+    carries_traffic = True
     blanks = {"description": "", "dns_nameservers": [], "host_routes": []}
     shared_lists = frozenset({"host_routes"})
 
@@ -94,6 +96,14 @@ class Subnet(NeutronType):
         before, after = old.observed.get("cidr") or old.properties.get("cidr"), properties.get("cidr")
         same_network = may_equal(old.properties.get("network"), properties.get("network"))
         return same_network and may_overlap(before, after)
+
+    def cuts_traffic(self, key: str, old: State, value: Value) -> bool:
+        """Guests keep the old gateway, and lose their addresses when their leases run out."""
+        if key == "gateway_ip":
+            live = old.observed.get(key)
+            kept = _default_gateway(old.observed["cidr"]) if live and value == "auto" else value
+            return bool(live) and not (is_known(kept) and canonical(kept) == canonical(live))
+        return key == "enable_dhcp" and value is not True
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         body = super().body(state, properties)
@@ -142,7 +152,19 @@ class Subnet(NeutronType):
         return changes
 
     async def holders(self, context: Context) -> Sequence[str]:
-        return await ports_where(context.cloud, fixed_ips=f"subnet_id={context.id}")
+        return [usage.description for usage in await self.usages(context)]
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        ports = await usages.lasting_ports(context.cloud, fixed_ips=f"subnet_id={context.id}")
+        if ports and is_automatic(await self.fetch_or_none(context) or {}):
+            ports = [port for port in ports if port["device_owner"] in usages.INTERFACE_OWNERS]
+        return usages.of_ports(ports, context.id)
+
+
+def is_automatic(subnet: Json) -> bool:
+    """Whether Neutron gives ports their addresses in it, and takes them back, without being asked."""
+    modes = {subnet.get("ipv6_ra_mode"), subnet.get("ipv6_address_mode")}
+    return bool(modes & {"slaac", "dhcpv6-stateless"})
 
 
 def may_overlap(cidr: str | None, planned: Value) -> bool:

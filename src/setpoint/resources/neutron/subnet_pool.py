@@ -1,12 +1,13 @@
 """OS::Neutron::SubnetPool"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from ipaddress import collapse_addresses, ip_network
 from itertools import combinations, product, starmap
 
+from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Length, Property, Range
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.neutron.base import CIDR, NAME, TAGS, NeutronType
 from setpoint.resources.neutron.subnet import may_overlap
@@ -63,6 +64,10 @@ class SubnetPool(NeutronType):
         before, after = old.properties["prefixes"], properties["prefixes"]
         same_scope = may_equal(old.properties["address_scope"], properties["address_scope"])
         return same_scope and (not is_known(after) or any(starmap(may_overlap, product(before, after))))
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        subnets = await context.cloud.network.listing("/subnets", "subnets", {"subnetpool_id": context.id})
+        return [Usage(f"subnet {each['id']}", (each["id"],)) for each in subnets]
 
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         # Neutron joins neighbouring prefixes, and what others have added cannot be taken out.

@@ -133,12 +133,21 @@ class Networks(Collection):
 
     def release(self, call: Call, row: Row) -> None:
         cloud = call.cloud
-        if ports := cloud.ports.find("network_id", row["id"], limit=100):
+        ports = cloud.ports.find("network_id", row["id"])
+        idle = {
+            port["id"]: floating
+            for port in ports
+            if (floating := cloud.floating_ips.get(port["device_id"])) and not floating["port_id"]
+        }
+        if ports := [port for port in ports if port["id"] not in idle][:100]:
             message = (
                 f"Unable to complete operation on network {row['id']}. There are one or more ports still in "
                 f"use on the network, id for these ports is: {','.join(port['id'] for port in ports)}."
             )
             raise Refusal(409, message, "NetworkInUse")
+        for port_id, floating in idle.items():
+            cloud.ports.remove(cloud.ports[port_id])
+            cloud.floating_ips.remove(floating)
         for table in (cloud.subnets, cloud.segments):
             for part in table.find("network_id", row["id"]):
                 table.remove(part)

@@ -19,6 +19,7 @@ class RouteTable(NeutronType):
     twin_of, extension = _TWIN.name, _TWIN.extension
     properties = {"VpcId": VPC_ID, "Tags": TAGS}
     path, envelope, quota = _TWIN.path, _TWIN.envelope, _TWIN.quota
+    carries_traffic = True
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         return {"name": state.physical_name}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -29,6 +30,7 @@ class Subnet(NeutronType):
     attributes = {"AvailabilityZone": Attribute("string")}
     completes = "VpcId"
     path, envelope, quota = _TWIN.path, _TWIN.envelope, _TWIN.quota
+    carries_traffic = True
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         place = {"network_id": properties["VpcId"], "cidr": properties["CidrBlock"]}
@@ -49,6 +51,11 @@ class Subnet(NeutronType):
     async def holders(self, context: Context) -> Sequence[str]:
         return await _TWIN.holders(context)
 
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        """It leaves its VPC's router by itself."""
+        own = str(await _default_interface(context.cloud, context.id))
+        return [usage for usage in await _TWIN.usages(context) if own not in usage.ids]
+
     async def delete(self, context: Context) -> None:
         if context.physical_id is not None:
             await leave_vpc(context.cloud, context.id)
@@ -62,7 +69,8 @@ async def join_vpc(cloud: Cloud, subnet: str) -> None:
 
 
 async def leave_vpc(cloud: Cloud, subnet: str) -> None:
-    if interface := await _default_interface(cloud, subnet):
+    interface = await _default_interface(cloud, subnet)
+    if interface and await interface.port(cloud):
         await interface.remove(cloud)
 
 

@@ -8,7 +8,8 @@ from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties
 from setpoint.resources.aws.ec2.subnet import join_vpc, leave_vpc
-from setpoint.resources.neutron.router_interface import OWNERS, Interface, RouterInterface
+from setpoint.resources.neutron.router_interface import Interface, RouterInterface
+from setpoint.resources.neutron.usages import INTERFACE_OWNERS
 from setpoint.resources.rest_fields import may_equal
 
 
@@ -44,5 +45,5 @@ class SubnetRouteTableAssociation(RouterInterface):
         cloud, subnet = context.cloud, context.properties["SubnetId"]
         ports = await cloud.network.listing("/ports", "ports", {"fixed_ips": f"subnet_id={subnet}"})
         # A successor may have it by now.
-        if not any(port["device_owner"] in OWNERS for port in ports):
+        if not any(port["device_owner"] in INTERFACE_OWNERS for port in ports):
             await join_vpc(cloud, subnet)

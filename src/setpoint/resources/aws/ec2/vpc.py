@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, Failed, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.aws.ec2.volume import TAG
+from setpoint.resources.neutron import cascades
 from setpoint.resources.neutron.base import NeutronType
 from setpoint.resources.neutron.net import Net
 from setpoint.resources.neutron.refusals import interpreted, ports_where
@@ -36,6 +38,7 @@ class VPC(NeutronType):
         "Tags": TAGS,
     }
     path, envelope = Net.path, Net.envelope
+    carries_traffic = True
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         return {"network.network": 1, "network.router": 1}
@@ -59,6 +62,14 @@ class VPC(NeutronType):
         """The router of an adopted VPC is remembered, since it cannot be told once the network has gone."""
         router = None if _PART in context.parts else await _router_beside(context.cloud, item)
         return {"adopted_router": router["id"]} if router else {}
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        router = context.parts.get(_PART) or context.observed.get(RELATED, {}).get("adopted_router")
+        found = await cascades.of_network(context.cloud, await self.fetch_or_none(context))
+        return [*found, Cascaded("router", router)] if router else found
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        return await Net().usages(context)
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, network_id=context.id)

@@ -1,0 +1,33 @@
+"""What Neutron deletes with a network."""
+
+from setpoint.model.cloud import Cloud
+from setpoint.model.removals import Cascaded
+from setpoint.model.values import Json
+
+
+async def of_network(cloud: Cloud, network: Json) -> list[Cascaded]:
+    if network is None:
+        return []
+    subnets = [Cascaded("subnet", subnet, own=False) for subnet in network.get("subnets") or ()]
+    return [*subnets, *await _segments(cloud, network), *await _floating_ips(cloud, network)]
+
+
+async def _segments(cloud: Cloud, network: Json) -> list[Cascaded]:
+    """Only a login that is shown what carries the network may list them."""
+    if not {"provider:network_type", "segments"} & network.keys() or not await cloud.has_extension("segment"):
+        return []
+    segments = await cloud.network.listing("/segments", "segments", {"network_id": network["id"]})
+    # Those that came with the network have no name.
+    return [Cascaded("segment", each["id"], own=each.get("name") is None) for each in segments]
+
+
+async def _floating_ips(cloud: Cloud, network: Json) -> list[Cascaded]:
+    """One that leads to a port makes Neutron refuse. The others are released, whoever has them."""
+    if not network.get("router:external"):
+        return []
+    items = await cloud.network.listing("/floatingips", "floatingips", {"floating_network_id": network["id"]})
+    return [
+        Cascaded("floating IP", each["id"], own=False, holds_data=True)
+        for each in items
+        if not each.get("port_id")
+    ]
