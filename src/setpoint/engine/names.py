@@ -1,12 +1,15 @@
 """Generated names, tokens and paths."""
 
 import base64
+import hashlib
 import re
 import secrets
 
 from setpoint.model.problems import InvalidInput
+from setpoint.model.records import RootStack
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
+_MARKED = "setpoint-stk"
 
 
 def check_stack_name(name: str) -> None:
@@ -21,8 +24,19 @@ def _random_letters(count: int) -> str:
     return base64.b32encode(secrets.token_bytes(count)).decode().lower()[:count]
 
 
-def new_token() -> str:
-    return f"setpoint-{_random_letters(20)}"
+def mark_of(root: RootStack) -> str:
+    """How the stack's tokens begin. It follows from the project and the name, so it outlasts the state."""
+    digest = hashlib.sha256(f"{root.project_id}/{root.name}".encode()).digest()
+    return _MARKED + base64.b32encode(digest).decode().lower()[:7]
+
+
+def has_mark(token: str) -> bool:
+    """The tokens of version 0.1 are random throughout."""
+    return token.startswith(_MARKED)
+
+
+def new_token(root: RootStack | None = None) -> str:
+    return mark_of(root) + _random_letters(10) if root else f"setpoint-{_random_letters(20)}"
 
 
 def physical_name(stack_name: str, resource_name: str, limit: int) -> str:

@@ -130,6 +130,10 @@ class Instance(Progress):
 
     properties: dict[str, Json] = field(default_factory=dict)
     secret_keys: list[str] = field(default_factory=list)
+    masked: dict[str, Json] = field(default_factory=dict)
+    """The properties of `secret_keys` as they may be shown. One that is not here is masked whole."""
+    secrets: list[str] = field(default_factory=list)
+    """The secret texts inside its properties, metadata and id."""
     pins: dict[str, dict[str, str]] = field(default_factory=dict)
     """By kind, the id that each name resolved to."""
     metadata: Json = None

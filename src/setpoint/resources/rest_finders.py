@@ -7,7 +7,7 @@ from setpoint.model.cloud import CloudError, Conflict, NoAnswer
 from setpoint.model.steps import Blocked, Busy, Context, Failed, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.rest_fields import canonical
-from setpoint.resources.rest_tokens import with_token, without_token, without_token_tags
+from setpoint.resources.rest_tokens import token_among, with_token, without_token, without_token_tags
 
 if TYPE_CHECKING:
     from setpoint.resources.rest import RestType
@@ -28,6 +28,9 @@ class Finder:
     def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
         """The change that takes the token out of the object, now that its id is stored."""
         return {}
+
+    async def leave_mark(self, kind: "RestType", context: Context, item: Json) -> None:
+        """Make the finished object show its stack, for when the state is lost."""
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
         return dict(item)
@@ -67,6 +70,17 @@ class InDescription(Finder):
         description = kind.body(context, context.properties).get("description")
         unwanted = (description or not kind.keeps_token) and context.token in (item.get("description") or "")
         return {"description": description or ""} if unwanted else {}
+
+    async def leave_mark(self, kind: "RestType", context: Context, item: Json) -> None:
+        """A tag, if the template has taken both the name and the description."""
+        if kind.service != "network" or "tags" not in item or item.get("name") == context.physical_name:
+            return
+        if token_among([*item["tags"], item.get("description") or ""]) is None:
+            try:
+                await kind.api(context.cloud).put(f"{kind.url(context.id, context)}/tags/{context.token}")
+            except CloudError as error:
+                if error.status not in (400, 403, 404):  # A cloud that allows no more tags can do without.
+                    raise
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
         return without_token(item, token)

@@ -1,12 +1,18 @@
 """Carries an instance's token in an object's description or tags, so that a lost create can be found."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from setpoint.model.values import Json
 
 LONGEST_DESCRIPTION = 255
 _TOKEN = re.compile(r"setpoint-[0-9a-z]{20}\S*")
+_INSTANCE_TOKEN = re.compile(r"setpoint-[a-z2-7]{20}")
+
+
+def token_among(words: Iterable[str]) -> str | None:
+    """An instance's own, and not that of a part such as a server's port."""
+    return next((word for word in words if _INSTANCE_TOKEN.fullmatch(word)), None)
 
 
 def with_token(description: Json, token: str) -> str:
@@ -16,7 +22,7 @@ def with_token(description: Json, token: str) -> str:
 
 def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
     """Other instances' tokens go too: the object may have been adopted, or belong to another resource."""
-    description = item.get("description") or ""
+    item, description = without_token_tags(item), item.get("description") or ""
     if description.endswith(token):
         return {**item, "description": description.removesuffix(token).removesuffix(" ")}
     return {**item, "description": ""} if _TOKEN.fullmatch(description) else dict(item)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, Failed, State
@@ -55,6 +56,9 @@ class ServerGroup(ResourceType):
     def carries_token(self, state: State) -> bool:
         return not state.properties["name"]
 
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return [Listed(group_id, group["name"]) for group_id, group in (await _groups(cloud)).items()]
+
     async def prepare(self, context: Context) -> None:
         if context.properties["name"] and "namesakes" not in context.data:
             context.save(namesakes=await _lookalikes(context))
@@ -106,17 +110,18 @@ def _rules(holder: Mapping[str, Json]) -> dict[str, int]:
     return {key: int(value) for key, value in (holder.get("rules") or {}).items() if value is not None}
 
 
-async def _lookalikes(context: Context) -> list[str]:
-    """The ids of the project's groups that have our name and policy."""
+async def _groups(cloud: Cloud) -> dict[str, Json]:
     # This listing cannot be filtered, and is paged by offset with no link to the next page.
     groups: dict[str, Json] = {}
     while True:
-        answer = await context.cloud.compute.get(
-            _PATH, {"offset": len(groups)}, version=versions.SOFT_POLICIES
-        )
+        answer = await cloud.compute.get(_PATH, {"offset": len(groups)}, version=versions.SOFT_POLICIES)
         page = {group["id"]: group for group in answer["server_groups"] if group["id"] not in groups}
         if not page:
-            break
+            return groups
         groups |= page
-    ours = (_name(context), context.properties["policies"][0])
+
+
+async def _lookalikes(context: Context) -> list[str]:
+    """The ids of the project's groups that have our name and policy."""
+    ours, groups = (_name(context), context.properties["policies"][0]), await _groups(context.cloud)
     return [group_id for group_id, group in groups.items() if (group["name"], _policy(group)) == ours]
