@@ -53,7 +53,7 @@ class HttpCloud:
     def service(self, service_type: str) -> Service:
         if service_type not in self._services:
             self._services[service_type] = HttpService(
-                service_type, self._endpoints.find, self._transport, self._memo
+                service_type, self._endpoints.find, self._transport, self._memo, self.login
             )
         return self._services[service_type]
 
@@ -94,8 +94,9 @@ class HttpCloud:
         )
         return any(extension["alias"] == alias for extension in offered)
 
-    async def resolve(self, kind: str, text: str) -> str:
-        return await self._memo.once(("name", kind, text), lambda: names.resolve(self, kind, text))
+    async def resolve(self, kind: str, text: str, *, anywhere: bool = False) -> str:
+        key = ("name", kind, text, anywhere)
+        return await self._memo.once(key, lambda: names.resolve(self, kind, text, anywhere))
 
     async def availability_zones(self) -> list[str]:
         zones = await self._memo.once(

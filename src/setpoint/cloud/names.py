@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from urllib.parse import quote
 
+from setpoint.cloud import visibility
+from setpoint.cloud.absence import NO_REASON
 from setpoint.cloud.kinds import KINDS, UNCHECKED, Kind
 from setpoint.model.cloud import Cloud, CloudError, NotFound, Query, UnresolvedName
 from setpoint.model.problems import did_you_mean
@@ -14,28 +16,36 @@ _IN_DOMAIN = re.compile(r"([^{]+)\{(.*)\}")
 _OWNED_BY_DOMAINS = {"keystone.group", "keystone.project", "keystone.role", "keystone.user"}
 
 
-async def resolve(cloud: Cloud, kind_name: str, text: str) -> str:
+async def resolve(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> str:
     # To Heat, an empty key name means "no key pair".
     if kind_name in UNCHECKED or (kind_name == "nova.keypair" and not text):
         return text
     kind = KINDS[kind_name]
-    matches = await _search(cloud, kind_name, text) if text else []
+    matches = found = await _search(cloud, kind_name, text, anywhere) if text else []
+    if not anywhere and not any(str(match.get(kind.id_field)).lower() == text.lower() for match in found):
+        matches = await visibility.seen_by_members(cloud, kind, found)
     if kind_name == "neutron.security_group":
         # Every project has a "default", and an administrator sees them all.
         own = [group for group in matches if group.get("project_id") == cloud.login.project_id]
         matches = own or matches
     if not matches:
-        raise UnresolvedName(f"There is no {kind.noun} '{text}'", await _suggestion(cloud, kind, text))
+        advice = await _elsewhere(cloud, kind, text, found) or await _suggestion(cloud, kind, text, anywhere)
+        raise UnresolvedName(f"There is no {kind.noun} '{text}'", advice)
     if kind.keeps_name:
         return text
     ids = sorted({str(match[kind.id_field]) for match in matches})
     if len(ids) > 1:
-        shown = ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
-        raise UnresolvedName(f"More than one {kind.noun} is named '{text}'", f"Give its id instead: {shown}")
+        raise UnresolvedName(
+            f"More than one {kind.noun} is named '{text}'", f"Give its id instead: {_few(ids)}"
+        )
     return ids[0]
 
 
-async def _search(cloud: Cloud, kind_name: str, text: str) -> list[Json]:
+def _few(ids: list[str]) -> str:
+    return ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
+
+
+async def _search(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> list[Json]:
     """As in Heat, an id wins over a name."""
     kind = KINDS[kind_name]
     if kind.search == "reference":
@@ -43,7 +53,9 @@ async def _search(cloud: Cloud, kind_name: str, text: str) -> list[Json]:
     if kind.search == "path":
         return await _fetch(cloud, kind, text)
     if kind.search == "catalog":
-        items = await _listing(cloud, kind, {"is_public": "None"} if kind.may_be_private else None)
+        items = await _listing(
+            cloud, kind, {"is_public": "None"} if anywhere and kind.may_be_private else None
+        )
         if kind_name == "nova.host":
             return [item for item in items if text in item[kind.name_field]]
         with_id = [item for item in items if str(item.get(kind.id_field)) == text]
@@ -88,9 +100,10 @@ async def _fetch(cloud: Cloud, kind: Kind, text: str) -> list[Json]:
 async def _listing(cloud: Cloud, kind: Kind, query: Query | None = None) -> list[Json]:
     try:
         items = await cloud.service(kind.service).listing(kind.path, kind.plural, query, version=kind.version)
-    except NotFound:
-        # The cloud lacks the extension that these objects belong to.
-        return []
+    except CloudError as error:
+        if isinstance(error, NotFound) or error.kind == NO_REASON:
+            return []  # The cloud lacks the extension that these objects belong to.
+        raise
     return [_unwrapped(item) for item in items]
 
 
@@ -102,9 +115,22 @@ def _unwrapped(document: Json) -> Json:
     return document
 
 
-async def _suggestion(cloud: Cloud, kind: Kind, text: str) -> str | None:
+async def _elsewhere(cloud: Cloud, kind: Kind, text: str, found: list[Json]) -> str | None:
+    """How to get at what has the name in another project. A listing leaves out community images."""
+    if not found and kind.service == "image" and text and not _UUID.fullmatch(text):
+        with suppress(CloudError):
+            query = {"name": _name_filter("glance.image", text), "visibility": "community"}
+            found = await _listing(cloud, kind, query)
+    ids = sorted(str(item[kind.id_field]) for item in found)
+    return f"Another project has one of that name. To use it, give its id: {_few(ids)}" if ids else None
+
+
+async def _suggestion(cloud: Cloud, kind: Kind, text: str, anywhere: bool) -> str | None:
     if text and not _UUID.fullmatch(text):
         with suppress(CloudError):
-            items = await _listing(cloud, kind, {"fields": "name"} if kind.service == "network" else None)
+            fields = [kind.name_field, "project_id", "shared", "router:external"]
+            items = await _listing(cloud, kind, {"fields": fields} if kind.service == "network" else None)
+            if not anywhere and visibility.may_see_more(cloud, kind):
+                items = [item for item in items if visibility.is_open(cloud, item)]
             return did_you_mean(text, {item.get(kind.name_field) or "" for item in items})
     return None

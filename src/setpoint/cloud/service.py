@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
+from setpoint.cloud import absence
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.removals import removal_in
 from setpoint.cloud.request import Request
 from setpoint.cloud.transport import Transport
-from setpoint.model.cloud import Answer, CloudError, NotFound, Query
+from setpoint.model.cloud import Answer, CloudError, Login, NotFound, Query
 from setpoint.model.values import Json
 
 _VERSION_HEADERS = {
@@ -23,8 +24,11 @@ _VERSION_HEADERS = {
 
 
 class HttpService:
-    def __init__(self, name: str, find: Callable[[str], Endpoint], transport: Transport, memo: Memo) -> None:
+    def __init__(
+        self, name: str, find: Callable[[str], Endpoint], transport: Transport, memo: Memo, login: Login
+    ) -> None:
         self._name, self._find, self._transport, self._memo = name, find, transport, memo
+        self._login = login
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -35,7 +39,7 @@ class HttpService:
         return self._endpoint.root
 
     async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
-        return await self._transport.send(self._request("GET", path, query, version))
+        return await self._send(self._request("GET", path, query, version))
 
     async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
         try:
@@ -59,6 +63,8 @@ class HttpService:
             items += page[key]
             link = _next_link(page, key)
             if not link:
+                if not items and self._name == "network":
+                    await self._require_reading()
                 return items
             if link in followed:
                 raise CloudError(f"The {self._name} service's listing of {path} goes round in circles")
@@ -70,21 +76,21 @@ class HttpService:
         self, path: str, body: Json = None, *, version: str | None = None, changes: bool = True
     ) -> Json:
         request = self._request("POST", path, None, version, body)
-        return await self._transport.send(replace(request, changes=changes, repeatable=False))
+        return await self._send(replace(request, changes=changes, repeatable=False))
 
     async def put(
         self, path: str, body: Json = None, *, version: str | None = None, repeatable: bool = True
     ) -> Json:
         request = self._request("PUT", path, None, version, body)
-        return await self._transport.send(replace(request, changes=True, repeatable=repeatable))
+        return await self._send(replace(request, changes=True, repeatable=repeatable))
 
     async def patch(self, path: str, body: Json, *, version: str | None = None) -> Json:
         request = self._request("PATCH", path, None, version, body)
-        return await self._transport.send(replace(request, changes=True))
+        return await self._send(replace(request, changes=True))
 
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
         with suppress(NotFound):
-            await self._transport.send(replace(self._request("DELETE", path, query, version), changes=True))
+            await self._send(replace(self._request("DELETE", path, query, version), changes=True))
 
     async def exchange(
         self,
@@ -97,14 +103,35 @@ class HttpService:
     ) -> Answer:
         request = replace(self._request(method, path, query, None, body), headers=headers or {})
         changes, repeatable = method not in ("GET", "HEAD"), method != "POST"
-        answer: Answer = await self._transport.send(
-            replace(request, changes=changes, repeatable=repeatable, raw=True)
-        )
+        answer: Answer = await self._send(replace(request, changes=changes, repeatable=repeatable, raw=True))
         return answer
 
     async def supports(self, version: str) -> bool:
         offered = await self._memo.once(("microversions", self._name), self._microversions)
         return any(low <= _number(version) <= high for low, high in offered)
+
+    async def _send(self, request: Request) -> Json:
+        """Raises `NotFound` only if that proves the object's absence."""
+        try:
+            return await self._transport.send(request)
+        except NotFound as error:
+            path = request.url.removeprefix(self.root).partition("?")[0]
+            if doubt := absence.hidden_by(error, self._name, path, self._login):
+                raise doubt from None
+            await self._require_reading()
+            raise
+
+    async def _require_reading(self) -> None:
+        """It costs one request for each connection, and none if the login has a standard role."""
+
+        async def get(path: str, query: Query) -> Json:
+            return await self._transport.send(self._request("GET", path, query, None))
+
+        trial = partial(absence.may_read, self._name, self._login, get)
+        if absence.needs_trial(self._name, self._login) and not await self._memo.once(
+            ("may read", self._name), trial
+        ):
+            raise absence.unreadable(self._name, self._login)
 
     async def _microversions(self) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
         endpoint = self._endpoint

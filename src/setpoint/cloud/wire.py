@@ -5,6 +5,7 @@ import json
 import aiohttp
 from yarl import URL
 
+from setpoint.cloud.absence import is_from_gateway
 from setpoint.cloud.errors import error_from, one_line, request_id
 from setpoint.cloud.identity import USER_AGENT, Token
 from setpoint.cloud.pace import Pace
@@ -14,7 +15,6 @@ from setpoint.model.values import Json
 
 # Below the five seconds after which Apache closes an idle connection, perhaps just as a request is written.
 KEEP_ALIVE = 4
-_GIVE_REQUEST_IDS = frozenset({"block-storage", "compute", "identity", "image", "network"})
 
 
 class Wire:
@@ -49,7 +49,7 @@ class Wire:
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError, _Dropped) as cause:
             return None, _explain(request, cause), None
-        if _is_unrouted(request, response):
+        if response.status == 404 and is_from_gateway(request, response.headers, body):
             where = f"the {request.service} service at {request.endpoint.root}"
             return None, CloudError(f"Cannot reach {where}: something in front of it answered 404"), None
         # Version documents come with 300, "multiple choices".
@@ -66,15 +66,6 @@ class Wire:
                 return None, None, None
             message = f"The answer of the {request.service} service is not JSON"
             return None, NoAnswer(message, response.status, "", request_id(response.headers)), None
-
-
-def _is_unrouted(request: Request, response: aiohttp.ClientResponse) -> bool:
-    """A gateway's 404 must not pass for "it is gone", or all that lives would be forgotten or made again."""
-    if response.status != 404 or request.service not in _GIVE_REQUEST_IDS:
-        return False
-    # Apache itself turns away a name with a slash, so no object can be had by it.
-    has_slash = "%2F" in request.url.partition("?")[0]
-    return not (has_slash or request_id(response.headers) or "json" in response.content_type)
 
 
 class _Dropped(Exception):

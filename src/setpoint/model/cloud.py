@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import asyncio
 
 Query: TypeAlias = Mapping[str, str | int | list[str]]
+_PRIVILEGED_WORDS = ("admin", "advsvc", "global", "service")
 
 
 class CloudError(SetpointError):
@@ -27,7 +28,7 @@ class CloudError(SetpointError):
 
 
 class NotFound(CloudError):
-    """404."""
+    """A 404 that proves absence: the service's own, to a login that may read."""
 
 
 class Conflict(CloudError):
@@ -57,6 +58,11 @@ class Login:
     user_id: str
     roles: frozenset[str] = frozenset()
 
+    @property
+    def is_privileged(self) -> bool:
+        """Whether it may be shown other projects' objects. Clouds have their own names for such roles."""
+        return any(word in role.lower() for role in self.roles for word in _PRIVILEGED_WORDS)
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -81,7 +87,7 @@ class Service(Protocol):
     async def get(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json: ...
 
     async def get_or_none(self, path: str, query: Query | None = None, *, version: str | None = None) -> Json:
-        """None on 404."""
+        """None if it is certainly absent. A 404 that proves nothing is a `CloudError`."""
 
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None
@@ -154,10 +160,11 @@ class Cloud(Protocol):
     async def has_extension(self, alias: str) -> bool:
         """Whether Neutron has this extension. Asked once."""
 
-    async def resolve(self, kind: str, text: str) -> str:
+    async def resolve(self, kind: str, text: str, *, anywhere: bool = False) -> str:
         """The id of the object that has this name or id, or `UnresolvedName`.
 
-        `kind` is one of Heat's custom constraints. An answer that was found is remembered.
+        `kind` is one of Heat's custom constraints. An answer that was found is remembered. A name is sought
+        among what an ordinary member would see, or with `anywhere` among all that the login sees.
         """
 
     async def availability_zones(self) -> list[str]: ...

@@ -98,10 +98,12 @@ async def boot_settings(test: SmokeTest, cloud: Cloud) -> dict[str, Json]:
     image = (
         images[0]
         if images
-        else await cloud.image.get(f"/images/{await cloud.resolve('glance.image', test.image)}")
+        else await cloud.image.get(
+            f"/images/{await cloud.resolve('glance.image', test.image, anywhere=True)}"
+        )
     )
     if test.flavor:
-        flavor = await cloud.resolve("nova.flavor", test.flavor)
+        flavor = await cloud.resolve("nova.flavor", test.flavor, anywhere=True)
     else:
         disk = max(image["min_disk"], (image.get("virtual_size") or image.get("size") or 1) / 2**30)
         offered = await cloud.compute.listing("/flavors/detail", "flavors")
@@ -109,6 +111,10 @@ async def boot_settings(test: SmokeTest, cloud: Cloud) -> dict[str, Json]:
         if not fitting:
             raise UnresolvedName(f"No flavor is large enough for the image '{test.image}'")
         flavor = min(fitting, key=lambda each: (each["ram"], each["vcpus"], each["disk"], each["id"]))["id"]
-    networks = [{"uuid": await cloud.resolve("neutron.network", test.network)}] if test.network else "none"
+    networks = (
+        [{"uuid": await cloud.resolve("neutron.network", test.network, anywhere=True)}]
+        if test.network
+        else "none"
+    )
     # The config drive gives the guest its name even where there is no network.
     return {"imageRef": image["id"], "flavorRef": flavor, "networks": networks, "config_drive": True}

@@ -34,6 +34,23 @@ def old_spelling(key: str, refers_to: str) -> Property:
     return Property("string", status="hidden", moves_to=key, refers_to=refers_to)
 
 
+def require_sight(context: Context) -> None:
+    """Before believing that it is gone: to a member, Neutron says the same of another project's object."""
+    if _is_out_of_sight(context):
+        owner = context.observed["project_id"]
+        raise CloudError(
+            f"Cannot tell whether {context.id} exists: it belongs to project {owner}, "
+            "whose objects only an administrator is shown",
+            403,
+        )
+
+
+def _is_out_of_sight(context: Context) -> bool:
+    seen, login = context.observed, context.cloud.login
+    foreign = seen.get("project_id") not in (None, "", login.project_id)
+    return foreign and not (login.is_privileged or seen.get("shared") or seen.get("router:external"))
+
+
 class NeutronType(RestType):
     service = "network"
     pending = frozenset({"BUILD"})
@@ -91,6 +108,17 @@ class NeutronType(RestType):
         if tags is not None and not satisfies(live.get("tags"), list(set(tags))):
             drifted["tags"] = live.get("tags") or []
         return drifted
+
+    async def fetch_or_none(self, context: Context) -> Json:
+        item = await super().fetch_or_none(context)
+        if item is None:
+            require_sight(context)
+        return item
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id is not None and _is_out_of_sight(context):
+            await self.fetch_or_none(context)
+        await super().delete(context)
 
     async def when_ready(self, context: Context, item: Json) -> Json:
         """The status of what has been in service follows its back end, and says nothing of an update."""

@@ -14,7 +14,7 @@ from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron.base import old_spelling
+from setpoint.resources.neutron.base import old_spelling, require_sight
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.neutron.usages import INTERFACE_OWNERS
 from setpoint.resources.rest_fields import may_equal
@@ -180,6 +180,8 @@ class RouterInterface(ResourceType):
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         port = await Interface.parse(context.id).port(context.cloud)
+        if port is None:
+            require_sight(context)
         return port and without_token(port, context.token)
 
     async def release(self, context: Context, successor: Properties) -> None:
@@ -203,6 +205,7 @@ class RouterInterface(ResourceType):
         if context.physical_id is None:
             return
         link = Interface.parse(context.id)
+        require_sight(context)
         if released := context.data.get("released"):
             # By now the router's port on that subnet may be the successor's.
             port = await link.port(context.cloud)

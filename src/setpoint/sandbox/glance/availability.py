@@ -14,13 +14,32 @@ def _shared(call: Call, id: str) -> Row:
     return image
 
 
-def _member(id: str, project_id: str) -> Row:
-    return {"image_id": id, "member_id": project_id, "status": "pending"}
+def _member(image: Row, project_id: str) -> Row:
+    if (status := images.member_status(image, project_id)) is None:
+        raise Refusal(404, f"{project_id} not found in the member list of the image {image['id']}.")
+    return {"image_id": image["id"], "member_id": project_id, "status": status}
 
 
 @route("GET", "/images/{}/members")
 def list_members(call: Call, id: str) -> Row:
-    return {"members": [_member(id, each) for each in _shared(call, id)["_members"]]}
+    image = _shared(call, id)
+    return {"members": [_member(image, each) for each in image["_members"]]}
+
+
+@route("GET", "/images/{}/members/{}")
+def show_member(call: Call, id: str, member: str) -> Row:
+    return _member(images.get(call, id) if member == call.project_id else _shared(call, id), member)
+
+
+@route("PUT", "/images/{}/members/{}")
+def answer_offer(call: Call, id: str, member: str) -> Row:
+    image, shape = images.get(call, id), {"status": checks.one_of("pending", "accepted", "rejected")}
+    if member != call.project_id and not call.admin:
+        raise Refusal(403, "Only the member may accept or reject an image.")
+    status = checks.checked("body", call.body, checks.record(shape, ["status"]))["status"]
+    return _member(
+        call.cloud.images.save(image, _answers=image.get("_answers", {}) | {member: status}), member
+    )
 
 
 @route("POST", "/images/{}/members")
@@ -28,8 +47,10 @@ def add_member(call: Call, id: str) -> Row:
     image, shape = _shared(call, id), checks.record({"member": checks.text(shortest=1)}, ["member"])
     if (member := checks.checked("body", call.body, shape)["member"]) in image["_members"]:
         raise Refusal(409, f"The target member {member} is already associated with image {id}.")
-    call.cloud.images.save(image, _members=[*image["_members"], member])
-    return _member(id, member)
+    answers = image.get("_answers", {}) | {member: "pending"}
+    return _member(
+        call.cloud.images.save(image, _members=[*image["_members"], member], _answers=answers), member
+    )
 
 
 @route("DELETE", "/images/{}/members/{}")

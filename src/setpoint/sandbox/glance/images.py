@@ -104,6 +104,17 @@ def _matches(image: Row, name: str, wanted: str) -> bool:
     return (name, wanted) == ("visibility", "all") or str(held).lower() in map(str.lower, options)
 
 
+def _is_listed(call: Call, image: Row) -> bool:
+    if image["visibility"] == "community":
+        return image["project_id"] == call.project_id or "visibility" in call.query
+    accepted = image["visibility"] == "shared" and member_status(image, call.project_id) == "accepted"
+    return call.owns(image) or accepted or image["visibility"] == "public"
+
+
+def member_status(image: Row, project_id: str) -> str | None:
+    return image.get("_answers", {}).get(project_id, "pending") if project_id in image["_members"] else None
+
+
 @route("GET", "/images")
 def list_images(call: Call) -> Row:
     images, name = call.cloud.images, call.param("name")
@@ -114,8 +125,7 @@ def list_images(call: Call) -> Row:
     rows = [
         image
         for image in (images.find("name", name) if name and not name.startswith("in:") else images.all())
-        if call.owns(image)
-        or image["visibility"] in ("public", "community" if "visibility" in filters else "")
+        if _is_listed(call, image)
         if all(_matches(image, key, value) for key, values in filters.items() for value in values)
     ]
     found = page(call, rows, images.get, default=25)

@@ -6,7 +6,7 @@ from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.clock import stamp
 from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
-from setpoint.sandbox.keystone import base, catalog
+from setpoint.sandbox.keystone import base, catalog, policy
 from setpoint.sandbox.keystone.base import Entities, require, route, unauthorized
 from setpoint.sandbox.keystone.directory import DOMAINS, PROJECTS, USERS
 from setpoint.sandbox.keystone.grants import roles_in
@@ -28,6 +28,8 @@ def authenticate(call: Call, *, scoped: bool) -> Row:
         raise unauthorized()
     call.user_id, call.project_id = token["user"], token["project"] or ""
     call.admin = any(role["name"] == "admin" for role in token["roles"])
+    if scoped:
+        policy.enforce(call)
     return token
 
 

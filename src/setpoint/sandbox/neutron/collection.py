@@ -8,6 +8,7 @@ from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, Routes
 from setpoint.sandbox.core.cloud import UNLIMITED, Cloud, new_id
 from setpoint.sandbox.core.store import Row, Table, public
+from setpoint.sandbox.keystone.policy import may_change, may_read
 
 route = Routes()
 REQUIRED: Any = object()
@@ -92,6 +93,10 @@ class Collection:
         row = self.table(call.cloud).get(id)
         if row is None or not self.visible(call, row):
             raise Refusal(404, f"{self.title} {id} could not be found.", f"{self.title}NotFound")
+        if not self.readable(call, row):
+            raise Refusal(404, "The resource could not be found.", "HTTPNotFound")
+        if call.method != "GET" and not may_change(call):
+            raise forbidden(f"{'delete' if call.method == 'DELETE' else 'update'}_{self.key}")
         return row
 
     def get_own(self, call: Call, id: str, action: str) -> Row:
@@ -102,7 +107,7 @@ class Collection:
 
     def create(self, call: Call, given: Row, **private: object) -> Row:
         row = self._checked(call, given, creating=True) | private
-        if self.for_admins and not call.admin:
+        if (self.for_admins and not call.admin) or not may_change(call):
             raise forbidden(f"create_{self.key}")
         owner = row.pop("tenant_id", None) or row.get("project_id") or call.project_id
         if owner != call.project_id and not call.admin:
@@ -181,6 +186,10 @@ class Collection:
 
     def visible(self, call: Call, row: Row) -> bool:
         return call.owns(row) or bool(row.get("shared")) or is_granted(call, row)
+
+    def readable(self, call: Call, row: Row) -> bool:
+        """Whether the policy lets the caller read what is `visible` to the project."""
+        return may_read(call) or bool(row.get("shared") or row.get("router:external"))
 
     def reachable(self, call: Call) -> list[Row]:
         """At least all that a user who is no administrator can see."""

@@ -174,7 +174,11 @@ def _search(collection: Collection, call: Call) -> list[Row]:
         return all(_matches(fields, name, values) for name, values in filters.items())
 
     rows = {row["id"]: row for row in _candidates(collection, call, filters)}
-    return [row for row in rows.values() if collection.visible(call, row) and matches(row)]
+    return [
+        row
+        for row in rows.values()
+        if collection.visible(call, row) and collection.readable(call, row) and matches(row)
+    ]
 
 
 def _candidates(collection: Collection, call: Call, filters: dict[str, list[str]]) -> list[Row]:

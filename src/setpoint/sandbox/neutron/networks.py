@@ -50,6 +50,9 @@ class Segments(Collection):
         return cloud.segments
 
     def visible(self, call: Call, row: Row) -> bool:
+        return True
+
+    def readable(self, call: Call, row: Row) -> bool:
         return call.admin
 
     def prepare(self, call: Call, row: Row) -> None:
