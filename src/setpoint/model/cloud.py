@@ -57,6 +57,10 @@ class Login:
     project_name: str
     user_id: str
     roles: frozenset[str] = frozenset()
+    catalog_id: str = ""
+    """The id of Keystone's own entry in the catalog, which is the same under every address of the cloud."""
+    other_regions: tuple[str, ...] = ()
+    """If the settings name no region, the others that they could mean."""
 
     @property
     def is_privileged(self) -> bool:
