@@ -8,6 +8,7 @@ from setpoint.sandbox import keystone, seed
 from setpoint.sandbox.core.api import Refusal, as_service
 from setpoint.sandbox.core.clock import Clock, Delays
 from setpoint.sandbox.core.cloud import Cloud, new_id
+from setpoint.sandbox.core.holdings import Holding
 from setpoint.sandbox.core.quotas import QUOTAS
 from setpoint.sandbox.core.schedule import FALLIBLE
 from setpoint.sandbox.core.store import Row, Table, public
@@ -61,6 +62,16 @@ class Controls:
             for kind in OTHER_KINDS:
                 result[kind] = [public(row) for row in tables[kind].find("project_id", call.project_id)]
             return result
+
+    def rows(self) -> list[tuple[str, Row]]:
+        """A copy of all that the cloud stores, of every project, each with its kind."""
+        with self.edit() as cloud:
+            return cloud.store.rows()
+
+    def losses(self) -> list[Holding]:
+        """Every object, disk, public address, grant and link that has ceased to exist, in order."""
+        with self.edit() as cloud:
+            return cloud.store.losses()
 
     def settle(self) -> None:
         """Finish every transition now."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
-from setpoint.sandbox.services import Request
+from setpoint.sandbox.services import OBJECT_ID, Request
 
 Effect: TypeAlias = Literal[
     "throttle",
@@ -17,8 +17,14 @@ Effect: TypeAlias = Literal[
     "land_later",
     "expire_token",
     "lag",
+    "gateway_404",
+    "false_404",
 ]
-"""`before` and `after` say whether the cloud has acted when the fault strikes."""
+"""`before` and `after` say whether the cloud has acted when the fault strikes.
+
+`gateway_404` is the page of a proxy that has lost its route. `false_404` is what the service itself says of
+an id that it does not know, and strikes only a path that has one.
+"""
 
 
 @dataclass
@@ -49,6 +55,8 @@ class Fault:
     def _matches(self, request: Request) -> bool:
         # A fault that names no service leaves logins and version discovery alone.
         if self.service is None and (request.service == "identity" or not request.path):
+            return False
+        if self.effect == "false_404" and not OBJECT_ID.search(request.path):
             return False
         return (
             self.service in (None, request.service)

@@ -44,7 +44,7 @@ class Sandbox(Controls):
         self._host, self._port = host, port
         self._wire: Wire | None = None
         self.url = ""
-        self.keep_log = keep_log
+        self.keep_log = self.cloud.store.records_losses = keep_log
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.in_flight: list[Request] = []

@@ -5,7 +5,7 @@ import logging
 import re
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from setpoint.sandbox import (
@@ -42,6 +42,7 @@ CATALOG: tuple[Service, ...] = tuple(
 )
 SERVICES = {service.name: service for service in CATALOG}
 QUESTIONS = re.compile(r"/auth/tokens|/servers/[^/]+/remote-consoles")
+OBJECT_ID = re.compile(r"(?<=/)[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}(?=/|$)")
 CONSOLE_ACTION = re.compile(rb'\s*\{\s*"os-get\w*Console')
 
 
@@ -64,6 +65,8 @@ class Request:
     content: bytes = field(default=b"", repr=False)
     versioned: bool = field(default=True, repr=False)
     id: str = field(default_factory=lambda: f"req-{new_id()}", repr=False, compare=False)
+    fault: str = field(default="", repr=False, compare=False)
+    """The effect of the injected fault that struck it."""
 
     @property
     def body(self) -> Any:
@@ -124,6 +127,15 @@ def answer(cloud: Cloud, origin: str, request: Request, horizon: int | None = No
         logging.getLogger(__name__).exception("The sandbox failed on %s %s", request.method, request.path)
         reply = refuse(request, Refusal(500, f"The sandbox failed with {type(error).__name__}."))
     reply.headers |= headers
+    return reply
+
+
+def deny_knowing(cloud: Cloud, origin: str, request: Request) -> Reply:
+    """The service's own answer, had it never heard of the first id in the path."""
+    id, unknown = OBJECT_ID.findall(request.path)[0], new_id()
+    reply = answer(cloud, origin, replace(request, path=request.path.replace(id, unknown)))
+    if isinstance(reply.body, dict):
+        reply.body = json.loads(json.dumps(reply.body).replace(unknown, id))
     return reply
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from setpoint.sandbox.server import Sandbox
 
 LARGEST_BODY = 16 * 2**20
+GATEWAY_PAGE = b"<html><head><title>404 Not Found</title></head><body><h1>404 Not Found</h1></body></html>"
 
 
 class Wire:
@@ -58,7 +59,8 @@ class Wire:
         if await self._intercepted(request, "before"):
             return None
         fault = next((fault for fault in sandbox.faults if fault.strikes(request)), None)
-        if fault and fault.effect in ("throttle", "error_before", "hang_before", "drop_before", "land_later"):
+        request.fault = fault.effect if fault else ""
+        if fault and fault.effect.endswith(("throttle", "_before", "land_later", "_404")):
             return await self._strike(fault, request)
         if fault and fault.effect == "expire_token":
             sandbox.cloud.tokens.pop(request.headers.get("x-auth-token", ""), None)
@@ -77,6 +79,10 @@ class Wire:
         if fault.effect == "throttle":
             reply = services.refuse(request, Refusal(429, "Too many requests.", "HTTPTooManyRequests"))
             reply.headers["Retry-After"] = str(fault.retry_after)
+        elif fault.effect == "gateway_404":
+            reply = Reply(404, GATEWAY_PAGE, {"Content-Type": "text/html"})
+        elif fault.effect == "false_404":
+            reply = services.deny_knowing(self._sandbox.cloud, self._sandbox.url, request)
         elif fault.effect.startswith("error"):
             reply = services.refuse(request, Refusal(fault.status, "The sandbox injected this failure."))
         else:

@@ -12,6 +12,20 @@ from setpoint.sandbox.core.store import Row
 Check: TypeAlias = Callable[[Any], Any]
 
 
+class _InvalidField(ValueError):
+    pass
+
+
+def _at(name: object, value: Any, check: Check) -> Any:
+    """As in Nova and Cinder, an error names the innermost field and quotes its value in full."""
+    try:
+        return check(value)
+    except _InvalidField:
+        raise
+    except ValueError as error:
+        raise _InvalidField(f"Invalid input for field/attribute {name}. Value: {value}. {error}") from None
+
+
 def anything(value: Any) -> Any:
     return value
 
@@ -21,7 +35,7 @@ def text(longest: int = 255, shortest: int = 0, pattern: str | None = None) -> C
         if not isinstance(value, str):
             raise ValueError(f"{value!r} is not of type 'string'")
         if len(value) > longest:
-            raise ValueError(f"the value is too long: it exceeds the maximum length of {longest}")
+            raise ValueError(f"{value!r} is too long")
         if len(value) < shortest:
             raise ValueError(f"{value!r} is too short")
         if pattern and not re.fullmatch(pattern, value):
@@ -85,8 +99,8 @@ def list_of(item: Check, *, longest: int | None = None, unique: bool = False) ->
         if not isinstance(value, list):
             raise ValueError(f"{value!r} is not of type 'array'")
         if longest is not None and len(value) > longest:
-            raise ValueError(f"the list is too long: it may have {longest} items")
-        items = [item(each) for each in value]
+            raise ValueError(f"{value!r} is too long")
+        items = [_at(index, each, item) for index, each in enumerate(value)]
         if unique and len({repr(each) for each in items}) < len(items):
             raise ValueError(f"{value!r} has duplicate items")
         return items
@@ -98,7 +112,7 @@ def map_of(key: Check, item: Check) -> Check:
     def check(value: Any) -> Row:
         if not isinstance(value, dict):
             raise ValueError(f"{value!r} is not of type 'object'")
-        return {key(name): item(each) for name, each in value.items()}
+        return {key(name): _at(name, each, item) for name, each in value.items()}
 
     return check
 
@@ -110,13 +124,7 @@ def record(fields: Mapping[str, Check], required: Collection[str] = (), *, close
             raise ValueError(f"{missing[0]!r} is a required property")
         if closed and (unknown := [name for name in given if name not in fields]):
             raise ValueError(f"Additional properties are not allowed ({unknown[0]!r} was unexpected)")
-        result = {}
-        for name, each in given.items():
-            try:
-                result[name] = fields.get(name, anything)(each)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-        return result
+        return {name: _at(name, each, fields.get(name, anything)) for name, each in given.items()}
 
     return check
 
@@ -124,6 +132,6 @@ def record(fields: Mapping[str, Check], required: Collection[str] = (), *, close
 def checked(name: str, value: Any, check: Check) -> Any:
     """The checked value, or a 400."""
     try:
-        return check(value)
+        return _at(name, value, check)
     except ValueError as error:
-        raise Refusal(400, f"Invalid input for field/attribute {name}. {error}") from None
+        raise Refusal(400, str(error)) from None

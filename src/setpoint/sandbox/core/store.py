@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from setpoint.sandbox.core.holdings import Holding, holdings_of
+
 Row: TypeAlias = dict[str, Any]
 """An object. Fields that start with `_` are the cloud's own, and never shown."""
 
@@ -23,6 +25,7 @@ CREATE TABLE IF NOT EXISTS keys (key TEXT, seq INTEGER, PRIMARY KEY (key, seq)) 
 CREATE INDEX IF NOT EXISTS keys_by_object ON keys (seq);
 CREATE TABLE IF NOT EXISTS jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, due REAL, body TEXT);
 CREATE INDEX IF NOT EXISTS jobs_by_due ON jobs (due);
+CREATE TEMP TABLE losses (body TEXT);
 COMMIT;
 """
 
@@ -34,6 +37,7 @@ class Store:
         self._path = path
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        self.records_losses = False
 
     def sql(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connect().execute(statement, values)
@@ -65,8 +69,27 @@ class Store:
         """Objects made from now on have a higher `_seq` than this."""
         return int(self.sql("SELECT coalesce(max(seq), 0) FROM objects").fetchone()[0])
 
+    def rows(self) -> list[tuple[str, Row]]:
+        """Every object with its kind, oldest first."""
+        found = self.sql("SELECT kind, body FROM objects ORDER BY seq")
+        return [(kind, json.loads(body)) for kind, body in found]
+
+    def losses(self) -> list[Holding]:
+        """What has ceased to exist through this connection, in order. It is not kept in the file."""
+        found = (json.loads(body) for (body,) in self.sql("SELECT body FROM losses ORDER BY rowid"))
+        return [Holding(category, kind, id, tuple(ends)) for category, kind, id, ends in found]
+
+    def record_losses(self, seq: int, successor: Row | None) -> None:
+        """Compare a stored row with what is about to take its place. A rollback undoes the record too."""
+        if not self.records_losses:
+            return
+        for kind, body in self.sql("SELECT kind, body FROM objects WHERE seq = ?", seq).fetchall():
+            remaining = holdings_of(kind, successor) if successor else set()
+            for lost in sorted(holdings_of(kind, json.loads(body)) - remaining):
+                self.sql("INSERT INTO losses VALUES (?)", json.dumps(lost))
+
     def clear(self) -> None:
-        for table in ("objects", "keys", "jobs"):
+        for table in ("objects", "keys", "jobs", "losses"):
             self.sql(f"DELETE FROM {table}")
 
     def release_file(self) -> None:
@@ -171,12 +194,14 @@ class Table:
 
     def save(self, row: Row, **changes: object) -> Row:
         row.update(changes)
+        self._store.record_losses(row["_seq"], row)
         self._store.sql("UPDATE objects SET body = ? WHERE seq = ?", json.dumps(row), row["_seq"])
         self._store.sql("DELETE FROM keys WHERE seq = ?", row["_seq"])
         self._index(row)
         return row
 
     def remove(self, row: Row) -> None:
+        self._store.record_losses(row["_seq"], None)
         self._store.sql("DELETE FROM objects WHERE seq = ?", row["_seq"])
         self._store.sql("DELETE FROM keys WHERE seq = ?", row["_seq"])
 

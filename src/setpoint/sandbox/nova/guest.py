@@ -50,7 +50,9 @@ def _rebuilt(cloud: Cloud, server: Row, job: Row) -> None:
     else:
         root, image = _root_volume(cloud, server), cloud.images.get(job["image"])
         if root and image:
-            cloud.volumes.save(root, _image=volumes.image_metadata(image))
+            cloud.volumes.save(
+                root, _image=volumes.image_metadata(image), _rebuilds=root.get("_rebuilds", 0) + 1
+            )
         state = "stopped" if server["vm_state"] == "stopped" else "active"
         states.save(cloud, server, vm_state=state, task_state=None)
 
