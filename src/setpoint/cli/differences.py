@@ -29,7 +29,9 @@ def difference_lines(name: str, old: Json, new: Json, note: str = "") -> list[st
 
 def _compare(name: str, old: Json, new: Json) -> Iterator[str]:
     before, after = _compact(old), _compact(new)
-    if same(old, new) or (len(before) + len(after) <= _SHORT and not (_has_lines(old) and _has_lines(new))):
+    if same(old, new) and MASK in before and len(before) > _SHORT // 2:
+        yield _arrow(name, MASK, MASK)  # Only a secret in it differs.
+    elif same(old, new) or (len(before) + len(after) <= _SHORT and not (_has_lines(old) and _has_lines(new))):
         yield _arrow(name, before, after)
     elif isinstance(old, dict) and isinstance(new, dict):
         old, new = json.loads(json.dumps([old, new], default=str))  # Keys become text, as when stored.

@@ -9,6 +9,7 @@ from setpoint.model.cloud import CloudError, Conflict, NoAnswer, NotFound
 from setpoint.model.values import Json
 
 LONGEST_MESSAGE = 1000
+_TAIL = 300
 _MESSAGE_KEYS = ("message", "faultstring", "detail", "description", "error_message", "title")
 _MARKUP = re.compile(
     r"<title>[^<]*</title>|</?(?:html|head|body|h1|p|br|hr|center|address|!doctype)\b[^<>]*>", re.I
@@ -18,7 +19,12 @@ _MARKUP = re.compile(
 def one_line(text: str) -> str:
     """Text from elsewhere, made safe for a terminal and for a log."""
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
-    return line if len(line) <= LONGEST_MESSAGE else f"{line[:LONGEST_MESSAGE]}..."
+    if len(line) <= LONGEST_MESSAGE:
+        return line
+    # The reason often follows the value that is quoted. Whole words are kept, so that a secret among them can
+    # still be recognised, even in base64.
+    head, tail = line[: LONGEST_MESSAGE - _TAIL], line[-_TAIL:]
+    return f"{head.rpartition(' ')[0] or head} ... {tail.partition(' ')[2]}".rstrip()
 
 
 def request_id(headers: Mapping[str, str]) -> str:

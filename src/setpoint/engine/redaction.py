@@ -1,42 +1,135 @@
-"""Keeps secrets out of text that others wrote, such as a cloud error that quotes its input."""
+"""Keeps a stack's secrets out of what is shown or stored in the clear, such as a cloud's error."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from setpoint.model.callbacks import CREDENTIAL
-from setpoint.model.problems import InvalidInput
-from setpoint.model.values import MASK, Value, secret_leaves
+from setpoint.model.masking import SHORT, Masker
+from setpoint.model.plans import Change, Plan
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import ENCLOSED, ResourceType
+from setpoint.model.values import MASK, Json, Secret, Value, marked_like, secret_texts
 
-_SHORT = 6
+if TYPE_CHECKING:
+    from setpoint.engine.reading import Setting
 
 
 class Redactor:
     def __init__(self) -> None:
-        self._secrets: set[str] = set()
+        self._masker = Masker()
+        self._unread: list[Callable[[], Iterable[str]]] = []
 
     def note(self, value: Value) -> None:
-        for leaf in secret_leaves(value):
-            if isinstance(leaf, str | int | float) and not isinstance(leaf, bool) and leaf != "":
-                self._secrets.add(str(leaf))
+        self._masker.add(secret_texts(value))
 
-    def hide(self, text: str | None) -> str | None:
-        return MASK if text in self._secrets else text
+    def note_stored(self, setting: "Setting") -> None:
+        """All that the stack's instances hold. They are looked through when there is something to scrub."""
+        self._unread.append(lambda: _stored_secrets(setting))
 
     def scrub(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            for spelling in {secret, repr(secret)[1:-1]}:
-                if len(spelling) >= _SHORT:
-                    text = text.replace(spelling, MASK)
-                elif spelling in text:  # Only as a word: a secret `1` should not shred every id.
-                    text = re.sub(rf"(?<![\w-]){re.escape(spelling)}(?![\w-])", MASK, text)
-        return CREDENTIAL.sub(MASK, text)
+        while self._unread:
+            self._masker.add(self._unread.pop()())
+        return CREDENTIAL.sub(MASK, self._masker.mask(text))
+
+    def scrub_data(self, data: Json) -> Json:
+        if isinstance(data, dict):
+            # A short secret may well be spelt like a key that the reader needs, such as `name`.
+            return {
+                self.scrub(key) if isinstance(key, str) and len(key) >= 2 * SHORT else key: self.scrub_data(
+                    item
+                )
+                for key, item in data.items()
+            }
+        if isinstance(data, list | tuple):
+            return [self.scrub_data(item) for item in data]
+        if isinstance(data, str):
+            return self.scrub(data)
+        is_number = isinstance(data, int | float) and not isinstance(data, bool)
+        return MASK if is_number and self.scrub(str(data)) == MASK else data
+
+    def scrub_plan(self, plan: Plan) -> Plan:
+        """Its sentences. The differences are masked as they are made."""
+
+        def scrubbed(change: Change) -> Change:
+            return replace(
+                change, reason=self.scrub(change.reason), loses=change.loses and self.scrub(change.loses)
+            )
+
+        return replace(
+            plan,
+            changes=tuple(map(scrubbed, plan.changes)),
+            warnings=tuple(map(self.scrub, plan.warnings)),
+            blockers=tuple(map(self.scrub, plan.blockers)),
+        )
 
     @contextmanager
     def scrubbing_problems(self) -> Iterator[None]:
         try:
             yield
         except InvalidInput as error:
-            scrubbed = (replace(each, message=self.scrub(each.message)) for each in error.problems)
-            raise InvalidInput(*scrubbed) from None
+            raise InvalidInput(*map(self._scrub_problem, error.problems)) from None
+        except SetpointError as error:
+            error.args = (self.scrub(str(error)),)
+            raise
+
+    def _scrub_problem(self, problem: Problem) -> Problem:
+        message, hint = self.scrub(problem.message), problem.suggestion
+        if message != problem.message and hint and "Did you mean" in hint:
+            hint = None  # It is nearly the secret.
+        code = (*problem.code[:1], *map(self.scrub, problem.code[1:]))
+        return replace(problem, message=message, suggestion=hint and self.scrub(hint), code=code)
+
+
+def with_secrets(instance: Instance) -> dict[str, Value]:
+    """Its stored properties, with the secrets marked again."""
+    return {
+        key: marked_like(value, instance.masked.get(key, MASK), instance.secrets)
+        if key in instance.secret_keys
+        else value
+        for key, value in instance.properties.items()
+    }
+
+
+def shown_id(instance: Instance) -> str | None:
+    """An id may be made from a secret, as a key pair's is from its name."""
+    shown = instance.physical_id
+    if shown is None or not (instance.secret_keys or instance.secrets):
+        return shown
+    # Whole secrets only: a signed URL has the ids of the stack and the project in it.
+    return Masker(each for each in _given_secrets(instance) if each in shown).mask(shown)
+
+
+def _given_secrets(instance: Instance) -> Iterator[str]:
+    yield from instance.secrets
+    for key in instance.secret_keys:
+        applied = instance.properties.get(key)
+        attempted = (each.get(key) for each in instance.attempts if each.get(key) != applied)
+        for value in (applied, *attempted) if key != ENCLOSED else ():
+            yield from secret_texts(marked_like(value, instance.masked.get(key, MASK), instance.secrets))
+
+
+def _issued_secrets(instance: Instance, kind: ResourceType) -> Iterator[str]:
+    if instance.callback:
+        yield from (instance.callback.secret, instance.callback.token.rpartition(".")[2])
+    for name, schema in kind.attributes.items() if instance.made else ():
+        if schema.secret and not schema.live and name not in kind.url_attributes and name != "config":
+            with suppress(SetpointError):
+                yield from secret_texts(
+                    issued(instance.inherited.get(name) or kind.attribute(instance, name))
+                )
+
+
+def issued(value: Value) -> Secret:
+    """A secret that a resource gives out. Of a signed URL, only the signature is sought in other text."""
+    signatures = CREDENTIAL.findall(value) if isinstance(value, str) else None
+    return Secret(value, sources=tuple(signatures) if signatures else None)
+
+
+def _stored_secrets(setting: "Setting") -> Iterator[str]:
+    for _, instance in setting.tree.walk(setting.tree.root.id):
+        yield from _given_secrets(instance)
+        if kind := setting.catalog.get(instance.kind):
+            yield from _issued_secrets(instance, kind)

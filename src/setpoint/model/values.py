@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
@@ -33,6 +33,10 @@ class Secret:
     """A value computed from a hidden parameter or a generated secret."""
 
     value: Value
+    masked: Json = field(default=MASK, compare=False)
+    """What may be shown of it, such as a script without the password that was put into it."""
+    sources: tuple[str, ...] | None = field(default=None, compare=False)
+    """The secret texts in it. None if all of it is secret."""
 
     def __repr__(self) -> str:
         return MASK
@@ -60,6 +64,35 @@ def secret_leaves(value: Value) -> list[Value]:
         items = value.values() if isinstance(value, dict) else value
         return [leaf for item in items if not isinstance(item, str) for leaf in secret_leaves(item)]
     return []
+
+
+def secret_texts(value: Value) -> list[str]:
+    """What must be masked wherever others quote this value."""
+    if isinstance(value, Secret) and value.sources is not None:
+        return list(value.sources)
+    if isinstance(value, Secret):
+        texts = (leaf for leaf in leaves(value) if isinstance(leaf, str | int | float) and leaf != "")
+        return [str(leaf) for leaf in texts if not isinstance(leaf, bool)]
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items if not isinstance(item, str) for text in secret_texts(item)]
+    return []
+
+
+def marked_like(value: Value, masked: Json, sources: Sequence[str]) -> Value:
+    """Undoes `reveal`, given what `displayable` and `secret_texts` made of the same value."""
+    if isinstance(value, dict) and isinstance(masked, dict):
+        return {
+            key: marked_like(item, masked.get(key, masked.get(_json_key(key), MASK)), sources)
+            for key, item in value.items()
+        }
+    if isinstance(value, list) and isinstance(masked, list) and len(value) == len(masked):
+        return [marked_like(*pair, sources) for pair in zip(value, masked, strict=True)]
+    if value is None or same(value, masked):
+        return value
+    if masked == MASK and not (isinstance(value, str) and any(each in value for each in sources)):
+        return Secret(value)
+    return Secret(value, masked, tuple(sources))
 
 
 def first_unknown(value: Value) -> Unknown | None:
@@ -107,7 +140,7 @@ def reveal(value: Value) -> Value:
 def displayable(value: Value) -> Json:
     """Plain JSON that is safe to show: secrets masked, unknowns described."""
     if isinstance(value, Secret):
-        return MASK
+        return value.masked
     if isinstance(value, dict):
         return {key: displayable(item) for key, item in value.items()}
     if isinstance(value, list):

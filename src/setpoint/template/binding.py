@@ -15,6 +15,7 @@ from setpoint.template.properties import REFUSED, Checked, Checker, Fault, Findi
 from setpoint.template.values import (
     Refusal,
     conceal,
+    concealed_like,
     derive,
     from_json,
     kind_name,
@@ -101,7 +102,7 @@ def _accept(checker: Checker, parameter: Parameter, given: Value) -> Value:
     for constraint in parameter.rule.constraints:
         if isinstance(constraint, Custom) and constraint.name in CLOUD_SIDE:
             checker.note_names(constraint.name, value, path, secret)
-    return conceal(value, secret)
+    return conceal(value) if parameter.hidden else concealed_like(given, value, secret)
 
 
 def _convert(kind: str, value: Value) -> Value:
@@ -165,7 +166,11 @@ def _nested_value(checker: Checker, parameter: Parameter, given: Value) -> Value
     if kind == "list" and isinstance(reveal(value), list):
         items, wrapped = opened(value)
         value = conceal(list(_through_commas(items)), wrapped)
-    return conceal(value, secret)
+    return (
+        conceal(value)
+        if parameter.hidden
+        else concealed_like(given, reveal(value) if secret else value, secret)
+    )
 
 
 def _through_commas(items: list[Value]) -> Iterator[Value]:

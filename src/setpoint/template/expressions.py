@@ -1,16 +1,26 @@
 """Expressions are plain data in which some nodes are a `Call`. This compiles and evaluates them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 from setpoint.model.groups import Facts
 from setpoint.model.problems import InvalidInput, Position, Problem
-from setpoint.model.values import Json, Unknown, Value, reveal
+from setpoint.model.values import Json, Unknown, Value, displayable, is_known, reveal
 from setpoint.template import limits
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.source import Map
-from setpoint.template.values import Refusal, Survey, TooMuch, check_size, conceal, derive, survey
+from setpoint.template.values import (
+    Refusal,
+    Survey,
+    TooMuch,
+    check_size,
+    conceal,
+    derive,
+    partly_concealed,
+    survey,
+)
 
 Expression: TypeAlias = Any
 
@@ -163,11 +173,13 @@ def on_values(
     partial: bool = False,
     fixed: bool = False,
     scoped: bool = False,
+    verbatim: bool = False,
 ) -> Callable[[Call, Scope, Facts], Value]:
     """Make a function of plain values into one that passes unknowns and secrets on.
 
     With `partial` it is given unknowns too. With `fixed` each argument has its own place, so an omitted one
-    is null. With `scoped` it is also given the scope.
+    is null. With `scoped` it is also given the scope. With `verbatim` it only puts its arguments
+    together, so that what was not secret in them may be shown.
     """
 
     def run(call: Call, scope: Scope, facts: Facts) -> Value:
@@ -179,7 +191,7 @@ def on_values(
         else:
             args = evaluate(call.args, scope, facts)
         found = survey(args)
-        args = reveal(args) if found.secret else args
+        given, args = args, reveal(args) if found.secret else args
         try:
             if found.unknown and not partial:
                 raise Undecided
@@ -189,6 +201,9 @@ def on_values(
             result = derive(call.name, args, returns)
         except Refusal as refusal:
             raise call.error(refusal, scope, found.secret) from None
+        if verbatim and found.secret and is_known(result):
+            with suppress(Refusal):  # A whole list or map is secret.
+                return partly_concealed(result, apply(displayable(given)), given)
         return conceal(result, found.secret)
 
     return run

@@ -11,6 +11,7 @@ from setpoint.template.environment import read_environment
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import Parameter
 from setpoint.template.registry import Registry
+from setpoint.template.secrecy import Secrecy
 
 
 class Library:
@@ -29,6 +30,10 @@ class Library:
                 raise InvalidInput(f"The template '{url}' {NOT_READ}")
             self._templates[url] = compile_template(url, self.bundle.files[url])
         return self._templates[url]
+
+    @cached_property
+    def secrecy(self) -> Secrecy:
+        return Secrecy(self)
 
     @cached_property
     def documents(self) -> dict[str, Document]:

@@ -15,6 +15,7 @@ from setpoint.template.values import (
     Refusal,
     TooMuch,
     conceal,
+    concealed_like,
     expected_kind,
     is_reference,
     kind_name,
@@ -69,8 +70,11 @@ class Checked:
     values: dict[str, Value] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)
+    ignored: list[Finding] = field(default_factory=list)
+    """Values that are accepted and have no effect."""
 
 
+NO_EFFECT = "no effect"
 REFUSED = Unknown("a refused value", "value")
 
 
@@ -108,6 +112,11 @@ def _translated(kind: ResourceType, given: dict[str, Value]) -> dict[str, Value]
     return {key: given[key] if key in same else conceal(value, secret) for key, value in after.items()}
 
 
+def _is_chosen(rule: Property, value: Value) -> bool:
+    """Whether it differs from what leaving the property out gives."""
+    return value is not REFUSED and value not in (rule.default, None, "", [], {})
+
+
 def _has_no_items(rule: Property) -> bool:
     return rule.items is not None and not rule.items.implemented
 
@@ -128,6 +137,11 @@ class Checker:
             source = written.get(key, key)
             if source in given or rule.default is not None:
                 values[key] = self.value(rule, given.get(source), (*path, source), secret)
+                if rule.no_effect and _is_chosen(rule, reveal(values[key])):
+                    message = f"The {self.noun} '{dotted((*path, source))}' has no effect: {rule.no_effect}"
+                    self.result.ignored.append(
+                        Finding(Fault.RULE, message, (*path, source), "Remove it.", True, (NO_EFFECT,))
+                    )
             elif rule.required:
                 if not misspelt or did_you_mean(key, [key]) not in misspelt:
                     self.missing(key, path)
@@ -191,7 +205,7 @@ class Checker:
             return REFUSED
         if rule.refers_to:
             self.note_names(rule.refers_to, value, path, secret)
-        return conceal(value, wrapped or (rule.secret and bool(value)))
+        return conceal(value) if rule.secret and value else concealed_like(given, value, wrapped)
 
     def constrain(self, rule: Property, value: Value, path: Path, secret: bool) -> bool:
         for constraint in rule.constraints:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import DeletionPolicy, Inclusion
-from setpoint.model.groups import Facts
+from setpoint.model.groups import Facts, GroupType
+from setpoint.model.inclusions import StackType
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Unknown, Value, is_known, reveal
@@ -96,11 +97,18 @@ class Resource:
         if self.type and self.type.accepts_anything and self.external_id is None:
             return self._ignored_properties(facts)
         if self.external_id is None:
-            return self._sound(self.check(self.evaluated("properties", facts)), "properties")
+            return self._passed_on(self._sound(self.check(self.evaluated("properties", facts)), "properties"))
         # Nothing is made from these, so they need not be complete, and they wait for no sibling.
         given = self.evaluated("properties", PLACEHOLDERS)
         values = self.check({key: value for key, value in given.items() if is_known(value)}).values
         return {key: value if is_known(value) else None for key, value in values.items()}
+
+    def _passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
+        """With all marked that is secret to a member of this group or stack."""
+        if self.type and not (isinstance(self.type, GroupType | StackType) or self.type.encloses):
+            return values
+        secrecy, url = self.scope.library.secrecy, self.scope.template.url
+        return dict(secrecy.marked(self.registry, self.name, self.type_name, values, url))
 
     def _ignored_properties(self, facts: Facts) -> dict[str, Value]:
         """Heat never evaluates these, so a mistake in them is no error."""

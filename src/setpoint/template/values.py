@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 
+from setpoint.model.masking import SHORT, Masker
 from setpoint.model.values import (
     MASK,
     Secret,
@@ -12,7 +13,8 @@ from setpoint.model.values import (
     first_unknown,
     has_secret,
     reveal,
-    secret_leaves,
+    same,
+    secret_texts,
 )
 from setpoint.template import limits
 
@@ -82,6 +84,24 @@ def conceal(value: Value, secret: bool = True) -> Value:
     return Secret(reveal(value)) if secret else value
 
 
+def concealed_like(given: Value, value: Value, secret: bool) -> Value:
+    """`value` is what checking made of `given`. If that changed nothing, the same part of it is secret."""
+    return given if isinstance(given, Secret) and same(given.value, value) else conceal(value, secret)
+
+
+def partly_concealed(value: Value, masked: Value, inputs: Value) -> Secret:
+    """A value in which the secrets of `inputs` stand where `masked` has masks."""
+    sources = secret_texts(inputs)
+    if masked == MASK or isinstance(value, Unknown):
+        return Secret(value)
+    if isinstance(value, str):
+        # A short secret is not sought inside a word, so the word that it has become part of is one too.
+        words = (word for word, hit in zip(value.split(), masked.split(), strict=False) if MASK in hit)
+        if any(len(each) < SHORT for each in sources) and len(value.split()) == len(masked.split()):
+            sources += words
+    return Secret(value, masked, tuple(dict.fromkeys(sources)))
+
+
 def opened(value: Value) -> tuple[Value, bool]:
     """The value without its outer wrapper, and whether it had one."""
     return (reveal(value), True) if isinstance(value, Secret) else (value, False)
@@ -131,10 +151,7 @@ def quoted(value: Value) -> str:
 
 def scrub(message: str, value: Value) -> str:
     """Mask, in a message that others wrote, whatever is secret in `value`."""
-    for leaf in secret_leaves(value):
-        if leaf not in (None, "") and not isinstance(leaf, bool):
-            message = message.replace(repr(leaf), MASK).replace(str(leaf), MASK)
-    return message
+    return Masker(secret_texts(value)).mask(message)
 
 
 def to_number(value: Value) -> int | float:

@@ -37,7 +37,8 @@ def drift(stack: str, target: Target, as_json: bool) -> Exit:
     else:
         say("\n".join(_describe(found)))
         if drifted := len(found) - unreadable:
-            say(styled(f"\nDrift in {counted(drifted, 'resource')} (applied -> found).", bold=True))
+            say()
+            say(styled(f"Drift in {counted(drifted, 'resource')} (applied -> found).", bold=True))
             say(styled(f"To undo it: {target.command('up', stack, '--existing', '--converge')}"))
     if unreadable:
         say(

@@ -1,13 +1,16 @@
 """The changed properties of a resource, as a plan may show them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from setpoint.engine.planning.candidates import Candidate
 from setpoint.engine.planning.pins import unpin
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.redaction import Redactor
+from setpoint.model.masking import SHORT
 from setpoint.model.plans import Difference
+from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import MASK, displayable, is_known
+from setpoint.model.values import MASK, Json, Secret, displayable, is_known, same
 
 
 def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]:
@@ -15,8 +18,54 @@ def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]
         return
     instance = candidate.instance
     before = unpin(wanted.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
+    applied = unpin(wanted.type.properties, instance.properties, instance.pins)
     for key, effect in sorted(candidate.effects.items()):
-        secret = key in wanted.secret_keys or key in instance.secret_keys
-        old, new = (MASK, MASK) if secret else (before.get(key), displayable(wanted.properties.get(key)))
+        old, new = before.get(key), displayable(wanted.properties.get(key))
+        if key in wanted.secret_keys or key in instance.secret_keys:
+            old, new = (
+                shown_as_stored(instance, key, applied.get(key), old),
+                displayable(wanted.marked.get(key)),
+            )
+            # What has just become secret, or has just ceased to be, is so on both sides.
+            old, new = _masked_where(old, new), _masked_where(new, old)
+            sources = [*wanted.secrets, *instance.secrets]
+            old, new = (_without(side, sources) for side in (old, new))
+        elif key in candidate.drift:
+            old = _without(old, instance.secrets)
         known = is_known(candidate.properties.get(key))
         yield Difference(key, old, new, min(effect, Effect.REPLACE).name.lower(), known)
+
+
+def shown_as_stored(instance: Instance, key: str, applied: Json, value: Json) -> Json:
+    """`value` is what the property was `applied` as, or what the cloud now has in its place."""
+    if key not in instance.secret_keys:
+        return value
+    return _like(value, applied, instance.masked.get(key, MASK))
+
+
+def _like(value: Json, applied: Json, masked: Json) -> Json:
+    """Whatever has taken the place of a secret is masked whole, since it is likely to hold another."""
+    if same(value, applied):
+        return masked
+    if value is None or same(applied, masked):
+        return value
+    if all(isinstance(each, dict) for each in (value, applied, masked)):
+        return {key: _like(item, applied.get(key), masked.get(key)) for key, item in value.items()}
+    if all(isinstance(each, list) for each in (value, applied, masked)):
+        known = {repr(item): shown for item, shown in zip(applied, masked, strict=False)}
+        return [known.get(repr(item), MASK) for item in value]
+    return MASK
+
+
+def _masked_where(value: Json, other: Json) -> Json:
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {key: _masked_where(item, other.get(key)) for key, item in value.items()}
+    if isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
+        return list(map(_masked_where, value, other))
+    return MASK if other == MASK and value is not None else value
+
+
+def _without(value: Json, secrets: Sequence[str]) -> Json:
+    redactor = Redactor()
+    redactor.note(Secret([each for each in secrets if len(each) >= SHORT]))
+    return redactor.scrub_data(value)

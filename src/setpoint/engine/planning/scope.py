@@ -8,16 +8,29 @@ from setpoint.engine.containers import NESTED_TEMPLATE, declared_type, is_contai
 from setpoint.engine.names import join
 from setpoint.engine.observer import NOT_READ_YET, Observer
 from setpoint.engine.planning.graph import Edges, dependencies
+from setpoint.engine.redaction import Redactor, issued, shown_id
+from setpoint.engine.redaction import with_secrets as with_secrets
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import Expansion, GroupType, Member, Situation
 from setpoint.model.inclusions import Included, StackType
+from setpoint.model.masking import SHORT
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import Instance, Status
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute
-from setpoint.model.values import Properties, Secret, Unknown, Value, reveal, select
+from setpoint.model.values import (
+    MASK,
+    Properties,
+    Secret,
+    Unknown,
+    Value,
+    displayable,
+    reveal,
+    secret_texts,
+    select,
+)
 from setpoint.template.stack import load
 
 _ALWAYS_LIVE = Attribute(live=True)
@@ -172,14 +185,18 @@ class Scope:
         if outcome.inner and not outcome.expansion:
             return outcome.inner._as_reference()
         if REFERENCE in outcome.inherited:
-            return Secret(outcome.inherited[REFERENCE])
+            return issued(outcome.inherited[REFERENCE])
         if REFERENCE in resource_type.url_attributes and self._lacks_url(resource, outcome):
             return Unknown(join(self.path, resource))
         if REFERENCE in outcome.predicted:
             return outcome.predicted[REFERENCE]
         if outcome.instance is None or outcome.instance.physical_id is None:
             return Unknown(join(self.path, resource))
-        return resource_type.reference(outcome.instance)
+        reference = resource_type.reference(outcome.instance)
+        if isinstance(reference, Secret):
+            return issued(reference.value)
+        is_id = reference == outcome.instance.physical_id
+        return Secret(reference) if is_id and shown_id(outcome.instance) != reference else reference
 
     def _lacks_url(self, resource: str, outcome: Outcome) -> bool:
         """Whether it is yet to be given the callback app's URL, by the operation that is being planned."""
@@ -210,8 +227,8 @@ class Scope:
         if not is_container(resource_type):
             if not resource_type.knows_attribute(name):
                 raise self._no_attribute(resource, name, list(resource_type.attributes))
-            issued = name in resource_type.url_attributes and name not in outcome.inherited
-            if issued and self._lacks_url(resource, outcome):
+            is_url = name in resource_type.url_attributes and name not in outcome.inherited
+            if is_url and self._lacks_url(resource, outcome):
                 return select(unknown, path)
             return select(self._plain_attribute(resource_type, outcome, unknown, name), path)
         if outcome.inner is None:
@@ -258,9 +275,31 @@ class Scope:
         else:
             value = resource_type.attribute(instance, name)
         if schema.secret or follows(outcome.secret_keys):
-            value = Secret(value)
+            value = issued(reveal(value)) if schema.secret else self._made_from_secrets(value, name, outcome)
             self.observer.setting.redactor.note(value)
         return value
+
+    def _made_from_secrets(self, value: Value, name: str, outcome: Outcome) -> Secret:
+        """An attribute that follows secret properties. If their secrets stand in it, the rest may show."""
+        if outcome.instance is None or not (name == "show" or isinstance(value, str)):
+            return Secret(value)
+        instance, redactor = outcome.instance, Redactor()
+        stored = with_secrets(instance)
+        redactor.note(stored)
+        if name == "show" and isinstance(value, dict):
+            whole = {key: MASK for key in value if key in stored and displayable(stored[key]) == MASK}
+            return Secret(value, redactor.scrub_data(displayable(value)) | whole, ())
+        for each in stored.values():
+            if isinstance(each, Secret) and each.value == value:
+                return each
+        sources = secret_texts(stored)
+        if (
+            isinstance(value, str)
+            and all(len(each) >= SHORT and each in value for each in sources)
+            and sources
+        ):
+            return Secret(value, redactor.scrub(value), tuple(sources))
+        return Secret(value)
 
     def _live_attribute(
         self, resource_type: ResourceType, instance: Instance, unknown: Unknown, name: str
@@ -292,11 +331,3 @@ def root_scope(observer: Observer, bundle: Bundle) -> Scope:
     root = observer.setting.tree.root
     identity = StackIdentity(root.name, root.id, root.project_id, root.region)
     return Scope(observer, load(bundle, observer.setting.catalog, identity), identity)
-
-
-def with_secrets(instance: Instance) -> dict[str, Value]:
-    """Its stored properties, with the secret ones marked again."""
-    return {
-        key: Secret(value) if key in instance.secret_keys else value
-        for key, value in instance.properties.items()
-    }

@@ -9,8 +9,17 @@ from setpoint.engine.planning.scope import Scope
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import ENCLOSED, ResourceType
-from setpoint.model.schema import Property
-from setpoint.model.values import Properties, Secret, Value, has_secret, reveal
+from setpoint.model.values import (
+    Json,
+    Properties,
+    Secret,
+    Value,
+    displayable,
+    has_secret,
+    reveal,
+    secret_texts,
+)
+from setpoint.template.secrecy import marked_by
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +34,13 @@ class Wanted:
     metadata: Value
     external_id: Value
     restored: dict[str, list[Value]] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    """The secret texts inside its properties, metadata and id."""
+
+    @property
+    def masked(self) -> dict[str, Json]:
+        """The properties of `secret_keys` as they may be shown."""
+        return {key: displayable(self.marked[key]) for key in self.secret_keys}
 
     def restoring(self, values: Properties) -> "Wanted":
         """With a checkpoint's values in place of the template's."""
@@ -38,7 +54,7 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     definition = scope.definition.resources[name]
     resource_type = declared_type(definition)
     marked = {
-        key: _mark(resource_type.properties.get(key), value)
+        key: marked_by(resource_type.properties.get(key), value)
         for key, value in definition.properties(scope).items()
     }
     for key, schema in resource_type.properties.items():
@@ -49,8 +65,10 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     if resource_type.encloses:
         text = reveal(marked[resource_type.encloses])
         # A secret, since the environment's defaults may hold some.
-        marked[ENCLOSED] = Secret(asdict(definition.enclosed(text)) if isinstance(text, str) else text)
-    scope.observer.setting.redactor.note({key: value for key, value in marked.items() if key != ENCLOSED})
+        marked[ENCLOSED] = Secret(
+            asdict(definition.enclosed(text)) if isinstance(text, str) else text, sources=()
+        )
+    scope.observer.setting.redactor.note(marked)
     secret_keys = [key for key, value in marked.items() if has_secret(value)]
     properties = reveal(marked) if secret_keys else marked
 
@@ -58,24 +76,23 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     problems = [definition.problem(objection.message, objection.path) for objection in objections]
     if problems:
         raise InvalidInput(*problems)
-    metadata, external_id = reveal(definition.metadata(scope)), reveal(definition.external_id)
-    path = join(scope.path, name)
-    return Wanted(path, definition, resource_type, marked, properties, secret_keys, metadata, external_id)
+    others = [definition.metadata(scope), definition.external_id]
+    scope.observer.setting.redactor.note(others)
+    metadata, external_id = reveal(others)
+    path, secrets = join(scope.path, name), sorted(set(secret_texts([marked, others])))
+    return Wanted(
+        path,
+        definition,
+        resource_type,
+        marked,
+        properties,
+        secret_keys,
+        metadata,
+        external_id,
+        secrets=secrets,
+    )
 
 
 def _of_sibling(scope: Scope, item: Value, attribute: str) -> Value:
     named = isinstance(item, str) and item in scope.definition.resources
     return scope.attribute(item, attribute) if named else item
-
-
-def _mark(schema: Property | None, value: Value) -> Value:
-    """Mark what the type itself declares secret, such as a password written as plain text."""
-    if schema is None or value is None:
-        return value
-    if schema.secret:
-        return Secret(value)
-    if schema.properties and isinstance(value, dict):
-        return {key: _mark(schema.properties.get(key), item) for key, item in value.items()}
-    if schema.items and isinstance(value, list):
-        return [_mark(schema.items, item) for item in value]
-    return value

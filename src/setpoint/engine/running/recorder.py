@@ -3,7 +3,7 @@
 import time
 from typing import Protocol
 
-from setpoint.engine.redaction import Redactor
+from setpoint.engine.redaction import Redactor, shown_id
 from setpoint.engine.running.journal import Journal
 from setpoint.engine.tree import Tree
 from setpoint.model.records import INTERRUPTED, Event, Instance, Progress, Status, Verb
@@ -28,7 +28,7 @@ class Recorder:
         if nested := self._tree.nested.get(instance.physical_id or ""):
             self._set(nested, verb, status, reason)
             self._journal.put(nested)
-        self._emit(instance, instance.stack_id, path, instance.type_name, instance.physical_id)
+        self._emit(instance, instance.stack_id, path, instance.type_name, shown_id(instance))
 
     def mark_root(self, verb: Verb, status: Status, reason: str) -> None:
         root = self._tree.root
@@ -37,10 +37,11 @@ class Recorder:
 
     def note(self, path: str, instance: Instance, reason: str) -> None:
         """An event that changes no status."""
+        reason = self._redactor.scrub(reason)
         noted = Progress(
             verb=instance.verb, status=instance.status, reason=reason, created_at=0, updated_at=time.time()
         )
-        self._emit(noted, instance.stack_id, path, instance.type_name, instance.physical_id)
+        self._emit(noted, instance.stack_id, path, instance.type_name, shown_id(instance))
 
     def close_dead_owners_work(self) -> None:
         tree = self._tree
@@ -62,8 +63,12 @@ class Recorder:
             self._listener.waiting(path, self._redactor.scrub(reason))
 
     def _set(self, record: Progress, verb: Verb, status: Status, reason: str) -> None:
-        # Only failures quote what others wrote.
-        record.reason = self._redactor.scrub(reason) if status is Status.FAILED else reason
+        # A single word, such as Created, quotes nothing.
+        record.reason = (
+            reason
+            if reason.istitle() and reason.isalpha() and status is not Status.FAILED
+            else self._redactor.scrub(reason)
+        )
         record.verb, record.status, record.updated_at = verb, status, time.time()
 
     def _emit(
@@ -74,7 +79,7 @@ class Recorder:
             stack_id=stack_id,
             path=path,
             type_name=type_name,
-            physical_id=self._redactor.hide(physical_id),
+            physical_id=physical_id,
             state=record.state,
             reason=record.reason,
         )

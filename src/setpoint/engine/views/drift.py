@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from setpoint.engine.observer import Observer
+from setpoint.engine.planning.differences import shown_as_stored
 from setpoint.engine.planning.pins import unpin
 from setpoint.engine.reading import Setting
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import MASK, Json
+from setpoint.model.values import Json
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ async def _check(setting: Setting, path: str, instance: Instance) -> Drift | Non
     if instance.external:
         return None
     if reason := resource_type.broken(sighting.instance):
-        return Drift(path, instance.type_name, "broken", reason)
+        return Drift(path, instance.type_name, "broken", setting.redactor.scrub(reason))
     if not (live := resource_type.live_properties(sighting.instance)):
         return None
 
@@ -57,7 +58,8 @@ async def _check(setting: Setting, path: str, instance: Instance) -> Drift | Non
     shown = [unpin(resource_type.properties, side, instance.pins) for side in (instance.properties, actual)]
     differences = []
     for key in sorted(live):
-        declared, found = (MASK if key in instance.secret_keys else side.get(key) for side in shown)
+        declared, found = (shown_as_stored(instance, key, shown[0].get(key), side.get(key)) for side in shown)
+        found = setting.redactor.scrub_data(found)  # Someone may have copied a secret there.
         in_place = resource_type.effect(key, actual, instance.properties) in (Effect.UPDATE, Effect.REBUILD)
         differences.append(Deviation(key, declared, found, in_place))
     return Drift(

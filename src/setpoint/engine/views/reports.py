@@ -3,9 +3,10 @@
 import time
 from typing import TYPE_CHECKING
 
+from setpoint.engine.redaction import shown_id
 from setpoint.engine.tree import Tree
 from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
-from setpoint.model.values import MASK, Json
+from setpoint.model.values import Json
 from setpoint.store.roster import Roster
 
 if TYPE_CHECKING:
@@ -61,10 +62,9 @@ def resources_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
 
     def describe(instance: Instance) -> dict[str, Json]:
         status, reason = _status(instance, dead)
-        secret = any(instance.properties.get(key) == instance.physical_id for key in instance.secret_keys)
         return {
             "resource_type": instance.type_name,
-            "physical_resource_id": MASK if secret else instance.physical_id or "",
+            "physical_resource_id": shown_id(instance) or "",
             "resource_status": status,
             "resource_status_reason": reason,
             "updated_time": timestamp(instance.updated_at),

@@ -144,9 +144,9 @@ def _yaql(args: Value) -> Value:
     return bounded.run_yaql(as_text(args["expression"], "the expression"), args.get("data", {}))
 
 
-MAP_MERGE = Function(on_values(_merge, "map", partial=True))
+MAP_MERGE = Function(on_values(_merge, "map", partial=True, verbatim=True))
 MAP_REPLACE = Function(on_values(_map_replace, "map", partial=True))
-CONCAT = Function(on_values(_concat, "list", partial=True))
+CONCAT = Function(on_values(_concat, "list", partial=True, verbatim=True))
 CONCAT_UNIQUE = Function(on_values(_concat_unique, "list"))
 FILTER = Function(on_values(_filter, fixed=True), list_of("[values to drop, list]", 2))
 CONTAINS = Function(on_values(_contains, fixed=True), list_of("[value, list]", 2))

@@ -192,23 +192,24 @@ def _url(args: Value) -> str:
 
 def _replacing(**options: bool) -> Function:
     return Function(
-        on_values(partial(_replace, **options), "string", partial=True, fixed=True), _replace_shape
+        on_values(partial(_replace, **options), "string", partial=True, fixed=True, verbatim=True),
+        _replace_shape,
     )
 
 
 JOIN_TEXT = Function(
-    on_values(partial(_join, structures=False), "string", partial=True, fixed=True),
+    on_values(partial(_join, structures=False), "string", partial=True, fixed=True, verbatim=True),
     list_of("[delimiter, list]", 2),
 )
 JOIN = Function(
-    on_values(partial(_join, structures=True), "string", partial=True, fixed=True),
+    on_values(partial(_join, structures=True), "string", partial=True, fixed=True, verbatim=True),
     list_of("[delimiter, list, ...]", 2, math.inf),
 )
 REPLACE_TEXT = _replacing(structures=False)
 REPLACE = _replacing()
 REPLACE_STRICT = _replacing(strict=True)
 REPLACE_VERY_STRICT = _replacing(strict=True, allow_empty=False)
-CFN_REPLACE = Function(on_values(_cfn_replace, "string", partial=True), _cfn_replace_shape)
+CFN_REPLACE = Function(on_values(_cfn_replace, "string", partial=True, verbatim=True), _cfn_replace_shape)
 SPLIT = Function(on_values(_split), _split_shape)
 CFN_SPLIT = Function(
     on_values(lambda args: _pieces(as_text(args[0], "the delimiter"), args[1]), "list"),
@@ -217,4 +218,4 @@ CFN_SPLIT = Function(
 DIGEST = Function(on_values(_digest, "string"))
 MAKE_URL = Function(on_values(_url, "string"), check=_check_url)
 # Heat leaves the text as it is: the compute client does the encoding.
-BASE64 = Function(on_values(lambda args: as_text(args, "the argument"), "string"))
+BASE64 = Function(on_values(lambda args: as_text(args, "the argument"), "string", verbatim=True))

@@ -62,6 +62,8 @@ def check_resource(
         if finding.fault is Fault.FORMAT and offline and not _is_written_out(resource, finding):
             refused = False
         notes.add([resource.placed(finding, "properties")], warning=not refused)
+    for field, result in (("properties", checked), ("update_policy", policy)):
+        notes.add((resource.placed(finding, field) for finding in result.ignored), warning=True)
     if kind is None:
         _check_stand_in(resource, notes)
     elif not checked.findings:

@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.groups import GroupType
+from setpoint.model.groups import GroupType, Situation
 from setpoint.model.inclusions import StackType
+from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Unknown, has_secret, reveal
 from setpoint.template import limits
@@ -15,7 +17,7 @@ from setpoint.template.compiled import Template
 from setpoint.template.expressions import PLACEHOLDERS, Call, outermost
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
-from setpoint.template.properties import Checked
+from setpoint.template.properties import NO_EFFECT, Checked
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls, check_forms
@@ -135,11 +137,21 @@ class _Walk:
             return 0
         member, count = kind.sample(checked.values)
         if member is None:
+            self._ignored_in_members(resource, kind, stack, checked)
             return count
         members = stack.build_group(resource.name, [member], self._inner)
         if member.name in members.resources:
             samples[resource.name] = Sample(kind, member, members.resources[member.name])
         return count * self.stack(members, certain)
+
+    def _ignored_in_members(self, group: Resource, kind: GroupType, stack: Stack, checked: Checked) -> None:
+        """Where no member stands for the others, their errors are left to the plan, which has no warnings."""
+        walk = _Walk(Notes(), self._identity, self._offline)
+        with suppress(InvalidInput):
+            if not checked.findings and (found := kind.expand(checked.values, Situation(path=group.name))):
+                unlike = {each.type_name: replace(each, depends_on=[]) for each in found.members}
+                walk.stack(stack.build_group(group.name, list(unlike.values()), self._inner), False)
+        self.notes.add(each for each in walk.notes.problems.values() if each.code == (NO_EFFECT,))
 
     def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> int:
         """A template that is given the same values twice is looked at once."""
