@@ -66,6 +66,10 @@ def is_admin(caller: Caller) -> bool:
     return has_role(caller, "admin") and bool(caller.access.is_admin_project)
 
 
+def sees_secrets(caller: Caller) -> bool:
+    return has_role(caller, "member") or has_role(caller, "admin")
+
+
 def enforce(caller: Caller, action: str) -> None:
     if not has_role(caller, ROLE_FOR[action]):
         raise _forbidden(action)

@@ -1,6 +1,7 @@
 """Turns the command line's paths, URLs and parameters into a `Bundle`."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
@@ -105,7 +106,7 @@ def _parameter_file(name: str, template_url: str) -> str:
     if "://" not in name:
         beside = urljoin(template_url, quote(name))
         path = to_path(beside)
-        if path.exists() if path else not Path(name).exists():
+        if os.path.exists(path) if path else not os.path.exists(name):  # noqa: PTH110
             url = beside
     try:
         content = fetch(url)
@@ -116,8 +117,15 @@ def _parameter_file(name: str, template_url: str) -> str:
         hint = "Save it as UTF-8, or encode it in base64 if it is binary."
         raise InvalidInput(Problem(f"Cannot read '{name}': it is not UTF-8 text", None, hint)) from None
     except OSError as error:
-        raise InvalidInput(f"Cannot read '{name}': {error.strerror}") from None
+        raise InvalidInput(f"Cannot read {_file_named(name, url)}: {error.strerror}") from None
     except InvalidInput as error:
-        raise InvalidInput(
-            Problem(f"Cannot read '{name}': {error}", None, error.problems[0].suggestion)
-        ) from None
+        hint = error.problems[0].suggestion
+        raise InvalidInput(Problem(f"Cannot read {_file_named(name, url)}: {error}", None, hint)) from None
+
+
+def _file_named(name: str, url: str) -> str:
+    """The value itself may have been given in place of its file."""
+    path = to_path(url)
+    if (path and os.path.exists(path)) or re.fullmatch(r"[\w ./:~-]+\.[a-z]{2,5}", name):  # noqa: PTH110
+        return f"'{name}'"
+    return "the file of a --parameter-file"

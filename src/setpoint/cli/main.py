@@ -3,7 +3,9 @@
 import importlib
 import io
 import keyword
+import re
 import sys
+from collections.abc import Sequence
 from typing import Any, cast
 
 import click
@@ -30,24 +32,51 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """A command may return an `Exit`. A broken pipe is left to click, which ends quietly."""
         startup.prepare_process()
+        from dataclasses import replace
+
         from setpoint.cli.output import Exit, report_problems, say, styled
         from setpoint.cli.problems import bundle_of
         from setpoint.model.problems import InvalidInput, SetpointError
 
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        typed = list(ctx.args)
         try:
             status = super().invoke(ctx)
             ctx.exit(status if isinstance(status, Exit) else Exit.DONE)
+        except click.UsageError as error:
+            error.message = _without_values(error.message, typed)
+            raise
         except InvalidInput as error:
-            report_problems(error.problems, bundle_of(error))
+            problems = [
+                replace(each, message=_without_values(each.message, typed)) for each in error.problems
+            ]
+            report_problems(problems, bundle_of(error))
             ctx.exit(Exit.BAD_INPUT)
         except SetpointError as error:
-            say(f"{styled('error:', 'red', bold=True)} {styled(str(error))}", err=True)
+            say(
+                f"{styled('error:', 'red', bold=True)} {styled(_without_values(str(error), typed))}", err=True
+            )
             ctx.exit(Exit.FAILED)
         except KeyboardInterrupt:
             say("\nInterrupted.", err=True)
             ctx.exit(Exit.FAILED)
+
+
+def _without_values(message: str, arguments: Sequence[str]) -> str:
+    """A slip on the command line can put a parameter's value where an error would quote it."""
+    from setpoint.model.values import MASK
+
+    if message.startswith("Got unexpected extra arg") and any(
+        re.match("--param|.*=", each) for each in arguments
+    ):
+        return "Got unexpected extra arguments. A parameter is one argument: --parameter 'NAME=VALUE'."
+    for argument in arguments:
+        name, _, value = argument.partition("=")
+        if value and not name.startswith("-") and "/" not in name:
+            for spelling in (argument, repr(argument)[1:-1]):
+                message = message.replace(spelling, f"{name}={MASK}")
+    return message
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

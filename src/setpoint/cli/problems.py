@@ -76,11 +76,15 @@ class _Sources:
         self._lines: dict[str, list[str]] = {}
 
     @cached_property
-    def _hidden(self) -> "HiddenLines":
+    def _hidden(self) -> "HiddenLines | None":
+        from setpoint.resources.catalog import Catalog
         from setpoint.template.hidden import HiddenLines
 
         assert self._bundle is not None
-        return HiddenLines(self._bundle)
+        try:
+            return HiddenLines(self._bundle, Catalog())
+        except InvalidInput:  # It is over a limit.
+            return None
 
     def line(self, at: Position | None) -> str | None:
         if at is None or self._bundle is None or at.file not in self._bundle.files:
@@ -88,7 +92,7 @@ class _Sources:
         if at.file not in self._lines:
             self._lines[at.file] = _LINE_BREAK.split(self._bundle.files[at.file].removeprefix("\ufeff"))
         lines = self._lines[at.file]
-        if at.line > len(lines) or self._hidden.hides(at.file, at.line, lines):
+        if at.line > len(lines) or not self._hidden or self._hidden.hides(at.file, at.line, lines):
             return None
         return lines[at.line - 1]
 

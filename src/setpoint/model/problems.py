@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from setpoint.model.characters import as_it_looks, deceptive
+
 _MOST = 200
 """The characters of a word, and the names, that a suggestion is made from."""
 
@@ -49,10 +51,20 @@ def harmless(text: str) -> str:
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:
     text, names = str(word)[:_MOST], list(choices)
+    if (odd := deceptive(text)) is None:
+        close = closest(text, names)
+        odd = close and as_it_looks(close) == text and deceptive(close)
+        return close and f"Did you mean '{close}'?" + (f" That has {odd}." if odd else "")
+    close = closest(as_it_looks(text), names)
+    return f"It has {odd}." + (f" Did you mean '{close}'?" if close else "")
+
+
+def closest(text: str, names: list[str]) -> str | None:
+    text = text[:_MOST]
     if len(names) > _MOST:
         # Comparing is slow. One slip leaves half of the word whole, so try the names with the rarer half.
         head, tail = text[: len(text) // 2], text[len(text) // 2 + 1 :]
         halves = ([n for n in names if n.startswith(head)], [n for n in names if n.endswith(tail)])
         names = min(filter(None, halves), key=len, default=names)[:_MOST]
     close = difflib.get_close_matches(text, names, n=1)
-    return f"Did you mean '{close[0]}'?" if close else None
+    return next(iter(close or (name for name in names if name.lower() == text.lower())), None)

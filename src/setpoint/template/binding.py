@@ -7,7 +7,7 @@ from urllib.parse import quote
 from setpoint.model.definitions import NameCheck, StackIdentity
 from setpoint.model.problems import Position, Problem, did_you_mean
 from setpoint.model.schema import Custom, Property
-from setpoint.model.values import Secret, Unknown, Value, has_secret, is_known, reveal
+from setpoint.model.values import MASK, Secret, Unknown, Value, has_secret, is_known, reveal
 from setpoint.template.custom_constraints import CLOUD_SIDE
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import Parameter
@@ -20,6 +20,7 @@ from setpoint.template.values import (
     from_json,
     kind_name,
     opened,
+    shown_name,
     to_boolean,
     to_number,
 )
@@ -81,12 +82,22 @@ def bind(
 
 
 def unknown_parameter(
-    name: str, setting: Setting, declared: Mapping[str, Parameter], template: str
+    name: str, setting: Setting, declared: Mapping[str, Parameter], template: str, after: str | None = None
 ) -> Problem:
+    """`after` is the parameter that was given just before it."""
     hint = did_you_mean(name, declared)
+    # A comma or a semicolon in a value, or a missing name, turns part of the value into a name.
+    follows_hidden = (
+        after in declared and declared[after].hidden and (not setting.position or setting.value is None)
+    )
+    is_bare = setting.value in (None, "", "=") and any(each.hidden for each in declared.values())
+    if hint is None and (follows_hidden or is_bare):
+        name, hint = MASK, "It is not shown, since it may be part of a hidden value. Quote such a value."
     if hint is None and setting.position:
         hint = "A value for a nested template goes under parameter_defaults."
-    return Problem(f"The template has no parameter '{name}'", setting.position or Position(template), hint)
+    return Problem(
+        f"The template has no parameter '{shown_name(name)}'", setting.position or Position(template), hint
+    )
 
 
 def _accept(checker: Checker, parameter: Parameter, given: Value) -> Value:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.characters import as_it_looks
+from setpoint.model.problems import InvalidInput, Problem, closest, did_you_mean
 from setpoint.model.values import Json
-from setpoint.template.binding import Setting
+from setpoint.template.binding import Setting, unknown_parameter
 from setpoint.template.documents import NOT_READ, environment_document
 from setpoint.template.parameters import Parameter
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, plain
-from setpoint.template.values import Refusal, from_json, kind_name, quoted, to_number
+from setpoint.template.values import Refusal, from_json, kind_name, quoted, shown_name, to_number
 
 _SECTIONS = (
     "parameters",
@@ -21,6 +23,7 @@ _SECTIONS = (
     "encrypted_param_names",
     "event_sinks",
 )
+_SLIP = 0.75
 _STRATEGIES = ("overwrite", "merge", "deep_merge")
 _RESOURCE_SETTINGS = {
     "hooks": [f"{when}-{action}" for when in ("pre", "post") for action in ("create", "update", "delete")],
@@ -35,6 +38,8 @@ class Environment:
     types: dict[str, str] = field(default_factory=dict)
     resources: Mapping[str, Json] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    misspelt: list[Problem] = field(default_factory=list)
+    """Errors in new input. A stack that is stored with them can still be read."""
     complete: bool = True
     """False if a file could not be read, so that what seems to be missing may not be."""
 
@@ -86,13 +91,10 @@ class _Merger(Reader):
         first = not merged and not (direct and self._has_parameters)
         for name, value in section.items():
             setting, parameter = Setting(plain(value), section.at(name)), self._declared().get(name)
-            if parameter is None and not first:
-                if direct:
-                    message = f"No template has a parameter '{name}', so this is ignored"
-                    self.report(
-                        message, section.key_at(name), did_you_mean(name, self._declared()), warning=True
-                    )
-                continue
+            if parameter is None:
+                self._note_undeclared(name, section, direct, first)
+                if not first:
+                    continue
             strategy = (
                 "overwrite"
                 if parameter is None or value is None
@@ -109,6 +111,25 @@ class _Merger(Reader):
                 except Refusal as refusal:
                     message = refusal.wording(parameter.hidden)[0]
                     self.report(f"To be merged, the parameter '{name}' {message}", setting.position)
+
+    def _note_undeclared(self, name: str, section: Map, direct: bool, first: bool) -> None:
+        declared, at = self._declared(), section.key_at(name)
+        close = closest(as_it_looks(name), list(declared))
+        message = f"No template has a parameter '{shown_name(name)}'"
+        if direct and close:
+            unknown = unknown_parameter(name, Setting(section[name], at), declared, section.file)
+            self.environment.misspelt.append(unknown)
+        elif direct and not first:
+            shown = message if section[name] is not None else "No template has a parameter of this name"
+            self.report(f"{shown}, so this is ignored", at, did_you_mean(name, ()), warning=True)
+        # Defaults are often shared among stacks, so only one that is very close is likely to be a slip.
+        elif (
+            close
+            and close not in section
+            and SequenceMatcher(None, as_it_looks(name).lower(), close.lower()).ratio() >= _SLIP
+        ):
+            hint = did_you_mean(name, [close])
+            self.report(f"{message}, so this default is ignored", at, hint, warning=True)
 
     def _strategy(self, name: str, section: Map, strategies: Map) -> str:
         fallback = strategies.get("default") if strategies.get("default") in _STRATEGIES else "overwrite"

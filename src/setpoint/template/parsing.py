@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from setpoint.model.characters import deceptive
 from setpoint.model.problems import InvalidInput, Position, Problem
 from setpoint.model.values import Json
 from setpoint.template import limits
@@ -45,7 +46,8 @@ def parse(file: str, text: str, *, as_written: bool = False) -> Parsed:
         before = text[: found.start() if found else 0]
         at = mark(before.count("\n"), len(before) - before.rfind("\n") - 1)
         hint = "Remove it. If the file was saved as UTF-16, save it as UTF-8."
-        raise builder.error("YAML does not allow this control character", at, hint) from None
+        named = f": U+{ord(found[0]):04X}" if found else ""
+        raise builder.error(f"YAML does not allow this control character{named}", at, hint) from None
     return builder.result
 
 
@@ -171,6 +173,10 @@ def _syntax_problem(file: str, text: str, error: yaml.MarkedYAMLError) -> Proble
         suggestion = "This line has a tab, where YAML allows only spaces."
     elif "\xa0" in "".join(lines[max(line - 1, 0) : line + 1]):
         suggestion = "There is a no-break space here or on the line above; YAML needs ordinary spaces."
+    elif odd := deceptive(
+        "\n".join(each[max(column - 200, 0) :][:400] for each in lines[max(line - 1, 0) : line + 1])
+    ):
+        suggestion = f"This line or the one above has {odd}."
     elif text.lstrip().startswith("```"):
         suggestion = "Remove the lines of ``` that came with the copied text."
     elif _JSON_START.match(text):

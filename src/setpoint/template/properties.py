@@ -22,6 +22,7 @@ from setpoint.template.values import (
     opened,
     quoted,
     scrub,
+    shown_name,
     to_number,
 )
 
@@ -167,7 +168,13 @@ class Checker:
                 close = did_you_mean(key, current) or (
                     f"There are: {', '.join(current)}." if current else None
                 )
-                yield Finding(fault, f"Unknown {self.noun} '{dotted(where)}'", where, close, at_key=True)
+                yield Finding(
+                    fault,
+                    f"Unknown {self.noun} '{dotted((*path, shown_name(str(key))))}'",
+                    where,
+                    close,
+                    at_key=True,
+                )
             elif not schema[key].implemented or (reveal(given[key]) and _has_no_items(schema[key])):
                 message = f"The {self.noun} '{dotted(where)}' is not implemented, here or in Heat"
                 yield Finding(fault, message, where, "Remove it.", at_key=True)

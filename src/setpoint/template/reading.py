@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from setpoint.model.problems import Position, Problem, did_you_mean
 from setpoint.template.source import Map
-from setpoint.template.values import kind_name
+from setpoint.template.values import kind_name, shown_name
 
 
 class Reader:
@@ -51,5 +51,5 @@ class Reader:
                 hint = "It needs a newer heat_template_version."
             else:
                 hint = did_you_mean(key, keys) or f"There are: {', '.join(sorted(keys))}."
-            self.report(f"Unknown {what} '{key}'", node.key_at(key), hint, warning=warning)
+            self.report(f"Unknown {what} '{shown_name(key)}'", node.key_at(key), hint, warning=warning)
             self.problems[-1] = replace(self.problems[-1], code=(f"unknown {what}", str(key)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import Inclusion, NameCheck, StackDefinition, StackIdentity
@@ -80,9 +81,11 @@ class Stack:
     def root(cls, library: Library, identity: StackIdentity) -> "Stack":
         template, given = library.template(library.bundle.template), library.environment.parameters
         stack = cls(library, template, library.registry, identity, given)
-        for name, setting in given.items():
-            if name not in template.parameters:
-                stack.problems.append(unknown_parameter(name, setting, template.parameters, template.url))
+        for after, name in pairwise([None, *given]):
+            if name is not None and name not in template.parameters:
+                stack.problems.append(
+                    unknown_parameter(name, given[name], template.parameters, template.url, after)
+                )
         return stack
 
     def _add(self, source: ResourceSource, registry: Registry) -> None:

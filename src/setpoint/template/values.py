@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 
 from setpoint.model.masking import SHORT, Masker
@@ -147,6 +148,11 @@ def quoted(value: Value) -> str:
         return MASK
     text = f"'{value}'" if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def shown_name(name: str) -> str:
+    """Without the value that a missing space or a wrong sign has made part of it."""
+    return re.sub(r"(?s)((?<!:):(?!:)|=|(?<=\w)\s(?=\S)).+", rf"\1{MASK}", name)
 
 
 def scrub(message: str, value: Value) -> str:

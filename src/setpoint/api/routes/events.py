@@ -1,6 +1,7 @@
 """The events of a stack, or of one resource."""
 
 from setpoint.api.call import Call
+from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused
 from setpoint.api.paging import Getter, filtered, in_state, is_ascending, paged
@@ -35,7 +36,8 @@ async def index(call: Call) -> Json:
         marker = next((each for each in events if each.place == place), None)
         wanted = (each for each in events if passes(each.event.state) and name in (None, each.name))
         page = paged(call, filtered(call, wanted, _FILTERS), _SORT_KEYS, lambda each: each.place, marker)
-        return [event_summary(call, each, survey if depth else None) for each in page]
+        discretion = about_stack(call, survey.setting)
+        return [event_summary(call, each, discretion, survey if depth else None) for each in page]
 
     if not (shown := await call.view(listing, deleted=True)) and name:
         raise Refused(404, f"The resource {name} has no such events.")
@@ -48,7 +50,7 @@ async def show(call: Call) -> Json:
         place = place_of(call.path["event_id"], survey.root.id)
         for each in shown_events([survey], place) if place else ():
             if (each.place, each.name) == (place, call.path["resource_name"]):
-                return event_details(call, each)
+                return event_details(call, each, about_stack(call, survey.setting))
         raise Refused(404, f"The resource has no event {call.path['event_id']}.")
 
     return {"event": await call.view(find, deleted=True)}

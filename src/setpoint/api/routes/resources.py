@@ -1,12 +1,14 @@
 """Listing and showing resources, and marking one unhealthy."""
 
 from setpoint.api.call import Call
+from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused, bad_request
 from setpoint.api.paging import Getter, filtered, in_state
 from setpoint.api.views.resources import resource_details, resource_summary, state_of
 from setpoint.engine.names import join
 from setpoint.engine.operations.orders import Desk
+from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.orders import NotNow, Order
 from setpoint.model.records import Status
@@ -19,7 +21,7 @@ RESOURCE = f"{STACK}/resources/{{resource_name}}"
 _FILTERS: dict[str, Getter[Entry]] = {
     "name": lambda entry: entry.name,
     "id": lambda entry: entry.instance and entry.instance.id,
-    "physical_resource_id": lambda entry: entry.instance and entry.instance.physical_id,
+    "physical_resource_id": lambda entry: entry.instance and shown_id(entry.instance),
 }
 _MARK_SECONDS = 5
 
@@ -43,8 +45,9 @@ async def index(call: Call) -> Json:
     passes = in_state(call, "status", "action")
 
     def listing(top: Survey) -> list[Json]:
+        discretion = about_stack(call, top.setting)
         return [
-            show(call, survey, entry)
+            show(call, survey, entry, discretion)
             for survey in top.descend(depth)
             for entry in filtered(call, survey.entries.values(), _FILTERS)
             if passes(state_of(entry)) and any(part in entry.type_name for part in types)
@@ -55,8 +58,11 @@ async def index(call: Call) -> Json:
 
 @route("GET", RESOURCE, "resource:show")
 async def show(call: Call) -> Json:
-    extra = call.among("with_attr")
-    return {"resource": await call.view(lambda it: resource_details(call, it, named_entry(call, it), extra))}
+    def details(survey: Survey) -> Json:
+        entry, discretion = named_entry(call, survey), about_stack(call, survey.setting)
+        return resource_details(call, survey, entry, discretion, call.among("with_attr"))
+
+    return {"resource": await call.view(details)}
 
 
 @route("PATCH", RESOURCE, "resource:mark_unhealthy")

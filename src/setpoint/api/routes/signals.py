@@ -2,6 +2,7 @@
 
 from setpoint.api.call import Call
 from setpoint.api.callbacks.wire import read_signal
+from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
@@ -31,7 +32,9 @@ async def _addressee(call: Call) -> Addressee | None:
 @route("GET", f"{RESOURCE}/metadata", "resource:metadata")
 async def metadata(call: Call) -> Json:
     addressee = await _addressee(call)
-    return {"metadata": await call.aside(addressee.metadata) if addressee else {}}
+    if addressee is None:
+        return {"metadata": {}}
+    return {"metadata": await call.aside(lambda: about_project(call).value(addressee.metadata()))}
 
 
 @route("POST", f"{RESOURCE}/signal", "resource:signal")

@@ -3,11 +3,13 @@
 from starlette.responses import Response
 
 from setpoint.api.call import Call
+from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.errors import not_found, over_limit
 from setpoint.api.routes.changes import require_root
 from setpoint.api.submission import files_of
+from setpoint.api.views.stacks import template_data
 from setpoint.api.wording import explained
 from setpoint.engine.operations.orders import Desk
 from setpoint.engine.views.reports import timestamp
@@ -16,7 +18,6 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.orders import Checkpoint, Order
 from setpoint.model.values import Json
 from setpoint.template.library import Library
-from setpoint.template.parsing import parse
 
 route = Routes()
 
@@ -47,19 +48,25 @@ def _summary(checkpoint: Checkpoint) -> dict[str, Json]:
     }
 
 
-def _details(survey: Survey, checkpoint: Checkpoint) -> dict[str, Json]:
+def _details(call: Call, survey: Survey, checkpoint: Checkpoint) -> dict[str, Json]:
     if checkpoint.bundle is None:
         return _summary(checkpoint)
     library = Library(bundle := Bundle(**checkpoint.bundle), survey.setting.catalog)
+    discretion = about_stack(call, survey.setting)
+    [text] = discretion.files(bundle, [bundle.template]).values()
     data = {
         "id": survey.root.id,
         "name": survey.root.name,
         "project_id": survey.root.project_id,
-        "template": parse(bundle.template, bundle.files[bundle.template]).data,
-        "files": files_of(bundle),
-        "environment": masked(merged_environment(library), library),
+        "template": template_data(bundle.template, text, discretion),
+        "files": discretion.files(bundle, files_of(bundle)),
+        "environment": discretion.environment(masked(merged_environment(library), library), library),
         "resources": {
-            path: {"name": path, "type": entry["kind"], "resource_data": entry.get("properties", {})}
+            path: {
+                "name": path,
+                "type": entry["kind"],
+                "resource_data": discretion.value(entry.get("properties", {})),
+            }
             for path, entry in checkpoint.resources.items()
         },
     }
@@ -80,12 +87,14 @@ async def create(call: Call) -> Json:
 
 @route("GET", f"{STACK}/snapshots", "stacks:list_snapshots")
 async def index(call: Call) -> Json:
-    return {"snapshots": await call.view(lambda survey: [_details(survey, each) for each in _all(survey)])}
+    return {
+        "snapshots": await call.view(lambda survey: [_details(call, survey, each) for each in _all(survey)])
+    }
 
 
 @route("GET", _SNAPSHOT, "stacks:show_snapshot")
 async def show(call: Call) -> Json:
-    return {"snapshot": await call.view(lambda survey: _details(survey, _named(call, survey)))}
+    return {"snapshot": await call.view(lambda survey: _details(call, survey, _named(call, survey)))}
 
 
 @route("DELETE", _SNAPSHOT, "stacks:delete_snapshot")

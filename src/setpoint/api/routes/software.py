@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from setpoint.api import policy
 from setpoint.api.call import Call
+from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused, bad_request, not_supported, over_limit
 from setpoint.api.paging import paged
@@ -72,9 +73,11 @@ def configs(call: Call) -> Json:
     found = _software(call).configs()
     marker = next((each for each in found if each.id == call.query.text("marker")), None)
     page = paged(call, found, {}, lambda each: (each.created_at, each.id), marker)
+    discretion = about_project(call)
     return {
         "software_configs": [
-            config_summary(each) | ({"project": each.project_id} if call.is_admin else {}) for each in page
+            config_summary(each, discretion) | ({"project": each.project_id} if call.is_admin else {})
+            for each in page
         ]
     }
 
@@ -99,7 +102,7 @@ def create_config(call: Call) -> Json:
 
 @route("GET", _CONFIG, "software_configs:show")
 def show_config(call: Call) -> Json:
-    return {"software_config": config_details(_config(call))}
+    return {"software_config": config_details(_config(call), about_project(call))}
 
 
 @route("DELETE", _CONFIG, "software_configs:delete")
@@ -116,12 +119,14 @@ def delete_config(call: Call) -> Response:
 @route("GET", "/software_deployments", "software_deployments:index")
 def deployments(call: Call) -> Json:
     found = _software(call).deployments(call.query.text("server_id") or None)
-    return {"software_deployments": [deployment_view(each) for each in found]}
+    discretion = about_project(call)
+    return {"software_deployments": [deployment_view(each, discretion) for each in found]}
 
 
 @route("GET", "/software_deployments/metadata/{server_id}", "software_deployments:metadata")
 def metadata(call: Call) -> Json:
-    return {"metadata": [config_details(each) for each in _software(call).metadata(call.path["server_id"])]}
+    found, discretion = _software(call).metadata(call.path["server_id"]), about_project(call)
+    return {"metadata": [config_details(each, discretion) for each in found]}
 
 
 def _changeable(call: Call, project_id: str) -> dict[str, Json]:
@@ -154,7 +159,7 @@ def create_deployment(call: Call) -> Json:
 
 @route("GET", _DEPLOYMENT, "software_deployments:show")
 def show_deployment(call: Call) -> Json:
-    return {"software_deployment": deployment_view(_deployment(call))}
+    return {"software_deployment": deployment_view(_deployment(call), about_project(call))}
 
 
 @route("PUT", _DEPLOYMENT, "software_deployments:update")

@@ -4,6 +4,7 @@ from urllib.parse import urlencode
 
 from setpoint.api import policy
 from setpoint.api.call import Call
+from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused
 from setpoint.api.paging import Getter, filtered, in_state, paged
@@ -101,17 +102,27 @@ async def show(call: Call) -> Json:
 
 @route("GET", f"{STACK}/template", "stacks:template")
 async def template(call: Call) -> Json:
-    return await call.view(views.template_view, deleted=True)
+    def show(survey: Survey) -> Json:
+        return views.template_view(survey, about_stack(call, survey.setting), with_secrets_shown=False)
+
+    return await call.view(show, deleted=True)
 
 
 @route("GET", f"{STACK}/environment", "stacks:environment")
 async def environment(call: Call) -> Json:
-    return await call.view(views.environment_view, deleted=True) | {"encrypted_param_names": []}
+    def show(survey: Survey) -> dict[str, Json]:
+        return views.environment_view(survey, about_stack(call, survey.setting))
+
+    return await call.view(show, deleted=True) | {"encrypted_param_names": []}
 
 
 @route("GET", f"{STACK}/files", "stacks:files")
 async def files(call: Call) -> Json:
-    return await call.view(lambda survey: files_of(survey.bundle) if survey.bundle else {}, deleted=True)
+    def show(survey: Survey) -> Json:
+        bundle = survey.bundle
+        return about_stack(call, survey.setting).files(bundle, files_of(bundle)) if bundle else {}
+
+    return await call.view(show, deleted=True)
 
 
 @route("GET", f"{STACK}/outputs", "stacks:list_outputs")
@@ -126,6 +137,6 @@ async def output(call: Call) -> Json:
     def read(survey: Survey) -> Json:
         if (key := call.path["key"]) not in views.output_names(survey):
             raise Refused(404, f"The stack has no output {key}.", "NotFound")
-        return views.output_view(survey, key)
+        return views.output_view(survey, key, about_stack(call, survey.setting))
 
     return {"output": await call.view(read)}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from setpoint.api.call import Call, segment
+from setpoint.api.discretion import Discretion
 from setpoint.api.wording import reason_for
 from setpoint.engine.planning.scope import with_secrets
 from setpoint.engine.views.reports import timestamp
@@ -54,7 +55,9 @@ def shown_events(stacks: Sequence[Survey], since_place: int = 0) -> Iterator[Sho
             yield Shown(event, stack, is_stacks_own=True)
 
 
-def event_summary(call: Call, shown: Shown, asked_of: Survey | None = None) -> dict[str, Json]:
+def event_summary(
+    call: Call, shown: Shown, discretion: Discretion, asked_of: Survey | None = None
+) -> dict[str, Json]:
     """`asked_of` is the stack whose nested stacks were asked for too."""
     event, stack = shown.event, shown.stack
     event_id = str(uuid.UUID(int=uuid.UUID(stack.root.id).int >> _PLACE_BITS << _PLACE_BITS | shown.place))
@@ -64,6 +67,7 @@ def event_summary(call: Call, shown: Shown, asked_of: Survey | None = None) -> d
     if asked_of:
         links["root_stack"] = call.stack_url(stack.root, asked_of.record)
     verb, _, status = event.state.partition("_")
+    reason = discretion.value(event.reason)
     return {
         "id": event_id,
         "event_time": timestamp(event.time),
@@ -72,7 +76,7 @@ def event_summary(call: Call, shown: Shown, asked_of: Survey | None = None) -> d
         "physical_resource_id": _physical_id(shown),
         "resource_status": event.state,
         "resource_status_reason": (
-            reason_for(verb, status, event.reason, stack.path) if shown.is_stacks_own else event.reason
+            reason_for(verb, status, reason, stack.path) if shown.is_stacks_own else reason
         ),
         "links": [{"href": href, "rel": rel} for rel, href in links.items()],
     }
@@ -85,9 +89,12 @@ def _physical_id(shown: Shown) -> str:
     return nested.name if nested and begins else event.physical_id or ""
 
 
-def event_details(call: Call, shown: Shown) -> dict[str, Json]:
+def event_details(call: Call, shown: Shown, discretion: Discretion) -> dict[str, Json]:
     """An event stores no properties, so only a resource's latest one has any."""
     instances = () if shown.is_stacks_own else shown.stack.tree.instances(shown.event.stack_id, shown.name)
     latest = next((each for each in instances if each.updated_at == shown.event.time), None)
-    properties = displayable(with_secrets(latest)) if latest else {}
-    return event_summary(call, shown) | {"resource_type": shown.type_name, "resource_properties": properties}
+    properties = discretion.value(displayable(with_secrets(latest))) if latest else {}
+    return event_summary(call, shown, discretion) | {
+        "resource_type": shown.type_name,
+        "resource_properties": properties,
+    }

@@ -12,6 +12,7 @@ from setpoint.engine.operations.orders import Terms
 from setpoint.engine.planning.previews import Fate, Preview
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.planning.wanted import evaluate
+from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Entry, Survey, required_by
 from setpoint.model.problems import SetpointError
@@ -107,7 +108,7 @@ def _resource(
         "resource_action": action,
         "resource_status": status,
         "resource_status_reason": instance.reason if instance else "",
-        "physical_resource_id": (instance and instance.physical_id) or "",
+        "physical_resource_id": (instance and shown_id(instance)) or "",
         "creation_time": instance and timestamp(instance.created_at),
         "updated_time": instance and timestamp(instance.updated_at),
         "resource_identity": stack | {"path": f"/resources/{entry.name}"},

@@ -1,20 +1,23 @@
 """Resources."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from setpoint.api.call import Call, segment
+from setpoint.api.discretion import Discretion
 from setpoint.engine.containers import declared_type
+from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.problems import SetpointError
-from setpoint.model.values import Json, Unknown, Value, reveal
+from setpoint.model.values import Json, Secret, Unknown, Value, reveal
 
 
 def state_of(entry: Entry) -> str:
     return entry.instance.state if entry.instance else "INIT_COMPLETE"
 
 
-def resource_summary(call: Call, survey: Survey, entry: Entry) -> dict[str, Json]:
+def resource_summary(call: Call, survey: Survey, entry: Entry, discretion: Discretion) -> dict[str, Json]:
     instance, stack_url = entry.instance, call.stack_url(survey.root, survey.record)
     links = [
         {"href": f"{stack_url}/resources/{segment(entry.name)}", "rel": "self"},
@@ -27,9 +30,9 @@ def resource_summary(call: Call, survey: Survey, entry: Entry) -> dict[str, Json
         "resource_name": entry.name,
         "logical_resource_id": entry.name,
         "resource_type": entry.type_name,
-        "physical_resource_id": (instance and instance.physical_id) or "",
+        "physical_resource_id": (instance and shown_id(instance)) or "",
         "resource_status": state_of(entry),
-        "resource_status_reason": instance.reason if instance else "",
+        "resource_status_reason": discretion.value(instance.reason) if instance else "",
         "creation_time": timestamp(created_at),
         "updated_time": timestamp((instance and instance.updated_at) or created_at),
         "required_by": survey.required_by.get(entry.name, []),
@@ -37,22 +40,26 @@ def resource_summary(call: Call, survey: Survey, entry: Entry) -> dict[str, Json
     } | ({"parent_resource": survey.holder.name} if survey.holder else {})
 
 
-def resource_details(call: Call, survey: Survey, entry: Entry, extra: Sequence[str] = ()) -> dict[str, Json]:
+def resource_details(
+    call: Call, survey: Survey, entry: Entry, discretion: Discretion, extra: Sequence[str] = ()
+) -> dict[str, Json]:
     declared = survey.definition and survey.definition.resources.get(entry.name)
-    return resource_summary(call, survey, entry) | {
+    return resource_summary(call, survey, entry, discretion) | {
         "description": declared.source.description if declared else "",
-        "attributes": _attributes(survey, entry, extra),
+        "attributes": _attributes(survey, entry, discretion, extra),
     }
 
 
-def _attributes(survey: Survey, entry: Entry, extra: Sequence[str]) -> dict[str, Json]:
+def _attributes(
+    survey: Survey, entry: Entry, discretion: Discretion, extra: Sequence[str]
+) -> dict[str, Json]:
     """The object itself where the type can show it, and otherwise each attribute."""
     if not (scope := survey.scope) or not entry.definition:
         return {}
 
     def read(name: str) -> Json:
         try:
-            return known_part(reveal(scope.attribute(entry.name, name)))
+            return discretion.value(known_part(scope.attribute(entry.name, name)))
         except SetpointError:
             return None
 
@@ -67,6 +74,9 @@ def _attributes(survey: Survey, entry: Entry, extra: Sequence[str]) -> dict[str,
 
 def known_part(value: Value) -> Value:
     """With null for all that is not known."""
+    if isinstance(value, Secret):
+        inside = known_part(reveal(value))
+        return None if inside is None else replace(value, value=inside)
     if isinstance(value, dict):
         return {key: known_part(item) for key, item in value.items()}
     if isinstance(value, list):

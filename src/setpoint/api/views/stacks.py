@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from setpoint.api.call import Call
+from setpoint.api.discretion import MEMBERS, Discretion, about_stack
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe, stack_reason
 from setpoint.engine.operations.orders import Desk, Terms
@@ -54,10 +55,16 @@ def stack_summary(
 def stack_details(call: Call, survey: Survey, *, with_outputs: bool) -> dict[str, Json]:
     shown = stack_summary(call, survey.root, survey.record, survey.path)
     shown |= declared_details(survey.definition, Desk(survey.setting).latest_terms())
+    discretion = about_stack(call, survey.setting)
+    shown["stack_status_reason"] = discretion.value(shown["stack_status_reason"])
+    shown["parameters"] = {
+        name: text if name.startswith(("OS::", "AWS::")) else discretion.value(text)
+        for name, text in shown["parameters"].items()
+    }
     if survey.parent:
         shown["tags"] = []
     if with_outputs and not survey.root.deleted_at:
-        shown["outputs"] = [output_view(survey, name) for name in output_names(survey)]
+        shown["outputs"] = [output_view(survey, name, discretion) for name in output_names(survey)]
     return shown
 
 
@@ -105,13 +112,12 @@ def output_heading(name: str, description: str | None) -> dict[str, Json]:
     return {"output_key": name, "description": description or "No description given"}
 
 
-def output_view(survey: Survey, name: str) -> dict[str, Json]:
-    """As in Heat, an output shows even what is secret."""
+def output_view(survey: Survey, name: str, discretion: Discretion) -> dict[str, Json]:
     assert survey.scope and survey.definition and survey.bundle, "It has outputs."
     shown = output_heading(name, survey.definition.scope.template.outputs[name].description)
     try:
         if is_known(value := survey.scope.output(name)):
-            return shown | {"output_value": reveal(value)}
+            return shown | {"output_value": discretion.value(value)}
         error = "It must be read from the cloud, to which the service cannot log in."
     except InvalidInput as invalid:
         error = describe(invalid.problems, survey.bundle)
@@ -122,22 +128,43 @@ def output_view(survey: Survey, name: str) -> dict[str, Json]:
     return shown | {"output_value": None, "output_error": survey.setting.redactor.scrub(error)}
 
 
-def template_view(survey: Survey) -> Json:
+def template_view(
+    survey: Survey, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = True
+) -> Json:
     """A group has none, so one is made up of its members."""
     parent, holder = survey.parent and survey.parent.scope, survey.holder
     if not survey.definition or not survey.bundle:
         return {"heat_template_version": "2015-04-30"}
     if parent and holder and (expansion := parent.outcome(holder.name).expansion):
+        show = reveal if with_secrets_shown else displayable
         members = {
-            member.name: {"type": member.type_name, "properties": displayable(dict(member.properties))}
+            member.name: {
+                "type": member.type_name,
+                "properties": discretion.value(show(dict(member.properties))),
+            }
             for member in expansion.members
         }
         return {"heat_template_version": "2015-04-30", "resources": members}
-    url = survey.definition.scope.template.url
-    return plain(parse(url, survey.bundle.files[url]).data)
+    template = survey.definition.scope.template
+    if template.url not in survey.bundle.files and holder:  # It is written out in its parent's property.
+        given = with_secrets(holder).get("template")
+        return template_data(template.url, discretion.value(given), discretion)
+    return template_data(
+        template.url, discretion.files(survey.bundle, [template.url])[template.url], discretion
+    )
 
 
-def environment_view(survey: Survey, *, with_secrets_shown: bool = False) -> dict[str, Json]:
+def template_data(url: str, text: str, discretion: Discretion) -> Json:
+    try:
+        data = plain(parse(url, text).data)
+    except InvalidInput:  # It parsed before its secrets were masked.
+        return {"heat_template_version": "2015-04-30", "description": MASK}
+    return data | {key: discretion.value(data[key]) for key in data if key != "heat_template_version"}
+
+
+def environment_view(
+    survey: Survey, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = False
+) -> dict[str, Json]:
     if survey.bundle is None:
         return {
             "parameters": {},
@@ -151,4 +178,6 @@ def environment_view(survey: Survey, *, with_secrets_shown: bool = False) -> dic
         declared = survey.definition.parameters if survey.definition else {}
         given = {name: value for name, value in with_secrets(survey.holder).items() if name in declared}
         environment["parameters"] = reveal(given) if with_secrets_shown else displayable(given)
-    return environment if with_secrets_shown else masked(environment, library)
+    return (
+        environment if with_secrets_shown else discretion.environment(masked(environment, library), library)
+    )

@@ -21,6 +21,7 @@ from setpoint.template.properties import NO_EFFECT, Checked
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls, check_forms
+from setpoint.template.validation.characters import deceptive_keys, with_characters_named
 from setpoint.template.validation.graph import cycles, missing_dependencies
 from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
@@ -42,7 +43,8 @@ def validate(
             _Walk(notes, identity, offline).run(Library(bundle, catalog))
     except LimitExceeded as error:
         notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
-    return notes.report(bundle.files)
+    report = notes.report(bundle.files)
+    return replace(report, problems=list(with_characters_named(report.problems, bundle)))
 
 
 class _Walk:
@@ -56,11 +58,14 @@ class _Walk:
     def run(self, library: Library) -> None:
         notes = self.notes
         notes.add(library.environment.problems)
+        notes.add(deceptive_keys(library))
         if library.environment.complete:
             with notes.catching():
                 root = Stack.root(library, self._identity)
                 check_tree_size(root)
                 self.stack(root, certain=True)
+        reported = {problem.position for problem in notes.problems.values() if not problem.warning}
+        notes.add(each for each in library.environment.misspelt if each.position not in reported)
         # Heat reads the parameters of every template that it is sent, used or not.
         for template in library.templates.values():
             notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)

@@ -1,0 +1,76 @@
+"""What a caller may see of a stack's secrets. A member sees what Heat shows, and a reader sees none."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from setpoint.api import policy
+from setpoint.api.call import Call
+from setpoint.engine.operations.orders import Desk
+from setpoint.engine.reading import Setting
+from setpoint.engine.redaction import Redactor
+from setpoint.model.bundle import Bundle
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.values import MASK, Json, Secret, Value, displayable, reveal
+from setpoint.template.library import Library
+
+
+class Discretion:
+    """A member's, who could as well change the stack to print its secrets."""
+
+    def value(self, value: Value) -> Json:
+        return reveal(value)
+
+    def files(self, bundle: Bundle, names: Iterable[str]) -> dict[str, str]:
+        return {name: bundle.files[name] for name in names}
+
+    def environment(self, environment: dict[str, Json], library: Library) -> dict[str, Json]:
+        return environment
+
+
+class _Readers(Discretion):
+    def __init__(self, catalog: TypeCatalog) -> None:
+        self._catalog, self._redactor = catalog, Redactor()
+
+    def knowing(self, settings: Iterable[Setting]) -> Self:
+        for setting in settings:
+            self._redactor.note_stored(setting)
+            if bundle := Desk(setting).latest_bundle():
+                self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
+        return self
+
+    def value(self, value: Value) -> Json:
+        return self._redactor.scrub_data(displayable(value))
+
+    def files(self, bundle: Bundle, names: Iterable[str]) -> dict[str, str]:
+        library = Library(bundle, self._catalog)
+        masked = {name: library.secrecy.masked_file(name) for name in names}
+        # A template must still parse, so what is left to scrub in one is scrubbed once it is data.
+        return {
+            name: text if name in library.documents else self._redactor.scrub(text)
+            for name, text in masked.items()
+        }
+
+    def environment(self, environment: dict[str, Json], library: Library) -> dict[str, Json]:
+        return environment | {
+            section: {
+                name: MASK if library.secrecy.withholds(name) else self.value(value)
+                for name, value in environment[section].items()
+            }
+            for section in ("parameters", "parameter_defaults")
+        }
+
+
+MEMBERS = Discretion()
+
+
+def about_stack(call: Call, setting: Setting) -> Discretion:
+    return MEMBERS if policy.sees_secrets(call.caller) else _Readers(setting.catalog).knowing([setting])
+
+
+def about_project(call: Call) -> Discretion:
+    """For software configs, which one stack may take from another. It blocks."""
+    if policy.sees_secrets(call.caller):
+        return MEMBERS
+    roots = call.service.roots(living=True, project_id=call.reach)
+    settings = (call.service.glance(call.caller, root) for root in roots)
+    return _Readers(call.service.site.catalog).knowing(settings)
