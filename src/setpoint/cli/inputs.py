@@ -119,8 +119,8 @@ def _parameter_file(name: str, template_url: str) -> str:
     except OSError as error:
         raise InvalidInput(f"Cannot read {_file_named(name, url)}: {error.strerror}") from None
     except InvalidInput as error:
-        hint = error.problems[0].suggestion
-        raise InvalidInput(Problem(f"Cannot read {_file_named(name, url)}: {error}", None, hint)) from None
+        message = f"Cannot read {_file_named(name, url)}: {error}"
+        raise InvalidInput(Problem(message, None, error.problems[0].suggestion)) from None
 
 
 def _file_named(name: str, url: str) -> str:

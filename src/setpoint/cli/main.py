@@ -45,7 +45,8 @@ class Commands(click.Group):
             status = super().invoke(ctx)
             ctx.exit(status if isinstance(status, Exit) else Exit.DONE)
         except click.UsageError as error:
-            error.message = _without_values(error.message, typed)
+            if (message := _without_values(error.format_message(), typed)) != error.format_message():
+                raise click.UsageError(message, error.ctx) from None
             raise
         except InvalidInput as error:
             problems = [

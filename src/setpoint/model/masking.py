@@ -60,7 +60,8 @@ class Masker:
                 self._written.add(re.sub(r"[ _]", "-", secret.lower()))  # As in a host name.
         if not self._known:
             return text
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in sorted(self._spans(text, _DEPTH)):
             if start > done or not pieces:
                 pieces += [text[done:start], MASK]

@@ -53,7 +53,7 @@ def did_you_mean(word: object, choices: Iterable[str]) -> str | None:
     text, names = str(word)[:_MOST], list(choices)
     if (odd := deceptive(text)) is None:
         close = closest(text, names)
-        odd = close and as_it_looks(close) == text and deceptive(close)
+        odd = deceptive(close) if close and as_it_looks(close) == text else None
         return close and f"Did you mean '{close}'?" + (f" That has {odd}." if odd else "")
     close = closest(as_it_looks(text), names)
     return f"It has {odd}." + (f" Did you mean '{close}'?" if close else "")

@@ -82,7 +82,7 @@ def bind(
 
 
 def unknown_parameter(
-    name: str, setting: Setting, declared: Mapping[str, Parameter], template: str, after: str | None = None
+    name: str, setting: Setting, declared: Mapping[str, Parameter], template: str, after: str = ""
 ) -> Problem:
     """`after` is the parameter that was given just before it."""
     hint = did_you_mean(name, declared)

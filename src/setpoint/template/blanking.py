@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import yaml
 
@@ -29,22 +30,23 @@ def blanked(text: str, values: Collection[Position], secrets: Collection[str]) -
 
 def _spans(text: str, starts: Collection[tuple[int, int]]) -> Iterator[Span]:
     anchors: dict[str, Span] = {}
-    opened: list[yaml.Event] = []
+    opened: list[Any] = []
     end = 0
+    event: Any
     # Unlike JSON, YAML allows no tab between tokens. The Python parser's marks count characters.
     for event in yaml.parse(text.replace("\t", " "), yaml.SafeLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append(event)
         elif isinstance(event, yaml.NodeEvent | yaml.CollectionEndEvent):
-            first = opened.pop() if isinstance(event, yaml.CollectionEndEvent) else event
+            first: Any = opened.pop() if isinstance(event, yaml.CollectionEndEvent) else event
             if first is event or first.flow_style:  # A block's end is where the next thing begins.
-                end = event.end_mark.index
+                end = getattr(event.end_mark, "index", end)
             span, wanted = (
                 (first.start_mark.index, end),
                 (first.start_mark.line, first.start_mark.column) in starts,
             )
-            if isinstance(first, yaml.AliasEvent):
-                span = anchors.get(first.anchor, span)
+            if type(first) is yaml.AliasEvent:
+                span = anchors.get(str(first.anchor), span)
             elif first.anchor:
                 anchors[first.anchor] = span
             if wanted and span[0] < span[1]:

@@ -81,8 +81,8 @@ class Stack:
     def root(cls, library: Library, identity: StackIdentity) -> "Stack":
         template, given = library.template(library.bundle.template), library.environment.parameters
         stack = cls(library, template, library.registry, identity, given)
-        for after, name in pairwise([None, *given]):
-            if name is not None and name not in template.parameters:
+        for after, name in pairwise(["", *given]):
+            if name not in template.parameters:
                 stack.problems.append(
                     unknown_parameter(name, given[name], template.parameters, template.url, after)
                 )
