@@ -30,7 +30,10 @@ def attached(**properties):
 
 
 async def live(rig, name="disk"):
-    return (await rig.request("volume", "get", f"/volumes/{rig.ids()[name]}"))["volume"]
+    """Without the stack's mark, which stays in its metadata."""
+    found = (await rig.request("volume", "get", f"/volumes/{rig.ids()[name]}"))["volume"]
+    found["metadata"].pop("setpoint_token", None)
+    return found
 
 
 async def whereabouts(rig, name="disk"):

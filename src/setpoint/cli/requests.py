@@ -28,6 +28,7 @@ class Wish:
     converge: bool
     rollback: str | None
     timeout: float | None
+    ignore_existing: bool = False
 
     def read_files(self) -> None:
         """Refuse at once what can be refused without a cloud and without doing any work twice."""
@@ -57,6 +58,7 @@ class Wish:
             self.converge,
             rollback == "enabled",
             timeout or Request.timeout_minutes,
+            ignore_existing=self.ignore_existing,
         )
 
     @cached_property

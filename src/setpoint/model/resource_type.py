@@ -13,6 +13,7 @@ from typing import ClassVar, Protocol
 from setpoint.model.callbacks import GuestFacts, Receipt, SignalRefused, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.schema import Attribute, Schema, Status
@@ -269,6 +270,10 @@ class ResourceType:
     async def create(self, context: Context) -> str:
         """Send the one request that cannot be repeated, and return the physical id."""
         raise NotImplementedError
+
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        """The project's objects of this kind, among which a lost state may have left some. It only looks."""
+        return ()
 
     async def find(self, context: Context) -> Sequence[str]:
         """The ids of what `create` made, oldest first, after its answer was lost. Raise if unsure."""

@@ -9,9 +9,11 @@ from functools import cached_property
 from typing import ClassVar
 
 from setpoint.model.cloud import Cloud, NotFound
+from setpoint.model.marks import Listed
 from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources import listings
 from setpoint.resources.rest_fields import Fields, merged, satisfies
 from setpoint.resources.rest_finders import Finder, InDescription
 from setpoint.resources.rest_requests import RestRequests
@@ -140,6 +142,9 @@ class RestType(RestRequests):
     async def create(self, context: Context) -> str:
         return await self.finder.create(self, context, self.body(context, context.properties))
 
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await listings.in_collection(self, cloud)
+
     async def find(self, context: Context) -> Sequence[str]:
         return await self.finder.find(self, context)
 
@@ -181,7 +186,9 @@ class RestType(RestRequests):
 
     async def _settled(self, context: Context, item: Json, update: Update | None) -> dict[str, Json]:
         async with self.refusals(context):
-            return self.finder.cleaned(await self.settle(context, item, update), context.token)
+            item = await self.settle(context, item, update)
+            await self.finder.leave_mark(self, context, item)
+            return self.finder.cleaned(item, context.token)
 
     @cached_property
     def _fields(self) -> Fields:

@@ -113,7 +113,9 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
     await _check_free(setting, path, seen, stored)
 
     def carry_out(execution: Execution) -> None:
-        instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name)
+        instance = new_instance(
+            wanted, cast(str, scope.stack_id), scope.identity.name, scope.observer.setting.tree.root
+        )
         instance.physical_id, instance.observed, instance.made = physical_id, seen.observed, True
         # Stored as it really is, so that the next plan shows what it takes to match the template.
         instance.properties = {**properties, **wanted.type.live_properties(seen)}

@@ -13,11 +13,12 @@ from setpoint.engine.planning.passes import check_deletions, moved_url_warnings
 from setpoint.engine.planning.planner import plan_stack
 from setpoint.engine.planning.quota import quota_warnings
 from setpoint.engine.planning.scope import Scope, root_scope
+from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.twins import find_twins
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.plans import Approval, Plan
+from setpoint.model.plans import Action, Approval, Plan
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import Operation, RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
@@ -35,6 +36,8 @@ class Request:
     converge: bool = False
     rollback: bool = False
     timeout_minutes: float = 60
+    ignore_existing: bool = False
+    """Go on although the project has objects that look like the stack's own."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Proposal:
     description: str = ""
     acts_later: bool = False
     """A signal will be able to change the cloud, with no user there to log in."""
+    creates: Sequence[Wanted] = field(default=(), repr=False)
+    """The resources for which it makes a new object."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -151,6 +156,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_
         sorted(draft.vouched_names),
         definition.description,
         draft.acts_later,
+        creates=[each.wanted for each in draft.decisions if each.action in (Action.CREATE, Action.REPLACE)],
     )
 
 

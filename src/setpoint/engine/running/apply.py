@@ -192,7 +192,7 @@ class Applier:
 
     def _add_instance(self) -> Instance:
         run, identity = self._run, self._scope.identity
-        instance = new_instance(self._wanted, cast(str, identity.id), identity.name)
+        instance = new_instance(self._wanted, cast(str, identity.id), identity.name, run.tree.root)
         if is_container(self._wanted.type):
             instance.physical_id = str(uuid.uuid4())
             run.tree.nested[instance.physical_id] = NestedStack(

@@ -16,14 +16,14 @@ from setpoint.engine.running.publishing import is_polled, publish
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF, WritingContext
 from setpoint.model.cloud import CloudError
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import Instance, RootStack, Status, Verb
 from setpoint.model.steps import Failed, Update
 from setpoint.model.values import Json, Properties, same
 
 T = TypeVar("T")
 
 
-def new_instance(wanted: Wanted, stack_id: str, stack_name: str) -> Instance:
+def new_instance(wanted: Wanted, stack_id: str, stack_name: str, root: RootStack) -> Instance:
     name = wanted.definition.name
     return Instance(
         id=uuid.uuid4().hex,
@@ -32,7 +32,7 @@ def new_instance(wanted: Wanted, stack_id: str, stack_name: str) -> Instance:
         kind=wanted.type.name,
         type_name=wanted.definition.type_name,
         physical_name=physical_name(stack_name, name, wanted.type.name_limit),
-        token=new_token(),
+        token=new_token(root),
         created_at=time.time(),
     )
 

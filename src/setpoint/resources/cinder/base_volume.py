@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.marks import Listed
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import listings
 from setpoint.resources.cinder import backups, changes, volumes
 from setpoint.resources.cinder.settings import Settings, is_read_only
 from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKING, path_of, without_token
@@ -84,6 +86,9 @@ class BaseVolume(ResourceType):
                 raise Blocked(str(error)) from error
             raise
 
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await listings.volumes(cloud)
+
     async def find(self, context: Context) -> Sequence[str]:
         query = {"metadata": json.dumps({TOKEN_KEY: context.token})}
         try:
@@ -103,15 +108,15 @@ class BaseVolume(ResourceType):
             return without_token(volume)
         if volume["status"] not in {"available", "in-use", *LINKING}:
             raise await volumes.failure(context.cloud, volume, "The volume was not made")
-        # Backups copy metadata, and a copy of the token would pass for this volume.
-        if TOKEN_KEY in volume["metadata"]:
-            await context.cloud.volume.delete(f"{path_of(context.id)}/metadata/{TOKEN_KEY}")
         volume = without_token(volume)
         if wanted.backup_id:
             volume = await changes.relabel(context, volume, wanted, ("name", "description"))
             volume = await changes.set_metadata(context, volume, wanted, ())
         if wanted.read_only is not None and volume["metadata"].get("readonly") != str(wanted.read_only):
             volume = await changes.set_read_only(context, volume, wanted.read_only)
+        # Backups copy metadata, and without the id a copy of the token would pass for this volume.
+        mark = {TOKEN_KEY: f"{context.token} {context.id}"}
+        await context.cloud.volume.post(f"{path_of(context.id)}/metadata", {"metadata": mark})
         context.save(volume_type=volume["volume_type"])
         return dict(volume)
 

@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import urlsplit
 
+from setpoint.model.cloud import Cloud
+from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Effect, Objection, ResourceType
 from setpoint.model.steps import Blocked, Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources import listings
 from setpoint.resources.rest import earlier_properties
 from setpoint.resources.swift import api
 
@@ -80,6 +83,9 @@ class ContainerType(ResourceType):
         headers = self.headers(context, context.properties) | {_TOKEN: context.token}
         await api.put(context.cloud, _name(context), headers=headers)
         return _name(context)
+
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await listings.containers(cloud)
 
     async def find(self, context: Context) -> Sequence[str]:
         return [_name(context)] if context.data.get("marked") and await _fetch(context) is not None else []

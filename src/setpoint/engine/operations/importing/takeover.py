@@ -77,7 +77,7 @@ class Takeover:
         return True
 
     def _instance(self, scope: Scope, wanted: Wanted, source: heat.Resource) -> Instance:
-        instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name)
+        instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name, self._tree.root)
         before = (self._tree.instances(scope.stack_id, name)[0] for name in scope.edges[source.name])
         return replace(
             instance,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State, Update
@@ -116,6 +117,9 @@ class Instance(ResourceType):
 
     async def create(self, context: Context) -> str:
         return await _SERVER.create(as_server(context))
+
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await _SERVER.existing(cloud)
 
     async def find(self, context: Context) -> Sequence[str]:
         return await _SERVER.find(as_server(context))

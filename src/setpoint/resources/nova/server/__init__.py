@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from setpoint.model.callbacks import GuestFacts, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import listings
 from setpoint.resources.heat import agent
 from setpoint.resources.nova.server import (
     api,
@@ -104,6 +106,9 @@ class Server(ResourceType):
 
     async def create(self, context: Context) -> str:
         return await boot.create(context)
+
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await listings.servers(cloud)
 
     async def find(self, context: Context) -> Sequence[str]:
         return await boot.find(context)
