@@ -12,7 +12,7 @@ async def is_offered(rig, user, kind):
     own, rig.config = rig.config, rig.sandbox.cloud_config(user)
     try:
         async with rig.cloud() as cloud:
-            return bool(await cloud.resolve(kind, "private"))
+            return bool(await cloud.resolve(kind, "private", anywhere=True))
     except UnresolvedName:
         return False
     finally:
