@@ -15,6 +15,7 @@ from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Instance, RootStack
 from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import ClaimLost, Duplicate, StoreError
+from setpoint.store.keys import Keyring
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.store import Store
 from setpoint.store.tables import metadata
@@ -40,7 +41,8 @@ def store_instance(store, **fields):
 
 def test_the_migrations_give_the_schema_that_a_new_file_gets(tmp_path):
     database = SqliteDatabase(tmp_path / "state.db", 1)
-    database.migrate()
+    (key_file := tmp_path / "key").write_bytes(Fernet.generate_key())
+    database.migrate(Keyring(key_file, "id", bytes))
     assert database.schema_version() == SCHEMA_VERSION
     with database.transaction() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
@@ -116,7 +118,7 @@ def test_a_step_of_a_rotation_may_be_repeated_or_taken_out_of_turn(tmp_path):
     keyring.add_spare()
     keyring.drop_old()
     assert keyring.path.read_text() == with_spare
-    assert Fernet(current).decrypt(keyring.seal(1)) == b"1"
+    assert Fernet(current.partition(":")[2]).decrypt(keyring.seal(1)) == b"1"
 
     # Another machine has promoted the spare already.
     (copy := tmp_path / "copy.key").write_text(with_spare)

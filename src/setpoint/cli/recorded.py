@@ -8,6 +8,7 @@ from setpoint.cli.target import Target
 from setpoint.model.cloud import Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import RootStack, stack_key
+from setpoint.store import SEALED_REASON
 from setpoint.store.roster import FileRoster, Roster
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def recorded_stacks(target: Target) -> Iterator[list[tuple["Store", RootStack]]]
 @contextmanager
 def living_stacks(target: Target) -> Iterator[Sequence[tuple[Roster, RootStack]]]:
     """Of `recorded_stacks`, those that exist. It is quicker, and gives less of the store."""
-    if not target.state_url and (roster := FileRoster.of(target.state_file)):
+    roster = None if target.state_url else FileRoster.of(target.state_file)
+    if roster and not any(root.reason == SEALED_REASON and not root.deleted_at for root in roster.roots()):
         is_chosen = _chooser(target)
         yield [(roster, root) for root in roster.roots() if not root.deleted_at and is_chosen(root)]
     else:

@@ -83,7 +83,11 @@ class Service:
     def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
         """This cloud's stacks, each with the status that its waiting orders promise. It blocks."""
         own, shown = self.site.tenants.own, self.store.orders.shown()
-        roots = self.store.roots(living=living, auth_url=own.auth_url, region=own.region, **equal)
+        roots = self.store.roots(living=living, region=own.region, **equal)
+        confined = equal.get("project_id") or equal.keys() == {"id"}  # A bare id comes from an earlier look.
+        if not confined and any(root.auth_url != own.auth_url for root in roots):
+            addresses = self.store.queries.addresses(own)
+            roots = [root for root in roots if root.auth_url in addresses]
         for root in roots:
             root.show(shown.get((root.id, "")))
         return roots

@@ -41,7 +41,7 @@ class Claim:
     def batch(self, put: Iterable[Record], dropped: Iterable[Record], events: Iterable[Event]) -> Batch:
         self.root.version += 1
         self.root.committed_at = time.time()
-        batch = Batch(rows.flat(self.root))
+        batch = Batch(rows.root_row(self.root, self._keyring))
         for record in put:
             table = rows.TABLES[type(record)]
             batch.removed.setdefault(table, []).append({"gone": record.id})
@@ -51,8 +51,7 @@ class Claim:
             if isinstance(record, Instance) and (record.credentials or record.hooks):
                 batch.silenced.append({"gone": record.id})
         for event in events:
-            row = rows.flat(event) | {"root_id": self.root.id}
-            del row["number"]
+            row = rows.event_row(event, self.root, self._keyring)
             batch.written.setdefault(tables.events, []).append(row)
         return batch
 

@@ -1,24 +1,28 @@
 """One way to transactions and migrations, whichever database holds the state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, inspect, text
+from sqlalchemy import Connection, Engine, insert, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
 from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import Duplicate, StoreError
+from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
-from setpoint.store.tables import metadata
+from setpoint.store.tables import metadata, state
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 class Database:
     """`sqlite.py` and `postgresql.py` have what differs."""
+
+    key_file: Path | None = None
+    """Where its key is by default, if that follows from where it is itself."""
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine, self.name = engine, name
@@ -29,6 +33,16 @@ class Database:
 
     def alone(self) -> AbstractContextManager[None]:
         """Keeps other processes from changing the schema at the same time."""
+        raise NotImplementedError
+
+    def check_not_emptied(self) -> None:
+        """For a database with no tables: refuse it if it is known to have had some."""
+
+    def note_in_use(self) -> None:
+        """It has its tables now."""
+
+    def vacuum(self) -> bool:
+        """Rewrite it, so that nothing that was deleted can still be read. False if it is too busy."""
         raise NotImplementedError
 
     def _begin(self, *, write: bool) -> AbstractContextManager[Connection]:
@@ -75,22 +89,23 @@ class Database:
                 raise StoreError(f"{self.name} is a database, but not one of Setpoint's.")
             return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
 
-    def create_schema(self) -> None:
+    def create_schema(self, identity: Mapping[str, object]) -> None:
         """The same as running every migration, without the time that Alembic takes to load."""
         with self.transaction(write=True) as connection:
             metadata.create_all(connection)
+            connection.execute(insert(state).values(identity))
             connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
             connection.execute(text("INSERT INTO alembic_version VALUES (:v)"), {"v": SCHEMA_VERSION})
 
-    def migrate(self) -> None:
+    def migrate(self, keyring: Keyring, to: str = "head") -> None:
         from alembic import command, config, util
 
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.transaction(write=True) as connection:
-            settings.attributes["connection"] = connection
+            settings.attributes.update(connection=connection, keyring=keyring)
             try:
-                command.upgrade(settings, "head")
+                command.upgrade(settings, to)
             except util.CommandError:
                 raise StoreError(f"{self.name} was written by a newer Setpoint. Upgrade to use it.") from None
 

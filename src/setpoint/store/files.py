@@ -1,8 +1,10 @@
 """Files that only their owner can read."""
 
+import fcntl
 import os
 import stat
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 OWNER_ONLY = 0o600
@@ -15,9 +17,22 @@ def data_folder() -> Path:
 
 
 def touch_private(path: Path) -> None:
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in (path.parent.parent, path.parent):  # A lock's folder is inside the state's.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not path.exists():
         path.touch(OWNER_ONLY)
+
+
+@contextmanager
+def locked_folder(path: Path) -> Iterator[None]:
+    """For changing a file in it that `write_private` replaces, and which so cannot be locked itself."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # NFS cannot lock a folder.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
 def write_private(path: Path, content: bytes, *, like: os.stat_result | None = None) -> None:

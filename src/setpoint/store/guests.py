@@ -35,15 +35,16 @@ class Guests:
             if row is None:
                 return None
             root = connection.execute(select(_ROOTS).where(_ROOTS.c.id == row["root_id"])).mappings().one()
-        return rows.root_stack(root), rows.instance(row, self._keyring)
+        return rows.root_stack(root, self._keyring), rows.instance(row, self._keyring)
 
     def path_of(self, root: RootStack, instance: Instance) -> str:
         names, stack_id = [instance.name], instance.stack_id
         query = select(_INSTANCES.c.name, _INSTANCES.c.stack_id).where(_INSTANCES.c.root_id == root.id)
         with self._database.transaction() as connection:
-            while stack_id != root.id and (
-                above := connection.execute(query.where(_INSTANCES.c.physical_id == stack_id)).first()
-            ):
+            while stack_id != root.id:
+                holds_it = _INSTANCES.c.physical_id_digest == self._keyring.digest(stack_id)
+                if not (above := connection.execute(query.where(holds_it)).first()):
+                    break
                 names.insert(0, above.name)
                 stack_id = above.stack_id
         return "/".join(names)
@@ -74,9 +75,7 @@ class Guests:
                 row = _unnumbered(rows.to_row(sent, root, self._keyring))
                 connection.execute(insert(rows.TABLES[type(sent)]).values(row))
             if event:
-                connection.execute(
-                    insert(tables.events).values(_unnumbered(rows.flat(event)) | {"root_id": root.id})
-                )
+                connection.execute(insert(tables.events).values(rows.event_row(event, root, self._keyring)))
 
     def signals(self, instance_id: str, topic: str = "") -> list[Signal]:
         """Oldest first."""

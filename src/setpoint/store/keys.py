@@ -1,15 +1,18 @@
 """Encryption of what is stored, with keys that are kept outside the database."""
 
+import base64
+import hmac
 import json
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 from setpoint.store.errors import StoreError
-from setpoint.store.files import write_private
+from setpoint.store.files import locked_folder, write_private
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
@@ -19,62 +22,97 @@ _SPARE = "spare:"
 
 
 class Keyring:
-    """A file of Fernet keys, one a line. The first encrypts and any decrypts, which allows rotation."""
+    """One state's keys, in a file of Fernet keys, one a line. The first encrypts and any decrypts.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Several states may use one file. A line `STATE_ID:KEY` is that state's alone. From a bare key each state
+    derives its own, and such a line is never removed.
+    """
+
+    def __init__(
+        self, path: Path, state_id: str, sealed_salt: Callable[[], bytes], *, drops_keys: bool = False
+    ) -> None:
+        """`drops_keys` is for a file that no copy of the state, which has the same id, is likely to use."""
+        self.path, self.state_id, self.drops_keys = path, state_id, drops_keys
+        self._sealed_salt, self._label = sealed_salt, f"{state_id}:"
         self._load = lru_cache(maxsize=1)(self._read)
 
-    def create_if_absent(self) -> None:
-        if not self.path.exists():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._write([_new_key()])
+    def create_if_absent(self, *, bare: bool) -> None:
+        """See that the file has a key for a new state. A `bare` one can serve later states too."""
+        if self.path.exists() and any(map(self._applies, self._lines())):
+            return
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._editing() as lines:
+            if not any(map(self._applies, lines)):
+                lines.append(_new_key() if bare and not lines else self._label + _new_key())
 
     def add_spare(self) -> None:
         """It can read, so that every process may have it before any writes with it."""
-        keys, spares = self._lines()
-        self._write([*keys, *(spares or [_SPARE + _new_key()])])
+        with self._editing() as lines:
+            if not self._spares(lines):
+                lines.append(_SPARE + self._label + _new_key())
 
     def promote_spare(self) -> None:
-        keys, spares = self._lines()
-        if not spares:
-            raise InvalidInput(f"{self.path} has no spare key. It has been promoted already, or not added.")
-        self._write([*(spare.removeprefix(_SPARE) for spare in spares), *keys])
+        with self._editing() as lines:
+            if not (spares := self._spares(lines)):
+                raise InvalidInput(
+                    f"{self.path} has no spare key. It has been promoted already, or not added."
+                )
+            lines.remove(spares[0])
+            lines.insert(0, spares[0].removeprefix(_SPARE))
 
     def drop_old(self) -> None:
         """Keep the first key, the one that wrote before it, and a spare that others may have promoted."""
-        keys, spares = self._lines()
-        self._write([*keys[:2], *spares])
-
-    def _lines(self) -> tuple[list[str], list[str]]:
-        lines = self._current()[0]
-        spares = [line for line in lines if line.startswith(_SPARE)]
-        return [line for line in lines if line not in spares], spares
-
-    def _write(self, lines: Sequence[str]) -> None:
-        """Root may rotate a key that the service's user must still read, and by way of a link."""
-        try:
-            path = self.path.resolve()
-            like = path.stat() if path.exists() else None
-            write_private(path, "".join(f"{line}\n" for line in lines).encode(), like=like)
-        except OSError as error:
-            raise StoreError(f"Cannot write the state's key file {self.path}: {error.strerror}.") from None
+        if self.drops_keys:
+            with self._editing() as lines:
+                old = [line for line in lines if line.startswith(self._label)][2:]
+                lines[:] = [line for line in lines if line not in old]
 
     def seal(self, value: Json) -> bytes:
-        return self._current()[1].encrypt(json.dumps(value, separators=(",", ":")).encode())
+        return self._current().encrypt(json.dumps(value, separators=(",", ":")).encode())
 
     def unseal(self, sealed: bytes) -> Json:
         from cryptography.fernet import InvalidToken
 
         try:
-            return json.loads(self._current()[1].decrypt(sealed))
+            return json.loads(self._current().decrypt(sealed))
         except InvalidToken:
-            raise StoreError(f"No key in {self.path} opens this data.") from None
+            raise self._wrong_file() from None
 
     def reseal(self, sealed: bytes) -> bytes:
         return self.seal(self.unseal(sealed))
 
-    def _current(self) -> tuple[list[str], "MultiFernet"]:
+    def digest(self, text: str) -> str:
+        """To look a row up by. It cannot be tried against guesses without the key, and outlasts rotations."""
+        return salted(self._salt, text)
+
+    @cached_property
+    def _salt(self) -> str:
+        return str(self.unseal(self._sealed_salt()))
+
+    def _applies(self, line: str) -> bool:
+        line = line.removeprefix(_SPARE)
+        return line.startswith(self._label) or ":" not in line
+
+    def _spares(self, lines: list[str]) -> list[str]:
+        return [line for line in lines if line.startswith(_SPARE + self._label)]
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[str]]:
+        """Root may rotate a key that the service's user must still read, and by way of a link."""
+        try:
+            with locked_folder((path := self.path.resolve()).parent):
+                like = path.stat() if path.exists() else None
+                before = self._lines() if like else []
+                yield (lines := list(before))
+                if lines != before:
+                    write_private(path, "".join(f"{line}\n" for line in lines).encode(), like=like)
+        except OSError as error:
+            raise StoreError(f"Cannot write the state's key file {self.path}: {error.strerror}.") from None
+
+    def _lines(self) -> list[str]:
+        return self.path.read_text("utf-8-sig", errors="replace").split()
+
+    def _current(self) -> "MultiFernet":
         """The file is read again when it changes, so that a rotation needs no restart."""
         try:
             status = self.path.stat()
@@ -84,11 +122,24 @@ class Keyring:
         except ValueError:
             raise StoreError(f"{self.path} does not hold valid keys: Fernet keys, one a line.") from None
 
-    def _read(self, _version: object) -> tuple[list[str], "MultiFernet"]:
+    def _read(self, _version: object) -> "MultiFernet":
         from cryptography.fernet import Fernet, MultiFernet
 
-        lines = self.path.read_text("utf-8-sig").split()
-        return lines, MultiFernet(Fernet(line.removeprefix(_SPARE)) for line in lines)
+        keys: list[str | bytes] = []
+        for line in filter(self._applies, self._lines()):
+            label, _, key = line.removeprefix(_SPARE).rpartition(":")
+            derived = base64.urlsafe_b64encode(hmac.digest(key.encode(), self._label.encode(), "sha256"))
+            keys += [key] if label else [derived, key]  # Version 0.1 wrote with the bare key itself.
+        if not keys:
+            raise self._wrong_file()
+        return MultiFernet(map(Fernet, keys))
+
+    def _wrong_file(self) -> StoreError:
+        return StoreError(f"No key in {self.path} opens this data.")
+
+
+def salted(salt: str, text: str) -> str:
+    return hmac.digest(salt.encode(), str(text).encode(errors="backslashreplace"), "sha256").hex()[:32]
 
 
 def _new_key() -> str:

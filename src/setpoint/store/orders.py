@@ -32,7 +32,10 @@ class Orders:
                 "root_id": root.id,
                 "sealed": self._keyring.seal(order.details["bundle"]),
             }
-            written += [(tables.root_stacks, rows.flat(root)), (tables.revisions, revision)]
+            written += [
+                (tables.root_stacks, rows.root_row(root, self._keyring)),
+                (tables.revisions, revision),
+            ]
         try:
             with self._database.transaction(write=True) as connection:
                 for table, values in written:

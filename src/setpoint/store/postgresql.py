@@ -80,6 +80,12 @@ class PostgresqlDatabase(Database):
             connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
             yield
 
+    def vacuum(self) -> bool:
+        engine = self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        with self._explaining("write"), engine.connect() as connection:
+            connection.exec_driver_sql(f"VACUUM FULL {', '.join(tables.metadata.tables)}")
+        return True
+
     def _begin(self, *, write: bool) -> AbstractContextManager[Connection]:
         return (self._engine if write else self._reader).begin()
 

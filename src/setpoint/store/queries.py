@@ -11,13 +11,23 @@ from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
 
 _ROOTS = tables.root_stacks
+_SERVED = _ROOTS.alias("served")
+_SERVED_URLS = select(_SERVED.c.auth_url).where(
+    _SERVED.c.id.in_(select(tables.delegations.c.id).union(select(tables.orders.c.root_id)))
+)
 
 
 class Queries:
-    """`cloud` gives the cloud and the region. A `project_id` of None stands for every project."""
+    """`cloud` gives the cloud and the region. A `project_id` of None stands for all of its projects."""
 
     def __init__(self, database: Database, keyring: Keyring) -> None:
         self._database, self._keyring = database, keyring
+
+    def addresses(self, cloud: Login) -> set[str]:
+        """The auth URLs under which its stacks are recorded."""
+        query = select(_ROOTS.c.auth_url).where(*_within(cloud, None)).distinct()
+        with self._database.transaction() as connection:
+            return set(connection.scalars(query))
 
     def nested_stacks(
         self, cloud: Login, project_id: str | None, **equal: str
@@ -27,7 +37,10 @@ class Queries:
         query = select(table).join(_ROOTS, _ROOTS.c.id == table.c.root_id).where(*_within(cloud, project_id))
         query = query.where(*(table.c[name] == value for name, value in equal.items()))
         with self._database.transaction() as connection:
-            return [(row["root_id"], rows.nested_stack(row)) for row in connection.execute(query).mappings()]
+            return [
+                (row["root_id"], rows.nested_stack(row, self._keyring))
+                for row in connection.execute(query).mappings()
+            ]
 
     def instances(
         self,
@@ -40,10 +53,11 @@ class Queries:
         """Those of these types that have a physical id, or this one, each with the id of its project."""
         table = tables.instances
         query = select(table, _ROOTS.c.project_id).join(_ROOTS, _ROOTS.c.id == table.c.root_id)
-        held = table.c.physical_id.is_not(None) if physical_id is None else table.c.physical_id == physical_id
+        column = table.c.physical_id_digest
+        held = column.is_not(None) if physical_id is None else column == self._keyring.digest(physical_id)
         query = query.where(*_within(cloud, project_id), table.c.kind.in_(kinds), held)
         if guest is not None:
-            query = query.where(table.c.guest == guest)
+            query = query.where(table.c.guest_digest == self._keyring.digest(guest))
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]
         return [(row.pop("project_id"), rows.instance(row, self._keyring)) for row in found]
@@ -53,9 +67,15 @@ class Queries:
         table = tables.events
         query = select(table).where(table.c.root_id == root_id, table.c.number >= since)
         with self._database.transaction() as connection:
-            return [rows.event(row) for row in connection.execute(query.order_by(table.c.number)).mappings()]
+            return [
+                rows.event(row, self._keyring)
+                for row in connection.execute(query.order_by(table.c.number)).mappings()
+            ]
 
 
 def _within(cloud: Login, project_id: str | None) -> list[ColumnElement[bool]]:
-    place = [_ROOTS.c.auth_url == cloud.auth_url, _ROOTS.c.region == cloud.region]
-    return place if project_id is None else [*place, _ROOTS.c.project_id == project_id]
+    """A state may hold other clouds' stacks too. A cloud's are under an address that its service has used."""
+    if project_id is not None:
+        return [_ROOTS.c.region == cloud.region, _ROOTS.c.project_id == project_id]
+    known = (_ROOTS.c.auth_url == cloud.auth_url) | _ROOTS.c.auth_url.in_(_SERVED_URLS)
+    return [_ROOTS.c.region == cloud.region, known]

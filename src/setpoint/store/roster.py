@@ -51,6 +51,7 @@ class FileRoster:
 
 
 def _root_stack(row: sqlite3.Row) -> RootStack:
-    values = dict(row) | {name: json.loads(row[name]) for name in ("tags", "vouched_names", "edits")}
+    values = dict(row) | {name: json.loads(row[name]) for name in ("tags", "edits")}
+    del values["sealed"]
     values |= {"verb": Verb(row["verb"]), "status": Status(row["status"]), "rollback": bool(row["rollback"])}
     return RootStack(**values)

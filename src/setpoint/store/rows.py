@@ -1,6 +1,7 @@
 """Records to rows and back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import astuple, fields
 from functools import cache
 from typing import Any, TypeAlias
@@ -21,7 +22,8 @@ from setpoint.model.records import (
     Status,
     Verb,
 )
-from setpoint.store import tables
+from setpoint.store import SEALED_REASON, tables
+from setpoint.store.errors import StoreError
 from setpoint.store.keys import Keyring
 
 Row: TypeAlias = dict[str, Any]
@@ -41,6 +43,11 @@ TABLES: Mapping[type, Table] = {
     Retained: tables.retained,
 }
 _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
+_EVENT_COLUMNS = frozenset(tables.events.columns.keys())
+_ROOT_COLUMNS = frozenset(tables.root_stacks.columns.keys()) - {"reason"}
+
+_DIGESTED = ("physical_id", "guest")
+"""Rows are looked up by these, which may be made from a hidden parameter. So a column has only the digest."""
 
 
 @cache
@@ -57,30 +64,58 @@ def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
     if isinstance(record, Doubt):
         sealed = keyring.seal(flat(row.pop("instance")))
         return row | {"stack_key": root.key, "sealed": sealed}
-    if "sealed" in (columns := _COLUMNS[type(record)]):
-        # Whatever has no column is encrypted, so a new field is private unless it is given one.
-        row["sealed"] = keyring.seal({key: row.pop(key) for key in row.keys() - columns})
-    elif isinstance(record, Operation):
+    if isinstance(record, Operation):
         row["approval"] = sorted(astuple(grant) for grant in record.approval.grants)
-    return row | {"root_id": root.id}
+    return _sealed(row, _COLUMNS[type(record)], keyring) | {"root_id": root.id}
+
+
+def event_row(event: Event, root: RootStack, keyring: Keyring) -> Row:
+    row = _sealed(flat(event), _EVENT_COLUMNS, keyring) | {"root_id": root.id}
+    del row["number"]
+    return row
+
+
+def root_row(root: RootStack, keyring: Keyring) -> Row:
+    """A reason that quotes nobody is kept in its column too, so that a listing needs no key."""
+    quotes = root.status is Status.FAILED or root.verb is Verb.ROLLBACK
+    return _sealed(flat(root), _ROOT_COLUMNS, keyring) | {"reason": SEALED_REASON if quotes else root.reason}
+
+
+def _sealed(row: Row, columns: frozenset[str], keyring: Keyring) -> Row:
+    """Whatever has no column is encrypted, so a new field is private unless it is given one."""
+    private = {key: row.pop(key) for key in row.keys() - columns}
+    if "reason" in private:
+        private["reason"] = tables.spelled_out(private["reason"])
+    for key in _DIGESTED:
+        if (column := f"{key}_digest") in columns:
+            row[column] = None if private[key] is None else keyring.digest(private[key])
+    return row | {"sealed": keyring.seal(private)}
 
 
 def _typed(row: Mapping[Any, Any]) -> Row:
     values = dict(row)
-    values.pop("root_id", None)
-    values.pop("sealed", None)
+    for column in ("root_id", "sealed", "physical_id_digest", "guest_digest"):
+        values.pop(column, None)
     for key, kind in (("verb", Verb), ("status", Status)):
         if key in values:
             values[key] = kind(values[key])
     return values
 
 
-def root_stack(row: Mapping[Any, Any]) -> RootStack:
+def root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
+    return RootStack(**opened(row, keyring))
+
+
+def listed_root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
+    """It may lack `vouched_names`, which only a plan needs. It can be read without the key."""
+    if row["reason"] == SEALED_REASON:
+        with suppress(StoreError):
+            return root_stack(row, keyring)
     return RootStack(**_typed(row))
 
 
-def nested_stack(row: Mapping[Any, Any]) -> NestedStack:
-    return NestedStack(**_typed(row))
+def nested_stack(row: Mapping[Any, Any], keyring: Keyring) -> NestedStack:
+    return NestedStack(**opened(row, keyring))
 
 
 def opened(row: Mapping[Any, Any], keyring: Keyring) -> Row:
@@ -102,11 +137,12 @@ def doubt(row: Mapping[Any, Any], keyring: Keyring) -> Doubt:
     return Doubt(id=row["id"], path=row["path"], expires_at=row["expires_at"], instance=sought)
 
 
-def operation(row: Mapping[Any, Any]) -> Operation:
+def operation(row: Mapping[Any, Any], keyring: Keyring) -> Operation:
+    row = opened(row, keyring)
     grants = (Grant(path, Action(action), *flags) for path, action, *flags in row["approval"])
     values: Row = _typed(row) | {"approval": Approval(grants)}
     return Operation(**values)
 
 
-def event(row: Mapping[Any, Any]) -> Event:
-    return Event(**{name: row[name] for name in _field_names(Event)})
+def event(row: Mapping[Any, Any], keyring: Keyring) -> Event:
+    return Event(**opened(row, keyring))

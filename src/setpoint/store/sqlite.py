@@ -2,13 +2,15 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError
 
 from setpoint.store.database import Database
+from setpoint.store.errors import StoreError
 from setpoint.store.files import touch_private
 from setpoint.store.locks import FileLock
 from setpoint.store.roster import locks_folder
@@ -16,11 +18,18 @@ from setpoint.store.roster import locks_folder
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path, busy_seconds: float) -> None:
-        touch_private(path)  # SQLite gives its WAL files the mode of this one.
+        self._path, self._locks = path, locks_folder(path)
+        self.key_file: Path = path.with_name(f"{path.name}.key")
+        # The first stands for as long as the file is being made, and the second from then on.
+        self._being_made, self._made = self._locks / "being-made", self._locks / "made"
+        if not path.exists():
+            touch_private(self._being_made)
+            touch_private(path)  # SQLite gives its WAL files the mode of this one.
+        elif not self._being_made.exists() and path.is_file() and not path.stat().st_size:
+            self.check_not_emptied()  # Before SQLite would discard its WAL.
         url = URL.create("sqlite", database=str(path))
         super().__init__(create_engine(url, connect_args={"timeout": busy_seconds}), str(path))
         event.listen(self._engine, "connect", _configure)
-        self._locks = locks_folder(path)
         # SQLite's own wait is a poll, in which one of many threads can starve.
         self._writer = threading.Lock()
 
@@ -43,10 +52,32 @@ class SqliteDatabase(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
             yield connection
 
-    def create_schema(self) -> None:
+    def check_not_emptied(self) -> None:
+        locks = {lock.name for lock in self._locks.glob("*")}
+        # A first run that is killed after making the key has taken the schema's lock, and no other.
+        used = locks - {"schema"} or (self.key_file.exists() and not locks)
+        if used and self._being_made.name not in locks:
+            raise StoreError(
+                f"The state file {self._path} is empty, but has been in use. Restore it from a backup, "
+                "or remove it to start afresh."
+            )
+
+    def note_in_use(self) -> None:
+        with suppress(OSError):  # A backup may be opened where nothing can be written.
+            touch_private(self._made)
+            self._being_made.unlink(missing_ok=True)
+
+    def vacuum(self) -> bool:
+        with suppress(DBAPIError), self._writer, self._engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            busy, *_ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+            return not busy
+        return False
+
+    def create_schema(self, identity: Mapping[str, object]) -> None:
         with self._explaining("write"), self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        super().create_schema()
+        super().create_schema(identity)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

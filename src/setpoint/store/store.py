@@ -23,15 +23,14 @@ from sqlalchemy import (
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
 from setpoint.model.software import Config, Deployment
-from setpoint.store import SCHEMA_VERSION, rows, tables
+from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost, Overtaken, StoreError
-from setpoint.store.files import data_folder
 from setpoint.store.guests import Guests
 from setpoint.store.hosts import HostRecords
-from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
+from setpoint.store.opening import open_state, sealed_salt
 from setpoint.store.orders import Orders
 from setpoint.store.queries import Queries
 from setpoint.store.software import Shelf
@@ -80,14 +79,10 @@ class Store:
                 from setpoint.store.postgresql import PostgresqlDatabase
 
                 self._database: Database = PostgresqlDatabase(str(location), busy_seconds, lease_seconds)
-                usual_key = data_folder() / "postgresql.key"
             else:
                 path = Path(location).resolve()  # All spellings of one file must share their locks.
                 self._database, migrate = SqliteDatabase(path, busy_seconds), True
-                usual_key = path.with_name(f"{path.name}.key")
-            self.keyring = Keyring(key_file or usual_key)
-            if self._database.schema_version() != SCHEMA_VERSION:
-                self._prepare(migrate)
+            self.keyring = open_state(self._database, key_file, migrate=migrate)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
         self.one_moment = self._database.one_moment
@@ -98,17 +93,6 @@ class Store:
         self.deployments = Shelf(self._database, self.keyring, tables.software_deployments, Deployment)
         self.guests = Guests(self._database, self.keyring)
         self.upkeep = Upkeep(self._database, self.keyring)
-
-    def _prepare(self, migrate: bool) -> None:
-        with self._database.alone():
-            if (version := self._database.schema_version()) is None:
-                self.keyring.create_if_absent()
-                self._database.create_schema()
-            elif migrate or version > SCHEMA_VERSION:  # Which says that it is too new.
-                self._database.migrate()
-            elif version != SCHEMA_VERSION:
-                advice = "Stop its users, and run `setpoint admin migrate`."
-                raise StoreError(f"{self._database.name} has an older schema. {advice}")
 
     def __enter__(self) -> Self:
         return self
@@ -121,9 +105,7 @@ class Store:
 
     def check_key(self) -> None:
         """Refuse a key that is not the one with which others have written to this state."""
-        with self._database.transaction() as connection:
-            sealed = connection.scalar(select(tables.revisions.c.sealed).limit(1))
-        self.keyring.unseal(sealed or self.keyring.seal(None))
+        self.keyring.unseal(sealed_salt(self._database))
 
     def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
         """Root stacks, oldest first, whose `id`, `key`, `name`, `project_id` and so on are as given."""
@@ -131,17 +113,25 @@ class Store:
         with self._database.transaction() as connection:
             names = tuple((found := connection.execute(_roots(living, *given), given)).keys())
             # SQLAlchemy's own mappings would take most of the time of a listing.
-            return [rows.root_stack(dict(zip(names, row, strict=True))) for row in found.all()]
+            return [
+                rows.listed_root_stack(dict(zip(names, row, strict=True)), self.keyring)
+                for row in found.all()
+            ]
 
     def snapshot(self, root: RootStack) -> Snapshot:
         """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
             doubts = connection.execute(_OPEN_DOUBTS, {"key": root.key, "now": time.time()}).mappings().all()
-            operations = [rows.operation(row) for row in _owned(connection, tables.operations, root)]
+            operations = [
+                rows.operation(row, self.keyring) for row in _owned(connection, tables.operations, root)
+            ]
             return Snapshot(
-                root=rows.root_stack(stored) if stored else root,
-                nested=[rows.nested_stack(row) for row in _owned(connection, tables.nested_stacks, root)],
+                root=rows.root_stack(stored, self.keyring) if stored else root,
+                nested=[
+                    rows.nested_stack(row, self.keyring)
+                    for row in _owned(connection, tables.nested_stacks, root)
+                ],
                 instances=[
                     rows.instance(row, self.keyring) for row in _owned(connection, tables.instances, root)
                 ],
@@ -161,7 +151,8 @@ class Store:
 
     def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, Instance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""
-        return self._in_other_stacks(tables.instances.c.physical_id == physical_id, neighbour)
+        holds_it = tables.instances.c.physical_id_digest == self.keyring.digest(physical_id)
+        return self._in_other_stacks(holds_it, neighbour)
 
     def instances_of(self, kinds: Collection[str], neighbour: RootStack) -> list[tuple[str, Instance]]:
         """Likewise, the instances of these types."""
@@ -175,8 +166,7 @@ class Store:
             select(instances, roots.c.name.label("root_name"))
             .join(roots, roots.c.id == instances.c.root_id)
             .where(condition, roots.c.id != neighbour.id)
-            .where(roots.c.auth_url == neighbour.auth_url, roots.c.region == neighbour.region)
-            .where(roots.c.project_id == neighbour.project_id)
+            .where(roots.c.region == neighbour.region, roots.c.project_id == neighbour.project_id)
         )
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]
@@ -184,7 +174,8 @@ class Store:
 
     def was_retained(self, physical_id: str) -> bool:
         """Whether a stack of this state has left this object in the cloud."""
-        query = select(tables.retained.c.id).where(tables.retained.c.physical_id == physical_id)
+        retained = tables.retained
+        query = select(retained.c.id).where(retained.c.physical_id_digest == self.keyring.digest(physical_id))
         with self._database.transaction() as connection:
             return connection.scalar(query.limit(1)) is not None
 
@@ -199,14 +190,14 @@ class Store:
         """Raise the epoch, which shuts out every earlier owner. A new root is stored."""
         if not root.epoch:
             self.check_key()
-        roots = tables.root_stacks
+        roots, row = tables.root_stacks, rows.root_row(root, self.keyring)
         with self._database.transaction(write=True) as connection:
             raised = update(roots).where(roots.c.id == root.id).values(epoch=roots.c.epoch + 1)
             epoch = connection.scalar(raised.returning(roots.c.epoch))
             if lock and not lock.is_ours():
                 raise ClaimLost(f"The lease on stack {root.name} has lapsed.")
             if epoch is None:
-                connection.execute(insert(roots).values(rows.flat(root) | {"epoch": 1}))
+                connection.execute(insert(roots).values(row | {"epoch": 1}))
             connection.execute(delete(tables.inbox).where(tables.inbox.c.root_id == root.id))
         snapshot = self.snapshot(root)
         snapshot.root.epoch = epoch or 1

@@ -24,23 +24,28 @@ metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
 
 
+def spelled_out(text: str) -> str:
+    """With an escape for a NUL, which PostgreSQL refuses, and for half a surrogate pair."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
 class Words(TypeDecorator[str]):
-    """Text from users or clouds. A NUL, which PostgreSQL refuses, or half a surrogate pair is spelled out."""
+    """Text from users or clouds."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+        return value and spelled_out(value)
 
 
 def _progress() -> list[SchemaItem]:
     return [
         Column("verb", String(16), nullable=False),
         Column("status", String(16), nullable=False),
-        Column("reason", Words, nullable=False),
         Column("created_at", Float, nullable=False),
         Column("updated_at", Float),
+        Column("sealed", LargeBinary, nullable=False),
     ]
 
 
@@ -53,6 +58,15 @@ def _owned_table(name: str, *columns: SchemaItem) -> Table:
         *columns,
     )
 
+
+# Its one row gives the state an id, by which it finds its keys, and holds the salt of its digests.
+state = Table(
+    "state",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("needs_vacuum", Boolean, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+)
 
 root_stacks = Table(
     "root_stacks",
@@ -67,7 +81,7 @@ root_stacks = Table(
     Column("description", Words, nullable=False),
     Column("revision_id", String(64)),
     Column("good_revision_id", String(64)),
-    Column("vouched_names", JSON, nullable=False),
+    Column("reason", Words, nullable=False),
     Column("epoch", Integer, nullable=False),
     Column("version", Integer, nullable=False),
     Column("committed_at", Float, nullable=False),
@@ -99,14 +113,17 @@ instances = _owned_table(
     Column("kind", Words, nullable=False),
     Column("type_name", Words, nullable=False),
     Column("rank", Integer, nullable=False),
-    Column("physical_id", Words, index=True),
-    Column("guest", Words, index=True),
+    Column("physical_id_digest", String(32), index=True),
+    Column("guest_digest", String(32), index=True),
     Column("revision_id", String(64)),
-    Column("sealed", LargeBinary, nullable=False),
     *_progress(),
 )
 
-retained = _owned_table("retained", Column("physical_id", Words, nullable=False, index=True))
+retained = _owned_table(
+    "retained",
+    Column("physical_id_digest", String(32), nullable=False, index=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
 
 revisions = _owned_table("revisions", Column("sealed", LargeBinary, nullable=False))
 
@@ -114,7 +131,7 @@ operations = _owned_table(
     "operations",
     Column("verb", String(16), nullable=False),
     Column("revision_id", String(64)),
-    Column("approval", JSON, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
     Column("command_id", String(64)),
     Column("replace", JSON, nullable=False),
     Column("converge", Boolean, nullable=False),
@@ -143,9 +160,8 @@ events = Table(
     Column("stack_id", String(36), nullable=False),
     Column("path", Words, nullable=False),
     Column("type_name", Words, nullable=False),
-    Column("physical_id", Words),
     Column("state", String(32), nullable=False),
-    Column("reason", Words, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 inbox = Table(

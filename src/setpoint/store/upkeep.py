@@ -15,9 +15,13 @@ class Upkeep:
         self._database, self._keyring = database, keyring
 
     def purge_stacks(self, deleted_before: float) -> int:
-        """Remove all trace of stacks that were deleted before this time. Gives their number."""
+        """Remove the stacks that were deleted before this time. Gives their number.
+
+        What they retained is still in the cloud, so the record of that stays.
+        """
         roots, count = tables.root_stacks, 0
         owned = [table for table in tables.metadata.tables.values() if "root_id" in table.c]
+        owned.remove(tables.retained)
         while True:
             with self._database.transaction(write=True) as connection:
                 old = select(roots.c.id).where(roots.c.deleted_at < deleted_before).limit(_AT_ONCE)

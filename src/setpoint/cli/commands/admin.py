@@ -72,7 +72,8 @@ def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings
 def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
     """Encrypt the state with a new key, while it is in use.
 
-    The key before it stays in the file, for writes that were on their way. Older ones are removed.
+    Other states that use the same key file are not affected. The key before it stays in the file, for writes
+    that were on their way. Older ones are removed from the file beside a SQLite state, and from no other.
 
     \b
     Example:
@@ -86,7 +87,7 @@ def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
             say("Added a new key, which can read but does not write yet.")
         if step in (None, "promote"):
             store.keyring.promote_spare()
-            say("The last key of the file is now the first, and writes.")
+            say("The new key is now the first of the file, and writes.")
         if step in (None, "reseal"):
             say(f"Encrypted {counted(store.upkeep.reseal(), 'row')} again.")
 
