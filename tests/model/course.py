@@ -1,0 +1,86 @@
+"""The course of a history: random steps, a repair that must reach the template, and a destroy."""
+
+from tests.model import hand, steps
+from tests.model.features import FEATURES
+from tests.model.history import STACK
+from tests.model.judge.ledger import HAND
+
+
+def play(h):
+    """Yields after each step, so that the caller can look at the findings."""
+    h.draw_design()
+    for number in range(h.random.randint(3, 6)):
+        functions, weights = zip(*((function, weight(h)) for function, weight in steps.STEPS), strict=True)
+        (h.random.choices(functions, weights)[0] if number else steps.up)(h)
+        yield
+    print("the repair")
+    repair(h)
+    yield
+    print("the end")
+    tear_down(h)
+    yield
+
+
+def repair(h):
+    case = _insisting(h, lambda: h.up(h.design, converge=True))
+    if case.reached:
+        in_error = any(not h.court.ledger.cloud.is_sound(each.id) for each in steps.objects(h))
+        if not (in_error or h.misled) and h.random.random() < 0.3 and (run := h.look("drift")).status != 0:
+            h.findings.append(f"drift: just after a repair: {run.out}{run.err}")
+    elif not (h.misled or _rightly_refused(h, case)):
+        h.findings.append(
+            f"no repair: the stack is {case.after.status}, and the exit status {case.run.status}"
+        )
+
+
+def tear_down(h):
+    if not h.state.exists(STACK):
+        return
+    case = _insisting(h, h.destroy)
+    if not case.reached and not case.run.plans:
+        # A plan is blocked for the sake of what is retained, until the user lets go of what it would go with.
+        for entry in steps.objects(h):
+            if entry.kind in ("server", "network") and h.command("forget", entry.path).run.status == 0:
+                entry.kept = "forgotten"
+        case = _insisting(h, h.destroy)
+    if not (case.reached or h.misled):
+        h.findings.append(
+            f"no destroy: the stack is {case.after.status}, and the exit status {case.run.status}"
+        )
+
+
+def _rightly_refused(h, case):
+    """Some designs cannot follow others: a volume does not shrink, and what is retained may be in the way."""
+    shrinks = any(
+        case.before.cloud.rows.get(each.id, {}).get("size", 0) > declared.properties["size"]
+        for each in steps.objects(h)
+        if each.kind == "volume" and (declared := case.operation.declared.get(each.path))
+    )
+    contested = any(FEATURES[name].may_be_blocked for name in h.design.settings)
+    return not case.run.plans and (shrinks or (contested and "blocked" in case.run.err))
+
+
+def _insisting(h, command):
+    """After a failure, the user clears away what is not the stack's and tries again."""
+    case = command()
+    for _ in range(3):
+        if case.reached or not _clear_the_way(h):
+            break
+        case = command()
+    return case
+
+
+def _clear_the_way(h):
+    ledger, cleared = h.court.ledger, []
+    foreign = [e for e in ledger.entries.values() if e.id not in h.seeded and (e.kept or e.owner == HAND)]
+    ids = {each.id for each in foreign}
+    for each in ledger.makers:
+        if each.kind == "volume_attachment" and ids.intersection(each.ends):
+            path = "{}/{}/os-volume_attachments/{}".format(hand.PATHS["server"], *each.ends)
+            cleared += [each] * (h.hand.send("DELETE", path) is not None)
+    for kind in hand.PATHS:
+        for entry in (each for each in foreign if each.kind == kind != "volume"):
+            cleared += [str(entry)] * (h.hand.delete(kind, entry.id) is not None)
+    print("cleared by hand:", cleared)
+    h.drifted |= bool(cleared)
+    return cleared

@@ -1,0 +1,164 @@
+"""One seeded history: a sandbox, a state, a design that changes, and a judge who hears every command."""
+
+import contextlib
+import json
+import re
+from random import Random
+
+from setpoint.sandbox.server import Sandbox
+from tests.model import secrets
+from tests.model.declared import declarations
+from tests.model.design import Design, any_design
+from tests.model.features import FEATURES, KEYS
+from tests.model.hand import Hand
+from tests.model.judge.case import Operation
+from tests.model.judge.court import Court
+from tests.model.judge.ledger import HAND
+from tests.model.state import State
+from tests.model.terminal import Terminal
+from tests.support.samples import volume
+
+STACK = "main"
+
+
+class History:
+    def __init__(self, seed, sandbox, folder, user=None):
+        self.random, self.sandbox, self.folder = Random(seed), sandbox, folder
+        self.user = user or ("admin" if self.random.random() < 0.15 else "demo")
+        self.state, self.hand = State(folder / "state.db"), Hand(sandbox, self.user)
+        self.terminal = Terminal(sandbox, self.user, self.state.path)
+        self.design, self.findings = Design(), []
+        self.hand.make("keypair", name="taken", public_key=KEYS[1])
+        self.court = Court(sandbox, self.state, self._feature_of)
+        self.seeded = set(self.court.ledger.entries)
+        self.hindered = False
+        """Whether the next command is set up to fail."""
+        self.drifted = self.misled = False
+        self._revisions = []
+
+    def draw_design(self):
+        offered = sorted(name for name, feature in FEATURES.items() if self.user in feature.users)
+        names = self.random.sample(offered, self.random.choice([1, 2, 2, 3]))
+        names += ["Grants"] * (self.user == "admin" and "Grants" not in names)
+        self.design = any_design(self.random, {name: FEATURES[name].prepare(self) for name in names})
+        print(f"user {self.user}: {self.design}")
+
+    def neighbour(self):
+        """Make a second stack, and give its ids by path."""
+        self.up(Design(extra={"theirs": volume()}), stack="other")
+        return {path: row["physical_resource_id"] for path, row in self.state.resources("other").items()}
+
+    def write(self, design):
+        """Gives the options that name its files. Its description tells later which template a stack has."""
+        self._revisions.append(design.copy())
+        documents = design.documents() | {"env.yaml": {"parameters": design.values}}
+        documents["main.yaml"]["description"] = str(len(self._revisions) - 1)
+        for old in self.folder.glob("*.yaml"):
+            old.unlink()
+        for name, document in documents.items():
+            # By URL, so that a nested stack has the same type through the API.
+            text = re.sub(r'"(\w+\.yaml)"', rf'"{self.folder.as_uri()}/\1"', json.dumps(document, indent=1))
+            (self.folder / name).write_text(text)
+        return ["-t", self.folder / "main.yaml", "-e", self.folder / "env.yaml"]
+
+    def stored(self, stack=STACK):
+        """The design that the stack was last given, or went back to."""
+        number = self.state.status(stack)["description"]
+        return self._revisions[int(number)] if number and self.state.exists(stack) else Design()
+
+    def up(self, design, *words, stack=STACK, converge=False, replace=()):
+        words = [
+            *self.write(design),
+            *words,
+            *["--converge"] * converge,
+            *(f"--replace={p}" for p in replace),
+        ]
+        operation = Operation(declarations(design), converge=converge, replace=replace, new_template=True)
+        return self.command("up", *words, stack=stack, operation=operation)
+
+    def destroy(self, stack=STACK):
+        return self.command("destroy", stack=stack, operation=Operation())
+
+    def command(self, verb, *words, stack=STACK, operation=None):
+        words = [*words, "--yes", *self.random.choice([[], ["-f", "json"]])]
+        print("$", verb, stack, *(str(each).replace(f"{self.folder}/", "") for each in words))
+        return self.judged(stack, verb, lambda: self.terminal(verb, stack, *words), operation)
+
+    def look(self, verb, *words):
+        """A command that must change nothing."""
+        print("$", verb, STACK)
+        return self.judged(STACK, verb, lambda: self.terminal(verb, STACK, *words)).run
+
+    def judged(self, stack, verb, act, operation=None):
+        """Whatever was made since the last command is by hand, and whatever `act` does is judged."""
+        sandbox, ledger = self.sandbox, self.court.ledger
+        ledger.take_stock(HAND)
+        before, stored, seen = self.court.moment(stack), self.stored(stack), len(sandbox.requests)
+        doomed = sandbox.cloud.schedule.doomed.total()
+        run = act()
+        requests = sandbox.requests[seen:]
+        struck = any(each.fault for each in requests) or doomed > sandbox.cloud.schedule.doomed.total()
+        self._calm_down()
+        self.misled |= any(each.fault == "false_404" for each in requests)
+        in_the_way = self.drifted or self.misled or self._keeps_something(stack, before, operation)
+        case, findings = self.court.hear(
+            *(stack, verb, run, before, operation or Operation(declarations(stored))),
+            stored=declarations(self.stored(stack)),
+            requests=requests,
+            disturbed=struck or run.status is None,
+            hindered=self.hindered or in_the_way,
+            drifted=in_the_way and (self.drifted or self.misled or not self.hindered or verb != "up"),
+        )
+        if self.stored(stack) is not stored:
+            for entry in ledger.of(stack):
+                entry.edited = False
+        # A service that denies its own object is believed. That excuses a twin or a leftover, but no loss.
+        self.findings += [each for each in findings if not (self.misled and each.startswith(_OF_BELIEF))]
+        self.hindered = False
+        self._tell(case)
+        texts = {"output": run.out + run.err, "the plan": run.plans, "events": self.state.events(stack)}
+        self.search([(place, str(text)) for place, text in texts.items()] + self.state.raw())
+        return case
+
+    def search(self, texts, *marks):
+        self.findings += secrets.leaks(texts, *marks)
+
+    def _keeps_something(self, stack, before, operation):
+        """What is retained or forgotten may hold a name, an address or a network that the stack needs."""
+        declared = (operation and operation.declared) or {}
+        entries = [each for each in before.entries.values() if each.owner == stack and each.kind != "volume"]
+        retains = any(each.policy == "Retain" and "Volume" not in each.type for each in declared.values())
+        return retains or any(each.kept or "Retain" in each.policies for each in entries)
+
+    def _calm_down(self):
+        self.sandbox.faults.clear()
+        self.sandbox.cloud.schedule.doomed.clear()
+        self.sandbox.land()
+        self.sandbox.settle()
+
+    def _feature_of(self, path):
+        places = self.design.places()
+        return next((places[each][0] for each in places if f"{path}/".startswith(f"{each}/")), None)
+
+    def _tell(self, case):
+        for plan in case.run.plans:
+            flags = ("data_loss", "delete_first", "cascade", "left_behind")
+            changes = ([c["action"], c["resource"], *filter(c.get, flags)] for c in plan["changes"])
+            print("  plan:", "; ".join(" ".join(each) for each in changes))
+        print("  exit", "by a kill" if case.run.status is None else case.run.status, case.after.status)
+        if case.run.status:
+            said = (
+                self.state.status(case.stack).get("stack_status_reason") if case.run.plans else case.run.err
+            )
+            print("  said:", " ".join(str(said).split())[-500:])
+
+
+_OF_BELIEF = ("left over", "false success", "rollback")
+
+
+@contextlib.contextmanager
+def new_history(seed, folder, user=None):
+    with Sandbox().in_thread() as sandbox:
+        history = History(seed, sandbox, folder, user)
+        with history.state.store, history.terminal.attached():
+            yield history

@@ -1,0 +1,75 @@
+"""All the evidence on one command."""
+
+from dataclasses import dataclass, field
+
+from tests.model.judge.cloud import Cloud
+from tests.model.terminal import Run
+
+
+@dataclass
+class Operation:
+    """It begins with a plan. `resume` and `cancel` carry it on, within what was approved for it."""
+
+    declared: dict | None = None
+    """What it is to reach, by path. None for a destroy."""
+    existing: set = field(default_factory=set)
+    """What exists and is not of its making."""
+    made: set = field(default_factory=set)
+    plans: list = field(default_factory=list)
+    converge: bool = False
+    replace: tuple = ()
+    new_template: bool = False
+
+    def changes(self, path, *actions):
+        found = (each for plan in self.plans for each in plan["changes"] if each["resource"] == path)
+        return [each for each in found if each["action"] in actions or not actions]
+
+    def listing(self, key, id):
+        """The changes that have this object in their `cascade`, or in `left_behind`."""
+        changes = (each for plan in self.plans for each in plan["changes"])
+        return [each for each in changes if any(other["id"] == id for other in each.get(key, ()))]
+
+    def rolls(self, path):
+        return any(path.startswith(f"{roll['group']}/") for plan in self.plans for roll in plan["rolls"])
+
+
+@dataclass
+class Moment:
+    cloud: Cloud
+    entries: dict
+    makers: dict
+    status: str
+    rows: dict
+
+
+@dataclass
+class Case:
+    stack: str
+    verb: str
+    run: Run
+    operation: Operation
+    before: Moment
+    after: Moment
+    lost: list
+    requests: list
+    declared: dict
+    """What both the operation and any rollback of it declare."""
+    disturbed: bool
+    """A fault struck, or the command was killed."""
+    hindered: bool
+    """The history has put something in the way that the plan need not foresee."""
+    drifted: bool
+
+    @property
+    def reached(self):
+        """Whether the command says that the stack is now as its template, or destroyed."""
+        if self.verb == "resume" and "ROLLBACK" in self.after.status:
+            return False
+        claims = self.verb in ("up", "destroy") or (self.verb == "resume" and "FAILED" in self.before.status)
+        return claims and self.run.status == 0
+
+    @property
+    def rolled_back(self):
+        return self.after.status.startswith("ROLLBACK") and bool(
+            self.run.plans or self.verb in ("resume", "cancel")
+        )

@@ -1,0 +1,84 @@
+"""Gathers the evidence on each command, keeps the ledger up to date, and applies the rules."""
+
+import copy
+
+from tests.model.judge import losses, outcomes
+from tests.model.judge.case import Case, Moment, Operation
+from tests.model.judge.ledger import HAND, Ledger, instances
+
+RULES = [*losses.RULES, *outcomes.RULES]
+
+
+class Court:
+    def __init__(self, sandbox, state, features):
+        self._sandbox, self._state, self._features = sandbox, state, features
+        self.ledger = Ledger(sandbox)
+        self._operations, self._scalings = {}, []
+
+    def moment(self, stack):
+        ledger, status = self.ledger, self._state.status(stack)["stack_status"]
+        entries = {id: copy.copy(entry) for id, entry in ledger.entries.items()}
+        return Moment(ledger.cloud, entries, dict(ledger.makers), status, self._state.resources(stack))
+
+    def hear(self, stack, verb, run, before, operation, stored, **circumstances):
+        """`stored` is what the stack's template now declares. Gives the case and the findings."""
+        operation = self._operation(stack, verb, run, before, operation)
+        lost = self.ledger.take_stock(stack)
+        rows, status = self._state.resources(stack), self._state.status(stack)["stack_status"]
+        findings = list(self._take_over(stack, rows, operation))
+        self.ledger.read_listing(stack, rows, self._state.events(stack), self._features)
+        declared = operation.declared or {}
+        self.ledger.read_links(declared, rows)
+        if status.startswith("ROLLBACK"):
+            declared = {path: each for path, each in declared.items() if path in stored}
+        after = Moment(self.ledger.cloud, self.ledger.entries, self.ledger.makers, status, rows)
+        case = Case(stack, verb, run, operation, before, after, lost, declared=declared, **circumstances)
+        self._follow_policies(case)
+        findings += [finding for rule in RULES for finding in rule(case, self.ledger)]
+        operation.existing -= set(lost)
+        operation.made |= after.cloud.holdings - operation.existing
+        if case.reached or (verb == "signal" and run.status == 0):
+            self._scalings.clear()
+        return case, list(dict.fromkeys(findings))
+
+    def _operation(self, stack, verb, run, before, operation):
+        if verb in ("resume", "cancel"):
+            operation = self._operations.get(stack, Operation())
+            operation.existing &= before.cloud.holdings
+            operation.existing |= before.cloud.holdings - operation.made
+            operation.plans += run.plans
+        else:
+            operation.existing, operation.plans = set(before.cloud.holdings), list(run.plans)
+            if run.plans and verb in ("up", "destroy"):
+                self._operations[stack] = operation
+        if verb == "signal":
+            self._scalings += run.plans
+        # A scaling that was approved and then interrupted is finished by the next command.
+        operation.plans += [plan for plan in self._scalings if plan not in operation.plans]
+        return operation
+
+    def _take_over(self, stack, rows, operation):
+        for id, path in instances(rows):
+            entry = self.ledger.entries.get(id)
+            if entry and (entry.owner != stack or entry.kept) and operation.changes(path, "import"):
+                declared = (operation.declared or {}).get(path)
+                if declared and declared.external_id:
+                    continue
+                if entry.owner in (HAND, stack):
+                    entry.owner, entry.kept, entry.policies = stack, "", {None, "Retain"}
+                else:
+                    yield f"taken over: {entry} belongs to stack {entry.owner}"
+
+    def _follow_policies(self, case):
+        declared = case.operation.declared or {}
+        for entry in self.ledger.of(case.stack):
+            if (now := declared.get(entry.path)) and (case.operation.plans or case.reached):
+                policy = "Retain" if now.external_id == entry.id else now.policy
+                entry.policies = {policy} | (set() if case.reached and entry.listed else entry.policies)
+            if entry.path and not entry.listed and "Retain" in entry.policies:
+                entry.kept = entry.kept or "retained"
+            if entry.serves and entry.whole in self.ledger.entries:
+                entry.kept = self.ledger.entries[entry.whole].kept
+            server_gone = entry.whole and entry.whole not in self.ledger.entries
+            if entry.kind == "volume" and server_gone and entry.in_service:
+                entry.kept = "left behind"

@@ -1,0 +1,77 @@
+"""Heat's API on the history's own state. It shows no plan, so one is made of its preview and the request."""
+
+import contextlib
+import io
+import json
+
+from tests.model.terminal import Run
+from tests.support.api import api_in_thread, sandbox_client, wait_for
+
+_FATES = {"added": "create", "updated": "update", "replaced": "replace", "deleted": "delete"}
+_READS = (
+    *("", "/environment", "/files", "/template", "/outputs", "/outputs/secret", "/export"),
+    *("/events?nested_depth=3", "/resources?nested_depth=3&with_detail=true"),
+)
+
+
+class Rest:
+    def __init__(self, history, address):
+        self._history, self._address = history, address
+        self._client = sandbox_client(address, history.sandbox, history.user)
+
+    def url(self, stack):
+        return f"/stacks/{stack}/{self._history.state.status(stack)['id']}"
+
+    def send(self, method, path, body=None):
+        """Gives the answer once the service has done what it promised."""
+        response = self._client.send(method, path, body)
+        wait_for(lambda: not self._history.state.store.orders.waiting_keys())
+        return response
+
+    def change(self, stack, method, path, body, plan):
+        response = self.send(method, path, body)
+        if not response.ok:
+            crash = response.text if response.status_code == 500 else ""
+            return Run(2, err=response.text, crash=crash)
+        status = self._history.state.status(stack)["stack_status"]
+        succeeded = status.endswith("_COMPLETE") and not status.startswith("ROLLBACK")
+        return Run(0 if succeeded else 1, response.text, plans=[plan])
+
+    def preview(self, stack, method, body):
+        """The changes as a plan has them, and the whole answer."""
+        response = self._client.send(method, f"{self.url(stack)}/preview?show_nested=true", body)
+        found = response.json()["resource_changes"] if response.ok else {}
+        rows = self._history.state.resources(stack)
+        parents = {row["physical_resource_id"]: f"{path}/" for path, row in rows.items()}
+        changes = [
+            implied(parents.get(each["stack_identity"]["stack_id"], "") + each["resource_name"], action)
+            for fate, action in _FATES.items()
+            for each in found.get(fate, ())
+        ]
+        return changes, response.text
+
+    def seen_by_reader(self, stack):
+        reader, url = sandbox_client(self._address, self._history.sandbox, "auditor"), self.url(stack)
+        return [(f"GET {path} by a reader", reader.send("GET", url + path).text) for path in _READS]
+
+
+def implied(path, action):
+    """Whoever sends the request has agreed to all that comes of it."""
+    return {"resource": path, "action": action, "data_loss": True, "implied": True}
+
+
+def request_body(folder):
+    """The template and the environment that were last written there, as a client sends them."""
+    files = {path.as_uri(): path.read_text() for path in folder.glob("*.yaml")}
+    template = json.loads(files.pop((folder / "main.yaml").as_uri()))
+    return {"template": template, "files": files, "environment_files": [(folder / "env.yaml").as_uri()]}
+
+
+@contextlib.contextmanager
+def serving(history):
+    with (
+        contextlib.redirect_stdout(log := io.StringIO()),
+        api_in_thread(history.sandbox, history.state.path.parent) as address,
+    ):
+        yield Rest(history, address)
+    history.search([("the service's log", log.getvalue())])

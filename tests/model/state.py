@@ -1,0 +1,35 @@
+"""The state as `show`, `resources` and `events` print it, read without the cost of a command."""
+
+from setpoint.engine.views import reports
+from setpoint.store.store import Store
+
+
+class State:
+    def __init__(self, path):
+        self.path, self.store = path, Store(path)
+
+    def status(self, stack):
+        return self._report(reports.stack_report, stack) or {"stack_status": "", "description": ""}
+
+    def exists(self, stack):
+        status = self.status(stack)
+        return bool(status["stack_status"]) and not status["deletion_time"]
+
+    def resources(self, stack):
+        return {row["resource_name"]: row for row in self._report(reports.resources_report, stack)}
+
+    def events(self, stack):
+        return self._report(reports.events_report, stack)
+
+    def raw(self):
+        """Each of its files, with the bytes as text."""
+        files = self.path.parent.glob(f"{self.path.name}*")
+        return [(file.name, _read(file)) for file in files if file.is_file()]
+
+    def _report(self, report, stack):
+        roots = self.store.roots(name=stack)
+        return report(self.store, roots[-1]) if roots else []
+
+
+def _read(file):
+    return file.read_bytes().decode("latin-1")
