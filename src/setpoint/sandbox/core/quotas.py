@@ -29,6 +29,10 @@ def serve_quota_sets(route: Routes, service: str) -> None:
             call.require_admin("quota-sets:show")
         return {"quota_set": {"id": project_id, **limits(call, project_id)}}
 
+    @route("GET", "/os-quota-sets/{}/defaults")
+    def defaults(call: Call, project_id: str) -> Row:
+        return {"quota_set": {"id": project_id, **limits(call, "")}}  # No project has the empty id.
+
     @route("PUT", "/os-quota-sets/{}")
     def update(call: Call, project_id: str) -> Row:
         call.require_admin("quota-sets:update")
