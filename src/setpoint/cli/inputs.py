@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urljoin
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
-from setpoint.model.values import Json
+from setpoint.model.values import MASK, Json
 from setpoint.template import limits
 from setpoint.template.collect import collect, collect_over
 
@@ -26,6 +26,10 @@ def read_bundle(
 
     `values` are parameters that are data already.
     """
+    for name in filter(None, (template, *environments)):
+        if (slip := re.match(r"[\w-]+=", name)) and not os.path.exists(name):  # noqa: PTH110
+            hint = "A parameter is given with --parameter."
+            raise InvalidInput(Problem(f"Cannot read '{slip[0]}{MASK}': there is no such file", None, hint))
     template_url = None if template is None else to_url(template)
     environment_urls = [to_url(name) for name in environments]
     base = template_url or (existing.template if existing else "")

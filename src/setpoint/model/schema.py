@@ -1,6 +1,6 @@
 """How a resource type declares its properties and attributes. `template/` does the checking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
@@ -85,6 +85,8 @@ class Property:
     """False where Heat itself refuses the property."""
     no_effect: str | None = None
     """Why a value does nothing, here as in Heat. Giving one is warned of."""
+    no_effect_if: Callable[[Mapping[str, Json]], object] | None = None
+    """Limits `no_effect` to when this is true of the map that the property is in."""
 
 
 @dataclass(frozen=True)

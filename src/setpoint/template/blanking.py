@@ -17,7 +17,9 @@ def blanked(text: str, values: Collection[Position], secrets: Collection[str]) -
     starts = {(at.line - 1, at.column - 1) for at in values}
     pieces, done = [], 0
     try:
-        for start, end in sorted(_spans(text, starts)) if starts else ():
+        for start, end in sorted(
+            _spans(text, starts) if starts else (), key=lambda span: (span[0], -span[1])
+        ):
             if start >= done:
                 written = text[start:end]
                 anchor = f"{written.split()[0]} " if written.startswith("&") else ""

@@ -113,9 +113,10 @@ def _translated(kind: ResourceType, given: dict[str, Value]) -> dict[str, Value]
     return {key: given[key] if key in same else conceal(value, secret) for key, value in after.items()}
 
 
-def _is_chosen(rule: Property, value: Value) -> bool:
-    """Whether it differs from what leaving the property out gives."""
-    return value is not REFUSED and value not in (rule.default, None, "", [], {})
+def _is_ignored(rule: Property, key: str, values: dict[str, Value]) -> bool:
+    """Only a value that differs from what leaving the property out gives is worth a warning."""
+    chosen = values[key] is not REFUSED and values[key] not in (rule.default, None, "", [], {})
+    return chosen and (rule.no_effect_if is None or bool(rule.no_effect_if(values)))
 
 
 def _has_no_items(rule: Property) -> bool:
@@ -138,17 +139,18 @@ class Checker:
             source = written.get(key, key)
             if source in given or rule.default is not None:
                 values[key] = self.value(rule, given.get(source), (*path, source), secret)
-                if rule.no_effect and _is_chosen(rule, reveal(values[key])):
-                    message = f"The {self.noun} '{dotted((*path, source))}' has no effect: {rule.no_effect}"
-                    self.result.ignored.append(
-                        Finding(Fault.RULE, message, (*path, source), "Remove it.", True, (NO_EFFECT,))
-                    )
             elif rule.required:
                 if not misspelt or did_you_mean(key, [key]) not in misspelt:
                     self.missing(key, path)
                 values[key] = REFUSED
             else:
                 values[key] = None
+        for key, rule in schema.items():
+            if rule.no_effect and key in values and _is_ignored(rule, key, reveal(values)):
+                where = (*path, written.get(key, key))
+                message = f"The {self.noun} '{dotted(where)}' has no effect: {rule.no_effect}"
+                hint = None if rule.required else "Remove it."
+                self.result.ignored.append(Finding(Fault.RULE, message, where, hint, True, (NO_EFFECT,)))
         return values
 
     def missing(self, key: str, path: Path) -> None:

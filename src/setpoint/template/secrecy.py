@@ -93,12 +93,18 @@ class Secrecy:
         if stack[key] == text:
             if text not in self._texts:
                 places = list(self._in_template(data, registry))
-                sources = _texts_at(places)
+                sources = self._texts_at(places)
                 self._texts[text] = (
                     Secret(text, blanked(text, _starts(places), sources), sources) if places else text
                 )
             stack[key] = self._texts[text]
         return stack
+
+    def _texts_at(self, places: list[Place]) -> tuple[str, ...]:
+        values = (_at(*place) for place in places)
+        # Of a template that is written inside another, only its own secrets count.
+        marked = [(isinstance(each, str) and self._texts.get(each)) or Secret(each) for each in values]
+        return tuple(secret_texts(marked))
 
     def _given_to(self, template: Map, registry: Registry, values: Mapping[str, Value]) -> Value:
         names = self._secret_parameters(template, registry)
@@ -187,7 +193,7 @@ class Secrecy:
         )
         given = [value for name, value in bundle.parameters.items() if name in self.parameters]
         read = [bundle.files.get(url) for url in self.files]
-        return (*_texts_at(list(certain)), *secret_texts(Secret([given, read])))
+        return (*self._texts_at(list(certain)), *secret_texts(Secret([given, read])))
 
     def masked_file(self, url: str) -> str:
         if url in self.files:
@@ -213,10 +219,6 @@ def _starts(places: list[Place]) -> set[Position]:
     return {
         node.value_at(str(step)) if isinstance(node, Map) else node.at(int(step)) for node, step in places
     }
-
-
-def _texts_at(places: list[Place]) -> tuple[str, ...]:
-    return tuple(secret_texts(Secret([_at(*place) for place in places])))
 
 
 def _marks(written: Json, marked: Value) -> Iterator[Place]:

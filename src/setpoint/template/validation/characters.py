@@ -58,6 +58,8 @@ def with_characters_named(problems: Iterable[Problem], bundle: Bundle) -> Iterat
         if at.file not in files:
             files[at.file] = bundle.files.get(at.file, "").removeprefix("\ufeff").split("\n")
         line = "".join(files[at.file][at.line - 1 : at.line])
+        if line.rstrip().endswith(":"):  # Its value begins below.
+            line += " " + "".join(files[at.file][at.line : at.line + 1])
         odd = deceptive(line[max(at.column - _NEAR, 0) : at.column + _NEAR].partition(" #")[0])
-        hint = " ".join(filter(None, [f"The line has {odd}.", problem.suggestion]))
+        hint = " ".join(filter(None, [f"The text here has {odd}.", problem.suggestion]))
         yield replace(problem, suggestion=hint) if odd else problem

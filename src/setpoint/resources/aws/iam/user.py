@@ -15,10 +15,17 @@ class User(ResourceType):
     name = "AWS::IAM::User"
     local = True
     properties = {
-        "Path": Property("string"),
-        "Groups": Property("list"),
+        "Path": Property("string", no_effect="no Keystone user is made"),
+        "Groups": Property("list", no_effect="no Keystone user is made"),
         "LoginProfile": Property("map", properties={"Password": Property("string", secret=True)}),
-        "Policies": Property("list"),
+        "Policies": Property(
+            "list",
+            no_effect="a policy that is written out is not read, and only an OS::Heat::AccessPolicy counts",
+            no_effect_if=lambda user: (
+                isinstance(user["Policies"], list)
+                and all(isinstance(each, dict) for each in user["Policies"])
+            ),
+        ),
     }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
