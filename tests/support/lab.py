@@ -74,3 +74,28 @@ async def _empty(cloud, admin):
             if not await service.listing(path, key):
                 break
             await asyncio.sleep(0.5)
+
+
+@contextlib.asynccontextmanager
+async def colleague(rig, role):
+    """The entry of a clouds.yaml for a new user with this role in the rig's project. A new role is made."""
+    name = f"setpoint-test-{uuid.uuid4().hex[:8]}"
+    async with rig.cloud() as cloud:
+        project = cloud.login.project_id
+    async with (
+        connect(config=rig.sandbox.cloud_config("admin") if rig.sandbox else lab_config("admin")) as admin,
+        contextlib.AsyncExitStack() as undo,
+    ):
+        keystone = admin.service("identity")
+
+        async def add(kind, **fields):
+            made = (await keystone.post(f"/{kind}s", {kind: fields}))[kind]
+            undo.push_async_callback(keystone.delete, f"/{kind}s/{made['id']}")
+            return made
+
+        user = await add("user", name=name, domain_id="default", password=rig.config["auth"]["password"])
+        [granted] = await keystone.listing("/roles", "roles", {"name": role}) or [
+            await add("role", name=role)
+        ]
+        await keystone.put(f"/projects/{project}/users/{user['id']}/roles/{granted['id']}")
+        yield rig.config | {"auth": rig.config["auth"] | {"username": name}}

@@ -165,3 +165,18 @@ async def test_nested_stacks_wait_for_each_others_subnet_and_interface(any_rig):
 async def test_a_port_on_a_network_that_gets_no_subnet_has_no_address(rig):
     await rig.up({"net": neutron("Net"), "port": port()})
     assert (await live(rig, "port", "port"))["fixed_ips"] == []
+
+
+@pytest.mark.parametrize(("name", "table"), [("net", "networks"), ("port", "ports")])
+async def test_an_error_in_service_is_reported_and_stops_nothing(rig, name, table):
+    def stack(label):
+        return network() | {"net": neutron("Net", name=label), "port": port(name=label)}
+
+    await rig.up(stack("one"))
+    ids, rows = rig.ids(), getattr(rig.sandbox.cloud, table)
+    with rig.sandbox.cloud.store.transaction():
+        rows.save(rows[ids[name]], status="ERROR")
+    assert "its status is ERROR" in repr(await rig.call("drift"))
+    assert actions(await rig.up(stack("two"), converge=True)) == {"net": "update", "port": "update"}
+    assert rig.ids() == ids
+    await rig.destroy()

@@ -9,6 +9,7 @@ from setpoint.model.plans import Action, Disruption
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.neutron import automatic_addresses
 from setpoint.resources.neutron.refusals import interpret
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import merged, satisfies
@@ -90,6 +91,9 @@ class NeutronType(RestType):
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key in ("dns_name", "dns_domain"):
             return bool((live or "").lower() == wanted.lower())
+        if key == "external_gateway_info" and live and (wishes := (wanted or {}).get("external_fixed_ips")):
+            held = automatic_addresses.chosen_for_gateway(live.get("external_fixed_ips") or [], wishes)
+            live = {**live, "external_fixed_ips": held}
         return super().agrees(key, live, wanted)
 
     def live_properties(self, state: State) -> Properties:

@@ -8,7 +8,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.neutron import handover, usages
+from setpoint.resources.neutron import automatic_addresses, handover, usages
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
@@ -148,11 +148,8 @@ class Port(NeutronType):
         return body
 
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
-        if key == "fixed_ips" and wanted:
-            # Neutron adds an address from each of the network's SLAAC subnets, asked or not.
-            subnets = {entry.get("subnet_id") for entry in wanted}
-            if not any(":" in entry.get("ip_address", "") for entry in wanted):
-                live = [ip for ip in live if ":" not in ip["ip_address"] or ip["subnet_id"] in subnets]
+        if key == "fixed_ips":
+            live = automatic_addresses.chosen(live, wanted)
         return super().agrees(key, live, wanted)
 
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:

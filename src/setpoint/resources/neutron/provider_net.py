@@ -17,6 +17,7 @@ class ProviderNet(Net):
     name = "OS::Neutron::ProviderNet"
     twin_of = Net.name
     extension = "provider"
+    administrative = True
     properties = {
         **{key: Net.properties[key] for key in _AS_NET},
         "network_type": Property("string", required=True, updatable=True, constraints=carriers.NETWORK_TYPES),

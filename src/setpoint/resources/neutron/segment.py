@@ -19,6 +19,7 @@ class Segment(NeutronType):
 
     name = "OS::Neutron::Segment"
     extension = "segment"
+    administrative = True
     properties = {
         "network": Property("string", required=True, refers_to="neutron.network"),
         "network_type": Property("string", required=True, constraints=carriers.NETWORK_TYPES),

@@ -35,8 +35,10 @@ def assign(cloud: Cloud, port: Row, wanted: list[Row] | None) -> list[Row]:
         # Exact wishes come first, so that an open one cannot take their address.
         for wish in sorted(wanted, key=lambda wish: "ip_address" not in wish):
             held.append(_grant(cloud, port, _subnet_for(cloud, subnets, wish), wish.get("ip_address"), held))
-    if wanted is None and port["device_owner"] != ROUTER_INTERFACE:
-        held += [_grant(cloud, port, subnet, None, held) for subnet in subnets if is_automatic(subnet)]
+    is_new = "fixed_ips" not in port
+    if is_new and port["device_owner"] != ROUTER_INTERFACE:
+        others = [each for each in subnets if all(entry["subnet_id"] != each["id"] for entry in held)]
+        held += [_grant(cloud, port, subnet, None, held) for subnet in others if is_automatic(subnet)]
     return sorted(held, key=lambda each: (each["ip_address"], each["subnet_id"]))
 
 

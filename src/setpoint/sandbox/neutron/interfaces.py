@@ -6,6 +6,7 @@ from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, as_service
 from setpoint.sandbox.core.cloud import ROUTER_INTERFACE
 from setpoint.sandbox.core.store import Row
+from setpoint.sandbox.neutron import addresses
 from setpoint.sandbox.neutron.collection import bad_request, route
 from setpoint.sandbox.neutron.ports import PORTS
 from setpoint.sandbox.neutron.routers import ROUTERS, check_no_overlap, router_ports, subnets_of
@@ -37,7 +38,8 @@ def add_interface(call: Call, id: str) -> Row:
         raise bad_request("router", "Cannot specify both subnet-id and port-id")
     port = attach_subnet(call, router, subnet_id) if subnet_id else _attach_port(call, router, str(port_id))
     ROUTERS.touch(call.cloud, router)
-    return _summary(router, port)
+    added = [held for held in port["fixed_ips"] if subnet_id in (None, held["subnet_id"])]
+    return _summary(router, port | {"fixed_ips": added})
 
 
 def attach_subnet(call: Call, router: Row, subnet_id: str) -> Row:
@@ -49,13 +51,25 @@ def attach_subnet(call: Call, router: Row, subnet_id: str) -> Row:
     if subnet["ipv6_address_mode"] and not subnet["ipv6_ra_mode"]:
         raise bad_request("router", f"IPv6 subnet {subnet_id} expects its RAs from an external router")
     check_no_overlap(call.cloud, router, subnet)
+    wish = {"subnet_id": subnet_id, "ip_address": subnet["gateway_ip"]}
+    if subnet["ip_version"] == 6 and (port := _ipv6_port(call, router, subnet["network_id"])):
+        held = addresses.assign(call.cloud, port, [*port["fixed_ips"], wish])
+        return PORTS.touch(call.cloud, port, fixed_ips=held)
     fields = {
         "network_id": subnet["network_id"],
-        "fixed_ips": [{"subnet_id": subnet_id, "ip_address": subnet["gateway_ip"]}],
+        "fixed_ips": [wish],
         "device_id": router["id"],
         "device_owner": ROUTER_INTERFACE,
     }
     return PORTS.create(as_service(call.cloud, router["project_id"]), fields)
+
+
+def _ipv6_port(call: Call, router: Row, network_id: str) -> Row | None:
+    """One port serves all of a network's IPv6 subnets."""
+    for port in router_ports(call.cloud, router["id"], ROUTER_INTERFACE):
+        if port["network_id"] == network_id and any(":" in held["ip_address"] for held in port["fixed_ips"]):
+            return port
+    return None
 
 
 def _attach_port(call: Call, router: Row, port_id: str) -> Row:
@@ -75,8 +89,11 @@ def _attach_port(call: Call, router: Row, port_id: str) -> Row:
 @route("PUT", "/routers/{}/remove_router_interface")
 def remove_interface(call: Call, id: str) -> Row:
     cloud, router = call.cloud, ROUTERS.get(call, id)
-    port = _interface(call, router, *_ends(call))
-    for subnet in subnets_of(cloud, [port]):
+    subnet_id, port_id = _ends(call)
+    port = _interface(call, router, subnet_id, port_id)
+    kept = [] if port_id else [held for held in port["fixed_ips"] if held["subnet_id"] != subnet_id]
+    leaving = port | {"fixed_ips": [held for held in port["fixed_ips"] if held not in kept]}
+    for subnet in subnets_of(cloud, [leaving]):
         span = ip_network(subnet["cidr"])
         stuck = (
             f"Router interface for subnet {subnet['id']} on router {id} cannot be deleted, as it is required"
@@ -88,9 +105,12 @@ def remove_interface(call: Call, id: str) -> Row:
         )
         if forwarded or cloud.floating_ips.first("path", f"{id}/{subnet['id']}"):
             raise Refusal(409, f"{stuck} by one or more floating IPs.", "RouterInterfaceInUseByFloatingIP")
-    PORTS.delete(call, port | {"device_owner": ""})
+    if kept:
+        PORTS.touch(cloud, port, fixed_ips=kept)
+    else:
+        PORTS.delete(call, port | {"device_owner": ""})
     ROUTERS.touch(cloud, router)
-    return _summary(router, port)
+    return _summary(router, leaving)
 
 
 def _interface(call: Call, router: Row, subnet_id: str | None, port_id: str | None) -> Row:

@@ -188,7 +188,7 @@ def _readdress(cloud: Cloud, port: Row, wanted: list[Row]) -> list[Row]:
         raise bad_request("port", f"Cannot update the fixed_ips of the port {port['id']}, {reason}")
     result = addresses.assign(cloud, port, wanted)
     for held in port["fixed_ips"]:
-        if held not in result and addresses.is_automatic(cloud.subnets[held["subnet_id"]]) and wanted:
+        if held not in result and addresses.is_automatic(cloud.subnets[held["subnet_id"]]):
             result.append(held)
     if port["device_owner"] == ROUTER_INTERFACE and result != port["fixed_ips"]:
         raise bad_request("port", "the addresses of a router's port cannot be changed")

@@ -7,7 +7,7 @@ from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal
 from setpoint.sandbox.core.cloud import ROUTER_INTERFACE, Cloud
 from setpoint.sandbox.core.store import Row, Table
-from setpoint.sandbox.neutron.addresses import derived_address, is_automatic
+from setpoint.sandbox.neutron.addresses import assign, derived_address, is_automatic
 from setpoint.sandbox.neutron.collection import (
     NAMED,
     REFERENCE,
@@ -22,6 +22,7 @@ from setpoint.sandbox.neutron.collection import (
     many,
 )
 from setpoint.sandbox.neutron.networks import NETWORKS, SEGMENTS
+from setpoint.sandbox.neutron.ports import ROUTER_GATEWAY
 from setpoint.sandbox.neutron.subnet_pools import PREFIX_LENGTH, SUBNET_POOLS
 
 IPV6_MODE = Field(checks.one_of("dhcpv6-stateful", "dhcpv6-stateless", "slaac"), None, update=False)
@@ -90,6 +91,8 @@ class Subnets(Collection):
             if port["device_owner"] != ROUTER_INTERFACE:
                 held = {"subnet_id": row["id"], "ip_address": derived_address(row, port["mac_address"])}
                 cloud.ports.save(port, fixed_ips=[*port["fixed_ips"], held])
+        if not is_automatic(row) and cloud.networks[row["network_id"]]["router:external"]:
+            _extend_gateways(call, row)
 
     def change(self, call: Call, row: Row, changes: Row) -> None:
         if changes.get("gateway_ip", row["gateway_ip"]) != row["gateway_ip"]:
@@ -108,6 +111,21 @@ class Subnets(Collection):
             )
         for port in ports.find("subnet_id", row["id"]):
             ports.save(port, fixed_ips=[held for held in port["fixed_ips"] if held["subnet_id"] != row["id"]])
+
+
+def _extend_gateways(call: Call, subnet: Row) -> None:
+    """A gateway that has no address of this IP version gets one."""
+    cloud = call.cloud
+    for port in cloud.ports.find("network_id", subnet["network_id"]):
+        joined = [cloud.subnets[held["subnet_id"]] for held in port["fixed_ips"]]
+        versions = [each["ip_version"] for each in joined if not is_automatic(each)]
+        if (
+            port["device_owner"] == ROUTER_GATEWAY
+            and len(versions) < 2
+            and subnet["ip_version"] not in versions
+        ):
+            wanted = [*port["fixed_ips"], {"subnet_id": subnet["id"]}]
+            cloud.ports.save(port, fixed_ips=assign(cloud, port, wanted))
 
 
 def _choose_range(call: Call, row: Row) -> str:

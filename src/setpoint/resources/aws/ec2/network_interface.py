@@ -7,7 +7,7 @@ from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.aws.ec2.vpc import TAGS
-from setpoint.resources.neutron import handover
+from setpoint.resources.neutron import automatic_addresses, handover
 from setpoint.resources.neutron.port import Port
 from setpoint.resources.rest_requests import segment
 
@@ -39,7 +39,10 @@ class NetworkInterface(Port):
 
     def attribute(self, state: State, name: str) -> Value:
         if name == "PrivateIpAddress":
-            return next((entry["ip_address"] for entry in state.observed.get("fixed_ips", [])), None)
+            held = automatic_addresses.chosen(
+                state.observed.get("fixed_ips", []), [{"subnet_id": state.properties["SubnetId"]}]
+            )
+            return next((entry["ip_address"] for entry in held), None)
         return super().attribute(state, name)
 
     async def post(self, context: Context, body: Json) -> str:
