@@ -1,28 +1,64 @@
 """What an object has many of, set one by one: members, grants, extra specs. What others added stays."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
+from setpoint.model.cloud import Conflict, NotFound
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.rest import RELATED, earlier_properties
 
-T = TypeVar("T", str, tuple[str, str])
+
+def access_links(state: State, projects: Iterable[str]) -> list[Link]:
+    return [("access", state.physical_id, each) for each in projects] if state.physical_id else []
 
 
-def changed_links(
-    context: Context, update: Update | None, links: Callable[[Properties], Iterable[T]]
-) -> tuple[list[T], list[T]]:
-    """Those to add and those to remove. Either may have been done already."""
-    wanted = set(links(context.properties))
-    earlier = [set(links(each)) for each in earlier_properties(context, update)] if update else [set()]
-    return sorted(wanted - set.intersection(*earlier)), sorted(set.union(*earlier) - wanted)
+async def give_access(
+    context: Context,
+    projects: Iterable[str],
+    listed: Callable[[], Awaitable[list[str]]],
+    give: Callable[[str], Awaitable[object]],
+) -> None:
+    """To a flavor, a volume type or an image. `listed` gives the projects that have it."""
+
+    async def look() -> list[Link]:
+        return access_links(context, await listed())
+
+    async def add(links: Sequence[Link]) -> None:
+        for *_, project in links:
+            with suppress(Conflict):
+                await give(project)
+
+    await holds.take(context, access_links(context, projects), look, add)
+
+
+async def revoke_access(
+    context: Context, staying: Iterable[str], revoke: Callable[[str], Awaitable[object]]
+) -> None:
+    """From the other projects that it gave it to."""
+
+    async def remove(links: Sequence[Link]) -> None:
+        for *_, project in links:
+            with suppress(NotFound):
+                await revoke(project)
+
+    await holds.drop(context, holds.unwanted(context, "access", access_links(context, staying)), remove)
+
+
+def cascaded_access(context: Context, projects: Iterable[str]) -> list[Cascaded]:
+    return [holds.cascaded(context, "access", link) for link in access_links(context, projects)]
 
 
 def changed_entries(context: Context, update: Update | None, key: str) -> tuple[dict[str, str], list[str]]:
-    """For a map of texts: the entries to set, and the keys to remove."""
-    added, removed = changed_links(context, update, lambda properties: as_texts(properties[key]).items())
-    return dict(added), sorted({name for name, _ in removed} - as_texts(context.properties[key]).keys())
+    """For a map of texts: the entries to set, and the keys to remove. Either may have been done already."""
+    wanted = as_texts(context.properties[key])
+    earlier = [as_texts(each[key]) for each in earlier_properties(context, update)] if update else [{}]
+    changed = {
+        name: text for name, text in sorted(wanted.items()) if any(each.get(name) != text for each in earlier)
+    }
+    return changed, sorted({name for each in earlier for name in each} - wanted.keys())
 
 
 def as_texts(entries: Mapping[str, Json] | None) -> dict[str, str]:

@@ -1,13 +1,17 @@
-"""A project's limits in one service. They always exist, so creating sets them and deleting resets them."""
+"""A project's limits in one service. They always exist, so deleting puts back what creating changed."""
 
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from setpoint.model.cloud import CloudError
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.links import HOLDS, Hold, from_record
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property, Range
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import holds
 from setpoint.resources.rest_requests import segment
 
 LIMIT = Property("integer", updatable=True, constraints=[Range(min=-1)])
@@ -24,6 +28,7 @@ class QuotaType(ResourceType):
     path: ClassVar[str]
     """The project's id is added to it."""
     envelope: ClassVar[str]
+    defaults_path: ClassVar[str] = "{url}/defaults"
     renamed: ClassVar[Mapping[str, str]] = {}
     """The field of each limit that the API spells differently."""
 
@@ -36,6 +41,14 @@ class QuotaType(ResourceType):
         """Heat's is a generated name."""
         return state.physical_name if state.physical_id == _id(state) else state.physical_id
 
+    def identity(self, state: State) -> str | None:
+        """Several resources may each set some of a project's limits."""
+        links = {*self.links(state), *(each.link for each in from_record(state.data.get(HOLDS, ())))}
+        return state.physical_id and " ".join([state.physical_id, *sorted(link[-1] for link in links)])
+
+    def links(self, state: State) -> Iterable[Link]:
+        return [self._link(state, key) for key in self._limits(state.properties)]
+
     def carries_token(self, state: State) -> bool:
         return False
 
@@ -46,6 +59,9 @@ class QuotaType(ResourceType):
 
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         return Legacy(_id(context))
+
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
 
     async def create(self, context: Context) -> str:
         return _id(context)
@@ -58,12 +74,37 @@ class QuotaType(ResourceType):
         return dict(answer[self.envelope])
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        """As in Heat, a limit that leaves the template keeps its value."""
+        """As in Heat, a limit that leaves the template keeps its value until the deletion."""
         return await self._set(context, update.keys)
 
     async def delete(self, context: Context) -> None:
-        if context.physical_id is not None:
-            await context.cloud.service(self.service).delete(self.url(context))
+        """A limit that was adopted goes back to its default, since nothing is known of its past."""
+        async with context.cloud.lock(self.url(context)):
+            held = context.links.held()
+            live = await self.read(context, frozenset()) if held else None
+            if live and (
+                last := {link[-1]: each.before for link, each in held.items() if holds.is_last(context, each)}
+            ):
+                await self._put_back(context, live, last)
+            holds.record(context, without=held)
+
+    async def _put_back(self, context: Context, live: Mapping[str, Json], before: Mapping[str, Json]) -> None:
+        """A reset takes all of the project's limits, so it is sent only if all are to be the defaults."""
+        api, url = context.cloud.service(self.service), self.url(context)
+        defaults = (await api.get(self.defaults_path.format(url=url)))[self.envelope]
+        fields = {self._field(key): limit for key, limit in before.items()}
+        fields = {field: defaults.get(field) if limit is None else limit for field, limit in fields.items()}
+        target = {**live, **fields}
+        plain = all(target.get(field) in (None, limit) for field, limit in defaults.items() if field != "id")
+        if plain and not any(each.stays for each in context.links.holders(self._link(context, "")[:-1])):
+            await api.delete(url)
+            return
+        try:
+            await self.send(context, fields)
+        except CloudError as error:
+            if error.status != 400:
+                raise
+            await self.send(context, {**fields, "force": True})  # More may be in use by now than it allowed.
 
     def url(self, state: State) -> str:
         return f"{self.path}/{segment(state.properties['project'])}"
@@ -76,7 +117,22 @@ class QuotaType(ResourceType):
     async def _set(self, context: Context, keys: Iterable[str]) -> Mapping[str, Json]:
         wanted = self._limits(context.properties)
         fields = {self._field(key): wanted[key] for key in keys if key in wanted}
-        return await self.send(context, fields) if fields else context.observed
+        if not fields:
+            return context.observed
+        async with context.cloud.lock(self.url(context)):
+            held, live = context.links.held(), await self.read(context, frozenset()) or {}
+            new = {key: link for key in wanted if (link := self._link(context, key)) not in held}
+            holds.record(
+                context,
+                (
+                    holds.hold_for(context, link, None) or Hold(link, before=live.get(self._field(key)))
+                    for key, link in new.items()
+                ),
+            )
+            return await self.send(context, fields)
+
+    def _link(self, state: State, key: str) -> Link:
+        return "quota", f"{self.service} {state.properties.get('project')}", key
 
     def _limits(self, properties: Properties) -> dict[str, Json]:
         return {key: limit for key, limit in properties.items() if key != "project" and limit is not None}

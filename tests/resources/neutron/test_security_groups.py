@@ -83,11 +83,14 @@ async def test_a_rule_moves_out_of_its_group_into_a_resource(any_rig):
 
 
 async def test_a_rule_that_was_there_before_is_not_taken_for_ours(rig):
-    await rig.up(group(tcp(22)))
+    await rig.up(group())
+    await foreign(
+        rig, "security_group_rule", security_group_id=rig.ids()["group"], direction="ingress", **tcp(22)
+    )
     rig.sandbox.inject("drop_before", "network", "POST")
     twin = {"rule": neutron("SecurityGroupRule", security_group=ref("group"), **tcp(22, protocol="6"))}
-    assert "already exists" in await failure(rig, group(tcp(22)) | twin, "rule")
-    await rig.up(group(tcp(22)))
+    assert "already exists" in await failure(rig, group() | twin, "rule")
+    await rig.up(group())
     assert await rules(rig) == OPEN | ingress(22)
 
 

@@ -1,18 +1,21 @@
 """A volume's attachment to a server, under either of its names.
 
-As in Heat, the physical id is the volume's. `data["link"]` is the link that is ours: it is entered once it is
-seen to be absent, before it is asked for, and emptied once it is gone. An adopted attachment has no entry.
+As in Heat, the physical id is the volume's. `data["link"]` is the link it holds: it is entered once it is
+seen to be absent or another resource's, and emptied once it is gone. An adopted attachment has no entry.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
+from setpoint.model import removals
 from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.links import Hold
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import holds
 from setpoint.resources.cinder import links, volumes
 from setpoint.resources.cinder.links import Link
 
@@ -33,6 +36,10 @@ class BaseAttachment(ResourceType):
         link = _ours(state) or self.link(state.properties)
         return state.physical_id and link.path
 
+    def links(self, state: State) -> Iterable[removals.Link]:
+        link = _ours(state, self.link(state.properties))
+        return [link.ends] if link else []
+
     def attribute(self, state: State, name: str) -> Value:
         return None
 
@@ -44,7 +51,8 @@ class BaseAttachment(ResourceType):
 
     async def create(self, context: Context) -> str:
         link = self.link(context.properties)
-        await links.request_attach(context.cloud, link)
+        if not context.data.get("shared"):
+            await links.request_attach(context.cloud, link)
         return link.volume
 
     async def find(self, context: Context) -> Sequence[str]:
@@ -84,7 +92,7 @@ class BaseAttachment(ResourceType):
 
     async def delete(self, context: Context) -> None:
         link = _ours(context, self.link(context.properties))
-        if link and context.physical_id is not None:
+        if link and (context.physical_id is not None or context.data.get("shared")):
             await _let_go(context, link)
 
 
@@ -95,20 +103,41 @@ def _ours(state: State, adopted: Link | None = None) -> Link | None:
 
 
 async def _claim(context: Context, link: Link) -> None:
-    if link != _ours(context):
-        await links.require_free(context.cloud, link)
-        context.save(link=list(link))
+    if link == _ours(context):
+        return
+    async with holds.locked(context, [link.ends]):
+        shared = await _is_shared(context, link)
+        if not shared:
+            await links.require_free(context.cloud, link)
+        hold = holds.hold_for(context, link.ends, None) if shared else None
+        holds.record(context, [hold or Hold(link.ends)], context.links.held().keys() - {link.ends})
+        context.save(link=list(link), shared=shared or None)
+
+
+async def _is_shared(context: Context, link: Link) -> bool:
+    """Whether another resource has this very attachment. Nova may have ignored the device that it named."""
+    others = context.links.holders(link.ends)
+    record = await links.fetch(context.cloud, link) if others else None
+    if not record or not link.device:
+        return bool(record)
+    return _slot(record.get("device")) == _slot(link.device) or any(
+        link.device in each.properties.values() for each in others
+    )
 
 
 async def _let_go(context: Context, link: Link) -> None:
-    context.save(link=list(link), leaving=True)
-    try:
-        await links.detach(context, link)
-    except (Failed, CloudError) as error:
-        if not isinstance(error, NoAnswer):
-            context.save(leaving=None)
-        raise
-    context.save(link=[], leaving=None)
+    async def detach(_links: Sequence[removals.Link]) -> None:
+        context.save(leaving=True)
+        try:
+            await links.detach(context, link)
+        except (Failed, CloudError) as error:
+            if not isinstance(error, NoAnswer):
+                context.save(leaving=None)
+            raise
+
+    context.save(link=list(link))
+    await holds.drop(context, [link.ends], detach)
+    context.save(link=[], leaving=None, shared=None)
 
 
 async def _move(context: Context, held: Link | None, wanted: Link) -> dict[str, Json]:
@@ -137,7 +166,7 @@ async def _check_target(context: Context, held: Link, wanted: Link) -> None:
     volume = await volumes.fetch(context.cloud, wanted.volume)
     if volume is None:
         raise Failed(f"Volume {wanted.volume} does not exist")
-    if volume.get("multiattach") or held.volume == wanted.volume:
+    if volume.get("multiattach") or held.volume == wanted.volume or context.links.holders(wanted.ends):
         return
     for server_id in volumes.holders(volume):
         # One of our own servers may be waiting to swap its volume for this one's.

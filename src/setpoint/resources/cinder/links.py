@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from setpoint.model import removals
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
 from setpoint.model.values import Json
@@ -17,6 +18,10 @@ class Link(NamedTuple):
     server: str
     volume: str
     device: str | None = None
+
+    @property
+    def ends(self) -> removals.Link:
+        return "volume_attachment", self.server, self.volume
 
     @property
     def server_path(self) -> str:

@@ -1,7 +1,8 @@
 """OS::Cinder::QoSSpecs"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State, Update
@@ -31,6 +32,17 @@ class QoSSpecs(CinderSetting):
             state, "specs", state.observed["specs"] | {"consumer": state.observed["consumer"]}
         )
 
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """An association that no resource of this stack holds is somebody else's."""
+        answer = await context.cloud.volume.get_or_none(f"{self.url(context.id)}/associations")
+        found = []
+        for each in answer["qos_associations"] if answer else ():
+            holders = context.links.holders(("qos", context.id, each["id"]))
+            own = bool(holders) and all(holder.here and holder.hold.ours for holder in holders)
+            object_id = holders[0].physical_id if holders else None
+            found.append(Cascaded("QoS association", object_id or f"{context.id}/{each['id']}", own=own))
+        return list(dict.fromkeys(found))
+
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         """Cinder accepts a filter by name, and then lists nothing."""
         return await self.listing(context.cloud)
@@ -47,6 +59,6 @@ class QoSSpecs(CinderSetting):
         return await self.fetch(context)
 
     async def delete(self, context: Context) -> None:
-        """As in Heat, it is taken from any volume types that still have it."""
+        """It is taken from the volume types that still have it, which `cascade` has named."""
         if context.physical_id is not None:
             await context.cloud.volume.delete(self.url(context.id), {"force": "True"})

@@ -1,16 +1,25 @@
 """OS::Cinder::VolumeType"""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
-from setpoint.model.cloud import Conflict, NotFound
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.cinder.base_setting import CinderSetting
 from setpoint.resources.rest_finders import InDescription, shares_key
-from setpoint.resources.rest_links import changed_entries, changed_links, drifted_entries, drifted_links
+from setpoint.resources.rest_links import (
+    access_links,
+    cascaded_access,
+    changed_entries,
+    drifted_entries,
+    drifted_links,
+    give_access,
+    revoke_access,
+)
 from setpoint.resources.rest_requests import segment
 
 
@@ -47,32 +56,50 @@ class VolumeType(CinderSetting):
         metadata = drifted_entries(state, "metadata", state.observed.get("extra_specs") or {})
         return {**super().live_properties(state), **metadata, **drifted_links(state, "projects")}
 
+    def links(self, state: State) -> Iterable[Link]:
+        return access_links(state, _projects(state.properties))
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        if (item := await self.fetch_or_none(context)) is None:
+            return ()
+        found = [] if item["is_public"] else cascaded_access(context, await self._listed(context))
+        if specs := item.get("qos_specs_id"):
+            found.append(holds.cascaded(context, "QoS association", ("qos", specs, context.id)))
+        if await context.cloud.volume.get_or_none(f"{self.url(context.id)}/encryption"):
+            found.append(Cascaded("encryption", context.id))
+        return found
+
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         return await self.listing(context.cloud, is_public="None")
 
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if item["is_public"] or not context.properties["projects"]:
             return {}
+        return {"projects": await self._listed(context)}
+
+    async def _listed(self, context: Context) -> list[str]:
         path = f"{self.url(context.id)}/os-volume-type-access"
         access = await context.cloud.volume.listing(path, "volume_type_access")
-        return {"projects": [each["project_id"] for each in access]}
+        return [each["project_id"] for each in access]
 
     async def post(self, context: Context, body: Json) -> str:
         body["os-volume-type-access:is_public"] = body.pop("is_public")
         return await super().post(context, body)
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        # Access can be changed only while it is private.
-        removed = changed_links(context, update, _projects)[1]
-        for project in removed if removed and not (await self.fetch(context))["is_public"] else ():
-            with suppress(NotFound):
+        async def revoke(project: str) -> None:
+            if not (await self.fetch(context))[
+                "is_public"
+            ]:  # Access can be changed only while it is private.
                 await self._change_access(context, "remove", project)
+
+        await revoke_access(context, _projects(context.properties), revoke)
         return await super().update(context, update)
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
-        for project in changed_links(context, update, _projects)[0]:
-            with suppress(Conflict):
-                await self._change_access(context, "add", project)
+        if update is None or "projects" in update.keys:
+            give = partial(self._change_access, context, "add")
+            await give_access(context, _projects(context.properties), partial(self._listed, context), give)
         cinder, path = context.cloud.volume, f"{self.url(context.id)}/extra_specs"
         entries, removed = changed_entries(context, update, "metadata")
         for key in removed:
@@ -87,4 +114,4 @@ class VolumeType(CinderSetting):
 
 
 def _projects(properties: Properties) -> list[str]:
-    return properties["projects"] or []
+    return properties.get("projects") or []

@@ -1,14 +1,23 @@
 """All of an image but its data: its fields, its members, and whether it is active."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType, earlier_properties
 from setpoint.resources.rest_finders import InTags
-from setpoint.resources.rest_links import as_texts, changed_links, drifted_entries, drifted_links
+from setpoint.resources.rest_links import (
+    access_links,
+    as_texts,
+    cascaded_access,
+    drifted_entries,
+    drifted_links,
+    give_access,
+    revoke_access,
+)
 from setpoint.resources.rest_requests import segment
 
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
@@ -47,6 +56,17 @@ class BaseImage(RestType):
         active = state.observed.get("status") != "deactivated"
         return drifted if active == state.properties["active"] else drifted | {"active": active}
 
+    def links(self, state: State) -> Iterable[Link]:
+        return access_links(state, _members(state.properties))
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = await self.fetch_or_none(context)
+        return (
+            cascaded_access(context, await self._listed(context))
+            if item and item["visibility"] == "shared"
+            else ()
+        )
+
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         hidden = self.body(context, context.properties).get("os_hidden", False)
         return await self.listing(context.cloud, **filters, visibility="all", os_hidden=str(hidden).lower())
@@ -58,21 +78,29 @@ class BaseImage(RestType):
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if not context.properties["members"] or item["visibility"] != "shared":
             return {}
+        return {"members": await self._listed(context)}
+
+    async def _listed(self, context: Context) -> list[str]:
         members = await context.cloud.image.listing(f"{self.url(context.id)}/members", "members")
-        return {"members": [member["member_id"] for member in members]}
+        return [member["member_id"] for member in members]
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        # Members can be changed only while it is shared.
-        removed = changed_links(context, update, _members)[1]
-        for member in removed if removed and (await self.fetch(context))["visibility"] == "shared" else ():
-            await context.cloud.image.delete(f"{self.url(context.id)}/members/{segment(member)}")
+        async def revoke(member: str) -> None:
+            if (await self.fetch(context))["visibility"] == "shared":  # Members can be changed only then.
+                await context.cloud.image.delete(f"{self.url(context.id)}/members/{segment(member)}")
+
+        await revoke_access(context, _members(context.properties), revoke)
         return await super().update(context, update)
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         glance, url, active = context.cloud.image, self.url(context.id), context.properties["active"]
-        for member in changed_links(context, update, _members)[0]:
-            with suppress(Conflict):
-                await glance.post(f"{url}/members", {"member": member})
+        if update is None or "members" in update.keys:
+            await give_access(
+                context,
+                _members(context.properties),
+                partial(self._listed, context),
+                lambda member: glance.post(f"{url}/members", {"member": member}),
+            )
         concerned = update is None or "active" in update.keys
         if concerned and item["status"] == ("deactivated" if active else "active"):
             await glance.post(f"{url}/actions/{'reactivate' if active else 'deactivate'}")
@@ -102,7 +130,7 @@ class BaseImage(RestType):
 
 
 def _members(properties: Properties) -> list[str]:
-    return properties["members"] or []
+    return properties.get("members") or []
 
 
 def _pointer(field: str) -> str:

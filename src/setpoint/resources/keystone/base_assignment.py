@@ -1,13 +1,23 @@
 """Roles for a user or a group that is declared elsewhere."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
+from urllib.parse import unquote
 
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.keystone.grants import check_roles, grant_paths, relink, still_granted
+from setpoint.resources import holds
+from setpoint.resources.keystone.grants import (
+    check_roles,
+    grant_links,
+    path_of,
+    relink,
+    revoke,
+    still_granted,
+)
 from setpoint.resources.rest_requests import segment
 
 
@@ -24,7 +34,12 @@ class RoleAssignment(ResourceType):
         return state.data.get("resource_name", state.physical_id)
 
     def identity(self, state: State) -> str | None:
-        return state.physical_id and " ".join(sorted(self._paths(state.properties)))
+        return state.physical_id and " ".join(sorted(map(path_of, self._grants(state.properties))))
+
+    def links(self, state: State) -> Iterable[Link]:
+        """`granting` has the paths of an unfinished update, in an instance that has no record of holds."""
+        begun = (("grant", *map(unquote, path.split("/")[1:])) for path in state.data.get("granting", ()))
+        return [*self._grants(state.properties), *begun]
 
     def carries_token(self, state: State) -> bool:
         return False
@@ -36,12 +51,15 @@ class RoleAssignment(ResourceType):
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         return Legacy(self._id(context), data={"resource_name": context.resource_name})
 
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
+
     async def create(self, context: Context) -> str:
         context.save(resource_name=context.resource_name)
         return self._id(context)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
-        await relink(context, None, self._paths)
+        await self._relink(context)
         return {}
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
@@ -54,20 +72,21 @@ class RoleAssignment(ResourceType):
         return {"roles": await still_granted(context.cloud, self.holder, holder, roles)}
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        # If this is cut short, `delete` is given only the earlier properties.
-        context.save(granting=[*context.data.get("granting", ()), *self._paths(context.properties)])
-        await relink(context, update, self._paths)
-        context.save(granting=None)
+        await self._relink(context)
         context.change_id(self._id(context))
         return {}
 
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        await revoke(context, links)
+
     async def delete(self, context: Context) -> None:
-        if context.physical_id is not None:
-            for path in sorted({*self._paths(context.properties), *context.data.get("granting", ())}):
-                await context.cloud.service(self.service).delete(path)
+        await revoke(context, context.links.held())
+
+    async def _relink(self, context: Context) -> None:
+        await relink(context, self.holder, context.properties[self.holder], self._grants(context.properties))
 
     def _id(self, state: State) -> str:
         return f"{state.properties[self.holder]}:roles"
 
-    def _paths(self, properties: Properties) -> list[str]:
-        return grant_paths(self.holder, properties[self.holder], properties["roles"])
+    def _grants(self, properties: Properties) -> list[Link]:
+        return grant_links(self.holder, str(properties.get(self.holder)), properties.get("roles"))

@@ -1,14 +1,16 @@
-"""The roles of a user or a group. A grant is known by its path, and can be given or revoked twice."""
+"""The roles of a user or a group. A grant or a membership is known by its path."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.keystone.base import KeystoneType
-from setpoint.resources.rest_links import changed_links, drifted_links
+from setpoint.resources.rest_links import drifted_links
 from setpoint.resources.rest_requests import segment
 
 ROLES = Property(
@@ -31,28 +33,24 @@ def check_roles(roles: Json) -> Iterable[Objection]:
             yield Objection("A role needs exactly one of 'project' and 'domain'", ("roles", index))
 
 
-def grant_paths(kind: str, holder: str, roles: Json) -> list[str]:
+def grant_links(kind: str, holder: str, roles: Json) -> list[Link]:
     """`kind` is "user" or "group"."""
     scopes = ((grant, "project" if grant.get("project") else "domain") for grant in roles or ())
     return [
-        f"/{scope}s/{segment(grant[scope])}/{kind}s/{segment(holder)}/roles/{segment(grant['role'])}"
+        ("grant", f"{scope}s", str(grant[scope]), f"{kind}s", holder, "roles", str(grant["role"]))
         for grant, scope in scopes
     ]
 
 
-async def relink(context: Context, update: Update | None, paths: Callable[[Properties], list[str]]) -> None:
-    keystone, (added, removed) = context.cloud.service("identity"), changed_links(context, update, paths)
-    # In this order, so that nobody is locked out in between.
-    for path in added:
-        await keystone.put(path)
-    for path in removed:
-        await keystone.delete(path)
+def membership(group: str, user: str) -> Link:
+    return "membership", "groups", group, "users", user
 
 
-async def still_granted(cloud: Cloud, kind: str, holder: str, roles: Json) -> list[Json]:
-    """Those of these roles that the holder has."""
-    if not roles:
-        return []
+def path_of(link: Link) -> str:
+    return "/" + "/".join(map(segment, link[1:]))
+
+
+async def live_grants(cloud: Cloud, kind: str, holder: str) -> list[Link]:
     keystone, query = cloud.service("identity"), {f"{kind}.id": holder}
     live = [
         {
@@ -62,8 +60,45 @@ async def still_granted(cloud: Cloud, kind: str, holder: str, roles: Json) -> li
         for each in await keystone.listing("/role_assignments", "role_assignments", query)
         if each["scope"].keys() <= {"project", "domain"}  # Not of the system, and not for subprojects.
     ]
-    held = set(grant_paths(kind, holder, live))
-    return [grant for grant in roles if held.issuperset(grant_paths(kind, holder, [grant]))]
+    return grant_links(kind, holder, live)
+
+
+async def live_memberships(cloud: Cloud, user: str) -> list[Link]:
+    groups = await cloud.service("identity").listing(f"/users/{segment(user)}/groups", "groups")
+    return [membership(group["id"], user) for group in groups]
+
+
+async def relink(context: Context, kind: str, holder: str, wanted: Sequence[Link]) -> None:
+    """Grants before it revokes, so that nobody is locked out in between."""
+    cloud, kinds = context.cloud, {link[0] for link in wanted}
+
+    async def look() -> list[Link]:
+        grants = await live_grants(cloud, kind, holder) if "grant" in kinds else []
+        return grants + (await live_memberships(cloud, holder) if "membership" in kinds else [])
+
+    async def give(links: Sequence[Link]) -> None:
+        for link in links:
+            await cloud.service("identity").put(path_of(link))
+
+    await holds.take(context, wanted, look, give)
+    await revoke(context, context.links.held().keys() - set(wanted), updating=True)
+
+
+async def revoke(context: Context, links: Iterable[Link], *, updating: bool = False) -> None:
+    async def remove(doomed: Sequence[Link]) -> None:
+        holders = {(link[3].removesuffix("s"), link[4]) for link in doomed if link[0] == "grant"}
+        live = {link for holder in holders for link in await live_grants(context.cloud, *holder)}
+        for link in doomed:
+            if link in live or link[0] == "membership":
+                await context.cloud.service("identity").delete(path_of(link))
+
+    await holds.drop(context, sorted(links), remove, updating=updating)
+
+
+async def still_granted(cloud: Cloud, kind: str, holder: str, roles: Json) -> list[Json]:
+    """Those of these roles that the holder has."""
+    held = set(await live_grants(cloud, kind, holder) if roles else ())
+    return [grant for grant in roles or () if held.issuperset(grant_links(kind, holder, [grant]))]
 
 
 class RoleHolder(KeystoneType):
@@ -72,8 +107,23 @@ class RoleHolder(KeystoneType):
     unique = ("name", "domain")
     not_fields = frozenset({"roles", "groups"})
 
-    def link_paths(self, holder: str, properties: Properties) -> list[str]:
-        return grant_paths(self.envelope, holder, properties["roles"])
+    def links_of(self, holder: str, properties: Properties) -> list[Link]:
+        return grant_links(self.envelope, holder, properties.get("roles"))
+
+    async def memberships(self, context: Context) -> list[Link]:
+        raise NotImplementedError
+
+    def links(self, state: State) -> Iterable[Link]:
+        return self.links_of(state.physical_id, state.properties) if state.physical_id else ()
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        if await self.fetch_or_none(context) is None:
+            return ()
+        links = await live_grants(context.cloud, self.envelope, context.id) + await self.memberships(context)
+        return [holds.cascaded(context, link[0], link) for link in links]
+
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        await revoke(context, links)
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         return check_roles(properties["roles"])
@@ -82,7 +132,8 @@ class RoleHolder(KeystoneType):
         return {**super().live_properties(state), **drifted_links(state, "roles")}
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
-        await relink(context, update, lambda properties: self.link_paths(context.id, properties))
+        if update is None or update.keys & self.not_fields:
+            await relink(context, self.envelope, context.id, self.links_of(context.id, context.properties))
         return item
 
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:

@@ -1,7 +1,9 @@
 """OS::Keystone::Group"""
 
+from setpoint.model.removals import Link
+from setpoint.model.steps import Context
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, TEXT
-from setpoint.resources.keystone.grants import ROLES, RoleHolder
+from setpoint.resources.keystone.grants import ROLES, RoleHolder, membership
 
 
 class Group(RoleHolder):
@@ -11,3 +13,7 @@ class Group(RoleHolder):
     properties = {"name": TEXT, "domain": DOMAIN, "description": DESCRIPTION, "roles": ROLES}
     provides = "keystone.group"
     path, envelope, name_limit = "/groups", "group", 64
+
+    async def memberships(self, context: Context) -> list[Link]:
+        users = await self.api(context.cloud).listing(f"{self.url(context.id)}/users", "users")
+        return [membership(context.id, user["id"]) for user in users]

@@ -1,12 +1,12 @@
 """OS::Keystone::User"""
 
+from setpoint.model.removals import Link
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT
-from setpoint.resources.keystone.grants import ROLES, RoleHolder
+from setpoint.resources.keystone.grants import ROLES, RoleHolder, live_memberships, membership
 from setpoint.resources.rest_links import drifted_links
-from setpoint.resources.rest_requests import segment
 
 
 class User(RoleHolder):
@@ -35,9 +35,12 @@ class User(RoleHolder):
     path, envelope = "/users", "user"
     blanks = {"email": None, "default_project_id": None}
 
-    def link_paths(self, holder: str, properties: Properties) -> list[str]:
-        groups = [f"/groups/{segment(each)}/users/{segment(holder)}" for each in properties["groups"] or ()]
-        return [*groups, *super().link_paths(holder, properties)]
+    def links_of(self, holder: str, properties: Properties) -> list[Link]:
+        groups = [membership(each, holder) for each in properties.get("groups") or ()]
+        return [*groups, *super().links_of(holder, properties)]
+
+    async def memberships(self, context: Context) -> list[Link]:
+        return await live_memberships(context.cloud, context.id)
 
     def live_properties(self, state: State) -> Properties:
         return {**super().live_properties(state), **drifted_links(state, "groups")}
@@ -45,6 +48,5 @@ class User(RoleHolder):
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         related = await super().related(context, item, wanted)
         if context.properties["groups"] and not wanted:
-            groups = await self.api(context.cloud).listing(f"{self.url(context.id)}/groups", "groups")
-            related["groups"] = [group["id"] for group in groups]
+            related["groups"] = [link[2] for link in await self.memberships(context)]
         return related

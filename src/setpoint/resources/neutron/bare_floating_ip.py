@@ -3,13 +3,12 @@
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import gateways
-from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.floating_base import FloatingIPType
 from setpoint.resources.neutron.floating_ip import FloatingIP
 
 
-class BareFloatingIP(NeutronType):
+class BareFloatingIP(FloatingIPType):
     twin_of = FloatingIP.name
-    path, envelope, quota = FloatingIP.path, FloatingIP.envelope, FloatingIP.quota
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         return {}

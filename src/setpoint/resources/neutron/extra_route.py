@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.routes import Routes
-from setpoint.resources.rest_fields import may_equal
 
 
 class ExtraRoute(Routes):
@@ -27,9 +26,6 @@ class ExtraRoute(Routes):
 
     def wanted_id(self, properties: Properties) -> str:
         return ":".join(properties[key] for key in self.properties)
-
-    def delete_first(self, old: State, properties: Properties) -> bool:
-        return all(may_equal(old.properties[key], properties[key]) for key in self.properties)
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         observed = await super().read(context, wanted)

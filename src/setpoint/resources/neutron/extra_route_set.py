@@ -7,7 +7,6 @@ from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import ROUTE
 from setpoint.resources.neutron.routes import Routes, spelling
-from setpoint.resources.rest_fields import may_equal
 
 
 class ExtraRouteSet(Routes):
@@ -31,14 +30,11 @@ class ExtraRouteSet(Routes):
         """A router can have several sets."""
         return f"{state.physical_id} {sorted(map(spelling, self.routes(state.properties)))}"
 
-    def delete_first(self, old: State, properties: Properties) -> bool:
-        return may_equal(old.properties["router"], properties["router"])
-
     def live_properties(self, state: State) -> Properties:
         declared = self.routes(state.properties)
         present = state.observed.get("routes", declared)
         return {} if present == declared else {"routes": present}
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        await self.exchange(context, self.routes(update.before), self.routes(context.properties))
+        await self.exchange(context)
         return {"routes": self.routes(context.properties)}

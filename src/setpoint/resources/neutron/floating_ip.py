@@ -1,19 +1,24 @@
 """OS::Neutron::FloatingIP"""
 
 from collections.abc import Iterable
+from functools import partial
 
+from setpoint.model.cloud import CloudError
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Effect, Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Custom, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
-from setpoint.resources.neutron.base import IP_ADDRESS, NeutronType, old_spelling
+from setpoint.resources.neutron.base import IP_ADDRESS, old_spelling
+from setpoint.resources.neutron.floating_base import FloatingIPType
 from setpoint.resources.rest_fields import may_equal
 
 _LINK = ("port_id", "fixed_ip_address")
 
 
-class FloatingIP(NeutronType):
+class FloatingIP(FloatingIPType):
     """An address on an external network, which can lead to a port."""
 
     name = "OS::Neutron::FloatingIP"
@@ -36,9 +41,7 @@ class FloatingIP(NeutronType):
         "floating_ip_address": Attribute("string"),
         "port_id": Attribute("string", live=True),
     }
-    path, envelope, quota = "/floatingips", "floatingip", "network.floatingip"
     renamed = {"floating_subnet": "subnet_id"}
-    blanks = dict.fromkeys(_LINK)
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         if properties["fixed_ip_address"] is not None and properties["port_id"] is None:
@@ -72,10 +75,35 @@ class FloatingIP(NeutronType):
     def in_use(self, state: State) -> bool:
         return state.observed.get("port_id") not in (None, state.properties.get("port_id"))
 
+    def links(self, state: State) -> Iterable[Link]:
+        return self._links(state, state.properties)
+
+    def _links(self, state: State, properties: Properties) -> list[Link]:
+        port = self.body(state, properties).get("port_id")
+        return [floating_links.link_of(state.physical_id, port)] if state.physical_id and port else []
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        meaning, port = await super().meaning(context, error, deleting), context.properties["port_id"]
+        if isinstance(meaning, Blocked) and port:
+            return await floating_links.naming_rivals(context.cloud, port, meaning)
+        return meaning
+
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
-        """Neutron wants the port and its address together."""
-        body = self.body(context, context.properties)
-        return {field: body.get(field) for field in _LINK} if await super().changes(context, update) else {}
+        """Only its link can change."""
+        return {}
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        holds.record(context)
+        if update is None:
+            return item
+        body, wanted = self.body(context, context.properties), self._links(context, context.properties)
+        if wanted:
+            strays = holds.strays(context, update, partial(self._links, context))
+            item = await floating_links.take(
+                context, context.id, body["port_id"], body.get("fixed_ip_address"), strays
+            )
+        await floating_links.drop_others(context, wanted, updating=True)
+        return item if wanted else await self.fetch(context)
 
     async def release(self, context: Context, successor: Properties) -> None:
         """A port's address takes only one floating IP from each network."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, NeedsReplacement, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import floating_links
-from setpoint.resources.neutron.base import IP_ADDRESS, NeutronType
+from setpoint.resources.neutron.base import IP_ADDRESS
+from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_finders import ByUniqueKey
 
@@ -16,7 +18,7 @@ _PROTOCOLS = (AllowedValues(["tcp", "udp", "icmp", "icmp6", "sctp", "dccp"]),)
 _TARGET = ("internal_port", "internal_ip_address", "internal_port_number", "protocol")
 
 
-class FloatingIPPortForward(NeutronType):
+class FloatingIPPortForward(PassedOnRename):
     """Leads one TCP or UDP port of a floating IP to one of an internal address."""
 
     name = "OS::Neutron::FloatingIPPortForward"
@@ -44,6 +46,9 @@ class FloatingIPPortForward(NeutronType):
         """Neither end can be in two of them."""
         same_target = all(may_equal(old.properties[key], properties[key]) for key in _TARGET)
         return same_target or super().delete_first(old, properties)
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        return "network" if changed or action is not Action.UPDATE else None
 
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
         """Neutron wants the port and its address together."""

@@ -1,14 +1,18 @@
 """The link from a floating IP to a port, which several types make and break."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from setpoint.model.cloud import Cloud, NotFound
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Sibling, Siblings
-from setpoint.model.steps import Blocked
+from setpoint.model.steps import Blocked, Context
 from setpoint.model.values import Json, Value
+from setpoint.resources import holds
 from setpoint.resources.neutron.refusals import interpreted
+from setpoint.resources.rest_fields import satisfies
 from setpoint.resources.rest_requests import segment
+from setpoint.resources.slots import Slot
 
 _INTERFACE, _PORT, _SUBNET = "OS::Neutron::RouterInterface", "OS::Neutron::Port", "OS::Neutron::Subnet"
 _OTHER_ROUTES = (
@@ -24,11 +28,76 @@ async def show(cloud: Cloud, floating_ip: str) -> Json:
     return answer and answer["floatingip"]
 
 
+class _Port(Slot):
+    kind = "floating_ip"
+
+    async def show(self, cloud: Cloud, owner: str) -> Json:
+        return await show(cloud, owner)
+
+    def target(self, item: Json) -> str | None:
+        return item["port_id"] or None
+
+    def setting(self, item: Json) -> Json:
+        return [item["port_id"], item["fixed_ip_address"]]
+
+    async def put(self, cloud: Cloud, owner: str, setting: Json) -> Json:
+        if setting:
+            return await link(cloud, owner, *setting)
+        return (await cloud.network.put(_url(owner), {"floatingip": {"port_id": None}}))["floatingip"]
+
+    def taken(self, item: Json) -> str:
+        return f"Floating IP {item['floating_ip_address']} ({item['id']}) leads to port {item['port_id']}"
+
+    def suits(self, item: Json, setting: Json) -> bool:
+        return not setting[1] or satisfies(item["fixed_ip_address"], setting[1])
+
+    def aliases(self, item: Json) -> Iterable[str]:
+        return [item["floating_ip_address"]]
+
+
+_SLOT = _Port()
+
+
+def link_of(floating_ip: str, port: str | None = None) -> Link:
+    """Without a port, for a resource that cannot tell it from its properties."""
+    return (_SLOT.kind, floating_ip, port) if port else (_SLOT.kind, floating_ip)
+
+
+async def take(
+    context: Context, floating_ip: str, port: str, address: str | None, strays: Collection[Link] = ()
+) -> Json:
+    """Make it lead to the port, as a link of this resource. Somebody else's link is not displaced."""
+    return await _SLOT.take(context, link_of(floating_ip, port), [port, address], strays=strays)
+
+
+async def drop(context: Context, links: Iterable[Link], *, updating: bool = False) -> None:
+    await _SLOT.drop(context, links, updating=updating)
+
+
+async def drop_others(context: Context, wanted: Collection[Link] = (), *, updating: bool = False) -> None:
+    await drop(context, holds.unwanted(context, _SLOT.kind, wanted), updating=updating)
+
+
+def seen_astray(context: Context, floating_ip: str) -> list[Link]:
+    """The link that it was last seen to have, if the operation was approved to undo drift."""
+    port = context.observed.get("port_id")
+    return [link_of(floating_ip, port)] if port and context.links.converging else []
+
+
 async def link(cloud: Cloud, floating_ip: str, port: str, address: str | None) -> Json:
-    """If this is refused, the floating IP leads where it did."""
+    """Whoever's link it displaces. If this is refused, the floating IP leads where it did."""
     body = {"port_id": port, "fixed_ip_address": address} if address else {"port_id": port}
-    async with interpreted():
-        return (await cloud.network.put(_url(floating_ip), {"floatingip": body}))["floatingip"]
+    try:
+        async with interpreted():
+            return (await cloud.network.put(_url(floating_ip), {"floatingip": body}))["floatingip"]
+    except Blocked as refusal:
+        raise await naming_rivals(cloud, port, refusal) from None
+
+
+async def naming_rivals(cloud: Cloud, port: str, refusal: Blocked) -> Blocked:
+    """Neutron does not say which floating IP has the port's address."""
+    rivals = await leading_to(cloud, port) if "already has a floating IP" in str(refusal) else {}
+    return Blocked(f"Floating IP {', '.join(rivals)} leads to port {port}. {refusal}") if rivals else refusal
 
 
 async def unlink(cloud: Cloud, floating_ip: str, port: str) -> None:

@@ -1,5 +1,8 @@
 """OS::Neutron::MeteringLabel"""
 
+from collections.abc import Sequence
+
+from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context
 from setpoint.model.values import Json
@@ -26,3 +29,8 @@ class MeteringLabel(NeutronType):
     attributes = dict.fromkeys(properties, Attribute("string"))
     path, envelope = "/metering/metering-labels", "metering_label"
     finder = _InDescriptionForGood(by_project=True)
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        path, query = "/metering/metering-label-rules", {"metering_label_id": context.id}
+        rules = await context.cloud.network.listing(path, "metering_label_rules", query)
+        return [Cascaded("metering rule", rule["id"]) for rule in rules]

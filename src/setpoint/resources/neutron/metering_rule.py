@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.neutron.subnet import may_overlap
 from setpoint.resources.rest_finders import ByUniqueKey
 
 
-class MeteringRule(NeutronType):
+class MeteringRule(PassedOnRename):
     """A range of addresses whose traffic a metering label counts, or leaves out."""
 
     name = "OS::Neutron::MeteringRule"

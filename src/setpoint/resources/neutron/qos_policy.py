@@ -19,3 +19,4 @@ class QoSPolicy(NeutronType):
     provides = "neutron.qos_policy"
     path, envelope = "/qos/policies", "policy"
     blanks = {"description": ""}
+    cascades = {"rules": "rule"}

@@ -6,7 +6,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.rest_finders import ByUniqueKey
 
 OF_POLICY = {
@@ -21,7 +21,7 @@ def direction(*further: str) -> Property:
     return Property("string", default="egress", updatable=True, constraints=[allowed])
 
 
-class QoSRule(NeutronType):
+class QoSRule(PassedOnRename):
     """A policy has one rule of each kind for each direction."""
 
     extension = "qos"

@@ -13,3 +13,4 @@ class Quota(QuotaType):
         *("security_group", "security_group_rule", "rbac_policy"),
     )
     path, envelope = "/quotas", "quota"
+    defaults_path = "{url}/default"

@@ -6,7 +6,7 @@ from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.rest_finders import ByUniqueKey
 
 _TYPES = {
@@ -19,7 +19,7 @@ _TYPES = {
 _EXTERNAL = "access_as_external"
 
 
-class RBACPolicy(NeutronType):
+class RBACPolicy(PassedOnRename):
     """Opens an object to another project, or with `*` to all."""
 
     name = "OS::Neutron::RBACPolicy"

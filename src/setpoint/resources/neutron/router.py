@@ -1,15 +1,21 @@
 """OS::Neutron::Router"""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, State, Update
-from setpoint.model.values import Json, Properties, Value
+from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources import holds
+from setpoint.resources.neutron import gateways, routes
 from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import ADMIN_STATE_UP, IP_ADDRESS, NAME, TAGS, VALUE_SPECS, NeutronType
 from setpoint.resources.neutron.handover import addresses
 from setpoint.resources.neutron.refusals import ports_where
+from setpoint.resources.rest import earlier_properties
 
 _GATEWAY = "external_gateway_info"
 _FIXED_IP = {
@@ -57,8 +63,8 @@ class Router(NeutronType):
     provides = "neutron.router"
     path, envelope, quota = "/routers", "router", "network.router"
     not_fields = frozenset({"l3_agent_id", "l3_agent_ids"})
-    blanks = {"description": "", _GATEWAY: {}, "routes": []}
-    shared_lists = frozenset({"routes"})
+    blanks = {"description": ""}
+    survives_error = True
 
     def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
         agent, agents = properties.get("l3_agent_id"), properties.get("l3_agent_ids") or []
@@ -76,6 +82,44 @@ class Router(NeutronType):
         if not properties["ha"] and isinstance(agents, list) and len(agents) > 1:
             yield Objection("More than one L3 agent needs 'ha: true'", ("l3_agent_ids",))
 
+    def links(self, state: State) -> Iterable[Link]:
+        return self._links(state, state.properties)
+
+    def _links(self, state: State, properties: Properties) -> list[Link]:
+        if state.physical_id is None:
+            return []
+        body = self.body(state, properties)
+        links = list(routes.links_of(state.physical_id, body.get("routes") or ()))
+        network = gateways.network_of(body)
+        return [gateways.link_of(state.physical_id, network), *links] if network else links
+
+    def loses_data(self, state: State) -> str | None:
+        """An address that the template names can be asked for again."""
+        named = addresses((state.properties.get(_GATEWAY) or {}).get("external_fixed_ips"))
+        held = (state.observed.get(_GATEWAY) or {}).get("external_fixed_ips") or []
+        lost = [each for each in held if not addresses([each]) <= named]
+        return gateways.public_address({"external_fixed_ips": lost})
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        if action is not Action.UPDATE:
+            return "network"
+        had = self._links(old, old.properties)
+        if not is_known([changed.get("value_specs"), changed.get(_GATEWAY)]):
+            return "network" if had else None
+        dropped = set(had) - set(self._links(old, {**old.properties, **changed}))
+        rewired = _GATEWAY in changed and old.properties.get(_GATEWAY)
+        return "network" if dropped or rewired or changed.get("admin_state_up", True) is not True else None
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = await self.fetch_or_none(context) or {}
+        found = [
+            holds.cascaded(context, "route", link)
+            for link in routes.links_of(context.id, item.get("routes") or ())
+        ]
+        if network := gateways.network_of(item):
+            found.append(holds.cascaded(context, "gateway", gateways.link_of(context.id, network)))
+        return found
+
     def live_properties(self, state: State) -> Properties:
         return {**super().live_properties(state), **_L3_AGENTS.drift(state)}
 
@@ -84,7 +128,30 @@ class Router(NeutronType):
             wanted = {field: value for field, value in wanted.items() if field != "external_fixed_ips"}
         return super().agrees(key, live, wanted)
 
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        changes = await super().changes(context, update)
+        return {field: value for field, value in changes.items() if field not in (_GATEWAY, "routes")}
+
+    async def _relink(self, context: Context, update: Update) -> Json:
+        """A route may need the gateway, so that comes first and goes last."""
+        body, wanted = self.body(context, context.properties), self._links(context, context.properties)
+        earlier = [self.body(context, each) for each in earlier_properties(context, update)]
+        strays = holds.strays(context, update, partial(self._links, context))
+        if gateways.network_of(body) and any(each.get(_GATEWAY) != body[_GATEWAY] for each in earlier):
+            await gateways.take(context, context.id, body[_GATEWAY], strays=strays, anew=True)
+        holds.take_strays(context, (link for link in strays if link[0] == "route"))
+        await routes.exchange(context, context.id, body.get("routes") or ())
+        await gateways.drop(context, holds.unwanted(context, "gateway", wanted), updating=True)
+        return await self.fetch(context)
+
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        await routes.drop(context, context.id, links)
+        await gateways.drop(context, links)
+
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        holds.record(context)
+        if update and update.keys & {_GATEWAY, "value_specs"}:
+            item = await self._relink(context, update)
         await _L3_AGENTS.settle(context, update)
         return await super().settle(context, item, update)
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.base import old_spelling
 
@@ -32,16 +35,29 @@ class RouterGateway(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
+    def links(self, state: State) -> Iterable[Link]:
+        return [gateways.link_of(*_ends(_link_id(state)))]
+
+    def loses_data(self, state: State) -> str | None:
+        return gateways.public_address(state.observed)
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        return "network" if changed or action is Action.DELETE else None
+
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
+
     async def create(self, context: Context) -> str:
-        link = _wanted_id(context)
-        await gateways.attach(context.cloud, *_ends(link))
-        return link
+        await _take(context)
+        return _link_id(context)
 
     async def find(self, context: Context) -> Sequence[str]:
-        """Whether it was there before does not matter: `create` would have taken it over."""
-        return [_wanted_id(context)] if await _gateway(context, _wanted_id(context)) else []
+        link = _link_id(context)
+        return [link] if context.links.held() and await _gateway(context, link) else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
+        if context.made:  # Its deletion was begun.
+            await _take(context)
         if gateway := await _gateway(context, context.id):
             return gateway
         raise Failed("The gateway has been removed from the router")
@@ -51,11 +67,15 @@ class RouterGateway(ResourceType):
 
     async def reclaim(self, context: Context) -> None:
         """A router has one gateway, so a successor may have put its own in its place."""
-        await gateways.attach(context.cloud, *_ends(context.id))
+        await _take(context)
 
     async def delete(self, context: Context) -> None:
-        if context.physical_id is not None:
-            await gateways.detach(context.cloud, *_ends(context.id))
+        await gateways.drop(context, context.links.held())
+
+
+async def _take(context: Context) -> None:
+    router, network = _ends(_link_id(context))
+    await gateways.take(context, router, {"network_id": network})
 
 
 async def _gateway(context: Context, link: str) -> dict[str, Json] | None:
@@ -64,7 +84,9 @@ async def _gateway(context: Context, link: str) -> dict[str, Json] | None:
     return router["external_gateway_info"] if gateways.network_of(router) == network else None
 
 
-def _wanted_id(state: State) -> str:
+def _link_id(state: State) -> str:
+    if state.made and state.physical_id:
+        return state.physical_id
     return f"{state.properties['router_id']}:{state.properties['network']}"
 
 

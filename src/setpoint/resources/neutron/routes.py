@@ -1,13 +1,16 @@
 """Some of a router's routes, kept beside those of others."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
-from setpoint.model.cloud import CloudError, NoAnswer, NotFound
+from setpoint.model.cloud import NotFound
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
-from setpoint.model.steps import Blocked, Context, Failed, State
-from setpoint.model.values import Json, Properties
+from setpoint.model.steps import Context, Failed, State
+from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources import holds
 from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import canonical
@@ -15,7 +18,7 @@ from setpoint.resources.rest_requests import segment
 
 
 class Routes(ResourceType):
-    """A route has no room for a token. It is `claimed` if it was absent before we asked for it."""
+    """A route that the router has already, and that no resource holds, is refused."""
 
     service = "network"
     router_key: ClassVar[str]
@@ -35,62 +38,122 @@ class Routes(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
+    def links(self, state: State) -> Iterable[Link]:
+        """`claimed` has those of an unfinished step, in an instance that has no record of holds."""
+        declared = self.routes(state.properties) if state.made or "claimed" not in state.data else []
+        return links_of(
+            str(state.properties.get(self.router_key)), [*declared, *state.data.get("claimed", ())]
+        )
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        before, after = old.properties, {**old.properties, **changed}
+        if (
+            action is Action.DELETE
+            or not is_known(after)
+            or before[self.router_key] != after[self.router_key]
+        ):
+            return "network" if self.routes(before) else None
+        return (
+            "network"
+            if set(map(spelling, self.routes(before))) - set(map(spelling, self.routes(after)))
+            else None
+        )
+
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
+
     async def create(self, context: Context) -> str:
-        await self.exchange(context, [], self.routes(context.properties))
+        await self.exchange(context)
         return self.wanted_id(context.properties)
 
     async def find(self, context: Context) -> Sequence[str]:
-        landed = _among(context.data.get("claimed", []), await self._live(context) or [])
+        router, held = context.properties[self.router_key], context.links.held()
+        landed = held and held.keys() <= set(links_of(router, await _live(context, router) or []))
         return [self.wanted_id(context.properties)] if landed else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
+        if context.made:  # Its deletion was begun.
+            await self.exchange(context)
         if (observed := await self.read(context, frozenset())) is None:
             raise Failed("It has been removed from the router")
         return observed
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
-        live = await self._live(context)
+        live = await _live(context, context.properties[self.router_key])
         return None if live is None else {"routes": _among(self.routes(context.properties), live)}
 
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        await drop(context, context.properties[self.router_key], links)
+
     async def delete(self, context: Context) -> None:
-        if context.physical_id is not None:
+        await self.unlink(context, list(context.links.held()))
+
+    async def exchange(self, context: Context) -> None:
+        await exchange(
+            context, context.properties[self.router_key], self.routes(context.properties), _is_taken
+        )
+
+
+def links_of(router: str, routes: Iterable[Json]) -> dict[Link, Json]:
+    """Each route by its link."""
+    return {("route", router, *_ends(route)): route for route in routes}
+
+
+def _ends(route: Json) -> tuple[str, str]:
+    """As Neutron spells them."""
+    destination, nexthop = spelling(route)
+    return destination, nexthop.partition("/")[0]
+
+
+def _is_taken(link: Link) -> str:
+    return f"The router {link[1]} already has a route to {link[2]} via {link[3]}"
+
+
+async def exchange(
+    context: Context, router: str, routes: Iterable[Json], refusal: Callable[[Link], str] | None = None
+) -> None:
+    """Adds before it removes, so that no destination is left without a route."""
+    wanted, live = links_of(router, routes), dict[Link, Json]()
+
+    async def look() -> Collection[Link]:
+        live.update(links_of(router, await _live(context, router) or []))
+        return live
+
+    async def add(links: Sequence[Link]) -> None:
+        missing = [wanted[link] for link in links]
+        await _send(context, router, "add", missing, [*live.values(), *missing])
+
+    # Where Neutron takes only the whole list, two changes at once would lose one.
+    async with context.cloud.lock(router):
+        await holds.take(context, wanted, look, add, refusal)
+    await drop(context, router, holds.unwanted(context, "route", wanted), updating=True)
+
+
+async def drop(context: Context, router: str, links: Iterable[Link], *, updating: bool = False) -> None:
+    async def remove(doomed: Sequence[Link]) -> None:
+        live = links_of(router, await _live(context, router) or [])
+        if stale := [live.pop(link) for link in doomed if link in live]:
             with suppress(NotFound):
-                await self.exchange(context, self.routes(context.properties), [])
+                await _send(context, router, "remove", stale, list(live.values()))
 
-    async def exchange(self, context: Context, before: list[Json], wanted: list[Json]) -> None:
-        """Adds before it removes, so that no destination is left without a route."""
-        # Where Neutron takes only the whole list, two changes at once would lose one.
-        async with context.cloud.lock(context.properties[self.router_key]):
-            claimed = context.data.get("claimed", [])
-            ours, live = [*before, *claimed], await self._live(context) or []
-            if taken := _without(_among(wanted, live), ours):
-                route = f"{taken[0]['destination']} via {taken[0]['nexthop']}"
-                raise Blocked(f"The router already has a route to {route}")
-            if missing := _without(wanted, live):
-                context.save(claimed=[*_without(claimed, missing), *missing])
-                try:
-                    await self._send(context, "add", missing, [*live, *missing])
-                except NoAnswer:
-                    raise
-                except (CloudError, Failed):
-                    context.save(claimed=claimed)
-                    raise
-            if stale := _without(_among(live, ours), wanted):
-                await self._send(context, "remove", stale, _without([*live, *missing], stale))
-            context.save(claimed=wanted)
+    async with context.cloud.lock(router):
+        await holds.drop(context, (link for link in links if link[0] == "route"), remove, updating=updating)
 
-    async def _send(self, context: Context, verb: str, routes: list[Json], result: list[Json]) -> None:
-        cloud, router = context.cloud, context.properties[self.router_key]
-        if await cloud.has_extension("extraroute-atomic"):
-            path = f"/routers/{segment(router)}/{verb}_extraroutes"
-            async with interpreted():
-                await cloud.network.put(path, {"router": {"routes": routes}})
-        else:
-            await gateways.change_router(cloud, router, routes=result)
 
-    async def _live(self, context: Context) -> list[Json] | None:
-        router = await gateways.show_router(context.cloud, context.properties[self.router_key])
-        return list(router["routes"]) if router else None
+async def _send(context: Context, router: str, verb: str, routes: list[Json], result: list[Json]) -> None:
+    cloud = context.cloud
+    if await cloud.has_extension("extraroute-atomic"):
+        async with interpreted():
+            await cloud.network.put(
+                f"/routers/{segment(router)}/{verb}_extraroutes", {"router": {"routes": routes}}
+            )
+    else:
+        await gateways.change_router(cloud, router, routes=result)
+
+
+async def _live(context: Context, router: str) -> list[Json] | None:
+    item = await gateways.show_router(context.cloud, router)
+    return list(item["routes"]) if item else None
 
 
 def spelling(route: Json) -> tuple[str, str]:
@@ -100,9 +163,3 @@ def spelling(route: Json) -> tuple[str, str]:
 def _among(routes: Iterable[Json], others: Iterable[Json]) -> list[Json]:
     present = set(map(spelling, others))
     return [route for route in routes if spelling(route) in present]
-
-
-def _without(routes: Iterable[Json], others: Iterable[Json]) -> list[Json]:
-    """Each only once."""
-    absent = set(map(spelling, others))
-    return list({spelling(route): route for route in routes if spelling(route) not in absent}.values())

@@ -1,5 +1,6 @@
 """What both kinds of security group rule share: their schema, and when two are the same rule."""
 
+from setpoint.model.removals import Link
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.values import Json
 from setpoint.resources.neutron.base import CIDR
@@ -58,6 +59,10 @@ def identity(rule: Json) -> tuple[Json, ...]:
         rule.get("remote_group_id") or "",
         rule.get("remote_address_group_id") or "",
     )
+
+
+def link_of(group: str, rule: Json) -> Link:
+    return "rule", group, repr(identity(rule))
 
 
 def _host_and_length(prefix: str | None) -> str:

@@ -1,15 +1,18 @@
 """OS::Neutron::SecurityGroup"""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Busy, Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
-from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity
+from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity, link_of
 from setpoint.resources.rest import RELATED, earlier_properties
 
 _RULES = "security_group_rules"
@@ -63,6 +66,33 @@ class SecurityGroup(NeutronType):
         rules += [_as_declared(rule) for rule in live if rule["id"] in strays]
         return {**super().live_properties(state), **({"rules": rules} if rules != declared else {})}
 
+    def links(self, state: State) -> Iterable[Link]:
+        return self._links(state, state.properties)
+
+    def _links(self, state: State, properties: Properties) -> dict[Link, Json]:
+        rules = _meant(state, self.rules(properties)).values()
+        return {link_of(state.physical_id, rule): rule for rule in rules} if state.physical_id else {}
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """Its rules, and those of other groups that name it. In a group of others, they are not ours."""
+        item = await self.fetch_or_none(context)
+        if item is None:
+            return ()
+        found = [
+            holds.cascaded(context, "rule", link_of(context.id, rule), rule["id"]) for rule in item[_RULES]
+        ]
+        query = {"remote_group_id": context.id}
+        for rule in await context.cloud.network.listing("/security-group-rules", _RULES, query):
+            if (group := rule["security_group_id"]) != context.id:
+                link = link_of(group, rule)
+                here = any(
+                    each.here and each.physical_id in (group, rule["id"])
+                    for each in context.links.holders(link[:2])
+                )
+                own = here and holds.cascaded(context, "rule", link).own
+                found.append(Cascaded("rule of another group", rule["id"], own=own))
+        return found
+
     async def post(self, context: Context, body: Json) -> str:
         # Without the extension every group is stateful, and the field is refused.
         if body.get("stateful") and not await context.cloud.has_extension("stateful-security-group"):
@@ -82,25 +112,31 @@ class SecurityGroup(NeutronType):
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         if update and not update.keys & self.not_fields:
             return item
-        declared, live = self.rules(context.properties), item[_RULES]
-        wanted = _meant(context, declared)
+        declared, wanted = self.rules(context.properties), self._links(context, context.properties)
         earlier = [self.rules(each) for each in earlier_properties(context, update)] if update else []
-        ours = {key for rules in earlier for key in _meant(context, rules)}
+        holds.take_strays(context, holds.strays(context, update, partial(self._links, context)))
+        rules = _Rules(context, item[_RULES])
         if not context.made:
             if _has_egress(declared):
-                ours |= {identity(rule) for rule in live if rule["direction"] == "egress"}
+                holds.take_strays(
+                    context, (link for link, rule in rules.live.items() if rule["direction"] == "egress")
+                )
             # A cloud can be set to put more rules into every new group.
-            given = [rule["id"] for rule in live if identity(rule) not in ours | wanted.keys()]
-            context.save(given_rules=given or None)
+            ours = context.links.held().keys() | wanted.keys()
+            context.save(
+                given_rules=[rule["id"] for link, rule in rules.live.items() if link not in ours] or None
+            )
+        unwanted = holds.unwanted(context, "rule", wanted)
         if not any(map(_has_egress, [declared, *earlier])):
             # Then the open egress rules are the cloud's doing, and are neither added nor removed.
             for rule in _OPEN_EGRESS:
-                del wanted[identity(rule)]
-                ours.discard(identity(rule))
-        stale = [
-            rule for rule in live if identity(rule) in ours and not _same(rule, wanted.get(identity(rule)))
-        ]
-        return {**item, _RULES: await _exchange(context, live, stale, wanted)}
+                del wanted[link_of(context.id, rule)]
+        await rules.exchange(wanted, unwanted)
+        return {**item, _RULES: list(rules.live.values())}
+
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        item = await self.fetch_or_none(context)
+        await holds.drop(context, links, _Rules(context, item[_RULES] if item else []).remove)
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         # It was not there a moment ago, so an earlier request has landed. Another look settles it.
@@ -112,21 +148,42 @@ class SecurityGroup(NeutronType):
         return await ports_where(context.cloud, security_groups=context.id)
 
 
-async def _exchange(
-    context: Context, live: list[Json], stale: list[Json], wanted: Mapping[Json, Json]
-) -> list[Json]:
-    """Adds before it removes, so that traffic which stays allowed never stops. Returns the new rules."""
+class _Rules:
+    """The rules of a group while a step changes them."""
 
-    async def add(rules: list[Json]) -> list[Json]:
-        body = {_RULES: [{**rule, "security_group_id": context.id} for rule in rules]}
-        return (await context.cloud.network.post("/security-group-rules", body))[_RULES] if rules else []
+    def __init__(self, context: Context, live: list[Json]) -> None:
+        self._context = context
+        self.live = {link_of(context.id, rule): rule for rule in live}
 
-    present = {identity(rule) for rule in live}
-    added = await add([rule for key, rule in wanted.items() if key not in present])
-    for rule in stale:
-        await context.cloud.network.delete(f"/security-group-rules/{rule['id']}")
-    reworded = await add([wanted[key] for key in dict.fromkeys(map(identity, stale)) if key in wanted])
-    return [rule for rule in live if rule not in stale] + added + reworded
+    async def exchange(self, wanted: Mapping[Link, Json], unwanted: Sequence[Link]) -> None:
+        """Adds before it removes, so that traffic which stays allowed never stops."""
+        context = self._context
+
+        async def add(links: Sequence[Link]) -> None:
+            body = {_RULES: [{**wanted[link], "security_group_id": context.id} for link in links]}
+            added = (await context.cloud.network.post("/security-group-rules", body))[_RULES]
+            self.live |= {link_of(context.id, rule): rule for rule in added}
+
+        await holds.take(context, wanted, self._look, add)
+        await holds.drop(context, unwanted, self.remove, updating=context.made)
+        held = context.links.held()
+        differing = (link for link, rule in wanted.items() if not _same(self.live[link], rule))
+        if reworded := [link for link in differing if holds.is_last(context, held[link])]:
+            await self.remove(reworded)
+            await add(reworded)
+
+    async def _look(self) -> Collection[Link]:
+        """Only to a group that is in service can others have done something since it was read."""
+        if (context := self._context).made:
+            query = {"security_group_id": context.id}
+            live = await context.cloud.network.listing("/security-group-rules", _RULES, query)
+            self.live = {link_of(context.id, rule): rule for rule in live}
+        return self.live
+
+    async def remove(self, links: Sequence[Link]) -> None:
+        for link in links:
+            if rule := self.live.pop(link, None):
+                await self._context.cloud.network.delete(f"/security-group-rules/{rule['id']}")
 
 
 def _meant(state: State, declared: list[Json]) -> dict[Json, Json]:
@@ -162,8 +219,6 @@ def _as_declared(rule: Json) -> Json:
 
 def _same(live: Json, wanted: Json) -> bool:
     """Whether two rules of one identity are also worded alike."""
-    return (
-        wanted is not None
-        and (live.get("description") or "") == wanted.get("description", "")
-        and bool(live.get("remote_ip_prefix")) == ("remote_ip_prefix" in wanted)
-    )
+    return (live.get("description") or "") == wanted.get("description", "") and bool(
+        live.get("remote_ip_prefix")
+    ) == ("remote_ip_prefix" in wanted)

@@ -1,13 +1,16 @@
 """OS::Neutron::SecurityGroupRule"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.links import Hold
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Blocked, Context, State
 from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources import holds
 from setpoint.resources.neutron.base import NeutronType
-from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity
+from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity, link_of
 from setpoint.resources.rest_fields import may_equal
 
 _ICMP = ("icmp", "icmpv6", "ipv6-icmp")
@@ -50,21 +53,58 @@ class SecurityGroupRule(NeutronType):
     def carries_token(self, state: State) -> bool:
         return False
 
+    def links(self, state: State) -> Iterable[Link]:
+        return [self._link(state)]
+
+    def _link(self, state: State) -> Link:
+        rule = state.observed or self.body(state, state.properties)
+        return link_of(str(rule.get("security_group_id")), rule)
+
     async def prepare(self, context: Context) -> None:
-        twins = await self._twins(context)
-        # One that was not there before the first try is from a request of ours that got no answer.
-        before = context.data.get("before", twins)
-        context.save(before=before, landed=[twin for twin in twins if twin not in before] or None)
+        holds.record(context)
 
     async def create(self, context: Context) -> str:
-        if landed := context.data.get("landed"):
-            return str(landed[0])
-        return await self.post(context, self.body(context, context.properties))
+        """A rule that the group has already is shared, if another resource holds it."""
+        link, found = self._link(context), list[Json]()
+
+        async def look() -> list[Link]:
+            found[:] = await self._twins(context)
+            return [link] if found else []
+
+        async def add(_links: Sequence[Link]) -> None:
+            found.append({"id": await self.post(context, self.body(context, context.properties))})
+
+        def exists(_link: Link = link) -> str:
+            return f"This rule already exists, as {found[0]['id']}"
+
+        others = context.links.holders(link)
+        # A rule cannot be reworded, so one that is leaving has to go first.
+        leaving = others and all(each.keeps and not each.stays for each in others)
+        if (
+            leaving
+            and await look()
+            and (found[0].get("description") or "") != (context.properties["description"] or "")
+        ):
+            raise Blocked(exists())
+        await holds.take(context, [link], look, add, exists)
+        return str(found[0]["id"])
 
     async def find(self, context: Context) -> Sequence[str]:
-        return [twin for twin in await self._twins(context) if twin not in context.data.get("before", [twin])]
+        """`before` has the rules that were there already, in an instance that has no record of holds."""
+        twins = await self._twins(context) if context.links.held() else []
+        return [twin["id"] for twin in twins if twin["id"] not in context.data.get("before", ())]
+
+    async def finish(self, context: Context) -> Mapping[str, Json]:
+        if context.made and not context.links.held():  # Its deletion was begun, and left the rule to others.
+            link = self._link(context)
+            holds.record(context, [holds.hold_for(context, link, None) or Hold(link, ours=False)])
+        return await super().finish(context)
+
+    async def delete(self, context: Context) -> None:
+        delete = super().delete
+        await holds.drop(context, context.links.held(), lambda _links: delete(context))
 
     async def _twins(self, context: Context) -> list[Json]:
         wanted = self.body(context, context.properties)
         rules = await self.listing(context.cloud, security_group_id=wanted["security_group_id"])
-        return [rule["id"] for rule in rules if identity(rule) == identity(wanted)]
+        return [rule for rule in rules if identity(rule) == identity(wanted)]

@@ -1,10 +1,14 @@
 """OS::Neutron::Trunk"""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, State
-from setpoint.model.values import Json, Properties, Value
+from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.values import Json, Properties, Value, is_known
+from setpoint.resources import holds
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
 from setpoint.resources.rest_fields import may_equal
 
@@ -36,7 +40,6 @@ class Trunk(NeutronType):
     completes = "port"
     path, envelope, quota = "/trunks", "trunk", "network.trunk"
     blanks = {"description": "", _ENABLED: True}
-    shared_lists = frozenset({"sub_ports"})
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         return {"port_id": properties["port"]}
@@ -47,30 +50,73 @@ class Trunk(NeutronType):
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         return {"sub_ports": [], **super().body(state, properties)}
 
+    def links(self, state: State) -> Iterable[Link]:
+        return self._links(state, state.properties)
+
+    def _links(self, state: State, properties: Properties) -> dict[Link, Json]:
+        return _by_link(state, self.body(state, properties)) if state.physical_id else {}
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        before = old.properties.get("sub_ports") or []
+        after = changed.get("sub_ports", before) or []
+        if before and (
+            action is not Action.UPDATE or not is_known(after) or any(each not in after for each in before)
+        ):
+            return "network"
+        return super().disruption(action, old, changed)
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = await self.fetch_or_none(context)
+        return [holds.cascaded(context, "sub-port", link) for link in _by_link(context, item)] if item else ()
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        holds.take_strays(context, holds.strays(context, update, partial(self._links, context)))
+        return await super().changes(context, update)
+
     async def put(self, context: Context, body: Json) -> Json:
         fields = dict(body)
         if "sub_ports" in fields:
             live = await self.fetch(context)
             enabled = fields.get(_ENABLED, live[_ENABLED] and context.properties[_ENABLED] is not False)
-            await self._exchange(context, live, fields.pop("sub_ports"))
+            await self._exchange(context, live, _by_link(context, {"sub_ports": fields.pop("sub_ports")}))
             if not enabled:
                 fields[_ENABLED] = False
         return await (super().put(context, fields) if fields else self.fetch(context))
 
-    async def _exchange(self, context: Context, live: Json, wanted: list[Json]) -> None:
+    async def _exchange(self, context: Context, item: Json, wanted: Mapping[Link, Json]) -> None:
         """Removes before it adds, since neither a port nor a VLAN can be in a trunk twice."""
-        stale = [{"port_id": each["port_id"]} for each in live["sub_ports"] if each not in wanted]
-        missing = [each for each in wanted if each not in live["sub_ports"]]
-        if (stale or missing) and not live[_ENABLED]:
-            await super().put(context, {_ENABLED: True})
-        for verb, entries in (("remove", stale), ("add", missing)):
+        live, held, put = _by_link(context, item), context.links.held(), super().put
+
+        async def send(verb: str, entries: list[Json]) -> None:
+            if entries and not item[_ENABLED]:
+                item.update(await put(context, {_ENABLED: True}))
             if entries:
                 async with self.refusals(context):
                     path = f"{self.url(context.id)}/{verb}_subports"
                     await context.cloud.network.put(path, {"sub_ports": entries}, repeatable=False)
+
+        async def look() -> Iterable[Link]:
+            return _by_link(context, await self.fetch(context))
+
+        moved = [link for link, entry in wanted.items() if live.get(link, entry) != entry]
+        for link in moved:
+            if link not in held or not held[link].ours:
+                raise Blocked(
+                    f"Port {link[2]} is in the trunk with another VLAN, which this stack did not set"
+                )
+        await holds.drop(
+            context,
+            [*holds.unwanted(context, "sub_port", wanted), *moved],
+            lambda links: send("remove", [{"port_id": link[2]} for link in links if link in live]),
+        )
+        await holds.take(context, wanted, look, lambda links: send("add", [wanted[link] for link in links]))
 
     async def delete(self, context: Context) -> None:
         live = context.physical_id and await self.fetch_or_none(context)
         if live and not live[_ENABLED]:
             await super().put(context, {_ENABLED: True})
         await super().delete(context)
+
+
+def _by_link(state: State, trunk: Json) -> dict[Link, Json]:
+    return {("sub_port", str(state.physical_id), each["port_id"]): each for each in trunk["sub_ports"]}

@@ -1,17 +1,28 @@
 """OS::Nova::Flavor"""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
-from setpoint.model.cloud import CloudError, Conflict, NotFound
+from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.links import HOLDS, Hold
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import holds
 from setpoint.resources.nova import versions
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_finders import InDescription, shares_key
-from setpoint.resources.rest_links import changed_entries, changed_links, drifted_entries, drifted_links
+from setpoint.resources.rest_links import (
+    access_links,
+    cascaded_access,
+    changed_entries,
+    drifted_entries,
+    drifted_links,
+    give_access,
+    revoke_access,
+)
 from setpoint.resources.rest_requests import segment
 
 
@@ -55,6 +66,19 @@ class Flavor(RestType):
         specs = drifted_entries(state, "extra_specs", state.observed["extra_specs"])
         return {**specs, **drifted_links(state, "tenants")}
 
+    def links(self, state: State) -> Iterable[Link]:
+        return access_links(
+            state, [] if state.properties.get("is_public") else state.properties.get("tenants") or ()
+        )
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = await self.fetch_or_none(context)
+        return (
+            cascaded_access(context, await self._tenants(context))
+            if item and not item[self.field("is_public")]
+            else ()
+        )
+
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         return await self.listing(context.cloud, is_public="None")
 
@@ -64,10 +88,13 @@ class Flavor(RestType):
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if item[self.field("is_public")] or not context.properties["tenants"]:
             return {}
+        return {"tenants": await self._tenants(context)}
+
+    async def _tenants(self, context: Context) -> list[str]:
         access = await context.cloud.compute.listing(
             f"{self.url(context.id)}/os-flavor-access", "flavor_access"
         )
-        return {"tenants": [each["tenant_id"] for each in access]}
+        return [each["tenant_id"] for each in access]
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         def tenants(properties: Properties) -> list[str]:
@@ -77,10 +104,16 @@ class Flavor(RestType):
             )
 
         nova, url = context.cloud.compute, self.url(context.id)
-        for action, projects in zip(("add", "remove"), changed_links(context, update, tenants), strict=True):
-            for project in projects:
-                with suppress(Conflict if action == "add" else NotFound):
-                    await nova.post(f"{url}/action", {f"{action}TenantAccess": {"tenant": project}})
+
+        async def change(action: str, project: str) -> None:
+            await nova.post(f"{url}/action", {f"{action}TenantAccess": {"tenant": project}})
+
+        if update and HOLDS not in context.data:  # Its properties alone do not name the stack's own project.
+            holds.record(context, map(Hold, access_links(context, tenants(update.before))))
+        if update is None or "tenants" in update.keys:
+            wanted = tenants(context.properties)
+            await give_access(context, wanted, partial(self._tenants, context), partial(change, "add"))
+            await revoke_access(context, wanted, partial(change, "remove"))
         entries, removed = changed_entries(context, update, "extra_specs")
         for key in removed:
             await nova.delete(f"{url}/os-extra_specs/{segment(key)}")

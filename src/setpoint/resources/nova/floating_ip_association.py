@@ -2,7 +2,7 @@
 
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Value
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron import floating_ip_association as neutron
 from setpoint.resources.neutron.floating_links import first_address
 
@@ -20,6 +20,12 @@ class FloatingIPAssociation(neutron.FloatingIPAssociation):
 
     def reference(self, state: State) -> Value:
         return state.physical_name
+
+    def planned_ends(self, properties: Properties) -> tuple[Json, Json]:
+        return properties.get("floating_ip"), None
+
+    def target_key(self, properties: Properties) -> str:
+        return "server_id"
 
     async def wanted(self, context: Context) -> neutron.Link:
         target = await first_address(context.cloud, context.properties["server_id"])

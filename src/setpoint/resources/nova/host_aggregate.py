@@ -1,14 +1,17 @@
-"""OS::Nova::HostAggregate. As in Heat, metadata keys that the template never gave are left alone."""
+"""OS::Nova::HostAggregate. Hosts and metadata keys that the template never gave are left alone."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from setpoint.model.cloud import Conflict
+from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Blocked, Context, Failed, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.nova import aggregates
 from setpoint.resources.nova.aggregate_rules import ZONE_KEY, Aggregate, Wanted, bad_metadata
 from setpoint.resources.nova.aggregates import PATH, VERSION
@@ -50,6 +53,15 @@ class HostAggregate(ResourceType):
         if not _metadata(declared).items() <= now.metadata.items():
             live["metadata"] = {key: now.metadata[key] for key in declared["metadata"] if key in now.metadata}
         return live
+
+    def links(self, state: State) -> Iterable[Link]:
+        return _declared(state, state.properties)
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        item = await self.read(context, frozenset()) or {}
+        return [
+            holds.cascaded(context, "host membership", link) for link in _links(context, item.get("hosts"))
+        ]
 
     def carries_token(self, state: State) -> bool:
         return False
@@ -109,10 +121,37 @@ async def _converge(context: Context, update: Update) -> Mapping[str, Json]:
         given = {key for each in (declared["metadata"], *update.earlier("metadata")) for key in each or ()}
         others = {key: value for key, value in ours.metadata.items() if key not in given}
         wanted = replace(wanted, metadata=others | _metadata(declared))
-    if "hosts" in update.keys and (declared["hosts"] is not None or any(update.earlier("hosts"))):
-        wanted = replace(wanted, hosts=frozenset(declared["hosts"] or ()))
-    await _reach(context, present, wanted)
+    if "hosts" in update.keys:
+        await _exchange_hosts(context, update, present, ours, wanted)
+    else:
+        await _reach(context, present, wanted)
     return dict((await context.cloud.compute.get(_path(context), version=VERSION))["aggregate"])
+
+
+async def _exchange_hosts(
+    context: Context, update: Update, present: dict[str, Aggregate], ours: Aggregate, wanted: Wanted
+) -> None:
+    """Together with the other edits, since Nova takes them only in a certain order."""
+    holds.take_strays(context, holds.strays(context, update, partial(_declared, context)))
+    declared, held = _declared(context, context.properties), context.links.held()
+    unwanted = holds.unwanted(context, "host", declared)
+    leaving = {link[2] for link in unwanted if holds.is_last(context, held[link])}
+    wanted = replace(wanted, hosts=(ours.hosts - leaving) | {link[2] for link in declared})
+
+    async def look() -> list[Link]:
+        return _links(context, present[ours.name].hosts)
+
+    await holds.take(context, declared, look, lambda _links: _reach(context, present, wanted))
+    await _reach(context, present, wanted)
+    holds.record(context, without=unwanted)
+
+
+def _links(state: State, hosts: Iterable[str] | None) -> list[Link]:
+    return [("host", state.physical_id, host) for host in hosts or ()] if state.physical_id else []
+
+
+def _declared(state: State, properties: Properties) -> list[Link]:
+    return _links(state, properties.get("hosts"))
 
 
 async def _reach(context: Context, present: dict[str, Aggregate], wanted: Wanted) -> None:

@@ -11,3 +11,4 @@ class Quota(QuotaType):
     service = SERVICE
     properties = limits("loadbalancer", "listener", "pool", "member", "healthmonitor")
     path, envelope = "/lbaas/quotas", "quota"
+    defaults_path = "/lbaas/quotas/defaults"

@@ -12,7 +12,8 @@ _KINDS["l7rule"] = "rule"
 
 @route("GET", "/lbaas/quotas/{}")
 def show(call: Call, project_id: str) -> Row:
-    if not call.owns({"project_id": project_id}):
+    # The same path with "defaults" shows the limits of a project that has none of its own.
+    if project_id != "defaults" and not call.owns({"project_id": project_id}):
         raise Refusal(403, FORBIDDEN)
     return {"quota": {name: call.cloud.quota(project_id, f"octavia.{key}") for name, key in _KINDS.items()}}
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.bare_floating_ip import BareFloatingIP
 from setpoint.resources.rest import RELATED
@@ -16,7 +18,12 @@ class EIP(BareFloatingIP):
 
     name = "AWS::EC2::EIP"
     properties = {
-        "Domain": Property("string", status="deprecated", constraints=[AllowedValues(["vpc"])]),
+        "Domain": Property(
+            "string",
+            no_effect="every address is a Neutron floating IP",
+            status="deprecated",
+            constraints=[AllowedValues(["vpc"])],
+        ),
         "InstanceId": Property("string", updatable=True, refers_to="nova.server"),
     }
     attributes = {"AllocationId": Attribute("string")}
@@ -35,6 +42,14 @@ class EIP(BareFloatingIP):
         live = state.observed.get(RELATED, {}).get("server", wanted)
         return {} if live == wanted else {"InstanceId": live}
 
+    def links(self, state: State) -> Iterable[Link]:
+        if state.physical_id and state.properties.get("InstanceId"):
+            yield floating_links.link_of(state.physical_id, state.observed.get("port_id"))
+
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
+        await super().prepare(context)
+
     async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if wanted or not context.properties["InstanceId"]:
             return {}
@@ -44,16 +59,25 @@ class EIP(BareFloatingIP):
         return {"server": ports[0]["device_id"] if ports else None}
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        wanted = []
         if server := context.properties["InstanceId"]:
-            target = await floating_links.first_address(context.cloud, server)
-            return await floating_links.link(context.cloud, context.id, *target)
-        return await self.put(context, {"port_id": None}) if update and item["port_id"] else item
+            port, address = await floating_links.first_address(context.cloud, server)
+            strays = (
+                floating_links.seen_astray(context, context.id)
+                if update and update.before["InstanceId"]
+                else []
+            )
+            item = await floating_links.take(context, context.id, port, address, strays)
+            wanted = [floating_links.link_of(context.id, port)]
+        await floating_links.drop_others(context, wanted, updating=True)
+        return await self.fetch(context) if update and not wanted else item
 
     async def release(self, context: Context, successor: Properties) -> None:
         """A server's address takes only one floating IP."""
         server = context.properties["InstanceId"]
-        if server and server == successor["InstanceId"] and await self.fetch_or_none(context):
-            await self.put(context, {"port_id": None})
+        if server and server == successor["InstanceId"]:
+            for link in holds.unwanted(context, "floating_ip"):
+                await floating_links.unlink(context.cloud, context.id, link[-1])
 
     async def reclaim(self, context: Context) -> None:
         await self.settle(context, await self.fetch(context), None)

@@ -7,7 +7,7 @@ from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Properties, Value
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.aws.ec2.vpc import router_of
 from setpoint.resources.neutron import floating_links, gateways
 from setpoint.resources.neutron.base import IP_ADDRESS
@@ -40,6 +40,14 @@ class EIPAssociation(FloatingIPAssociation):
 
     def reference(self, state: State) -> Value:
         return state.physical_name
+
+    def planned_ends(self, properties: Properties) -> tuple[Json, Json]:
+        if properties.get("AllocationId"):
+            return properties["AllocationId"], properties.get("NetworkInterfaceId")
+        return properties.get("EIP"), None
+
+    def target_key(self, properties: Properties) -> str:
+        return "NetworkInterfaceId" if self.planned_ends(properties)[1] else "InstanceId"
 
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         """Not through `wanted`, which may change a router."""

@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Mapping
 
 from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.links import HOLDS, Hold, from_record
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Json
+from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.aws.ec2.route_table import RouteTable
 from setpoint.resources.aws.ec2.vpc import VPC_ID
 from setpoint.resources.neutron import gateways
@@ -29,6 +33,22 @@ class VPCGatewayAttachment(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
+    def links(self, state: State) -> Iterable[Link]:
+        """Its properties do not say which routers it serves, so only its record does."""
+        return ()
+
+    def loses_data(self, state: State) -> str | None:
+        ours = (
+            any(each.ours for each in from_record(state.data[HOLDS])) if HOLDS in state.data else state.made
+        )
+        return "the public addresses of its route tables" if ours else None
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        return "network" if action is Action.DELETE or "VpcId" in changed else None
+
+    async def prepare(self, context: Context) -> None:
+        holds.record(context)
+
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         """Heat gives it no id."""
         return Legacy(await self.create(context))
@@ -40,8 +60,7 @@ class VPCGatewayAttachment(ResourceType):
     async def finish(self, context: Context) -> Mapping[str, Json]:
         network = await gateways.sole_external_network(context.cloud)
         for router in await _route_tables(context):
-            if gateways.network_of(router) != network:
-                await gateways.attach(context.cloud, router["id"], network)
+            await gateways.take(context, router["id"], {"network_id": network})
         return {}
 
     async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
@@ -49,9 +68,12 @@ class VPCGatewayAttachment(ResourceType):
         return None if routers and not any(map(gateways.network_of, routers)) else {}
 
     async def delete(self, context: Context) -> None:
-        for router in await _route_tables(context) if context.physical_id else ():
-            if network := gateways.network_of(router):
-                await gateways.detach(context.cloud, router["id"], network)
+        if context.physical_id and HOLDS not in context.data:  # It was adopted.
+            found = {each["id"]: gateways.network_of(each) for each in await _route_tables(context)}
+            holds.record(
+                context, (Hold(gateways.link_of(key, network)) for key, network in found.items() if network)
+            )
+        await gateways.drop(context, context.links.held())
 
 
 async def _route_tables(context: Context) -> list[Json]:
