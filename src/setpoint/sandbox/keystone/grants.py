@@ -69,6 +69,14 @@ def list_groups(call: Call, user_id: str) -> Row:
     return listed(call, "groups", [GROUPS.view(call, GROUPS.get(call.cloud, id)) for id in ids])
 
 
+@route("GET", "/groups/{}/users")
+def list_members(call: Call, group_id: str) -> Row:
+    require(call, "list_users_in_group")
+    rows = _links(call.cloud).find("ends", GROUPS.get(call.cloud, group_id)["id"])
+    users = [USERS.get(call.cloud, row["user"]) for row in rows if "role" not in row]
+    return listed(call, "users", [USERS.view(call, user) for user in users])
+
+
 @route("GET", "/role_assignments")
 def list_assignments(call: Call) -> Row:
     require(call, "list_role_assignments")

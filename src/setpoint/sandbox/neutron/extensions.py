@@ -97,6 +97,13 @@ def reset_quota(call: Call, project_id: str) -> Reply:
     return Reply(204)
 
 
+@route("GET", "/quotas/{}/default")
+def show_default_quota(call: Call, project_id: str) -> Row:
+    if project_id != call.project_id and not call.admin:
+        raise forbidden("get_quota")
+    return _limits(call, "")  # No project has this id, so it has no limits of its own.
+
+
 @route("GET", "/quotas/{}/details")
 def show_quota_details(call: Call, project_id: str) -> Row:
     if project_id != call.project_id and not call.admin:

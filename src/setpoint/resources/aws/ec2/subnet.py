@@ -22,7 +22,9 @@ class Subnet(NeutronType):
     name = "AWS::EC2::Subnet"
     twin_of = _TWIN.name
     properties = {
-        "AvailabilityZone": Property("string"),
+        "AvailabilityZone": Property(
+            "string", no_effect="a Neutron subnet has no zone, so it is only an attribute"
+        ),
         "CidrBlock": Property("string", required=True),
         "VpcId": VPC_ID,
         "Tags": TAGS,
