@@ -25,6 +25,7 @@ def limits(*keys: str) -> dict[str, Property]:
 
 
 class QuotaType(ResourceType):
+    administrative = True
     path: ClassVar[str]
     """The project's id is added to it."""
     envelope: ClassVar[str]

@@ -18,6 +18,7 @@ class QoSAssociation(ResourceType):
     """Gives volume types a QoS specification."""
 
     name = "OS::Cinder::QoSAssociation"
+    administrative = True
     service = "block-storage"
     properties = {
         "qos_specs": Property("string", required=True, refers_to="cinder.qos_specs"),

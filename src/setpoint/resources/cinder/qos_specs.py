@@ -18,6 +18,7 @@ class QoSSpecs(CinderSetting):
     name = "OS::Cinder::QoSSpecs"
     properties = {"name": Property("string"), "specs": Property("map", required=True, updatable=True)}
     path, envelope, provides = "/qos-specs", "qos_specs", "cinder.qos_specs"
+    administrative = True
     finder = ByUniqueKey("name")
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:

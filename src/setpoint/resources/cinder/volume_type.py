@@ -38,6 +38,7 @@ class VolumeType(CinderSetting):
     }
     path, envelope, listing_key, provides = "/types", "volume_type", "volume_types", "cinder.vtype"
     finder, keeps_token = InDescription(), False
+    administrative = True
     not_fields = frozenset({"metadata", "projects"})
     blanks = {"description": ""}
 

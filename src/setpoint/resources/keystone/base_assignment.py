@@ -22,6 +22,7 @@ from setpoint.resources.rest_requests import segment
 
 
 class RoleAssignment(ResourceType):
+    administrative = True
     service = "identity"
     holder: ClassVar[str]
     """The property that names who gets the roles: "user" or "group"."""

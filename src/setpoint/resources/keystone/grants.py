@@ -104,6 +104,7 @@ async def still_granted(cloud: Cloud, kind: str, holder: str, roles: Json) -> li
 class RoleHolder(KeystoneType):
     """A user or a group. Its grants go when it does."""
 
+    administrative = True
     unique = ("name", "domain")
     not_fields = frozenset({"roles", "groups"})
 

@@ -20,6 +20,7 @@ class MeteringLabel(NeutronType):
     """A counter of routed traffic. It can never be changed, so the token stays in its description."""
 
     name = "OS::Neutron::MeteringLabel"
+    administrative = True
     extension = "metering"
     properties = {
         "name": Property("string"),

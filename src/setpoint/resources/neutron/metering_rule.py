@@ -14,6 +14,7 @@ class MeteringRule(PassedOnRename):
     """A range of addresses whose traffic a metering label counts, or leaves out."""
 
     name = "OS::Neutron::MeteringRule"
+    administrative = True
     extension = "metering"
     properties = {
         "metering_label_id": Property("string", required=True),

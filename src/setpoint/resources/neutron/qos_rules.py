@@ -24,6 +24,7 @@ def direction(*further: str) -> Property:
 class QoSRule(PassedOnRename):
     """A policy has one rule of each kind for each direction."""
 
+    administrative = True
     extension = "qos"
     finder = ByUniqueKey("direction")
 

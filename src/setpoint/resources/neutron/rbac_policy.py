@@ -52,5 +52,5 @@ class RBACPolicy(PassedOnRename):
     async def prepare(self, context: Context) -> None:
         # What kind of object a name means depends on another property, so the engine cannot look it up.
         kind, text = context.properties["object_type"], context.properties["object_id"]
-        context.save(object_id=await context.cloud.resolve(f"neutron.{kind}", text))
+        context.save(object_id=await context.cloud.resolve(f"neutron.{kind}", text, anywhere=True))
         await super().prepare(context)

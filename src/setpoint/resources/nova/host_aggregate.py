@@ -22,6 +22,7 @@ class HostAggregate(ResourceType):
     """A set of compute hosts, which may be an availability zone."""
 
     name = "OS::Nova::HostAggregate"
+    administrative = True
     service = "compute"
     properties = {
         "name": Property("string", required=True, updatable=True),
