@@ -62,6 +62,7 @@ def test_drift_exits_with_3_until_it_is_undone(setpoint, sandbox):
 
     report = setpoint("drift", "web", status=3).stdout
     assert "theirs" in report and "\x1b" not in report
+    assert "\n\nDrift in 1 resource" in report
     setpoint("up", "web", "--existing", "--converge", "--yes")
     setpoint("drift", "web")
 

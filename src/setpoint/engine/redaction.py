@@ -1,8 +1,10 @@
 """Keeps a stack's secrets out of what is shown or stored in the clear, such as a cloud's error."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from setpoint.model.callbacks import CREDENTIAL
@@ -29,26 +31,24 @@ class Redactor:
         """All that the stack's instances hold. They are looked through when there is something to scrub."""
         self._unread.append(lambda: _stored_secrets(setting))
 
-    def scrub(self, text: str) -> str:
+    def scrub(self, text: str, *, short: bool = True) -> str:
         while self._unread:
             self._masker.add(self._unread.pop()())
-        return CREDENTIAL.sub(MASK, self._masker.mask(text))
+        return CREDENTIAL.sub(MASK, self._masker.mask(text, short=short))
 
-    def scrub_data(self, data: Json) -> Json:
+    def scrub_data(self, data: Json, *, short: bool = True) -> Json:
         if isinstance(data, dict):
-            # A short secret may well be spelt like a key that the reader needs, such as `name`.
-            return {
-                self.scrub(key) if isinstance(key, str) and len(key) >= 2 * SHORT else key: self.scrub_data(
-                    item
-                )
-                for key, item in data.items()
-            }
+            # A secret may well be spelt like a key that the reader needs, such as `name`.
+            keys = (
+                self.scrub(key) if isinstance(key, str) and len(key) >= 2 * SHORT else key for key in data
+            )
+            return dict(zip(keys, self.scrub_data(list(data.values()), short=short), strict=True))
         if isinstance(data, list | tuple):
-            return [self.scrub_data(item) for item in data]
+            return [self.scrub_data(item, short=short) for item in data]
         if isinstance(data, str):
-            return self.scrub(data)
+            return self.scrub(data, short=short)
         is_number = isinstance(data, int | float) and not isinstance(data, bool)
-        return MASK if is_number and self.scrub(str(data)) == MASK else data
+        return MASK if is_number and self.scrub(str(data), short=short) == MASK else data
 
     def scrub_plan(self, plan: Plan) -> Plan:
         """Its sentences. The differences are masked as they are made."""
@@ -83,6 +83,15 @@ class Redactor:
         return replace(problem, message=message, suggestion=hint and self.scrub(hint), code=code)
 
 
+@lru_cache(maxsize=8)  # The members of a group share their secrets.
+def redactor_of(secrets: tuple[str, ...]) -> Redactor:
+    """For these alone. It is shared, so nothing more may be noted in it."""
+    redactor = Redactor()
+    redactor.note(Secret(list(secrets)))
+    redactor.scrub("")  # It is indexed before another thread can get it.
+    return redactor
+
+
 def with_secrets(instance: Instance) -> dict[str, Value]:
     """Its stored properties, with the secrets marked again."""
     return {
@@ -98,8 +107,25 @@ def shown_id(instance: Instance) -> str | None:
     shown = instance.physical_id
     if shown is None or not (instance.secret_keys or instance.secrets):
         return shown
-    # Whole secrets only: a signed URL has the ids of the stack and the project in it.
-    return Masker(each for each in _given_secrets(instance) if each in shown).mask(shown)
+    given = dict.fromkeys(instance.secrets, MASK) | dict(_secret_values(with_secrets(instance)))
+    if shown in given:
+        return given[shown]
+    # A link's id is made of those of its ends. A URL is the cloud's own, whatever it may have in it.
+    for text in given if "://" not in shown else ():
+        if len(text) >= SHORT and text in shown:
+            shown = re.sub(rf"(?<![\w-]){re.escape(text)}(?![\w-])", MASK, shown)
+    return shown
+
+
+def _secret_values(value: Value) -> Iterator[tuple[str, str]]:
+    """Each text that has a secret in it, and how it may be shown."""
+    if isinstance(value, Secret) and isinstance(value.value, dict | list):
+        yield from ((text, MASK) for text in secret_texts(value))
+    elif isinstance(value, Secret):
+        yield str(value.value), str(value.masked)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secret_values(item)
 
 
 def _given_secrets(instance: Instance) -> Iterator[str]:
@@ -115,7 +141,9 @@ def _issued_secrets(instance: Instance, kind: ResourceType) -> Iterator[str]:
     if instance.callback:
         yield from (instance.callback.secret, instance.callback.token.rpartition(".")[2])
     for name, schema in kind.attributes.items() if instance.made else ():
-        if schema.secret and not schema.live and name not in kind.url_attributes and name != "config":
+        # A config is secret for the sake of its parts, which are noted where they are given.
+        is_own = schema.kind == "string" and name != "config"
+        if schema.secret and is_own and not schema.live and name not in kind.url_attributes:
             with suppress(SetpointError):
                 yield from secret_texts(
                     issued(instance.inherited.get(name) or kind.attribute(instance, name))

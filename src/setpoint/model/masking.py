@@ -48,7 +48,8 @@ class Masker:
                 self._known.add(secret)
                 self._waiting.append(secret)
 
-    def mask(self, text: str) -> str:
+    def mask(self, text: str, *, short: bool = True) -> str:
+        """Without `short`, short secrets are not sought: in data, most matches would be chance."""
         while self._waiting:
             secret = self._waiting.pop()
             self._written.add(secret.strip())
@@ -62,13 +63,13 @@ class Masker:
             return text
         pieces: list[str] = []
         done = 0
-        for start, end in sorted(self._spans(text, _DEPTH)):
+        for start, end in sorted(self._spans(text, _DEPTH, short)):
             if start > done or not pieces:
                 pieces += [text[done:start], MASK]
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
-    def _spans(self, text: str, depth: int) -> Iterator[Span]:
+    def _spans(self, text: str, depth: int, with_short: bool) -> Iterator[Span]:
         def is_word(start: int, end: int) -> bool:
             after_escape = text[max(start - 2, 0) : start] in ("\\n", "\\t")
             glued = start > 0 and _WORD.match(text, start - 1) and not after_escape
@@ -79,9 +80,11 @@ class Masker:
             *self._written.find(text),
             *((unfold(span), short) for span, short in self._folded.find(folded)),
         ]
-        yield from (span for span, short in found if not short or is_word(*span))
+        yield from (span for span, short in found if not short or (with_short and is_word(*span)))
         for run in _BASE64.finditer(text) if depth > 1 else ():
-            if len(run[0]) >= _GRAM and any(any(self._spans(each, depth - 1)) for each in _decoded(run[0])):
+            if len(run[0]) >= _GRAM and any(
+                any(self._spans(each, depth - 1, with_short)) for each in _decoded(run[0])
+            ):
                 yield run.span()
 
 

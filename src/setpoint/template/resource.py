@@ -97,13 +97,13 @@ class Resource:
         if self.type and self.type.accepts_anything and self.external_id is None:
             return self._ignored_properties(facts)
         if self.external_id is None:
-            return self._passed_on(self._sound(self.check(self.evaluated("properties", facts)), "properties"))
+            return self.passed_on(self._sound(self.check(self.evaluated("properties", facts)), "properties"))
         # Nothing is made from these, so they need not be complete, and they wait for no sibling.
         given = self.evaluated("properties", PLACEHOLDERS)
         values = self.check({key: value for key, value in given.items() if is_known(value)}).values
         return {key: value if is_known(value) else None for key, value in values.items()}
 
-    def _passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
+    def passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
         """With all marked that is secret to a member of this group or stack."""
         if self.type and not (isinstance(self.type, GroupType | StackType) or self.type.encloses):
             return values

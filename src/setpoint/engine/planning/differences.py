@@ -1,16 +1,17 @@
 """The changed properties of a resource, as a plan may show them."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from setpoint.engine.planning.candidates import Candidate
 from setpoint.engine.planning.pins import unpin
 from setpoint.engine.planning.wanted import Wanted
-from setpoint.engine.redaction import Redactor
-from setpoint.model.masking import SHORT
+from setpoint.engine.redaction import redactor_of
 from setpoint.model.plans import Difference
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import MASK, Json, Secret, displayable, is_known, same
+from setpoint.model.values import MASK, Json, displayable, is_known, same
+from setpoint.template.resource import Resource
 
 
 def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]:
@@ -19,8 +20,11 @@ def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]
     instance = candidate.instance
     before = unpin(wanted.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
     applied = unpin(wanted.type.properties, instance.properties, instance.pins)
+    # What a member takes as secret is so on the old side too, even if it was not stored as such.
+    marked = cast(Resource, wanted.definition).passed_on(dict(before))
+    before = {key: value if key in instance.secret_keys else marked[key] for key, value in before.items()}
     for key, effect in sorted(candidate.effects.items()):
-        old, new = before.get(key), displayable(wanted.properties.get(key))
+        old, new = displayable(before.get(key)), displayable(wanted.properties.get(key))
         if key in wanted.secret_keys or key in instance.secret_keys:
             old, new = (
                 shown_as_stored(instance, key, applied.get(key), old),
@@ -66,6 +70,4 @@ def _masked_where(value: Json, other: Json) -> Json:
 
 
 def _without(value: Json, secrets: Sequence[str]) -> Json:
-    redactor = Redactor()
-    redactor.note(Secret([each for each in secrets if len(each) >= SHORT]))
-    return redactor.scrub_data(value)
+    return redactor_of(tuple(secrets)).scrub_data(value, short=False)

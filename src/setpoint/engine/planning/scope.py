@@ -8,7 +8,7 @@ from setpoint.engine.containers import NESTED_TEMPLATE, declared_type, is_contai
 from setpoint.engine.names import join
 from setpoint.engine.observer import NOT_READ_YET, Observer
 from setpoint.engine.planning.graph import Edges, dependencies
-from setpoint.engine.redaction import Redactor, issued, shown_id
+from setpoint.engine.redaction import issued, redactor_of, shown_id
 from setpoint.engine.redaction import with_secrets as with_secrets
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Cloud
@@ -27,6 +27,7 @@ from setpoint.model.values import (
     Unknown,
     Value,
     displayable,
+    has_secret,
     reveal,
     secret_texts,
     select,
@@ -277,28 +278,32 @@ class Scope:
         if schema.secret or follows(outcome.secret_keys):
             value = issued(reveal(value)) if schema.secret else self._made_from_secrets(value, name, outcome)
             self.observer.setting.redactor.note(value)
+        elif (
+            not has_secret(value)
+            and (masked := self.observer.setting.redactor.scrub_data(value, short=False)) != value
+        ):
+            value = Secret(value, displayable(masked), ())  # A guest or the cloud has repeated one.
         return value
 
     def _made_from_secrets(self, value: Value, name: str, outcome: Outcome) -> Secret:
         """An attribute that follows secret properties. If their secrets stand in it, the rest may show."""
         if outcome.instance is None or not (name == "show" or isinstance(value, str)):
             return Secret(value)
-        instance, redactor = outcome.instance, Redactor()
-        stored = with_secrets(instance)
-        redactor.note(stored)
+        stored = with_secrets(outcome.instance)
+        sources = tuple(dict.fromkeys(secret_texts(stored)))
+        redactor = redactor_of(sources)
         if name == "show" and isinstance(value, dict):
             whole = {key: MASK for key in value if key in stored and displayable(stored[key]) == MASK}
             return Secret(value, redactor.scrub_data(displayable(value)) | whole, ())
         for each in stored.values():
             if isinstance(each, Secret) and each.value == value:
                 return each
-        sources = secret_texts(stored)
         if (
             isinstance(value, str)
             and all(len(each) >= SHORT and each in value for each in sources)
             and sources
         ):
-            return Secret(value, redactor.scrub(value), tuple(sources))
+            return Secret(value, redactor.scrub(value), sources)
         return Secret(value)
 
     def _live_attribute(
