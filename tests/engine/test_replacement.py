@@ -49,8 +49,9 @@ async def test_going_back_after_a_failed_replacement_reuses_the_old_server_and_i
     row = rig.resources()["server"]
     assert row["resource_status"] == "CREATE_FAILED"
     assert [old["resource_status"] for old in row["replaces"]] == ["UPDATE_COMPLETE"]
+    assert (await rig.inventory())["port"][before["port"]]["device_id"] == before["server"]
     plan = await rig.up(web())
-    assert {change.action for change in plan.changes} == {"recover", "delete"}
+    assert actions(plan) == {"server": "recover"}
     assert not any(change.data_loss for change in plan.changes)
     assert rig.ids() == before
     inventory = await rig.inventory()

@@ -7,7 +7,7 @@ from collections import Counter
 from functools import partial
 
 from setpoint.cloud.pace import Pace as CloudPace
-from setpoint.engine.operations import edits
+from setpoint.engine.operations import adoption, edits
 from setpoint.engine.pace import Pace
 from setpoint.engine.planning.proposals import Request
 from setpoint.engine.stacks import Stacks
@@ -113,8 +113,15 @@ class Rig:
             return await getattr(stacks, command)(STACK, *arguments, **options)
 
     async def edit(self, name, *arguments):
-        prepare = getattr(edits, name)
-        return await self.call("edit", lambda setting: prepare(setting, *arguments), lambda plan: True)
+        prepare = getattr(adoption if name == "adopt" else edits, name)
+
+        def confirm(plan):
+            self.last_plan = plan
+            return True
+
+        return await self.call(
+            "edit", lambda setting: prepare(setting, *arguments), confirm, may_start=name == "adopt"
+        )
 
     async def outputs(self):
         return {output.name: output.value for output in await self.call("outputs")}

@@ -118,7 +118,8 @@ def _patched(call: Call, existing: Bundle, given: Bundle, cleared: list[str]) ->
     catalog = call.service.site.catalog
     library, old = Library(given, catalog), merged_environment(Library(existing, catalog))
     with explained(call, given):
-        if errors := [problem for problem in library.environment.problems if not problem.warning]:
+        problems = (*library.environment.problems, *library.environment.misspelt)
+        if errors := [problem for problem in problems if not problem.warning]:
             raise InvalidInput(*errors)
         declared = library.template(given.template).parameters
     old["parameters"] = _only(old["parameters"], old["parameters"].keys() - set(cleared))

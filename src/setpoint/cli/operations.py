@@ -83,7 +83,9 @@ class Dialogue:
             result = await self.session.stacks.apply(proposal, None if exactly else confirm)
         return self.conclude(result)
 
-    async def edit(self, prepare: Callable[[Setting], Awaitable[Edit]], done: str) -> Exit:
+    async def edit(
+        self, prepare: Callable[[Setting], Awaitable[Edit]], done: str, *, may_start: bool = False
+    ) -> Exit:
         plans = []
 
         def confirm(plan: Plan) -> bool:
@@ -92,7 +94,7 @@ class Dialogue:
             self.ask(plan, "Record this")
             return True
 
-        await self.session.stacks.edit(self.stack, prepare, confirm)
+        await self.session.stacks.edit(self.stack, prepare, confirm, may_start=may_start)
         self.say(styled(done))
         if self.as_json:
             print_json(plan_report(plans[-1]))

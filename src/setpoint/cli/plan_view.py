@@ -22,6 +22,7 @@ _LOOKS = {
 }
 _EFFECTS = {"replace": "forces replacement", "rebuild": "forces a rebuild"}
 _LONG_RUN, _SHOWN_OF_RUN = 60, 30
+_DISRUPTIONS = {"reboot": "it reboots", "network": "its network traffic is cut"}
 _LOSSES_REPEATED = 10
 _WIDEST_COLUMN = 48
 _INDENT = " " * 6
@@ -124,10 +125,18 @@ def _details(change: Change, plan: Plan) -> Iterator[str]:
     if change.action is Action.REPLACE:
         order = "the old one is deleted first" if change.delete_first else "the new one is created first"
         yield f"{styled('order:', dim=True)} {order}"
+    elif change.delete_first:
+        yield f"{styled('order:', dim=True)} it is deleted first, before the rest has succeeded"
     if change.because_of:
         yield f"{styled('because of:', dim=True)} {styled(some_of(change.because_of))}"
     if dragged := plan.dragged_along.get(change.resource):
         yield f"{styled('drags along:', dim=True)} {styled(some_of(dragged))}"
+    if change.cascade:
+        yield f"{styled('also deletes:', dim=True)} {styled(some_of([str(each) for each in change.cascade]))}"
+    if change.left_behind:
+        yield f"{styled('leaves behind:', dim=True)} {styled(', '.join(map(str, change.left_behind)))}"
+    if change.disruption:
+        yield f"{styled('disruption:', 'yellow')} {_DISRUPTIONS[change.disruption]}"
     if change.loses:
         yield f"{_alarm('DATA LOSS')} {styled(change.loses, 'red', bold=True)}"
 

@@ -59,6 +59,7 @@ class Wish:
             rollback == "enabled",
             timeout or Request.timeout_minutes,
             ignore_existing=self.ignore_existing,
+            stored_template=self.existing and not self.template,
         )
 
     @cached_property

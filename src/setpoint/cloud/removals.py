@@ -9,18 +9,21 @@ from setpoint.model.values import Json
 
 _DELETING_ACTIONS = frozenset({"forceDelete", "os-force_delete", "os-unmanage"})
 _WIPING_ACTIONS = frozenset({"rebuild", "evacuate", "os-reimage", "revert"})
+_ENTRIES = frozenset({"metadata", "tags", "extra_specs", "os-extra_specs", "dhcp-networks", "l3-routers"})
+"""Collections within an object whose items are no objects of their own."""
 _UNLINKING_WORDS = ("remove", "delete_", "disassociate", "os-detach", "os-force_detach")
 
 
 def removal_in(service: str, method: str, path: str, query: Query | None, body: Json) -> Removal | None:
     steps = tuple(unquote(step) for step in path.strip("/").split("/"))
+    if service == "object-store":  # Its paths are names that users choose.
+        return Removal("delete", service, steps) if method == "DELETE" else None
     fields = body if isinstance(body, dict) else {}
     if links := tuple(_deleted_links(steps) if method == "DELETE" else _cut_links(steps, query, fields)):
         return Removal("unlink", service, steps, links)
     if method == "DELETE":
-        return Removal("delete", service, steps)
-    if service == "object-store":  # Its paths are names that users choose.
-        return None
+        is_entry = len(steps) > 3 and steps[-2] in _ENTRIES
+        return Removal("unlink" if is_entry else "delete", service, steps)
     actions = fields.keys() if steps[-1] == "action" else set()
     if actions & _DELETING_ACTIONS:
         return Removal("delete", service, steps[:-1])

@@ -86,14 +86,14 @@ class Observer:
         sighting = self.sight(instance, frozenset([attribute]))
         return None if sighting.instance is instance else sighting
 
-    def resolve(self, kind: str, text: str) -> str | Unknown | UnresolvedName:
+    def resolve(self, kind: str, text: str, *, anywhere: bool = False) -> str | Unknown | UnresolvedName:
         async def fetch() -> str | UnresolvedName:
             try:
-                return await self.setting.cloud.resolve(kind, text)
+                return await self.setting.cloud.resolve(kind, text, anywhere=anywhere)
             except UnresolvedName as error:
                 return error
 
-        return self._ask(("name", kind, text), fetch, NOT_READ_YET)
+        return self._ask(("name", kind, text, anywhere), fetch, NOT_READ_YET)
 
     def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
         return self._ask(("asked", key), lambda: fetch(self.setting.cloud), NOT_READ_YET)

@@ -18,7 +18,7 @@ class Tree:
         self.nested = {stack.id: stack for stack in snapshot.nested}
         self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
         self.leaving: set[str] = set()
-        """The ids of the instances that the running operation is known to be taking out of the stack."""
+        """The ids of the instances that the running operation is known to be deleting, now or at its end."""
         self._resources: dict[str, dict[str, list[Instance]]] = {}
         self._holders: dict[str, dict[str, Instance]] = {}
         for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
@@ -89,6 +89,17 @@ class Tree:
                 break
             stack_id = self.inner_stack(instances[0])
         return instances
+
+    def paths(self) -> dict[str, tuple[str, Instance]]:
+        """Every instance with its path, by its id."""
+        return {instance.id: (path, instance) for path, instance in self.walk(self.root.id)}
+
+    def has(self, instance: Instance) -> bool:
+        return any(each is instance for each in self.resources(instance.stack_id).get(instance.name, ()))
+
+    def path_of(self, instance: Instance) -> str:
+        above = (each for each in self.holders(instance.stack_id) if self.inner_stack(each))
+        return next((join(self.path_of(each), instance.name) for each in above), instance.name)
 
     def require(self, path: str) -> list[Instance]:
         if instances := self.at(path):

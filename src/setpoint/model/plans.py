@@ -55,6 +55,10 @@ class Change:
     """What was attached to it, stays in the cloud, and belongs to no resource."""
     subtree: bool = False
     """Its members cannot be told yet, so any of them may be replaced or deleted."""
+    instance_id: str = ""
+    """The instance that it deletes, replaces or retains, or that has vanished and is made again."""
+    snapshot: bool = False
+    """A snapshot is taken before that instance is deleted."""
     digest: str = ""
     """Of the values that will be sent, to tell a stale plan."""
 
@@ -87,8 +91,10 @@ class Plan:
     changes: tuple[Change, ...]
     warnings: tuple[str, ...] = ()
     blockers: tuple[str, ...] = ()
-    """Why it cannot be applied, such as a restricted action."""
+    """Why it cannot be applied, such as a loss that cannot be avoided, or a restricted action."""
     rolls: tuple[Roll, ...] = ()
+    template_warnings: tuple[str, ...] = ()
+    """Each with its place. A terminal shows them apart from the plan, with the line that they are about."""
 
     @cached_property
     def dragged_along(self) -> dict[str, list[str]]:
@@ -102,14 +108,21 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Grant:
+    """One destructive action that was agreed to."""
+
     path: str
     action: Action
     data_loss: bool
     subtree: bool = False
+    first: bool = True
+    """Its data may be lost before the rest of the stack has succeeded."""
+    cascade: str = ""
+    """The ids, with spaces between, of the other objects whose data may go with it."""
 
-    def covers(self, action: Action, data_loss: bool) -> bool:
+    def covers(self, action: Action, data_loss: bool, first: bool) -> bool:
         # Replacing includes deleting the old instance, and is worse than any change in place.
-        return self.action in (action, Action.REPLACE) and (self.data_loss or not data_loss)
+        losing = self.data_loss and (self.first or not first)
+        return self.action in (action, Action.REPLACE) and (losing or not data_loss)
 
 
 class Approval:
@@ -125,29 +138,53 @@ class Approval:
     def of(cls, plan: Plan) -> "Approval":
         spares = (f"{roll.group}/{name}" for roll in plan.rolls for name in roll.spares)
         grants = [Grant(path, Action.DELETE, data_loss=True, subtree=True) for path in spares]
-        return cls([*grants, *(_grant(change) for change in plan.changes if change.destructive)])
+        named = (change for change in plan.changes if change.destructive or _is_made_again(change))
+        return cls([*grants, *map(_grant, named)])
 
     @classmethod
     def of_everything(cls) -> "Approval":
         return cls([Grant("", Action.REPLACE, data_loss=True, subtree=True)])
 
-    def __or__(self, other: "Approval") -> "Approval":
-        return Approval(self.grants | other.grants)
+    def without(self, path: str) -> "Approval":
+        """For when another object has come to stand at this path, of which nobody has agreed to anything."""
 
-    def allows(self, path: str, action: Action, data_loss: bool) -> bool:
-        segments = path.split("/")
-        above = ("/".join(segments[:depth]) for depth in range(len(segments)))
-        grants = [grant for prefix in above for grant in self._by_path.get(prefix, ()) if grant.subtree]
-        return any(grant.covers(action, data_loss) for grant in (*self._by_path.get(path, ()), *grants))
+        def touches(grant: Grant) -> bool:
+            above = grant.subtree and (not grant.path or path.startswith(f"{grant.path}/"))
+            return above or f"{grant.path}/".startswith(f"{path}/")
+
+        return Approval(grant for grant in self.grants if not touches(grant))
+
+    def allows(self, path: str, action: Action, data_loss: bool, *, first: bool = False) -> bool:
+        return any(grant.covers(action, data_loss, first) for grant in self._reaching(path))
+
+    def allows_cascade(self, path: str, object_id: str, *, first: bool = False) -> bool:
+        """Whether this object's data may go with the resource at this path."""
+        lossy = (grant for grant in self._reaching(path) if grant.data_loss and (grant.first or not first))
+        return any(grant.subtree or object_id in grant.cascade.split() for grant in lossy)
 
     def allows_all(self, plan: Plan) -> bool:
         return all(
-            self.allows(grant.path, grant.action, grant.data_loss) for grant in Approval.of(plan).grants
+            self.allows(grant.path, grant.action, grant.data_loss, first=grant.first)
+            and all(
+                self.allows_cascade(grant.path, each, first=grant.first) for each in grant.cascade.split()
+            )
+            for grant in Approval.of(plan).grants
         )
+
+    def _reaching(self, path: str) -> list[Grant]:
+        segments = path.split("/")
+        above = ("/".join(segments[:depth]) for depth in range(len(segments)))
+        grants = [grant for prefix in above for grant in self._by_path.get(prefix, ()) if grant.subtree]
+        return [*self._by_path.get(path, ()), *grants]
+
+
+def _is_made_again(change: Change) -> bool:
+    return change.action is Action.CREATE and bool(change.instance_id)
 
 
 def _grant(change: Change) -> Grant:
     if change.subtree:
         return Grant(change.resource, Action.REPLACE, change.data_loss, subtree=True)
     action = Action.UPDATE if change.action is Action.RECOVER else change.action
-    return Grant(change.resource, action, change.data_loss)
+    cascade = " ".join(each.id for each in change.cascade if each.holds_data)
+    return Grant(change.resource, action, change.data_loss, False, change.delete_first, cascade)

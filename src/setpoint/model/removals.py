@@ -45,6 +45,8 @@ class Cascaded:
     """The physical id that a resource for it would have."""
     own: bool = True
     """It was made for the other, or is nothing without it. Otherwise it is somebody else's."""
+    given: bool = False
+    """It existed before the other, and is its own only because the template says so."""
     holds_data: bool = False
     can_spare: bool = False
     """The type's `spare` can make it outlive the other."""

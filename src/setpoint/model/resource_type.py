@@ -93,6 +93,8 @@ class ResourceType:
     """It is for administrators, so the names in its properties are looked up in every project."""
     survives_error: ClassVar[bool] = False
     """Once it has been in service, being `broken` is reported, and is no reason to replace it."""
+    restorable: ClassVar[bool] = False
+    """Where it has to be deleted first, `release` does that, and `reclaim` makes it again just as it was."""
     name_limit: ClassVar[int] = 255
     can_snapshot: ClassVar[bool] = False
     """It implements `snapshot`, and so takes `deletion_policy: Snapshot`."""
@@ -253,6 +255,10 @@ class ResourceType:
         """The properties whose value in the cloud (`observed`) differs from `properties`, with that value."""
         return {}
 
+    def actual_properties(self, state: State) -> Properties:
+        """Every property that can be read back from `observed`, for `adopt` to compare. It may be fewer."""
+        return self.live_properties(state)
+
     def carries_token(self, state: State) -> bool:
         """Whether `find` goes by something unique that `create` sent, rather than by a name or two ends."""
         return not self.local
@@ -305,7 +311,7 @@ class ResourceType:
         raise NotImplementedError
 
     async def snapshot(self, context: Context) -> None:
-        """Keep a copy that outlives `delete`."""
+        """Keep a copy, of all that `loses_data` names, that outlives `delete`."""
         raise NotImplementedError
 
     async def suspend(self, context: Context) -> None:

@@ -120,8 +120,17 @@ class RestType(RestRequests):
         return [
             Cascaded(noun, str(each["id"] if isinstance(each, dict) else each))
             for field, noun in self.cascades.items()
-            for each in item.get(field) or ()
+            for each in _listed(item.get(field))
         ]
+
+    def actual_properties(self, state: State) -> Properties:
+        body, actual = self.body(state, state.properties), {}
+        for key, schema in self.properties.items():
+            field, declared = self.field(key), state.properties.get(key)
+            if declared is not None and field in body and field in state.observed:
+                differs = not schema.updatable and not self.agrees(key, state.observed[field], body[field])
+                actual[key] = self._fields.as_property(schema, state.observed[field]) if differs else declared
+        return {**actual, **self.live_properties(state)}
 
     def live_properties(self, state: State) -> Properties:
         body, drifted = self.body(state, state.properties), {}
@@ -193,6 +202,10 @@ class RestType(RestRequests):
     @cached_property
     def _fields(self) -> Fields:
         return Fields(self.renamed)
+
+
+def _listed(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def earlier_properties(context: Context, update: Update) -> list[Properties]:

@@ -88,16 +88,17 @@ async def test_a_move_to_another_domain_is_refused_by_the_plan(admin):
         await admin.plan({"domain": keystone("Domain"), "user": keystone("User", domain=ref("domain"))})
 
 
-async def test_a_domain_with_strangers_in_it_goes_only_once_it_is_disabled(admin):
-    await admin.up({"domain": keystone("Domain")})
-    await admin.request(
-        "identity", "post", "/users", {"user": {"name": "guest", "domain_id": admin.ids()["domain"]}}
-    )
-    assert "still has users: guest" in await failure(admin, None, "domain")
-    await admin.up({"domain": keystone("Domain", enabled=False)})
+@pytest.mark.parametrize("enabled", [True, False])
+async def test_a_domain_with_strangers_in_it_is_not_deleted(admin, enabled):
+    await admin.up({"domain": keystone("Domain", enabled=enabled)})
+    guest = {"user": {"name": "guest", "domain_id": admin.ids()["domain"]}}
+    guest_id = (await admin.request("identity", "post", "/users", guest))["user"]["id"]
+    [blocker] = (await admin.plan(None)).blockers
+    assert f"user {guest_id}" in blocker
+
+    await admin.request("identity", "delete", f"/users/{guest_id}")
     [change] = (await admin.destroy()).changes
     assert change.data_loss
-    assert await names(admin, "users", name="guest") == []
 
 
 async def test_a_project_takes_its_default_security_group_along(admin):

@@ -54,6 +54,10 @@ async def test_somebody_elses_record_set_is_neither_taken_over_nor_deleted(any_r
     await any_rig.up(zone())
     assert (await designate.get(f"{path}/{theirs['id']}"))["records"] == ["10.0.0.9"]
 
+    [blocker] = (await any_rig.plan(None)).blockers
+    assert theirs["id"] in blocker
+    await designate.delete(f"{path}/{theirs['id']}")
+
 
 async def test_the_plan_says_that_a_replaced_zone_loses_its_records(rig):
     await rig.up(zone())

@@ -55,7 +55,7 @@ async def test_after_a_failed_replacement_the_old_server_gets_everything_back(an
     await failure(rig, wired(**FAILS), rollback=rollback)
     if not rollback:
         await failure(rig, wired(**FAILS))
-        assert (await rig.census())["server"] == 2
+        assert await rig.census() == census
         assert not any(change.data_loss for change in (await rig.up(wired())).changes)
     assert rig.ids()["vm"] == first
     assert await wiring_of(rig) == wiring
@@ -79,7 +79,8 @@ async def test_a_root_volume_outlives_the_server_that_was_to_delete_it(any_rig):
     assert change_of(await rig.up(on_volume(config_drive=True))).delete_first
     attached = (await show(rig))["os-extended-volumes:volumes_attached"]
     assert attached == [{"id": root, "delete_on_termination": True}]
-    assert root in change_of(await rig.plan(ROOT)).loses
+    assert not change_of(await rig.up(ROOT)).data_loss
+    assert (await rig.inventory())["volume"][root]["status"] == "available"
 
 
 async def test_a_server_whose_volume_stays_loses_nothing(rig):

@@ -101,7 +101,8 @@ async def update(call: Call) -> Response:
     async def ask(desk: Desk, survey: Survey) -> Order:
         bundle, terms = await _read_update(call, survey)
         with explained(call, bundle):
-            return await Desk(call.restricted(desk.setting)).update(bundle, terms)
+            stored = "template" not in call.body and "template_url" not in call.body
+            return await Desk(call.restricted(desk.setting)).update(bundle, terms, stored_template=stored)
 
     await call.order(ask)
     return Response(status_code=202)
@@ -127,10 +128,10 @@ class _BeingDeleted(Exception):
 
 @route("DELETE", STACK, "stacks:delete")
 async def delete(call: Call) -> Response:
-    def ask(desk: Desk, survey: Survey) -> Order:
+    async def ask(desk: Desk, survey: Survey) -> Order:
         call.enforce_types(desk.setting)
         try:
-            return desk.delete(survey.path)
+            return await desk.delete(survey.path)
         except InProgress:
             if survey.root.verb is Verb.DELETE:
                 raise _BeingDeleted from None

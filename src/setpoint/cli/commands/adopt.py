@@ -29,7 +29,8 @@ def adopt(
 ) -> Exit:
     """Manage an existing cloud object as a resource.
 
-    The cloud is not changed. If the stack's stored template lacks PATH, give one that has it with -t.
+    The cloud is not changed. It shows where the object differs from the template. If the stack does not
+    exist yet, or its stored template lacks PATH, give a template that has it with -t.
 
     \b
     Example:
@@ -39,19 +40,18 @@ def adopt(
     from setpoint.cli.inputs import read_bundle
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import Session, with_engine
-    from setpoint.engine.operations import edits
+    from setpoint.engine.operations import adoption
 
     async def work(session: Session) -> Exit:
         bundle = None
         if template or environments or parameters or parameter_files:
-            stored = (
-                session.stacks.stored_bundle(stack) if session.stacks.require(stack).revision_id else None
-            )
+            stored = session.stacks.stored_bundle(stack) if session.stacks.root(stack).revision_id else None
             bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
             check_offline(remember_bundle(bundle))
         return await Dialogue(session, stack, as_json, yes).edit(
-            lambda setting: edits.adopt(setting, path, physical_id, bundle),
+            lambda setting: adoption.adopt(setting, path, physical_id, bundle),
             f"Adopted {path}. `plan` shows what it takes to match the template.",
+            may_start=bool(template),
         )
 
     return with_engine(target, work)

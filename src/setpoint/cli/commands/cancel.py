@@ -34,7 +34,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
         dialogue, root = Dialogue(session, stack, as_json, yes), session.stacks.require(stack)
         if rollback and root.status is not Status.COMPLETE and root.verb in (Verb.CREATE, Verb.UPDATE):
             good = session.store.revision(root.good_revision_id) if root.good_revision_id else None
-            way_back = await session.stacks.plan(Request(stack, good))
+            way_back = await session.stacks.plan(Request(stack, good, rolling_back=True))
             if way_back.plan.changes:
                 describe_proposal(replace(way_back, problems=()), err=as_json)
             dialogue.ask(way_back.plan, f"Roll stack {stack} back")

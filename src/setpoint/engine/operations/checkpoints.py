@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from setpoint.engine.operations.actions import StackAction
+from setpoint.engine.removal_check import checked_by
+from setpoint.engine.running.gate import check_discard
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
 from setpoint.model.orders import Checkpoint
@@ -38,7 +40,8 @@ async def discard(run: Run, checkpoint: Checkpoint) -> bool:
         resource_type = run.setting.catalog.get(entry["kind"])
         assert resource_type, "It made the copy."
         step = partial(resource_type.discard, run.setting.cloud, entry["token"])
-        await run.retrier.run(step, partial(run.recorder.waiting, path), wants_room=False)
+        with checked_by(check_discard):
+            await run.retrier.run(step, partial(run.recorder.waiting, path))
     run.journal.drop(checkpoint)
     return True
 

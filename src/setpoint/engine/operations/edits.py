@@ -1,28 +1,25 @@
-"""Changes to what is stored that leave the cloud alone: adopt, forget and move.
+"""Changes to what is stored that leave the cloud alone: forget and move, and what they share with adopt.
 
 Each checks its input and gives the plan, with the function that carries it out under the claim.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
 
-from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.observer import Observer
-from setpoint.engine.planning.decision import stand_in
-from setpoint.engine.planning.pins import Pins, PropertyPath, pin
 from setpoint.engine.planning.scope import Scope, root_scope
-from setpoint.engine.planning.wanted import Wanted, evaluate
 from setpoint.engine.reading import Setting
+from setpoint.engine.redaction import shown_id
 from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import new_instance
 from setpoint.engine.running.sweep import let_go
-from setpoint.model.bundle import Bundle
-from setpoint.model.cloud import UnresolvedName
 from setpoint.model.plans import Action, Change, Plan
-from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import Instance, Status, Verb
-from setpoint.model.values import Value
+from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.model.records import Status, Verb
+
+_OUTDATED = (
+    "The stored template does not have this change. Until the stack is updated with one that has, "
+    "--existing, a rollback, resume and scaling are refused."
+)
 
 
 @dataclass(frozen=True)
@@ -35,15 +32,13 @@ async def forget(setting: Setting, path: str) -> Edit:
     tree = setting.tree
     instances = tree.require(path)
     inside = [pair for instance in instances for pair in tree.walk(tree.inner_stack(instance), path)]
-    changes = tuple(
-        Change(
-            at,
-            Action.RETAIN,
-            f"{each.physical_id or 'it'} is no longer managed, and stays as it is",
-            each.type_name,
-        )
-        for at, each in (*((path, instance) for instance in instances), *inside)
-    )
+    changes = []
+    for at, each in (*((path, instance) for instance in instances), *inside):
+        kind = setting.type_of(each)
+        loses = kind.loses_data(each) if kind.local else None
+        stays = "only the stack has it" if loses else "stays as it is"
+        reason = f"{shown_id(each) or 'it'} is no longer managed, and {stays}"
+        changes.append(Change(at, Action.RETAIN, reason, each.type_name, loses))
 
     def carry_out(execution: Execution) -> None:
         for instance in instances:
@@ -52,7 +47,7 @@ async def forget(setting: Setting, path: str) -> Edit:
             )
             let_go(tree, execution.journal, instance)
 
-    return Edit(Plan(tree.root.name, changes), carry_out)
+    return await recorded(setting, {"command": "forget", "path": path}, changes, carry_out)
 
 
 async def move(setting: Setting, old_path: str, new_path: str) -> Edit:
@@ -68,12 +63,7 @@ async def move(setting: Setting, old_path: str, new_path: str) -> Edit:
         raise InvalidInput(f"There is a resource {new_path!r} already.")
     if new_path.startswith(f"{old_path}/"):
         raise InvalidInput(f"{old_path} cannot be moved into itself.")
-    change = Change(
-        new_path,
-        Action.IMPORT,
-        f"it is moved from {old_path}, with no change in the cloud",
-        instances[0].type_name,
-    )
+    reason = f"it is moved from {old_path}, with no change in the cloud"
 
     def carry_out(execution: Execution) -> None:
         for instance in instances:
@@ -83,98 +73,67 @@ async def move(setting: Setting, old_path: str, new_path: str) -> Edit:
             if inner := tree.inner_stack(instance):
                 tree.nested[inner].parent_id = stack_id
             # A failure stays a failure, so that the next `up` still looks into it.
-            reason = instance.reason if instance.status is Status.FAILED else f"Moved from {old_path}"
-            execution.recorder.mark(new_path, instance, instance.verb, instance.status, reason)
+            why = instance.reason if instance.status is Status.FAILED else f"Moved from {old_path}"
+            execution.recorder.mark(new_path, instance, instance.verb, instance.status, why)
 
-    return Edit(Plan(tree.root.name, (change,)), carry_out)
+    change = Change(new_path, Action.IMPORT, reason, instances[0].type_name)
+    return await recorded(setting, {"command": "move", "path": old_path, "to": new_path}, [change], carry_out)
 
 
-async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | None = None) -> Edit:
-    """`bundle` declares the resource, if the stack's stored template does not."""
-    tree, observer = setting.tree, Observer(setting)
-    if bundle is None and tree.root.revision_id is None:
-        raise InvalidInput(f"Stack {tree.root.name} has no template. Give one with -t.")
-    top = root_scope(observer, bundle or setting.store.revision(cast(str, tree.root.revision_id)))
+async def recorded(
+    setting: Setting,
+    edit: dict[str, str],
+    changes: Sequence[Change],
+    carry_out: Callable[[Execution], None],
+    warnings: Sequence[str] = (),
+) -> Edit:
+    """The edit, which also notes each stored template that would undo it."""
+    root, operation = setting.tree.root, setting.tree.operation
+    edits = list(root.edits)
+    for revision_id in sorted(filter(None, {root.revision_id, root.good_revision_id})):
+        if undone := [each for each in edits if each["revision"] == revision_id and _undoes(edit, each)]:
+            edits.remove(undone[-1])
+        elif not await _agrees(setting, revision_id, edit):
+            edits.append(edit | {"revision": revision_id})
+    if any(each["revision"] == root.revision_id for each in edits):
+        warnings = [*warnings, _OUTDATED]
+
+    def carry_out_all(execution: Execution) -> None:
+        root.edits = edits
+        if operation:
+            for path in filter(None, (edit["path"], edit.get("to"))):
+                operation.approval = operation.approval.without(path)
+            execution.journal.put(operation)
+        carry_out(execution)
+
+    return Edit(setting.redactor.scrub_plan(Plan(root.name, tuple(changes), tuple(warnings))), carry_out_all)
+
+
+def _undoes(edit: dict[str, str], earlier: dict[str, str]) -> bool:
+    if edit["command"] == "move":
+        return (edit["path"], edit["to"]) == (earlier.get("to"), earlier["path"])
+    return edit["path"] == earlier["path"] and {edit["command"], earlier["command"]} == {"adopt", "forget"}
+
+
+async def _agrees(setting: Setting, revision_id: str, edit: dict[str, str]) -> bool:
+    """Whether the template already says what the edit makes true."""
+    observer = Observer(setting)
+
+    def judge() -> bool:
+        scope = root_scope(observer, setting.store.revision(revision_id))
+        if edit["command"] == "move":
+            return _declares(scope, edit["to"]) and not _declares(scope, edit["path"])
+        return _declares(scope, edit["path"]) == (edit["command"] == "adopt")
+
     try:
-        scope, wanted, properties, pins = await observer.settle(lambda: _declaration(top, path))
-    except InvalidInput:
-        raise
-    except SetpointError as error:
-        raise InvalidInput(f"{path} cannot be adopted yet: {error}") from None
-
-    sought = stand_in(wanted, physical_id)
-    sought.properties = properties
-    sighting = await observer.read(sought)
-    if sighting.error:
-        raise SetpointError(sighting.error)
-    if sighting.instance is None:
-        raise InvalidInput(f"There is no {wanted.type.name} with the id {physical_id!r}.")
-    seen, stored = sighting.instance, tree.instances(scope.stack_id, wanted.definition.name)
-    await _check_free(setting, path, seen, stored)
-
-    def carry_out(execution: Execution) -> None:
-        instance = new_instance(
-            wanted, cast(str, scope.stack_id), scope.identity.name, scope.observer.setting.tree.root
-        )
-        instance.physical_id, instance.observed, instance.made = physical_id, seen.observed, True
-        # Stored as it really is, so that the next plan shows what it takes to match the template.
-        instance.properties = {**properties, **wanted.type.live_properties(seen)}
-        instance.pins, instance.secret_keys, instance.metadata = pins, wanted.secret_keys, wanted.metadata
-        instance.deletion_policy = wanted.definition.deletion_policy
-        instance.rank = 1 + max((other.rank for other in stored), default=-1)
-        tree.add(instance)
-        for name, before in scope.edges.items():
-            for needing in tree.instances(scope.stack_id, name)[:1]:
-                if needing is instance or instance.name in before:
-                    needed = (
-                        each.id for other in before for each in tree.instances(scope.stack_id, other)[:1]
-                    )
-                    needing.requires = sorted({*needing.requires, *needed})
-                    execution.journal.put(needing)
-        execution.recorder.mark(path, instance, Verb.ADOPT, Status.COMPLETE, "Adopted")
-
-    reason = f"{physical_id} is managed from now on, and will be deleted with the stack"
-    return Edit(
-        Plan(tree.root.name, (Change(path, Action.IMPORT, reason, wanted.definition.type_name),)), carry_out
-    )
+        return await observer.settle(judge)
+    except SetpointError:
+        return False
 
 
-def _declaration(scope: Scope, path: str) -> tuple[Scope, Wanted, dict[str, Value], Pins]:
-    *parents, name = path.split("/")
-    for parent in parents:
-        if (inner := scope.outcome(parent).inner) is None:
-            raise InvalidInput(f"{parent} is not a nested stack or a group.")
-        scope = inner
-    if name not in scope.definition.resources:
-        hint = did_you_mean(name, scope.definition.resources) or "Give the template that declares it with -t."
-        raise InvalidInput(Problem(f"The template has no resource {path!r}.", suggestion=hint))
-    resource_type = declared_type(scope.definition.resources[name])
-    if resource_type.local or is_container(resource_type):
-        raise InvalidInput(f"{path} is not an object in the cloud, so there is nothing to adopt.")
-    wanted, observer = evaluate(scope, name), scope.observer
-
-    def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
-        if isinstance(found := observer.resolve(kind, text), UnresolvedName):
-            raise InvalidInput(wanted.definition.problem(str(found), at, found.suggestion))
-        return found
-
-    return scope, wanted, *pin(resource_type.properties, wanted.properties, {}, resolve)
-
-
-def check_unmanaged(setting: Setting, seen: Instance, *, here: bool = True) -> None:
-    """Refuse an object that another stack of the project manages, or if `here`, this one."""
-    tree, physical_id = setting.tree, cast(str, seen.physical_id)
-    holders = [(tree.root.name, each) for each in tree.holders(physical_id) if here]
-    for stack, holder in (*holders, *setting.store.holders(physical_id, tree.root)):
-        if setting.identity(holder) == setting.identity(seen) and not holder.external:
-            raise InvalidInput(f"{physical_id} is already managed, as {holder.name} of stack {stack}.")
-
-
-async def _check_free(setting: Setting, path: str, seen: Instance, stored: list[Instance]) -> None:
-    check_unmanaged(setting, seen)
-    for instance in stored:
-        sighting = await Observer(setting).read(instance)
-        if instance.physical_id and (sighting.instance or sighting.error):
-            raise InvalidInput(
-                f"{path} already stands for {instance.physical_id}. To let go of that, use `forget`."
-            )
+def _declares(scope: Scope, path: str) -> bool:
+    name, _, rest = path.partition("/")
+    if name not in scope.definition.resources or not rest:
+        return name in scope.definition.resources
+    inner = scope.outcome(name).inner
+    return inner is not None and _declares(inner, rest)

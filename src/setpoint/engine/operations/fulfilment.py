@@ -119,6 +119,7 @@ class Fulfilment:
             verb=verb,
             revision_id=revision_id,
             approval=Approval.of_everything(),
+            command_id=self._order.id,
             unattended=True,
             timeout_minutes=self._root.timeout_minutes or _USUAL_MINUTES,
             created_at=time.time(),
@@ -141,7 +142,7 @@ class Fulfilment:
         operation, target = self._operation(Verb.DELETE), self._order.target
         if not target:
             return await self._execution.reach(operation)
-        work = partial(sweep, stack_path=target.rpartition("/")[0], doomed=self._tree.at(target))
+        work = partial(sweep, doomed=self._tree.at(target))
         return await self._execution.perform(operation, work) is None
 
     def _abandon(self) -> bool:

@@ -7,7 +7,9 @@ from dataclasses import asdict, dataclass
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.operations.checkpoints import restoring
 from setpoint.engine.planning.candidates import Carried
-from setpoint.engine.planning.proposals import Request, propose_template
+from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.ownership import holders
+from setpoint.engine.planning.proposals import Proposal, Request, propose_destroy, propose_template
 from setpoint.engine.reading import Setting
 from setpoint.model.bundle import Bundle
 from setpoint.model.orders import Checkpoint, Deed, InProgress, NotNow, Order, StackExists
@@ -47,16 +49,32 @@ class Desk:
         check_stack_name(self._root.name)
         if self._root.verb is not Verb.INIT:
             raise StackExists(f"There is a stack named {self._root.name} already.")
+        self._check_free(adopted or {})
         verb = Verb.CREATE if adopted is None else Verb.ADOPT
         order = await self._change(verb, bundle, terms, Carried(adopted=adopted))
         terms.note_on(self._root)
         self._root.revision_id = order.details["revision_id"]
         return order
 
-    async def update(self, bundle: Bundle, terms: Terms) -> Order:
+    def _check_free(self, adopted: Mapping[str, Json]) -> None:
+        """The objects are not read yet, so they are compared by id alone."""
+        for path, given in adopted.items():
+            for stack, holder in holders(self.setting, given["id"]) if given["id"] else ():
+                if not holder.external and not self.setting.type_of(holder).local:
+                    raise NotNow(
+                        f"The object for {path} is already managed, as {holder.name} of stack {stack}."
+                    )
+
+    def _check_not_refused(self, proposal: Proposal) -> None:
+        if proposal.refusals:
+            raise NotNow(self.setting.redactor.scrub(" ".join(proposal.refusals)))
+
+    async def update(self, bundle: Bundle, terms: Terms, *, stored_template: bool = False) -> Order:
         if self._root.verb in (Verb.SUSPEND, Verb.DELETE):
             doing = "is suspended" if self._root.verb is Verb.SUSPEND else "is being deleted"
             raise NotNow(f"Stack {self._root.name} cannot be updated while it {doing}.")
+        if stored_template and not self._change_to_come():
+            require_current(self._root, self._root.revision_id)
         return await self._change(Verb.UPDATE, bundle, terms, Carried())
 
     async def restore(self, checkpoint: Checkpoint) -> Order:
@@ -67,8 +85,9 @@ class Desk:
         return await self._change(Verb.RESTORE, Bundle(**checkpoint.bundle), Terms.of(self._root), carried)
 
     async def _change(self, verb: Verb, bundle: Bundle, terms: Terms, carried: Carried) -> Order:
-        request = Request(self._root.name, bundle, converge=terms.converge)
-        proposal = await propose_template(self.setting, request, bundle, check_quotas=False)
+        request = Request(self._root.name, bundle, converge=terms.converge, rollback=terms.rollback)
+        proposal = await propose_template(self.setting, request, bundle, with_quotas=False)
+        self._check_not_refused(proposal)
         self._root.description = proposal.description
         details = {
             "verb": verb,
@@ -99,10 +118,11 @@ class Desk:
         changes = [order for order in self._waiting() if order.deed is Deed.CHANGE]
         return changes[-1] if changes and not (begun and begun.id == changes[-1].id) else None
 
-    def delete(self, target: str = "") -> Order:
+    async def delete(self, target: str = "") -> Order:
         """`target` is the path of a nested stack, which the next update of the root makes again."""
         if target or self._root.verb is Verb.DELETE:
             self._require_idle()
+        self._check_not_refused(await propose_destroy(self.setting, Request(self._root.name, None), target))
         return self._order(Deed.DELETE, Verb.DELETE, target)
 
     def abandon(self) -> Order:
@@ -123,6 +143,8 @@ class Desk:
             *([Verb.CREATE] * (not rollback)),
         ):
             raise NotNow(f"Stack {root.name} is {root.state}, so there is no update to cancel.")
+        if rollback:
+            require_way_back(root)
         order = self._order(Deed.CANCEL, Verb.ROLLBACK, details={"rollback": rollback})
         if not rollback:
             order.shown = f"{root.verb}_{Status.FAILED}"

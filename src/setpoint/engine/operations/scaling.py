@@ -6,6 +6,9 @@ from functools import partial
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Wishes
+from setpoint.engine.planning.deletions import with_losses
+from setpoint.engine.planning.edited import conflicting_edit
+from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.planning.planner import plan_stack
 from setpoint.engine.planning.rolls import Course
 from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secrets
@@ -17,7 +20,7 @@ from setpoint.engine.running.run import Run
 from setpoint.model.callbacks import Adjustment
 from setpoint.model.groups import NoAdjustment, ScalableType
 from setpoint.model.orders import Order
-from setpoint.model.plans import Plan
+from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.values import reveal, same
@@ -42,6 +45,9 @@ class Resizing:
         path, group = next(groups, ("", None))
         if group is None or not isinstance(kind := setting.type_of(group), ScalableType):
             raise NoAdjustment("the policy names no scaling group of this stack")
+        resizing = cls(setting, path, group)
+        if edit := conflicting_edit(tree.root, resizing.revision_id):
+            raise NoAdjustment(f"the stored template is from before {edit}; update the stack first")
         if group.scaled_by != order.id:
             if not group.made or group.verb in (Verb.SUSPEND, Verb.DELETE):
                 raise NoAdjustment(f"{path} is {group.state}")
@@ -51,7 +57,7 @@ class Resizing:
             sound = {each.name for each in members if each.made and each.status is Status.COMPLETE}
             group.data = dict(kind.adjusted(group, sound, adjustment, time.time()))
             group.scaled_by = order.id
-        return cls(setting, path, group)
+        return resizing
 
     @property
     def revision_id(self) -> str | None:
@@ -82,12 +88,12 @@ async def preview(setting: Setting, order: Order) -> Plan:
     """For a tree that is only read."""
     resizing, observer = Resizing.begin(setting, order), Observer(setting)
 
-    def compute() -> Plan:
+    def compute() -> list[Change]:
         _, outcome, held = resizing.open(observer)
-        changes = plan_stack(outcome.inner, Wishes(), held).changes if outcome.inner else []
-        return Plan(setting.tree.root.name, tuple(changes))
+        return plan_stack(outcome.inner, Wishes(), held).changes if outcome.inner else []
 
-    return await observer.settle(compute)
+    changes, blockers = await with_losses(setting, await observer.settle(compute))
+    return setting.redactor.scrub_plan(Plan(setting.tree.root.name, tuple(changes), blockers=tuple(blockers)))
 
 
 async def scale(run: Run, resizing: Resizing) -> bool:
@@ -95,11 +101,10 @@ async def scale(run: Run, resizing: Resizing) -> bool:
     try:
         run.brake.check_before_starting()
         scope, outcome, held = await run.observer.settle(lambda: resizing.open(run.observer))
+        run.own_names = OwnNames((await run.observer.settle(lambda: resizing.scopes(run.observer)))[0])
         nesting = Nesting(run, scope, path, group, Converger)
         nesting.announce(f"Scaling to {len(outcome.expansion.members) if outcome.expansion else 0}")
-        succeeded = await nesting.follow(Course(outcome), held)
-        for clean_up in run.postponed if succeeded else ():
-            succeeded &= await clean_up()
+        succeeded = await nesting.follow(Course(outcome), held, cleans_up=True)
     except Exception as error:
         if group.status is not Status.IN_PROGRESS:
             run.recorder.mark(path, group, Verb.UPDATE, Status.IN_PROGRESS, "Scaling")

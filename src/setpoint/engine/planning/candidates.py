@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from setpoint.engine.containers import is_container
 from setpoint.engine.observer import Observer
-from setpoint.engine.planning.pins import Pins, Resolve, pin
+from setpoint.engine.planning.pins import Pins, Resolver, pin
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.resource_type import Effect
@@ -35,6 +35,13 @@ class Wishes:
     rolling_back: bool = False
     carried: Carried = field(default_factory=Carried)
     timeout_minutes: float = math.inf
+    command_id: str | None = None
+    displaced: Mapping[str, str] = field(default_factory=dict)
+    """By id, the instances that go before another which is deleted first, with the path of that one."""
+
+    def made(self, instance: Instance) -> bool:
+        """Whether the command that asked for this operation made the instance."""
+        return (instance.operation_id, instance.command_id) == (self.operation_id or "", self.command_id)
 
 
 class Health(Enum):
@@ -57,6 +64,8 @@ class Candidate:
     pins: Pins = field(default_factory=dict)
     effects: dict[str, Effect] = field(default_factory=dict)
     drift: Properties = field(default_factory=dict)
+    not_undone: list[str] = field(default_factory=list)
+    """The properties that a rollback leaves as they are."""
 
     @property
     def effect(self) -> Effect:
@@ -74,24 +83,26 @@ def is_settled(instance: Instance) -> bool:
 
 
 def assess(
-    instance: Instance, wanted: Wanted, observer: Observer, resolve: Resolve, wishes: Wishes, *, alone: bool
+    instance: Instance, wanted: Wanted, observer: Observer, names: Resolver, wishes: Wishes, *, alone: bool
 ) -> Candidate:
     candidate = Candidate(instance, instance)
     if instance.kind != wanted.type.name:
         candidate.unfit = f"its type changes from {instance.kind} to {wanted.type.name}"
     else:
         candidate.properties, candidate.pins = pin(
-            wanted.type.properties, wanted.properties, instance.pins, resolve
+            wanted.type.properties, wanted.properties, names.standing(instance.pins), names.resolve
         )
         candidate.effects = _effects(instance, wanted, candidate.properties)
         candidate.unfit = _ordered_replacement(candidate, wanted, wishes)
 
-    suspect = wishes.converge or not is_settled(instance) or not alone
+    # An external object was never made to match the template, so it is compared before it is managed.
+    compare = wishes.converge or instance.external
+    suspect = compare or not is_settled(instance) or not alone
     if (suspect or candidate.effects or candidate.unfit) and not is_container(
         observer.setting.type_of(instance)
     ):
         _look(candidate, observer, judge=suspect)
-    if wishes.converge and candidate.usable and is_settled(instance):
+    if compare and candidate.usable and is_settled(instance):
         _add_drift(candidate, wanted)
     return candidate
 
@@ -120,6 +131,8 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
             return str(refusal["reason"])
     if reason := wanted.type.outgrown(instance, candidate.properties, wanted.metadata):
         return reason
+    if (cause := wishes.displaced.get(instance.id)) and candidate.effect < Effect.REPLACE:
+        return f"it stands on {cause}, which has to be deleted first"
     if wishes.rolling_back:
         return None
     if instance.unhealthy:

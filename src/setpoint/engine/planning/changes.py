@@ -5,10 +5,12 @@ import json
 from collections.abc import Iterator
 
 from setpoint.engine.names import join
-from setpoint.engine.planning.decision import Decision, is_spared, loss_on_delete
+from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.differences import differences_of
+from setpoint.engine.planning.losses import loss_on_delete
+from setpoint.engine.planning.policies import is_retained, safer_policy
 from setpoint.engine.reading import Setting
-from setpoint.model.plans import Action, Change
+from setpoint.model.plans import Action, Change, Disruption
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Unknown, leaves
@@ -18,7 +20,8 @@ def change_for(decision: Decision) -> Change:
     assert decision.action
     wanted, subject = decision.wanted, decision.subject
     differences = tuple(differences_of(wanted, subject)) if subject else ()
-    changed = [wanted.properties.get(difference.property) for difference in differences]
+    changed = [decision.properties.get(difference.property) for difference in differences]
+    changed += [wanted.properties.get(difference.property) for difference in differences]
     sources = {leaf.path for leaf in leaves(changed) if isinstance(leaf, Unknown) and leaf.path}
     reason = decision.reason
     if subject and subject.effect is Effect.REBUILD and decision.keeps:
@@ -27,29 +30,68 @@ def change_for(decision: Decision) -> Change:
         reason += ", which cannot be done in place"
     if not wanted.definition.certain:
         reason += " (if its condition turns out true)"
+    old = _old_instance(decision)
+    snapshot = bool(old and old.made and safer_policy(old, wanted.definition) == "Snapshot")
+    if snapshot and decision.action is Action.REPLACE:
+        reason += "; a snapshot is taken of the old one"
     return Change(
         resource=wanted.path,
-        action=decision.action,
+        action=Action.IMPORT if decision.adopts and not differences else decision.action,
         reason=reason,
         resource_type=wanted.definition.type_name,
         loses=decision.loses,
         differences=differences,
         because_of=tuple(sorted(sources)),
         delete_first=decision.delete_first,
+        disruption=_disruption(decision),
+        instance_id=old.id if old else "",
+        snapshot=snapshot,
         digest=hashlib.sha256(json.dumps(decision.properties, default=repr).encode()).hexdigest(),
     )
 
 
+def _old_instance(decision: Decision) -> Instance | None:
+    if decision.action is Action.REPLACE and decision.subject:
+        return decision.subject.instance
+    return (
+        next((each for each in decision.gone if each.made), None)
+        if decision.action is Action.CREATE
+        else None
+    )
+
+
+def _disruption(decision: Decision) -> Disruption | None:
+    kind, subject = decision.wanted.type, decision.subject
+    if subject is None or not subject.instance.made or subject.instance.kind != kind.name:
+        return None
+    changed = {key: subject.properties.get(key) for key in subject.effects}
+    if decision.action is Action.REPLACE:
+        return kind.disruption(Action.REPLACE, subject.seen, changed)
+    return kind.disruption(Action.UPDATE, subject.seen, changed) if changed else None
+
+
 def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Iterator[Change]:
     """The changes that take an instance out of the stack, with all that is inside it."""
-    if is_spared(instance):
+    kind = setting.type_of(instance)
+    if is_retained(instance):
         why = "it is external" if instance.external else "its deletion policy is Retain"
-        yield Change(path, Action.RETAIN, f"{reason}; {why}, so it stays in the cloud", instance.type_name)
+        loses = kind.loses_data(instance) if kind.local else None
+        reason += f"; {why}, " + ("but only the stack has it" if loses else "so it stays in the cloud")
+        yield Change(path, Action.RETAIN, reason, instance.type_name, loses, instance_id=instance.id)
         return
-    if instance.deletion_policy == "Snapshot":
+    if snapshot := instance.deletion_policy == "Snapshot" and instance.made:
         reason += "; a snapshot is taken first"
-    loses = loss_on_delete(instance, setting.type_of(instance))
-    yield Change(path, Action.DELETE, reason, instance.type_name, loses, digest=instance.id)
+    yield Change(
+        path,
+        Action.DELETE,
+        reason,
+        instance.type_name,
+        loss_on_delete(instance, kind),
+        disruption=kind.disruption(Action.DELETE, instance, {}) if instance.made else None,
+        instance_id=instance.id,
+        snapshot=snapshot,
+        digest=instance.id,
+    )
     yield from contents_removal(setting, path, instance)
 
 

@@ -6,12 +6,16 @@ from dataclasses import dataclass, field, replace
 from setpoint.engine.containers import is_container
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Candidate, Health, Wishes, assess, is_settled
-from setpoint.engine.planning.pins import Pins, Resolve, pin
+from setpoint.engine.planning.delete_first import clashes
+from setpoint.engine.planning.losses import loss_on_delete
+from setpoint.engine.planning.pins import Pins, Resolver, pin
+from setpoint.engine.planning.policies import is_retained, protected
+from setpoint.engine.planning.rollback import irreversible
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.model.plans import Action
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Instance, Verb
-from setpoint.model.resource_type import Effect, ResourceType
+from setpoint.model.resource_type import Effect
 from setpoint.model.values import Value, is_known, same
 
 
@@ -34,6 +38,15 @@ class Decision:
     leftovers: list[Instance] = field(default_factory=list)
     """Other instances that exist. Those that were never finished go at once, the rest at the end."""
     unreadable: bool = False
+    objection: str | None = None
+    """Why it cannot be carried out."""
+
+    @property
+    def adopts(self) -> bool:
+        """An object that was external is managed from now on."""
+        return bool(
+            self.keeps and self.subject and self.subject.instance.external and not self.wanted.external_id
+        )
 
     @property
     def keeps(self) -> bool:
@@ -53,29 +66,8 @@ class Decision:
         return None
 
 
-def loss_on_delete(instance: Instance, resource_type: ResourceType) -> str | None:
-    kept = instance.external or instance.deletion_policy != "Delete"
-    return None if kept else resource_type.loses_data(instance)
-
-
-def is_spared(instance: Instance) -> bool:
-    """Whether it is only let go of when its time is up."""
-    return instance.external or instance.deletion_policy == "Retain"
-
-
-def protected(instance: Instance, wanted: Wanted) -> Instance:
-    """The instance under the safer of its own deletion policy and the one that the template now gives."""
-    policy = wanted.definition.deletion_policy
-    applies = policy == "Retain" or (policy == "Snapshot" and instance.kind == wanted.type.name)
-    return (
-        replace(instance, deletion_policy=policy)
-        if applies and instance.deletion_policy == "Delete"
-        else instance
-    )
-
-
 def decide(
-    wanted: Wanted, instances: Sequence[Instance], observer: Observer, resolve: Resolve, wishes: Wishes
+    wanted: Wanted, instances: Sequence[Instance], observer: Observer, names: Resolver, wishes: Wishes
 ) -> Decision:
     """`instances` are the resource's stored ones, the current one first."""
     if wanted.external_id is not None:
@@ -86,7 +78,7 @@ def decide(
     kept = {key: value for key, (declared, value) in standing if same(declared, wanted.properties.get(key))}
     wanted = anew if anew.restored else wanted.restoring(kept)
     candidates = [
-        assess(each, wanted, observer, resolve, wishes, alone=len(instances) == 1) for each in instances
+        assess(each, wanted, observer, names, wishes, alone=len(instances) == 1) for each in instances
     ]
     for candidate in candidates:
         if candidate.health is Health.UNREADABLE:
@@ -94,21 +86,33 @@ def decide(
             return Decision(
                 wanted, Action.RECOVER, reason, candidate.properties, subject=candidate, unreadable=True
             )
+    if wishes.rolling_back:
+        for candidate in candidates:
+            _keep_irreversible(candidate, wanted, wishes)
 
     def preference(candidate: Candidate) -> tuple[bool, ...]:
-        being_undone = wishes.rolling_back and candidate.instance.operation_id == wishes.operation_id
-        return being_undone, candidate.effect > Effect.NONE, candidate.effect is Effect.REBUILD
+        being_undone = wishes.rolling_back and wishes.made(candidate.instance)
+        differs = candidate.effect > Effect.NONE
+        return being_undone, bool(candidate.not_undone), differs, candidate.effect is Effect.REBUILD
 
     if usable := [candidate for candidate in candidates if candidate.usable]:
         decision = _keep(wanted, min(usable, key=preference), instances[0])
     else:
-        decision = _make_anew(anew, candidates, observer, resolve)
+        decision = _make_anew(anew, candidates, observer, names, wishes)
     for candidate in candidates:
         if candidate is not decision.subject and candidate.instance is not decision.unborn:
             (decision.gone if candidate.health is Health.GONE else decision.leftovers).append(
                 candidate.instance
             )
     return decision
+
+
+def _keep_irreversible(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> None:
+    if candidate.health is Health.SOUND and not candidate.unfit:
+        for key, value in list(irreversible(candidate, wanted.type, wishes)):
+            candidate.properties[key] = value
+            candidate.not_undone.append(key)
+            del candidate.effects[key]
 
 
 def _keep(wanted: Wanted, kept: Candidate, current: Instance) -> Decision:
@@ -123,6 +127,9 @@ def _keep(wanted: Wanted, kept: Candidate, current: Instance) -> Decision:
         reasons.insert(0, _why_recovered(instance, current))
     elif not keys and not same(instance.metadata, wanted.metadata):
         action, reasons = Action.UPDATE, ["its metadata section changes"]
+    if instance.external:
+        action = action or Action.UPDATE
+        reasons.insert(0, "its external_id is gone, so it is managed from now on, and deleted with the stack")
     rebuilds = kept.effect is Effect.REBUILD
     loses = (wanted.type.loses_data(kept.seen) or "its contents") if rebuilds else None
     return Decision(wanted, action, "; ".join(reasons), kept.properties, kept.pins, kept, loses=loses)
@@ -147,9 +154,9 @@ def _describe(candidate: Candidate, keys: Sequence[str]) -> str:
 
 
 def _make_anew(
-    wanted: Wanted, candidates: Sequence[Candidate], observer: Observer, resolve: Resolve
+    wanted: Wanted, candidates: Sequence[Candidate], observer: Observer, names: Resolver, wishes: Wishes
 ) -> Decision:
-    properties, pins = pin(wanted.type.properties, wanted.properties, {}, resolve)
+    properties, pins = pin(wanted.type.properties, wanted.properties, {}, names.resolve)
     decision = Decision(wanted, Action.CREATE, "it is new", properties, pins)
     for candidate in candidates:
         instance = candidate.instance
@@ -174,16 +181,23 @@ def _make_anew(
         suggestion = f"Undo it, or ask for a new one with --replace {wanted.path}."
         raise InvalidInput(wanted.definition.problem(message, [key], suggestion))
 
-    old_type, doomed = observer.setting.type_of(old.instance), protected(old.instance, wanted)
+    old_type, doomed = observer.setting.type_of(old.instance), protected(old.instance, wanted.definition)
     decision.action, decision.subject = Action.REPLACE, old
     decision.reason = old.unfit or _describe(
         old, sorted(k for k, e in old.effects.items() if e >= Effect.REPLACE)
     )
-    decision.loses = loss_on_delete(doomed, old_type)
-    if not is_spared(doomed) and not is_container(old_type):
+    decision.loses = loss_on_delete(replace(old.seen, deletion_policy=doomed.deletion_policy), old_type)
+    if is_container(old_type):
+        return decision
+    in_the_way = clashes(wanted.type, old.seen, properties)
+    if not is_retained(doomed):
         # One that never worked goes first, so that repeated failures pile nothing up.
-        in_the_way = old_type is wanted.type and old_type.delete_first(old.seen, properties)
-        decision.delete_first = in_the_way or not old.instance.made
+        decision.delete_first = in_the_way or not old.instance.made or old.instance.id in wishes.displaced
+    elif in_the_way and not old_type.local and is_known(properties):
+        decision.objection = (
+            "The old one is retained, and its successor cannot exist beside it. "
+            "Give the successor values that do not clash, or update the stack without Retain first."
+        )
     return decision
 
 

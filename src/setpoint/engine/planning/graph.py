@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from setpoint.engine.planning.pins import references
 from setpoint.model.definitions import StackDefinition
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import ResourceType, Sibling
-from setpoint.model.values import Unknown, Value, leaves, reveal, select
+from setpoint.model.values import Properties, Unknown, Value, leaves, reveal, select
 
 Edges: TypeAlias = dict[str, set[str]]
 """For each node, the nodes that come before it."""
@@ -72,8 +72,15 @@ class _Siblings:
 
 
 def _has_implicit_edges(resource_type: ResourceType) -> bool:
+    overridden = type(resource_type).implicit_edges is not ResourceType.implicit_edges
+    return bool(resource_type.completes or resource_type.provides) or overridden
+
+
+def provided_name(resource_type: ResourceType, properties: Properties) -> tuple[str, str] | None:
+    """The kind and the name by which others may refer to its object."""
+    name = properties.get("name")
     return (
-        bool(resource_type.completes) or type(resource_type).implicit_edges is not ResourceType.implicit_edges
+        (resource_type.provides, name) if resource_type.provides and name and isinstance(name, str) else None
     )
 
 
@@ -84,6 +91,10 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
         return
     siblings = _Siblings(definition, path)
     completers: dict[Value, list[Sibling]] = defaultdict(list)
+    named: dict[Value, list[Sibling]] = defaultdict(list)
+    for sibling in siblings.all:
+        if key := provided_name(types[sibling.name], sibling.properties):
+            named[key[1]].append(sibling)
     for sibling in siblings.all:
         completed = sibling.properties.get(types[sibling.name].completes or "")
         if completed and isinstance(completed, str | Unknown):
@@ -92,11 +103,20 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
         my_type = types[me.name]
         yield from ((me.name, other.name) for other in my_type.implicit_edges(me, siblings))
         # A nested stack may do anything with what it is given.
-        mentioned = (
-            leaves(me.properties) if is_container(my_type) else references(my_type.properties, me.properties)
+        mentioned: Iterable[tuple[str | None, Value]] = (
+            ((None, value) for value in leaves(me.properties))
+            if is_container(my_type)
+            else references(my_type.properties, me.properties)
         )
-        for value in set(mentioned):
-            yield from ((me.name, other.name) for other in completers.get(value, ()) if other.kind != me.kind)
+        for kind, value in set(mentioned):
+            makers = [each for each in named.get(value, ()) if kind in (None, types[each.name].provides)]
+            if len(makers) > 1 or me in makers:
+                makers = []
+            yield from ((me.name, maker.name) for maker in makers)
+            for meant in (value, *(maker.reference for maker in makers)):
+                yield from (
+                    (me.name, each.name) for each in completers.get(meant, ()) if each.kind != me.kind
+                )
 
 
 def check_among_siblings(definition: StackDefinition, path: str) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import cast
 
-from setpoint.engine.planning.decision import is_spared
+from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
@@ -36,7 +36,7 @@ def unreachable(setting: Setting, wanted: Wanted) -> Problem | None:
 
 
 def undeletable(setting: Setting, path: str, instance: Instance) -> Problem | None:
-    if setting.venue.signal_url or is_spared(instance):
+    if setting.venue.signal_url or is_retained(instance):
         return None
     if not setting.type_of(instance).calls_back_when_deleted(instance):
         return None

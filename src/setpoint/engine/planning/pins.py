@@ -1,7 +1,7 @@
 """Names of images, flavors and networks resolve to ids once, and stay so for the life of an instance."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from setpoint.model.schema import Property, Schema
 from setpoint.model.values import Properties, Value
@@ -9,6 +9,15 @@ from setpoint.model.values import Properties, Value
 Pins: TypeAlias = dict[str, dict[str, str]]
 PropertyPath: TypeAlias = tuple[str | int, ...]
 Resolve: TypeAlias = Callable[[str, Value, PropertyPath], Value]
+
+
+class Resolver(Protocol):
+    """Resolves the names in one resource's properties."""
+
+    def resolve(self, kind: str, text: Value, path: PropertyPath) -> Value: ...
+
+    def standing(self, pins: Pins) -> Pins:
+        """Those of an instance's pins that still hold."""
 
 
 def _map_references(schema: Property, value: Value, path: PropertyPath, change: Resolve) -> Value:
@@ -32,9 +41,10 @@ def map_references(
     }
 
 
-def references(schema: Schema, properties: Properties) -> Iterator[Value]:
-    found: list[Value] = []
-    map_references(schema, properties, lambda _kind, value, _path: found.append(value))
+def references(schema: Schema, properties: Properties) -> Iterator[tuple[str, Value]]:
+    """Each value that names a cloud object, after its kind."""
+    found: list[tuple[str, Value]] = []
+    map_references(schema, properties, lambda kind, value, _path: found.append((kind, value)))
     return iter(found)
 
 

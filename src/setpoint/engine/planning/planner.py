@@ -11,10 +11,14 @@ from setpoint.engine.names import join
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.changes import change_for, contents_removal, removal
-from setpoint.engine.planning.decision import Decision, decide, is_spared, protected
+from setpoint.engine.planning.decision import Decision, decide
 from setpoint.engine.planning.graph import check_among_siblings
+from setpoint.engine.planning.names import Names
+from setpoint.engine.planning.own_names import OwnNames
+from setpoint.engine.planning.ownership import check_unmanaged
 from setpoint.engine.planning.passes import unreachable
 from setpoint.engine.planning.pins import PropertyPath
+from setpoint.engine.planning.policies import is_retained, protected
 from setpoint.engine.planning.rolls import chart, overlong
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted, evaluate
@@ -30,6 +34,8 @@ from setpoint.model.values import Unknown, Value, is_known, same
 class Draft:
     changes: list[Change] = field(default_factory=list)
     blockers: list[str] = field(default_factory=list)
+    restrictions: list[str] = field(default_factory=list)
+    """Further blockers, for which Heat's API takes the request and then fails the operation."""
     decisions: list[Decision] = field(default_factory=list)
     """Those that change something, about which the cloud and its quotas are asked."""
     vouched_names: set[str] = field(default_factory=set)
@@ -42,6 +48,7 @@ class Draft:
     def add(self, other: "Draft") -> None:
         self.changes += other.changes
         self.blockers += other.blockers
+        self.restrictions += other.restrictions
         self.decisions += other.decisions
         self.rolls += other.rolls
         self.vouched_names |= other.vouched_names
@@ -51,22 +58,22 @@ class Draft:
 
 def plan_stack(scope: Scope, wishes: Wishes, held: Collection[str] = ()) -> Draft:
     """The resources that are `held` are left as they are."""
-    planner = _Planner(scope.observer, wishes)
+    planner = _Planner(scope.observer, wishes, OwnNames(scope))
     planner.stack(scope, held)
     if problems := list(dict.fromkeys([*planner.problems, *planner.missing_names()])):
         raise InvalidInput(*problems)
     return planner.draft
 
 
-def changing_members(scope: Scope, wishes: Wishes) -> set[str]:
+def changing_members(scope: Scope, wishes: Wishes, own: OwnNames) -> set[str]:
     """The resources of this stack in which something changes, or which cannot be planned yet."""
-    planner = _Planner(scope.observer, wishes)
+    planner = _Planner(scope.observer, wishes, own.copy())
     return planner.changing(Scope(scope.observer, scope.definition, scope.identity, scope.path))
 
 
 class _Planner:
-    def __init__(self, observer: Observer, wishes: Wishes) -> None:
-        self.observer, self.setting, self.wishes = observer, observer.setting, wishes
+    def __init__(self, observer: Observer, wishes: Wishes, own: OwnNames) -> None:
+        self.observer, self.setting, self.wishes, self._own = observer, observer.setting, wishes, own
         self.draft = Draft()
         self.problems: list[Problem] = []
         self._troubled: list[str] = []
@@ -86,6 +93,7 @@ class _Planner:
             try:
                 if name not in held:
                     scope.outcomes[name] = self._resource(scope, name)
+                    self._own.note(scope, name)
             except InvalidInput as error:
                 self.problems += error.problems
                 self._troubled.append(join(scope.path, name))
@@ -110,16 +118,26 @@ class _Planner:
     def _resource(self, scope: Scope, name: str) -> Outcome:
         wanted = evaluate(scope, name)
         instances = self.setting.tree.instances(scope.stack_id, name)
-        decision = decide(wanted, instances, self.observer, partial(self._resolve, wanted), self.wishes)
+        names = Names(self._own, scope, wanted, partial(self._miss, wanted))
+        decision = decide(wanted, instances, self.observer, names, self.wishes)
+        if decision.adopts and decision.subject:
+            self._check_free(wanted, decision.subject.instance)
         self._record(decision)
         outcome = self._container(scope, decision) if is_container(wanted.type) else _foresee(decision)
         if wanted.definition.certain:
             return outcome
         for instance in instances:
-            self.draft.changes += removal(
-                self.setting, wanted.path, instance, "its condition may turn out false"
-            )
+            old = protected(instance, wanted.definition)
+            self.draft.changes += removal(self.setting, wanted.path, old, "its condition may turn out false")
         return Outcome(secret_keys=wanted.secret_keys)
+
+    def _check_free(self, wanted: Wanted, instance: Instance) -> None:
+        try:
+            check_unmanaged(self.setting, instance)
+        except InvalidInput as error:
+            raise InvalidInput(
+                wanted.definition.problem(f"{wanted.path} needs its external_id: {error}")
+            ) from None
 
     def _record(self, decision: Decision) -> None:
         wanted, changes = decision.wanted, self.draft.changes
@@ -130,20 +148,22 @@ class _Planner:
                 self.problems.append(problem)
             changes.append(change := change_for(decision))
             if decision.restricted and all(difference.known for difference in change.differences):
-                self.draft.blockers.append(f"{wanted.path}: {decision.restricted}")
+                self.draft.restrictions.append(f"{wanted.path}: {decision.restricted}")
+            if decision.objection:
+                self.draft.blockers.append(f"{wanted.path}: {decision.objection}")
             self.draft.decisions.append(decision)
             if wanted.type.provides:
                 name = wanted.properties.get("name")
                 self._provided.add((wanted.type.provides, name if is_known(name) else None))
         if decision.action is Action.REPLACE and decision.subject:
-            old = protected(decision.subject.instance, wanted)
-            if is_spared(old):
+            old = protected(decision.subject.instance, wanted.definition)
+            if is_retained(old):
                 changes += removal(self.setting, wanted.path, old, "it is being replaced")
             else:
                 changes += contents_removal(self.setting, wanted.path, old)
         for instance in decision.leftovers:
             reason = "another instance takes its place"
-            changes += removal(self.setting, wanted.path, protected(instance, wanted), reason)
+            changes += removal(self.setting, wanted.path, protected(instance, wanted.definition), reason)
 
     def _container(self, scope: Scope, decision: Decision) -> Outcome:
         wanted = decision.wanted
@@ -151,7 +171,7 @@ class _Planner:
         trials: dict[Scope, _Planner] = {}
 
         def changing(inner: Scope) -> set[str]:
-            return trials.setdefault(inner, _Planner(self.observer, self.wishes)).changing(inner)
+            return trials.setdefault(inner, _Planner(self.observer, self.wishes, self._own)).changing(inner)
 
         course = chart(scope, wanted, kept, self.wishes, changing)
         outcome = course.outcome
@@ -184,7 +204,7 @@ class _Planner:
     def _record_roll(self, roll: Roll, members: Scope, group: Instance | None) -> None:
         self.draft.rolls.append(roll)
         if reason := overlong(roll, self.wishes):
-            self.draft.blockers.append(f"{roll.group}: {reason}")
+            self.draft.restrictions.append(f"{roll.group}: {reason}")
         if group and roll.spares:
             lossy = any(change.data_loss for change in contents_removal(self.setting, roll.group, group))
             loses = "what it is given while it serves" if lossy else None
@@ -195,13 +215,8 @@ class _Planner:
                     Change(join(roll.group, name), Action.DELETE, reason, type_name, loses)
                 )
 
-    def _resolve(self, wanted: Wanted, kind: str, text: Value, path: PropertyPath) -> Value:
-        if self.setting.tree.holders(text):
-            return text
-        found = self.observer.resolve(kind, text)
-        if not isinstance(found, UnresolvedName):
-            return found
-        self._unresolved.append((kind, text, wanted.definition.problem(str(found), path, found.suggestion)))
+    def _miss(self, wanted: Wanted, kind: str, text: str, path: PropertyPath, error: UnresolvedName) -> Value:
+        self._unresolved.append((kind, text, wanted.definition.problem(str(error), path, error.suggestion)))
         return Unknown(text, "id")
 
     def _check_parameter_names(self, scope: Scope) -> None:
@@ -209,7 +224,10 @@ class _Planner:
             self.draft.vouched_names.add(check.digest)
             if check.digest in self._vouched_before or self.setting.tree.holders(check.text):
                 continue
-            if isinstance(found := self.observer.resolve(check.kind, check.text), UnresolvedName):
+            found = self.observer.resolve(check.kind, check.text)
+            if isinstance(found, UnresolvedName):  # It may be meant for an administrator's type.
+                found = self.observer.resolve(check.kind, check.text, anywhere=True)
+            if isinstance(found, UnresolvedName) and not self._own.maker(scope, "", check.kind, check.text):
                 message = f"{check.problem.message.rstrip('.')}: {found}"
                 problem = replace(
                     check.problem, message=message, suggestion=None if check.secret else found.suggestion

@@ -54,7 +54,7 @@ class Preview:
 
 async def preview(setting: Setting, bundle: Bundle, *, converge: bool = False) -> Preview:
     request = Request(setting.tree.root.name, bundle, converge=converge)
-    proposal = await propose_template(setting, request, bundle, check_quotas=False)
+    proposal = await propose_template(setting, request, bundle, with_quotas=False)
     observer = Observer(setting)
 
     def planned() -> Scope:

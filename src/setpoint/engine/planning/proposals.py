@@ -6,19 +6,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from setpoint.engine.observer import Observer
+from setpoint.engine.places import with_place
 from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.changes import removal
 from setpoint.engine.planning.decision import Decision
+from setpoint.engine.planning.deletions import with_losses
+from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.ordering import plan_in_order
 from setpoint.engine.planning.passes import check_deletions, moved_url_warnings
 from setpoint.engine.planning.planner import plan_stack
-from setpoint.engine.planning.quota import quota_warnings
+from setpoint.engine.planning.policies import apply_policies
+from setpoint.engine.planning.quota import check_quotas
+from setpoint.engine.planning.rollback import kept_by_rollback
 from setpoint.engine.planning.scope import Scope, root_scope
+from setpoint.engine.planning.twins import find_twins
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
-from setpoint.engine.running.twins import find_twins
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.plans import Action, Approval, Plan
+from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import Operation, RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
@@ -38,6 +44,10 @@ class Request:
     timeout_minutes: float = 60
     ignore_existing: bool = False
     """Go on although the project has objects that look like the stack's own."""
+    stored_template: bool = False
+    """The template is the one that the stack was last given."""
+    rolling_back: bool = False
+    """Only to be shown: what a rollback of the stack's unfinished operation would do."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,8 @@ class Proposal:
     """A signal will be able to change the cloud, with no user there to log in."""
     creates: Sequence[Wanted] = field(default=(), repr=False)
     """The resources for which it makes a new object."""
+    refusals: Sequence[str] = ()
+    """Those of the plan's blockers for which Heat's API does not take the request."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -65,9 +77,16 @@ def basis_of(root: RootStack) -> tuple[str, int] | None:
 
 
 async def propose(setting: Setting, request: Request) -> Proposal:
+    with setting.redactor.scrubbing_problems():
+        return await _propose(setting, request)
+
+
+async def _propose(setting: Setting, request: Request) -> Proposal:
+    if request.rolling_back:
+        require_way_back(setting.tree.root)
     twins, warnings = await find_twins(setting)
     if request.bundle is None:
-        proposal = _propose_destroy(setting, request)
+        proposal = await propose_destroy(setting, request)
     else:
         proposal = await propose_template(setting, request, request.bundle)
     plan = proposal.plan
@@ -78,14 +97,15 @@ async def propose(setting: Setting, request: Request) -> Proposal:
     plan = replace(
         plan, changes=(*(t.change for t in twins), *plan.changes), warnings=(*warnings, *plan.warnings)
     )
-    return replace(proposal, plan=plan, needed=proposal.needed or bool(twins))
+    proposal.operation.approval = Approval.of(plan)
+    return replace(proposal, plan=setting.redactor.scrub_plan(plan), needed=proposal.needed or bool(twins))
 
 
 async def propose_template(
-    setting: Setting, request: Request, bundle: Bundle, *, check_quotas: bool = True
+    setting: Setting, request: Request, bundle: Bundle, *, with_quotas: bool = True
 ) -> Proposal:
     with setting.redactor.scrubbing_problems():
-        return await _propose_up(setting, request, bundle, check_quotas)
+        return await _propose_up(setting, request, bundle, with_quotas)
 
 
 def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Operation:
@@ -94,6 +114,7 @@ def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Ope
         verb=verb,
         revision_id=revision_id,
         approval=Approval(),
+        command_id=uuid.uuid4().hex,
         converge=request.converge,
         rollback=request.rollback,
         timeout_minutes=request.timeout_minutes,
@@ -101,24 +122,50 @@ def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Ope
     )
 
 
-def _propose_destroy(setting: Setting, request: Request) -> Proposal:
+async def propose_destroy(setting: Setting, request: Request, target: str = "") -> Proposal:
+    """`target` is the path of a nested stack, if only that is to go."""
     tree, basis = setting.tree, basis_of(setting.tree.root)
     changes = [
         change
-        for instance in reversed(tree.members(tree.root.id))
-        for change in removal(setting, instance.name, instance, "the stack is destroyed")
+        for instance in (tree.at(target) if target else reversed(tree.members(tree.root.id)))
+        for change in removal(setting, target or instance.name, instance, "the stack is destroyed")
     ]
     operation = _new_operation(request, Verb.DELETE, None)
     if tree.operation and tree.operation.verb is Verb.DELETE:
         operation.id = tree.operation.id  # It is carried on, so the hooks that were cleared stay so.
-    operation.approval = Approval.of_everything()
-    return Proposal(
-        request, Plan(request.stack, tuple(changes)), operation, basis, needed=tree.root.epoch > 0
+    if request.rolling_back:
+        changes = _without_kept(setting, changes, _wishes(setting, request, operation))
+    changes, blockers = await with_losses(setting, changes, destroys=True)
+    plan = Plan(request.stack, tuple(changes), blockers=tuple(blockers))
+    return Proposal(request, plan, operation, basis, needed=tree.root.epoch > 0, refusals=blockers)
+
+
+def _wishes(setting: Setting, request: Request, operation: Operation) -> Wishes:
+    if request.rolling_back and (undone := setting.tree.operation):
+        return Wishes(operation_id=undone.id, rolling_back=True, command_id=undone.command_id)
+    return Wishes(
+        frozenset(operation.replace.values()),
+        request.converge,
+        operation.id,
+        timeout_minutes=request.timeout_minutes,
+        command_id=operation.command_id,
     )
 
 
-async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_quotas: bool) -> Proposal:
+def _without_kept(setting: Setting, changes: Sequence[Change], wishes: Wishes) -> list[Change]:
+    stored = setting.tree.paths()
+    removals = [change for change in changes if change.action in (Action.DELETE, Action.RETAIN)]
+    unwanted = (stored[change.instance_id][1] for change in removals if change.instance_id)
+    kept = kept_by_rollback(setting, wishes, unwanted)
+    return [each for each in changes if each.action is Action.REPLACE or each.instance_id not in kept]
+
+
+async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_quotas: bool) -> Proposal:
     root, basis = setting.tree.root, basis_of(setting.tree.root)
+    if request.stored_template:
+        require_current(root, root.revision_id)
+    if request.rollback:
+        require_way_back(root)
     identity = StackIdentity(
         root.name, root.id if basis else Unknown("", "stack id"), root.project_id, root.region
     )
@@ -130,22 +177,28 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_
         setting.store.revision(root.revision_id), bundle
     )
     operation = _operation_for(setting, request, root.revision_id if unchanged else uuid.uuid4().hex)
-    wishes = Wishes(
-        frozenset(operation.replace.values()),
-        request.converge,
-        operation.id,
-        timeout_minutes=request.timeout_minutes,
-    )
+    wishes = _wishes(setting, request, operation)
     observer, definition = Observer(setting), load(bundle, setting.catalog, identity)
     if not unchanged:
         _check_immutable_parameters(Scope(observer, definition, identity))
-    draft = await observer.settle(lambda: plan_stack(Scope(observer, definition, identity), wishes))
-
+    apply_policies(setting, bundle, definition)
+    draft = await plan_in_order(
+        observer, lambda wishes: plan_stack(Scope(observer, definition, identity), wishes), wishes
+    )
     await _preflight(setting, draft.decisions)
-    warnings = await quota_warnings(setting.cloud, draft.decisions) if check_quotas else []
-    plan = Plan(root.name, tuple(draft.changes), tuple(warnings), tuple(draft.blockers), tuple(draft.rolls))
-    operation.approval = Approval.of(plan)
-    needed = bool(plan.changes) or not unchanged or root.status is not Status.COMPLETE or draft.tidies
+
+    changes = _without_kept(setting, draft.changes, wishes) if request.rolling_back else draft.changes
+    changes, losses = await with_losses(setting, changes, draft.decisions)
+    warnings, excess = await check_quotas(setting, draft.decisions, changes) if with_quotas else ([], [])
+    refusals = [*draft.blockers, *losses, *excess]
+    plan = Plan(
+        root.name, tuple(changes), tuple(warnings), (*refusals, *draft.restrictions), tuple(draft.rolls)
+    )
+    plan = replace(
+        plan, template_warnings=tuple(setting.redactor.scrub(with_place(each)) for each in problems)
+    )
+    reached = unchanged and root.status is Status.COMPLETE and root.good_revision_id == root.revision_id
+    needed = bool(plan.changes) or not reached or draft.tidies
     return Proposal(
         request,
         plan,
@@ -156,6 +209,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, check_
         sorted(draft.vouched_names),
         definition.description,
         draft.acts_later,
+        refusals=refusals,
         creates=[each.wanted for each in draft.decisions if each.action in (Action.CREATE, Action.REPLACE)],
     )
 

@@ -1,21 +1,27 @@
 """Carries out the decision about one resource."""
 
-import uuid
-from collections.abc import Awaitable, Callable, Sequence
-from typing import cast
+from collections.abc import Sequence
+from functools import partial
 
 from setpoint.engine.containers import is_container
 from setpoint.engine.planning.candidates import Candidate
-from setpoint.engine.planning.decision import Decision, is_spared, protected
+from setpoint.engine.planning.decision import Decision
+from setpoint.engine.planning.ownership import check_unmanaged
 from setpoint.engine.planning.passes import credentials_for, unreachable
+from setpoint.engine.planning.policies import is_retained, safer_policy
+from setpoint.engine.planning.quota import takes_from_old
 from setpoint.engine.planning.scope import Scope
+from setpoint.engine.running.approval import authorise
+from setpoint.engine.running.cleanup import deletable
 from setpoint.engine.running.hooks import Hooks
-from setpoint.engine.running.lifecycle import Lifecycle, new_instance
+from setpoint.engine.running.lifecycle import Lifecycle, add_instance
+from setpoint.engine.running.room import Room, displace_dependants, require_quota
 from setpoint.engine.running.run import Run
-from setpoint.engine.running.sweep import dispose
+from setpoint.engine.running.sweep import dispose, mark_leaving
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance, NestedStack, Status, Verb
-from setpoint.model.steps import Blocked, Failed, NeedsReplacement
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.steps import Failed, NeedsReplacement
 from setpoint.model.values import same
 
 
@@ -44,7 +50,7 @@ class Applier:
         if decision.action and (problem := unreachable(self._run.setting, self._wanted)):
             raise Failed(f"{problem.message} {problem.suggestion}")
         unplanned_import = decision.action is Action.IMPORT and self._run.operation.unattended
-        if unplanned_import and not all(map(is_spared, decision.leftovers)):
+        if unplanned_import and not all(map(is_retained, decision.leftovers)):
             # Heat refuses this, and no plan has warned that the managed object would be let go.
             raise Failed("It is managed, so it cannot be given the external_id of another object.")
         await self._clear_debris()
@@ -62,7 +68,7 @@ class Applier:
         self.instance = instance
         if verb is Verb.UPDATE:
             Hooks(self._run, self._path, instance).updating()
-        life = Lifecycle(self._run, self._path, instance)
+        life = Lifecycle(self._run, self._path, instance, Room(self._run, self._decision, instance).make)
         life.mark(verb, Status.IN_PROGRESS, reason)
         return life
 
@@ -72,23 +78,43 @@ class Applier:
             if not decision.keeps or instance in decision.leftovers:
                 self._protect(instance)
         for instance in decision.gone:
+            await self._confirm_absence(instance)
             await self._dispose(instance, gone=True)
         for instance in decision.leftovers:
-            if not instance.made and not self._run.tree.inner_stack(instance):
+            kind = self._run.setting.type_of(instance)
+            unused = self._run.wishes.made(instance) or not kind.loses_data(instance)
+            if not instance.made and unused and not self._run.tree.inner_stack(instance):
                 await self._dispose(instance)
 
     def _protect(self, instance: Instance) -> None:
-        if (policy := protected(instance, self._wanted).deletion_policy) != instance.deletion_policy:
+        if (policy := safer_policy(instance, self._wanted.definition)) != instance.deletion_policy:
             instance.deletion_policy = policy
             self._run.journal.put(instance)
 
+    async def _confirm_absence(self, instance: Instance) -> None:
+        """One wrong answer must not make the stack forget its data, and carry on with an empty object."""
+        run = self._run
+        expected = not instance.made or instance.verb is Verb.DELETE or instance.released
+        if expected or not (loses := run.setting.type_of(instance).loses_data(instance)):
+            return
+        sighting = await run.observer.read(instance)
+        if sighting.instance or sighting.error:
+            raise Failed(f"The cloud said that it is gone, and then: {sighting.error or 'that it is not.'}")
+        made_again = self._decision.action is Action.CREATE and not run.wishes.rolling_back
+        if made_again and not run.wishes.made(instance):
+            why = f"it no longer exists, and a new one would lack {loses}"
+            authorise(run, self._path, instance, Action.CREATE, None, why)
+
     async def _dispose(self, instance: Instance, *, gone: bool = False) -> None:
         working_on, self.instance = self.instance, instance
-        await dispose(self._run, self._path, instance, gone=gone)
+        await dispose(self._run, self._path, instance, first=True, gone=gone)
         self.instance = working_on
 
     async def _keep(self, kept: Candidate) -> Instance:
         decision, instance = self._decision, kept.instance
+        if kept.not_undone:
+            keys = ", ".join(sorted(kept.not_undone))
+            self._run.warnings.append(f"{self._path} keeps its {keys}, which a rollback cannot undo.")
         if decision.action is None or is_container(self._wanted.type):
             if decision.action and instance.verb is not Verb.INIT:
                 self._begin(
@@ -98,8 +124,10 @@ class Applier:
             if instance.verb is Verb.INIT:
                 await Hooks(self._run, self._path, instance).before_create()
             return instance
+        if decision.adopts:
+            check_unmanaged(self._run.setting, instance)
         if decision.loses:
-            self._run.authorise(self._path, instance, Action.UPDATE, decision.loses, decision.reason)
+            authorise(self._run, self._path, instance, Action.UPDATE, decision.loses, decision.reason)
 
         verb, was_being_deleted = Verb.UPDATE if instance.made else Verb.CREATE, instance.verb is Verb.DELETE
         life = self._begin(instance, verb, _sentence(decision.reason))
@@ -108,10 +136,10 @@ class Applier:
         instance.external, instance.credentials = False, credentials_for(self._scope, self._wanted, instance)
         if instance.released:
             for other in decision.leftovers:
-                await self._release(other)
+                await self._release(other, instance)
         self._make_current(instance)
         try:
-            await self._insist(lambda: life.recover(decision, kept, was_being_deleted=was_being_deleted))
+            await life.recover(decision, kept, was_being_deleted=was_being_deleted)
         except NeedsReplacement as refusal:
             asked = {key: decision.properties.get(key) for key in kept.effects}
             instance.refusal = {"properties": asked, "reason": self._run.setting.redactor.scrub(str(refusal))}
@@ -123,48 +151,61 @@ class Applier:
         return instance
 
     async def _make_anew(self, old: Candidate | None) -> Instance:
-        decision = self._decision
+        run, decision = self._run, self._decision
         if old:
-            if not is_spared(old.instance) and not self._run.tree.inner_stack(old.instance):
-                self._run.authorise(self._path, old.instance, Action.REPLACE, decision.loses, decision.reason)
-            previous = Lifecycle(self._run, self._path, old.instance)
+            self._check_replacement(old.instance)
+            previous = Lifecycle(run, self._path, old.instance)
             if old.instance.physical_id is None:
                 previous.take_sighting(old.seen)
             # Committed together with the successor's row, so the old one is never left in progress.
             previous.mark(Verb.UPDATE, Status.COMPLETE, f"Needs replacement: {decision.reason}")
+        predecessors = [*([old.instance] if old else []), *decision.leftovers]
+        mark_leaving(run, deletable(run, [each for each in predecessors if run.tree.has(each)]))
         instance = decision.unborn or self._add_instance()
-        instance.operation_id = self._run.operation.id
+        instance.operation_id, instance.command_id = run.operation.id, run.operation.command_id
         self._bring_up_to_date(instance)
-        await Hooks(self._run, self._path, instance).before_create()
+        await Hooks(run, self._path, instance).before_create()
         life = self._begin(instance, Verb.CREATE, "Creating its replacement" if old else "Creating")
         if is_container(self._wanted.type):
             return instance
-        for predecessor in (*([old.instance] if old else []), *decision.leftovers):
-            await self._release(predecessor)
-        if old and decision.delete_first:
+        if old:
+            await self._make_way(old.instance, instance)
+        for predecessor in predecessors:
+            await self._release(predecessor, instance)
+        if old and self._deletes_first(old.instance):
             await self._dispose(old.instance)
-        await self._insist(life.create)
+        await life.create()
         await life.publish()
         life.mark(Verb.CREATE, Status.COMPLETE, "Created")
         return instance
 
-    async def _insist(self, step: Callable[[], Awaitable[None]]) -> None:
-        """A resource that is on its way out may be this one under its old name, and hold what it needs."""
-        try:
-            await step()
-        except Blocked:
-            declared, members = self._scope.definition.resources, self._run.tree.members(self._scope.stack_id)
-            leaving = [each for each in members if each.name not in declared and not is_spared(each)]
-            if not any(each.kind == self._wanted.type.name for each in leaving):
-                raise
-            for instance in leaving:
-                await self._release(instance)
-            await step()
+    def _deletes_first(self, old: Instance) -> bool:
+        """One that is restorable goes by being released, and its row stays until the end."""
+        return self._decision.delete_first and not (old.made and self._wanted.type.restorable)
 
-    async def _release(self, other: Instance) -> None:
-        still_there = other in self._run.tree.instances(other.stack_id, other.name)
-        if still_there and other.kind == self._wanted.type.name and other.physical_id and not other.external:
-            await Lifecycle(self._run, self._path, other).release(self._decision.properties)
+    def _check_replacement(self, old: Instance) -> None:
+        run, decision = self._run, self._decision
+        if decision.objection:
+            raise Failed(decision.objection)
+        if not is_retained(old) and not run.tree.inner_stack(old):
+            first = self._deletes_first(old)
+            authorise(run, self._path, old, Action.REPLACE, decision.loses, decision.reason, first=first)
+
+    async def _make_way(self, old: Instance, successor: Instance) -> None:
+        """All that can refuse the replacement is asked before the old one gives anything up."""
+        run, decision = self._run, self._decision
+        waiting = partial(run.recorder.waiting, self._path)
+        releases = type(self._wanted.type).release is not ResourceType.release
+        if takes_from_old(decision) and (decision.delete_first or releases):
+            room = Room(run, decision, successor)
+            await run.retrier.run(partial(require_quota, run, decision), waiting, make_room=room.make)
+        if self._deletes_first(old):
+            await run.retrier.run(partial(displace_dependants, run, old), waiting)
+
+    async def _release(self, other: Instance, taker: Instance) -> None:
+        alike = other.kind == self._wanted.type.name
+        if self._run.tree.has(other) and alike and other.physical_id and not other.external:
+            await Lifecycle(self._run, self._path, other).release(self._decision.properties, taker)
 
     async def _import(self) -> Instance:
         subject = self._decision.subject
@@ -191,18 +232,10 @@ class Applier:
         return instance
 
     def _add_instance(self) -> Instance:
-        run, identity = self._run, self._scope.identity
-        instance = new_instance(self._wanted, cast(str, identity.id), identity.name, run.tree.root)
-        if is_container(self._wanted.type):
-            instance.physical_id = str(uuid.uuid4())
-            run.tree.nested[instance.physical_id] = NestedStack(
-                id=instance.physical_id,
-                parent_id=instance.stack_id,
-                name=instance.physical_name,
-                created_at=instance.created_at,
-            )
-            run.journal.put(run.tree.nested[instance.physical_id])
-        run.tree.add(instance)
+        run = self._run
+        instance = add_instance(run.tree, self._wanted, self._scope.identity)
+        if inner := run.tree.inner_stack(instance):
+            run.journal.put(run.tree.nested[inner])
         run.journal.put(instance)
         return instance
 
@@ -227,6 +260,8 @@ class Applier:
             "requires": self._requires,
             "properties": decision.properties,
             "secret_keys": sorted(wanted.secret_keys),
+            "masked": wanted.masked,
+            "secrets": wanted.secrets,
             "pins": decision.pins,
             "metadata": wanted.metadata,
             "restored": wanted.restored,

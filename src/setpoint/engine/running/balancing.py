@@ -27,7 +27,10 @@ async def rebalance(
     serving = [
         each.reference or reveal(run.setting.type_of(each).reference(each))
         for each in run.tree.current(group.physical_id)
-        if each.made and each.status is Status.COMPLETE and each.name not in without
+        if each.made
+        and each.status is Status.COMPLETE
+        and each.name not in without
+        and each.id not in run.tree.leaving
     ]
     if serving == group.data.get(SERVING) and group.status is not Status.IN_PROGRESS:
         return

@@ -1,6 +1,5 @@
 """Brings one stack to its definition. A nested stack is a node that does the same, in this process."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from functools import partial
 
@@ -8,19 +7,21 @@ from setpoint.engine.containers import is_container
 from setpoint.engine.names import join
 from setpoint.engine.planning.decision import Decision, decide
 from setpoint.engine.planning.graph import walk
+from setpoint.engine.planning.names import Names
 from setpoint.engine.planning.pins import PropertyPath
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import evaluate
 from setpoint.engine.running.apply import Applier
 from setpoint.engine.running.brake import Stopped
+from setpoint.engine.running.cleanup import deletable, delete_unwanted, retire
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.nesting import Nesting
 from setpoint.engine.running.run import Run
-from setpoint.engine.running.sweep import sweep
+from setpoint.engine.running.sweep import mark_leaving, sweep
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.records import Instance
 from setpoint.model.steps import Blocked, NeedsReplacement
-from setpoint.model.values import Value
+from setpoint.model.values import Unknown, Value
 
 
 class Converger:
@@ -33,15 +34,18 @@ class Converger:
         """
         self._run, self._scope, self._announce, self._held = run, scope, announce, held
         self._in_service: dict[str, Instance] = {}
-        self._sweeping = asyncio.Lock()
 
     async def converge_only(self, batch: Collection[str]) -> bool:
         """One batch of a group's members. What they replace goes at once, unless something still holds it."""
+        run = self._run
         if not await walk({name: set() for name in batch}, self._visit):
             return False
-        instances = (each for name in batch for each in self._run.tree.instances(self._scope.stack_id, name))
+        members = tuple(f"{join(self._scope.path, name)}/" for name in batch)
+        await retire(run, [path for path in run.postponed if f"{path}/".startswith(members)])
+        instances = (each for name in batch for each in run.tree.instances(self._scope.stack_id, name))
         replaced = [each for each in instances if self._in_service[each.name] is not each]
-        return await sweep(self._run, self._scope.path, replaced, patient=False) or not self._has_failed()
+        await sweep(run, deletable(run, replaced), patient=False)
+        return not self._has_failed()
 
     async def revisit(self, name: str) -> bool:
         """One resource that is in service, as are those that it needs."""
@@ -54,54 +58,26 @@ class Converger:
         return inside or bool(run.brake.reason or run.brake.eased)
 
     async def converge(self, spares: Collection[str] = (), *, making_room: bool = True) -> bool:
-        """After a failure nothing more is deleted, so that going back finds the old instances."""
-        room_makers = self._run.retrier.room_makers
-        if making_room and self._removed():
-            room_makers.add(self._make_room)
+        """Its deletions are postponed until the whole root stack has succeeded, so that going back finds all.
+
+        Unless `making_room`, what has left the template is not deleted sooner even if it is in the way.
+        """
+        run, scope, declared = self._run, self._scope, self._scope.definition.resources
+        removed = [each for each in run.tree.members(scope.stack_id) if each.name not in declared]
+        leaving = mark_leaving(run, deletable(run, removed))
+        run.unwanted |= {each.id: each for each in leaving if making_room}
         done = {*self._held, *self._in_service}
-        try:
-            left = {name: before for name, before in self._scope.edges.items() if name not in done}
-            converged = await walk(left, self._visit)
-        finally:
-            room_makers.discard(self._make_room)
-        if not converged:
+        left = {name: before for name, before in scope.edges.items() if name not in done}
+        if not await walk(left, self._visit):
             return False
         for name in spares:
             del self._in_service[name]
-        if not self._scope.path:
-            self._run.postponed.append(self._clean_up)
-        elif not await self._clean_up(patient=False):
-            # What blocks it may be outside, and waiting for this stack's new outputs before it lets go.
-            if self._has_failed():
-                return False
-            self._run.postponed.append(self._clean_up)
-        return True
-
-    def _removed(self) -> list[Instance]:
-        declared = self._scope.definition.resources
-        return [each for each in self._run.tree.members(self._scope.stack_id) if each.name not in declared]
-
-    async def _clean_up(self, *, patient: bool = True) -> bool:
-        async with self._sweeping:
-            members = (
-                each for each in self._run.tree.members(self._scope.stack_id) if each.name not in self._held
-            )
-            doomed = [instance for instance in members if self._in_service.get(instance.name) is not instance]
-            if not doomed:
-                return True
+        members = (each for each in run.tree.members(scope.stack_id) if each.name not in self._held)
+        if unwanted := [each for each in members if self._in_service.get(each.name) is not each]:
             self._announce()
-            return await sweep(self._run, self._scope.path, doomed, patient=patient)
-
-    async def _make_room(self) -> None:
-        """Delete now what has left the template and is needed by nothing that stays."""
-        async with self._sweeping:
-            free = {instance.id: instance for instance in self._removed()}
-            needing = [each for each in self._run.tree.members(self._scope.stack_id) if each.id not in free]
-            while needing:
-                needing += [free.pop(needed) for needed in needing.pop().requires if needed in free]
-            if free:
-                self._announce()
-                await sweep(self._run, self._scope.path, list(free.values()), patient=False)
+            mark_leaving(run, deletable(run, unwanted))
+            run.postponed[scope.path] = lambda patient: delete_unwanted(run, unwanted, patient=patient)
+        return True
 
     async def _visit(self, name: str) -> bool:
         path, applier = join(self._scope.path, name), None
@@ -125,6 +101,8 @@ class Converger:
                     return False
             else:
                 self._scope.outcomes[name] = Outcome(instance, secret_keys=instance.secret_keys)
+            self._run.own_names.note(self._scope, name)
+            self._note_replaced(name, instance)
             await Hooks(self._run, path, instance).after_change()
         except Exception as error:
             if not isinstance(error, Stopped):
@@ -132,6 +110,13 @@ class Converger:
             self._run.fail(path, self._in_service.get(name) or (applier and applier.instance) or None, error)
             return False
         return True
+
+    def _note_replaced(self, name: str, current: Instance) -> None:
+        run = self._run
+        if replaced := [
+            each for each in run.tree.instances(self._scope.stack_id, name) if each is not current
+        ]:
+            run.unwanted |= {each.id: each for each in mark_leaving(run, deletable(run, replaced))}
 
     async def _before_update(self, name: str) -> None:
         hooks = self._scope.definition.resources[name].hooks
@@ -145,8 +130,9 @@ class Converger:
         run, scope = self._run, self._scope
 
         def compute() -> Decision:
-            instances = run.tree.instances(scope.stack_id, name)
-            return decide(evaluate(scope, name), instances, run.observer, self._resolve, run.wishes)
+            instances, wanted = run.tree.instances(scope.stack_id, name), evaluate(scope, name)
+            names = Names(run.own_names, scope, wanted, _wait_for_name, _wait_for_own)
+            return decide(wanted, instances, run.observer, names, run.wishes)
 
         async def step() -> Decision:
             try:
@@ -157,8 +143,10 @@ class Converger:
 
         return await run.retrier.run(step, partial(run.recorder.waiting, join(scope.path, name)))
 
-    def _resolve(self, kind: str, text: Value, _path: PropertyPath) -> Value:
-        found = text if self._run.tree.holders(text) else self._run.observer.resolve(kind, text)
-        if isinstance(found, UnresolvedName):
-            raise Blocked(str(found))  # Another resource may be about to make it.
-        return found
+
+def _wait_for_name(kind: str, text: str, path: PropertyPath, error: UnresolvedName) -> Value:
+    raise Blocked(str(error))  # Another resource may be about to make it.
+
+
+def _wait_for_own(reference: Unknown) -> Value:
+    raise Blocked(f"It names the object of {reference.path}, which has not been made")

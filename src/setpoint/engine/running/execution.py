@@ -9,23 +9,30 @@ from typing import TypeAlias
 
 from setpoint.engine.operations.checkpoints import discard_all
 from setpoint.engine.planning.candidates import Carried
+from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.own_names import OwnNames
+from setpoint.engine.planning.policies import apply_policies
 from setpoint.engine.planning.proposals import Proposal
-from setpoint.engine.planning.scope import root_scope
+from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.brake import Brake
+from setpoint.engine.running.cleanup import delete_unwanted, fail_stacks_above, run_postponed
 from setpoint.engine.running.converge import Converger
+from setpoint.engine.running.handback import hand_back, stranded
 from setpoint.engine.running.journal import Journal
 from setpoint.engine.running.ownership import Message
 from setpoint.engine.running.recorder import Listener, Recorder
 from setpoint.engine.running.run import Run
-from setpoint.engine.running.sweep import sweep
 from setpoint.engine.running.twins import delete_twins
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import INTERRUPTED, Operation, Status, Verb
+from setpoint.model.steps import Failed
 from setpoint.store.claim import Claim
 from setpoint.store.errors import StoreError
 
 Work: TypeAlias = Callable[[Run], Awaitable[bool]]
+
+_MOST_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Execution:
         self.carried = Carried()
         self._brake = Brake()
         self._interrupted: str | None = None
-        self._handing_over = False
+        self._handing_over = self._cleaned_up = False
         self._failures: dict[str, str] = {}
         self._warnings: list[str] = []
 
@@ -82,7 +89,14 @@ class Execution:
         root = self.setting.tree.root
         if bundle and operation.revision_id and operation.revision_id != root.revision_id:
             self._claim.add_revision(operation.revision_id, bundle)
+        # The user has given this very template again, and seen what it does.
+        root.edits = [edit for edit in root.edits if edit["revision"] != operation.revision_id]
         root.vouched_names = sorted({*root.vouched_names, *vouched_names})
+
+    def store_template(self, revision_id: str, bundle: Bundle, description: str) -> None:
+        """For a stack that is started by an edit, and so has been asked to reach nothing yet."""
+        self._claim.add_revision(revision_id, bundle)
+        self.setting.tree.root.revision_id, self.setting.tree.root.description = revision_id, description
 
     async def cancel(self, *, rollback: bool) -> bool:
         """Close an operation whose owner has stopped."""
@@ -94,14 +108,22 @@ class Execution:
 
     async def reach(self, operation: Operation, *, cancelled: bool = False) -> bool:
         """Go to the operation's revision, or failing that back. True only if it got there."""
-        root = self.setting.tree.root
+        tree, root = self.setting.tree, self.setting.tree.root
+        if operation.verb is Verb.ROLLBACK:
+            require_way_back(root)
+        elif not cancelled:
+            require_current(root, operation.revision_id)
         succeeded = not cancelled and await self._pass(operation)
         # An update of a stack that was never complete has nowhere to go back to.
         undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
-        if not succeeded and operation.rollback and undoable and not self._interrupted:
+        if not succeeded and operation.rollback and undoable and not (self._interrupted or self._cleaned_up):
+            require_way_back(root)
+            failed, cause = operation.revision_id, root.reason
             operation.verb, operation.revision_id = Verb.ROLLBACK, root.good_revision_id
-            operation.converge, cause = False, root.reason
+            operation.converge = False
             await self._pass(operation, f"Rolled back after: {cause}")
+            if root.revision_id is None and tree.members(root.id):
+                root.revision_id = failed  # What earlier commands made is kept, and needs its template.
         return succeeded and operation.verb is not Verb.ROLLBACK
 
     async def finish(self, succeeded: bool) -> Result:
@@ -123,6 +145,7 @@ class Execution:
         self.journal.put(operation)
         if succeeded := await self.act(operation, _reach_revision, done):
             tree.root.good_revision_id = tree.root.revision_id = operation.revision_id
+            tree.root.edits = [edit for edit in tree.root.edits if edit["revision"] == operation.revision_id]
             tree.root.deleted_at = time.time() if operation.verb is Verb.DELETE else None
         return succeeded
 
@@ -131,9 +154,12 @@ class Execution:
         self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, "Started")
         if (failure := await self.perform(operation, work)) is None:
             self.recorder.mark_root(operation.verb, Status.COMPLETE, done)
-        elif not self._handing_over:
+            return True
+        if not self._interrupted and stranded(self.setting.tree):
+            await self.perform(operation, hand_back)
+        if not self._handing_over:
             self.recorder.mark_root(operation.verb, Status.FAILED, failure)
-        return failure is None
+        return False
 
     async def perform(self, operation: Operation, work: Work) -> str | None:
         """Do the work, and leave the stack's own status alone. The reason, if it did not succeed."""
@@ -161,6 +187,7 @@ class Execution:
             run.waiter.close()
             run.mailbox.close()
         self._failures |= run.failures
+        self._cleaned_up |= run.cleaning_up
         self._warnings += run.warnings
         if succeeded and not run.failures and not run.brake.eased:
             return None
@@ -181,16 +208,34 @@ class Execution:
 
 
 async def _reach_revision(run: Run) -> bool:
-    tree = run.tree
+    tree, revision_id = run.tree, run.operation.revision_id
     await delete_twins(run)
-    if run.operation.revision_id is None:
-        await discard_all(run)
-        run.postponed.append(lambda: sweep(run, "", tree.members(tree.root.id)))
-    else:
-        scope = root_scope(run.observer, run.setting.store.revision(run.operation.revision_id))
-        tree.root.description = scope.definition.description
+    if revision_id is None:
+        if run.operation.verb is Verb.DELETE:
+            await discard_all(run)
+        run.postponed[""] = lambda patient: delete_unwanted(run, tree.members(tree.root.id), patient=patient)
+    elif not await _converge(run, run.setting.store.revision(revision_id)):
+        return False
+    elif run.postponed:
+        run.brake.check_before_starting()
+        tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+    if not (cleaned := await run_postponed(run)):
+        fail_stacks_above(run)
+    await delete_twins(run)
+    return cleaned
+
+
+async def _converge(run: Run, bundle: Bundle) -> bool:
+    """A resource that has had to make way may have had its turn already, and then takes another round."""
+    scope = root_scope(run.observer, bundle)
+    run.tree.root.description = scope.definition.description
+    for instance in apply_policies(run.setting, bundle, scope.definition):
+        run.journal.put(instance)
+    for _ in range(_MOST_ROUNDS):
+        run.own_names, run.displaced = OwnNames(scope), False
         if not await Converger(run, scope).converge():
             return False
-    cleaned = await asyncio.gather(*(clean_up() for clean_up in run.postponed))
-    await delete_twins(run)
-    return all(cleaned)
+        if not run.displaced:
+            return True
+        scope = Scope(run.observer, scope.definition, scope.identity)
+    raise Failed("Its resources keep having to make way for each other.")

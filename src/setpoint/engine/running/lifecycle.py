@@ -5,18 +5,25 @@ import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from setpoint.engine.containers import is_container
 from setpoint.engine.names import new_token, physical_name
 from setpoint.engine.planning.candidates import Candidate
 from setpoint.engine.planning.decision import Decision
+from setpoint.engine.planning.ownership import check_unmanaged
 from setpoint.engine.planning.pins import merged
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.engine.removal_check import checked_by
+from setpoint.engine.running.gate import Gate, Step
 from setpoint.engine.running.publishing import is_polled, publish
+from setpoint.engine.running.retries import MakeRoom
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF, WritingContext
+from setpoint.engine.tree import Tree
 from setpoint.model.cloud import CloudError
-from setpoint.model.records import Instance, RootStack, Status, Verb
+from setpoint.model.definitions import StackIdentity
+from setpoint.model.records import Instance, NestedStack, RootStack, Status, Verb
 from setpoint.model.steps import Failed, Update
 from setpoint.model.values import Json, Properties, same
 
@@ -37,9 +44,24 @@ def new_instance(wanted: Wanted, stack_id: str, stack_name: str, root: RootStack
     )
 
 
+def add_instance(tree: Tree, wanted: Wanted, stack: StackIdentity) -> Instance:
+    """A new instance in the tree, with its nested stack if it is one. Neither is stored yet."""
+    instance = new_instance(wanted, cast(str, stack.id), stack.name, tree.root)
+    if is_container(wanted.type):
+        instance.physical_id = str(uuid.uuid4())
+        tree.nested[instance.physical_id] = NestedStack(
+            id=instance.physical_id,
+            parent_id=instance.stack_id,
+            name=instance.physical_name,
+            created_at=instance.created_at,
+        )
+    tree.add(instance)
+    return instance
+
+
 class Lifecycle:
-    def __init__(self, run: Run, path: str, instance: Instance) -> None:
-        self.run, self.path, self.instance = run, path, instance
+    def __init__(self, run: Run, path: str, instance: Instance, make_room: MakeRoom | None = None) -> None:
+        self.run, self.path, self.instance, self._make_room = run, path, instance, make_room
         self.type = run.setting.type_of(instance)
 
     def mark(self, verb: Verb, status: Status, reason: str) -> None:
@@ -48,23 +70,35 @@ class Lifecycle:
     def _context(self, properties: Properties | None = None) -> WritingContext:
         return WritingContext(self.run, self.path, self.instance, properties)
 
+    def _gate(self, step: Step, properties: Properties | None = None) -> Gate:
+        return Gate(self.run, self.path, self.instance, step, self._context(properties))
+
     async def _step(
-        self, step: Callable[[], Awaitable[T]], *, wants_room: bool = True, patient: bool = True
+        self,
+        step: Callable[[WritingContext], Awaitable[T]],
+        gate: Gate | None = None,
+        *,
+        patient: bool = True,
     ) -> T:
+        guard = gate or self._gate(Step.CHANGE)
+
+        async def checked() -> T:
+            with checked_by(guard.check):
+                return await step(guard.context)
+
         waiting = partial(self.run.recorder.waiting, self.path)
-        return await self.run.retrier.run(step, waiting, wants_room=wants_room, patient=patient)
+        make_room = self._make_room if guard.step is Step.CHANGE else None
+        return await self.run.retrier.run(checked, waiting, make_room=make_room, patient=patient)
 
     async def create(self) -> None:
-        context = self._context()
-
-        async def step() -> None:
+        async def step(context: WritingContext) -> None:
             await context.create_itself()
             self.instance.observed = dict(await self.type.finish(context))
 
         try:
             await self._step(step)
         except Failed:
-            if not await self._clear_rivals(context):
+            if not await self._clear_rivals(self._context()):
                 raise
             await self._step(step)
         self.instance.made = True
@@ -77,18 +111,18 @@ class Lifecycle:
         instance, ours = self.instance, self.instance.physical_id
         if ours is None or ITSELF not in instance.doubted or not self.type.carries_token(context):
             return False
-        rivals = [each for each in await self._step(lambda: self.type.find(context)) if each != ours]
+        rivals = [each for each in await self._step(self.type.find) if each != ours]
         if not rivals:
             return False
         for physical_id in (*rivals, ours):
             context.change_id(physical_id)
-            await self.delete(snapshot=False)
+            await self.delete()
         self.run.tree.set_physical_id(instance, None)
         self.run.journal.put(instance)
         return True
 
     async def finish(self) -> None:
-        self.instance.observed = dict(await self._step(lambda: self.type.finish(self._context())))
+        self.instance.observed = dict(await self._step(self.type.finish))
         self.instance.made = True
 
     def take_sighting(self, seen: Instance) -> None:
@@ -100,8 +134,7 @@ class Lifecycle:
     async def recover(self, decision: Decision, kept: Candidate, *, was_being_deleted: bool) -> None:
         """Finish whatever was cut short, then make the changes that are wanted."""
         if self.instance.released:
-            await self._step(lambda: self.type.reclaim(self._context()))
-            self.instance.released = False
+            await self.reclaim()
         unfinished = was_being_deleted or not self.instance.made
         if unfinished:
             try:
@@ -123,10 +156,14 @@ class Lifecycle:
                 attempts = [*attempts, decision.properties]
             instance.attempts, instance.pins = attempts, merged(instance.pins, decision.pins)
             instance.secret_keys = sorted({*instance.secret_keys, *decision.wanted.secret_keys})
+            instance.secrets = sorted({*instance.secrets, *decision.wanted.secrets})
             self.run.journal.put(instance)
-            context = self._context(decision.properties)
-            instance.observed = dict(await self._step(lambda: self.type.update(context, update)))
+            gate = self._gate(Step.CHANGE, decision.properties)
+            instance.observed = dict(
+                await self._step(lambda context: self.type.update(context, update), gate)
+            )
         instance.properties, instance.attempts, instance.refusal = decision.properties, [], None
+        instance.masked = decision.wanted.masked
 
     async def adopt(self, given: Mapping[str, Json]) -> None:
         instance, context = self.instance, self._context()
@@ -145,35 +182,45 @@ class Lifecycle:
         except (AttributeError, LookupError, TypeError, ValueError):
             instance.data = {}
             raise Failed(f"The data to adopt is not that of a {self.type.name}.") from None
+        if not self.type.local:
+            check_unmanaged(self.run.setting, sighting.instance)
         context.change_id(given["id"])
         instance.observed, instance.made = sighting.instance.observed, True
 
     async def publish(self) -> None:
         if is_polled(self.instance):
-            await self._step(lambda: publish(self.run, self.instance))
+            await self._step(lambda _: publish(self.run, self.instance))
 
     async def suspend(self) -> None:
-        await self._step(lambda: self.type.suspend(self._context()))
+        await self._step(self.type.suspend)
 
     async def resume(self) -> None:
-        await self._step(lambda: self.type.resume(self._context()))
+        await self._step(self.type.resume)
 
     async def capture(self, token: str) -> Properties:
-        return await self._step(lambda: self.type.capture(self._context(), token))
+        return await self._step(lambda context: self.type.capture(context, token))
 
-    async def release(self, successor: Properties) -> None:
-        self.instance.released = True
+    async def release(self, successor: Properties, taker: Instance) -> None:
+        self.instance.released, self.instance.released_to = True, taker.id
         self.run.journal.put(self.instance)
-        await self._step(lambda: self.type.release(self._context(), successor))
+        await self._step(lambda context: self.type.release(context, successor), self._gate(Step.RELEASE))
 
-    async def delete(self, *, snapshot: bool, patient: bool = True) -> None:
-        context = self._context()
+    async def reclaim(self) -> None:
+        await self._step(self.type.reclaim)
+        self.instance.released, self.instance.released_to = False, None
+        self.run.journal.put(self.instance)
 
-        async def step() -> None:
-            if self.instance.physical_id is None and ITSELF in self.instance.unanswered:
+    async def delete(self, *, absent: bool = False, first: bool = True, patient: bool = True) -> None:
+        """Of one that is believed `absent`, only the secondary objects are deleted."""
+        instance, gate = self.instance, self._gate(Step.CLEAR_UP if absent else Step.DELETE)
+        gate.first = first
+
+        async def step(context: WritingContext) -> None:
+            if instance.physical_id is None and ITSELF in instance.unanswered:
                 await context.find_itself()
-            if snapshot and self.instance.made:
+            if instance.deletion_policy == "Snapshot" and instance.made and not absent:
                 await self.type.snapshot(context)
+                gate.snapshot_taken = True
             await self.type.delete(context)
 
-        await self._step(step, wants_room=False, patient=patient)
+        await self._step(step, gate, patient=patient)

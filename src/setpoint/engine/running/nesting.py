@@ -11,6 +11,7 @@ from setpoint.engine.planning.rolls import Course, chart, overlong
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.running.balancing import rebalance
+from setpoint.engine.running.cleanup import run_postponed
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.run import Run
 from setpoint.model.groups import GroupType
@@ -43,7 +44,7 @@ class Nesting:
 
     async def converge(self, wanted: Wanted) -> bool:
         run, instance = self._run, self._instance
-        changing = partial(changing_members, wishes=run.wishes)
+        changing = partial(changing_members, wishes=run.wishes, own=run.own_names)
         course = await run.observer.settle(lambda: chart(self._scope, wanted, instance, run.wishes, changing))
         if course.roll and (reason := overlong(course.roll, run.wishes)):
             self.announce()
@@ -57,8 +58,8 @@ class Nesting:
             run.recorder.fail_unfinished(f"Interrupted: {self._path} timed out", instance, self._path)
             raise Failed(reason) from None
 
-    async def follow(self, course: Course, held: Collection[str] = ()) -> bool:
-        """The members that are `held` are left as they are."""
+    async def follow(self, course: Course, held: Collection[str] = (), *, cleans_up: bool = False) -> bool:
+        """The members that are `held` are left as they are. It `cleans_up` if it is all of the operation."""
         run, instance, outcome = self._run, self._instance, course.outcome
         assert outcome.inner, "All values are known by now."
         if outcome.expansion:
@@ -73,6 +74,7 @@ class Nesting:
                 await self._rebalance(stored.keys() - outcome.inner.definition.resources.keys())
             spares = course.roll.spares if course.roll else ()
             succeeded = await inner.converge(spares, making_room=not course.floor)
+            succeeded = succeeded and (not cleans_up or await run_postponed(run, self._path))
         if succeeded or not (run.brake.reason or run.brake.eased):
             await self._rebalance()
         if not succeeded:

@@ -4,7 +4,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 from setpoint.engine.pace import Pace
 from setpoint.engine.running.brake import Brake
@@ -12,6 +13,7 @@ from setpoint.model.cloud import NoAnswer
 from setpoint.model.steps import Blocked, Busy
 
 T = TypeVar("T")
+MakeRoom: TypeAlias = Callable[[Blocked], Awaitable[None]]
 
 _UNANSWERED_TRIES = 5
 
@@ -23,8 +25,6 @@ class Retrier:
         self._brake, self._pace = brake, pace
         self._advancing: set[object] = set()
         self._finished = 0
-        self.room_makers: set[Callable[[], Awaitable[None]]] = set()
-        """Each deletes, ahead of time, what its stack was going to delete at the end."""
 
     def advancing(self) -> None:
         """The calling step has got past whatever blocked it."""
@@ -45,13 +45,16 @@ class Retrier:
         step: Callable[[], Awaitable[T]],
         waiting: Callable[[str], None],
         *,
-        wants_room: bool = True,
+        make_room: MakeRoom | None = None,
         patient: bool = True,
     ) -> T:
-        """Unless it is `patient`, a blocked step is not repeated."""
+        """Unless it is `patient`, a blocked step is not repeated.
+
+        `make_room` is given the refusal once the operation has no other work that could clear the way.
+        """
         task, unanswered = asyncio.current_task(), 0
         busy_since: float | None = None
-        obstacle = _Obstacle(wants_room)
+        obstacle = _Obstacle()
         self._advancing.add(task)
         try:
             while True:
@@ -75,6 +78,7 @@ class Retrier:
                     if not patient:
                         raise
                     waiting(str(error))
+                    obstacle.clear = partial(make_room, error) if make_room else None
                     if not await self._worth_another_try(obstacle, finished_before):
                         raise
                 else:
@@ -85,7 +89,7 @@ class Retrier:
 
     async def other_work(self) -> bool:
         """Wait until another step has finished. False if none is left that could."""
-        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(wants_room=False), self._finished
+        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(), self._finished
         self._advancing.discard(task)
         try:
             while await self._worth_another_try(obstacle, finished_before):
@@ -103,8 +107,8 @@ class Retrier:
                 return True
             if self._advancing:
                 continue
-            if obstacle.wants_room:
-                await asyncio.gather(*(make_room() for make_room in list(self.room_makers)))
+            if obstacle.clear:
+                await asyncio.ensure_future(obstacle.clear())  # Its steps count as those of another task.
             obstacle.idle_since = obstacle.idle_since or time.monotonic()
             return (
                 self._finished != finished_before
@@ -113,8 +117,8 @@ class Retrier:
 
 
 class _Obstacle:
-    def __init__(self, wants_room: bool) -> None:
-        self.wants_room = wants_room
+    def __init__(self) -> None:
+        self.clear: Callable[[], Awaitable[None]] | None = None
         self.since = time.monotonic()
         self.idle_since: float | None = None
         """When the operation ran out of other work."""

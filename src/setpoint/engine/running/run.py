@@ -1,10 +1,13 @@
 """One pass of an operation over its stack: what all of its steps share."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
 from setpoint.engine.observer import Observer
+from setpoint.engine.places import with_place
 from setpoint.engine.planning.candidates import Carried, Wishes
+from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.brake import Brake, Stopped
 from setpoint.engine.running.journal import Journal
@@ -12,17 +15,10 @@ from setpoint.engine.running.mailbox import Mailbox
 from setpoint.engine.running.recorder import Recorder
 from setpoint.engine.running.retries import Retrier
 from setpoint.engine.running.waiter import Waiter
-from setpoint.model.plans import Action
-from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import Instance, Operation, Status, Verb
-from setpoint.model.steps import Failed
 
 log = logging.getLogger(__name__)
-
-
-def _with_place(problem: Problem) -> str:
-    at = problem.position
-    return f"{problem.message} ({at.file.rpartition('/')[2]}, line {at.line})" if at else problem.message
 
 
 class Run:
@@ -44,29 +40,28 @@ class Run:
             rolling_back,
             carried,
             operation.timeout_minutes,
+            operation.command_id,
         )
         self.failures: dict[str, str] = {}
         self.warnings: list[str] = []
-        self.postponed: list[Callable[[], Awaitable[bool]]] = []
-        """Deletions in nested stacks that something outside them still blocked."""
+        self.own_names: OwnNames
+        """Set by whoever begins to converge."""
+        self.unwanted: dict[str, Instance] = {}
+        """By id, the instances that are deleted at the end, or sooner if they are in the way."""
+        self.postponed: dict[str, Callable[[bool], Awaitable[bool]]] = {}
+        """The cleanup of each stack that has reached its template, by its path. It is told if it may wait."""
+        self.cleaning_up = False
+        """The whole stack has succeeded, and its deletions have begun."""
+        self.displaced = False
+        """A resource has been deleted to make way for another, and has to be made again."""
+        self.making_room = asyncio.Lock()
+        self.tree.leaving.clear()
 
     async def before_change(self) -> None:
         self.brake.check()
         await self.journal.flush()
         self.journal.check_lock()
         self.observer.forget()
-
-    def authorise(self, path: str, instance: Instance, action: Action, loses: str | None, why: str) -> None:
-        """An operation may always clear up its own failures, and undo its own work."""
-        ours = instance.operation_id == self.operation.id and (self.wishes.rolling_back or not instance.made)
-        # Rolling back a deployment or a wait that failed takes a new one, and costs the cloud nothing.
-        ours |= self.wishes.rolling_back and self.setting.type_of(instance).local and loses is None
-        if not ours and not self.operation.approval.allows(path, action, loses is not None):
-            losing = f", losing {loses}" if loses else ""
-            raise Failed(
-                f"Stopped short of a {action} that the approved plan did not have{losing}: {why}. "
-                "Run `up` again to see it in the plan."
-            )
 
     def why_unfinished(self, path: str = "") -> str:
         """The reason to give for a stack, from the first failure inside it."""
@@ -80,7 +75,7 @@ class Run:
         if isinstance(error, Stopped):
             reason = f"Interrupted: {error}"
         elif isinstance(error, InvalidInput):
-            reason = "; ".join(map(_with_place, error.problems))
+            reason = "; ".join(map(with_place, error.problems))
         elif isinstance(error, SetpointError):
             reason = str(error)
         else:
@@ -91,5 +86,5 @@ class Run:
         if not isinstance(error, Stopped):
             self.failures.setdefault(path, self.setting.redactor.scrub(reason))
             self.mailbox.note_failure(path)
-            if self.operation.rollback and not self.wishes.rolling_back:
+            if self.operation.rollback and not self.wishes.rolling_back and not self.cleaning_up:
                 self.brake.pull(f"{path} failed")

@@ -1,17 +1,19 @@
 """Deleting instances, each after all that needs it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from setpoint.engine.names import join
-from setpoint.engine.planning.decision import is_spared, loss_on_delete
 from setpoint.engine.planning.graph import Edges, find_cycle, walk
+from setpoint.engine.planning.losses import loss_on_delete
 from setpoint.engine.planning.passes import undeletable
+from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import Setting
+from setpoint.engine.running.approval import authorise
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.journal import Journal
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
+from setpoint.engine.running.writing import ITSELF
 from setpoint.engine.tree import Tree
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Retained, Status, Verb
@@ -31,17 +33,26 @@ def deletion_order(doomed: Sequence[Instance]) -> Edges:
     return edges
 
 
-async def sweep(run: Run, stack_path: str, doomed: Sequence[Instance], *, patient: bool = True) -> bool:
+def mark_leaving(run: Run, unwanted: Iterable[Instance]) -> list[Instance]:
+    """Note which of these, and of all inside them, the operation is to delete. Returns those."""
+    leaving = []
+    for instance in unwanted:
+        if not is_retained(instance):
+            run.tree.leaving.add(instance.id)
+            leaving += [instance, *mark_leaving(run, run.tree.members(run.tree.inner_stack(instance)))]
+    return leaving
+
+
+async def sweep(run: Run, doomed: Sequence[Instance], *, first: bool = False, patient: bool = True) -> bool:
     """True if all are gone. Unless `patient`, one that is blocked is left for later, and has not failed."""
     by_id = {instance.id: instance for instance in doomed}
-    doomed_ids = frozenset(by_id)
-    run.tree.leaving |= doomed_ids
+    mark_leaving(run, doomed)
 
     async def visit(instance_id: str) -> bool:
         instance = by_id[instance_id]
-        path = join(stack_path, instance.name)
+        path = run.tree.path_of(instance)
         try:
-            return await dispose(run, path, instance, patient=patient, also_doomed=doomed_ids)
+            return await dispose(run, path, instance, first=first, patient=patient)
         except Exception as error:
             if patient or not isinstance(error, Blocked):
                 run.fail(path, instance, error)
@@ -51,16 +62,15 @@ async def sweep(run: Run, stack_path: str, doomed: Sequence[Instance], *, patien
 
 
 async def dispose(
-    run: Run,
-    path: str,
-    instance: Instance,
-    *,
-    patient: bool = True,
-    gone: bool = False,
-    also_doomed: frozenset[str] = frozenset(),
+    run: Run, path: str, instance: Instance, *, first: bool, patient: bool = True, gone: bool = False
 ) -> bool:
-    """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared."""
+    """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared.
+
+    `first` says that the whole stack has not succeeded yet.
+    """
     run.brake.check_before_starting()
+    if not run.tree.has(instance):
+        return True
     life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
     gone = gone or (instance.physical_id is None and not instance.unanswered)
     hooks = Hooks(run, path, instance)
@@ -68,25 +78,27 @@ async def dispose(
         if problem := undeletable(run.setting, path, instance):
             raise Failed(f"{problem.message} {problem.suggestion}")
         await hooks.around_delete("pre-delete")
-    if instance.external or (is_spared(instance) and not gone):
+    if instance.external or (is_retained(instance) and not gone):
         life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
         await hooks.around_delete("post-delete")
         let_go(run.tree, run.journal, instance)
         return True
-    if any(other.id not in also_doomed for other in _co_holders(run.setting, instance)):
+    if any(other.id not in run.tree.leaving for other in _co_holders(run.setting, instance)):
         life.mark(Verb.DELETE, Status.COMPLETE, "Another instance holds its id now")
         remove_rows(run.tree, run.journal, instance)
         return True
 
     if not gone and not inner:
-        run.authorise(
-            path, instance, Action.DELETE, loss_on_delete(instance, life.type), "it is no longer wanted"
-        )
+        # The gate would refuse it too, but only once the step had begun, and nothing local reaches it.
+        loses = loss_on_delete(instance, life.type) if instance.made else None
+        authorise(run, path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
     if (instance.verb, instance.status) != (Verb.DELETE, Status.IN_PROGRESS):
         life.mark(Verb.DELETE, Status.IN_PROGRESS, "Deleting")
     if not inner:
-        await life.delete(snapshot=instance.deletion_policy == "Snapshot" and not gone, patient=patient)
-    elif not await sweep(run, path, run.tree.members(inner), patient=patient):
+        # A create that got no answer, and lands only now, has made something after all.
+        absent = gone and ITSELF not in instance.unanswered
+        await life.delete(absent=absent, first=first, patient=patient)
+    elif not await sweep(run, run.tree.members(inner), first=first, patient=patient):
         if patient:
             life.mark(Verb.DELETE, Status.FAILED, run.why_unfinished(path))
         return False

@@ -1,70 +1,14 @@
-"""Objects made by requests that landed after they had been given up for lost."""
+"""Deletes the objects made by requests that landed after they had been given up for lost."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from setpoint.engine.observer import Observer
-from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.engine.planning.twins import Twin, find_twins
+from setpoint.engine.running.approval import is_approved
+from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
-from setpoint.engine.running.writing import WritingContext
-from setpoint.model.plans import Action, Change
-from setpoint.model.problems import SetpointError
-from setpoint.model.records import Doubt, Instance, Status, Verb
-
-_REASON = "a duplicate, made by a request that was thought lost"
-
-
-@dataclass(frozen=True)
-class Twin:
-    path: str
-    instance: Instance
-
-    @property
-    def change(self) -> Change:
-        reason = f"{self.instance.physical_id} is {_REASON}"
-        return Change(self.path, Action.DELETE, reason, self.instance.type_name, digest="twin")
-
-
-async def find_twins(setting: Setting) -> tuple[list[Twin], list[str]]:
-    """Those that can be deleted, and a warning for each that is in use or could not be looked for."""
-    tree = setting.tree
-    twins: list[Twin] = []
-    warnings: list[str] = []
-    if not tree.doubts:
-        return twins, warnings
-    instances = [instance for _, instance in tree.walk(tree.root.id)]
-    parts = {part for instance in instances for part in instance.parts.values()}
-    # What is found for one of these is the instance's own object, which it will adopt.
-    unresolved = {instance.id for instance in instances if instance.unanswered}
-
-    async def search(doubt: Doubt) -> None:
-        try:
-            resource_type = setting.type_of(doubt.instance)
-            found = await resource_type.find(ReadingContext(setting, doubt.instance))
-        except SetpointError as error:
-            warnings.append(
-                f"{doubt.path}: could not look for a duplicate: {setting.redactor.scrub(str(error))}"
-            )
-            return
-        for physical_id in found:
-            if (
-                physical_id in parts
-                or tree.holders(physical_id)
-                or setting.store.holders(physical_id, tree.root)
-            ):
-                continue
-            twin = (await Observer(setting).read(replace(doubt.instance, physical_id=physical_id))).instance
-            if twin and resource_type.in_use(twin):
-                warnings.append(
-                    f"{doubt.path}: {physical_id} is {_REASON}. It is in use, so it is left alone."
-                )
-            elif twin:
-                twins.append(Twin(doubt.path, twin))
-
-    await asyncio.gather(
-        *(search(doubt) for doubt in tree.doubts.values() if doubt.instance.id not in unresolved)
-    )
-    return sorted(twins, key=lambda twin: twin.path), warnings
+from setpoint.model.plans import Action
+from setpoint.model.records import Status, Verb
 
 
 async def delete_twins(run: Run) -> None:
@@ -75,14 +19,15 @@ async def delete_twins(run: Run) -> None:
         # A twin has no row: if this is cut short, its token finds it again.
         instance = replace(twin.instance, id=f"twin-{twin.instance.physical_id}", made=False)
         run.journal.ignore(instance)
-        context = WritingContext(run, twin.path, instance)
-        run.recorder.mark(twin.path, instance, Verb.DELETE, Status.IN_PROGRESS, f"It is {_REASON}")
+        if not is_approved(run, twin.path, instance, Action.DELETE, None):
+            run.warnings.append(f"{twin.path}: {twin.change.reason}. The next plan will have its deletion.")
+            return
+        # Like a create that has failed, it was never in service and has nothing to lose.
+        instance.operation_id, instance.command_id = run.operation.id, run.operation.command_id
+        instance.deletion_policy = "Delete"
+        run.recorder.mark(twin.path, instance, Verb.DELETE, Status.IN_PROGRESS, twin.change.reason)
         try:
-            await run.retrier.run(
-                lambda: run.setting.type_of(instance).delete(context),
-                lambda reason: run.recorder.waiting(twin.path, reason),
-                wants_room=False,
-            )
+            await Lifecycle(run, twin.path, instance).delete()
         except Exception as error:
             run.fail(twin.path, instance, error)
         else:

@@ -26,6 +26,8 @@ class WritingContext(ReadingContext):
     def __init__(self, run: Run, path: str, instance: Instance, properties: Properties | None = None) -> None:
         super().__init__(run.setting, instance, properties)
         self._run, self._path = run, path
+        self.found: set[str] = set()
+        """The secondary objects that `unmake` has found by their tokens."""
 
     def save(self, **data: Json) -> None:
         merged = self._instance.data | data
@@ -104,6 +106,7 @@ class WritingContext(ReadingContext):
             ids += await self._seek(key, lambda: find(token), kind)
         elif key in instance.doubted:
             ids += await find(token)
+        self.found.update(ids)
         for each in dict.fromkeys(ids):
             await delete(each)
         instance.parts.pop(key, None)

@@ -31,7 +31,7 @@ def plan_report(plan: Plan) -> dict[str, Json]:
         "stack": plan.stack,
         "changes": changes,
         "rolls": [asdict(roll) for roll in plan.rolls],
-        "warnings": list(plan.warnings),
+        "warnings": [*plan.template_warnings, *plan.warnings],
         "blockers": list(plan.blockers),
     }
 

@@ -28,7 +28,13 @@ class BaseVolume(ResourceType):
         raise NotImplementedError
 
     def loses_data(self, state: State) -> str | None:
-        return "the volume's data" if state.made else None
+        """One that was not seen to become ready may have done so since, and been used."""
+        empty = state.physical_id is None or state.observed.get("status") in (
+            "error",
+            "creating",
+            "downloading",
+        )
+        return "the volume's data" if state.made or not empty else None
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         size = {self.fields.get(key, key): value for key, value in properties.items()}["size"]

@@ -110,6 +110,14 @@ class Volume(BaseVolume):
             key: value for key, value in self.drift(state).items() if state.properties[key] not in (None, "")
         }
 
+    def actual_properties(self, state: State) -> Properties:
+        volume, declared = state.observed, state.properties
+        image = volume.get("volume_image_metadata", {}).get("image_id")
+        fixed = {key: volume.get(key) for key in ("availability_zone", "snapshot_id", "source_volid")}
+        compared = {key: declared[key] for key in ("size", "name", "description", "metadata", "read_only")}
+        actual = {key: value for key, value in {**compared, **fixed, "image": image}.items() if declared[key]}
+        return {**actual, **self.live_properties(state)}
+
     async def capture(self, context: Context, token: str) -> Properties:
         return {"backup_id": await backups.capture(context, token)}
 

@@ -1,10 +1,11 @@
 """OS::Designate::Zone"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
-from setpoint.model.steps import State
+from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.designate.base import DESCRIPTION, TTL, DesignateType
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -19,10 +20,20 @@ class Zone(DesignateType):
     properties = {
         "name": Property("string", required=True, constraints=[Length(max=255)]),
         "type": Property("string", default="PRIMARY", constraints=[AllowedValues([*_NEEDS])]),
-        "email": Property("string", updatable=True),
+        "email": Property(
+            "string",
+            updatable=True,
+            no_effect="a SECONDARY zone takes it from its primaries",
+            no_effect_if=lambda zone: zone["type"] == "SECONDARY",
+        ),
         "ttl": TTL,
         "description": DESCRIPTION,
-        "primaries": Property("list", updatable=True),
+        "primaries": Property(
+            "list",
+            updatable=True,
+            no_effect="only a SECONDARY zone has primaries",
+            no_effect_if=lambda zone: zone["type"] == "PRIMARY",
+        ),
         "masters": Property("list", updatable=True, status="deprecated", moves_to="primaries"),
         "attributes": Property("map"),
     }
@@ -32,6 +43,8 @@ class Zone(DesignateType):
     finder = ByUniqueKey("name")
     renamed = {"primaries": "masters"}
     blanks = {"description": None}
+    # ERROR means that name servers lack a change. Designate tries again, and the records are safe.
+    survives_error = True
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         if (key := _NEEDS.get(properties["type"])) and not properties[key]:
@@ -40,9 +53,17 @@ class Zone(DesignateType):
     def loses_data(self, state: State) -> str | None:
         return "every record in the zone" if state.properties["type"] == "PRIMARY" else None
 
-    def broken(self, state: State) -> str | None:
-        """ERROR means that name servers lack a change. Designate tries again, and the records are safe."""
-        return None if state.made else super().broken(state)
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """Its record sets, except the two that Designate keeps itself. A secondary zone's are copies."""
+        if context.properties["type"] != "PRIMARY" or not (zone := await self.fetch_or_none(context)):
+            return ()
+        sets = await self.api(context.cloud).listing(f"{self.url(context.id)}/recordsets", "recordsets")
+        return [
+            Cascaded("record set", each["id"], own=False, holds_data=True)
+            for each in sets
+            if each.get("action") != "DELETE"
+            and not (each["name"] == zone["name"] and each["type"] in ("SOA", "NS"))
+        ]
 
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key == "primaries":  # Designate leaves out the usual port.

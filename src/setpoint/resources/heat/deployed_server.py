@@ -20,7 +20,12 @@ class DeployedServer(ResourceType):
     local = True
     properties = {
         "name": Property("string", updatable=True),
-        "metadata": Property("map", updatable=True, status="deprecated"),
+        "metadata": Property(
+            "map",
+            updatable=True,
+            status="deprecated",
+            no_effect="the machine is not Nova's; use the resource's metadata section",
+        ),
         **agent.PROPERTIES,
     }
     attributes = {"name": Attribute("string"), "os_collect_config": Attribute("map", secret=True)}

@@ -35,7 +35,7 @@ from setpoint.resources.heat.scaling_group import Data, SizedGroup
 from setpoint.template.registry import SCALED_RESOURCE
 
 SHARED = {
-    "AvailabilityZones": Property("list", required=True),
+    "AvailabilityZones": Property("list", required=True, no_effect="Nova chooses each instance's zone"),
     "LoadBalancerNames": Property("list"),
     "Tags": Property("list", items=Property("map", properties=TAG)),
 }

@@ -68,6 +68,9 @@ class RandomString(ResourceType):
                 ("length",),
             )
 
+    def loses_data(self, state: State) -> str | None:
+        return "the generated value" if state.made else None
+
     def reference(self, state: State) -> Value:
         return Secret(state.data.get("value"))
 

@@ -204,5 +204,8 @@ def _indexed(value: Value, index_var: str, name: str) -> Value:
     if isinstance(value, list):
         return [_indexed(item, index_var, name) for item in value]
     if isinstance(value, Secret):
-        return Secret(_indexed(value.value, index_var, name))
+        sources = value.sources and tuple(each.replace(index_var, name) for each in value.sources)
+        return Secret(
+            _indexed(value.value, index_var, name), _indexed(value.masked, index_var, name), sources
+        )
     return value

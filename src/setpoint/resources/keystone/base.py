@@ -20,6 +20,7 @@ DOMAIN = Property("string", default="default", updatable=True, refers_to="keysto
 class KeystoneType(RestType):
     service = "identity"
     update_method = "patch"
+    administrative = True
     finder = InDescription()
     keeps_token = False
     blanks: ClassVar[Mapping[str, Json]] = {"description": ""}

@@ -1,5 +1,8 @@
 """OS::Keystone::Domain"""
 
+from collections.abc import Sequence
+
+from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Blocked, Context, State
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
 
@@ -13,14 +16,20 @@ class Domain(KeystoneType):
     path, envelope, unique, name_limit = "/domains", "domain", ("name",), 64
 
     def loses_data(self, state: State) -> str | None:
-        return None if state.observed.get("enabled", True) else "any projects, users and groups left in it"
+        return "the domain, whose id is on all that was in it" if state.made else None
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        keystone = self.api(context.cloud)
+        return [
+            Cascaded(noun, each["id"], own=False)
+            for noun in ("project", "user", "group", "role")
+            for each in await keystone.listing(f"/{noun}s", f"{noun}s", {"domain_id": context.id})
+        ]
 
     async def delete(self, context: Context) -> None:
-        """Keystone deletes only a disabled domain, and all that is in it. So it has to be empty."""
+        """Keystone deletes only a disabled domain. That locks its users out, so it has to be empty first."""
         if context.physical_id is not None and (await self.fetch_or_none(context) or {}).get("enabled"):
-            for kind in ("projects", "users", "groups", "roles"):
-                if held := await self.api(context.cloud).listing(f"/{kind}", kind, {"domain_id": context.id}):
-                    names = ", ".join(each["name"] for each in held[:5])
-                    raise Blocked(f"The domain still has {kind}: {names}. Disable it to delete them with it")
+            if held := await self.cascade(context):
+                raise Blocked(f"The domain still has {', '.join(map(str, held[:5]))}")
             await self.put(context, {"enabled": False})
         await super().delete(context)

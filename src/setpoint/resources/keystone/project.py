@@ -1,8 +1,13 @@
 """OS::Keystone::Project"""
 
+from collections.abc import Sequence
+
+from setpoint.model.cloud import Query
+from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import Blocked, Context, State
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT, KeystoneType
+from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.rest_requests import segment
 
 
@@ -26,14 +31,33 @@ class Project(KeystoneType):
     path, envelope, unique, name_limit = "/projects", "project", ("name", "domain"), 64
     shared_lists = frozenset({"tags"})
 
+    def loses_data(self, state: State) -> str | None:
+        return "the project, whose id is on all that it owns" if state.made else None
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        """Its default security group is found by its rules, since asking for the group would make one."""
+        if not context.cloud.offers("network"):
+            return ()
+        neutron, own = context.cloud.network, {"project_id": context.id}
+        rules = await neutron.listing("/security-group-rules", "security_group_rules", own)
+        query: Query = {"id": sorted({rule["security_group_id"] for rule in rules}), "name": "default"}
+        groups = await neutron.listing("/security-groups", "security_groups", query)
+        return [
+            *(Cascaded("security group", group["id"]) for group in groups),
+            *(Cascaded("rule", rule["id"]) for group in groups for rule in group["security_group_rules"]),
+        ]
+
     async def delete(self, context: Context) -> None:
-        """Neutron gives a project a default security group unasked, which would outlive it."""
-        if context.physical_id is not None and context.cloud.offers("network"):
-            neutron, own = context.cloud.network, {"project_id": context.id, "name": "default"}
-            async with self.refusals(context, deleting=True):
-                if "groups" not in context.data:  # Asking again would make Neutron create another.
-                    groups = await neutron.listing("/security-groups", "security_groups", own)
-                    context.save(groups=[group["id"] for group in groups])
-                for group in context.data["groups"]:
-                    await neutron.delete(f"/security-groups/{segment(group)}")
+        """Neutron gives a project a default security group unasked. It goes once Keystone has agreed."""
+        neutron = context.cloud.network
+        if context.physical_id and context.cloud.offers("network") and "groups" not in context.data:
+            own = {"project_id": context.id, "name": "default"}
+            # Only once, since asking again would make Neutron create another.
+            groups = await neutron.listing("/security-groups", "security_groups", own)
+            context.save(groups=[group["id"] for group in groups])
+        for group in context.data.get("groups", ()):
+            if ports := await ports_where(context.cloud, security_groups=group):
+                raise Blocked(f"The project still has {ports[0]}, which uses its default security group")
         await super().delete(context)
+        for group in context.data.get("groups", ()):
+            await neutron.delete(f"/security-groups/{segment(group)}")

@@ -15,6 +15,7 @@ from setpoint.model.steps import Blocked, Context, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 
 
@@ -24,6 +25,7 @@ class KeyPair(ResourceType):
     name = "OS::Nova::KeyPair"
     service = "compute"
     provides = "nova.keypair"
+    restorable = True
     properties = {
         "name": Property("string", required=True, constraints=[Length(1, 255)]),
         "save_private_key": Property("boolean", default=False),
@@ -41,6 +43,11 @@ class KeyPair(ResourceType):
 
     def loses_data(self, state: State) -> str | None:
         return "the saved private key" if state.made and state.data.get("private_key") else None
+
+    def delete_first(self, old: State, properties: Properties) -> bool:
+        """A user has one key pair of each name."""
+        other_user = properties["user"] and properties["user"] != old.data.get("owner", properties["user"])
+        return may_equal(old.physical_id, properties["name"]) and not other_user
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         return {} if properties["user"] else {"compute.key_pairs": 1}
@@ -60,6 +67,11 @@ class KeyPair(ResourceType):
     def live_properties(self, state: State) -> Properties:
         declared, live = state.properties["public_key"], state.observed["public_key"]
         return {"public_key": live} if declared and declared.strip() != live.strip() else {}
+
+    def actual_properties(self, state: State) -> Properties:
+        actual = {**state.properties, "name": state.physical_id, "type": state.observed.get("type")}
+        compared = {key: actual[key] for key in ("name", "type", "public_key") if state.properties[key]}
+        return {**compared, **self.live_properties(state)}
 
     def carries_token(self, state: State) -> bool:
         return False
@@ -94,7 +106,7 @@ class KeyPair(ResourceType):
         return key_pair if _is_ours(context, key_pair) else None
 
     async def release(self, context: Context, successor: Properties) -> None:
-        if successor["name"] == context.id:
+        if self.delete_first(context, successor):
             context.save(released=True, owner=_owner(context), public_key=_public_key(context))
             await self.delete(context)
 

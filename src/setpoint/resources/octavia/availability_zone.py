@@ -11,6 +11,7 @@ class AvailabilityZone(OctaviaType):
     """The name under which users choose an availability zone profile."""
 
     name = "OS::Octavia::AvailabilityZone"
+    administrative = True
     properties = {
         "name": TEXT,
         "description": DESCRIPTION,

@@ -8,6 +8,7 @@ class AvailabilityZoneProfile(OctaviaType):
     """A provider's settings for the load balancers of an availability zone."""
 
     name = "OS::Octavia::AvailabilityZoneProfile"
+    administrative = True
     properties = {"name": TEXT, "provider_name": TEXT, "availability_zone_data": JSON_TEXT}
     provides = "octavia.availabilityzoneprofile"
     path, envelope = "/lbaas/availabilityzoneprofiles", "availability_zone_profile"

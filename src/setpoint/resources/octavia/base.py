@@ -4,6 +4,7 @@ from functools import partial
 from typing import ClassVar
 
 from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.plans import Action, Disruption
 from setpoint.model.schema import AllowedValues, Custom, Property, Range
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties, is_known
@@ -54,8 +55,14 @@ class BalancerPart(OctaviaType):
     finder = InTags()
     status_field, pending, gone = "provisioning_status", turns.PENDING, frozenset({"DELETED"})
     renamed = {"tenant_id": "project_id"}
+    carries_traffic: ClassVar[bool] = False
+    """Without it, the balancer answers nobody on some port."""
     belongs_to: ClassVar[tuple[str, str]]
     """The property that names its parent, and the parent's collection."""
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        cut = action is not Action.UPDATE or changed.get("admin_state_up", True) is not True
+        return "network" if cut and self.carries_traffic else None
 
     async def find_balancer(self, context: Context) -> str | None:
         key, collection = self.belongs_to

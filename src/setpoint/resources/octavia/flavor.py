@@ -9,6 +9,7 @@ class Flavor(OctaviaType):
     """The name under which users choose a flavor profile."""
 
     name = "OS::Octavia::Flavor"
+    administrative = True
     properties = {
         "name": TEXT,
         "description": DESCRIPTION,

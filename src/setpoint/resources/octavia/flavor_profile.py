@@ -8,6 +8,7 @@ class FlavorProfile(OctaviaType):
     """A provider's settings for the load balancers of a flavor."""
 
     name = "OS::Octavia::FlavorProfile"
+    administrative = True
     properties = {"name": TEXT, "provider_name": TEXT, "flavor_data": JSON_TEXT}
     provides = "octavia.flavorprofile"
     path, envelope = "/lbaas/flavorprofiles", "flavorprofile"

@@ -27,6 +27,7 @@ class L7Policy(BalancerPart):
     }
     attributes = {"rules": Attribute("list", live=True)}
     provides = "octavia.l7policy"
+    cascades = {"rules": "L7 rule"}
     path, envelope = "/lbaas/l7policies", "l7policy"
     belongs_to = ("listener", "listeners")
     blanks = {"description": ""}

@@ -33,7 +33,8 @@ class Listener(BalancerPart):
         "loadbalancers": Attribute("list"),
         "default_pool_id": Attribute("string", live=True, follows=["default_pool"]),
     }
-    provides = "octavia.listener"
+    provides, carries_traffic = "octavia.listener", True
+    cascades = {"l7policies": "L7 policy"}
     path, envelope = "/lbaas/listeners", "listener"
     blanks = {
         "default_pool_id": None,

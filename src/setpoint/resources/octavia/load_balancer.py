@@ -1,8 +1,10 @@
 """OS::Octavia::LoadBalancer"""
 
-from setpoint.model.cloud import CloudError
+from collections.abc import Sequence
+
+from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
 from setpoint.resources.rest_fields import may_equal
@@ -30,7 +32,8 @@ class LoadBalancer(BalancerPart):
         "pools": Attribute("list", live=True),
         "flavor_id": Attribute("string"),
     }
-    provides = "octavia.loadbalancer"
+    provides, survives_error = "octavia.loadbalancer", True
+    carries_traffic = True
     path, envelope, quota = "/lbaas/loadbalancers", "loadbalancer", "network.port"
     renamed = {**BalancerPart.renamed, "availability_zone": "availability_zone"}
 
@@ -40,14 +43,11 @@ class LoadBalancer(BalancerPart):
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         return item
 
-    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
-        """The deletion never cascades, since the listeners and pools may be somebody else's."""
-        if "it has children" in error.message and context.properties["vip_address"]:
-            return Blocked(
-                f"{error}. To replace it at the same vip_address, first apply the template "
-                "without its listeners and pools."
-            )
-        return await super().meaning(context, error, deleting)
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        """Its deletion never cascades, since the listeners and pools may be somebody else's."""
+        balancer = await self.fetch_or_none(context) or {}
+        parts = ((noun, each["id"]) for noun in ("pool", "listener") for each in balancer.get(f"{noun}s", ()))
+        return [Usage(f"{noun} {part_id}", (part_id,)) for noun, part_id in parts]
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         held = old.observed.get("vip_address")

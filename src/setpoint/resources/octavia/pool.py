@@ -40,7 +40,8 @@ class Pool(BalancerPart):
         "listeners": Attribute("string", live=True),
         "members": Attribute("list", live=True),
     }
-    provides = "octavia.pool"
+    provides, carries_traffic = "octavia.pool", True
+    cascades = {"members": "member", "healthmonitor_id": "health monitor"}
     path, envelope = "/lbaas/pools", "pool"
     belongs_to = ("listener", "listeners")
     blanks = {"session_persistence": None}

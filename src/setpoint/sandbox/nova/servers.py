@@ -45,13 +45,27 @@ def delete_server(call: Call, id: str) -> Reply:
 @action("forceDelete")
 def force_delete(call: Call, server: Row, arguments: object) -> None:
     states.require_unlocked(call, server)
-    if server["task_state"] != "deleting":
-        states.begin(call, server, "delete", "deleting", "server.delete")
+    if server["task_state"] != "deleting" and not server.get("_aborted"):
+        building = server["vm_state"] == "building" and server["host"]
+        states.begin(
+            call, server, "delete", "deleting", "server.abort_build" if building else "server.delete"
+        )
+
+
+@states.server_transition("server.abort_build")
+def _aborted(cloud: Cloud, server: Row, job: Row) -> None:
+    """The host gives up the build, which leaves the server in ERROR with no task, and then deletes it."""
+    server["_aborted"] = True
+    states.put_in_error(cloud, server, f"Build of instance {server['id']} aborted.")
+    cloud.schedule.start(
+        "server.delete", server["id"], shows_on=None, task=None, request_id=job["request_id"]
+    )
 
 
 @states.server_transition("server.delete", fallible=True)
 def _deleted(cloud: Cloud, server: Row, job: Row) -> None:
     if job["failed"]:
+        server["_aborted"] = False
         states.fail(cloud, server, job, "The host could not destroy the instance.")
         return
     wiring.unplug(cloud, server)

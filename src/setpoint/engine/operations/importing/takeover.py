@@ -7,10 +7,10 @@ from typing import cast
 
 from setpoint.engine.containers import is_container
 from setpoint.engine.names import join
-from setpoint.engine.operations.edits import check_unmanaged
 from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.evidence import Evidence
 from setpoint.engine.planning.graph import walk
+from setpoint.engine.planning.ownership import check_unmanaged
 from setpoint.engine.planning.passes import credentials_for
 from setpoint.engine.planning.pins import PropertyPath, pin
 from setpoint.engine.planning.scope import Outcome, Scope
@@ -91,6 +91,8 @@ class Takeover:
             requires=sorted(each.id for each in before),
             properties=wanted.properties,
             secret_keys=sorted(wanted.secret_keys),
+            masked=wanted.masked,
+            secrets=wanted.secrets,
             metadata=wanted.metadata,
             hooks=sorted(wanted.definition.hooks),
             credentials=credentials_for(scope, wanted, instance),
@@ -179,7 +181,7 @@ class Takeover:
         unresolved: dict[PropertyPath, str] = {}
 
         def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
-            found = text if self._tree.holders(text) else scope.observer.resolve(kind, text)
+            found = text if self._tree.holders(text) else scope.observer.resolve(kind, text, anywhere=True)
             if isinstance(found, UnresolvedName):
                 unresolved[at] = str(found)
                 return text

@@ -6,6 +6,8 @@ from dataclasses import replace
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State, Update
@@ -36,7 +38,13 @@ class Instance(ResourceType):
         "AvailabilityZone": Property("string"),
         "SecurityGroupIds": Property("list"),
         "NetworkInterfaces": Property("list", updatable=True),
-        "SubnetId": Property("string", updatable=True, refers_to="neutron.subnet"),
+        "SubnetId": Property(
+            "string",
+            updatable=True,
+            refers_to="neutron.subnet",
+            no_effect="NetworkInterfaces decide on the subnets",
+            no_effect_if=lambda instance: instance["NetworkInterfaces"],
+        ),
         "Tags": replace(launching.PAIRS, updatable=True),
         "Volumes": Property("list", default=[], items=Property("map", properties=_VOLUME)),
         **dict.fromkeys(
@@ -77,6 +85,21 @@ class Instance(ResourceType):
 
     def loses_data(self, state: State) -> str | None:
         return _SERVER.loses_data(as_server(state))
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        after = server_properties({**old.properties, **changed})
+        return _SERVER.disruption(
+            action, as_server(old), {KEYS[key]: after[KEYS[key]] for key in changed if key in KEYS}
+        )
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        return await _SERVER.cascade(as_server(context))
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        return ()
+
+    async def spare(self, context: Context, ids: Sequence[str]) -> None:
+        await _SERVER.spare(as_server(context), ids)
 
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         return await _SERVER.demand(cloud, server_properties(properties))

@@ -32,6 +32,11 @@ class Volume(BaseVolume):
             metadata={tag["Key"]: tag["Value"] for tag in properties.get("Tags") or []},
         )
 
+    def actual_properties(self, state: State) -> Properties:
+        compared = {key: state.properties[key] for key in ("Size", "Tags")}
+        zone = {"AvailabilityZone": state.observed["availability_zone"]}
+        return {**compared, **zone, **self.live_properties(state)}
+
     def live_properties(self, state: State) -> Properties:
         drift = self.drift(state)
         live = {"Size": drift["size"]} if "size" in drift else {}

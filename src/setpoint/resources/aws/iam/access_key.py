@@ -24,6 +24,9 @@ class AccessKey(ResourceType):
     }
     attributes = {"UserName": Attribute("string"), "SecretAccessKey": Attribute("string", secret=True)}
 
+    def loses_data(self, state: State) -> str | None:
+        return "the generated secret key" if state.made else None
+
     def attribute(self, state: State, name: str) -> Value:
         return {"UserName": state.properties["UserName"], "SecretAccessKey": pass_of(state).token}.get(name)
 

@@ -6,6 +6,8 @@ from setpoint.model.callbacks import GuestFacts, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
+from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -15,6 +17,7 @@ from setpoint.resources.nova.server import (
     api,
     block_devices,
     boot,
+    cascade,
     deletion,
     guest,
     handover,
@@ -27,6 +30,7 @@ from setpoint.resources.nova.server import (
     rules,
     schema,
     updates,
+    volumes,
     wiring,
 )
 
@@ -59,6 +63,9 @@ class Server(ResourceType):
 
     def loses_data(self, state: State) -> str | None:
         return planning.lost_data(state) if state.physical_id else None
+
+    def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
+        return planning.disruption(action, old.properties, changed)
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         name = properties["name"]
@@ -98,6 +105,15 @@ class Server(ResourceType):
     def live_properties(self, state: State) -> Properties:
         return observation.drift(state)
 
+    def actual_properties(self, state: State) -> Properties:
+        return observation.actual(state)
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        return await cascade.read(context)
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        return ()
+
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         return await importing.inherit(context, heat)
 
@@ -132,6 +148,9 @@ class Server(ResourceType):
 
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim(context)
+
+    async def spare(self, context: Context, ids: Sequence[str]) -> None:
+        await volumes.spare(context, ids)
 
     async def snapshot(self, context: Context) -> None:
         await deletion.snapshot(context)

@@ -39,6 +39,12 @@ def attached_volumes(server: Mapping[str, Json]) -> dict[str, bool]:
     return {volume["id"]: bool(volume.get("delete_on_termination")) for volume in volumes}
 
 
+def made_volumes(properties: Properties, server: Mapping[str, Json]) -> list[str]:
+    """Those of `new_volumes`. Nova lists a server's volumes in the order in which they were attached."""
+    given = given_volumes(properties)
+    return [each for each in attached_volumes(server) if each not in given][: len(new_volumes(properties))]
+
+
 def request(properties: Properties, protect_given: bool) -> dict[str, Json]:
     """The block devices of a boot request. `protect_given` leaves no given volume for Nova to delete."""
     devices = [

@@ -66,6 +66,8 @@ async def finish(context: Context) -> Json:
     context.save(boot_failed=api.never_ran(server) or None)
     if api.status(server) == "ERROR":
         raise Failed(f"The server failed to boot: {api.fault(server)}")
+    if not context.made and (made := block_devices.made_volumes(context.properties, server)):
+        context.save(made_volumes=made)
     return await volumes.mark_doomed(context, server)
 
 

@@ -39,6 +39,9 @@ async def _delete_server(context: Context) -> None:
         # It would hold its ports and volumes until the cloud's grace period ends.
         await api.act(context, "forceDelete")
         server = await api.until(context, _gone_or_idle, "deleting")
+    if server and api.never_ran(server):
+        # A build that the deletion cuts short ends in ERROR, and only then does the deletion go on.
+        raise Busy(f"Nova has not deleted the server yet, which did not boot: {api.fault(server)}")
     if server and api.status(server) == "ERROR":
         raise Failed(f"Nova could not delete the server: {api.fault(server)}")
     if server:

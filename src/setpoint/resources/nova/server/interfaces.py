@@ -10,6 +10,7 @@ from contextlib import suppress
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.steps import Blocked, Context, Failed, State, Watch
 from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import automatic_addresses
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, networks, port_settings, ports
@@ -143,6 +144,8 @@ async def _make(context: Context, body: dict[str, Json], like: Json) -> str:
     part = ports.free_key(context)
     if like:
         same = {key: like[key] for key in ("name", "fixed_ips", "security_groups") if key in like}
+        if chosen := automatic_addresses.chosen(same.pop("fixed_ips", [])):
+            same["fixed_ips"] = chosen
         # Only a network's owner may choose a MAC, and an address that was not pinned may have been taken.
         for kept in (same | {"mac_address": like["mac_address"]}, same):
             try:

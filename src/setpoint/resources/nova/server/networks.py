@@ -4,6 +4,7 @@ import ipaddress
 from collections.abc import Mapping, Sequence
 
 from setpoint.model.values import Json, Properties
+from setpoint.resources.neutron import automatic_addresses
 
 ANY: Properties = {"allocate_network": "auto"}
 """The entry of a server that leaves the choice of network to the cloud."""
@@ -32,7 +33,8 @@ def fits(entry: Properties, port: Json) -> bool:
     """Whether the port is where the entry says. Its other settings can be changed in place."""
     if entry.get("port"):
         return bool(port["id"] == entry["port"])
-    if is_addressless(entry) != (not port["fixed_ips"]):
+    held = automatic_addresses.chosen(port["fixed_ips"]) if is_addressless(entry) else port["fixed_ips"]
+    if is_addressless(entry) != (not held):
         return False
     return (
         entry.get("network") in (None, port["network_id"])

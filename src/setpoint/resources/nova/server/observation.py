@@ -76,6 +76,18 @@ def drift(state: State) -> Properties:
     return live
 
 
+def actual(state: State) -> Properties:
+    """What `drift` compares, and what else Nova shows."""
+    declared, server = state.properties, state.observed
+    compared = {key: declared[key] for key in ("name", "flavor", "image", "metadata", "tags", "networks")}
+    shown = {"key_name": server.get("key_name"), "config_drive": bool(server.get("config_drive"))}
+    if not server["image"]:
+        shown["image"] = None
+    if ":" not in (declared["availability_zone"] or ":"):  # Otherwise it names a host too.
+        shown["availability_zone"] = server.get("OS-EXT-AZ:availability_zone")
+    return {**{key: value for key, value in (compared | shown).items() if declared[key]}, **drift(state)}
+
+
 def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
     return {**server, "tags": [tag for tag in server.get("tags", ()) if not _TOKEN.fullmatch(tag)]}
 

@@ -5,11 +5,12 @@ from weakref import WeakKeyDictionary
 
 from setpoint.cloud.memo import Memo
 from setpoint.model.cloud import Cloud
+from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import Effect, Sibling, Siblings
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron.floating_links import routes_to
-from setpoint.resources.nova.server import api, block_devices
+from setpoint.resources.nova.server import api, block_devices, networks
 from setpoint.resources.rest_requests import segment
 
 _POLICY_EFFECTS = {
@@ -18,6 +19,7 @@ _POLICY_EFFECTS = {
     "REBUILD": Effect.REBUILD,
     "REBUILD_PRESERVE_EPHEMERAL": Effect.REBUILD,
 }
+_ROOT_DEVICES = ("vda", "/dev/vda")
 # A group of servers shares one request for its flavor.
 _flavors: WeakKeyDictionary[Cloud, Memo] = WeakKeyDictionary()
 
@@ -44,32 +46,39 @@ def effect(key: str, before: Properties, after: Properties) -> Effect | None:
     chosen = _POLICY_EFFECTS.get(after[f"{key}_update_policy"], Effect.REPLACE)
     if key == "image" and not (before[key] and after[key]):
         return Effect.REPLACE
+    given_root = any(each.get("device_name") in _ROOT_DEVICES for each in block_devices.declared(before))
+    if key == "image" and given_root and block_devices.given_volumes(before):
+        return Effect.REPLACE  # A rebuild would wipe a volume that is not the server's own.
     if key == "user_data" and chosen is Effect.REBUILD and after["personality"]:
         return Effect.REPLACE  # No version of the compute API takes both in one rebuild.
     return chosen
 
 
 def lost_data(state: State) -> str | None:
-    server, properties = state.observed, state.properties
-    devices = block_devices.declared(properties)
-    attached = block_devices.attached_volumes(server)
-    given = block_devices.given_volumes(properties)
+    """Its root disk. Its other disks are in its cascade."""
+    server = state.observed
     if api.never_ran(server) or (not server and state.data.get("boot_failed")):
-        return _volumes([volume for volume in given if attached.get(volume)])
-    doomed = [volume for volume, deleted in attached.items() if deleted]
-    doomed += [volume for volume in block_devices.doomed_volumes(properties) if volume not in doomed]
-    has_disk = properties["image"] or server.get("image")
-    has_disk = has_disk or any(one.get("ephemeral_size") or one.get("ephemeral_format") for one in devices)
-    losses = ["the server's disk" if has_disk else None, _volumes(doomed)]
-    if not server and any(one.get("delete_on_termination") for one in block_devices.new_volumes(properties)):
-        losses.append("the volumes made for the server")
-    return " and ".join(filter(None, losses)) or None
+        return None
+    return "the server's disk" if (server["image"] if server else state.properties["image"]) else None
+
+
+def disruption(action: Action, before: Properties, changed: Properties) -> Disruption | None:
+    if action is not Action.UPDATE:
+        return "reboot" if action is Action.REPLACE else None
+    after = {**before, **changed}
+    if "flavor" in changed or any(effect(key, before, after) is Effect.REBUILD for key in changed):
+        return "reboot"
+    if "networks" not in changed:
+        return None
+    known = [entry for entry in _listed(after["networks"]) if isinstance(entry, dict)]
+    kept = networks.entries({"networks": known}) if known or not after["networks"] else []
+    return None if all(entry in kept for entry in networks.entries(before)) else "network"
 
 
 async def demand(cloud: Cloud, properties: Properties) -> dict[str, int]:
     needs = {"compute.instances": 1}
-    if isinstance(properties["flavor"], str) and (flavor := await _flavor(cloud, properties["flavor"])):
-        needs |= {"compute.cores": flavor["vcpus"], "compute.ram": flavor["ram"]}
+    if isinstance(properties["flavor"], str) and (size := await flavor(cloud, properties["flavor"])):
+        needs |= {"compute.cores": size["vcpus"], "compute.ram": size["ram"]}
     needs["network.port"] = sum(
         isinstance(entry, dict) and not entry.get("port") and entry.get("allocate_network") != "none"
         for entry in _listed(properties["networks"] or [{}])
@@ -84,13 +93,7 @@ def _listed(value: Value) -> list[Value]:
     return value if isinstance(value, list) else []
 
 
-def _volumes(ids: list[str]) -> str | None:
-    if not ids:
-        return None
-    return f"volume {', '.join(ids)} (delete_on_termination), unless a replacement takes it over"
-
-
-async def _flavor(cloud: Cloud, flavor_id: str) -> Json:
+async def flavor(cloud: Cloud, flavor_id: str) -> Json:
     path = f"/flavors/{segment(flavor_id)}"
     answer = await _flavors.setdefault(cloud, Memo()).once(path, lambda: cloud.compute.get_or_none(path))
     return answer and answer["flavor"]

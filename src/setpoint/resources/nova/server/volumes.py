@@ -6,6 +6,7 @@ from setpoint.model.steps import Busy, Context
 from setpoint.model.values import Json
 from setpoint.resources.cinder.volumes import VOLUMES, fetch, path_of, until_deleted
 from setpoint.resources.nova import versions
+from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, block_devices
 
 
@@ -30,14 +31,14 @@ async def mark_doomed(context: Context, server: Json) -> Json:
     return await api.current(context)
 
 
-async def spare(context: Context, server: Json, needed: Iterable[str]) -> None:
-    """Make sure that deleting the server deletes none of these."""
-    attached = block_devices.attached_volumes(server)
-    for volume_id in filter(attached.get, needed):
-        purpose = f"Handing over volume {volume_id}, which has delete_on_termination,"
+async def spare(context: Context, volume_ids: Iterable[str]) -> None:
+    """Make sure that deleting the server deletes none of these, which have `delete_on_termination`."""
+    for volume_id in volume_ids:
+        purpose = f"Sparing volume {volume_id}, which has delete_on_termination,"
         await versions.require(context.cloud.compute, versions.UPDATE_ATTACHMENT, purpose)
-        await _mark(context, volume_id, False)
         context.save(spared=sorted({*context.data.get("spared", ()), volume_id}))
+        with passing_refusals():
+            await _mark(context, volume_id, False)
 
 
 async def unspare(context: Context) -> None:

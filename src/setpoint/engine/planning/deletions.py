@@ -1,0 +1,96 @@
+"""Completes the changes of a plan that delete something with what the cloud says will go with them."""
+
+import asyncio
+from collections.abc import Container, Sequence
+from dataclasses import replace
+from functools import cache
+
+from setpoint.engine.containers import is_container
+from setpoint.engine.observer import Observer
+from setpoint.engine.planning.decision import Decision
+from setpoint.engine.planning.losses import Intent, Verdict, judge, loss_on_delete
+from setpoint.engine.planning.twins import find_twins
+from setpoint.engine.planning.unconfirmed import has_moved_on, identify_unconfirmed
+from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.plans import Action, Change
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.values import leaves
+
+
+async def with_losses(
+    setting: Setting, changes: Sequence[Change], decisions: Sequence[Decision] = (), *, destroys: bool = False
+) -> tuple[list[Change], list[str]]:
+    """The changes, and the blockers: what would be lost that must not be, and cannot be spared."""
+    if not any(change.instance_id for change in changes):
+        return list(changes), []
+    await identify_unconfirmed(setting)
+    stored = setting.tree.paths()
+    duplicates = {twin.instance.physical_id or "" for twin in (await find_twins(setting))[0]}
+    retained = {change.instance_id for change in changes if change.action is Action.RETAIN}
+    deleted = {change.instance_id for change in changes} - retained
+
+    @cache
+    def used_ids() -> set[str]:
+        updated = {each.subject.instance.id for each in decisions if each.subject}
+        staying = [each for _, each in stored.values() if each.id not in deleted and each.id not in updated]
+        values = [*(each.properties for each in staying), *(each.properties for each in decisions)]
+        return {leaf for leaf in leaves(values) if isinstance(leaf, str)}
+
+    intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
+    deleted_objects = {each.physical_id: path for path, each in stored.values() if each.id in deleted}
+    blockers: list[str] = []
+
+    async def complete(change: Change) -> Change:
+        if change.instance_id not in stored or is_container(setting.type_of(stored[change.instance_id][1])):
+            return change
+        instance = stored[change.instance_id][1]
+        if change.action is Action.RETAIN:
+            ends = (end for link in setting.type_of(instance).links(instance) for end in link[1:])
+            cut = next((deleted_objects[end] for end in ends if end in deleted_objects), None)
+            reason = f"{change.reason.partition(';')[0]}; it is not deleted, but ends when {cut} is"
+            return replace(change, reason=reason) if cut else change
+        if change.instance_id in retained:
+            return change
+        try:
+            change, verdict = await _read(setting, change, instance, intent, duplicates)
+        except SetpointError as error:
+            why = setting.redactor.scrub(str(error))
+            blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
+            return change
+        if verdict.objection:
+            blockers.append(f"{change.resource}: {verdict.objection}")
+        return _described(change, verdict)
+
+    completed = await asyncio.gather(*map(complete, changes))
+    # Such a plan is made again before it is applied, and the gate stands behind both.
+    return completed, [] if blockers and has_moved_on(setting) else sorted(blockers)
+
+
+async def _read(
+    setting: Setting, change: Change, instance: Instance, intent: Intent, duplicates: Container[str]
+) -> tuple[Change, Verdict]:
+    kind = setting.type_of(instance)
+    if not instance.made and not kind.local and change.action is Action.DELETE:
+        # Its creation was not seen to end, so what is stored does not tell whether it has been in use.
+        sighting = await Observer(setting).read(instance)
+        if not sighting.error:
+            instance = sighting.instance or replace(instance, physical_id=None, unanswered={})
+            change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
+    cascade = await kind.cascade(ReadingContext(setting, instance)) if instance.physical_id else ()
+    return change, judge(setting, instance, [each for each in cascade if each.id not in duplicates], intent)
+
+
+def _described(change: Change, verdict: Verdict) -> Change:
+    losses = [change.loses, *(f"the data of {each}" for each in verdict.lost(snapshot=change.snapshot))]
+    if change.action is not Action.DELETE:
+        stranded = (each for each in verdict.left_behind if each.own and each.holds_data)
+        losses += [f"the use of {each}, since the new one starts on a fresh one" for each in stranded]
+    notes = [f"it spares {each}, which {why}" for each, why in verdict.spared.items()]
+    return replace(
+        change,
+        reason="; ".join([change.reason, *notes]),
+        loses=" and ".join(filter(None, losses)) or None,
+        cascade=tuple(verdict.deleted),
+        left_behind=tuple(verdict.left_behind),
+    )

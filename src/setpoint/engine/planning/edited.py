@@ -1,0 +1,27 @@
+"""Stored templates that a `move`, `adopt` or `forget` has overtaken. Applying one would undo that edit."""
+
+from setpoint.model.problems import InvalidInput, Problem
+from setpoint.model.records import RootStack
+
+
+def conflicting_edit(root: RootStack, revision_id: str | None, *, rollback: bool = False) -> str | None:
+    """What happened that this revision does not know of. A rollback keeps what was adopted in any case."""
+    for edit in root.edits:
+        if edit["revision"] == revision_id and not (rollback and edit["command"] == "adopt"):
+            done = {"move": f"moved to {edit.get('to')}", "adopt": "adopted", "forget": "forgotten"}
+            return f"{edit['path']} was {done[edit['command']]}"
+    return None
+
+
+def require_current(root: RootStack, revision_id: str | None) -> None:
+    if edit := conflicting_edit(root, revision_id):
+        message = f"The stored template of stack {root.name} is from before {edit}, and would undo that."
+        raise InvalidInput(
+            Problem(message, suggestion="Update the stack with a template that has the change.")
+        )
+
+
+def require_way_back(root: RootStack) -> None:
+    if edit := conflicting_edit(root, root.good_revision_id, rollback=True):
+        message = f"Stack {root.name} cannot be rolled back: its last good template is from before {edit}."
+        raise InvalidInput(Problem(message, suggestion="Update it once without a rollback."))

@@ -1,0 +1,25 @@
+"""Who, in this state, has a claim on an object in the cloud."""
+
+from setpoint.engine.reading import Setting
+from setpoint.model.problems import InvalidInput
+from setpoint.model.records import Instance
+
+
+def holders(setting: Setting, object_id: str) -> list[tuple[str | None, Instance]]:
+    """The instances that stand for this object, each with the name of its stack if that is another one.
+
+    A link may have the id of one of its ends, as an attachment has its volume's. It does not stand for that.
+    """
+    tree = setting.tree
+    found: list[tuple[str | None, Instance]] = [(None, each) for each in tree.holders(object_id)]
+    found += setting.store.holders(object_id, tree.root)
+    return [(stack, each) for stack, each in found if setting.identity(each)[1] == object_id]
+
+
+def check_unmanaged(setting: Setting, seen: Instance, *, here: bool = True) -> None:
+    """Refuse an object that another stack of the project manages, or if `here`, another resource of this."""
+    tree, physical_id = setting.tree, seen.physical_id or ""
+    own = [(tree.root.name, each) for each in tree.holders(physical_id) if here and each.id != seen.id]
+    for stack, holder in (*own, *setting.store.holders(physical_id, tree.root)):
+        if setting.identity(holder) == setting.identity(seen) and not holder.external:
+            raise InvalidInput(f"{physical_id} is already managed, as {holder.name} of stack {stack}.")

@@ -1,0 +1,58 @@
+"""What a rollback may undo: what its own command made, and nothing that cannot be taken back."""
+
+from collections.abc import Iterable, Iterator
+
+from setpoint.engine.planning.candidates import Candidate, Wishes
+from setpoint.engine.planning.losses import loss_on_delete
+from setpoint.engine.reading import Setting
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import Effect, ResourceType
+from setpoint.model.values import Value
+
+
+def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instance]) -> set[str]:
+    """The ids of those, of these instances and all inside them, that stay in the stack.
+
+    They are what earlier commands made, with the stacks that they are in and all that they need.
+    """
+    tree, kept = setting.tree, set[str]()
+    by_id = {instance.id: instance for instance in unwanted}
+    needing = []
+    for instance in by_id.values():
+        if inner := tree.inner_stack(instance):
+            kept |= (inside := kept_by_rollback(setting, wishes, tree.members(inner)))
+            needing += [instance] if inside else []
+        elif not wishes.made(instance) and _is_worth_keeping(instance, setting.type_of(instance)):
+            needing.append(instance)
+    while needing:
+        if (instance := needing.pop()).id not in kept:
+            kept.add(instance.id)
+            for needed in (by_id[id_] for id_ in instance.requires if id_ in by_id):
+                needing.append(needed)
+                kept |= {each.id for _, each in tree.walk(tree.inner_stack(needed))}
+    return kept
+
+
+def _is_worth_keeping(instance: Instance, kind: ResourceType) -> bool:
+    return bool(loss_on_delete(instance, kind)) or (instance.made and not kind.local)
+
+
+def irreversible(candidate: Candidate, kind: ResourceType, wishes: Wishes) -> Iterator[tuple[str, Value]]:
+    """The properties that a rollback leaves as they are, each with the value that it has."""
+    instance, ours = candidate.instance, wishes.made(candidate.instance)
+    may_replace = ours or not _is_worth_keeping(instance, kind)
+    may_wipe = ours or kind.local or (wishes.command_id and instance.rebuilt_by == wishes.command_id)
+    # An update that was cut short may have taken effect.
+    live = (
+        kind.live_properties(candidate.seen) if instance.attempts and candidate.seen is not instance else {}
+    )
+    actual = {**instance.properties, **live}
+    for key, effect in candidate.effects.items():
+        if key in live and kind.effect(key, actual, candidate.properties) is Effect.REFUSE:
+            yield key, live[key]
+        elif (
+            effect is Effect.REFUSE
+            or (effect is Effect.REPLACE and not may_replace)
+            or (effect is Effect.REBUILD and not may_wipe)
+        ):
+            yield key, actual.get(key)

@@ -1,0 +1,59 @@
+"""What Nova deletes with a server, and what it leaves behind."""
+
+from collections.abc import Iterator, Mapping
+
+from setpoint.model.removals import Cascaded
+from setpoint.model.steps import Context, State
+from setpoint.model.values import Json
+from setpoint.resources.nova import versions
+from setpoint.resources.nova.server import api, block_devices, planning
+
+
+async def read(context: Context) -> list[Cascaded]:
+    server = await api.fetch(context.cloud, context.id)
+    if server is None:
+        return list(_after_its_end(context))
+    attached, ran = block_devices.attached_volumes(server), not api.never_ran(server)
+    can_spare = any(attached.values()) and await context.cloud.compute.supports(versions.UPDATE_ATTACHMENT)
+    made, doomed = _made_volumes(context, server), block_devices.doomed_volumes(context.properties)
+    cascade = [
+        Cascaded(
+            "volume",
+            volume_id,
+            own=volume_id in made or volume_id in doomed,
+            given=volume_id not in made,
+            holds_data=ran or volume_id not in made,
+            can_spare=can_spare,
+            # Those that were made for a boot that failed are deleted after it.
+            stays=not deleted and (ran or volume_id not in made),
+            # Nova copies all the volumes of a server that runs from one, and otherwise only the root disk.
+            in_snapshot=not server["image"],
+        )
+        for volume_id, deleted in attached.items()
+    ]
+    if ran and await _has_ephemeral_disk(context, server):
+        cascade.append(Cascaded("ephemeral disk", f"{context.id}:ephemeral", holds_data=True))
+    return cascade
+
+
+def _after_its_end(state: State) -> Iterator[Cascaded]:
+    unused, attached = state.data.get("unused_volumes", ()), block_devices.attached_volumes(state.observed)
+    yield from (Cascaded("volume", volume_id) for volume_id in unused)
+    for volume_id in _made_volumes(state, state.observed):
+        if volume_id not in unused and attached.get(volume_id) is False:
+            yield Cascaded("volume", volume_id, holds_data=True, stays=True)
+
+
+def _made_volumes(state: State, server: Mapping[str, Json]) -> list[str]:
+    """If its boot was not seen, they are the first that are attached and that the template does not give."""
+    if "made_volumes" in state.data:
+        return list(state.data["made_volumes"])
+    return block_devices.made_volumes(state.properties, server)
+
+
+async def _has_ephemeral_disk(context: Context, server: Json) -> bool:
+    devices = block_devices.declared(context.properties)
+    if any(device.get("ephemeral_size") or device.get("ephemeral_format") for device in devices):
+        return True
+    flavor = await planning.flavor(context.cloud, server["flavor"]["id"])
+    return bool(flavor and flavor.get("OS-FLV-EXT-DATA:ephemeral"))
