@@ -306,6 +306,10 @@ class ResourceType:
     async def reclaim(self, context: Context) -> None:
         """Take back what `release` gave up, even if that was cut short."""
 
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        """Drop these links, which `update` kept for another resource, now that the template is reached."""
+        raise NotImplementedError
+
     async def spare(self, context: Context, ids: Sequence[str]) -> None:
         """Make these objects of its `cascade`, which said that they can be spared, outlive it."""
         raise NotImplementedError

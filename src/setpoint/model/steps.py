@@ -55,6 +55,10 @@ class State(Protocol):
         """What `finish`, `update` or `read` last returned."""
 
     @property
+    def parts(self) -> Mapping[str, str | None]:
+        """The id for each key given to `make`, or None while it is not known."""
+
+    @property
     def made(self) -> bool:
         """Whether its creation was ever completed."""
 
@@ -145,10 +149,6 @@ class Context(State, Protocol):
         kind: str | None = None,
     ) -> None:
         """Call `delete` with the id of all that `make` made or may have made for `key`, then forget it."""
-
-    @property
-    def parts(self) -> Mapping[str, str | None]:
-        """The id for each key given to `make`, or None while it is not known."""
 
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
         """Wait until `ready` accepts the object (None once it is gone), and return it. `ready` may raise."""

@@ -11,6 +11,7 @@ from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.reading import Setting
 from setpoint.engine.redaction import shown_id
 from setpoint.engine.running.execution import Execution
+from setpoint.engine.running.links import retain_links
 from setpoint.engine.running.sweep import let_go
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, SetpointError
@@ -45,6 +46,7 @@ async def forget(setting: Setting, path: str) -> Edit:
             execution.recorder.mark(
                 path, instance, Verb.DELETE, Status.COMPLETE, "Forgotten: it stays in the cloud"
             )
+            retain_links(setting, execution.journal, instance)
             let_go(tree, execution.journal, instance)
 
     return await recorded(setting, {"command": "forget", "path": path}, changes, carry_out)

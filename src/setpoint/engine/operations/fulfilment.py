@@ -12,6 +12,7 @@ from setpoint.engine.planning.candidates import Carried
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.running.execution import Execution, Result
 from setpoint.engine.running.journal import Journal
+from setpoint.engine.running.links import retain_links
 from setpoint.engine.running.recorder import Recorder
 from setpoint.engine.running.sweep import let_go, sweep
 from setpoint.engine.tree import Tree
@@ -147,6 +148,7 @@ class Fulfilment:
 
     def _abandon(self) -> bool:
         for instance in self._tree.members(self._root.id):
+            retain_links(self._execution.setting, self._journal, instance)
             let_go(self._tree, self._journal, instance)
         for checkpoint in self._setting.store.orders.checkpoints(self._root.id):
             self._journal.drop(checkpoint)

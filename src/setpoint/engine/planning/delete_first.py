@@ -9,6 +9,7 @@ from setpoint.engine.planning.losses import data_held
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext, Setting
 from setpoint.model.records import Instance
+from setpoint.model.removals import Link
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.values import Properties, Unknown, Value, leaves
 
@@ -29,6 +30,12 @@ def _with_new_ids(value: Value) -> Value:
         return [_with_new_ids(item) for item in value]
     is_new_id = isinstance(value, Unknown) and value.path and not value.attribute and not value.derivation
     return f"the new id of {value.path}" if is_new_id else value
+
+
+def bare_links(setting: Setting, instance: Instance) -> list[Link]:
+    """Its links, if it is nothing else. An object of its own, such as a server, carries a token."""
+    kind = setting.type_of(instance)
+    return [] if kind.carries_token(instance) or kind.local else list(kind.links(instance))
 
 
 def _texts(properties: Properties) -> set[str]:
@@ -109,12 +116,11 @@ class Dependants:
 
     def _standing_for(self, object_id: str) -> list[Instance]:
         """A resource that is a set of links stands for each of them."""
-        tree, kind_of = self._setting.tree, self._setting.type_of
+        tree = self._setting.tree
         return tree.holders(object_id) or [
             each
             for _, each in tree.walk(tree.root.id)
-            if not kind_of(each).provides
-            and any(":".join(link[1:]) == object_id for link in kind_of(each).links(each))
+            if any(":".join(link[1:]) == object_id for link in bare_links(self._setting, each))
         ]
 
     async def _must_stay(self, instance: Instance) -> str | None:

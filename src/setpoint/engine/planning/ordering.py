@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Wishes
-from setpoint.engine.planning.delete_first import Dependants, Leaving
+from setpoint.engine.planning.delete_first import Dependants, Leaving, bare_links
 from setpoint.engine.planning.planner import Draft
 from setpoint.engine.planning.unconfirmed import identify_unconfirmed
 from setpoint.engine.reading import Setting
@@ -62,7 +62,7 @@ def _in_the_way(
     instances = (stored[id_][1] for id_ in actions if id_ in stored)
     # A link is handed over, and what is local has no place in the cloud to give up.
     leaving = Leaving(
-        each for each in instances if not (kind := setting.type_of(each)).local and not any(kind.links(each))
+        each for each in instances if not setting.type_of(each).local and not bare_links(setting, each)
     )
     for decision in draft.decisions if actions else ():
         if decision.action not in (Action.CREATE, Action.REPLACE):

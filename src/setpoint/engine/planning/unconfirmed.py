@@ -7,7 +7,7 @@ from setpoint.engine.reading import Setting
 
 
 async def identify_unconfirmed(setting: Setting) -> None:
-    """Give each such instance its id, in a tree that is only read, so that it is not taken for a stranger's."""
+    """Give each such instance its id, in a tree that is only read, so that it counts as the stack's."""
     tree = setting.tree
     unconfirmed = [
         each for _, each in tree.walk(tree.root.id) if each.physical_id is None and each.unanswered

@@ -20,6 +20,7 @@ from setpoint.engine.running.cleanup import delete_unwanted, fail_stacks_above, 
 from setpoint.engine.running.converge import Converger
 from setpoint.engine.running.handback import hand_back, stranded
 from setpoint.engine.running.journal import Journal
+from setpoint.engine.running.links import drop_kept_links
 from setpoint.engine.running.ownership import Message
 from setpoint.engine.running.recorder import Listener, Recorder
 from setpoint.engine.running.run import Run
@@ -236,6 +237,6 @@ async def _converge(run: Run, bundle: Bundle) -> bool:
         if not await Converger(run, scope).converge():
             return False
         if not run.displaced:
-            return True
+            return await drop_kept_links(run)
         scope = Scope(run.observer, scope.definition, scope.identity)
     raise Failed("Its resources keep having to make way for each other.")

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar, cast
@@ -24,6 +24,7 @@ from setpoint.engine.tree import Tree
 from setpoint.model.cloud import CloudError
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.records import Instance, NestedStack, RootStack, Status, Verb
+from setpoint.model.removals import Link
 from setpoint.model.steps import Failed, Update
 from setpoint.model.values import Json, Properties, same
 
@@ -204,6 +205,9 @@ class Lifecycle:
         self.instance.released, self.instance.released_to = True, taker.id
         self.run.journal.put(self.instance)
         await self._step(lambda context: self.type.release(context, successor), self._gate(Step.RELEASE))
+
+    async def unlink(self, links: Sequence[Link]) -> None:
+        await self._step(lambda context: self.type.unlink(context, links))
 
     async def reclaim(self) -> None:
         await self._step(self.type.reclaim)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from setpoint.engine.planning.decision import Decision
-from setpoint.engine.planning.delete_first import Dependants, clashes
+from setpoint.engine.planning.delete_first import Dependants, bare_links, clashes
 from setpoint.engine.planning.losses import data_held, loss_on_delete
 from setpoint.engine.planning.quota import exceeded, extra_demand
 from setpoint.engine.running.approval import authorise, is_approved
@@ -56,8 +56,7 @@ class Room:
         said = set(_WORD.findall(str(refusal)))
         ours = {leaf for leaf in leaves(decision.properties) if isinstance(leaf, str)}
         for instance in leaving:
-            kind = setting.type_of(instance)
-            ends = [] if kind.provides else [set(link[1:]) for link in kind.links(instance)]
+            ends = [set(link[1:]) for link in bare_links(setting, instance)]
             if any(each <= said | ours and each & said for each in ends):
                 yield instance
         for instance in leaving:

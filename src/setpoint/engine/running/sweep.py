@@ -12,6 +12,7 @@ from setpoint.engine.running.approval import authorise
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.journal import Journal
 from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.engine.running.links import retain_links
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF
 from setpoint.engine.tree import Tree
@@ -81,6 +82,7 @@ async def dispose(
     if instance.external or (is_retained(instance) and not gone):
         life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
         await hooks.around_delete("post-delete")
+        retain_links(run.setting, run.journal, instance)
         let_go(run.tree, run.journal, instance)
         return True
     if any(other.id not in run.tree.leaving for other in _co_holders(run.setting, instance)):

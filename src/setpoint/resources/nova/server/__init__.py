@@ -7,12 +7,13 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
-from setpoint.model.removals import Cascaded, Usage
+from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import listings
 from setpoint.resources.heat import agent
+from setpoint.resources.neutron import floating_links
 from setpoint.resources.nova.server import (
     api,
     block_devices,
@@ -23,6 +24,7 @@ from setpoint.resources.nova.server import (
     handover,
     images,
     importing,
+    interfaces,
     networks,
     observation,
     planning,
@@ -102,6 +104,9 @@ class Server(ResourceType):
             floating and not all(given or [None])
         )
 
+    def links(self, state: State) -> Iterable[Link]:
+        return interfaces.floating_links_of(state)
+
     def live_properties(self, state: State) -> Properties:
         return observation.drift(state)
 
@@ -151,6 +156,9 @@ class Server(ResourceType):
 
     async def spare(self, context: Context, ids: Sequence[str]) -> None:
         await volumes.spare(context, ids)
+
+    async def unlink(self, context: Context, links: Sequence[Link]) -> None:
+        await floating_links.drop(context, links)
 
     async def snapshot(self, context: Context) -> None:
         await deletion.snapshot(context)

@@ -7,8 +7,9 @@ from functools import partial
 from setpoint.model.steps import Busy, Context, Failed
 from setpoint.model.values import Json
 from setpoint.resources.heat import agent
+from setpoint.resources.neutron import floating_links
 from setpoint.resources.nova.refusals import passing_refusals
-from setpoint.resources.nova.server import api, block_devices, images, interfaces, networks, ports, volumes
+from setpoint.resources.nova.server import api, block_devices, images, ports, volumes
 
 _SNAPSHOT_FRESH_SECONDS = 600
 
@@ -22,7 +23,7 @@ async def delete(context: Context) -> None:
         await ports.unmake(context, part)
     for port_id in ports.inherited(context):
         await ports.delete_inherited(context, port_id)
-    await _unlink_given_ports(context)
+    await floating_links.drop_others(context)
     await agent.clear_up(context)
 
 
@@ -51,15 +52,6 @@ async def _delete_server(context: Context) -> None:
 
 def _gone_or_idle(server: Json) -> bool:
     return server is None or api.task(server) is None
-
-
-async def _unlink_given_ports(context: Context) -> None:
-    for entry in [*networks.entries(context.properties), *interfaces.served(context).values()]:
-        if entry.get("port") and entry.get("floating_ip"):
-            port = await ports.fetch(context.cloud, entry["port"])
-            # If a successor has the port, the address is the successor's too.
-            if port and not port["device_id"]:
-                await ports.unlink_floating_ip(context, entry, entry["port"])
 
 
 async def snapshot(context: Context) -> None:

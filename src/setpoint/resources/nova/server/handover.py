@@ -46,7 +46,7 @@ async def release(context: Context, successor: Properties) -> None:
 
 async def reclaim(context: Context) -> None:
     await volumes.unspare(context)
-    # A successor takes a floating IP without asking.
+    # A successor may have made its floating IP lead elsewhere.
     floating = any(entry.get("floating_ip") for entry in networks.entries(context.properties))
     if floating or context.data.get("gave_up_ports"):
         await interfaces.converge(

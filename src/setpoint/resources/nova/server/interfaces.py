@@ -4,13 +4,14 @@
 so it covers all that a try may have left there. An interface that is not in it is somebody else's.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
+from setpoint.model.removals import Link
 from setpoint.model.steps import Blocked, Context, Failed, State, Watch
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import automatic_addresses
+from setpoint.resources.neutron import automatic_addresses, floating_links
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, networks, port_settings, ports
@@ -19,6 +20,14 @@ from setpoint.resources.rest_requests import segment
 
 def served(state: State) -> dict[str, Properties]:
     return dict(state.data.get("interfaces") or {})
+
+
+def floating_links_of(state: State) -> Iterator[Link]:
+    for index, entry in enumerate(networks.entries(state.properties)):
+        if entry.get("floating_ip"):
+            serving = (port_id for port_id, other in served(state).items() if other == entry)
+            port_id = entry.get("port") or next(serving, state.parts.get(ports.key(index)))
+            yield floating_links.link_of(entry["floating_ip"], port_id)
 
 
 async def take_stock(context: Context, before: Properties) -> list[Json]:
@@ -111,9 +120,7 @@ async def _reuse_loose_ports(
 
 async def _forget(context: Context, port_id: str) -> None:
     ours = served(context)
-    port = await ports.fetch(context.cloud, port_id) if ours.get(port_id, {}).get("floating_ip") else None
-    if port and not port["device_id"]:
-        await ports.unlink_floating_ip(context, ours[port_id], port_id)
+    await ports.unlink_floating_ip(context, ours.get(port_id, {}), port_id)
     await discard(context, port_id)
     context.save(interfaces={key: entry for key, entry in ours.items() if key != port_id})
 
@@ -171,7 +178,7 @@ async def _adjust(context: Context, port: Json, entry: Properties) -> None:
     earlier = served(context).get(port["id"], {})
     port = await ports.change(context, port, port_settings.withdrawn(port, earlier, entry))
     if earlier.get("floating_ip") != entry.get("floating_ip"):
-        await ports.unlink_floating_ip(context, earlier, port["id"])
+        await ports.unlink_floating_ip(context, earlier, port["id"], updating=True)
     context.save(interfaces=served(context) | {port["id"]: entry})
     await ports.change(context, port, port_settings.missing(port, entry))
     await ports.link_floating_ip(context, entry, port["id"])

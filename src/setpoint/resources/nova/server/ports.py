@@ -114,14 +114,16 @@ async def change(context: Context, port: Json, changes: dict[str, Json]) -> Json
 
 async def link_floating_ip(context: Context, entry: Properties, port_id: str) -> None:
     if floating_ip := entry.get("floating_ip"):
-        live = await floating_links.show(context.cloud, floating_ip)
-        if live is None or live["port_id"] != port_id:
-            await floating_links.link(context.cloud, floating_ip, port_id, entry.get("fixed_ip"))
+        await floating_links.take(context, floating_ip, port_id, entry.get("fixed_ip"))
 
 
-async def unlink_floating_ip(context: Context, entry: Properties, port_id: str) -> None:
+async def unlink_floating_ip(
+    context: Context, entry: Properties, port_id: str, *, updating: bool = False
+) -> None:
     if entry.get("floating_ip"):
-        await floating_links.unlink(context.cloud, entry["floating_ip"], port_id)
+        await floating_links.drop(
+            context, [floating_links.link_of(entry["floating_ip"], port_id)], updating=updating
+        )
 
 
 async def floating_ips(cloud: Cloud, ports: Sequence[Json]) -> list[Json]:
