@@ -82,5 +82,6 @@ def _clear_the_way(h):
         for entry in (each for each in foreign if each.kind == kind != "volume"):
             cleared += [str(entry)] * (h.hand.delete(kind, entry.id) is not None)
     print("cleared by hand:", cleared)
-    h.drifted |= bool(cleared)
+    if cleared:
+        h.touched = h.drifted = True
     return cleared

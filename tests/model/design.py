@@ -107,6 +107,8 @@ class Design:
     def _renaming(self, value, key=None):
         if isinstance(value, dict):
             return {key: self._renaming(each, key) for key, each in value.items()}
+        if key == "get_attr":
+            return [self.name_of(value[0]), *value[1:]]
         if isinstance(value, list):
             return [self._renaming(each, key) for each in value]
         return self.name_of(value) if key in ("get_resource", "depends_on") else value

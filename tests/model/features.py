@@ -29,6 +29,8 @@ class Feature:
     """Each setting, with the values that an edit picks from."""
     users = ("demo",)
     """Who can make it. Only `demo` has the network `private`."""
+    weight = 1
+    """How likely it is to be drawn."""
     may_be_blocked = False
     """Whether some change of its settings cannot be made without a loss that is not allowed."""
 
@@ -44,8 +46,9 @@ class Feature:
 
 
 class Disks(Feature):
+    weight = 2
     users = ("demo", "admin")
-    choices = {"image": IMAGES, "size": [1, 1, 2], "second": [True, False]}
+    choices = {"image": IMAGES, "size": [1, 1, 1, 2], "second": [True, False]}
 
     def resources(self, s):
         data = volume(image=s["image"], size=s["size"], description=NOTE)
@@ -53,6 +56,7 @@ class Disks(Feature):
 
 
 class Server(Feature):
+    weight = 2
     choices = {
         "flavor": ["m1.tiny", "m1.small"],
         "image": IMAGES,
@@ -76,6 +80,7 @@ class Server(Feature):
 
 
 class BlockDevices(Feature):
+    weight = 3
     may_be_blocked = True
     choices = {
         "device": ["declared root", "declared data", "own root", "own data"],
@@ -121,6 +126,52 @@ class Network(Feature):
                 route=after(resource("OS::Neutron::ExtraRoute", **route), "leg"),
             ),
         }
+
+
+class NestedNetwork(Feature):
+    """A port that uses what a nested stack makes, which has no edge to it."""
+
+    users = ("demo", "admin")
+    choices = {"cidr": ["10.10.0.0/24", "10.20.0.0/24"]}
+
+    def resources(self, s):
+        net, subnet = ({"get_attr": ["site", name]} for name in ("net", "subnet"))
+        plug = resource("OS::Neutron::Port", network=net, fixed_ips=[{"subnet": subnet}])
+        return {"site": resource("site.yaml", cidr=s["cidr"]), "plug": after(plug, "site")}
+
+    def files(self, s):
+        parts = {
+            "net": resource("OS::Neutron::Net"),
+            "subnet": resource("OS::Neutron::Subnet", network=ref("net"), cidr={"get_param": "cidr"}),
+            "hub": resource("OS::Neutron::Router"),
+            "leg": resource("OS::Neutron::RouterInterface", router=ref("hub"), subnet=ref("subnet")),
+        }
+        outputs = {name: {"value": ref(name)} for name in ("net", "subnet")}
+        return {"site.yaml": template(parts, parameters={"cidr": {"type": "string"}}, outputs=outputs)}
+
+
+class Ipv6(Feature):
+    """Neutron gives the port an address on each subnet, and the router one port for both."""
+
+    users = ("demo", "admin")
+    choices = {"subnets": [1, 2, 2], "routed": [True, False]}
+
+    def resources(self, s):
+        slaac = {"ip_version": 6, "ipv6_ra_mode": "slaac", "ipv6_address_mode": "slaac"}
+        parts = {"lan": resource("OS::Neutron::Net")} | when(
+            s["routed"], edge=resource("OS::Neutron::Router")
+        )
+        for name in "ab"[: s["subnets"]]:
+            subnet = f"subnet_{name}"
+            parts[subnet] = resource(
+                "OS::Neutron::Subnet", network=ref("lan"), cidr=f"fd0{name}::/64", **slaac
+            )
+            if s["routed"]:
+                parts[f"leg_{name}"] = resource(
+                    "OS::Neutron::RouterInterface", router=ref("edge"), subnet=ref(subnet)
+                )
+        host = resource("OS::Neutron::Port", network=ref("lan"), fixed_ips=[{"subnet": ref("subnet_a")}])
+        return parts | {"host": host}
 
 
 class FloatingIp(Feature):

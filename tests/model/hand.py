@@ -24,10 +24,12 @@ class Hand:
     def __init__(self, sandbox, user):
         self.sandbox, self.user = sandbox, user
 
-    def send(self, method, path, body=None):
+    def send(self, method, path, body=None, query=None):
         """The answer's body, or None if the cloud refuses."""
         headers = {"x-auth-token": self.sandbox.token(self.user), "openstack-api-version": "compute 2.79"}
-        request = services.parse(method, path, {}, headers, json.dumps(body).encode() if body else b"")
+        request = services.parse(
+            method, path, query or {}, headers, json.dumps(body).encode() if body else b""
+        )
         reply = services.answer(self.sandbox.cloud, self.sandbox.url, request)
         self.sandbox.settle()
         return (reply.body or {}) if reply.status < 400 else None
@@ -98,5 +100,7 @@ def disassociate(hand, entry):
 
 
 @to("identity_project")
-def add_a_child(hand, entry):
+def put_to_use(hand, entry):
+    """Neutron makes a project's default group when it is first asked for it."""
+    hand.send("GET", PATHS["security_group"], query={"project_id": [entry.id]})
     hand.make("identity_project", name=f"child of {entry.id}", parent_id=entry.id)

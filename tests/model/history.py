@@ -33,12 +33,18 @@ class History:
         self.seeded = set(self.court.ledger.entries)
         self.hindered = False
         """Whether the next command is set up to fail."""
-        self.drifted = self.misled = False
+        self.touched = self.drifted = False
+        """Whether anything has been changed by hand: ever, and since the stack last converged."""
+        self.misled = False
+        """Whether a service has denied one of its own objects."""
         self._revisions = []
 
     def draw_design(self):
         offered = sorted(name for name, feature in FEATURES.items() if self.user in feature.users)
-        names = self.random.sample(offered, self.random.choice([1, 2, 2, 3]))
+        names = self.random.choices(
+            offered, [FEATURES[name].weight for name in offered], k=self.random.choice([1, 2, 2, 3])
+        )
+        names = sorted(set(names))
         names += ["Grants"] * (self.user == "admin" and "Grants" not in names)
         self.design = any_design(self.random, {name: FEATURES[name].prepare(self) for name in names})
         print(f"user {self.user}: {self.design}")
@@ -100,15 +106,16 @@ class History:
         struck = any(each.fault for each in requests) or doomed > sandbox.cloud.schedule.doomed.total()
         self._calm_down()
         self.misled |= any(each.fault == "false_404" for each in requests)
-        in_the_way = self.drifted or self.misled or self._keeps_something(stack, before, operation)
         case, findings = self.court.hear(
             *(stack, verb, run, before, operation or Operation(declarations(stored))),
             stored=declarations(self.stored(stack)),
             requests=requests,
             disturbed=struck or run.status is None,
-            hindered=self.hindered or in_the_way,
-            drifted=in_the_way and (self.drifted or self.misled or not self.hindered or verb != "up"),
+            hindered=self.hindered,
+            obstructed=self.touched or self.misled or self._keeps_something(stack, before, operation),
+            drifted=self.drifted or self.misled,
         )
+        self.drifted &= not (case.reached and case.operation.converge)
         if self.stored(stack) is not stored:
             for entry in ledger.of(stack):
                 entry.edited = False

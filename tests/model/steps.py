@@ -50,16 +50,16 @@ def just_edited(h):
     return any(entry.edited for entry in objects(h))
 
 
-def edited(h):
+def edited(h, trouble=0.2):
     """The design after a few edits, perhaps with a resource that cannot be made."""
     for _ in range(h.random.choice([1, 1, 2, 3]) if exists(h) else 0):
         print("edit:", h.design.edit(h.random))
     design = h.design.copy()
-    if h.random.random() < 0.25:
-        trouble = h.random.choice(sorted(TROUBLES.keys() - ({"server fails"} if h.user != "demo" else set())))
-        print("trouble:", trouble)
-        design.extra["trouble"], h.hindered = TROUBLES[trouble], True
-        if trouble == "secret is refused":
+    if h.random.random() < trouble:
+        cause = h.random.choice(sorted(TROUBLES.keys() - ({"server fails"} if h.user != "demo" else set())))
+        print("trouble:", cause)
+        design.extra["trouble"], h.hindered = TROUBLES[cause], True
+        if cause == "secret is refused":
             design.values["secret"] = h.random.choice(secrets.TOO_LONG)
     return design
 
@@ -98,6 +98,11 @@ def up(h):
         replace = h.random.sample(paths, min(1, len(paths)))
     disturb(h)
     h.up(design, *rollback(h), converge=h.random.random() < (0.5 if h.drifted else 0.1), replace=replace)
+
+
+@step(lambda h: 25 if just_edited(h) else 8, exists)
+def roll_back(h):
+    h.up(edited(h, trouble=1), "--rollback")
 
 
 @step(lambda h: 25 if just_edited(h) else 5, exists)
@@ -201,7 +206,7 @@ def by_hand(h):
         print("by hand:", change.__name__, entry)
         change(h.hand, entry)
         h.court.ledger.take_stock(HAND)
-        h.drifted = True
+        h.touched = h.drifted = True
 
 
 @step(2, exists)
@@ -210,7 +215,7 @@ def drift(h):
     h.look("drift", *h.random.choice([[], ["-f", "json"]]))
 
 
-@step(1)
+@step(2)
 def misspell_a_parameter(h):
     design, (right, wrong) = h.design.copy(), h.random.choice([("secret", "secert"), ("note", "ntoe")])
     design.values[wrong] = design.values.pop(right)
@@ -222,7 +227,7 @@ def misspell_a_parameter(h):
 def lose_track(h):
     """With its state emptied or lost, or its cloud at another address, the stack is not made again."""
     if (
-        h.drifted
+        h.touched
         or h.misled
         or just_edited(h)
         or "adopted" in h.design.extra

@@ -6,16 +6,16 @@ import io
 import json
 import traceback
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 
 import pytest
 
 from setpoint.cli import startup
 from setpoint.cli.main import main
-from setpoint.cli.operations import Dialogue
+from setpoint.cli.operations import Dialogue, plan_report
 from setpoint.cli.target import Target
 from setpoint.cloud.pace import Pace as CloudPace
 from setpoint.engine.pace import Pace
-from setpoint.engine.views.plans import plan_report
 from setpoint.sandbox.server import DROP
 from tests.support.logins import Logins
 
@@ -82,9 +82,19 @@ class Terminal:
             pass
         except Exception:
             run.status, run.crash = 1, traceback.format_exc()
+        if run.status is None:
+            self._drain()
         self.sandbox.intercept = self.kill_after = None
         run.out, run.err = out.getvalue(), err.getvalue()
         return run
+
+    def _drain(self):
+        """Wait until the sandbox has dropped what the command had sent before it died."""
+        for _ in range(3):
+            connection = HTTPConnection(self.sandbox.url.removeprefix("http://"))
+            with contextlib.closing(connection), contextlib.suppress(ConnectionError):
+                connection.request("GET", "/identity")
+                connection.getresponse()
 
     async def _count_down(self, request, phase):
         """Nothing that a killed command still sends reaches the cloud."""

@@ -57,8 +57,11 @@ class Case:
     disturbed: bool
     """A fault struck, or the command was killed."""
     hindered: bool
-    """The history has put something in the way that the plan need not foresee."""
+    """The command was set up to fail."""
+    obstructed: bool
+    """Something that the stack does not manage may be in its way."""
     drifted: bool
+    """The cloud has been changed by hand since the stack last converged."""
 
     @property
     def reached(self):

@@ -80,5 +80,6 @@ class Court:
             if entry.serves and entry.whole in self.ledger.entries:
                 entry.kept = self.ledger.entries[entry.whole].kept
             server_gone = entry.whole and entry.whole not in self.ledger.entries
-            if entry.kind == "volume" and server_gone and entry.in_service:
+            told = case.operation.listing("left_behind", entry.id) or entry.id in case.run.out + case.run.err
+            if entry.kind == "volume" and server_gone and (entry.in_service or told):
                 entry.kept = "left behind"

@@ -55,6 +55,8 @@ class Ledger:
         for id, each in cloud.objects.items():
             entry = self.entries.setdefault(id, Entry(id, each.kind, actor))
             entry.whole = each.ends[0] if each.ends else entry.whole
+            if actor == HAND and entry.kind == "volume" and entry.whole in gone:
+                entry.kept = "left behind"
         links = (each for each in cloud.holdings if each.category in ("link", "grant"))
         self.makers = {each: self.makers.get(each, actor) for each in links}
         return lost

@@ -30,7 +30,7 @@ def _object(case, ledger, lost):
     if not whole.path and not whole.in_service:
         return  # Its create never finished, or it is the twin of one that was sent twice.
 
-    actions = ["update"] if wiped else ["delete", "replace"]
+    actions = ["update", "recover"] if wiped else ["delete", "replace"]
     if entry is not whole and (entry.kind == "port" or not entry.in_service):
         actions += ["update", "recover"]
     naming = operation.changes(whole.path, *actions) + operation.listing("cascade", entry.id)
