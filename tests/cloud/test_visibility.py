@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from setpoint.cloud.connect import connect
-from setpoint.model.cloud import UnresolvedName
+from setpoint.model.cloud import Conflict, UnresolvedName
 from tests.support.lab import lab_config
 
 
@@ -131,3 +131,17 @@ async def test_a_flavor_that_is_private_to_others_is_not_found(as_administrator,
             assert await means("nova.flavor", name) == id
         finally:
             await admin.compute.delete(f"/flavors/{id}")
+
+
+async def test_another_projects_load_balancer_is_not_found(theirs, means, name):
+    if not theirs.offers("load-balancer"):
+        pytest.skip("the lab has no Octavia")
+    subnet = await add(
+        theirs, "subnet", network_id=await add(theirs, "network"), cidr="10.1.0.0/24", ip_version=4
+    )
+    octavia, body = theirs.service("load-balancer"), {"loadbalancer": {"name": name, "vip_subnet_id": subnet}}
+    id = (await octavia.post("/lbaas/loadbalancers", body))["loadbalancer"]["id"]
+    found = [await means("octavia.loadbalancer", name, anywhere=each) for each in (False, True)]
+    with contextlib.suppress(Conflict):
+        await octavia.delete(f"/lbaas/loadbalancers/{id}")
+    assert found == [None, id]

@@ -1,7 +1,6 @@
 """Short ways to write Neutron resources, and to see what the cloud made of them."""
 
 import contextlib
-from types import SimpleNamespace
 
 from setpoint.engine.reading import ReadingContext
 from tests.support.lab import lab_config
@@ -68,8 +67,8 @@ async def failure(rig, source, name, **options):
 async def asked(rig, name, hook):
     """What the resource's type reads from the cloud in this hook, such as `cascade`."""
     instance = rig.instance(name)
-    async with rig.cloud() as cloud:
-        context = ReadingContext(SimpleNamespace(cloud=cloud, venue=rig.venue), instance)
+    async with rig.stacks() as stacks:
+        context = ReadingContext(stacks.look_at(rig.root()), instance)
         return await getattr(CATALOG.get(instance.kind), hook)(context)
 
 

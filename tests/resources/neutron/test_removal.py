@@ -8,7 +8,19 @@ from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action
 from setpoint.model.removals import Cascaded
 from setpoint.resources.neutron import usages
-from tests.support.neutron import as_admin, asked, foreign, live, network, neutron, port, ref, routed
+from tests.support.neutron import (
+    as_admin,
+    asked,
+    changes_for,
+    failure,
+    foreign,
+    live,
+    network,
+    neutron,
+    port,
+    ref,
+    routed,
+)
 from tests.support.rig import CATALOG
 
 
@@ -136,3 +148,40 @@ def test_a_change_that_cuts_traffic_says_so(kind, action, changed, cut):
     assert CATALOG.get(f"OS::Neutron::{kind}").disruption(action, old, changed) == (
         "network" if cut else None
     )
+
+
+@pytest.mark.parametrize("end", ["subnet", "port"])
+async def test_a_renamed_interface_stays_in_place(any_rig, end):
+    rig = any_rig
+    others = network() | {"router": neutron("Router"), "port": port("10.1.0.9")}
+    interface = neutron("RouterInterface", router=ref("router"), **{end: ref(end)})
+    before = await rig.census()
+    await rig.up(others | {"old": interface})
+    ports = (await rig.inventory())["port"].keys()
+    assert await changes_for(rig, others | {"new": interface}) == []
+    assert (await rig.inventory())["port"].keys() == ports
+    await rig.destroy()
+    assert await rig.census() == before
+
+
+async def test_an_interface_that_was_there_before_is_refused_and_left(any_rig):
+    rig = any_rig
+    stack = routed()
+    await rig.up(others := {name: stack[name] for name in ("net", "subnet", "router")})
+    ids = rig.ids()
+    path = f"/routers/{ids['router']}/add_router_interface"
+    theirs = await rig.request("network", "put", path, {"subnet_id": ids["subnet"]})
+    assert f"adopt {ids['router']}:subnet_id={ids['subnet']}" in await failure(rig, stack, "interface")
+    await rig.up(others)
+    assert theirs["port_id"] in (await rig.inventory())["port"]
+
+
+async def test_a_load_balancer_holds_the_subnet_of_its_address(any_rig):
+    async with any_rig.cloud() as cloud:
+        if not cloud.offers("load-balancer"):
+            pytest.skip("the lab has no Octavia")
+    balancer = {"type": "OS::Octavia::LoadBalancer", "properties": {"vip_subnet": ref("subnet")}}
+    await any_rig.up(network() | {"balancer": balancer})
+    balancer_id, found = any_rig.ids()["balancer"], await asked(any_rig, "subnet", "usages")
+    await any_rig.destroy()
+    assert [usage.ids[1:] for usage in found] == [(balancer_id,)]

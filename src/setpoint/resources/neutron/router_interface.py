@@ -14,6 +14,7 @@ from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
+from setpoint.resources import holds
 from setpoint.resources.neutron.base import old_spelling, require_sight
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.neutron.usages import INTERFACE_OWNERS
@@ -39,6 +40,10 @@ class Interface(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.router}:{self.field}={self.target}"
+
+    @property
+    def link(self) -> Link:
+        return "router_interface", self.router, self.target
 
     async def port(self, cloud: Cloud) -> Json:
         """The router's port, or None if the two ends are not joined."""
@@ -134,14 +139,14 @@ class RouterInterface(ResourceType):
         return "network" if action in (Action.REPLACE, Action.DELETE) else None
 
     def links(self, state: State) -> Iterable[Link]:
-        link = self.wanted(state.properties)
-        return [("router_interface", link.router, link.target)]
+        made = state.made and state.physical_id
+        return [(Interface.parse(made) if made else self.wanted(state.properties)).link]
 
     async def cascade(self, context: Context) -> Sequence[Cascaded]:
         """Neutron deletes the port that an interface was made from, and so the other interfaces on it."""
         link = Interface.parse(context.id)
         port = await link.port(context.cloud) if link.field == "port_id" else None
-        if port is None:
+        if port is None or any(each.stays for each in context.links.holders(link.link)):
             return []
         later = [entry["subnet_id"] for entry in port["fixed_ips"] if ":" in entry["ip_address"]]
         shared = [Interface(link.router, "subnet_id", subnet) for subnet in later] if len(later) > 1 else []
@@ -157,19 +162,16 @@ class RouterInterface(ResourceType):
         return False
 
     async def prepare(self, context: Context) -> None:
-        present = await self.wanted(context.properties).port(context.cloud) is not None
-        # Present now but absent earlier: a request of ours that got no answer has landed since.
-        context.save(was_absent=context.data.get("was_absent") or not present, present=present)
+        holds.record(context)
 
     async def create(self, context: Context) -> str:
-        link = self.wanted(context.properties)
-        if not (context.data.get("was_absent") and context.data.get("present")):
-            context.save(created=await link.add(context.cloud))
-        return str(link)
+        interface = self.wanted(context.properties)
+        context.save(created=await _take(context, interface))
+        return str(interface)
 
     async def find(self, context: Context) -> Sequence[str]:
-        link = self.wanted(context.properties)
-        return [str(link)] if context.data.get("was_absent") and await link.port(context.cloud) else []
+        interface = self.wanted(context.properties)
+        return [str(interface)] if context.links.held() and await interface.port(context.cloud) else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         item = context.data.get("created") or await self.read(context, frozenset())
@@ -191,24 +193,35 @@ class RouterInterface(ResourceType):
             return
         ours, theirs = await old.ranges(context.cloud), await new.ranges(context.cloud)
         overlap = any(ip_network(one).overlaps(ip_network(other)) for one in ours for other in theirs)
-        if overlap and (port := await old.port(context.cloud)):
-            context.save(released=context.data.get("released") or port["id"])
+        if overlap and await old.port(context.cloud):
+            context.save(released=True)
             await self.delete(context)
 
     async def reclaim(self, context: Context) -> None:
-        link = Interface.parse(context.id)
-        if context.data.get("released") and await link.port(context.cloud) is None:
-            await link.add(context.cloud)
+        if context.data.get("released"):
+            await _take(context, Interface.parse(context.id))
         context.save(released=None)
 
     async def delete(self, context: Context) -> None:
-        if context.physical_id is None:
-            return
-        link = Interface.parse(context.id)
-        require_sight(context)
-        if released := context.data.get("released"):
-            # By now the router's port on that subnet may be the successor's.
-            port = await link.port(context.cloud)
-            if port is None or port["id"] != released:
-                return
-        await link.remove(context.cloud)
+        if context.physical_id is not None:
+            require_sight(context)
+            interface = Interface.parse(context.id)
+            await holds.drop(context, [interface.link], lambda _: interface.remove(context.cloud))
+
+
+async def _take(context: Context, interface: Interface) -> Json:
+    """Neutron's answer, or None if the interface was there, held by a resource that shares it."""
+    answers = []
+
+    async def look() -> list[Link]:
+        return [interface.link] if await interface.port(context.cloud) else []
+
+    async def add(links: Sequence[Link]) -> None:
+        answers.append(await interface.add(context.cloud))
+
+    def refusal(link: Link) -> str:
+        end = f"{interface.field.removesuffix('_id')} {interface.target}"
+        return f"Router {interface.router} already has a port on {end}. To manage it, adopt {interface}"
+
+    await holds.take(context, [interface.link], look, add, refusal)
+    return next(iter(answers), None)
