@@ -86,15 +86,22 @@ def plan(
     replace: Sequence[str] = (),
     converge: bool = False,
     rollback: bool = False,
+    ignore_existing: bool = False,
     timeout_minutes: float = Request.timeout_minutes,
     cloud: Cloud = FROM_THE_ENVIRONMENT,
 ) -> Plan:
     """What it would take to bring the stack to the template. It changes nothing."""
     bundle = _read(template, environments, parameters)
     request = Request(
-        stack, bundle, _several(replace, "replace"), converge, rollback, _positive(timeout_minutes)
+        stack,
+        bundle,
+        _several(replace, "replace"),
+        converge,
+        rollback,
+        _positive(timeout_minutes),
+        ignore_existing=ignore_existing,
     )
-    proposal = _run(cloud, lambda stacks: stacks.plan(request))
+    proposal = _run(cloud, stack, lambda stacks: stacks.plan(request))
     found = proposal.plan
     changes = (
         Change(each.resource, each.action.value, each.reason, each.data_loss) for each in found.changes
@@ -105,7 +112,9 @@ def plan(
 
 def apply(plan: Plan) -> None:
     """Carry out exactly this plan, and wait. One that has gone stale is refused."""
-    _check(_run(plan._cloud, lambda stacks: stacks.apply_exactly(plan._proposal)))
+    _check(
+        _run(plan._cloud, plan._proposal.request.stack, lambda stacks: stacks.apply_exactly(plan._proposal))
+    )
 
 
 def destroy(
@@ -117,12 +126,12 @@ def destroy(
         proposal = await stacks.plan(Request(stack, None, timeout_minutes=_positive(timeout_minutes)))
         return await stacks.apply(proposal, lambda _: True) if proposal.needed else None
 
-    _check(_run(cloud, work))
+    _check(_run(cloud, stack, work))
 
 
 def outputs(stack: str, *, cloud: Cloud = FROM_THE_ENVIRONMENT) -> dict[str, Any]:
     """The value of each output. One that cannot be computed is an error."""
-    found = _run(cloud, lambda stacks: stacks.outputs(stack))
+    found = _run(cloud, stack, lambda stacks: stacks.outputs(stack))
     if errors := [f"Output {output.name}: {output.error}" for output in found if output.error]:
         raise SetpointError("; ".join(errors))
     return {output.name: output.value for output in found}
@@ -149,9 +158,9 @@ def _positive(minutes: float) -> float:
     return minutes
 
 
-def _run(cloud: Cloud, work: Callable[[Stacks], Awaitable[T]]) -> T:
+def _run(cloud: Cloud, stack: str, work: Callable[[Stacks], Awaitable[T]]) -> T:
     state = os.fspath(cloud.state) if cloud.state else os.getenv("SETPOINT_STATE")
-    target = Target(cloud.os_cloud, cloud.sandbox, state)
+    target = Target(cloud.os_cloud, cloud.sandbox, state, stack)
 
     async def run() -> T:
         async with open_session(target, read_signals(cloud.signal_url, cloud.signal_listen)) as session:

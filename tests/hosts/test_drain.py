@@ -1,8 +1,11 @@
 """Draining, evacuating and enabling."""
 
+import asyncio
+from dataclasses import replace
+
 import pytest
 
-from setpoint.model.cloud import Login
+from setpoint.cloud.connect import connect
 from setpoint.store.store import Store
 
 pytestmark = pytest.mark.slow
@@ -236,8 +239,12 @@ def test_bad_requests_change_nothing(hosts, fleet, sandbox):
 
 
 def test_two_commands_do_not_work_on_one_host(hosts, sandbox):
+    async def log_in():
+        async with connect(config=sandbox.cloud_config("admin")) as cloud:
+            return cloud.login
+
     with Store(hosts.folder / "state.db") as store:
-        lock = store.hosts.of(Login(sandbox.url + "/identity", "RegionOne", "", "", ""), "cmp3").lock
+        lock = store.hosts.of(replace(asyncio.run(log_in()), auth_url="https://another.name"), "cmp3").lock
         assert lock.acquire()
         assert "Another command is working on host cmp3" in hosts.refuses("drain", "cmp3", "-y", status=1)
         lock.release()

@@ -38,7 +38,7 @@ def target_options(callback: Callback) -> Callback:
     @state_option
     @functools.wraps(callback)
     def with_target(os_cloud: str | None, sandbox: bool, state: str | None, **others: Any) -> Any:
-        return callback(target=Target(os_cloud, sandbox, state), **others)
+        return callback(target=Target(os_cloud, sandbox, state, others.get("stack")), **others)
 
     return with_target
 
@@ -124,6 +124,11 @@ change_options = stacked(
         help="Go back to the last good template on failure. Alone, it means enabled.",
     ),
     timeout_option,
+    click.option(
+        "--ignore-existing",
+        is_flag=True,
+        help="Go on although the project has objects that look like the stack's own.",
+    ),
 )
 """For a `ChangeCommand`. They are the fields of `requests.Wish`."""
 

@@ -1,13 +1,15 @@
 """The stacks that the state records, for commands that need no engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from setpoint.cli.target import Target
-from setpoint.model.cloud import Login
+from setpoint.engine.stack_keys import Place, ambiguous
+from setpoint.model.cloud import Cloud, Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
-from setpoint.model.records import RootStack, stack_key
+from setpoint.model.records import RootStack
 from setpoint.store import SEALED_REASON
 from setpoint.store.roster import FileRoster, Roster
 
@@ -16,25 +18,24 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def recorded_stacks(target: Target) -> Iterator[list[tuple["Store", RootStack]]]:
-    """Oldest first, destroyed ones included. It logs in only to learn the project of a chosen cloud."""
-    is_chosen = _chooser(target)
+def _recorded(target: Target, place: Place | None) -> Iterator[list[tuple["Store", RootStack]]]:
+    """Oldest first, destroyed ones included."""
     if not target.has_state:
         yield []
         return
     with target.open_store() as store:
-        yield [(store, root) for root in store.roots() if is_chosen(root)]
+        yield [(store, root) for root in store.roots() if _is_in(place, root)]
 
 
 @contextmanager
 def living_stacks(target: Target) -> Iterator[Sequence[tuple[Roster, RootStack]]]:
-    """Of `recorded_stacks`, those that exist. It is quicker, and gives less of the store."""
+    """Oldest first. It logs in only to learn the project of a chosen cloud."""
+    place = _chosen_place(target)
     roster = None if target.state_url else FileRoster.of(target.state_file)
     if roster and not any(root.reason == SEALED_REASON and not root.deleted_at for root in roster.roots()):
-        is_chosen = _chooser(target)
-        yield [(roster, root) for root in roster.roots() if not root.deleted_at and is_chosen(root)]
+        yield [(roster, root) for root in roster.roots() if not root.deleted_at and _is_in(place, root)]
     else:
-        with recorded_stacks(target) as stacks:
+        with _recorded(target, place) as stacks:
             yield [(store, root) for store, root in stacks if not root.deleted_at]
 
 
@@ -42,20 +43,24 @@ def living_stacks(target: Target) -> Iterator[Sequence[tuple[Roster, RootStack]]
 def recorded_stack(
     target: Target, name: str, *, or_destroyed: bool = False
 ) -> Iterator[tuple["Store", RootStack]]:
-    with recorded_stacks(target) as stacks:
+    place = _chosen_place(target)
+    with _recorded(target, place) as stacks:
         living = [(store, root) for store, root in stacks if not root.deleted_at]
-        named = [pair for pair in living if pair[1].name == name]
+        named = [pair for pair in living if name in (pair[1].name, pair[1].long_name)]
+        if place and len(named) > 1 and all(place.holds(root) for _, root in named):
+            named = [(named[0][0], place.pick([root for _, root in named]))]
         if not named and or_destroyed:
-            newest_of_each = {root.key: (store, root) for store, root in stacks if root.name == name}
+            newest_of_each = {
+                (root.project_id, root.region): (store, root) for store, root in stacks if root.name == name
+            }
             named = list(newest_of_each.values())
         if not named:
             where = "this project" if target.names_cloud else "the state"
             suggestion = did_you_mean(name, (root.name for _, root in living)) or sandbox_hint(target)
             raise InvalidInput(Problem(f"There is no stack {name!r} in {where}.", suggestion=suggestion))
         if len(named) > 1:
-            places = "; ".join(place_of(root) for _, root in named)
-            message = f"There are {len(named)} stacks named {name!r}: {places}."
-            raise InvalidInput(Problem(message, suggestion="Choose a cloud with --os-cloud."))
+            advice = "Choose a cloud with --os-cloud, or name it as shown here."
+            raise ambiguous([root for _, root in named], advice)
         yield named[0]
 
 
@@ -65,22 +70,45 @@ def sandbox_hint(target: Target) -> str | None:
     return "The sandbox's stacks are kept apart. To see them, add --sandbox." if tried else None
 
 
-def place_of(root: RootStack) -> str:
-    return f"{root.project_name or root.project_id} at {root.auth_url} {root.region}".rstrip()
+def _is_in(place: Place | None, root: RootStack) -> bool:
+    """A login that names no region is shown the stacks of each."""
+    if place is None or place.holds(root):
+        return True
+    return root.project_id == place.login.project_id and root.region in place.login.other_regions
 
 
-def _chooser(target: Target) -> Callable[[RootStack], bool]:
+def _chosen_place(target: Target) -> Place | None:
     if target.sandbox or not target.names_cloud:  # The sandbox's state holds only its own stacks.
-        return lambda root: True
+        return None
     import asyncio
 
     from setpoint.cli.interrupts import ending_at_once
 
-    async def log_in() -> Login:
-        async with target.connect() as cloud:
-            return cloud.login
+    async def log_in() -> Place:
+        async with replace(target, stack=None).connect() as cloud:
+            return await _place(target, cloud)
 
     with ending_at_once():
-        target.begin_login()
-        login = asyncio.run(log_in())
-    return lambda root: root.key == stack_key(login, root.name)
+        return asyncio.run(log_in())
+
+
+async def _place(target: Target, cloud: Cloud) -> Place:
+    """The engine is loaded only if the project has stacks under another auth URL."""
+    login = cloud.login
+    roster = None if target.state_url else FileRoster.of(target.state_file)
+    if not target.has_state or (roster and not _has_other_url(login, roster.roots())):
+        return Place(login)
+    with target.open_store() as store:
+        if not _has_other_url(login, store.roots(living=True, project_id=login.project_id)):
+            return Place(login)
+        from setpoint.engine.stacks import Stacks
+        from setpoint.resources.catalog import Catalog
+
+        await (stacks := Stacks(store, cloud, Catalog(), target.pace)).tell_clouds_apart()
+        return stacks.place
+
+
+def _has_other_url(login: Login, roots: Sequence[RootStack]) -> bool:
+    return any(
+        Place(login).holds(root) and root.auth_url != login.auth_url and not root.deleted_at for root in roots
+    )

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from setpoint.cli.interrupts import ending_at_once
+from setpoint.cli.output import say
 from setpoint.cli.signals import Signals
 from setpoint.cli.target import Target
 from setpoint.engine.stacks import Stacks
@@ -33,9 +34,14 @@ class Session:
 @asynccontextmanager
 async def open_session(target: Target, signals: Signals) -> AsyncIterator[Session]:
     async with target.connect() as cloud:
+        if target.has_lost_state:
+            say(
+                f"warning: {target.state_file} is gone, but its key is there. Starting a new state.", err=True
+            )
         with target.open_store() as store:
             listening = partial(signals.listening, store, catalog := Catalog())
             stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
+            await stacks.tell_clouds_apart()
             yield Session(target, store, stacks, signals)
 
 

@@ -14,7 +14,7 @@ from setpoint.store.files import data_folder
 if TYPE_CHECKING:
     from setpoint.cloud.identity import Identity
     from setpoint.engine.pace import Pace
-    from setpoint.model.cloud import Cloud
+    from setpoint.model.cloud import Cloud, Login
     from setpoint.sandbox.server import Sandbox
     from setpoint.store.store import Store
 
@@ -27,6 +27,8 @@ class Target:
     os_cloud: str | None = None
     sandbox: bool = False
     state: str | None = None
+    stack: str | None = None
+    """The one that the command is about, whose region is used if the login names none."""
     _begun: list["Identity"] = field(default_factory=list, init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -46,6 +48,11 @@ class Target:
     @property
     def has_state(self) -> bool:
         return bool(self.state_url) or self.state_file.exists()
+
+    @property
+    def has_lost_state(self) -> bool:
+        """Whether the state file is gone, and its key is not. `sandbox reset` does that on purpose."""
+        return not self.sandbox and not self.has_state and Path(f"{self.state_file}.key").exists()
 
     @property
     def state_file(self) -> Path:
@@ -99,10 +106,11 @@ class Target:
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
         """Log in. The sandbox is served by this process for as long as it is used."""
-        from setpoint.cloud.connect import connect, connect_as
+        from setpoint.cloud.connect import begin_login, connect, connect_as
 
         if not self.sandbox:
-            async with connect_as(self._begun.pop()) if self._begun else connect(self.os_cloud) as cloud:
+            identity = self._begun.pop() if self._begun else begin_login(self.os_cloud)
+            async with connect_as(identity, None, self._region_of_stack) as cloud:
                 yield cloud
             return
 
@@ -112,6 +120,14 @@ class Target:
         os.environ["no_proxy"] = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
         async with sandbox, connect(config=sandbox.cloud_config(sandbox_user), known_as=SANDBOX_URL) as cloud:
             yield cloud
+
+    def _region_of_stack(self, login: "Login") -> str:
+        from setpoint.engine.stack_keys import choose_region
+
+        if not (self.stack and self.has_state):
+            return login.region
+        with self.open_store() as store:
+            return choose_region(login, store.roots(project_id=login.project_id), self.stack)
 
     @property
     def _real_state_file(self) -> Path:

@@ -1,12 +1,12 @@
 """The way in: `async with connect("my-cloud") as cloud`."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from setpoint.cloud.pace import Pace
-from setpoint.model.cloud import Cloud
+from setpoint.model.cloud import Cloud, Login
 
 if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
@@ -58,12 +58,19 @@ def begin_login(name: str | None) -> "Identity":
 
 
 @asynccontextmanager
-async def connect_as(identity: "Identity", known_as: str | None = None) -> AsyncIterator[Cloud]:
+async def connect_as(
+    identity: "Identity", known_as: str | None = None, choose_region: Callable[[Login], str] | None = None
+) -> AsyncIterator[Cloud]:
+    """`choose_region` is asked if the settings name none, and the cloud has several."""
     from setpoint.cloud.client import HttpCloud
     from setpoint.cloud.endpoints import Endpoints
 
     login = await identity.log_in()
     login = replace(login, auth_url=known_as or login.auth_url)
+    if choose_region and login.other_regions:
+        region = choose_region(login)
+        others = tuple(each for each in (login.region, *login.other_regions) if each != region)
+        login = replace(login, region=region, other_regions=others)
     endpoints = Endpoints(identity.settings, identity.token.access, login.region)
     cloud = HttpCloud(login, identity, endpoints, identity.pace, identity.memo)
     try:

@@ -5,6 +5,7 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import count
@@ -22,6 +23,7 @@ from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import Pace
 from setpoint.model.cloud import CloudError, Login
 from setpoint.model.problems import InvalidInput
+from setpoint.model.values import Json
 
 USER_AGENT = f"setpoint/{__version__}"
 RENEWAL_MARGIN = 120
@@ -76,13 +78,19 @@ class Identity:
         access = self.token.access
         if not access.project_id:
             raise InvalidInput("The cloud's settings name no project: set project_name or project_id")
+        services = access.service_catalog.normalize_catalog() if access.has_service_catalog() else []
+        region, *other_regions = self._regions(services)
         return Login(
             auth_url=self._url,
-            region=self._region(access),
+            region=region,
             project_id=access.project_id,
             project_name=access.project_name or "",
             user_id=access.user_id or "",
             roles=frozenset(access.role_names or ()),
+            catalog_id=min(
+                (each.get("id") or "" for each in services if each["type"] == "identity"), default=""
+            ),
+            other_regions=tuple(other_regions),
         )
 
     async def fresh_token(self) -> Token:
@@ -98,13 +106,17 @@ class Identity:
 
         await self.memo.once(stale, replace)
 
-    def _region(self, access: AccessInfo) -> str:
-        """The region that requests go to, so that naming the only one changes nothing."""
-        named = self.settings.get_region_name()
-        services = access.service_catalog.normalize_catalog() if access.has_service_catalog() else []
-        services.sort(key=lambda service: service["type"] != "compute")
-        offered = [point["region_name"] for service in services for point in service["endpoints"]]
-        return named or next(filter(None, offered), "")
+    def _regions(self, services: Sequence[Json]) -> list[str]:
+        """Those that the settings may mean, so that naming the only one changes nothing. There is a first."""
+        if named := self.settings.get_region_name():
+            return [named]
+        computes = [service for service in services if service["type"] == "compute"]
+        for chosen in (computes, services):
+            if offered := [
+                each["region_name"] for one in chosen for each in one["endpoints"] if each["region_name"]
+            ]:
+                return list(dict.fromkeys(offered))
+        return [""]
 
     async def _authenticate(self) -> Token:
         for failures in count(1):

@@ -10,6 +10,9 @@ from setpoint.model.records import RootStack
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 _MARKED = "setpoint-stk"
+_SUFFIX, _LONGEST_STACK_NAME = 12, 255
+_LETTERS = "abcdefghijklmnopqrstuvwxyz234567"
+RANDOM = "\0"
 
 
 def check_stack_name(name: str) -> None:
@@ -41,7 +44,27 @@ def new_token(root: RootStack | None = None) -> str:
 
 def physical_name(stack_name: str, resource_name: str, limit: int) -> str:
     """Heat's form. A name that is too long keeps its first two characters and its end."""
-    name = f"{stack_name.rstrip('*')}-{resource_name}-{_random_letters(12)}"
+    return _compose(stack_name, resource_name, _random_letters(_SUFFIX), limit)
+
+
+def name_form(root_name: str, path: str, limit: int) -> str:
+    """The name that the resource at this path is given, with `RANDOM` for each random letter."""
+    *above, resource_name = path.split("/")
+    stack_name, suffix = root_name, RANDOM * _SUFFIX
+    for name in above:
+        stack_name = _compose(stack_name, name, suffix, _LONGEST_STACK_NAME)
+    return _compose(stack_name, resource_name, suffix, limit)
+
+
+def has_form(name: str, form: str) -> bool:
+    return len(name) == len(form) and all(
+        letter in _LETTERS if wanted == RANDOM else letter == wanted
+        for letter, wanted in zip(name, form, strict=True)
+    )
+
+
+def _compose(stack_name: str, resource_name: str, suffix: str, limit: int) -> str:
+    name = f"{stack_name.rstrip('*')}-{resource_name}-{suffix}"
     return name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
 
 

@@ -2,12 +2,15 @@
 
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
+from setpoint.engine import leftovers
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.fulfilment import Fulfilment
@@ -16,6 +19,7 @@ from setpoint.engine.operations.importing.heat import find_stack, has_changed
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
 from setpoint.engine.operations.scaling import preview
+from setpoint.engine.other_clouds import is_other_cloud
 from setpoint.engine.pace import Pace
 from setpoint.engine.planning.proposals import Proposal, Request, basis_of, propose
 from setpoint.engine.planning.saved_plans import fingerprint, load_plan, save_plan
@@ -24,6 +28,7 @@ from setpoint.engine.redaction import Redactor
 from setpoint.engine.running.execution import Execution, Result
 from setpoint.engine.running.ownership import Message, StackBusy, live_root, owning
 from setpoint.engine.running.recorder import Listener
+from setpoint.engine.stack_keys import Place
 from setpoint.engine.tree import Tree
 from setpoint.engine.views.drift import Drift, find_drift
 from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
@@ -33,7 +38,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.orders import Deed, Order
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import RootStack, Status, Verb, stack_key
+from setpoint.model.records import Retained, RootStack, Status, Verb
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json
 from setpoint.store.locks import Lock
@@ -58,8 +63,19 @@ class Stacks:
         self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
         self.listener = listener
         self._stop: Callable[[str], None] | None = None
+        self.place = Place(cloud.login)
+        self._keys: dict[str, str] = {}
 
     # Looking.
+
+    async def tell_clouds_apart(self) -> None:
+        """Set aside the stacks of another cloud with the same project id. With one auth URL it is free."""
+        login, by_url = self._cloud.login, defaultdict(list)
+        for root in self._store.roots(living=True, project_id=login.project_id, region=login.region):
+            if root.auth_url != login.auth_url:
+                by_url[root.auth_url].append(root)
+        others = {url for url, roots in by_url.items() if await is_other_cloud(roots, self.look_at)}
+        self.place = Place(login, others)
 
     def exists(self, name: str) -> bool:
         return live_root(self._store, self._key(name)) is not None
@@ -67,11 +83,7 @@ class Stacks:
     def require(self, name: str) -> RootStack:
         if root := live_root(self._store, self._key(name)):
             return root
-        names = (
-            root.name
-            for root in self._store.roots()
-            if root.key == self._key(root.name) and not root.deleted_at
-        )
+        names = (root.name for root in self._store.roots(living=True) if self.place.holds(root))
         raise InvalidInput(
             Problem(f"There is no stack {name!r} in this project.", suggestion=did_you_mean(name, names))
         )
@@ -99,8 +111,43 @@ class Stacks:
         if request.bundle is None and not self._store.roots(key=self._key(request.stack)):
             self.require(request.stack)  # Destroying a stack twice is fine, but not misspelling one.
         root = self.root(request.stack)
-        proposal = await propose(self.look_at(root), request)
+        proposal = await self._propose(root, request)
         return replace(proposal, needed=True) if self._scalings(root) else proposal
+
+    async def _propose(self, root: RootStack, request: Request) -> Proposal:
+        """With what stands against making a stack, or a part of it, twice."""
+        proposal = await propose(setting := self.look_at(root), request)
+        search = await leftovers.find_leftovers(setting, proposal.creates)
+        objections = [leftovers.describe(root, search.found)] if search.found else []
+        warnings = [*search.warnings, *self._namesake_warnings(root)]
+        if request.ignore_existing:
+            warnings += [*objections, *search.failures]
+            blockers = []
+        else:
+            advice = (
+                "Use the state that made them, take each over with "
+                f"`setpoint adopt {root.name} PATH ID -t FILE`, or make new ones with --ignore-existing."
+            )
+            blockers = [f"{each} {advice}" for each in objections]
+            blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
+        plan = proposal.plan
+        plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
+        return replace(proposal, plan=plan)
+
+    def _namesake_warnings(self, root: RootStack) -> Iterator[str]:
+        for other in self._store.roots(
+            living=True, name=root.name, project_id=root.project_id, region=root.region
+        ):
+            if other.id != root.id and self.place.holds(other):
+                yield (
+                    f"This is {root.long_name}. The project has another stack of this name, last used at "
+                    f"{other.auth_url}. Call that one {other.long_name}."
+                )
+            elif other.id != root.id and not root.epoch:
+                yield (
+                    f"The state's stack {other.long_name} is taken for another cloud's: it was last used at "
+                    f"{other.auth_url}, and none of its objects is here."
+                )
 
     def save_plan(self, proposal: Proposal, path: Path) -> None:
         save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
@@ -139,11 +186,15 @@ class Stacks:
             if basis_of(root) != proposal.basis:
                 if confirm is None:
                     raise _stale()
-                approved, proposal = proposal.operation.approval, await propose(self.look_at(root), request)
+                approved, proposal = proposal.operation.approval, await self._propose(root, request)
                 _check_not_blocked(proposal.plan)
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
+            ignored = proposal.creates if request.ignore_existing else ()
+            passed_over = await leftovers.find_leftovers(self.look_at(root), ignored) if ignored else None
             async with self._executing(root, lock) as execution:
+                for each in passed_over.found if passed_over else ():  # So that it is not asked about again.
+                    execution.journal.put(Retained(id=uuid.uuid4().hex, physical_id=each.id))
                 result = await execution.start(proposal)
             return await self._catch_up(request.stack, lock, result) or result
 
@@ -264,7 +315,17 @@ class Stacks:
         return self._stop is not None
 
     def _key(self, name: str) -> str:
-        return stack_key(self._cloud.login, name)
+        """It is settled once, so that a name means one stack from the plan to the last commit."""
+        if name not in self._keys:
+            login = self._cloud.login
+            named = partial(self._store.roots, project_id=login.project_id, region=login.region)
+            namesakes = named(name=name)
+            if not namesakes and "." in name:
+                for root in named(name=name.rpartition(".")[0], living=True):
+                    if root.long_name == name:
+                        return self._keys.setdefault(name, root.key)
+            self._keys[name] = self.place.key_for(name, namesakes)
+        return self._keys[name]
 
     def _existing(self, name: str) -> RootStack | None:
         """None for one that has been destroyed; an error for one that there never was."""
@@ -313,6 +374,7 @@ class Stacks:
         self, root: RootStack, lock: Lock, *, taking_over: bool = False
     ) -> AsyncIterator[Execution]:
         claim, snapshot = self._store.claim(root, lock)
+        snapshot.root.auth_url = self._cloud.login.auth_url
         execution = Execution(self._setting(snapshot), claim, self.listener)
         self._stop = execution.interrupt
         try:

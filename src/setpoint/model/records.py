@@ -1,12 +1,9 @@
 """What is stored about a stack. Times are seconds since the epoch."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from setpoint.model.callbacks import Pass
-from setpoint.model.cloud import Login
 from setpoint.model.definitions import DeletionPolicy
 from setpoint.model.plans import Approval
 from setpoint.model.values import Json
@@ -55,19 +52,14 @@ class Progress:
             self.reason = "Started" if self.status is Status.IN_PROGRESS else "Cancelled"
 
 
-def stack_key(login: Login, name: str) -> str:
-    """Names are unique within one cloud, region and project."""
-    return hashlib.sha256(
-        json.dumps([login.auth_url, login.region, login.project_id, name]).encode()
-    ).hexdigest()
-
-
 @dataclass(slots=True, kw_only=True)
 class RootStack(Progress):
     id: str
     key: str
+    """Of its lock, orders and doubts. It never changes, and a later stack of the same name inherits it."""
     name: str
     auth_url: str
+    """Where it was last changed from. It does not tell which stack is meant."""
     region: str
     project_id: str
     project_name: str
@@ -91,6 +83,11 @@ class RootStack(Progress):
     tags: list[str] = field(default_factory=list)
     timeout_minutes: float | None = None
     rollback: bool = False
+
+    @property
+    def long_name(self) -> str:
+        """Picks it out from others of its name."""
+        return f"{self.name}.{self.id[:8]}"
 
 
 @dataclass(slots=True, kw_only=True)
@@ -179,7 +176,10 @@ class Instance(Progress):
 
 @dataclass(slots=True, kw_only=True)
 class Retained:
-    """An object that has left its stack and stays in the cloud: retained, forgotten or abandoned."""
+    """An object that has left its stack and stays in the cloud: retained, forgotten or abandoned.
+
+    One that `--ignore-existing` passed over counts too.
+    """
 
     id: str
     """That of its last instance."""

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
-from setpoint.model.cloud import Cloud
+from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.marks import Listed
 from setpoint.model.values import Json
 from setpoint.resources.cinder.volumes import TOKEN_KEY
@@ -51,7 +51,10 @@ async def containers(cloud: Cloud) -> list[Listed]:
     names: list[str] = []
     while True:
         query = {"format": "json", "limit": str(_CONTAINERS_A_PAGE), "marker": names[-1] if names else ""}
-        answer = await cloud.service("object-store").exchange("GET", "", query)
+        try:
+            answer = await cloud.service("object-store").exchange("GET", "", query)
+        except NotFound:  # An account is made by its first container.
+            return []
         page = json.loads(answer.content or "[]")
         names += [each["name"] for each in page]
         if len(page) < _CONTAINERS_A_PAGE:

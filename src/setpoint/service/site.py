@@ -1,13 +1,14 @@
 """What every part of a running service shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.settings import load_settings
 from setpoint.cloud.tenants import Tenants
 from setpoint.engine.pace import Pace
+from setpoint.engine.stack_keys import choose_region
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.resources.catalog import Catalog
 from setpoint.service.settings import Settings
@@ -32,7 +33,10 @@ async def open_site(
     """`config` is an entry of clouds.yaml, to use instead of the user's files and variables."""
     own = load_settings(settings.os_cloud or None, config)
     async with log_in(own) as cloud:
-        tenants = Tenants(own, cloud.login)
+        login = cloud.login
     store = settings.open_store()
     store.check_key()
+    if login.other_regions:
+        login = replace(login, region=choose_region(login, store.roots(living=True)), other_regions=())
+    tenants = Tenants(own, login)
     return Site(settings, store, tenants, Catalog(), pace)

@@ -16,12 +16,14 @@ from setpoint.store.locks import Lock
 class HostRecord:
     """Its writer holds `lock`."""
 
-    def __init__(self, database: Database, key: str, name: str) -> None:
+    def __init__(self, database: Database, key: str, former_key: str, name: str) -> None:
+        """Version 0.1 stored it under `former_key`, from where the next write moves it."""
         self._database, self._key, self._name = database, key, name
+        self._ours = tables.hosts.c["key"].in_([key, former_key])
         self.lock: Lock = database.lock(key)
 
     def read(self) -> dict[str, Json]:
-        query = select(tables.hosts.c.status).where(tables.hosts.c["key"] == self._key)
+        query = select(tables.hosts.c.status).where(self._ours).order_by(tables.hosts.c["key"] != self._key)
         with self._database.transaction() as connection:
             return dict(connection.scalar(query) or {})
 
@@ -32,7 +34,7 @@ class HostRecord:
     def write(self, status: Json) -> None:
         self.check_lock()
         with self._database.transaction(write=True) as connection:
-            connection.execute(delete(tables.hosts).where(tables.hosts.c["key"] == self._key))
+            connection.execute(delete(tables.hosts).where(self._ours))
             connection.execute(insert(tables.hosts).values(key=self._key, name=self._name, status=status))
 
 
@@ -41,5 +43,7 @@ class HostRecords:
         self._database = database
 
     def of(self, login: Login, name: str) -> HostRecord:
-        key = hashlib.sha256(json.dumps(["host", login.auth_url, login.region, name]).encode()).hexdigest()
-        return HostRecord(self._database, key, name)
+        def key(cloud: str) -> str:
+            return hashlib.sha256(json.dumps(["host", cloud, login.region, name]).encode()).hexdigest()
+
+        return HostRecord(self._database, key(login.catalog_id or login.auth_url), key(login.auth_url), name)

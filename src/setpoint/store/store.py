@@ -83,6 +83,11 @@ class Store:
                 path = Path(location).resolve()  # All spellings of one file must share their locks.
                 self._database, migrate = SqliteDatabase(path, busy_seconds), True
             self.keyring = open_state(self._database, key_file, migrate=migrate)
+            self._url = str(location) if is_url(location) else None
+            if self._url and not key_file:
+                from setpoint.store.neighbours import remember
+
+                remember(self._url, self.keyring.path)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
         self.one_moment = self._database.one_moment
@@ -171,6 +176,14 @@ class Store:
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]
         return [(row.pop("root_name"), rows.instance(row, self.keyring)) for row in found]
+
+    def managed_next_door(self, ids: Collection[str], root: RootStack) -> dict[str, str]:
+        """Nothing for a file: it may be a new one by mistake, whereas a database is made on purpose."""
+        if not (self._url and ids):
+            return {}
+        from setpoint.store.neighbours import managed_next_door
+
+        return managed_next_door(self._url, self.keyring.state_id, root, ids)
 
     def was_retained(self, physical_id: str) -> bool:
         """Whether a stack of this state has left this object in the cloud."""

@@ -17,12 +17,13 @@ def list(target: Target, as_json: bool) -> None:
     Example:
       setpoint list --os-cloud mine
     """
-    from setpoint.cli.recorded import living_stacks, place_of, sandbox_hint
+    from setpoint.cli.recorded import living_stacks, sandbox_hint
     from setpoint.cli.tables import show_table
+    from setpoint.engine.stack_keys import describe
     from setpoint.engine.views.reports import stack_report
 
     with living_stacks(target) as stacks:
-        found = [(stack_report(store, root), place_of(root)) for store, root in stacks]
+        found = [(stack_report(store, root), describe(root)) for store, root in stacks]
     if as_json:
         print_json([report for report, _ in found])
     elif not found:
