@@ -31,8 +31,13 @@ async def test_an_update_sends_only_what_changed_and_unsetting_restores_the_defa
 
 
 async def test_a_plain_network_takes_one_request(rig):
+    """Besides the one listing that looks for what a lost state left, which the tap shows with its page."""
     await rig.up({"net": neutron("Net")})
-    assert [request.method for request in rig.tap.requests if "/networks" in request.path] == ["post"]
+    assert [request.method for request in rig.tap.requests if "/networks" in request.path] == [
+        "listing",
+        "get",
+        "post",
+    ]
 
 
 async def test_tags_of_others_survive_an_update(any_rig):

@@ -150,7 +150,7 @@ def test_a_change_that_cuts_traffic_says_so(kind, action, changed, cut):
     )
 
 
-@pytest.mark.parametrize("end", ["subnet", "port"])
+@pytest.mark.parametrize("end", ["subnet"])
 async def test_a_renamed_interface_stays_in_place(any_rig, end):
     rig = any_rig
     others = network() | {"router": neutron("Router"), "port": port("10.1.0.9")}
@@ -185,3 +185,37 @@ async def test_a_load_balancer_holds_the_subnet_of_its_address(any_rig):
     balancer_id, found = any_rig.ids()["balancer"], await asked(any_rig, "subnet", "usages")
     await any_rig.destroy()
     assert [usage.ids[1:] for usage in found] == [(balancer_id,)]
+
+
+async def test_a_subnet_is_widened_under_a_floating_ip_which_keeps_its_address(any_rig):
+    def stack(cidr):
+        return (
+            routed()
+            | network(cidr=cidr)
+            | {
+                "port": neutron("Port", network=ref("net"), fixed_ips=[{"subnet": ref("subnet")}]),
+                "address": neutron("FloatingIP", floating_network="public"),
+                "association": neutron(
+                    "FloatingIPAssociation", floatingip_id=ref("address"), port_id=ref("port")
+                ),
+            }
+        )
+
+    await any_rig.up(stack("10.1.0.0/24"))
+    address = any_rig.ids()["address"]
+    await any_rig.up(stack("10.1.0.0/23"))
+    item = await live(any_rig, "floatingip", "address")
+    assert (item["id"], item["port_id"]) == (address, any_rig.ids()["port"])
+
+
+async def test_an_interface_follows_a_new_port_but_does_not_take_one_that_stays(any_rig):
+    def stack(end, router="router"):
+        routers = {name: neutron("Router") for name in ("router", "other")}
+        interface = neutron("RouterInterface", router=ref(router), port=ref(end))
+        return network() | routers | {end: port(), "interface": interface}
+
+    await any_rig.up(stack("first"))
+    await any_rig.up(stack("second"))
+    assert (await live(any_rig, "port", "second"))["device_id"] == any_rig.ids()["router"]
+    [blocker] = (await any_rig.plan(stack("second", router="other"))).blockers
+    assert any_rig.ids()["second"] in blocker
