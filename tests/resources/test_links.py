@@ -6,16 +6,22 @@ from dataclasses import replace
 import pytest
 
 from setpoint.engine.tree import Tree
-from setpoint.model.links import HOLDS
+from setpoint.model.links import HOLDS, from_record
 from tests.support.lab import lab_config
 from tests.support.links import KINDS
 from tests.support.neutron import ref
 from tests.support.rig import bundle, template
 
-INLINE = [name for name, kind in KINDS.items() if kind.inline]
 FAILING = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
-every_kind = pytest.mark.parametrize("kind", KINDS, indirect=True)
-inline_kinds = pytest.mark.parametrize("kind", INLINE, indirect=True)
+
+
+def for_each(names):
+    cases = [pytest.param(name, marks=[] if name == "rule" else pytest.mark.slow) for name in names]
+    return pytest.mark.parametrize("kind", cases, indirect=True)
+
+
+every_kind = for_each(KINDS)
+inline_kinds = for_each(name for name, kind in KINDS.items() if kind.inline)
 
 
 @pytest.fixture
@@ -152,12 +158,16 @@ async def test_a_link_that_was_kept_for_a_resource_that_never_came_is_removed(an
     await is_removed_last(any_rig, kind)
 
 
+def at_change(number):
+    """Each request that changes something counts twice: before the cloud acts, and after."""
+    seen = itertools.count()
+    return lambda request, _phase: request.changes and next(seen) == number
+
+
 @pytest.mark.slow
 @every_kind
 @pytest.mark.parametrize("then", ["goes on", "goes back", "drops it"])
-async def test_a_kill_at_any_request_neither_loses_nor_leaks_it(any_rig, kind, then):
-    if not any_rig.sandbox:
-        pytest.skip("It takes hundreds of updates.")
+async def test_a_kill_at_any_change_neither_loses_nor_leaks_it(any_rig, kind, then):
     forms = [
         kind.ends,
         kind.declared("link"),
@@ -166,11 +176,27 @@ async def test_a_kill_at_any_request_neither_loses_nor_leaks_it(any_rig, kind, t
     for before, after in itertools.permutations(forms, 2):
         for point in itertools.count():
             await any_rig.up(before)
-            seen = itertools.count()
-            killed = await any_rig.killed(any_rig.attempt(after), lambda *_, s=seen, p=point: next(s) == p)
+            killed = await any_rig.killed(any_rig.attempt(after), at_change(point))
             last = {"goes on": after, "goes back": before, "drops it": kind.ends}[then]
             await any_rig.up(last)
             assert bool(await kind.exists(any_rig)) is (last is not kind.ends), (before, after, point)
             await is_removed_last(any_rig, kind)
             if not killed:
                 break
+
+
+@pytest.mark.parametrize("kind", ["rule", "gateway"], indirect=True)
+async def test_an_external_resource_keeps_the_link_and_owns_nothing(any_rig, kind):
+    await any_rig.up(kind.declared("link"))
+    external = {"seen": kind.resource(any_rig.ids().get) | {"external_id": any_rig.ids()["link"]}}
+    await any_rig.up(external, stack="other")
+    await passes_unbroken(any_rig, kind, kind.ends)
+    await any_rig.destroy("other")
+    assert await kind.exists(any_rig)
+
+
+@pytest.mark.parametrize(
+    "record", ["text", [None], [[["rule", 1], True, True, None]], [[[], True, True, None]]]
+)
+def test_a_record_that_a_caller_made_up_holds_nothing(record):
+    assert from_record(record) == []

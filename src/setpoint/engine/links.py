@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -59,6 +59,9 @@ class _Index:
         for each in holds:
             for start in _starts(each.link):
                 self._by_start[start][instance.id, each.link] = instance, each
+
+    def links_of(self, instance: Instance) -> Sequence[Link]:
+        return self._links.get(instance.id, ())
 
     def find(self, start: Link) -> list[tuple[Instance, Hold]]:
         return list(self._by_start.get(start, {}).values())
@@ -134,9 +137,9 @@ class StoredLinks:
     def others(self, link: Link) -> Iterator[tuple[Instance, Holder]]:
         known, tree = self._known, self._tree
         for other, hold in known.here.find(link):
-            if other.id != self._instance.id and other in tree.instances(other.stack_id, other.name):
+            if other.id != self._instance.id and tree.has(other):
                 line = list(self._lineage(other))
-                name = "/".join(each.name for each in reversed(line))
+                name = tree.path_of(other)
                 leaving = other.verb is Verb.DELETE or any(each.id in tree.leaving for each in line)
                 yield other, self._holder(other, hold, name, line, here=True, leaving=leaving)
         for other, hold in known.elsewhere(self._setting).find(link):
@@ -168,11 +171,13 @@ class StoredLinks:
     def holders(self, link: Link) -> Sequence[Holder]:
         return [holder for _, holder in self.others(link)]
 
+    def holder(self, link: Link, test: Callable[[Holder], bool] = bool) -> Holder | None:
+        return next((holder for _, holder in self.others(link) if test(holder)), None)
+
     def declared_elsewhere(self, link: Link) -> str | None:
-        own = [hold.link for each, hold in self._known.here.find(link) if each.id == self._instance.id]
-        return next(
-            (holder.name for each in own or [link] for holder in self.holders(each) if holder.stays), None
-        )
+        own = [each for each in self._known.here.links_of(self._instance) if each[: len(link)] == link]
+        found = (self.holder(each, lambda holder: holder.stays) for each in own or [link])
+        return next((holder.name for holder in found if holder), None)
 
     async def in_template(self, link: Link, *, afresh: bool = False) -> str | None:
         from setpoint.engine.planning.future_links import FutureLinks  # Planning reads through this module.
@@ -180,5 +185,5 @@ class StoredLinks:
         known, revision_id = self._known, self._tree.root.revision_id
         if afresh or known.future is None or known.future.revision_id != revision_id:
             known.future = FutureLinks(revision_id)
-        own = "/".join(each.name for each in reversed(list(self._lineage(self._instance))))
+        own = self._tree.path_of(self._instance)
         return next((path for path in await known.future.paths(self._setting, link) if path != own), None)

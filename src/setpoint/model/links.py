@@ -4,7 +4,7 @@ Each instance keeps a record of the links that it holds. One that has no record,
 imported, holds all that its type's `links` gives, as its own.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -30,8 +30,16 @@ def as_record(holds: Iterable[Hold]) -> list[Json]:
     return [[list(each.link), each.ours, each.declared, each.before] for each in holds]
 
 
-def from_record(record: Iterable[Json]) -> list[Hold]:
-    return [Hold(tuple(link), *rest) for link, *rest in record]
+def from_record(record: Json) -> list[Hold]:
+    """The API's `adopt` takes `data` from its caller, so whatever is not a hold is passed over."""
+    holds = []
+    for entry in record if isinstance(record, list) else ():
+        match entry:
+            case [[*link], bool(ours), bool(declared), before] if link and all(
+                isinstance(end, str) for end in link
+            ):
+                holds.append(Hold(tuple(link), ours, declared, before))
+    return holds
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,9 @@ class Links(Protocol):
 
     def holders(self, link: Link) -> Sequence[Holder]:
         """The others that hold a link which starts like this."""
+
+    def holder(self, link: Link, test: Callable[[Holder], bool] = bool) -> Holder | None:
+        """The first of them that passes. Every member of a group may hold the same link."""
 
     def declared_elsewhere(self, link: Link) -> str | None:
         """The resource, of this stack or another, that stays and declares a link which starts like this.

@@ -44,8 +44,8 @@ def hold_for(context: Context, link: Link, own: Hold | None) -> Hold | None:
     """For a link that exists. None if no resource holds it."""
     if own:
         return replace(own, declared=True)
-    holds = [each.hold for each in context.links.holders(link)]
-    return replace(max(holds, key=lambda each: each.ours), declared=True) if holds else None
+    other = context.links.holder(link, lambda each: each.hold.ours) or context.links.holder(link)
+    return replace(other.hold, declared=True) if other else None
 
 
 async def take(
@@ -88,7 +88,7 @@ def is_last(context: Context, hold: Hold) -> bool:
     links = context.links
     return (
         hold.ours
-        and not any(each.keeps for each in links.holders(hold.link))
+        and not links.holder(hold.link, lambda each: each.keeps)
         and not links.was_retained(hold.link)
     )
 
@@ -138,5 +138,5 @@ def take_strays(context: Context, links: Iterable[Link]) -> None:
 
 def cascaded(context: Context, noun: str, link: Link, object_id: str = "") -> Cascaded:
     """A link that goes with one of its ends. It is somebody else's if another stack declares it."""
-    foreign = any(each.stays and not each.here for each in context.links.holders(link))
+    foreign = context.links.holder(link, lambda each: each.stays and not each.here)
     return Cascaded(noun, object_id or "/".join(link[1:]), own=not foreign)

@@ -22,7 +22,7 @@ from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.removals import Link
 from setpoint.model.schema import Property
-from setpoint.model.values import Unknown, Value, is_known, same
+from setpoint.model.values import Properties, Unknown, Value, is_known, same
 
 
 class FutureLinks:
@@ -69,10 +69,15 @@ def links_wanted(observer: Observer, wanted: Wanted, instance: Instance | None) 
         found = text if observer.setting.tree.holders(text) else observer.resolve(kind, text)
         return found if isinstance(found, str) else Unknown(text)
 
-    schema = wanted.type.properties
-    properties, _ = pin(schema, wanted.properties, instance.pins if instance else {}, resolve)
+    properties, _ = pin(wanted.type.properties, wanted.properties, instance.pins if instance else {}, resolve)
     if instance and instance.made and not instance.attempts and same(instance.properties, properties):
         return [each.link for each in holds_of(observer.setting, instance) if each.declared]
+    return links_with(wanted, properties, instance)
+
+
+def links_with(wanted: Wanted, properties: Properties, instance: Instance | None) -> Iterable[Link]:
+    """Those that the instance, or a new one, would declare with these properties."""
+    schema = wanted.type.properties
     state = replace(stand_in(wanted, ""), physical_id=instance.physical_id if instance else None, made=False)
     state.properties = {key: _known_part(schema.get(key), value) for key, value in properties.items()}
     return wanted.type.links(state)

@@ -37,8 +37,8 @@ class BaseAttachment(ResourceType):
         return state.physical_id and link.path
 
     def links(self, state: State) -> Iterable[removals.Link]:
-        link = _ours(state, self.link(state.properties))
-        return [link.ends] if link else []
+        link = _ours(state, self.link({**dict.fromkeys(self.ends), **state.properties}))
+        return [link.ends] if link and link.server else []
 
     def attribute(self, state: State, name: str) -> Value:
         return None

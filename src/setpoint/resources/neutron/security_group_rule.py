@@ -77,9 +77,10 @@ class SecurityGroupRule(NeutronType):
         def exists(_link: Link = link) -> str:
             return f"This rule already exists, as {found[0]['id']}"
 
-        others = context.links.holders(link)
         # A rule cannot be reworded, so one that is leaving has to go first.
-        leaving = others and all(each.keeps and not each.stays for each in others)
+        leaving = context.links.holder(link) and not context.links.holder(
+            link, lambda each: each.stays or not each.keeps
+        )
         if (
             leaving
             and await look()
