@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.engine.names import has_form, name_form, physical_name
+from setpoint.model.cloud import CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.store.store import Store
 from tests.support.rig import STACK, bundle, template
@@ -202,6 +203,19 @@ async def test_the_search_takes_one_request_for_each_kind_that_is_made(rig):
     await rig.up(stack)
     assert await listings(stack | {"v0": volume(name="renamed")}) == []
     assert await listings(stack | {"net": NAMED["net"]}) == ["/networks"]
+
+
+@pytest.mark.parametrize(("status", "blocks"), [(403, False), (503, True)])
+async def test_a_listing_that_fails_is_not_taken_for_an_empty_one(rig, status, blocks):
+    async def refuse(request, phase):
+        if request.path == "/volumes/detail":
+            raise CloudError("No", status)
+
+    rig.tap.watcher = refuse
+    plan = await rig.plan({"disk": volume()})
+    assert "Could not look" in (plan.blockers if blocks else plan.warnings)[0]
+    assert bool(plan.blockers) == blocks
+    assert (await rig.plan({"disk": volume()}, ignore_existing=True)).blockers == ()
 
 
 WORDS = st.text("ab2-_.", min_size=1, max_size=30)

@@ -1,13 +1,16 @@
 """A stack belongs to a project and a region, whatever the auth URL and the catalog say."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 import setpoint
+from setpoint.model.orders import StackExists
 from setpoint.sandbox.server import Sandbox
 from tests.support.command import Command
 from tests.support.rig import STACK, Rig, template
+from tests.support.service import running_service, tenant
 from tests.support.volumes import volume
 
 DISK = {"disk": volume()}
@@ -53,6 +56,21 @@ async def test_two_spellings_that_create_at_once_make_one_stack(rig):
     other = Rig(respelled(rig.config), rig.state.parent, rig.sandbox)
     async with rig.stacks() as one, other.stacks() as two:
         assert one.root(STACK).key == two.root(STACK).key
+
+
+@pytest.mark.slow
+async def test_a_service_keeps_its_stacks_when_its_auth_url_changes(sandbox, tmp_path):
+    async with running_service(sandbox, tmp_path) as service:
+        demo = await tenant(service, sandbox)
+        await demo.ends(demo.create(DISK), "CREATE_COMPLETE")
+    moved = SimpleNamespace(cloud_config=lambda user: respelled(sandbox.cloud_config(user)))
+    async with running_service(moved, tmp_path) as service:
+        demo = await tenant(service, sandbox)
+        assert [root.name for root in service.roots(project_id=None)] == [STACK]
+        with pytest.raises(StackExists):
+            await demo.create(DISK)
+        await demo.ends(demo.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    assert sandbox.inventory()["volume"] == []
 
 
 @pytest.mark.slow
