@@ -2,6 +2,7 @@
 
 import copy
 
+from tests.model.declared import KINDS
 from tests.model.judge import losses, outcomes
 from tests.model.judge.case import Case, Moment, Operation
 from tests.model.judge.ledger import HAND, Ledger, instances
@@ -75,7 +76,7 @@ class Court:
             if (now := declared.get(entry.path)) and (case.operation.plans or case.reached):
                 policy = "Retain" if now.external_id == entry.id else now.policy
                 entry.policies = {policy} | (set() if case.reached and entry.listed else entry.policies)
-            if entry.path and not entry.listed and "Retain" in entry.policies:
+            if not entry.listed and _is_retained(entry, case):
                 entry.kept = entry.kept or "retained"
             if entry.serves and entry.whole in self.ledger.entries:
                 entry.kept = self.ledger.entries[entry.whole].kept
@@ -83,3 +84,14 @@ class Court:
             told = case.operation.listing("left_behind", entry.id) or entry.id in case.run.out + case.run.err
             if entry.kind == "volume" and server_gone and (entry.in_service or told):
                 entry.kept = "left behind"
+
+
+def _is_retained(entry, case):
+    if entry.path:
+        return "Retain" in entry.policies or bool(case.operation.changes(entry.path, "retain"))
+    # A kill kept its id from the stack, so it is known only by its kind.
+    changes = (
+        each for plan in case.operation.plans for each in plan["changes"] if each["action"] == "retain"
+    )
+    kinds = {KINDS.get(each["resource_type"]) for each in changes}
+    return entry.kind in kinds and not entry.whole
