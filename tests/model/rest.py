@@ -1,8 +1,9 @@
 """Heat's API on the history's own state. It shows no plan, so one is made of its preview and the request."""
 
 import contextlib
-import io
 import json
+
+from structlog.testing import capture_logs
 
 from tests.model.terminal import Run
 from tests.support.api import api_in_thread, sandbox_client, wait_for
@@ -70,8 +71,8 @@ def request_body(folder):
 @contextlib.contextmanager
 def serving(history):
     with (
-        contextlib.redirect_stdout(log := io.StringIO()),
+        capture_logs() as log,
         api_in_thread(history.sandbox, history.state.path.parent) as address,
     ):
         yield Rest(history, address)
-    history.search([("the service's log", log.getvalue())])
+    history.search([("the service's log", str(log))])
