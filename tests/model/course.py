@@ -1,5 +1,7 @@
 """The course of a history: random steps, a repair that must reach the template, and a destroy."""
 
+import re
+
 from tests.model import hand, steps
 from tests.model.features import FEATURES
 from tests.model.history import STACK
@@ -23,6 +25,8 @@ def play(h):
 
 def repair(h):
     case = _insisting(h, lambda: h.up(h.design, converge=True))
+    if not case.reached and _lift_policies(h):
+        case = _insisting(h, lambda: h.up(h.design, converge=True))
     if case.reached:
         in_error = any(not h.court.ledger.cloud.is_sound(each.id) for each in steps.objects(h))
         if not (in_error or h.misled) and h.random.random() < 0.3 and (run := h.look("drift")).status != 0:
@@ -39,14 +43,29 @@ def tear_down(h):
     case = _insisting(h, h.destroy)
     if not case.reached and not case.run.plans:
         # A plan is blocked for the sake of what is retained, until the user lets go of what it would go with.
-        for entry in steps.objects(h):
-            if entry.kind in ("server", "network") and h.command("forget", entry.path).run.status == 0:
-                entry.kept = "forgotten"
+        _forget(h, {each.path for each in steps.objects(h) if each.kind in ("server", "network")})
         case = _insisting(h, h.destroy)
     if not (case.reached or h.misled):
         h.findings.append(
             f"no destroy: the stack is {case.after.status}, and the exit status {case.run.status}"
         )
+
+
+def _lift_policies(h):
+    """What is retained may block its successor, and a broken server cannot be copied."""
+    policies, h.design.policies = h.design.policies, {}
+    print("policies lifted:", policies)
+    servers = [each for each in steps.objects(h) if each.kind == "server" and any(each.policies)]
+    _forget(h, {each.path for each in servers if not h.court.ledger.cloud.is_sound(each.id)})
+    return any(policies.values()) or bool(servers)
+
+
+def _forget(h, paths):
+    for path in sorted(paths):
+        entries = [each for each in steps.objects(h) if each.path == path]
+        if h.command("forget", path).run.status == 0:
+            for entry in entries:
+                entry.kept = "forgotten"
 
 
 def _rightly_refused(h, case):
@@ -57,7 +76,9 @@ def _rightly_refused(h, case):
         if each.kind == "volume" and (declared := case.operation.declared.get(each.path))
     )
     contested = any(FEATURES[name].may_be_blocked for name in h.design.settings)
-    return not case.run.plans and (shrinks or (contested and "blocked" in case.run.err))
+    return not case.run.plans and (
+        shrinks or (contested and re.search("blocked|already managed", case.run.err))
+    )
 
 
 def _insisting(h, command):
@@ -73,6 +94,7 @@ def _insisting(h, command):
 def _clear_the_way(h):
     ledger, cleared = h.court.ledger, []
     foreign = [e for e in ledger.entries.values() if e.id not in h.seeded and (e.kept or e.owner == HAND)]
+    foreign += [each for each in ledger.entries.values() if each.kind == "snapshot"]
     ids = {each.id for each in foreign}
     for each in ledger.makers:
         if each.kind == "volume_attachment" and ids.intersection(each.ends):

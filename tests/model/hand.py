@@ -14,6 +14,7 @@ PATHS = {
     "security_group": "/network/v2.0/security-groups",
     "keypair": "/compute/v2.1/os-keypairs",
     "identity_project": "/identity/v3/projects",
+    "snapshot": "/volume/v3/snapshots",
     "volume": "/volume/v3/volumes",
 }
 """In an order in which they can be deleted."""

@@ -150,6 +150,12 @@ def resume(h):
     h.command("resume")
 
 
+@step(10, lambda h: failed(h) and not just_edited(h) and h.stored().settings)
+def try_again(h):
+    h.hindered = "trouble" in (design := h.stored()).extra
+    h.up(design, "--rollback")
+
+
 @step(10, failed)
 def cancel(h):
     disturb(h)
@@ -288,6 +294,8 @@ def _api_put(h, api):
         first = {each["resource"] for each in shown.get("changes", ()) if each["delete_first"]}
         plan["changes"] = [each | {"delete_first": each["resource"] in first} for each in plan["changes"]]
         plan["changes"] += [each for each in shown.get("changes", ()) if each["action"] == "import"]
+        # As in Heat, the API does not let go of a managed object for the external_id of another.
+        h.hindered |= any(declared[each.path].external_id for each in objects(h) if each.path in declared)
     else:
         method, url, body = "POST", "/stacks", body | {"stack_name": STACK}
     disturb(h, kills=False)

@@ -4,6 +4,7 @@ from setpoint.sandbox.core.holdings import Holding, holdings_of
 
 _NOT_JUDGED = ("trust", "quota")
 """The service's leave to act for a user, and the limits that a history sets."""
+COPIES = ("image", "backup", "snapshot")
 
 
 class Cloud:
@@ -37,7 +38,7 @@ class Cloud:
         )
 
     def has_copy_of(self, id):
-        copies = (self.rows[each.id] for each in self.objects.values() if each.kind in ("backup", "image"))
+        copies = (self.rows[each.id] for each in self.objects.values() if each.kind in COPIES)
         return any(
             id in (row.get("volume_id"), row.get("instance_uuid"))
             and row["status"] in ("available", "active")

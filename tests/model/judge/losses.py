@@ -23,7 +23,8 @@ def _object(case, ledger, lost):
     if entry.kind == "port" and whole.kind == "router":
         return  # It is judged as the gateway or the interface that it is.
     wiped = lost.category == "disk" and entry.id in case.after.cloud.objects
-    if why := _protection(case, whole, wiped):
+    rewired = entry.kind == "port" and entry.serves and operation.changes(entry.serves)
+    if why := _protection(case, whole, wiped or rewired):
         if lost.category == "object" or wiped:
             yield f"protected: {entry} is lost, but {why}"
         return
@@ -34,9 +35,7 @@ def _object(case, ledger, lost):
     if entry is not whole and (entry.kind == "port" or not entry.in_service):
         actions += ["update", "recover"]
     naming = operation.changes(whole.path, *actions) + operation.listing("cascade", entry.id)
-    if entry.kind == "port" and entry.serves:
-        naming += operation.changes(entry.serves)
-    if not naming:
+    if not (naming or rewired):
         if lost.category == "object" or wiped:
             yield f"unnamed: {entry} is {'wiped' if wiped else 'deleted'}, and no approved plan says so"
     elif entry.kind == "security_group" and entry is not whole and whole.id in case.after.cloud.objects:
@@ -50,13 +49,13 @@ def _object(case, ledger, lost):
             yield f"early: {entry} is deleted, although {why}"
 
 
-def _protection(case, entry, wiped):
+def _protection(case, entry, in_place):
     operation = case.operation
     if entry.owner != case.stack:
         return "it was made by hand" if entry.owner == HAND else f"it belongs to stack {entry.owner}"
     if entry.kept:
         return f"it is {entry.kept}"
-    if wiped:
+    if in_place:
         return None
     now = (operation.declared or {}).get(entry.path)
     if entry.in_service and (now.policy == "Retain" if now else entry.policies == {"Retain"}):

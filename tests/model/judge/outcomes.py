@@ -3,9 +3,8 @@
 from fnmatch import fnmatchcase
 
 from tests.model.declared import FIELDS, KINDS
+from tests.model.judge.cloud import COPIES
 from tests.model.judge.ledger import outermost
-
-COPIES = ("image", "backup", "snapshot")
 
 
 def the_command_ends_in_order(case, ledger):

@@ -26,6 +26,10 @@ def create_snapshot(call: Call) -> Reply:
     given = checks.checked(
         "snapshot", call.section("snapshot"), checks.record(fields | LABELS, ["volume_id"])
     )
+    return Reply(202, {"snapshot": _view(call, begin(call, given))})
+
+
+def begin(call: Call, given: Row) -> Row:
     cloud, volume = call.cloud, volumes.get(call, given["volume_id"])
     if volume["status"] not in ("available", "in-use" if given.get("force", call.version >= 66) else ""):
         rule = f"Volume {volume['id']} status must be available"
@@ -34,7 +38,7 @@ def create_snapshot(call: Call) -> Reply:
     inherited = {name: volume[name] for name in ("size", "volume_type_id", "availability_zone", "_image")}
     snapshot = cloud.snapshots.add(base.new_row(call, given) | inherited | {"volume_id": volume["id"]})
     cloud.schedule.start("snapshot.create", snapshot["id"])
-    return Reply(202, {"snapshot": _view(call, snapshot)})
+    return snapshot
 
 
 @transition("snapshot.create", fallible=True)

@@ -3,7 +3,7 @@
 import secrets
 
 from setpoint.sandbox import glance
-from setpoint.sandbox.cinder import volumes
+from setpoint.sandbox.cinder import snapshots, volumes
 from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.cloud import Cloud
@@ -74,6 +74,10 @@ def create_image(call: Call, server: Row, arguments: object) -> Reply:
     }
     properties |= {"image_type": "snapshot", "instance_uuid": server["id"], "visibility": "private"}
     id = glance.add_image(cloud, call.project_id, name=given["name"], **properties)["id"]
+    # The image of a server that runs from a volume only points to snapshots, which then hold its volumes.
+    for link in cloud.attachments.find("server_id", server["id"]) if _root_volume(cloud, server) else ():
+        name = f"snapshot for {given['name']}"
+        snapshots.begin(call, {"volume_id": link["volume_id"], "name": name, "force": True})
     states.record(call, server, "createImage")
     states.save(cloud, server, task_state="image_uploading")
     cloud.schedule.start("server.snapshot", id, shows_on=server["id"], server=server["id"])
