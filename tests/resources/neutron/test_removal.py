@@ -150,7 +150,7 @@ def test_a_change_that_cuts_traffic_says_so(kind, action, changed, cut):
     )
 
 
-@pytest.mark.parametrize("end", ["subnet"])
+@pytest.mark.parametrize("end", ["subnet", "port"])
 async def test_a_renamed_interface_stays_in_place(any_rig, end):
     rig = any_rig
     others = network() | {"router": neutron("Router"), "port": port("10.1.0.9")}

@@ -7,7 +7,8 @@ from functools import cache
 
 from setpoint.engine.containers import is_container
 from setpoint.engine.observer import Observer
-from setpoint.engine.planning.decision import Decision
+from setpoint.engine.planning.decision import Decision, stand_in
+from setpoint.engine.planning.delete_first import bare_links
 from setpoint.engine.planning.losses import Intent, Verdict, judge, loss_on_delete
 from setpoint.engine.planning.twins import find_twins
 from setpoint.engine.planning.unconfirmed import has_moved_on, identify_unconfirmed
@@ -15,7 +16,8 @@ from setpoint.engine.reading import ReadingContext, Setting
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
-from setpoint.model.values import leaves
+from setpoint.model.removals import Link
+from setpoint.model.values import is_known, leaves
 
 
 async def with_losses(
@@ -37,6 +39,18 @@ async def with_losses(
         values = [*(each.properties for each in staying), *(each.properties for each in decisions)]
         return {leaf for leaf in leaves(values) if isinstance(leaf, str)}
 
+    @cache
+    def new_links() -> set[Link]:
+        new = (each for each in decisions if each.action is Action.CREATE and is_known(each.properties))
+        states = (
+            (
+                each,
+                replace(stand_in(each.wanted, ""), physical_id=None, made=False, properties=each.properties),
+            )
+            for each in new
+        )
+        return {link for each, state in states for link in each.wanted.type.links(state)}
+
     intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
     deleted_objects = {each.physical_id: path for path, each in stored.values() if each.id in deleted}
     blockers: list[str] = []
@@ -52,6 +66,12 @@ async def with_losses(
             return replace(change, reason=reason) if cut else change
         if change.instance_id in retained:
             return change
+        if (
+            change.action is Action.DELETE
+            and (links := bare_links(setting, instance))
+            and new_links() >= set(links)
+        ):
+            return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
             change, verdict = await _read(setting, change, instance, intent, duplicates)
         except SetpointError as error:
