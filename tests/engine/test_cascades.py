@@ -233,3 +233,19 @@ async def test_retain_holds_although_the_update_that_added_it_failed_first(rig):
     await rig.attempt({"bad": failing(), "disk": volume() | RETAIN | {"depends_on": "bad"}})
     assert [each.action for each in changes(await rig.destroy(), "disk")] == ["retain"]
     assert await ids_of(rig, "volume") == {disk}
+
+
+@pytest.mark.parametrize("skip", range(5))
+@pytest.mark.parametrize("count", [1, 2])
+async def test_a_false_404_does_not_hide_what_has_to_be_spared_or_copied(rig, skip, count):
+    await rig.up({"vm": server() | SNAPSHOT})
+    vm, theirs, images = rig.ids()["vm"], await hand_made_volume(rig), await ids_of(rig, "image")
+    await attach_by_hand(rig, vm, theirs)
+    proposal = await rig.propose(None)
+    rig.sandbox.inject("false_404", "compute", "GET", f"/servers/{vm}", skip=skip, count=count)
+    async with rig.stacks() as stacks:
+        await stacks.apply(proposal)
+
+    rig.sandbox.settle()
+    assert theirs in await ids_of(rig, "volume")
+    assert vm in [each["id"] for each in rig.sandbox.inventory()["server"]] or await ids_of(rig, "image") > images

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from urllib.parse import parse_qs, quote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 from setpoint.cloud import absence
 from setpoint.cloud.endpoints import Endpoint
@@ -25,10 +25,16 @@ _VERSION_HEADERS = {
 
 class HttpService:
     def __init__(
-        self, name: str, find: Callable[[str], Endpoint], transport: Transport, memo: Memo, login: Login
+        self,
+        name: str,
+        find: Callable[[str], Endpoint],
+        transport: Transport,
+        memo: Memo,
+        login: Login,
+        absent: Callable[[str, str], None],
     ) -> None:
         self._name, self._find, self._transport, self._memo = name, find, transport, memo
-        self._login = login
+        self._login, self._absent = login, absent
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -119,6 +125,8 @@ class HttpService:
             if doubt := absence.hidden_by(error, self._name, path, self._login):
                 raise doubt from None
             await self._require_reading()
+            if request.method == "GET":
+                self._absent(self._name, unquote(path))
             raise
 
     async def _require_reading(self) -> None:

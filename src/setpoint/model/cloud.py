@@ -132,6 +132,8 @@ class Cloud(Protocol):
     """Awaited just before each try of each request that changes something. If it raises, nothing is sent."""
     before_removal: Callable[[Removal], Awaitable[None]] | None
     """Likewise, and first, for a request that takes something away. It may send requests of its own."""
+    after_absence: Callable[[str, str], None] | None
+    """Called with the service and the path of each GET that proved an object to be absent."""
 
     @property
     def login(self) -> Login: ...

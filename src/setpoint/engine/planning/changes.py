@@ -98,3 +98,28 @@ def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Ite
 def contents_removal(setting: Setting, path: str, instance: Instance) -> Iterator[Change]:
     for member in setting.tree.members(setting.tree.inner_stack(instance)):
         yield from removal(setting, join(path, member.name), member, f"it is part of {path}")
+
+
+def may_lose_data(setting: Setting, path: str, container: Instance) -> bool:
+    """For when it is not known which of its members go. A server may lose the data of its volumes."""
+    stored = setting.tree.paths()
+    return any(
+        change.data_loss
+        or (change.action is Action.DELETE and setting.type_of(stored[change.instance_id][1]).can_snapshot)
+        for change in contents_removal(setting, path, container)
+    )
+
+
+def checkpoint_removals(setting: Setting) -> Iterator[Change]:
+    """As in Heat, a stack's snapshots go with it."""
+    for each in setting.store.orders.checkpoints(setting.tree.root.id):
+        if each.resources:
+            loses = f"its copies of {', '.join(sorted(each.resources))}"
+            yield Change(
+                f"(snapshot {each.name or each.id})",
+                Action.DELETE,
+                "the stack is destroyed",
+                "stack snapshot",
+                loses,
+                digest=each.id,
+            )

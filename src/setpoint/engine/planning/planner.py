@@ -10,7 +10,7 @@ from setpoint.engine.containers import is_container
 from setpoint.engine.names import join
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Wishes
-from setpoint.engine.planning.changes import change_for, contents_removal, removal
+from setpoint.engine.planning.changes import change_for, contents_removal, may_lose_data, removal
 from setpoint.engine.planning.decision import Decision, decide
 from setpoint.engine.planning.graph import check_among_siblings
 from setpoint.engine.planning.names import Names
@@ -182,9 +182,9 @@ class _Planner:
                 self.stack(outcome.inner)
             if course.roll:
                 self._record_roll(course.roll, outcome.inner, kept)
-        elif kept and (inside := list(contents_removal(self.setting, wanted.path, kept))):
+        elif kept and any(contents_removal(self.setting, wanted.path, kept)):
             reason = "its members are known only after apply, so any of them may be replaced or deleted"
-            loses = "the data of its members" if any(change.data_loss for change in inside) else None
+            loses = "the data of its members" if may_lose_data(self.setting, wanted.path, kept) else None
             change = Change(
                 wanted.path, Action.UPDATE, reason, wanted.definition.type_name, loses, subtree=True
             )
@@ -206,7 +206,7 @@ class _Planner:
         if reason := overlong(roll, self.wishes):
             self.draft.restrictions.append(f"{roll.group}: {reason}")
         if group and roll.spares:
-            lossy = any(change.data_loss for change in contents_removal(self.setting, roll.group, group))
+            lossy = may_lose_data(self.setting, roll.group, group)
             loses = "what it is given while it serves" if lossy else None
             for name in roll.spares:
                 reason = f"it is made only to keep {roll.min_in_service} in service during the roll"

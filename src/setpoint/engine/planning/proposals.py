@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from setpoint.engine.observer import Observer
 from setpoint.engine.places import with_place
 from setpoint.engine.planning.candidates import Wishes
-from setpoint.engine.planning.changes import removal
+from setpoint.engine.planning.changes import checkpoint_removals, removal
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.deletions import with_losses
 from setpoint.engine.planning.edited import require_current, require_way_back
@@ -136,6 +136,8 @@ async def propose_destroy(setting: Setting, request: Request, target: str = "") 
     if request.rolling_back:
         changes = _without_kept(setting, changes, _wishes(setting, request, operation))
     changes, blockers = await with_losses(setting, changes, destroys=True)
+    if not target and not request.rolling_back:
+        changes += checkpoint_removals(setting)
     plan = Plan(request.stack, tuple(changes), blockers=tuple(blockers))
     return Proposal(request, plan, operation, basis, needed=tree.root.epoch > 0, refusals=blockers)
 

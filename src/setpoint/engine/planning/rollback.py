@@ -34,7 +34,8 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
 
 
 def _is_worth_keeping(instance: Instance, kind: ResourceType) -> bool:
-    return bool(loss_on_delete(instance, kind)) or (instance.made and not kind.local)
+    in_the_cloud = instance.made and not kind.local and not instance.external
+    return in_the_cloud or bool(loss_on_delete(instance, kind))
 
 
 def irreversible(candidate: Candidate, kind: ResourceType, wishes: Wishes) -> Iterator[tuple[str, Value]]:

@@ -212,8 +212,6 @@ async def _reach_revision(run: Run) -> bool:
     tree, revision_id = run.tree, run.operation.revision_id
     await delete_twins(run)
     if revision_id is None:
-        if run.operation.verb is Verb.DELETE:
-            await discard_all(run)
         run.postponed[""] = lambda patient: delete_unwanted(run, tree.members(tree.root.id), patient=patient)
     elif not await _converge(run, run.setting.store.revision(revision_id)):
         return False
@@ -222,6 +220,8 @@ async def _reach_revision(run: Run) -> bool:
         tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
     if not (cleaned := await run_postponed(run)):
         fail_stacks_above(run)
+    elif run.operation.verb is Verb.DELETE:
+        await discard_all(run)  # Last, so that a destroy that fails can still be restored from them.
     await delete_twins(run)
     return cleaned
 

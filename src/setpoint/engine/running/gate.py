@@ -14,6 +14,7 @@ from setpoint.engine.planning.losses import Intent, judge, loss_on_delete
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext
+from setpoint.engine.removal_check import was_absent
 from setpoint.engine.running.approval import authorise, is_approved, is_own_work
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import WritingContext
@@ -21,7 +22,7 @@ from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Verb
 from setpoint.model.removals import Cascaded, Removal
-from setpoint.model.steps import Blocked, Failed
+from setpoint.model.steps import Blocked, Busy, Failed
 from setpoint.model.values import leaves
 
 _HOLD_DATA = frozenset(
@@ -66,10 +67,25 @@ class Gate:
             self._check_rebuild(removal)
         elif removal.verb == "unlink":
             self._check_unlink(removal)
-        elif self._is_itself(removal):
-            await self._check_own_deletion()
         else:
-            await self._check_other_deletion(removal)
+            await self._check_presence(removal)
+            await (
+                self._check_own_deletion()
+                if self._is_itself(removal)
+                else self._check_other_deletion(removal)
+            )
+            await self._check_presence(removal)  # The checks read the object too.
+
+    async def _check_presence(self, removal: Removal) -> None:
+        """A false 404 voids what the step concluded from it, such as that there is nothing to spare."""
+        if not was_absent(removal):
+            return
+        if (
+            await self._setting.cloud.service(removal.service).get_or_none("/" + "/".join(removal.path))
+            is None
+        ):
+            _withhold(removal)
+        raise Busy(f"The cloud said that {removal.path[-1]} does not exist, and then that it does.")
 
     def _own_ids(self) -> set[str]:
         """A link's id is made of those of its ends, and some services' ids are URLs."""
