@@ -240,6 +240,10 @@ class ResourceType:
         """The links that its properties declare. None is removed while another resource declares it."""
         return ()
 
+    def link_loss(self, state: State, link: Link) -> str | None:
+        """What removing this link of its own loses that cannot be made again, such as a gateway's address."""
+        return None
+
     async def cascade(self, context: Context) -> Sequence[Cascaded]:
         """What the cloud would delete with it, or leave behind, as read now. It only looks.
 

@@ -12,6 +12,7 @@ from setpoint.engine.planning.changes import checkpoint_removals, removal
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.deletions import with_losses
 from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.link_effects import with_link_effects
 from setpoint.engine.planning.ordering import plan_in_order
 from setpoint.engine.planning.passes import check_deletions, moved_url_warnings
 from setpoint.engine.planning.planner import plan_stack
@@ -135,6 +136,7 @@ async def propose_destroy(setting: Setting, request: Request, target: str = "") 
         operation.id = tree.operation.id  # It is carried on, so the hooks that were cleared stay so.
     if request.rolling_back:
         changes = _without_kept(setting, changes, _wishes(setting, request, operation))
+    changes = with_link_effects(setting, changes)
     changes, blockers = await with_losses(setting, changes, destroys=True)
     if not target and not request.rolling_back:
         changes += checkpoint_removals(setting)
@@ -190,6 +192,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_q
     await _preflight(setting, draft.decisions)
 
     changes = _without_kept(setting, draft.changes, wishes) if request.rolling_back else draft.changes
+    changes = with_link_effects(setting, changes, draft.decisions)
     changes, losses = await with_losses(setting, changes, draft.decisions)
     warnings, excess = await check_quotas(setting, draft.decisions, changes) if with_quotas else ([], [])
     refusals = [*draft.blockers, *losses, *excess]

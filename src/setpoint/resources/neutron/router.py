@@ -100,6 +100,9 @@ class Router(NeutronType):
         lost = [each for each in held if not addresses([each]) <= named]
         return gateways.public_address({"external_fixed_ips": lost})
 
+    def link_loss(self, state: State, link: Link) -> str | None:
+        return self.loses_data(state) if link[0] == "gateway" else None
+
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
         if action is not Action.UPDATE:
             return "network"

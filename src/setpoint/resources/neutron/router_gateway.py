@@ -38,7 +38,7 @@ class RouterGateway(ResourceType):
     def links(self, state: State) -> Iterable[Link]:
         return [gateways.link_of(*_ends(_link_id(state)))]
 
-    def loses_data(self, state: State) -> str | None:
+    def link_loss(self, state: State, link: Link) -> str | None:
         return gateways.public_address(state.observed)
 
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
