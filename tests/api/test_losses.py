@@ -2,8 +2,8 @@
 
 import json
 
-from tests.support.losses import RETAIN, boot_volume, booting_from, failing
-from tests.support.rig import template
+from tests.support.losses import RETAIN, boot_volume, booting_from, change, failing
+from tests.support.rig import Rig, template
 from tests.support.samples import network, volume
 
 
@@ -37,3 +37,14 @@ def test_what_another_stack_manages_is_not_adopted(demo):
     exported = demo.get(f"{demo.create({'disk': volume()})}/export")
     body = {"stack_name": "second", "adopt_stack_data": json.dumps(exported)}
     assert "already managed, as disk of stack app" in demo.refused("POST", "/stacks", body)["message"]
+
+
+async def test_a_destroy_names_the_snapshots_that_go_with_the_stack(demo, sandbox, tmp_path):
+    stack = demo.create({"disk": volume()})
+    demo("POST", f"{stack}/snapshots", {"name": "friday"})
+    demo.ends(stack, "SNAPSHOT_COMPLETE")
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+
+    plan = await rig.destroy()
+    assert change(plan, "(snapshot friday)").loses == "its copies of disk"
+    assert not sandbox.inventory()["backup"]

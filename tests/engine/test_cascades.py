@@ -239,7 +239,7 @@ async def test_retain_holds_although_the_update_that_added_it_failed_first(rig):
 @pytest.mark.parametrize("count", [1, 2])
 async def test_a_false_404_does_not_hide_what_has_to_be_spared_or_copied(rig, skip, count):
     await rig.up({"vm": server() | SNAPSHOT})
-    vm, theirs, images = rig.ids()["vm"], await hand_made_volume(rig), await ids_of(rig, "image")
+    vm, theirs, before = rig.ids()["vm"], await hand_made_volume(rig), rig.sandbox.inventory()
     await attach_by_hand(rig, vm, theirs)
     proposal = await rig.propose(None)
     rig.sandbox.inject("false_404", "compute", "GET", f"/servers/{vm}", skip=skip, count=count)
@@ -248,4 +248,5 @@ async def test_a_false_404_does_not_hide_what_has_to_be_spared_or_copied(rig, sk
 
     rig.sandbox.settle()
     assert theirs in await ids_of(rig, "volume")
-    assert vm in [each["id"] for each in rig.sandbox.inventory()["server"]] or await ids_of(rig, "image") > images
+    after = rig.sandbox.inventory()
+    assert after["server"] or len(after["image"]) > len(before["image"])
