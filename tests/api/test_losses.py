@@ -45,6 +45,6 @@ async def test_a_destroy_names_the_snapshots_that_go_with_the_stack(demo, sandbo
     demo.ends(stack, "SNAPSHOT_COMPLETE")
     rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
 
-    plan = await rig.destroy()
+    plan = await rig.destroy("app")
     assert change(plan, "(snapshot friday)").loses == "its copies of disk"
     assert not sandbox.inventory()["backup"]
