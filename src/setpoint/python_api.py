@@ -41,6 +41,7 @@ class Change:
     action: str
     reason: str
     data_loss: bool
+    disruption: str | None = None
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def plan(
     proposal = _run(cloud, stack, lambda stacks: stacks.plan(request))
     found = proposal.plan
     changes = (
-        Change(each.resource, each.action.value, each.reason, each.data_loss) for each in found.changes
+        Change(each.resource, each.action.value, each.reason, each.data_loss, each.disruption)
+        for each in found.changes
     )
     warnings = (*(problem.message for problem in proposal.problems), *found.warnings)
     return Plan(stack, tuple(changes), warnings, found.blockers, cloud, proposal)

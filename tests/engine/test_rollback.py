@@ -68,7 +68,8 @@ async def test_the_plan_of_a_rollback_has_only_what_it_will_do(rig):
 async def test_a_server_that_is_deleted_while_it_builds_may_pass_through_error(rig):
     rig.sandbox.delays.of |= {"server.create": 3600, "server.delete": 0.1}
     assert await rig.killed(
-        rig.up({"vm": server()}), lambda seen, _: seen.method != "post" and "/servers/" in seen.path
+        rig.up({"vm": server()}),
+        lambda seen, _: not seen.changes and rig.sandbox.inventory()["server"] and rig.ids().get("vm"),
     )
     await rig.destroy()
     assert await ids_of(rig, "server") == set()
