@@ -17,7 +17,7 @@ from tests.support.losses import (
     until_volume,
 )
 from tests.support.rig import bundle, template
-from tests.support.samples import group, network, resource, volume
+from tests.support.samples import group, network, ref, resource, volume
 from tests.support.servers import server
 
 OWN_DISK = {"image": "cirros", "volume_size": 1, "boot_index": 0}
@@ -250,3 +250,16 @@ async def test_a_false_404_does_not_hide_what_has_to_be_spared_or_copied(rig, sk
     assert theirs in await ids_of(rig, "volume")
     after = rig.sandbox.inventory()
     assert after["server"] or len(after["image"]) > len(before["image"])
+
+
+async def test_a_network_under_a_retained_port_blocks_the_plan(any_rig):
+    rig = any_rig
+    port = resource("OS::Neutron::Port", network=ref("net")) | {"depends_on": "subnet"}
+    await rig.up(network() | {"port": port | RETAIN})
+    blockers = (await rig.plan(None)).blockers
+    assert [each.partition(":")[0] for each in blockers if "used by port, which is retained" in each] == [
+        "net",
+        "subnet",
+    ]
+    await rig.up(network() | {"port": port})
+    await rig.destroy()

@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from setpoint.engine.observer import Observer
+from setpoint.engine.planning.edited import SNAPSHOT
 from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.reading import Setting
 from setpoint.engine.redaction import shown_id
 from setpoint.engine.running.execution import Execution
 from setpoint.engine.running.links import retain_links
 from setpoint.engine.running.sweep import let_go
+from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import Status, Verb
@@ -92,10 +94,17 @@ async def recorded(
     """The edit, which also notes each stored template that would undo it."""
     root, operation = setting.tree.root, setting.tree.operation
     edits = list(root.edits)
-    for revision_id in sorted(filter(None, {root.revision_id, root.good_revision_id})):
+    bundles = {
+        each: setting.store.revision(each)
+        for each in sorted(filter(None, {root.revision_id, root.good_revision_id}))
+    }
+    if edit["command"] == "move":  # A restore would delete the moved object, and make one at its old path.
+        snapshots = setting.store.orders.checkpoints(root.id)
+        bundles |= {SNAPSHOT + each.id: Bundle(**each.bundle) for each in snapshots if each.bundle}
+    for revision_id, bundle in bundles.items():
         if undone := [each for each in edits if each["revision"] == revision_id and _undoes(edit, each)]:
             edits.remove(undone[-1])
-        elif not await _agrees(setting, revision_id, edit):
+        elif not await _agrees(setting, bundle, edit):
             edits.append(edit | {"revision": revision_id})
     if any(each["revision"] == root.revision_id for each in edits):
         warnings = [*warnings, _OUTDATED]
@@ -117,12 +126,12 @@ def _undoes(edit: dict[str, str], earlier: dict[str, str]) -> bool:
     return edit["path"] == earlier["path"] and {edit["command"], earlier["command"]} == {"adopt", "forget"}
 
 
-async def _agrees(setting: Setting, revision_id: str, edit: dict[str, str]) -> bool:
+async def _agrees(setting: Setting, bundle: Bundle, edit: dict[str, str]) -> bool:
     """Whether the template already says what the edit makes true."""
     observer = Observer(setting)
 
     def judge() -> bool:
-        scope = root_scope(observer, setting.store.revision(revision_id))
+        scope = root_scope(observer, bundle)
         if edit["command"] == "move":
             return _declares(scope, edit["to"]) and not _declares(scope, edit["path"])
         return _declares(scope, edit["path"]) == (edit["command"] == "adopt")

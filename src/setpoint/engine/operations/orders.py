@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.operations.checkpoints import restoring
 from setpoint.engine.planning.candidates import Carried
-from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.edited import require_current, require_restorable, require_way_back
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.proposals import Proposal, Request, propose_destroy, propose_template
 from setpoint.engine.reading import Setting
@@ -81,6 +81,7 @@ class Desk:
         self._require_idle()
         if checkpoint.status != Status.COMPLETE:
             raise NotNow("Only a snapshot that is complete can be restored.")
+        require_restorable(self._root, checkpoint.id)
         carried = Carried(restored=restoring(checkpoint))
         return await self._change(Verb.RESTORE, Bundle(**checkpoint.bundle), Terms.of(self._root), carried)
 

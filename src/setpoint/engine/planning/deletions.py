@@ -1,7 +1,7 @@
 """Completes the changes of a plan that delete something with what the cloud says will go with them."""
 
 import asyncio
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -74,12 +74,18 @@ async def with_losses(
             return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
             change, verdict = await _read(setting, change, instance, intent, duplicates)
+            users = await _retained_users(setting, instance, retained)
         except SetpointError as error:
             why = setting.redactor.scrub(str(error))
             blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
             return change
         if verdict.objection:
             blockers.append(f"{change.resource}: {verdict.objection}")
+        elif users:
+            blockers.append(
+                f"{change.resource}: It cannot be deleted while it is used by {', '.join(users)}, "
+                "which is retained. Give this resource the deletion policy Retain too."
+            )
         return _described(change, verdict)
 
     completed = await asyncio.gather(*map(complete, changes))
@@ -99,6 +105,17 @@ async def _read(
             change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
     cascade = await kind.cascade(ReadingContext(setting, instance)) if instance.physical_id else ()
     return change, judge(setting, instance, [each for each in cascade if each.id not in duplicates], intent)
+
+
+async def _retained_users(setting: Setting, instance: Instance, retained: Collection[str]) -> list[str]:
+    """The paths of those that would keep the cloud from deleting it. One that stays may yet move off."""
+    if not retained or not instance.made:
+        return []
+    usages = await setting.type_of(instance).usages(ReadingContext(setting, instance)) or ()
+    users = (
+        next((each for id_ in usage.ids for each in setting.tree.holders(id_)), None) for usage in usages
+    )
+    return sorted({setting.tree.path_of(each) for each in users if each and each.id in retained})
 
 
 def _described(change: Change, verdict: Verdict) -> Change:

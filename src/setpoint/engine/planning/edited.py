@@ -3,6 +3,9 @@
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import RootStack
 
+SNAPSHOT = "snapshot:"
+"""Before the id of a stack's snapshot, where that stands for a revision."""
+
 
 def conflicting_edit(root: RootStack, revision_id: str | None, *, rollback: bool = False) -> str | None:
     """What happened that this revision does not know of. A rollback keeps what was adopted in any case."""
@@ -25,3 +28,18 @@ def require_way_back(root: RootStack) -> None:
     if edit := conflicting_edit(root, root.good_revision_id, rollback=True):
         message = f"Stack {root.name} cannot be rolled back: its last good template is from before {edit}."
         raise InvalidInput(Problem(message, suggestion="Update it once without a rollback."))
+
+
+def require_restorable(root: RootStack, snapshot_id: str) -> None:
+    if edit := conflicting_edit(root, SNAPSHOT + snapshot_id):
+        message = f"The snapshot is from before {edit}, and restoring it would delete that."
+        raise InvalidInput(Problem(message, suggestion="Move it back first."))
+
+
+def drop_outdated(root: RootStack) -> None:
+    """After a success, only the current template and the snapshots can still be applied."""
+    root.edits = [
+        edit
+        for edit in root.edits
+        if edit["revision"] == root.revision_id or edit["revision"].startswith(SNAPSHOT)
+    ]

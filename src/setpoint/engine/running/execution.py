@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from setpoint.engine.operations.checkpoints import discard_all
 from setpoint.engine.planning.candidates import Carried
-from setpoint.engine.planning.edited import require_current, require_way_back
+from setpoint.engine.planning.edited import drop_outdated, require_current, require_way_back
 from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.planning.policies import apply_policies
 from setpoint.engine.planning.proposals import Proposal
@@ -146,7 +146,7 @@ class Execution:
         self.journal.put(operation)
         if succeeded := await self.act(operation, _reach_revision, done):
             tree.root.good_revision_id = tree.root.revision_id = operation.revision_id
-            tree.root.edits = [edit for edit in tree.root.edits if edit["revision"] == operation.revision_id]
+            drop_outdated(tree.root)
             tree.root.deleted_at = time.time() if operation.verb is Verb.DELETE else None
         return succeeded
 
