@@ -55,10 +55,11 @@ class History:
         return {path: row["physical_resource_id"] for path, row in self.state.resources("other").items()}
 
     def write(self, design):
-        """Gives the options that name its files. Its description tells later which template a stack has."""
-        self._revisions.append(design.copy())
+        """Gives the options that name its files. Its description tells later which design a stack has."""
+        if design not in self._revisions:
+            self._revisions.append(design.copy())
         documents = design.documents() | {"env.yaml": {"parameters": design.values}}
-        documents["main.yaml"]["description"] = str(len(self._revisions) - 1)
+        documents["main.yaml"]["description"] = str(self._revisions.index(design))
         for old in self.folder.glob("*.yaml"):
             old.unlink()
         for name, document in documents.items():
