@@ -263,3 +263,31 @@ async def test_a_network_under_a_retained_port_blocks_the_plan(any_rig):
     ]
     await rig.up(network() | {"port": port})
     await rig.destroy()
+
+
+async def test_the_snapshot_of_a_server_keeps_the_volumes_that_it_rests_on(any_rig):
+    rig = any_rig
+    own = server(image=None, block_device_mapping_v2=[OWN_DISK | {"delete_on_termination": True}])
+    await rig.up({"vm": own | SNAPSHOT})
+    [disk] = await ids_of(rig, "volume")
+    deletion = change(await rig.destroy(), "vm")
+    assert ([each.id for each in deletion.left_behind], deletion.data_loss) == ([disk], False)
+    await until_volume(rig, disk, "available")
+
+
+async def test_a_volume_that_a_snapshot_will_rest_on_cannot_be_deleted(rig):
+    await rig.up({"boot": boot_volume(), "vm": booting_from("boot") | SNAPSHOT})
+    assert "snapshot will rest on boot" in (await rig.plan(None)).blockers[0]
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+async def test_a_server_in_error_gives_up_an_attached_volume_by_going(rig, replaced):
+    mount = resource("OS::Cinder::VolumeAttachment", instance_uuid=ref("vm"), volume_id=ref("disk"))
+    await rig.up(resources := {"vm": server(), "disk": volume() | RETAIN, "mount": mount})
+    disk = rig.ids()["disk"]
+    rig.sandbox.set_error(rig.ids()["vm"])
+    if replaced:
+        assert change(await rig.up(resources, converge=True), "vm").delete_first
+    else:
+        await rig.destroy()
+    await until_volume(rig, disk, "in-use" if replaced else "available")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import servers
 from tests.support.losses import failing, ids_of
 from tests.support.rig import actions, bundle, template
 from tests.support.samples import network, port, ref, resource, server, volume
@@ -73,3 +74,13 @@ async def test_a_server_that_is_deleted_while_it_builds_may_pass_through_error(r
     )
     await rig.destroy()
     assert await ids_of(rig, "server") == set()
+
+
+async def test_a_rollback_names_the_volume_that_its_server_leaves_behind(rig):
+    disk = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": False}
+    result = await rig.attempt(
+        {"vm": servers.server(image=None, block_device_mapping_v2=[disk]), "bad": failing("vm")},
+        rollback=True,
+    )
+    [left] = await ids_of(rig, "volume")
+    assert list(result.warnings) == [f"vm: It leaves behind volume {left}."]

@@ -35,7 +35,6 @@ class HttpCloud:
         self.login = login
         self.before_change: Callable[[], Awaitable[None]] | None = None
         self.before_removal: Callable[[Removal], Awaitable[None]] | None = None
-        self.after_absence: Callable[[str, str], None] | None = None
         self._identity, self._endpoints, self._pace, self._memo = identity, endpoints, pace, memo
         self._origin: HttpCloud | None = None
         """The cloud from which this one was reached."""
@@ -54,12 +53,7 @@ class HttpCloud:
     def service(self, service_type: str) -> Service:
         if service_type not in self._services:
             self._services[service_type] = HttpService(
-                service_type,
-                self._endpoints.find,
-                self._transport,
-                self._memo,
-                self.login,
-                self._announce_absence,
+                service_type, self._endpoints.find, self._transport, self._memo, self.login
             )
         return self._services[service_type]
 
@@ -112,10 +106,6 @@ class HttpCloud:
 
     async def quota_left(self, names: frozenset[str]) -> Mapping[str, int]:
         return await quotas.quota_left(self, names)
-
-    def _announce_absence(self, service: str, path: str) -> None:
-        if self.after_absence is not None:
-            self.after_absence(service, path)
 
     async def _announce_change(self) -> None:
         if self._origin is not None:

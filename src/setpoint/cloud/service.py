@@ -25,16 +25,11 @@ _VERSION_HEADERS = {
 
 class HttpService:
     def __init__(
-        self,
-        name: str,
-        find: Callable[[str], Endpoint],
-        transport: Transport,
-        memo: Memo,
-        login: Login,
-        absent: Callable[[str, str], None],
+        self, name: str, find: Callable[[str], Endpoint], transport: Transport, memo: Memo, login: Login
     ) -> None:
         self._name, self._find, self._transport, self._memo = name, find, transport, memo
-        self._login, self._absent = login, absent
+        self._login = login
+        self._absent: set[str] = set()
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -116,6 +111,11 @@ class HttpService:
         offered = await self._memo.once(("microversions", self._name), self._microversions)
         return any(low <= _number(version) <= high for low, high in offered)
 
+    def take_absence(self, path: str) -> bool:
+        was_absent = path in self._absent
+        self._absent.discard(path)
+        return was_absent
+
     async def _send(self, request: Request) -> Json:
         """Raises `NotFound` only if that proves the object's absence."""
         try:
@@ -126,7 +126,7 @@ class HttpService:
                 raise doubt from None
             await self._require_reading()
             if request.method == "GET":
-                self._absent(self._name, unquote(path))
+                self._absent.add(unquote(path))
             raise
 
     async def _require_reading(self) -> None:

@@ -7,7 +7,7 @@ from setpoint.engine.containers import stored_type
 from setpoint.engine.links import StoredLinks
 from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
-from setpoint.engine.removal_check import check_removal, note_absence
+from setpoint.engine.removal_check import check_removal
 from setpoint.engine.tree import Tree
 from setpoint.engine.views.software import as_instance
 from setpoint.model.bundle import Bundle
@@ -38,7 +38,7 @@ class Setting:
     venue: Venue = field(default_factory=Venue)
 
     def __post_init__(self) -> None:
-        self.cloud.before_removal, self.cloud.after_absence = check_removal, note_absence
+        self.cloud.before_removal = check_removal
         self.redactor.note_stored(self)
 
     def type_of(self, instance: Instance) -> ResourceType:

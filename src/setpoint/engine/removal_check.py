@@ -14,7 +14,6 @@ from setpoint.model.steps import Failed
 Check: TypeAlias = Callable[[Removal], Awaitable[None]]
 
 _current: ContextVar[Check | None] = ContextVar("removal_check", default=None)
-_absent: ContextVar[set[tuple[str, str]]] = ContextVar("absent_in_this_step")
 
 
 async def check_removal(removal: Removal) -> None:
@@ -23,21 +22,11 @@ async def check_removal(removal: Removal) -> None:
     await check(removal)
 
 
-def note_absence(service: str, path: str) -> None:
-    _absent.get(set()).add((service, path.strip("/")))
-
-
-def was_absent(removal: Removal) -> bool:
-    """Whether the step that is running has been told that the object does not exist."""
-    return (removal.service, "/".join(removal.path)) in _absent.get(set())
-
-
 @contextmanager
 def checked_by(check: Check | None) -> Iterator[None]:
     """For the requests of this task, and of those that it starts."""
-    token, absent = _current.set(check), _absent.set(set())
+    token = _current.set(check)
     try:
         yield
     finally:
         _current.reset(token)
-        _absent.reset(absent)

@@ -126,14 +126,15 @@ class Service(Protocol):
     async def supports(self, version: str) -> bool:
         """Whether the service offers this microversion."""
 
+    def take_absence(self, path: str) -> bool:
+        """Whether a GET of this path has found nothing, since this was last asked."""
+
 
 class Cloud(Protocol):
     before_change: Callable[[], Awaitable[None]] | None
     """Awaited just before each try of each request that changes something. If it raises, nothing is sent."""
     before_removal: Callable[[Removal], Awaitable[None]] | None
     """Likewise, and first, for a request that takes something away. It may send requests of its own."""
-    after_absence: Callable[[str, str], None] | None
-    """Called with the service and the path of each GET that proved an object to be absent."""
 
     @property
     def login(self) -> Login: ...

@@ -53,7 +53,7 @@ class Cascaded:
     stays: bool = False
     """The cloud leaves it behind."""
     in_snapshot: bool = False
-    """The type's `snapshot` copies it."""
+    """The type's `snapshot` is made of it, so that the cloud then refuses to delete it."""
 
     def __str__(self) -> str:
         return f"{self.noun} {self.id}"

@@ -1,6 +1,7 @@
 """Gathers the evidence on each command, keeps the ledger up to date, and applies the rules."""
 
 import copy
+import re
 
 from tests.model.declared import KINDS
 from tests.model.judge import losses, outcomes
@@ -27,7 +28,7 @@ class Court:
         lost = self.ledger.take_stock(stack)
         rows, status = self._state.resources(stack), self._state.status(stack)["stack_status"]
         findings = list(self._take_over(stack, rows, operation))
-        self.ledger.read_listing(stack, rows, self._state.events(stack), self._features)
+        self.ledger.read_listing(stack, rows, events := self._state.events(stack), self._features)
         declared = operation.declared or {}
         self.ledger.read_links(declared, rows)
         if status.startswith("ROLLBACK"):
@@ -35,6 +36,7 @@ class Court:
         after = Moment(self.ledger.cloud, self.ledger.entries, self.ledger.makers, status, rows)
         case = Case(stack, verb, run, operation, before, after, lost, declared=declared, **circumstances)
         self._follow_policies(case)
+        self._follow_notes(events)
         findings += [finding for rule in RULES for finding in rule(case, self.ledger)]
         operation.existing -= set(lost)
         operation.made |= after.cloud.holdings - operation.existing
@@ -69,6 +71,15 @@ class Court:
                     entry.owner, entry.kept, entry.policies = stack, "", {None, "Retain"}
                 else:
                     yield f"taken over: {entry} belongs to stack {entry.owner}"
+
+    def _follow_notes(self, events):
+        """A volume of a server that came and went within one command is in no plan."""
+        reasons = (each["resource_status_reason"] for each in events)
+        for id in re.findall(
+            r"volume ([\w-]+)", " ".join(each for each in reasons if "leaves behind" in each)
+        ):
+            if (entry := self.ledger.entries.get(id)) and not entry.path and not entry.whole:
+                entry.kept = entry.kept or "left behind"
 
     def _follow_policies(self, case):
         declared = case.operation.declared or {}

@@ -91,9 +91,10 @@ def decide(
             _keep_irreversible(candidate, wanted, wishes)
 
     def preference(candidate: Candidate) -> tuple[bool, ...]:
+        external = candidate.instance.external  # Taking it over would cost the resource its own object.
         being_undone = wishes.rolling_back and wishes.made(candidate.instance)
         differs = candidate.effect > Effect.NONE
-        return being_undone, bool(candidate.not_undone), differs, candidate.effect is Effect.REBUILD
+        return external, being_undone, bool(candidate.not_undone), differs, candidate.effect is Effect.REBUILD
 
     if usable := [candidate for candidate in candidates if candidate.usable]:
         decision = _keep(wanted, min(usable, key=preference), instances[0])
@@ -194,9 +195,10 @@ def _make_anew(
         # One that never worked goes first, so that repeated failures pile nothing up.
         decision.delete_first = in_the_way or not old.instance.made or old.instance.id in wishes.displaced
     elif in_the_way and not old_type.local and is_known(properties):
-        decision.objection = (
-            "The old one is retained, and its successor cannot exist beside it. "
-            "Give the successor values that do not clash, or update the stack without Retain first."
+        decision.objection = "The old one is retained, and its successor cannot exist beside it. " + (
+            "Repair it, or delete it yourself."
+            if old.unfit and old.health is not Health.SOUND
+            else "Give the successor values that do not clash, or update the stack without Retain first."
         )
     return decision
 

@@ -81,6 +81,11 @@ async def with_losses(
             return change
         if verdict.objection:
             blockers.append(f"{change.resource}: {verdict.objection}")
+        elif verdict.pinned:
+            blockers.append(
+                f"{change.resource}: Its snapshot will rest on {', '.join(verdict.pinned)}, which then "
+                "cannot be deleted. Retain that, or update the stack without Snapshot here first."
+            )
         elif users:
             blockers.append(
                 f"{change.resource}: It cannot be deleted while it is used by {', '.join(users)}, "
@@ -104,7 +109,13 @@ async def _read(
             instance = sighting.instance or replace(instance, physical_id=None, unanswered={})
             change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
     cascade = await kind.cascade(ReadingContext(setting, instance)) if instance.physical_id else ()
-    return change, judge(setting, instance, [each for each in cascade if each.id not in duplicates], intent)
+    return change, judge(
+        setting,
+        instance,
+        [each for each in cascade if each.id not in duplicates],
+        intent,
+        snapshot=change.snapshot,
+    )
 
 
 async def _retained_users(setting: Setting, instance: Instance, retained: Collection[str]) -> list[str]:
@@ -119,7 +130,7 @@ async def _retained_users(setting: Setting, instance: Instance, retained: Collec
 
 
 def _described(change: Change, verdict: Verdict) -> Change:
-    losses = [change.loses, *(f"the data of {each}" for each in verdict.lost(snapshot=change.snapshot))]
+    losses = [change.loses, *(f"the data of {each}" for each in verdict.lost)]
     if change.action is not Action.DELETE:
         stranded = (each for each in verdict.left_behind if each.own and each.holds_data)
         losses += [f"the use of {each}, since the new one starts on a fresh one" for each in stranded]

@@ -49,9 +49,12 @@ class Verdict:
     obstacles: dict[Cascaded, str] = field(default_factory=dict)
     """Likewise, but it cannot be."""
     left_behind: list[Cascaded] = field(default_factory=list)
+    pinned: list[str] = field(default_factory=list)
+    """The paths of resources that are to be deleted, but cannot be once the snapshot is made of them."""
 
-    def lost(self, *, snapshot: bool) -> list[Cascaded]:
-        return [each for each in self.deleted if each.holds_data and not (snapshot and each.in_snapshot)]
+    @property
+    def lost(self) -> list[Cascaded]:
+        return [each for each in self.deleted if each.holds_data]
 
     @property
     def objection(self) -> str | None:
@@ -65,16 +68,21 @@ class Verdict:
         )
 
 
-def judge(setting: Setting, instance: Instance, cascade: Sequence[Cascaded], intent: Intent) -> Verdict:
+def judge(
+    setting: Setting, instance: Instance, cascade: Sequence[Cascaded], intent: Intent, *, snapshot: bool
+) -> Verdict:
     verdict = Verdict()
     for each in cascade:
         held = [(stack, holder) for stack, holder in holders(setting, each.id) if holder.id != instance.id]
+        if copied := snapshot and each.in_snapshot:
+            doomed = (holder for stack, holder in held if not stack and intent.deletes(holder))
+            verdict.pinned += map(setting.tree.path_of, doomed)
         if each.stays:
             verdict.left_behind += [] if held else [each]
         elif why := _claim(setting, each, held, intent):
             (verdict.spared if each.can_spare else verdict.obstacles)[each] = why
         elif not held:
-            verdict.deleted.append(each)
+            (verdict.left_behind if copied else verdict.deleted).append(each)
         elif any(holder.deletion_policy == "Snapshot" for _, holder in held):
             (verdict.spared if each.can_spare else verdict.obstacles)[each] = "needs its snapshot first"
         elif each.can_spare and not intent.destroys:

@@ -14,7 +14,6 @@ from setpoint.engine.planning.losses import Intent, judge, loss_on_delete
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext
-from setpoint.engine.removal_check import was_absent
 from setpoint.engine.running.approval import authorise, is_approved, is_own_work
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import WritingContext
@@ -78,12 +77,10 @@ class Gate:
 
     async def _check_presence(self, removal: Removal) -> None:
         """A false 404 voids what the step concluded from it, such as that there is nothing to spare."""
-        if not was_absent(removal):
+        service, path = self._setting.cloud.service(removal.service), f"/{'/'.join(removal.path)}"
+        if not service.take_absence(path):
             return
-        if (
-            await self._setting.cloud.service(removal.service).get_or_none("/" + "/".join(removal.path))
-            is None
-        ):
+        if await service.get_or_none(path) is None:
             _withhold(removal)
         raise Busy(f"The cloud said that {removal.path[-1]} does not exist, and then that it does.")
 
@@ -145,10 +142,12 @@ class Gate:
                 raise Failed(f"It is also {holder.name} of stack {stack}. Forget it in one of the two.")
 
         intent = Intent(self._is_deleted, self._is_used, run.operation.verb is Verb.DELETE)
-        verdict = judge(setting, instance, await self._type.cascade(looking), intent)
+        verdict = judge(
+            setting, instance, await self._type.cascade(looking), intent, snapshot=self.snapshot_taken
+        )
         if verdict.objection:
             raise Blocked(verdict.objection)
-        unnamed = [each for each in verdict.lost(snapshot=self.snapshot_taken) if not self._may_lose(each)]
+        unnamed = [each for each in verdict.lost if not self._may_lose(each)]
         for each in unnamed:
             if not each.can_spare:
                 raise Failed(
@@ -157,6 +156,12 @@ class Gate:
                 )
         if spared := [*verdict.spared, *unnamed]:
             await self._type.spare(self.context, [each.id for each in spared])
+        # No plan names what a rollback leaves of the command's own work.
+        if is_own_work(run, instance) and (
+            left := [each for each in verdict.left_behind if each.own and not each.given]
+        ):
+            run.recorder.note(self.path, instance, note := f"It leaves behind {', '.join(map(str, left))}")
+            run.warnings.append(f"{self.path}: {note}.")
 
     def _may_lose(self, each: Cascaded) -> bool:
         if is_own_work(self.run, self.instance):

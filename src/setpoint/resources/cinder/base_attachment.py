@@ -92,8 +92,17 @@ class BaseAttachment(ResourceType):
 
     async def delete(self, context: Context) -> None:
         link = _ours(context, self.link(context.properties))
-        if link and (context.physical_id is not None or context.data.get("shared")):
+        held = context.physical_id is not None or context.data.get("shared")
+        if link and held and not await _ends_with_its_server(context, link):
             await _let_go(context, link)
+
+
+async def _ends_with_its_server(context: Context, link: Link) -> bool:
+    """Nova detaches nothing from a server in ERROR, except by deleting it."""
+    if not context.links.is_going(link.server) or not await links.fetch(context.cloud, link):
+        return False
+    answer = await context.cloud.compute.get_or_none(link.server_path)
+    return bool(answer and answer["server"]["status"] == "ERROR")
 
 
 def _ours(state: State, adopted: Link | None = None) -> Link | None:

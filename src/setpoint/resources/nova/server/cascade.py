@@ -27,7 +27,7 @@ async def read(context: Context) -> list[Cascaded]:
             # Those that were made for a boot that failed are deleted after it.
             stays=not deleted and (ran or volume_id not in made),
             # Nova copies all the volumes of a server that runs from one, and otherwise only the root disk.
-            in_snapshot=not server["image"],
+            in_snapshot=ran and not server["image"],
         )
         for volume_id, deleted in attached.items()
     ]

@@ -12,8 +12,10 @@ _PORT_FIELDS = ("id", "name", "network_id", "mac_address", "fixed_ips", "securit
 def delete_first(server: Mapping[str, Json], properties: Properties, successor: Properties) -> bool:
     if _shares_a_volume(server, properties, successor):
         return True  # A root volume cannot be detached, and no other can be safely while the guest runs.
-    # Nova detaches no port from a server in ERROR.
-    return api.status(server) == "ERROR" and _shares_a_port(server, properties, successor)
+    # Nova detaches no port and no volume from a server in ERROR.
+    return api.status(server) == "ERROR" and (
+        _shares_a_port(server, properties, successor) or _has_later_volume(server, properties)
+    )
 
 
 async def release(context: Context, successor: Properties) -> None:
@@ -67,6 +69,12 @@ def _shares_a_volume(server: Mapping[str, Json], properties: Properties, success
     held = {*block_devices.given_volumes(properties), *block_devices.attached_volumes(server)}
     needed = block_devices.given_volumes(successor)
     return bool(held) and any(isinstance(volume, Unknown) or volume in held for volume in needed)
+
+
+def _has_later_volume(server: Mapping[str, Json], properties: Properties) -> bool:
+    """One that was attached after the boot. Its attachment will follow the successor."""
+    own = {*block_devices.given_volumes(properties), *block_devices.made_volumes(properties, server)}
+    return not own.issuperset(block_devices.attached_volumes(server))
 
 
 def _shares_a_port(server: Mapping[str, Json], properties: Properties, successor: Properties) -> bool:
