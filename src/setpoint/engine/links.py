@@ -134,6 +134,9 @@ class StoredLinks:
     def was_retained(self, link: Link) -> bool:
         return self._setting.store.was_retained(retention_mark(self._instance, link))
 
+    def is_managed(self, object_id: str) -> bool:
+        return any(not each.external for each in self._tree.holders(object_id))
+
     def is_going(self, object_id: str) -> bool:
         return any(each.id in self._tree.leaving for each in self._tree.holders(object_id))
 

@@ -83,6 +83,9 @@ class Links(Protocol):
     def was_retained(self, link: Link) -> bool:
         """Whether a resource of another stack shared this link with it, and left it in the cloud."""
 
+    def is_managed(self, object_id: str) -> bool:
+        """Whether a resource of the same root stack manages this object."""
+
     def is_going(self, object_id: str) -> bool:
         """Whether the operation deletes this object, and so every link that ends at it."""
 

@@ -6,7 +6,7 @@ from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
-from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron import automatic_addresses, handover, usages
 from setpoint.resources.neutron.base import (
@@ -221,8 +221,23 @@ class Port(NeutronType):
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim_addresses(context)
 
+    async def delete(self, context: Context) -> None:
+        """A recent Neutron lets no member delete a port that a server has, so the stack's own gives it up."""
+        try:
+            await super().delete(context)
+        except CloudError as error:
+            port = await self.fetch_or_none(context) if error.status == 403 else None
+            if not port or not port["device_owner"].startswith("compute:"):
+                raise
+            if not context.links.is_managed(port["device_id"]):
+                raise Blocked(f"Port {context.id} is attached to server {port['device_id']}") from None
+            from setpoint.resources.nova.server import interfaces  # A server's modules import Neutron's.
+
+            await interfaces.detach(context, port["device_id"], port)
+            await super().delete(context)
+
     async def usages(self, context: Context) -> Sequence[Usage]:
-        """Neutron takes a port from a server by itself, but not from a router or a trunk."""
+        """A server can do without it, but a router's interface or a trunk cannot."""
         port = await self.fetch_or_none(context)
         if port is None:
             return []

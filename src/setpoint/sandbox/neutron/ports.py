@@ -152,6 +152,8 @@ class Ports(Collection):
 
     def release(self, call: Call, row: Row) -> None:
         cloud = call.cloud
+        if row["device_owner"].startswith(("compute:", "baremetal:", "manila:")) and not call.admin:
+            raise forbidden("delete_port")
         holders = {
             ROUTER_INTERFACE: cloud.routers,
             ROUTER_GATEWAY: cloud.routers,

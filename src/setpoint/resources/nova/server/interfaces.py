@@ -74,8 +74,13 @@ async def converge(context: Context, before: Properties, given_up: Sequence[Json
 
 async def remove(context: Context, port: Json) -> None:
     """Detach the port, and delete it if it was made here. Nova deletes one that Nova made."""
+    await detach(context, context.id, port)
+    await _forget(context, port["id"])
+
+
+async def detach(context: Context, server_id: str, port: Json) -> None:
     with passing_refusals():
-        await context.cloud.compute.delete(api.path(context.id, "os-interface", port["id"]))
+        await context.cloud.compute.delete(api.path(server_id, "os-interface", port["id"]))
 
     def detached(seen: Json) -> bool:
         if not _still_has(seen, port):
@@ -85,8 +90,7 @@ async def remove(context: Context, port: Json) -> None:
             raise Failed(f"Nova could not detach port {port['id']} (request id {last['request_id']})")
         return False
 
-    await context.until(_INTERFACES, context.id, detached, "detaching a port")
-    await _forget(context, port["id"])
+    await context.until(_INTERFACES, server_id, detached, "detaching a port")
 
 
 async def loose_ports(context: Context, attached: Sequence[Json]) -> list[Json]:
