@@ -4,7 +4,7 @@ import json
 
 from tests.support.losses import RETAIN, boot_volume, booting_from, change, failing
 from tests.support.rig import Rig, template
-from tests.support.samples import network, resource, volume
+from tests.support.samples import network, volume
 
 
 def test_a_delete_that_would_take_a_retained_subnet_is_refused(demo):
@@ -48,20 +48,3 @@ async def test_a_destroy_names_the_snapshots_that_go_with_the_stack(demo, sandbo
     plan = await rig.destroy("app")
     assert change(plan, "(snapshot friday)").loses == "its copies of disk"
     assert not sandbox.inventory()["backup"]
-
-
-async def test_a_snapshot_from_before_a_move_is_restored_only_after_moving_back(demo, sandbox, tmp_path):
-    address = resource("OS::Neutron::FloatingIP", floating_network="public")
-    stack = demo.create({"old": address}, name="test")
-    snapshot = f"{stack}/snapshots/{demo('POST', f'{stack}/snapshots', {})['id']}"
-    demo.ends(stack, "SNAPSHOT_COMPLETE")
-    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
-    address_id = rig.ids()["old"]
-    await rig.edit("move", "old", "new")
-    await rig.up({"new": address})
-
-    assert "before old was moved to new" in demo.refused("POST", f"{snapshot}/restore")["message"]
-    await rig.edit("move", "new", "old")
-    demo("POST", f"{snapshot}/restore", status=202)
-    demo.ends(stack, "RESTORE_COMPLETE")
-    assert rig.ids() == {"old": address_id}

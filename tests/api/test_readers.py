@@ -160,3 +160,11 @@ def test_a_misspelt_parameter_is_refused_however_the_others_came(demo):
     assert "Did you mean 'size'?" in demo.refused("POST", "/stacks", body)["message"]
     stack = demo.create({}, sections=sections, parameters={"tier": "a"})
     assert "Did you mean 'size'?" in demo.refused("PATCH", stack, {"parameters": {"sise": 5}})["message"]
+
+
+def test_a_reader_gets_nothing_from_an_earlier_requests_environment(demo, client):
+    fields = {"files": {"env.yaml": FILES["env.yaml"]}, "environment_files": ["env.yaml"]}
+    stack = demo.create({}, sections={"parameters": SECTIONS["parameters"]}, **fields)
+    demo("PATCH", stack, {"parameters": {"password": "another"}}, status=202)
+    demo.ends(stack, "UPDATE_COMPLETE")
+    assert "SECRET" not in json.dumps(crawl(client("auditor")))

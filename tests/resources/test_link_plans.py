@@ -88,7 +88,16 @@ async def test_a_forwarding_that_was_made_by_hand_is_named(any_rig):
 
 @pytest.mark.parametrize(
     ("name", "end"),
-    [("grant", "user"), ("association", "address"), ("gateway", "router"), ("qos", "specs"), ("qos", "type")],
+    [
+        ("grant", "user"),
+        ("grant", "role"),
+        ("grant", "project"),
+        ("association", "address"),
+        ("association", "port"),
+        ("gateway", "router"),
+        ("qos", "specs"),
+        ("qos", "type"),
+    ],
 )
 @pytest.mark.slow
 async def test_a_link_that_another_stack_declares_keeps_its_end_from_being_deleted(rig, name, end):
@@ -130,3 +139,13 @@ async def test_rules_and_encryption_that_were_added_by_hand_are_named(rig):
         {"metering rule"},
         {"encryption"},
     ]
+
+
+@pytest.mark.parametrize(("kind", "noun"), [("Net", "network"), ("SecurityGroup", "security_group")])
+async def test_another_stacks_rbac_policy_keeps_what_it_shares(any_rig, kind, noun):
+    await any_rig.up({"shared": neutron(kind)})
+    ends = {"object_type": noun, "object_id": any_rig.ids()["shared"], "target_tenant": "f" * 32}
+    await any_rig.up({"policy": neutron("RBACPolicy", action="access_as_shared", **ends)}, stack="other")
+    [blocker] = (await any_rig.plan(None)).blockers
+    assert "policy of stack other" in blocker
+    await any_rig.destroy("other")

@@ -293,6 +293,12 @@ async def test_limits_that_were_set_before_come_back(admin, service):
     assert await limits() == [7, 8, defaults[2]]
     await admin.request(api, "delete", url)
 
+    await admin.up(base | {"usual": quota(**{changed: 3})})
+    burst = resource(f"{service}::Quota", project=admin.ids()["project"], **{changed: 9})
+    await admin.up({"burst": burst}, stack="other")
+    await admin.destroy("other")
+    assert (await limits())[0] == 3
+
 
 async def test_an_address_or_a_router_in_error_is_kept_updated_and_deleted(rig):
     await rig.up(ENDS)

@@ -48,7 +48,7 @@ async def test_a_server_from_boot_to_deletion(api):
     ports = await ports_of(api, server)
     assert [(port["device_owner"], port["status"]) for port in ports] == [("compute:nova", "ACTIVE")] * 2
     assert [port["dns_name"] for port in ports] == ["my-vm"] * 2
-    assert (await api.refusal(api.network.delete(f"/ports/{given['id']}"))).status == 403
+    assert (await api.refusal(api.network.delete(f"/ports/{given['id']}")))[0] == 403
 
     await api.delete(server)
     left = await api.network.listing("/ports", "ports", {"id": [port["id"] for port in ports]})

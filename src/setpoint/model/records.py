@@ -147,6 +147,8 @@ class Instance(Progress):
     """A user has said so, and the next update replaces it."""
     restored: dict[str, list[Json]] = field(default_factory=dict)
     """By property, what the template says and what a restore put in its place."""
+    restored_by: str | None = None
+    """The last operation that restored it."""
     attempts: list[dict[str, Json]] = field(default_factory=list)
     """The properties of each update that was begun and not finished."""
     refusal: dict[str, Json] | None = None

@@ -92,6 +92,8 @@ class Update:
     """As last applied in full."""
     attempts: Sequence[Properties] = ()
     """What the cloud may hold instead, in whole or in part: unfinished updates, and drift to be undone."""
+    restoring: bool = False
+    """A property names a snapshot's copy, which is to be written even if the object was made from it."""
 
     def earlier(self, key: str) -> list[Json]:
         """Every value that this property may have left in the cloud."""

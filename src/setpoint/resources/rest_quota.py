@@ -87,7 +87,20 @@ class QuotaType(ResourceType):
                 last := {link[-1]: each.before for link, each in held.items() if holds.is_last(context, each)}
             ):
                 await self._put_back(context, live, last)
+            if live and (theirs := self._limits_of_others(context, held, live)):
+                await self.send(context, theirs)
             holds.record(context, without=held)
+
+    def _limits_of_others(
+        self, context: Context, links: Iterable[Link], live: Mapping[str, Json]
+    ) -> dict[str, Json]:
+        """What the resources that stay have declared, where this one has set something else since."""
+        declared = {
+            self._field(link[-1]): holder.properties.get(link[-1])
+            for link in links
+            if (holder := context.links.holder(link, lambda each: each.stays))
+        }
+        return {field: limit for field, limit in declared.items() if limit not in (None, live.get(field))}
 
     async def _put_back(self, context: Context, live: Mapping[str, Json], before: Mapping[str, Json]) -> None:
         """A reset takes all of the project's limits, so it is sent only if all are to be the defaults."""

@@ -195,8 +195,14 @@ class Secrecy:
         read = [bundle.files.get(url) for url in self.files]
         return (*self._texts_at(list(certain)), *secret_texts(Secret([given, read])))
 
+    @cached_property
+    def _used(self) -> frozenset[str]:
+        """Any other file may be an earlier request's environment, of which nothing tells what is secret."""
+        documents = self._library.documents
+        return frozenset({*documents, *(link.url for each in documents.values() for link in each.links)})
+
     def masked_file(self, url: str) -> str:
-        if url in self.files:
+        if url in self.files or url not in self._used:
             return MASK
         places = [place for place in self.places if place[0].file == url]
         return blanked(self._library.bundle.files[url], _starts(places), self.texts)

@@ -147,3 +147,37 @@ async def test_destroying_revokes_what_a_killed_update_granted(admin):
 async def test_bad_input_is_refused(admin, it, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         await admin.plan({"it": it})
+
+
+async def test_what_keystone_deletes_with_a_service_a_region_or_a_role_is_planned(any_admin):
+    def keystone(kind, **properties):
+        return {"type": f"OS::Keystone::{kind}", "properties": properties}
+
+    rig = any_admin
+    await rig.up(
+        {
+            "service": keystone("Service", type="cascade"),
+            "region": keystone("Region"),
+            "role": keystone("Role"),
+        }
+    )
+    ids = rig.ids()
+    others = {
+        "endpoint": keystone(
+            "Endpoint", service=ids["service"], interface="public", url="http://example.org"
+        ),
+        "child": keystone("Region", parent_region=ids["region"]),
+        "project": keystone("Project"),
+    }
+    await rig.up(
+        others
+        | {"user": keystone("User", roles=[{"role": ids["role"], "project": {"get_resource": "project"}}])},
+        stack="other",
+    )
+    assert [each.partition(":")[0] for each in (await rig.plan(None)).blockers] == [
+        "region",
+        "role",
+        "service",
+    ]
+    await rig.destroy("other")
+    await rig.destroy()

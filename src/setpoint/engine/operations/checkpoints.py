@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 
 from setpoint.engine.operations.actions import StackAction
+from setpoint.engine.reading import Setting
 from setpoint.engine.removal_check import checked_by
 from setpoint.engine.running.gate import check_discard
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
 from setpoint.model.orders import Checkpoint
+from setpoint.model.plans import Action, Plan
 from setpoint.model.records import Status, Verb
 from setpoint.model.values import Properties
 
@@ -31,6 +33,23 @@ async def take(run: Run, checkpoint: Checkpoint) -> bool:
 
 def restoring(checkpoint: Checkpoint) -> Mapping[str, Properties]:
     return {path: entry["properties"] for path, entry in checkpoint.resources.items()}
+
+
+def unrestorable(setting: Setting, plan: Plan, restored: Mapping[str, Properties]) -> str | None:
+    """Why the plan of a restore must not be applied."""
+    written = {
+        change.resource for change in plan.changes if change.action not in (Action.DELETE, Action.RETAIN)
+    }
+    if external := sorted(path for path in written if any(each.external for each in setting.tree.at(path))):
+        return f"The restore would take over {', '.join(external)}, which is external now. Forget it first."
+    unknown = tuple(f"{change.resource}/" for change in plan.changes if change.subtree)
+    missed = (path for path, copies in restored.items() if copies and not path.startswith(unknown))
+    if gone := sorted(set(missed) - written):
+        return (
+            f"The snapshot has copies of {', '.join(gone)}, which its group no longer has. "
+            "The snapshot's resource_data has their ids, to be restored by hand."
+        )
+    return None
 
 
 async def discard(run: Run, checkpoint: Checkpoint) -> bool:

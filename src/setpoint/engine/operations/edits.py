@@ -98,12 +98,13 @@ async def recorded(
         each: setting.store.revision(each)
         for each in sorted(filter(None, {root.revision_id, root.good_revision_id}))
     }
-    if edit["command"] == "move":  # A restore would delete the moved object, and make one at its old path.
-        snapshots = setting.store.orders.checkpoints(root.id)
-        bundles |= {SNAPSHOT + each.id: Bundle(**each.bundle) for each in snapshots if each.bundle}
+    snapshots = setting.store.orders.checkpoints(root.id)
+    bundles |= {SNAPSHOT + each.id: Bundle(**each.bundle) for each in snapshots if each.bundle}
     for revision_id, bundle in bundles.items():
         if undone := [each for each in edits if each["revision"] == revision_id and _undoes(edit, each)]:
             edits.remove(undone[-1])
+        elif edit["command"] == "forget" and revision_id.startswith(SNAPSHOT):
+            continue  # A restore makes another, and leaves the forgotten one alone.
         elif not await _agrees(setting, bundle, edit):
             edits.append(edit | {"revision": revision_id})
     if any(each["revision"] == root.revision_id for each in edits):

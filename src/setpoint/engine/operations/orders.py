@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from setpoint.engine.names import check_stack_name
-from setpoint.engine.operations.checkpoints import restoring
+from setpoint.engine.operations.checkpoints import restoring, unrestorable
 from setpoint.engine.planning.candidates import Carried
 from setpoint.engine.planning.edited import require_current, require_restorable, require_way_back
 from setpoint.engine.planning.ownership import holders
@@ -86,9 +86,17 @@ class Desk:
         return await self._change(Verb.RESTORE, Bundle(**checkpoint.bundle), Terms.of(self._root), carried)
 
     async def _change(self, verb: Verb, bundle: Bundle, terms: Terms, carried: Carried) -> Order:
-        request = Request(self._root.name, bundle, converge=terms.converge, rollback=terms.rollback)
+        request = Request(
+            self._root.name,
+            bundle,
+            converge=terms.converge,
+            rollback=terms.rollback,
+            restored=carried.restored,
+        )
         proposal = await propose_template(self.setting, request, bundle, with_quotas=False)
         self._check_not_refused(proposal)
+        if verb is Verb.RESTORE and (why := unrestorable(self.setting, proposal.plan, carried.restored)):
+            raise NotNow(why)
         self._root.description = proposal.description
         details = {
             "verb": verb,

@@ -66,6 +66,7 @@ class Candidate:
     drift: Properties = field(default_factory=dict)
     not_undone: list[str] = field(default_factory=list)
     """The properties that a rollback leaves as they are."""
+    restoring: bool = False
 
     @property
     def effect(self) -> Effect:
@@ -93,6 +94,7 @@ def assess(
             wanted.type.properties, wanted.properties, names.standing(instance.pins), names.resolve
         )
         candidate.effects = _effects(instance, wanted, candidate.properties)
+        _add_restore(candidate, wanted, wishes)
         candidate.unfit = _ordered_replacement(candidate, wanted, wishes)
 
     # An external object was never made to match the template, so it is compared before it is managed.
@@ -121,6 +123,16 @@ def _effects(instance: Instance, wanted: Wanted, properties: Properties) -> dict
             if effect > effects.get(key, Effect.NONE):
                 effects[key] = effect
     return effects
+
+
+def _add_restore(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> None:
+    """Its contents have moved on, even if an earlier restore gave it these very properties."""
+    if wishes.rolling_back or candidate.instance.restored_by == wishes.operation_id:
+        return
+    for key in wishes.carried.restored.get(wanted.path, ()):
+        before = {**candidate.properties, key: "its present contents"}
+        candidate.effects.setdefault(key, wanted.type.effect(key, before, candidate.properties))
+        candidate.restoring = True
 
 
 def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> str | None:

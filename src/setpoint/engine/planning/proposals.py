@@ -2,12 +2,12 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.places import with_place
-from setpoint.engine.planning.candidates import Wishes
+from setpoint.engine.planning.candidates import Carried, Wishes
 from setpoint.engine.planning.changes import checkpoint_removals, removal
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.deletions import with_losses
@@ -29,7 +29,7 @@ from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import Operation, RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
-from setpoint.model.values import Unknown, reveal, same
+from setpoint.model.values import Properties, Unknown, reveal, same
 from setpoint.template.stack import load
 from setpoint.template.validation import validate
 
@@ -49,6 +49,8 @@ class Request:
     """The template is the one that the stack was last given."""
     rolling_back: bool = False
     """Only to be shown: what a rollback of the stack's unfinished operation would do."""
+    restored: Mapping[str, Properties] = field(default_factory=dict)
+    """By path, the properties that name a snapshot's copies."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,7 @@ def _wishes(setting: Setting, request: Request, operation: Operation) -> Wishes:
         frozenset(operation.replace.values()),
         request.converge,
         operation.id,
+        carried=Carried(restored=request.restored),
         timeout_minutes=request.timeout_minutes,
         command_id=operation.command_id,
     )

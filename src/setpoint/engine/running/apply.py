@@ -253,6 +253,7 @@ class Applier:
         """Record all that the template says of it. An unchanged instance is not written."""
         decision, wanted = self._decision, self._wanted
         self._make_current(instance)
+        is_restored = self._path in self._run.wishes.carried.restored
         values = {
             "type_name": wanted.definition.type_name,
             "deletion_policy": wanted.definition.deletion_policy,
@@ -265,6 +266,7 @@ class Applier:
             "pins": decision.pins,
             "metadata": wanted.metadata,
             "restored": wanted.restored,
+            "restored_by": self._run.operation.id if is_restored else instance.restored_by,
             "hooks": sorted(wanted.definition.hooks),
             "credentials": credentials_for(self._scope, wanted, instance),
             "guest": wanted.type.guest(decision.properties),

@@ -152,7 +152,7 @@ class Lifecycle:
         instance = self.instance
         if kept.effects:
             attempts = [*instance.attempts, *([{**instance.properties, **kept.drift}] if kept.drift else [])]
-            update = Update(frozenset(kept.effects), instance.properties, attempts)
+            update = Update(frozenset(kept.effects), instance.properties, attempts, kept.restoring)
             if not any(same(attempt, decision.properties) for attempt in attempts):
                 attempts = [*attempts, decision.properties]
             instance.attempts, instance.pins = attempts, merged(instance.pins, decision.pins)

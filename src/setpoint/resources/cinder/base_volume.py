@@ -134,7 +134,9 @@ class BaseVolume(ResourceType):
         wanted = self.settings(context.properties, context.physical_name)
         earlier = [self.settings(each, context.physical_name) for each in (update.before, *update.attempts)]
         changed = {self.fields.get(key, key) for key in update.keys}
-        return without_token(await changes.apply(context, wanted, earlier, changed))
+        return without_token(
+            await changes.apply(context, wanted, earlier, changed, restoring=update.restoring)
+        )
 
     async def snapshot(self, context: Context) -> None:
         volume = await volumes.fetch(context.cloud, context.id) if context.made else None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.steps import Blocked, Busy, Context, Failed
+from setpoint.model.steps import Blocked, Busy, Context, Failed, NeedsReplacement
 from setpoint.model.values import Json
 from setpoint.resources.cinder import backups, links, volumes
 from setpoint.resources.cinder.links import Link
@@ -16,14 +16,25 @@ SHOWN_AS_METADATA = ("readonly", "attached_mode")
 
 
 async def apply(
-    context: Context, wanted: Settings, earlier: Sequence[Settings], fields: Collection[str]
+    context: Context,
+    wanted: Settings,
+    earlier: Sequence[Settings],
+    fields: Collection[str],
+    *,
+    restoring: bool,
 ) -> Json:
     """Bring these fields to what is wanted. `earlier` starts with what was last applied in full."""
     volume = await settled(context, context.id, "the volume to be ready for a change")
     if "volume_type" in fields and wanted.volume_type:
         volume = await _retype(context, volume, wanted.volume_type)
     try:
-        volume = await _change_storage(context, volume, wanted, earlier, fields)
+        volume = await _change_storage(
+            context,
+            volume,
+            wanted,
+            () if restoring else (earlier[0].backup_id, context.data.get("restored")),
+            fields,
+        )
     except (Failed, CloudError) as error:
         if not isinstance(error, NoAnswer):
             await _reattach(context)
@@ -65,13 +76,19 @@ async def set_read_only(context: Context, volume: Json, flag: bool) -> Json:
 
 
 async def _change_storage(
-    context: Context, volume: Json, wanted: Settings, earlier: Sequence[Settings], fields: Collection[str]
+    context: Context, volume: Json, wanted: Settings, written: Collection[str | None], fields: Collection[str]
 ) -> Json:
-    """The changes that may need the volume detached."""
+    """The changes that may need the volume detached. `written` has the backups not to be restored again."""
     if "size" in fields and wanted.size and not wanted.fits(volume):
         volume = await _extend(context, volume, wanted.size)
-    if wanted.backup_id not in (None, earlier[0].backup_id, context.data.get("restored")):
-        await _detach(context, volume)
+    if wanted.backup_id and wanted.backup_id not in written:
+        try:
+            await _detach(context, volume)
+        except CloudError as error:
+            if "root device" not in error.message:
+                raise
+            context.save(detached=None)
+            raise NeedsReplacement("A server's root volume cannot be detached to be overwritten") from None
         volume = await backups.restore(context, wanted.backup_id)
     if "read_only" in fields and is_read_only(volume) != bool(wanted.read_only):
         volume = await set_read_only(context, await _detach(context, volume), bool(wanted.read_only))

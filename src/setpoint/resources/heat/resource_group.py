@@ -1,7 +1,7 @@
 """OS::Heat::ResourceGroup."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from setpoint.model.batches import Rolling
@@ -90,7 +90,10 @@ class ResourceGroup(GroupType):
             return None
         if count > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
-        kept = _removals(listed, count, mode, situation.data, situation.existing)
+        data = situation.data
+        if situation.adopted and "removed" not in data:
+            data = {"removed": sorted({*map(str, listed), *_gaps(situation.adopted)})}
+        kept = _removals(listed, count, mode, data, situation.existing)
         if count == 0:
             return Expansion([], kept)
         members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
@@ -99,8 +102,7 @@ class ResourceGroup(GroupType):
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         """A gap among the members' names is a removal, even where Heat does not list it."""
         listed = (await heat.attributes("removed_rsrc_list"))["removed_rsrc_list"] or ()
-        gaps = set(map(str, range(max(map(int, heat.members), default=0)))) - set(heat.members)
-        return Legacy(data={"removed": sorted({*listed, *gaps}), "references": {}})
+        return Legacy(data={"removed": sorted({*listed, *_gaps(heat.members)}), "references": {}})
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         return by_policy(update_policy, creating)
@@ -145,6 +147,11 @@ def _listed(properties: Properties) -> list[Json] | None:
     if not is_known(policies):
         return None
     return [entry for policy in policies or [] for entry in policy["resource_list"] or []]
+
+
+def _gaps(names: Collection[str]) -> set[str]:
+    last = max((int(name) for name in names if name.isdecimal() and len(name) < 7), default=0)
+    return set(map(str, range(last))) - set(names)
 
 
 def _removals(

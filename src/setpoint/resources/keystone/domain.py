@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Blocked, Context, State
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
+from setpoint.resources.keystone.grants import cascaded_grants
 
 
 class Domain(KeystoneType):
@@ -19,6 +20,9 @@ class Domain(KeystoneType):
         return "the domain, whose id is on all that was in it" if state.made else None
 
     async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        return [*await self._contents(context), *await cascaded_grants(context, "scope.domain.id")]
+
+    async def _contents(self, context: Context) -> list[Cascaded]:
         keystone = self.api(context.cloud)
         return [
             Cascaded(noun, each["id"], own=False)
@@ -29,7 +33,7 @@ class Domain(KeystoneType):
     async def delete(self, context: Context) -> None:
         """Keystone deletes only a disabled domain. That locks its users out, so it has to be empty first."""
         if context.physical_id is not None and (await self.fetch_or_none(context) or {}).get("enabled"):
-            if held := await self.cascade(context):
+            if held := await self._contents(context):
                 raise Blocked(f"The domain still has {', '.join(map(str, held[:5]))}")
             await self.put(context, {"enabled": False})
         await super().delete(context)

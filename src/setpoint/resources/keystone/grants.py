@@ -63,6 +63,28 @@ async def live_grants(cloud: Cloud, kind: str, holder: str) -> list[Link]:
     return grant_links(kind, holder, live)
 
 
+async def cascaded_grants(context: Context, field: str) -> list[Cascaded]:
+    """The grants that end with a role, a project or a domain. `field` is Keystone's filter for it."""
+    listed = await context.cloud.service("identity").listing(
+        "/role_assignments", "role_assignments", {field: context.id}
+    )
+    links = (
+        (
+            "grant",
+            f"{scope}s",
+            each["scope"][scope]["id"],
+            f"{kind}s",
+            each[kind]["id"],
+            "roles",
+            each["role"]["id"],
+        )
+        for each in listed
+        for scope in each["scope"].keys() & {"project", "domain"}
+        for kind in each.keys() & {"user", "group"}
+    )
+    return [holds.cascaded(context, "grant", link) for link in links]
+
+
 async def live_memberships(cloud: Cloud, user: str) -> list[Link]:
     groups = await cloud.service("identity").listing(f"/users/{segment(user)}/groups", "groups")
     return [membership(group["id"], user) for group in groups]

@@ -7,6 +7,7 @@ from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Blocked, Context, State
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT, KeystoneType
+from setpoint.resources.keystone.grants import cascaded_grants
 from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.rest_requests import segment
 
@@ -36,13 +37,15 @@ class Project(KeystoneType):
 
     async def cascade(self, context: Context) -> Sequence[Cascaded]:
         """Its default security group is found by its rules, since asking for the group would make one."""
+        grants = await cascaded_grants(context, "scope.project.id")
         if not context.cloud.offers("network"):
-            return ()
+            return grants
         neutron, own = context.cloud.network, {"project_id": context.id}
         rules = await neutron.listing("/security-group-rules", "security_group_rules", own)
         query: Query = {"id": sorted({rule["security_group_id"] for rule in rules}), "name": "default"}
         groups = await neutron.listing("/security-groups", "security_groups", query)
         return [
+            *grants,
             *(Cascaded("security group", group["id"]) for group in groups),
             *(Cascaded("rule", rule["id"]) for group in groups for rule in group["security_group_rules"]),
         ]

@@ -1,7 +1,12 @@
 """OS::Keystone::Role"""
 
+from collections.abc import Sequence
+
+from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Property
+from setpoint.model.steps import Context
 from setpoint.resources.keystone.base import TEXT, KeystoneType
+from setpoint.resources.keystone.grants import cascaded_grants
 
 
 class Role(KeystoneType):
@@ -11,3 +16,6 @@ class Role(KeystoneType):
     properties = {"name": TEXT, "domain": Property("string", refers_to="keystone.domain")}
     provides = "keystone.role"
     path, envelope, unique = "/roles", "role", ("name", "domain")
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        return await cascaded_grants(context, "role.id")

@@ -1,6 +1,10 @@
 """OS::Keystone::Service"""
 
+from collections.abc import Sequence
+
+from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Property
+from setpoint.model.steps import Context
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
 
 
@@ -16,3 +20,9 @@ class Service(KeystoneType):
     }
     provides = "keystone.service"
     path, envelope = "/services", "service"
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        endpoints = await self.api(context.cloud).listing(
+            "/endpoints", "endpoints", {"service_id": context.id}
+        )
+        return [Cascaded("endpoint", each["id"], own=False) for each in endpoints]

@@ -39,5 +39,6 @@ class AddressScope(NeutronType):
         "ip_version": Property("integer", default=4, constraints=[AllowedValues([4, 6])]),
     }
     provides = "neutron.address_scope"
+    shareable = True
     path, envelope = "/address-scopes", "address_scope"
     finder = _InName()

@@ -6,10 +6,11 @@ from typing import ClassVar
 
 from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.neutron import automatic_addresses
+from setpoint.resources.neutron import automatic_addresses, cascades
 from setpoint.resources.neutron.refusals import interpret
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import merged, satisfies
@@ -59,6 +60,12 @@ class NeutronType(RestType):
     survives_error = True
     carries_traffic: ClassVar[bool] = False
     """Replacing, deleting or disabling it cuts off whatever uses it."""
+    shareable: ClassVar[bool] = False
+    """RBAC policies can share it, and go with it."""
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        policies = await cascades.rbac_policies(context.cloud, context.id) if self.shareable else ()
+        return [*await super().cascade(context), *policies]
 
     def cuts_traffic(self, key: str, old: State, value: Value) -> bool:
         """Whether giving the property this value, which may be unknown, does so too."""

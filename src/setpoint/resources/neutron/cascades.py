@@ -1,4 +1,7 @@
-"""What Neutron deletes with a network."""
+"""What Neutron deletes with a network, or with another object that can be shared."""
+
+import asyncio
+from itertools import chain
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.removals import Cascaded
@@ -9,7 +12,18 @@ async def of_network(cloud: Cloud, network: Json) -> list[Cascaded]:
     if network is None:
         return []
     subnets = [Cascaded("subnet", subnet, own=False) for subnet in network.get("subnets") or ()]
-    return [*subnets, *await _segments(cloud, network), *await _floating_ips(cloud, network)]
+    found = await asyncio.gather(
+        _segments(cloud, network), _floating_ips(cloud, network), rbac_policies(cloud, network["id"])
+    )
+    return [*subnets, *chain.from_iterable(found)]
+
+
+async def rbac_policies(cloud: Cloud, object_id: str) -> list[Cascaded]:
+    """Those that share the object with other projects."""
+    if not await cloud.has_extension("rbac-policies"):
+        return []
+    policies = await cloud.network.listing("/rbac-policies", "rbac_policies", {"object_id": object_id})
+    return [Cascaded("RBAC policy", each["id"]) for each in policies]
 
 
 async def _segments(cloud: Cloud, network: Json) -> list[Cascaded]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.removals import Usage
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Blocked, Context, Failed, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.neutron import automatic_addresses, handover, usages
+from setpoint.resources import holds
+from setpoint.resources.neutron import automatic_addresses, floating_links, handover, usages
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
@@ -220,6 +221,13 @@ class Port(NeutronType):
 
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim_addresses(context)
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        leading = await context.cloud.network.listing("/floatingips", "floatingips", {"port_id": context.id})
+        return [
+            holds.cascaded(context, "association", floating_links.link_of(each["id"], context.id))
+            for each in leading
+        ]
 
     async def delete(self, context: Context) -> None:
         """A recent Neutron lets no member delete a port that a server has, so the stack's own gives it up."""

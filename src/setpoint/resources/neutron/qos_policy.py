@@ -17,6 +17,7 @@ class QoSPolicy(NeutronType):
     }
     attributes = {"rules": Attribute("list", live=True)}
     provides = "neutron.qos_policy"
+    shareable = True
     path, envelope = "/qos/policies", "policy"
     blanks = {"description": ""}
     cascades = {"rules": "rule"}

@@ -10,6 +10,7 @@ from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Busy, Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
+from setpoint.resources.neutron import cascades
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity, link_of
@@ -91,7 +92,7 @@ class SecurityGroup(NeutronType):
                 )
                 own = here and holds.cascaded(context, "rule", link).own
                 found.append(Cascaded("rule of another group", rule["id"], own=own))
-        return found
+        return [*found, *await cascades.rbac_policies(context.cloud, context.id)]
 
     async def post(self, context: Context, body: Json) -> str:
         # Without the extension every group is stateful, and the field is refused.

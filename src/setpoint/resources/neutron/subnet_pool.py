@@ -39,6 +39,7 @@ class SubnetPool(NeutronType):
         "tags": TAGS,
     }
     provides = "neutron.subnetpool"
+    shareable = True
     path, envelope, quota = "/subnetpools", "subnetpool", "network.subnetpool"
     blanks = {"address_scope_id": None}
     shared_lists = frozenset({"prefixes"})

@@ -7,7 +7,7 @@ So a checkpoint's image, from which a restore rebuilds the server, has the token
 from setpoint.model.cloud import Cloud
 from setpoint.model.steps import Context, Failed, Watch
 from setpoint.model.values import Json, Properties
-from setpoint.resources.nova.server import api
+from setpoint.resources.nova.server import api, block_devices
 from setpoint.resources.rest_requests import segment
 
 _TOKEN_PROPERTY = "setpoint_token"
@@ -33,6 +33,11 @@ async def delete(cloud: Cloud, image_id: str) -> None:
 
 
 async def capture(context: Context, token: str) -> Properties:
+    if block_devices.new_volumes(context.properties):
+        raise Failed(
+            "The volumes that its block devices made could not be restored. "
+            "Declare them as resources of type OS::Cinder::Volume."
+        )
     if not (await api.current(context))["image"]:
         return {}  # It runs from a volume, which has its own part in the checkpoint if the stack made it.
     found = await _captured(context.cloud, token)

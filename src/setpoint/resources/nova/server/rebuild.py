@@ -25,7 +25,7 @@ async def rebuild(context: Context, server: Json, update: Update) -> Json:
     properties, wanted = context.properties, _sources(context.properties)
     built_from = context.data.get("built_from") or _sources(update.before)
     image = (server["image"] or {}).get("id") or built_from["image"]
-    new_image = "image" in update.keys and wanted["image"] not in (None, image)
+    new_image = "image" in update.keys and (update.restoring or wanted["image"] not in (None, image))
     new_user_data = (
         "user_data" in update.keys
         and properties["user_data_update_policy"] == "REBUILD"

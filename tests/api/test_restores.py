@@ -1,0 +1,98 @@
+"""A restore brings back all that its snapshot holds, every time, or is refused."""
+
+import json
+
+import pytest
+
+from tests.support.losses import boot_volume, booting_from, hand_made_volume
+from tests.support.rig import Rig, bundle, template
+from tests.support.samples import group, resource, volume
+from tests.support.servers import server
+
+
+def save(demo, stack, ends="SNAPSHOT_COMPLETE"):
+    snapshot = demo("POST", f"{stack}/snapshots", {})["id"]
+    demo.ends(stack, ends)
+    return f"{stack}/snapshots/{snapshot}"
+
+
+def restore(demo, stack, snapshot):
+    demo("POST", f"{snapshot}/restore", status=202)
+    demo.ends(stack, "RESTORE_COMPLETE")
+
+
+def update(demo, stack, resources):
+    demo("PUT", stack, {"template": template(resources)}, status=202)
+    demo.ends(stack, "UPDATE_COMPLETE")
+
+
+def test_each_restore_writes_the_disks_again(demo, sandbox):
+    stack = demo.create({"vm": server(), "disk": volume()})
+    snapshot = save(demo, stack)
+    for times in (1, 2):
+        restore(demo, stack, snapshot)
+        assert [each.category for each in sandbox.losses()].count("disk") == 2 * times
+
+
+def test_a_root_volume_is_restored_as_a_new_one(demo, sandbox):
+    stack = demo.create({"boot": boot_volume(), "vm": booting_from("boot", delete=False)})
+    [old] = sandbox.inventory()["volume"]
+    restore(demo, stack, save(demo, stack))
+    sandbox.settle()
+    [new], [vm] = sandbox.inventory()["volume"], sandbox.inventory()["server"]
+    assert new["id"] != old["id"]
+    assert (new["status"], vm["status"]) == ("in-use", "ACTIVE")
+
+
+def test_a_snapshot_that_would_lack_a_servers_own_volume_fails(demo):
+    disk = {"image": "cirros", "volume_size": 1, "boot_index": 0}
+    stack = demo.create({"vm": server(image=None, block_device_mapping_v2=[disk])})
+    assert (
+        "could not be restored" in demo.get(save(demo, stack, "SNAPSHOT_FAILED"))["snapshot"]["status_reason"]
+    )
+
+
+def without(*members):
+    return {"all": group(2, volume(), removal_policies=[{"resource_list": list(members)}])}
+
+
+def test_a_restore_that_would_miss_a_groups_member_is_refused(demo):
+    stack = demo.create(without())
+    snapshot = save(demo, stack)
+    update(demo, stack, without("0"))
+    assert "copies of all/0, which its group" in demo.refused("POST", f"{snapshot}/restore")["message"]
+
+
+def test_a_group_is_adopted_with_the_gaps_that_removals_left(demo, sandbox):
+    stack = demo.create(without("0"))
+    update(demo, stack, without())
+    before = sandbox.inventory()
+    exported = json.dumps(demo("DELETE", f"{stack}/abandon"))
+    update(demo, demo.create({}, adopt_stack_data=exported, ends="ADOPT_COMPLETE"), without())
+    assert sandbox.inventory() == before
+
+
+def test_a_restore_does_not_take_over_what_is_external_now(demo, sandbox):
+    stack = demo.create({"disk": volume()})
+    snapshot = save(demo, stack)
+    update(demo, stack, {"disk": volume() | {"external_id": sandbox.inventory()["volume"][0]["id"]}})
+    assert "disk, which is external now" in demo.refused("POST", f"{snapshot}/restore")["message"]
+
+
+@pytest.mark.parametrize("edit", ["move", "adopt"])
+async def test_a_restore_does_not_undo_an_edit(demo, sandbox, tmp_path, edit):
+    address = resource("OS::Neutron::FloatingIP", floating_network="public")
+    stack = demo.create({"old": address}, name="test")
+    snapshot = save(demo, stack)
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+    if edit == "move":
+        await rig.edit("move", "old", "new")
+        await rig.up({"new": address})
+    else:
+        await rig.edit("adopt", "new", await hand_made_volume(rig), bundle({"old": address, "new": volume()}))
+    before = sandbox.inventory()
+
+    assert "The snapshot is from before" in demo.refused("POST", f"{snapshot}/restore")["message"]
+    await (rig.edit("move", "new", "old") if edit == "move" else rig.edit("forget", "new"))
+    restore(demo, stack, snapshot)
+    assert sandbox.inventory() == before
