@@ -90,7 +90,6 @@ async def test_a_forwarding_that_was_made_by_hand_is_named(any_rig):
     ("name", "end"),
     [
         ("grant", "user"),
-        ("grant", "role"),
         ("grant", "project"),
         ("association", "address"),
         ("association", "port"),

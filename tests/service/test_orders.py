@@ -192,7 +192,7 @@ async def test_an_update_that_a_deletion_overtakes_while_it_is_planned_is_refuse
 
     async def overtaken(desk):
         update = await desk.update(bundle({"v": value(2)}), Terms())
-        service.store.orders.post(demo.root, desk.delete())
+        service.store.orders.post(demo.root, await desk.delete())
         return update
 
     with pytest.raises(NotNow, match="being deleted"):

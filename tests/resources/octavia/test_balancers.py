@@ -102,14 +102,13 @@ async def test_a_change_waits_out_somebody_elses(any_rig, octavia):
     assert pool["members"] == [{"id": rig.ids()["lb_0"]}]
 
 
-async def test_a_balancer_with_children_is_not_torn_down_for_its_address(any_rig, octavia):
+async def test_a_balancer_that_goes_first_for_its_address_takes_its_children_along(any_rig, octavia):
     rig, source = any_rig, NETWORK | balancer(vip_address="10.7.0.9")
     await rig.up(source)
     before = rig.ids()
-    result = await rig.attempt(NETWORK | balancer(vip_address="10.7.0.9", provider="amphora"))
-    assert "without its listeners and pools" in result.failures["lb"]
-    await rig.up(source)
-    assert rig.ids() == before
+    plan = await rig.up(NETWORK | balancer(vip_address="10.7.0.9", provider="amphora"))
+    replaced = {name for name, id in rig.ids().items() if id != before[name]}
+    assert {each.resource for each in plan.changes if each.delete_first} == replaced == set(balancer())
 
 
 async def test_a_replaced_balancer_takes_its_parts_along_and_attributes_follow(any_rig, octavia):

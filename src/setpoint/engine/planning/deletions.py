@@ -9,7 +9,7 @@ from setpoint.engine.containers import is_container
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.decision import Decision, stand_in
 from setpoint.engine.planning.delete_first import bare_links
-from setpoint.engine.planning.losses import Intent, Verdict, judge, loss_on_delete
+from setpoint.engine.planning.losses import Intent, Verdict, judge, loss_on_delete, read_cascade
 from setpoint.engine.planning.twins import find_twins
 from setpoint.engine.planning.unconfirmed import has_moved_on, identify_unconfirmed
 from setpoint.engine.reading import ReadingContext, Setting
@@ -108,7 +108,7 @@ async def _read(
         if not sighting.error:
             instance = sighting.instance or replace(instance, physical_id=None, unanswered={})
             change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
-    cascade = await kind.cascade(ReadingContext(setting, instance)) if instance.physical_id else ()
+    cascade = await read_cascade(setting, instance)
     return change, judge(
         setting,
         instance,

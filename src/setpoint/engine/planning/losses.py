@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.cloud import NotFound
 from setpoint.model.records import Instance
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import ResourceType
+from setpoint.model.steps import Busy
 
 _MOST_NAMED = 5
 
@@ -24,8 +26,20 @@ async def data_held(setting: Setting, instance: Instance) -> str | None:
     kind = setting.type_of(instance)
     if loses := kind.loses_data(instance):
         return loses
-    cascade = await kind.cascade(ReadingContext(setting, instance)) if instance.physical_id else ()
+    cascade = await read_cascade(setting, instance)
     return next((f"the data of {each}" for each in cascade if each.own and each.holds_data), None)
+
+
+async def read_cascade(setting: Setting, instance: Instance) -> Sequence[Cascaded]:
+    """A 404 on the way means that nothing goes with it only if the object itself is gone."""
+    kind, looking = setting.type_of(instance), ReadingContext(setting, instance)
+    try:
+        return await kind.cascade(looking) if instance.physical_id else ()
+    except NotFound as error:
+        observed = await kind.read(looking, frozenset())
+        if observed is None:
+            return ()
+        raise Busy(str(error)) from None
 
 
 @dataclass(frozen=True)

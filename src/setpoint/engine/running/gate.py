@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import NoReturn
 
 from setpoint.engine.links import StoredLinks
-from setpoint.engine.planning.losses import Intent, judge, loss_on_delete
+from setpoint.engine.planning.losses import Intent, judge, loss_on_delete, read_cascade
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext
@@ -143,7 +143,7 @@ class Gate:
 
         intent = Intent(self._is_deleted, self._is_used, run.operation.verb is Verb.DELETE)
         verdict = judge(
-            setting, instance, await self._type.cascade(looking), intent, snapshot=self.snapshot_taken
+            setting, instance, await read_cascade(setting, instance), intent, snapshot=self.snapshot_taken
         )
         if verdict.objection:
             raise Blocked(verdict.objection)
@@ -198,7 +198,7 @@ class Gate:
         if (holds_data or not self.run.operation.converge) and setting.store.was_retained(target):
             _withhold(removal)
         if holds_data and not is_part and removal.service != "object-store":
-            cascade = await self._type.cascade(ReadingContext(setting, instance))
+            cascade = await read_cascade(setting, instance)
             if not any(each.id == target and each.own and not each.holds_data for each in cascade):
                 raise Failed(f"Refused to {removal}, since {self.path} did not make it.")
 

@@ -57,6 +57,8 @@ class Zone(DesignateType):
         """Its record sets, except the two that Designate keeps itself. A secondary zone's are copies."""
         if context.properties["type"] != "PRIMARY" or not (zone := await self.fetch_or_none(context)):
             return ()
+        if zone.get("action") == "DELETE":  # Designate no longer lists them.
+            return ()
         sets = await self.api(context.cloud).listing(f"{self.url(context.id)}/recordsets", "recordsets")
         return [
             Cascaded("record set", each["id"], own=False, holds_data=True)

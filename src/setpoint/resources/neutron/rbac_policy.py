@@ -49,6 +49,14 @@ class RBACPolicy(PassedOnRename):
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         return {**super().body(state, properties), "object_id": state.data.get("object_id")}
 
+    def actual_properties(self, state: State) -> Properties:
+        """The template may give its object by name, which the policy does not show."""
+        actual = dict(super().actual_properties(state))
+        if state.properties["object_id"] == state.observed["object_id"]:
+            return actual | {"object_id": state.observed["object_id"]}
+        actual.pop("object_id", None)
+        return actual
+
     async def prepare(self, context: Context) -> None:
         # What kind of object a name means depends on another property, so the engine cannot look it up.
         kind, text = context.properties["object_type"], context.properties["object_id"]

@@ -63,6 +63,10 @@ class Flavor(RestType):
     def attribute(self, state: State, name: str) -> Value:
         return super().attribute(state, self.renamed.get(name, name))
 
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        """Before compute 2.75, no swap is shown as an empty string."""
+        return super().agrees(key, live or 0 if key == "swap" else live, wanted)
+
     def live_properties(self, state: State) -> Properties:
         specs = drifted_entries(state, "extra_specs", state.observed["extra_specs"])
         return {**specs, **drifted_links(state, "tenants")}

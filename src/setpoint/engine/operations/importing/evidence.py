@@ -30,7 +30,7 @@ class Evidence:
         A value is blamed only where Heat has another in its very place, since there are other causes.
         """
         secret, theirs = _texts(secret_leaves(ours)), _texts(heats)
-        if not theirs or MASK in theirs:
+        if not theirs or any(MASK in text for text in theirs):
             return True
         lines, their_lines = _lines(secret), _lines(theirs)
         differing, unexplained = lines - their_lines, their_lines - lines
