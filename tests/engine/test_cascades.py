@@ -257,7 +257,7 @@ async def test_a_network_under_a_retained_port_blocks_the_plan(any_rig):
     port = resource("OS::Neutron::Port", network=ref("net")) | {"depends_on": "subnet"}
     await rig.up(network() | {"port": port | RETAIN})
     blockers = (await rig.plan(None)).blockers
-    assert [each.partition(":")[0] for each in blockers if "used by port, which is retained" in each] == [
+    assert [each.partition(":")[0] for each in blockers if "used by port, which stays" in each] == [
         "net",
         "subnet",
     ]
@@ -291,3 +291,17 @@ async def test_a_server_in_error_gives_up_an_attached_volume_by_going(rig, repla
     else:
         await rig.destroy()
     await until_volume(rig, disk, "in-use" if replaced else "available")
+
+
+async def test_a_volume_under_a_retained_server_blocks_the_plan(rig):
+    await rig.up({"boot": boot_volume(), "vm": booting_from("boot") | RETAIN})
+    assert "boot: It cannot be deleted while it is used by vm" in (await rig.plan(None)).blockers[0]
+
+
+async def test_a_subnet_under_a_port_that_would_not_move_blocks_the_plan(rig):
+    def on(cidr):
+        subnet = resource("OS::Neutron::Subnet", network=ref("net"), cidr=cidr)
+        return network() | {"subnet": subnet, "port": resource("OS::Neutron::Port", network=ref("net"))}
+
+    await rig.up(on("10.1.0.0/24"))
+    assert "used by port, which stays" in (await rig.plan(on("10.2.0.0/24"))).blockers[0]

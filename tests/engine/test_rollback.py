@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support import servers
-from tests.support.losses import failing, ids_of
+from tests.support.losses import RETAIN, failing, ids_of
 from tests.support.rig import actions, bundle, template
-from tests.support.samples import network, port, ref, resource, server, volume
+from tests.support.samples import group, network, port, ref, resource, server, volume
 
 
 @pytest.mark.parametrize("was_complete", [False, True])
@@ -84,3 +84,42 @@ async def test_a_rollback_names_the_volume_that_its_server_leaves_behind(rig):
     )
     [left] = await ids_of(rig, "volume")
     assert list(result.warnings) == [f"vm: It leaves behind volume {left}."]
+
+
+def scaling(size, **properties):
+    limits = {"min_size": 1, "max_size": 5, "desired_capacity": size, "resource": volume()}
+    return {"all": resource("OS::Heat::AutoScalingGroup", **limits | properties)}
+
+
+def removing(count, *names):
+    return {"all": group(count, volume(), removal_policies=[{"resource_list": list(names)}])}
+
+
+ROLLING = {"rolling_updates": {"min_in_service": 2}}
+GROUP_CHANGES = {
+    "grow": (scaling(1), scaling(3)),
+    "shrink": (scaling(3), scaling(1)),
+    "roll": (scaling(2, **ROLLING), scaling(2, **ROLLING, resource=volume(name="new"))),
+    "remove": (removing(3), removing(2, "0")),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "rollback"),
+    [*((name, True) for name in GROUP_CHANGES), *((name, False) for name in ("grow", "shrink", "remove"))],
+)
+async def test_going_back_after_a_failure_elsewhere_finds_a_groups_members(rig, name, rollback):
+    before, after = GROUP_CHANGES[name]
+    await rig.up(before)
+    members = await ids_of(rig, "volume")
+    assert not (await rig.attempt(after | {"bad": failing("all")}, rollback=rollback)).succeeded
+    plan = await rig.up(before)
+    assert await ids_of(rig, "volume") == members
+    assert not (rollback and plan.changes)
+
+
+async def test_a_rollback_does_not_take_away_a_policy(rig):
+    await rig.up({"disk": volume()})
+    await rig.attempt({"disk": volume() | RETAIN, "bad": failing("disk")}, rollback=True)
+    await rig.destroy()
+    assert len(await ids_of(rig, "volume")) == 1

@@ -121,6 +121,10 @@ class GroupType(ResourceType):
         """Its data, once a change has reached all of its members."""
         return state.data
 
+    def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
+        """Its data, once the whole operation has succeeded, so that there is no going back."""
+        return data
+
     def group_attribute(
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
     ) -> Value:

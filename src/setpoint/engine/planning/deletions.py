@@ -1,7 +1,7 @@
 """Completes the changes of a plan that delete something with what the cloud says will go with them."""
 
 import asyncio
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -51,6 +51,13 @@ async def with_losses(
         )
         return {link for each, state in states for link in each.wanted.type.links(state)}
 
+    changing = {change.resource for change in changes}
+    unknown = tuple(f"{change.resource}/" for change in changes if change.subtree)
+
+    def stays(other: Instance) -> bool:
+        path = setting.tree.path_of(other)
+        return other.id in retained or not (path in changing or path.startswith(unknown))
+
     intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
     deleted_objects = {each.physical_id: path for path, each in stored.values() if each.id in deleted}
     blockers: list[str] = []
@@ -74,7 +81,13 @@ async def with_losses(
             return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
             change, verdict = await _read(setting, change, instance, intent, duplicates)
-            users = await _retained_users(setting, instance, retained)
+            # What stands on a link is not always told from its ends, and goes along if it is deleted first.
+            certain = instance.made and not change.delete_first and not bare_links(setting, instance)
+            users = (
+                await _lasting_users(setting, instance, stays)
+                if certain and (retained or not destroys)
+                else ()
+            )
         except SetpointError as error:
             why = setting.redactor.scrub(str(error))
             blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
@@ -89,7 +102,7 @@ async def with_losses(
         elif users:
             blockers.append(
                 f"{change.resource}: It cannot be deleted while it is used by {', '.join(users)}, "
-                "which is retained. Give this resource the deletion policy Retain too."
+                "which stays. Move that off it, or give this resource the deletion policy Retain."
             )
         return _described(change, verdict)
 
@@ -118,15 +131,15 @@ async def _read(
     )
 
 
-async def _retained_users(setting: Setting, instance: Instance, retained: Collection[str]) -> list[str]:
-    """The paths of those that would keep the cloud from deleting it. One that stays may yet move off."""
-    if not retained or not instance.made:
-        return []
+async def _lasting_users(
+    setting: Setting, instance: Instance, stays: Callable[[Instance], bool]
+) -> list[str]:
+    """The paths of the resources that stay as they are, and so keep the cloud from deleting it."""
     usages = await setting.type_of(instance).usages(ReadingContext(setting, instance)) or ()
     users = (
         next((each for id_ in usage.ids for each in setting.tree.holders(id_)), None) for usage in usages
     )
-    return sorted({setting.tree.path_of(each) for each in users if each and each.id in retained})
+    return sorted({setting.tree.path_of(each) for each in users if each and stays(each)})
 
 
 def _described(change: Change, verdict: Verdict) -> Change:

@@ -253,10 +253,14 @@ class Applier:
         """Record all that the template says of it. An unchanged instance is not written."""
         decision, wanted = self._decision, self._wanted
         self._make_current(instance)
+        going_back = self._run.operation.verb in (Verb.ROLLBACK, Verb.RESTORE)
         is_restored = self._path in self._run.wishes.carried.restored
         values = {
             "type_name": wanted.definition.type_name,
-            "deletion_policy": wanted.definition.deletion_policy,
+            # Nobody who rolls back or restores has asked for a policy to be taken away.
+            "deletion_policy": safer_policy(instance, wanted.definition)
+            if going_back
+            else wanted.definition.deletion_policy,
             "external": wanted.external_id is not None,
             "requires": self._requires,
             "properties": decision.properties,

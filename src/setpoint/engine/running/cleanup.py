@@ -1,12 +1,14 @@
 """Deleting what a stack no longer wants, once the whole root stack has reached its template."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from setpoint.engine.planning.rollback import kept_by_rollback
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.sweep import sweep
+from setpoint.model.groups import GroupType
 from setpoint.model.records import Instance, Status
+from setpoint.model.values import same
 
 
 def deletable(run: Run, unwanted: Sequence[Instance]) -> list[Instance]:
@@ -30,6 +32,16 @@ async def delete_unwanted(run: Run, unwanted: Sequence[Instance], *, patient: bo
             path = run.tree.path_of(instance)
             run.warnings.append(f"{path} is kept, since a rollback deletes only what its own command made.")
     return done
+
+
+def settle_groups(run: Run, instances: Iterable[Instance]) -> None:
+    """The operation has succeeded, so these, and the groups inside them, no longer remember the way back."""
+    for instance in instances:
+        kind = run.setting.type_of(instance)
+        if isinstance(kind, GroupType) and not same(data := dict(kind.settled(instance.data)), instance.data):
+            instance.data = data
+            run.journal.put(instance)
+        settle_groups(run, run.tree.members(run.tree.inner_stack(instance)))
 
 
 async def run_postponed(run: Run, top: str = "") -> bool:

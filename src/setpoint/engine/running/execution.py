@@ -16,7 +16,7 @@ from setpoint.engine.planning.proposals import Proposal
 from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.brake import Brake
-from setpoint.engine.running.cleanup import delete_unwanted, fail_stacks_above, run_postponed
+from setpoint.engine.running.cleanup import delete_unwanted, fail_stacks_above, run_postponed, settle_groups
 from setpoint.engine.running.converge import Converger
 from setpoint.engine.running.handback import hand_back, stranded
 from setpoint.engine.running.journal import Journal
@@ -215,9 +215,11 @@ async def _reach_revision(run: Run) -> bool:
         run.postponed[""] = lambda patient: delete_unwanted(run, tree.members(tree.root.id), patient=patient)
     elif not await _converge(run, run.setting.store.revision(revision_id)):
         return False
-    elif run.postponed:
-        run.brake.check_before_starting()
-        tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+    else:
+        if run.postponed:
+            run.brake.check_before_starting()
+            tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+        settle_groups(run, tree.members(tree.root.id))
     if not (cleaned := await run_postponed(run)):
         fail_stacks_above(run)
     elif run.operation.verb is Verb.DELETE:

@@ -11,7 +11,7 @@ from setpoint.engine.planning.rolls import Course, chart, overlong
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.running.balancing import rebalance
-from setpoint.engine.running.cleanup import run_postponed
+from setpoint.engine.running.cleanup import run_postponed, settle_groups
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.run import Run
 from setpoint.model.groups import GroupType
@@ -74,7 +74,9 @@ class Nesting:
                 await self._rebalance(stored.keys() - outcome.inner.definition.resources.keys())
             spares = course.roll.spares if course.roll else ()
             succeeded = await inner.converge(spares, making_room=not course.floor)
-            succeeded = succeeded and (not cleans_up or await run_postponed(run, self._path))
+            if succeeded and cleans_up:
+                settle_groups(run, [instance])
+                succeeded = await run_postponed(run, self._path)
         if succeeded or not (run.brake.reason or run.brake.eased):
             await self._rebalance()
         if not succeeded:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, State
@@ -91,6 +92,10 @@ class Order(BarbicanType):
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         meta = super().body(state, properties)
         return {"type": meta.pop("type"), "meta": meta}
+
+    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+        made = ((noun, context.observed.get(f"{noun}_ref")) for noun in ("secret", "container"))
+        return [Cascaded(noun, ref, holds_data=True, stays=True) for noun, ref in made if ref]
 
     async def when_ready(self, context: Context, item: Json) -> Json:
         try:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Listed
+from setpoint.model.removals import Usage
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, State, Update
 from setpoint.model.values import Json, Properties
@@ -46,6 +47,16 @@ class BaseVolume(ResourceType):
 
     def in_use(self, state: State) -> bool:
         return bool(state.observed.get("attachments")) or state.observed.get("status") in {"in-use", *LINKING}
+
+    async def usages(self, context: Context) -> Sequence[Usage]:
+        """The servers from which no resource would detach it."""
+        volume = await volumes.fetch(context.cloud, context.id)
+        attached = volumes.holders(volume) if volume else ()
+        return [
+            Usage(f"server {server}", (server,))
+            for server in attached
+            if not context.links.holders(("volume_attachment", server, context.id))
+        ]
 
     def drift(self, state: State) -> dict[str, Json]:
         """The settings that the volume does not have, with what it has instead."""

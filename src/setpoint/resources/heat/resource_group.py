@@ -93,7 +93,14 @@ class ResourceGroup(GroupType):
         data = situation.data
         if situation.adopted and "removed" not in data:
             data = {"removed": sorted({*map(str, listed), *_gaps(situation.adopted)})}
+        settled = data.get("settled", data)
+        if settled is not data:  # An unfinished operation's removal counts only once the member is gone.
+            gone = () if situation.undoing else set(data["removed"]) - situation.existing.keys()
+            removed = sorted({*settled["removed"], *gone})
+            data = {"removed": removed, "references": settled.get("references", {}) | data["references"]}
         kept = _removals(listed, count, mode, data, situation.existing)
+        if "removed" in settled and kept["removed"] != settled["removed"]:
+            kept["settled"] = dict(settled)
         if count == 0:
             return Expansion([], kept)
         members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
@@ -103,6 +110,10 @@ class ResourceGroup(GroupType):
         """A gap among the members' names is a removal, even where Heat does not list it."""
         listed = (await heat.attributes("removed_rsrc_list"))["removed_rsrc_list"] or ()
         return Legacy(data={"removed": sorted({*listed, *_gaps(heat.members)}), "references": {}})
+
+    def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
+        """Until then, `settled` has the removals from before the operation."""
+        return {key: value for key, value in data.items() if key != "settled"}
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         return by_policy(update_policy, creating)

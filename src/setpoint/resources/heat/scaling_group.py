@@ -1,7 +1,7 @@
 """The base of the groups whose members have generated names, and whose size is stored.
 
 Their data has `members`, oldest first; `size`; `desired`, the template's wish that was last obeyed; `born`,
-how many names have been used; `cooldown_end`; and `settled`, all this as it was when a change last completed.
+how many names have been used; `cooldown_end`; and `settled`, all this as of the last success.
 """
 
 import base64
@@ -58,9 +58,14 @@ class SizedGroup(GroupType):
         if data["size"] > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
         names, sound = data.get("members", []), situation.sound
-        excess = max(0, len(names) - data["size"])
-        leaving = set(sorted(names, key=lambda name: name in sound)[:excess])
-        return self._with(properties, situation, data, leaving)
+        current = set(names)
+        established = dict.fromkeys(data.get("settled", {}).get("members", names))
+        # Those that an unfinished operation was about to delete come back before any is made.
+        returning = [name for name in established if name in sound and name not in current]
+        data["members"] = names = [*returning[: max(0, data["size"] - len(names))], *names]
+        by_age = names[::-1] if situation.undoing else names
+        leaving = sorted(by_age, key=lambda name: (name in sound, name in established))
+        return self._with(properties, situation, data, set(leaving[: max(0, len(names) - data["size"])]))
 
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         desired = self.bounds(context.properties)[2]
@@ -89,12 +94,9 @@ class SizedGroup(GroupType):
         sound = situation.sound
         return Expansion([each for each in members if each.name in sound or not situation.as_stored], data)
 
-    def completed(self, state: State, now: float) -> Mapping[str, Json]:
-        lasting = ("settled", "born", "cooldown_end")
-        return {
-            **state.data,
-            "settled": {key: value for key, value in state.data.items() if key not in lasting},
-        }
+    def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
+        lasting = ("settled", "born", "cooldown_end", "policy_cooldown")
+        return {**data, "settled": {key: value for key, value in data.items() if key not in lasting}}
 
 
 def _name(path: str, number: int) -> str:
@@ -148,7 +150,6 @@ class ScalingGroup(SizedGroup, ScalableType):
 
     def completed(self, state: State, now: float) -> Mapping[str, Json]:
         """As in Heat, any change starts the group's cooldown, and the policy's can only make it longer."""
-        data = dict(super().completed(state, now))
-        data["settled"].pop("policy_cooldown", None)
+        data = dict(state.data)
         seconds = max(state.properties[self.cooldown_key] or 0, data.pop("policy_cooldown", None) or 0)
         return data | {"cooldown_end": max(data.get("cooldown_end", 0), now + seconds if seconds > 0 else 0)}

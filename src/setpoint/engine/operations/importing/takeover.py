@@ -120,7 +120,9 @@ class Takeover:
             return False
         if isinstance(wanted.type, GroupType) and outcome.expansion:
             instance.data = dict(outcome.expansion.data)
-            instance.data = dict(wanted.type.completed(instance, 0))  # Long ago, so no cooldown begins.
+            instance.data = dict(
+                wanted.type.settled(wanted.type.completed(instance, 0))
+            )  # No cooldown begins.
         scope.outcomes[instance.name] = outcome
         instance.reference = reveal(await scope.observer.settle(lambda: scope.reference(instance.name)))
         return True
