@@ -43,7 +43,11 @@ def tear_down(h):
     case = _insisting(h, h.destroy)
     if not case.reached and not case.run.plans:
         # A plan is blocked for the sake of what is retained, until the user lets go of what it would go with.
-        _forget(h, {each.path for each in steps.objects(h) if each.kind in ("server", "network")})
+        _forget(
+            h,
+            {each.path for each in steps.objects(h) if each.kind in ("server", "network")}
+            | _retained_ports(h),
+        )
         case = _insisting(h, h.destroy)
     if not (case.reached or h.misled):
         h.findings.append(
@@ -56,8 +60,16 @@ def _lift_policies(h):
     policies, h.design.policies = h.design.policies, {}
     print("policies lifted:", policies)
     servers = [each for each in steps.objects(h) if each.kind == "server" and any(each.policies)]
-    _forget(h, {each.path for each in servers if not h.court.ledger.cloud.is_sound(each.id)})
-    return any(policies.values()) or bool(servers)
+    _forget(
+        h,
+        {each.path for each in servers if not h.court.ledger.cloud.is_sound(each.id)}
+        | (ports := _retained_ports(h)),
+    )
+    return any(policies.values()) or bool(servers or ports)
+
+
+def _retained_ports(h):
+    return {each.path for each in steps.objects(h) if each.kind == "port" and "Retain" in each.policies}
 
 
 def _forget(h, paths):

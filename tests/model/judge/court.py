@@ -27,7 +27,7 @@ class Court:
         operation = self._operation(stack, verb, run, before, operation)
         lost = self.ledger.take_stock(stack)
         rows, status = self._state.resources(stack), self._state.status(stack)["stack_status"]
-        findings = list(self._take_over(stack, rows, operation))
+        findings = [] if verb == "move" else list(self._take_over(stack, rows, operation))
         self.ledger.read_listing(stack, rows, events := self._state.events(stack), self._features)
         declared = operation.declared or {}
         self.ledger.read_links(declared, rows)
@@ -91,6 +91,10 @@ class Court:
                 entry.kept = entry.kept or "retained"
             if entry.serves and entry.whole in self.ledger.entries:
                 entry.kept = self.ledger.entries[entry.whole].kept
+            if entry.kind == "server" and entry.kept:  # One that failed to boot lists volumes that it lacks.
+                for device in case.after.cloud.rows[entry.id]["_devices"]:
+                    if (volume := self.ledger.entries.get(device.get("volume_id"))) and not volume.path:
+                        volume.kept = volume.kept or entry.kept
             server_gone = entry.whole and entry.whole not in self.ledger.entries
             told = case.operation.listing("left_behind", entry.id) or entry.id in case.run.out + case.run.err
             if entry.kind == "volume" and server_gone and (entry.in_service or told):

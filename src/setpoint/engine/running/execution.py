@@ -153,11 +153,13 @@ class Execution:
     async def act(self, operation: Operation, work: Work, done: str = "Done") -> bool:
         """Do the work as the whole stack's. Its end is committed with whatever the caller records next."""
         self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, "Started")
-        if (failure := await self.perform(operation, work)) is None:
+        failure = await self.perform(operation, work)
+        went_back = failure is not None or operation.verb is Verb.ROLLBACK
+        if went_back and not self._interrupted and stranded(self.setting.tree):
+            await self.perform(operation, hand_back)
+        if failure is None:
             self.recorder.mark_root(operation.verb, Status.COMPLETE, done)
             return True
-        if not self._interrupted and stranded(self.setting.tree):
-            await self.perform(operation, hand_back)
         if not self._handing_over:
             self.recorder.mark_root(operation.verb, Status.FAILED, failure)
         return False

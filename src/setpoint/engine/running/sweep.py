@@ -115,7 +115,9 @@ def _co_holders(setting: Setting, instance: Instance) -> list[Instance]:
     """Others in service that stand for the same thing in the cloud, which is then never deleted."""
     holders = setting.tree.holders(instance.physical_id)
     others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
-    return [other for other in others if setting.identity(other) == setting.identity(instance)]
+    alike = (other for other in others if setting.identity(other) == setting.identity(instance))
+    # One that is restorable was deleted when it was released.
+    return [other for other in alike if not (other.released and setting.type_of(other).restorable)]
 
 
 def remove_rows(tree: Tree, journal: Journal, instance: Instance) -> None:
