@@ -46,7 +46,7 @@ def tear_down(h):
         _forget(
             h,
             {each.path for each in steps.objects(h) if each.kind in ("server", "network")}
-            | _retained_ports(h),
+            | _retained_on_networks(h),
         )
         case = _insisting(h, h.destroy)
     if not (case.reached or h.misled):
@@ -63,13 +63,17 @@ def _lift_policies(h):
     _forget(
         h,
         {each.path for each in servers if not h.court.ledger.cloud.is_sound(each.id)}
-        | (ports := _retained_ports(h)),
+        | (held := _retained_on_networks(h)),
     )
-    return any(policies.values()) or bool(servers or ports)
+    return any(policies.values()) or bool(servers or held)
 
 
-def _retained_ports(h):
-    return {each.path for each in steps.objects(h) if each.kind == "port" and "Retain" in each.policies}
+def _retained_on_networks(h):
+    return {
+        each.path
+        for each in steps.objects(h)
+        if each.kind in ("port", "subnet") and "Retain" in each.policies
+    }
 
 
 def _forget(h, paths):
@@ -97,17 +101,22 @@ def _insisting(h, command):
     """After a failure, the user clears away what is not the stack's and tries again."""
     case = command()
     for _ in range(3):
-        if case.reached or not _clear_the_way(h):
+        if case.reached or not _clear_the_way(h, case):
             break
         case = command()
     return case
 
 
-def _clear_the_way(h):
+def _clear_the_way(h, case):
     ledger, cleared = h.court.ledger, []
     foreign = [e for e in ledger.entries.values() if e.id not in h.seeded and (e.kept or e.owner == HAND)]
     foreign += [each for each in ledger.entries.values() if each.kind == "snapshot"]
     ids = {each.id for each in foreign}
+    # Nova detaches nothing from a server in ERROR, and its disk is not deleted early unless the plan said so.
+    holding = set(re.findall(r"is attached to server \S+ \(([\w-]+)\)", case.run.out + case.run.err))
+    foreign += [
+        each for each in steps.objects(h) if each.id in holding and not ledger.cloud.is_sound(each.id)
+    ]
     for each in ledger.makers:
         if each.kind == "volume_attachment" and ids.intersection(each.ends):
             path = "{}/{}/os-volume_attachments/{}".format(hand.PATHS["server"], *each.ends)

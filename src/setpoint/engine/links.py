@@ -138,7 +138,9 @@ class StoredLinks:
         return any(not each.external for each in self._tree.holders(object_id))
 
     def is_going(self, object_id: str) -> bool:
-        return any(each.id in self._tree.leaving for each in self._tree.holders(object_id))
+        tree, operation = self._tree, self._tree.operation
+        final = operation is not None and operation.revision_id in (None, tree.root.good_revision_id)
+        return final and any(each.id in tree.leaving for each in tree.holders(object_id))
 
     def others(self, link: Link) -> Iterator[tuple[Instance, Holder]]:
         known, tree = self._known, self._tree

@@ -87,7 +87,7 @@ class Links(Protocol):
         """Whether a resource of the same root stack manages this object."""
 
     def is_going(self, object_id: str) -> bool:
-        """Whether the operation deletes this object, and so every link that ends at it."""
+        """Whether the operation deletes this object, with no way back, and so every link that ends at it."""
 
     def holders(self, link: Link) -> Sequence[Holder]:
         """The others that hold a link which starts like this."""

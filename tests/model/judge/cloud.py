@@ -14,6 +14,9 @@ class Cloud:
         self.rows = {_id(kind, row["id"]): row for kind, row in stored if holdings_of(kind, row)}
         held = (each for kind, row in stored for each in holdings_of(kind, row))
         self.holdings = {each for each in map(self.restated, held) if each.kind not in _NOT_JUDGED}
+        self.listed_volumes = [
+            (row["server_id"], row["volume_id"]) for kind, row in stored if kind == "volume_attachment"
+        ]
         self.objects = {each.id: each for each in self.holdings if each.category == "object"}
 
     def restated(self, holding):

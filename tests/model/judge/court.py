@@ -92,8 +92,8 @@ class Court:
             if entry.serves and entry.whole in self.ledger.entries:
                 entry.kept = self.ledger.entries[entry.whole].kept
             if entry.kind == "server" and entry.kept:  # One that failed to boot lists volumes that it lacks.
-                for device in case.after.cloud.rows[entry.id]["_devices"]:
-                    if (volume := self.ledger.entries.get(device.get("volume_id"))) and not volume.path:
+                for server, id in case.after.cloud.listed_volumes:
+                    if server == entry.id and (volume := self.ledger.entries.get(id)) and not volume.path:
                         volume.kept = volume.kept or entry.kept
             server_gone = entry.whole and entry.whole not in self.ledger.entries
             told = case.operation.listing("left_behind", entry.id) or entry.id in case.run.out + case.run.err
