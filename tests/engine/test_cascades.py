@@ -305,3 +305,9 @@ async def test_a_subnet_under_a_port_that_would_not_move_blocks_the_plan(rig):
 
     await rig.up(on("10.1.0.0/24"))
     assert "used by port, which stays" in (await rig.plan(on("10.2.0.0/24"))).blockers[0]
+
+
+async def test_a_port_of_a_retained_server_blocks_the_plan(rig):
+    vm = server(networks=[{"port": ref("nic")}])
+    await rig.up({"nic": resource("OS::Neutron::Port", network="private"), "vm": vm | RETAIN})
+    assert "nic: It cannot be deleted while it is used by vm" in (await rig.plan(None)).blockers[0]

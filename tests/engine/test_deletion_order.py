@@ -148,3 +148,16 @@ async def test_it_is_blocked_if_a_dependant_would_lose_data_or_is_somebody_elses
 async def test_a_subnet_on_a_new_network_is_not_said_to_go_first(rig):
     await rig.up(network())
     assert not change(await rig.up(network(), replace=["net"]), "subnet").delete_first
+
+
+async def test_servers_that_are_renamed_together_each_take_their_own_port(rig):
+    def named(suffix):
+        ports = {name: port() for name in "ab"}
+        return (
+            network() | ports | {f"{name}{suffix}": server(networks=[{"port": ref(name)}]) for name in ports}
+        )
+
+    await rig.up(named(1))
+    await rig.up(named(2))
+    ids, ports = rig.ids(), (await rig.inventory())["port"]
+    assert [ports[ids[name]]["device_id"] for name in "ab"] == [ids["a2"], ids["b2"]]

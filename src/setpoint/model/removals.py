@@ -66,3 +66,5 @@ class Usage:
     description: str
     ids: tuple[str, ...]
     """The physical ids of the resources that may stand for it, the closest first: a port, then its server."""
+    lets_go: bool = False
+    """It can give the object up and take its successor, so it need not be replaced with it."""

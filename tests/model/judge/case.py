@@ -54,6 +54,8 @@ class Case:
     requests: list
     declared: dict
     """What both the operation and any rollback of it declare."""
+    stored: dict
+    """What the stack's template declares afterwards."""
     disturbed: bool
     """A fault struck, or the command was killed."""
     hindered: bool

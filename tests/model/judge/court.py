@@ -9,6 +9,7 @@ from tests.model.judge.case import Case, Moment, Operation
 from tests.model.judge.ledger import HAND, Ledger, instances
 
 RULES = [*losses.RULES, *outcomes.RULES]
+_UNSURE = "like one that is retained"
 
 
 class Court:
@@ -34,7 +35,18 @@ class Court:
         if status.startswith("ROLLBACK"):
             declared = {path: each for path, each in declared.items() if path in stored}
         after = Moment(self.ledger.cloud, self.ledger.entries, self.ledger.makers, status, rows)
-        case = Case(stack, verb, run, operation, before, after, lost, declared=declared, **circumstances)
+        case = Case(
+            stack,
+            verb,
+            run,
+            operation,
+            before,
+            after,
+            lost,
+            declared=declared,
+            stored=stored,
+            **circumstances,
+        )
         self._follow_policies(case)
         self._follow_notes(events)
         findings += [finding for rule in RULES for finding in rule(case, self.ledger)]
@@ -85,10 +97,12 @@ class Court:
         declared = case.operation.declared or {}
         for entry in self.ledger.of(case.stack):
             if (now := declared.get(entry.path)) and (case.operation.plans or case.reached):
-                policy = "Retain" if now.external_id == entry.id else now.policy
+                policy = "Retain" if now.external_id else now.policy
                 entry.policies = {policy} | (set() if case.reached and entry.listed else entry.policies)
             if not entry.listed and _is_retained(entry, case):
-                entry.kept = entry.kept or "retained"
+                entry.kept = entry.kept or ("retained" if entry.path else _UNSURE)
+            elif entry.listed and entry.kept == _UNSURE:
+                entry.kept = ""
             if entry.serves and entry.whole in self.ledger.entries:
                 entry.kept = self.ledger.entries[entry.whole].kept
             if entry.kind == "server" and entry.kept:  # One that failed to boot lists volumes that it lacks.

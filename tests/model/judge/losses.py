@@ -102,6 +102,12 @@ def _link(case, ledger, lost):
     if (maker := case.before.makers[lost]) != case.stack:
         if not (maker == HAND and operation.converge and any(operation.changes(path) for path in paths)):
             yield f"protected: the {what} is removed, but it was made by {maker}"
+    elif (
+        case.rolled_back
+        and set(paths) & ledger.declarers.get(lost, set())
+        and lost not in {each for _, each in ledger.links(case.stored, case.after.rows)}
+    ):
+        return  # A property goes back to the last good template, whichever command changed it.
     elif not any(operation.changes(path) for path in (*paths, *ledger.declarers.get(lost, ()))):
         yield f"unnamed: the {what} is removed, and no approved plan says so"
     elif lost in {each for _, each in ledger.links(case.declared, case.before.rows)}:

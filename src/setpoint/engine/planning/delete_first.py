@@ -104,7 +104,7 @@ class Dependants:
         if usages is None:
             return [each for each in self._replaced_with(instance) if not await self._must_stay(each)]
         found = []
-        for usage in usages:
+        for usage in (each for each in usages if not each.lets_go):
             user = next((each for id_ in usage.ids for each in self._standing_for(id_)), None)
             if user is None:
                 obstacles.append(f"{usage.description}, which this stack does not manage")

@@ -82,7 +82,8 @@ async def with_losses(
         try:
             change, verdict = await _read(setting, change, instance, intent, duplicates)
             # What stands on a link is not always told from its ends, and goes along if it is deleted first.
-            certain = instance.made and not change.delete_first and not bare_links(setting, instance)
+            stands = instance.made and change.action is not Action.CREATE
+            certain = stands and not change.delete_first and not bare_links(setting, instance)
             users = (
                 await _lasting_users(setting, instance, stays)
                 if certain and (retained or not destroys)

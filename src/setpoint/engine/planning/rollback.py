@@ -13,7 +13,8 @@ from setpoint.model.values import Value
 def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instance]) -> set[str]:
     """The ids of those, of these instances and all inside them, that stay in the stack.
 
-    They are what earlier commands made, with the stacks that they are in and all that they need.
+    They are what earlier commands made, with the stacks that they are in and all that they
+    or the retained ones need.
     """
     tree, kept = setting.tree, set[str]()
     by_id = {instance.id: instance for instance in unwanted}
@@ -24,6 +25,8 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
             needing += [instance] if inside else []
         elif not wishes.made(instance) and _is_worth_keeping(instance, setting.type_of(instance)):
             needing.append(instance)
+        elif instance.deletion_policy == "Retain" and not instance.external:
+            needing += (by_id[id_] for id_ in instance.requires if id_ in by_id)
     while needing:
         if (instance := needing.pop()).id not in kept:
             kept.add(instance.id)
@@ -34,7 +37,7 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
 
 
 def _is_worth_keeping(instance: Instance, kind: ResourceType) -> bool:
-    in_the_cloud = instance.made and not kind.local and not instance.external
+    in_the_cloud = bool(instance.physical_id) and not kind.local and not instance.external
     return in_the_cloud or bool(loss_on_delete(instance, kind))
 
 

@@ -65,6 +65,7 @@ class Gate:
         if removal.verb == "rebuild":
             self._check_rebuild(removal)
         elif removal.verb == "unlink":
+            await self._check_presence(removal)
             self._check_unlink(removal)
         else:
             await self._check_presence(removal)

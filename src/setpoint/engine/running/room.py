@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.delete_first import Dependants, bare_links, clashes
@@ -43,11 +44,15 @@ class Room:
     async def _release(self, leaving: Sequence[Instance]) -> bool:
         run, decision = self._run, self._decision
         alike = [each for each in leaving if each.kind == decision.wanted.type.name and each.made]
-        fresh = [each for each in alike if each.id not in self._asked and not each.released]
+        fresh = [each for each in alike if each.id not in self._asked]
         for instance in fresh:
             self._asked.add(instance.id)
             life = Lifecycle(run, run.tree.path_of(instance), instance)
+            data, released, released_to = deepcopy(instance.data), instance.released, instance.released_to
             await life.release(decision.properties, self._taker)
+            if instance.data == data:  # It had nothing that this one needs.
+                instance.released, instance.released_to = released, released_to
+                run.journal.put(instance)
         return bool(fresh)
 
     def _named(self, leaving: Sequence[Instance], refusal: Blocked) -> Iterator[Instance]:

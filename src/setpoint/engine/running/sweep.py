@@ -80,6 +80,8 @@ async def dispose(
             raise Failed(f"{problem.message} {problem.suggestion}")
         await hooks.around_delete("pre-delete")
     if instance.external or (is_retained(instance) and not gone):
+        if instance.physical_id is None and not instance.external:  # Only by its id is it known as retained.
+            life.take_sighting((await run.observer.read(instance)).instance or instance)
         life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
         await hooks.around_delete("post-delete")
         retain_links(run.setting, run.journal, instance)

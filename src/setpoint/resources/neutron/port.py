@@ -252,7 +252,10 @@ class Port(NeutronType):
         if port["device_owner"] in usages.INTERFACE_OWNERS:
             return [Usage(f"an interface of router {port['device_id']}", tuple(usages.interface_ids(port)))]
         trunk = (port.get("trunk_details") or {}).get("trunk_id") or await _trunk_over(context)
-        return [Usage(f"trunk {trunk}", (trunk,))] if trunk else []
+        found = [Usage(f"trunk {trunk}", (trunk,))] if trunk else []
+        if port["device_owner"].startswith("compute:"):
+            found.append(Usage(f"server {port['device_id']}", (port["device_id"],), lets_go=True))
+        return found
 
     async def holders(self, context: Context) -> Sequence[str]:
         port = await self.fetch(context)
