@@ -13,6 +13,8 @@ from setpoint.model.values import Json, Properties
 
 HOLDS = "holds"
 """The key of the record in an instance's `data`."""
+TAKEN_OVER = "took_links_over"
+"""The key in `data` that says that some of them were made by another resource."""
 
 
 @dataclass(frozen=True)

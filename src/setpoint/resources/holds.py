@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.links import HOLDS, Hold, as_record
+from setpoint.model.links import HOLDS, TAKEN_OVER, Hold, as_record
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Blocked, Context, Failed, Update
 from setpoint.model.values import Properties
@@ -41,10 +41,12 @@ async def locked(context: Context, links: Iterable[Link]) -> AsyncIterator[None]
 
 
 def hold_for(context: Context, link: Link, own: Hold | None) -> Hold | None:
-    """For a link that exists. None if no resource holds it."""
+    """For a link that exists, and is about to be recorded. None if no resource holds it."""
     if own:
         return replace(own, declared=True)
     other = context.links.holder(link, lambda each: each.hold.ours) or context.links.holder(link)
+    if other and other.hold.ours:
+        context.save(**{TAKEN_OVER: True})
     return replace(other.hold, declared=True) if other else None
 
 

@@ -74,7 +74,9 @@ def success_leaves_nothing_over(case, ledger):
     late = any(each.fault == "land_later" for each in case.requests)
     for entry in ledger.of(case.stack):
         whole = outermost(ledger.entries, entry)
-        if whole is entry and not (entry.listed or entry.kept or entry.kind in COPIES or late):
+        # A server that was deleted by hand leaves its ports, until something looks at it.
+        unseen = entry.serves in case.after.rows and case.drifted and not case.operation.converge
+        if whole is entry and not (unseen or entry.listed or entry.kept or entry.kind in COPIES or late):
             yield f"left over: {entry} is neither in the stack nor meant to stay"
     for each, maker in ledger.makers.items():
         ours = case.operation.declared is None and maker == case.stack and each.category == "grant"

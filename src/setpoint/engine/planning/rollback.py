@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from setpoint.engine.links import StoredLinks
 from setpoint.engine.planning.candidates import Candidate, Wishes
 from setpoint.engine.planning.losses import loss_on_delete
 from setpoint.engine.reading import Setting
+from setpoint.model.links import TAKEN_OVER
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.values import Value
@@ -23,7 +25,9 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
         if inner := tree.inner_stack(instance):
             kept |= (inside := kept_by_rollback(setting, wishes, tree.members(inner)))
             needing += [instance] if inside else []
-        elif not wishes.made(instance) and _is_worth_keeping(instance, setting.type_of(instance)):
+        elif (
+            not wishes.made(instance) and _is_worth_keeping(instance, setting.type_of(instance))
+        ) or _alone_holds_older_link(setting, instance):
             needing.append(instance)
         elif instance.deletion_policy == "Retain" and not instance.external:
             needing += (by_id[id_] for id_ in instance.requires if id_ in by_id)
@@ -36,8 +40,18 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
     return kept
 
 
+def _alone_holds_older_link(setting: Setting, instance: Instance) -> bool:
+    """It took a link over from a resource that has not taken it back, so deleting it would remove that."""
+    if not instance.data.get(TAKEN_OVER):
+        return False
+    links = StoredLinks(setting, instance)
+    return any(not links.holder(link, lambda each: each.hold.declared) for link in links.held())
+
+
 def _is_worth_keeping(instance: Instance, kind: ResourceType) -> bool:
-    in_the_cloud = bool(instance.physical_id) and not kind.local and not instance.external
+    in_the_cloud = (
+        bool(instance.physical_id or instance.unanswered) and not kind.local and not instance.external
+    )
     return in_the_cloud or bool(loss_on_delete(instance, kind))
 
 
