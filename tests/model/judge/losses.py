@@ -95,6 +95,9 @@ def _link(case, ledger, lost):
     gone = {each.id for each in case.lost if each.category == "object"}
     if gone.intersection(lost.ends):
         return  # The loss of that end is judged.
+    ends = [
+        end if end.path else ledger.entries.get(end.id, end) for end in ends
+    ]  # A kill may have hidden it.
     paths = [end.path for end in ends if end.owner == case.stack and end.path and not end.kept]
     what = f"{lost.kind} between {' and '.join(str(entries.get(id, id)) for id in lost.ends)}"
     if any(operation.changes(path, "delete", "replace") for path in paths):
