@@ -93,7 +93,7 @@ def _rightly_refused(h, case):
     )
     contested = any(FEATURES[name].may_be_blocked for name in h.design.settings)
     return not case.run.plans and (
-        shrinks or (contested and re.search("blocked|already managed", case.run.err))
+        shrinks or (contested and re.search("blocked|already managed|with this external_id", case.run.err))
     )
 
 

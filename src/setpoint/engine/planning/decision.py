@@ -71,7 +71,7 @@ def decide(
 ) -> Decision:
     """`instances` are the resource's stored ones, the current one first."""
     if wanted.external_id is not None:
-        return _decide_external(wanted, instances, observer)
+        return _decide_external(wanted, instances, observer, wishes)
     # What a restore has put in place stays for as long as the instance, and the template's own value, do.
     anew = wanted.restoring(wishes.carried.restored.get(wanted.path, {}))
     standing = instances[0].restored.items() if instances else ()
@@ -203,7 +203,9 @@ def _make_anew(
     return decision
 
 
-def _decide_external(wanted: Wanted, instances: Sequence[Instance], observer: Observer) -> Decision:
+def _decide_external(
+    wanted: Wanted, instances: Sequence[Instance], observer: Observer, wishes: Wishes
+) -> Decision:
     if is_container(wanted.type):
         raise InvalidInput(
             wanted.definition.problem(f"{wanted.path}: a nested stack cannot have an external_id.")
@@ -217,7 +219,7 @@ def _decide_external(wanted: Wanted, instances: Sequence[Instance], observer: Ob
         decision.subject = Candidate(held, held, properties=held.properties)
         if held.external and is_settled(held) and held is instances[0]:
             decision.action, decision.properties, decision.pins = None, held.properties, held.pins
-    if decision.action and isinstance(wanted.external_id, str):
+    if (decision.action or wishes.converge) and isinstance(wanted.external_id, str):
         sighting = observer.sight(stand_in(wanted, wanted.external_id))
         if sighting.instance is None:
             why = sighting.error or f"there is no {wanted.type.name} with this external_id."
