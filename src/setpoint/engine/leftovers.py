@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from setpoint.engine.names import RANDOM, has_form, has_mark, mark_of, name_form
 from setpoint.engine.planning.wanted import Wanted
@@ -14,6 +15,8 @@ from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Listed
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.values import Properties
 
 _MOST_NAMED = 20
 _SECONDS_FOR_A_REGION = 15
@@ -31,6 +34,21 @@ class Leftover:
     has_token: bool
 
 
+class Sought(NamedTuple):
+    type: ResourceType
+    path: str
+    properties: Properties
+
+
+def to_be_made(creates: Sequence[Wanted]) -> list[Sought]:
+    return [Sought(each.type, each.path, each.properties) for each in creates]
+
+
+def stored(setting: Setting) -> list[Sought]:
+    instances = setting.tree.walk(setting.tree.root.id)
+    return [Sought(setting.type_of(each), path, each.properties) for path, each in instances]
+
+
 @dataclass
 class Search:
     found: list[Leftover] = field(default_factory=list)
@@ -39,15 +57,15 @@ class Search:
     warnings: list[str] = field(default_factory=list)
 
 
-async def find_leftovers(setting: Setting, creates: Sequence[Wanted]) -> Search:
-    """One listing for each kind that is to be made. A new stack is sought in each possible region."""
+async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
+    """One listing for each kind. A new stack is sought in each possible region."""
     search, root = Search(), setting.tree.root
-    kinds: dict[str, list[Wanted]] = {}
-    for wanted in creates:
+    kinds: dict[str, list[Sought]] = {}
+    for wanted in sought:
         kinds.setdefault(wanted.type.twin_of or wanted.type.name, []).append(wanted)
     suspects: dict[str, tuple[Listed, Leftover]] = {}
 
-    async def look(cloud: Cloud, group: Sequence[Wanted]) -> None:
+    async def look(cloud: Cloud, group: Sequence[Sought]) -> None:
         kind, region = group[0].type, cloud.login.region
         if kind.service and not cloud.offers(kind.service):
             return
@@ -100,7 +118,7 @@ def describe(root: RootStack, found: Sequence[Leftover]) -> str:
 
 
 def _suspects(
-    root: RootStack, listed: Sequence[Listed], group: Sequence[Wanted]
+    root: RootStack, listed: Sequence[Listed], group: Sequence[Sought]
 ) -> Iterator[tuple[Listed, str | None]]:
     """A marked token decides alone. Else it takes a generated name, or a token and the template's name."""
     mark, names = mark_of(root), _Names(root, group)
@@ -118,7 +136,7 @@ def _suspects(
 class _Names:
     """The path of the resource that a name is for, in a time that does not grow with their number."""
 
-    def __init__(self, root: RootStack, group: Sequence[Wanted]) -> None:
+    def __init__(self, root: RootStack, group: Sequence[Sought]) -> None:
         given = ((wanted.properties.get("name"), wanted.path) for wanted in group)
         self.declared = {name: path for name, path in given if name and isinstance(name, str)}
         self._limit = group[0].type.name_limit

@@ -117,12 +117,16 @@ class Stacks:
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
         """With what stands against making a stack, or a part of it, twice."""
         proposal = await propose(setting := self.look_at(root), request)
-        search = await leftovers.find_leftovers(setting, proposal.creates)
+        destroys = request.bundle is None
+        sought = leftovers.stored(setting) if destroys else leftovers.to_be_made(proposal.creates)
+        search = await leftovers.find_leftovers(setting, sought)
         objections = [leftovers.describe(root, search.found)] if search.found else []
         warnings = [*search.warnings, *self._namesake_warnings(root)]
-        if request.ignore_existing:
+        blockers: list[str] = []
+        if destroys:
+            warnings += [f"{each} They are not deleted." for each in objections]
+        elif request.ignore_existing:
             warnings += [*objections, *search.failures]
-            blockers = []
         else:
             advice = (
                 "Use the state that made them, take each over with "
@@ -190,7 +194,7 @@ class Stacks:
                 _check_not_blocked(proposal.plan)
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
-            ignored = proposal.creates if request.ignore_existing else ()
+            ignored = leftovers.to_be_made(proposal.creates if request.ignore_existing else ())
             passed_over = await leftovers.find_leftovers(self.look_at(root), ignored) if ignored else None
             async with self._executing(root, lock) as execution:
                 for each in passed_over.found if passed_over else ():  # So that it is not asked about again.
