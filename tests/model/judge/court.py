@@ -109,6 +109,14 @@ class Court:
                 for server, id in case.after.cloud.listed_volumes:
                     if server == entry.id and (volume := self.ledger.entries.get(id)) and not volume.path:
                         volume.kept = volume.kept or entry.kept
+            lagged = any(each.fault == "lag" for each in case.requests)
+            if (
+                lagged
+                and entry.kind == "security_group"
+                and entry.whole
+                and entry.whole not in self.ledger.entries
+            ):
+                entry.kept = "a project's default group that no listing showed"
             server_gone = entry.whole and entry.whole not in self.ledger.entries
             told = case.operation.listing("left_behind", entry.id) or entry.id in case.run.out + case.run.err
             if entry.kind == "volume" and server_gone and (entry.in_service or told):
@@ -117,6 +125,8 @@ class Court:
 
 def _is_retained(entry, case):
     if entry.path:
+        if not entry.ever_listed and case.operation.changes(entry.path, "delete"):
+            return False  # It is the twin of a create that was sent twice.
         return "Retain" in entry.policies or bool(case.operation.changes(entry.path, "retain"))
     # A kill kept its id from the stack, so it is known only by its kind.
     changes = (

@@ -20,6 +20,7 @@ class Entry:
     """Where its stack last listed it."""
     feature: str | None = None
     listed: bool = False
+    ever_listed: bool = False
     whole: str | None = None
     """The object that it is a part of, such as the server that it was made for."""
     serves: str | None = None
@@ -71,6 +72,7 @@ class Ledger:
         }
         for entry in self.of(stack):
             entry.listed = entry.id in listed
+            entry.ever_listed |= entry.listed
             entry.path = listed.get(entry.id) or entry.path or mentioned.get(entry.id)
             entry.feature = entry.feature or features(entry.path or "")
             made = entry.listed and rows[entry.path]["resource_status"].endswith("COMPLETE")

@@ -135,8 +135,10 @@ class Gate:
         looking, seen = ReadingContext(setting, instance), None
         # An earlier command did not see its creation end, and it may have been in use since.
         unsure = not instance.made and not run.wishes.made(instance)
-        if unsure and (observed := await self._type.read(looking, frozenset())) is not None:
-            seen = replace(instance, observed=dict(observed))
+        # The plan of an update has read it, but for the API not in this process.
+        if unsure or run.operation.verb is Verb.UPDATE:
+            observed = await self._type.read(looking, frozenset())
+            seen = replace(instance, observed=dict(observed)) if unsure and observed is not None else None
         self._check_policy_and_approval(seen)
         for stack, holder in holders(setting, instance.physical_id or ""):
             if stack and not holder.external and setting.identity(holder) == setting.identity(instance):
