@@ -99,7 +99,8 @@ class Court:
             if (now := declared.get(entry.path)) and (case.operation.plans or case.reached):
                 policy = "Retain" if now.external_id else now.policy
                 entry.policies = {policy} | (set() if case.reached and entry.listed else entry.policies)
-            if not entry.listed and _is_retained(entry, case):
+            entry.twin |= not entry.ever_listed and bool(case.operation.changes(entry.path, "delete"))
+            if not (entry.listed or entry.twin) and _is_retained(entry, case):
                 entry.kept = entry.kept or ("retained" if entry.path else _UNSURE)
             elif entry.listed and entry.kept == _UNSURE:
                 entry.kept = ""
@@ -125,8 +126,6 @@ class Court:
 
 def _is_retained(entry, case):
     if entry.path:
-        if not entry.ever_listed and case.operation.changes(entry.path, "delete"):
-            return False  # It is the twin of a create that was sent twice.
         return "Retain" in entry.policies or bool(case.operation.changes(entry.path, "retain"))
     # A kill kept its id from the stack, so it is known only by its kind.
     changes = (

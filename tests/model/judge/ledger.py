@@ -21,6 +21,8 @@ class Entry:
     feature: str | None = None
     listed: bool = False
     ever_listed: bool = False
+    twin: bool = False
+    """It comes of a create that was sent twice, so no policy is for it."""
     whole: str | None = None
     """The object that it is a part of, such as the server that it was made for."""
     serves: str | None = None
