@@ -30,12 +30,14 @@ async def test_each_step_is_waited_for_and_a_change_moves_the_volume(any_rig, fa
 async def test_a_volume_that_is_still_attached_is_not_deleted(any_rig, family):
     rig = any_rig
     await rig.up({"vm": VM, "disk": volume(family)})
-    ids = rig.ids()
+    ids, earlier = rig.ids(), await rig.propose({"vm": VM})
     body = {"volumeAttachment": {"volumeId": ids["disk"], "device": "/dev/vdc"}}
     await rig.request("compute", "post", f"/servers/{ids['vm']}/os-volume_attachments", body)
     await rig.eventually(lambda: whereabouts(rig), ON_VM)
 
-    reason = await failure(rig, {"vm": VM}, "disk")
+    assert "used by vm" in (await rig.plan({"vm": VM})).blockers[0]
+    async with rig.stacks() as stacks:
+        reason = (await stacks.apply(earlier)).failures["disk"]
     assert "Volume in use" in reason
     assert ids["vm"] in reason
     assert await whereabouts(rig) == ON_VM
