@@ -60,11 +60,10 @@ def _lift_policies(h):
     policies, h.design.policies = h.design.policies, {}
     print("policies lifted:", policies)
     servers = [each for each in steps.objects(h) if each.kind == "server" and any(each.policies)]
-    _forget(
-        h,
-        {each.path for each in servers if not h.court.ledger.cloud.is_sound(each.id)}
-        | (held := _retained_on_networks(h)),
+    stuck = (
+        each for each in servers if "Retain" in each.policies or not h.court.ledger.cloud.is_sound(each.id)
     )
+    _forget(h, {each.path for each in stuck} | (held := _retained_on_networks(h)))
     return any(policies.values()) or bool(servers or held)
 
 

@@ -92,14 +92,17 @@ class BaseAttachment(ResourceType):
 
     async def delete(self, context: Context) -> None:
         link = _ours(context, self.link(context.properties))
-        held = context.physical_id is not None or context.data.get("shared")
-        if link and held and not await _ends_with_its_server(context, link):
-            await _let_go(context, link)
+        if link and (context.physical_id is not None or context.data.get("shared")):
+            try:
+                await _let_go(context, link)
+            except Busy:
+                if not await _ends_with_its_server(context, link):
+                    raise
 
 
 async def _ends_with_its_server(context: Context, link: Link) -> bool:
     """Nova detaches nothing from a server in ERROR, except by deleting it."""
-    if not context.links.is_going(link.server) or not await links.fetch(context.cloud, link):
+    if not context.links.is_going(link.server):
         return False
     answer = await context.cloud.compute.get_or_none(link.server_path)
     return bool(answer and answer["server"]["status"] == "ERROR")
