@@ -10,6 +10,8 @@ from tests.support.losses import RETAIN, hand_made_volume, ids_of
 from tests.support.rig import CATALOG, actions
 from tests.support.samples import ref, resource, server, volume
 
+PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g"
+
 
 class Careless(ResourceType):
     """Sends a request of the template's choosing, in a step of the template's choosing."""
@@ -131,3 +133,10 @@ async def test_a_resumed_destroy_does_not_delete_what_was_adopted_since(rig):
 )
 def test_a_removal_is_told_from_the_request(service, method, path, body, verb):
     assert getattr(removal_in(service, method, path, None, body), "verb", None) == verb
+
+
+async def test_a_lost_create_does_not_claim_the_key_pair_that_another_resource_made_since(rig):
+    key = resource("OS::Nova::KeyPair", name="deploy", public_key=PUBLIC_KEY)
+    assert await rig.killed(rig.up({"old": key}), lambda seen, phase: seen.changes and phase == "before")
+    await rig.up({"new": key})
+    assert [each["name"] for each in rig.sandbox.inventory()["keypair"]] == ["deploy"]

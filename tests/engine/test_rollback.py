@@ -2,6 +2,7 @@
 
 import pytest
 
+from setpoint.model.problems import InvalidInput
 from tests.support import servers
 from tests.support.losses import RETAIN, failing, ids_of
 from tests.support.rig import actions, bundle, template
@@ -123,3 +124,13 @@ async def test_a_rollback_does_not_take_away_a_policy(rig):
     await rig.attempt({"disk": volume() | RETAIN, "bad": failing("disk")}, rollback=True)
     await rig.destroy()
     assert len(await ids_of(rig, "volume")) == 1
+
+
+async def test_a_plan_refuses_to_shrink_a_volume_that_an_interrupted_update_grew(rig):
+    await rig.up({"disk": volume()})
+    assert await rig.killed(
+        rig.up({"disk": volume(size=2)}), lambda seen, phase: seen.changes and phase == "after"
+    )
+    rig.sandbox.settle()
+    with pytest.raises(InvalidInput, match="a volume cannot shrink"):
+        await rig.plan({"disk": volume()})

@@ -48,7 +48,7 @@ class Court:
             **circumstances,
         )
         self._follow_policies(case)
-        self._follow_notes(events)
+        self._follow_notes(stack, events)
         findings += [finding for rule in RULES for finding in rule(case, self.ledger)]
         operation.existing -= set(lost)
         operation.made |= after.cloud.holdings - operation.existing
@@ -84,8 +84,12 @@ class Court:
                 else:
                     yield f"taken over: {entry} belongs to stack {entry.owner}"
 
-    def _follow_notes(self, events):
+    def _follow_notes(self, stack, events):
         """A volume of a server that came and went within one command is in no plan."""
+        for each in events:  # Nor does the API's preview say what is retained.
+            entry = self.ledger.entries.get(each["physical_resource_id"])
+            if entry and not entry.listed and each["resource_status_reason"].startswith("Retained"):
+                entry.kept = entry.kept or ("retained" if entry.owner == stack else "")
         reasons = (each["resource_status_reason"] for each in events)
         for id in re.findall(
             r"volume ([\w-]+)", " ".join(each for each in reasons if "leaves behind" in each)

@@ -104,6 +104,8 @@ def assess(
         observer.setting.type_of(instance)
     ):
         _look(candidate, observer, judge=suspect)
+    if instance.attempts and candidate.usable and candidate.seen is not instance:
+        _add_refusals(candidate, wanted)
     if compare and candidate.usable and is_settled(instance):
         _add_drift(candidate, wanted)
     return candidate
@@ -171,6 +173,16 @@ def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
             and (reason := kind.broken(candidate.seen))
         ):
             candidate.health, candidate.unfit = Health.BROKEN, reason
+
+
+def _add_refusals(candidate: Candidate, wanted: Wanted) -> None:
+    """An update that was cut short may have done what cannot be undone, such as growing a volume."""
+    live = wanted.type.live_properties(candidate.seen)
+    actual = {**candidate.instance.properties, **live}
+    for key in live.keys() & candidate.effects.keys():
+        known = is_known(candidate.properties.get(key))
+        if known and wanted.type.effect(key, actual, candidate.properties) is Effect.REFUSE:
+            candidate.effects[key] = Effect.REFUSE
 
 
 def _add_drift(candidate: Candidate, wanted: Wanted) -> None:

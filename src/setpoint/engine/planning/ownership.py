@@ -10,10 +10,20 @@ def holders(setting: Setting, object_id: str) -> list[tuple[str | None, Instance
 
     A link may have the id of one of its ends, as an attachment has its volume's. It does not stand for that.
     """
-    tree = setting.tree
-    found: list[tuple[str | None, Instance]] = [(None, each) for each in tree.holders(object_id)]
-    found += setting.store.holders(object_id, tree.root)
+    found = _with_id(setting, object_id)
     return [(stack, each) for stack, each in found if setting.identity(each)[1] == object_id]
+
+
+def co_holders(setting: Setting, instance: Instance) -> list[tuple[str | None, Instance]]:
+    """The other instances that manage the very thing that this one stands for."""
+    found, identity = _with_id(setting, instance.physical_id or ""), setting.identity(instance)
+    others = ((stack, each) for stack, each in found if each.id != instance.id and not each.external)
+    return [(stack, each) for stack, each in others if setting.identity(each) == identity]
+
+
+def _with_id(setting: Setting, physical_id: str) -> list[tuple[str | None, Instance]]:
+    here = ((None, each) for each in setting.tree.holders(physical_id))
+    return [*here, *setting.store.holders(physical_id, setting.tree.root)]
 
 
 def check_unmanaged(setting: Setting, seen: Instance, *, here: bool = True) -> None:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from setpoint.engine.links import StoredLinks
 from setpoint.engine.planning.losses import Intent, judge, loss_on_delete, read_cascade
-from setpoint.engine.planning.ownership import holders
+from setpoint.engine.planning.ownership import co_holders, holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext
 from setpoint.engine.running.approval import authorise, is_approved, is_own_work
@@ -70,7 +70,7 @@ class Gate:
         else:
             await self._check_presence(removal)
             await (
-                self._check_own_deletion()
+                self._check_own_deletion(removal)
                 if self._is_itself(removal)
                 else self._check_other_deletion(removal)
             )
@@ -128,7 +128,7 @@ class Gate:
         first = self.first and not (self._type.restorable and self.step is Step.RELEASE)
         authorise(run, self.path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
 
-    async def _check_own_deletion(self) -> None:
+    async def _check_own_deletion(self, removal: Removal) -> None:
         run, setting, instance = self.run, self._setting, self.instance
         if self.step is Step.CHANGE:
             raise Failed("Refused to delete it in a step that is to keep it.")
@@ -140,9 +140,13 @@ class Gate:
             observed = await self._type.read(looking, frozenset())
             seen = replace(instance, observed=dict(observed)) if unsure and observed is not None else None
         self._check_policy_and_approval(seen)
-        for stack, holder in holders(setting, instance.physical_id or ""):
-            if stack and not holder.external and setting.identity(holder) == setting.identity(instance):
+        for stack, holder in co_holders(setting, instance):
+            if stack:
                 raise Failed(f"It is also {holder.name} of stack {stack}. Forget it in one of the two.")
+            # What a lost create is taken to have made, by its name, may be another resource's by now.
+            in_service = holder.made and not holder.released and holder.id not in run.tree.leaving
+            if in_service and not instance.made:
+                _withhold(removal)
 
         intent = Intent(self._is_deleted, self._is_used, run.operation.verb is Verb.DELETE)
         verdict = judge(
