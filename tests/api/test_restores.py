@@ -9,6 +9,8 @@ from tests.support.rig import Rig, bundle, template
 from tests.support.samples import group, resource, volume
 from tests.support.servers import server
 
+pytestmark = pytest.mark.slow
+
 
 def save(demo, stack, ends="SNAPSHOT_COMPLETE"):
     snapshot = demo("POST", f"{stack}/snapshots", {})["id"]

@@ -235,6 +235,7 @@ async def test_retain_holds_although_the_update_that_added_it_failed_first(rig):
     assert await ids_of(rig, "volume") == {disk}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("skip", range(5))
 @pytest.mark.parametrize("count", [1, 2])
 async def test_a_false_404_does_not_hide_what_has_to_be_spared_or_copied(rig, skip, count):

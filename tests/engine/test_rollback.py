@@ -105,6 +105,7 @@ GROUP_CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "rollback"),
     [*((name, True) for name in GROUP_CHANGES), *((name, False) for name in ("grow", "shrink", "remove"))],
