@@ -161,3 +161,16 @@ async def test_servers_that_are_renamed_together_each_take_their_own_port(rig):
     await rig.up(named(2))
     ids, ports = rig.ids(), (await rig.inventory())["port"]
     assert [ports[ids[name]]["device_id"] for name in "ab"] == [ids["a2"], ids["b2"]]
+
+
+async def test_what_a_lost_create_made_gives_way_to_its_renamed_resource(rig):
+    def named(name):
+        address = resource("OS::Neutron::FloatingIP", floating_network="public", port_id=ref("nic"))
+        return {"nic": resource("OS::Neutron::Port", network="private"), name: address}
+
+    def is_allocated(seen, phase):
+        return seen.changes and "floatingips" in seen.path and phase == "after"
+
+    assert await rig.killed(rig.up(named("old")), is_allocated)
+    await rig.up(named("new"))
+    assert await ids_of(rig, "floatingip") == {rig.ids()["new"]}

@@ -34,12 +34,21 @@ class Room:
         """What can be undone is tried first: a resource that leaves may be this one under its old name."""
         run = self._run
         async with run.making_room:
+            await self._identify_unconfirmed()
             leaving = [each for each in run.unwanted.values() if run.tree.has(each) and each.physical_id]
             if await self._release(leaving):
                 return
             for blocker in [*self._named(leaving, refusal), *await self._holding_quota(leaving, refusal)]:
                 if await self._delete(blocker):
                     return
+
+    async def _identify_unconfirmed(self) -> None:
+        """What a create with no answer has made may be in the way too."""
+        run = self._run
+        for each in list(run.unwanted.values()):
+            lost = run.tree.has(each) and each.physical_id is None and each.unanswered
+            if lost and (seen := (await run.observer.read(each)).instance):
+                Lifecycle(run, run.tree.path_of(each), each).take_sighting(seen)
 
     async def _release(self, leaving: Sequence[Instance]) -> bool:
         run, decision = self._run, self._decision
