@@ -20,10 +20,12 @@ for module in pkgutil.walk_packages(setpoint.__path__, "setpoint."):
 MIGRATE = """
 import pathlib, setpoint
 from setpoint.store import SCHEMA_VERSION
+from setpoint.store.keys import Keyring
 from setpoint.store.sqlite import SqliteDatabase
 assert pathlib.Path(setpoint.__file__).with_name("py.typed").exists()
 database = SqliteDatabase(pathlib.Path("migrated.db").resolve(), 1)
-database.migrate()
+(keyring := Keyring(pathlib.Path("migrated.key").resolve(), "id", bytes)).create_if_absent(bare=True)
+database.migrate(keyring)
 assert database.schema_version() == SCHEMA_VERSION
 """
 
