@@ -28,8 +28,7 @@ def _with_id(setting: Setting, physical_id: str) -> list[tuple[str | None, Insta
 
 def check_unmanaged(setting: Setting, seen: Instance, *, here: bool = True) -> None:
     """Refuse an object that another stack of the project manages, or if `here`, another resource of this."""
-    tree, physical_id = setting.tree, seen.physical_id or ""
-    own = [(tree.root.name, each) for each in tree.holders(physical_id) if here and each.id != seen.id]
-    for stack, holder in (*own, *setting.store.holders(physical_id, tree.root)):
-        if setting.identity(holder) == setting.identity(seen) and not holder.external:
-            raise InvalidInput(f"{physical_id} is already managed, as {holder.name} of stack {stack}.")
+    for stack, holder in co_holders(setting, seen):
+        if stack or here:
+            where = stack or setting.tree.root.name
+            raise InvalidInput(f"{seen.physical_id} is already managed, as {holder.name} of stack {where}.")
