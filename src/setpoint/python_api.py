@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
-from setpoint.cli.checking import ANY_STACK, with_the_rest
-from setpoint.cli.inputs import read_bundle
-from setpoint.cli.session import open_session
-from setpoint.cli.signals import read_signals
-from setpoint.cli.target import Target
+from setpoint.client.checking import ANY_STACK, with_the_rest
+from setpoint.client.inputs import read_bundle
+from setpoint.client.session import open_session
+from setpoint.client.signals import read_signals
+from setpoint.client.target import Target
 from setpoint.engine.planning.proposals import Proposal, Request
 from setpoint.engine.running.execution import Result
 from setpoint.engine.stacks import Stacks

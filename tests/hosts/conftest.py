@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from setpoint.cli.main import main
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.engine.pace import SANDBOX_PACE
 from setpoint.sandbox.server import Sandbox
 from tests.support.fleet import Fleet

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from setpoint.cli.inputs import read_bundle
+from setpoint.client.inputs import read_bundle
 from setpoint.engine.operations import edits
 from setpoint.model.callbacks import Venue
 from tests.support.importing import census, import_stack

@@ -13,7 +13,7 @@ import pytest
 from setpoint.cli import startup
 from setpoint.cli.main import main
 from setpoint.cli.operations import Dialogue, plan_report
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.cloud.pace import Pace as CloudPace
 from setpoint.engine.pace import Pace
 from setpoint.sandbox.server import DROP

@@ -16,9 +16,9 @@ from contextlib import closing
 from pathlib import Path
 
 import setpoint
-from setpoint.cli.session import open_session
-from setpoint.cli.signals import Signals
-from setpoint.cli.target import Target
+from setpoint.client.session import open_session
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 from setpoint.engine.planning.proposals import Request
 from tests.support.rig import bundle, template
 from tests.support.samples import resource, server

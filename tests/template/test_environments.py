@@ -2,7 +2,7 @@
 
 import pytest
 
-from setpoint.cli.inputs import read_bundle
+from setpoint.client.inputs import read_bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.template.expressions import PLACEHOLDERS
 from setpoint.template.stack import load

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from setpoint.cli.inputs import read_bundle
+from setpoint.client.inputs import read_bundle
 from setpoint.template.limits import Limits, enforcing
 from tests.support.templates import hot, outcome, problems_of, save
 

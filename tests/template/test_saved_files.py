@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from setpoint.cli.inputs import read_bundle
+from setpoint.client.inputs import read_bundle
 from setpoint.model.problems import InvalidInput
 from tests.support.templates import hot, outcome, problems_of, save
 

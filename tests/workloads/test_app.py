@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from setpoint.cli.inputs import read_bundle
+from setpoint.client.inputs import read_bundle
 from setpoint.sandbox.server import DROP, Sandbox
 from tests.support.command import Command
 from tests.support.lab import environ

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.model.problems import SetpointError
 
 if TYPE_CHECKING:

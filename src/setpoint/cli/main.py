@@ -35,7 +35,7 @@ class Commands(click.Group):
         from dataclasses import replace
 
         from setpoint.cli.output import Exit, report_problems, say, styled
-        from setpoint.cli.problems import bundle_of
+        from setpoint.model.bundle import bundle_of
         from setpoint.model.problems import InvalidInput, SetpointError
 
         if isinstance(sys.stdout, io.TextIOWrapper):

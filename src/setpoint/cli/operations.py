@@ -9,7 +9,7 @@ from setpoint.cli.interrupts import stopping_in_order
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.plan_view import show_plan
 from setpoint.cli.progress import progress_for
-from setpoint.cli.session import Session
+from setpoint.client.session import Session
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.planning.proposals import Proposal
 from setpoint.engine.reading import Setting

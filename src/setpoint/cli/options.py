@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 import click
 
 from setpoint.cli import completion
-from setpoint.cli.target import Target
+from setpoint.client.signals import read_signals
+from setpoint.client.target import Target
 
 Callback: TypeAlias = Callable[..., Any]
 
@@ -41,6 +42,28 @@ def target_options(callback: Callback) -> Callback:
         return callback(target=Target(os_cloud, sandbox, state, others.get("stack")), **others)
 
     return with_target
+
+
+def signal_options(callback: Callback) -> Callback:
+    """Adds `--signal-url` and `--signal-listen`, and passes them as `signals`."""
+
+    @click.option(
+        "--signal-url",
+        metavar="URL",
+        envvar="SETPOINT_SIGNAL_URL",
+        show_envvar=True,
+        help="Where guests reach this machine, for templates that wait for them.",
+    )
+    @click.option(
+        "--signal-listen",
+        metavar="HOST:PORT",
+        help="Where to listen for guests, if not at that URL; off, if a service on the same state does.",
+    )
+    @functools.wraps(callback)
+    def with_signals(signal_url: str | None, signal_listen: str | None, **others: Any) -> Any:
+        return callback(signals=read_signals(signal_url, signal_listen), **others)
+
+    return with_signals
 
 
 format_option = click.option(

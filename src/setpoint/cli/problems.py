@@ -20,12 +20,6 @@ WIDTH = 120
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts them
 
 
-def bundle_of(error: InvalidInput) -> Bundle | None:
-    """The files read so far, if the error came from reading them."""
-    bundle = getattr(error, "bundle", None)
-    return bundle if isinstance(bundle, Bundle) else None
-
-
 def render_problems(
     problems: Iterable[Problem], bundle: Bundle | None = None, *, colour: bool = False
 ) -> str:
@@ -62,7 +56,7 @@ def tally(problems: Sequence[Problem]) -> str:
 
 def file_name(url: str) -> str:
     """A local file as a path, relative if it is under the current folder. A URL without its password."""
-    from setpoint.cli.inputs import to_path
+    from setpoint.client.inputs import to_path
 
     path = to_path(url)
     if path is None:

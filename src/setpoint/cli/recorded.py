@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.engine.stack_keys import Place, ambiguous
 from setpoint.model.cloud import Cloud, Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean

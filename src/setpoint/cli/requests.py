@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from setpoint.cli.checking import check_offline
-from setpoint.cli.inputs import read_bundle
 from setpoint.cli.output import remember_bundle
-from setpoint.cli.session import Session
+from setpoint.client.checking import check_offline
+from setpoint.client.inputs import read_bundle
+from setpoint.client.session import Session
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.planning.proposals import Request
 from setpoint.model.bundle import Bundle

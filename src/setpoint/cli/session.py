@@ -1,48 +1,16 @@
-"""The engine, logged in, with the state open."""
+"""Runs a command's work in a session, from synchronous code."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.output import say
-from setpoint.cli.signals import Signals
-from setpoint.cli.target import Target
-from setpoint.engine.stacks import Stacks
-from setpoint.model.callbacks import Venue
-from setpoint.model.records import Operation
-from setpoint.resources.catalog import Catalog
-from setpoint.store.store import Store
+from setpoint.client.session import Session, open_session
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Session:
-    target: Target
-    store: Store
-    stacks: Stacks
-    signals: Signals
-
-    def last_operation(self, name: str) -> Operation | None:
-        return self.store.snapshot(self.stacks.require(name)).operation
-
-
-@asynccontextmanager
-async def open_session(target: Target, signals: Signals) -> AsyncIterator[Session]:
-    async with target.connect() as cloud:
-        if target.has_lost_state:
-            say(
-                f"warning: {target.state_file} is gone, but its key is there. Starting a new state.", err=True
-            )
-        with target.open_store() as store:
-            listening = partial(signals.listening, store, catalog := Catalog())
-            stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
-            await stacks.tell_clouds_apart()
-            yield Session(target, store, stacks, signals)
 
 
 def with_engine(
@@ -55,7 +23,7 @@ def with_engine(
 
     async def run() -> T:
         nonlocal opened
-        async with open_session(target, signals or Signals()) as session:
+        async with open_session(target, signals or Signals(), _warn) as session:
             opened = True
             return await work(session)
 
@@ -65,3 +33,7 @@ def with_engine(
         finally:
             if if_login_fails and not opened:
                 if_login_fails()
+
+
+def _warn(message: str) -> None:
+    say(f"warning: {message}", err=True)

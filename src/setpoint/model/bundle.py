@@ -18,3 +18,9 @@ class Bundle:
     environments: Sequence[str] = ()
     parameters: Mapping[str, Json] = field(default_factory=dict)
     """These win over the environments' values."""
+
+
+def bundle_of(error: Exception) -> Bundle | None:
+    """The files read so far, if the error came from reading them."""
+    bundle = getattr(error, "bundle", None)
+    return bundle if isinstance(bundle, Bundle) else None

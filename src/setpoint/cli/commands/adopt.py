@@ -4,7 +4,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options, template_options, yes_option
 from setpoint.cli.output import Exit, remember_bundle
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -36,10 +36,11 @@ def adopt(
     Example:
       setpoint adopt web data 0b3c6f0e-6f0a-4c57-9d1e-2f4a8c1d7e55 -t web.yaml
     """
-    from setpoint.cli.checking import check_offline
-    from setpoint.cli.inputs import read_bundle
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.checking import check_offline
+    from setpoint.client.inputs import read_bundle
+    from setpoint.client.session import Session
     from setpoint.engine.operations import adoption
 
     async def work(session: Session) -> Exit:

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
+from setpoint.cli.options import format_option, signal_options, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit, styled
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -26,7 +26,8 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
       setpoint cancel web --rollback
     """
     from setpoint.cli.operations import Dialogue, describe_proposal
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.planning.proposals import Request
     from setpoint.model.records import Status, Verb
 

@@ -1,9 +1,16 @@
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, timeout_option, yes_option
+from setpoint.cli.options import (
+    format_option,
+    signal_options,
+    stack_argument,
+    target_options,
+    timeout_option,
+    yes_option,
+)
 from setpoint.cli.output import Exit
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -26,7 +33,8 @@ def destroy(
     """
     target.begin_login()
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.planning.proposals import Request
 
     async def work(session: Session) -> Exit:

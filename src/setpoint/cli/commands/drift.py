@@ -6,7 +6,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import Exit, counted, print_json, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 if TYPE_CHECKING:
     from setpoint.engine.views.drift import Drift

@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 _KEYS = ("event_time", "resource_status", "resource_name", "resource_status_reason")
 

@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -19,7 +19,8 @@ def forget(stack: str, path: str, yes: bool, target: Target, as_json: bool) -> E
       setpoint forget web servers/0/volume
     """
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.operations import edits
 
     async def work(session: Session) -> Exit:

@@ -5,7 +5,7 @@ import click
 
 from setpoint.cli.options import refuse_beside, target_options, template_options
 from setpoint.cli.output import print_json, remember_bundle, say
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 if TYPE_CHECKING:
     from setpoint.engine.views.topology import Node
@@ -56,8 +56,8 @@ def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
 
 
 def _of_template(inputs: dict[str, Any]) -> tuple["Node", ...]:
-    from setpoint.cli.checking import ANY_STACK, check_offline
-    from setpoint.cli.inputs import read_bundle
+    from setpoint.client.checking import ANY_STACK, check_offline
+    from setpoint.client.inputs import read_bundle
     from setpoint.engine.views.topology import of_template
     from setpoint.resources.catalog import Catalog
     from setpoint.template.stack import load

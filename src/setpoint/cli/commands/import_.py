@@ -7,7 +7,7 @@ from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.options import format_option, parameter_options, target_options, yes_option
 from setpoint.cli.output import Exit, print_json, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 
 @click.command("import")
@@ -35,9 +35,10 @@ def import_(
     Example:
       setpoint import web --from-heat web --parameter-file db_password=secret.txt
     """
-    from setpoint.cli.inputs import read_parameters
     from setpoint.cli.plan_view import show_plan
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.inputs import read_parameters
+    from setpoint.client.session import Session
     from setpoint.engine.views.plans import plan_report
 
     given = read_parameters(parameters, parameter_files, "")

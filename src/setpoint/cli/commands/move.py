@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -20,7 +20,8 @@ def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as
       setpoint move web network backend_network
     """
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.operations import edits
 
     async def work(session: Session) -> Exit:

@@ -8,7 +8,7 @@ import click
 from setpoint.cli.commands.hosts.emptying import pace_options
 from setpoint.cli.commands.hosts.lifecycle import smoke_options
 from setpoint.cli.options import Callback
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.hosts.spec import SmokeTest
 from setpoint.model.problems import InvalidInput
 from setpoint.operator.settings import Settings

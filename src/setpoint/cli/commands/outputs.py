@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import Exit, print_json, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 
 
 @click.command()

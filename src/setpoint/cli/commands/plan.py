@@ -8,12 +8,13 @@ from setpoint.cli.options import (
     change_options,
     format_option,
     refuse_beside,
+    signal_options,
     stack_argument,
     target_options,
 )
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 
 @click.command(cls=ChangeCommand)
@@ -43,7 +44,8 @@ def plan(
     target.begin_login()
     from setpoint.cli.operations import describe_proposal
     from setpoint.cli.requests import Wish
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.planning.proposals import Request
     from setpoint.engine.views.plans import plan_report
 

@@ -1,9 +1,9 @@
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options
+from setpoint.cli.options import format_option, signal_options, stack_argument, target_options
 from setpoint.cli.output import Exit, styled
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 
 @click.command()
@@ -25,7 +25,8 @@ def resume(stack: str, signals: Signals, target: Target, as_json: bool) -> Exit:
     """
     target.begin_login()
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
 
     async def work(session: Session) -> Exit:
         dialogue = Dialogue(session, stack, as_json)

@@ -9,7 +9,7 @@ import click
 from setpoint.cli.options import format_option, state_option, yes_option
 from setpoint.cli.output import print_json, say, styled
 from setpoint.cli.tables import show_table
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 
 _OPTIONS_OF = {

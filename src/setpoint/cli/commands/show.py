@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.model.values import Json
 
 
@@ -19,7 +19,8 @@ def show(stack: str, target: Target, as_json: bool) -> None:
     Example:
       setpoint show web
     """
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.views.reports import stack_report
 
     async def describe(session: Session) -> dict[str, Json]:

@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
+from setpoint.cli.options import format_option, signal_options, stack_argument, target_options, yes_option
 from setpoint.cli.output import Exit, print_json, styled
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 
@@ -45,7 +45,8 @@ def signal(
       setpoint signal web handle --data '{"status": "SUCCESS", "data": "by hand"}'
     """
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
     from setpoint.engine.running.hooks import awaited
     from setpoint.model.callbacks import SignalRefused
 

@@ -8,13 +8,14 @@ from setpoint.cli.options import (
     change_options,
     format_option,
     refuse_beside,
+    signal_options,
     stack_argument,
     target_options,
     yes_option,
 )
 from setpoint.cli.output import Exit
-from setpoint.cli.signals import Signals, signal_options
-from setpoint.cli.target import Target
+from setpoint.client.signals import Signals
+from setpoint.client.target import Target
 
 
 @click.command(cls=ChangeCommand)
@@ -46,7 +47,8 @@ def up(
     target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.requests import Wish
-    from setpoint.cli.session import Session, with_engine
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
 
     wish = Wish(stack, **changes)
     if saved:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import click
 
-from setpoint.cli.checking import ANY_STACK, with_the_rest
-from setpoint.cli.inputs import read_bundle
 from setpoint.cli.options import format_option, target_options, template_options
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
-from setpoint.cli.problems import bundle_of, problems_as_json, tally
-from setpoint.cli.target import Target
-from setpoint.model.bundle import Bundle
+from setpoint.cli.problems import problems_as_json, tally
+from setpoint.client.checking import ANY_STACK, with_the_rest
+from setpoint.client.inputs import read_bundle
+from setpoint.client.target import Target
+from setpoint.model.bundle import Bundle, bundle_of
 from setpoint.model.definitions import NameCheck
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.resources.catalog import Catalog

@@ -9,7 +9,7 @@ import click
 
 from setpoint.cli.options import Callback, format_option, stacked, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.hosts.spec import EvictionSpec, Policy
 from setpoint.model.cloud import Cloud
 

@@ -6,7 +6,7 @@ import click
 
 from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit, print_json, remember_bundle, report_problems, say
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Plan
@@ -110,8 +110,8 @@ def apply(path: str, timeout: float | None, yes: bool, target: Target, as_json: 
 
 
 def _read(path: str) -> "HostsFile":
-    from setpoint.cli.inputs import fetch, to_url
     from setpoint.cli.problems import file_name
+    from setpoint.client.inputs import fetch, to_url
     from setpoint.hosts import file
 
     url = to_url(path)

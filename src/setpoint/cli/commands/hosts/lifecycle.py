@@ -13,7 +13,7 @@ from setpoint.cli.options import (
     yes_option,
 )
 from setpoint.cli.output import Exit, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.hosts.spec import TEST_AGGREGATE, HostSpec, SmokeTest
 from setpoint.model.cloud import Cloud
 

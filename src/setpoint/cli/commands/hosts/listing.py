@@ -2,7 +2,7 @@ import click
 
 from setpoint.cli.options import format_option, target_options
 from setpoint.cli.output import print_json
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.model.values import Json
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from setpoint.cli.commands.hosts.progress import progress
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.output import Exit, print_json, say, styled
-from setpoint.cli.target import Target
+from setpoint.client.target import Target
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.status import Phase
 from setpoint.model.cloud import Cloud

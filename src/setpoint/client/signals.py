@@ -1,14 +1,10 @@
 """`--signal-url`: where guests call back, and where this process listens for them."""
 
-import functools
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-import click
-
-from setpoint.cli.options import Callback
 from setpoint.model.callbacks import check_signal_url
 from setpoint.model.problems import InvalidInput, Problem
 
@@ -50,25 +46,3 @@ def read_signals(url: str | None, listen: str | None) -> Signals:
     if not host or not port:
         raise InvalidInput("--signal-listen must be HOST:PORT, such as 0.0.0.0:8005, or off.")
     return Signals(url, (host, port))
-
-
-def signal_options(callback: Callback) -> Callback:
-    """Adds `--signal-url` and `--signal-listen`, and passes them as `signals`."""
-
-    @click.option(
-        "--signal-url",
-        metavar="URL",
-        envvar="SETPOINT_SIGNAL_URL",
-        show_envvar=True,
-        help="Where guests reach this machine, for templates that wait for them.",
-    )
-    @click.option(
-        "--signal-listen",
-        metavar="HOST:PORT",
-        help="Where to listen for guests, if not at that URL; off, if a service on the same state does.",
-    )
-    @functools.wraps(callback)
-    def with_signals(signal_url: str | None, signal_listen: str | None, **others: Any) -> Any:
-        return callback(signals=read_signals(signal_url, signal_listen), **others)
-
-    return with_signals

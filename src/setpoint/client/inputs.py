@@ -71,7 +71,7 @@ def fetch(url: str) -> bytes:
     if (path := to_path(url)) is not None:
         return _read(path)
     if url.startswith(("http://", "https://")):
-        from setpoint.cli.download import download
+        from setpoint.client.download import download
 
         return download(url)
     raise InvalidInput("only files and http or https URLs can be read")

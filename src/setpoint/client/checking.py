@@ -1,7 +1,6 @@
 """What can be told of a template with no cloud and no stack."""
 
-from setpoint.cli.problems import bundle_of
-from setpoint.model.bundle import Bundle
+from setpoint.model.bundle import Bundle, bundle_of
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.values import Unknown
