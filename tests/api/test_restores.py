@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.model.hand import Hand
 from tests.support.losses import boot_volume, booting_from, hand_made_volume
 from tests.support.rig import Rig, bundle, template
 from tests.support.samples import group, resource, volume
@@ -52,6 +53,48 @@ def test_a_snapshot_that_would_lack_a_servers_own_volume_fails(demo):
     assert (
         "could not be restored" in demo.get(save(demo, stack, "SNAPSHOT_FAILED"))["snapshot"]["status_reason"]
     )
+
+
+@pytest.mark.parametrize("restored_before", [False, True])
+@pytest.mark.parametrize(
+    ("path", "key", "url"), [("vm", "image", "/image/v2/images"), ("disk", "backup_id", "/volume/v3/backups")]
+)
+def test_a_restore_that_lacks_a_copy_is_refused(demo, sandbox, path, key, url, restored_before):
+    stack = demo.create({"vm": server(), "disk": volume()})
+    snapshot = save(demo, stack)
+    if restored_before:
+        restore(demo, stack, snapshot)
+    copy = demo.get(snapshot)["snapshot"]["data"]["resources"][path]["resource_data"][key]
+    assert Hand(sandbox, "demo").send("DELETE", f"{url}/{copy}") is not None
+    seen = len(sandbox.requests)
+
+    message = demo.refused("POST", f"{snapshot}/restore")["message"]
+    assert f"for {path}, " in message
+    assert f"{copy} is gone" in message
+    assert not any(each.changes for each in sandbox.requests[seen:])
+
+
+def test_a_snapshot_is_not_restored_once_its_deletion_is_ordered(demo, sandbox):
+    stack = demo.create({"vm": server(), "disk": volume()})
+    snapshot = save(demo, stack)
+    demo("DELETE", snapshot, status=204)
+    assert demo.send("POST", f"{snapshot}/restore").status_code in (400, 404)
+
+
+def test_a_preview_shows_what_would_be_adopted_and_refuses_what_is_managed(demo):
+    stack = demo.create(without("0"))
+    update(demo, stack, without())
+    members = {
+        name: each["physical_resource_id"] for name, each in demo.resources(demo.nested(stack, "all")).items()
+    }
+    body = {"stack_name": "second", "adopt_stack_data": json.dumps(demo.get(f"{stack}/export"))}
+    assert "already managed, as all of stack app" in demo.refused("POST", "/stacks/preview", body)["message"]
+
+    demo("DELETE", f"{stack}/abandon")
+    [shown] = demo("POST", "/stacks/preview", body)["stack"]["resources"]
+    assert {each["resource_name"]: each["physical_resource_id"] for each in shown} == members
+    assert {each["resource_action"] for each in shown} == {"ADOPT"}
+    assert demo.names() == []
 
 
 def without(*members):

@@ -332,6 +332,10 @@ class ResourceType:
         """Copy its data, unless a copy with this token exists. Return the properties that bring it back."""
         raise NotImplementedError
 
+    async def unusable_copy(self, cloud: Cloud, captured: Properties) -> str | None:
+        """Why the copy that `capture` returned cannot bring the data back now. It only looks."""
+        raise NotImplementedError
+
     async def discard(self, cloud: Cloud, token: str) -> None:
         """Delete every copy with this token."""
         raise NotImplementedError

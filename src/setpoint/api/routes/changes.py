@@ -46,10 +46,7 @@ async def create(call: Call) -> Response:
     async def ask(desk: Desk) -> Order:
         nonlocal url
         url = call.stack_url(desk.setting.tree.root, desk.setting.tree.root)
-        body, adopted = call.body, None
-        if body.values.get("adopt_stack_data"):
-            data = Fields(read_map(body, "adopt_stack_data"))
-            body, adopted = _with_exported(body, data), dict(adopted_resources(data))
+        body, adopted = _read_adoption(call.body)
         terms, bundle = read_terms(call), await read_bundle(call, body)
         with explained(call, bundle):
             return await Desk(call.restricted(desk.setting)).create(bundle, terms, adopted)
@@ -57,6 +54,14 @@ async def create(call: Call) -> Response:
     order = await call.service.order(call.caller, await _new_name(call), ask)
     stack = {"id": order.root_id, "links": [{"href": url, "rel": "self"}]}
     return JsonResponse({"stack": stack}, 201, {"Location": url})
+
+
+def _read_adoption(body: Fields) -> tuple[Fields, dict[str, Json] | None]:
+    """The request as `adopt_stack_data` completes it, and by path what is to be taken over."""
+    if not body.values.get("adopt_stack_data"):
+        return body, None
+    data = Fields(read_map(body, "adopt_stack_data"))
+    return _with_exported(body, data), dict(adopted_resources(data))
 
 
 def _with_exported(body: Fields, data: Fields) -> Fields:
@@ -81,9 +86,12 @@ async def preview_create(call: Call) -> Json:
     async def look(setting: Setting) -> Json:
         if setting.tree.root.verb is not Verb.INIT:
             raise StackExists(f"There is a stack named {setting.tree.root.name} already.")
-        terms, bundle = read_terms(call), await read_bundle(call, call.body)
+        body, adopted = _read_adoption(call.body)
+        terms, bundle = read_terms(call), await read_bundle(call, body)
         with explained(call, bundle):
-            return stack_preview(call, await preview(call.restricted(setting), bundle), terms)
+            Desk(setting).check_free(adopted or {})
+            planned = await preview(call.restricted(setting), bundle, adopted=adopted)
+            return stack_preview(call, planned, terms, adopted or {})
 
     return {"stack": await call.service.look(call.caller, await _new_name(call), look)}
 

@@ -1,6 +1,6 @@
 """The previews of a create and of an update."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import cast
 
 from setpoint.api.call import Call, segment
@@ -16,13 +16,14 @@ from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Entry, Survey, required_by
 from setpoint.model.problems import SetpointError
+from setpoint.model.records import Verb
 from setpoint.model.values import Json, displayable
 from setpoint.template.stack import Stack
 
 _NO_ID = "None"
 
 
-def stack_preview(call: Call, preview: Preview, terms: Terms) -> dict[str, Json]:
+def stack_preview(call: Call, preview: Preview, terms: Terms, adopted: Mapping[str, Json]) -> dict[str, Json]:
     root = preview.scope.observer.setting.tree.root
     shown = declared_details(cast(Stack, preview.scope.definition), terms)
     shown["parameters"] = {name: text.replace(root.id, _NO_ID) for name, text in shown["parameters"].items()}
@@ -35,7 +36,7 @@ def stack_preview(call: Call, preview: Preview, terms: Terms) -> dict[str, Json]
         "stack_owner": terms.owner,
         **dict.fromkeys(("updated_time", "deletion_time", "parent", "stack_user_project_id")),
         "outputs": [_output(preview.scope, name) for name in preview.scope.definition.outputs],
-        "resources": _to_be_made(preview.scope, root.name),
+        "resources": _to_be_made(preview.scope, root.name, adopted),
     }
 
 
@@ -47,15 +48,18 @@ def _output(scope: Scope, name: str) -> dict[str, Json]:
     return output_heading(name, scope.definition.outputs[name]) | {"output_value": value}
 
 
-def _to_be_made(scope: Scope, stack_name: str) -> list[Json]:
-    """A nested stack is the list of its own resources."""
+def _to_be_made(scope: Scope, stack_name: str, adopted: Mapping[str, Json]) -> list[Json]:
+    """A nested stack is the list of its own resources. One that is to be adopted shows its object's id."""
     needing, shown = required_by(scope), []
     for name, definition in scope.definition.resources.items():
         if inner := scope.outcomes[name].inner:
-            shown.append(cast(Json, _to_be_made(inner, f"{stack_name}-{name}")))
+            shown.append(cast(Json, _to_be_made(inner, f"{stack_name}-{name}", adopted)))
             continue
         identity = _identity(scope.identity.project_id, stack_name, _NO_ID)
         view = _resource(Entry(name, None, definition), identity, scope.path, needing)
+        if given := adopted.get(join(scope.path, name)):
+            physical_id = scope.observer.setting.redactor.scrub(given["id"] or "")
+            view |= {"resource_action": Verb.ADOPT, "physical_resource_id": physical_id}
         shown.append(view | {"properties": displayable(known_part(evaluate(scope, name).marked))})
     return shown
 

@@ -1,5 +1,6 @@
 """Taking and discarding checkpoints. Restoring one is an update that is told which copies to use."""
 
+import asyncio
 import hashlib
 from collections.abc import Mapping
 from functools import partial
@@ -13,7 +14,7 @@ from setpoint.engine.running.run import Run
 from setpoint.model.orders import Checkpoint
 from setpoint.model.plans import Action, Plan
 from setpoint.model.records import Status, Verb
-from setpoint.model.values import Properties
+from setpoint.model.values import Json, Properties
 
 
 async def take(run: Run, checkpoint: Checkpoint) -> bool:
@@ -33,6 +34,24 @@ async def take(run: Run, checkpoint: Checkpoint) -> bool:
 
 def restoring(checkpoint: Checkpoint) -> Mapping[str, Properties]:
     return {path: entry["properties"] for path, entry in checkpoint.resources.items()}
+
+
+async def missing_copies(setting: Setting, checkpoint: Checkpoint) -> str | None:
+    """Why a restore must not begin: it would overwrite some disks, and then fail at another."""
+
+    async def why(path: str, entry: Json) -> str | None:
+        resource_type = setting.catalog.get(entry["kind"])
+        assert resource_type, "It made the copy."
+        problem = await resource_type.unusable_copy(setting.cloud, entry["properties"])
+        return problem and f"for {path}, {problem}"
+
+    asked = (why(path, entry) for path, entry in sorted(checkpoint.resources.items()) if entry["properties"])
+    if problems := [each for each in await asyncio.gather(*asked) if each]:
+        return (
+            f"The snapshot cannot be restored: {'; '.join(problems)}. "
+            "Its resource_data has the ids of the other copies, to be restored by hand."
+        )
+    return None
 
 
 def unrestorable(setting: Setting, plan: Plan, restored: Mapping[str, Properties]) -> str | None:

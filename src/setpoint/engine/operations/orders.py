@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from setpoint.engine.names import check_stack_name
-from setpoint.engine.operations.checkpoints import restoring, unrestorable
+from setpoint.engine.operations.checkpoints import missing_copies, restoring, unrestorable
 from setpoint.engine.planning.candidates import Carried
 from setpoint.engine.planning.edited import require_current, require_restorable, require_way_back
 from setpoint.engine.planning.ownership import holders
@@ -49,14 +49,14 @@ class Desk:
         check_stack_name(self._root.name)
         if self._root.verb is not Verb.INIT:
             raise StackExists(f"There is a stack named {self._root.name} already.")
-        self._check_free(adopted or {})
+        self.check_free(adopted or {})
         verb = Verb.CREATE if adopted is None else Verb.ADOPT
         order = await self._change(verb, bundle, terms, Carried(adopted=adopted))
         terms.note_on(self._root)
         self._root.revision_id = order.details["revision_id"]
         return order
 
-    def _check_free(self, adopted: Mapping[str, Json]) -> None:
+    def check_free(self, adopted: Mapping[str, Json]) -> None:
         """The objects are not read yet, so they are compared by id alone."""
         for path, given in adopted.items():
             for stack, holder in holders(self.setting, given["id"]) if given["id"] else ():
@@ -81,7 +81,11 @@ class Desk:
         self._require_idle()
         if checkpoint.status != Status.COMPLETE:
             raise NotNow("Only a snapshot that is complete can be restored.")
+        if any(each.deed is Deed.DISCARD and each.details["id"] == checkpoint.id for each in self._waiting()):
+            raise NotNow("The snapshot is being deleted.")
         require_restorable(self._root, checkpoint.id)
+        if why := await missing_copies(self.setting, checkpoint):
+            raise NotNow(why)
         carried = Carried(restored=restoring(checkpoint))
         return await self._change(Verb.RESTORE, Bundle(**checkpoint.bundle), Terms.of(self._root), carried)
 

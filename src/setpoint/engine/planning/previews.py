@@ -1,18 +1,19 @@
 """What a template would make of a stack, resource by resource, for Heat's previews."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
 from setpoint.engine.names import join
 from setpoint.engine.observer import Observer
-from setpoint.engine.planning.candidates import Wishes
+from setpoint.engine.planning.candidates import Carried, Wishes
 from setpoint.engine.planning.planner import plan_stack
 from setpoint.engine.planning.proposals import Request, propose_template
 from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.reading import Setting
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Plan
+from setpoint.model.values import Json
 
 
 class Fate(StrEnum):
@@ -52,13 +53,15 @@ class Preview:
         return dict(walk(self.scope))
 
 
-async def preview(setting: Setting, bundle: Bundle, *, converge: bool = False) -> Preview:
+async def preview(
+    setting: Setting, bundle: Bundle, *, converge: bool = False, adopted: Mapping[str, Json] | None = None
+) -> Preview:
     request = Request(setting.tree.root.name, bundle, converge=converge)
     proposal = await propose_template(setting, request, bundle, with_quotas=False)
     observer = Observer(setting)
 
     def planned() -> Scope:
-        plan_stack(scope := root_scope(observer, bundle), Wishes(converge=converge))
+        plan_stack(scope := root_scope(observer, bundle), Wishes(converge=converge, carried=Carried(adopted)))
         return scope
 
     return Preview(await observer.settle(planned), proposal.plan)

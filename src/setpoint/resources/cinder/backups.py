@@ -50,6 +50,11 @@ async def capture(context: Context, token: str) -> str:
     return backup_id
 
 
+async def unusable(cloud: Cloud, backup_id: str) -> str | None:
+    status = (await fetch(cloud, backup_id) or {"status": "gone"})["status"]
+    return None if status in ("available", "restoring") else f"backup {backup_id} is {status}"
+
+
 async def discard(cloud: Cloud, token: str) -> None:
     for backup in await _named(cloud, token):
         if backup["status"] in ("creating", "restoring"):

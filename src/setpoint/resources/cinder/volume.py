@@ -121,6 +121,9 @@ class Volume(BaseVolume):
     async def capture(self, context: Context, token: str) -> Properties:
         return {"backup_id": await backups.capture(context, token)}
 
+    async def unusable_copy(self, cloud: Cloud, captured: Properties) -> str | None:
+        return await backups.unusable(cloud, captured["backup_id"])
+
     async def discard(self, cloud: Cloud, token: str) -> None:
         await backups.discard(cloud, token)
 

@@ -172,6 +172,9 @@ class Server(ResourceType):
     async def capture(self, context: Context, token: str) -> Properties:
         return await images.capture(context, token)
 
+    async def unusable_copy(self, cloud: Cloud, captured: Properties) -> str | None:
+        return await images.unusable(cloud, captured["image"])
+
     async def discard(self, cloud: Cloud, token: str) -> None:
         await images.discard(cloud, token)
 

@@ -48,6 +48,11 @@ async def capture(context: Context, token: str) -> Properties:
     return {"image": image_id}
 
 
+async def unusable(cloud: Cloud, image_id: str) -> str | None:
+    status = (await _fetch(cloud, image_id) or {"status": "gone"})["status"]
+    return None if status == "active" else f"image {image_id} is {status}"
+
+
 async def discard(cloud: Cloud, token: str) -> None:
     for image_id in await _captured(cloud, token):
         await delete(cloud, image_id)
