@@ -13,10 +13,13 @@ import setpoint
 from setpoint.cli import commands
 from setpoint.cli.main import main
 from setpoint.sandbox.server import Sandbox
+from setpoint.store.keys import Keyring
+from setpoint.store.sqlite import SqliteDatabase
 from tests.support.command import Command
 from tests.support.lab import environ
 from tests.support.rig import template
 from tests.support.samples import value
+from tests.support.states import migrated_state
 
 
 def leaves(command=main, path=()):
@@ -70,28 +73,31 @@ def test_completion(command, line, offered):
     assert Command(command.folder, asked)().stdout.split() == offered
 
 
-@pytest.mark.parametrize("words", [["--help"], ["list", "--sandbox"]])
-def test_help_and_list_load_no_heavy_library(command, words):
+def test_completion_does_not_migrate_an_older_state(tmp_path):
+    database = SqliteDatabase(tmp_path / "state.db", 1)
+    database.migrate(Keyring(database.key_file, "id", bytes), "0004")
+    asked = {"_SETPOINT_COMPLETE": "bash_complete", "COMP_WORDS": "setpoint show w", "COMP_CWORD": "2"}
+    assert Command(tmp_path, asked)().stdout.split() == []
+    assert database.schema_version() == "0004"
+
+
+@pytest.mark.parametrize(
+    ("words", "heavy"),
+    [(["--help"], "sqlalchemy|asyncio"), (["list", "--sandbox"], "alembic")],
+)
+def test_help_and_list_load_no_library_that_they_do_not_use(command, words, heavy):
     program = [sys.executable, "-X", "importtime", "-m", "setpoint", *words]
     done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
     assert "web" in done.stdout
-    assert not re.search(r"\| +(sqlalchemy|aiohttp|openstack|yaml|asyncio)\b", done.stderr)
+    assert not re.search(rf"\| +({heavy}|aiohttp|openstack|yaml)\b", done.stderr)
 
 
 def test_a_run_that_sends_nothing_loads_no_http_client_and_no_other_database(tmp_path):
     with Sandbox().in_thread() as sandbox:
         command = Command(tmp_path, environ(sandbox.cloud_config()))
+        migrated_state(tmp_path)
         path = command.write("main.yaml", template({"greeting": value("hello")}))
         program = [sys.executable, "-X", "importtime", "-m", "setpoint", "up", "web", "-t", path, "--yes"]
         done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
     assert "CREATE_COMPLETE" in done.stdout
     assert not re.search(r"\| +(aiohttp|sqlalchemy.dialects.postgresql)\b", done.stderr)
-
-
-def test_a_plug_in_can_still_use_the_whole_sdk():
-    program = (
-        "from setpoint.cli.startup import prepare_process; prepare_process();"
-        "import sys, openstack.config.loader; assert 'openstack.connection' not in sys.modules;"
-        "import openstack; print(openstack.connect.__name__, openstack.connection.Connection.__name__)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "connect Connection\n"

@@ -8,6 +8,7 @@ from setpoint.client.target import Target
 from setpoint.engine.pace import SANDBOX_PACE
 from setpoint.sandbox.server import Sandbox
 from tests.support.fleet import Fleet
+from tests.support.states import migrated_state
 
 
 class Hosts:
@@ -65,4 +66,5 @@ def fleet(sandbox):
 @pytest.fixture
 def hosts(sandbox, tmp_path, monkeypatch):
     monkeypatch.setattr(Target, "pace", SANDBOX_PACE)
+    migrated_state(tmp_path)
     return Hosts(sandbox, tmp_path)

@@ -8,7 +8,7 @@ import pytest
 
 from setpoint.store.errors import StoreError
 from setpoint.store.postgresql import connection_options
-from setpoint.store.roster import locks_folder
+from setpoint.store.sqlite import locks_folder
 from tests.support.samples import value
 from tests.support.service import running_service, tenant, until
 

@@ -1,5 +1,7 @@
 """Which files open as a state, and with which keys."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from cryptography.fernet import Fernet
 
@@ -38,6 +40,13 @@ def test_an_emptied_file_is_refused_and_a_removed_one_starts_afresh(tmp_path, ke
     assert stored(Store(state, key_file)) == "one"
 
 
+def test_threads_can_make_states_at_the_same_time(tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        stores = list(pool.map(Store, [tmp_path / f"{number}.db" for number in range(3)]))
+    assert [store.roots() for store in stores] == [[], [], []]
+    assert len({store.keyring.state_id for store in stores}) == 3
+
+
 def test_an_empty_file_beside_a_copied_key_is_refused(tmp_path):
     (tmp_path / "state.db").touch()
     (tmp_path / "state.db.key").write_bytes(Fernet.generate_key())
@@ -51,7 +60,7 @@ def test_a_first_run_that_ends_between_the_key_and_the_schema_can_be_repeated(tm
     if touched:
         state.touch()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(SqliteDatabase, "create_schema", lambda *_: exit())
+        patch.setattr(SqliteDatabase, "migrate", lambda *_: exit())
         Store(state)
     assert (state.stat().st_size, (tmp_path / "state.db.key").exists()) == (0, True)
     store_instance(store := Store(state), physical_id="one")

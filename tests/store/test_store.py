@@ -39,7 +39,7 @@ def store_instance(store, **fields):
     return instance
 
 
-def test_the_migrations_give_the_schema_that_a_new_file_gets(tmp_path):
+def test_the_migrations_give_the_schema_that_the_tables_declare(tmp_path):
     database = SqliteDatabase(tmp_path / "state.db", 1)
     (key_file := tmp_path / "key").write_bytes(Fernet.generate_key())
     database.migrate(Keyring(key_file, "id", bytes))

@@ -18,6 +18,7 @@ from setpoint.model.callbacks import Venue
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
 from tests.support.logins import Logins
+from tests.support.states import migrated_state
 from tests.support.tap import Tap
 
 STACK = "test"
@@ -65,7 +66,7 @@ class Rig:
         self.config, self.sandbox = config, sandbox
         self.pace = SANDBOX if sandbox else LAB
         self.cloud_pace = CloudPace(timeout=5, backoff=0.001) if sandbox else CloudPace()
-        self.state = folder / "state.db"
+        self.state = migrated_state(folder)
         self.store = Store(self.state)
         self.tap = Tap()
         self.venue, self.while_owning = Venue(), contextlib.nullcontext

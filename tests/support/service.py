@@ -9,6 +9,7 @@ from setpoint.service.service import Service
 from setpoint.service.settings import Settings
 from setpoint.service.site import SERVICE_PACE, open_site
 from tests.support.rig import SANDBOX, STACK, bundle
+from tests.support.states import migrated_state
 
 
 class Tenant:
@@ -55,6 +56,8 @@ def _bundle(source):
 
 @contextlib.asynccontextmanager
 async def running_service(sandbox, folder, pace=SANDBOX, **settings):
+    if not settings.keys() & {"state", "key_file"}:
+        migrated_state(folder)
     usual = {"state": str(folder / "state.db"), "key_file": str(folder / "state.db.key")}
     site = await open_site(
         Settings(**usual | settings), sandbox.cloud_config("service"), pace or SERVICE_PACE

@@ -1,6 +1,6 @@
 """What a shell offers for an argument. Nothing here logs in."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -19,11 +19,16 @@ def files(_context: click.Context, _parameter: click.Parameter, typed: str) -> "
 
 
 def stack_names(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    from setpoint.store.roster import FileRoster
+    from setpoint.store import SCHEMA_VERSION
+    from setpoint.store.sqlite import SqliteDatabase
 
-    with suppress(SetpointError):
+    with suppress(SetpointError, OSError):
         target = Target(None, bool(context.params.get("sandbox")), context.params.get("state"))
-        if not target.state_url and (roster := FileRoster.of(target.state_file)):
-            living = {root.name for root in roster.roots() if not root.deleted_at}
-            return sorted(name for name in living if name.startswith(typed))
+        if target.state_url or not target.has_state:
+            return []
+        with closing(SqliteDatabase(target.state_file.resolve(), busy_seconds=1)) as database:
+            if database.schema_version() != SCHEMA_VERSION:  # Pressing Tab must not migrate the state.
+                return []
+        with target.open_store() as store:
+            return sorted({root.name for root in store.roots(living=True) if root.name.startswith(typed)})
     return []

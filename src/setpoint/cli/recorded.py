@@ -10,8 +10,6 @@ from setpoint.engine.stack_keys import Place, ambiguous
 from setpoint.model.cloud import Cloud, Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import RootStack
-from setpoint.store import SEALED_REASON
-from setpoint.store.roster import FileRoster, Roster
 
 if TYPE_CHECKING:
     from setpoint.store.store import Store
@@ -28,15 +26,10 @@ def _recorded(target: Target, place: Place | None) -> Iterator[list[tuple["Store
 
 
 @contextmanager
-def living_stacks(target: Target) -> Iterator[Sequence[tuple[Roster, RootStack]]]:
+def living_stacks(target: Target) -> Iterator[Sequence[tuple["Store", RootStack]]]:
     """Oldest first. It logs in only to learn the project of a chosen cloud."""
-    place = _chosen_place(target)
-    roster = None if target.state_url else FileRoster.of(target.state_file)
-    if roster and not any(root.reason == SEALED_REASON and not root.deleted_at for root in roster.roots()):
-        yield [(roster, root) for root in roster.roots() if not root.deleted_at and _is_in(place, root)]
-    else:
-        with _recorded(target, place) as stacks:
-            yield [(store, root) for store, root in stacks if not root.deleted_at]
+    with _recorded(target, _chosen_place(target)) as stacks:
+        yield [(store, root) for store, root in stacks if not root.deleted_at]
 
 
 @contextmanager
@@ -95,8 +88,7 @@ def _chosen_place(target: Target) -> Place | None:
 async def _place(target: Target, cloud: Cloud) -> Place:
     """The engine is loaded only if the project has stacks under another auth URL."""
     login = cloud.login
-    roster = None if target.state_url else FileRoster.of(target.state_file)
-    if not target.has_state or (roster and not _has_other_url(login, roster.roots())):
+    if not target.has_state:
         return Place(login)
     with target.open_store() as store:
         if not _has_other_url(login, store.roots(living=True, project_id=login.project_id)):

@@ -1,21 +1,22 @@
 """One way to transactions and migrations, whichever database holds the state."""
 
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, insert, inspect, text
+from sqlalchemy import Connection, Engine, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as NoFreeConnection
 
-from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import Duplicate, StoreError
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
-from setpoint.store.tables import metadata, state
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_ALEMBIC = threading.Lock()
+"""Alembic keeps the running migration in module globals, so a process can run one at a time."""
 
 
 class Database:
@@ -89,21 +90,15 @@ class Database:
                 raise StoreError(f"{self.name} is a database, but not one of Setpoint's.")
             return str(connection.scalar(text("SELECT version_num FROM alembic_version")))
 
-    def create_schema(self, identity: Mapping[str, object]) -> None:
-        """The same as running every migration, without the time that Alembic takes to load."""
-        with self.transaction(write=True) as connection:
-            metadata.create_all(connection)
-            connection.execute(insert(state).values(identity))
-            connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
-            connection.execute(text("INSERT INTO alembic_version VALUES (:v)"), {"v": SCHEMA_VERSION})
-
     def migrate(self, keyring: Keyring, to: str = "head") -> None:
+        """Create or upgrade the schema, in one transaction."""
         from alembic import command, config, util
 
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with self.transaction(write=True) as connection:
-            settings.attributes.update(connection=connection, keyring=keyring)
+        with _ALEMBIC, self.transaction(write=True) as connection:
+            is_new = not inspect(connection).get_table_names()
+            settings.attributes.update(connection=connection, keyring=keyring, is_new=is_new)
             try:
                 command.upgrade(settings, to)
             except util.CommandError:

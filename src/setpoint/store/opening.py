@@ -46,8 +46,7 @@ def _prepare(database: Database, key_file: Path | None, migrate: bool) -> None:
         database.check_not_emptied()
         keyring = _keyring(database, state_id, key_file)
         keyring.create_if_absent(bare=key_file is not None)
-        salt = keyring.seal(secrets.token_hex(32))
-        database.create_schema({"id": state_id, "needs_vacuum": False, "sealed": salt})
+        database.migrate(keyring)
     elif version != SCHEMA_VERSION:
         if not migrate and version < SCHEMA_VERSION:
             advice = "Stop its users, and run `setpoint admin migrate`."

@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -12,8 +12,12 @@ from sqlalchemy.exc import DBAPIError
 from setpoint.store.database import Database
 from setpoint.store.errors import StoreError
 from setpoint.store.files import touch_private
+from setpoint.store.keys import Keyring
 from setpoint.store.locks import FileLock
-from setpoint.store.roster import locks_folder
+
+
+def locks_folder(state_file: Path) -> Path:
+    return state_file.with_name(f"{state_file.name}.locks")
 
 
 class SqliteDatabase(Database):
@@ -74,10 +78,10 @@ class SqliteDatabase(Database):
             return not busy
         return False
 
-    def create_schema(self, identity: Mapping[str, object]) -> None:
+    def migrate(self, keyring: Keyring, to: str = "head") -> None:
         with self._explaining("write"), self._engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        super().create_schema(identity)
+        super().migrate(keyring, to)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -7,7 +7,6 @@ from setpoint.engine.redaction import shown_id
 from setpoint.engine.tree import Tree
 from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
 from setpoint.model.values import Json
-from setpoint.store.roster import Roster
 
 if TYPE_CHECKING:
     from setpoint.store.store import Store
@@ -17,11 +16,11 @@ def timestamp(seconds: float | None) -> str | None:
     return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-def owner_died(store: Roster, root: RootStack) -> bool:
+def owner_died(store: "Store", root: RootStack) -> bool:
     return root.status is Status.IN_PROGRESS and _abandoned(store, root)
 
 
-def _abandoned(store: Roster, root: RootStack) -> bool:
+def _abandoned(store: "Store", root: RootStack) -> bool:
     if store.lock(root.key).is_held():
         return False
     # It may have finished since `root` was read.
@@ -35,7 +34,7 @@ def _status(record: Progress, dead: bool) -> tuple[str, str]:
     return record.state, record.reason
 
 
-def stack_report(store: Roster, root: RootStack) -> dict[str, Json]:
+def stack_report(store: "Store", root: RootStack) -> dict[str, Json]:
     status, reason = _status(root, owner_died(store, root))
     return {
         "id": root.id,

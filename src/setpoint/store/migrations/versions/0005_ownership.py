@@ -31,7 +31,10 @@ def upgrade() -> None:
         sa.Column("needs_vacuum", sa.Boolean, nullable=False),
         sa.Column("sealed", sa.LargeBinary, nullable=False),
     )
-    op.bulk_insert(state, [{"id": keyring.state_id, "needs_vacuum": True, "sealed": keyring.seal(salt)}])
+    had_plain_text = not context.config.attributes["is_new"]
+    op.bulk_insert(
+        state, [{"id": keyring.state_id, "needs_vacuum": had_plain_text, "sealed": keyring.seal(salt)}]
+    )
     _record_retained(keyring, salt)
     op.add_column("root_stacks", sa.Column("edits", sa.JSON, nullable=False, server_default="[]"))
     op.add_column("operations", sa.Column("command_id", sa.String(64)))
