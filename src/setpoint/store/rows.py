@@ -64,6 +64,10 @@ def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
     if isinstance(record, Doubt):
         sealed = keyring.seal(flat(row.pop("instance")))
         return row | {"stack_key": root.key, "sealed": sealed}
+    if isinstance(record, Instance):
+        round_ = record.data.get("round") if record.guest is not None else None
+        row["round_digest"] = keyring.digest(round_["id"]) if round_ else None
+        row["round_began_at"] = round_["began_at"] if round_ else None
     if isinstance(record, Operation):
         row["approval"] = sorted(astuple(grant) for grant in record.approval.grants)
     return _sealed(row, _COLUMNS[type(record)], keyring) | {"root_id": root.id}
@@ -94,7 +98,14 @@ def _sealed(row: Row, columns: frozenset[str], keyring: Keyring) -> Row:
 
 def _typed(row: Mapping[Any, Any]) -> Row:
     values = dict(row)
-    for column in ("root_id", "sealed", "physical_id_digest", "guest_digest"):
+    for column in (
+        "root_id",
+        "sealed",
+        "physical_id_digest",
+        "guest_digest",
+        "round_digest",
+        "round_began_at",
+    ):
         values.pop(column, None)
     for key, kind in (("verb", Verb), ("status", Status)):
         if key in values:

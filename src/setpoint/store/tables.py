@@ -115,6 +115,9 @@ instances = _owned_table(
     Column("rank", Integer, nullable=False),
     Column("physical_id_digest", String(32), index=True),
     Column("guest_digest", String(32), index=True),
+    # For a deployment: the id and the age of the config that its server was last given.
+    Column("round_digest", String(32), index=True),
+    Column("round_began_at", Float),
     Column("revision_id", String(64)),
     *_progress(),
 )
@@ -155,13 +158,25 @@ events = Table(
     "events",
     metadata,
     Column("number", Serial, primary_key=True),
-    Column("root_id", String(36), nullable=False, index=True),
+    Column("root_id", String(36), nullable=False),
     Column("time", Float, nullable=False),
     Column("stack_id", String(36), nullable=False),
     Column("path", Words, nullable=False),
     Column("type_name", Words, nullable=False),
     Column("state", String(32), nullable=False),
     Column("sealed", LargeBinary, nullable=False),
+    Index("ix_events_root_id", "root_id", "number"),
+)
+
+# What each root stack holds. The row with an empty `root_id` has what a project holds outside its stacks.
+usage = Table(
+    "usage",
+    metadata,
+    Column("project_id", Words, primary_key=True),
+    Column("root_id", String(36), primary_key=True),
+    Column("deleted", Boolean, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("event_bytes", BigInteger, nullable=False),
 )
 
 inbox = Table(
