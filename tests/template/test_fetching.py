@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+import ssl
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import trustme
 
 from setpoint.client.inputs import read_bundle
 from setpoint.template.limits import Limits, enforcing
@@ -16,6 +18,7 @@ from tests.support.templates import hot, outcome, problems_of, save
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.authorizations.append(self.headers["Authorization"])
         page = self.server.pages.get(self.path)
         with contextlib.suppress(ConnectionError):
             if callable(page):
@@ -35,6 +38,7 @@ def site(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.pages, server.asked, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
+        server.authorizations = []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -109,7 +113,7 @@ def dripping(start):
             "closed before the end",
         ),
         (lambda write: write(b"nonsense\r\n"), 30, "nonsense"),
-        (redirect("/file"), 30, "answered 302"),
+        (redirect("/file"), 30, "redirects too many times"),
     ],
     ids=["missing", "endless", "slow body", "slow headers", "cut short", "not http", "loop"],
 )
@@ -120,6 +124,38 @@ def test_a_failed_download_is_an_error_where_the_file_is_named(site, here, page,
         (problem,) = problems_of("-t", "main.yaml")
     assert words in problem["message"]
     assert "/file" in problem["source"]
+
+
+def test_the_body_of_a_redirect_is_not_read(site):
+    def endless_redirect(write):
+        redirect("/moved.yaml")(write)
+        endless(write)
+
+    site.pages = {"/main.yaml": endless_redirect, "/moved.yaml": hot()}
+    with enforcing(Limits(fetch_seconds=2)):
+        assert problems_of("-t", f"{site.url}/main.yaml") == []
+
+
+def test_a_login_in_netrc_is_not_sent(site, tmp_path, monkeypatch):
+    (netrc := tmp_path / "netrc").write_text("machine 127.0.0.1 login me password opensesame")
+    monkeypatch.setenv("NETRC", str(netrc))
+    site.pages = {"/main.yaml": redirect("/moved.yaml"), "/moved.yaml": hot()}
+    assert problems_of("-t", f"{site.url}/main.yaml") == []
+    assert site.authorizations == [None, None]
+
+
+def test_https_trusts_the_authorities_of_the_system(site, tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    site.socket = context.wrap_socket(site.socket, server_side=True)
+    site.pages, url = {"/main.yaml": hot()}, site.url.replace("http", "https") + "/main.yaml"
+    (problem,) = problems_of("-t", url)
+    assert "certificate verify failed" in problem["message"]
+    assert "ConnectionPool" not in problem["message"]
+
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    assert problems_of("-t", url) == []
 
 
 def test_a_redirect_stays_on_the_web(site):

@@ -1,27 +1,32 @@
 """Reads a template or a file over http(s), within the limits of size and time."""
 
-import http.client
+import ssl
 import threading
-import urllib.error
-import urllib.request
 from concurrent.futures import Future
-from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
+
+import requests
 
 from setpoint.model.problems import InvalidInput
 from setpoint.template import limits
 
 
-class _WebRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:
-        """Python would follow one to FTP too."""
-        if urlsplit(arguments[-1]).scheme not in ("http", "https"):
-            raise InvalidInput("the server redirects to something other than http or https")
-        return super().redirect_request(*arguments)
+class _Session(requests.Session):
+    """Sends no credentials from `~/.netrc`, since a template chooses the URLs."""
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        pass
+
+    def get_redirect_target(self, resp: requests.Response) -> str | None:
+        if target := super().get_redirect_target(resp):
+            resp.close()  # Otherwise requests reads the redirect's body, however long it is.
+            if urlsplit(target).scheme not in ("", "http", "https"):
+                raise InvalidInput("the server redirects to something other than http or https")
+        return target
 
 
 def download(url: str) -> bytes:
-    """At most one byte more than the limit, which is enough to refuse the file."""
+    """The file's content. Reading stops one byte past the limit, which is enough to refuse it."""
     most = limits.current()
     outcome: Future[bytes] = Future()
 
@@ -31,24 +36,40 @@ def download(url: str) -> bytes:
         except Exception as error:
             outcome.set_exception(error)
 
-    # A socket's timeout starts again with each byte, so only waiting from outside bounds the whole.
+    # The timeout of requests starts again with each byte, so only a thread can bound the total time.
     threading.Thread(target=work, daemon=True).start()
     try:
         return outcome.result(most.fetch_seconds)
-    except urllib.error.HTTPError as error:
-        raise InvalidInput(f"the server answered {error.code} {error.reason}") from None
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = error.reason if isinstance(error, urllib.error.URLError) else error
-        late = f"it took over the limit of {most.fetch_seconds:g} s"
-        raise InvalidInput(late if isinstance(cause, TimeoutError) else str(cause)) from None
+    except (TimeoutError, requests.Timeout):
+        why = f"it took over the limit of {most.fetch_seconds:g} s"
+    except requests.TooManyRedirects:
+        why = "the server redirects too many times"
+    except requests.exceptions.ChunkedEncodingError:
+        why = "the connection closed before the end of the file"
+    except (OSError, ValueError) as error:
+        why = str(_root_cause(error))
+    raise InvalidInput(why)
 
 
 def _get(url: str, most: limits.Limits) -> bytes:
     if "@" in urlsplit(url).netloc:
         raise InvalidInput("a URL with a user name or a password is not supported")
-    opener = urllib.request.build_opener(_WebRedirects)
-    with opener.open(quote(url, safe="%/:?#[]@!$&'()*+,;="), timeout=most.fetch_seconds) as reply:
-        content: bytes = reply.read(most.file_bytes + 1)
-        if reply.length and len(content) <= most.file_bytes:
-            raise InvalidInput("the connection closed before the end of the file")
-    return content
+    system = ssl.get_default_verify_paths()  # By default, requests trusts only the authorities of certifi.
+    with _Session() as session:
+        session.auth, trusted = lambda request: request, system.cafile or system.capath or True
+        with session.get(url, stream=True, timeout=most.fetch_seconds, verify=trusted) as reply:
+            if reply.status_code >= 300:
+                raise InvalidInput(f"the server answered {reply.status_code} {reply.reason}")
+            content = bytearray()
+            for chunk in reply.iter_content(2**16):
+                content += chunk
+                if len(content) > most.file_bytes:
+                    break
+    return bytes(content[: most.file_bytes + 1])
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """The first error of the chain. Those that wrap it only add the internals of requests."""
+    while cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        error = cause
+    return error
