@@ -1,6 +1,7 @@
 """Settings, keys and purging."""
 
 import time
+from dataclasses import fields
 
 import pytest
 
@@ -31,6 +32,10 @@ def test_options_win_over_the_environment_which_wins_over_the_file(tmp_path, mon
         (b"operations = true", "operations must be a whole number"),
         (b"lease_seconds = nan", "lease_seconds must be a number above 0"),
         (b'fetch_allowed = "a"', "fetch_allowed must be a list"),
+        (b'\r\nfetch_allowed = ["a"]', "setpoint.toml:2: fetch_allowed must be a list of URLs"),
+        (b'log_level = "loud"', "setpoint.toml:1: log_level must be one of debug, info, warning, error"),
+        (b'public_url = "heat.example.org"', "setpoint.toml:1: public_url must be a URL"),
+        (b'operations = "3"', "operations must be a whole number"),
         (b"\nlisten = ", "line 2|end of document"),
         ("work = true".encode("utf-16"), "not UTF-8"),
     ],
@@ -39,6 +44,22 @@ def test_a_bad_config_file_is_refused_with_its_place(tmp_path, content, message)
     (file := tmp_path / "setpoint.toml").write_bytes(content)
     with pytest.raises(InvalidInput, match=message):
         read_settings(file)
+
+
+@pytest.mark.parametrize("key", [field.name for field in fields(Settings)])
+def test_each_setting_says_what_it_must_be(tmp_path, key):
+    (file := tmp_path / "setpoint.toml").write_text(f"[{key}]")
+    with pytest.raises(InvalidInput, match=f"setpoint.toml:1: {key} must be "):
+        read_settings(file)
+
+
+def test_a_variable_is_converted_or_refused_by_its_name(monkeypatch):
+    monkeypatch.setenv("SETPOINT_WORK", "True")
+    monkeypatch.setenv("SETPOINT_LEASE_SECONDS", "1.5")
+    assert read_settings(None) == Settings(lease_seconds=1.5)
+    monkeypatch.setenv("SETPOINT_OPERATIONS", "0")
+    with pytest.raises(InvalidInput, match="SETPOINT_OPERATIONS: operations must be a whole number above 0"):
+        read_settings(None)
 
 
 async def test_the_key_is_rotated_under_a_running_service(demo, tmp_path):

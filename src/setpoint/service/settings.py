@@ -3,10 +3,11 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
 
 from setpoint.model.callbacks import Venue, check_signal_url
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
@@ -14,34 +15,49 @@ from setpoint.store.files import data_folder
 from setpoint.store.store import Store
 from setpoint.template.limits import Limits
 
-_LOG_LEVELS = ("debug", "info", "warning", "error")
-_KINDS = {bool: "true or false", int: "a whole number above 0", float: "a number above 0", str: "text"}
+Count = Annotated[int, msgspec.Meta(gt=0, lt=2**53)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, lt=2**53)]
+LogLevel = Literal["debug", "info", "warning", "error"]
+OptionalUrl = Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]|$)")]
+Urls = tuple[Annotated[str, msgspec.Meta(pattern=r"^https?://(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?(/|$)")], ...]
+
+_EXPECTED: dict[object, str] = {
+    bool: "true or false",
+    str: "text",
+    tuple[str, ...]: "a list of texts",
+    Count: "a whole number above 0",
+    Seconds: "a number above 0",
+    LogLevel: f"one of {', '.join(get_args(LogLevel))}",
+    OptionalUrl: "a URL that starts with https:// or http://",
+    Urls: "a list of URLs, such as https://templates.example.org/heat/",
+}
+"""How an error describes each type of setting."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`docs/service.md` explains each."""
+    """The settings of `serve` and `worker`. `docs/service.md` explains each."""
 
     listen: str = "127.0.0.1:8004"
-    public_url: str = ""
+    public_url: OptionalUrl = ""
     signal_url: str = ""
     trusted_proxies: tuple[str, ...] = ("127.0.0.1", "::1")
     os_cloud: str = ""
     state: str = ""
     key_file: str = ""
-    log_level: str = "info"
+    log_level: LogLevel = "info"
     work: bool = True
-    operations: int = 256
-    operations_per_project: int = 64
-    lease_seconds: float = 30
-    shutdown_seconds: float = 30
-    token_cache_seconds: float = 60
-    fetch_allowed: tuple[str, ...] = ()
+    operations: Count = 256
+    operations_per_project: Count = 64
+    lease_seconds: Seconds = 30
+    shutdown_seconds: Seconds = 30
+    token_cache_seconds: Seconds = 60
+    fetch_allowed: Urls = ()
     remote_clouds: tuple[str, ...] = ()
-    body_bytes: int = 16 * 2**20
-    stacks_per_project: int = 512
-    resources_per_stack: int = 10_000
-    stack_depth: int = 10
+    body_bytes: Count = 16 * 2**20
+    stacks_per_project: Count = 512
+    resources_per_stack: Count = 10_000
+    stack_depth: Count = 10
 
     def limits_for(self, project_id: str) -> Limits:
         return Limits(
@@ -59,7 +75,7 @@ class Settings:
 
     @property
     def venue(self) -> Venue:
-        """Guests cannot be told to call an address that stands for all of the machine's."""
+        """Where guests call back. The listening address is the last resort, unless it is a wildcard."""
         own = "" if self.listen.startswith(("0.0.0.0:", "[::]:")) else f"http://{self.listen}"
         return Venue(self.signal_url or self.public_url or own, True, self.remote_clouds)
 
@@ -81,28 +97,15 @@ class Settings:
         return found[1] or found[2], int(found[3])
 
 
+_TYPES = {field.name: field.type for field in fields(Settings)}
+
+
 def read_settings(file: Path | None, **options: Any) -> Settings:
     """The options that are not None win over the environment, which wins over the file."""
-    values = _from_file(file) if file else {}
-    for field in fields(Settings):
-        if text := os.environ.get(variable := f"SETPOINT_{field.name.upper()}"):
-            values[field.name] = _checked(field.name, _from_text(field.name, text), variable)
-    settings = replace(
-        Settings(), **values | {key: each for key, each in options.items() if each is not None}
-    )
-    if settings.log_level not in _LOG_LEVELS:
-        raise InvalidInput(f"log_level must be one of {', '.join(_LOG_LEVELS)}.")
+    values = (_from_file(file) if file else {}) | _from_environment()
+    settings = Settings(**values | {key: each for key, each in options.items() if each is not None})
     if not settings.work and "://" not in settings.state:
         raise InvalidInput("work = false needs PostgreSQL, since SQLite has no other worker.")
-    if settings.public_url and not re.match(r"https?://[^/\s]", settings.public_url):
-        raise InvalidInput("public_url must start with https:// or http://.")
-    if not all(
-        re.match(r"https?://(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?(/|$)", each)
-        for each in settings.fetch_allowed
-    ):
-        raise InvalidInput(
-            "Each of fetch_allowed must be a URL, such as https://templates.example.org/heat/."
-        )
     signal_url = settings.signal_url and check_signal_url(settings.signal_url, "signal_url")
     return replace(settings, public_url=settings.public_url.rstrip("/"), signal_url=signal_url)
 
@@ -122,39 +125,28 @@ def _from_file(file: Path) -> dict[str, Any]:
         found = re.search(rf"(?m)^[ \t\[]*[\"']?{re.escape(key)}\b", text)
         return f"{file}:{1 + text[: found.start()].count(chr(10))}" if found else str(file)
 
-    known = [field.name for field in fields(Settings)]
-    if unknown := [key for key in given if key not in known]:
+    if unknown := [key for key in given if key not in _TYPES]:
         raise InvalidInput(
             *(
-                Problem(f"{place(key)}: unknown setting {key!r}.", None, did_you_mean(key, known))
+                Problem(f"{place(key)}: unknown setting {key!r}.", None, did_you_mean(key, _TYPES))
                 for key in unknown
             )
         )
-    return {key: _checked(key, value, place(key)) for key, value in given.items()}
+    return {key: _convert(key, value, place(key), strict=True) for key, value in given.items()}
 
 
-def _kind(name: str) -> type:
-    annotations: Mapping[str, type] = Settings.__annotations__
-    return annotations[name] if annotations[name] in _KINDS else tuple
+def _from_environment() -> dict[str, Any]:
+    values = {}
+    for key, kind in _TYPES.items():
+        if text := os.environ.get(variable := f"SETPOINT_{key.upper()}", "").strip():
+            value = text.replace(",", " ").split() if get_origin(kind) is tuple else text
+            values[key] = _convert(key, value, variable, strict=False)
+    return values
 
 
-def _from_text(name: str, text: str) -> Any:
-    if (kind := _kind(name)) is tuple:
-        return text.replace(",", " ").split()
-    if kind is bool:
-        return {"true": True, "false": False}.get(text.lower())
+def _convert(key: str, value: object, place: str, *, strict: bool) -> Any:
+    """Check one setting against its type. Unless `strict`, text may spell a number or a boolean."""
     try:
-        return kind(text)
-    except ValueError:
-        return None
-
-
-def _checked(name: str, value: Any, place: str) -> Any:
-    kind = _kind(name)
-    if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return tuple(value)
-    if type(value) in ((int, float) if kind is float else (kind,)) and (
-        kind in (str, bool) or 0 < value < 2**53
-    ):
-        return value
-    raise InvalidInput(f"{place}: {name} must be {_KINDS.get(kind, 'a list of texts')}.")
+        return msgspec.convert(value, _TYPES[key], strict=strict)
+    except msgspec.ValidationError:
+        raise InvalidInput(f"{place}: {key} must be {_EXPECTED[_TYPES[key]]}.") from None
