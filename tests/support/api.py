@@ -10,7 +10,7 @@ from concurrent.futures import Future
 import requests
 
 from setpoint.api.app import heat_app
-from setpoint.api.hosting import Server, listen_on
+from setpoint.api.hosting import listen_on, server_for
 from setpoint.service.settings import Settings
 from tests.support.command import Command
 from tests.support.rig import template
@@ -24,7 +24,7 @@ def api_in_thread(sandbox, folder, **settings):
 
     async def serve(listener):
         async with running_service(sandbox, folder, **settings) as service:
-            started.set_result(server := Server(heat_app(service), service))
+            started.set_result(server := server_for(heat_app(service), service))
             await server.serve([listener])
 
     with listen_on(Settings(listen="127.0.0.1:0")) as listener:

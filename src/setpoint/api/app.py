@@ -8,8 +8,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from setpoint.api import routes
-from setpoint.api.call import JsonResponse, base_url
-from setpoint.api.callbacks.mounted import WithCallbacks
+from setpoint.api.bodies import JsonResponse
+from setpoint.api.call import base_url
+from setpoint.api.callbacks.app import Callbacks
 from setpoint.api.dispatch import error_response, starlette_routes
 from setpoint.api.errors import Refused
 from setpoint.service.service import Service
@@ -30,4 +31,5 @@ def heat_app(service: Service) -> ASGIApp:
     )
     app.router.redirect_slashes = False
     app.state.service = service
-    return WithCallbacks(app, service)
+    url = service.settings.venue.signal_url
+    return Callbacks(service.store, service.site.catalog, url, fallback=app, notify=service.queue.nudge)

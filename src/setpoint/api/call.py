@@ -1,18 +1,16 @@
 """One authenticated request, and the ways in which a route reaches a stack."""
 
-import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 from urllib.parse import quote
 
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.requests import Request
 
 from setpoint.api import policy
 from setpoint.api.catalog import CallersCatalog, CheckedCatalog
-from setpoint.api.errors import Refused, bad_request, not_found
+from setpoint.api.errors import bad_request, not_found
 from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.observer import Observer
@@ -29,29 +27,9 @@ from setpoint.service.service import Service
 T = TypeVar("T")
 
 
-class JsonResponse(Response):
-    media_type = "application/json"
-
-    def render(self, content: Json) -> bytes:
-        """Unlike Starlette's, this takes all that a template may hold: infinity, or half a surrogate pair."""
-        return json.dumps(content, separators=(",", ":")).encode()
-
-
 def base_url(request: Request, service: Service) -> str:
     host = request.headers.get("host") or service.settings.listen
     return service.settings.public_url or f"{request.scope['scheme']}://{host}"
-
-
-async def read_body(request: Request, most: int, too_large: Refused) -> bytes:
-    content = bytearray()
-    try:
-        async for chunk in request.stream():
-            content += chunk
-            if len(content) > most:
-                raise too_large
-    except ClientDisconnect:
-        raise bad_request("The body was cut short.") from None
-    return bytes(content)
 
 
 def segment(text: str) -> str:

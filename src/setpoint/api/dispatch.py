@@ -13,7 +13,8 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from setpoint.api import policy
-from setpoint.api.call import Call, JsonResponse, read_body
+from setpoint.api.bodies import JsonResponse, read_body
+from setpoint.api.call import Call
 from setpoint.api.errors import Refused, over_limit, refusal_for
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json

@@ -1,15 +1,21 @@
-"""Which requests are a guest's, whose they are, and what they get."""
+"""The ASGI app that authenticates guests, takes their signals and serves their metadata."""
 
+import asyncio
 import logging
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
+from starlette.background import BackgroundTask
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from setpoint.api.bodies import MAX_SIGNAL_BYTES, JsonResponse, read_body, read_signal, signal_too_large
 from setpoint.api.callbacks import cloud_formation, login
-from setpoint.api.callbacks.signatures import equal
-from setpoint.api.callbacks.wire import Refusal, Reply, Request, denied
+from setpoint.api.callbacks.signatures import denied, equal, route_path
+from setpoint.api.errors import Refused, bad_request
 from setpoint.engine.operations.guests import Addressee
 from setpoint.model.callbacks import LOGIN_PATH, TOKEN_PREFIX, SignalRefused
 from setpoint.model.resource_type import TypeCatalog
@@ -22,76 +28,99 @@ log = logging.getLogger(__name__)
 _SIGNED = re.compile(r"/v1/(signal|waitcondition|metadata)/(arn:.*)", re.DOTALL)
 _NATIVE = re.compile(r"/v1/([^/]+)/stacks/([^/]+/[^/]+)/resources/([^/]+)/(signal|metadata)")
 
-Handler = Callable[[Request], Reply]
+Handler = Callable[[Request, bytes], Response]
+"""Takes a request and its body. It runs in a thread, since it uses the store."""
 
 
 class Callbacks:
-    def __init__(self, store: Store, catalog: TypeCatalog, url: str) -> None:
-        self._holder, self._url = partial(Addressee.with_key, store, catalog), url
-        self.prefix = unquote(urlsplit(url).path)
+    def __init__(
+        self,
+        store: Store,
+        catalog: TypeCatalog,
+        url: str,
+        *,
+        fallback: ASGIApp | None = None,
+        notify: Callable[[str], Awaitable[None]] | None = None,
+    ) -> None:
+        """`fallback` gets the requests that are not from guests. `notify` gets the key of a stack for which a
+        signal has queued work.
+        """
+        self._by_key, self._url = partial(Addressee.with_key, store, catalog), url
+        self._prefix = unquote(urlsplit(url).path)
+        self._fallback, self._notify = fallback, notify
 
-    def route(self, request: Request) -> Handler | None:
-        """None for a request that is no guest's. Its body need not have been read."""
-        path = request.path.rstrip("/")
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A proxy may or may not have removed the prefix.
+        root_path = self._prefix if scope["path"].startswith(f"{self._prefix}/") else ""
+        request = Request({**scope, "root_path": root_path}, receive)
+        handler = self._route(request)
+        app = self._fallback if handler is None else None
+        await (app or await _respond(handler or self._native, request))(scope, receive, send)
+
+    def _route(self, request: Request) -> Handler | None:
+        """The handler for a guest's request, or None. On paths that users share, the token decides."""
+        path = route_path(request).rstrip("/")
         if _SIGNED.fullmatch(path):
             return self._signed
-        if path == "/v1" and (request.method == "POST" or "Action" in request.parameters):
-            return partial(cloud_formation.describe, holder=self._holder)
+        if path == "/v1" and (request.method == "POST" or "Action" in request.query_params):
+            return partial(cloud_formation.describe, by_key=self._by_key)
         if path == LOGIN_PATH:
             return partial(login.version, own_url=self._url)
         if path == f"{LOGIN_PATH}/auth/tokens" and request.method == "POST":
-            return partial(login.log_in, bearer=self._bearer)
-        return self.native if request.headers.get("x-auth-token", "").startswith(TOKEN_PREFIX) else None
+            return partial(login.log_in, by_token=self._by_token)
+        return self._native if request.headers.get("x-auth-token", "").startswith(TOKEN_PREFIX) else None
 
-    def answer(self, handler: Handler, request: Request) -> Reply:
-        """It blocks. A reply that says yes to a signal is given only once the signal is stored."""
-        try:
-            return handler(request)
-        except Refusal as refusal:
-            return Reply.refusing(refusal)
-        except SignalRefused as error:
-            return Reply.refusing(Refusal(400, str(error)))
-        except StoreError as error:
-            log.warning("A guest's request failed: %s", error)
-            return Reply.refusing(Refusal(503, "The state is out of reach just now. Try again."))
-
-    def native(self, request: Request) -> Reply:
-        if (guest := self._bearer(request.headers.get("x-auth-token"))) is None:
+    def _native(self, request: Request, body: bytes) -> Response:
+        if (guest := self._by_token(request.headers.get("x-auth-token"))) is None:
             raise denied(401)
-        given, address = guest.callback, _NATIVE.fullmatch(request.path)
+        given, address = guest.callback, _NATIVE.fullmatch(route_path(request))
         if not address or address.groups()[:3] != (given.project_id, given.stack_path, given.resource):
             raise denied()
         if address[4] == "metadata":
-            return Reply.of({"metadata": _metadata(request, guest)})
-        return _signal(request, guest, "")
+            return JsonResponse({"metadata": _metadata(request, guest)})
+        return self._signal(request, body, guest, "")
 
-    def _signed(self, request: Request) -> Reply:
-        address, parameters = _SIGNED.fullmatch(request.path.rstrip("/")), request.parameters
-        guest, round_id = self._holder(parameters.get("AWSAccessKeyId", "")), parameters.get("Round", "")
+    def _signed(self, request: Request, body: bytes) -> Response:
+        address, parameters = _SIGNED.fullmatch(route_path(request).rstrip("/")), request.query_params
+        guest, round_id = self._by_key(parameters.get("AWSAccessKeyId", "")), parameters.get("Round", "")
         if not (address and guest) or address[2] != guest.callback.arn:
             raise denied()
         if not equal(parameters.get("Signature"), guest.callback.signature(address[1], round_id)):
             raise denied()
         if address[1] == "metadata":
-            return Reply.of(_metadata(request, guest))
-        return _signal(request, guest, round_id)
+            return JsonResponse(_metadata(request, guest))
+        return self._signal(request, body, guest, round_id)
 
-    def _bearer(self, token: Json) -> Addressee | None:
-        guest = (
-            self._holder(token.removeprefix(TOKEN_PREFIX).partition(".")[0])
-            if isinstance(token, str)
-            else None
-        )
+    def _signal(self, request: Request, body: bytes, guest: Addressee, round_id: str) -> Response:
+        """Store the signal before answering, so that an acknowledged signal is never lost."""
+        if request.method not in ("POST", "PUT"):
+            raise Refused(405, "A signal is sent with POST or PUT.")
+        order = guest.receive(read_signal(body), round_id, from_guest=True)
+        notifying = BackgroundTask(self._notify, order.stack_key) if order and self._notify else None
+        return JsonResponse(None, background=notifying)
+
+    def _by_token(self, token: Json) -> Addressee | None:
+        if not isinstance(token, str):
+            return None
+        guest = self._by_key(token.removeprefix(TOKEN_PREFIX).partition(".")[0])
         return guest if guest and equal(token, guest.callback.token) else None
+
+
+async def _respond(handler: Handler, request: Request) -> Response:
+    try:
+        body = await read_body(request, MAX_SIGNAL_BYTES, signal_too_large())
+        return await asyncio.to_thread(handler, request, body)
+    except Refused as error:
+        refused = error
+    except SignalRefused as error:
+        refused = bad_request(str(error))
+    except StoreError as error:
+        log.warning("A guest's request failed: %s", error)
+        refused = Refused(503, "The state is unavailable. Try again.")
+    return JsonResponse(refused.body, refused.status)
 
 
 def _metadata(request: Request, guest: Addressee) -> Json:
     if request.method not in ("GET", "HEAD"):
-        raise Refusal(405, "Metadata is only read.")
+        raise Refused(405, "Metadata is read-only.")
     return guest.metadata()
-
-
-def _signal(request: Request, guest: Addressee, round_id: str) -> Reply:
-    if request.method not in ("POST", "PUT"):
-        raise Refusal(405, "A signal is sent with POST or PUT.")
-    return replace(Reply.of(None), order=guest.receive(request.json(), round_id, from_guest=True))

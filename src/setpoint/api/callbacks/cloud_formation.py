@@ -5,8 +5,12 @@ from collections.abc import Callable
 from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
+from starlette.requests import Request
+from starlette.responses import Response
+
+from setpoint.api.bodies import JsonResponse
 from setpoint.api.callbacks import signatures
-from setpoint.api.callbacks.wire import Refusal, Reply, Request, denied
+from setpoint.api.errors import Refused
 from setpoint.engine.operations.guests import Addressee
 from setpoint.engine.views.reports import timestamp
 from setpoint.model.problems import harmless
@@ -15,21 +19,21 @@ from setpoint.model.values import Json
 _ACTION = "DescribeStackResource"
 
 
-def describe(request: Request, holder: Callable[[str], Addressee | None]) -> Reply:
-    parameters = request.parameters | dict(parse_qsl(request.body.decode(errors="replace")))
+def describe(request: Request, body: bytes, by_key: Callable[[str], Addressee | None]) -> Response:
+    parameters = dict(request.query_params) | dict(parse_qsl(body.decode(errors="replace")))
     as_json = parameters.get("ContentType") == "JSON"
     try:
-        guest = holder(signatures.access_key(request, parameters))
-        if guest is None or not signatures.is_signed(request, parameters, guest.callback):
-            raise denied()
+        guest = by_key(signatures.access_key(request, parameters))
+        if guest is None or not signatures.is_signed(request, body, parameters, guest.callback):
+            raise signatures.denied()
         if parameters.get("Action") != _ACTION:
-            raise Refusal(400, f"The only action is {_ACTION}.")
+            raise Refused(400, f"The only action is {_ACTION}.")
         given, name = guest.callback, parameters.get("LogicalResourceId", "")
         if parameters.get("StackName") not in (given.stack_name, given.stack_arn) or not (
             found := guest.readable(name)
         ):
-            raise denied()
-    except Refusal as refusal:
+            raise signatures.denied()
+    except Refused as refusal:
         code = "AccessDenied" if refusal.status == 403 else "InvalidAction"
         error = {"Type": "Sender", "Code": code, "Message": refusal.message}
         return _reply("ErrorResponse", {"Error": error}, as_json, refusal.status)
@@ -47,10 +51,10 @@ def describe(request: Request, holder: Callable[[str], Addressee | None]) -> Rep
     return _reply(f"{_ACTION}Response", {f"{_ACTION}Result": {"StackResourceDetail": detail}}, as_json, 200)
 
 
-def _reply(name: str, content: Json, as_json: bool, status: int) -> Reply:
+def _reply(name: str, content: Json, as_json: bool, status: int) -> Response:
     if as_json:
-        return Reply.of({name: content}, status)
-    return Reply(status, ElementTree.tostring(_element(name, content)), {"Content-Type": "application/xml"})
+        return JsonResponse({name: content}, status)
+    return Response(ElementTree.tostring(_element(name, content)), status, media_type="application/xml")
 
 
 def _element(name: str, content: Json) -> ElementTree.Element:

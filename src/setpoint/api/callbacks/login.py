@@ -3,25 +3,29 @@
 import time
 from collections.abc import Callable
 
-from setpoint.api.callbacks.wire import Reply, Request, denied
+from starlette.requests import Request
+from starlette.responses import Response
+
+from setpoint.api.bodies import JsonResponse, read_signal
+from setpoint.api.callbacks.signatures import denied
 from setpoint.engine.operations.guests import Addressee
 from setpoint.engine.views.reports import timestamp
 from setpoint.model.callbacks import LOGIN_PATH
 from setpoint.model.values import Json, select
 
 _TOKEN_SECONDS = 24 * 3600
-"""Only what the client is told. The token is good for as long as its instance lives."""
+"""The lifetime that clients are told. In fact a token is valid for as long as its resource instance."""
 
 
-def version(request: Request, own_url: str) -> Reply:
-    link = {"rel": "self", "href": f"{own_url or request.origin + request.prefix}{LOGIN_PATH}/"}
-    return Reply.of({"version": {"id": "v3.0", "status": "stable", "links": [link]}})
+def version(request: Request, _body: bytes, own_url: str) -> Response:
+    link = {"rel": "self", "href": f"{own_url or str(request.base_url).rstrip('/')}{LOGIN_PATH}/"}
+    return JsonResponse({"version": {"id": "v3.0", "status": "stable", "links": [link]}})
 
 
-def log_in(request: Request, bearer: Callable[[Json], Addressee | None]) -> Reply:
-    auth = select(request.json(), ["auth"])
+def log_in(_request: Request, body: bytes, by_token: Callable[[Json], Addressee | None]) -> Response:
+    auth = select(read_signal(body), ["auth"])
     user = select(auth, ["identity", "password", "user"])
-    if (guest := bearer(select(user, ["password"]))) is None:
+    if (guest := by_token(select(user, ["password"]))) is None:
         raise denied(401)
     given = guest.callback
     project = select(auth, ["scope", "project", "id"])
@@ -46,4 +50,4 @@ def log_in(request: Request, bearer: Callable[[Json], Addressee | None]) -> Repl
             service("identity", given.url + LOGIN_PATH),
         ],
     }
-    return Reply.of({"token": token}, 201, X_Subject_Token=given.token)
+    return JsonResponse({"token": token}, 201, {"X-Subject-Token": given.token})

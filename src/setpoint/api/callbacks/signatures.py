@@ -7,13 +7,25 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote, urlsplit
 
-from setpoint.api.callbacks.wire import Request
+from starlette.requests import Request
+
+from setpoint.api.errors import Refused
 from setpoint.model.callbacks import Pass
 
 _VERSION_4 = re.compile(
     r"AWS4-HMAC-SHA256 +Credential=(?P<key>\w+)/(?P<scope>[^, ]+), *"
     r"SignedHeaders=(?P<headers>[^, ]+), *Signature=(?P<signature>\w+)"
 )
+
+
+def denied(status: int = 403) -> Refused:
+    """One error for a wrong, a revoked and another resource's credential, so that it reveals nothing."""
+    return Refused(status, "The credential is not valid for this.")
+
+
+def route_path(request: Request) -> str:
+    """The decoded path, without the prefix of the signal URL."""
+    return str(request.scope["path"]).removeprefix(request.scope["root_path"])
 
 
 def equal(given: object, expected: str) -> bool:
@@ -25,16 +37,17 @@ def access_key(request: Request, parameters: Mapping[str, str]) -> str:
     return header["key"] if header else parameters.get("AWSAccessKeyId", "")
 
 
-def is_signed(request: Request, parameters: Mapping[str, str], given: Pass) -> bool:
-    """For the request's address or, since a proxy may change that, the one that the guest has."""
+def is_signed(request: Request, body: bytes, parameters: Mapping[str, str], given: Pass) -> bool:
+    """Check the signature against the request's address, and the signal URL, which a proxy may rewrite."""
     own = urlsplit(given.url)
     addresses = {
-        (request.headers.get("host", ""), request.prefix + request.path),
-        (own.netloc, own.path + request.path),
+        (request.headers.get("host", ""), request.scope["path"]),
+        (own.netloc, own.path + route_path(request)),
     }
     if header := _VERSION_4.fullmatch(request.headers.get("authorization", "")):
         return any(
-            equal(header["signature"], _version_4(request, header, given.token, *each)) for each in addresses
+            equal(header["signature"], _version_4(request, body, header, given.token, *each))
+            for each in addresses
         )
     signed = {name: value for name, value in parameters.items() if name != "Signature"}
     digest = "sha1" if signed.get("SignatureMethod") == "HmacSHA1" else "sha256"
@@ -45,11 +58,13 @@ def is_signed(request: Request, parameters: Mapping[str, str], given: Pass) -> b
     return any(equal(parameters.get("Signature"), each) for each in expected)
 
 
-def _version_4(request: Request, header: re.Match[str], secret: str, host: str, path: str) -> str:
+def _version_4(
+    request: Request, body: bytes, header: re.Match[str], secret: str, host: str, path: str
+) -> str:
     values = {**request.headers, "host": host}
     lines = "".join(f"{name}:{values.get(name, '').strip()}\n" for name in header["headers"].split(";"))
-    parts = [request.method, quote(path), _canonical(request.parameters), lines, header["headers"]]
-    canonical = "\n".join([*parts, hashlib.sha256(request.body).hexdigest()])
+    parts = [request.method, quote(path), _canonical(request.query_params), lines, header["headers"]]
+    canonical = "\n".join([*parts, hashlib.sha256(body).hexdigest()])
     date, digest = request.headers.get("x-amz-date", ""), hashlib.sha256(_bytes(canonical)).hexdigest()
     key = f"AWS4{secret}".encode()
     for part in (

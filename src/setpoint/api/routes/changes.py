@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from setpoint.api.call import Call, JsonResponse
+from setpoint.api.bodies import JsonResponse
+from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import not_supported
 from setpoint.api.fields import Fields

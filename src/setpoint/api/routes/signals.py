@@ -1,7 +1,7 @@
 """A resource's metadata, and a user's signals to it. Guests have their own way in: `api/callbacks`."""
 
+from setpoint.api.bodies import read_signal
 from setpoint.api.call import Call
-from setpoint.api.callbacks.wire import read_signal
 from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused

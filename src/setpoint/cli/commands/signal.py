@@ -74,7 +74,8 @@ def signal(
 
 
 def _read_body(data: str | None, file: Path | None) -> Json:
-    from setpoint.api.callbacks.wire import MOST_BYTES, Refusal, read_signal
+    from setpoint.api.bodies import MAX_SIGNAL_BYTES, read_signal
+    from setpoint.api.errors import Refused
 
     if data is not None and file:
         raise InvalidInput("Give either --data or --data-file, not both.")
@@ -82,12 +83,12 @@ def _read_body(data: str | None, file: Path | None) -> Json:
         if file is None:
             return read_signal((data or "").encode(errors="surrogateescape"))
         with file.open("rb") as stream:
-            if (body := read_signal(stream.read(MOST_BYTES + 1))) is None:
+            if (body := read_signal(stream.read(MAX_SIGNAL_BYTES + 1))) is None:
                 raise InvalidInput(f"{file} has no body in it.")
             return body
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
-    except Refusal as refusal:
+    except Refused as refusal:
         raise InvalidInput(f"{file or '--data'}: {refusal.message}") from None
 
 
