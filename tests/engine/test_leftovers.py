@@ -61,6 +61,31 @@ async def test_a_lost_state_stops_the_create_and_names_each_object(any_rig):
         rig.store = first
 
 
+IMAGE = {"location": "http://127.0.0.1:8206/disk.raw", "disk_format": "raw", "container_format": "bare"}
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        resource("Glance::WebImage", name="base", tags=["a"], **IMAGE),
+        resource("Glance::WebImage", visibility="community", extra_properties={"os_hidden": True}, **IMAGE),
+        resource("Aodh::EventAlarm", description="A server has stopped"),
+        resource("Barbican::Secret", name="password", payload="x"),
+        resource("Barbican::Order", name="key", type="key", algorithm="aes", bit_length=128),
+    ],
+    ids=["named image", "hidden image", "alarm", "named secret", "named order"],
+)
+async def test_other_services_objects_are_noticed_by_their_own_stack_alone(rig, definition):
+    stack = bundle({"it": definition}, outputs={"it": {"value": {"get_attr": ["it", "show"]}}})
+    await rig.up(stack)
+    assert "setpoint-stk" not in str(await rig.outputs())
+    assert await rig.call("drift") == []
+    ids, first = rig.ids(), switch_state(rig)
+    with first:
+        assert ids["it"] in await refusal(rig, stack)
+        assert await refusal(rig, stack, stack=f"{STACK}-2") == ""
+
+
 async def test_the_mark_shows_in_no_attribute_and_is_no_drift(any_rig):
     outputs = {name: {"value": {"get_attr": [name, "show"]}} for name in NAMED}
     outputs["metadata"] = {"value": {"get_attr": ["disk", "metadata"]}}

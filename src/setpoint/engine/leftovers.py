@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from setpoint.engine.names import RANDOM, has_form, has_mark, mark_of, name_form
@@ -70,7 +70,7 @@ async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
         if kind.service and not cloud.offers(kind.service):
             return
         try:
-            listed = await kind.existing(cloud)
+            listed = await _with_tokens(cloud, await kind.existing(cloud), group)
         except CloudError as error:
             minor = error.status in _NOT_ALLOWED or region != root.region
             text = f"Could not look for this stack's earlier objects of type {kind.name}: {error}"
@@ -117,6 +117,22 @@ def describe(root: RootStack, found: Sequence[Leftover]) -> str:
     )
 
 
+async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[Sought]) -> list[Listed]:
+    kind, declared = group[0].type, _declared_names(group)
+    return [
+        replace(each, token=await kind.unlisted_token(cloud, each.id))
+        if each.name in declared and not each.token
+        else each
+        for each in listed
+    ]
+
+
+def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
+    """With the path of the resource that has each."""
+    given = ((wanted.properties.get("name"), wanted.path) for wanted in group)
+    return {name: path for name, path in given if name and isinstance(name, str)}
+
+
 def _suspects(
     root: RootStack, listed: Sequence[Listed], group: Sequence[Sought]
 ) -> Iterator[tuple[Listed, str | None]]:
@@ -137,8 +153,7 @@ class _Names:
     """The path of the resource that a name is for, in a time that does not grow with their number."""
 
     def __init__(self, root: RootStack, group: Sequence[Sought]) -> None:
-        given = ((wanted.properties.get("name"), wanted.path) for wanted in group)
-        self.declared = {name: path for name, path in given if name and isinstance(name, str)}
+        self.declared = _declared_names(group)
         self._limit = group[0].type.name_limit
         self._forms: dict[str, list[tuple[str, str]]] = {}
         for wanted in group:

@@ -285,6 +285,10 @@ class ResourceType:
         """The project's objects of this kind, among which a lost state may have left some. It only looks."""
         return ()
 
+    async def unlisted_token(self, cloud: Cloud, physical_id: str) -> str | None:
+        """A token that `existing` does not show. It is asked only of objects with a name that is declared."""
+        return None
+
     async def find(self, context: Context) -> Sequence[str]:
         """The ids of what `create` made, oldest first, after its answer was lost. Raise if unsure."""
         return ()

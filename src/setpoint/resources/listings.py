@@ -17,7 +17,7 @@ _OWNER_FILTERS = {"network": "project_id", "load-balancer": "project_id", "image
 _CONTAINERS_A_PAGE = 10_000
 
 
-async def in_collection(kind: "RestType", cloud: Cloud) -> list[Listed]:
+async def in_collection(kind: "RestType", cloud: Cloud, **filters: str) -> list[Listed]:
     """Nothing for what exists only inside another object, or shows neither a token nor a name."""
     can_show = kind.finder.carries_token or "name" in kind.properties
     if kind.parents or not can_show or kind.path == "/security-group-rules":
@@ -27,7 +27,7 @@ async def in_collection(kind: "RestType", cloud: Cloud) -> list[Listed]:
     query = {owner_filter: cloud.login.project_id} if owner_filter and kind.finder.carries_token else {}
     return [
         Listed(str(item[kind.id_field]), item.get("name") or "", _token(item))
-        for item in await kind.listing(cloud, None, **query)
+        for item in await kind.listing(cloud, None, **query, **filters)
         if item.get(kind.status_field) not in kind.gone
     ]
 
@@ -62,4 +62,5 @@ async def containers(cloud: Cloud) -> list[Listed]:
 
 
 def _token(item: Json) -> str | None:
-    return token_among([*(item.get("description") or "").split()[-1:], *(item.get("tags") or ())])
+    in_meta = str((item.get("meta") or {}).get(TOKEN_KEY, ""))  # A Barbican order's.
+    return token_among([*(item.get("description") or "").split()[-1:], *(item.get("tags") or ()), in_meta])

@@ -34,7 +34,7 @@ class RestType(RestRequests):
     shared_lists: ClassVar[frozenset[str]] = frozenset()
     """Fields to which others may add entries, which an update leaves alone."""
     keeps_token: ClassVar[bool] = True
-    """The token stays as a tag, or as the description of an object that was given none: one request less."""
+    """The token stays as the description of an object that was given none: one request less."""
     updates_whole: ClassVar[bool] = False
     """An update has to send the fields that stay, too."""
     deletes_slowly: ClassVar[bool] = False

@@ -105,11 +105,6 @@ class InTags(Finder):
         items = await kind.candidates(context, {self._parameter: context.token})
         return _ids(kind, [item for item in items if context.token in (item.get("tags") or [])])
 
-    def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
-        tags = item.get("tags") or []
-        unwanted = not kind.keeps_token and context.token in tags
-        return {"tags": [tag for tag in tags if tag != context.token]} if unwanted else {}
-
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
         return without_token_tags(item)
 

@@ -10,10 +10,11 @@ def image(**properties):
     return {"image": resource("Glance::WebImage", **given)}
 
 
-async def test_a_server_boots_from_it_and_no_token_stays(rig):
+async def test_a_server_boots_from_it_and_its_token_stays(rig):
     await rig.up(image(tags=["golden"]) | {"vm": server(image=ref("image"))})
     [made] = rig.sandbox.inventory()["image"]
-    assert (made["status"], made["tags"], made["name"]) == ("active", ["golden"], None)
+    assert (made["status"], made["name"]) == ("active", None)
+    assert sorted(tag[:12] for tag in made["tags"]) == ["golden", "setpoint-stk"]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from setpoint.resources.rest_finders import AmongNewcomers, Finder
 from setpoint.resources.rest_requests import segment
 
 SERVICE = "key-manager"
+TOKEN_KEY = "setpoint_token"
 TEXT = Property("string")
 EXPIRATION = Property("string", constraints=[Custom("expiration")])
 _LARGEST_PAGE = 100

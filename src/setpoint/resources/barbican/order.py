@@ -7,7 +7,15 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.barbican.base import EXPIRATION, TEXT, BarbicanType, as_text, last_part, payload_of
+from setpoint.resources.barbican.base import (
+    EXPIRATION,
+    TEXT,
+    TOKEN_KEY,
+    BarbicanType,
+    as_text,
+    last_part,
+    payload_of,
+)
 from setpoint.resources.barbican.containers import secret_refs
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import Finder
@@ -23,7 +31,6 @@ _TAKES = {
     ),
 }
 _PAYLOADS = frozenset({"public_key", "private_key", "certificate", "intermediates"})
-_TOKEN = "setpoint_token"
 
 
 class _InMeta(Finder):
@@ -32,14 +39,14 @@ class _InMeta(Finder):
     carries_token = True
 
     async def create(self, kind: RestType, context: Context, body: dict[str, Json]) -> str:
-        return await kind.post(context, body | {"meta": body["meta"] | {_TOKEN: context.token}})
+        return await kind.post(context, body | {"meta": body["meta"] | {TOKEN_KEY: context.token}})
 
     async def find(self, kind: RestType, context: Context) -> Sequence[str]:
         orders = await kind.candidates(context, {})
-        return [order["order_ref"] for order in orders if order["meta"].get(_TOKEN) == context.token]
+        return [order["order_ref"] for order in orders if order["meta"].get(TOKEN_KEY) == context.token]
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
-        hidden = (_TOKEN, "passphrase", "pass_phrase")
+        hidden = (TOKEN_KEY, "passphrase", "pass_phrase")
         return {**item, "meta": {key: value for key, value in item["meta"].items() if key not in hidden}}
 
 

@@ -3,13 +3,17 @@
 import base64
 from collections.abc import Iterable
 
+from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.barbican.base import EXPIRATION, TEXT, BarbicanType, as_text, payload_of
+from setpoint.resources.barbican.base import EXPIRATION, TEXT, TOKEN_KEY, BarbicanType, as_text, payload_of
+from setpoint.resources.rest_tokens import token_among
 
 _BINARY = "application/octet-stream"
+_NO_METADATA = (400, 403, 404, 405)
+"""A login that may not use a secret's metadata does without the mark."""
 _KINDS = AllowedValues(["symmetric", "public", "private", "certificate", "passphrase", "opaque"])
 
 
@@ -62,6 +66,26 @@ class Secret(BarbicanType):
         if "decrypted_payload" not in wanted:
             return {}
         return {"decrypted_payload": as_text(await payload_of(context.cloud, item))}
+
+    async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
+        """Where the template gives the name, only the metadata can show which stack made it."""
+        if update is None and item["name"] != context.physical_name:
+            try:
+                mark = {"key": TOKEN_KEY, "value": context.token}
+                await self.api(context.cloud).post(f"{self.url(context.id)}/metadata", mark)
+            except CloudError as error:
+                if error.status not in (*_NO_METADATA, 409):  # A conflict is with an earlier try.
+                    raise
+        return item
+
+    async def unlisted_token(self, cloud: Cloud, physical_id: str) -> str | None:
+        try:
+            metadata = (await self.api(cloud).get(f"{self.url(physical_id)}/metadata"))["metadata"]
+        except CloudError as error:
+            if error.status not in _NO_METADATA:
+                raise
+            return None
+        return token_among([metadata.get(TOKEN_KEY, "")])
 
     async def is_as_sent(self, context: Context, item: Json) -> bool:
         if item.get("creator_id") not in (None, context.data.get("creator")):

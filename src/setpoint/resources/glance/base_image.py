@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
-from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.cloud import Cloud, CloudError, Conflict
+from setpoint.model.marks import Listed
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources import listings
 from setpoint.resources.rest import RestType, earlier_properties
 from setpoint.resources.rest_finders import InTags
 from setpoint.resources.rest_links import (
@@ -25,7 +27,7 @@ _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 
 class BaseImage(RestType):
     service, path, provides = "image", "/images", "glance.image"
-    finder, keeps_token = InTags("tag"), False
+    finder = InTags("tag")
     not_fields = frozenset({"location", "extra_properties", "active", "members"})
     blanks = {"tags": [], "os_hidden": False}
     shared_lists = frozenset({"tags"})
@@ -66,6 +68,14 @@ class BaseImage(RestType):
             if item and item["visibility"] == "shared"
             else ()
         )
+
+    async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        """Glance lists hidden images only apart from the others."""
+        return [
+            each
+            for hidden in ("false", "true")
+            for each in await listings.in_collection(self, cloud, visibility="all", os_hidden=hidden)
+        ]
 
     async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
         hidden = self.body(context, context.properties).get("os_hidden", False)

@@ -2,7 +2,18 @@
 
 import base64
 
-from setpoint.sandbox.barbican.common import NAME, STAMP, add, created, get, given, invalid, route, serve
+from setpoint.sandbox.barbican.common import (
+    NAME,
+    STAMP,
+    add,
+    created,
+    get,
+    given,
+    invalid,
+    route,
+    serve,
+    table,
+)
 from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.clock import parse_time, stamp
@@ -69,3 +80,19 @@ def show_payload(call: Call, id: str) -> Reply:
         raise Refusal(404, "Not Found. Sorry but your secret has no payload.")
     content_type = secret["content_types"]["default"]
     return Reply(200, base64.b64decode(secret["_payload"]), {"Content-Type": content_type})
+
+
+@route("GET", "/secrets/{}/metadata")
+def show_metadata(call: Call, id: str) -> Row:
+    return {"metadata": get(call, "secret", id).get("_metadata", {})}
+
+
+@route("POST", "/secrets/{}/metadata")
+def add_metadata(call: Call, id: str) -> Reply:
+    secret = get(call, "secret", id)
+    entry = given("secret", call.body, {"key": checks.text(), "value": checks.text()}, ["key", "value"])
+    metadata, key = secret.get("_metadata", {}), entry["key"].lower()
+    if key in metadata:
+        raise Refusal(409, "The secret's metadata has this key already.")
+    table(call.cloud, "secret").save(secret, _metadata=metadata | {key: entry["value"]})
+    return Reply(201, {"key": key, "value": entry["value"]})
