@@ -109,6 +109,7 @@ spec:
                   items: {type: string}
                 testStartedAt: {type: number}
                 testResult: {type: string}
+                testPassed: {type: boolean}
                 lastHeartbeat: {type: string}
                 conditions:
                   type: array
@@ -183,6 +184,7 @@ spec:
                       givenUp: {type: boolean}
                       since: {type: number}
                       group: {type: string}
+                      reason: {type: string, enum: ["", Busy, Confirming]}
                       detail: {type: string}
                 conditions:
                   type: array

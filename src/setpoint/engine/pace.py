@@ -1,5 +1,7 @@
 from dataclasses import dataclass
 
+from setpoint.model.polling import poll_interval
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -23,7 +25,7 @@ class Pace:
 
     def poll_after(self, waited: float) -> float:
         """Fast at first, then slower, so that polling adds at most an eighth to any long wait."""
-        return min(self.slowest_poll, max(self.first_poll, waited / 8))
+        return poll_interval(waited, self.first_poll, self.slowest_poll, share=1 / 8)
 
 
 SANDBOX_PACE = Pace(

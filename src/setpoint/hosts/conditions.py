@@ -1,9 +1,12 @@
 """Conditions, as Kubernetes has them, and the answer of a step that is not finished."""
 
+from collections import UserDict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Literal
+
+import msgspec
 
 
 class Kind(StrEnum):
@@ -25,8 +28,7 @@ HA_ENABLED = "HaEnabled"
 """Written by an external service, and only read here."""
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(msgspec.Struct, frozen=True, rename="camel"):
     type: str
     status: str
     reason: str = ""
@@ -34,7 +36,9 @@ class Condition:
     last_transition_time: str = ""
 
 
-class Conditions(dict[str, Condition]):
+class Conditions(UserDict[str, Condition]):
+    """Conditions by their type. They are stored as a list."""
+
     def set(self, kind: Kind, holds: bool, reason: str, message: str) -> None:
         old, status = self.get(kind), str(holds)
         now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -18,6 +18,7 @@ from setpoint.hosts.steps.maintenance import judge_eviction, maintain
 from setpoint.hosts.steps.offboard import offboard
 from setpoint.hosts.steps.onboard import onboard
 from setpoint.model.cloud import Cloud
+from setpoint.model.polling import poll_interval
 from setpoint.model.problems import SetpointError
 from setpoint.store.hosts import HostRecord, HostRecords
 
@@ -220,6 +221,6 @@ class Runner:
                 changed_at = changed_at if host.stored is before else time.time()
                 if wait.on == "work":
                     await asyncio.sleep(
-                        min(_SLOWEST_POLL, max(self.first_poll, (time.time() - changed_at) / 4))
+                        poll_interval(time.time() - changed_at, self.first_poll, _SLOWEST_POLL)
                     )
         return None

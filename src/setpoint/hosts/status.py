@@ -1,17 +1,23 @@
-"""What the steps remember. SQL and Kubernetes store the same JSON document."""
+"""The status of a host and of an eviction. SQL and Kubernetes store the same JSON document.
 
-import re
+Fields that other programs add to a Kubernetes status are ignored.
+"""
+
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Self, TypeVar
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType, field
 
 from setpoint.hosts.conditions import Condition, Conditions, Kind
+from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json
 
+T = TypeVar("T")
 
-@dataclass
-class HostStatus:
+
+class HostStatus(Struct, rename="camel"):
     hypervisor_id: str = ""
     service_id: str = ""
     internal_ip: str = ""
@@ -22,7 +28,8 @@ class HostStatus:
     """Stored before the service is disabled. A host that someone else disabled is never enabled."""
     test_started_at: float = 0
     test_result: str = ""
-    """Stored before the test server is deleted."""
+    """The smoke test's outcome in words, or empty until it ends. Stored before its server is deleted."""
+    test_passed: bool = False
     provider_ids: list[str] = field(default_factory=list)
     """Stored before the service is deleted, since Nova then forgets them."""
     last_heartbeat: str = ""
@@ -30,13 +37,19 @@ class HostStatus:
 
     @classmethod
     def load(cls, document: Mapping[str, Json]) -> Self:
-        return replace(cls(**_known(cls, document)), conditions=_conditions(document))
+        status = _load(cls, document)
+        if "testPassed" not in document:  # Version 0.1 stored only the words.
+            status.test_passed = status.test_result.startswith("The smoke test passed")
+        return status
+
+    def reset_test(self) -> None:
+        self.test_started_at, self.test_result, self.test_passed = 0, "", False
 
 
 class Phase(StrEnum):
     QUEUED = "Queued"
     STARTING = "Starting"
-    """Its request may or may not have been sent."""
+    """Chosen to move. After a crash, the request may or may not have been sent."""
     MOVING = "Moving"
     MOVED = "Moved"
     STOPPED = "Stopped"
@@ -45,10 +58,21 @@ class Phase(StrEnum):
     STUCK = "Stuck"
 
 
-@dataclass
-class Move:
+class Reason(StrEnum):
+    """Why a move is in its phase, where the next pass needs to know."""
+
+    NONE = ""
+    BUSY = "Busy"
+    """The server has a task that the eviction did not start."""
+    CONFIRMING = "Confirming"
+    """Its cold migration has finished, and Nova was asked to confirm it."""
+
+
+class Move(Struct, rename="camel"):
+    """The progress of one server in an eviction."""
+
     id: str
-    """The server's."""
+    """The server's id."""
     name: str = ""
     phase: str = Phase.QUEUED
     method: str = ""
@@ -56,10 +80,11 @@ class Move:
     given_up: bool = False
     since: float = 0
     """When this try, the pause after a failed one, or the wait for a busy server began."""
-    group: str | None = None
-    """None until it is known, and empty for a server that is in no group."""
+    group: str | UnsetType = UNSET
+    """The server group's id: unset until it is known, and empty for a server that is in none."""
+    reason: Reason = Reason.NONE
     detail: str = ""
-    """Where it went, or why it waits or cannot move."""
+    """For people to read: where the server went, or why it waits or cannot move."""
 
     @property
     def in_flight(self) -> bool:
@@ -70,8 +95,7 @@ class Move:
         return f"{self.name} ({self.id})" if self.name else self.id
 
 
-@dataclass
-class EvictionStatus:
+class EvictionStatus(Struct, rename="camel"):
     hypervisor_service_id: str = ""
     outstanding_instances: list[str] = field(default_factory=list)
     outstanding_ram_mb: int = 0
@@ -82,8 +106,11 @@ class EvictionStatus:
 
     @classmethod
     def load(cls, document: Mapping[str, Json]) -> Self:
-        moves = [Move(**_known(Move, move)) for move in document.get("moves") or ()]
-        return replace(cls(**_known(cls, document)), moves=moves, conditions=_conditions(document))
+        status = _load(cls, document)
+        for move, stored in zip(status.moves, document.get("moves", ()), strict=True):
+            if "reason" not in stored:  # Version 0.1 stored only the words.
+                move.reason = _REASONS_OF_0_1.get(move.detail.partition(":")[0], Reason.NONE)
+        return status
 
     @property
     def over(self) -> bool:
@@ -94,32 +121,23 @@ class EvictionStatus:
         return self.over and self.conditions.reason(Kind.EVICTING) == "Succeeded"
 
     def renewed(self) -> "EvictionStatus":
-        """For another run: each server gets its tries again, and what is under way is followed up."""
+        """The status for a new run. It keeps the moves under way, and resets the others' attempts."""
         under_way = [move for move in self.moves if move.in_flight]
         return EvictionStatus(moves=under_way, stopped_instances=self.stopped_instances)
 
 
-def dump(value: Any) -> Json:
-    if isinstance(value, Conditions):
-        return [dump(condition) for condition in value.values()]
-    if is_dataclass(value):
-        members = {_camel(each.name): getattr(value, each.name) for each in fields(value)}
-        return {name: dump(member) for name, member in members.items() if member is not None}
-    if isinstance(value, list):
-        return [dump(item) for item in value]
-    return str(value) if isinstance(value, StrEnum) else value
+_REASONS_OF_0_1 = {"it is busy": Reason.BUSY, "confirming": Reason.CONFIRMING}
 
 
-def _camel(name: str) -> str:
-    return re.sub("_(.)", lambda found: found[1].upper(), name)
+def dump(status: HostStatus | EvictionStatus) -> Json:
+    return msgspec.to_builtins(status, enc_hook=lambda conditions: list(conditions.values()))
 
 
-def _known(kind: Any, document: Mapping[str, Json]) -> dict[str, Any]:
-    """Others may write fields of their own into a resource's status."""
-    found = {each.name: document.get(_camel(each.name)) for each in fields(kind)}
-    return {name: dump(value) for name, value in found.items() if value is not None}
+def _load(kind: type[T], document: Mapping[str, Json]) -> T:
+    def conditions(_kind: type, listed: Json) -> Conditions:
+        return Conditions({each.type: each for each in msgspec.convert(listed, list[Condition])})
 
-
-def _conditions(document: Mapping[str, Json]) -> Conditions:
-    listed = document.get("conditions") or ()
-    return Conditions({each["type"]: Condition(**_known(Condition, each)) for each in listed})
+    try:
+        return msgspec.convert(document, kind, dec_hook=conditions)
+    except msgspec.ValidationError as error:
+        raise SetpointError(f"The stored status of the host is malformed: {error}.") from None

@@ -1,6 +1,7 @@
 """Writing a resource's status without disturbing what others keep there, and telling of it by events."""
 
 import logging
+import re
 from collections.abc import Callable
 
 import kopf
@@ -11,6 +12,7 @@ from setpoint.operator.cluster import Body, Cluster, ClusterError
 
 _OURS = frozenset(Kind)
 _TRIES = 5
+_REQUEST_ID = re.compile(r"\breq-[\w-]+")
 _log = logging.getLogger(__name__)
 
 
@@ -49,11 +51,11 @@ async def write_status(
 
 
 def _gist(condition: Body | None) -> object:
-    """A failure that only has a new request id is no news."""
+    """The part of a condition whose change deserves an event: all but its time and any request ids."""
     return condition and (
         condition["status"],
         condition["reason"],
-        condition["message"].split("(request id")[0],
+        _REQUEST_ID.sub("", condition["message"]),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from setpoint.engine.pace import Pace
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.polling import poll_interval
 from setpoint.model.steps import Watch
 from setpoint.model.values import Json
 
@@ -57,7 +58,7 @@ class Waiter:
                 await asyncio.gather(*(self._poll(watch, wait, listed) for wait in polled))
             # A cloud that is slow to answer is not hurried by being asked more often, but may soon recover.
             took = time.monotonic() - started
-            rest = min(self._pace.slowest_poll, max(self._pace.first_poll, took / 4))
+            rest = poll_interval(took, self._pace.first_poll, self._pace.slowest_poll)
         del self._pollers[watch]
 
     async def _listing(self, watch: Watch, waits: list[_Wait]) -> Mapping[str, Json]:

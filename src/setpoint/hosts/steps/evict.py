@@ -4,11 +4,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec import UNSET
+
 from setpoint.hosts import moves, nova
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.nova import HOST, Record
 from setpoint.hosts.spec import EvictionSpec, Policy
-from setpoint.hosts.status import EvictionStatus, Move, Phase
+from setpoint.hosts.status import EvictionStatus, Move, Phase, Reason
 from setpoint.model.cloud import Cloud, CloudError, Conflict, NoAnswer, NotFound
 
 _AWAY = (Phase.MOVED, Phase.GONE)
@@ -117,7 +119,7 @@ class _Pass:
         elif move.phase == Phase.STARTING and may_send:
             await self._send(move, server, method)
         elif move.phase != Phase.QUEUED or not move.attempts:
-            move.phase, move.detail = Phase.QUEUED, ""
+            _mark(move, Phase.QUEUED, "")
 
     async def _send(self, move: Move, server: Record, method: Policy) -> None:
         if move.group and await moves.group_is_moving(self.cloud, server, move.group):
@@ -140,9 +142,9 @@ class _Pass:
             return _mark(
                 move, Phase.STUCK, f"its migration cannot be confirmed while {self.spec.host} is down"
             )
-        if move.phase != Phase.MOVING or move.detail != "confirming":
+        if move.phase != Phase.MOVING or move.reason is not Reason.CONFIRMING:
             move.method, move.since, move.given_up = Policy.COLD, time.time(), False
-            _mark(move, Phase.MOVING, "confirming")
+            _mark(move, Phase.MOVING, "confirming", Reason.CONFIRMING)
         try:
             with suppress(Conflict, NotFound):
                 await nova.act(self.cloud, move.id, {"confirmResize": None})
@@ -165,8 +167,8 @@ class _Pass:
             move.attempts, move.since = move.attempts + 1, time.time()  # We were killed just after asking.
             _mark(move, Phase.MOVING, moves.DESCRIPTIONS[Policy(move.method)])
         elif move.phase != Phase.MOVING:
-            move.since = move.since if move.detail.startswith("it is busy") else time.time()
-            _mark(move, Phase.QUEUED, f"it is busy: {task}")
+            move.since = move.since if move.reason is Reason.BUSY else time.time()
+            _mark(move, Phase.QUEUED, f"it is busy: {task}", Reason.BUSY)
         if self._overdue(move):
             aborted = move.phase == Phase.MOVING and migration and await moves.abort(self.cloud, migration)
             outcome = "its live migration was aborted" if aborted else f"it was still {task}"
@@ -218,7 +220,7 @@ class _Pass:
                 continue
             if move.attempts and time.time() - move.since < self.spec.pause_seconds:
                 continue
-            if move.group is None:
+            if move.group is UNSET:
                 move.group = "" if method is Policy.STOP else await moves.group_of(self.cloud, move.id)
             if move.group and (move.group in groups or await self._held_by_group(move, server)):
                 groups.add(move.group)
@@ -257,5 +259,5 @@ class _Pass:
         return None
 
 
-def _mark(move: Move, phase: Phase, detail: str) -> None:
-    move.phase, move.detail = phase, detail
+def _mark(move: Move, phase: Phase, detail: str, reason: Reason = Reason.NONE) -> None:
+    move.phase, move.detail, move.reason = phase, detail, reason

@@ -52,13 +52,13 @@ async def _initial(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if wait := await update_aggregates(spec, status, cloud):
         return wait
     status.conditions.pop(Kind.TRAITS, None)
-    status.test_started_at, status.test_result = 0, ""
+    status.reset_test()
     return _enter(status, "Testing", f"Testing {spec.name}" if spec.test else "The smoke test is skipped")
 
 
 async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if spec.maintenance:
-        status.test_started_at, status.test_result = 0, ""
+        status.reset_test()
         return await smoke.remove_servers(spec.name, cloud) or _paused(spec)
     service = await nova.service(cloud, spec.name)
     if service is None or service["id"] != status.service_id:
@@ -69,13 +69,14 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
         await nova.put_in_service(cloud, service)
         if spec.test:
             return await smoke.run(spec.name, spec.test, status, cloud)
-    failed = bool(status.test_result) and not status.test_result.startswith(smoke.PASSED)
+    failed = bool(status.test_result) and not status.test_passed
     if failed and service["status"] == "enabled":
         await nova.change_service(cloud, service, status="disabled", disabled_reason="Failed its smoke test")
     if wait := await smoke.remove_servers(spec.name, cloud):
         return wait
     if failed:
-        result, status.test_started_at, status.test_result = status.test_result, 0, ""
+        result = status.test_result
+        status.reset_test()
         return Wait(f"{result}. {spec.name} is disabled", "blocker")
     return _enter(status, "Handover", "Setting traits and aggregates")
 

@@ -11,8 +11,6 @@ from setpoint.hosts.status import HostStatus
 from setpoint.model.cloud import Cloud, CloudError, Conflict, NoAnswer, NotFound, UnresolvedName
 from setpoint.model.values import Json
 
-PASSED = "The smoke test passed"
-
 
 async def run(host: str, test: SmokeTest, status: HostStatus, cloud: Cloud) -> Wait:
     """It is over once `status.test_result` is set. The caller then removes the server."""
@@ -54,9 +52,10 @@ async def _judge(host: str, server: nova.Record, status: HostStatus, cloud: Clou
     if server[nova.HOST] != host:
         status.test_result = f"The smoke test failed: its server landed on {server[nova.HOST]}"
     elif server["name"] in await _console(server, cloud):
-        status.test_result = PASSED
+        status.test_passed, status.test_result = True, "The smoke test passed"
     elif all(node["hypervisor_type"] == "fake" for node in await nova.nodes(cloud, host)):
-        status.test_result = f"{PASSED}, by booting alone: Nova's fake driver runs no guest"
+        status.test_passed = True
+        status.test_result = "The smoke test passed, by booting alone: Nova's fake driver runs no guest"
     return "the test server's name to show on its console"
 
 

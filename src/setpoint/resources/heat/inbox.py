@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 
 from setpoint.model.callbacks import Signal
+from setpoint.model.polling import poll_interval
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json
 from setpoint.resources.heat.transports import pass_of
@@ -43,7 +44,7 @@ class Inbox:
         while not enough(signals := await self.signals()):
             if deadline is not None and time.time() > deadline:
                 return None
-            pause = min(_SLOWEST_POLL, max(_FASTEST_POLL, (time.time() - began) / 4))
+            pause = poll_interval(time.time() - began, _FASTEST_POLL, _SLOWEST_POLL)
             next_poll = min(time.time() + pause, deadline or float("inf"))
             await context.until_signals(self._pass, self._topic, lambda _: False, reason, next_poll)
         return signals
