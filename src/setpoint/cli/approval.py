@@ -10,7 +10,7 @@ from setpoint.model.problems import InvalidInput, Problem
 
 
 def require_yes(question: str, yes: bool) -> None:
-    """Returns only if the user agrees. The caller has shown the plan."""
+    """Ask for approval, and return only if it is given. The caller has shown the plan."""
     if yes:
         return
     if sys.stdin is None or not sys.stdin.isatty():

@@ -11,14 +11,14 @@ from setpoint.cli.output import styled
 from setpoint.model.values import MASK, Json, same
 
 _SHORT = 70
-"""Two values this long together are shown whole."""
+"""Two values are shown whole if their lengths add up to no more than this."""
 _LONGEST = 200
 _MOST_LINES = 40
 _CONTEXT = 20
 
 
 def difference_lines(name: str, old: Json, new: Json, note: str = "") -> list[str]:
-    """`note` follows the first line."""
+    """The lines that show one difference. `note` is added to the first."""
     lines = list(islice(_compare(name, old, new), _MOST_LINES + 1))
     lines = lines or [_arrow(name, _compact(old), _compact(new))]  # They differ only in order.
     if len(lines) > _MOST_LINES:
@@ -97,7 +97,7 @@ def _compact(value: Json) -> str:
 
 
 def _without_unset(value: Json) -> Json:
-    """A schema fills in every key that the template leaves out."""
+    """A value without the unset keys that a schema adds for what the template leaves out."""
     if isinstance(value, dict):
         return {key: _without_unset(item) for key, item in value.items() if item is not None}
     return [_without_unset(item) for item in value] if isinstance(value, list) else value

@@ -45,7 +45,7 @@ def mermaid(nodes: Sequence[Node]) -> Iterator[str]:
 
 
 def _mermaid_level(nodes: Sequence[Node], prefix: str, indent: str) -> Iterator[str]:
-    """Names go only in labels, since an id cannot be quoted."""
+    """One level of the graph. Resource names appear only in labels, since Mermaid cannot quote an id."""
     ids = {node.path: f"{prefix}{index}" for index, node in enumerate(nodes)}
     for node in nodes:
         label = "<br>".join(map(_entities, _label(node)))

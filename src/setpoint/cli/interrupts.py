@@ -14,12 +14,15 @@ _SHOW_CURSOR = b"\x1b[?25h"
 
 
 def ending_at_once() -> AbstractContextManager[None]:
-    """For while nothing is being changed. Unwinding instead would wait for a login or a long plan."""
+    """Exit at once on a signal. Use it while nothing is being changed: unwinding could wait for a login."""
     return _handling(lambda: _end("Interrupted."))
 
 
 def stopping_in_order(stop: Callable[[], bool], how_to_resume: str) -> AbstractContextManager[None]:
-    """The first signal calls `stop` in the running loop, which says whether there was work to stop."""
+    """Stop gracefully on the first signal, and exit at once on the second.
+
+    `stop` is called in the running loop, and returns whether there was work to stop.
+    """
     loop, asked = asyncio.get_running_loop(), False
 
     def stop_or_end() -> None:
@@ -38,7 +41,10 @@ def stopping_in_order(stop: Callable[[], bool], how_to_resume: str) -> AbstractC
 
 @contextmanager
 def _handling(on_signal: Callable[[], None]) -> Iterator[None]:
-    """Not the loop's own handlers, which wait while it is busy or a prompt is open."""
+    """Handle SIGINT and SIGTERM.
+
+    The event loop's handlers would wait while it is busy or a prompt is open.
+    """
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
     before = {number: signal.signal(number, lambda *_: on_signal()) for number in numbers}
@@ -50,7 +56,7 @@ def _handling(on_signal: Callable[[], None]) -> Iterator[None]:
 
 
 def _end(message: str) -> NoReturn:
-    """As safe as a kill. It writes past Python's buffers, which the signal may have caught in use."""
+    """Exit now, which is as safe as being killed. It avoids Python's buffers, which may be in use."""
     with suppress(OSError):
         for descriptor, err in ((1, False), (2, True)):
             if on_terminal(err=err):

@@ -30,7 +30,7 @@ class Commands(click.Group):
         return cast(click.Command, getattr(module, name))
 
     def invoke(self, ctx: click.Context) -> Any:
-        """A command may return an `Exit`. A broken pipe is left to click, which ends quietly."""
+        """Run a command, and turn its result or error into an exit status. Click handles a broken pipe."""
         startup.prepare_process()
         from dataclasses import replace
 
@@ -65,7 +65,10 @@ class Commands(click.Group):
 
 
 def _without_values(message: str, arguments: Sequence[str]) -> str:
-    """A slip on the command line can put a parameter's value where an error would quote it."""
+    """Mask parameter values in an error message.
+
+    A typing mistake can put a secret where it would be quoted.
+    """
     from setpoint.model.values import MASK
 
     if message.startswith("Got unexpected extra arg") and any(

@@ -57,7 +57,7 @@ def signal_options(callback: Callback) -> Callback:
     @click.option(
         "--signal-listen",
         metavar="HOST:PORT",
-        help="Where to listen for guests, if not at that URL; off, if a service on the same state does.",
+        help="Where to listen for guests, if not at that URL. Give off if a service on this state listens.",
     )
     @functools.wraps(callback)
     def with_signals(signal_url: str | None, signal_listen: str | None, **others: Any) -> Any:
@@ -168,7 +168,7 @@ class ChangeCommand(click.Command):
 
 
 def refuse_beside(flag: str, others: dict[str, Any]) -> None:
-    """`others` are the values of options that make no sense together with `flag`."""
+    """Refuse options that cannot be combined with `flag`. `others` has their values, by name."""
     options = click.get_current_context().command.params
     if given := [option.opts[-1] for option in options if others.get(option.name or "")]:
         raise click.UsageError(f"{flag} cannot be combined with {', '.join(given)}.")

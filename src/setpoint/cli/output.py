@@ -48,7 +48,7 @@ def on_terminal(*, err: bool = False) -> bool:
 
 
 def say(text: str = "", *, err: bool = False, end_line: bool = True) -> None:
-    """Styles are dropped in a pipe, and under NO_COLOR."""
+    """Print text. Styles are dropped in a pipe, and under NO_COLOR."""
     click.echo(text, nl=end_line, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
 
 

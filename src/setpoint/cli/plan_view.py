@@ -97,7 +97,7 @@ def _change_lines(plan: Plan) -> Iterator[str]:
 
 
 def _type_of(change: Change) -> str:
-    """A nested template goes by its file's name."""
+    """The type to show for a change. For a nested template, that is its file's name."""
     return unquote(change.resource_type.rpartition("/")[2])
 
 

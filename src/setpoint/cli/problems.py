@@ -48,7 +48,7 @@ def problems_as_json(problems: Iterable[Problem], bundle: Bundle | None = None) 
 
 
 def tally(problems: Sequence[Problem]) -> str:
-    """Such as "2 errors, 1 warning"."""
+    """A count of the problems, such as "2 errors, 1 warning"."""
     warnings = sum(problem.warning for problem in problems)
     counts = {"error": len(problems) - warnings, "warning": warnings}
     return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
@@ -112,7 +112,7 @@ def _describe(problem: Problem, sources: _Sources) -> Iterator[str]:
 
 
 def _excerpt(line: str, index: int) -> tuple[str, str]:
-    """The line before and from the index. A long one, as in compact JSON, is cut around it."""
+    """Split a line at the index. A long line, as in compact JSON, is shortened around it."""
     start = 0 if len(line) <= WIDTH else max(0, index - WIDTH // 2)
     before = ("..." if start else "") + line[start:index]
     after = line[index : start + WIDTH] + ("..." if len(line) > start + WIDTH else "")

@@ -27,7 +27,7 @@ class Progress:
         self._write(text, err=True)
 
     def close(self) -> None:
-        """Give the terminal back."""
+        """Stop the live display, if any, and restore the terminal."""
 
     def _write(self, line: str, err: bool) -> None:
         try:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _recorded(target: Target, place: Place | None) -> Iterator[list[tuple["Store", RootStack]]]:
-    """Oldest first, destroyed ones included."""
+    """The stacks of this place, or all if it is None. Oldest first, and destroyed ones included."""
     if not target.has_state:
         yield []
         return
@@ -27,7 +27,7 @@ def _recorded(target: Target, place: Place | None) -> Iterator[list[tuple["Store
 
 @contextmanager
 def living_stacks(target: Target) -> Iterator[Sequence[tuple["Store", RootStack]]]:
-    """Oldest first. It logs in only to learn the project of a chosen cloud."""
+    """The stacks that exist, oldest first. It logs in only to learn the project of a chosen cloud."""
     with _recorded(target, _chosen_place(target)) as stacks:
         yield [(store, root) for store, root in stacks if not root.deleted_at]
 
@@ -58,13 +58,13 @@ def recorded_stack(
 
 
 def sandbox_hint(target: Target) -> str | None:
-    """For a user who has tried the sandbox, and now names no cloud at all."""
+    """A hint to add --sandbox, for a user who has used the sandbox and now names no cloud."""
     tried = not target.names_cloud and Target(None, True, target.state).has_state
     return "The sandbox's stacks are kept apart. To see them, add --sandbox." if tried else None
 
 
 def _is_in(place: Place | None, root: RootStack) -> bool:
-    """A login that names no region is shown the stacks of each."""
+    """Whether a stack is in this project and region. A login that names no region sees all regions."""
     if place is None or place.holds(root):
         return True
     return root.project_id == place.login.project_id and root.region in place.login.other_regions
@@ -86,7 +86,7 @@ def _chosen_place(target: Target) -> Place | None:
 
 
 async def _place(target: Target, cloud: Cloud) -> Place:
-    """The engine is loaded only if the project has stacks under another auth URL."""
+    """The project and region of a login. The engine is loaded only for stacks under another auth URL."""
     login = cloud.login
     if not target.has_state:
         return Place(login)

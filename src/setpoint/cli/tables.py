@@ -1,4 +1,4 @@
-"""Records as text: one to a line, so that a pipe can take them apart."""
+"""Tables as text, with one record on each line so that other programs can parse them."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ def status_colour(status: str) -> str | None:
 
 
 def value_lines(values: Mapping[str, Json], indent: str = "") -> Iterator[str]:
-    """Text is shown bare, so that it can be copied."""
+    """Names and values as lines. Text is not quoted, so that it can be copied."""
     for name, value in values.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         if not isinstance(value, str) and len(text) > _WIDEST_COLUMN:

@@ -1,4 +1,4 @@
-"""What can be told of a template with no cloud and no stack."""
+"""Validation of a template that needs no cloud and no stack."""
 
 from setpoint.model.bundle import Bundle, bundle_of
 from setpoint.model.definitions import StackIdentity
@@ -18,7 +18,7 @@ def check_offline(bundle: Bundle) -> None:
 
 
 def with_the_rest(error: InvalidInput, *, offline: bool) -> list[Problem]:
-    """The files that could not be read, and whatever else is wrong in those that could."""
+    """The error's problems, with those found by validating the files that could be read."""
     problems, bundle = list(error.problems), bundle_of(error)
     if bundle is None or isinstance(error, LimitExceeded):
         return problems

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import requests
 
+from setpoint.cloud.errors import root_cause
 from setpoint.model.problems import InvalidInput
 from setpoint.template import limits
 
@@ -47,7 +48,7 @@ def download(url: str) -> bytes:
     except requests.exceptions.ChunkedEncodingError:
         why = "the connection closed before the end of the file"
     except (OSError, ValueError) as error:
-        why = str(_root_cause(error))
+        why = root_cause(error)
     raise InvalidInput(why)
 
 
@@ -66,10 +67,3 @@ def _get(url: str, most: limits.Limits) -> bytes:
                 if len(content) > most.file_bytes:
                     break
     return bytes(content[: most.file_bytes + 1])
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    """The first error of the chain. Those that wrap it only add the internals of requests."""
-    while cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
-        error = cause
-    return error

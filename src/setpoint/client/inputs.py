@@ -22,9 +22,10 @@ def read_bundle(
     existing: Bundle | None = None,
     values: Mapping[str, Json] | None = None,
 ) -> Bundle:
-    """With `existing`, the input is laid over that bundle, and `template` may be left out.
+    """Read a template and all that it names.
 
-    `values` are parameters that are data already.
+    With `existing`, the input is laid over that bundle, and `template` is optional. `values` are parameters
+    that need no parsing.
     """
     for name in filter(None, (template, *environments)):
         if (slip := re.match(r"[\w-]+=", name)) and not os.path.exists(name):  # noqa: PTH110
@@ -67,7 +68,7 @@ def to_path(url: str) -> Path | None:
 
 
 def fetch(url: str) -> bytes:
-    """At most one byte more than the limit, which is enough to refuse the file."""
+    """The content of a file or URL. Reading stops one byte past the limit, which is enough to refuse it."""
     if (path := to_path(url)) is not None:
         return _read(path)
     if url.startswith(("http://", "https://")):
@@ -91,7 +92,7 @@ def _read(path: Path) -> bytes:
 
 
 def _pairs(options: Sequence[str], flag: str, read: Callable[[str], str]) -> dict[str, Json]:
-    """A name that is given more than once gets a list."""
+    """Parse NAME=VALUE options. A name that is given more than once gets a list."""
     found: dict[str, list[str]] = {}
     for number, option in enumerate(options, 1):
         name, equals, value = option.partition("=")
@@ -105,7 +106,7 @@ def _pairs(options: Sequence[str], flag: str, read: Callable[[str], str]) -> dic
 
 
 def _parameter_file(name: str, template_url: str) -> str:
-    """The OpenStack client looks beside the template. Failing that, this tries the current folder."""
+    """Read a --parameter-file: beside the template, as the OpenStack client does, or else in this folder."""
     url = to_url(name)
     if "://" not in name:
         beside = urljoin(template_url, quote(name))
@@ -128,7 +129,10 @@ def _parameter_file(name: str, template_url: str) -> str:
 
 
 def _file_named(name: str, url: str) -> str:
-    """The value itself may have been given in place of its file."""
+    """How an error names the file.
+
+    What does not look like a file name is hidden: it may be the secret itself.
+    """
     path = to_path(url)
     if (path and os.path.exists(path)) or re.fullmatch(r"[\w ./:~-]+\.[a-z]{2,5}", name):  # noqa: PTH110
         return f"'{name}'"

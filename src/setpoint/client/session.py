@@ -1,4 +1,4 @@
-"""The engine, logged in, with the state open."""
+"""A session: a login to the cloud, the open state, and the engine that uses both."""
 
 import logging
 from collections.abc import AsyncIterator, Callable

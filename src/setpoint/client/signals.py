@@ -37,7 +37,7 @@ def read_signals(url: str | None, listen: str | None) -> Signals:
         return Signals(url)
     if not listen and url.startswith("https:"):
         advice = "Put a proxy in front of it, and give --signal-listen HOST:PORT."
-        raise InvalidInput(Problem("The callback app does not speak https itself.", None, advice))
+        raise InvalidInput(Problem("The listener for signals does not serve https.", None, advice))
     try:
         parts = urlsplit(f"//{listen}" if listen else url)
         host, port = parts.hostname, parts.port or (None if listen else 80)

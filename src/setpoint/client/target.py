@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from setpoint.store.store import Store
 
 SANDBOX_URL = "sandbox"
-"""Stands for the sandbox's address, which has another port in each run."""
+"""The auth URL that is recorded for the sandbox, whose real port changes with each run."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Target:
     sandbox: bool = False
     state: str | None = None
     stack: str | None = None
-    """The one that the command is about, whose region is used if the login names none."""
+    """The stack that the command is about. Its region is used if the login names none."""
     _begun: list["Identity"] = field(default_factory=list, init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -42,7 +42,10 @@ class Target:
 
     @property
     def state_url(self) -> str | None:
-        """The sandbox's stacks are never kept in a database, since its contents are this user's alone."""
+        """The state's database URL, or None for a file.
+
+        The sandbox always uses a file, since it is one user's.
+        """
         return self.state if self.state and "://" in self.state and not self.sandbox else None
 
     @property
@@ -51,7 +54,7 @@ class Target:
 
     @property
     def has_lost_state(self) -> bool:
-        """Whether the state file is gone, and its key is not. `sandbox reset` does that on purpose."""
+        """Whether the state file is missing although its key exists. `sandbox reset` does that on purpose."""
         return not self.sandbox and not self.has_state and Path(f"{self.state_file}.key").exists()
 
     @property
@@ -77,7 +80,7 @@ class Target:
         return shlex.join(["setpoint", *words, *cloud, *state])
 
     def open_store(self) -> "Store":
-        """Use it in a `with`."""
+        """Open the state. Use the result in a `with`, which closes it."""
         from setpoint.store.store import Store
 
         key_file = os.getenv("SETPOINT_KEY_FILE")
@@ -96,7 +99,7 @@ class Target:
             raise StoreError(f"Cannot use {self.sandbox_file} for the sandbox: {cause}.") from None
 
     def begin_login(self) -> None:
-        """Call it before importing the engine, which takes about as long as Keystone does."""
+        """Start logging in on a thread, so that Keystone works while the engine is being imported."""
         from setpoint.cloud.connect import begin_login
 
         if not self.sandbox:

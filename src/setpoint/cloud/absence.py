@@ -1,7 +1,7 @@
-"""Judges whether a 404, or an empty listing, proves that an object is gone.
+"""Decides whether a 404, or an empty listing, proves that an object is gone.
 
-What is wrongly taken for gone is forgotten, or made a second time. So the answer has to be the service's own,
-and to a login that would have been shown the object.
+An object that is wrongly taken for gone is forgotten or created twice. So the answer must come from the
+service itself, and go to a login that would have been shown the object.
 """
 
 import json
@@ -15,9 +15,9 @@ from setpoint.model.values import Json
 NO_REASON = "HTTPNotFound"
 """Neutron's name for a 404 that hides an object, or that is for a path which it does not serve."""
 _READING_ROLES = frozenset({"reader", "admin"})
-"""`member` is not among them: it reads only where it implies `reader`, or under an old policy."""
+"""Roles that can always read. `member` can only where it implies `reader`, or under an old policy."""
 _HIDES_OBJECTS = frozenset({"block-storage", "image", "network"})
-"""These answer 404 where the others answer 403."""
+"""Services that answer 404, not 403, to a login that may not read an object."""
 _GLANCE_PHRASES = (b"No image found with ID", b"Failed to find image")
 
 
@@ -52,7 +52,10 @@ def _is_openstack_error(document: Json) -> bool:
 
 
 def hidden_by(error: NotFound, service: str, path: str, login: Login) -> CloudError | None:
-    """For what is gone, Neutron names the kind of object, as in `NetworkNotFound`."""
+    """The error to raise if a 404 from Neutron proves nothing, or else None.
+
+    For an object that is really gone, Neutron names its kind, as in `NetworkNotFound`.
+    """
     if service != "network" or not error.kind.startswith("HTTP"):
         return None
     message = (
@@ -72,7 +75,7 @@ def unreadable(service: str, login: Login) -> CloudError:
 
 
 async def may_read(service: str, login: Login, get: Callable[[str, Query], Awaitable[Json]]) -> bool:
-    """Tries it, since a cloud's policy may give any meaning to any role."""
+    """Whether the login may read the project. It sends a request, since policy can redefine any role."""
     try:
         if service != "network":
             await get("/images" if service == "image" else "/volumes", {"limit": 1})
@@ -89,7 +92,7 @@ async def may_read(service: str, login: Login, get: Callable[[str, Query], Await
 
 
 async def _sees_without_groups(login: Login, get: Callable[[str, Query], Awaitable[Json]]) -> bool:
-    """On a cloud with no security groups, a project that owns nothing has only its roles to go by."""
+    """`may_read` for a Neutron without security groups: the login is a member, or is shown a port."""
     if {"member", "_member_"} & {role.lower() for role in login.roles}:
         return True
     query = {"project_id": login.project_id, "fields": "id", "limit": "1"}

@@ -1,4 +1,4 @@
-"""The `Cloud` that the rest of the product is given."""
+"""The implementation of `Cloud` over HTTP."""
 
 import asyncio
 import tempfile
@@ -37,7 +37,7 @@ class HttpCloud:
         self.before_removal: Callable[[Removal], Awaitable[None]] | None = None
         self._identity, self._endpoints, self._pace, self._memo = identity, endpoints, pace, memo
         self._origin: HttpCloud | None = None
-        """The cloud from which this one was reached."""
+        """For a remote stack's cloud, the cloud of its parent, whose hooks also apply."""
         self._transport = Transport(identity, pace, self._announce_change, self._announce_removal)
         self._services: dict[str, Service] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -114,7 +114,7 @@ class HttpCloud:
             await self.before_change()
 
     async def _announce_removal(self, removal: Removal) -> None:
-        """A stack that runs in the other cloud answers for its own removals."""
+        """Call the nearest removal hook. A remote stack that has its own checks its own removals."""
         if self.before_removal is not None:
             await self.before_removal(removal)
         elif self._origin is not None:

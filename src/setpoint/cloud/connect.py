@@ -1,4 +1,4 @@
-"""The way in: `async with connect("my-cloud") as cloud`."""
+"""Logging in to a cloud: `async with connect("my-cloud") as cloud`."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -47,7 +47,7 @@ def log_in(
 
 
 def begin_login(name: str | None) -> "Identity":
-    """The first half of `connect`, which goes on in the background. `connect_as` is the second."""
+    """Start a login in the background. Pass the result to `connect_as`."""
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
     from setpoint.cloud.settings import load_settings
@@ -61,7 +61,7 @@ def begin_login(name: str | None) -> "Identity":
 async def connect_as(
     identity: "Identity", known_as: str | None = None, choose_region: Callable[[Login], str] | None = None
 ) -> AsyncIterator[Cloud]:
-    """`choose_region` is asked if the settings name none, and the cloud has several."""
+    """Finish a login. `choose_region` is called if the settings name no region and the cloud has several."""
     from setpoint.cloud.client import HttpCloud
     from setpoint.cloud.endpoints import Endpoints
 

@@ -45,7 +45,7 @@ class Endpoint:
 
     @property
     def version_document(self) -> str:
-        """The root without the project's id."""
+        """The URL of the service's version document: its root without the project's id."""
         parts = urlsplit(self.root)
         return parts._replace(path=_VERSION_AND_PROJECT.sub(r"/\1", parts.path) + "/").geturl()
 
@@ -56,7 +56,7 @@ class Endpoints:
         self._abroad = False
 
     def elsewhere(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
-        """Those of the catalog alone, since the settings' own endpoints are the home region's."""
+        """The endpoints of another region. Only the catalog is used: overrides are for the home region."""
         other = Endpoints(self._settings, self._access, region)
         other._abroad = True
         if insecure or ca_cert:
@@ -78,7 +78,9 @@ class Endpoints:
         return Endpoint(root, proxy, self._tls if root.startswith("https:") else True)
 
     def _from_settings(self, service_type: str) -> str:
-        """With the two placeholders that keystoneauth fills in."""
+        """The endpoint override, if any, with its project and user placeholders filled in as keystoneauth
+        does.
+        """
         url = "" if self._abroad else self._settings.get_endpoint(service_type) or ""
         url = url.replace("%(project_id)s", self._access.project_id or "")
         return url.replace("%(user_id)s", self._access.user_id or "")
@@ -105,7 +107,7 @@ class Endpoints:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        """Trusts what the login trusted, REQUESTS_CA_BUNDLE included."""
+        """The TLS context. It trusts the same authorities as the login, REQUESTS_CA_BUNDLE included."""
         verify, certificate = self._settings.get_requests_verify_args()
         requests = self._settings.get_session().session
         verify = requests.merge_environment_settings("https://", {}, None, verify, None)["verify"]
@@ -123,7 +125,7 @@ class Endpoints:
 
 
 def versioned_root(url: str, service_type: str, project_id: str) -> str:
-    """Catalogs list a service with its version, without one, or with an older one."""
+    """The root of the API version in use. A catalog's URL may have that version, an older one, or none."""
     parts = urlsplit(url.rstrip("/"))
     if service_type not in _ROOTS:
         return parts.geturl()

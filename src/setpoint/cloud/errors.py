@@ -27,6 +27,13 @@ def one_line(text: str) -> str:
     return f"{head.rpartition(' ')[0] or head} ... {tail.partition(' ')[2]}".rstrip()
 
 
+def root_cause(error: BaseException) -> str:
+    """The first failure of a chain, such as "Connection refused". The rest only describe the HTTP library."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return one_line(getattr(error, "strerror", None) or str(error))
+
+
 def request_id(headers: Mapping[str, str]) -> str:
     return one_line(headers.get("X-OpenStack-Request-Id") or headers.get("X-Compute-Request-Id") or "")
 

@@ -18,7 +18,7 @@ from keystoneauth1.identity.base import BaseIdentityPlugin
 from openstack.config.cloud_region import CloudRegion
 
 from setpoint import __version__
-from setpoint.cloud.errors import error_from, one_line
+from setpoint.cloud.errors import error_from, one_line, root_cause
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import Pace
 from setpoint.model.cloud import CloudError, Login
@@ -27,7 +27,7 @@ from setpoint.model.values import Json
 
 USER_AGENT = f"setpoint/{__version__}"
 RENEWAL_MARGIN = 120
-"""Seconds before its expiry at which a token is renewed: services go on using it after they have answered."""
+"""Seconds before its expiry at which a token is renewed: services go on using it after they answer."""
 
 # Without a handler, keystoneauth's warnings would be printed beside the error that says the same.
 logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
@@ -41,7 +41,7 @@ class Token:
 
 
 class Identity:
-    """keystoneauth blocks, so it runs in a thread, and only when a new token is needed."""
+    """A login and its current token. keystoneauth blocks, so new tokens are requested in a thread."""
 
     def __init__(self, settings: CloudRegion, pace: Pace, memo: Memo) -> None:
         self.settings, self.memo = settings, memo
@@ -55,7 +55,7 @@ class Identity:
         self.token: Token
 
     def begin(self) -> None:
-        """Send the first login now, for a caller that has other work to do while Keystone thinks."""
+        """Send the first token request now, so that the caller can do other work while Keystone answers."""
         early = self._early = Future()
 
         def request() -> None:
@@ -107,7 +107,7 @@ class Identity:
         await self.memo.once(stale, replace)
 
     def _regions(self, services: Sequence[Json]) -> list[str]:
-        """Those that the settings may mean, so that naming the only one changes nothing. There is a first."""
+        """The region that the settings name, or else those of the catalog. The list is never empty."""
         if named := self.settings.get_region_name():
             return [named]
         computes = [service for service in services if service["type"] == "compute"]
@@ -141,16 +141,19 @@ class Identity:
         return Token(access, headers, time.monotonic() + max(life - RENEWAL_MARGIN, life / 2))
 
     def _explain(self, cause: exceptions.ClientException) -> CloudError:
-        """Never `NoAnswer`: whatever request was waiting for the token has not been sent."""
+        """Convert a login failure.
+
+        It is never `NoAnswer`, since the request that needs the token is unsent.
+        """
         if isinstance(cause, exceptions.HttpError) and cause.response is not None:
             response = cause.response
             error = error_from("identity", response.status_code, response.headers, response.content)
             verdict = "refused the credentials" if error.status == 401 else "did not log you in"
             return CloudError(f"{self._url} {verdict}: {error.message}", error.status, "", error.request_id)
         if _is_unreachable(cause):
-            return CloudError(f"Cannot reach the cloud at {self._url}: {_root_cause(cause)}")
+            return CloudError(f"Cannot reach the cloud at {self._url}: {root_cause(cause)}")
         if isinstance(cause, exceptions.SSLError):
-            return CloudError(f"Cannot reach the cloud at {self._url} securely: {_root_cause(cause)}")
+            return CloudError(f"Cannot reach the cloud at {self._url} securely: {root_cause(cause)}")
         return CloudError(f"Cannot log in at {self._url}: {one_line(str(cause))}", 400)
 
 
@@ -166,10 +169,3 @@ def normal_auth_url(url: str) -> str:
 def _is_unreachable(cause: Exception) -> bool:
     failed = isinstance(cause, exceptions.ConnectionError | exceptions.DiscoveryFailure)
     return failed and not isinstance(cause, exceptions.SSLError)
-
-
-def _root_cause(error: BaseException) -> str:
-    """The first failure of the chain, such as "Connection refused"."""
-    while earlier := error.__cause__ or error.__context__:
-        error = earlier
-    return one_line(getattr(error, "strerror", None) or str(error))

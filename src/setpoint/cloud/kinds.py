@@ -11,7 +11,7 @@ class Kind:
     path: str
     _: KW_ONLY
     key: str = ""
-    """Of its listing, where that is not the end of the path."""
+    """The key of the list in a listing's body, if that is not the last part of the path."""
     id_field: str = "id"
     name_field: str = "name"
     search: Literal["filter", "catalog", "path", "reference"] = "filter"
@@ -23,10 +23,10 @@ class Kind:
     reference: as `path`, but the text may be the object's URL.
     """
     keeps_name: bool = False
-    """Other APIs want the text as it was written, not an id."""
+    """Whether to resolve to the text as written, because the APIs that use this kind take no id."""
     version: str | None = None
     may_be_private: bool = False
-    """An administrator has to ask for those of other projects."""
+    """Whether a listing hides other projects' objects unless an administrator asks for them."""
 
     @property
     def plural(self) -> str:
@@ -140,4 +140,4 @@ KINDS = {
 }
 
 UNCHECKED = frozenset({"nova.network", "zaqar.queue"})
-"""Heat asks the cloud nothing about these: one is obsolete, and a queue is made by its first use."""
+"""Constraints that Heat does not check in the cloud: one is obsolete, and a queue is made on first use."""

@@ -1,4 +1,4 @@
-"""Answers that are asked for once, however many callers want them."""
+"""A cache of lookups, each of which is made once however many callers want it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable

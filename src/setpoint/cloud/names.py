@@ -46,7 +46,7 @@ def _few(ids: list[str]) -> str:
 
 
 async def _search(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> list[Json]:
-    """As in Heat, an id wins over a name."""
+    """The objects with this id or, failing that, this name. Heat also prefers the id."""
     kind = KINDS[kind_name]
     if kind.search == "reference":
         return await _fetch(cloud, kind, text.rstrip("/").rpartition("/")[2])
@@ -81,7 +81,10 @@ def _name_filter(kind_name: str, text: str) -> str:
 
 
 def _same_name(kind: Kind, name: str | None, text: str) -> bool:
-    """Filters are loose in some databases. Heat then checks the case, except for Neutron and Glance."""
+    """Compare names as Heat does: with case, except in Neutron and Glance.
+
+    A listing's filter may be loose.
+    """
     if kind.service in ("network", "image"):
         return (name or "").casefold() == text.casefold()
     return name == text
@@ -108,7 +111,7 @@ async def _listing(cloud: Cloud, kind: Kind, query: Query | None = None) -> list
 
 
 def _unwrapped(document: Json) -> Json:
-    """`{"port": {...}}` is the port."""
+    """The object inside an envelope such as `{"port": {...}}`."""
     if isinstance(document, dict) and len(document) == 1:
         [inner] = document.values()
         return inner if isinstance(inner, dict) else document
@@ -116,7 +119,7 @@ def _unwrapped(document: Json) -> Json:
 
 
 async def _elsewhere(cloud: Cloud, kind: Kind, text: str, found: list[Json]) -> str | None:
-    """How to get at what has the name in another project. A listing leaves out community images."""
+    """Advice for a name that exists only in another project. Community images need a listing of their own."""
     if not found and kind.service == "image" and text and not _UUID.fullmatch(text):
         with suppress(CloudError):
             query = {"name": _name_filter("glance.image", text), "visibility": "community"}

@@ -8,18 +8,18 @@ from email.utils import parsedate_to_datetime
 
 @dataclass(frozen=True)
 class Pace:
-    """Times are in seconds."""
+    """Timeouts, retries and concurrency for HTTP requests. Times are in seconds."""
 
     timeout: float = 120
-    """For one try of one request. `api_timeout` in clouds.yaml wins."""
+    """The timeout of one attempt at a request. `api_timeout` in clouds.yaml overrides it."""
     connect_timeout: float = 10
     backoff: float = 0.25
     """The pause before the second try. Each later pause is twice as long."""
     longest_pause: float = 60
-    """Also caps what `Retry-After` may ask for."""
+    """The longest pause between attempts, even if `Retry-After` asks for more."""
     tries: int = 5
     throttled_tries: int = 12
-    """Answers of 429 are counted apart from failures: the cloud is well, and only asks for patience."""
+    """Attempts for a request that gets 429. They are counted apart, since throttling is not a failure."""
     concurrency: int = 16
     """Requests in flight to each service."""
 
@@ -30,7 +30,7 @@ class Pace:
 
 
 def _seconds(retry_after: str | None) -> float:
-    """The header holds either a number of seconds or a date."""
+    """Parse `Retry-After`, which holds either a number of seconds or a date."""
     if not retry_after:
         return 0
     if retry_after.isdecimal():

@@ -19,7 +19,10 @@ class Registration:
 
 
 async def plan_registration(cloud: Cloud, urls: dict[str, str]) -> list[Registration]:
-    """`urls` are by service type. Other regions are left alone, and an `admin` endpoint is never added."""
+    """The endpoints to add or change, given a URL for each service type.
+
+    Other regions are left alone, and an `admin` endpoint is never added.
+    """
     keystone, wanted = cloud.service("identity"), []
     for service_type, url in urls.items():
         endpoints = [

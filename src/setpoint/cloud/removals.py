@@ -1,4 +1,4 @@
-"""Tells which requests take something away, from the requests alone, so that no caller has to say so."""
+"""Recognises requests that delete, rebuild or unlink something, so that no caller has to declare them."""
 
 from collections.abc import Iterator
 from urllib.parse import unquote
@@ -10,7 +10,7 @@ from setpoint.model.values import Json
 _DELETING_ACTIONS = frozenset({"forceDelete", "os-force_delete", "os-unmanage"})
 _WIPING_ACTIONS = frozenset({"rebuild", "evacuate", "os-reimage", "revert"})
 _ENTRIES = frozenset({"metadata", "tags", "extra_specs", "os-extra_specs", "dhcp-networks", "l3-routers"})
-"""Collections within an object whose items are no objects of their own."""
+"""Collections inside an object, whose items are not objects of their own."""
 _UNLINKING_WORDS = ("remove", "delete_", "disassociate", "os-detach", "os-force_detach")
 
 
@@ -74,7 +74,7 @@ def _cut_links(steps: tuple[str, ...], query: Query | None, body: dict[str, Json
 
 
 def _clears_a_field(method: str, steps: tuple[str, ...], body: dict[str, Json]) -> bool:
-    """An update that sends a whole list, or a single link, gives up whatever it leaves out."""
+    """Whether an update replaces a whole list or a link, and so removes whatever it leaves out."""
     match steps, body:
         case ("ports", _), {"port": {"fixed_ips": _}}:
             return method == "PUT"

@@ -15,14 +15,14 @@ class Request:
     endpoint: Endpoint
     method: str
     url: str
-    """Already quoted."""
+    """The full URL, already percent-encoded."""
     body: Json = None
     headers: Mapping[str, str] = field(default_factory=dict)
     changes: bool = False
     removal: Removal | None = None
     repeatable: bool = True
     raw: bool = False
-    """The result is the whole `Answer`, not its JSON."""
+    """Whether to return the whole `Answer` instead of its JSON."""
 
 
 class NotSent(CloudError):

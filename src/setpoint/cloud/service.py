@@ -117,7 +117,7 @@ class HttpService:
         return was_absent
 
     async def _send(self, request: Request) -> Json:
-        """Raises `NotFound` only if that proves the object's absence."""
+        """Send a request. A 404 raises `NotFound` only if it proves that the object is absent."""
         try:
             return await self._transport.send(request)
         except NotFound as error:
@@ -130,7 +130,7 @@ class HttpService:
             raise
 
     async def _require_reading(self) -> None:
-        """It costs one request for each connection, and none if the login has a standard role."""
+        """Raise unless the login may read this service. It asks once, and only for a non-standard role."""
 
         async def get(path: str, query: Query) -> Json:
             return await self._transport.send(self._request("GET", path, query, None))
@@ -169,7 +169,11 @@ class HttpService:
 
 
 def _next_link(page: dict[str, Json], key: str) -> str | None:
-    """Nova, Neutron and Cinder have `KEY_links`; Keystone and Designate `links.next`; Glance `next`."""
+    """The URL of the next page.
+
+    Nova, Neutron and Cinder have it in `KEY_links`, Keystone and Designate in `links.next`, and Glance in
+    `next`.
+    """
     singular = key.removesuffix("s")  # As in Cinder's `volume_type_links`.
     links = page.get(f"{key}_links") or page.get(f"{singular}_links") or page.get("links") or page
     if isinstance(links, list):

@@ -76,7 +76,10 @@ class _SkippedFiles(logging.Handler):
 
 @contextmanager
 def _refusing_broken_files() -> Iterator[None]:
-    """The loader only logs a file that it cannot parse, and goes on to one that may name another cloud."""
+    """Raise for a clouds.yaml that cannot be parsed.
+
+    The loader would only log it, and go on to the next file, which may name another cloud.
+    """
     logger, handler = logging.getLogger("openstack.config"), _SkippedFiles(logging.WARNING)
     logger.addHandler(handler)
     try:

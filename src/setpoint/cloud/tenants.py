@@ -1,4 +1,7 @@
-"""A service's dealings with Keystone: who is calling, and how to act for them later. Every call blocks."""
+"""The service's use of Keystone: validating callers' tokens, and trusts to act for them.
+
+Every call blocks.
+"""
 
 import contextlib
 import threading
@@ -33,7 +36,7 @@ class Caller:
 
 
 class _Supplied(BaseIdentityPlugin):
-    """Gets each token from a function, which is told whether an earlier one has gone stale."""
+    """An auth plugin that gets its tokens from a function, whose argument says whether this is a renewal."""
 
     def __init__(self, auth_url: str, obtain: Callable[[bool], AccessInfo]) -> None:
         super().__init__(auth_url=auth_url)
@@ -45,10 +48,10 @@ class _Supplied(BaseIdentityPlugin):
 
 
 class Tenants:
-    """A grant is a trust, or the caller's own token where Keystone gives no trust."""
+    """Identifies callers, and keeps the means to act for them: a trust, or else the caller's own token."""
 
     def __init__(self, settings: CloudRegion, own: Login) -> None:
-        """`own` is the service's login, whose cloud and region all tenants' work goes to."""
+        """`own` is the service's own login. Its cloud and region are used for every tenant."""
         self.own, self._auth_type = own, settings.config["auth_type"]
         self._config = settings.config | {"region_name": own.region}
         auth: Mapping[str, Any] = settings.config["auth"]
@@ -62,7 +65,7 @@ class Tenants:
         self._mutex = threading.Lock()
 
     def identify(self, token: str) -> Caller | None:
-        """None unless the token is valid and scoped to a project. A token may ask about itself."""
+        """The caller that a token belongs to, or None unless it is valid and scoped to a project."""
         if not (token.isascii() and token.isprintable()) or not token.strip():
             return None
         response = self._ask("GET", "/auth/tokens", token, (400, 401, 403, 404), subject=token)
@@ -96,7 +99,7 @@ class Tenants:
         return {"user_id": login.user_id, "roles": sorted(login.roles), **means}
 
     def revoke(self, grant: Json) -> None:
-        """As best it can. A trust that impersonates its trustor may delete itself."""
+        """Delete a trust, ignoring failures. Its own token may do so, since it impersonates the trustor."""
         if trust_id := grant.get("trust_id"):
             with contextlib.suppress(CloudError, exceptions.ClientException):
                 token = self._trust_token(trust_id, renewing=False).auth_token or ""
@@ -105,7 +108,7 @@ class Tenants:
                 self._trust_tokens.pop(trust_id, None)
 
     def settings_for(self, caller: Caller) -> CloudRegion:
-        """Logging in with these sends no request."""
+        """Settings that reuse the caller's token, so that logging in with them sends no request."""
         return self._settings(lambda _renewing: caller.access)
 
     def settings_under(self, grant: Json) -> CloudRegion:

@@ -38,7 +38,7 @@ class Transport:
             await self._wire.close()
 
     def _opened(self) -> "Wire":
-        """aiohttp is slow to import, and a run that changes nothing often sends nothing."""
+        """The HTTP session, opened on first use: aiohttp is slow to import, and many runs send nothing."""
         if self._wire is None:
             from setpoint.cloud.wire import Wire
 

@@ -9,7 +9,7 @@ from setpoint.model.values import Json
 
 _IDS_IN_A_URL = 50
 _LIST_ALL_PROJECTS = frozenset({"image", "load-balancer", "network"})
-"""The other services list only the login's project unless they are asked for more, or have no projects."""
+"""Services that list every project's objects to an administrator without being asked to."""
 
 
 def may_see_more(cloud: Cloud, kind: Kind) -> bool:
@@ -17,7 +17,7 @@ def may_see_more(cloud: Cloud, kind: Kind) -> bool:
 
 
 def is_open(cloud: Cloud, item: Json) -> bool:
-    """Whether the object itself says that it is the project's, or that the project may use it."""
+    """Whether the object's own fields show that the project owns it or may use it."""
     public = item.get("shared") or item.get("router:external") or item.get("visibility") == "public"
     return bool(public) or _owner(item) in (None, cloud.login.project_id)
 
@@ -48,12 +48,12 @@ async def seen_by_members(cloud: Cloud, kind: Kind, items: list[Json]) -> list[J
 
 
 def _owner(item: Json) -> str | None:
-    """None for a kind that belongs to no project, such as a load balancer's flavor."""
+    """The id of the owning project, or None for a kind that has none, such as a load balancer's flavor."""
     return next((item[key] or "" for key in ("project_id", "tenant_id", "owner") if key in item), None)
 
 
 async def _is_seen_network(cloud: Cloud, network: Json) -> bool:
-    """Unlike `shared`, `router:external` is also true of a network that is so only for other projects."""
+    """Whether a member would see this network. An external one may be external only to other projects."""
     project = cloud.login.project_id
     if _owner(network) == project or network.get("shared") or not network.get("router:external"):
         return is_open(cloud, network)
@@ -64,7 +64,7 @@ async def _is_seen_network(cloud: Cloud, network: Json) -> bool:
 
 
 async def _is_accepted(cloud: Cloud, image: Json) -> bool:
-    """Anyone can offer an image to a project, or to the community, under any name."""
+    """Whether the project has accepted this shared image. Anyone can offer one, under any name."""
     if image.get("visibility") != "shared":
         return False
     member = await cloud.image.get_or_none(f"/images/{image['id']}/members/{cloud.login.project_id}")

@@ -31,7 +31,7 @@ class Wire:
         await self._session.close()
 
     async def attempt(self, request: Request, token: Token) -> tuple[Json, CloudError | None, str | None]:
-        """The answer or the error, and the `Retry-After` header."""
+        """Send the request once. Returns the answer or the error, and the `Retry-After` header."""
         # With no body aiohttp would say application/octet-stream, which Nova refuses.
         labelled = {"Content-Type": "application/json"} if request.method in ("PUT", "POST") else {}
         try:
@@ -75,7 +75,7 @@ class _Dropped(Exception):
 async def _never_resend(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """On these errors aiohttp would repeat a PUT or DELETE by itself, safe or not, and unannounced."""
+    """Stop aiohttp from repeating a PUT or DELETE after a dropped connection, which may be unsafe."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:

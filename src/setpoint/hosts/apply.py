@@ -12,7 +12,10 @@ from setpoint.resources.nova import aggregates
 
 
 async def apply(approved: HostsPlan, runner: Runner, tell: Callable[[str], None]) -> list[Outcome]:
-    """The cloud is read again first. What it no longer needs is left out, and anything new stops the run."""
+    """Apply an approved plan.
+
+    It plans again first: edits no longer needed are dropped, and new ones stop it.
+    """
     cloud = runner.cloud
     fresh = await plan(approved.file, cloud)
     if not {*fresh.edits, *fresh.host_edits} <= {*approved.edits, *approved.host_edits}:

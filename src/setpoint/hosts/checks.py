@@ -38,13 +38,16 @@ def check_moves(specs: Sequence[EvictionSpec], services: Mapping[str, Record]) -
     if target := specs[0].target:
         service = require_host(target, services)
         if any(spec.host == target for spec in specs):
-            raise InvalidInput(f"The target {target} is itself to be emptied.")
+            raise InvalidInput(f"The target {target} is one of the hosts to be emptied.")
         if (service["status"], service["state"]) != ("enabled", "up"):
             raise InvalidInput(f"The target {target} is {service['status']} and {service['state']}.")
 
 
 async def server_ids(names: Sequence[str], hosts: Sequence[str], cloud: Cloud) -> frozenset[str]:
-    """A slip of the pen would move the very server that is meant to stay."""
+    """The ids of the servers to skip.
+
+    An unknown name is an error, or a typo would move the one meant to stay.
+    """
     held = {
         id: each["name"]
         for host in (hosts if names else ())

@@ -24,7 +24,7 @@ _MAINTENANCE = {
 
 @dataclass(frozen=True)
 class DeclaredHost:
-    """None means that it is not managed."""
+    """One entry of `hosts`. A field that is None is not managed."""
 
     traits: frozenset[str] | None = None
     maintenance: Maintenance | None = None
@@ -140,7 +140,7 @@ class _Reader(Reader):
         return DeclaredHost(self.names(node, "traits", CUSTOM_TRAIT, TRAIT_RULE), maintenance, reason)
 
     def text(self, node: Map, key: str) -> str | None:
-        """None if the key is left out, and empty if it has no value."""
+        """The text under a key: None if the key is left out, and empty if it has no value."""
         if isinstance(node.get(key), Map | Seq):
             self.report(f"'{key}' must be text", node.at(key))
             return None

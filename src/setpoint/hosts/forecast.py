@@ -27,12 +27,12 @@ class Prospect:
     status: str
     method: str | None = None
     destination: str | None = None
-    """One on which it fits together with all the others."""
+    """A host on which it fits, given where the other servers go."""
     candidates: list[str] = field(default_factory=list)
     obstacle: str | None = None
     left_out: bool = False
     loses_disk: bool = False
-    """Unless the hosts share their storage, which the API does not tell."""
+    """Whether its disk is lost, assuming that the hosts share no storage, which the API does not tell."""
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Forecast:
     servers: list[Prospect] = field(default_factory=list)
     needed: Counter[str] = field(default_factory=Counter)
     free: Counter[str] = field(default_factory=Counter)
-    """On the hosts that may receive servers."""
+    """The free capacity of the hosts that may receive servers."""
     has_room: bool = True
 
 
@@ -58,11 +58,14 @@ class _Group:
     policy: str
     most_per_host: int
     hosts: dict[str, str]
-    """Of each member."""
+    """The host of each member, by server id."""
 
 
 async def forecast(specs: Sequence[EvictionSpec], services: Mapping[str, Record], cloud: Cloud) -> Forecast:
-    """The hosts are emptied together, so none of them receives another's servers."""
+    """Find a destination for each server.
+
+    The hosts are emptied together, so none of them is a destination.
+    """
     nodes = await nova.all_nodes(cloud)
     receivers = await _receivers({spec.host for spec in specs}, services, nodes, cloud)
     if target := specs[0].target:
@@ -111,7 +114,7 @@ async def _receivers(
 
 
 async def _servers(host: str, cloud: Cloud) -> list[Record]:
-    """One by one, since listings leave out server groups, and servers that are soft-deleted."""
+    """A host's servers, read one by one: listings leave out server groups and soft-deleted servers."""
     version = _PINNED_ZONE if await cloud.compute.supports(_PINNED_ZONE) else nova.VERSION
     paths = [f"/servers/{server_id}" for server_id in await nova.occupants(cloud, host)]
     found = await asyncio.gather(*(cloud.compute.get_or_none(path, version=version) for path in paths))
@@ -154,7 +157,7 @@ def _place(
     zone: str | None,
     specs: Mapping[str, str],
 ) -> None:
-    """On the emptiest, as Nova's default weighers would."""
+    """Place a server on the emptiest host that fits, as Nova's default weighers would."""
     if not nodes:
         prospect.obstacle = "no other host is enabled and up"
         return

@@ -23,7 +23,7 @@ def memberships(present: Mapping[str, Aggregate]) -> defaultdict[str, list[Aggre
 
 
 async def list_hosts(cloud: Cloud) -> list[dict[str, Json]]:
-    """Capacity is Placement's, which counts overcommit and, unlike a hypervisor's figures, does not lag."""
+    """Every compute host. Capacity comes from Placement, which counts overcommit and is always current."""
     services = await nova.admin_services(cloud)
     nodes = await nova.all_nodes(cloud, with_servers="true")
     joined = memberships(await aggregates.read_all(cloud.compute))
@@ -51,7 +51,7 @@ async def list_hosts(cloud: Cloud) -> list[dict[str, Json]]:
 
 
 async def export(cloud: Cloud) -> tuple[dict[str, Json], list[Problem]]:
-    """A file that would change nothing, and warnings of what such a file cannot say."""
+    """A hosts file that matches the cloud, and warnings of what such a file cannot express."""
     services = await nova.admin_services(cloud)
     nodes = await nova.all_nodes(cloud, with_servers="true")
     warnings = []

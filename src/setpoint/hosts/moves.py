@@ -1,4 +1,4 @@
-"""How one server is moved, and why it was not."""
+"""Choosing and starting the move of one server, and explaining why one failed."""
 
 from setpoint.hosts import nova
 from setpoint.hosts.nova import TASK, Record
@@ -59,7 +59,7 @@ def why_unmovable(spec: EvictionSpec, state: str) -> str:
 
 
 async def send(cloud: Cloud, server: Record, method: str, target: str | None) -> None:
-    """A target is still checked by the scheduler. An accepted request proves nothing."""
+    """Ask Nova to move a server. The scheduler still checks `target`, and an accepted move may yet fail."""
     version, host = nova.VERSION, {"host": target} if target else {}
     # A failed evacuation leaves even a stopped server in ERROR, and the next would start it.
     was_off = method == Policy.EVACUATE and server["OS-EXT-STS:power_state"] == _SHUT_DOWN
@@ -75,7 +75,7 @@ async def send(cloud: Cloud, server: Record, method: str, target: str | None) ->
 
 
 async def abort(cloud: Cloud, migration: Record) -> bool:
-    """Only a live migration can be aborted, and only until it switches over."""
+    """Try to abort a migration. Only a live one can be aborted, and only until it switches over."""
     if migration["migration_type"] != "live-migration":
         return False
     path = f"/servers/{migration['instance_uuid']}/migrations/{migration['id']}"
@@ -87,14 +87,14 @@ async def abort(cloud: Cloud, migration: Record) -> bool:
 
 
 def why_refused(method: Policy, error: CloudError) -> str:
-    """Only a host that is up is asked, but Nova may judge it by a deleted service of the same name."""
+    """Explain a refused move. Nova may take a host for down because a deleted service has the same name."""
     if method is Policy.COLD and error.status == 409 and "Service is unavailable" in error.message:
         return f"{error}. If the host was offboarded before, run nova-manage db archive_deleted_rows"
     return str(error)
 
 
 async def why_failed(cloud: Cloud, server_id: str) -> str:
-    """A failed move often leaves no fault on the server, so its last action is read."""
+    """Explain a failed move from the server's last action, since the server itself often has no fault."""
     version = _EVENT_DETAILS if await cloud.compute.supports(_EVENT_DETAILS) else nova.VERSION
     path = f"/servers/{server_id}/os-instance-actions"
     for last in (await cloud.compute.get(path, {"limit": "1"}, version=version))["instanceActions"][:1]:
@@ -109,7 +109,7 @@ async def why_failed(cloud: Cloud, server_id: str) -> str:
 
 
 async def group_of(cloud: Cloud, server_id: str) -> str:
-    """Listings leave this out."""
+    """The id of a server's group, or empty. It takes a request, since listings leave it out."""
     return next(iter((await nova.server(cloud, server_id) or {}).get("server_groups", ())), "")
 
 
@@ -119,7 +119,7 @@ async def group(cloud: Cloud, group_id: str) -> Record | None:
 
 
 async def group_is_moving(cloud: Cloud, server: Record, group_id: str) -> bool:
-    """On any host. Nova's check of a group's policy does not see a move that is under way."""
+    """Whether a member of the group is moving on any host. Nova's policy check ignores moves under way."""
     states = ["MIGRATING", "RESIZE", "REVERT_RESIZE", "REBUILD"]
     query = {"all_tenants": "1", "project_id": server["tenant_id"], "status": states}
     moving = {each["id"] for each in await cloud.compute.listing("/servers", "servers", query)} - {

@@ -10,7 +10,10 @@ from setpoint.model.values import Json
 Record: TypeAlias = Mapping[str, Any]
 
 VERSION = "2.74"
-"""The first with a pinned boot. Hypervisors still report their size, and evacuations keep the power state."""
+"""The microversion in use: the first that can boot on a named host.
+
+At this version, hypervisors still report their size, and evacuations keep the power state.
+"""
 HOST = "OS-EXT-SRV-ATTR:host"
 TASK = "OS-EXT-STS:task_state"
 _FINISHED = {"confirmed", "reverted", "error", "failed", "completed", "cancelled", "done"}
@@ -18,7 +21,7 @@ _NAMED = 5
 
 
 async def admin_services(cloud: Cloud) -> dict[str, Record]:
-    """The first request of every command, since Nova would answer others with a harmless-looking nothing."""
+    """The compute services. Call it first: it refuses a non-administrator, whom Nova shows empty lists."""
     if not await cloud.compute.supports(VERSION):
         raise InvalidInput(f"Managing hosts needs compute API {VERSION} (Train), which this cloud lacks.")
     try:
@@ -72,7 +75,7 @@ async def all_nodes(cloud: Cloud, **query: str) -> dict[str, list[Record]]:
 
 
 async def nodes(cloud: Cloud, host: str, **query: str) -> list[Record]:
-    """Nova searches by the hypervisor's name. If the host's is no part of that, all are listed."""
+    """A host's hypervisors. Nova searches by their names, so all are listed if the host's name finds none."""
     try:
         found = await _hypervisors(cloud, hypervisor_hostname_pattern=host, **query)
     except NotFound:
@@ -108,7 +111,7 @@ async def occupants(cloud: Cloud, host: str) -> dict[str, str]:
 
 
 async def unfinished_migrations(cloud: Cloud, host: str) -> dict[str, Record]:
-    """To or from the host: the newest of each server, by the server's id."""
+    """The newest unfinished migration of each server to or from the host, by server id."""
     found = await cloud.compute.listing("/os-migrations", "migrations", {"host": host}, version=VERSION)
     return {
         each["instance_uuid"]: each

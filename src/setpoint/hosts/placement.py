@@ -11,7 +11,7 @@ from setpoint.model.cloud import Cloud, Conflict, Query
 from setpoint.model.values import Json
 
 VERSION = "1.29"
-"""Consumers have generations, and candidates come with their whole provider tree."""
+"""The microversion in use: consumers have generations, and candidates have their whole provider tree."""
 CUSTOM_TRAIT = re.compile(r"CUSTOM_[A-Z0-9_]{1,248}")
 TRAIT_RULE = "CUSTOM_ followed by capitals, digits and underscores"
 _TRIES = 5
@@ -40,7 +40,7 @@ async def traits(cloud: Cloud, provider_id: str) -> list[str]:
 
 
 async def set_custom_traits(cloud: Cloud, provider_id: str, wanted: frozenset[str]) -> list[str]:
-    """Gives all the provider's traits. The request replaces them all, so Nova's own are sent back."""
+    """Set a provider's custom traits, and return all its traits. The request must repeat Nova's own."""
     placement, path, tries = cloud.service("placement"), f"/resource_providers/{provider_id}/traits", 0
     while True:
         found = await _get(cloud, path)
@@ -60,7 +60,7 @@ async def set_custom_traits(cloud: Cloud, provider_id: str, wanted: frozenset[st
 
 @dataclass
 class Capacity:
-    """Of a provider and those below it, by resource class. Overcommit is included."""
+    """The capacity of a provider and its children, by resource class, including overcommit."""
 
     total: Counter[str] = field(default_factory=Counter)
     used: Counter[str] = field(default_factory=Counter)
@@ -68,7 +68,7 @@ class Capacity:
 
 
 async def capacities(cloud: Cloud, roots: Collection[str]) -> dict[str, Capacity]:
-    """One request, and more only for providers that are full."""
+    """The capacity of providers. It takes one request, and more only for those that are full."""
     found: dict[str, Capacity] = {}
     answer = await _get(cloud, "/allocation_candidates", {"resources": "MEMORY_MB:1"})
     for summary in answer["provider_summaries"].values():
@@ -115,7 +115,7 @@ async def delete_tree(cloud: Cloud, root: str) -> None:
 
 
 async def _release(cloud: Cloud, consumer: str, ours: Collection[str]) -> None:
-    """A DELETE would also take what an evacuated server holds on its new host."""
+    """Remove a consumer's allocations on these providers. A DELETE would also free those on its new host."""
     path = f"/allocations/{consumer}"
     for tries_left in reversed(range(_TRIES)):
         found = await _get(cloud, path)

@@ -21,7 +21,7 @@ class HostEdit:
     host: str
     traits: frozenset[str] | None = None
     maintenance: Maintenance | None = None
-    """Both are None where nothing has to change."""
+    """The maintenance to enter or leave. Like `traits`, it is None if nothing has to change."""
     reason: str = ""
     nodes: tuple[str, ...] = ()
     old_traits: frozenset[str] = field(default=frozenset(), compare=False)
@@ -75,7 +75,10 @@ def _skipped(host: str, lack: str, at: Position) -> Problem:
 def _reachable(
     wanted: Wanted, members: frozenset[str], known: Mapping[str, Record], retired: set[str]
 ) -> Wanted:
-    """Nova cannot add or remove an unknown host, and a retiring one leaves only once it is empty."""
+    """The wanted aggregate, with the membership of some hosts left as it is.
+
+    Nova cannot add or remove a host that it does not know, and a retiring host leaves only once it is empty.
+    """
     if wanted.hosts is None:
         return wanted
     fixed = {host for host in wanted.hosts | members if host not in known or host in retired}
@@ -83,7 +86,7 @@ def _reachable(
 
 
 def _refuse_namesakes(file: HostsFile, present: Mapping[str, Aggregate]) -> None:
-    """Nova's database compares names without regard to case."""
+    """Refuse aggregates whose names differ only by case, which Nova's database treats as equal."""
     seen = {name.lower(): name for name in present}
     for each in file.aggregates:
         if not each.absent and each.name not in present:

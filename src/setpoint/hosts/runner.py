@@ -1,4 +1,4 @@
-"""The command's way through the steps: one host at a time, with its status in the store."""
+"""Runs the host steps for the command line: one host at a time, with its status in the store."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ from setpoint.store.hosts import HostRecord, HostRecords
 
 _SLOWEST_POLL = 5
 _GRACE = 30
-"""After the time limit, for an eviction to abort its moves and name what is left."""
+"""Seconds that an eviction gets after the time limit, to abort its moves and report what is left."""
 
 
 class Listener(Protocol):
@@ -57,7 +57,7 @@ class _Host:
 
 @dataclass
 class Runner:
-    """Its commands are for hosts that it is `holding`."""
+    """Runs operations on hosts. Lock the hosts with `holding` first."""
 
     cloud: Cloud
     records: HostRecords
@@ -69,7 +69,7 @@ class Runner:
 
     @contextmanager
     def holding(self, names: Sequence[str]) -> Iterator[None]:
-        """The time limit starts here."""
+        """Lock these hosts, load their status, and start the time limit."""
         self._deadline = time.time() + self.seconds
         with ExitStack() as held:
             held.callback(self._hosts.clear)
@@ -99,7 +99,10 @@ class Runner:
         return await self._run(host, partial(maintain, spec, host.status, self.cloud), aborted)
 
     async def drain_all(self, specs: Sequence[EvictionSpec], reason: str) -> list[Outcome]:
-        """All are disabled first, so that no server is sent to a host that is next in line."""
+        """Drain several hosts.
+
+        All are disabled first, so that no server moves to one that is drained next.
+        """
         for spec in specs[1:]:
             if wait := await self.disable(spec.host, reason):
                 return [Outcome(spec.host, False, wait.reason)]
@@ -140,7 +143,7 @@ class Runner:
         return Outcome(name, not wait, wait.reason if wait else f"{name} is enabled")
 
     async def _finish_moves(self, host: _Host) -> Wait | None:
-        """Those of a drain that was cut short. On an enabled host an eviction starts no new ones."""
+        """Finish the moves of an interrupted drain. The host is enabled by now, so no new ones start."""
         if not any(move.in_flight for move in host.eviction.moves):
             return None
         wait = await evict(EvictionSpec(host.name), host.eviction, self.cloud)
@@ -148,7 +151,10 @@ class Runner:
         return wait if host.eviction.moves else None
 
     async def _restart(self, host: _Host, asked: set[str]) -> Wait | None:
-        """Each is asked once in a run: a start that fails only leaves the server off."""
+        """Start the servers that a drain stopped.
+
+        Each gets one attempt in a run, and stays off if it fails.
+        """
         stopped, failed = host.eviction.stopped_instances, []
         if stopped and (await nova.service(self.cloud, host.name) or {}).get("state") != "up":
             return Wait(
@@ -195,7 +201,7 @@ class Runner:
         return Outcome(name, not wait, wait.reason if wait else done, host.eviction.moves)
 
     async def _host(self, name: str) -> _Host:
-        """A host that has registered anew owes nothing to its former self."""
+        """A held host. Its status is reset if its compute service has registered again with a new id."""
         host, service = self._hosts[name], await nova.service(self.cloud, name)
         if service and host.status.service_id not in ("", service["id"]):
             host.status = HostStatus()
@@ -204,7 +210,10 @@ class Runner:
     async def _run(
         self, host: _Host, *steps: Callable[[], Awaitable[Wait | None]], grace: float = 0
     ) -> Wait | None:
-        """Each step until it has finished. Gives what blocked one."""
+        """Run each step until it finishes, storing the status as it goes.
+
+        Returns the wait that blocked one.
+        """
         for step in steps:
             changed_at = time.time()
             while True:

@@ -1,4 +1,4 @@
-"""What is wanted of a host, or of the moving of its servers."""
+"""The desired state of a host, and the options of an eviction."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -20,7 +20,7 @@ class Maintenance(StrEnum):
 
 @dataclass(frozen=True)
 class SmokeTest:
-    """Names or ids. With no flavor the smallest that fits is used, and with no network none."""
+    """What the test server uses, by name or id. By default: the smallest flavor that fits, and no network."""
 
     image: str = "cirros"
     flavor: str | None = None
@@ -61,12 +61,12 @@ class EvictionSpec:
     target: str | None = None
     skip_servers: frozenset[str] = frozenset()
     skip_projects: frozenset[str] = frozenset()
-    """Both hold ids."""
+    """The ids of projects whose servers stay, as `skip_servers` has the ids of servers."""
     parallel: int = 2
     move_seconds: float = 1800
-    """For one try at moving a server, and for a busy one to become free."""
+    """The time limit of one attempt at a move, and of the wait for a busy server."""
     attempts: int = 3
     pause_seconds: float = 10
-    """Between a failed try and the next."""
+    """The pause between a failed attempt and the next."""
     deadline: float | None = None
-    """For the whole, in seconds since the epoch."""
+    """The time limit of the whole eviction, in seconds since the epoch."""

@@ -25,13 +25,13 @@ class HostStatus(Struct, rename="camel"):
     traits: list[str] = field(default_factory=list)
     evicted: bool = False
     in_maintenance: bool = False
-    """Stored before the service is disabled. A host that someone else disabled is never enabled."""
+    """Whether Setpoint disabled the service, stored before it does. Only such a host is enabled again."""
     test_started_at: float = 0
     test_result: str = ""
     """The smoke test's outcome in words, or empty until it ends. Stored before its server is deleted."""
     test_passed: bool = False
     provider_ids: list[str] = field(default_factory=list)
-    """Stored before the service is deleted, since Nova then forgets them."""
+    """The host's resource providers, stored before its service is deleted: Nova then forgets them."""
     last_heartbeat: str = ""
     conditions: Conditions = field(default_factory=Conditions)
 
@@ -101,7 +101,7 @@ class EvictionStatus(Struct, rename="camel"):
     outstanding_ram_mb: int = 0
     moves: list[Move] = field(default_factory=list)
     stopped_instances: list[str] = field(default_factory=list)
-    """Those that the stop policy stopped, to be started when the host is enabled."""
+    """The servers that the stop policy stopped, to be started when the host is enabled."""
     conditions: Conditions = field(default_factory=Conditions)
 
     @classmethod

@@ -26,7 +26,7 @@ class ClusterError(SetpointError):
 
 
 class Cluster:
-    """Objects are plain JSON. A 409 means that someone else wrote first."""
+    """A small Kubernetes client for JSON objects. A 409 means that someone else wrote first."""
 
     def __init__(self, api: Any) -> None:
         self._api = api
@@ -94,7 +94,7 @@ def _path(collection: str, name: str) -> str:
 
 @asynccontextmanager
 async def connect_cluster() -> AsyncIterator[Cluster]:
-    """As the pod's service account, or else by the kubeconfig. kopf logs in the same way."""
+    """Connect as the pod's service account, or else with the kubeconfig. kopf logs in the same way."""
     settings = client.Configuration()
     try:
         config.load_incluster_config(client_configuration=settings)

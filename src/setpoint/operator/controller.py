@@ -1,4 +1,4 @@
-"""A worker for each resource, which makes passes over it: when it changes, and when a wait is over."""
+"""Reconciles each resource in a task of its own, whenever the resource changes or a wait ends."""
 
 import asyncio
 import logging
@@ -31,7 +31,7 @@ class _Worker:
     task: asyncio.Task[None] | None = None
     own_version: str = ""
     testing: bool = False
-    """The last pass may have left a test server."""
+    """Whether the last pass may have left a smoke test server, to be removed if the resource is deleted."""
 
     def wrote(self, body: Body) -> None:
         self.own_version = body["metadata"]["resourceVersion"]
@@ -47,7 +47,10 @@ class Controller:
         self.leading = asyncio.Event()
 
     def wake(self, collection: str, name: str, version: str | None = None) -> None:
-        """The echo of a worker's own write is ignored, or a lasting failure would be retried nonstop."""
+        """Schedule a pass over a resource.
+
+        The event for a worker's own write is ignored, or a lasting failure would be retried without pause.
+        """
         worker = self._workers.setdefault((collection, name), _Worker(collection, name))
         if version != worker.own_version:
             worker.changed.set()
@@ -84,7 +87,10 @@ class Controller:
         return min((pauses[wait.on] for wait in waits), default=self._settings.resync)
 
     async def _pass(self, worker: _Worker) -> list[Wait] | None:
-        """None if there is nothing to do until the resource changes."""
+        """Reconcile once.
+
+        Returns what to wait for, or None if there is no work until the resource changes.
+        """
         async with self._one_eviction if worker.collection == EVICTIONS else self._slots:
             await self._lease.check()
             body = await self._cluster.get(worker.collection, worker.name)

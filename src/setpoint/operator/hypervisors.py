@@ -23,7 +23,7 @@ ZONE_LABEL = "topology.kubernetes.io/zone"
 
 
 def spec_of(body: Body, settings: Settings) -> HostSpec:
-    """The CRD has filled in the defaults."""
+    """The `HostSpec` of a `Hypervisor`. Kubernetes has filled in the defaults from the CRD."""
     spec = body["spec"]
     return HostSpec(
         body["metadata"]["name"],
@@ -39,7 +39,7 @@ def spec_of(body: Body, settings: Settings) -> HostSpec:
 
 
 def is_dormant(spec: HostSpec, status: HostStatus) -> bool:
-    """Retired for good, or never ours: with no lifecycle, only a call for maintenance makes it so."""
+    """Whether to leave a host alone: it is offboarded, or was never managed and asks for nothing now."""
     wanted = spec.lifecycle or spec.maintenance in (Maintenance.MANUAL, Maintenance.AUTO)
     return status.conditions.is_true(Kind.OFFBOARDED) or not (
         wanted or status.service_id or status.conditions
@@ -56,7 +56,10 @@ class HypervisorPass:
     settings: Settings
 
     async def run(self) -> list[Wait]:
-        """A blocked step does not hold up the others, but one that waits for the store does."""
+        """Run each step.
+
+        A blocked step does not stop the rest, but one that must store its status first does.
+        """
         waits: list[Wait] = []
         for step in (self._onboard, self._maintain, self._node, self._converge, self._offboard):
             if wait := await step():
@@ -74,7 +77,7 @@ class HypervisorPass:
         return await onboard(self.spec, self.status, self.cloud)
 
     async def _converge(self) -> Wait | None:
-        """During onboarding, that step has done this already."""
+        """Update traits and aggregates, unless the onboarding step is in charge of them."""
         if self.status.conditions.is_true(Kind.ONBOARDING) and not self.spec.terminating:
             return None
         traits = await update_traits(self.spec, self.status, self.cloud)
@@ -122,7 +125,9 @@ class HypervisorPass:
         return wait
 
     async def _worth_another_try(self, progress: EvictionStatus) -> bool:
-        """A server has come since it succeeded, one that could not move has gone, or time has passed."""
+        """Whether to repeat a finished eviction: a server has arrived, a stuck one has gone, or time has
+        passed.
+        """
         if progress.succeeded:
             return self.status.conditions.is_true(Kind.EVICTING)
         ended = datetime.fromisoformat(progress.conditions[Kind.EVICTING].last_transition_time).timestamp()

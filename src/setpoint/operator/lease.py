@@ -1,4 +1,9 @@
-"""Only the holder of one Lease acts. kopf's own peering would let a newcomer start before the other stops."""
+"""Leader election with a Kubernetes Lease, so that only one replica changes anything.
+
+The libraries' elections cannot fence. kopf's peering lets a new replica start before the old one stops.
+`kubernetes_asyncio.leaderelection` reports a loss only after its renewals have failed, so a replica that was
+paused, or whose renewal hangs, goes on acting. Here each change first checks a monotonic deadline.
+"""
 
 import asyncio
 import logging
@@ -17,11 +22,14 @@ _log = logging.getLogger(__name__)
 
 
 class LeaseLost(Exception):
-    """Not a `SetpointError`, which a step would take for a passing blocker."""
+    """This replica may no longer act. It is not a `SetpointError`, which a step would catch and retry."""
 
 
 class Lease:
-    """Another's lease has run out once it has not changed for its duration. So clocks need not agree."""
+    """This replica's claim on the Lease.
+
+    Another holder's claim expires once the Lease has not changed for its duration, so clocks need not agree.
+    """
 
     def __init__(self, cluster: Cluster, namespace: str, seconds: float) -> None:
         self._cluster, self._seconds = cluster, seconds
@@ -35,7 +43,7 @@ class Lease:
         return time.monotonic() < self._safe_until
 
     async def check(self) -> None:
-        """Before each change, in the cloud or the cluster."""
+        """Raise unless the lease is still held. Call it before each change to the cloud or the cluster."""
         if not self.is_ours:
             raise LeaseLost
 
@@ -45,7 +53,7 @@ class Lease:
         _log.info("This replica holds the lease, as %s", self.identity)
 
     async def keep(self) -> None:
-        """It ends only by raising."""
+        """Renew the lease until it is lost, and then raise."""
         while self.is_ours:
             await asyncio.sleep(self._seconds / 7)
             with suppress(TimeoutError):

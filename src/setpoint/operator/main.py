@@ -24,7 +24,7 @@ from setpoint.operator.settings import Settings
 
 
 async def operate(cloud: Cloud, settings: Settings) -> None:
-    """Until SIGTERM or Ctrl-C, which kopf handles, or until the lease is lost."""
+    """Run the operator until SIGTERM or Ctrl-C, which kopf handles, or until the lease is lost."""
     await nova.admin_services(cloud)
     async with connect_cluster() as cluster:
         await _require_definitions(cluster)
@@ -67,7 +67,7 @@ async def _require_definitions(cluster: Cluster) -> None:
 def _watch(
     controller: Controller, lease: Lease, settings: Settings, stop: asyncio.Event
 ) -> Coroutine[Any, Any, None]:
-    """Handlers of raw events make kopf write no finalizers or annotations, so it needs no right to."""
+    """Run kopf's watches. With handlers of raw events it writes no finalizers, and so needs fewer rights."""
     registry = kopf.OperatorRegistry()
 
     @kopf.on.login(registry=registry)

@@ -15,7 +15,7 @@ def internal_ip(node: Body) -> str | None:
 
 
 async def evict_agents(cluster: Cluster, node: Body, status: HostStatus) -> None:
-    """The taint comes only once the host is empty: its daemons are needed to move the servers."""
+    """Taint the node to remove its daemons, but only once it is empty: they are needed to move servers."""
     taints = node.get("spec", {}).get("taints", [])
     if status.evicted and not any(TAINT.items() <= taint.items() for taint in taints):
         await cluster.change(NODES, node, {"spec": {"taints": [*taints, TAINT]}})
@@ -31,7 +31,7 @@ async def evict_agents(cluster: Cluster, node: Body, status: HostStatus) -> None
 
 
 def _must_go(pod: Body) -> bool:
-    """A static pod is the kubelet's own, and no taint removes it."""
+    """Whether the taint will evict this pod. It does not evict static pods, which belong to the kubelet."""
     static = "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
     ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
     return not (static or ended or any(map(_tolerates_for_good, pod["spec"].get("tolerations", ()))))

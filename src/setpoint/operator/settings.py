@@ -7,19 +7,19 @@ from setpoint.hosts.spec import EvictionSpec, SmokeTest
 
 @dataclass(frozen=True)
 class Settings:
-    """Times are in seconds."""
+    """The operator's options. Times are in seconds."""
 
     namespace: str = "setpoint"
-    """Of the lease."""
+    """The namespace of the Lease."""
     liveness: str | None = None
     wait_for_ha: bool = False
     test: SmokeTest = field(default_factory=SmokeTest)
     parallel: int = EvictionSpec.parallel
     move_seconds: float = EvictionSpec.move_seconds
     poll: float = 3
-    """Between looks at work in progress."""
+    """The interval between checks of work in progress."""
     retry: float = 30
-    """Between looks at a blocker."""
+    """The interval between retries of a blocked step."""
     resync: float = 600
-    """Between looks at a host that needs nothing, and before a failed eviction is made again."""
+    """The interval between checks of a host that needs nothing, and before a failed eviction is repeated."""
     lease: float = 15

@@ -1,4 +1,4 @@
-"""Writing a resource's status without disturbing what others keep there, and telling of it by events."""
+"""Writes a resource's status, keeping what other controllers store there, and posts events for changes."""
 
 import logging
 import re
@@ -23,7 +23,7 @@ async def write_status(
     status: HostStatus | EvictionStatus,
     written: Callable[[Body], None],
 ) -> None:
-    """A write that loses a race is made again, since it may record a request that has been sent."""
+    """Write the status if it changed. A conflict is retried, since the status may record a sent request."""
     ours, uid = dump(status), body["metadata"]["uid"]
     conditions = [each for each in ours.pop("conditions") if each["type"] in _OURS]
     for tries_left in reversed(range(_TRIES)):

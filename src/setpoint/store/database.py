@@ -1,4 +1,4 @@
-"""One way to transactions and migrations, whichever database holds the state."""
+"""Transactions and migrations, for whichever database holds the state."""
 
 import threading
 from collections.abc import Iterator
@@ -20,10 +20,10 @@ _ALEMBIC = threading.Lock()
 
 
 class Database:
-    """`sqlite.py` and `postgresql.py` have what differs."""
+    """The database of a state. `sqlite.py` and `postgresql.py` implement what differs."""
 
     key_file: Path | None = None
-    """Where its key is by default, if that follows from where it is itself."""
+    """The default key file, for a database whose location implies one."""
 
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine, self.name = engine, name
@@ -33,17 +33,17 @@ class Database:
         raise NotImplementedError
 
     def alone(self) -> AbstractContextManager[None]:
-        """Keeps other processes from changing the schema at the same time."""
+        """A lock that keeps other processes from changing the schema at the same time."""
         raise NotImplementedError
 
     def check_not_emptied(self) -> None:
-        """For a database with no tables: refuse it if it is known to have had some."""
+        """Refuse a database with no tables if it is known to have had some."""
 
     def note_in_use(self) -> None:
-        """It has its tables now."""
+        """Record that the database has its tables, for `check_not_emptied`."""
 
     def vacuum(self) -> bool:
-        """Rewrite it, so that nothing that was deleted can still be read. False if it is too busy."""
+        """Rewrite the database, so that deleted data cannot be recovered. Returns False if it is too busy."""
         raise NotImplementedError
 
     def _begin(self, *, write: bool) -> AbstractContextManager[Connection]:
@@ -51,7 +51,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
-        """A reader has one consistent view."""
+        """A transaction. One that only reads sees a consistent snapshot."""
         if not write and (shared := self._shared.get()):
             yield shared
             return
@@ -60,7 +60,10 @@ class Database:
 
     @contextmanager
     def one_moment(self) -> Iterator[None]:
-        """All reads within share a transaction. It holds a connection, so nothing within may wait."""
+        """Make all reads in the block share one transaction.
+
+        It holds a connection, so the block must not wait.
+        """
         with self.transaction() as connection:
             token = self._shared.set(connection)
             try:
@@ -81,7 +84,7 @@ class Database:
             raise StoreError(f"Cannot {verb} the state in {self.name}: every connection is busy.") from None
 
     def schema_version(self) -> str | None:
-        """None for an empty database."""
+        """The schema's Alembic revision, or None for an empty database."""
         with self.transaction() as connection:
             names = inspect(connection).get_table_names()
             if not names:

@@ -1,4 +1,4 @@
-"""What the host commands remember. A host belongs to a cloud and a region, whichever project asks."""
+"""The stored status of compute hosts. A host belongs to a cloud and a region, not to a project."""
 
 import hashlib
 import json
@@ -14,10 +14,10 @@ from setpoint.store.locks import Lock
 
 
 class HostRecord:
-    """Its writer holds `lock`."""
+    """One host's stored status. Hold `lock` to write it."""
 
     def __init__(self, database: Database, key: str, former_key: str, name: str) -> None:
-        """Version 0.1 stored it under `former_key`, from where the next write moves it."""
+        """`former_key` is the key that version 0.1 used. The next write moves the row to `key`."""
         self._database, self._key, self._name = database, key, name
         self._ours = tables.hosts.c["key"].in_([key, former_key])
         self.lock: Lock = database.lock(key)

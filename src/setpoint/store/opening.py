@@ -14,7 +14,7 @@ from setpoint.store.files import data_folder, write_private
 from setpoint.store.keys import Keyring
 
 _SHARED_KEY = "postgresql.key"
-"""In the data folder. Version 0.1 used it for every PostgreSQL state."""
+"""The key file, in the data folder, that version 0.1 used for every PostgreSQL state."""
 
 
 def open_state(database: Database, key_file: Path | None, *, migrate: bool) -> Keyring:
@@ -63,7 +63,11 @@ def _keyring(database: Database, state_id: str, key_file: Path | None) -> Keyrin
 
 
 def _copied_from(shared: Keyring, own: Keyring, sample: bytes) -> Keyring:
-    """Each holder of the shared file gets the state's own from it, so that none has to be sent anything."""
+    """Copy the shared key file to the state's own, if that is needed and possible. Returns the keyring to
+    use.
+
+    This way, users who have the shared file need not be sent a new one.
+    """
     if _opens(own, sample) or not _opens(shared, sample):
         return own
     try:

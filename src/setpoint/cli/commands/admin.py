@@ -84,10 +84,10 @@ def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
         require_yes(f"Change the keys in {store.keyring.path}?", yes)
         if step in (None, "add"):
             store.keyring.add_spare()
-            say("Added a new key, which can read but does not write yet.")
+            say("Added a new key, which can decrypt but does not encrypt yet.")
         if step in (None, "promote"):
             store.keyring.promote_spare()
-            say("The new key is now the first of the file, and writes.")
+            say("The new key is now first in the file, and encrypts new data.")
         if step in (None, "reseal"):
             say(f"Encrypted {counted(store.upkeep.reseal(), 'row')} again.")
 

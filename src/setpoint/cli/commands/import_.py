@@ -56,7 +56,7 @@ def import_(
             "Heat still has the stack: deleting or updating it there would delete or change these objects."
         )
         say(styled(warning, "yellow", bold=True), err=as_json)
-        say("To make Heat let go, see docs/moving-from-heat.md.", err=as_json)
+        say("To remove the stack from Heat safely, see docs/moving-from-heat.md.", err=as_json)
         if as_json:
             print_json(plan_report(found.plan))
         return Exit.DONE
@@ -65,7 +65,7 @@ def import_(
 
 
 def _ask(names: Sequence[str]) -> dict[str, str]:
-    """With no terminal they stay missing, and the engine names them."""
+    """Prompt for hidden parameters. With no terminal they stay missing, and the engine reports them."""
     if sys.stdin is None or not sys.stdin.isatty():
         return {}
     with ending_at_once():

@@ -34,16 +34,20 @@ def _endpoint(_context: click.Context, _option: click.Parameter, url: str | None
 @click.command()
 @click.option("--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work.")
 @click.option(
-    "--namespace", metavar="NAME", default=Settings.namespace, show_default=True, help="Of the lease."
+    "--namespace",
+    metavar="NAME",
+    default=Settings.namespace,
+    show_default=True,
+    help="The Lease's namespace.",
 )
 @click.option("--liveness", metavar="URL", callback=_endpoint, help="Answer a liveness probe here.")
 @click.option("--wait-for-ha", is_flag=True, help="End onboarding only once a service has set HaEnabled.")
 @smoke_options
 @pace_options
-@_seconds("poll", 0.01, "Between looks at work in progress.")
-@_seconds("retry", 0.01, "Between looks at a blocker.")
-@_seconds("resync", 0.01, "Between looks at a settled host, and before a failed eviction is tried again.")
-@_seconds("lease", 2, "After which a silent replica is taken over.")
+@_seconds("poll", 0.01, "How often to check work in progress.")
+@_seconds("retry", 0.01, "How often to retry a blocked step.")
+@_seconds("resync", 0.01, "How often to check an idle host, and to repeat a failed eviction.")
+@_seconds("lease", 2, "How long the leader may be silent before another replica takes over.")
 def operator(os_cloud: str | None, **options: Any) -> None:
     """Run the Kubernetes operator for Hypervisor and Eviction resources.
 

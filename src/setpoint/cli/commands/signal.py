@@ -100,7 +100,7 @@ async def _scale(dialogue: "Dialogue", path: str, addressee: "Addressee", delive
     assert delivery.order
     if repeated := stacks.interrupted_scaling(dialogue.stack, path):
         dialogue.say(
-            styled(f"An earlier signal to {path} was interrupted. It is finished, and no other is sent.")
+            styled(f"An earlier signal to {path} was interrupted. Finishing it instead of sending this one.")
         )
     else:
         try:

@@ -46,7 +46,7 @@ async def update_aggregates(spec: HostSpec, status: HostStatus, cloud: Cloud) ->
 
 
 def _stage(spec: HostSpec, status: HostStatus) -> str | None:
-    """The reason that the condition will have."""
+    """The stage of the host's aggregates, which is also the reason of their condition."""
     onboarding = status.conditions.reason(Kind.ONBOARDING)
     if spec.terminating:
         return "Terminating" if status.evicted else "EvictionInProgress"

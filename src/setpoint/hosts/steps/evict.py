@@ -18,7 +18,10 @@ _REASONS_SHOWN = 10
 
 
 async def evict(spec: EvictionSpec, status: EvictionStatus, cloud: Cloud) -> Wait | None:
-    """None once it is over. `status.succeeded` then tells how it ended."""
+    """Make one pass of an eviction.
+
+    Returns None once it is over, and `status.succeeded` then has the result.
+    """
     if status.over:
         return None
     try:
@@ -101,7 +104,7 @@ class _Pass:
         return await self._consider(move, server, may_send=may_send)
 
     async def _consider(self, move: Move, server: Record, *, may_send: bool) -> None:
-        """For a server that is on the host, with nothing happening to it."""
+        """Decide what to do with an idle server that is still on the host."""
         spec, method = self.spec, moves.method_for(self.spec, server)
         if moves.stays_off(spec, server):
             _mark(move, Phase.STOPPED, "it stays on the host")
@@ -135,7 +138,7 @@ class _Pass:
             self._fail(move, moves.why_refused(method, error))
 
     async def _confirm(self, move: Move, migration: Record) -> None:
-        """Only an administrator's move off this host. A resize is its owner's to confirm."""
+        """Confirm a cold migration off this host. A resize is left for the server's owner to confirm."""
         if migration["migration_type"] != "migration" or migration["source_compute"] != self.spec.host:
             return _mark(move, Phase.STUCK, moves.why_unmovable(self.spec, "VERIFY_RESIZE"))
         if self.service["state"] != "up":
@@ -203,7 +206,7 @@ class _Pass:
         return self._out_of_time() or time.time() - move.since > self.spec.move_seconds
 
     async def _start_more(self) -> bool:
-        """Only marks them: the requests follow once that is stored. Those that failed go to the back."""
+        """Mark more moves as starting; their requests follow once that is stored. Failed ones go last."""
         flying = [move for move in self.status.moves if move.in_flight]
         room, groups = self.spec.parallel - len(flying), {move.group for move in flying}
         queue = [move for move in self.status.moves if move.phase == Phase.QUEUED and move.id in self.servers]
@@ -240,7 +243,7 @@ class _Pass:
         return True
 
     async def _conclude(self) -> Wait | None:
-        """The listing that this pass began with is no longer fresh, and hides soft-deleted servers."""
+        """End the eviction, unless a new listing, which includes soft-deleted servers, finds one more."""
         spec, status = self.spec, self.status
         settled = {move.id for move in status.moves if move.phase not in _AWAY}
         for server_id, name in (await nova.occupants(self.cloud, spec.host)).items():

@@ -27,7 +27,7 @@ async def maintain(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | N
 
 
 def needs_disabling(service: nova.Record, reason: str) -> bool:
-    """Disabling overwrites the reason, so someone else's is kept unless one is given."""
+    """Whether to send a disable request. It overwrites the reason, so an existing one is kept by default."""
     return service["status"] != "disabled" or reason not in ("", service["disabled_reason"])
 
 
@@ -48,9 +48,9 @@ async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nov
 async def judge_eviction(
     spec: HostSpec, status: HostStatus, cloud: Cloud, eviction: EvictionStatus | None
 ) -> Wait | None:
-    """A host is evicted only while an eviction has succeeded and a fresh listing finds it empty.
+    """Set `status.evicted`: the eviction has succeeded, and a new listing finds the host empty.
 
-    One that has no service any more needs no eviction.
+    `eviction` is None for a host whose service is gone, which needs none.
     """
     if eviction and not eviction.succeeded:
         message = eviction.conditions.message(Kind.EVICTING) or "The eviction is about to start"

@@ -92,7 +92,7 @@ async def _require_empty(host: str, cloud: Cloud) -> None:
 
 
 def _await_silence(service: nova.Record, status: HostStatus) -> Wait | None:
-    """A service that is forced down shows as down even while it reports, so its reports are watched."""
+    """Wait for nova-compute to stop. If it is forced down, its state says nothing, so heartbeats are used."""
     running, heartbeat = service["state"] == "up", service["updated_at"]
     if service["forced_down"] and heartbeat:
         running = status.last_heartbeat not in ("", heartbeat)

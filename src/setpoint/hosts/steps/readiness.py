@@ -1,4 +1,4 @@
-"""The one condition that sums up the others."""
+"""The `Ready` condition, which sums up the others."""
 
 from setpoint.hosts.conditions import Kind
 from setpoint.hosts.spec import HostSpec

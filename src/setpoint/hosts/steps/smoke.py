@@ -13,7 +13,7 @@ from setpoint.model.values import Json
 
 
 async def run(host: str, test: SmokeTest, status: HostStatus, cloud: Cloud) -> Wait:
-    """It is over once `status.test_result` is set. The caller then removes the server."""
+    """Advance the smoke test. It is over once `status.test_result` is set; the caller removes the server."""
     if not status.test_started_at:
         if wait := await remove_servers(host, cloud):
             return wait
@@ -43,7 +43,7 @@ async def _boot(host: str, settings: dict[str, Json], status: HostStatus, cloud:
 
 
 async def _judge(host: str, server: nova.Record, status: HostStatus, cloud: Cloud) -> str:
-    """Sets the result, or says what is awaited."""
+    """Set the result if the test is over. Returns what the test is waiting for."""
     if server["status"] == "ERROR":
         fault = (await nova.server(cloud, server["id"]) or {}).get("fault") or {"message": "no reason given"}
         status.test_result = f"The smoke test failed: {fault['message'].strip().rstrip('.')}"
@@ -68,7 +68,7 @@ async def _console(server: nova.Record, cloud: Cloud) -> str:
 
 
 async def remove_servers(host: str, cloud: Cloud) -> Wait | None:
-    """By force, since a soft-deleted server would keep the host from being empty."""
+    """Force-delete the test servers, since a soft-deleted one would keep the host from being empty."""
     found = await _servers(host, cloud)
     for server in found:
         if server[nova.TASK] != "deleting":
@@ -84,7 +84,7 @@ def _tag(host: str) -> str:
 
 
 async def _servers(host: str, cloud: Cloud) -> list[nova.Record]:
-    """In our own project, newest first. A boot whose answer was lost may have left more than one."""
+    """The host's test servers, newest first. A boot whose answer was lost may have left more than one."""
     found = await cloud.compute.listing(
         "/servers/detail", "servers", {"tags": _tag(host)}, version=nova.VERSION
     )
@@ -92,7 +92,10 @@ async def _servers(host: str, cloud: Cloud) -> list[nova.Record]:
 
 
 async def boot_settings(test: SmokeTest, cloud: Cloud) -> dict[str, Json]:
-    """Looked up each time, since an operator outlives many uploads of its test image."""
+    """The test server's image, flavor and network.
+
+    They are not cached, since an image may be uploaded again.
+    """
     images = await cloud.image.listing("/images", "images", {"name": test.image, "status": "active"})
     image = (
         images[0]

@@ -33,7 +33,7 @@ pace_options = stacked(
         metavar="N",
         default=EvictionSpec.parallel,
         show_default=True,
-        help="Moves at once from a host. Those of one server group go one by one.",
+        help="How many servers leave a host at once. Those of one server group go one by one.",
     ),
     click.option(
         "--move-timeout",

@@ -43,7 +43,7 @@ def show_forecast(hosts: Sequence[str], outlook: Forecast, *, err: bool) -> None
         verdict = (
             styled("Every move fits.", "green") if outlook.has_room else styled("Not every move fits.", "red")
         )
-        say(f"\nRoom needed of what other hosts have free: {styled(amounts)}. {verdict}", err=err)
+        say(f"\nCapacity needed, of what other hosts have free: {styled(amounts)}. {verdict}", err=err)
     if losses := [each.name for each in outlook.servers if each.loses_disk]:
         rebuilt = f"{counted(len(losses), 'server')} will be rebuilt from an image: {some_of(losses)}"
         say(styled(f"DATA LOSS, unless the hosts share their storage. {rebuilt}.", "red", bold=True), err=err)

@@ -23,7 +23,7 @@ class Lines:
                 self._tell(host, move.id, f"{move.phase.lower():<8} {move.label}: {move.detail}")
 
     def close(self) -> None:
-        """Give the terminal back."""
+        """Stop the live display, and restore the terminal."""
 
     def _tell(self, host: str, subject: str, text: str) -> None:
         if self._last.get((host, subject)) != text:

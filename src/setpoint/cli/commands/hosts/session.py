@@ -18,7 +18,10 @@ T = TypeVar("T")
 
 
 def as_admin(target: Target, work: Callable[[Cloud], Awaitable[T]]) -> T:
-    """Ctrl-C ends it at once, which is as safe as a kill."""
+    """Run `work` with an administrator's login.
+
+    Ctrl-C exits at once, which is safe: every step can resume.
+    """
 
     async def run() -> T:
         async with target.connect("admin") as cloud:
