@@ -5,6 +5,7 @@ from http import HTTPStatus
 from setpoint.model.cloud import CloudError
 from setpoint.model.orders import InProgress, NotNow, StackExists, TooManyStacks
 from setpoint.model.problems import SetpointError
+from setpoint.model.usage import StateFull
 from setpoint.model.values import Json
 from setpoint.store.errors import StoreError
 
@@ -13,6 +14,7 @@ _KINDS: dict[type[SetpointError], tuple[int, str]] = {
     InProgress: (409, "ActionInProgress"),
     NotNow: (400, "NotSupported"),
     TooManyStacks: (400, "RequestLimitExceeded"),
+    StateFull: (400, "RequestLimitExceeded"),
     CloudError: (503, "HTTPServiceUnavailable"),
 }
 

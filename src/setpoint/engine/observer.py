@@ -12,10 +12,12 @@ from typing import Any, TypeVar
 
 from setpoint.engine.pace import Pace
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.engine.sizes import StoredSize
 from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.values import Unknown, Value
+from setpoint.template.tally import Tally
 
 T = TypeVar("T")
 S = TypeVar("S")
@@ -32,12 +34,16 @@ class Sighting:
 
 
 class Observer:
-    def __init__(self, setting: Setting, *, patient: bool = False, strict: bool = False) -> None:
+    def __init__(
+        self, setting: Setting, *, patient: bool = False, strict: bool = False, in_place: bool = False
+    ) -> None:
         """A `patient` one gives a lost request time to land before it calls the object absent.
 
         To a `strict` one, a live attribute of something that has vanished is an error.
+        One that works `in_place` counts the stored resources too, until their stacks are expanded.
         """
         self.setting, self.patient, self.strict = setting, patient, strict
+        self.tally = Tally(StoredSize(setting.tree), in_place=in_place)
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._answers: dict[Hashable, Any] = {}
         self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}

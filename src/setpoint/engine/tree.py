@@ -19,6 +19,8 @@ class Tree:
         self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
         self.leaving: set[str] = set()
         """The ids of the instances that the running operation is known to be deleting, now or at its end."""
+        self.size = 0
+        """The number of instances, at all depths."""
         self._resources: dict[str, dict[str, list[Instance]]] = {}
         self._holders: dict[str, dict[str, Instance]] = {}
         for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
@@ -35,10 +37,12 @@ class Tree:
                     self.nested.get(instance.physical_id or "", instance).show(state)
 
     def add(self, instance: Instance) -> None:
+        self.size += 1
         self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
         self.set_physical_id(instance, instance.physical_id)
 
     def remove(self, instance: Instance) -> None:
+        self.size -= self.has(instance)
         resources = self._resources[instance.stack_id]
         resources[instance.name] = [other for other in resources[instance.name] if other is not instance]
         if not resources[instance.name]:

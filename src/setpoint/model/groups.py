@@ -57,6 +57,15 @@ class Surroundings(Protocol):
         """The cloud's answer, or an `Unknown` until the engine has fetched it."""
 
 
+class Reserve(Protocol):
+    def __call__(self, count: int, each: Value = None) -> None:
+        """Raises `InvalidInput` if this many members, each with a copy of these values, are over a limit."""
+
+
+def _no_limit(count: int, each: Value = None) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Situation:
     """Where a group stands."""
@@ -75,6 +84,8 @@ class Situation:
     adopted: Sequence[str] = ()
     """The names of the members that are being taken over."""
     surroundings: Surroundings | None = None
+    reserve: Reserve = _no_limit
+    """To be called before the members are made, where a number in the properties says how many."""
 
     @property
     def sound(self) -> frozenset[str]:

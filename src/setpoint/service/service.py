@@ -24,6 +24,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.orders import Deed, InProgress, NotNow, Order, TooManyStacks
 from setpoint.model.records import RootStack, Verb
 from setpoint.model.values import Json
+from setpoint.service.admission import require_room
 from setpoint.service.queue import Queue
 from setpoint.service.site import Site
 from setpoint.store.store import is_url
@@ -149,6 +150,7 @@ class Service:
             # Planning takes a while, and an update must not supersede a deletion that came meanwhile.
             if order.deed is Deed.CHANGE and any(now.verb is Verb.DELETE for now in self.roots(id=root.id)):
                 raise NotNow(f"Stack {root.name} cannot be updated while it is being deleted.")
+            require_room(self.store, root, order, is_new=is_new)
             order.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             if self._is_home(caller, stack):
                 order.grant = self._grant_for(caller, root)

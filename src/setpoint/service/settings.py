@@ -11,6 +11,7 @@ import msgspec
 
 from setpoint.model.callbacks import Venue, check_signal_url
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.usage import StateLimits
 from setpoint.store.files import data_folder
 from setpoint.store.store import Store
 from setpoint.template.limits import Limits
@@ -58,6 +59,8 @@ class Settings:
     stacks_per_project: Count = 512
     resources_per_stack: Count = 10_000
     stack_depth: Count = 10
+    stack_bytes: Count = 64 * 2**20
+    project_bytes: Count = 2**30
 
     def limits_for(self, project_id: str) -> Limits:
         return Limits(
@@ -71,6 +74,7 @@ class Settings:
             replace_work=2**26,
             resources=self.resources_per_stack,
             stack_depth=self.stack_depth,
+            stack_bytes=self.stack_bytes,
         )
 
     @property
@@ -87,7 +91,10 @@ class Settings:
 
     def open_store(self, *, migrate: bool = False) -> Store:
         key_file = Path(self.key_file).expanduser() if self.key_file else None
-        return Store(self.location, key_file, lease_seconds=self.lease_seconds, migrate=migrate)
+        limits = StateLimits(self.stack_bytes, self.project_bytes, self.stacks_per_project)
+        return Store(
+            self.location, key_file, limits=limits, lease_seconds=self.lease_seconds, migrate=migrate
+        )
 
     @property
     def address(self) -> tuple[str, int]:

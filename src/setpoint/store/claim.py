@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-from sqlalchemy import Table, bindparam, delete, insert, select, update
+from sqlalchemy import Table, select, update
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Event, Instance, RootStack
@@ -14,6 +14,7 @@ from setpoint.store.errors import ClaimLost
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
 from setpoint.store.rows import Record, Row
+from setpoint.store.usage import Meter, Writes
 
 
 @dataclass
@@ -21,16 +22,21 @@ class Batch:
     """Rows as they were at one moment, so that another thread can commit them."""
 
     root: Row
-    removed: dict[Table, list[Row]] = field(default_factory=dict)
+    reserved: int
+    """The meter's reading, all of which these rows account for."""
+    removed: dict[Table, list[str]] = field(default_factory=dict)
     written: dict[Table, list[Row]] = field(default_factory=dict)
-    silenced: list[Row] = field(default_factory=list)
+    silenced: list[str] = field(default_factory=list)
     """The instances that are gone, whose signals go with them."""
 
 
 class Claim:
     """Made by `Store.claim`, whose caller holds the stack's lock. Each write checks the epoch first."""
 
-    def __init__(self, database: Database, keyring: Keyring, root: RootStack, lock: Lock | None) -> None:
+    def __init__(
+        self, database: Database, keyring: Keyring, root: RootStack, lock: Lock | None, meter: Meter
+    ) -> None:
+        self.meter = meter
         self._database, self._keyring, self.root, self._lock = database, keyring, root, lock
 
     def check_lock(self) -> None:
@@ -41,15 +47,15 @@ class Claim:
     def batch(self, put: Iterable[Record], dropped: Iterable[Record], events: Iterable[Event]) -> Batch:
         self.root.version += 1
         self.root.committed_at = time.time()
-        batch = Batch(rows.root_row(self.root, self._keyring))
+        batch = Batch(rows.root_row(self.root, self._keyring), self.meter.reserved)
         for record in put:
             table = rows.TABLES[type(record)]
-            batch.removed.setdefault(table, []).append({"gone": record.id})
+            batch.removed.setdefault(table, []).append(record.id)
             batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
         for record in dropped:
-            batch.removed.setdefault(rows.TABLES[type(record)], []).append({"gone": record.id})
+            batch.removed.setdefault(rows.TABLES[type(record)], []).append(record.id)
             if isinstance(record, Instance) and (record.credentials or record.hooks):
-                batch.silenced.append({"gone": record.id})
+                batch.silenced.append(record.id)
         for event in events:
             row = rows.event_row(event, self.root, self._keyring)
             batch.written.setdefault(tables.events, []).append(row)
@@ -61,18 +67,19 @@ class Claim:
         with self._database.transaction(write=True) as connection:
             if not connection.execute(update(roots).where(ours).values(batch.root)).rowcount:
                 raise ClaimLost(f"Another process has taken over stack {self.root.name}.")
+            writes = Writes(connection)
             for table, ids in batch.removed.items():
-                connection.execute(delete(table).where(table.c.id == bindparam("gone")), ids)
-            if batch.silenced:
-                theirs = tables.signals.c.instance_id == bindparam("gone")
-                connection.execute(delete(tables.signals).where(theirs), batch.silenced)
+                writes.delete(table.c.id, ids)
+            writes.delete(tables.signals.c.instance_id, batch.silenced)
             for table, values in batch.written.items():
-                connection.execute(insert(table), values)
+                writes.insert(table, values)
+            total = self.meter.usage.record(writes, self.root.project_id, self.root)
+        self.meter.note_commit(total, batch.reserved)
 
     def add_revision(self, revision_id: str, bundle: Bundle) -> None:
         row = {"id": revision_id, "root_id": self.root.id, "sealed": self._keyring.seal(asdict(bundle))}
         batch = self.batch((), (), ())
-        batch.removed[tables.revisions], batch.written[tables.revisions] = [{"gone": revision_id}], [row]
+        batch.removed[tables.revisions], batch.written[tables.revisions] = [revision_id], [row]
         self.commit(batch)
 
     def prune(self, keep_revisions: Iterable[str | None], keep_operation: str | None) -> None:
@@ -91,7 +98,7 @@ class Claim:
             }
         if any(unused.values()):
             batch = self.batch((), (), ())
-            batch.removed = {table: [{"gone": id_} for id_ in ids] for table, ids in unused.items() if ids}
+            batch.removed = {table: list(ids) for table, ids in unused.items() if ids}
             self.commit(batch)
 
     def messages(self) -> list[str]:

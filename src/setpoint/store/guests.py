@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import ColumnElement, func, select
 
 from setpoint.model.callbacks import Signal, SignalRefused
 from setpoint.model.orders import Order
-from setpoint.model.records import Event, Instance, RootStack
+from setpoint.model.records import Event, Instance, RootStack, Verb
+from setpoint.model.usage import SMALL, StateFull, stored_size
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
+from setpoint.store.usage import Usage, Writes
 
 MOST_SIGNALS = 10_000
 MOST_BYTES = 32 * 2**20
@@ -22,8 +24,8 @@ _SIGNALS, _INSTANCES, _ROOTS = tables.signals, tables.instances, tables.root_sta
 
 
 class Guests:
-    def __init__(self, database: Database, keyring: Keyring) -> None:
-        self._database, self._keyring = database, keyring
+    def __init__(self, database: Database, keyring: Keyring, usage: Usage) -> None:
+        self._database, self._keyring, self._usage = database, keyring, usage
 
     def holder(self, instance_id: str) -> tuple[RootStack, Instance] | None:
         with self._database.transaction() as connection:
@@ -61,7 +63,10 @@ class Guests:
 
     def post(self, root: RootStack, event: Event | None, sent: Signal | Order | None = None) -> None:
         """Both are durable when this returns."""
+        if isinstance(sent, Signal):
+            self._admit(root, sent)
         with self._database.transaction(write=True) as connection:
+            writes = Writes(connection)
             if isinstance(sent, Signal):
                 size = select(func.count(), func.coalesce(func.sum(func.length(_SIGNALS.c.sealed)), 0))
                 count, total = connection.execute(size.where(_about(sent.instance_id, sent.topic))).one()
@@ -73,9 +78,22 @@ class Guests:
                     raise SignalRefused(f"The stack has {MOST_ORDERS} orders waiting already.")
             if sent:
                 row = _unnumbered(rows.to_row(sent, root, self._keyring))
-                connection.execute(insert(rows.TABLES[type(sent)]).values(row))
+                writes.insert(rows.TABLES[type(sent)], [row])
             if event:
-                connection.execute(insert(tables.events).values(rows.event_row(event, root, self._keyring)))
+                writes.insert(tables.events, [rows.event_row(event, root, self._keyring)])
+            self._usage.record(writes, root.project_id, root)
+
+    def _admit(self, root: RootStack, signal: Signal) -> None:
+        """A full stack still takes the one signal that a hook or a deletion is waiting for."""
+        size = stored_size(signal.body)
+        try:
+            self._usage.admit(root.project_id, root, size)
+        except StateFull:
+            earlier = select(_SIGNALS.c.number).where(_about(signal.instance_id, signal.topic)).limit(1)
+            with self._database.transaction() as connection:
+                is_first = connection.scalar(earlier) is None
+            if not (is_first and (size <= SMALL or root.verb is Verb.DELETE)):
+                raise SignalRefused("The stack or its project holds as much as it may.") from None
 
     def signals(self, instance_id: str, topic: str = "") -> list[Signal]:
         """Oldest first."""

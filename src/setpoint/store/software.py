@@ -3,13 +3,15 @@
 from dataclasses import asdict, replace
 from typing import Generic, TypeVar
 
-from sqlalchemy import ColumnElement, Table, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Table, func, select, update
 
 from setpoint.model.software import SoftwareRecord
+from setpoint.model.usage import SMALL, stored_size
 from setpoint.model.values import Json
-from setpoint.store import rows
+from setpoint.store import rows, usage
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
+from setpoint.store.usage import Usage, Writes, size_of
 
 R = TypeVar("R", bound=SoftwareRecord)
 
@@ -17,12 +19,19 @@ R = TypeVar("R", bound=SoftwareRecord)
 class Shelf(Generic[R]):
     """One kind of record. Each belongs to a region and a project."""
 
-    def __init__(self, database: Database, keyring: Keyring, table: Table, kind: type[R]) -> None:
+    def __init__(
+        self, database: Database, keyring: Keyring, counts: Usage, table: Table, kind: type[R]
+    ) -> None:
+        self._usage = counts
         self._database, self._keyring, self._table, self._kind = database, keyring, table, kind
 
     def add(self, region: str, record: R) -> None:
+        """Raises `StateFull`."""
+        row = self._row(record) | {"region": region}
+        self._usage.admit(record.project_id, None, size_of(self._table, row))
         with self._database.transaction(write=True) as connection:
-            connection.execute(insert(self._table).values(self._row(record) | {"region": region}))
+            (writes := Writes(connection)).insert(self._table, [row])
+            self._usage.record(writes, record.project_id)
 
     def find(self, region: str, **equal: str | None) -> list[R]:
         """Oldest first. A column that is given as None may have any value."""
@@ -39,17 +48,24 @@ class Shelf(Generic[R]):
     def change(self, record: R, **fields: Json) -> R | None:
         """Only these fields, whatever others have changed meanwhile. None if it has been removed."""
         this = self._table.c.id == record.id
+        size = stored_size(list(fields.values()))
+        if size > SMALL and (growth := size - stored_size([getattr(record, key) for key in fields])) > 0:
+            self._usage.admit(record.project_id, None, growth)
         with self._database.transaction(write=True) as connection:
             row = connection.execute(select(self._table).where(this).with_for_update()).mappings().first()
             if row is None:
                 return None
             changed = replace(self._record(row), **fields)
-            connection.execute(update(self._table).where(this).values(self._row(changed)))
+            written = self._row(changed)
+            connection.execute(update(self._table).where(this).values(written))
+            growth = size_of(self._table, {**row, **written}) - size_of(self._table, dict(row))
+            usage.add(connection, record.project_id, "", growth)
         return changed
 
     def remove(self, record: R) -> None:
         with self._database.transaction(write=True) as connection:
-            connection.execute(delete(self._table).where(self._table.c.id == record.id))
+            (writes := Writes(connection)).delete(self._table.c.id, [record.id])
+            self._usage.record(writes, record.project_id)
 
     def _matching(self, region: str, equal: dict[str, str | None]) -> list[ColumnElement[bool]]:
         wanted = equal | {"region": region}

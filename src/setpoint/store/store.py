@@ -23,6 +23,7 @@ from sqlalchemy import (
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
 from setpoint.model.software import Config, Deployment
+from setpoint.model.usage import StateLimits
 from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
 from setpoint.store.database import Database
@@ -36,6 +37,7 @@ from setpoint.store.queries import Queries
 from setpoint.store.software import Shelf
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
+from setpoint.store.usage import Usage
 
 # Building a query takes longer than running it, so those of every look at a stack are built once.
 _REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bindparam("id"))
@@ -68,6 +70,7 @@ class Store:
         *,
         lease_seconds: float = 30,
         migrate: bool = False,
+        limits: StateLimits | None = None,
     ) -> None:
         """Open a SQLite file or a PostgreSQL URL, and give it the schema if it is empty.
 
@@ -91,12 +94,15 @@ class Store:
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
         self.one_moment = self._database.one_moment
+        self.usage = Usage(self._database, limits or StateLimits())
         self.hosts = HostRecords(self._database)
         self.orders = Orders(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
-        self.configs = Shelf(self._database, self.keyring, tables.software_configs, Config)
-        self.deployments = Shelf(self._database, self.keyring, tables.software_deployments, Deployment)
-        self.guests = Guests(self._database, self.keyring)
+        self.configs = Shelf(self._database, self.keyring, self.usage, tables.software_configs, Config)
+        self.deployments = Shelf(
+            self._database, self.keyring, self.usage, tables.software_deployments, Deployment
+        )
+        self.guests = Guests(self._database, self.keyring, self.usage)
         self.upkeep = Upkeep(self._database, self.keyring)
 
     def __enter__(self) -> Self:
@@ -212,9 +218,10 @@ class Store:
             if epoch is None:
                 connection.execute(insert(roots).values(row | {"epoch": 1}))
             connection.execute(delete(tables.inbox).where(tables.inbox.c.root_id == root.id))
+            meter = self.usage.meter(connection, root)
         snapshot = self.snapshot(root)
         snapshot.root.epoch = epoch or 1
-        return Claim(self._database, self.keyring, snapshot.root, lock), snapshot
+        return Claim(self._database, self.keyring, snapshot.root, lock, meter), snapshot
 
 
 def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMapping]:

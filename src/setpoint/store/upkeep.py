@@ -1,13 +1,20 @@
 """What an operator does to the state as a whole: purging, and changing its key."""
 
-from sqlalchemy import LargeBinary, Table, bindparam, delete, func, select, update
+import time
+from collections.abc import Sequence
 
-from setpoint.store import tables
+from sqlalchemy import Connection, LargeBinary, Table, Text, bindparam, cast, delete, func, select, update
+
+from setpoint.store import tables, usage
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
 
 _AT_ONCE = 200
 """Rows in one transaction, so that running operations are not kept waiting."""
+_EVENTS_AT_ONCE = 5000
+_MOST_DELETED = 1000
+_SETTLING_SECONDS = 10
+"""A stack that has just been deleted is still being read, by its worker and by the client that waits."""
 
 
 class Upkeep:
@@ -20,26 +27,57 @@ class Upkeep:
         What they retained is still in the cloud, so the record of that stays.
         """
         roots, count = tables.root_stacks, 0
-        owned = [table for table in tables.metadata.tables.values() if "root_id" in table.c]
-        owned.remove(tables.retained)
         while True:
             with self._database.transaction(write=True) as connection:
                 old = select(roots.c.id).where(roots.c.deleted_at < deleted_before).limit(_AT_ONCE)
                 if not (ids := connection.scalars(old).all()):
                     return count
-                for table in owned:
-                    connection.execute(delete(table).where(table.c.root_id.in_(ids)))
-                count += connection.execute(delete(roots).where(roots.c.id.in_(ids))).rowcount
+                count += _purge(connection, ids)
+
+    def trim_deleted(self, project_id: str, most_bytes: int) -> None:
+        """Purge a project's oldest deleted stacks, down to a thousand that take at most this much."""
+        roots, counts = tables.root_stacks, tables.usage
+        own = usage.size_in(roots) + func.length(cast(roots.c.tags, Text))
+        size = own + func.coalesce(counts.c.bytes + counts.c.event_bytes, 0)
+        newest_first = [roots.c.deleted_at.desc(), roots.c.id]
+        ranked = (
+            select(
+                roots.c.id,
+                roots.c.deleted_at,
+                func.row_number().over(order_by=newest_first).label("place"),
+                func.sum(size).over(order_by=newest_first).label("total"),
+            )
+            .outerjoin(counts, (counts.c.project_id == project_id) & (counts.c.root_id == roots.c.id))
+            .where(roots.c.project_id == project_id, roots.c.deleted_at.is_not(None))
+            .subquery()
+        )
+        excess = select(ranked.c.id).where(
+            (ranked.c.place > _MOST_DELETED) | (ranked.c.total > most_bytes),
+            ranked.c.deleted_at < time.time() - _SETTLING_SECONDS,
+            ranked.c.id.not_in(select(tables.orders.c.root_id)),
+        )
+        with self._database.transaction() as connection:
+            ids = connection.scalars(excess.limit(_AT_ONCE)).all()
+        if ids:
+            with self._database.transaction(write=True) as connection:
+                _purge(connection, ids)
 
     def purge_events(self, before: float) -> int:
         events, count = tables.events, 0
-        old = select(events.c.number).where(events.c.time < before).order_by(events.c.number)
-        while True:
-            with self._database.transaction(write=True) as connection:
-                batch = events.c.number.in_(old.limit(_AT_ONCE * 25))
-                if not (removed := connection.execute(delete(events).where(batch)).rowcount):
-                    return count
-                count += removed
+        roots, is_old = tables.root_stacks, events.c.time < before
+        having = roots.c.id.in_(select(events.c.root_id).where(is_old))
+        with self._database.transaction() as connection:
+            stacks = connection.execute(select(roots.c.project_id, roots.c.id).where(having)).all()
+        for project_id, root_id in stacks:
+            old = select(events.c.number).where(events.c.root_id == root_id, is_old)
+            batch, removed = (
+                events.c.number.in_(old.order_by(events.c.number).limit(_EVENTS_AT_ONCE)),
+                _EVENTS_AT_ONCE,
+            )
+            while removed == _EVENTS_AT_ONCE:
+                with self._database.transaction(write=True) as connection:
+                    count += (removed := usage.remove_events(connection, project_id, root_id, batch))
+        return count
 
     def reseal(self) -> int:
         """Encrypt everything again with the first key, and drop old keys. Gives the number of rows."""
@@ -70,3 +108,11 @@ class Upkeep:
         with self._database.transaction() as connection:
             found = connection.execute(query.group_by(roots.c.verb, roots.c.status))
             return {f"{verb}_{status}": count for verb, status, count in found}
+
+
+def _purge(connection: Connection, root_ids: Sequence[str]) -> int:
+    for table in tables.metadata.tables.values():
+        if "root_id" in table.c and table is not tables.retained:
+            connection.execute(delete(table).where(table.c.root_id.in_(root_ids)))
+    roots = tables.root_stacks
+    return connection.execute(delete(roots).where(roots.c.id.in_(root_ids))).rowcount

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from setpoint.model.problems import InvalidInput
+from setpoint.model.usage import STACK_BYTES, shown_size
 
 # These keep Python's own recursion and arithmetic in bounds, so they are not a caller's choice.
 DATA_DEPTH = 100
@@ -28,6 +29,8 @@ class Limits:
     """Keys and values in one file. A map or a list counts twice, and an alias as all that it stands for."""
     stack_depth: int = 32
     resources: int = 100_000
+    stack_bytes: int = STACK_BYTES
+    """The properties and metadata of all resources together, as `tally.weight` counts them."""
     result_values: int = 1_000_000
     result_characters: int = 32 * 2**20
     replace_work: int = 2**30
@@ -77,8 +80,7 @@ def check_time() -> None:
         raise LimitExceeded(f"Validation stopped at the limit of {current().validation_seconds:g} s")
 
 
-def size(count: int) -> str:
-    return f"{count >> 20} MiB" if count % 2**20 == 0 else f"{count:,} bytes"
+size = shown_size
 
 
 class LimitExceeded(InvalidInput):

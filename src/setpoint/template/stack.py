@@ -193,10 +193,6 @@ class Stack:
 
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         owner = self._owner(resource)
-        if len(members) > limits.current().resources:
-            raise LimitExceeded(
-                owner.problem(f"The group is over the limit of {limits.current().resources:,} resources")
-            )
         node, at = _member_definition(owner)
         template = Template(self.scope.template.url)
         for member in members:

@@ -14,6 +14,7 @@ from setpoint.engine.planning.rolls import Course
 from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secrets
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.converge import Converger
+from setpoint.engine.running.growth import reserve_change
 from setpoint.engine.running.nesting import Nesting
 from setpoint.engine.running.publishing import publish
 from setpoint.engine.running.run import Run
@@ -23,7 +24,8 @@ from setpoint.model.orders import Order
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance, Status, Verb
-from setpoint.model.values import reveal, same
+from setpoint.model.values import Json, reveal, same
+from setpoint.template.limits import LimitExceeded
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Resizing:
     setting: Setting
     path: str
     group: Instance
+    before: dict[str, Json]
+    """The group's data at its former size."""
 
     @classmethod
     def begin(cls, setting: Setting, order: Order) -> "Resizing":
@@ -45,7 +49,7 @@ class Resizing:
         path, group = next(groups, ("", None))
         if group is None or not isinstance(kind := setting.type_of(group), ScalableType):
             raise NoAdjustment("the policy names no scaling group of this stack")
-        resizing = cls(setting, path, group)
+        resizing = cls(setting, path, group, group.data)
         if edit := conflicting_edit(tree.root, resizing.revision_id):
             raise NoAdjustment(f"the stored template is from before {edit}; update the stack first")
         if group.scaled_by != order.id:
@@ -86,7 +90,7 @@ class Resizing:
 
 async def preview(setting: Setting, order: Order) -> Plan:
     """For a tree that is only read."""
-    resizing, observer = Resizing.begin(setting, order), Observer(setting)
+    resizing, observer = Resizing.begin(setting, order), Observer(setting, in_place=True)
 
     def compute() -> list[Change]:
         _, outcome, held = resizing.open(observer)
@@ -106,6 +110,8 @@ async def scale(run: Run, resizing: Resizing) -> bool:
         nesting.announce(f"Scaling to {len(outcome.expansion.members) if outcome.expansion else 0}")
         succeeded = await nesting.follow(Course(outcome), held, cleans_up=True)
     except Exception as error:
+        if isinstance(error, LimitExceeded):
+            group.data = resizing.before  # Or every later update would ask for the size that was refused.
         if group.status is not Status.IN_PROGRESS:
             run.recorder.mark(path, group, Verb.UPDATE, Status.IN_PROGRESS, "Scaling")
         run.fail(path, group, error)
@@ -122,6 +128,7 @@ async def _refresh_metadata(run: Run, scope: Scope) -> None:
             if instance.metadata and instance.made:
                 try:
                     metadata = reveal(await run.observer.settle(partial(definition.metadata, scope)))
+                    reserve_change(run, instance, instance.metadata, metadata)
                 except SetpointError as error:
                     run.warnings.append(f"The metadata of {name} is out of date: {error}")
                     continue

@@ -28,6 +28,7 @@ from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import REFERENCE
 from setpoint.model.values import Unknown, Value, is_known, same
+from setpoint.template.limits import LimitExceeded
 
 
 @dataclass
@@ -68,7 +69,7 @@ def plan_stack(scope: Scope, wishes: Wishes, held: Collection[str] = ()) -> Draf
 def changing_members(scope: Scope, wishes: Wishes, own: OwnNames) -> set[str]:
     """The resources of this stack in which something changes, or which cannot be planned yet."""
     planner = _Planner(scope.observer, wishes, own.copy())
-    return planner.changing(Scope(scope.observer, scope.definition, scope.identity, scope.path))
+    return planner.changing(Scope(scope.observer, scope.definition, scope.identity, scope.path, scope.spares))
 
 
 class _Planner:
@@ -94,6 +95,8 @@ class _Planner:
                 if name not in held:
                     scope.outcomes[name] = self._resource(scope, name)
                     self._own.note(scope, name)
+            except LimitExceeded:
+                raise
             except InvalidInput as error:
                 self.problems += error.problems
                 self._troubled.append(join(scope.path, name))

@@ -23,6 +23,7 @@ from setpoint.engine.planning.scope import Scope, root_scope
 from setpoint.engine.planning.twins import find_twins
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
+from setpoint.engine.sizes import StoredSize
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.plans import Action, Approval, Change, Plan
@@ -176,7 +177,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_q
     identity = StackIdentity(
         root.name, root.id if basis else Unknown("", "stack id"), root.project_id, root.region
     )
-    problems = validate(bundle, setting.catalog, identity).problems
+    problems = validate(bundle, setting.catalog, identity, held=StoredSize(setting.tree)).problems
     if not all(problem.warning for problem in problems):
         raise InvalidInput(*problems)
 

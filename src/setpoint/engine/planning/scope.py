@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from setpoint.engine.containers import NESTED_TEMPLATE, declared_type, is_container
 from setpoint.engine.names import join
@@ -33,6 +33,7 @@ from setpoint.model.values import (
     select,
 )
 from setpoint.template.stack import load
+from setpoint.template.tally import placed, weight
 
 _ALWAYS_LIVE = Attribute(live=True)
 _ANY = Attribute()
@@ -75,14 +76,26 @@ class Scope:
     """Implements `Facts`. A resource that has been given no outcome is taken as it is stored."""
 
     def __init__(
-        self, observer: Observer, definition: StackDefinition, identity: StackIdentity, path: str = ""
+        self,
+        observer: Observer,
+        definition: StackDefinition,
+        identity: StackIdentity,
+        path: str = "",
+        spares: int = 0,
     ) -> None:
+        """`spares` is how many of its resources serve only during a roll, and so do not count."""
+        self.spares = spares
         self.observer, self.definition, self.identity, self.path = observer, definition, identity, path
         self.stack_id: str | None = identity.id if isinstance(identity.id, str) else None
         self.outcomes: dict[str, Outcome] = {}
         self.urls_used: set[str] = set()
         """The resources whose callback URLs expressions have asked for."""
         observer.setting.redactor.note(dict(definition.parameters))
+        observer.tally.count(path, len(definition.resources) - spares, self._is_stack)
+
+    def _is_stack(self, name: str) -> bool:
+        resource = self.definition.resources.get(name)
+        return resource is not None and is_container(declared_type(resource))
 
     @cached_property
     def edges(self) -> Edges:
@@ -110,25 +123,32 @@ class Scope:
             try:
                 expansion = resource.type.expand(properties, situation)
             except InvalidInput as error:
-                placed = (
+                problems = (
                     each if each.position else resource.problem(each.message) for each in error.problems
                 )
-                raise InvalidInput(*placed) from None
+                raise type(error)(*problems) from None
             return self.open_group(name, instance, situation, expansion) if expansion else Outcome(instance)
+        with placed(resource):
+            self.observer.tally.check_not_full(join(self.path, name))
         if not isinstance(resource.type, StackType):
             definition = self.definition.nested(name, properties, self, identity)
         elif inclusion := resource.type.inclusion(properties):
             definition = self.definition.included(name, inclusion, identity)
         else:
             return Outcome(instance)
-        return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
+        with placed(resource):
+            return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
 
     def open_group(
         self, name: str, instance: Instance | None, situation: Situation, expansion: Expansion
     ) -> Outcome:
-        identity = self._inner_identity(name, instance)
-        definition = self.definition.group(name, [*expansion.members, *expansion.spares], identity)
-        inner = Scope(self.observer, definition, identity, join(self.path, name))
+        identity, members = self._inner_identity(name, instance), [*expansion.members, *expansion.spares]
+        with placed(self.definition.resources[name]):
+            situation.reserve(
+                len(expansion.members), [members[0].properties, members[0].metadata] if members else None
+            )
+            definition = self.definition.group(name, members, identity)
+            inner = Scope(self.observer, definition, identity, join(self.path, name), len(expansion.spares))
         return Outcome(instance, inner=inner, expansion=expansion, situation=situation)
 
     def _inner_identity(self, name: str, instance: Instance | None) -> StackIdentity:
@@ -151,6 +171,7 @@ class Scope:
             update_policy=reveal(self.definition.resources[name].update_policy(self)),
             as_stored=as_stored,
             surroundings=_Surroundings(self, name),
+            reserve=partial(self.observer.tally.expect, join(self.path, name)),
         )
 
     def _stored_reference(self, current: Instance) -> Value:
@@ -220,7 +241,9 @@ class Scope:
         return self.identity.arn
 
     def output(self, name: str) -> Value:
-        return self.definition.output(name, self)
+        value = self.definition.output(name, self)
+        self.observer.tally.weigh("outputs", join(self.path, name), weight(value))
+        return value
 
     def attribute(self, resource: str, name: str, path: Sequence[Value] = ()) -> Value:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])

@@ -20,6 +20,7 @@ from setpoint.model.values import (
     secret_texts,
 )
 from setpoint.template.secrecy import marked_by
+from setpoint.template.tally import placed, weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,8 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     scope.observer.setting.redactor.note(others)
     metadata, external_id = reveal(others)
     path, secrets = join(scope.path, name), sorted(set(secret_texts([marked, others])))
+    with placed(definition):
+        scope.observer.tally.weigh("properties", path, weight([path, properties, metadata]))
     return Wanted(
         path,
         definition,

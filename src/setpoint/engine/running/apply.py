@@ -13,6 +13,7 @@ from setpoint.engine.planning.quota import takes_from_old
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.running.approval import authorise
 from setpoint.engine.running.cleanup import deletable
+from setpoint.engine.running.growth import reserve_resource
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.lifecycle import Lifecycle, add_instance
 from setpoint.engine.running.room import Room, displace_dependants, require_quota
@@ -53,6 +54,7 @@ class Applier:
         if unplanned_import and not all(map(is_retained, decision.leftovers)):
             # Heat refuses this, and no plan has warned that the managed object would be let go.
             raise Failed("It is managed, so it cannot be given the external_id of another object.")
+        reserve_resource(self._run, decision)
         await self._clear_debris()
         if decision.action is Action.IMPORT:
             return await self._import()

@@ -130,8 +130,12 @@ class Execution:
     async def finish(self, succeeded: bool) -> Result:
         tree = self.setting.tree
         await self.journal.flush()
-        root, instances = tree.root, (instance for _, instance in tree.walk(tree.root.id))
-        needed = {root.revision_id, root.good_revision_id, *(instance.revision_id for instance in instances)}
+        root = tree.root
+        needed = {
+            root.revision_id,
+            root.good_revision_id,
+            tree.operation.revision_id if tree.operation else None,
+        }
         self._claim.prune(needed, tree.operation.id if tree.operation else None)
         warnings = tuple(dict.fromkeys(self._warnings))
         return Result(root.name, root.state, root.reason, succeeded, self._failures, warnings)

@@ -23,6 +23,7 @@ def _key(record: Record) -> tuple[type, str]:
 class Journal:
     def __init__(self, claim: Claim, on_failure: Callable[[StoreError], None]) -> None:
         self._claim, self._on_failure = claim, on_failure
+        self.meter = claim.meter
         self._put: dict[tuple[type, str], Record] = {}
         self._dropped: dict[tuple[type, str], Record] = {}
         self._ignored: set[str] = set()

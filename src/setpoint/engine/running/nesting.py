@@ -12,6 +12,7 @@ from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.running.balancing import rebalance
 from setpoint.engine.running.cleanup import run_postponed, settle_groups
+from setpoint.engine.running.growth import expand_when_it_fits, reserve_change
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.run import Run
 from setpoint.model.groups import GroupType
@@ -45,7 +46,9 @@ class Nesting:
     async def converge(self, wanted: Wanted) -> bool:
         run, instance = self._run, self._instance
         changing = partial(changing_members, wishes=run.wishes, own=run.own_names)
-        course = await run.observer.settle(lambda: chart(self._scope, wanted, instance, run.wishes, changing))
+        course = await expand_when_it_fits(
+            run, partial(chart, self._scope, wanted, instance, run.wishes, changing)
+        )
         if course.roll and (reason := overlong(course.roll, run.wishes)):
             self.announce()
             raise Failed(reason)
@@ -97,6 +100,7 @@ class Nesting:
 
     def _store(self, data: dict[str, Json]) -> None:
         if not same(self._instance.data, data):
+            reserve_change(self._run, self._instance, self._instance.data, data)
             self._instance.data = data
             self._run.journal.put(self._instance)
 
@@ -157,6 +161,7 @@ class Nesting:
         if instance.status is not Status.IN_PROGRESS:
             return
         reference = await run.observer.settle(lambda: scope.reference(instance.name))
+        reserve_change(run, instance, instance.reference, reveal(reference))
         reason = "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created"
         if isinstance(self._type, GroupType):
             self._store(dict(self._type.completed(instance, time.time())))

@@ -8,6 +8,8 @@ from setpoint.engine.running.journal import Journal
 from setpoint.engine.tree import Tree
 from setpoint.model.records import INTERRUPTED, Event, Instance, Progress, Status, Verb
 
+_LONGEST_REASON = 4000
+
 
 class Listener(Protocol):
     def event(self, event: Event) -> None: ...
@@ -69,6 +71,9 @@ class Recorder:
             if reason.istitle() and reason.isalpha() and status is not Status.FAILED
             else self._redactor.scrub(reason)
         )
+        if len(record.reason) > _LONGEST_REASON:
+            half = _LONGEST_REASON // 2
+            record.reason = f"{record.reason[:half]} ... {record.reason[-half:]}"
         record.verb, record.status, record.updated_at = verb, status, time.time()
 
     def _emit(

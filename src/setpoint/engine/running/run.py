@@ -31,7 +31,7 @@ class Run:
         self.retrier = Retrier(self.brake, setting.pace)
         self.waiter = Waiter(setting.cloud, setting.pace)
         self.mailbox = Mailbox(setting, journal, self.brake)
-        self.observer = Observer(setting, patient=True)
+        self.observer = Observer(setting, patient=True, in_place=True)
         rolling_back = operation.verb is Verb.ROLLBACK
         self.wishes = Wishes(
             frozenset(operation.replace.values()),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from setpoint.engine.observer import seek
 from setpoint.engine.reading import ReadingContext
+from setpoint.engine.running.growth import reserve_change
 from setpoint.engine.running.publishing import publish
 from setpoint.engine.running.run import Run
 from setpoint.model.bundle import Bundle
@@ -30,6 +31,7 @@ class WritingContext(ReadingContext):
         """The secondary objects that `unmake` has found by their tokens."""
 
     def save(self, **data: Json) -> None:
+        reserve_change(self._run, self._instance, [self.data.get(key) for key in data], list(data.values()))
         merged = self._instance.data | data
         self._instance.data = {key: value for key, value in merged.items() if value is not None}
         self._run.journal.put(self._instance)
@@ -73,7 +75,8 @@ class WritingContext(ReadingContext):
             run_stack,  # It runs the whole engine, this module included.
         )
 
-        return await run_stack(self._run, cloud, name, bundle, minutes)
+        with self._run.observer.tally.including(name):
+            return await run_stack(self._run, cloud, name, bundle, minutes)
 
     async def other_work(self, reason: str) -> bool:
         self._run.recorder.waiting(self._path, reason)

@@ -11,6 +11,7 @@ from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Secret, Value
 from setpoint.resources.heat.config import GROUP, Config, find_config
+from setpoint.template import limits
 
 PART = {
     "config": Property("string", required=True),
@@ -36,12 +37,14 @@ class MultipartMime(Config):
         return {**value, "config": Secret(value["config"])} if name == "show" else value
 
     async def render(self, context: Context) -> str:
-        message = MIMEMultipart()
+        message, length, most = MIMEMultipart(), 0, limits.current().result_characters
         for number, part in enumerate(context.properties["parts"]):
             config = await find_config(context, part["config"])
             text = config.data.get("config", "") if config else part["config"]
             if not isinstance(text, str):
                 raise Failed(f"parts[{number}] is a structured config, but a part must be text")
+            if (length := length + len(text)) > most:
+                raise Failed(f"Together the parts are over the limit of {most:,} characters")
             if part["type"] == "multipart":
                 for inner in _parts_of(text):
                     message.attach(inner)

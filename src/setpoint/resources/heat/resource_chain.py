@@ -40,12 +40,14 @@ class ResourceChain(GroupType):
         given = opened(properties["resource_properties"]) or {}
         if not is_known([types, concurrent]) or isinstance(given, Unknown):
             return None
+        given = without_nulls(given)
+        situation.reserve(len(types), given)
         return Expansion(
             [
                 Member(
                     str(index),
                     kind,
-                    without_nulls(given),
+                    given,
                     None,
                     [] if concurrent or not index else [str(index - 1)],
                 )

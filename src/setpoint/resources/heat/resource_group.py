@@ -90,8 +90,12 @@ class ResourceGroup(GroupType):
             return None
         if count > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
+        pattern = _pattern(properties)
+        situation.reserve(count, [pattern.properties, pattern.metadata] if pattern else None)
         data = situation.data
         if situation.adopted and "removed" not in data:
+            # Each gap among the names is stored, so it counts like a member.
+            situation.reserve(_last(situation.adopted) + 1)
             data = {"removed": sorted({*map(str, listed), *_gaps(situation.adopted)})}
         settled = data.get("settled", data)
         if settled is not data:  # An unfinished operation's removal counts only once the member is gone.
@@ -161,8 +165,11 @@ def _listed(properties: Properties) -> list[Json] | None:
 
 
 def _gaps(names: Collection[str]) -> set[str]:
-    last = max((int(name) for name in names if name.isdecimal() and len(name) < 7), default=0)
-    return set(map(str, range(last))) - set(names)
+    return set(map(str, range(_last(names)))) - set(names)
+
+
+def _last(names: Collection[str]) -> int:
+    return max((int(name) for name in names if name.isdecimal() and len(name) < 7), default=0)
 
 
 def _removals(

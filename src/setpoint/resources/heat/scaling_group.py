@@ -57,6 +57,7 @@ class SizedGroup(GroupType):
         data["size"], data["desired"] = min(max(size, least), most), desired
         if data["size"] > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
+        situation.reserve(data["size"])
         names, sound = data.get("members", []), situation.sound
         current = set(names)
         established = dict.fromkeys(data.get("settled", {}).get("members", names))

@@ -20,27 +20,34 @@ from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import NO_EFFECT, Checked
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
+from setpoint.template.tally import Held, Tally, weight
 from setpoint.template.validation.calls import check_calls, check_forms
 from setpoint.template.validation.characters import deceptive_keys, with_characters_named
 from setpoint.template.validation.graph import cycles, missing_dependencies
 from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
 from setpoint.template.validation.resources import check_resource
-from setpoint.template.validation.size import check_bundle_size, check_count, check_tree_size
+from setpoint.template.validation.size import Counter, Size, check_bundle_size
 from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
 
 
 def validate(
-    bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity, *, offline: bool = False
+    bundle: Bundle,
+    catalog: TypeCatalog,
+    identity: StackIdentity,
+    *,
+    offline: bool = False,
+    held: Held | None = None,
 ) -> Report:
     """`offline` runs often have stand-ins for the parameters that describe a site. So there a malformed
     address or the like is only a warning, if it reaches a property through a function.
+    `held` is the size that the stack has now.
     """
     notes = Notes()
     try:
         check_bundle_size(bundle)
         with limits.timed():
-            _Walk(notes, identity, offline).run(Library(bundle, catalog))
+            _Walk(notes, Library(bundle, catalog), identity, offline, Tally(held)).run()
     except LimitExceeded as error:
         notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
     report = notes.report(bundle.files)
@@ -48,21 +55,24 @@ def validate(
 
 
 class _Walk:
-    def __init__(self, notes: Notes, identity: StackIdentity, offline: bool) -> None:
+    def __init__(
+        self, notes: Notes, library: Library, identity: StackIdentity, offline: bool, tally: Tally
+    ) -> None:
         self.notes, self._identity, self._offline = notes, identity, offline
         self._boolean_keys: set[str] = set()
         self._inner = replace(identity, name=Unknown("the stack", "name"), id=Unknown("the stack", "id"))
-        self._sizes: dict[Hashable, int] = {}
+        self._sizes: dict[Hashable, Size] = {}
+        self._library, self._tally, self._counter = library, tally, Counter(library, tally, self._inner)
         self._types: set[str] = set()
 
-    def run(self, library: Library) -> None:
-        notes = self.notes
+    def run(self) -> None:
+        notes, library = self.notes, self._library
         notes.add(library.environment.problems)
         notes.add(deceptive_keys(library))
         if library.environment.complete:
             with notes.catching():
                 root = Stack.root(library, self._identity)
-                check_tree_size(root)
+                self._counter.check_templates(root)
                 self.stack(root, certain=True)
         reported = {problem.position for problem in notes.problems.values() if not problem.warning}
         notes.add(each for each in library.environment.misspelt if each.position not in reported)
@@ -71,8 +81,8 @@ class _Walk:
             notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)
         notes.add(spelling_warnings(library, self._boolean_keys))
 
-    def stack(self, stack: Stack, certain: bool) -> int:
-        """Returns the number of resources, at all depths."""
+    def stack(self, stack: Stack, certain: bool) -> Size:
+        """Returns its size, at all depths."""
         notes, scope, template = self.notes, stack.scope, stack.scope.template
         notes.add(stack.problems, warning=not certain)
         notes.add(stack.value_problems, warning=bool(scope.parents))
@@ -88,13 +98,13 @@ class _Walk:
                 notes.add(missing_dependencies(source, stack), warning=not certain)
                 check_calls(source.calls, stack, notes, certain=certain)
         samples: dict[str, Sample] = {}
-        size = 0
+        size = Size()
         for resource in stack.resources.values():
             limits.check_time()
-            size += 1
+            size += Size(1)
             with notes.catching(warning=not (certain and resource.certain)):
                 size += self._resource(resource, stack, samples, certain and resource.certain)
-            check_count(size, resource)
+            size.check(self._tally, resource)
         notes.add(cycles(stack), warning=not certain)
         for resource in stack.resources.values() if samples else ():
             check_member_attributes(
@@ -125,12 +135,17 @@ class _Walk:
                 with self.notes.catching(warning=True):
                     stack.output(name, PLACEHOLDERS)
 
-    def _resource(self, resource: Resource, stack: Stack, samples: dict[str, Sample], certain: bool) -> int:
-        """Returns the number of resources inside it."""
-        kind = resource.type
+    def _resource(self, resource: Resource, stack: Stack, samples: dict[str, Sample], certain: bool) -> Size:
+        """Returns the size of its properties, and of all that is inside it."""
         checked = check_resource(resource, stack, self.notes, certain, self._offline)
         if checked is None:
-            return 0
+            return Size()
+        return Size(0, weight(checked.values)) + self._inside(resource, stack, checked, samples, certain)
+
+    def _inside(
+        self, resource: Resource, stack: Stack, checked: Checked, samples: dict[str, Sample], certain: bool
+    ) -> Size:
+        kind = resource.type
         if kind is None:
             return self._nested(resource, stack, checked, certain)
         if kind.name not in self._types:
@@ -139,26 +154,34 @@ class _Walk:
         if isinstance(kind, StackType) and (inclusion := kind.inclusion(checked.values)):
             return self.stack(stack.build_included(resource.name, inclusion, self._inner), certain)
         if not isinstance(kind, GroupType):
-            return 0
+            return Size()
         member, count = kind.sample(checked.values)
+        Size(count).check(self._tally, resource)
         if member is None:
+            if not checked.findings:
+                count = max(count, self._counter.expanded(stack, resource, checked.values))
             self._ignored_in_members(resource, kind, stack, checked)
-            return count
+            return Size(count)
         members = stack.build_group(resource.name, [member], self._inner)
         if member.name in members.resources:
             samples[resource.name] = Sample(kind, member, members.resources[member.name])
-        return count * self.stack(members, certain)
+        each = self.stack(members, certain)
+        if checked.findings or count < 2 or all(map(self._counter.is_fixed, members.resources.values())):
+            return Size(count * each.resources, count * each.weight)
+        # The others may be smaller than the sample, so only what each is given is sure to be there.
+        given = weight([member.properties, member.metadata])
+        return Size(self._counter.expanded(stack, resource, checked.values), count * given)
 
     def _ignored_in_members(self, group: Resource, kind: GroupType, stack: Stack, checked: Checked) -> None:
         """Where no member stands for the others, their errors are left to the plan, which has no warnings."""
-        walk = _Walk(Notes(), self._identity, self._offline)
+        walk = _Walk(Notes(), self._library, self._identity, self._offline, self._tally)
         with suppress(InvalidInput):
             if not checked.findings and (found := kind.expand(checked.values, Situation(path=group.name))):
                 unlike = {each.type_name: replace(each, depends_on=[]) for each in found.members}
                 walk.stack(stack.build_group(group.name, list(unlike.values()), self._inner), False)
         self.notes.add(each for each in walk.notes.problems.values() if each.code == (NO_EFFECT,))
 
-    def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> int:
+    def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> Size:
         """A template that is given the same values twice is looked at once."""
         nested = stack.build_nested(resource.name, checked.values, PLACEHOLDERS, self._inner)
         inputs = [checked.values, nested.scope.parent]
