@@ -111,10 +111,10 @@ def _clear_the_way(h, case):
     foreign = [e for e in ledger.entries.values() if e.id not in h.seeded and (e.kept or e.owner == HAND)]
     foreign += [each for each in ledger.entries.values() if each.kind == "snapshot"]
     ids = {each.id for each in foreign}
-    # Nova detaches nothing from a server in ERROR, and its disk is not deleted early unless the plan said so.
-    holding = set(re.findall(r"is attached to server \S+ \(([\w-]+)\)", case.run.out + case.run.err))
+    # Nova detaches nothing from a server in ERROR, so a plan that needs its volume is blocked.
+    holding = set(re.findall(r"It needs volume \S+ which (\S+) has", case.run.out + case.run.err))
     foreign += [
-        each for each in steps.objects(h) if each.id in holding and not ledger.cloud.is_sound(each.id)
+        each for each in steps.objects(h) if each.path in holding and not ledger.cloud.is_sound(each.id)
     ]
     for each in ledger.makers:
         if each.kind == "volume_attachment" and ids.intersection(each.ends):

@@ -68,3 +68,14 @@ class Usage:
     """The physical ids of the resources that may stand for it, the closest first: a port, then its server."""
     lets_go: bool = False
     """It can give the object up and take its successor, so it need not be replaced with it."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """Something that only one object can have at a time, such as a fixed address, and that one has now."""
+
+    description: str
+    ids: tuple[str, ...]
+    """The physical ids of the resources that may hold it, the closest first: a port, then its server."""
+    releasable: bool = True
+    """A holder gives it up in `release`, for another resource of its type."""

@@ -15,7 +15,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
-from setpoint.model.removals import Cascaded, Link, Usage
+from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Unknown, Value
@@ -254,6 +254,10 @@ class ResourceType:
     async def usages(self, context: Context) -> Sequence[Usage] | None:
         """What has to go before it can be deleted first, as read now. None means all that refers to it."""
         return None
+
+    async def allocations(self, context: Context) -> Sequence[Allocation]:
+        """What the context's properties ask for that another object has now (plan). It only looks."""
+        return ()
 
     def live_properties(self, state: State) -> Properties:
         """The properties whose value in the cloud (`observed`) differs from `properties`, with that value."""

@@ -95,3 +95,8 @@ def _unclaimed(live: Sequence[Json], entries: Sequence[Json]) -> list[Json]:
 def may_equal(live: Json, planned: Value) -> bool:
     """Whether a value that may be unknown could turn out to be this one, which is set."""
     return bool(live) and (not is_known(planned) or canonical(live) == canonical(planned))
+
+
+def maps_in(value: Value) -> list[dict[str, Value]]:
+    """The entries of a list of maps, as far as a plan knows them."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

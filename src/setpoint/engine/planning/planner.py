@@ -12,7 +12,7 @@ from setpoint.engine.observer import Observer
 from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.changes import change_for, contents_removal, may_lose_data, removal
 from setpoint.engine.planning.decision import Decision, decide
-from setpoint.engine.planning.graph import check_among_siblings
+from setpoint.engine.planning.graph import Edges, check_among_siblings
 from setpoint.engine.planning.names import Names
 from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.planning.ownership import check_unmanaged
@@ -45,6 +45,8 @@ class Draft:
     rolls: list[Roll] = field(default_factory=list)
     acts_later: bool = False
     """A signal will be able to change the cloud."""
+    edges: dict[str, Edges] = field(default_factory=dict)
+    """By the path of each stack, the dependencies among its resources."""
 
     def add(self, other: "Draft") -> None:
         self.changes += other.changes
@@ -55,6 +57,7 @@ class Draft:
         self.vouched_names |= other.vouched_names
         self.tidies |= other.tidies
         self.acts_later |= other.acts_later
+        self.edges |= other.edges
 
 
 def plan_stack(scope: Scope, wishes: Wishes, held: Collection[str] = ()) -> Draft:
@@ -90,6 +93,7 @@ class _Planner:
     def stack(self, scope: Scope, held: Collection[str] = ()) -> None:
         self._check_parameter_names(scope)
         self.problems += check_among_siblings(scope.definition, scope.path)
+        self.draft.edges[scope.path] = scope.edges
         for name in TopologicalSorter(scope.edges).static_order():
             try:
                 if name not in held:

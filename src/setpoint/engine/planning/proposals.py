@@ -9,6 +9,7 @@ from setpoint.engine.observer import Observer
 from setpoint.engine.places import with_place
 from setpoint.engine.planning.candidates import Carried, Wishes
 from setpoint.engine.planning.changes import checkpoint_removals, removal
+from setpoint.engine.planning.conflicts import find_conflicts
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.deletions import with_losses
 from setpoint.engine.planning.edited import require_current, require_way_back
@@ -33,6 +34,11 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.values import Properties, Unknown, reveal, same
 from setpoint.template.stack import load
 from setpoint.template.validation import validate
+
+_ROLLBACK_GOES_FURTHER = (
+    "An earlier update did not finish. A rollback goes to the last template that was reached in full, so it "
+    "also undoes that update's changes to properties, and removes the rules and roles that they added."
+)
 
 
 @dataclass(frozen=True)
@@ -199,7 +205,10 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_q
     changes = with_link_effects(setting, changes, draft.decisions)
     changes, losses = await with_losses(setting, changes, draft.decisions)
     warnings, excess = await check_quotas(setting, draft.decisions, changes) if with_quotas else ([], [])
-    refusals = [*draft.blockers, *losses, *excess]
+    conflicts = [] if request.rolling_back else await find_conflicts(setting, draft)
+    refusals = [*draft.blockers, *losses, *excess, *conflicts]
+    if request.rollback and root.good_revision_id not in (None, root.revision_id):
+        warnings.append(_ROLLBACK_GOES_FURTHER)
     plan = Plan(
         root.name, tuple(changes), tuple(warnings), (*refusals, *draft.restrictions), tuple(draft.rolls)
     )

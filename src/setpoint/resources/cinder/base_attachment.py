@@ -46,6 +46,10 @@ class BaseAttachment(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
+    async def allocations(self, context: Context) -> Sequence[removals.Allocation]:
+        link = self.link(context.properties)
+        return await links.allocations(context, link.volume, link.server)
+
     async def prepare(self, context: Context) -> None:
         await _claim(context, self.link(context.properties))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from setpoint.model import removals
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
-from setpoint.model.values import Json
+from setpoint.model.values import Json, Value
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, holders
 from setpoint.resources.rest_requests import segment
@@ -54,6 +54,22 @@ async def require_free(cloud: Cloud, link: Link) -> None:
         raise Busy(f"Volume {link.volume} is {volume['status']}")
     if link.server in holders(volume) or (volume["status"] == "in-use" and not volume.get("multiattach")):
         raise await volumes.in_use(cloud, volume)
+
+
+async def allocations(context: Context, volume_id: Value, server_id: Value) -> list[removals.Allocation]:
+    """The other server that has the volume until it is deleted: as a block device, or being in ERROR."""
+    volume = await volumes.fetch(context.cloud, volume_id) if isinstance(volume_id, str) else None
+    if volume is None or volume.get("multiattach"):
+        return []
+    found = []
+    for other in holders(volume).keys() - {server_id if isinstance(server_id, str) else None}:
+        link = Link(other, volume_id)
+        if link.ends in context.links.held() or context.links.holder(link.ends):
+            answer = await context.cloud.compute.get_or_none(link.server_path)
+            if not answer or answer["server"]["status"] != "ERROR":
+                continue
+        found.append(removals.Allocation(f"volume {volume_id}", (other,), releasable=False))
+    return found
 
 
 async def request_attach(cloud: Cloud, link: Link) -> None:

@@ -1,10 +1,10 @@
 """OS::Neutron::FloatingIP"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from setpoint.model.cloud import CloudError
-from setpoint.model.removals import Link
+from setpoint.model.removals import Allocation, Link
 from setpoint.model.resource_type import Effect, Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Blocked, Context, State, Update
@@ -104,6 +104,10 @@ class FloatingIP(FloatingIPType):
             )
         await floating_links.drop_others(context, wanted, updating=True)
         return item if wanted else await self.fetch(context)
+
+    async def allocations(self, context: Context) -> Sequence[Allocation]:
+        port, address, network = (context.properties[key] for key in (*_LINK, "floating_network"))
+        return await floating_links.allocations(context, port, address, network, context.physical_id)
 
     async def release(self, context: Context, successor: Properties) -> None:
         """A port's address takes only one floating IP from each network."""

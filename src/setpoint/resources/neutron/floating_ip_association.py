@@ -126,6 +126,11 @@ class FloatingIPAssociation(ResourceType):
         context.change_id(str(wanted))
         return without_token(item, context.token)
 
+    async def allocations(self, context: Context) -> Sequence[removals.Allocation]:
+        floating_ip, port = self.planned_ends(context.properties)
+        address = context.properties.get("fixed_ip_address")
+        return await floating_links.allocations(context, port, address, None, floating_ip)
+
     async def reclaim(self, context: Context) -> None:
         """A successor may have made the floating IP lead elsewhere."""
         await floating_links.take(context, *await self.wanted(context))

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from setpoint.model.cloud import Cloud, NotFound
-from setpoint.model.removals import Link
+from setpoint.model.removals import Allocation, Link
 from setpoint.model.resource_type import Sibling, Siblings
 from setpoint.model.steps import Blocked, Context
-from setpoint.model.values import Json, Value
+from setpoint.model.values import Json, Value, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import satisfies
@@ -98,6 +98,33 @@ async def naming_rivals(cloud: Cloud, port: str, refusal: Blocked) -> Blocked:
     """Neutron does not say which floating IP has the port's address."""
     rivals = await leading_to(cloud, port) if "already has a floating IP" in str(refusal) else {}
     return Blocked(f"Floating IP {', '.join(rivals)} leads to port {port}. {refusal}") if rivals else refusal
+
+
+async def allocations(
+    context: Context, port: Value, address: Value, network: Value, floating_ip: Value
+) -> list[Allocation]:
+    """The other floating IP that leads to the port's address, which takes one from each network."""
+    if not isinstance(port, str) or not is_known(address):
+        return []
+    api = context.cloud.network
+    leading = await api.listing("/floatingips", "floatingips", {"port_id": port})
+    rivals = [
+        each
+        for each in leading
+        if floating_ip not in (each["id"], each["floating_ip_address"])
+        and (not address or satisfies(each["fixed_ip_address"], address))
+    ]
+    if rivals and not isinstance(network, str):
+        item = await show(context.cloud, floating_ip) if isinstance(floating_ip, str) else None
+        external = [] if item else await api.listing("/networks", "networks", {"router:external": "true"})
+        network = item["floating_network_id"] if item else len(external) == 1 and external[0]["id"]
+    return [
+        Allocation(f"the floating IP association of port {port}", (holder,))
+        for each in rivals
+        if each["floating_network_id"] == network
+        for holder in (one.physical_id for one in context.links.holders(link_of(each["id"], port)))
+        if holder
+    ]
 
 
 async def unlink(cloud: Cloud, floating_ip: str, port: str) -> None:

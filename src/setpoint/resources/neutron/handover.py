@@ -4,8 +4,9 @@ Neutron will not take an address from a port while a floating IP leads to it.
 What is given up is saved first, so that either direction can be cut short and run again.
 """
 
+from setpoint.model.removals import Allocation
 from setpoint.model.steps import Context
-from setpoint.model.values import Json
+from setpoint.model.values import Json, Value
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import canonical
@@ -14,6 +15,21 @@ from setpoint.resources.rest_requests import segment
 
 def addresses(fixed_ips: list[Json] | None) -> set[str]:
     return {canonical(entry["ip_address"]) for entry in fixed_ips or [] if entry.get("ip_address")}
+
+
+async def allocations(context: Context, network: Value, subnet: Value, address: Value) -> list[Allocation]:
+    """The other port that has this address, on a network given by its id or by that of a subnet."""
+    place = subnet or network
+    if not (address and isinstance(address, str) and isinstance(place, str)):
+        return []
+    query = {"fixed_ips": f"ip_address={address.lower()}"}
+    return [
+        Allocation(f"the address {address}", (port["id"], port["device_id"]))
+        for port in await context.cloud.network.listing("/ports", "ports", query)
+        for entry in port["fixed_ips"]
+        if canonical(entry["ip_address"]) == canonical(address)
+        and place in (port["network_id"], entry["subnet_id"])
+    ]
 
 
 async def release_addresses(context: Context, successor: Json) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.removals import Cascaded, Usage
+from setpoint.model.removals import Allocation, Cascaded, Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Blocked, Context, Failed, State, Update
@@ -21,7 +21,7 @@ from setpoint.resources.neutron.base import (
     old_spelling,
 )
 from setpoint.resources.rest import earlier_properties
-from setpoint.resources.rest_fields import may_equal
+from setpoint.resources.rest_fields import canonical, maps_in, may_equal
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
 
@@ -215,6 +215,17 @@ class Port(NeutronType):
         if "subnets" in wanted:
             related["subnets"] = [await _show(context, "subnet", ip["subnet_id"]) for ip in item["fixed_ips"]]
         return related
+
+    async def allocations(self, context: Context) -> Sequence[Allocation]:
+        network, held = context.properties["network"], handover.addresses(context.observed.get("fixed_ips"))
+        return [
+            each
+            for entry in maps_in(context.properties["fixed_ips"])
+            if canonical(entry.get("ip_address")) not in held
+            for each in await handover.allocations(
+                context, network, entry.get("subnet"), entry.get("ip_address")
+            )
+        ]
 
     async def release(self, context: Context, successor: Properties) -> None:
         await handover.release_addresses(context, self.body(context, successor))

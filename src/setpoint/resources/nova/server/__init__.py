@@ -7,7 +7,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
-from setpoint.model.removals import Cascaded, Link, Usage
+from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties, Value
@@ -118,6 +118,9 @@ class Server(ResourceType):
 
     async def usages(self, context: Context) -> Sequence[Usage]:
         return ()
+
+    async def allocations(self, context: Context) -> Sequence[Allocation]:
+        return await handover.allocations(context)
 
     async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
         return await importing.inherit(context, heat)

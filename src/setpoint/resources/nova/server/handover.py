@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 
+from setpoint.model.removals import Allocation
 from setpoint.model.steps import Context, Failed
 from setpoint.model.values import Json, Properties, Unknown, is_known
+from setpoint.resources.cinder import links
+from setpoint.resources.neutron import handover as addresses
 from setpoint.resources.nova.server import api, block_devices, deletion, interfaces, networks, volumes
+from setpoint.resources.rest_fields import maps_in
 
 _PORT_FIELDS = ("id", "name", "network_id", "mac_address", "fixed_ips", "security_groups")
 
@@ -16,6 +20,18 @@ def delete_first(server: Mapping[str, Json], properties: Properties, successor: 
     return api.status(server) == "ERROR" and (
         _shares_a_port(server, properties, successor) or _has_later_volume(server, properties)
     )
+
+
+async def allocations(context: Context) -> list[Allocation]:
+    found, held = [], {address["addr"] for address in context.observed.get("wiring", ())}
+    for entry in maps_in(context.properties["networks"]):
+        if entry.get("fixed_ip") not in held and not entry.get("port"):
+            place = entry.get("network"), entry.get("subnet"), entry.get("fixed_ip")
+            found += await addresses.allocations(context, *place)
+    for volume_id in block_devices.given_volumes(context.properties):
+        if volume_id not in block_devices.attached_volumes(context.observed):
+            found += await links.allocations(context, volume_id, context.physical_id)
+    return found
 
 
 async def release(context: Context, successor: Properties) -> None:
