@@ -5,10 +5,11 @@ import uuid
 
 import openstack
 
+from lab.settings import url
 from tests.support.api import Client, api_process
 from tests.support.lab import environ, lab_config
 
-HEAT = "http://127.0.0.1:28004"
+HEAT = url("heat-api")
 
 
 def connection(config):
@@ -36,9 +37,9 @@ def own_region(address):
     with contextlib.ExitStack() as undo:
         undo.callback(keystone.delete_region, keystone.create_region(id=name))
         for each in list(keystone.endpoints(interface="public", region_id=config["region_name"])):
-            url = f"{address}/v1/%(project_id)s" if each.service_id == orchestration.id else each.url
+            link = f"{address}/v1/%(project_id)s" if each.service_id == orchestration.id else each.url
             made = keystone.create_endpoint(
-                service_id=each.service_id, interface="public", region_id=name, url=url
+                service_id=each.service_id, interface="public", region_id=name, url=link
             )
             undo.callback(keystone.delete_endpoint, made)
         yield name

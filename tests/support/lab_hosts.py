@@ -5,7 +5,7 @@ import subprocess
 
 from tests.support.fleet import Fleet, until
 from tests.support.lab import lab_config
-from tests.support.shared import SHARED, require
+from tests.support.shared import ROOT
 
 HOST = "cmp3"
 SHUNNED = "setpoint-test-shunned"
@@ -13,7 +13,7 @@ SHUNNED = "setpoint-test-shunned"
 
 
 def lab(verb):
-    subprocess.run([require(SHARED / "lab/lab"), verb, HOST], check=True, capture_output=True, timeout=180)
+    subprocess.run([ROOT / "lab/lab", verb, HOST], check=True, capture_output=True, timeout=180)
 
 
 def take_down(fleet, verb="stop"):

@@ -1,10 +1,8 @@
 """Octavia's own provider and worker, with no-op drivers in place of amphorae."""
 
-import shutil
-from pathlib import Path
-
-from scripts.services.common.processes import Command
-from scripts.services.common.service import Options, Service
+from lab.extras.service import Service
+from lab.options import Config, merge
+from lab.processes import Daemon
 
 
 class Octavia(Service):
@@ -13,8 +11,8 @@ class Octavia(Service):
     service_type = "load-balancer"
     port = 29876
 
-    def options(self) -> Options:
-        return {
+    def options(self) -> Config:
+        own: Config = {
             "controller_worker": {
                 "workers": 1,
                 "client_ca": self.state / "ca.pem",
@@ -32,22 +30,14 @@ class Octavia(Service):
             "service_auth": self.login(),
             "neutron": self.login(),
         }
+        return merge(super().options(), own)
 
     def prepare(self) -> None:
         authority = "req -x509 -newkey rsa:2048 -nodes -subj /CN=octavia -keyout ca.key -out ca.pem"
         self.run(["openssl", *authority.split()])
-        shutil.copy(Path(__file__).with_name("octavia_network.py"), self.site_packages)
-        (plugin := self.site_packages / "octavia_network-1.dist-info").mkdir(exist_ok=True)
-        (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: octavia-network\nVersion: 1\n")
-        (plugin / "entry_points.txt").write_text("[octavia.network.drivers]\nvips = octavia_network:Driver\n")
-        (self.state / "worker.conf").write_text("[controller_worker]\nnetwork_driver = vips\n")
+        (self.state / "worker.conf").write_text("[controller_worker]\nnetwork_driver = lab\n")
         self.run(self.program("octavia-db-manage", "upgrade", "head"))
 
-    def daemons(self) -> dict[str, Command]:
-        return {
-            "api": self.wsgi("octavia.wsgi.api"),
-            "worker": self.program("octavia-worker", "--config-file", self.state / "worker.conf"),
-        }
-
-
-SERVICE = Octavia()
+    def daemons(self) -> list[Daemon]:
+        worker = self.program("octavia-worker", "--config-file", self.state / "worker.conf")
+        return [self.api("octavia.wsgi.api"), self.daemon("worker", worker)]

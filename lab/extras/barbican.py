@@ -3,8 +3,9 @@
 import base64
 import os
 
-from scripts.services.common.processes import Command
-from scripts.services.common.service import Options, Service
+from lab.extras.service import Service
+from lab.options import Config, merge
+from lab.processes import Daemon
 
 
 class Barbican(Service):
@@ -13,20 +14,17 @@ class Barbican(Service):
     service_type = "key-manager"
     port = 29311
 
-    def options(self) -> Options:
-        return {
+    def options(self) -> Config:
+        own: Config = {
             "DEFAULT": {"host_href": self.url},
             "secretstore": {"enabled_secretstore_plugins": "store_crypto"},
             "crypto": {"enabled_crypto_plugins": "simple_crypto"},
             "simple_crypto_plugin": {"kek": base64.urlsafe_b64encode(os.urandom(32)).decode()},
         }
+        return merge(super().options(), own)
 
     def prepare(self) -> None:
-        # It finds its configuration in $HOME.
         self.run(["barbican-manage", "db", "upgrade"])
 
-    def daemons(self) -> dict[str, Command]:
-        return {"api": self.paste(self.venv / "etc/barbican/barbican-api-paste.ini")}
-
-
-SERVICE = Barbican()
+    def daemons(self) -> list[Daemon]:
+        return [self.api("lab_barbican")]

@@ -3,9 +3,10 @@
 import json
 import shutil
 
-from scripts.services.common.lab import IP
-from scripts.services.common.processes import Command
-from scripts.services.common.service import Options, Service
+from lab.extras.service import Service
+from lab.options import Config, merge
+from lab.processes import Daemon
+from lab.settings import IP
 
 DNS = {"host": IP, "port": 25354}
 POOL = {
@@ -23,10 +24,10 @@ class Designate(Service):
     service_type = "dns"
     port = 29001
 
-    def options(self) -> Options:
-        return {
+    def options(self) -> Config:
+        own: Config = {
             "DEFAULT": {"quota_zones": 1000},
-            "storage:sqlalchemy": self.common_options()["database"],
+            "storage:sqlalchemy": super().options()["database"],
             "heartbeat_emitter": {"emitter_type": "noop"},
             "service:api": {"api_base_uri": self.url},
             "service:central": {"workers": 1},
@@ -38,6 +39,7 @@ class Designate(Service):
             "producer_task:increment_serial": {"interval": 2},
             "producer_task:delayed_notify": {"interval": 2},
         }
+        return merge(super().options(), own)
 
     def environment(self) -> dict[str, str]:
         return super().environment() | {"OS_DESIGNATE_CONFIG_DIR": str(self.state)}
@@ -46,13 +48,10 @@ class Designate(Service):
         shutil.copy(self.venv / "etc/designate/api-paste.ini", self.state)
         self.run(self.program("designate-manage", "database", "sync"))
 
-    def daemons(self) -> dict[str, Command]:
-        workers = {name: self.program(f"designate-{name}") for name in WORKERS}
-        return workers | {"api": self.wsgi("designate.wsgi.api")}
+    def daemons(self) -> list[Daemon]:
+        workers = [self.daemon(name, self.program(f"designate-{name}")) for name in WORKERS]
+        return [*workers, self.api("designate.wsgi.api")]
 
     def finish(self) -> None:
         (self.state / "pools.yaml").write_text(json.dumps([POOL]))
         self.run(self.program("designate-manage", "pool", "update", "--file", "pools.yaml"))
-
-
-SERVICE = Designate()

@@ -1,19 +1,20 @@
 """Swift on one node with one replica, in a folder. No replicator or auditor runs."""
 
-import configparser
 import getpass
 import secrets
 
-from scripts.services.common import lab
-from scripts.services.common.processes import Command
-from scripts.services.common.service import Options, Service
+from lab.configuration import write_ini
+from lab.extras.service import Service
+from lab.options import Config, common
+from lab.processes import Daemon
+from lab.settings import IP, MEMCACHED
 
 STORAGE_PORTS = {"account": 26202, "container": 26201, "object": 26200}
 FILTERS: dict[str, dict[str, object] | None] = {
     "catch_errors": {},
     "gatekeeper": {},
     "proxy_logging": {},
-    "memcache": {"memcache_servers": lab.MEMCACHED},
+    "memcache": {"memcache_servers": MEMCACHED},
     "listing_formats": {},
     "tempurl": {},
     "authtoken": None,
@@ -39,19 +40,16 @@ class Swift(Service):
     path = "/v1/AUTH_%(project_id)s"
     has_database = False
 
-    def options(self) -> Options:
+    def options(self) -> Config:
         return {"swift-hash": {"swift_hash_path_suffix": secrets.token_hex()}}
-
-    def common_options(self) -> Options:
-        return {}
 
     def prepare(self) -> None:
         (self.state / "devices/disk").mkdir(parents=True)
         for kind, port in STORAGE_PORTS.items():
-            for words in (["create", 4, 1, 0], ["add", f"r1z1-{lab.IP}:{port}/disk", 1], ["rebalance"]):
+            for words in (["create", 4, 1, 0], ["add", f"r1z1-{IP}:{port}/disk", 1], ["rebalance"]):
                 self.run(["swift-ring-builder", f"{kind}.builder", *words])
             self._write(kind, port, {}, {})
-        token_check = super().common_options()["keystone_authtoken"] | {
+        token_check = common(self.name)["keystone_authtoken"] | {
             "paste.filter_factory": "keystonemiddleware.auth_token:filter_factory",
             "delay_auth_decision": "true",  # Temporary URLs and public containers need no token.
             "include_service_catalog": "false",
@@ -62,9 +60,9 @@ class Swift(Service):
         }
         self._write("proxy", self.port, filters, {"account_autocreate": "true"})
 
-    def _write(self, kind: str, port: int, filters: Options, settings: dict[str, object]) -> None:
+    def _write(self, kind: str, port: int, filters: Config, settings: dict[str, object]) -> None:
         shared = {
-            "bind_ip": lab.IP,
+            "bind_ip": IP,
             "bind_port": port,
             "workers": 0,
             "user": getpass.getuser(),
@@ -74,30 +72,23 @@ class Swift(Service):
             "disable_fallocate": "true",
             "fallocate_reserve": 0,
             # It always logs to a syslog too. This keeps that on its own port, where nothing takes UDP.
-            "log_udp_host": lab.IP,
+            "log_udp_host": IP,
             "log_udp_port": port,
         }
-        parser = configparser.ConfigParser(interpolation=None)
-        parser.read_dict(
+        write_ini(
+            self.state / f"{kind}-server.conf",
             {
                 "DEFAULT": shared,
                 "pipeline:main": {"pipeline": " ".join([*filters, f"{kind}-server"])},
                 f"app:{kind}-server": {"use": f"egg:swift#{kind}", **settings},
                 **{f"filter:{name}": options for name, options in filters.items()},
-            }
+            },
         )
-        with (self.state / f"{kind}-server.conf").open("w") as file:
-            parser.write(file)
 
-    def daemons(self) -> dict[str, Command]:
-        return {kind: self._server(kind) for kind in (*STORAGE_PORTS, "proxy")}
+    def daemons(self) -> list[Daemon]:
+        return [self._server(kind, port) for kind, port in (STORAGE_PORTS | {"proxy": self.port}).items()]
 
-    def _server(self, kind: str) -> Command:
+    def _server(self, kind: str, port: int) -> Daemon:
         package, config = "obj" if kind == "object" else kind, self.state / f"{kind}-server.conf"
-        return [self.venv / "bin/python", "-c", LAUNCHER, self.state, package, config, "--verbose"]
-
-    def _answers(self) -> bool:
-        return all(map(lab.listens, STORAGE_PORTS.values())) and super()._answers()
-
-
-SERVICE = Swift()
+        command = [self.venv / "bin/python", "-c", LAUNCHER, self.state, package, config, "--verbose"]
+        return self.daemon(kind, command, port, http=kind == "proxy")

@@ -1,0 +1,11 @@
+"""The optional parts of the lab, by name."""
+
+from lab.extras.aodh import Aodh
+from lab.extras.barbican import Barbican
+from lab.extras.designate import Designate
+from lab.extras.heat import Heat
+from lab.extras.metering import Metering
+from lab.extras.octavia import Octavia
+from lab.extras.swift import Swift
+
+EXTRAS = {each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift)}
