@@ -9,9 +9,8 @@ from pathlib import Path
 from benchmarks.measuring import SETPOINT, Cost, clean_environment, cost_of
 from tests.support.lab import environ
 from tests.support.lab_api import HEAT, lab_client
-from tests.support.shared import LAB_CLOUDS, ROOT, SHARED
+from tests.support.shared import LAB_CLOUDS, ROOT, WORKLOADS
 
-WORKLOADS = SHARED / "bench"
 TOFU = ROOT / ".tools/opentofu"
 TICKS = 100
 

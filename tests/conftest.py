@@ -8,18 +8,12 @@ from setpoint.sandbox.server import Sandbox
 from tests.support.lab import fresh_project
 from tests.support.postgresql import running_postgresql
 from tests.support.rig import Rig
-from tests.support.shared import SHARED, require
 
 # Hundreds of commands are started, and each would compile the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(50_000, 20, 20)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-@pytest.fixture(scope="session")
-def shared():
-    return require(SHARED)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from tests.support.api import wait_for
 from tests.support.command import Command
 from tests.support.lab import environ
 from tests.support.lab_api import HEAT, lab_client
-from tests.support.shared import LAB_CLOUDS, ROOT, SHARED, require
+from tests.support.shared import LAB_CLOUDS, ROOT, WORKLOADS, require
 
 pytestmark = [pytest.mark.lab, pytest.mark.timeout(1200)]
 
@@ -110,7 +110,7 @@ def grow(setpoint, count):
     ("name", "group"), [pytest.param("nested", "members", marks=pytest.mark.smoke), ("app", "nodes")]
 )
 def test_a_benchmark_is_imported_abandoned_grown_and_destroyed(setpoint, heat, objects, name, group):
-    files, empty = ("-t", require(SHARED / f"bench/{name}.yaml"), "--parameter", "count=2"), objects()
+    files, empty = ("-t", WORKLOADS / f"{name}.yaml", "--parameter", "count=2"), objects()
     heat.create(*files)
     heat.ends("CREATE_COMPLETE")
     made = objects()
@@ -170,7 +170,7 @@ def test_many_kinds_are_imported_and_retained(setpoint, heat, objects, tmp_path)
 
 
 def test_a_group_of_servers_is_retained(setpoint, heat, objects, tmp_path):
-    mine, empty = shutil.copytree(require(SHARED / "bench"), tmp_path / "mine"), objects()
+    mine, empty = shutil.copytree(WORKLOADS, tmp_path / "mine"), objects()
     heat.create("-t", mine / "app.yaml")
     heat.ends("CREATE_COMPLETE")
     made = objects()

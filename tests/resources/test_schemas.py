@@ -8,9 +8,9 @@ import pytest
 from setpoint.model import schema
 from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
-from tests.support.shared import SHARED, require
+from tests.support.shared import heat_types, needs_third_party, third_party_cases
 
-HEAT = json.loads(require(SHARED / "corpus" / "heat-types.json").read_text())["types"]
+HEAT = heat_types()
 CATALOG = Catalog()
 IMPLEMENTED = [name for name in CATALOG.names() if name in HEAT]
 
@@ -129,8 +129,9 @@ def test_status_and_update_policy_are_heats(name):
     assert differences(kind.update_policy, heats.get("update_policy", {})) == []
 
 
+@needs_third_party
 def test_nearly_every_real_template_has_all_its_types():
-    cases = map(json.loads, (SHARED / "corpus" / "cases.jsonl").read_text().splitlines())
+    cases = third_party_cases()
     valid = [case["resource_types"] for case in cases if case["verdict"] == "valid"]
     complete = [names for names in valid if not any(map(CATALOG.is_planned, names))]
     assert len(valid) == 434

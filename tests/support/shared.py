@@ -1,14 +1,36 @@
-"""The reference material that lives beside the checkout: corpus, parity cases, workloads and the lab."""
+"""Where the tests' material is, and what becomes of a test that lacks some."""
 
+import json
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from lab.settings import HOME as LAB_HOME
+
 ROOT = Path(__file__).resolve().parents[2]
+CORPUS = ROOT / "tests/corpus"
+WORKLOADS = ROOT / "benchmarks/workloads"
+LAB_CLOUDS = LAB_HOME / "clouds.yaml"
 SHARED = Path(os.environ.get("SETPOINT_SHARED") or ROOT.parent / "shared")
-LAB_CLOUDS = Path(os.environ.get("LAB_HOME") or "~/.cache/openstack-lab").expanduser() / "clouds.yaml"
+THIRD_PARTY = SHARED / "corpus"
+"""Other projects' templates, with Heat's verdicts. They are not in this repository."""
+
+needs_third_party = pytest.mark.skipif(
+    # Whoever names the folder expects its tests to run, so they fail if it is absent.
+    not (THIRD_PARTY.exists() or os.environ.get("SETPOINT_SHARED")),
+    reason=f"the third-party templates are not in {THIRD_PARTY}, and SETPOINT_SHARED is not set",
+)
+
+
+def third_party_cases():
+    path = THIRD_PARTY / "cases.jsonl"
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def heat_types():
+    return json.loads((CORPUS / "heat-types.json").read_text())["types"]
 
 
 def require(path):

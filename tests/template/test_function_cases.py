@@ -1,13 +1,13 @@
-"""The small cases of the shared corpus, each against the answer that Heat gave."""
+"""The small cases of the corpus, each against the answer that Heat gave."""
 
 import json
 
 import pytest
 
-from tests.support.shared import SHARED, require
+from tests.support.shared import CORPUS
 from tests.support.templates import bundle, outcome
 
-CASES = [json.loads(line) for line in require(SHARED / "corpus/functions.jsonl").read_text().splitlines()]
+CASES = [json.loads(line) for line in (CORPUS / "functions.jsonl").read_text().splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -12,6 +12,7 @@ from setpoint.sandbox.server import DROP, Sandbox
 from tests.support.command import Command
 from tests.support.lab import environ
 from tests.support.rig import Rig
+from tests.support.shared import WORKLOADS
 
 
 def app_census(count):
@@ -21,9 +22,9 @@ def app_census(count):
 
 
 @pytest.fixture
-def app(shared):
+def app():
     def up(count, stack="app"):
-        return "up", stack, "-t", shared / "bench/app.yaml", "--parameter", f"count={count}", "--yes"
+        return "up", stack, "-t", WORKLOADS / "app.yaml", "--parameter", f"count={count}", "--yes"
 
     return up
 
@@ -58,8 +59,8 @@ async def test_the_app_comes_up_grows_and_leaves_nothing(any_rig, setpoint, app)
 
 
 @pytest.mark.smoke
-async def test_a_hundred_nested_stacks(setpoint, shared):
-    up = ("up", "nested", "-t", shared / "bench/nested.yaml", "--parameter", "count=100", "--yes")
+async def test_a_hundred_nested_stacks(setpoint):
+    up = ("up", "nested", "-t", WORKLOADS / "nested.yaml", "--parameter", "count=100", "--yes")
     await asyncio.to_thread(setpoint, *up)
     states = Counter(
         row["resource_status"] for row in await asyncio.to_thread(setpoint.json, "resources", "nested")
@@ -87,8 +88,8 @@ class KillAt:
         pytest.param(10, marks=[pytest.mark.long, pytest.mark.timeout(0)]),
     ],
 )
-async def test_a_kill_at_every_request(rig, shared, count, destroying, phase):
-    source = read_bundle(str(shared / "bench/app.yaml"), [], [f"count={count}"], [])
+async def test_a_kill_at_every_request(rig, count, destroying, phase):
+    source = read_bundle(str(WORKLOADS / "app.yaml"), [], [f"count={count}"], [])
     before = await rig.census()
     for number in itertools.count():
         stack = f"app{number}"  # Under one name, each run would also look for the twins of all before it.

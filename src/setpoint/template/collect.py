@@ -67,8 +67,10 @@ class _Collector:
             try:
                 document = self.documents[link.url] = self._parse(link.url, read)
             except InvalidInput as error:
-                self.problems += [replace(problem, parents=parents) for problem in error.problems]
                 self._oversized = isinstance(error, LimitExceeded)
+                # As in Heat, a broken nested template is an error only where validation finds it used.
+                if self._oversized or link.position is None or link.url not in self.files:
+                    self.problems += [replace(problem, parents=parents) for problem in error.problems]
                 continue
             queue += [
                 (new, template_document if new.is_template else None, parents) for new in document.links
@@ -104,7 +106,8 @@ class _Collector:
             except InvalidInput as error:
                 self._unreadable[url] = error.problems[0]
         cause = self._unreadable[url]
-        raise InvalidInput(replace(cause, message=f"Cannot read '{link.written}': {cause.message}"))
+        message = f"Cannot read '{link.written}': {cause.message}"
+        raise InvalidInput(replace(cause, message=message, code=("unreadable file",)))
 
     def _keep(self, link: Link, content: bytes) -> None:
         self._bytes += len(content)

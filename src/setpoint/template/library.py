@@ -1,9 +1,10 @@
 """What all the stacks of one tree share: the files, compiled once each, and the merged environment."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.template.compiled import Template, compile_template
 from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
@@ -52,6 +53,16 @@ class Library:
                 except InvalidInput as error:
                     found[url] = error
         return found
+
+    def syntax_problems(self) -> Iterator[Problem]:
+        """Those of the templates that are named somewhere and do not parse."""
+        named = (link.url for each in self.documents.values() for link in each.links if link.is_template)
+        for url in dict.fromkeys(named):
+            if url in self.bundle.files and url not in self.documents:
+                try:
+                    template_document(url, self.bundle.files[url])
+                except InvalidInput as error:
+                    yield from error.problems
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:

@@ -76,9 +76,12 @@ def read_parameter(section: Map, name: str, dialect: Dialect, reader: Reader) ->
     if not isinstance(written, str) or written not in kinds:
         hint = did_you_mean(spell(str(written).lower()), kinds) or f"There are: {', '.join(kinds)}."
         if spell("type") in node:
-            reader.report(f"Unknown parameter type {quoted(written)}", node.at(spell("type")), hint)
+            message = f"Unknown parameter type {quoted(written)}"
+            reader.report(message, node.at(spell("type")), hint, code=("parameter type", name))
         else:
-            reader.report(f"The parameter '{name}' has no type", position, hint)
+            reader.report(
+                f"The parameter '{name}' has no type", position, hint, code=("parameter type", name)
+            )
         return Parameter(name, position, Property("any"), hidden=is_hidden(node))
     constraints = []
     declared = _hot_constraints(node, dialect, reader) if dialect.hot else _cfn_constraints(node)

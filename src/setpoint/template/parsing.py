@@ -183,4 +183,4 @@ def _syntax_problem(file: str, text: str, error: yaml.MarkedYAMLError) -> Proble
         suggestion = "It is not JSON either: check commas, quotes and brackets, and remove any comments."
     else:
         suggestion = "Check the indentation, and that quotes and brackets are closed."
-    return Problem(message, Position(file, line + 1, column + 1), suggestion)
+    return Problem(message, Position(file, line + 1, column + 1), suggestion, code=("syntax",))

@@ -76,6 +76,7 @@ class Checked:
 
 
 NO_EFFECT = "no effect"
+MISSING = "missing property"
 REFUSED = Unknown("a refused value", "value")
 
 
@@ -90,7 +91,9 @@ def check_properties(kind: ResourceType, given: dict[str, Value], description: s
     described = kind.properties.get("description")
     if description and described and described.updatable and checked.values.get("description") is None:
         checked.values["description"] = description
-    if not any(finding.fault in (Fault.NAME, Fault.TYPE, Fault.LIMIT) for finding in checked.findings):
+    # A missing property counts as unknown, so the rules about the others still apply.
+    faults = {finding.fault for finding in checked.findings if finding.code[:1] != (MISSING,)}
+    if not faults & {Fault.NAME, Fault.TYPE, Fault.LIMIT}:
         for objection in kind.check(reveal(checked.values)):
             message = scrub(objection.message, checked.values)
             checked.findings.append(Finding(Fault.RULE, message, objection.path))
@@ -155,7 +158,7 @@ class Checker:
 
     def missing(self, key: str, path: Path) -> None:
         message = f"The required {self.noun} '{dotted((*path, key))}' is missing"
-        self.result.findings.append(Finding(Fault.TYPE, message, path))
+        self.result.findings.append(Finding(Fault.TYPE, message, path, code=(MISSING, key)))
 
     def _wrong_keys(
         self, schema: Schema, given: dict[str, Value], path: Path, secret: bool

@@ -1,7 +1,6 @@
 """Checks of a file's structure that note each problem and carry on."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from setpoint.model.problems import Position, Problem, did_you_mean
 from setpoint.template.source import Map
@@ -13,9 +12,15 @@ class Reader:
         self.problems: list[Problem] = []
 
     def report(
-        self, message: str, position: Position | None, suggestion: str | None = None, *, warning: bool = False
+        self,
+        message: str,
+        position: Position | None,
+        suggestion: str | None = None,
+        *,
+        warning: bool = False,
+        code: tuple[str, ...] = (),
     ) -> None:
-        self.problems.append(Problem(message, position, suggestion, warning=warning))
+        self.problems.append(Problem(message, position, suggestion, warning=warning, code=code))
 
     def section(self, parent: Map, key: str) -> Map:
         """The map under `key`. It is empty if there is none."""
@@ -51,5 +56,5 @@ class Reader:
                 hint = "It needs a newer heat_template_version."
             else:
                 hint = did_you_mean(key, keys) or f"There are: {', '.join(sorted(keys))}."
-            self.report(f"Unknown {what} '{shown_name(key)}'", node.key_at(key), hint, warning=warning)
-            self.problems[-1] = replace(self.problems[-1], code=(f"unknown {what}", str(key)))
+            message, code = f"Unknown {what} '{shown_name(key)}'", (f"unknown {what}", str(key))
+            self.report(message, node.key_at(key), hint, warning=warning, code=code)

@@ -138,7 +138,7 @@ class Registry:
             others = [known for known in (*self._catalog.names(), *self._types) if known != name]
             hint = did_you_mean(mapped or name, others) or "Map it in an environment's resource_registry."
         via = f", which the registry maps to '{mapped}'" if mapped else ""
-        return Refusal(f"Unknown resource type '{name}'{via}", suggestion=hint)
+        return Refusal(f"Unknown resource type '{name}'{via}", suggestion=hint, code=("unknown type", name))
 
 
 def _mapped(key: str, value: str, name: str) -> str:

@@ -24,6 +24,7 @@ from setpoint.template.source import locate
 from setpoint.template.values import conceal, derive, kind_name, opened, quoted
 
 _POLICIES: dict[str, DeletionPolicy] = {"Delete": "Delete", "Retain": "Retain", "Snapshot": "Snapshot"}
+_CODES = {Fault.TYPE: "property type", Fault.RULE: "property rule"}
 
 
 @dataclass(slots=True, eq=False)
@@ -193,7 +194,9 @@ class Resource:
 
     def placed(self, finding: Finding, field: str) -> Problem:
         at = self.at(field, *finding.path, key=finding.at_key) if finding.path else self.source.position
-        code = finding.code or ("property name" if finding.at_key else "property value",)
+        code = finding.code or (
+            "property name" if finding.at_key else _CODES.get(finding.fault, "property value"),
+        )
         problem = Problem(finding.message, at, finding.suggestion, self.scope.parents, code=code)
         if finding.fault is Fault.LIMIT:
             raise LimitExceeded(problem)

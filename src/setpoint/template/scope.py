@@ -58,7 +58,7 @@ class StackScope:
             close = did_you_mean(name, self.template.resources)
             if name in self.values:
                 close = "That is a parameter: use get_param."
-            raise Refusal("there is no such resource", quoted(name), close)
+            raise Refusal("there is no such resource", quoted(name), close, ("no resource", name))
 
     def file(self, url: str) -> str:
         if url not in self.library.bundle.files:

@@ -60,7 +60,8 @@ def _is_tolerated(problem: Problem, ignores_types: bool) -> bool:
     """A client validates before it has asked for the parameters, so Heat leaves values for the create."""
     kind = problem.code[0] if problem.code else ""
     return (
-        kind in ("no value", "property value", "not an integer")
+        kind in ("no value", "missing property", "property value", "property type", "property rule")
+        or kind == "not an integer"
         or (kind == "property name" and bool(problem.parents))
         or (kind == "unavailable type" and ignores_types)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from setpoint.model.problems import did_you_mean
+from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Unknown, reveal
 from setpoint.template.expressions import PLACEHOLDERS, Call, choice, evaluate, live_calls, outermost
 from setpoint.template.functions.references import reads_attribute, resource_named
@@ -77,10 +78,14 @@ def _check_get_attr(call: Call, resource: Resource, notes: Notes) -> None:
         if isinstance(name, str):
             check_attribute(resource, name)
     except Refusal as refusal:
-        # Heat does not look for a nested template's output until it needs the value.
-        if resource.type is not None:
+        if not _is_looked_up_late(resource.type):
             raise
         notes.add(call.error(refusal, resource.scope).problems, warning=True)
+
+
+def _is_looked_up_late(kind: ResourceType | None) -> bool:
+    """Heat looks for an attribute only when it needs the value, unless the type has a fixed list of them."""
+    return kind is None or type(kind).knows_attribute is not ResourceType.knows_attribute
 
 
 def check_attribute(resource: Resource, name: str) -> None:
@@ -88,7 +93,8 @@ def check_attribute(resource: Resource, name: str) -> None:
         if not resource.type.knows_attribute(name):
             known = resource.type.attributes
             hint = did_you_mean(name, known) or f"There are: {', '.join([*known, 'show'])}."
-            raise Refusal(f"{resource.type.name} has no attribute {quoted(name)}", suggestion=hint)
+            message = f"{resource.type.name} has no attribute {quoted(name)}"
+            raise Refusal(message, suggestion=hint, code=("no attribute", name))
     elif not name.startswith("resource.") and name not in ("show", "OS::stack_id"):
         outputs = resource.template.outputs
         if name not in outputs:

@@ -17,7 +17,9 @@ def missing_dependencies(source: ResourceSource, stack: Stack) -> Iterator[Probl
     for name, at in source.depends_on:
         if name not in declared:
             message = f"'{source.name}' depends on '{name}', but there is no such resource"
-            yield Problem(message, at, did_you_mean(name, declared), stack.scope.parents)
+            yield Problem(
+                message, at, did_you_mean(name, declared), stack.scope.parents, code=("no resource", name)
+            )
 
 
 def cycles(stack: Stack) -> Iterator[Problem]:
@@ -38,8 +40,7 @@ def cycles(stack: Stack) -> Iterator[Problem]:
             ring = error.args[1][::-1]
         shown = ring if len(ring) <= 12 else [*ring[:10], "...", ring[-1]]
         hint = "Each waits for the next; remove one of these references."
-        yield Problem(
-            f"Dependency cycle: {' -> '.join(shown)}", sources[ring[0]].position, hint, scope.parents
-        )
+        message = f"Dependency cycle: {' -> '.join(shown)}"
+        yield Problem(message, sources[ring[0]].position, hint, scope.parents, code=("cycle", *ring[1:]))
         for name in ring:
             graph.pop(name, None)

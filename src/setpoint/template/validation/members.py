@@ -43,6 +43,8 @@ def check_member_attributes(
         if not is_known(args) or has_secret(args):
             continue
         sample = samples[args[0]]
+        if not sample.kind.knows_attribute(args[1]):
+            continue  # reported with the call
         try:
             sample.kind.group_attribute(Expansion([sample.member]), sample, args[1], args[2:])
         except Refusal as refusal:

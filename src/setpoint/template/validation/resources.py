@@ -4,6 +4,7 @@ Heat leaves some checks until it creates the resource: those of values inside ne
 constraints on a property that refers to another resource. To give Heat's verdict, these are warnings here.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from setpoint.model.definitions import NameCheck
@@ -11,9 +12,9 @@ from setpoint.model.groups import GroupType
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.schema import Schema
 from setpoint.model.values import Unknown, Value, is_known, reveal, select
-from setpoint.template.expressions import OMITTED, PLACEHOLDERS, evaluate_item, outermost
+from setpoint.template.expressions import OMITTED, PLACEHOLDERS, Call, evaluate_item, outermost
 from setpoint.template.limits import LimitExceeded
-from setpoint.template.properties import REFUSED, Checked, Fault, Finding, dotted
+from setpoint.template.properties import MISSING, REFUSED, Checked, Fault, Finding, dotted
 from setpoint.template.registry import Target
 from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
@@ -81,6 +82,26 @@ def _refused_at_once(finding: Finding, given: dict[str, Value], at_root: bool, b
     if finding.fault is Fault.TYPE:
         return at_root or built_in
     return at_root and is_known(given.get(str(finding.path[0])))
+
+
+def names_without_values(nested: Stack, given: Checked) -> Iterator[Problem]:
+    """Deep in the tree a parameter without a value is a warning, unless it is to name a cloud object.
+
+    Heat reads such a property, a server's image for one, as it validates the resource.
+    """
+    missing = [finding.code[1] for finding in given.findings if finding.code[:1] == (MISSING,)]
+    for resource in nested.resources.values() if missing else ():
+        written = resource.source.properties
+        if not (resource.type and resource.certain and isinstance(written, dict)):
+            continue
+        naming = [written.get(key) for key, rule in resource.type.properties.items() if rule.refers_to]
+        for call in naming:
+            if isinstance(call, Call) and call.name in ("get_param", "Ref") and call.args in missing:
+                message = f"The parameter '{call.args}' has no value"
+                hint = "Give it as a property or under parameter_defaults, or declare a default."
+                yield Problem(
+                    message, call.position, hint, nested.scope.parents, code=("no value", str(call.args))
+                )
 
 
 def _is_written_out(resource: Resource, finding: Finding) -> bool:

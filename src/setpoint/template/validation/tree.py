@@ -26,7 +26,7 @@ from setpoint.template.validation.characters import deceptive_keys, with_charact
 from setpoint.template.validation.graph import cycles, missing_dependencies
 from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
-from setpoint.template.validation.resources import check_resource
+from setpoint.template.validation.resources import check_resource, names_without_values
 from setpoint.template.validation.size import Counter, Size, check_bundle_size
 from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
 
@@ -79,6 +79,8 @@ class _Walk:
         # Heat reads the parameters of every template that it is sent, used or not.
         for template in library.templates.values():
             notes.add(template.parameter_problems if isinstance(template, Template) else template.problems)
+        # One that a resource uses is an error by now.
+        notes.add(library.syntax_problems(), warning=True)
         notes.add(spelling_warnings(library, self._boolean_keys))
 
     def stack(self, stack: Stack, certain: bool) -> Size:
@@ -184,6 +186,8 @@ class _Walk:
     def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> Size:
         """A template that is given the same values twice is looked at once."""
         nested = stack.build_nested(resource.name, checked.values, PLACEHOLDERS, self._inner)
+        if certain and stack.scope.parents:
+            self.notes.add(names_without_values(nested, checked))
         inputs = [checked.values, nested.scope.parent]
         key = (
             resource.target.name,
