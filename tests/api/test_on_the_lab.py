@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -12,12 +13,10 @@ from tests.support.lab import environ, fresh_project
 from tests.support.lab_api import HEAT, connection, lab_client, own_region, served_on_the_lab
 from tests.support.rig import template
 from tests.support.samples import resource, server
-from tests.support.shared import LAB_CLOUDS, SHARED, require
+from tests.support.shared import LAB_CLOUDS, ROOT
 
 pytestmark = [pytest.mark.lab, pytest.mark.timeout(1800)]
 
-# The first are loaded twice under the same stack names, so they collide, on Heat too, unless they run alone.
-ONE_AT_A_TIME = "test_heat_api"
 QUICK = r"test_(preview|stack_events|stack_outputs|stack_tags|template_validate|templates|abandon_adopt)\."
 QUICK += "|ExposureTest|test_versionnegotiation|ValidateFacade|ErrorMessage|UpdatePreviewStackTestNested"
 
@@ -66,10 +65,10 @@ def main(tmp_path):
 
 
 @pytest.mark.smoke
-@pytest.mark.parametrize(("pattern", "jobs"), [(ONE_AT_A_TIME, "1"), (QUICK, "4")], ids=["api", "functional"])
-def test_a_quick_part_of_heats_suites(address, pattern, jobs):
-    command = [require(SHARED / "conformance/conformance"), "--endpoint", f"{address}/v1/%(project_id)s"]
-    done = subprocess.run([*command, "--jobs", jobs, pattern], capture_output=True, text=True)
+@pytest.mark.parametrize("pattern", ["test_heat_api", QUICK], ids=["api", "functional"])
+def test_a_quick_part_of_heats_suites(address, pattern):
+    command = [sys.executable, "-m", "conformance", "--endpoint", f"{address}/v1/%(project_id)s"]
+    done = subprocess.run([*command, pattern], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 

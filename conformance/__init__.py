@@ -1,0 +1,1 @@
+"""Runs Heat's own test suites against an orchestration endpoint, on the lab."""
