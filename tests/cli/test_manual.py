@@ -8,6 +8,8 @@ import pytest
 from tests.support.command import Command
 from tests.support.shared import ROOT
 
+PAGES = ("*.md", "docs/*.md", "lab/*.md", "conformance/*.md", "tests/corpus/*.md")
+
 
 def commands(page):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
@@ -31,7 +33,7 @@ def test_the_first_stack(tmp_path):
 
 
 def test_every_link_leads_somewhere():
-    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")):
+    for page in (page for pattern in PAGES for page in ROOT.glob(pattern)):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             text = "" if target.is_dir() else target.read_text()
