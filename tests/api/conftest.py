@@ -32,3 +32,11 @@ def client(address, sandbox):
 @pytest.fixture
 def demo(client):
     return client("demo")
+
+
+@pytest.fixture(params=["SQLite", pytest.param("PostgreSQL", marks=pytest.mark.slow)])
+def state(request, tmp_path):
+    """The settings for a state in each database."""
+    is_file = request.param == "SQLite"
+    location = tmp_path / "state.db" if is_file else request.getfixturevalue("postgresql").new_database()
+    return {"state": str(location), "key_file": str(tmp_path / "state.db.key")}

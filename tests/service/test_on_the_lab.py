@@ -49,7 +49,7 @@ async def test_a_stack_is_run_through_a_trust_that_goes_with_it(service, lab_rig
         await tenant.ends(tenant.order(lambda desk, deed=deed: desk.act(deed)), f"{deed.name}_COMPLETE")
         assert (await lab_rig.inventory())["server"][box["id"]]["status"] == status
     await tenant.ends(tenant.order(lambda desk: desk.checkpoint(None)), "SNAPSHOT_COMPLETE")
-    await tenant.ends(tenant.order(lambda desk: desk.restore(desk.checkpoints()[0])), "RESTORE_COMPLETE")
+    await tenant.ends(tenant.order(lambda desk: desk.restore(next(desk.checkpoints()))), "RESTORE_COMPLETE")
     assert (await lab_rig.inventory())["server"][box["id"]]["image"]["id"] != box["image"]["id"]
 
     await tenant.ends(tenant.order(lambda desk: desk.delete()), "DELETE_COMPLETE")

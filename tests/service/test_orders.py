@@ -113,7 +113,7 @@ async def test_a_restore_brings_back_the_copies_and_a_later_update_keeps_them(de
     [image], [backup] = (sandbox.inventory()[kind] for kind in ("image", "backup"))
     await demo.ends(demo.update({"box": server()}))
 
-    await demo.ends(demo.order(lambda desk: desk.restore(desk.checkpoints()[0])), "RESTORE_COMPLETE")
+    await demo.ends(demo.order(lambda desk: desk.restore(next(desk.checkpoints()))), "RESTORE_COMPLETE")
     restores = [
         each.body["volume"] for each in sandbox.requests if (each.method, each.path) == ("POST", "/volumes")
     ]

@@ -1,6 +1,8 @@
-"""Inputs that are past the command line's limits: for each, its files and the words that name the limit."""
+"""Inputs that are past a limit: for each, its files or its request, and the words that name the limit."""
 
 import json
+
+from tests.support.groups import NOTHING, group, heat, later, text
 
 MIB = 2**20
 HEADING = "heat_template_version: wallaby\n"
@@ -18,8 +20,8 @@ def _computing(expression, copies=1):
     return {"main.yaml": _stack(resources={f"r{n}": _value(expression) for n in range(copies)})}
 
 
-def _many_files(count, text):
-    files = {f"{n}.txt": text for n in range(count)}
+def _many_files(count, content):
+    files = {f"{n}.txt": content for n in range(count)}
     return files | _computing([{"get_file": name} for name in files])
 
 
@@ -33,10 +35,10 @@ def _long_aliases():
 
 
 def _doubling(steps):
-    text = "x"
+    result = "x"
     for _ in range(steps):
-        text = {"str_replace": {"template": text, "params": {"x": "x" * 100}}}
-    return text
+        result = {"str_replace": {"template": result, "params": {"x": "x" * 100}}}
+    return result
 
 
 def _repeat(lists, length):
@@ -96,6 +98,40 @@ def _placeholders():
     return _computing({"str_replace": {"template": "x" * MIB, "params": params}})
 
 
+def _of(resources):
+    return {"main.yaml": _stack(resources=resources)}
+
+
+def _chain():
+    chain = heat("ResourceChain", resources=["inner.yaml"] * 1_000)
+    return _of({"chain": chain}) | {"inner.yaml": _stack(resources={"g": group(1_000)})}
+
+
+def _request(resources, **fields):
+    template = {"heat_template_version": "wallaby", "resources": resources}
+    return json.dumps({"stack_name": "big", "template": template, **fields})
+
+
+def _computed_counts():
+    count = {"get_attr": ["n", "value"]}
+    return _request({"n": _value(1_000), "g": group(count, group(count, group(count)))})
+
+
+def _late(member):
+    late, count = later(1_000)
+    return _request(late | {"g": group(count, member(count))})
+
+
+def _late_templates():
+    late, count = later(1_000)
+    inner = _stack(resources=dict.fromkeys(map(str, range(9_500)), NOTHING))
+    return _request(late | {"g": group(count, {"type": "inner.yaml"})}, files={"inner.yaml": inner})
+
+
+def _each(count, expression):
+    return _request({f"r{n}": _value(expression) for n in range(count)})
+
+
 _SLOW_YAQL = "range(200).select(range(200).select(range(200).select(range(200).sum()).sum()).sum()).sum()"
 
 OVERSIZED = {
@@ -113,6 +149,12 @@ OVERSIZED = {
     "resources in a tree": (lambda: _tree(9, 10), "limit of 100,000 resources"),
     "resources in a varied tree": (lambda: _tree(9, 10, True), "limit of 100,000 resources"),
     "resources in groups": (lambda: _groups(1_000), "limit of 100,000 resources"),
+    "groups of varied size": (
+        lambda: _of({"g": group(1_000, group("%index%"))}),
+        "limit of 100,000 resources",
+    ),
+    "a chain of templates": (_chain, "limit of 100,000 resources"),
+    "values of a group": (lambda: _of({"g": group(1_000, _value(text(1024)))}), "limit of 512 MiB"),
     "repeat": (lambda: _computing(_repeat(9, 100)), "limit of 1,000,000 values"),
     "text": (lambda: _computing(_doubling(9)), "limit of 33,554,432 characters"),
     "text, many times": (lambda: _computing([_doubling(3)] * 3_000), "characters"),
@@ -122,4 +164,24 @@ OVERSIZED = {
     "conditions": (lambda: _conditions(60), "limit of 50 steps"),
     "registry": (lambda: _registry(60), "limit of 50 steps"),
     "errors": (lambda: _mistakes(5_000), "limit of 200 errors"),
+}
+
+OVERSIZED_REQUESTS = {
+    "body": (lambda: _request({}, files={"a": "x" * 17 * MIB}), "limit of 16,777,216 bytes"),
+    "values in the body": (lambda: f'{{"template": [{"[]," * 5_000_000}1]}}', "values"),
+    "values in a file": (
+        lambda: json.dumps({"stack_name": "a", "template": f"a: [{'1,' * 7_000_000}]"}),
+        "values",
+    ),
+    "varied groups": (lambda: _request({"g": group(1_000, group("%index%"))}), "limit of 10,000 resources"),
+    "computed counts": (_computed_counts, "limit of 10,000 resources"),
+    "counts known late": (
+        lambda: _late(lambda count: group(count, group(count))),
+        "limit of 10,000 resources",
+    ),
+    "templates known late": (_late_templates, "limit of 10,000 resources"),
+    "a group's texts": (lambda: _request({"g": group(150, _value(text(1024)))}), "limit of 64 MiB"),
+    "texts known late": (lambda: _late(lambda _count: _value(text(1024))), "limit of 64 MiB"),
+    "many texts": (lambda: _each(1_000, text(1024)), "limit of 64 MiB"),
+    "many lists": (lambda: _each(100, _repeat(2, 300)), "limit of 64 MiB"),
 }

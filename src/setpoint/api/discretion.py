@@ -36,6 +36,7 @@ class _Readers(Discretion):
             self._redactor.note_stored(setting)
             if bundle := Desk(setting).latest_bundle():
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
+            self._redactor.scrub("")  # It takes the secrets now, so that the stack need not be kept.
         return self
 
     def value(self, value: Value) -> Json:

@@ -1,14 +1,23 @@
-"""Heat's filters, sorting and paging."""
+"""Heat's filters, sorting and paging, and an answer that is sent as it is read."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias, TypeVar
+
+from starlette.responses import Response, StreamingResponse
 
 from setpoint.api.call import Call
 from setpoint.api.errors import bad_request
 from setpoint.model.values import Json
+from setpoint.store.paging import Page
 
 T = TypeVar("T")
 Getter: TypeAlias = Callable[[T], Json]
+
+_CHUNK_BYTES = 2**20
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def filtered(call: Call, items: Iterable[T], filters: Mapping[str, Getter[T]]) -> list[T]:
@@ -20,42 +29,74 @@ def filtered(call: Call, items: Iterable[T], filters: Mapping[str, Getter[T]]) -
     return kept
 
 
-def in_state(call: Call, statuses: str, actions: str) -> Callable[[str], bool]:
-    """Whether a state passes the filters with these names. A status may come with its action, or alone."""
-    verbs, ends = set(call.among(*actions.split())), set()
-    for text in call.among(*statuses.split()):
-        verb, _, end = ("", "", text) if text == "IN_PROGRESS" or "_" not in text else text.partition("_")
-        verbs |= {verb} - {""}
-        ends.add(end)
+@dataclass(frozen=True)
+class States:
+    """The actions and statuses that a query asks for. An empty set lets all pass."""
 
-    def passes(state: str) -> bool:
+    verbs: set[str]
+    statuses: set[str]
+
+    @classmethod
+    def asked(cls, call: Call, statuses: str, actions: str) -> "States":
+        """By the filters with these names. A status may come with its action, or alone."""
+        verbs, ends = set(call.among(*actions.split())), set()
+        for text in call.among(*statuses.split()):
+            verb, _, end = ("", "", text) if text == "IN_PROGRESS" or "_" not in text else text.partition("_")
+            verbs |= {verb} - {""}
+            ends.add(end)
+        return cls(verbs, ends)
+
+    def passes(self, state: str) -> bool:
         verb, _, end = state.partition("_")
-        return (not verbs or verb in verbs) and (not ends or end in ends)
-
-    return passes
+        return (not self.verbs or verb in self.verbs) and (not self.statuses or end in self.statuses)
 
 
-def is_ascending(call: Call, sort_keys: Iterable[str]) -> bool:
-    """The newest come first, unless the query says how to sort."""
-    direction = call.query.text("sort_dir") or (
-        "asc" if set(call.among("sort_keys")) & {*sort_keys} else "desc"
-    )
+def sort_keys(call: Call, known: Iterable[str]) -> list[str]:
+    """As in Heat, one that is not known has no effect."""
+    return [key for key in dict.fromkeys(call.among("sort_keys")) if key in known]
+
+
+def page_of(call: Call, *, ascending: bool = False) -> Page:
+    """`ascending` is the direction unless the query gives one."""
+    direction = call.query.text("sort_dir") or ("asc" if ascending else "desc")
     if direction not in ("asc", "desc"):
         raise bad_request("sort_dir must be asc or desc.")
-    return direction == "asc"
+    return Page(direction == "asc", limit=call.query.number("limit"))
 
 
-def paged(
-    call: Call, items: Sequence[T], sort_keys: Mapping[str, Getter[T]], age: Getter[T], marker: T | None
-) -> list[T]:
-    """`age` orders the items fully. As in Heat, a sort key or a marker that is not known has no effect."""
-    getters = [*(sort_keys[key] for key in dict.fromkeys(call.among("sort_keys")) if key in sort_keys), age]
-    ascending = is_ascending(call, sort_keys)
+def limited(items: Iterable[T], page: Page) -> Iterator[T]:
+    return islice(items, page.limit)
 
-    def rank(item: T) -> list[Json]:
-        return [get(item) for get in getters]
 
-    if marker is not None:
-        start = rank(marker)
-        items = [item for item in items if (rank(item) > start if ascending else rank(item) < start)]
-    return sorted(items, key=rank, reverse=not ascending)[: call.query.number("limit")]
+def listing(
+    call: Call, name: str, items: Iterable[Json], ending: Callable[[], dict[str, Json]] = dict
+) -> Response:
+    """The answer `{name: items}`, with the fields that `ending` gives once they are read. It blocks.
+
+    A long one is sent in chunks, so a failure after the first can only break the connection.
+    """
+    chunks = _chunks(name, items, ending)
+    first, is_last = next(chunks)
+    if is_last:
+        return Response(first, media_type="application/json")
+
+    async def body() -> AsyncIterator[bytes]:
+        yield first
+        while following := await call.aside(lambda: next(chunks, None)):
+            yield following[0]
+
+    return StreamingResponse(body(), media_type="application/json")
+
+
+def _chunks(
+    name: str, items: Iterable[Json], ending: Callable[[], dict[str, Json]]
+) -> Iterator[tuple[bytes, bool]]:
+    """Each with whether it is the last."""
+    chunk = bytearray(f'{{"{name}":['.encode())
+    for number, item in enumerate(items):
+        chunk += f"{',' if number else ''}{_encode(item)}".encode()
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk), False
+            chunk.clear()
+    rest = "".join(f",{_encode(key)}:{_encode(value)}" for key, value in ending().items())
+    yield bytes(chunk) + f"]{rest}}}".encode(), True

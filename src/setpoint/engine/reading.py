@@ -115,8 +115,8 @@ class ReadingContext:
         root = setting.tree.root
         for _, instance in setting.store.holders(reference_id, root):
             return instance
-        configs = setting.store.configs.find(root.region, project_id=root.project_id, id=reference_id)
-        return as_instance(configs[0]) if configs else None
+        config = setting.store.configs.find(root.region, root.project_id, reference_id)
+        return as_instance(config) if config else None
 
     def save(self, **data: Json) -> None:
         raise self._only_looks()

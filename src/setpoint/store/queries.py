@@ -1,14 +1,16 @@
 """What the API looks up across a cloud's stacks, without reading each of them whole."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import ColumnElement, select
 
 from setpoint.model.cloud import Login
-from setpoint.model.records import Event, Instance, NestedStack
+from setpoint.model.records import Instance, NestedStack
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
+from setpoint.store.paging import Key, Page, scan
+from setpoint.store.usage import size_in
 
 _ROOTS = tables.root_stacks
 _SERVED = _ROOTS.alias("served")
@@ -25,7 +27,7 @@ class Queries:
 
     def addresses(self, cloud: Login) -> set[str]:
         """The auth URLs under which its stacks are recorded."""
-        query = select(_ROOTS.c.auth_url).where(*_within(cloud, None)).distinct()
+        query = select(_ROOTS.c.auth_url).where(*within(cloud, None)).distinct()
         with self._database.transaction() as connection:
             return set(connection.scalars(query))
 
@@ -34,7 +36,7 @@ class Queries:
     ) -> list[tuple[str, NestedStack]]:
         """Those whose `id` or `name` is as given, each with the id of its root."""
         table = tables.nested_stacks
-        query = select(table).join(_ROOTS, _ROOTS.c.id == table.c.root_id).where(*_within(cloud, project_id))
+        query = select(table).join(_ROOTS, _ROOTS.c.id == table.c.root_id).where(*within(cloud, project_id))
         query = query.where(*(table.c[name] == value for name, value in equal.items()))
         with self._database.transaction() as connection:
             return [
@@ -47,33 +49,36 @@ class Queries:
         cloud: Login,
         project_id: str | None,
         kinds: Collection[str],
-        physical_id: str | None = None,
-        guest: str | None = None,
-    ) -> list[tuple[str, Instance]]:
-        """Those of these types that have a physical id, or this one, each with the id of its project."""
+        page: Page,
+        *,
+        deploying: bool = False,
+        by_round: bool = False,
+        **equal: str | None,
+    ) -> Iterator[tuple[Key, tuple[str, Instance]]]:
+        """Those of these types that have a physical id, each with the id of its project, by age.
+
+        `equal` may give the `physical_id`, `guest` or `round`. Those that are `deploying` have a round, and
+        `by_round` sorts them by its age.
+        """
         table = tables.instances
         query = select(table, _ROOTS.c.project_id).join(_ROOTS, _ROOTS.c.id == table.c.root_id)
-        column = table.c.physical_id_digest
-        held = column.is_not(None) if physical_id is None else column == self._keyring.digest(physical_id)
-        query = query.where(*_within(cloud, project_id), table.c.kind.in_(kinds), held)
-        if guest is not None:
-            query = query.where(table.c.guest_digest == self._keyring.digest(guest))
-        with self._database.transaction() as connection:
-            found = [dict(row) for row in connection.execute(query).mappings()]
-        return [(row.pop("project_id"), rows.instance(row, self._keyring)) for row in found]
-
-    def events(self, root_id: str, since: int = 0) -> list[Event]:
-        """From the one with this number on."""
-        table = tables.events
-        query = select(table).where(table.c.root_id == root_id, table.c.number >= since)
-        with self._database.transaction() as connection:
-            return [
-                rows.event(row, self._keyring)
-                for row in connection.execute(query.order_by(table.c.number)).mappings()
-            ]
+        query = query.where(
+            *within(cloud, project_id),
+            table.c.kind.in_(kinds),
+            table.c.physical_id_digest.is_not(None),
+            *([table.c.round_digest.is_not(None)] if deploying else []),
+            *(
+                table.c[f"{name}_digest"] == self._keyring.digest(value)
+                for name, value in equal.items()
+                if value is not None
+            ),
+        )
+        order = [table.c.round_began_at if by_round else table.c.created_at, table.c.id]
+        for key, row in scan(self._database, query, order, page, size_in(table)):
+            yield key, (row.pop("project_id"), rows.instance(row, self._keyring))
 
 
-def _within(cloud: Login, project_id: str | None) -> list[ColumnElement[bool]]:
+def within(cloud: Login, project_id: str | None) -> list[ColumnElement[bool]]:
     """A state may hold other clouds' stacks too. A cloud's are under an address that its service has used."""
     if project_id is not None:
         return [_ROOTS.c.region == cloud.region, _ROOTS.c.project_id == project_id]

@@ -1,5 +1,6 @@
 """The software configs and deployments that were made through the API, and so belong to no stack."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Generic, TypeVar
 
@@ -11,6 +12,7 @@ from setpoint.model.values import Json
 from setpoint.store import rows, usage
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
+from setpoint.store.paging import Key, Page, scan
 from setpoint.store.usage import Usage, Writes, size_of
 
 R = TypeVar("R", bound=SoftwareRecord)
@@ -33,12 +35,16 @@ class Shelf(Generic[R]):
             (writes := Writes(connection)).insert(self._table, [row])
             self._usage.record(writes, record.project_id)
 
-    def find(self, region: str, **equal: str | None) -> list[R]:
-        """Oldest first. A column that is given as None may have any value."""
-        query = select(self._table).where(*self._matching(region, equal)).order_by(self._table.c.created_at)
-        with self._database.transaction() as connection:
-            found = connection.execute(query).mappings().all()
-        return [self._record(row) for row in found]
+    def listed(self, region: str, page: Page, **equal: str | None) -> Iterator[tuple[Key, R]]:
+        """By age. A column that is given as None may have any value."""
+        table = self._table
+        query, order = select(table).where(*self._matching(region, equal)), [table.c.created_at, table.c.id]
+        for key, row in scan(self._database, query, order, page, usage.size_in(table)):
+            yield key, self._record(row)
+
+    def find(self, region: str, project_id: str, record_id: str) -> R | None:
+        found = self.listed(region, Page(), project_id=project_id, id=record_id)
+        return next((record for _, record in found), None)
 
     def count(self, region: str, **equal: str | None) -> int:
         query = select(func.count()).select_from(self._table).where(*self._matching(region, equal))

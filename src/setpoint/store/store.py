@@ -30,9 +30,11 @@ from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost, Overtaken, StoreError
 from setpoint.store.guests import Guests
 from setpoint.store.hosts import HostRecords
+from setpoint.store.listings import EventQuery, Listings
 from setpoint.store.locks import Lock
 from setpoint.store.opening import open_state, sealed_salt
 from setpoint.store.orders import Orders
+from setpoint.store.paging import Page
 from setpoint.store.queries import Queries
 from setpoint.store.software import Shelf
 from setpoint.store.sqlite import SqliteDatabase
@@ -97,6 +99,7 @@ class Store:
         self.usage = Usage(self._database, limits or StateLimits())
         self.hosts = HostRecords(self._database)
         self.orders = Orders(self._database, self.keyring)
+        self.listings = Listings(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
         self.configs = Shelf(self._database, self.keyring, self.usage, tables.software_configs, Config)
         self.deployments = Shelf(
@@ -158,7 +161,7 @@ class Store:
         return Bundle(**self.keyring.unseal(sealed))
 
     def events(self, root: RootStack) -> list[Event]:
-        return self.queries.events(root.id)
+        return list(self.listings.events(EventQuery(root_id=root.id), Page()))
 
     def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, Instance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""

@@ -1,56 +1,55 @@
 """The events of a stack, or of one resource."""
 
+from itertools import chain
+
+from starlette.responses import Response
+
 from setpoint.api.call import Call
 from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused
-from setpoint.api.paging import Getter, filtered, in_state, is_ascending, paged
+from setpoint.api.paging import States, limited, listing, page_of, sort_keys
 from setpoint.api.routes.resources import RESOURCE
-from setpoint.api.views.events import Shown, event_details, event_summary, place_of, shown_events
+from setpoint.api.views.events import EventFilter, StackEvents, event_details, event_summary, place_of
 from setpoint.engine.views.survey import Survey
 from setpoint.model.values import Json
 
 route = Routes()
 
-_FILTERS: dict[str, Getter[Shown]] = {
-    "resource_name": lambda each: each.name,
-    "resource_type": lambda each: each.type_name,
-}
-_SORT_KEYS: dict[str, Getter[Shown]] = {
-    "event_time": lambda each: each.place,
-    "resource_type": lambda each: each.type_name,
-}
-
 
 @route("GET", f"{STACK}/events", "events:index")
 @route("GET", f"{RESOURCE}/events", "events:index")
-async def index(call: Call) -> Json:
+async def index(call: Call) -> Response:
     depth, name = call.query.number("nested_depth") or 0, call.path.get("resource_name")
-    passes = in_state(call, "resource_status", "resource_action")
-    # A client that follows an operation asks again and again for what comes after its marker.
-    is_following = is_ascending(call, _SORT_KEYS) and "resource_type" not in call.among("sort_keys")
+    keys = sort_keys(call, ("event_time", "resource_type"))
+    page, names = page_of(call, ascending=bool(keys)), set(call.among("resource_name"))
+    wanted = EventFilter(
+        {name} if name else names,
+        set(call.among("resource_type")),
+        States.asked(call, "resource_status", "resource_action"),
+    )
 
-    def listing(survey: Survey) -> list[Json]:
-        place = place_of(call.query.text("marker") or "", survey.root.id)
-        events = list(shown_events(list(survey.descend(depth)), place if place and is_following else 0))
-        marker = next((each for each in events if each.place == place), None)
-        wanted = (each for each in events if passes(each.event.state) and name in (None, each.name))
-        page = paged(call, filtered(call, wanted, _FILTERS), _SORT_KEYS, lambda each: each.place, marker)
-        discretion = about_stack(call, survey.setting)
-        return [event_summary(call, each, discretion, survey if depth else None) for each in page]
+    def answer(survey: Survey) -> Response:
+        marker = place_of(call.query.text("marker") or "", survey.root.id)
+        events = StackEvents(list(survey.descend(depth)))
+        found = limited(events.listed(wanted, page, marker, by_type=keys[:1] == ["resource_type"]), page)
+        if name:
+            if (names and name not in names) or (first := next(found, None)) is None:
+                raise Refused(404, f"The resource {name} has no such events.")
+            found = chain([first], found)
+        discretion, asked_of = about_stack(call, survey.setting), survey if depth else None
+        return listing(call, "events", (event_summary(call, each, discretion, asked_of) for each in found))
 
-    if not (shown := await call.view(listing, deleted=True)) and name:
-        raise Refused(404, f"The resource {name} has no such events.")
-    return {"events": shown}
+    return await call.view(answer, deleted=True)
 
 
 @route("GET", f"{RESOURCE}/events/{{event_id}}", "events:show")
 async def show(call: Call) -> Json:
     def find(survey: Survey) -> Json:
         place = place_of(call.path["event_id"], survey.root.id)
-        for each in shown_events([survey], place) if place else ():
-            if (each.place, each.name) == (place, call.path["resource_name"]):
-                return event_details(call, each, about_stack(call, survey.setting))
-        raise Refused(404, f"The resource has no event {call.path['event_id']}.")
+        shown = StackEvents([survey]).at(place) if place else None
+        if shown is None or shown.name != call.path["resource_name"]:
+            raise Refused(404, f"The resource has no event {call.path['event_id']}.")
+        return event_details(call, shown, about_stack(call, survey.setting))
 
     return {"event": await call.view(find, deleted=True)}

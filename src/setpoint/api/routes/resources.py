@@ -4,7 +4,7 @@ from setpoint.api.call import Call
 from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused, bad_request
-from setpoint.api.paging import Getter, filtered, in_state
+from setpoint.api.paging import Getter, States, filtered
 from setpoint.api.views.resources import resource_details, resource_summary, state_of
 from setpoint.engine.names import join
 from setpoint.engine.operations.orders import Desk
@@ -42,7 +42,7 @@ async def index(call: Call) -> Json:
         raise bad_request(f"Resources cannot be filtered by {', '.join(sorted(unknown))}.")
     show = resource_details if call.query.flag("with_detail") else resource_summary
     depth, types = call.query.number("nested_depth") or 0, call.among("type") or [""]
-    passes = in_state(call, "status", "action")
+    passes = States.asked(call, "status", "action").passes
 
     def listing(top: Survey) -> list[Json]:
         discretion = about_stack(call, top.setting)

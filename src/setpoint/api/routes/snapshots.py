@@ -1,5 +1,7 @@
 """Stack snapshots, which the engine calls checkpoints."""
 
+from collections.abc import Iterable
+
 from starlette.responses import Response
 
 from setpoint.api.call import Call
@@ -7,6 +9,7 @@ from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.errors import not_found, over_limit
+from setpoint.api.paging import listing
 from setpoint.api.routes.changes import require_root
 from setpoint.api.submission import files_of
 from setpoint.api.views.stacks import template_data
@@ -25,7 +28,7 @@ _SNAPSHOT = f"{STACK}/snapshots/{{snapshot_id}}"
 _MOST = 32
 
 
-def _all(survey: Survey) -> list[Checkpoint]:
+def _all(survey: Survey) -> Iterable[Checkpoint]:
     return [] if survey.parent else Desk(survey.setting).checkpoints()
 
 
@@ -77,7 +80,7 @@ def _details(call: Call, survey: Survey, checkpoint: Checkpoint) -> dict[str, Js
 async def create(call: Call) -> Json:
     def ask(desk: Desk, survey: Survey) -> Order:
         require_root(survey, "saved")
-        if len(_all(survey)) >= _MOST and not call.is_admin:
+        if sum(1 for _ in _all(survey)) >= _MOST and not call.is_admin:
             raise over_limit(f"The stack has reached its limit of {_MOST} snapshots.")
         return desk.checkpoint(call.body.text("name"))
 
@@ -86,10 +89,11 @@ async def create(call: Call) -> Json:
 
 
 @route("GET", f"{STACK}/snapshots", "stacks:list_snapshots")
-async def index(call: Call) -> Json:
-    return {
-        "snapshots": await call.view(lambda survey: [_details(call, survey, each) for each in _all(survey)])
-    }
+async def index(call: Call) -> Response:
+    def answer(survey: Survey) -> Response:
+        return listing(call, "snapshots", (_details(call, survey, each) for each in _all(survey)))
+
+    return await call.view(answer)
 
 
 @route("GET", _SNAPSHOT, "stacks:show_snapshot")

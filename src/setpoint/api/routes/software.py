@@ -10,7 +10,7 @@ from setpoint.api.call import Call
 from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused, bad_request, not_supported, over_limit
-from setpoint.api.paging import paged
+from setpoint.api.paging import limited, listing, page_of
 from setpoint.api.views.software import config_details, config_summary, deployment_view
 from setpoint.engine.views.software import Software
 from setpoint.model.schema import Property
@@ -67,19 +67,15 @@ def _add(call: Call, shelf: Shelf[R], record: R) -> R:
 
 
 @route("GET", "/software_configs", "software_configs:index")
-def configs(call: Call) -> Json:
+def configs(call: Call) -> Response:
     if call.query.flag("global_tenant"):
         policy.enforce(call.caller, "software_configs:global_index")
-    found = _software(call).configs()
-    marker = next((each for each in found if each.id == call.query.text("marker")), None)
-    page = paged(call, found, {}, lambda each: (each.created_at, each.id), marker)
-    discretion = about_project(call)
-    return {
-        "software_configs": [
-            config_summary(each, discretion) | ({"project": each.project_id} if call.is_admin else {})
-            for each in page
-        ]
-    }
+    page, discretion = page_of(call), about_project(call)
+    shown = (
+        config_summary(each, discretion) | ({"project": each.project_id} if call.is_admin else {})
+        for each in limited(_software(call).configs(page, call.query.text("marker")), page)
+    )
+    return listing(call, "software_configs", shown)
 
 
 @route("POST", "/software_configs", "software_configs:create")
@@ -117,10 +113,12 @@ def delete_config(call: Call) -> Response:
 
 
 @route("GET", "/software_deployments", "software_deployments:index")
-def deployments(call: Call) -> Json:
-    found = _software(call).deployments(call.query.text("server_id") or None)
-    discretion = about_project(call)
-    return {"software_deployments": [deployment_view(each, discretion) for each in found]}
+def deployments(call: Call) -> Response:
+    page, discretion = page_of(call, ascending=True), about_project(call)
+    found = _software(call).deployments(page, call.query.text("server_id") or None, call.query.text("marker"))
+    return listing(
+        call, "software_deployments", (deployment_view(each, discretion) for each in limited(found, page))
+    )
 
 
 @route("GET", "/software_deployments/metadata/{server_id}", "software_deployments:metadata")

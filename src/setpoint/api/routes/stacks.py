@@ -1,13 +1,18 @@
 """Listing and showing stacks."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import starmap
 from urllib.parse import urlencode
+
+from starlette.responses import Response
 
 from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused
-from setpoint.api.paging import Getter, filtered, in_state, paged
+from setpoint.api.paging import States, limited, listing, page_of, sort_keys
 from setpoint.api.submission import files_of
 from setpoint.api.views import stacks as views
 from setpoint.api.views.stacks import Listed
@@ -15,81 +20,112 @@ from setpoint.api.wording import stack_reason
 from setpoint.engine.observer import Observer
 from setpoint.engine.operations.orders import Desk
 from setpoint.engine.views.survey import Survey
+from setpoint.model.records import RootStack
 from setpoint.model.values import Json
+from setpoint.store.listings import StackQuery, StackSort
+from setpoint.store.paging import Page
 
 route = Routes()
 
-_FILTERS: dict[str, Getter[Listed]] = {
-    "id": lambda each: each.record.id,
-    "name stack_name": lambda each: each.record.name,
-    "tenant": lambda each: each.root.project_id,
-    "username stack_owner": lambda each: each.root.owner,
-    "owner_id parent": lambda each: getattr(each.record, "parent_id", None),
+_COLUMNS = {
+    "id": ["id"],
+    "name": ["name", "stack_name"],
+    "project_id": ["tenant"],
+    "owner": ["username", "stack_owner"],
+    "parent_id": ["owner_id", "parent"],
+}
+"""The names in a query of each filter. Any of its values may match."""
+_COMPUTED: dict[str, Callable[[Listed], str | None]] = {
     "stack_status_reason": lambda each: stack_reason(each.record),
     "timeout_mins": lambda each: f"{each.root.timeout_minutes or 0:.0f}",
     "stack_user_project_id": lambda each: None,
 }
-_SORT_KEYS: dict[str, Getter[Listed]] = {
-    "stack_name": lambda each: each.record.name.lower(),
-    "stack_status": lambda each: each.record.status,
-    "creation_time": lambda each: each.record.created_at,
-    "updated_time": lambda each: views.updated_at(each.record) or 0,
+_TAG_FILTERS = ("tags", "tags_any", "not_tags", "not_tags_any")
+_SORT_KEYS: dict[str, StackSort] = {
+    "stack_name": "name",
+    "stack_status": "status",
+    "creation_time": "created_at",
+    "updated_time": "updated_at",
 }
 
 
 @route("GET", "/stacks", "stacks:index")
-def index(call: Call) -> Json:
-    query = call.query
-    if query.flag("global_tenant"):
+def index(call: Call) -> Response:
+    if call.query.flag("global_tenant"):
         policy.enforce(call.caller, "stacks:global_index")
-    query.flag("show_hidden")  # No tag hides a stack, as by default in Heat.
-    matching = _matching(call)
-    marker = call.find(call.reach, id=text) if (text := query.text("marker")) else None
-    page = paged(call, matching, _SORT_KEYS, lambda each: each.record.created_at, marker and Listed(*marker))
-    answer: dict[str, Json] = {"stacks": [views.stack_summary(call, *each) for each in page]}
-    for shown, each in zip(answer["stacks"], page, strict=True) if call.is_admin else ():
-        shown["project"] = each.root.project_id
-    if page and len(page) == query.number("limit"):
-        kept = [pair for pair in call.request.query_params.multi_items() if pair[0] != "marker"]
-        following = urlencode([*kept, ("marker", page[-1].record.id)])
-        href = f"{call.base_url}/v1/{call.caller.login.project_id}/stacks?{following}"
-        answer["links"] = [{"rel": "next", "href": href}]
-    return answer | ({"count": len(matching)} if query.flag("with_count") else {})
+    call.query.flag("show_hidden")  # No tag hides a stack, as by default in Heat.
+    query, is_wanted, with_count = _query(call), _further_filter(call), call.query.flag("with_count")
+    page, listings = page_of(call, ascending=bool(query.sort)), call.service.store.listings
+    count, last = 0, ""
+
+    def matching(page: Page, marker: str | None = None) -> Iterator[Listed]:
+        return filter(is_wanted, starmap(Listed, listings.stacks(query, page, marker)))
+
+    def summaries() -> Iterator[Json]:
+        nonlocal count, last
+        for each in limited(matching(page, call.query.text("marker")), page):
+            count, last = count + 1, each.record.id
+            yield views.stack_summary(call, *each) | (
+                {"project": each.root.project_id} if call.is_admin else {}
+            )
+
+    def ending() -> dict[str, Json]:
+        fields: dict[str, Json] = {}
+        if count and count == page.limit:
+            kept = [pair for pair in call.request.query_params.multi_items() if pair[0] != "marker"]
+            following = urlencode([*kept, ("marker", last)])
+            href = f"{call.base_url}/v1/{call.caller.login.project_id}/stacks?{following}"
+            fields["links"] = [{"rel": "next", "href": href}]
+        if with_count:
+            fields["count"] = sum(1 for _ in matching(Page())) if is_wanted else listings.count_stacks(query)
+        return fields
+
+    return listing(call, "stacks", summaries(), ending)
 
 
-def _matching(call: Call) -> list[Listed]:
-    query = call.query
-    roots = call.service.roots(living=not query.flag("show_deleted"), project_id=call.reach)
-    stacks = [Listed(root, root) for root in roots]
-    if query.flag("show_nested"):
-        by_id = {root.id: root for root in roots}
-        nested = call.service.store.queries.nested_stacks(call.caller.login, call.reach)
-        stacks += [Listed(by_id[root_id], each) for root_id, each in nested if root_id in by_id]
-    passes = in_state(call, "status stack_status", "action stack_action")
-    every, some, not_every, none = (
-        set(query.tags(name)) for name in ("tags", "tags_any", "not_tags", "not_tags_any")
+def _every_stack(call: Call) -> StackQuery:
+    shown = call.service.store.orders.shown()
+    promised = {root_id: state for (root_id, target), state in shown.items() if not target}
+    return StackQuery(cloud=call.service.site.tenants.own, project_id=call.reach, promised=promised)
+
+
+def _query(call: Call) -> StackQuery:
+    query, states = call.query, States.asked(call, "status stack_status", "action stack_action")
+    among = {column: set(call.among(*names)) for column, names in _COLUMNS.items()}
+    return replace(
+        _every_stack(call),
+        deleted=query.flag("show_deleted"),
+        nested=query.flag("show_nested"),
+        among=among | {"verb": states.verbs, "status": states.statuses},
+        rollback=not query.flag("disable_rollback") if "disable_rollback" in query else None,
+        sort=[_SORT_KEYS[key] for key in sort_keys(call, _SORT_KEYS)],
     )
-    rollback = not query.flag("disable_rollback") if "disable_rollback" in query else None
+
+
+def _further_filter(call: Call) -> Callable[[Listed], bool] | None:
+    """For what is not in a column, if the query asks for any such thing."""
+    every, some, not_every, none = tag_sets = [set(call.query.tags(name)) for name in _TAG_FILTERS]
+    computed = [(get, wanted) for name, get in _COMPUTED.items() if (wanted := set(call.among(name)))]
 
     def is_wanted(each: Listed) -> bool:
         tags = set(each.root.tags if each.record is each.root else ())
         tagged = every <= tags and (not some or bool(some & tags))
         excluded = bool(none & tags) or (bool(not_every) and not_every <= tags)
-        return (
-            tagged and not excluded and passes(each.record.state) and rollback in (None, each.root.rollback)
-        )
+        return tagged and not excluded and all(get(each) in wanted for get, wanted in computed)
 
-    return filtered(call, filter(is_wanted, stacks), _FILTERS)
+    return is_wanted if computed or any(tag_sets) else None
 
 
 @route("GET", "/stacks/detail", "stacks:detail")
-def detail(call: Call) -> Json:
-    shown = []
-    for root in reversed(call.service.roots(living=True, project_id=call.reach)):
-        setting = call.service.glance(call.caller, root)
-        survey = Survey(Observer(setting), Desk(setting).latest_bundle())
-        shown.append(views.stack_details(call, survey, with_outputs=False))
-    return {"stacks": shown}
+def detail(call: Call) -> Response:
+    def details(root: RootStack) -> Json:
+        with call.service.store.one_moment():
+            setting = call.service.glance(call.caller, root)
+            survey = Survey(Observer(setting), Desk(setting).latest_bundle())
+        return views.stack_details(call, survey, with_outputs=False)
+
+    found = call.service.store.listings.stacks(_every_stack(call), Page(ascending=False))
+    return listing(call, "stacks", (details(root) for root, _ in found))
 
 
 @route("GET", STACK, "stacks:show")

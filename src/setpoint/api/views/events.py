@@ -1,18 +1,22 @@
 """Events. One that is stored for a nested stack is shown twice: as its resource's, and as the stack's own."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
+from setpoint.api.paging import States
 from setpoint.api.wording import reason_for
 from setpoint.engine.planning.scope import with_secrets
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Survey
 from setpoint.model.records import Event, Status
 from setpoint.model.values import Json, displayable
+from setpoint.store.listings import EventQuery
+from setpoint.store.paging import Key, Page, merged
 
+_STACK_TYPE = "OS::Heat::Stack"
 _PLACE_BITS = 48
 """An event's id is its root stack's, with its place in these last bits."""
 
@@ -35,7 +39,7 @@ class Shown:
 
     @property
     def type_name(self) -> str:
-        return "OS::Heat::Stack" if self.is_stacks_own else self.event.type_name
+        return _STACK_TYPE if self.is_stacks_own else self.event.type_name
 
 
 def place_of(event_id: str, root_id: str) -> int | None:
@@ -46,13 +50,79 @@ def place_of(event_id: str, root_id: str) -> int | None:
     return place if stem == uuid.UUID(root_id).int >> _PLACE_BITS else None
 
 
-def shown_events(stacks: Sequence[Survey], since_place: int = 0) -> Iterator[Shown]:
-    by_id, by_path = {each.record.id: each for each in stacks}, {each.path: each for each in stacks}
-    for event in stacks[0].setting.store.queries.events(stacks[0].root.id, since_place // 2):
-        if event.path and event.stack_id in by_id:
-            yield Shown(event, by_id[event.stack_id], is_stacks_own=False)
-        if (stack := by_path.get(event.path)) and stack.record.id == event.physical_id:
-            yield Shown(event, stack, is_stacks_own=True)
+@dataclass(frozen=True)
+class EventFilter:
+    """An empty set lets all pass."""
+
+    names: set[str]
+    type_names: set[str]
+    states: States
+
+    def __contains__(self, shown: Shown) -> bool:
+        named = not self.names or shown.name in self.names
+        typed = not self.type_names or shown.type_name in self.type_names
+        return named and typed and self.states.passes(shown.event.state)
+
+
+class StackEvents:
+    """The events of some stacks of one tree."""
+
+    def __init__(self, stacks: Sequence[Survey]) -> None:
+        self._root_id, self._listings = stacks[0].root.id, stacks[0].setting.store.listings
+        self._by_id = {each.record.id: each for each in stacks}
+        self._by_path = {each.path: each for each in stacks}
+
+    def at(self, place: int) -> Shown | None:
+        event = self._listings.event(self._root_id, place // 2)
+        both = (self._of_resource(event), self._of_stack(event)) if event else ()
+        return next((each for each in both if each and each.place == place), None)
+
+    def listed(
+        self, wanted: EventFilter, page: Page, marker: int | None, *, by_type: bool
+    ) -> Iterator[Shown]:
+        """Sorted by place, or by type first. A marker keeps its place after its event has been pruned."""
+
+        def rank(shown: Shown) -> Key:
+            return (shown.type_name, shown.place) if by_type else (shown.place,)
+
+        start: Key | None = None if marker is None else (marker,)
+        if by_type and marker is not None:
+            start = rank(marked) if (marked := self.at(marker)) else None
+
+        def ranked(found: Iterable[Shown | None]) -> Iterator[tuple[Key, Shown]]:
+            for shown in filter(None, found):
+                key = rank(shown)
+                if shown in wanted and (start is None or (key > start if page.ascending else key < start)):
+                    yield key, shown
+
+        # An event has two places, so the marker's own is read again.
+        after = start and (*start[:-1], start[-1] // 2 + (-1 if page.ascending else 1))
+        query = EventQuery(root_id=self._root_id, verbs=wanted.states.verbs, statuses=wanted.states.statuses)
+        inside = replace(
+            query, stack_ids=self._by_id.keys(), names=wanted.names, type_names=wanted.type_names
+        )
+        events = self._listings.events(inside, replace(page, after=after), by_type=by_type)
+        sources = [ranked(map(self._of_resource, events))]
+        paths = [
+            at for at, each in self._by_path.items() if not wanted.names or each.record.name in wanted.names
+        ]
+        if paths and (not wanted.type_names or _STACK_TYPE in wanted.type_names):
+            own = after[-1:] if after and after[:-1] in ((), (_STACK_TYPE,)) else None
+            events = self._listings.events(replace(query, paths=paths), replace(page, after=own))
+            sources.append(ranked(map(self._of_stack, events)))
+        return merged(sources, page)
+
+    def _of_resource(self, event: Event) -> Shown | None:
+        stack = self._by_id.get(event.stack_id)
+        return Shown(event, stack, is_stacks_own=False) if stack and event.path else None
+
+    def _of_stack(self, event: Event) -> Shown | None:
+        stack = self._by_path.get(event.path)
+        return (
+            Shown(event, stack, is_stacks_own=True)
+            if stack and stack.record.id == event.physical_id
+            else None
+        )
 
 
 def event_summary(

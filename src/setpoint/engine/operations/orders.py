@@ -1,7 +1,7 @@
 """Turns what a service is asked into an order, or refuses it. Nothing here takes the claim or stores."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from setpoint.engine.names import check_stack_name
@@ -174,15 +174,17 @@ class Desk:
             raise NotNow(f"Stack {self._root.name} has nothing of which to take a snapshot.")
         return self._order(Deed.CHECKPOINT, Verb.SNAPSHOT, details={"id": str(uuid.uuid4()), "name": name})
 
-    def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first, with those that are ordered and not begun."""
+    def checkpoints(self) -> Iterator[Checkpoint]:
+        """Oldest first, with those that are ordered and not begun. They are read a few at a time."""
         ordered = {
             order.details["id"]: Checkpoint(**order.details, created_at=order.created_at)
             for order in self._waiting()
             if order.deed is Deed.CHECKPOINT
         }
-        stored = {each.id: each for each in self.setting.store.orders.checkpoints(self._root.id)}
-        return sorted((ordered | stored).values(), key=lambda each: each.created_at)
+        for stored in self.setting.store.listings.checkpoints(self._root.id):
+            ordered.pop(stored.id, None)
+            yield stored
+        yield from ordered.values()
 
     def discard(self, checkpoint: Checkpoint) -> Order:
         if checkpoint.status == Status.IN_PROGRESS:

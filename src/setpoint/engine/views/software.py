@@ -1,10 +1,17 @@
 """A project's software configs and deployments: those that resources made, and those made through the API."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
 from setpoint.model.cloud import Login
 from setpoint.model.records import Instance, Status
 from setpoint.model.software import Config, Deployment
+from setpoint.model.usage import StateFull, shown_size, stored_size
 from setpoint.resources.heat import config as config_types
 from setpoint.resources.heat import rounds, software_deployment
+from setpoint.store.paging import Key, Page, merged
 from setpoint.store.store import Store
 
 
@@ -14,49 +21,67 @@ class Software:
     def __init__(self, store: Store, login: Login, *, all_projects: bool = False) -> None:
         self._store, self._login = store, login
         self._project_id = None if all_projects else login.project_id
+        self._instances = partial(store.queries.instances, login, self._project_id)
 
-    def configs(self, config_id: str | None = None) -> list[Config]:
-        held = self._store.queries.instances(self._login, self._project_id, config_types.KINDS, config_id)
-        found = [
-            *self._store.configs.find(self._login.region, project_id=self._project_id, id=config_id),
-            *(_config_of(project_id, instance) for project_id, instance in held),
-        ]
-        if config_id and found:
-            return found
-        derived = (_derived_config_of(*each) for each in self._deploying())
-        return [*found, *(config for config in derived if config_id in (None, config.id))]
+    def configs(self, page: Page, marker: str | None = None) -> Iterator[Config]:
+        """By age. A marker that is not known has no effect."""
+        page = replace(page, after=_first_key(self._configs(Page(), marker)) if marker else None)
+        return merged(self._configs(page), page)
 
     def config(self, config_id: str) -> Config | None:
-        return next(iter(self.configs(config_id)), None)
+        return next((config for _, config in chain(*self._configs(Page(), config_id))), None)
 
-    def deployments(self, server_id: str | None = None, deployment_id: str | None = None) -> list[Deployment]:
-        """Oldest first."""
-        held = (_deployment_of(*each) for each in self._deploying(server_id, deployment_id))
-        return sorted([*self._free(server_id, deployment_id), *held], key=lambda each: each.created_at)
+    def deployments(
+        self, page: Page, server_id: str | None, marker: str | None = None
+    ) -> Iterator[Deployment]:
+        """Likewise."""
+        page = replace(page, after=_first_key(self._deployments(Page(), None, marker)) if marker else None)
+        return merged(self._deployments(page, server_id), page)
 
     def deployment(self, deployment_id: str) -> Deployment | None:
-        return next(iter(self.deployments(deployment_id=deployment_id)), None)
+        return next((each for _, each in chain(*self._deployments(Page(), None, deployment_id))), None)
 
     def metadata(self, server_id: str) -> list[Config]:
         """The configs that are deployed to a server, in the order in which its agent applies them."""
-        configs = [
-            *(self.config(each.config_id) for each in self._free(server_id)),
-            *(_derived_config_of(*each) for each in self._deploying(server_id)),
+        free = (self.config(each.config_id) for _, each in self._deployments(Page(), server_id)[0])
+        derived = (config for _, config in self._derived(Page(), guest=server_id))
+        configs, total, most = [], 0, self._store.usage.limits.stack_bytes
+        # Many deployments may name one large config, and each has a copy here.
+        for config in filter(None, chain(free, derived)):
+            configs.append(config)
+            total += stored_size([config.config, config.inputs, config.outputs, config.options])
+            if total > most:
+                raise StateFull(f"Together the server's configs are over the limit of {shown_size(most)}.")
+        return sorted(configs, key=lambda config: (config.name or "", config.created_at))
+
+    def _configs(self, page: Page, config_id: str | None = None) -> list[Iterator[tuple[Key, Config]]]:
+        held = self._instances(config_types.KINDS, page, physical_id=config_id)
+        return [
+            self._store.configs.listed(self._login.region, page, project_id=self._project_id, id=config_id),
+            ((key, _config_of(*each)) for key, each in held),
+            self._derived(page, round=config_id),
         ]
-        return sorted(filter(None, configs), key=lambda config: (config.name or "", config.created_at))
 
-    def _free(self, server_id: str | None, deployment_id: str | None = None) -> list[Deployment]:
-        return self._store.deployments.find(
-            self._login.region, project_id=self._project_id, server_id=server_id, id=deployment_id
-        )
+    def _derived(self, page: Page, **equal: str | None) -> Iterator[tuple[Key, Config]]:
+        held = self._instances(software_deployment.KINDS, page, deploying=True, by_round=True, **equal)
+        return ((key, _derived_config_of(*each)) for key, each in held)
 
-    def _deploying(
-        self, server_id: str | None = None, deployment_id: str | None = None
-    ) -> list[tuple[str, Instance]]:
-        """The resources that have given their server something, each with its project's id."""
-        kinds = software_deployment.KINDS
-        held = self._store.queries.instances(self._login, self._project_id, kinds, deployment_id, server_id)
-        return [(project_id, instance) for project_id, instance in held if rounds.current(instance)]
+    def _deployments(
+        self, page: Page, server_id: str | None, deployment_id: str | None = None
+    ) -> list[Iterator[tuple[Key, Deployment]]]:
+        """Those of the API, and those of resources that have given their server something."""
+        kinds, region = software_deployment.KINDS, self._login.region
+        held = self._instances(kinds, page, deploying=True, physical_id=deployment_id, guest=server_id)
+        return [
+            self._store.deployments.listed(
+                region, page, project_id=self._project_id, server_id=server_id, id=deployment_id
+            ),
+            ((key, _deployment_of(*each)) for key, each in held),
+        ]
+
+
+def _first_key(sources: Iterable[Iterator[tuple[Key, object]]]) -> Key | None:
+    return next((key for key, _ in chain(*sources)), None)
 
 
 def _derived_config_of(project_id: str, instance: Instance) -> Config:
