@@ -1,4 +1,4 @@
-"""The commands that should answer at once, beside a Python that does nothing.
+"""Processor time of the commands that should answer at once, beside a Python that does nothing.
 
     python -m benchmarks.startup
 
@@ -24,13 +24,13 @@ with tempfile.TemporaryDirectory() as folder:
     for name in ("one", "two", "three"):
         cost_of([SETPOINT, "up", name, "-t", ROOT / "examples/server.yaml", "--sandbox", "-y"], env=variables)
     rounds = [
-        [cost_of(command, env=variables).seconds for command in COMMANDS.values()] for _ in range(ROUNDS)
+        [cost_of(command, env=variables).cpu for command in COMMANDS.values()] for _ in range(ROUNDS)
     ]
 bare, helping, listing = times = [median(column) for column in zip(*rounds, strict=True)]
 for name, seconds in zip(COMMANDS, times, strict=True):
     print(f"{name:16}{1000 * seconds:6.1f} ms")
 met = [
     verdict("--help / bare", helping / bare, at_most=5),
-    verdict("list / bare", listing / bare, at_most=15),
+    verdict("list / bare", listing / bare, at_most=28),
 ]
 sys.exit(not all(met))

@@ -138,11 +138,14 @@ no_service:
 
 # A sentence more.
 notes:
+  AWS::IAM::User: "`LoginProfile` is refused, since no Keystone user is made."
   AWS::S3::Bucket: Unlike in Heat, a change is made in place. `PublicReadWrite` is refused.
   OS::Aodh::Alarm: Current releases of Aodh have no such alarms.
   OS::Barbican::Order: Unlike in Heat, `pass_phrase` does encrypt the private key. The type `certificate` is refused.
   OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
   OS::Designate::Zone: One that has served is not replaced for being in `ERROR`.
+  OS::Heat::TestResource: "`attr_wait_secs` and `constraint_prop_secs` are refused."
+  OS::Nova::Server: "`reservation_id` is refused, since Nova chooses it."
   OS::Octavia::AvailabilityZone: A new `name` replaces it, since Octavia cannot rename one.
   OS::Octavia::LoadBalancer: It can be replaced at the same `vip_address` only while it has no listeners or pools.
   OS::Swift::Container: Unlike in Heat, only a new `name` replaces it, and an existing container is never taken over.
