@@ -23,9 +23,7 @@ with tempfile.TemporaryDirectory() as folder:
     variables = clean_environment(SETPOINT_STATE=f"{folder}/state.db")
     for name in ("one", "two", "three"):
         cost_of([SETPOINT, "up", name, "-t", ROOT / "examples/server.yaml", "--sandbox", "-y"], env=variables)
-    rounds = [
-        [cost_of(command, env=variables).cpu for command in COMMANDS.values()] for _ in range(ROUNDS)
-    ]
+    rounds = [[cost_of(command, env=variables).cpu for command in COMMANDS.values()] for _ in range(ROUNDS)]
 bare, helping, listing = times = [median(column) for column in zip(*rounds, strict=True)]
 for name, seconds in zip(COMMANDS, times, strict=True):
     print(f"{name:16}{1000 * seconds:6.1f} ms")
