@@ -9,6 +9,7 @@ import yaml
 from click.testing import CliRunner
 
 from setpoint.cli.commands.types import types
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
 
@@ -76,7 +77,10 @@ def section(kind):
         parts.append(
             "\n".join(["| Property | Type | Required | Default | On change |", "|---" * 5 + "|", *rows])
         )
-    for title, keys in (("Update policy", kind.update_policy), ("Attributes", kind.attributes)):
+    for title, keys in (
+        ("Update policy", CustomSyntax.of(kind).update_policy),
+        ("Attributes", kind.attributes),
+    ):
         if keys:
             parts.append(f"{title}: {', '.join(f'`{key}`' for key in sorted(keys))}.")
     return "\n\n".join(parts)

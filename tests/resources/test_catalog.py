@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from setpoint.model.capabilities import with_capabilities
 from setpoint.model.problems import InvalidInput
 from setpoint.resources.catalog import Catalog
 
@@ -14,12 +15,19 @@ class Widget(ResourceType):
 
 class Impostor(ResourceType):
     name = "OS::Heat::Value"
+
+class Sleeper(ResourceType):
+    name = "Acme::Sleeper"
+
+    async def suspend(self, context):
+        pass
 """
 ENTRY_POINTS = """
 [setpoint.resources]
 Acme::Widget = acme_types:Widget
 Acme::Misnamed = acme_types:Widget
 Acme::Missing = acme_types:Nothing
+Acme::Sleeper = acme_types:Sleeper
 OS::Heat::Value = acme_types:Impostor
 """
 
@@ -95,3 +103,14 @@ def test_a_package_can_add_a_type_but_not_override_one(plugin):
 def test_a_faulty_plugin_is_named(plugin, name):
     with pytest.raises(InvalidInput, match="acme_types:"):
         Catalog().get(name)
+
+
+def test_a_plugin_with_half_of_a_capability_is_told_what_it_lacks(plugin):
+    with pytest.raises(InvalidInput, match=r"acme_types:Sleeper.*must also define resume"):
+        Catalog().get("Acme::Sleeper")
+
+
+def test_a_built_in_type_lists_every_capability_of_which_it_has_a_member():
+    catalog = Catalog()
+    classes = [type(catalog.get(name)) for name in catalog.names()]
+    assert [each.name for each in classes if with_capabilities(each) is not each] == []

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from setpoint.model import schema
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
 from tests.support.shared import heat_types, needs_third_party, third_party_cases
@@ -126,7 +127,7 @@ def test_attributes_are_heats(name):
 def test_status_and_update_policy_are_heats(name):
     kind, heats = CATALOG.get(name), HEAT[name]
     assert (kind.status, kind.accepts_anything) == (heats["status"], heats.get("accepts_anything", False))
-    assert differences(kind.update_policy, heats.get("update_policy", {})) == []
+    assert differences(CustomSyntax.of(kind).update_policy, heats.get("update_policy", {})) == []
 
 
 @needs_third_party

@@ -11,6 +11,7 @@ from setpoint.engine.names import RANDOM, has_form, has_mark, mark_of, name_form
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
 from setpoint.engine.tree import Tree
+from setpoint.model.capabilities import Discoverable, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Listed
 from setpoint.model.problems import SetpointError
@@ -62,7 +63,7 @@ async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
     search, root = Search(), setting.tree.root
     kinds: dict[str, list[Sought]] = {}
     for wanted in sought:
-        kinds.setdefault(wanted.type.twin_of or wanted.type.name, []).append(wanted)
+        kinds.setdefault(Naming.of(wanted.type).twin_of or wanted.type.name, []).append(wanted)
     suspects: dict[str, tuple[Listed, Leftover]] = {}
 
     async def look(cloud: Cloud, group: Sequence[Sought]) -> None:
@@ -70,7 +71,7 @@ async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
         if kind.service and not cloud.offers(kind.service):
             return
         try:
-            listed = await _with_tokens(cloud, await kind.existing(cloud), group)
+            listed = await _with_tokens(cloud, await Discoverable.of(kind).existing(cloud), group)
         except CloudError as error:
             minor = error.status in _NOT_ALLOWED or region != root.region
             text = f"Could not look for this stack's earlier objects of type {kind.name}: {error}"
@@ -120,7 +121,7 @@ def describe(root: RootStack, found: Sequence[Leftover]) -> str:
 async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[Sought]) -> list[Listed]:
     kind, declared = group[0].type, _declared_names(group)
     return [
-        replace(each, token=await kind.unlisted_token(cloud, each.id))
+        replace(each, token=await Discoverable.of(kind).unlisted_token(cloud, each.id))
         if each.name in declared and not each.token
         else each
         for each in listed
@@ -154,7 +155,7 @@ class _Names:
 
     def __init__(self, root: RootStack, group: Sequence[Sought]) -> None:
         self.declared = _declared_names(group)
-        self._limit = group[0].type.name_limit
+        self._limit = Naming.of(group[0].type).name_limit
         self._forms: dict[str, list[tuple[str, str]]] = {}
         for wanted in group:
             form = name_form(root.name, wanted.path, self._limit)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from setpoint.engine.tree import Tree
+from setpoint.model.capabilities import Linking
 from setpoint.model.links import HOLDS, Hold, Holder, from_record
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance, Verb
@@ -26,7 +27,7 @@ _REREAD_FACTOR = 20
 
 
 def has_links(resource_type: ResourceType) -> bool:
-    return type(resource_type).links is not ResourceType.links
+    return type(Linking.of(resource_type)).links is not Linking.links
 
 
 def holds_of(setting: "Setting", instance: Instance) -> list[Hold]:
@@ -35,7 +36,7 @@ def holds_of(setting: "Setting", instance: Instance) -> list[Hold]:
         holds = from_record(instance.data[HOLDS])
     elif instance.physical_id or instance.unanswered:
         with suppress(SetpointError):  # Its type is no longer installed, or its id is not one of the type's.
-            holds = [Hold(link) for link in setting.type_of(instance).links(instance)]
+            holds = [Hold(link) for link in Linking.of(setting.type_of(instance)).links(instance)]
     return [replace(each, ours=False) for each in holds] if instance.external else holds
 
 

@@ -1,7 +1,8 @@
-"""The context of the steps that only look: `read` and `find`."""
+"""The context of the steps that only read, such as `read` and `find`."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NoReturn
 
 from setpoint.engine.containers import stored_type
 from setpoint.engine.links import StoredLinks
@@ -10,14 +11,14 @@ from setpoint.engine.redaction import Redactor
 from setpoint.engine.removal_check import check_removal
 from setpoint.engine.tree import Tree
 from setpoint.engine.views.software import as_instance
-from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal, Venue
+from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
 from setpoint.model.links import Links
 from setpoint.model.problems import harmless
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
-from setpoint.model.steps import Failed, State, Watch
+from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 from setpoint.store.store import Store
 
@@ -47,11 +48,13 @@ class Setting:
     def identity(self, instance: Instance) -> tuple[str, str | None]:
         """Equal for instances that stand for the same thing in the cloud, under either of a type's names."""
         resource_type = self.type_of(instance)
-        return resource_type.twin_of or resource_type.name, resource_type.identity(instance)
+        return Naming.of(resource_type).twin_of or resource_type.name, Naming.of(resource_type).identity(
+            instance
+        )
 
 
 class ReadingContext:
-    """Implements `model.steps.Context` over one instance, and changes nothing."""
+    """Implements `ReadContext` for one instance."""
 
     def __init__(self, setting: Setting, instance: Instance, properties: Properties | None = None) -> None:
         self._setting, self._instance = setting, instance
@@ -118,57 +121,10 @@ class ReadingContext:
         config = setting.store.configs.find(root.region, root.project_id, reference_id)
         return as_instance(config) if config else None
 
-    def save(self, **data: Json) -> None:
-        raise self._only_looks()
+    if not TYPE_CHECKING:  # Hidden from mypy, which would otherwise accept any attribute.
 
-    def change_id(self, physical_id: str) -> None:
-        raise self._only_looks()
-
-    async def make(
-        self,
-        key: str,
-        send: Callable[[str], Awaitable[str]],
-        find: Callable[[str], Awaitable[Sequence[str]]],
-        kind: str | None = None,
-    ) -> str:
-        raise self._only_looks()
-
-    async def unmake(
-        self,
-        key: str,
-        delete: Callable[[str], Awaitable[None]],
-        find: Callable[[str], Awaitable[Sequence[str]]],
-        kind: str | None = None,
-    ) -> None:
-        raise self._only_looks()
-
-    async def other_work(self, reason: str) -> bool:
-        raise self._only_looks()
-
-    async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
-        raise self._only_looks()
-
-    async def sleep_until(self, moment: float, reason: str) -> None:
-        raise self._only_looks()
-
-    async def until_signals(
-        self,
-        of: Pass,
-        topic: str,
-        enough: Callable[[Sequence[Signal]], bool],
-        reason: str,
-        deadline: float | None = None,
-    ) -> Sequence[Signal] | None:
-        raise self._only_looks()
-
-    def discard(self, signals: Iterable[Signal]) -> None:
-        raise self._only_looks()
-
-    async def publish(self, server: State) -> None:
-        raise self._only_looks()
-
-    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
-        raise self._only_looks()
-
-    def _only_looks(self) -> Failed:
-        return Failed(f"{self.kind} tried to change something, or to wait, in a step that may only read.")
+        def __getattr__(self, name: str) -> NoReturn:
+            """A clear failure for a plug-in that was not type-checked."""
+            if name in vars(Context) and not name.startswith("_"):
+                raise Failed(f"{self.kind} called context.{name} in a step that may only read.")
+            raise AttributeError(name)

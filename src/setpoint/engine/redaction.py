@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from setpoint.model.callbacks import CREDENTIAL
+from setpoint.model.capabilities import Callbacks
 from setpoint.model.masking import SHORT, Masker
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
@@ -143,7 +144,7 @@ def _issued_secrets(instance: Instance, kind: ResourceType) -> Iterator[str]:
     for name, schema in kind.attributes.items() if instance.made else ():
         # A config is secret for the sake of its parts, which are noted where they are given.
         is_own = schema.kind == "string" and name != "config"
-        if schema.secret and is_own and not schema.live and name not in kind.url_attributes:
+        if schema.secret and is_own and not schema.live and name not in Callbacks.of(kind).url_attributes:
             with suppress(SetpointError):
                 yield from secret_texts(
                     issued(instance.inherited.get(name) or kind.attribute(instance, name))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 from urllib.parse import quote, urlencode
 
+from setpoint.model.cloud import Cloud
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.values import Json
 
@@ -157,6 +158,12 @@ class GuestFacts(Protocol):
         """The configs that are deployed to it."""
 
     def signals(self) -> Sequence[Signal]: ...
+
+
+class PolledCopy(Protocol):
+    """A copy of a server's metadata, outside Setpoint, that its guest polls."""
+
+    async def write(self, cloud: Cloud, metadata: Json, /) -> None: ...
 
 
 class SignalRefused(SetpointError):

@@ -76,8 +76,6 @@ class Property:
     """
     moves_to: str | None = None
     """An old spelling: the value is moved to this sibling property before it is checked."""
-    sibling_attribute: str | None = None
-    """In this list, the name of a resource of the same stack stands for this attribute of that resource."""
     secret: bool = False
     """Masked even when the template gives it as plain text."""
     status: Status = "supported"

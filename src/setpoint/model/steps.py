@@ -100,8 +100,8 @@ class Update:
         return [properties.get(key) for properties in (self.before, *self.attempts)]
 
 
-class Context(State, Protocol):
-    """A step's view of the world. During `update`, `properties` are the new ones."""
+class ReadContext(State, Protocol):
+    """What a step that only reads is given. It cannot save anything, or wait."""
 
     @property
     def id(self) -> str:
@@ -123,6 +123,19 @@ class Context(State, Protocol):
     @property
     def token(self) -> str:
         """Unique to this instance; starts with `setpoint`, at most 32 characters. `create` sends it."""
+
+    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
+        """What the holder of this pass has received, oldest first."""
+
+    def quoted(self, text: Json) -> str:
+        """A guest's words for a message: short, without secrets, and with control characters spelled out."""
+
+    async def lookup(self, reference_id: str) -> State | None:
+        """The resource in this project's stacks that has this physical id, such as a software config."""
+
+
+class Context(ReadContext, Protocol):
+    """What a step that changes the cloud is given. During `update`, `properties` are the new ones."""
 
     def save(self, **data: Json) -> None:
         """Merge into `data`; None removes a key. It is durable before the next change is sent."""
@@ -164,9 +177,6 @@ class Context(State, Protocol):
     async def sleep_until(self, moment: float, reason: str) -> None:
         """Save the moment first, so that the next owner keeps it."""
 
-    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
-        """What the holder of this pass has received, oldest first."""
-
     async def until_signals(
         self,
         of: Pass,
@@ -183,11 +193,5 @@ class Context(State, Protocol):
     async def publish(self, server: State) -> None:
         """Bring what this server polls in Swift, if anything, up to date with what has been saved."""
 
-    def quoted(self, text: Json) -> str:
-        """A guest's words for a message: short, without secrets, and with control characters spelled out."""
-
     async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
         """Bring a root stack in this other cloud to the bundle, or destroy it. Gives its API form."""
-
-    async def lookup(self, reference_id: str) -> State | None:
-        """The resource in this project's stacks that has this physical id, such as a software config."""

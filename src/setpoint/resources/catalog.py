@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 import setpoint.resources
+from setpoint.model.capabilities import CustomSyntax, with_capabilities
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import ResourceType
 from setpoint.resources import heat_names
@@ -59,7 +60,12 @@ class Catalog:
         if not _is_type(found) or getattr(found, "name", None) != name:
             raise InvalidInput(f"The plug-in {entry.value} is not a resource type named {name}")
         assert isinstance(found, type)
-        return found
+        complete = with_capabilities(found)
+        if lacking := sorted(getattr(complete, "__abstractmethods__", ())):
+            raise InvalidInput(
+                f"The plug-in for {name} ({entry.value}) must also define {', '.join(lacking)}"
+            )
+        return complete
 
 
 @cache
@@ -68,7 +74,7 @@ def _built_in_names() -> frozenset[str]:
         kind.name
         for module in _modules(setpoint.resources)
         for kind in _types_in(module)
-        if not kind.internal
+        if not (issubclass(kind, CustomSyntax) and kind.internal)
     }
     return frozenset(filter(_built_in, declared))
 

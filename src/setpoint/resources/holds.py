@@ -13,7 +13,7 @@ from typing import TypeAlias
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.links import HOLDS, TAKEN_OVER, Hold, as_record
 from setpoint.model.removals import Cascaded, Link
-from setpoint.model.steps import Blocked, Context, Failed, Update
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext, Update
 from setpoint.model.values import Properties
 
 Look: TypeAlias = Callable[[], Awaitable[Iterable[Link]]]
@@ -138,7 +138,7 @@ def take_strays(context: Context, links: Iterable[Link]) -> None:
     record(context, (Hold(link) for link in links if link not in held))
 
 
-def cascaded(context: Context, noun: str, link: Link, object_id: str = "") -> Cascaded:
+def cascaded(context: ReadContext, noun: str, link: Link, object_id: str = "") -> Cascaded:
     """A link that goes with one of its ends. It is somebody else's if another stack declares it."""
     foreign = context.links.holder(link, lambda each: each.stays and not each.here)
     return Cascaded(noun, object_id or "/".join(link[1:]), own=not foreign)

@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+from setpoint.model.capabilities import Adoptable, Cascading, Discoverable, Forecast, HealthChecks
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.marks import Listed
 from setpoint.model.removals import Cascaded
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import listings
 from setpoint.resources.rest_fields import Fields, merged, satisfies
@@ -22,7 +23,7 @@ RELATED = "related objects"
 """The key of `observed` that holds what other requests told about the object. `show` leaves it out."""
 
 
-class RestType(RestRequests):
+class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, HealthChecks):
     finder: ClassVar[Finder] = InDescription(by_project=True)
     quota: ClassVar[str | None] = None
     renamed: ClassVar[Mapping[str, str]] = {}
@@ -72,11 +73,11 @@ class RestType(RestRequests):
         """Set what takes requests of its own, after the create (`update` is None) or an update."""
         return item
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         """What `read` needs of other objects: for the `wanted` attributes, or else to see drift."""
         return {}
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """A listing that has at least the objects which match. The finder checks each."""
         try:
             return await self.listing(context.cloud, context, **filters)
@@ -115,7 +116,7 @@ class RestType(RestRequests):
         status = state.observed.get(self.status_field)
         return f"its status is {status}" if str(status).upper() == "ERROR" else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = (await self.fetch_or_none(context) if self.cascades else None) or {}
         return [
             Cascaded(noun, str(each["id"] if isinstance(each, dict) else each))
@@ -154,7 +155,7 @@ class RestType(RestRequests):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.in_collection(self, cloud)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         return await self.finder.find(self, context)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -168,7 +169,7 @@ class RestType(RestRequests):
             item = await self._change(context, erasure)
         return await self._settled(context, item, None)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         item = await self.fetch_or_none(context)
         if item is None:
             return None

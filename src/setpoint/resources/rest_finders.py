@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from setpoint.model.cloud import CloudError, Conflict, NoAnswer
-from setpoint.model.steps import Blocked, Busy, Context, Failed, State
+from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_tokens import token_among, with_token, without_token, without_token_tags
@@ -22,7 +22,7 @@ class Finder:
     async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
         return await kind.post(context, body)
 
-    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+    async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         raise NotImplementedError
 
     def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
@@ -57,7 +57,7 @@ class InDescription(Finder):
     async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
         return await kind.post(context, {**body, "description": self._sent(context)})
 
-    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+    async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         sought = {"description": self._sent(context)}
         if self._by_project:
             body = kind.body(context, context.properties)
@@ -85,7 +85,7 @@ class InDescription(Finder):
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
         return without_token(item, token)
 
-    def _sent(self, context: Context) -> str:
+    def _sent(self, context: ReadContext) -> str:
         return str(context.data.get("sent_description") or context.token)
 
 
@@ -101,7 +101,7 @@ class InTags(Finder):
     async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
         return await kind.post(context, {**body, "tags": [*(body.get("tags") or []), context.token]})
 
-    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+    async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         items = await kind.candidates(context, {self._parameter: context.token})
         return _ids(kind, [item for item in items if context.token in (item.get("tags") or [])])
 
@@ -117,7 +117,7 @@ class _ByProperties(Finder):
         body = kind.body(context, context.properties)
         return {field: body.get(field) for field in map(kind.field, self._keys)}
 
-    async def _matches(self, kind: "RestType", context: Context, fields: Mapping[str, Json]) -> list[str]:
+    async def _matches(self, kind: "RestType", context: ReadContext, fields: Mapping[str, Json]) -> list[str]:
         items = await kind.candidates(
             context, {key: each for key, each in fields.items() if each is not None}
         )
@@ -158,7 +158,7 @@ class ByUniqueKey(_ByProperties):
                 raise Busy(str(error)) from None
             raise
 
-    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+    async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         sent = context.data.get("sent_key")
         return [] if sent is None else await _unclaimed(context, await self._matches(kind, context, sent))
 
@@ -174,7 +174,7 @@ class AmongNewcomers(_ByProperties):
         if context.data.get("sent_key") != fields:
             context.save(sent_key=fields, before=await self._matches(kind, context, fields))
 
-    async def find(self, kind: "RestType", context: Context) -> Sequence[str]:
+    async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         if (sent := context.data.get("sent_key")) is None:
             return []
         matches = await self._matches(kind, context, sent)
@@ -192,7 +192,7 @@ def shares_key(old: State, properties: Properties, *keys: str) -> bool:
     return all(not is_known(properties[key]) or properties[key] == before[key] for key in keys)
 
 
-async def _unclaimed(context: Context, ids: Sequence[str]) -> list[str]:
+async def _unclaimed(context: ReadContext, ids: Sequence[str]) -> list[str]:
     holders = {each: await context.lookup(each) for each in ids}
     return [each for each, holder in holders.items() if holder is None or holder.kind != context.kind]
 

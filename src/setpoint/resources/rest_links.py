@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from setpoint.model.cloud import Conflict, NotFound
 from setpoint.model.removals import Cascaded, Link
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.rest import RELATED, earlier_properties
@@ -47,7 +47,7 @@ async def revoke_access(
     await holds.drop(context, holds.unwanted(context, "access", access_links(context, staying)), remove)
 
 
-def cascaded_access(context: Context, projects: Iterable[str]) -> list[Cascaded]:
+def cascaded_access(context: ReadContext, projects: Iterable[str]) -> list[Cascaded]:
     return [holds.cascaded(context, "access", link) for link in access_links(context, projects)]
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import CloudError
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.links import HOLDS, Hold, from_record
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property, Range
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.rest_requests import segment
@@ -24,7 +25,7 @@ def limits(*keys: str) -> dict[str, Property]:
     )
 
 
-class QuotaType(ResourceType):
+class QuotaType(ResourceType, Linking, Naming):
     administrative = True
     path: ClassVar[str]
     """The project's id is added to it."""
@@ -58,7 +59,7 @@ class QuotaType(ResourceType):
         live = {key: state.observed.get(self._field(key), limit) for key, limit in wanted.items()}
         return {key: limit for key, limit in live.items() if limit != wanted[key]}
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return Legacy(_id(context))
 
     async def prepare(self, context: Context) -> None:
@@ -70,7 +71,7 @@ class QuotaType(ResourceType):
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return await self._set(context, self.properties)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         answer = await context.cloud.service(self.service).get(self.url(context))
         return dict(answer[self.envelope])
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from setpoint.model.cloud import Cloud, CloudError, Service
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.steps import Context, Failed, State, Watch
+from setpoint.model.steps import Context, Failed, ReadContext, State, Watch
 from setpoint.model.values import Json
 
 
@@ -82,7 +82,7 @@ class RestRequests(ResourceType):
         url = self.url(context.id, context)
         return self.unwrapped(await self.api(context.cloud).get(url, version=self.version))
 
-    async def fetch_or_none(self, context: Context) -> Json:
+    async def fetch_or_none(self, context: ReadContext) -> Json:
         return await self._at(context.cloud, self.url(context.id, context))
 
     async def post(self, context: Context, body: Json) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.problems import did_you_mean
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Custom, Property, Schema
@@ -108,9 +109,9 @@ def check_schema(schema: Schema, given: dict[str, Value], noun: str = "property"
 
 def _translated(kind: ResourceType, given: dict[str, Value]) -> dict[str, Value]:
     """A type sees no wrappers, so what it rewrites is secret if anything that it rewrote was."""
-    if type(kind).translate is ResourceType.translate:
+    if type(CustomSyntax.of(kind)).translate is CustomSyntax.translate:
         return given
-    before, after = reveal(given), kind.translate(reveal(given))
+    before, after = reveal(given), CustomSyntax.of(kind).translate(reveal(given))
     same = {key for key in after if key in before and repr(before[key]) == repr(after[key])}
     secret = any(has_secret(value) for key, value in given.items() if key not in same)
     return {key: given[key] if key in same else conceal(value, secret) for key, value in after.items()}

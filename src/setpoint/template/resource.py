@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.definitions import DeletionPolicy, Inclusion
 from setpoint.model.groups import Facts, GroupType
 from setpoint.model.inclusions import StackType
@@ -106,7 +107,9 @@ class Resource:
 
     def passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
         """With all marked that is secret to a member of this group or stack."""
-        if self.type and not (isinstance(self.type, GroupType | StackType) or self.type.encloses):
+        if self.type and not (
+            isinstance(self.type, GroupType | StackType) or CustomSyntax.of(self.type).encloses
+        ):
             return values
         secrecy, url = self.scope.library.secrecy, self.scope.template.url
         return dict(secrecy.marked(self.registry, self.name, self.type_name, values, url))
@@ -179,7 +182,7 @@ class Resource:
     def keys(self, field: str) -> list[str]:
         if self.type is None:
             return list(self.template.parameters) if field == "properties" else []
-        schema = self.type.properties if field == "properties" else self.type.update_policy
+        schema = self.type.properties if field == "properties" else CustomSyntax.of(self.type).update_policy
         return [key for key, rule in schema.items() if rule.implemented and not rule.moves_to]
 
     def check(self, given: dict[str, Value]) -> Checked:
@@ -190,7 +193,9 @@ class Resource:
     def check_update_policy(self, given: dict[str, Value]) -> Checked:
         if self.type and self.type.accepts_anything:
             return Checked()
-        return check_schema(self.type.update_policy if self.type else {}, given, "update policy")
+        return check_schema(
+            CustomSyntax.of(self.type).update_policy if self.type else {}, given, "update policy"
+        )
 
     def placed(self, finding: Finding, field: str) -> Problem:
         at = self.at(field, *finding.path, key=finding.at_key) if finding.path else self.source.position

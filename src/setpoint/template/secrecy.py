@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.groups import GroupType
 from setpoint.model.problems import InvalidInput, Position
 from setpoint.model.resource_type import ResourceType
@@ -244,9 +245,9 @@ def _secret(value: Value) -> Value:
 
 def _by_schema(kind: ResourceType, properties: Mapping[str, Value]) -> dict[str, Value]:
     marked = {key: marked_by(kind.properties.get(key), value) for key, value in properties.items()}
-    if type(kind).translate is not ResourceType.translate:
+    if type(CustomSyntax.of(kind)).translate is not CustomSyntax.translate:
         with suppress(TypeError, LookupError, AttributeError):  # They have not been checked.
-            for key, value in kind.translate(plain(reveal(marked))).items():
+            for key, value in CustomSyntax.of(kind).translate(plain(reveal(marked))).items():
                 if has_secret(value) and not has_secret(marked[key]) and same(reveal(value), marked[key]):
                     marked[key] = value
     return marked

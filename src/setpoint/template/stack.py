@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.definitions import Inclusion, NameCheck, StackDefinition, StackIdentity
 from setpoint.model.groups import Facts, Member
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
@@ -104,7 +105,10 @@ class Stack:
                 raise scope.refused(refusal, at) from None
             resource = self.resources[source.name] = Resource(source, scope, registry, target, holds is True)
             if target.type:
-                variant = target.type.variant(resource.written, scope.identity.region)
+                variant = (
+                    CustomSyntax.of(target.type).variant(resource.written, scope.identity.region)
+                    or target.type
+                )
                 resource.target = target if variant is target.type else replace(target, type=variant)
 
     def sound(self) -> "Stack":

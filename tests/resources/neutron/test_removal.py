@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action
 from setpoint.model.removals import Cascaded
@@ -145,7 +146,7 @@ OTHER = [{"subnet": None, "ip_address": "10.1.0.10"}]
 def test_a_change_that_cuts_traffic_says_so(kind, action, changed, cut):
     observed = {"cidr": "10.1.0.0/24", "gateway_ip": "10.1.0.1"}
     old = SimpleNamespace(properties={"fixed_ips": HELD}, observed=observed)
-    assert CATALOG.get(f"OS::Neutron::{kind}").disruption(action, old, changed) == (
+    assert Forecast.of(CATALOG.get(f"OS::Neutron::{kind}")).disruption(action, old, changed) == (
         "network" if cut else None
     )
 

@@ -6,6 +6,7 @@ import click
 
 from setpoint.cli.options import format_option
 from setpoint.cli.output import print_json, say, styled
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.schema import Property, Schema
@@ -67,7 +68,7 @@ def _details(kind: ResourceType) -> dict[str, Json]:
         "accepts_anything": kind.accepts_anything,
         "properties": properties,
         "attributes": {**attributes, "show": {"type": "map", "status": "supported"}},
-        "update_policy": _schema(kind.update_policy),
+        "update_policy": _schema(CustomSyntax.of(kind).update_policy),
     }
 
 

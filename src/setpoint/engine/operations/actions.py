@@ -8,6 +8,7 @@ from setpoint.engine.planning.graph import Edges, walk
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.sweep import deletion_order
+from setpoint.model.capabilities import HealthChecks
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.steps import Failed
 
@@ -59,7 +60,7 @@ async def _check(life: Lifecycle) -> None:
     sighting = await life.run.observer.read(life.instance)
     if sighting.instance is None:
         raise Failed(sighting.error or "It no longer exists.")
-    if reason := life.type.broken(sighting.instance):
+    if reason := HealthChecks.of(life.type).broken(sighting.instance):
         raise Failed(reason)
     life.instance.unhealthy = False
 

@@ -22,6 +22,7 @@ from setpoint.engine.redaction import shown_id
 from setpoint.engine.running.execution import Execution
 from setpoint.engine.running.lifecycle import add_instance
 from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import Adoptable
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
@@ -57,7 +58,9 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
     seen = await _read(observer, found, physical_id)
     stored = tree.instances(scope.stack_id, wanted.definition.name)
     await _check_free(setting, path, seen, stored)
-    actual = wanted.type.actual_properties(seen)
+    actual = (
+        wanted.type.actual_properties if isinstance(wanted.type, Adoptable) else wanted.type.live_properties
+    )(seen)
     change, warnings = _comparison(found, seen, actual)
 
     def carry_out(execution: Execution) -> None:

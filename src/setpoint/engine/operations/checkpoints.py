@@ -11,6 +11,7 @@ from setpoint.engine.removal_check import checked_by
 from setpoint.engine.running.gate import check_discard
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
+from setpoint.model.capabilities import StackSnapshots
 from setpoint.model.orders import Checkpoint
 from setpoint.model.plans import Action, Plan
 from setpoint.model.records import Status, Verb
@@ -19,7 +20,9 @@ from setpoint.model.values import Json, Properties
 
 async def take(run: Run, checkpoint: Checkpoint) -> bool:
     async def capture(life: Lifecycle) -> None:
-        if not life.type.can_capture or "properties" in checkpoint.resources.get(life.path, {}):
+        if not isinstance(life.type, StackSnapshots) or "properties" in checkpoint.resources.get(
+            life.path, {}
+        ):
             return
         # The same on a take-over, so that a copy that was begun is found.
         token = f"setpoint-{hashlib.sha256(f'{checkpoint.id}/{life.path}'.encode()).hexdigest()[:20]}"
@@ -41,7 +44,7 @@ async def missing_copies(setting: Setting, checkpoint: Checkpoint) -> str | None
 
     async def why(path: str, entry: Json) -> str | None:
         resource_type = setting.catalog.get(entry["kind"])
-        assert resource_type, "It made the copy."
+        assert isinstance(resource_type, StackSnapshots), "It made the copy."
         problem = await resource_type.unusable_copy(setting.cloud, entry["properties"])
         return problem and f"for {path}, {problem}"
 
@@ -76,7 +79,7 @@ async def discard(run: Run, checkpoint: Checkpoint) -> bool:
     run.journal.put(checkpoint)
     for path, entry in checkpoint.resources.items():
         resource_type = run.setting.catalog.get(entry["kind"])
-        assert resource_type, "It made the copy."
+        assert isinstance(resource_type, StackSnapshots), "It made the copy."
         step = partial(resource_type.discard, run.setting.cloud, entry["token"])
         with checked_by(check_discard):
             await run.retrier.run(step, partial(run.recorder.waiting, path))

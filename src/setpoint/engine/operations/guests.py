@@ -9,6 +9,7 @@ from setpoint.engine.running import hooks
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.software import Software
 from setpoint.model.callbacks import Pass, Signal, SignalRefused
+from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
 from setpoint.model.cloud import Login
 from setpoint.model.orders import Deed, Order
 from setpoint.model.records import Event, Instance, RootStack, Status, Verb
@@ -58,7 +59,7 @@ class Addressee:
         return Pass(**self.instance.credentials)
 
     def metadata(self) -> Json:
-        return self.type.guest_metadata(self.instance, self)
+        return GuestMetadata.of(self.type).guest_metadata(self.instance, self)
 
     def deployments(self) -> Sequence[Mapping[str, Json]]:
         root, server_id = self.root, self.instance.physical_id
@@ -76,10 +77,10 @@ class Addressee:
         """The resource of this name in its own stack, if its pass opens that one's metadata."""
         if resource in (self.instance.credentials["resource"], self.instance.id):
             return self
-        if not self.type.reads_siblings:
+        if not isinstance(kind := self.type, SiblingAccess):
             return None
         siblings = self.store.guests.siblings(self.root, self.instance)
-        allowed = resource in siblings and self.type.may_read(self.instance, resource, siblings)
+        allowed = resource in siblings and kind.may_read(self.instance, resource, siblings)
         return Addressee(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
 
     def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> Order | None:
@@ -99,13 +100,13 @@ class Addressee:
             if from_guest:
                 raise SignalRefused("A guest cannot clear a hook.")
             return Delivery(sent=self._clearance(body["unset_hook"], path))
-        if instance.verb in (Verb.SUSPEND, Verb.DELETE) and not self.type.always_listens:
+        if instance.verb in (Verb.SUSPEND, Verb.DELETE) and not Callbacks.of(self.type).always_listens:
             # Heat's clients look for these words.
             self.accept(
                 Delivery(self._event(path, instance.state, f"Cannot signal resource during {instance.verb}"))
             )
             raise SignalRefused(f"Signal resource during {instance.verb} is not supported.")
-        receipt = self.type.signal(instance, body, round_id)
+        receipt = Callbacks.of(self.type).signal(instance, body, round_id)
         event = self._event(path, f"SIGNAL_{instance.status}", receipt.note) if receipt.note else None
         if receipt.adjustment:
             order = Order(

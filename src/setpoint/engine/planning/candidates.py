@@ -9,6 +9,7 @@ from setpoint.engine.containers import is_container
 from setpoint.engine.observer import Observer
 from setpoint.engine.planning.pins import Pins, Resolver, pin
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.model.capabilities import ChangeRules, HealthChecks
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Json, Properties, Value, is_known, same
@@ -143,7 +144,7 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
         asked = {key: candidate.properties.get(key) for key in refusal["properties"]}
         if same(asked, refusal["properties"]) or not is_known(asked):
             return str(refusal["reason"])
-    if reason := wanted.type.outgrown(instance, candidate.properties, wanted.metadata):
+    if reason := ChangeRules.of(wanted.type).outgrown(instance, candidate.properties, wanted.metadata):
         return reason
     if (cause := wishes.displaced.get(instance.id)) and candidate.effect < Effect.REPLACE:
         return f"it stands on {cause}, which has to be deleted first"
@@ -154,7 +155,7 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
     if instance.id in wishes.replace:
         return "its replacement was asked for"
     if instance.made and instance.operation_id != wishes.operation_id:
-        return wanted.type.always_replaced(candidate.properties)
+        return ChangeRules.of(wanted.type).always_replaced(candidate.properties)
     return None
 
 
@@ -169,8 +170,8 @@ def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
         kind = observer.setting.type_of(candidate.seen)
         if (
             judge
-            and not (kind.survives_error and candidate.seen.made)
-            and (reason := kind.broken(candidate.seen))
+            and not (HealthChecks.of(kind).survives_error and candidate.seen.made)
+            and (reason := HealthChecks.of(kind).broken(candidate.seen))
         ):
             candidate.health, candidate.unfit = Health.BROKEN, reason
 

@@ -10,6 +10,7 @@ from setpoint.engine.planning.differences import differences_of
 from setpoint.engine.planning.losses import loss_on_delete
 from setpoint.engine.planning.policies import is_retained, safer_policy
 from setpoint.engine.reading import Setting
+from setpoint.model.capabilities import FinalSnapshot, Forecast
 from setpoint.model.plans import Action, Change, Disruption
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
@@ -66,8 +67,8 @@ def _disruption(decision: Decision) -> Disruption | None:
         return None
     changed = {key: subject.properties.get(key) for key in subject.effects}
     if decision.action is Action.REPLACE:
-        return kind.disruption(Action.REPLACE, subject.seen, changed)
-    return kind.disruption(Action.UPDATE, subject.seen, changed) if changed else None
+        return Forecast.of(kind).disruption(Action.REPLACE, subject.seen, changed)
+    return Forecast.of(kind).disruption(Action.UPDATE, subject.seen, changed) if changed else None
 
 
 def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Iterator[Change]:
@@ -87,7 +88,7 @@ def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Ite
         reason,
         instance.type_name,
         loss_on_delete(instance, kind),
-        disruption=kind.disruption(Action.DELETE, instance, {}) if instance.made else None,
+        disruption=Forecast.of(kind).disruption(Action.DELETE, instance, {}) if instance.made else None,
         instance_id=instance.id,
         snapshot=snapshot,
         digest=instance.id,
@@ -105,7 +106,10 @@ def may_lose_data(setting: Setting, path: str, container: Instance) -> bool:
     stored = setting.tree.paths()
     return any(
         change.data_loss
-        or (change.action is Action.DELETE and setting.type_of(stored[change.instance_id][1]).can_snapshot)
+        or (
+            change.action is Action.DELETE
+            and isinstance(setting.type_of(stored[change.instance_id][1]), FinalSnapshot)
+        )
         for change in contents_removal(setting, path, container)
     )
 

@@ -18,6 +18,7 @@ from setpoint.engine.planning.graph import Edges, find_cycle
 from setpoint.engine.planning.losses import data_held
 from setpoint.engine.planning.planner import Draft
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.capabilities import Handover
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
@@ -82,7 +83,7 @@ async def _allocated(setting: Setting, decision: Decision) -> list[_Conflict]:
     state = own or replace(stand_in(decision.wanted, ""), physical_id=None, made=False)
     conflicts = []
     with suppress(SetpointError):  # The step reports a cloud that cannot be read.
-        for each in await kind.allocations(ReadingContext(setting, state, decision.properties)):
+        for each in await Handover.of(kind).allocations(ReadingContext(setting, state, decision.properties)):
             holders = (one for id_ in each.ids for one in tree.holders(id_) if not one.external)
             if holder := next(holders, None):
                 releasable = each.releasable and holder.kind == kind.name

@@ -12,6 +12,7 @@ from setpoint.engine.planning.pins import Pins, Resolver, pin
 from setpoint.engine.planning.policies import is_retained, protected
 from setpoint.engine.planning.rollback import irreversible
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.model.capabilities import ChangeRules
 from setpoint.model.plans import Action
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Instance, Verb
@@ -178,7 +179,8 @@ def _make_anew(
     old = next((candidate for candidate in standing if candidate.instance.made), standing[0])
     if old.effect is Effect.REFUSE and not old.unfit and old.instance.made:
         key = min(key for key, effect in old.effects.items() if effect is Effect.REFUSE)
-        message = f"{wanted.path}: {wanted.type.refusal(key, old.instance.properties, old.properties)}."
+        why = ChangeRules.of(wanted.type).refusal(key, old.instance.properties, old.properties)
+        message = f"{wanted.path}: {why}."
         suggestion = f"Undo it, or ask for a new one with --replace {wanted.path}."
         raise InvalidInput(wanted.definition.problem(message, [key], suggestion))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from setpoint.engine.planning.losses import data_held
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.capabilities import Cascading, Linking
 from setpoint.model.records import Instance
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Effect, ResourceType
@@ -35,7 +36,7 @@ def _with_new_ids(value: Value) -> Value:
 def bare_links(setting: Setting, instance: Instance) -> list[Link]:
     """Its links, if it is nothing else. An object of its own, such as a server, carries a token."""
     kind = setting.type_of(instance)
-    return [] if kind.carries_token(instance) or kind.local else list(kind.links(instance))
+    return [] if kind.carries_token(instance) or kind.local else list(Linking.of(kind).links(instance))
 
 
 def _texts(properties: Properties) -> set[str]:
@@ -100,7 +101,7 @@ class Dependants:
 
     async def _direct(self, instance: Instance, obstacles: list[str]) -> Sequence[Instance]:
         setting = self._setting
-        usages = await setting.type_of(instance).usages(ReadingContext(setting, instance))
+        usages = await Cascading.of(setting.type_of(instance)).usages(ReadingContext(setting, instance))
         if usages is None:
             return [each for each in self._replaced_with(instance) if not await self._must_stay(each)]
         found = []

@@ -13,6 +13,7 @@ from setpoint.engine.planning.losses import Intent, Verdict, judge, loss_on_dele
 from setpoint.engine.planning.twins import find_twins
 from setpoint.engine.planning.unconfirmed import has_moved_on, identify_unconfirmed
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.capabilities import Cascading, Linking
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
@@ -49,7 +50,7 @@ async def with_losses(
             )
             for each in new
         )
-        return {link for each, state in states for link in each.wanted.type.links(state)}
+        return {link for each, state in states for link in Linking.of(each.wanted.type).links(state)}
 
     changing = {change.resource for change in changes}
     unknown = tuple(f"{change.resource}/" for change in changes if change.subtree)
@@ -67,7 +68,7 @@ async def with_losses(
             return change
         instance = stored[change.instance_id][1]
         if change.action is Action.RETAIN:
-            ends = (end for link in setting.type_of(instance).links(instance) for end in link[1:])
+            ends = (end for link in Linking.of(setting.type_of(instance)).links(instance) for end in link[1:])
             cut = next((deleted_objects[end] for end in ends if end in deleted_objects), None)
             reason = f"{change.reason.partition(';')[0]}; it is not deleted, but ends when {cut} is"
             return replace(change, reason=reason) if cut else change
@@ -136,7 +137,7 @@ async def _lasting_users(
     setting: Setting, instance: Instance, stays: Callable[[Instance], bool]
 ) -> list[str]:
     """The paths of the resources that stay as they are, and so keep the cloud from deleting it."""
-    usages = await setting.type_of(instance).usages(ReadingContext(setting, instance)) or ()
+    usages = await Cascading.of(setting.type_of(instance)).usages(ReadingContext(setting, instance)) or ()
     users = (
         next((each for id_ in usage.ids for each in setting.tree.holders(id_)), None) for usage in usages
     )

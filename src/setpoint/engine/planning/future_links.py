@@ -18,6 +18,7 @@ from setpoint.engine.planning.pins import PropertyPath, pin
 from setpoint.engine.planning.scope import Outcome, Scope, root_scope
 from setpoint.engine.planning.wanted import Wanted, evaluate
 from setpoint.engine.reading import Setting
+from setpoint.model.capabilities import Linking
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance
 from setpoint.model.removals import Link
@@ -80,7 +81,7 @@ def links_with(wanted: Wanted, properties: Properties, instance: Instance | None
     schema = wanted.type.properties
     state = replace(stand_in(wanted, ""), physical_id=instance.physical_id if instance else None, made=False)
     state.properties = {key: _known_part(schema.get(key), value) for key, value in properties.items()}
-    return wanted.type.links(state)
+    return Linking.of(wanted.type).links(state)
 
 
 def _known_part(schema: Property | None, value: Value) -> Value:

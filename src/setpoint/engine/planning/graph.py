@@ -10,6 +10,7 @@ from typing import TypeAlias
 from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.names import join
 from setpoint.engine.planning.pins import references
+from setpoint.model.capabilities import ImplicitDependencies, Naming, SiblingChecks
 from setpoint.model.definitions import StackDefinition
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import ResourceType, Sibling
@@ -72,16 +73,14 @@ class _Siblings:
 
 
 def _has_implicit_edges(resource_type: ResourceType) -> bool:
-    overridden = type(resource_type).implicit_edges is not ResourceType.implicit_edges
-    return bool(resource_type.completes or resource_type.provides) or overridden
+    return isinstance(resource_type, ImplicitDependencies) or bool(Naming.of(resource_type).provides)
 
 
 def provided_name(resource_type: ResourceType, properties: Properties) -> tuple[str, str] | None:
     """The kind and the name by which others may refer to its object."""
     name = properties.get("name")
-    return (
-        (resource_type.provides, name) if resource_type.provides and name and isinstance(name, str) else None
-    )
+    provides = Naming.of(resource_type).provides
+    return (provides, name) if provides and name and isinstance(name, str) else None
 
 
 def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str, str]]:
@@ -96,12 +95,14 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
         if key := provided_name(types[sibling.name], sibling.properties):
             named[key[1]].append(sibling)
     for sibling in siblings.all:
-        completed = sibling.properties.get(types[sibling.name].completes or "")
+        completed = sibling.properties.get(ImplicitDependencies.of(types[sibling.name]).completes or "")
         if completed and isinstance(completed, str | Unknown):
             completers[completed].append(sibling)
     for me in siblings.all:
         my_type = types[me.name]
-        yield from ((me.name, other.name) for other in my_type.implicit_edges(me, siblings))
+        yield from (
+            (me.name, other.name) for other in ImplicitDependencies.of(my_type).implicit_edges(me, siblings)
+        )
         # A nested stack may do anything with what it is given.
         mentioned: Iterable[tuple[str | None, Value]] = (
             ((None, value) for value in leaves(me.properties))
@@ -109,7 +110,9 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
             else references(my_type.properties, me.properties)
         )
         for kind, value in set(mentioned):
-            makers = [each for each in named.get(value, ()) if kind in (None, types[each.name].provides)]
+            makers = [
+                each for each in named.get(value, ()) if kind in (None, Naming.of(types[each.name]).provides)
+            ]
             if len(makers) > 1 or me in makers:
                 makers = []
             yield from ((me.name, maker.name) for maker in makers)
@@ -121,11 +124,12 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
 
 def check_among_siblings(definition: StackDefinition, path: str) -> Iterator[Problem]:
     types = {name: declared_type(resource) for name, resource in definition.resources.items()}
-    if all(type(each).check_among is ResourceType.check_among for each in types.values()):
+    checks = {name: each for name, each in types.items() if isinstance(each, SiblingChecks)}
+    if not checks:
         return
     siblings = _Siblings(definition, path)
     for me in siblings.all:
-        for objection in types[me.name].check_among(me, siblings):
+        for objection in checks[me.name].check_among(me, siblings) if me.name in checks else ():
             yield definition.resources[me.name].problem(objection.message, objection.path)
 
 

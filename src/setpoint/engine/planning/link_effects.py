@@ -7,6 +7,7 @@ from setpoint.engine.links import StoredLinks, has_links, holds_of
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.planning.future_links import links_with
 from setpoint.engine.reading import Setting
+from setpoint.model.capabilities import Forecast, Linking
 from setpoint.model.links import Hold
 from setpoint.model.plans import Action, Change
 from setpoint.model.records import Instance
@@ -56,21 +57,25 @@ def with_link_effects(
             return change
         held = holds_of(setting, instance)
         if going := [each.link for each in held if goes(instance, each)]:
-            losses = (change.loses, *(kind.link_loss(instance, link) for link in going))
+            losses = (change.loses, *(Linking.of(kind).link_loss(instance, link) for link in going))
             return replace(change, loses=" and ".join(dict.fromkeys(filter(None, losses))) or None)
         if subject is None:
             return replace(change, disruption=None) if held else change
         # A property that is emptied of its links cuts nothing, since they all stay.
-        declared = set(kind.links(instance))
+        declared = set(Linking.of(kind).links(instance))
         changed = {
             key: value
             for key in subject.effects
             if (value := subject.properties.get(key))
-            or set(kind.links(replace(instance, properties={**instance.properties, key: value}))) == declared
+            or set(Linking.of(kind).links(replace(instance, properties={**instance.properties, key: value})))
+            == declared
         }
         if change.disruption and changed.keys() != subject.effects.keys():
             return replace(
-                change, disruption=kind.disruption(Action.UPDATE, instance, changed) if changed else None
+                change,
+                disruption=Forecast.of(kind).disruption(Action.UPDATE, instance, changed)
+                if changed
+                else None,
             )
         return change
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from setpoint.engine.planning.ownership import holders
 from setpoint.engine.planning.policies import is_retained
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.capabilities import Cascading
 from setpoint.model.cloud import NotFound
 from setpoint.model.records import Instance
 from setpoint.model.removals import Cascaded
@@ -34,7 +35,7 @@ async def read_cascade(setting: Setting, instance: Instance) -> Sequence[Cascade
     """A 404 on the way means that nothing goes with it only if the object itself is gone."""
     kind, looking = setting.type_of(instance), ReadingContext(setting, instance)
     try:
-        return await kind.cascade(looking) if instance.physical_id else ()
+        return await Cascading.of(kind).cascade(looking) if instance.physical_id else ()
     except NotFound as error:
         observed = await kind.read(looking, frozenset())
         if observed is None:

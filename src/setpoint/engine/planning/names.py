@@ -7,6 +7,7 @@ from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.planning.pins import Pins, PropertyPath
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.planning.wanted import Wanted
+from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.values import Unknown, Value
 
@@ -38,7 +39,9 @@ class Names:
         properties = self.wanted.properties
         specs = properties.get("value_specs")
         owners = {**properties, **(specs if isinstance(specs, dict) else {})}
-        return self.wanted.type.administrative or bool(owners.get("tenant_id") or owners.get("project_id"))
+        return Naming.of(self.wanted.type).administrative or bool(
+            owners.get("tenant_id") or owners.get("project_id")
+        )
 
     def standing(self, pins: Pins) -> Pins:
         """A name of the stack's own object is not pinned, so that it follows that object's replacement."""

@@ -12,6 +12,7 @@ from setpoint.engine.names import join
 from setpoint.engine.planning.declarations import inner_definition
 from setpoint.engine.planning.graph import NothingKnown, provided_name
 from setpoint.engine.planning.scope import Scope
+from setpoint.model.capabilities import Naming
 from setpoint.model.definitions import StackDefinition
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Unknown, Value, reveal
@@ -36,7 +37,7 @@ class OwnNames:
 
     def note(self, scope: Scope, name: str) -> None:
         """This resource has been planned or applied."""
-        if declared_type(scope.definition.resources[name]).provides:
+        if Naming.of(declared_type(scope.definition.resources[name])).provides:
             self._reached[join(scope.path, name)] = reveal(scope.reference(name))
 
     def maker(self, scope: Scope, asking: str, kind: str, text: str) -> str | None:
@@ -73,7 +74,7 @@ def _named(definition: StackDefinition, path: str, *, deep: bool) -> Iterator[tu
     for name, resource in definition.resources.items():
         kind = declared_type(resource)
         with suppress(InvalidInput):  # It is reported when the resource is planned.
-            if kind.provides and (key := provided_name(kind, reveal(resource.properties(facts)))):
+            if Naming.of(kind).provides and (key := provided_name(kind, reveal(resource.properties(facts)))):
                 yield key, join(path, name)
             nests = deep and is_container(kind)
             if nests and (inner := inner_definition(definition, resource, resource.properties(facts))):

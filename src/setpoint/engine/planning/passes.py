@@ -10,6 +10,7 @@ from setpoint.engine.planning.scope import Scope
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
 from setpoint.model.callbacks import Pass
+from setpoint.model.capabilities import Callbacks
 from setpoint.model.plans import Action, Plan
 from setpoint.model.problems import Problem
 from setpoint.model.records import Instance
@@ -20,7 +21,7 @@ def credentials_for(scope: Scope, wanted: Wanted, instance: Instance) -> dict[st
     url = scope.observer.setting.venue.signal_url
     if instance.credentials:
         return instance.credentials | {"url": instance.credentials["url"] or url}
-    if not wanted.type.has_pass and not wanted.type.calls_back(wanted.properties):
+    if not Callbacks.of(wanted.type).has_pass and not Callbacks.of(wanted.type).calls_back(wanted.properties):
         return {}
     stack = scope.identity
     place = stack.project_id, stack.region, stack.name, cast(str, stack.id), instance.name
@@ -31,14 +32,14 @@ def unreachable(setting: Setting, wanted: Wanted) -> Problem | None:
     """Why it cannot be made or changed here."""
     if setting.venue.signal_url or wanted.external_id is not None:
         return None
-    why = wanted.type.calls_back(wanted.properties)
+    why = Callbacks.of(wanted.type).calls_back(wanted.properties)
     return wanted.definition.problem(f"{wanted.path} {why}.", (), setting.venue.advice) if why else None
 
 
 def undeletable(setting: Setting, path: str, instance: Instance) -> Problem | None:
     if setting.venue.signal_url or is_retained(instance):
         return None
-    if not setting.type_of(instance).calls_back_when_deleted(instance):
+    if not Callbacks.of(setting.type_of(instance)).calls_back_when_deleted(instance):
         return None
     return Problem(f"{path} waits for a guest's signal when it is deleted.", None, setting.venue.advice)
 

@@ -22,6 +22,7 @@ from setpoint.engine.planning.policies import is_retained, protected
 from setpoint.engine.planning.rolls import chart, overlong
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted, evaluate
+from setpoint.model.capabilities import Callbacks, Forecast, Naming
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.plans import Action, Change, Roll
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
@@ -114,7 +115,7 @@ class _Planner:
 
     def _check_urls(self, scope: Scope) -> None:
         resources = scope.definition.resources
-        if any(each.type and each.type.url_attributes for each in resources.values()):
+        if any(each.type and Callbacks.of(each.type).url_attributes for each in resources.values()):
             for output in scope.definition.outputs:
                 with suppress(SetpointError):  # An output that fails does not stop an operation.
                     scope.output(output)
@@ -149,7 +150,7 @@ class _Planner:
     def _record(self, decision: Decision) -> None:
         wanted, changes = decision.wanted, self.draft.changes
         self.draft.tidies |= bool(decision.gone)
-        self.draft.acts_later |= wanted.type.acts_later
+        self.draft.acts_later |= Callbacks.of(wanted.type).acts_later
         if decision.action:
             if problem := unreachable(self.setting, wanted):
                 self.problems.append(problem)
@@ -159,9 +160,9 @@ class _Planner:
             if decision.objection:
                 self.draft.blockers.append(f"{wanted.path}: {decision.objection}")
             self.draft.decisions.append(decision)
-            if wanted.type.provides:
+            if provides := Naming.of(wanted.type).provides:
                 name = wanted.properties.get("name")
-                self._provided.add((wanted.type.provides, name if is_known(name) else None))
+                self._provided.add((provides, name if is_known(name) else None))
         if decision.action is Action.REPLACE and decision.subject:
             old = protected(decision.subject.instance, wanted.definition)
             if is_retained(old):
@@ -261,8 +262,8 @@ def _foresee(decision: Decision) -> Outcome:
         outcome.changing = frozenset(
             k for k in subject.effects if not same(before.get(k), decision.properties.get(k))
         )
-        outcome.predicted = wanted.type.predict(decision.properties) if outcome.changing else {}
+        outcome.predicted = Forecast.of(wanted.type).predict(decision.properties) if outcome.changing else {}
     elif subject or decision.gone or decision.unborn:
         # A prediction only matters where it can spare something that already depends on the resource.
-        outcome.predicted = wanted.type.predict(decision.properties)
+        outcome.predicted = Forecast.of(wanted.type).predict(decision.properties)
     return outcome

@@ -26,6 +26,7 @@ from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.reading import Setting
 from setpoint.engine.sizes import StoredSize
 from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import Forecast
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem
@@ -248,7 +249,7 @@ async def _objection(setting: Setting, decision: Decision) -> Objection | None:
         return Objection(f"{kind.name} needs the {kind.service} service, which this cloud does not have.")
     if kind.extension and not await cloud.has_extension(kind.extension):
         return Objection(f"{kind.name} needs Neutron's extension {kind.extension}, which this cloud lacks.")
-    return await kind.preflight(cloud, decision.properties, setting.venue)
+    return await Forecast.of(kind).preflight(cloud, decision.properties, setting.venue)
 
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.reading import Setting
+from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
@@ -52,9 +53,9 @@ async def extra_demand(cloud: Cloud, decision: Decision) -> Counter[str]:
     kind, subject = decision.wanted.type, decision.subject
     needed = Counter[str]()
     if decision.action is not Action.IMPORT:
-        needed.update(await kind.demand(cloud, decision.properties))
+        needed.update(await Forecast.of(kind).demand(cloud, decision.properties))
         if subject and subject.instance.kind == kind.name and (decision.keeps or decision.delete_first):
-            needed.subtract(await kind.demand(cloud, subject.instance.properties))
+            needed.subtract(await Forecast.of(kind).demand(cloud, subject.instance.properties))
     return needed
 
 
@@ -75,5 +76,7 @@ async def _freed_early(setting: Setting, changes: Sequence[Change]) -> Counter[s
         early = change.delete_first or not change.data_loss
         if change.action is Action.DELETE and early and change.instance_id in stored:
             instance = stored[change.instance_id][1]
-            freed.update(await setting.type_of(instance).demand(setting.cloud, instance.properties))
+            freed.update(
+                await Forecast.of(setting.type_of(instance)).demand(setting.cloud, instance.properties)
+            )
     return freed

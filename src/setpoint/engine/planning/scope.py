@@ -11,6 +11,7 @@ from setpoint.engine.planning.graph import Edges, dependencies
 from setpoint.engine.redaction import issued, redactor_of, shown_id
 from setpoint.engine.redaction import with_secrets as with_secrets
 from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import Callbacks
 from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import Expansion, GroupType, Member, Situation
@@ -208,7 +209,7 @@ class Scope:
             return outcome.inner._as_reference()
         if REFERENCE in outcome.inherited:
             return issued(outcome.inherited[REFERENCE])
-        if REFERENCE in resource_type.url_attributes and self._lacks_url(resource, outcome):
+        if REFERENCE in Callbacks.of(resource_type).url_attributes and self._lacks_url(resource, outcome):
             return Unknown(join(self.path, resource))
         if REFERENCE in outcome.predicted:
             return outcome.predicted[REFERENCE]
@@ -251,7 +252,7 @@ class Scope:
         if not is_container(resource_type):
             if not resource_type.knows_attribute(name):
                 raise self._no_attribute(resource, name, list(resource_type.attributes))
-            is_url = name in resource_type.url_attributes and name not in outcome.inherited
+            is_url = name in Callbacks.of(resource_type).url_attributes and name not in outcome.inherited
             if is_url and self._lacks_url(resource, outcome):
                 return select(unknown, path)
             return select(self._plain_attribute(resource_type, outcome, unknown, name), path)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.reading import ReadingContext, Setting
+from setpoint.model.capabilities import HealthChecks
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Doubt, Instance
@@ -53,7 +54,7 @@ async def find_twins(setting: Setting) -> tuple[list[Twin], list[str]]:
             ):
                 continue
             twin = (await Observer(setting).read(replace(doubt.instance, physical_id=physical_id))).instance
-            if twin and resource_type.in_use(twin):
+            if twin and HealthChecks.of(resource_type).in_use(twin):
                 warnings.append(
                     f"{doubt.path}: {physical_id} is {_REASON}. It is in use, so it is left alone."
                 )

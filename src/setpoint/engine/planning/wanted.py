@@ -6,6 +6,7 @@ from setpoint.engine.containers import declared_type
 from setpoint.engine.names import join
 from setpoint.engine.planning.balancers import INSTANCES, served_by
 from setpoint.engine.planning.scope import Scope
+from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import ENCLOSED, ResourceType
@@ -58,13 +59,13 @@ def evaluate(scope: Scope, name: str) -> Wanted:
         key: marked_by(resource_type.properties.get(key), value)
         for key, value in definition.properties(scope).items()
     }
-    for key, schema in resource_type.properties.items():
-        if schema.sibling_attribute and isinstance(marked.get(key), list):
-            marked[key] = [_of_sibling(scope, item, schema.sibling_attribute) for item in marked[key]]
+    for key, attribute in ImplicitDependencies.of(resource_type).sibling_attributes.items():
+        if isinstance(marked.get(key), list):
+            marked[key] = [_of_sibling(scope, item, attribute) for item in marked[key]]
     if (members := served_by(scope, name)) is not None:
         marked[INSTANCES] = members
-    if resource_type.encloses:
-        text = reveal(marked[resource_type.encloses])
+    if encloses := CustomSyntax.of(resource_type).encloses:
+        text = reveal(marked[encloses])
         # A secret, since the environment's defaults may hold some.
         marked[ENCLOSED] = Secret(
             asdict(definition.enclosed(text)) if isinstance(text, str) else text, sources=()

@@ -19,9 +19,9 @@ from setpoint.engine.running.lifecycle import Lifecycle, add_instance
 from setpoint.engine.running.room import Room, displace_dependants, require_quota
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.sweep import dispose, mark_leaving
+from setpoint.model.capabilities import GuestMetadata, Handover
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Status, Verb
-from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Failed, NeedsReplacement
 from setpoint.model.values import same
 
@@ -183,7 +183,7 @@ class Applier:
 
     def _deletes_first(self, old: Instance) -> bool:
         """One that is restorable goes by being released, and its row stays until the end."""
-        return self._decision.delete_first and not (old.made and self._wanted.type.restorable)
+        return self._decision.delete_first and not (old.made and Handover.of(self._wanted.type).restorable)
 
     def _check_replacement(self, old: Instance) -> None:
         run, decision = self._run, self._decision
@@ -197,7 +197,7 @@ class Applier:
         """All that can refuse the replacement is asked before the old one gives anything up."""
         run, decision = self._run, self._decision
         waiting = partial(run.recorder.waiting, self._path)
-        releases = type(self._wanted.type).release is not ResourceType.release
+        releases = type(Handover.of(self._wanted.type)).release is not Handover.release
         if takes_from_old(decision) and (decision.delete_first or releases):
             room = Room(run, decision, successor)
             await run.retrier.run(partial(require_quota, run, decision), waiting, make_room=room.make)
@@ -275,7 +275,7 @@ class Applier:
             "restored_by": self._run.operation.id if is_restored else instance.restored_by,
             "hooks": sorted(wanted.definition.hooks),
             "credentials": credentials_for(self._scope, wanted, instance),
-            "guest": wanted.type.guest(decision.properties),
+            "guest": GuestMetadata.of(wanted.type).guest(decision.properties),
         }
         if not all(same(getattr(instance, name), value) for name, value in values.items()):
             for name, value in values.items():

@@ -17,6 +17,7 @@ from setpoint.engine.reading import ReadingContext
 from setpoint.engine.running.approval import authorise, is_approved, is_own_work
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import WritingContext
+from setpoint.model.capabilities import Cascading, Handover
 from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Verb
@@ -125,7 +126,7 @@ class Gate:
         if instance.deletion_policy == "Snapshot" and instance.made and not self.snapshot_taken:
             raise Failed("It is not deleted before its snapshot is taken.")
         loses = loss_on_delete(seen or instance, self._type) if seen or instance.made else None
-        first = self.first and not (self._type.restorable and self.step is Step.RELEASE)
+        first = self.first and not (Handover.of(self._type).restorable and self.step is Step.RELEASE)
         authorise(run, self.path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
 
     async def _check_own_deletion(self, removal: Removal) -> None:
@@ -162,7 +163,7 @@ class Gate:
                     "Run `up` again to see it in the plan."
                 )
         if spared := [*verdict.spared, *unnamed]:
-            await self._type.spare(self.context, [each.id for each in spared])
+            await Cascading.of(self._type).spare(self.context, [each.id for each in spared])
         # No plan names what a rollback leaves of the command's own work.
         if is_own_work(run, instance) and (
             left := [each for each in verdict.left_behind if each.own and not each.given]

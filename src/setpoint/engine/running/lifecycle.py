@@ -16,11 +16,12 @@ from setpoint.engine.planning.pins import merged
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.engine.removal_check import checked_by
 from setpoint.engine.running.gate import Gate, Step
-from setpoint.engine.running.publishing import is_polled, publish
+from setpoint.engine.running.publishing import polled_copy, publish
 from setpoint.engine.running.retries import MakeRoom
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF, WritingContext
 from setpoint.engine.tree import Tree
+from setpoint.model.capabilities import FinalSnapshot, Handover, Linking, Naming, StackSnapshots, Suspendable
 from setpoint.model.cloud import CloudError
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.records import Instance, NestedStack, RootStack, Status, Verb
@@ -39,7 +40,7 @@ def new_instance(wanted: Wanted, stack_id: str, stack_name: str, root: RootStack
         name=name,
         kind=wanted.type.name,
         type_name=wanted.definition.type_name,
-        physical_name=physical_name(stack_name, name, wanted.type.name_limit),
+        physical_name=physical_name(stack_name, name, Naming.of(wanted.type).name_limit),
         token=new_token(root),
         created_at=time.time(),
     )
@@ -189,28 +190,34 @@ class Lifecycle:
         instance.observed, instance.made = sighting.instance.observed, True
 
     async def publish(self) -> None:
-        if is_polled(self.instance):
+        if polled_copy(self.run, self.instance):
             await self._step(lambda _: publish(self.run, self.instance))
 
     async def suspend(self) -> None:
-        await self._step(self.type.suspend)
+        if isinstance(self.type, Suspendable):
+            await self._step(self.type.suspend)
 
     async def resume(self) -> None:
-        await self._step(self.type.resume)
+        if isinstance(self.type, Suspendable):
+            await self._step(self.type.resume)
 
     async def capture(self, token: str) -> Properties:
-        return await self._step(lambda context: self.type.capture(context, token))
+        kind = self.type
+        assert isinstance(kind, StackSnapshots)
+        return await self._step(lambda context: kind.capture(context, token))
 
     async def release(self, successor: Properties, taker: Instance) -> None:
         self.instance.released, self.instance.released_to = True, taker.id
         self.run.journal.put(self.instance)
-        await self._step(lambda context: self.type.release(context, successor), self._gate(Step.RELEASE))
+        await self._step(
+            lambda context: Handover.of(self.type).release(context, successor), self._gate(Step.RELEASE)
+        )
 
     async def unlink(self, links: Sequence[Link]) -> None:
-        await self._step(lambda context: self.type.unlink(context, links))
+        await self._step(lambda context: Linking.of(self.type).unlink(context, links))
 
     async def reclaim(self) -> None:
-        await self._step(self.type.reclaim)
+        await self._step(Handover.of(self.type).reclaim)
         self.instance.released, self.instance.released_to = False, None
         self.run.journal.put(self.instance)
 
@@ -223,6 +230,10 @@ class Lifecycle:
             if instance.physical_id is None and ITSELF in instance.unanswered:
                 await context.find_itself()
             if instance.deletion_policy == "Snapshot" and instance.made and not absent:
+                if not isinstance(self.type, FinalSnapshot):
+                    raise Failed(
+                        f"{self.type.name} cannot make the snapshot that its deletion policy asks for."
+                    )
                 await self.type.snapshot(context)
                 gate.snapshot_taken = True
             await self.type.delete(context)

@@ -1,20 +1,21 @@
-"""Keeps true the copy of a server's metadata that its guest polls, if there is one."""
+"""Updates the copy of a server's metadata that its guest polls outside Setpoint, if there is one."""
 
 import asyncio
 
 from setpoint.engine.operations.guests import Addressee
 from setpoint.engine.running.run import Run
+from setpoint.model.callbacks import PolledCopy
+from setpoint.model.capabilities import GuestMetadata
 from setpoint.model.records import Instance
-from setpoint.resources.heat.agent import polled_copy
 
 
-def is_polled(server: Instance) -> bool:
-    return polled_copy(server, released=server.released) is not None
+def polled_copy(run: Run, server: Instance) -> PolledCopy | None:
+    return GuestMetadata.of(run.setting.type_of(server)).polled_copy(server, released=server.released)
 
 
 async def publish(run: Run, server: Instance) -> None:
-    """Others may be publishing too. Each checks afterwards that what it wrote is still true."""
-    if (copy := polled_copy(server, released=server.released)) is None:
+    """Write the metadata until it stays the same, since other stacks may be changing it too."""
+    if (copy := polled_copy(run, server)) is None:
         return
     setting, written = run.setting, None
     addressee = Addressee(setting.store, setting.catalog, setting.tree.root, server)

@@ -13,6 +13,7 @@ from setpoint.engine.running.approval import authorise, is_approved
 from setpoint.engine.running.lifecycle import Lifecycle
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.sweep import sweep
+from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Status, Verb
@@ -87,7 +88,9 @@ class Room:
         needed = +await extra_demand(cloud, self._decision)
         left = await cloud.quota_left(frozenset(needed))
         short = {name for name in left if needed[name] > left[name]}
-        demands = {each: await setting.type_of(each).demand(cloud, each.properties) for each in leaving}
+        demands = {
+            each: await Forecast.of(setting.type_of(each)).demand(cloud, each.properties) for each in leaving
+        }
         return [each for each, demand in demands.items() if not short.isdisjoint(demand)]
 
     async def _delete(self, blocker: Instance) -> bool:

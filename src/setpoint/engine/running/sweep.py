@@ -16,6 +16,7 @@ from setpoint.engine.running.links import retain_links
 from setpoint.engine.running.run import Run
 from setpoint.engine.running.writing import ITSELF
 from setpoint.engine.tree import Tree
+from setpoint.model.capabilities import Handover
 from setpoint.model.plans import Action
 from setpoint.model.records import Instance, Retained, Status, Verb
 from setpoint.model.steps import Blocked, Failed
@@ -119,7 +120,9 @@ def _co_holders(setting: Setting, instance: Instance) -> list[Instance]:
     others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
     alike = (other for other in others if setting.identity(other) == setting.identity(instance))
     # One that is restorable was deleted when it was released.
-    return [other for other in alike if not (other.released and setting.type_of(other).restorable)]
+    return [
+        other for other in alike if not (other.released and Handover.of(setting.type_of(other)).restorable)
+    ]
 
 
 def remove_rows(tree: Tree, journal: Journal, instance: Instance) -> None:

@@ -8,6 +8,7 @@ from setpoint.engine.observer import Observer
 from setpoint.engine.planning.differences import shown_as_stored
 from setpoint.engine.planning.pins import unpin
 from setpoint.engine.reading import Setting
+from setpoint.model.capabilities import HealthChecks
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Json
@@ -49,7 +50,7 @@ async def _check(setting: Setting, path: str, instance: Instance) -> Drift | Non
         return Drift(path, instance.type_name, "deleted", "it no longer exists")
     if instance.external:
         return None
-    if reason := resource_type.broken(sighting.instance):
+    if reason := HealthChecks.of(resource_type).broken(sighting.instance):
         return Drift(path, instance.type_name, "broken", setting.redactor.scrub(reason))
     if not (live := resource_type.live_properties(sighting.instance)):
         return None

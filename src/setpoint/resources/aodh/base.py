@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar
 from urllib.parse import urlencode, urlsplit
 
+from setpoint.model.capabilities import ImplicitDependencies, Suspendable
 from setpoint.model.resource_type import Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Custom, Property, Range, Schema
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import satisfies
@@ -14,7 +15,7 @@ from setpoint.resources.rest_finders import InDescription
 
 _STATES = ("alarm", "ok", "insufficient_data")
 _OPERATORS = AllowedValues(["le", "ge", "eq", "lt", "gt", "ne"])
-ACTIONS = Property("list", updatable=True, sibling_attribute="AlarmUrl")
+ACTIONS = Property("list", updatable=True)
 COMMON = {
     "description": Property("string", updatable=True),
     "enabled": Property("boolean", default="true", updatable=True),
@@ -75,9 +76,10 @@ QUERY = Property(
 )
 
 
-class AlarmType(RestType):
+class AlarmType(RestType, ImplicitDependencies, Suspendable):
     service, path, listing_key, id_field = "alarm", "/alarms", None, "alarm_id"
     finder, keeps_token = InDescription(), False
+    sibling_attributes = {f"{state}_actions": "AlarmUrl" for state in _STATES}
     rule_type: ClassVar[str]
 
     def rule(self, properties: Properties) -> dict[str, Json]:
@@ -96,7 +98,7 @@ class AlarmType(RestType):
         }
 
     def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
-        lists = (me.properties[key] for key, each in self.properties.items() if each.sibling_attribute)
+        lists = (me.properties[key] for key in self.sibling_attributes)
         names = (name for listed in lists if isinstance(listed, list) for name in listed)
         return filter(None, (siblings.named(name) for name in names if isinstance(name, str)))
 
@@ -116,7 +118,7 @@ class AlarmType(RestType):
                 drifted[key] = self._fields.as_property(schema, live.get(field))
         return drifted
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Aodh cannot filter by description."""
         return await self.listing(context.cloud, **{"q.field": "name", "q.value": context.physical_name})
 

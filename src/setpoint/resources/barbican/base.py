@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.schema import Custom, Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import AmongNewcomers, Finder
@@ -48,11 +48,11 @@ class BarbicanType(RestType):
     pending = frozenset({"PENDING"})
     finder: ClassVar[Finder] = AmongNewcomers("name")
 
-    async def is_as_sent(self, context: Context, item: Json) -> bool:
+    async def is_as_sent(self, context: ReadContext, item: Json) -> bool:
         """Whether a new object with the right name has the right contents too. Names are not unique."""
         return True
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         # The filter is an SQL pattern, which Barbican also unquotes twice.
         query = {key: value for key, value in filters.items() if re.fullmatch(r"[\w .-]+", value)}
         items = await self.listing(context.cloud, context, limit=_LARGEST_PAGE, **query)

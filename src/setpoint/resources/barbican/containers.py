@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.barbican.base import BarbicanType, last_part
 
@@ -42,7 +42,7 @@ class Container(BarbicanType):
     def attribute(self, state: State, name: str) -> Value:
         return secret_refs(state.observed) if name == "secret_refs" else super().attribute(state, name)
 
-    async def is_as_sent(self, context: Context, item: Json) -> bool:
+    async def is_as_sent(self, context: ReadContext, item: Json) -> bool:
         def contents(container: Json) -> Json:
             return container["type"], {name: last_part(ref) for name, ref in secret_refs(container).items()}
 

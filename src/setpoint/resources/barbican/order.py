@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.barbican.base import (
     EXPIRATION,
@@ -41,7 +41,7 @@ class _InMeta(Finder):
     async def create(self, kind: RestType, context: Context, body: dict[str, Json]) -> str:
         return await kind.post(context, body | {"meta": body["meta"] | {TOKEN_KEY: context.token}})
 
-    async def find(self, kind: RestType, context: Context) -> Sequence[str]:
+    async def find(self, kind: RestType, context: ReadContext) -> Sequence[str]:
         orders = await kind.candidates(context, {})
         return [order["order_ref"] for order in orders if order["meta"].get(TOKEN_KEY) == context.token]
 
@@ -100,7 +100,7 @@ class Order(BarbicanType):
         meta = super().body(state, properties)
         return {"type": meta.pop("type"), "meta": meta}
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         made = ((noun, context.observed.get(f"{noun}_ref")) for noun in ("secret", "container"))
         return [Cascaded(noun, ref, holds_data=True, stays=True) for noun, ref in made if ref]
 
@@ -112,7 +112,7 @@ class Order(BarbicanType):
                 raise Failed(f"{failure}: {context.quoted(reason)}") from None
             raise
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if not (wanted & _PAYLOADS and item.get("container_ref")):
             return {}
         barbican, found = self.api(context.cloud), {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.barbican.base import EXPIRATION, TEXT, TOKEN_KEY, BarbicanType, as_text, payload_of
 from setpoint.resources.rest_tokens import token_among
@@ -62,7 +62,7 @@ class Secret(BarbicanType):
     def loses_data(self, state: State) -> str | None:
         return "the secret's payload"
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if "decrypted_payload" not in wanted:
             return {}
         return {"decrypted_payload": as_text(await payload_of(context.cloud, item))}
@@ -87,7 +87,7 @@ class Secret(BarbicanType):
             return None
         return token_among([metadata.get(TOKEN_KEY, "")])
 
-    async def is_as_sent(self, context: Context, item: Json) -> bool:
+    async def is_as_sent(self, context: ReadContext, item: Json) -> bool:
         if item.get("creator_id") not in (None, context.data.get("creator")):
             return False
         return await payload_of(context.cloud, item) == _stored(context.properties)

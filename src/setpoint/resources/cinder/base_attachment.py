@@ -10,10 +10,11 @@ from contextlib import suppress
 from typing import ClassVar
 
 from setpoint.model import removals
+from setpoint.model.capabilities import Handover, Linking, Naming
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.links import Hold
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.steps import Blocked, Busy, Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.cinder import links, volumes
@@ -22,7 +23,7 @@ from setpoint.resources.cinder.links import Link
 SERVER_SHOWS_LOCK = "2.9"
 
 
-class BaseAttachment(ResourceType):
+class BaseAttachment(ResourceType, Handover, Linking, Naming):
     service = "block-storage"
     ends: ClassVar[tuple[str, str, str]]
     """The properties that give the server, the volume and the device."""
@@ -46,7 +47,7 @@ class BaseAttachment(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
-    async def allocations(self, context: Context) -> Sequence[removals.Allocation]:
+    async def allocations(self, context: ReadContext) -> Sequence[removals.Allocation]:
         link = self.link(context.properties)
         return await links.allocations(context, link.volume, link.server)
 
@@ -59,7 +60,7 @@ class BaseAttachment(ResourceType):
             await links.request_attach(context.cloud, link)
         return link.volume
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         link = _ours(context)
         return [link.volume] if link and await links.fetch(context.cloud, link) else []
 
@@ -69,7 +70,7 @@ class BaseAttachment(ResourceType):
             return await links.wait_attached(context, link)
         return await _move(context, link, link)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         link = _ours(context, self.link(context.properties))
         record = link and await links.fetch(context.cloud, link)
         return dict(record) if record else None

@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from setpoint.model.capabilities import Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Listed
 from setpoint.model.removals import Usage
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.steps import Blocked, Busy, Context, State, Update
+from setpoint.model.steps import Blocked, Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import listings
 from setpoint.resources.cinder import backups, changes, volumes
@@ -18,10 +19,9 @@ from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKI
 CREATE_FROM_BACKUP = "3.47"
 
 
-class BaseVolume(ResourceType):
+class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming):
     service = "block-storage"
     provides = "cinder.volume"
-    can_snapshot = True
     fields: ClassVar[Mapping[str, str]] = {}
     """The field of `Settings` for each property that is named otherwise."""
 
@@ -48,7 +48,7 @@ class BaseVolume(ResourceType):
     def in_use(self, state: State) -> bool:
         return bool(state.observed.get("attachments")) or state.observed.get("status") in {"in-use", *LINKING}
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """The servers from which no resource would detach it."""
         volume = await volumes.fetch(context.cloud, context.id)
         attached = volumes.holders(volume) if volume else ()
@@ -106,7 +106,7 @@ class BaseVolume(ResourceType):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.volumes(cloud)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         query = {"metadata": json.dumps({TOKEN_KEY: context.token})}
         try:
             listed = await context.cloud.volume.listing("/volumes/detail", "volumes", query)
@@ -137,7 +137,7 @@ class BaseVolume(ResourceType):
         context.save(volume_type=volume["volume_type"])
         return dict(volume)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         volume = await volumes.fetch(context.cloud, context.id)
         return without_token(volume) if volume else None
 

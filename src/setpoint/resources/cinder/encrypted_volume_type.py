@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 
+from setpoint.model.capabilities import ImplicitDependencies
 from setpoint.model.cloud import NotFound
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.cinder.base_setting import CinderSetting
 from setpoint.resources.rest_finders import ByUniqueKey
 
 
-class EncryptedVolumeType(CinderSetting):
+class EncryptedVolumeType(CinderSetting, ImplicitDependencies):
     """The encryption of a volume type. It has the id of that type."""
 
     name = "OS::Cinder::EncryptedVolumeType"
@@ -37,11 +38,11 @@ class EncryptedVolumeType(CinderSetting):
         """A type has only one, and Cinder ignores the last step."""
         return f"{self.collection(state)}/provider"
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         item = await context.cloud.volume.get_or_none(self.collection(context))
         return [item] if item else []
 
-    async def fetch_or_none(self, context: Context) -> Json:
+    async def fetch_or_none(self, context: ReadContext) -> Json:
         items = await self.candidates(context, {})
         return next((item for item in items if item[self.id_field] == context.id), None)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from setpoint.model import removals
 from setpoint.model.cloud import Cloud, CloudError, Conflict
-from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
+from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, Watch
 from setpoint.model.values import Json, Value
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, holders
@@ -56,7 +56,7 @@ async def require_free(cloud: Cloud, link: Link) -> None:
         raise await volumes.in_use(cloud, volume)
 
 
-async def allocations(context: Context, volume_id: Value, server_id: Value) -> list[removals.Allocation]:
+async def allocations(context: ReadContext, volume_id: Value, server_id: Value) -> list[removals.Allocation]:
     """The other server that has the volume until it is deleted: as a block device, or being in ERROR."""
     volume = await volumes.fetch(context.cloud, volume_id) if isinstance(volume_id, str) else None
     if volume is None or volume.get("multiattach"):

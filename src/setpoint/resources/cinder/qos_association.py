@@ -4,17 +4,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import CloudError, NotFound
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources import holds
 from setpoint.resources.rest_requests import segment
 
 
-class QoSAssociation(ResourceType):
+class QoSAssociation(ResourceType, Linking, Naming):
     """Gives volume types a QoS specification."""
 
     name = "OS::Cinder::QoSAssociation"
@@ -62,7 +63,7 @@ class QoSAssociation(ResourceType):
         await holds.take(context, wanted, look, partial(_associate, context))
         return {"volume_types": _types(context.properties)}
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         answer = await context.cloud.volume.get_or_none(_path(context, "associations"))
         return answer and {"volume_types": [each["id"] for each in answer["qos_associations"]]}
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.cinder.base_setting import CinderSetting
 from setpoint.resources.rest_finders import ByUniqueKey
 from setpoint.resources.rest_links import as_texts, changed_entries, drifted_entries
 
 
-class QoSSpecs(CinderSetting):
+class QoSSpecs(CinderSetting, Naming):
     """Limits on the I/O of volumes, for volume types to take."""
 
     name = "OS::Cinder::QoSSpecs"
@@ -33,7 +34,7 @@ class QoSSpecs(CinderSetting):
             state, "specs", state.observed["specs"] | {"consumer": state.observed["consumer"]}
         )
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         """An association that no resource of this stack holds is somebody else's."""
         answer = await context.cloud.volume.get_or_none(f"{self.url(context.id)}/associations")
         found = []
@@ -44,7 +45,7 @@ class QoSSpecs(CinderSetting):
             found.append(Cascaded("QoS association", object_id or f"{context.id}/{each['id']}", own=own))
         return list(dict.fromkeys(found))
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Cinder accepts a filter by name, and then lists nothing."""
         return await self.listing(context.cloud)
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Adoptable, ChangeRules, StackSnapshots
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
@@ -21,11 +22,10 @@ RENAMED = {
 }
 
 
-class Volume(BaseVolume):
+class Volume(BaseVolume, Adoptable, ChangeRules, StackSnapshots):
     """A block device. It can grow, but not shrink. As in Heat, its type alone decides on multiattach."""
 
     name = "OS::Cinder::Volume"
-    can_capture = True
     properties = {
         "availability_zone": Property("string"),
         "size": Property("integer", updatable=True, constraints=[Range(min=1)]),

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.cinder.base_setting import CinderSetting
@@ -23,7 +24,7 @@ from setpoint.resources.rest_links import (
 from setpoint.resources.rest_requests import segment
 
 
-class VolumeType(CinderSetting):
+class VolumeType(CinderSetting, Linking, Naming):
     """A class of volumes, which the scheduler matches to back ends."""
 
     name = "OS::Cinder::VolumeType"
@@ -60,7 +61,7 @@ class VolumeType(CinderSetting):
     def links(self, state: State) -> Iterable[Link]:
         return access_links(state, _projects(state.properties))
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         if (item := await self.fetch_or_none(context)) is None:
             return ()
         found = [] if item["is_public"] else cascaded_access(context, await self._listed(context))
@@ -70,15 +71,15 @@ class VolumeType(CinderSetting):
             found.append(Cascaded("encryption", context.id))
         return found
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         return await self.listing(context.cloud, is_public="None")
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if item["is_public"] or not context.properties["projects"]:
             return {}
         return {"projects": await self._listed(context)}
 
-    async def _listed(self, context: Context) -> list[str]:
+    async def _listed(self, context: ReadContext) -> list[str]:
         path = f"{self.url(context.id)}/os-volume-type-access"
         access = await context.cloud.volume.listing(path, "volume_type_access")
         return [each["project_id"] for each in access]

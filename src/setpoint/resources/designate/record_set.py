@@ -1,5 +1,6 @@
 """OS::Designate::RecordSet"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import AllowedValues, Length, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties, is_known
@@ -12,7 +13,7 @@ _TYPES = AllowedValues(
 )
 
 
-class RecordSet(DesignateType):
+class RecordSet(DesignateType, Naming):
     """The records of one name and type in a zone. A name with no final dot is relative to the zone."""
 
     name = "OS::Designate::RecordSet"

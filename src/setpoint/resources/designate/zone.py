@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.designate.base import DESCRIPTION, TTL, DesignateType
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -13,7 +14,7 @@ from setpoint.resources.rest_finders import ByUniqueKey
 _NEEDS = {"PRIMARY": "email", "SECONDARY": "primaries"}
 
 
-class Zone(DesignateType):
+class Zone(DesignateType, Naming):
     """A DNS zone, kept here or copied from its primary servers."""
 
     name = "OS::Designate::Zone"
@@ -53,7 +54,7 @@ class Zone(DesignateType):
     def loses_data(self, state: State) -> str | None:
         return "every record in the zone" if state.properties["type"] == "PRIMARY" else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         """Its record sets, except the two that Designate keeps itself. A secondary zone's are copies."""
         if context.properties["type"] != "PRIMARY" or not (zone := await self.fetch_or_none(context)):
             return ()

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.marks import Listed
 from setpoint.model.removals import Cascaded, Link
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import listings
 from setpoint.resources.rest import RestType, earlier_properties
@@ -25,7 +26,7 @@ from setpoint.resources.rest_requests import segment
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 
 
-class BaseImage(RestType):
+class BaseImage(RestType, Linking, Naming):
     service, path, provides = "image", "/images", "glance.image"
     finder = InTags("tag")
     not_fields = frozenset({"location", "extra_properties", "active", "members"})
@@ -61,7 +62,7 @@ class BaseImage(RestType):
     def links(self, state: State) -> Iterable[Link]:
         return access_links(state, _members(state.properties))
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.fetch_or_none(context)
         return (
             cascaded_access(context, await self._listed(context))
@@ -77,7 +78,7 @@ class BaseImage(RestType):
             for each in await listings.in_collection(self, cloud, visibility="all", os_hidden=hidden)
         ]
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         hidden = self.body(context, context.properties).get("os_hidden", False)
         return await self.listing(context.cloud, **filters, visibility="all", os_hidden=str(hidden).lower())
 
@@ -85,12 +86,12 @@ class BaseImage(RestType):
         """Where disks are clones of it, as in Ceph, it outlasts every server and volume made from it."""
         return Blocked(str(error)) if deleting and isinstance(error, Conflict) else error
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if not context.properties["members"] or item["visibility"] != "shared":
             return {}
         return {"members": await self._listed(context)}
 
-    async def _listed(self, context: Context) -> list[str]:
+    async def _listed(self, context: ReadContext) -> list[str]:
         members = await context.cloud.image.listing(f"{self.url(context.id)}/members", "members")
         return [member["member_id"] for member in members]
 

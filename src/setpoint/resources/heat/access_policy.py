@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import SiblingChecks
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.resources.heat.base_named import KnownByName
 
 
-class AccessPolicy(KnownByName):
+class AccessPolicy(KnownByName, SiblingChecks):
     """Limits an AWS::IAM::User to the metadata of these resources."""
 
     name = "OS::Heat::AccessPolicy"

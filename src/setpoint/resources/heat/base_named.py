@@ -2,7 +2,7 @@
 
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Value
 
 
@@ -14,7 +14,7 @@ class KnownByName(ResourceType):
     def reference(self, state: State) -> Value:
         return state.data.get("name")
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return Legacy(data={"name": context.resource_name})
 
     async def create(self, context: Context) -> str:

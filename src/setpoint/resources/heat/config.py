@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Value
 
 UNGROUPED = "Heat::Ungrouped"
@@ -52,7 +52,7 @@ class Config(ResourceType):
     def attribute(self, state: State, name: str) -> Value:
         return shown(state) if name == "show" else state.data.get(name)
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """The very text that Heat made is kept, since guests have had it."""
         if (config := await heat.software_config(context.id)) is None:
             raise Failed("Heat no longer has its software config.")

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Mapping
 
+from setpoint.model.capabilities import ChangeRules, Suspendable
 from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Value
@@ -17,7 +18,7 @@ def _amount(default: float) -> Property:
     return Property("number", default=default, updatable=True, constraints=[Range(min=0)])
 
 
-class Delay(KnownByName):
+class Delay(KnownByName, ChangeRules, Suspendable):
     """Each of its actions takes `min_wait` seconds, plus up to `max_jitter` times `jitter_multiplier`."""
 
     name = "OS::Heat::Delay"

@@ -3,17 +3,18 @@
 import uuid
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.callbacks import GuestFacts, Venue
+from setpoint.model.callbacks import GuestFacts, PolledCopy, Venue
+from setpoint.model.capabilities import Callbacks, Forecast, GuestMetadata
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import agent
 
 
-class DeployedServer(ResourceType):
+class DeployedServer(ResourceType, Callbacks, Forecast, GuestMetadata):
     """An existing machine that takes deployments. As in Heat, the property `metadata` means nothing."""
 
     name = "OS::Heat::DeployedServer"
@@ -39,6 +40,9 @@ class DeployedServer(ResourceType):
     async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
         return agent.preflight(cloud, properties)
 
+    def polled_copy(self, state: State, *, released: bool) -> PolledCopy | None:
+        return agent.polled_copy(state, released=released)
+
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return agent.metadata(state, facts.deployments())
 
@@ -47,7 +51,7 @@ class DeployedServer(ResourceType):
             return agent.metadata(state, ())["os-collect-config"]
         return (state.properties["name"] or state.physical_name) if name == "name" else None
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return await agent.inherit(heat)
 
     async def create(self, context: Context) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
 from setpoint.model.callbacks import GuestFacts, Receipt, Signal, SignalRefused, Venue
+from setpoint.model.capabilities import Callbacks, Forecast, GuestMetadata
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Secret, Value
 from setpoint.resources.heat.inbox import UNREADABLE
 from setpoint.resources.heat.transports import lacks_swift, pass_of, waits
@@ -61,7 +62,7 @@ def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
     return senders
 
 
-class Handle(ResourceType):
+class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
     local = has_pass = True
     fields: ClassVar[Fields] = Fields()
     all_fields_required: ClassVar[bool] = False
@@ -92,7 +93,7 @@ class Handle(ResourceType):
             for sender, said in tally(facts.signals()).items()
         }
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         attributes = await heat.attributes(*self.attributes)
         if isinstance(self.reference(context), Secret):
             # Heat reveals its URL in Swift. The id stands in for one that it has signed.
@@ -109,7 +110,7 @@ class Handle(ResourceType):
             await boxes.make(context, "signals", versioned=True)
         return {}
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         box = boxes.of(context, "signals") if context.made else None
         return None if box and await api.head(context.cloud, box.container) is None else {}
 

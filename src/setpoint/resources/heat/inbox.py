@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from setpoint.model.callbacks import Signal
 from setpoint.model.polling import poll_interval
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.heat.transports import pass_of
 from setpoint.resources.swift import api, boxes
@@ -22,8 +22,8 @@ _SPENT = "spent/"
 _FASTEST_POLL, _SLOWEST_POLL = 0.1, 5
 
 
-class Inbox:
-    def __init__(self, context: Context, holder: State, topic: str = "") -> None:
+class InboxReader:
+    def __init__(self, context: ReadContext, holder: State, topic: str = "") -> None:
         self._context, self._pass, self._topic = context, pass_of(holder), topic
         self._box = boxes.of(holder, "signals")
         self._bodies: dict[str, Json] = {}
@@ -33,28 +33,6 @@ class Inbox:
         stored = self._context.signals(self._pass, self._topic)
         boxed = await self._boxed(self._box) if self._box else []
         return sorted([*stored, *boxed], key=lambda each: each.created_at) if boxed else stored
-
-    async def until(
-        self, enough: Callable[[Sequence[Signal]], bool], reason: str, deadline: float | None
-    ) -> Sequence[Signal] | None:
-        """As `Context.until_signals`."""
-        context, began = self._context, time.time()
-        if self._box is None:
-            return await context.until_signals(self._pass, self._topic, enough, reason, deadline)
-        while not enough(signals := await self.signals()):
-            if deadline is not None and time.time() > deadline:
-                return None
-            pause = poll_interval(time.time() - began, _FASTEST_POLL, _SLOWEST_POLL)
-            next_poll = min(time.time() + pause, deadline or float("inf"))
-            await context.until_signals(self._pass, self._topic, lambda _: False, reason, next_poll)
-        return signals
-
-    async def discard(self, ids: Collection[str]) -> None:
-        context, box = self._context, self._box
-        if box and await api.head(context.cloud, box.container) is not None:
-            # Deleting the newest signal would bring back an older one, and could hit one that has just come.
-            await api.put(context.cloud, box.container, _SPENT + context.token, body={"ids": sorted(ids)})
-        context.discard(each for each in context.signals(self._pass, self._topic) if each.id in ids)
 
     async def _boxed(self, box: boxes.Box) -> list[Signal]:
         """A signal's id is its time, which is also the end of its name once a newer one has displaced it."""
@@ -86,6 +64,35 @@ class Inbox:
         elif name not in self._bodies and (answer := await api.fetch(cloud, "GET", box.container, name)):
             self._bodies[name] = _parsed(answer.content)
         return name in self._bodies
+
+
+class Inbox(InboxReader):
+    _context: Context
+
+    def __init__(self, context: Context, holder: State, topic: str = "") -> None:
+        super().__init__(context, holder, topic)
+
+    async def until(
+        self, enough: Callable[[Sequence[Signal]], bool], reason: str, deadline: float | None
+    ) -> Sequence[Signal] | None:
+        """As `Context.until_signals`."""
+        context, began = self._context, time.time()
+        if self._box is None:
+            return await context.until_signals(self._pass, self._topic, enough, reason, deadline)
+        while not enough(signals := await self.signals()):
+            if deadline is not None and time.time() > deadline:
+                return None
+            pause = poll_interval(time.time() - began, _FASTEST_POLL, _SLOWEST_POLL)
+            next_poll = min(time.time() + pause, deadline or float("inf"))
+            await context.until_signals(self._pass, self._topic, lambda _: False, reason, next_poll)
+        return signals
+
+    async def discard(self, ids: Collection[str]) -> None:
+        context, box = self._context, self._box
+        if box and await api.head(context.cloud, box.container) is not None:
+            # Deleting the newest signal would bring back an older one, and could hit one that has just come.
+            await api.put(context.cloud, box.container, _SPENT + context.token, body={"ids": sorted(ids)})
+        context.discard(each for each in context.signals(self._pass, self._topic) if each.id in ids)
 
 
 def _parsed(content: bytes) -> Json:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import ClassVar
 
 from setpoint.model.batches import Rolling
+from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies, SiblingChecks
 from setpoint.model.cloud import Cloud
 from setpoint.model.groups import Expansion, Facts, Member, Situation
 from setpoint.model.problems import InvalidInput
@@ -61,7 +62,7 @@ def _seconds(duration: str) -> int | None:
     )
 
 
-class LaunchedGroup(SizedGroup):
+class LaunchedGroup(SizedGroup, CustomSyntax, ImplicitDependencies, SiblingChecks):
     attributes = {"InstanceList": Attribute("string")}
     tag_keys: ClassVar[tuple[str, ...]] = ()
     """Further tags whose value is the group's name."""

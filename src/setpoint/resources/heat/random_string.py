@@ -4,10 +4,11 @@ import random
 import string
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Properties, Secret, Value
 
 CLASSES = {
@@ -23,7 +24,7 @@ CLASS_NAMES = [AllowedValues(list(CLASSES))]
 MINIMUM = Property("integer", default=1, constraints=[Range(1, 512)])
 
 
-class RandomString(ResourceType):
+class RandomString(ResourceType, CustomSyntax):
     """A secret that is generated once and kept. Change `salt` to get another."""
 
     name = "OS::Heat::RandomString"
@@ -77,7 +78,7 @@ class RandomString(ResourceType):
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "value" else None
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         if not (value := (await heat.attributes("value"))["value"]):
             raise Failed("Heat does not reveal its value.")
         return Legacy(data={"value": value})

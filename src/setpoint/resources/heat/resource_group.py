@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, S
 from dataclasses import replace
 
 from setpoint.model.batches import Rolling
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property, Range
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json, Properties, Secret, Unknown, Value, is_known, reveal
 from setpoint.resources.heat.members import (
     BATCH,
@@ -31,7 +32,7 @@ DEFINITION = {
 }
 
 
-class ResourceGroup(GroupType):
+class ResourceGroup(GroupType, CustomSyntax):
     """A number of like resources, named 0, 1, 2 and so on. A name that was removed is skipped."""
 
     name = "OS::Heat::ResourceGroup"
@@ -110,7 +111,7 @@ class ResourceGroup(GroupType):
         members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
         return None if members is None else Expansion(members, kept)
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """A gap among the members' names is a removal, even where Heat does not list it."""
         listed = (await heat.attributes("removed_rsrc_list"))["removed_rsrc_list"] or ()
         return Legacy(data={"removed": sorted({*listed, *_gaps(heat.members)}), "references": {}})

@@ -10,10 +10,10 @@ from contextlib import suppress
 
 from setpoint.model.callbacks import GaveUp
 from setpoint.model.cloud import NotFound
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
-from setpoint.resources.heat.inbox import UNREADABLE, Inbox
+from setpoint.resources.heat.inbox import UNREADABLE, Inbox, InboxReader
 from setpoint.resources.heat.transports import pass_of
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.swift import boxes
@@ -27,10 +27,10 @@ def current(state: State) -> Mapping[str, Json]:
     return state.data.get("round") or {}
 
 
-async def is_abandoned(context: Context) -> bool:
+async def is_abandoned(context: ReadContext) -> bool:
     """Whether an operation gave up waiting for the answer, and none has come since."""
     round_ = current(context)
-    return bool(round_.get("abandoned")) and not await Inbox(context, context, round_["id"]).signals()
+    return bool(round_.get("abandoned")) and not await InboxReader(context, context, round_["id"]).signals()
 
 
 def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:

@@ -16,7 +16,7 @@ from setpoint.model.groups import Expansion, GroupType, Member, NoAdjustment, Sc
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value, is_known, reveal
 from setpoint.resources.heat.members import MAX_MEMBERS, TOO_MANY
 
@@ -68,7 +68,7 @@ class SizedGroup(GroupType):
         leaving = sorted(by_age, key=lambda name: (name in sound, name in established))
         return self._with(properties, situation, data, set(leaving[: max(0, len(names) - data["size"])]))
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         desired = self.bounds(context.properties)[2]
         return Legacy(data={"members": list(heat.members), "size": len(heat.members), "desired": desired})
 

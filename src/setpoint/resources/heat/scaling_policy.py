@@ -4,17 +4,18 @@ from collections.abc import Iterable, Mapping
 from typing import ClassVar, Literal
 
 from setpoint.model.callbacks import Adjustment, Receipt, SignalRefused
+from setpoint.model.capabilities import Callbacks
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat.transports import pass_of
 
 LEAST_STEP = Property("integer", updatable=True, constraints=[Range(min=0)])
 
 
-class ScalingPolicy(ResourceType):
+class ScalingPolicy(ResourceType, Callbacks):
     """Each signal to it changes the size of its group."""
 
     name = "OS::Heat::ScalingPolicy"
@@ -62,7 +63,7 @@ class ScalingPolicy(ResourceType):
             return None
         return given.endpoint if name == "signal_url" else given.signed_url("signal")
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         urls = await heat.attributes(*self.attributes)
         if REFERENCE in self.url_attributes:
             [urls[REFERENCE]] = urls.values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from setpoint.model.capabilities import Forecast
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, Failed
 from setpoint.model.values import Json, Properties, Value
@@ -24,7 +25,7 @@ INPUT = {**ENTRY, "default": Property("any"), "replace_on_change": Property("boo
 OUTPUT = {**ENTRY, "error_output": Property("boolean", default=False)}
 
 
-class SoftwareConfig(Config):
+class SoftwareConfig(Config, Forecast):
     """A script or other text, for a server's user data or a part of it."""
 
     name = "OS::Heat::SoftwareConfig"

@@ -7,12 +7,21 @@ import uuid
 from collections.abc import Iterable, Mapping
 
 from setpoint.model.callbacks import Receipt, SignalRefused, Venue
+from setpoint.model.capabilities import (
+    Callbacks,
+    ChangeRules,
+    Forecast,
+    GuestMetadata,
+    HealthChecks,
+    SiblingChecks,
+    Suspendable,
+)
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, Failed, NeedsReplacement, State, Update
+from setpoint.model.steps import Context, Failed, NeedsReplacement, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known, same
 from setpoint.resources.heat import rounds
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
@@ -29,7 +38,9 @@ KINDS = frozenset({"OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployme
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
 
 
-class SoftwareDeployment(ResourceType):
+class SoftwareDeployment(
+    ResourceType, Callbacks, ChangeRules, Forecast, GuestMetadata, HealthChecks, SiblingChecks, Suspendable
+):
     """Puts a config into a server's metadata at each of its actions, and waits for the guest's answer."""
 
     name = "OS::Heat::SoftwareDeployment"
@@ -112,7 +123,7 @@ class SoftwareDeployment(ResourceType):
         """What the guest gets of the source's `config`."""
         return config or ""
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """It is given no `actions`, so that its deletion waits for no guest."""
         config_id = context.properties["config"]
         config = config_id and await heat.software_config(config_id)
@@ -131,7 +142,7 @@ class SoftwareDeployment(ResourceType):
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return await self._act(context, "CREATE")
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         """One that was only interrupted goes on waiting, and one whose answer came late takes it."""
         round_ = rounds.current(context)
         if round_.get("action") == "DELETE":

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from setpoint.model.batches import Rolling
+from setpoint.model.capabilities import Callbacks, CustomSyntax
 from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property, Schema
@@ -20,7 +21,7 @@ def for_many_servers(deployment: type[ResourceType]) -> Schema:
     return {"servers": Property("map", required=True, updatable=True), **shared}
 
 
-class SoftwareDeploymentGroup(GroupType):
+class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
     """The same deployment to each of `servers`, named by its key there."""
 
     name = "OS::Heat::SoftwareDeploymentGroup"

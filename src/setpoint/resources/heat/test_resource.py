@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
+from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Effect, Objection, ResourceType
 from setpoint.model.schema import Attribute, Custom, Property
-from setpoint.model.steps import Context, Failed, State, Update, Watch
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update, Watch
 from setpoint.model.values import Json, Properties, Value
 
 _SECONDS = Property("number", default=0, updatable=True)
@@ -31,7 +32,7 @@ async def _now(cloud: Cloud, polled: str) -> float:
 _CLOCK = Watch(_now)
 
 
-class TestResource(ResourceType):
+class TestResource(ResourceType, Forecast):
     """Stores a text, and waits, fails or asks for replacement on demand. It is for testing templates."""
 
     name = "OS::Heat::TestResource"
@@ -69,7 +70,7 @@ class TestResource(ResourceType):
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "output" else None
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return Legacy(data={"value": context.properties["value"]})
 
     async def create(self, context: Context) -> str:

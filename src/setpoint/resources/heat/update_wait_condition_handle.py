@@ -1,10 +1,11 @@
 """OS::Heat::UpdateWaitConditionHandle."""
 
+from setpoint.model.capabilities import ChangeRules
 from setpoint.model.values import Properties
 from setpoint.resources.aws.cloud_formation.wait_condition_handle import WaitConditionHandle
 
 
-class UpdateWaitConditionHandle(WaitConditionHandle):
+class UpdateWaitConditionHandle(WaitConditionHandle, ChangeRules):
     """A CloudFormation handle that every update replaces, so that its wait condition waits again."""
 
     name = "OS::Heat::UpdateWaitConditionHandle"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from setpoint.model import values
+from setpoint.model.capabilities import Forecast
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State
@@ -36,7 +37,7 @@ TESTS = {
 }
 
 
-class Value(ResourceType):
+class Value(ResourceType, Forecast):
     """Gives a name to the result of an expression. As in Heat, `type` checks it but does not convert it."""
 
     name = "OS::Heat::Value"

@@ -8,10 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.callbacks import GaveUp, Signal
+from setpoint.model.capabilities import ChangeRules, HealthChecks, SiblingChecks
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property, Range
-from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
 from setpoint.resources.heat.inbox import Inbox
@@ -22,7 +23,7 @@ COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)
 _REASONS_SHOWN = 5
 
 
-class WaitCondition(ResourceType):
+class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
     """Complete once its handle has had enough signals. It fails at the first failure, or at its timeout."""
 
     name = "OS::Heat::WaitCondition"
@@ -65,7 +66,7 @@ class WaitCondition(ResourceType):
     def broken(self, state: State) -> str | None:
         return state.data.get("fault")
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         [text] = (await heat.attributes(*self.attributes)).values()
         received = json.loads(text) if text and isinstance(text, str) else text or {}
         return Legacy(data={"name": context.resource_name, "received": received})

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from setpoint.model.capabilities import ChangeRules, Naming
 from setpoint.model.cloud import CloudError, Conflict
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import InDescription, shares_key
@@ -17,7 +18,7 @@ ENABLED = Property("boolean", default=True, updatable=True)
 DOMAIN = Property("string", default="default", updatable=True, refers_to="keystone.domain")
 
 
-class KeystoneType(RestType):
+class KeystoneType(RestType, ChangeRules, Naming):
     service = "identity"
     update_method = "patch"
     administrative = True
@@ -45,7 +46,7 @@ class KeystoneType(RestType):
         body = self.body(context, context.properties)
         context.save(sent_key={field: body[field] for field in ("name", "domain_id") if field in body})
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Keystone cannot filter by description, and a listing of all users may be cut short."""
         return await self.listing(context.cloud, **context.data.get("sent_key", {}) if self.unique else {})
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 from urllib.parse import unquote
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.keystone.grants import (
@@ -21,7 +22,7 @@ from setpoint.resources.keystone.grants import (
 from setpoint.resources.rest_requests import segment
 
 
-class RoleAssignment(ResourceType):
+class RoleAssignment(ResourceType, Linking, Naming):
     administrative = True
     service = "identity"
     holder: ClassVar[str]
@@ -49,7 +50,7 @@ class RoleAssignment(ResourceType):
         live = state.observed.get("roles")
         return {} if live in (None, state.properties["roles"] or []) else {"roles": live}
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return Legacy(self._id(context), data={"resource_name": context.resource_name})
 
     async def prepare(self, context: Context) -> None:
@@ -63,7 +64,7 @@ class RoleAssignment(ResourceType):
         await self._relink(context)
         return {}
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         holder, roles = context.properties[self.holder], context.properties["roles"]
         if (
             await context.cloud.service(self.service).get_or_none(f"/{self.holder}s/{segment(holder)}")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from setpoint.model.removals import Cascaded
-from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
 from setpoint.resources.keystone.grants import cascaded_grants
 
@@ -19,10 +19,10 @@ class Domain(KeystoneType):
     def loses_data(self, state: State) -> str | None:
         return "the domain, whose id is on all that was in it" if state.made else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         return [*await self._contents(context), *await cascaded_grants(context, "scope.domain.id")]
 
-    async def _contents(self, context: Context) -> list[Cascaded]:
+    async def _contents(self, context: ReadContext) -> list[Cascaded]:
         keystone = self.api(context.cloud)
         return [
             Cascaded(noun, each["id"], own=False)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.capabilities import Linking
 from setpoint.model.cloud import Cloud
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.keystone.base import KeystoneType
@@ -63,7 +64,7 @@ async def live_grants(cloud: Cloud, kind: str, holder: str) -> list[Link]:
     return grant_links(kind, holder, live)
 
 
-async def cascaded_grants(context: Context, field: str) -> list[Cascaded]:
+async def cascaded_grants(context: ReadContext, field: str) -> list[Cascaded]:
     """The grants that end with a role, a project or a domain. `field` is Keystone's filter for it."""
     listed = await context.cloud.service("identity").listing(
         "/role_assignments", "role_assignments", {field: context.id}
@@ -123,7 +124,7 @@ async def still_granted(cloud: Cloud, kind: str, holder: str, roles: Json) -> li
     return [grant for grant in roles or () if held.issuperset(grant_links(kind, holder, [grant]))]
 
 
-class RoleHolder(KeystoneType):
+class RoleHolder(KeystoneType, Linking):
     """A user or a group. Its grants go when it does."""
 
     administrative = True
@@ -133,13 +134,13 @@ class RoleHolder(KeystoneType):
     def links_of(self, holder: str, properties: Properties) -> list[Link]:
         return grant_links(self.envelope, holder, properties.get("roles"))
 
-    async def memberships(self, context: Context) -> list[Link]:
+    async def memberships(self, context: ReadContext) -> list[Link]:
         raise NotImplementedError
 
     def links(self, state: State) -> Iterable[Link]:
         return self.links_of(state.physical_id, state.properties) if state.physical_id else ()
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         if await self.fetch_or_none(context) is None:
             return ()
         links = await live_grants(context.cloud, self.envelope, context.id) + await self.memberships(context)
@@ -159,7 +160,7 @@ class RoleHolder(KeystoneType):
             await relink(context, self.envelope, context.id, self.links_of(context.id, context.properties))
         return item
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if wanted:
             return {}
         return {

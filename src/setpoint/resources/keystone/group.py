@@ -1,7 +1,7 @@
 """OS::Keystone::Group"""
 
 from setpoint.model.removals import Link
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, TEXT
 from setpoint.resources.keystone.grants import ROLES, RoleHolder, membership
 
@@ -14,6 +14,6 @@ class Group(RoleHolder):
     provides = "keystone.group"
     path, envelope, name_limit = "/groups", "group", 64
 
-    async def memberships(self, context: Context) -> list[Link]:
+    async def memberships(self, context: ReadContext) -> list[Link]:
         users = await self.api(context.cloud).listing(f"{self.url(context.id)}/users", "users")
         return [membership(context.id, user["id"]) for user in users]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from setpoint.model.cloud import Query
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT, KeystoneType
 from setpoint.resources.keystone.grants import cascaded_grants
 from setpoint.resources.neutron.refusals import ports_where
@@ -35,7 +35,7 @@ class Project(KeystoneType):
     def loses_data(self, state: State) -> str | None:
         return "the project, whose id is on all that it owns" if state.made else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         """Its default security group is found by its rules, since asking for the group would make one."""
         grants = await cascaded_grants(context, "scope.project.id")
         if not context.cloud.offers("network"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Properties
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
 from setpoint.resources.rest_fields import may_equal
@@ -32,6 +32,6 @@ class Region(KeystoneType):
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_equal(old.physical_id, properties["id"])
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         children = await self.listing(context.cloud, parent_region_id=context.id)
         return [Cascaded("region", each["id"], own=False) for each in children]

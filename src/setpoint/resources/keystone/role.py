@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.resources.keystone.base import TEXT, KeystoneType
 from setpoint.resources.keystone.grants import cascaded_grants
 
@@ -17,5 +17,5 @@ class Role(KeystoneType):
     provides = "keystone.role"
     path, envelope, unique = "/roles", "role", ("name", "domain")
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         return await cascaded_grants(context, "role.id")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.resources.keystone.base import ENABLED, TEXT, KeystoneType
 
 
@@ -21,7 +21,7 @@ class Service(KeystoneType):
     provides = "keystone.service"
     path, envelope = "/services", "service"
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         endpoints = await self.api(context.cloud).listing(
             "/endpoints", "endpoints", {"service_id": context.id}
         )

@@ -2,7 +2,7 @@
 
 from setpoint.model.removals import Link
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT
 from setpoint.resources.keystone.grants import ROLES, RoleHolder, live_memberships, membership
@@ -39,13 +39,13 @@ class User(RoleHolder):
         groups = [membership(each, holder) for each in properties.get("groups") or ()]
         return [*groups, *super().links_of(holder, properties)]
 
-    async def memberships(self, context: Context) -> list[Link]:
+    async def memberships(self, context: ReadContext) -> list[Link]:
         return await live_memberships(context.cloud, context.id)
 
     def live_properties(self, state: State) -> Properties:
         return {**super().live_properties(state), **drifted_links(state, "groups")}
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         related = await super().related(context, item, wanted)
         if context.properties["groups"] and not wanted:
             related["groups"] = [link[2] for link in await self.memberships(context)]

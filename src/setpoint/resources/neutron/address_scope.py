@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import Context, ReadContext
 from setpoint.model.values import Json
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.rest import RestType
@@ -18,7 +19,7 @@ class _InName(Finder):
     async def create(self, kind: RestType, context: Context, body: dict[str, Json]) -> str:
         return await kind.post(context, {**body, "name": context.token})
 
-    async def find(self, kind: RestType, context: Context) -> Sequence[str]:
+    async def find(self, kind: RestType, context: ReadContext) -> Sequence[str]:
         items = await kind.candidates(context, {"name": context.token})
         return [item["id"] for item in items if item["name"] == context.token]
 
@@ -27,7 +28,7 @@ class _InName(Finder):
         return {"name": name} if item["name"] == context.token else {}
 
 
-class AddressScope(NeutronType):
+class AddressScope(NeutronType, Naming):
     """A space in which the addresses of subnet pools are unique."""
 
     name = "OS::Neutron::AddressScope"

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from setpoint.model.cloud import Conflict
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RELATED
 from setpoint.resources.rest_requests import segment
@@ -19,7 +19,7 @@ class Agents:
     noun: str
     """What they serve: `network` or `router`."""
 
-    async def observe(self, context: Context) -> dict[str, Json]:
+    async def observe(self, context: ReadContext) -> dict[str, Json]:
         return {self.key: await self._serving(context)} if context.properties.get(self.key) else {}
 
     def drift(self, state: State) -> Properties:
@@ -44,6 +44,6 @@ class Agents:
     def _served_by(self, agent: str) -> str:
         return f"/agents/{segment(agent)}/{self.role}-{self.noun}s"
 
-    async def _serving(self, context: Context) -> list[str]:
+    async def _serving(self, context: ReadContext) -> list[str]:
         path = f"/{self.noun}s/{segment(context.id)}/{self.role}-agents"
         return [agent["id"] for agent in await context.cloud.network.listing(path, "agents")]

@@ -1,5 +1,6 @@
 """A floating IP as Nova and EC2 once handed them out: an address, with nothing else to set."""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import gateways
@@ -7,7 +8,7 @@ from setpoint.resources.neutron.floating_base import FloatingIPType
 from setpoint.resources.neutron.floating_ip import FloatingIP
 
 
-class BareFloatingIP(FloatingIPType):
+class BareFloatingIP(FloatingIPType, Naming):
     twin_of = FloatingIP.name
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:

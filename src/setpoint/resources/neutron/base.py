@@ -8,7 +8,7 @@ from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Custom, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron import automatic_addresses, cascades
 from setpoint.resources.neutron.refusals import interpret
@@ -36,7 +36,7 @@ def old_spelling(key: str, refers_to: str) -> Property:
     return Property("string", status="hidden", moves_to=key, refers_to=refers_to)
 
 
-def require_sight(context: Context) -> None:
+def require_sight(context: ReadContext) -> None:
     """Before believing that it is gone: to a member, Neutron says the same of another project's object."""
     if _is_out_of_sight(context):
         owner = context.observed["project_id"]
@@ -47,7 +47,7 @@ def require_sight(context: Context) -> None:
         )
 
 
-def _is_out_of_sight(context: Context) -> bool:
+def _is_out_of_sight(context: ReadContext) -> bool:
     seen, login = context.observed, context.cloud.login
     foreign = seen.get("project_id") not in (None, "", login.project_id)
     return foreign and not (login.is_privileged or seen.get("shared") or seen.get("router:external"))
@@ -63,7 +63,7 @@ class NeutronType(RestType):
     shareable: ClassVar[bool] = False
     """RBAC policies can share it, and go with it."""
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         policies = await cascades.rbac_policies(context.cloud, context.id) if self.shareable else ()
         return [*await super().cascade(context), *policies]
 
@@ -120,7 +120,7 @@ class NeutronType(RestType):
             drifted["tags"] = live.get("tags") or []
         return drifted
 
-    async def fetch_or_none(self, context: Context) -> Json:
+    async def fetch_or_none(self, context: ReadContext) -> Json:
         item = await super().fetch_or_none(context)
         if item is None:
             require_sight(context)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.routes import Routes
 
@@ -27,6 +27,6 @@ class ExtraRoute(Routes):
     def wanted_id(self, properties: Properties) -> str:
         return ":".join(properties[key] for key in self.properties)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         observed = await super().read(context, wanted)
         return next(iter(observed["routes"]), None) if observed else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
@@ -9,7 +10,7 @@ from setpoint.resources.neutron.base import ROUTE
 from setpoint.resources.neutron.routes import Routes, spelling
 
 
-class ExtraRouteSet(Routes):
+class ExtraRouteSet(Routes, Naming):
     """Several routes of a router. As in Heat, its id is the router's."""
 
     name = "OS::Neutron::ExtraRouteSet"

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import Linking
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import NeutronType
 
 
-class FloatingIPType(NeutronType):
+class FloatingIPType(NeutronType, Linking):
     path, envelope, quota = "/floatingips", "floatingip", "network.floatingip"
     survives_error = True
 
@@ -24,7 +25,7 @@ class FloatingIPType(NeutronType):
         led_somewhere = old.properties.get("port_id") or old.properties.get("InstanceId")
         return "network" if action is not Action.UPDATE or (changed and led_somewhere) else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.fetch_or_none(context)
         if item is None:
             return ()

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import ChangeRules, Handover, ImplicitDependencies
 from setpoint.model.cloud import CloudError
 from setpoint.model.removals import Allocation, Link
 from setpoint.model.resource_type import Effect, Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Custom, Property
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
@@ -18,7 +19,7 @@ from setpoint.resources.rest_fields import may_equal
 _LINK = ("port_id", "fixed_ip_address")
 
 
-class FloatingIP(FloatingIPType):
+class FloatingIP(FloatingIPType, ChangeRules, Handover, ImplicitDependencies):
     """An address on an external network, which can lead to a port."""
 
     name = "OS::Neutron::FloatingIP"
@@ -105,7 +106,7 @@ class FloatingIP(FloatingIPType):
         await floating_links.drop_others(context, wanted, updating=True)
         return item if wanted else await self.fetch(context)
 
-    async def allocations(self, context: Context) -> Sequence[Allocation]:
+    async def allocations(self, context: ReadContext) -> Sequence[Allocation]:
         port, address, network = (context.properties[key] for key in (*_LINK, "floating_network"))
         return await floating_links.allocations(context, port, address, network, context.physical_id)
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from setpoint.model import removals
+from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
@@ -31,7 +32,7 @@ class Link(NamedTuple):
         return f"{self.floating_ip}:{self.port}"
 
 
-class FloatingIPAssociation(ResourceType):
+class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependencies, Linking):
     """Makes a floating IP lead to a port. Its id is `FLOATING_IP_ID:PORT_ID`."""
 
     name = "OS::Neutron::FloatingIPAssociation"
@@ -42,7 +43,7 @@ class FloatingIPAssociation(ResourceType):
         "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
     }
 
-    async def wanted(self, context: Context) -> Link:
+    async def wanted(self, context: ReadContext) -> Link:
         return Link(*(context.properties[key] for key in ("floatingip_id", "port_id", "fixed_ip_address")))
 
     def planned_ends(self, properties: Properties) -> tuple[Json, Json]:
@@ -75,7 +76,7 @@ class FloatingIPAssociation(ResourceType):
         wanted, live = state.properties.get("fixed_ip_address"), state.observed.get("fixed_ip_address")
         return {"fixed_ip_address": live} if wanted and not satisfies(live, wanted) else {}
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """Heat's id is only the number of its own row."""
         return Legacy(str(await self.wanted(context)))
 
@@ -88,7 +89,7 @@ class FloatingIPAssociation(ResourceType):
         context.save(created=await floating_links.take(context, *wanted))
         return str(wanted)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         sent = Link(*context.data["sent"]) if "sent" in context.data else None
         if sent is None or sent.link not in context.links.held():
             return []
@@ -107,7 +108,7 @@ class FloatingIPAssociation(ResourceType):
             raise Failed("The floating IP no longer leads to the port")
         return without_token(item, context.token)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         """One that was in service and now leads elsewhere has drifted, so that a plan says where it leads."""
         floating_ip, port = _ends(context.id)
         item = await floating_links.show(context.cloud, floating_ip)
@@ -126,7 +127,7 @@ class FloatingIPAssociation(ResourceType):
         context.change_id(str(wanted))
         return without_token(item, context.token)
 
-    async def allocations(self, context: Context) -> Sequence[removals.Allocation]:
+    async def allocations(self, context: ReadContext) -> Sequence[removals.Allocation]:
         floating_ip, port = self.planned_ends(context.properties)
         address = context.properties.get("fixed_ip_address")
         return await floating_links.allocations(context, port, address, None, floating_ip)
@@ -170,7 +171,7 @@ async def _link_in_place_of(context: Context, wanted: Link, rivals: Sequence[str
         raise
 
 
-async def _linked(context: Context, link: str) -> Json:
+async def _linked(context: ReadContext, link: str) -> Json:
     """The floating IP, if it leads to the port."""
     floating_ip, port = _ends(link)
     item = await floating_links.show(context.cloud, floating_ip)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.capabilities import ImplicitDependencies
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property, Range
@@ -18,7 +19,7 @@ _PROTOCOLS = (AllowedValues(["tcp", "udp", "icmp", "icmp6", "sctp", "dccp"]),)
 _TARGET = ("internal_port", "internal_ip_address", "internal_port_number", "protocol")
 
 
-class FloatingIPPortForward(PassedOnRename):
+class FloatingIPPortForward(PassedOnRename, ImplicitDependencies):
     """Leads one TCP or UDP port of a floating IP to one of an internal address."""
 
     name = "OS::Neutron::FloatingIPPortForward"

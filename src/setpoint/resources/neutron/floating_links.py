@@ -6,7 +6,7 @@ from contextlib import suppress
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.removals import Allocation, Link
 from setpoint.model.resource_type import Sibling, Siblings
-from setpoint.model.steps import Blocked, Context
+from setpoint.model.steps import Blocked, Context, ReadContext
 from setpoint.model.values import Json, Value, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.refusals import interpreted
@@ -101,7 +101,7 @@ async def naming_rivals(cloud: Cloud, port: str, refusal: Blocked) -> Blocked:
 
 
 async def allocations(
-    context: Context, port: Value, address: Value, network: Value, floating_ip: Value
+    context: ReadContext, port: Value, address: Value, network: Value, floating_ip: Value
 ) -> list[Allocation]:
     """The other floating IP that leads to the port's address, which takes one from each network."""
     if not isinstance(port, str) or not is_known(address):

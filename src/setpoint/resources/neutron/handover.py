@@ -5,7 +5,7 @@ What is given up is saved first, so that either direction can be cut short and r
 """
 
 from setpoint.model.removals import Allocation
-from setpoint.model.steps import Context
+from setpoint.model.steps import Context, ReadContext
 from setpoint.model.values import Json, Value
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.refusals import interpreted
@@ -17,7 +17,9 @@ def addresses(fixed_ips: list[Json] | None) -> set[str]:
     return {canonical(entry["ip_address"]) for entry in fixed_ips or [] if entry.get("ip_address")}
 
 
-async def allocations(context: Context, network: Value, subnet: Value, address: Value) -> list[Allocation]:
+async def allocations(
+    context: ReadContext, network: Value, subnet: Value, address: Value
+) -> list[Allocation]:
     """The other port that has this address, on a network given by its id or by that of a subnet."""
     place = subnet or network
     if not (address and isinstance(address, str) and isinstance(place, str)):

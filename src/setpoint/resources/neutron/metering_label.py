@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context
+from setpoint.model.steps import Context, ReadContext
 from setpoint.model.values import Json
 from setpoint.resources.neutron.base import NeutronType
 from setpoint.resources.rest import RestType
@@ -16,7 +17,7 @@ class _InDescriptionForGood(InDescription):
         return {}
 
 
-class MeteringLabel(NeutronType):
+class MeteringLabel(NeutronType, Naming):
     """A counter of routed traffic. It can never be changed, so the token stays in its description."""
 
     name = "OS::Neutron::MeteringLabel"
@@ -31,7 +32,7 @@ class MeteringLabel(NeutronType):
     path, envelope = "/metering/metering-labels", "metering_label"
     finder = _InDescriptionForGood(by_project=True)
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         path, query = "/metering/metering-label-rules", {"metering_label_id": context.id}
         rules = await context.cloud.network.listing(path, "metering_label_rules", query)
         return [Cascaded("metering rule", rule["id"]) for rule in rules]

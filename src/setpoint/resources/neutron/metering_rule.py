@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.neutron.subnet import may_overlap
 from setpoint.resources.rest_finders import ByUniqueKey
 
 
-class MeteringRule(PassedOnRename):
+class MeteringRule(PassedOnRename, Naming):
     """A range of addresses whose traffic a metering label counts, or leaves out."""
 
     name = "OS::Neutron::MeteringRule"
@@ -35,6 +36,6 @@ class MeteringRule(PassedOnRename):
         alike = all(not is_known(properties[key]) or properties[key] == old.properties[key] for key in sort)
         return alike and may_overlap(old.properties["remote_ip_prefix"], properties["remote_ip_prefix"])
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         # A filter would miss a prefix that Neutron spells in another way.
         return await super().candidates(context, {"metering_label_id": filters["metering_label_id"]})

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import carriers, cascades, usages
 from setpoint.resources.neutron.agents import Agents
@@ -24,7 +25,7 @@ _SEGMENT_FIELDS = (
 )
 
 
-class Net(NeutronType):
+class Net(NeutronType, Naming):
     """A layer-2 network."""
 
     name = "OS::Neutron::Net"
@@ -86,7 +87,7 @@ class Net(NeutronType):
         await _DHCP_AGENTS.settle(context, update)
         return await super().settle(context, item, update)
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if "segments" not in wanted:
             return {} if wanted else await _DHCP_AGENTS.observe(context)
         segments = await context.cloud.network.listing("/segments", "segments", {"network_id": context.id})
@@ -94,10 +95,10 @@ class Net(NeutronType):
         segments.sort(key=lambda segment: segment.get("name") is not None)
         return {"segments": [{key: segment.get(key) for key in _SEGMENT_FIELDS} for segment in segments]}
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         return await cascades.of_network(context.cloud, await self.fetch_or_none(context))
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """Neutron would delete the subnets and segments with it, so their resources have to go first too."""
         ports = await usages.lasting_ports(context.cloud, network_id=context.id)
         parts = [Usage(str(part), (part.id,)) for part in await self.cascade(context) if not part.own]

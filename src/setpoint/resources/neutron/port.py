@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.capabilities import ChangeRules, Handover, Naming
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.removals import Allocation, Cascaded, Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
-from setpoint.model.steps import Blocked, Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.neutron import automatic_addresses, floating_links, handover, usages
@@ -39,7 +40,7 @@ _VNIC_TYPES = ["normal", "direct", "macvtap", "direct-physical", "baremetal", "v
 _PROFILE = "binding:profile"
 
 
-class Port(NeutronType):
+class Port(NeutronType, ChangeRules, Handover, Naming):
     """A point on a network, with its MAC and IP addresses, to which a server or router can attach."""
 
     name = "OS::Neutron::Port"
@@ -208,7 +209,7 @@ class Port(NeutronType):
             secured = (await self.fetch(context)).get("port_security_enabled", True)
         return [await context.cloud.resolve("neutron.security_group", "default")] if secured else []
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         related: dict[str, Json] = {}
         if "network" in wanted:
             related["network"] = await _show(context, "network", item["network_id"])
@@ -216,7 +217,7 @@ class Port(NeutronType):
             related["subnets"] = [await _show(context, "subnet", ip["subnet_id"]) for ip in item["fixed_ips"]]
         return related
 
-    async def allocations(self, context: Context) -> Sequence[Allocation]:
+    async def allocations(self, context: ReadContext) -> Sequence[Allocation]:
         network, held = context.properties["network"], handover.addresses(context.observed.get("fixed_ips"))
         return [
             each
@@ -233,7 +234,7 @@ class Port(NeutronType):
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim_addresses(context)
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         leading = await context.cloud.network.listing("/floatingips", "floatingips", {"port_id": context.id})
         return [
             holds.cascaded(context, "association", floating_links.link_of(each["id"], context.id))
@@ -255,7 +256,7 @@ class Port(NeutronType):
             await interfaces.detach(context, port["device_id"], port)
             await super().delete(context)
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """A server can do without it, but a router's interface or a trunk cannot."""
         port = await self.fetch_or_none(context)
         if port is None:
@@ -276,7 +277,7 @@ class Port(NeutronType):
         return [f"{port['device_owner']} {port['device_id']}"] if port["device_id"] else []
 
 
-async def _trunk_over(context: Context) -> str | None:
+async def _trunk_over(context: ReadContext) -> str | None:
     """The trunk of which it is a sub-port. Not every back end notes that on the port."""
     if not await context.cloud.has_extension("trunk"):
         return None
@@ -285,7 +286,7 @@ async def _trunk_over(context: Context) -> str | None:
     return next((str(each["id"]) for each in over), None)
 
 
-async def _show(context: Context, noun: str, object_id: str) -> Json:
+async def _show(context: ReadContext, noun: str, object_id: str) -> Json:
     answer = await context.cloud.network.get(f"/{noun}s/{segment(object_id)}")
     return without_token(answer[noun], context.token)
 

@@ -1,10 +1,11 @@
 """OS::Neutron::QoSPolicy"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import Attribute, Property
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
 
 
-class QoSPolicy(NeutronType):
+class QoSPolicy(NeutronType, Naming):
     """A set of rules on the traffic of ports and networks."""
 
     name = "OS::Neutron::QoSPolicy"

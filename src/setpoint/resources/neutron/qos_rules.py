@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property, Range
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -21,7 +22,7 @@ def direction(*further: str) -> Property:
     return Property("string", default="egress", updatable=True, constraints=[allowed])
 
 
-class QoSRule(PassedOnRename):
+class QoSRule(PassedOnRename, Naming):
     """A policy has one rule of each kind for each direction."""
 
     administrative = True
@@ -32,6 +33,6 @@ class QoSRule(PassedOnRename):
         if properties["tenant_id"] is not None:
             yield Objection("Neutron takes no 'tenant_id' for a rule. Set it on the policy", ("tenant_id",))
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Neutron cannot filter every kind by direction."""
         return await super().candidates(context, {})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import ImplicitDependencies
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, State
@@ -19,7 +20,7 @@ _TYPES = {
 _EXTERNAL = "access_as_external"
 
 
-class RBACPolicy(PassedOnRename):
+class RBACPolicy(PassedOnRename, ImplicitDependencies):
     """Opens an object to another project, or with `*` to all."""
 
     name = "OS::Neutron::RBACPolicy"

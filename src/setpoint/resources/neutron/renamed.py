@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.capabilities import Linking
 from setpoint.model.removals import Link
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, same
 from setpoint.resources.neutron.base import NeutronType
 
 
-class PassedOnRename(NeutronType):
+class PassedOnRename(NeutronType, Linking):
     """A new resource takes over the object of one that is leaving the stack with the same properties.
 
     Otherwise the object would have to be deleted before it could be made again.
@@ -34,7 +35,7 @@ class PassedOnRename(NeutronType):
     async def create(self, context: Context) -> str:
         return context.data.get("taken_over") or await super().create(context)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         return [] if "taken_over" in context.data else await super().find(context)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:

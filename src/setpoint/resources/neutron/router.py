@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import CustomSyntax, Handover, Linking, Naming
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron import gateways, routes
@@ -25,7 +26,7 @@ _FIXED_IP = {
 _L3_AGENTS = Agents("l3_agent_ids", "l3", "router")
 
 
-class Router(NeutronType):
+class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
     """Routes between subnets, and through its gateway to an external network."""
 
     name = "OS::Neutron::Router"
@@ -113,7 +114,7 @@ class Router(NeutronType):
         rewired = _GATEWAY in changed and old.properties.get(_GATEWAY)
         return "network" if dropped or rewired or changed.get("admin_state_up", True) is not True else None
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.fetch_or_none(context) or {}
         found = [
             holds.cascaded(context, "route", link)
@@ -158,7 +159,7 @@ class Router(NeutronType):
         await _L3_AGENTS.settle(context, update)
         return await super().settle(context, item, update)
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         return {} if wanted else await _L3_AGENTS.observe(context)
 
     async def release(self, context: Context, successor: Properties) -> None:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.base import old_spelling
 
 
-class RouterGateway(ResourceType):
+class RouterGateway(ResourceType, Forecast, Handover, ImplicitDependencies, Linking):
     """Joins a router to an external network. Its id is `ROUTER:NETWORK`."""
 
     name = "OS::Neutron::RouterGateway"
@@ -51,7 +52,7 @@ class RouterGateway(ResourceType):
         await _take(context)
         return _link_id(context)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         link = _link_id(context)
         return [link] if context.links.held() and await _gateway(context, link) else []
 
@@ -62,7 +63,7 @@ class RouterGateway(ResourceType):
             return gateway
         raise Failed("The gateway has been removed from the router")
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await _gateway(context, context.id)
 
     async def reclaim(self, context: Context) -> None:
@@ -78,7 +79,7 @@ async def _take(context: Context) -> None:
     await gateways.take(context, router, {"network_id": network})
 
 
-async def _gateway(context: Context, link: str) -> dict[str, Json] | None:
+async def _gateway(context: ReadContext, link: str) -> dict[str, Json] | None:
     router_id, network = _ends(link)
     router = await gateways.show_router(context.cloud, router_id)
     return router["external_gateway_info"] if gateways.network_of(router) == network else None

@@ -7,12 +7,13 @@ from functools import partial
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
+from setpoint.model.capabilities import Cascading, Forecast, Handover, Linking
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron.base import old_spelling, require_sight
@@ -103,7 +104,7 @@ class Interface(NamedTuple):
         return [usage.description for usage in await self.usages(cloud)]
 
 
-class RouterInterface(ResourceType):
+class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking):
     """Joins a subnet or a port to a router. Its id is `ROUTER:subnet_id=SUBNET` or `ROUTER:port_id=PORT`."""
 
     name = "OS::Neutron::RouterInterface"
@@ -142,7 +143,7 @@ class RouterInterface(ResourceType):
         made = state.made and state.physical_id
         return [(Interface.parse(made) if made else self.wanted(state.properties)).link]
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         """Neutron deletes the port that an interface was made from, and so the other interfaces on it."""
         link = Interface.parse(context.id)
         port = await link.port(context.cloud) if link.field == "port_id" else None
@@ -155,7 +156,7 @@ class RouterInterface(ResourceType):
             *(Cascaded("router interface", str(each)) for each in shared),
         ]
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         return await Interface.parse(context.id).usages(context.cloud)
 
     def carries_token(self, state: State) -> bool:
@@ -169,7 +170,7 @@ class RouterInterface(ResourceType):
         context.save(created=await _take(context, interface))
         return str(interface)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         interface = self.wanted(context.properties)
         return [str(interface)] if context.links.held() and await interface.port(context.cloud) else []
 
@@ -180,7 +181,7 @@ class RouterInterface(ResourceType):
             raise Failed("The interface has been removed from the router")
         return item
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         port = await Interface.parse(context.id).port(context.cloud)
         if port is None:
             require_sight(context)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
+from setpoint.model.capabilities import Forecast, ImplicitDependencies, Linking
 from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron import gateways
@@ -17,7 +18,7 @@ from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_requests import segment
 
 
-class Routes(ResourceType):
+class Routes(ResourceType, Forecast, ImplicitDependencies, Linking):
     """A route that the router has already, and that no resource holds, is refused."""
 
     service = "network"
@@ -66,7 +67,7 @@ class Routes(ResourceType):
         await self.exchange(context)
         return self.wanted_id(context.properties)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         router, held = context.properties[self.router_key], context.links.held()
         landed = held and held.keys() <= set(links_of(router, await _live(context, router) or []))
         return [self.wanted_id(context.properties)] if landed else []
@@ -78,7 +79,7 @@ class Routes(ResourceType):
             raise Failed("It has been removed from the router")
         return observed
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         live = await _live(context, context.properties[self.router_key])
         return None if live is None else {"routes": _among(self.routes(context.properties), live)}
 
@@ -151,7 +152,7 @@ async def _send(context: Context, router: str, verb: str, routes: list[Json], re
         await gateways.change_router(cloud, router, routes=result)
 
 
-async def _live(context: Context, router: str) -> list[Json] | None:
+async def _live(context: ReadContext, router: str) -> list[Json] | None:
     item = await gateways.show_router(context.cloud, router)
     return list(item["routes"]) if item else None
 

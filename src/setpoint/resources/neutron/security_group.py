@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Busy, Context, State, Update
+from setpoint.model.steps import Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import cascades
@@ -30,7 +31,7 @@ _INLINE_RULE = {
 _OPEN_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 
 
-class SecurityGroup(NeutronType):
+class SecurityGroup(NeutronType, Linking, Naming):
     """A set of firewall rules for ports. All outgoing traffic is allowed, unless a rule is for egress."""
 
     name = "OS::Neutron::SecurityGroup"
@@ -74,7 +75,7 @@ class SecurityGroup(NeutronType):
         rules = _meant(state, self.rules(properties)).values()
         return {link_of(state.physical_id, rule): rule for rule in rules} if state.physical_id else {}
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         """Its rules, and those of other groups that name it. In a group of others, they are not ours."""
         item = await self.fetch_or_none(context)
         if item is None:
@@ -100,7 +101,7 @@ class SecurityGroup(NeutronType):
             del body["stateful"]
         return await super().post(context, body)
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         declared = self.rules(context.properties)
         if wanted or not declared:
             return {}

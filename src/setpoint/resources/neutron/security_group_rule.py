@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.capabilities import Linking
 from setpoint.model.links import Hold
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.base import NeutronType
@@ -16,7 +17,7 @@ from setpoint.resources.rest_fields import may_equal
 _ICMP = ("icmp", "icmpv6", "ipv6-icmp")
 
 
-class SecurityGroupRule(NeutronType):
+class SecurityGroupRule(NeutronType, Linking):
     """One rule of a security group.
 
     A rule can never be changed, so a token could not be taken out again. It is found by what it says.
@@ -90,7 +91,7 @@ class SecurityGroupRule(NeutronType):
         await holds.take(context, [link], look, add, exists)
         return str(found[0]["id"])
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         """`before` has the rules that were there already, in an instance that has no record of holds."""
         twins = await self._twins(context) if context.links.held() else []
         return [twin["id"] for twin in twins if twin["id"] not in context.data.get("before", ())]
@@ -105,7 +106,7 @@ class SecurityGroupRule(NeutronType):
         delete = super().delete
         await holds.drop(context, context.links.held(), lambda _links: delete(context))
 
-    async def _twins(self, context: Context) -> list[Json]:
+    async def _twins(self, context: ReadContext) -> list[Json]:
         wanted = self.body(context, context.properties)
         rules = await self.listing(context.cloud, security_group_id=wanted["security_group_id"])
         return [rule for rule in rules if identity(rule) == identity(wanted)]

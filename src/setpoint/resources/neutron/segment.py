@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property, Range
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Properties
 from setpoint.resources.neutron import carriers
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
@@ -14,7 +15,7 @@ from setpoint.resources.rest_finders import InDescription
 _HIGHEST_VLAN = 4094
 
 
-class Segment(NeutronType):
+class Segment(NeutronType, Naming):
     """A further layer-2 part of a network."""
 
     name = "OS::Neutron::Segment"
@@ -47,7 +48,7 @@ class Segment(NeutronType):
     def delete_first(self, old: State, properties: Properties) -> bool:
         return carriers.may_clash(old.properties, properties)
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         query = {"network_id": context.properties["network"]}
         subnets = await context.cloud.network.listing("/subnets", "subnets", query)
         return [

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
+from setpoint.model.capabilities import ImplicitDependencies, Naming
 from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources.neutron import usages
 from setpoint.resources.neutron.base import (
@@ -28,7 +29,7 @@ _IPV6_MODE = Property("string", constraints=[AllowedValues(["dhcpv6-stateful", "
 _NO_GATEWAY = ("", "~")
 
 
-class Subnet(NeutronType):
+class Subnet(NeutronType, ImplicitDependencies, Naming):
     """A range of addresses on a network."""
 
     name = "OS::Neutron::Subnet"
@@ -154,7 +155,7 @@ class Subnet(NeutronType):
     async def holders(self, context: Context) -> Sequence[str]:
         return [usage.description for usage in await self.usages(context)]
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         ports = await usages.lasting_ports(context.cloud, fixed_ips=f"subnet_id={context.id}")
         if ports and is_automatic(await self.fetch_or_none(context) or {}):
             ports = [port for port in ports if port["device_owner"] in usages.INTERFACE_OWNERS]

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from ipaddress import collapse_addresses, ip_network
 from itertools import combinations, product, starmap
 
+from setpoint.model.capabilities import ChangeRules, Naming
 from setpoint.model.removals import Usage
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Length, Property, Range
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.neutron.base import CIDR, NAME, TAGS, NeutronType
 from setpoint.resources.neutron.subnet import may_overlap
@@ -17,7 +18,7 @@ _COUNT = Property("integer", updatable=True, constraints=[Range(min=0)])
 _LENGTHS = ("min_prefixlen", "default_prefixlen", "max_prefixlen")
 
 
-class SubnetPool(NeutronType):
+class SubnetPool(NeutronType, ChangeRules, Naming):
     """Address ranges from which subnets are cut. It can grow, but not shrink."""
 
     name = "OS::Neutron::SubnetPool"
@@ -66,7 +67,7 @@ class SubnetPool(NeutronType):
         same_scope = may_equal(old.properties["address_scope"], properties["address_scope"])
         return same_scope and (not is_known(after) or any(starmap(may_overlap, product(before, after))))
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         subnets = await context.cloud.network.listing("/subnets", "subnets", {"subnetpool_id": context.id})
         return [Usage(f"subnet {each['id']}", (each["id"],)) for each in subnets]
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import ImplicitDependencies, Linking
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
@@ -20,7 +21,7 @@ _SUB_PORT = {
 _ENABLED = "admin_state_up"
 
 
-class Trunk(NeutronType):
+class Trunk(NeutronType, ImplicitDependencies, Linking):
     """Carries further ports over one, each as a VLAN.
 
     Neutron neither changes the sub-ports of a disabled trunk nor deletes it, so it is enabled for that.
@@ -65,7 +66,7 @@ class Trunk(NeutronType):
             return "network"
         return super().disruption(action, old, changed)
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.fetch_or_none(context)
         return [holds.cascaded(context, "sub-port", link) for link in _by_link(context, item)] if item else ()
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import CloudError, Conflict
 from setpoint.model.links import HOLDS, Hold
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.nova import versions
@@ -26,7 +27,7 @@ from setpoint.resources.rest_links import (
 from setpoint.resources.rest_requests import segment
 
 
-class Flavor(RestType):
+class Flavor(RestType, Linking, Naming):
     """The size of a server."""
 
     name = "OS::Nova::Flavor"
@@ -76,7 +77,7 @@ class Flavor(RestType):
             state, [] if state.properties.get("is_public") else state.properties.get("tenants") or ()
         )
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.fetch_or_none(context)
         return (
             cascaded_access(context, await self._tenants(context))
@@ -84,18 +85,18 @@ class Flavor(RestType):
             else ()
         )
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         return await self.listing(context.cloud, is_public="None")
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         return Blocked(str(error)) if isinstance(error, Conflict) else error
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if item[self.field("is_public")] or not context.properties["tenants"]:
             return {}
         return {"tenants": await self._tenants(context)}
 
-    async def _tenants(self, context: Context) -> list[str]:
+    async def _tenants(self, context: ReadContext) -> list[str]:
         access = await context.cloud.compute.listing(
             f"{self.url(context.id)}/os-flavor-access", "flavor_access"
         )

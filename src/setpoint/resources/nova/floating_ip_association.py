@@ -1,13 +1,14 @@
 """OS::Nova::FloatingIPAssociation"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron import floating_ip_association as neutron
 from setpoint.resources.neutron.floating_links import first_address
 
 
-class FloatingIPAssociation(neutron.FloatingIPAssociation):
+class FloatingIPAssociation(neutron.FloatingIPAssociation, Naming):
     """Makes a floating IP lead to a server's first interface."""
 
     name = "OS::Nova::FloatingIPAssociation"
@@ -27,6 +28,6 @@ class FloatingIPAssociation(neutron.FloatingIPAssociation):
     def target_key(self, properties: Properties) -> str:
         return "server_id"
 
-    async def wanted(self, context: Context) -> neutron.Link:
+    async def wanted(self, context: ReadContext) -> neutron.Link:
         target = await first_address(context.cloud, context.properties["server_id"])
         return neutron.Link(context.properties["floating_ip"], *target)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from setpoint.model.capabilities import Cascading, HealthChecks, Linking, Naming
 from setpoint.model.cloud import Conflict
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
-from setpoint.model.steps import Blocked, Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.nova import aggregates
@@ -18,7 +19,7 @@ from setpoint.resources.nova.aggregates import PATH, VERSION
 from setpoint.resources.rest_requests import segment
 
 
-class HostAggregate(ResourceType):
+class HostAggregate(ResourceType, Cascading, HealthChecks, Linking, Naming):
     """A set of compute hosts, which may be an availability zone."""
 
     name = "OS::Nova::HostAggregate"
@@ -58,7 +59,7 @@ class HostAggregate(ResourceType):
     def links(self, state: State) -> Iterable[Link]:
         return _declared(state, state.properties)
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         item = await self.read(context, frozenset()) or {}
         return [
             holds.cascaded(context, "host membership", link) for link in _links(context, item.get("hosts"))
@@ -82,7 +83,7 @@ class HostAggregate(ResourceType):
             raise _name_taken(context) from None
         return str(answer["aggregate"]["id"])
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         found = await _namesake(context) if context.data.get("was_absent") else None
         # What `create` made has no members or metadata yet, so one that has is someone else's.
         return [str(found.id)] if found and not (found.hosts or found.metadata) else []
@@ -90,7 +91,7 @@ class HostAggregate(ResourceType):
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return await _converge(context, Update(frozenset(self.properties), {}))
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         answer = await context.cloud.compute.get_or_none(_path(context), version=VERSION)
         return None if answer is None else dict(answer["aggregate"])
 
@@ -169,7 +170,7 @@ async def _survey(context: Context) -> tuple[dict[str, Aggregate], Aggregate | N
     return present, next((each for each in present.values() if str(each.id) == context.id), None)
 
 
-async def _namesake(context: Context) -> Aggregate | None:
+async def _namesake(context: ReadContext) -> Aggregate | None:
     return (await aggregates.read_all(context.cloud.compute)).get(context.properties["name"])
 
 
@@ -177,7 +178,7 @@ def _name_taken(state: State) -> Blocked:
     return Blocked(f"An aggregate named '{state.properties['name']}' already exists")
 
 
-def _path(context: Context) -> str:
+def _path(context: ReadContext) -> str:
     return f"{PATH}/{segment(context.id)}"
 
 

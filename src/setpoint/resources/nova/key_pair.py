@@ -7,11 +7,12 @@ key are stored, and a key pair of the same name with another key is somebody els
 import asyncio
 from collections.abc import Mapping, Sequence
 
+from setpoint.model.capabilities import Adoptable, Forecast, Handover, Naming
 from setpoint.model.cloud import Cloud, Conflict, Query
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
-from setpoint.model.steps import Blocked, Context, State
+from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
@@ -19,7 +20,7 @@ from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 
 
-class KeyPair(ResourceType):
+class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
     """A key for logging in to servers."""
 
     name = "OS::Nova::KeyPair"
@@ -76,7 +77,7 @@ class KeyPair(ResourceType):
     def carries_token(self, state: State) -> bool:
         return False
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         keys = await heat.attributes(*self.attributes)
         return Legacy(data={name: key for name, key in keys.items() if key})
 
@@ -92,14 +93,14 @@ class KeyPair(ResourceType):
         context.save(answer=await _upload(context))
         return _name(context)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         found = context.data.get("was_absent") and _is_ours(context, await _fetch(context))
         return [_name(context)] if found else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return context.data.get("answer") or {"name": context.id, "public_key": _public_key(context)}
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         if context.data.get("released"):
             return context.observed  # All of it is stored, so `reclaim` can put it back.
         key_pair: Mapping[str, Json] | None = await _fetch(context)
@@ -128,12 +129,12 @@ def _path(state: State) -> str:
     return f"/os-keypairs/{segment(_name(state))}"
 
 
-def _owner(context: Context) -> str:
+def _owner(context: ReadContext) -> str:
     stored = context.data.get("owner") or context.observed.get("user_id")
     return str(stored or context.properties["user"] or context.cloud.login.user_id)
 
 
-def _of_owner(context: Context) -> Query:
+def _of_owner(context: ReadContext) -> Query:
     """Naming the owner makes Nova refuse a colleague, who would otherwise be told that it is gone."""
     return {} if _owner(context) == context.cloud.login.user_id else {"user_id": _owner(context)}
 
@@ -161,7 +162,7 @@ async def _keys(context: Context) -> dict[str, Json]:
     return {"public_key": public, "private_key": private if properties["save_private_key"] else None}
 
 
-async def _fetch(context: Context) -> Json:
+async def _fetch(context: ReadContext) -> Json:
     compute = context.cloud.compute
     answer = await compute.get_or_none(_path(context), _of_owner(context), version=versions.KEY_OWNER)
     return answer and answer["keypair"]

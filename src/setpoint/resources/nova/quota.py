@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from setpoint.model.cloud import CloudError
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json
 from setpoint.resources.rest_quota import LIMIT, QuotaType, limits
 
@@ -32,7 +32,7 @@ class Quota(QuotaType):
     ) | dict.fromkeys(_INJECTED, replace(LIMIT, status="deprecated"))
     service, path, envelope = "compute", "/os-quota-sets", "quota_set"
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         try:
             return await super().read(context, wanted)
         except CloudError as error:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.capabilities import Discoverable, Forecast, HealthChecks
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
@@ -16,7 +17,7 @@ _PATH = "/os-server-groups"
 _POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
 
 
-class ServerGroup(ResourceType):
+class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
     """Servers that the scheduler keeps together or apart."""
 
     name = "OS::Nova::ServerGroup"
@@ -74,7 +75,7 @@ class ServerGroup(ResourceType):
             answer = await compute.post(_PATH, {"server_group": body}, version=version)
         return str(answer["server_group"]["id"])
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         found = await _lookalikes(context)
         if self.carries_token(context):
             return found
@@ -87,7 +88,7 @@ class ServerGroup(ResourceType):
             )
         return newcomers
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         compute = context.cloud.compute
         version = await versions.newest(compute, versions.GROUP_RULES, versions.SOFT_POLICIES)
         answer = await compute.get_or_none(f"{_PATH}/{segment(context.id)}", version=version)
@@ -121,7 +122,7 @@ async def _groups(cloud: Cloud) -> dict[str, Json]:
         groups |= page
 
 
-async def _lookalikes(context: Context) -> list[str]:
+async def _lookalikes(context: ReadContext) -> list[str]:
     """The ids of the project's groups that have our name and policy."""
     ours, groups = (_name(context), context.properties["policies"][0]), await _groups(context.cloud)
     return [group_id for group_id, group in groups.items() if (group["name"], _policy(group)) == ours]

@@ -1,5 +1,6 @@
 """OS::Octavia::AvailabilityZone"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.values import Properties
@@ -7,7 +8,7 @@ from setpoint.resources.octavia.base import DESCRIPTION, ON, TEXT, OctaviaType
 from setpoint.resources.rest_finders import ByUniqueKey
 
 
-class AvailabilityZone(OctaviaType):
+class AvailabilityZone(OctaviaType, Naming):
     """The name under which users choose an availability zone profile."""
 
     name = "OS::Octavia::AvailabilityZone"

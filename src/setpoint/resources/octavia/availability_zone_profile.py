@@ -1,10 +1,11 @@
 """OS::Octavia::AvailabilityZoneProfile"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
 from setpoint.resources.rest_finders import AmongNewcomers
 
 
-class AvailabilityZoneProfile(OctaviaType):
+class AvailabilityZoneProfile(OctaviaType, Naming):
     """A provider's settings for the load balancers of an availability zone."""
 
     name = "OS::Octavia::AvailabilityZoneProfile"

@@ -1,11 +1,12 @@
 """OS::Octavia::Flavor"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.schema import Attribute, Property
 from setpoint.resources.octavia.base import DESCRIPTION, ON, TEXT, OctaviaType
 from setpoint.resources.rest_finders import ByUniqueKey
 
 
-class Flavor(OctaviaType):
+class Flavor(OctaviaType, Naming):
     """The name under which users choose a flavor profile."""
 
     name = "OS::Octavia::Flavor"

@@ -1,10 +1,11 @@
 """OS::Octavia::FlavorProfile"""
 
+from setpoint.model.capabilities import Naming
 from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
 from setpoint.resources.rest_finders import AmongNewcomers
 
 
-class FlavorProfile(OctaviaType):
+class FlavorProfile(OctaviaType, Naming):
     """A provider's settings for the load balancers of a flavor."""
 
     name = "OS::Octavia::FlavorProfile"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import State
@@ -11,7 +12,7 @@ from setpoint.resources.octavia.base import ON, TEXT, BalancerPart
 _TARGETS = {"REJECT": None, "REDIRECT_TO_POOL": "redirect_pool", "REDIRECT_TO_URL": "redirect_url"}
 
 
-class L7Policy(BalancerPart):
+class L7Policy(BalancerPart, Naming):
     """What a listener does with the requests that match all of the policy's rules."""
 
     name = "OS::Octavia::L7Policy"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property, Range
 from setpoint.model.steps import Context, State
@@ -9,7 +10,7 @@ from setpoint.model.values import Properties, is_known
 from setpoint.resources.octavia.base import DESCRIPTION, ON, PORT, PROTOCOL, TEXT, BalancerPart, may_stay
 
 
-class Listener(BalancerPart):
+class Listener(BalancerPart, Naming):
     """A port of a load balancer."""
 
     name = "OS::Octavia::Listener"

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
 from setpoint.resources.rest_fields import may_equal
 
 
-class LoadBalancer(BalancerPart):
+class LoadBalancer(BalancerPart, Naming):
     """A virtual IP address, on which listeners take traffic."""
 
     name = "OS::Octavia::LoadBalancer"
@@ -43,7 +44,7 @@ class LoadBalancer(BalancerPart):
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         return item
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """Its deletion never cascades, since the listeners and pools may be somebody else's."""
         balancer = await self.fetch_or_none(context) or {}
         parts = ((noun, each["id"]) for noun in ("pool", "listener") for each in balancer.get(f"{noun}s", ()))

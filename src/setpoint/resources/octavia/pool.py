@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
+from setpoint.model.capabilities import Handover, Naming
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context
@@ -20,7 +21,7 @@ _PERSISTENCE = {
 }
 
 
-class Pool(BalancerPart):
+class Pool(BalancerPart, Handover, Naming):
     """The members among which traffic is shared."""
 
     name = "OS::Octavia::Pool"

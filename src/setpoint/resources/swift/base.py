@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import urlsplit
 
+from setpoint.model.capabilities import Discoverable
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Effect, Objection, ResourceType
-from setpoint.model.steps import Blocked, Context, Failed, State, Update
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import listings
 from setpoint.resources.rest import earlier_properties
@@ -42,7 +43,7 @@ def unfit_headers(key: str, items: Value) -> Iterable[Objection]:
             yield Objection(f"{key} becomes an HTTP header, so it cannot have control characters.", (key,))
 
 
-class ContainerType(ResourceType):
+class ContainerType(ResourceType, Discoverable):
     service = api.SERVICE
 
     def headers(self, context: Context, properties: Properties) -> dict[str, str]:
@@ -87,13 +88,13 @@ class ContainerType(ResourceType):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.containers(cloud)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         return [_name(context)] if context.data.get("marked") and await _fetch(context) is not None else []
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         return await self._observe(context)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         if (headers := await _fetch(context)) is None:
             return None
         headers.pop(_TOKEN, None)
@@ -129,11 +130,11 @@ def _name(state: State) -> str:
     return str(state.physical_id or state.properties.get("name") or state.physical_name)
 
 
-def _is_ours(context: Context, headers: Mapping[str, str]) -> bool:
+def _is_ours(context: ReadContext, headers: Mapping[str, str]) -> bool:
     """One that was adopted was never marked."""
     return not context.data.get("marked") or headers.get(_TOKEN) == context.token
 
 
-async def _fetch(context: Context) -> dict[str, str] | None:
+async def _fetch(context: ReadContext) -> dict[str, str] | None:
     headers = await api.head(context.cloud, _name(context))
     return headers if headers is not None and _is_ours(context, headers) else None

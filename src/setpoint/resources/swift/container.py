@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.capabilities import CustomSyntax, Forecast
 from setpoint.model.resource_type import REFERENCE, Objection
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Secret, Value, is_known
 from setpoint.resources.swift import api
 from setpoint.resources.swift.base import ContainerType, as_headers, header_name, unfit_headers
@@ -14,7 +15,7 @@ _OWN, _ACCOUNTS = "X-Container-Meta", "X-Account-Meta"
 _LONGEST_NAME = 256
 
 
-class Container(ContainerType):
+class Container(ContainerType, CustomSyntax, Forecast):
     """As in Heat, what `X-Account-Meta` has set stays on the account, which others share."""
 
     name = "OS::Swift::Container"
@@ -76,7 +77,7 @@ class Container(ContainerType):
         await _label_account(context)
         return await super().finish(context)
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         observed, names = await super().read(context, wanted), _account_headers(context)
         if observed is None or not names:
             return observed

@@ -7,6 +7,7 @@ constraints on a property that refers to another resource. To give Heat's verdic
 from collections.abc import Iterator
 from dataclasses import replace
 
+from setpoint.model.capabilities import FinalSnapshot, Naming
 from setpoint.model.definitions import NameCheck
 from setpoint.model.groups import GroupType
 from setpoint.model.problems import InvalidInput, Problem
@@ -42,7 +43,7 @@ def check_resource(
         check_calls(source.calls, stack, notes, certain=certain, only_references=True)
         return None
     check_calls(source.calls, stack, notes, certain=certain)
-    if deletion_policy == "Snapshot" and not (kind and kind.can_snapshot):
+    if deletion_policy == "Snapshot" and not isinstance(kind, FinalSnapshot):
         message = f"{resource.type_name} cannot have the deletion policy Snapshot"
         notes.add(resource.scope.error(message, resource.at("deletion_policy")).problems, warning=not certain)
     with notes.catching(warning=True):
@@ -139,10 +140,10 @@ def _check_heading(resource: Resource, notes: Notes) -> None:
 
 
 def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: bool) -> None:
-    if resource.type and resource.type.provides:
+    if resource.type and (provides := Naming.of(resource.type).provides):
         name = reveal(checked.values.get("name"))
         if name and isinstance(name, str | Unknown):
-            notes.provided.add((resource.type.provides, name if isinstance(name, str) else None))
+            notes.provided.add((provides, name if isinstance(name, str) else None))
     for found in checked.names if certain else ():
         if found.secret or (found.kind, found.text) not in notes.name_checks:
             problem = resource.problem(f"The property '{dotted(found.path)}'", found.path)

@@ -17,6 +17,7 @@ from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import Wanted, evaluate
 from setpoint.engine.reading import ReadingContext, Setting
 from setpoint.engine.running.lifecycle import new_instance
+from setpoint.model.capabilities import ChangeRules, GuestMetadata, HealthChecks
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
@@ -141,13 +142,13 @@ class Takeover:
         await self._inherit(wanted, instance, source)
         await self._read(wanted, instance)
         self._keep_generated_name(wanted, instance, source.physical_id or "")
-        instance.guest = kind.guest(instance.properties)
+        instance.guest = GuestMetadata.of(kind).guest(instance.properties)
         if not kind.local:
             self._repin(wanted, instance, unresolved)
             check_unmanaged(self._setting, instance, here=False)
-        if reason := kind.broken(instance):
+        if reason := HealthChecks.of(kind).broken(instance):
             self._warn(wanted, f"is imported as it is, although {reason}.")
-        if reason := kind.always_replaced(instance.properties):
+        if reason := ChangeRules.of(kind).always_replaced(instance.properties):
             self._warn(wanted, f"is replaced by every `up`, as by every update in Heat: {reason}.")
 
     async def _inherit(self, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:

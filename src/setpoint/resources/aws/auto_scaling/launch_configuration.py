@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import ChangeRules
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -9,7 +10,7 @@ from setpoint.model.values import Properties, Value, same
 from setpoint.resources.aws.ec2 import launching
 
 
-class LaunchConfiguration(ResourceType):
+class LaunchConfiguration(ResourceType, ChangeRules):
     """What a group makes its instances from. Any change, even of its metadata section, makes a new one."""
 
     name = "AWS::AutoScaling::LaunchConfiguration"

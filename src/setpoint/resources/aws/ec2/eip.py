@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Handover, ImplicitDependencies
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
@@ -13,7 +14,7 @@ from setpoint.resources.neutron.bare_floating_ip import BareFloatingIP
 from setpoint.resources.rest import RELATED
 
 
-class EIP(BareFloatingIP):
+class EIP(BareFloatingIP, Handover, ImplicitDependencies):
     """A floating IP on the cloud's one external network. `Ref` gives its address."""
 
     name = "AWS::EC2::EIP"
@@ -50,7 +51,7 @@ class EIP(BareFloatingIP):
         holds.record(context)
         await super().prepare(context)
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if wanted or not context.properties["InstanceId"]:
             return {}
         ports = item["port_id"] and await context.cloud.network.listing(

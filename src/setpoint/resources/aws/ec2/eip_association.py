@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.aws.ec2.vpc import router_of
 from setpoint.resources.neutron import floating_links, gateways
@@ -15,7 +16,7 @@ from setpoint.resources.neutron.floating_ip_association import FloatingIPAssocia
 from setpoint.resources.rest_requests import segment
 
 
-class EIPAssociation(FloatingIPAssociation):
+class EIPAssociation(FloatingIPAssociation, Naming):
     """Makes a floating IP lead to an instance or an interface.
 
     With `AllocationId`, the router of the VPC is given a gateway if it has none.
@@ -49,11 +50,11 @@ class EIPAssociation(FloatingIPAssociation):
     def target_key(self, properties: Properties) -> str:
         return "NetworkInterfaceId" if self.planned_ends(properties)[1] else "InstanceId"
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """Not through `wanted`, which may change a router."""
         return Legacy(str(await _link(context.cloud, context.properties)))
 
-    async def wanted(self, context: Context) -> Link:
+    async def wanted(self, context: ReadContext) -> Link:
         link = await _link(context.cloud, context.properties)
         if context.properties["AllocationId"]:
             await _open_vpc(context.cloud, link)

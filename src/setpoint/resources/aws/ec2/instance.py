@@ -3,6 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from setpoint.model.capabilities import (
+    Cascading,
+    Discoverable,
+    Forecast,
+    Handover,
+    HealthChecks,
+    ImplicitDependencies,
+    Naming,
+    Suspendable,
+)
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
@@ -10,7 +20,7 @@ from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources.aws.ec2 import launching
 from setpoint.resources.aws.ec2.as_server import KEYS, as_server, is_interface, server_properties
@@ -25,7 +35,17 @@ _VOLUME = {
 _ADDRESSES = ("PrivateDnsName", "PublicDnsName", "PrivateIp", "PublicIp")
 
 
-class Instance(ResourceType):
+class Instance(
+    ResourceType,
+    Cascading,
+    Discoverable,
+    Forecast,
+    Handover,
+    HealthChecks,
+    ImplicitDependencies,
+    Naming,
+    Suspendable,
+):
     """A Nova server under CloudFormation's names. As in Heat, its four address attributes are the same."""
 
     name = "AWS::EC2::Instance"
@@ -92,10 +112,10 @@ class Instance(ResourceType):
             action, as_server(old), {KEYS[key]: after[KEYS[key]] for key in changed if key in KEYS}
         )
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         return await _SERVER.cascade(as_server(context))
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         return ()
 
     async def spare(self, context: Context, ids: Sequence[str]) -> None:
@@ -132,7 +152,7 @@ class Instance(ResourceType):
             live["SubnetId"] = None
         return live
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return await _SERVER.inherit(as_server(context), heat)
 
     async def prepare(self, context: Context) -> None:
@@ -144,7 +164,7 @@ class Instance(ResourceType):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await _SERVER.existing(cloud)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         return await _SERVER.find(as_server(context))
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -153,7 +173,7 @@ class Instance(ResourceType):
             await links.attach(context, links.Link(context.id, volume["VolumeId"], volume["Device"]))
         return server
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await _SERVER.read(as_server(context), wanted)
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:

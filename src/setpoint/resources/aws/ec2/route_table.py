@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.aws.ec2.vpc import TAGS, VPC_ID, router_of
@@ -12,7 +13,7 @@ from setpoint.resources.neutron.router import Router
 _TWIN = Router()
 
 
-class RouteTable(NeutronType):
+class RouteTable(NeutronType, Naming):
     """A router, which starts with a gateway if its VPC's has one."""
 
     name = "AWS::EC2::RouteTable"

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from setpoint.model.capabilities import ImplicitDependencies, Naming
 from setpoint.model.cloud import Cloud
 from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.aws.ec2.vpc import TAGS, VPC_ID, router_of
 from setpoint.resources.neutron import subnet as neutron
@@ -16,7 +17,7 @@ from setpoint.resources.rest_fields import may_equal
 _TWIN = neutron.Subnet()
 
 
-class Subnet(NeutronType):
+class Subnet(NeutronType, ImplicitDependencies, Naming):
     """A subnet that is joined to its VPC's router. As in Heat, `AvailabilityZone` is only an attribute."""
 
     name = "AWS::EC2::Subnet"
@@ -53,7 +54,7 @@ class Subnet(NeutronType):
     async def holders(self, context: Context) -> Sequence[str]:
         return await _TWIN.holders(context)
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """It leaves its VPC's router by itself."""
         own = str(await _default_interface(context.cloud, context.id))
         return [usage for usage in await _TWIN.usages(context) if own not in usage.ids]

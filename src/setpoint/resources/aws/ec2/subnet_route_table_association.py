@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Properties
 from setpoint.resources.aws.ec2.subnet import join_vpc, leave_vpc
 from setpoint.resources.neutron.router_interface import Interface, RouterInterface
@@ -13,7 +14,7 @@ from setpoint.resources.neutron.usages import INTERFACE_OWNERS
 from setpoint.resources.rest_fields import may_equal
 
 
-class SubnetRouteTableAssociation(RouterInterface):
+class SubnetRouteTableAssociation(RouterInterface, Naming):
     """Moves a subnet from its VPC's router to a route table's, and back when it is deleted."""
 
     name = "AWS::EC2::SubnetRouteTableAssociation"
@@ -32,7 +33,7 @@ class SubnetRouteTableAssociation(RouterInterface):
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_equal(old.properties["SubnetId"], properties["SubnetId"])
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """Heat gives it no id."""
         return Legacy(str(self.wanted(context.properties)))
 

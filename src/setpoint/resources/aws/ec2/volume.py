@@ -1,5 +1,6 @@
 """AWS::EC2::Volume."""
 
+from setpoint.model.capabilities import Adoptable
 from setpoint.model.schema import Property, Range
 from setpoint.model.steps import State
 from setpoint.model.values import Properties
@@ -9,7 +10,7 @@ from setpoint.resources.cinder.settings import Settings
 TAG = {"Key": Property("string", required=True), "Value": Property("string", required=True)}
 
 
-class Volume(BaseVolume):
+class Volume(BaseVolume, Adoptable):
     """A Cinder volume that cannot be changed. `SnapshotId` names a backup, and tags become metadata."""
 
     name = "AWS::EC2::Volume"

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
 from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.aws.ec2.volume import TAG
 from setpoint.resources.neutron import cascades
@@ -22,7 +23,7 @@ VPC_ID = Property("string", required=True, refers_to="neutron.network")
 _PART = "router"
 
 
-class VPC(NeutronType):
+class VPC(NeutronType, Naming):
     """A network, and a router of the same name. As in Heat, `CidrBlock` does not bind its subnets."""
 
     name = "AWS::EC2::VPC"
@@ -58,17 +59,17 @@ class VPC(NeutronType):
             await context.make(_PART, send, partial(_with_token, context.cloud), Router.name)
         return item
 
-    async def related(self, context: Context, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
+    async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         """The router of an adopted VPC is remembered, since it cannot be told once the network has gone."""
         router = None if _PART in context.parts else await _router_beside(context.cloud, item)
         return {"adopted_router": router["id"]} if router else {}
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         router = context.parts.get(_PART) or context.observed.get(RELATED, {}).get("adopted_router")
         found = await cascades.of_network(context.cloud, await self.fetch_or_none(context))
         return [*found, Cascaded("router", router)] if router else found
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         return await Net().usages(context)
 
     async def holders(self, context: Context) -> Sequence[str]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.capabilities import Forecast, ImplicitDependencies, Linking
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.links import HOLDS, Hold, from_record
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.aws.ec2.route_table import RouteTable
@@ -16,7 +17,7 @@ from setpoint.resources.aws.ec2.vpc import VPC_ID
 from setpoint.resources.neutron import gateways
 
 
-class VPCGatewayAttachment(ResourceType):
+class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking):
     """Gives each route table of a VPC a gateway on the cloud's one external network."""
 
     name = "AWS::EC2::VPCGatewayAttachment"
@@ -49,11 +50,11 @@ class VPCGatewayAttachment(ResourceType):
     async def prepare(self, context: Context) -> None:
         holds.record(context)
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         """Heat gives it no id."""
         return Legacy(await self.create(context))
 
-    async def create(self, context: Context) -> str:
+    async def create(self, context: ReadContext) -> str:
         """Two for one VPC stand for the same gateways, so they have the same id."""
         return f"{context.properties['VpcId']}:gateway"
 
@@ -63,7 +64,7 @@ class VPCGatewayAttachment(ResourceType):
             await gateways.take(context, router["id"], {"network_id": network})
         return {}
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         routers = await _route_tables(context)
         return None if routers and not any(map(gateways.network_of, routers)) else {}
 
@@ -76,7 +77,7 @@ class VPCGatewayAttachment(ResourceType):
         await gateways.drop(context, context.links.held())
 
 
-async def _route_tables(context: Context) -> list[Json]:
+async def _route_tables(context: ReadContext) -> list[Json]:
     """Only the stacks know which VPC a router belongs to."""
     query, tables = {"project_id": context.cloud.login.project_id}, []
     for router in await context.cloud.network.listing("/routers", "routers", query):

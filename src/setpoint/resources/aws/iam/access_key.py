@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from setpoint.model.capabilities import Callbacks, SiblingAccess
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, Failed, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Value
 from setpoint.resources.aws.iam.user import User, allows
 from setpoint.resources.heat.transports import pass_of
 
 
-class AccessKey(ResourceType):
+class AccessKey(ResourceType, Callbacks, SiblingAccess):
     """With it, `cfn-init` and `cfn-hup` read the metadata that its user's policies allow."""
 
     name = "AWS::IAM::AccessKey"
-    local = has_pass = reads_siblings = True
+    local = has_pass = True
     properties = {
         "Serial": Property("integer", implemented=False),
         "UserName": Property("string", required=True),
@@ -35,7 +36,7 @@ class AccessKey(ResourceType):
         owner = next((user for user in users if user.physical_id == state.properties["UserName"]), None)
         return owner is not None and allows(owner, resource, siblings)
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         legacy = await super().inherit(context, heat)
         return replace(legacy, caveat="keeps the key that Heat issued, which opens nothing but Heat's API.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.capabilities import SiblingChecks
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State
@@ -9,7 +10,7 @@ from setpoint.model.values import Properties
 from setpoint.resources.heat.access_policy import AccessPolicy
 
 
-class User(ResourceType):
+class User(ResourceType, SiblingChecks):
     """Owns access keys. As in Heat, `Path`, `Groups` and policies that are written out mean nothing."""
 
     name = "AWS::IAM::User"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, State
@@ -20,7 +21,7 @@ _PAGES = {"IndexDocument": "x-container-meta-web-index", "ErrorDocument": "x-con
 _TAG, _ANYONE = "x-container-meta-s3-tag-", ".r:*"
 
 
-class Bucket(ContainerType):
+class Bucket(ContainerType, Naming):
     """A Swift container with a generated name. It is deleted only when it is empty."""
 
     name = "AWS::S3::Bucket"

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
+from setpoint.model.capabilities import CustomSyntax, Forecast, Suspendable
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ENCLOSED, Effect, Objection, ResourceType
-from setpoint.model.steps import Context, Failed, State, Update
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known, select
 from setpoint.resources.heat.stack import remote, schema
 from setpoint.resources.heat.stack.here import StackHere
@@ -19,7 +20,7 @@ from setpoint.template.enclosures import as_request
 _SECONDS_TO_BEGIN = 10
 
 
-class Stack(ResourceType):
+class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
     """A stack of its own, in this region or another, or in another cloud.
 
     Elsewhere it goes to the orchestration service there. If there is none, the command line runs it itself.
@@ -82,7 +83,7 @@ class Stack(ResourceType):
             body = _request(context) | {"stack_name": context.physical_name}
             return str((await there.service(remote.SERVICE).post("/stacks", body))["stack"]["id"])
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         """Its generated name is unique to this instance."""
         if context.data.get("run_here"):
             return ()
@@ -100,7 +101,7 @@ class Stack(ResourceType):
             context.save(awaited_before=True)
             return dict(await remote.completed(context, there))
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         if context.data.get("run_here"):
             return context.observed
         async with _there(context) as there:
@@ -150,7 +151,7 @@ async def _validate(there: Cloud, enclosed: Value, where: str) -> Objection | No
     return None
 
 
-def _there(context: Context) -> AbstractAsyncContextManager[Cloud]:
+def _there(context: ReadContext) -> AbstractAsyncContextManager[Cloud]:
     return remote.reached(context.cloud, context.properties, context.venue)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from setpoint.model.capabilities import CustomSyntax
 from setpoint.model.definitions import Inclusion
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.problems import InvalidInput
@@ -14,7 +15,7 @@ from setpoint.template.parsing import parse
 from setpoint.template.source import plain
 
 
-class StackHere(StackType):
+class StackHere(StackType, CustomSyntax):
     name = "OS::Heat::Stack::Here"
     internal = True
     properties = schema.PROPERTIES

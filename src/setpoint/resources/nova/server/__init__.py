@@ -2,14 +2,30 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.callbacks import GuestFacts, Venue
+from setpoint.model.callbacks import GuestFacts, PolledCopy, Venue
+from setpoint.model.capabilities import (
+    Adoptable,
+    Callbacks,
+    Cascading,
+    Discoverable,
+    FinalSnapshot,
+    Forecast,
+    GuestMetadata,
+    Handover,
+    HealthChecks,
+    ImplicitDependencies,
+    Linking,
+    Naming,
+    StackSnapshots,
+    Suspendable,
+)
 from setpoint.model.cloud import Cloud
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
-from setpoint.model.steps import Context, State, Update
+from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import listings
 from setpoint.resources.heat import agent
@@ -37,7 +53,23 @@ from setpoint.resources.nova.server import (
 )
 
 
-class Server(ResourceType):
+class Server(
+    ResourceType,
+    Adoptable,
+    Callbacks,
+    Cascading,
+    Discoverable,
+    FinalSnapshot,
+    Forecast,
+    GuestMetadata,
+    Handover,
+    HealthChecks,
+    ImplicitDependencies,
+    Linking,
+    Naming,
+    StackSnapshots,
+    Suspendable,
+):
     """A server, with the ports that it makes for itself."""
 
     name = "OS::Nova::Server"
@@ -45,7 +77,6 @@ class Server(ResourceType):
     attributes = schema.ATTRIBUTES
     service, provides = "compute", "nova.server"
     name_limit = 53
-    can_snapshot = can_capture = True
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         return rules.check(properties)
@@ -82,6 +113,9 @@ class Server(ResourceType):
     async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
         return agent.preflight(cloud, properties) if guest.has_agent(properties) else None
 
+    def polled_copy(self, state: State, *, released: bool) -> PolledCopy | None:
+        return agent.polled_copy(state, released=released)
+
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return guest.own_metadata(state, facts.deployments() if guest.has_agent(state.properties) else ())
 
@@ -113,16 +147,16 @@ class Server(ResourceType):
     def actual_properties(self, state: State) -> Properties:
         return observation.actual(state)
 
-    async def cascade(self, context: Context) -> Sequence[Cascaded]:
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         return await cascade.read(context)
 
-    async def usages(self, context: Context) -> Sequence[Usage]:
+    async def usages(self, context: ReadContext) -> Sequence[Usage]:
         return ()
 
-    async def allocations(self, context: Context) -> Sequence[Allocation]:
+    async def allocations(self, context: ReadContext) -> Sequence[Allocation]:
         return await handover.allocations(context)
 
-    async def inherit(self, context: Context, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
         return await importing.inherit(context, heat)
 
     async def prepare(self, context: Context) -> None:
@@ -134,7 +168,7 @@ class Server(ResourceType):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.servers(cloud)
 
-    async def find(self, context: Context) -> Sequence[str]:
+    async def find(self, context: ReadContext) -> Sequence[str]:
         return await boot.find(context)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -142,7 +176,7 @@ class Server(ResourceType):
         addresses = context.observed.get("wiring") if context.made else None
         return observation.observe(context, server, addresses or await wiring.record(context, server))
 
-    async def read(self, context: Context, wanted: frozenset[str]) -> Mapping[str, Json] | None:
+    async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await observation.read(context, wanted)
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:

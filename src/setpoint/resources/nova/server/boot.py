@@ -1,6 +1,6 @@
 """Creating a server. Its token is a tag, which stays on it."""
 
-from setpoint.model.steps import Context, Failed
+from setpoint.model.steps import Context, Failed, ReadContext
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
@@ -52,7 +52,7 @@ async def create(context: Context) -> str:
     return str(answer["server"]["id"])
 
 
-async def find(context: Context) -> list[str]:
+async def find(context: ReadContext) -> list[str]:
     servers = await context.cloud.compute.listing(
         "/servers/detail", "servers", {"tags": context.token}, version=versions.READ
     )

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from setpoint.model.removals import Cascaded
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, block_devices, planning
 
 
-async def read(context: Context) -> list[Cascaded]:
+async def read(context: ReadContext) -> list[Cascaded]:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return list(_after_its_end(context))
@@ -51,7 +51,7 @@ def _made_volumes(state: State, server: Mapping[str, Json]) -> list[str]:
     return block_devices.made_volumes(state.properties, server)
 
 
-async def _has_ephemeral_disk(context: Context, server: Json) -> bool:
+async def _has_ephemeral_disk(context: ReadContext, server: Json) -> bool:
     devices = block_devices.declared(context.properties)
     if any(device.get("ephemeral_size") or device.get("ephemeral_format") for device in devices):
         return True

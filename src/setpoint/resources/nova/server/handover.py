@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from setpoint.model.removals import Allocation
-from setpoint.model.steps import Context, Failed
+from setpoint.model.steps import Context, Failed, ReadContext
 from setpoint.model.values import Json, Properties, Unknown, is_known
 from setpoint.resources.cinder import links
 from setpoint.resources.neutron import handover as addresses
@@ -22,7 +22,7 @@ def delete_first(server: Mapping[str, Json], properties: Properties, successor: 
     )
 
 
-async def allocations(context: Context) -> list[Allocation]:
+async def allocations(context: ReadContext) -> list[Allocation]:
     found, held = [], {address["addr"] for address in context.observed.get("wiring", ())}
     for entry in maps_in(context.properties["networks"]):
         if entry.get("fixed_ip") not in held and not entry.get("port"):

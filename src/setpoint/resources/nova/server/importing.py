@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 
 from setpoint.model.legacy import HeatResource, Legacy
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.resources.heat import agent
 from setpoint.resources.nova.server import guest, networks, observation, ports, wiring
 
 
-async def inherit(context: Context, heat: HeatResource) -> Legacy:
+async def inherit(context: ReadContext, heat: HeatResource) -> Legacy:
     observed = await observation.read(context, frozenset(["networks"])) if context.physical_id else None
     if observed is None:
         return Legacy()
@@ -19,7 +19,7 @@ async def inherit(context: Context, heat: HeatResource) -> Legacy:
     return replace(legacy, parts=await _own_ports(context), observed=observed)
 
 
-async def _own_ports(context: Context) -> dict[str, str]:
+async def _own_ports(context: ReadContext) -> dict[str, str]:
     """Heat does not say which it made. They are named after the resource, except an AWS instance's."""
     entries = networks.entries(context.properties)
     if not any(map(networks.needs_own_port, entries)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, guest, interfaces, networks, port_settings, ports, wiring
@@ -27,7 +27,7 @@ def observe(state: State, server: Mapping[str, Json], addresses: list[Json]) -> 
     return kept | {"wiring": addresses, ports.INHERITED: ports.inherited(state)}
 
 
-async def read(context: Context, wanted: frozenset[str]) -> dict[str, Json] | None:
+async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] | None:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return None
@@ -92,7 +92,7 @@ def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
     return {**server, "tags": [tag for tag in server.get("tags", ()) if not _TOKEN.fullmatch(tag)]}
 
 
-async def _broken_interfaces(context: Context) -> list[int]:
+async def _broken_interfaces(context: ReadContext) -> list[int]:
     """The indexes of the entries that no attached port serves in full."""
     entries = networks.entries(context.properties)
     attached = await ports.attached(context.cloud, context.id)
@@ -108,11 +108,11 @@ async def _broken_interfaces(context: Context) -> list[int]:
     return [index for index, entry in enumerate(entries) if not intact(entry, paired.get(index))]
 
 
-async def _addresses(context: Context, observed: Json) -> Json:
+async def _addresses(context: ReadContext, observed: Json) -> Json:
     return await wiring.detailed(context, observed["wiring"])
 
 
-async def _console_urls(context: Context, observed: Json) -> Json:
+async def _console_urls(context: ReadContext, observed: Json) -> Json:
     urls = {}
     for kind, protocol in _CONSOLES.items():
         try:
@@ -130,11 +130,11 @@ async def _console_urls(context: Context, observed: Json) -> Json:
     return urls
 
 
-async def _collect_config(context: Context, observed: Json) -> Json:
+async def _collect_config(context: ReadContext, observed: Json) -> Json:
     return guest.own_metadata(context, ()).get("os-collect-config", {})
 
 
-async def _show(context: Context, observed: Json) -> Json:
+async def _show(context: ReadContext, observed: Json) -> Json:
     version = await versions.newest(context.cloud.compute, *versions.SERVER_FIELDS)
     server = api.existing(await api.fetch(context.cloud, context.id, version))
     return _without_token(server) | {"os_collect_config": await _collect_config(context, observed)}

@@ -6,7 +6,7 @@ Heat's attributes keep that moment too. If they followed the cloud, a floating I
 
 from collections.abc import Mapping
 
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json
 from setpoint.resources.nova.server import networks, ports
 from setpoint.resources.rest_tokens import without_token
@@ -14,7 +14,7 @@ from setpoint.resources.rest_tokens import without_token
 _MAC, _TYPE = "OS-EXT-IPS-MAC:mac_addr", "OS-EXT-IPS:type"
 
 
-async def record(context: Context, server: Mapping[str, Json]) -> list[Json]:
+async def record(context: ReadContext, server: Mapping[str, Json]) -> list[Json]:
     """Nova's addresses in one list, each with the name and id of its network."""
     wiring = [
         {**address, "network_name": name}
@@ -30,7 +30,7 @@ async def record(context: Context, server: Mapping[str, Json]) -> list[Json]:
     return [address | {"network_id": network_of.get(address.get(_MAC))} for address in wiring]
 
 
-async def record_again(context: Context, server: Mapping[str, Json]) -> list[Json]:
+async def record_again(context: ReadContext, server: Mapping[str, Json]) -> list[Json]:
     """After a change of interfaces. Floating IPs that others have associated since the boot stay out."""
     wiring = await record(context, server)
     declared = {entry.get("floating_ip") for entry in networks.entries(context.properties)} - {None}
@@ -68,7 +68,7 @@ def first_address(wiring: list[Json]) -> str:
     return next((address["addr"] for address in wiring if address["network_name"] == last_name), "")
 
 
-async def detailed(context: Context, wiring: list[Json]) -> dict[str, list[Json]]:
+async def detailed(context: ReadContext, wiring: list[Json]) -> dict[str, list[Json]]:
     """The `addresses` attribute. As in Heat, a floating address comes before its fixed one."""
     attached = await ports.attached(context.cloud, context.id)
     port_at = {(port["network_id"], ip["ip_address"]): port for port in attached for ip in port["fixed_ips"]}
@@ -102,7 +102,7 @@ def _is_fixed(address: Json) -> bool:
     return bool(address.get(_TYPE) != "floating")
 
 
-async def _only_network(context: Context) -> str | None:
+async def _only_network(context: ReadContext) -> str | None:
     """The network of a server with one interface, if it is known without asking the cloud."""
     entries = networks.entries(context.properties)
     if len(entries) != 1:
@@ -113,6 +113,6 @@ async def _only_network(context: Context) -> str | None:
     return port.observed.get("network_id") if port else None
 
 
-async def _by_id(context: Context, plural: str, ids: set[str]) -> dict[str, Json]:
+async def _by_id(context: ReadContext, plural: str, ids: set[str]) -> dict[str, Json]:
     found = await context.cloud.network.listing(f"/{plural}", plural, {"id": sorted(ids)})
     return {item["id"]: without_token(item, context.token) for item in found}
