@@ -51,7 +51,7 @@ async def test_a_run_deletes_its_own_stacks_and_no_others(address):
             assert not users & set(admin.names())
 
             done = conformance("--endpoint", endpoint, "test_admin_simple_stack_actions")
-            assert done.stdout == "1 passed, 0 failed\n", done.stdout + done.stderr
+            assert done.stdout.splitlines()[-1:] == ["1 passed, 0 failed"], done.stdout + done.stderr
             assert bystander.get(stack)["stack"]["stack_status"] == "CREATE_COMPLETE"
         finally:
             bystander.send("DELETE", stack)
