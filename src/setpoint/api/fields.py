@@ -8,12 +8,14 @@ from typing import TypeVar
 from setpoint.api.errors import bad_request, over_limit
 from setpoint.model.values import Json
 from setpoint.template import limits
+from setpoint.template.parsing import count_json_values
 
 T = TypeVar("T")
 
 _NAMES: dict[type, str] = {str: "text", dict: "a map", list: "a list"}
 _LONGEST_TAG = 80
 _MOST_TAGS = 1_000
+_MOST_VALUES = 1_000_000
 TOO_DEEP = f"The body is nested beyond the limit of {limits.DATA_DEPTH} levels."
 
 
@@ -77,7 +79,10 @@ class Fields:
 def read_json(content: bytes) -> Json:
     """None for an empty body."""
     try:
-        value = json.loads(content) if content.strip() else None
+        text = content.decode(json.detect_encoding(content), "surrogatepass")
+        if len(text) > _MOST_VALUES and count_json_values(text) > _MOST_VALUES:
+            raise over_limit(f"The body is over the limit of {_MOST_VALUES:,} values.")
+        value = json.loads(text) if content.strip() else None
     except json.JSONDecodeError as error:
         raise bad_request(f"The body is not valid JSON: {error}") from None
     except (ValueError, RecursionError):

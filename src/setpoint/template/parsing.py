@@ -31,7 +31,7 @@ def parse(file: str, text: str, *, as_written: bool = False) -> Parsed:
     text = text.removeprefix("\ufeff")
     builder = Builder(file, as_written)
     if len(text) > builder.most.file_values // 2 and _JSON_START.match(text):
-        builder.check_values(sum(map(_JSON_STRING.sub("", text).count, ",:[{")))
+        builder.check_values(count_json_values(text))
     if _is_json(text):
         _read_json(text, builder)
         return builder.result
@@ -49,6 +49,11 @@ def parse(file: str, text: str, *, as_written: bool = False) -> Parsed:
         named = f": U+{ord(found[0]):04X}" if found else ""
         raise builder.error(f"YAML does not allow this control character{named}", at, hint) from None
     return builder.result
+
+
+def count_json_values(text: str) -> int:
+    """Its keys and values, without reading them. A map or a list counts twice."""
+    return sum(map(_JSON_STRING.sub("", text).count, ",:[{"))
 
 
 def _is_json(text: str) -> bool:
