@@ -159,6 +159,16 @@ def test_what_resources_store_of_their_own_is_bounded_and_a_full_stack_is_delete
 
 
 @pytest.mark.slow
+def test_deployments_that_act_on_deletion_take_turns_for_room(demo, store):
+    config = {"get_resource": "config"}
+    last = heat(
+        "SoftwareDeployment", server="s", config=config, actions=["DELETE"], signal_transport="NO_SIGNAL"
+    )
+    delete(demo, demo.create({"config": heat("SoftwareConfig", config=text(120)), "g": group(18, last)}))
+    assert stored(store, tables.instances) == 0
+
+
+@pytest.mark.slow
 def test_a_full_project_takes_no_more_until_it_deletes(demo, client, store):
     handle = {"h": heat("WaitConditionHandle")}
     stack = demo.create(handle, sections={"description": "d" * 60 * KIB})

@@ -10,7 +10,9 @@ from setpoint.model.cloud import NoAnswer
 from setpoint.model.problems import InvalidInput
 from setpoint.sandbox import keystone
 from setpoint.sandbox.server import Sandbox
+from setpoint.template.limits import Limits, enforcing
 from tests.support.api import api_in_thread
+from tests.support.groups import NOTHING
 from tests.support.guests import outputs, resource
 from tests.support.rig import Rig, actions, bundle, template
 
@@ -81,6 +83,21 @@ async def test_a_stack_follows_its_parameters_and_its_files(rig, region):
     await rig.up(source("two", LEAF | {"resources": {}}, region_name=region))
     assert (await networks(rig), rig.ids()["stack"]) == ([], first)
     await rig.destroy()
+    assert rig.store.roots(living=True) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("region", [None, "Plain"])
+async def test_the_stacks_that_it_runs_itself_count_towards_its_limit(rig, region):
+    inner = json.dumps(template(dict.fromkeys("abcd", NOTHING)))
+    late = inner if region else {"yaql": {"expression": "$.data[0]", "data": [inner, {"get_resource": "n"}]}}
+    stack = resource("Stack", template=late, context={"region_name": region})
+    with enforcing(Limits(resources=13)):
+        await rig.up({"n": NOTHING, "a": stack, "b": stack})
+        await rig.destroy()
+        result = await rig.attempt({"n": NOTHING, "a": stack, "b": stack, "c": stack})
+        assert "limit of 13 resources" in result.reason
+        await rig.destroy()
     assert rig.store.roots(living=True) == []
 
 

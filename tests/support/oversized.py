@@ -103,8 +103,12 @@ def _of(resources):
 
 
 def _chain():
-    chain = heat("ResourceChain", resources=["inner.yaml"] * 1_000)
-    return _of({"chain": chain}) | {"inner.yaml": _stack(resources={"g": group(1_000)})}
+    chain = heat("ResourceChain", resources=["My::Inner"] * 1_000)
+    environment = json.dumps({"resource_registry": {"My::Inner": "inner.yaml"}})
+    return _of({"chain": chain}) | {
+        "inner.yaml": _stack(resources={"g": group(1_000)}),
+        "env.yaml": environment,
+    }
 
 
 def _request(resources, **fields):
@@ -183,5 +187,5 @@ OVERSIZED_REQUESTS = {
     "a group's texts": (lambda: _request({"g": group(150, _value(text(1024)))}), "limit of 64 MiB"),
     "texts known late": (lambda: _late(lambda _count: _value(text(1024))), "limit of 64 MiB"),
     "many texts": (lambda: _each(1_000, text(1024)), "limit of 64 MiB"),
-    "many lists": (lambda: _each(100, _repeat(2, 300)), "limit of 64 MiB"),
+    "many lists": (lambda: _each(100, _repeat(2, 200)), "limit of 64 MiB"),
 }

@@ -228,6 +228,7 @@ class Meter:
 
     def __init__(self, usage: Usage, root: RootStack, committed: int) -> None:
         self.usage, self.root, self._committed = usage, root, committed
+        self._at_first = committed
         self.reserved = self._written = 0
         """Both only grow, since one thread reserves while another commits."""
         self._project: int | None = None
@@ -249,6 +250,11 @@ class Meter:
                 project = self._project = usage.of_project(root.project_id)
             usage.check_project(uncommitted + project + size, leeway)
         self.reserved += size
+
+    def fits_for_now(self, size: int) -> bool:
+        """For what a deletion stores and then frees: up to twice the limit, and past that one at a time."""
+        total = self.uncommitted + self._committed
+        return total + size <= 2 * self.usage.limits.stack_bytes or total <= self._at_first + size // 2
 
     def note_commit(self, total: int, reserved: int) -> None:
         """`reserved` is what had been when the batch was made."""

@@ -113,8 +113,8 @@ class Tally:
     def expect(self, path: str, count: int, each: Value = None) -> None:
         """Before a group's members are made: refuse this many, each with these values, if they cannot fit."""
         self._seed()
-        if count > self._counts.get(path, 0):
-            self.check_count(self._total - sum(self._counts.get(at, 0) for at in self._subtree(path)) + count)
+        if (growth := count - sum(self._counts.get(at, 0) for at in self._subtree(path))) > 0:
+            self.check_count(self._total + growth)
         if each is not None:
             self.weigh("members", path, count * weight(each))
 

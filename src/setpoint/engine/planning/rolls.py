@@ -1,7 +1,8 @@
 """How a group gets from its stored members to the wanted ones. Planning and applying both ask."""
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.scope import Outcome, Scope
@@ -9,6 +10,10 @@ from setpoint.engine.planning.wanted import Wanted
 from setpoint.model.groups import GroupType
 from setpoint.model.plans import Roll
 from setpoint.model.records import Instance
+from setpoint.model.values import Unknown
+from setpoint.template.stack import Stack
+from setpoint.template.tally import placed
+from setpoint.template.validation.size import Counter
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ def chart(
     name, group = wanted.definition.name, wanted.type
     above = [path.rpartition("/") for path in wishes.carried.adopted or ()]
     adopted = [member for parent, _, member in above if parent == wanted.path]
+    if isinstance(group, GroupType) and not adopted:
+        _count_ahead(scope, wanted)
     outcome = scope.open(name, kept, wanted.marked, undoing=wishes.rolling_back, adopted=adopted)
     if not (isinstance(group, GroupType) and outcome.inner and outcome.expansion and outcome.situation):
         return Course(outcome)
@@ -47,6 +54,16 @@ def chart(
     leaving = sorted({*situation.existing, *spares} - set(members))
     roll = Roll(wanted.path, tuple(map(tuple, batches)), rolling.pause, floor, tuple(spares), tuple(leaving))
     return Course(outcome, roll if batches else None, floor)
+
+
+def _count_ahead(scope: Scope, wanted: Wanted) -> None:
+    """Count a group at all depths, so that one that cannot fit is refused before any member is worked on."""
+    stack, tally = cast(Stack, scope.definition), scope.observer.tally
+    inner = replace(scope.identity, name=Unknown(wanted.path, "stack name"), id=Unknown(wanted.path))
+    group = stack.resources[wanted.definition.name]
+    count = Counter(stack.scope.library, tally, inner).expanded(stack, group, wanted.marked)
+    with placed(group):
+        tally.expect(wanted.path, count)
 
 
 def overlong(roll: Roll, wishes: Wishes) -> str | None:

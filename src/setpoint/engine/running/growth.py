@@ -6,6 +6,7 @@ from typing import TypeVar
 from setpoint.engine.planning.decision import Decision
 from setpoint.engine.running.run import Run
 from setpoint.model.records import Instance, Verb
+from setpoint.model.steps import Blocked
 from setpoint.model.usage import SMALL, StateFull, stored_size
 from setpoint.model.values import Json, same
 from setpoint.template import limits
@@ -41,8 +42,10 @@ def reserve_change(run: Run, instance: Instance, before: Json, after: Json) -> N
     """For a value that is stored with an instance."""
     if (size := stored_size(after)) > SMALL:
         size -= stored_size(before)
-        force = size <= SMALL or instance.verb is Verb.DELETE or _must_go_on(run)
-        run.journal.meter.reserve(size, force=force)
+        meter, deleting = run.journal.meter, instance.verb is Verb.DELETE
+        if deleting and size > SMALL and not meter.fits_for_now(size):
+            raise Blocked("The state has no room for its last action until other resources are deleted")
+        meter.reserve(size, force=size <= SMALL or deleting or _must_go_on(run))
 
 
 async def expand_when_it_fits(run: Run, expand: Callable[[], T]) -> T:
