@@ -9,6 +9,7 @@ from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
 from setpoint.model.cloud import CloudError
 from setpoint.model.resource_type import ResourceType, TypeCatalog
+from setpoint.model.software import SoftwareTypes
 from setpoint.service.site import Site
 
 
@@ -19,6 +20,10 @@ class CallersCatalog:
         self._catalog: TypeCatalog = site.catalog
         self._site, self._caller = site, caller
         self._is_offered = cache(self._has_endpoint)
+
+    @property
+    def software(self) -> SoftwareTypes:
+        return self._catalog.software
 
     def get(self, name: str) -> ResourceType | None:
         found = self._catalog.get(name)

@@ -10,7 +10,6 @@ from setpoint.engine.pace import Pace
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.removal_check import check_removal
 from setpoint.engine.tree import Tree
-from setpoint.engine.views.software import as_instance
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
@@ -119,7 +118,7 @@ class ReadingContext:
         for _, instance in setting.store.holders(reference_id, root):
             return instance
         config = setting.store.configs.find(root.region, root.project_id, reference_id)
-        return as_instance(config) if config else None
+        return setting.catalog.software.as_state(config) if config else None
 
     if not TYPE_CHECKING:  # Hidden from mypy, which would otherwise accept any attribute.
 

@@ -10,7 +10,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import State
-from setpoint.model.values import Json, Properties, Value, reveal
+from setpoint.model.values import Json, Properties, Value
 
 
 class Facts(Protocol):
@@ -98,13 +98,6 @@ class GroupType(ResourceType):
     Unlike other types, it is given properties with their `Secret` wrappers, to pass on to the members.
     """
 
-    balancers_key: ClassVar[str | None] = None
-    """A property that names resources of the same stack, whose `Instances` are to follow the members."""
-
-    def balancers(self, properties: Properties) -> Sequence[str]:
-        names = reveal(properties.get(self.balancers_key or ""))
-        return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
-
     def sample(self, properties: Properties) -> tuple[Member | None, int]:
         """For validation: a typical member, if that can be told, and how many there will be at least."""
         raise NotImplementedError
@@ -139,6 +132,17 @@ class GroupType(ResourceType):
     def group_attribute(
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]
     ) -> Value:
+        raise NotImplementedError
+
+
+class BalancedType(GroupType):
+    """A group that keeps other resources of its stack pointed at the members that are in service."""
+
+    members_property: ClassVar[str]
+    """The property of each balancer that the engine sets to the references of those members."""
+
+    def balancers(self, properties: Properties) -> Sequence[str]:
+        """The names of those resources."""
         raise NotImplementedError
 
 

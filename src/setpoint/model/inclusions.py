@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol, runtime_checkable
 
+from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import Inclusion, StackIdentity
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.values import Properties, Value
+from setpoint.model.values import Json, Properties, Value
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,11 @@ class StackType(ResourceType):
 
     def stack_attribute(self, stack: Included, name: str, path: Sequence[Value]) -> Value:
         raise NotImplementedError
+
+
+@runtime_checkable
+class StackRunner(Protocol):
+    """What the engine's `Context` also offers, for a type that is a stack in a cloud without Heat."""
+
+    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
+        """Bring a root stack in that cloud to the bundle, or destroy it. Returns the stack's API form."""

@@ -13,6 +13,7 @@ from typing import ClassVar, Protocol
 
 from setpoint.model.legacy import HeatResource, Legacy
 from setpoint.model.schema import Attribute, Schema, Status
+from setpoint.model.software import SoftwareTypes
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Unknown, Value
 
@@ -169,6 +170,9 @@ class ResourceType:
 
 
 class TypeCatalog(Protocol):
+    @property
+    def software(self) -> SoftwareTypes: ...
+
     def get(self, name: str) -> ResourceType | None: ...
 
     def names(self) -> Sequence[str]: ...

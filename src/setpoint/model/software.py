@@ -2,8 +2,11 @@
 
 import time
 import uuid
+from collections.abc import Set
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
+from setpoint.model.steps import State
 from setpoint.model.values import Json
 
 
@@ -37,3 +40,32 @@ class Deployment(SoftwareRecord):
     status_reason: str | None = None
     stack_user_project_id: str | None = None
     updated_at: float | None = None
+
+
+class SoftwareTypes(Protocol):
+    """The resource types whose instances are also records of the software API."""
+
+    @property
+    def config_kinds(self) -> Set[str]: ...
+    @property
+    def deployment_kinds(self) -> Set[str]: ...
+
+    def config(self, state: State) -> dict[str, Json]:
+        """The fields of a config resource's `Config`."""
+
+    def derived_config(self, state: State) -> dict[str, Json]:
+        """The fields of the `Config` that a deployment resource last gave its server."""
+
+    def deployment(self, state: State, *, waiting: bool) -> dict[str, Json]:
+        """The fields of a deployment resource's `Deployment`."""
+
+    def as_state(self, config: Config) -> State:
+        """A config that was made through the API, in the form of a config resource."""
+
+
+@runtime_checkable
+class MetadataPublisher(Protocol):
+    """What the engine's `Context` also offers, for a type that adds to a server's metadata."""
+
+    async def publish(self, server: State) -> None:
+        """Bring the server's `polled_copy`, if it has one, up to date with what has been saved."""

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
 from setpoint.model.links import Links
@@ -189,9 +188,3 @@ class Context(ReadContext, Protocol):
 
     def discard(self, signals: Iterable[Signal]) -> None:
         """They go in the same commit as what is saved next to this."""
-
-    async def publish(self, server: State) -> None:
-        """Bring what this server polls in Swift, if anything, up to date with what has been saved."""
-
-    async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
-        """Bring a root stack in this other cloud to the bundle, or destroy it. Gives its API form."""

@@ -15,6 +15,7 @@ import setpoint.resources
 from setpoint.model.capabilities import CustomSyntax, with_capabilities
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import ResourceType
+from setpoint.model.software import SoftwareTypes
 from setpoint.resources import heat_names
 from setpoint.resources.heat.none import retired
 
@@ -29,6 +30,12 @@ class Catalog:
 
     def __init__(self) -> None:
         self._found: dict[str, ResourceType] = {}
+
+    @property
+    def software(self) -> SoftwareTypes:
+        from setpoint.resources.heat.software_types import HeatSoftware
+
+        return HeatSoftware()
 
     def get(self, name: str) -> ResourceType | None:
         # A miss is not kept, or tenants' templates could fill the service's memory with them.

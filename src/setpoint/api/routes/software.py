@@ -35,7 +35,9 @@ _ENTRIES = {
 
 
 def _software(call: Call) -> Software:
-    return Software(call.service.store, call.caller.login, all_projects=call.is_admin)
+    return Software(
+        call.service.store, call.service.site.catalog, call.caller.login, all_projects=call.is_admin
+    )
 
 
 def _found(record: R | None, what: str, record_id: str) -> R:

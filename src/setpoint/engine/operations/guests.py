@@ -67,7 +67,7 @@ class Addressee:
         shown = ("id", "name", "group", "config", "inputs", "outputs", "options")
         return [
             {key: getattr(config, key) for key in shown} | {"creation_time": timestamp(config.created_at)}
-            for config in (Software(self.store, login).metadata(server_id) if server_id else ())
+            for config in (Software(self.store, self.catalog, login).metadata(server_id) if server_id else ())
         ]
 
     def signals(self) -> Sequence[Signal]:

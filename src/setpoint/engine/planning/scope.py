@@ -14,7 +14,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Callbacks
 from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
-from setpoint.model.groups import Expansion, GroupType, Member, Situation
+from setpoint.model.groups import BalancedType, Expansion, GroupType, Member, Situation
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.masking import SHORT
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
@@ -103,9 +103,9 @@ class Scope:
         return dependencies(self.definition, self.path)
 
     @cached_property
-    def groups_with_balancers(self) -> dict[str, GroupType]:
+    def groups_with_balancers(self) -> dict[str, BalancedType]:
         types = ((name, each.type) for name, each in self.definition.resources.items())
-        return {name: each for name, each in types if isinstance(each, GroupType) and each.balancers_key}
+        return {name: each for name, each in types if isinstance(each, BalancedType)}
 
     def open(
         self,

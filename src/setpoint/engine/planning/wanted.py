@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from setpoint.engine.containers import declared_type
 from setpoint.engine.names import join
-from setpoint.engine.planning.balancers import INSTANCES, served_by
+from setpoint.engine.planning.balancers import set_by_groups
 from setpoint.engine.planning.scope import Scope
 from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies
 from setpoint.model.definitions import ResourceDefinition
@@ -62,8 +62,7 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     for key, attribute in ImplicitDependencies.of(resource_type).sibling_attributes.items():
         if isinstance(marked.get(key), list):
             marked[key] = [_of_sibling(scope, item, attribute) for item in marked[key]]
-    if (members := served_by(scope, name)) is not None:
-        marked[INSTANCES] = members
+    marked.update(set_by_groups(scope, name))
     if encloses := CustomSyntax.of(resource_type).encloses:
         text = reveal(marked[encloses])
         # A secret, since the environment's defaults may hold some.

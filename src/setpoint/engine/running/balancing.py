@@ -5,10 +5,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from setpoint.engine.containers import NESTED_TEMPLATE, declared_type
-from setpoint.engine.planning.balancers import INSTANCES, SERVING
+from setpoint.engine.planning.balancers import SERVING
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.running.run import Run
-from setpoint.model.groups import GroupType
+from setpoint.model.groups import BalancedType
 from setpoint.model.records import Instance, Status
 from setpoint.model.steps import Failed
 from setpoint.model.values import reveal
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 async def rebalance(
     run: Run, scope: Scope, group: Instance, converger: type["Converger"], without: Collection[str] = ()
 ) -> None:
-    """`without` names the members that are about to change or go."""
+    """Update the group's balancers, leaving out the members in `without`, which are about to change or go."""
     kind = run.setting.type_of(group)
-    if not (isinstance(kind, GroupType) and (names := kind.balancers(group.properties))):
+    if not (isinstance(kind, BalancedType) and (names := kind.balancers(group.properties))):
         return
     serving = [
         each.reference or reveal(run.setting.type_of(each).reference(each))
@@ -35,7 +35,7 @@ async def rebalance(
     if serving == group.data.get(SERVING) and group.status is not Status.IN_PROGRESS:
         return
     for name in names:
-        await run.observer.settle(partial(_check, scope, group, name))
+        await run.observer.settle(partial(_check, scope, group, name, kind.members_property))
     group.data = group.data | {SERVING: serving}
     run.journal.put(group)
     async with run.setting.cloud.lock(group.stack_id):  # Groups may share a balancer.
@@ -44,17 +44,15 @@ async def rebalance(
                 raise Failed(f"Its balancer {name} could not be updated.")
 
 
-def _check(scope: Scope, group: Instance, name: str) -> None:
+def _check(scope: Scope, group: Instance, name: str, key: str) -> None:
     if name not in scope.definition.resources:
         raise Failed(f"Its balancer {name!r} is not the name of a resource of the same stack.")
     if name not in scope.edges[group.name]:
         raise Failed(f"Its balancer {name} must be made first, so it cannot depend on the group.")
     kind, inner = declared_type(scope.definition.resources[name]), scope.outcome(name).inner
     if kind is NESTED_TEMPLATE and inner:
-        takes_them = INSTANCES in inner.definition.parameters
+        takes_them = key in inner.definition.parameters
     else:
-        takes_them = kind.accepts_anything or (
-            INSTANCES in kind.properties and kind.properties[INSTANCES].updatable
-        )
+        takes_them = kind.accepts_anything or (key in kind.properties and kind.properties[key].updatable)
     if not takes_them:
-        raise Failed(f"Its balancer {name} has no property {INSTANCES} that can be updated.")
+        raise Failed(f"Its balancer {name} has no property {key} that can be updated.")

@@ -13,7 +13,7 @@ from typing import ClassVar
 from setpoint.model.batches import Rolling
 from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies, SiblingChecks
 from setpoint.model.cloud import Cloud
-from setpoint.model.groups import Expansion, Facts, Member, Situation
+from setpoint.model.groups import BalancedType, Expansion, Facts, Member, Situation
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property
@@ -62,16 +62,20 @@ def _seconds(duration: str) -> int | None:
     )
 
 
-class LaunchedGroup(SizedGroup, CustomSyntax, ImplicitDependencies, SiblingChecks):
+class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies, SiblingChecks):
     attributes = {"InstanceList": Attribute("string")}
     tag_keys: ClassVar[tuple[str, ...]] = ()
     """Further tags whose value is the group's name."""
-    balancers_key = "LoadBalancerNames"
+    members_property = "Instances"
+
+    def balancers(self, properties: Properties) -> Sequence[str]:
+        names = reveal(properties.get("LoadBalancerNames"))
+        return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
 
     def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
         for name in self.balancers(me.properties):
             if siblings.named(name) is None:
-                yield Objection(f"There is no resource {name!r} in this stack", (self.balancers_key,))
+                yield Objection(f"There is no resource {name!r} in this stack", ("LoadBalancerNames",))
 
     def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
         return filter(None, map(siblings.named, self.balancers(me.properties)))

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from setpoint.model.callbacks import GaveUp
 from setpoint.model.cloud import NotFound
+from setpoint.model.software import MetadataPublisher
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
@@ -136,6 +137,7 @@ async def await_answer(context: Context) -> None:
 
 
 async def publish(context: Context) -> None:
+    assert isinstance(context, MetadataPublisher)
     if server := await context.lookup(context.properties["server"]):
         await context.publish(server)
 
@@ -146,7 +148,7 @@ async def withdraw(context: Context) -> None:
     if server and boxes.of(server, "metadata"):
         context.save(round=None, actions=None)
         with suppress(NotFound):
-            await context.publish(server)
+            await publish(context)
 
 
 async def server_exists(context: Context) -> bool:

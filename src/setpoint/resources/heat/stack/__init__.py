@@ -9,6 +9,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.model.capabilities import CustomSyntax, Forecast, Suspendable
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.inclusions import StackRunner
 from setpoint.model.problems import SetpointError
 from setpoint.model.resource_type import ENCLOSED, Effect, Objection, ResourceType
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
@@ -127,7 +128,7 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
             return
         async with _there(context) as there:
             if context.data.get("run_here"):
-                await context.run_stack(there, context.physical_name, None, context.properties["timeout"])
+                await _run_stack(context, there, None)
                 return
             stack = await remote.fetch(there, remote.path(context))
             if stack and stack["stack_status"] != "DELETE_IN_PROGRESS":
@@ -168,10 +169,13 @@ def _request(context: Context) -> dict[str, Json]:
     )
 
 
+async def _run_stack(context: Context, there: Cloud, bundle: Bundle | None) -> Json:
+    assert isinstance(context, StackRunner)
+    return await context.run_stack(there, context.physical_name, bundle, context.properties["timeout"])
+
+
 async def _run(context: Context, there: Cloud) -> Mapping[str, Json]:
-    stack = await context.run_stack(
-        there, context.physical_name, _bundle(context), context.properties["timeout"]
-    )
+    stack = await _run_stack(context, there, _bundle(context))
     context.change_id(stack["id"])
     return dict(stack)
 

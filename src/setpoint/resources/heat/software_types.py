@@ -1,0 +1,46 @@
+"""How the software config and deployment resources appear in Heat's software API."""
+
+from setpoint.model.records import Instance
+from setpoint.model.software import Config
+from setpoint.model.steps import State
+from setpoint.model.values import Json
+from setpoint.resources.heat import config as config_types
+from setpoint.resources.heat import rounds, software_deployment
+
+
+class HeatSoftware:
+    """Implements `SoftwareTypes`."""
+
+    config_kinds, deployment_kinds = config_types.KINDS, software_deployment.KINDS
+
+    def config(self, state: State) -> dict[str, Json]:
+        return {key: value for key, value in config_types.shown(state).items() if key != "creation_time"}
+
+    def derived_config(self, state: State) -> dict[str, Json]:
+        round_ = rounds.current(state)
+        return {**round_["config"], "id": round_["id"], "created_at": round_["began_at"]}
+
+    def deployment(self, state: State, *, waiting: bool) -> dict[str, Json]:
+        return {
+            **(rounds.record(state, waiting=waiting) or {}),
+            "updated_at": rounds.current(state)["updated_at"],
+        }
+
+    def as_state(self, config: Config) -> State:
+        kind = "OS::Heat::SoftwareConfig"
+        return Instance(
+            id=config.id,
+            stack_id="",
+            name=config.name or "",
+            kind=kind,
+            type_name=kind,
+            physical_id=config.id,
+            physical_name=config.name or "",
+            token="",
+            properties={
+                key: getattr(config, key) for key in ("group", "config", "inputs", "outputs", "options")
+            },
+            data={"config": config.config},
+            made=True,
+            created_at=config.created_at,
+        )
