@@ -2,6 +2,7 @@
 
 import ast
 import ensurepip
+import importlib
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from setpoint.model.capabilities import Capability
 from setpoint.sandbox.server import Sandbox
 from tests.support.command import Command
 from tests.support.shared import ROOT, require
@@ -18,6 +20,16 @@ PLUGIN = ROOT / "examples/plugin"
 TEMPLATE = PLUGIN / "snapshot.yaml"
 SOURCE = PLUGIN / "src/setpoint_snapshots/__init__.py"
 PAGE = ROOT / "docs/writing-a-type.md"
+
+
+def public_modules():
+    """The names that the page gives for each module."""
+    rows = re.findall(r"(?m)^\| (`setpoint\..*?) \| (.*) \|$", PAGE.read_text())
+    return {
+        module: re.findall(r"`([A-Z]\w+)`", names)
+        for modules, cells in rows
+        for module, names in zip(re.findall(r"`(.*?)`", modules), cells.split("; "), strict=False)
+    }
 
 
 def install(folder):
@@ -54,7 +66,7 @@ def test_an_installed_package_adds_a_type(tmp_path):
 
 
 def test_it_imports_only_what_is_public():
-    public = set(re.findall(r"(?m)^\| `(setpoint\.[\w.]+)` \|", PAGE.read_text()))
+    public = set(public_modules())
     nodes = list(ast.walk(ast.parse(SOURCE.read_text())))
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
@@ -65,3 +77,16 @@ def test_it_imports_only_what_is_public():
 def test_the_page_shows_the_type_as_it_is():
     code = SOURCE.read_text()
     assert code[code.index("class Snapshot") :] in PAGE.read_text()
+
+
+def test_each_public_module_has_the_names_that_the_page_gives():
+    for module, names in public_modules().items():
+        assert set(names) <= set(vars(importlib.import_module(module))), module
+
+
+def test_the_page_lists_each_capability_with_its_members():
+    rows = dict(re.findall(r"(?m)^\| `([A-Z]\w+)` \| (.*?) \|", PAGE.read_text()))
+    for each in Capability.__subclasses__():
+        row = rows[each.__name__]
+        assert set(re.findall(r"`(\w+)`", row)) == {name for name in vars(each) if not name.startswith("_")}
+        assert set(re.findall(r"\*\*`(\w+)`", row)) == getattr(each, "__abstractmethods__", set())

@@ -23,7 +23,10 @@ from setpoint.model.values import Json, Properties, Value
 class Capability:
     @classmethod
     def of(cls, resource_type: ResourceType) -> Self:
-        """The type itself if it has this capability, or else the capability's defaults."""
+        """The type itself if it has this capability, or else the capability's defaults.
+
+        An abstract capability has no defaults: test for it with `isinstance`.
+        """
         return resource_type if isinstance(resource_type, cls) else cls()
 
 

@@ -40,15 +40,17 @@ class Member:
 
 @dataclass(frozen=True)
 class Expansion:
+    """The members that a group is to have."""
+
     members: Sequence[Member]
     data: Mapping[str, Json] = field(default_factory=dict)
-    """To be stored, and given back to the next `expand`."""
+    """The group's private data, which is stored and given back to the next `expand`."""
     spares: Sequence[Member] = ()
-    """They serve while a roll lasts, and go at its end."""
+    """Extra members that keep up the capacity during a rolling update, and are deleted at its end."""
 
 
 class Surroundings(Protocol):
-    """What a group may learn beyond its own properties."""
+    """A group's lookups in the template and in the cloud."""
 
     def declared(self, kind: str, reference: Value) -> Member | None:
         """What the template says of the sibling of this type that has this reference."""
@@ -68,7 +70,7 @@ def _no_limit(count: int, each: Value = None) -> None:
 
 @dataclass(frozen=True)
 class Situation:
-    """Where a group stands."""
+    """A group's stored state, and the circumstances of the operation that expands it."""
 
     data: Mapping[str, Json] = field(default_factory=dict)
     existing: Mapping[str, Value] = field(default_factory=dict)
@@ -85,15 +87,16 @@ class Situation:
     """The names of the members that are being taken over."""
     surroundings: Surroundings | None = None
     reserve: Reserve = _no_limit
-    """To be called before the members are made, where a number in the properties says how many."""
+    """The check of the limits. Call it before building as many members as a property asks for."""
 
     @property
     def sound(self) -> frozenset[str]:
+        """The stored members that are in service."""
         return frozenset(self.existing) - self.failed
 
 
 class GroupType(ResourceType):
-    """The engine runs the members as a nested stack, so a group has no steps.
+    """A type that expands to members. The engine runs them as a nested stack, so the type has no steps.
 
     Unlike other types, it is given properties with their `Secret` wrappers, to pass on to the members.
     """
@@ -103,11 +106,11 @@ class GroupType(ResourceType):
         raise NotImplementedError
 
     def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
-        """The members that it is to end with, or None if they depend on something unknown."""
+        """The members that the group is to have, or None if they depend on something unknown."""
         raise NotImplementedError
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
-        """How its members are batched. None changes them all at once."""
+        """The batches of a rolling update. None changes them all at once."""
         return None
 
     def with_spares(
@@ -118,15 +121,15 @@ class GroupType(ResourceType):
         outdated: Set[str],
         count: int,
     ) -> Expansion:
-        """With this many new members to serve meanwhile: spares, or successors of outdated ones."""
+        """The expansion plus `count` members that serve during a roll: spares, or early successors."""
         raise NotImplementedError
 
     def completed(self, state: State, now: float) -> Mapping[str, Json]:
-        """Its data, once a change has reached all of its members."""
+        """The group's data to store once a change has reached all of its members."""
         return state.data
 
     def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
-        """Its data, once the whole operation has succeeded, so that there is no going back."""
+        """The group's data to store once the operation has succeeded and cannot be rolled back."""
         return data
 
     def group_attribute(
@@ -151,8 +154,10 @@ class NoAdjustment(SetpointError):
 
 
 class ScalableType(GroupType):
+    """A group whose size a scaling policy can change."""
+
     def adjusted(
         self, state: State, sound: Set[str], adjustment: Adjustment, now: float
     ) -> Mapping[str, Json]:
-        """Its data with the new size. `sound` names the members in service. Raises `NoAdjustment`."""
+        """The group's data with the new size. `sound` names the members in service. Raises `NoAdjustment`."""
         raise NotImplementedError

@@ -21,14 +21,17 @@ class Included:
 
 
 class StackType(ResourceType):
-    """The engine runs the stack, so the type has no steps. Its properties have their secrets marked."""
+    """A type that is one nested stack. The engine runs the stack, so the type has no steps.
+
+    Unlike other types, it is given properties with their `Secret` wrappers.
+    """
 
     local = True
     minutes_key: ClassVar[str]
     """The property that limits how long a change of the stack may take."""
 
     def inclusion(self, properties: Properties) -> Inclusion | None:
-        """None if it depends on something unknown."""
+        """The stack's template and parameters, or None if they depend on something unknown."""
         raise NotImplementedError
 
     def stack_reference(self, stack: Included) -> Value:

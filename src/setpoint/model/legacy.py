@@ -1,4 +1,4 @@
-"""What a type may learn of a resource that Heat made, and what it keeps of that on import."""
+"""What `ResourceType.inherit` is given and returns when a resource is imported from Heat."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from setpoint.model.values import Json
 
 
 class HeatResource(Protocol):
-    """Each answer comes from Heat's API, and changes nothing there."""
+    """A read-only view of one resource through Heat's API."""
 
     @property
     def members(self) -> Sequence[str]:
@@ -18,21 +18,21 @@ class HeatResource(Protocol):
         """The value of each, or None where Heat gives none."""
 
     async def software_config(self, config_id: str) -> Json:
-        """None if Heat does not have it."""
+        """The config, or None if Heat does not have it."""
 
     async def software_deployment(self, deployment_id: str) -> Json:
-        """None if Heat does not have it."""
+        """The deployment, or None if Heat does not have it."""
 
 
 @dataclass(frozen=True)
 class Legacy:
-    """What an imported instance starts with, in place of what its own creation would have left."""
+    """The initial state of an imported instance, in place of what `create` would have saved."""
 
     physical_id: str | None = None
-    """Only where it is not the one that Heat shows."""
+    """The id, if it is not the one that Heat shows."""
     data: Mapping[str, Json] = field(default_factory=dict)
     parts: Mapping[str, str] = field(default_factory=dict)
-    """The secondary objects that go when it goes, as if `make` had made them."""
+    """The secondary objects that are deleted with it, as if `make` had made them."""
     observed: Mapping[str, Json] = field(default_factory=dict)
     """What its first `read` finds as `context.observed`."""
     attributes: Mapping[str, Json] = field(default_factory=dict)

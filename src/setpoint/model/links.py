@@ -1,4 +1,4 @@
-"""Who answers for a link, such as a grant or a route, which has no room for a token.
+"""Ownership of links, such as grants and routes, which cannot carry a token that names their maker.
 
 Each instance keeps a record of the links that it holds. One that has no record, because it was adopted or
 imported, holds all that its type's `links` gives, as its own.
@@ -14,18 +14,20 @@ from setpoint.model.values import Json, Properties
 HOLDS = "holds"
 """The key of the record in an instance's `data`."""
 TAKEN_OVER = "took_links_over"
-"""The key in `data` that says that some of them were made by another resource."""
+"""The key in `data` that says that some of the links were made by another resource."""
 
 
 @dataclass(frozen=True)
 class Hold:
+    """One instance's claim on a link."""
+
     link: Link
     ours: bool = True
-    """A resource made or adopted it. Otherwise it was there before, and is never removed."""
+    """A resource made or adopted the link. Otherwise it was there before, and is never removed."""
     declared: bool = True
-    """Otherwise an update has dropped it, and keeps it only for a resource that is about to declare it."""
+    """False once an update has dropped the link, and keeps it only for a resource about to declare it."""
     before: Json = None
-    """What it took the place of."""
+    """What the link displaced."""
 
 
 def as_record(holds: Iterable[Hold]) -> list[Json]:
@@ -33,7 +35,7 @@ def as_record(holds: Iterable[Hold]) -> list[Json]:
 
 
 def from_record(record: Json) -> list[Hold]:
-    """The API's `adopt` takes `data` from its caller, so whatever is not a hold is passed over."""
+    """The holds in a stored record. Malformed entries are skipped: the API's `adopt` takes any `data`."""
     holds = []
     for entry in record if isinstance(record, list) else ():
         match entry:
@@ -49,15 +51,15 @@ class Holder:
     """Another instance that holds a link."""
 
     name: str
-    """For messages."""
+    """The resource's name, as messages give it."""
     hold: Hold
     physical_id: str | None
     properties: Properties
     here: bool
-    """It is in the same root stack."""
+    """The holder is in the same root stack."""
     leaving: bool
     spared: bool
-    """It is retained or external, so its links outlive it."""
+    """The holder is retained or external, so its links outlive it."""
 
     @property
     def stays(self) -> bool:
@@ -65,7 +67,7 @@ class Holder:
 
     @property
     def keeps(self) -> bool:
-        """Whether the link is left to it. Of several that leave together, the last one removes it."""
+        """Whether the link must be left to this holder. Of several that leave, the last one removes it."""
         return self.stays or (self.hold.declared and self.hold.ours and self.here)
 
 
@@ -77,10 +79,10 @@ class Links(Protocol):
         """Whether the operation was approved to undo drift."""
 
     def held(self) -> Mapping[Link, Hold]:
-        """Its own."""
+        """The holds of this instance."""
 
     def reindex(self) -> None:
-        """Its record has just been saved."""
+        """Refresh the index of holders after this instance's record has been saved."""
 
     def was_retained(self, link: Link) -> bool:
         """Whether a resource of another stack shared this link with it, and left it in the cloud."""
@@ -92,19 +94,19 @@ class Links(Protocol):
         """Whether the operation deletes this object, with no way back, and so every link that ends at it."""
 
     def holders(self, link: Link) -> Sequence[Holder]:
-        """The others that hold a link which starts like this."""
+        """The other instances that hold a link with this prefix."""
 
     def holder(self, link: Link, test: Callable[[Holder], bool] = bool) -> Holder | None:
-        """The first of them that passes. Every member of a group may hold the same link."""
+        """The first of `holders` that passes the test. It stops early, since a whole group may hold one."""
 
     def declared_elsewhere(self, link: Link) -> str | None:
-        """The resource, of this stack or another, that stays and declares a link which starts like this.
+        """The resource, of this stack or another, that stays and declares a link with this prefix.
 
         If this instance holds such links itself, only those count.
         """
 
     async def in_template(self, link: Link, *, afresh: bool = False) -> str | None:
-        """Another resource that has exactly this link in the template which the operation is reaching.
+        """Another resource that has exactly this link in the template that the operation is applying.
 
-        That is worked out once, from the ids of that moment, unless it is asked for `afresh`.
+        The template's links are computed once, with the ids known then, unless `afresh` is set.
         """

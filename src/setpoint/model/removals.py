@@ -44,16 +44,16 @@ class Cascaded:
     id: str
     """The physical id that a resource for it would have."""
     own: bool = True
-    """It was made for the other, or is nothing without it. Otherwise it is somebody else's."""
+    """It was made for the deleted object, or is useless without it. Otherwise it is somebody else's."""
     given: bool = False
-    """It existed before the other, and is its own only because the template says so."""
+    """It is older than the deleted object, and counts as `own` only because the template says so."""
     holds_data: bool = False
     can_spare: bool = False
-    """The type's `spare` can make it outlive the other."""
+    """The type's `spare` can keep it from being deleted."""
     stays: bool = False
     """The cloud leaves it behind."""
     in_snapshot: bool = False
-    """The type's `snapshot` is made of it, so that the cloud then refuses to delete it."""
+    """The type's `snapshot` depends on it, so the cloud refuses to delete it once that is made."""
 
     def __str__(self) -> str:
         return f"{self.noun} {self.id}"
@@ -67,15 +67,15 @@ class Usage:
     ids: tuple[str, ...]
     """The physical ids of the resources that may stand for it, the closest first: a port, then its server."""
     lets_go: bool = False
-    """It can give the object up and take its successor, so it need not be replaced with it."""
+    """The user of the object can move to its successor, and so need not be replaced with it."""
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """Something that only one object can have at a time, such as a fixed address, and that one has now."""
+    """Something exclusive that an object has now, such as a fixed address."""
 
     description: str
     ids: tuple[str, ...]
     """The physical ids of the resources that may hold it, the closest first: a port, then its server."""
     releasable: bool = True
-    """A holder gives it up in `release`, for another resource of its type."""
+    """The holder's `release` can give it up for another resource of the same type."""

@@ -20,7 +20,7 @@ from setpoint.model.values import Json, Properties, Unknown, Value
 REFERENCE = "OS::reference"
 """The key under which `predict` gives what `get_resource` will return."""
 ENCLOSED = "OS::files"
-"""The key under which a type that `encloses` a template finds it, as the fields of a `Bundle`."""
+"""The extra property in which a type that `encloses` a template gets it, as the fields of a `Bundle`."""
 
 
 class Effect(IntEnum):
@@ -29,7 +29,7 @@ class Effect(IntEnum):
     NONE = 0
     UPDATE = 1
     REBUILD = 2
-    """In place, but data is lost."""
+    """An update in place that loses data."""
     REPLACE = 3
     REFUSE = 4
 
@@ -41,12 +41,12 @@ class Objection:
     message: str
     path: tuple[str | int, ...] = ()
     code: tuple[str, ...] = ()
-    """As for a `Problem`."""
+    """The kind of objection and its data, which a front door may word for itself."""
 
 
 @dataclass(frozen=True)
 class Sibling:
-    """A resource of the same stack, before anything exists: each reference in it is `Unknown`."""
+    """A resource of the same stack as the template declares it. Each reference in it is `Unknown`."""
 
     name: str
     kind: str
@@ -55,6 +55,8 @@ class Sibling:
 
 
 class Siblings(Protocol):
+    """Looks up the resources of one stack."""
+
     def target(self, value: Value) -> Sibling | None:
         """The sibling that this value is a `get_resource` of."""
 
@@ -67,6 +69,8 @@ class Siblings(Protocol):
 
 
 class ResourceType:
+    """The base class of every resource type."""
+
     name: ClassVar[str]
     status: ClassVar[Status] = "supported"
     service: ClassVar[str] = ""

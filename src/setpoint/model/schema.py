@@ -56,6 +56,8 @@ Constraint: TypeAlias = Range | Length | Modulo | AllowedValues | AllowedPattern
 
 @dataclass(frozen=True)
 class Property:
+    """The schema of one property, or of a key or an item inside one."""
+
     kind: Kind
     _: KW_ONLY
     required: bool = False
@@ -77,22 +79,24 @@ class Property:
     moves_to: str | None = None
     """An old spelling: the value is moved to this sibling property before it is checked."""
     secret: bool = False
-    """Masked even when the template gives it as plain text."""
+    """The value is masked even when the template gives it as plain text."""
     status: Status = "supported"
     implemented: bool = True
     """False where Heat itself refuses the property."""
     no_effect: str | None = None
-    """Why a value does nothing, here as in Heat. Giving one is warned of."""
+    """Why the property does nothing, here as in Heat. A template that sets it gets a warning."""
     no_effect_if: Callable[[Mapping[str, Json]], object] | None = None
-    """Limits `no_effect` to when this is true of the map that the property is in."""
+    """A condition for `no_effect`, which is given the map that holds the property."""
 
 
 @dataclass(frozen=True)
 class Attribute:
+    """The schema of one value that `get_attr` can ask for."""
+
     kind: Kind = "any"
     _: KW_ONLY
     live: bool = False
-    """Read from the cloud when it is used. Otherwise it comes from what was stored."""
+    """The value is read from the cloud when it is used. Otherwise it comes from the state."""
     secret: bool = False
     follows: Sequence[str] = ()
     """Properties, besides the one of the same name, whose update in place may change it."""

@@ -20,7 +20,7 @@ class Busy(Failed):
 
 
 class Blocked(Failed):
-    """Something is missing or in the way: a subnet, a router interface, a taken address, a port in use.
+    """Something that the step needs is missing, such as a subnet, or is taken, such as an address.
 
     The step is repeated while the operation has other work that may clear the way, then fails.
     """
@@ -55,7 +55,7 @@ class State(Protocol):
 
     @property
     def parts(self) -> Mapping[str, str | None]:
-        """The id for each key given to `make`, or None while it is not known."""
+        """The secondary objects: the id for each key given to `make`, or None while it is not known."""
 
     @property
     def made(self) -> bool:
@@ -67,7 +67,7 @@ class State(Protocol):
 
     @property
     def callback(self) -> Pass | None:
-        """Its credentials, if its type has a pass or calls back."""
+        """The credentials with which a guest calls back, if the type asks for them."""
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,11 @@ class Update:
 
     keys: frozenset[str]
     before: Properties
-    """As last applied in full."""
+    """The properties that were last applied in full."""
     attempts: Sequence[Properties] = ()
-    """What the cloud may hold instead, in whole or in part: unfinished updates, and drift to be undone."""
+    """Other properties that the cloud may hold, even in part: unfinished updates, and drift to be undone."""
     restoring: bool = False
-    """A property names a snapshot's copy, which is to be written even if the object was made from it."""
+    """A stack snapshot is being restored: write the copy even if the object was made from that copy."""
 
     def earlier(self, key: str) -> list[Json]:
         """Every value that this property may have left in the cloud."""
@@ -121,13 +121,16 @@ class ReadContext(State, Protocol):
 
     @property
     def token(self) -> str:
-        """Unique to this instance; starts with `setpoint`, at most 32 characters. `create` sends it."""
+        """The idempotency key that `create` sends and `find` looks for.
+
+        It is unique to this instance, starts with `setpoint`, and has at most 32 characters.
+        """
 
     def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
-        """What the holder of this pass has received, oldest first."""
+        """The signals that were sent with these credentials, oldest first."""
 
     def quoted(self, text: Json) -> str:
-        """A guest's words for a message: short, without secrets, and with control characters spelled out."""
+        """A guest's text made safe for a message: short, without secrets, control characters escaped."""
 
     async def lookup(self, reference_id: str) -> State | None:
         """The resource in this project's stacks that has this physical id, such as a software config."""
@@ -140,7 +143,7 @@ class Context(ReadContext, Protocol):
         """Merge into `data`; None removes a key. It is durable before the next change is sent."""
 
     def change_id(self, physical_id: str) -> None:
-        """For a link whose id is made of its ends, when `update` moves it."""
+        """Record a new physical id, as when `update` moves a link whose id is made of its ends."""
 
     async def make(
         self,
@@ -152,7 +155,7 @@ class Context(ReadContext, Protocol):
         """Create a secondary object exactly once, and return its id; a repeat returns the same id.
 
         `send` and `find` are given the object's own token, which starts with this instance's. `kind` names a
-        type whose `find` knows the object by that token, so that a twin which lands late is cleared up.
+        type whose `find` knows the object by that token, so that a duplicate which appears late is deleted.
         """
 
     async def unmake(
@@ -170,11 +173,11 @@ class Context(ReadContext, Protocol):
     async def other_work(self, reason: str) -> bool:
         """Wait until the operation has finished another step. False if it has run out of other work.
 
-        This is for something that the step can do without, and so is not `Blocked` by.
+        Use it to wait for something optional. For something that the step needs, raise `Blocked`.
         """
 
     async def sleep_until(self, moment: float, reason: str) -> None:
-        """Save the moment first, so that the next owner keeps it."""
+        """Wait until this time. `save` the time first, so that a restart does not begin the wait again."""
 
     async def until_signals(
         self,
@@ -184,7 +187,10 @@ class Context(ReadContext, Protocol):
         reason: str,
         deadline: float | None = None,
     ) -> Sequence[Signal] | None:
-        """None at the deadline. Raises `GaveUp` if the operation times out, or has failed elsewhere."""
+        """Wait until `enough` accepts the signals, and return them, or None at the deadline.
+
+        Raises `GaveUp` if the operation times out, or has failed elsewhere.
+        """
 
     def discard(self, signals: Iterable[Signal]) -> None:
-        """They go in the same commit as what is saved next to this."""
+        """Delete these signals, in the same transaction as a `save` that is not parted from it by `await`."""

@@ -78,7 +78,7 @@ class RestRequests(ResourceType):
         key = self.listing_key or path.rpartition("/")[2].replace("-", "_")
         return await api.listing(path, key, query, version=self.version)
 
-    async def fetch(self, context: Context) -> Json:
+    async def fetch(self, context: ReadContext) -> Json:
         url = self.url(context.id, context)
         return self.unwrapped(await self.api(context.cloud).get(url, version=self.version))
 

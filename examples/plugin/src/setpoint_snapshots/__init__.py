@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.rest import RestType
 
@@ -24,6 +24,6 @@ class Snapshot(RestType):
     def loses_data(self, state: State) -> str | None:
         return "the snapshot's data"
 
-    async def candidates(self, context: Context, filters: Mapping[str, Json]) -> list[Json]:
+    async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Cinder cannot filter by the description, which has the token."""
         return await self.listing(context.cloud, volume_id=context.properties["volume"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from setpoint.model.capabilities import ImplicitDependencies
 from setpoint.model.cloud import NotFound
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context, ReadContext, State
+from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.cinder.base_setting import CinderSetting
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -46,7 +46,7 @@ class EncryptedVolumeType(CinderSetting, ImplicitDependencies):
         items = await self.candidates(context, {})
         return next((item for item in items if item[self.id_field] == context.id), None)
 
-    async def fetch(self, context: Context) -> Json:
+    async def fetch(self, context: ReadContext) -> Json:
         if (item := await self.fetch_or_none(context)) is None:
             raise NotFound(f"The volume type {context.id} has no encryption", 404)
         return item
