@@ -46,10 +46,9 @@ class Setting:
 
     def identity(self, instance: Instance) -> tuple[str, str | None]:
         """Equal for instances that stand for the same thing in the cloud, under either of a type's names."""
-        resource_type = self.type_of(instance)
-        return Naming.of(resource_type).twin_of or resource_type.name, Naming.of(resource_type).identity(
-            instance
-        )
+        kind = self.type_of(instance)
+        naming = Naming.of(kind)
+        return naming.twin_of or kind.name, naming.identity(instance)
 
 
 class ReadingContext:

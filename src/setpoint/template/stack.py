@@ -105,11 +105,8 @@ class Stack:
                 raise scope.refused(refusal, at) from None
             resource = self.resources[source.name] = Resource(source, scope, registry, target, holds is True)
             if target.type:
-                variant = (
-                    CustomSyntax.of(target.type).variant(resource.written, scope.identity.region)
-                    or target.type
-                )
-                resource.target = target if variant is target.type else replace(target, type=variant)
+                variant = CustomSyntax.of(target.type).variant(resource.written, scope.identity.region)
+                resource.target = target if variant in (None, target.type) else replace(target, type=variant)
 
     def sound(self) -> "Stack":
         _refuse([*self.problems, *self.value_problems])

@@ -58,9 +58,8 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
     seen = await _read(observer, found, physical_id)
     stored = tree.instances(scope.stack_id, wanted.definition.name)
     await _check_free(setting, path, seen, stored)
-    actual = (
-        wanted.type.actual_properties if isinstance(wanted.type, Adoptable) else wanted.type.live_properties
-    )(seen)
+    kind = wanted.type
+    actual = kind.actual_properties(seen) if isinstance(kind, Adoptable) else kind.live_properties(seen)
     change, warnings = _comparison(found, seen, actual)
 
     def carry_out(execution: Execution) -> None:

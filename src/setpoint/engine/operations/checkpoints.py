@@ -20,9 +20,8 @@ from setpoint.model.values import Json, Properties
 
 async def take(run: Run, checkpoint: Checkpoint) -> bool:
     async def capture(life: Lifecycle) -> None:
-        if not isinstance(life.type, StackSnapshots) or "properties" in checkpoint.resources.get(
-            life.path, {}
-        ):
+        copied = "properties" in checkpoint.resources.get(life.path, {})
+        if copied or not isinstance(life.type, StackSnapshots):
             return
         # The same on a take-over, so that a copy that was begun is found.
         token = f"setpoint-{hashlib.sha256(f'{checkpoint.id}/{life.path}'.encode()).hexdigest()[:20]}"

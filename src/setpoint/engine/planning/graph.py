@@ -100,9 +100,8 @@ def implicit_edges(definition: StackDefinition, path: str) -> Iterator[tuple[str
             completers[completed].append(sibling)
     for me in siblings.all:
         my_type = types[me.name]
-        yield from (
-            (me.name, other.name) for other in ImplicitDependencies.of(my_type).implicit_edges(me, siblings)
-        )
+        needed = ImplicitDependencies.of(my_type).implicit_edges(me, siblings)
+        yield from ((me.name, other.name) for other in needed)
         # A nested stack may do anything with what it is given.
         mentioned: Iterable[tuple[str | None, Value]] = (
             ((None, value) for value in leaves(me.properties))

@@ -71,12 +71,8 @@ def with_link_effects(
             == declared
         }
         if change.disruption and changed.keys() != subject.effects.keys():
-            return replace(
-                change,
-                disruption=Forecast.of(kind).disruption(Action.UPDATE, instance, changed)
-                if changed
-                else None,
-            )
+            disruption = Forecast.of(kind).disruption(Action.UPDATE, instance, changed) if changed else None
+            return replace(change, disruption=disruption)
         return change
 
     return [complete(change) for change in changes]

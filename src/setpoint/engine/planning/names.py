@@ -39,9 +39,8 @@ class Names:
         properties = self.wanted.properties
         specs = properties.get("value_specs")
         owners = {**properties, **(specs if isinstance(specs, dict) else {})}
-        return Naming.of(self.wanted.type).administrative or bool(
-            owners.get("tenant_id") or owners.get("project_id")
-        )
+        has_owner = bool(owners.get("tenant_id") or owners.get("project_id"))
+        return has_owner or Naming.of(self.wanted.type).administrative
 
     def standing(self, pins: Pins) -> Pins:
         """A name of the stack's own object is not pinned, so that it follows that object's replacement."""

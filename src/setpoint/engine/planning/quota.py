@@ -76,7 +76,6 @@ async def _freed_early(setting: Setting, changes: Sequence[Change]) -> Counter[s
         early = change.delete_first or not change.data_loss
         if change.action is Action.DELETE and early and change.instance_id in stored:
             instance = stored[change.instance_id][1]
-            freed.update(
-                await Forecast.of(setting.type_of(instance)).demand(setting.cloud, instance.properties)
-            )
+            forecast = Forecast.of(setting.type_of(instance))
+            freed.update(await forecast.demand(setting.cloud, instance.properties))
     return freed

@@ -209,9 +209,8 @@ class Lifecycle:
     async def release(self, successor: Properties, taker: Instance) -> None:
         self.instance.released, self.instance.released_to = True, taker.id
         self.run.journal.put(self.instance)
-        await self._step(
-            lambda context: Handover.of(self.type).release(context, successor), self._gate(Step.RELEASE)
-        )
+        handover = Handover.of(self.type)
+        await self._step(lambda context: handover.release(context, successor), self._gate(Step.RELEASE))
 
     async def unlink(self, links: Sequence[Link]) -> None:
         await self._step(lambda context: Linking.of(self.type).unlink(context, links))
@@ -231,9 +230,7 @@ class Lifecycle:
                 await context.find_itself()
             if instance.deletion_policy == "Snapshot" and instance.made and not absent:
                 if not isinstance(self.type, FinalSnapshot):
-                    raise Failed(
-                        f"{self.type.name} cannot make the snapshot that its deletion policy asks for."
-                    )
+                    raise Failed(f"Its deletion policy is Snapshot, which {self.type.name} does not support.")
                 await self.type.snapshot(context)
                 gate.snapshot_taken = True
             await self.type.delete(context)
