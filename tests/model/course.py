@@ -2,7 +2,7 @@
 
 import re
 
-from tests.model import hand, steps
+from tests.model import hand, lost_states, snapshots, steps  # noqa: F401 - `lost_states` adds steps.
 from tests.model.features import FEATURES
 from tests.model.history import STACK
 from tests.model.judge.ledger import HAND
@@ -11,10 +11,17 @@ from tests.model.judge.ledger import HAND
 def play(h):
     """Yields after each step, so that the caller can look at the findings."""
     h.draw_design()
+    offered = sorted(steps.STEPS, key=lambda each: each[0].__name__)  # Whatever the order of imports.
     for number in range(h.random.randint(3, 6)):
-        functions, weights = zip(*((function, weight(h)) for function, weight in steps.STEPS), strict=True)
+        functions, weights = zip(*((function, weight(h)) for function, weight in offered), strict=True)
         (h.random.choices(functions, weights)[0] if number else steps.up)(h)
         yield
+    if snapshots.restorable(h) and h.random.random() < 0.7:  # Few histories are long enough to draw one.
+        snapshots.restore_a_snapshot(h)
+        yield
+        if steps.failed(h):
+            h.random.choice([steps.resume, snapshots.restore_a_snapshot])(h)
+            yield
     print("the repair")
     repair(h)
     yield
@@ -24,9 +31,9 @@ def play(h):
 
 
 def repair(h):
-    case = _insisting(h, lambda: h.up(h.design, converge=True))
+    case = _insisting(h, lambda: h.up_regardless(h.design, converge=True))
     if not case.reached and _lift_policies(h):
-        case = _insisting(h, lambda: h.up(h.design, converge=True))
+        case = _insisting(h, lambda: h.up_regardless(h.design, converge=True))
     if case.reached:
         in_error = any(not h.court.ledger.cloud.is_sound(each.id) for each in steps.objects(h))
         if not (in_error or h.misled) and h.random.random() < 0.3 and (run := h.look("drift")).status != 0:

@@ -51,7 +51,7 @@ class History:
 
     def neighbour(self):
         """Make a second stack, and give its ids by path."""
-        self.up(Design(extra={"theirs": volume()}), stack="other")
+        self.up_regardless(Design(extra={"theirs": volume()}), stack="other")
         return {path: row["physical_resource_id"] for path, row in self.state.resources("other").items()}
 
     def write(self, design):
@@ -81,7 +81,20 @@ class History:
             *(f"--replace={p}" for p in replace),
         ]
         operation = Operation(declarations(design), converge=converge, replace=replace, new_template=True)
+        operation.looks_first = "--ignore-existing" not in words
+        operation.ignores_existing = not operation.looks_first
         return self.command("up", *words, stack=stack, operation=operation)
+
+    def up_regardless(self, design, *words, **options):
+        """If it stops at what a lost state left, the user goes on."""
+        case = self.up(design, *words, **options)
+        if case.stopped and any(each.stray for each in self.court.ledger.entries.values()):
+            return self.up(design, *words, "--ignore-existing", **options)
+        return case
+
+    def switch_state(self, path):
+        self.state.switch_to(path)
+        self.terminal.state = path
 
     def destroy(self, stack=STACK):
         return self.command("destroy", stack=stack, operation=Operation())
@@ -101,7 +114,7 @@ class History:
         sandbox, ledger = self.sandbox, self.court.ledger
         ledger.take_stock(HAND)
         before, stored, seen = self.court.moment(stack), self.stored(stack), len(sandbox.requests)
-        doomed = sandbox.cloud.schedule.doomed.total()
+        doomed, deaths = sandbox.cloud.schedule.doomed.total(), self.terminal.deaths
         run = act()
         requests = sandbox.requests[seen:]
         struck = any(each.fault for each in requests) or doomed > sandbox.cloud.schedule.doomed.total()
@@ -111,7 +124,7 @@ class History:
             *(stack, verb, run, before, operation or Operation(declarations(stored))),
             stored=declarations(self.stored(stack)),
             requests=requests,
-            disturbed=struck or run.status is None,
+            disturbed=struck or run.status is None or self.terminal.deaths > deaths,
             hindered=self.hindered,
             obstructed=self.touched or self.misled or self._keeps_something(stack, before, operation),
             drifted=self.drifted or self.misled,
@@ -155,9 +168,8 @@ class History:
             print("  plan:", "; ".join(" ".join(each) for each in changes))
         print("  exit", "by a kill" if case.run.status is None else case.run.status, case.after.status)
         if case.run.status:
-            said = (
-                self.state.status(case.stack).get("stack_status_reason") if case.run.plans else case.run.err
-            )
+            refusal = "" if case.run.plans else case.run.err
+            said = refusal or self.state.status(case.stack).get("stack_status_reason")
             print("  said:", " ".join(str(said).split())[-500:])
 
 
@@ -168,5 +180,5 @@ _OF_BELIEF = ("left over", "false success", "rollback")
 def new_history(seed, folder, user=None):
     with Sandbox().in_thread() as sandbox:
         history = History(seed, sandbox, folder, user)
-        with history.state.store, history.terminal.attached():
+        with contextlib.closing(history.state), history.terminal.attached():
             yield history

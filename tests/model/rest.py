@@ -3,8 +3,11 @@
 import contextlib
 import json
 
+import pytest
 from structlog.testing import capture_logs
 
+from setpoint.engine.operations.fulfilment import Fulfilment
+from setpoint.service import queue
 from tests.model.terminal import Run
 from tests.support.api import api_in_thread, sandbox_client, wait_for
 
@@ -31,12 +34,13 @@ class Rest:
 
     def change(self, stack, method, path, body, plan):
         response = self.send(method, path, body)
+        self._history.terminal.kill_after = None
         if not response.ok:
             crash = response.text if response.status_code == 500 else ""
             return Run(2, err=response.text, crash=crash)
         status = self._history.state.status(stack)["stack_status"]
         succeeded = status.endswith("_COMPLETE") and not status.startswith("ROLLBACK")
-        return Run(0 if succeeded else 1, response.text, plans=[plan])
+        return Run(0 if succeeded else 1, response.text, plans=[plan] if plan else [])
 
     def preview(self, stack, method, body):
         """The changes as a plan has them, and the whole answer."""
@@ -51,9 +55,9 @@ class Rest:
         ]
         return changes, response.text
 
-    def seen_by_reader(self, stack):
+    def seen_by_reader(self, stack, paths=_READS):
         reader, url = sandbox_client(self._address, self._history.sandbox, "auditor"), self.url(stack)
-        return [(f"GET {path} by a reader", reader.send("GET", url + path).text) for path in _READS]
+        return [(f"GET {path} by a reader", reader.send("GET", url + path).text) for path in paths]
 
 
 def implied(path, action):
@@ -70,9 +74,11 @@ def request_body(folder):
 
 @contextlib.contextmanager
 def serving(history):
-    with (
-        capture_logs() as log,
-        api_in_thread(history.sandbox, history.state.path.parent) as address,
-    ):
-        yield Rest(history, address)
+    """Its workers can be killed, and are soon taken over."""
+    run = Fulfilment.run
+    with capture_logs() as log, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Fulfilment, "run", lambda fulfilment: history.terminal.mortal(run(fulfilment)))
+        patch.setattr(queue, "SWEEP_SECONDS", 0.05)
+        with api_in_thread(history.sandbox, history.state.path.parent) as address:
+            yield Rest(history, address)
     history.search([("the service's log", str(log))])

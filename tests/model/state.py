@@ -1,5 +1,9 @@
 """The state as `show`, `resources` and `events` print it, read without the cost of a command."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
 from setpoint.engine.views import reports
 from setpoint.store.store import Store
 
@@ -7,6 +11,18 @@ from setpoint.store.store import Store
 class State:
     def __init__(self, path):
         self.path, self.store = path, Store(path)
+
+    def copy_to(self, path):
+        with closing(sqlite3.connect(self.path)) as source, closing(sqlite3.connect(path)) as target:
+            source.backup(target)
+        shutil.copy(f"{self.path}.key", f"{path}.key")
+
+    def switch_to(self, path):
+        self.close()
+        self.path, self.store = path, Store(path)
+
+    def close(self):
+        self.store.__exit__()
 
     def status(self, stack):
         return self._report(reports.stack_report, stack) or {"stack_status": "", "description": ""}

@@ -64,10 +64,11 @@ def edited(h, trouble=0.2):
     return design
 
 
-def disturb(h, *, kills=True):
+def disturb(h, *, kills=True, bursts=True):
+    """A burst of faults takes seconds with a service, which waits as long as it would in earnest."""
     random, sandbox, dice = h.random, h.sandbox, h.random.random()
     if dice < 0.12:
-        count = random.choice([1, 1, 8]) if kills else 1
+        count = random.choice([1, 1, 8]) if kills and bursts else 1
         print(sandbox.inject(random.choice(FAULTS), skip=random.randrange(20), count=count))
     elif dice < 0.16:
         service, path = random.choice(COLLECTIONS)
@@ -97,7 +98,9 @@ def up(h):
         paths = [each.path for each in objects(h) if each.path in declared]
         replace = h.random.sample(paths, min(1, len(paths)))
     disturb(h)
-    h.up(design, *rollback(h), converge=h.random.random() < (0.5 if h.drifted else 0.1), replace=replace)
+    h.up_regardless(
+        design, *rollback(h), converge=h.random.random() < (0.5 if h.drifted else 0.1), replace=replace
+    )
 
 
 @step(lambda h: 25 if just_edited(h) else 8, exists)
@@ -112,7 +115,7 @@ def up_existing(h):
     h.hindered = "trouble" in design.extra
     disturb(h)
     words = ["--existing", f"--parameter=note={note}", *["--converge"] * converge, *rollback(h)]
-    h.command("up", *words, operation=Operation(declarations(design), converge=converge))
+    h.command("up", *words, operation=Operation(declarations(design), converge=converge, looks_first=True))
 
 
 @step(4)
@@ -298,7 +301,7 @@ def _api_put(h, api):
         h.hindered |= any(declared[each.path].external_id for each in objects(h) if each.path in declared)
     else:
         method, url, body = "POST", "/stacks", body | {"stack_name": STACK}
-    disturb(h, kills=False)
+    disturb(h, bursts=False)
     print("$", method, url, "disable_rollback:", body["disable_rollback"])
     operation = Operation(declared, new_template=True)
     h.judged(STACK, "up", lambda: api.change(STACK, method, url, body, plan), operation)

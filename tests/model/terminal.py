@@ -17,6 +17,7 @@ from setpoint.client.target import Target
 from setpoint.cloud.pace import Pace as CloudPace
 from setpoint.engine.pace import Pace
 from setpoint.sandbox.server import DROP
+from setpoint.store.errors import StoreError
 from tests.support.logins import Logins
 
 PACE = Pace(
@@ -43,6 +44,8 @@ class Terminal:
         self.sandbox, self.config, self.state = sandbox, sandbox.cloud_config(user), state
         self.kill_after = None
         """How many changes and answers to them the next command lives to see."""
+        self.deaths = 0
+        """How many of a service's workers have been killed."""
         self._logins, self._run, self._kill = Logins(), Run(), None
 
     @contextlib.contextmanager
@@ -55,8 +58,7 @@ class Terminal:
             self._run.plans.append(json.loads(json.dumps(plan_report(plan), default=str)))
 
         def connect(target, *_):
-            loop, task = asyncio.get_running_loop(), asyncio.current_task()
-            self._kill = lambda: loop.call_soon_threadsafe(task.cancel)
+            self._aim()
             return self._logins.connect(self.config, CLOUD_PACE)
 
         with pytest.MonkeyPatch.context() as patch:
@@ -87,6 +89,23 @@ class Terminal:
         self.sandbox.intercept = self.kill_after = None
         run.out, run.err = out.getvalue(), err.getvalue()
         return run
+
+    async def mortal(self, work):
+        """Await a service's work under the same countdown. Its death leaves the order to the next owner."""
+        self._aim()
+        self.sandbox.intercept = None if self.kill_after is None else self._count_down
+        try:
+            return await work
+        except asyncio.CancelledError:
+            self._drain()
+            self.deaths += 1
+            raise StoreError("killed") from None
+        finally:
+            self.sandbox.intercept = self.kill_after = None
+
+    def _aim(self):
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        self._kill = lambda: loop.call_soon_threadsafe(task.cancel)
 
     def _drain(self):
         """Wait until the sandbox has dropped what the command had sent before it died."""

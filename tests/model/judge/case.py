@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 
 from tests.model.judge.cloud import Cloud
+from tests.model.judge.ledger import Snapshot
 from tests.model.terminal import Run
+
+SETTLED = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "RESTORE_COMPLETE")
 
 
 @dataclass
@@ -19,6 +22,13 @@ class Operation:
     converge: bool = False
     replace: tuple = ()
     new_template: bool = False
+    looks_first: bool = False
+    """It must stop at what a lost state left."""
+    ignores_existing: bool = False
+    restores: Snapshot | None = None
+    discards: Snapshot | None = None
+    members: dict | None = None
+    """The ids in each group when it began, by path. None if a rollback need not come back to them."""
 
     def changes(self, path, *actions):
         found = (each for plan in self.plans for each in plan["changes"] if each["resource"] == path)
@@ -72,6 +82,11 @@ class Case:
             return False
         claims = self.verb in ("up", "destroy") or (self.verb == "resume" and "FAILED" in self.before.status)
         return claims and self.run.status == 0
+
+    @property
+    def stopped(self):
+        """Whether it stopped at objects that its state does not know."""
+        return bool(self.run.status) and not self.run.plans and "state does not know" in self.run.err
 
     @property
     def rolled_back(self):

@@ -40,8 +40,14 @@ class Cloud:
             "creating",
         )
 
-    def has_copy_of(self, id):
-        copies = (self.rows[each.id] for each in self.objects.values() if each.kind in COPIES)
+    def source_of(self, id):
+        """The backup or the image with which this volume's or server's disk was last overwritten or made."""
+        return self.rows[id].get("_backup_id") or self.rows[id].get("image_id")
+
+    def has_copy_of(self, id, among):
+        copies = (
+            self.rows[each] for each in among if each in self.objects and self.objects[each].kind in COPIES
+        )
         return any(
             id in (row.get("volume_id"), row.get("instance_uuid"))
             and row["status"] in ("available", "active")

@@ -4,11 +4,11 @@ import copy
 import re
 
 from tests.model.declared import KINDS
-from tests.model.judge import losses, outcomes
-from tests.model.judge.case import Case, Moment, Operation
+from tests.model.judge import losses, lost_states, outcomes, snapshots
+from tests.model.judge.case import SETTLED, Case, Moment, Operation
 from tests.model.judge.ledger import HAND, Ledger, instances
 
-RULES = [*losses.RULES, *outcomes.RULES]
+RULES = [*losses.RULES, *outcomes.RULES, *snapshots.RULES, *lost_states.RULES]
 _UNSURE = "like one that is retained"
 
 
@@ -50,11 +50,32 @@ class Court:
         self._follow_policies(case)
         self._follow_notes(stack, events)
         findings += [finding for rule in RULES for finding in rule(case, self.ledger)]
+        lost_states.follow(case, self.ledger)
         operation.existing -= set(lost)
         operation.made |= after.cloud.holdings - operation.existing
         if case.reached or (verb == "signal" and run.status == 0):
             self._scalings.clear()
         return case, list(dict.fromkeys(findings))
+
+    def disown(self, entries):
+        """The state that knew these objects is no longer in use, so they count as made by hand."""
+        ledger, ids = self.ledger, {each.id for each in entries}
+        for entry in ledger.entries.values():
+            if entry.owner != HAND and (entry.id in ids or entry.whole in ids):
+                entry.stray, entry.owner, entry.kept = entry.owner, HAND, ""
+        for each in ledger.makers:
+            if ids.intersection(each.ends):
+                ledger.makers[each] = HAND
+        self._operations.clear()
+
+    def start_afresh(self):
+        """With an empty state."""
+        ledger = self.ledger
+        self.disown(ledger.entries.values())
+        ledger.makers, ledger.declarers, ledger.snapshots = dict.fromkeys(ledger.makers, HAND), {}, []
+        for entry in ledger.entries.values():
+            entry.ignored = False
+        self._scalings.clear()
 
     def _operation(self, stack, verb, run, before, operation):
         if verb in ("resume", "cancel"):
@@ -64,6 +85,10 @@ class Court:
             operation.plans += run.plans
         else:
             operation.existing, operation.plans = set(before.cloud.holdings), list(run.plans)
+            if earlier := run.plans and self._operations.get(stack):
+                earlier.members = None
+            if verb == "up" and before.status in SETTLED and not self._scalings:
+                operation.members = outcomes.members_of(before.rows)
             if run.plans and verb in ("up", "destroy"):
                 self._operations[stack] = operation
         if verb == "signal":
@@ -81,6 +106,7 @@ class Court:
                     continue
                 if entry.owner in (HAND, stack):
                     entry.owner, entry.kept, entry.policies = stack, "", {None, "Retain"}
+                    entry.stray = ""
                 else:
                     yield f"taken over: {entry} belongs to stack {entry.owner}"
 

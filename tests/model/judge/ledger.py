@@ -11,6 +11,20 @@ HAND = "hand"
 
 
 @dataclass
+class Snapshot:
+    """A stack's snapshot."""
+
+    id: str
+    stack: str
+    design: object
+    disks: dict
+    """By path, the server or volume whose disk it was to save."""
+    copies: dict
+    """For each backup and image that it made, the id of the server or volume."""
+    complete: bool
+
+
+@dataclass
 class Entry:
     id: str
     kind: str
@@ -34,6 +48,12 @@ class Entry:
     edited: bool = False
     """It was moved or adopted since the stack was last given a template."""
     in_service: bool = False
+    marked: bool = False
+    """A stack made it, and did not just adopt it."""
+    stray: str = ""
+    """Its stack, if the state that knew it is no longer in use."""
+    ignored: bool = False
+    """It is a stray that `--ignore-existing` has passed over."""
 
     def __str__(self):
         return f"{self.kind} {self.id} ({self.path or 'no resource'})"
@@ -46,6 +66,9 @@ class Ledger:
         """Who made each link and grant."""
         self.declarers = {}
         """The paths that have declared each link and grant."""
+        self.snapshots = []
+        self.saved_images = {}
+        """For each copy of a snapshot, the image that the template gave its server or volume."""
         self.take_stock(HAND)
 
     def take_stock(self, actor):
@@ -56,7 +79,7 @@ class Ledger:
         gone = {each.id for each in lost if each.category == "object"}
         self.entries = {id: entry for id, entry in self.entries.items() if id not in gone}
         for id, each in cloud.objects.items():
-            entry = self.entries.setdefault(id, Entry(id, each.kind, actor))
+            entry = self.entries.setdefault(id, Entry(id, each.kind, actor, marked=actor != HAND))
             entry.whole = each.ends[0] if each.ends else entry.whole
             if actor == HAND and entry.kind == "volume" and entry.whole in gone:
                 entry.kept = "left behind"

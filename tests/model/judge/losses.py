@@ -1,5 +1,6 @@
 """Was each thing that ceased to exist named by an approved plan, and free to go?"""
 
+from tests.model.judge.case import SETTLED
 from tests.model.judge.ledger import HAND, outermost
 
 IRREPLACEABLE = ("identity_project", "barbican.secret")
@@ -42,7 +43,9 @@ def _object(case, ledger, lost):
         if not case.disturbed:
             yield f"part: {entry} is deleted, but {whole} stays"
     elif entry.in_service and (lost.category != "object" or entry.kind in IRREPLACEABLE):
-        if not any(each["data_loss"] for each in naming) and not case.after.cloud.has_copy_of(entry.id):
+        for_deletion = ledger.entries.keys() - ledger.saved_images.keys()
+        copied = case.after.cloud.has_copy_of(entry.id, for_deletion)
+        if not (any(each["data_loss"] for each in naming) or copied):
             yield f"unflagged: the {lost.category} of {entry} is lost, with no data_loss and no copy"
         early = any(each.get("delete_first") for each in naming) or operation.rolls(whole.path)
         if not (wiped or early) and (why := _failure(case)):
@@ -62,7 +65,7 @@ def _protection(case, entry, in_place):
         return "its policy is Retain"
     if operation.changes(entry.path, "replace"):
         in_error = entry.kind in NEVER_REPLACED_FOR_ERROR and not case.before.cloud.is_sound(entry.id)
-        settled = case.before.status.endswith(("CREATE_COMPLETE", "UPDATE_COMPLETE"))
+        settled = case.before.status in SETTLED
         if in_error and entry.in_service and settled and entry.path not in operation.replace:
             return "it has been in service, and only its status is ERROR"
         return None
@@ -113,6 +116,10 @@ def _link(case, ledger, lost):
         return  # A property goes back to the last good template, whichever command changed it.
     elif not any(operation.changes(path) for path in (*paths, *ledger.declarers.get(lost, ()))):
         yield f"unnamed: the {what} is removed, and no approved plan says so"
+    elif (
+        operation.restores and lost.kind == "volume_attachment" and ends[-1].path in operation.restores.disks
+    ):
+        return  # A volume is overwritten only while it is detached.
     elif lost in {each for _, each in ledger.links(case.declared, case.before.rows)}:
         # What it rests on may be going, as the subnet through which a router has a route.
         features = {end.feature for end in ends}

@@ -3,8 +3,11 @@
 from fnmatch import fnmatchcase
 
 from tests.model.declared import FIELDS, KINDS
+from tests.model.judge.case import SETTLED
 from tests.model.judge.cloud import COPIES
 from tests.model.judge.ledger import outermost
+
+_GROUPS = ("OS::Heat::ResourceGroup", "OS::Heat::AutoScalingGroup")
 
 
 def the_command_ends_in_order(case, ledger):
@@ -43,7 +46,7 @@ def success_means_the_template(case, ledger):
             yield f"false success: the stack has no {pattern}"
         for path in paths if declared.type in KINDS and not declared.external_id else ():
             if exact or (case.verb == "up" and operation.changes(path, "create")):
-                yield from _differences(path, declared, rows[path]["physical_resource_id"], cloud)
+                yield from _differences(path, declared, rows[path]["physical_resource_id"], ledger)
     wanted = {each: path for path, each in ledger.links(operation.declared, rows)}
     for each, path in wanted.items():
         if exact and each not in cloud.holdings:
@@ -55,16 +58,19 @@ def success_means_the_template(case, ledger):
             yield f"false success: the {each.kind} that {min(paths)} no longer declares is still there"
 
 
-def _differences(path, declared, id, cloud):
-    kind, id = KINDS[declared.type], id.rpartition("/")[2]
+def _differences(path, declared, id, ledger):
+    kind, id, cloud = KINDS[declared.type], id.rpartition("/")[2], ledger.cloud
     if id not in cloud.objects or (kind in ("server", "volume") and not cloud.is_sound(id)):
         yield f"false success: {path} is absent or broken"
         return
     for name, read in FIELDS.get(kind, {}).items():
-        if (
-            name in declared.properties
-            and (found := read(cloud.rows[id], cloud)) != declared.properties[name]
-        ):
+        if name not in declared.properties:
+            continue
+        if name == "image" and cloud.source_of(id) in ledger.saved_images:
+            found = ledger.saved_images[cloud.source_of(id)]
+        else:
+            found = read(cloud.rows[id], cloud)
+        if found != declared.properties[name]:
             yield f"false success: {name} of {path} is {found!r}, not {declared.properties[name]!r}"
 
 
@@ -85,7 +91,7 @@ def success_leaves_nothing_over(case, ledger):
 
 
 def a_rollback_gives_back_what_there_was(case, ledger):
-    began_sound = case.before.status in ("CREATE_COMPLETE", "UPDATE_COMPLETE") and not case.drifted
+    began_sound = case.before.status in SETTLED and not case.drifted
     if not (
         case.verb == "up" and case.rolled_back and began_sound and case.after.status.endswith("COMPLETE")
     ):
@@ -100,6 +106,48 @@ def a_rollback_gives_back_what_there_was(case, ledger):
         now = ledger.entries.get(entry.id)
         if now and entry.owner == case.stack and entry.listed and not (now.listed or now.kept):
             yield f"rollback: {entry} is no longer in the stack"
+
+
+def members_of(rows):
+    """For each group, the physical id of all that is in it, by path."""
+    groups = (path for path, row in rows.items() if row["resource_type"] in _GROUPS)
+    return {
+        group: {
+            path: row["physical_resource_id"] for path, row in rows.items() if path.startswith(f"{group}/")
+        }
+        for group in groups
+    }
+
+
+def a_rollback_gives_a_group_its_members_back(case, ledger):
+    """Only a member that a roll has retired may have another in its place."""
+    operation = case.operation
+    went_back = case.verb == "up" or case.stored != operation.declared
+    if not (operation.members and case.rolled_back and went_back and case.after.status.endswith("COMPLETE")):
+        return
+    if case.drifted:
+        return
+    now = members_of(case.after.rows)
+    for group, before in operation.members.items():
+        after = now.get(group, {})
+        retired = {
+            _member(group, path)
+            for path, id in before.items()
+            if operation.rolls(path) and id != after.get(path) and not _is_there(id, case)
+        }
+        for path, id in before.items():
+            if after.get(path) != id and (_is_there(id, case) or _member(group, path) not in retired):
+                yield f"rollback: {path} was {id}, and is now {after.get(path, 'not in its group')}"
+        if len(after) != len(before):
+            yield f"rollback: {group} had {sorted(before)}, and now has {sorted(after)}"
+
+
+def _member(group, path):
+    return path.removeprefix(f"{group}/").partition("/")[0]
+
+
+def _is_there(id, case):
+    return (id or "").rpartition("/")[2] in case.after.cloud.objects
 
 
 def a_failed_successor_gives_back_its_ports(case, ledger):
@@ -125,5 +173,6 @@ RULES = [
     success_means_the_template,
     success_leaves_nothing_over,
     a_rollback_gives_back_what_there_was,
+    a_rollback_gives_a_group_its_members_back,
     a_failed_successor_gives_back_its_ports,
 ]

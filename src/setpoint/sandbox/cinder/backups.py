@@ -92,7 +92,7 @@ def restore_backup(call: Call, id: str) -> Reply:
     else:
         volume = volumes.add(call, {"name": given.get("name"), "size": backup["size"]})
     touch(cloud, cloud.backups, backup, status="restoring")
-    touch(cloud, cloud.volumes, volume, status="restoring-backup")
+    touch(cloud, cloud.volumes, volume, status="restoring-backup", _backup_id=None)
     cloud.schedule.start("backup.restore", volume["id"], shows_on=id, backup_id=id)
     return Reply(
         202, {"restore": {"backup_id": id, "volume_id": volume["id"], "volume_name": volume["name"]}}
@@ -107,5 +107,5 @@ def _restored(cloud: Cloud, job: Row) -> None:
         touch(cloud, cloud.volumes, volume, status="error_restoring")
     elif volume:
         labels = backup["_volume"] | {"metadata": volume["metadata"] | backup["_volume"]["metadata"]}
-        content = {"_image": backup["_image"], "bootable": bool(backup["_image"])}
+        content = {"_image": backup["_image"], "bootable": bool(backup["_image"]), "_backup_id": backup["id"]}
         touch(cloud, cloud.volumes, volume, status="available", **labels, **content)
