@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from setpoint.model.problems import InvalidInput
 from tests.model.hand import Hand
 from tests.support.losses import boot_volume, booting_from, hand_made_volume
 from tests.support.rig import Rig, bundle, template
@@ -140,4 +141,39 @@ async def test_a_restore_does_not_undo_an_edit(demo, sandbox, tmp_path, edit):
     assert "The snapshot is from before" in demo.refused("POST", f"{snapshot}/restore")["message"]
     await (rig.edit("move", "new", "old") if edit == "move" else rig.edit("forget", "new"))
     restore(demo, stack, snapshot)
+    assert sandbox.inventory() == before
+
+
+def test_a_rolling_group_keeps_the_members_that_are_restored(demo, sandbox):
+    sizes = {"min_size": 1, "max_size": 3, "rolling_updates": {"min_in_service": 1}}
+    stack = demo.create({"pool": resource("OS::Heat::AutoScalingGroup", resource=volume(), **sizes)})
+    [before] = sandbox.inventory()["volume"]
+    restore(demo, stack, save(demo, stack))
+    sandbox.settle()
+    assert [each["id"] for each in sandbox.inventory()["volume"]] == [before["id"]]
+    assert [each.category for each in sandbox.losses()] == ["disk"]
+
+
+async def test_resume_does_not_finish_a_restore_without_its_data(demo, sandbox, tmp_path):
+    stack = demo.create({"disk": volume()}, name="test")
+    snapshot = save(demo, stack)
+    sandbox.inject("error_before", "volume", "POST", "*/restore", status=400)
+    demo("POST", f"{snapshot}/restore", status=202)
+    demo.ends(stack, "RESTORE_FAILED")
+
+    with pytest.raises(InvalidInput, match="cannot be resumed"):
+        await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")
+    restore(demo, stack, snapshot)
+    assert [each.category for each in sandbox.losses()] == ["disk"]
+
+
+async def test_resume_does_not_finish_an_adoption_with_new_objects(demo, sandbox, tmp_path):
+    stack = demo.create({"one": volume(), "two": volume() | {"depends_on": "one"}})
+    exported = json.dumps(demo("DELETE", f"{stack}/abandon"))
+    before = sandbox.inventory()
+    sandbox.inject("error_before", "volume", "GET", f"*/{before['volume'][0]['id']}", status=400)
+    demo.create({}, name="test", adopt_stack_data=exported, ends="ADOPT_FAILED")
+
+    with pytest.raises(InvalidInput, match="cannot be resumed"):
+        await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")
     assert sandbox.inventory() == before

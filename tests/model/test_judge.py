@@ -112,6 +112,7 @@ def test_a_restore_must_write_the_saved_data_anew_and_take_nothing_else(history)
         body = {"restore": {"volume_id": history.ids["data"]}}
         return lambda: history.hand.send("POST", f"/volume/v3/backups/{id}/restore", body)
 
+    assert restore(nothing, 2) == {"not carried out"}
     assert restore(writing(other)) == {"not restored"}
     assert restore(writing(backup)) == set()
     assert restore(nothing) == {"not restored"}

@@ -216,6 +216,7 @@ class Stacks:
             if root.status is not Status.COMPLETE:
                 async with self._executing(root, lock) as execution:
                     if operation := execution.setting.tree.operation:
+                        _check_resumable(name, operation.verb)
                         result = await execution.finish(await execution.reach(operation))
             return await self._catch_up(name, lock, result)
 
@@ -392,6 +393,14 @@ def _stale() -> InvalidInput:
     return InvalidInput(
         "The plan is stale: the stack or the cloud has changed since it was made. Plan again."
     )
+
+
+def _check_resumable(name: str, verb: Verb) -> None:
+    """Only its order says which copies to restore or which objects to adopt. Without it, all would be new."""
+    if verb in (Verb.RESTORE, Verb.ADOPT):
+        what = "a restore" if verb is Verb.RESTORE else "an adoption"
+        message = f"The last change of stack {name} was {what}, which cannot be resumed."
+        raise InvalidInput(Problem(message, suggestion="Ask the API for it again, or update the stack."))
 
 
 def _check_not_blocked(plan: Plan) -> None:

@@ -22,6 +22,8 @@ class Snapshot:
     copies: dict
     """For each backup and image that it made, the id of the server or volume."""
     complete: bool
+    paths: set | None = None
+    """Those of the stack's resources, if it had reached its template."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Does a stack's snapshot hold what it should, for as long as it should, and does a restore bring it back?"""
 
+from tests.model.judge.case import SETTLED
 from tests.model.judge.cloud import COPIES
 from tests.model.judge.ledger import Snapshot
 
@@ -17,6 +18,7 @@ def record(case, ledger, id, design):
     for copy, source in copies.items():
         ledger.saved_images[copy] = _declared_image(case, ledger.entries[source].path)
     ledger.snapshots.append(snapshot := Snapshot(id, case.stack, design, disks, copies, case.run.status == 0))
+    snapshot.paths = set(case.before.rows) if case.before.status in SETTLED else None
     return snapshot
 
 
@@ -59,6 +61,20 @@ def a_restore_that_lacks_a_copy_takes_nothing(case, ledger):
         yield f"not restored: the copy {min(missing)} was gone, and yet the restore began"
 
 
+def a_restore_is_refused_only_for_a_reason(case, ledger):
+    snapshot, rows = case.operation.restores, case.before.rows
+    if not snapshot or case.run.status != 2 or case.disturbed or case.obstructed:
+        return
+    same = all(rows.get(path, {}).get("physical_resource_id") == id for path, id in snapshot.disks.items())
+    edited = any(each.edited for each in case.before.entries.values())
+    as_saved = (
+        case.stored == case.operation.declared and rows.keys() == snapshot.paths and same and not edited
+    )
+    whole = snapshot.copies.keys() <= case.before.entries.keys()
+    if as_saved and whole and case.before.status in (*SETTLED, "SNAPSHOT_COMPLETE"):
+        yield "not carried out: the stack is as it was saved, and yet the restore is refused"
+
+
 def copies_go_only_with_their_snapshot(case, ledger):
     operation, cloud = case.operation, case.after.cloud
     destroys = case.verb in ("destroy", "resume") and operation.declared is None
@@ -75,5 +91,6 @@ def copies_go_only_with_their_snapshot(case, ledger):
 RULES = [
     a_restore_brings_the_data_back,
     a_restore_that_lacks_a_copy_takes_nothing,
+    a_restore_is_refused_only_for_a_reason,
     copies_go_only_with_their_snapshot,
 ]

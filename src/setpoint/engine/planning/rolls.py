@@ -46,9 +46,11 @@ def chart(
     if not outdated and not creating:
         return Course(outcome, floor=floor)
     if count := rolling.spares(members, sound, outdated):
-        expansion = group.with_spares(wanted.marked, situation, expansion, outdated, count)
-        outcome = scope.open_group(name, kept, situation, expansion)
-        members = [member.name for member in expansion.members]
+        wider = group.with_spares(wanted.marked, situation, expansion, outdated, count)
+        succeeded = set(members) - {member.name for member in wider.members}
+        if succeeded.isdisjoint(_restored_members(wanted.path, wishes)):  # A successor would lack the data.
+            expansion, outcome = wider, scope.open_group(name, kept, situation, wider)
+            members = [member.name for member in expansion.members]
     spares = [member.name for member in expansion.spares]
     batches = rolling.batches(members, spares, sound, situation.failed, outdated)
     leaving = sorted({*situation.existing, *spares} - set(members))
@@ -64,6 +66,11 @@ def _count_ahead(scope: Scope, wanted: Wanted) -> None:
     count = Counter(stack.scope.library, tally, inner).expanded(stack, group, wanted.marked)
     with placed(group):
         tally.expect(wanted.path, count)
+
+
+def _restored_members(group: str, wishes: Wishes) -> set[str]:
+    inside = (path for path in wishes.carried.restored if path.startswith(f"{group}/"))
+    return {path.removeprefix(f"{group}/").partition("/")[0] for path in inside}
 
 
 def overlong(roll: Roll, wishes: Wishes) -> str | None:
