@@ -8,7 +8,7 @@ from setpoint.model.problems import InvalidInput
 from tests.model.hand import Hand
 from tests.support.losses import boot_volume, booting_from, hand_made_volume
 from tests.support.rig import Rig, bundle, template
-from tests.support.samples import group, resource, volume
+from tests.support.samples import group, ref, resource, volume
 from tests.support.servers import server
 
 pytestmark = pytest.mark.slow
@@ -177,3 +177,34 @@ async def test_resume_does_not_finish_an_adoption_with_new_objects(demo, sandbox
     with pytest.raises(InvalidInput, match="cannot be resumed"):
         await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")
     assert sandbox.inventory() == before
+
+
+def test_a_volume_whose_restore_failed_fails_updates_until_a_restore_replaces_it(demo, sandbox):
+    mount = resource("OS::Cinder::VolumeAttachment", instance_uuid=ref("vm"), volume_id=ref("disk"))
+    resources = {"vm": server(), "disk": volume(), "mount": mount}
+    stack = demo.create(resources)
+    snapshot = save(demo, stack)
+    sandbox.fail_next("backup.restore")
+    demo("POST", f"{snapshot}/restore", status=202)
+    demo.ends(stack, "RESTORE_FAILED")
+    [old] = sandbox.inventory()["volume"]
+
+    demo("PUT", stack, {"template": template(resources)}, status=202)
+    assert "only in part" in demo.ends(stack, "UPDATE_FAILED")["stack_status_reason"]
+    restore(demo, stack, snapshot)
+    sandbox.settle()
+    [new] = sandbox.inventory()["volume"]
+    assert (new["id"] != old["id"], new["status"]) == (True, "in-use")
+
+
+async def test_a_volume_with_its_predecessors_data_is_noticed_by_a_lost_state(demo, sandbox, tmp_path):
+    stack = demo.create({"disk": volume()}, name="test")
+    snapshot = save(demo, stack)
+    update(demo, stack, {})
+    update(demo, stack, {"disk": volume()})
+    restore(demo, stack, snapshot)
+    sandbox.settle()
+    [disk] = sandbox.inventory()["volume"]
+    (folder := tmp_path / "elsewhere").mkdir()
+    [blocker] = (await Rig(sandbox.cloud_config(), folder, sandbox).plan({"disk": volume()})).blockers
+    assert disk["id"] in blocker

@@ -130,6 +130,9 @@ def _clear_the_way(h, case):
     for kind in hand.PATHS:
         for entry in (each for each in foreign if each.kind == kind != "volume"):
             cleared += [str(entry)] * (h.hand.delete(kind, entry.id) is not None)
+    for id in ledger.cloud.half_restored:  # As an administrator would.
+        h.sandbox.set_fields(id, status="available")
+        cleared.append(f"the status of {id}")
     print("cleared by hand:", cleared)
     if cleared:
         h.touched = h.drifted = True

@@ -126,7 +126,10 @@ class History:
             requests=requests,
             disturbed=struck or run.status is None or self.terminal.deaths > deaths,
             hindered=self.hindered,
-            obstructed=self.touched or self.misled or self._keeps_something(stack, before, operation),
+            obstructed=self.touched
+            or self.misled
+            or self._keeps_something(stack, before, operation)
+            or (bool(before.cloud.half_restored) and not (operation and operation.restores)),
             drifted=self.drifted or self.misled,
         )
         self.drifted &= not (case.reached and case.operation.converge)

@@ -79,12 +79,14 @@ def what_a_restore_needs(h, snapshot):
     """What an update to the snapshot's template would do, and what it takes to overwrite each saved disk."""
     shown = json.loads(h.terminal("plan", STACK, *h.write(snapshot.design), "-f", "json").out or "{}")
     changes = [*shown.get("changes", ()), *(rest.implied(path, "update") for path in snapshot.disks)]
-    rows = h.state.resources(STACK)
+    cloud, ids = h.court.ledger.cloud, {each.id: each.path for each in objects(h)}
+    # Neither a root volume nor one whose restore failed can be overwritten, so each is replaced.
+    replaced = {ids[id] for id in cloud.half_restored if id in ids}
     for path, declared in declarations(snapshot.design).items():
         for device in declared.properties.get("block_device_mapping_v2", ()):
-            if device["boot_index"] == 0 and "volume_id" in device and path in rows:
-                # A root volume cannot be detached, so it is replaced, and its server too.
-                changes += [rest.implied(each, "replace") for each in (path, device["volume_id"].path)]
+            if "volume_id" in device and (device["boot_index"] == 0 or device["volume_id"].path in replaced):
+                replaced |= {path, device["volume_id"].path}
+    changes += [rest.implied(path, "replace") for path in sorted(replaced)]
     return {"changes": changes, "rolls": shown.get("rolls", [])}
 
 

@@ -86,7 +86,11 @@ class Case:
     @property
     def stopped(self):
         """Whether it stopped at objects that its state does not know."""
-        return bool(self.run.status) and not self.run.plans and "state does not know" in self.run.err
+        return bool(self.run.status) and not self.run.plans and "state does not know" in self.said
+
+    @property
+    def said(self):
+        return " ".join(f"{self.run.out} {self.run.err}".split())
 
     @property
     def rolled_back(self):

@@ -36,9 +36,14 @@ class Cloud:
     def is_sound(self, id):
         return id in self.objects and self.rows[id].get("status", "").lower() not in (
             "error",
+            "error_restoring",
             "build",
             "creating",
         )
+
+    @property
+    def half_restored(self):
+        return [id for id, row in self.rows.items() if row.get("status") == "error_restoring"]
 
     def source_of(self, id):
         """The backup or the image with which this volume's or server's disk was last overwritten or made."""

@@ -131,9 +131,7 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
             volume = await changes.set_metadata(context, volume, wanted, ())
         if wanted.read_only is not None and volume["metadata"].get("readonly") != str(wanted.read_only):
             volume = await changes.set_read_only(context, volume, wanted.read_only)
-        # Backups copy metadata, and without the id a copy of the token would pass for this volume.
-        mark = {TOKEN_KEY: f"{context.token} {context.id}"}
-        await context.cloud.volume.post(f"{path_of(context.id)}/metadata", {"metadata": mark})
+        await volumes.mark(context)
         context.save(volume_type=volume["volume_type"])
         return dict(volume)
 

@@ -25,6 +25,13 @@ async def apply(
 ) -> Json:
     """Bring these fields to what is wanted. `earlier` starts with what was last applied in full."""
     volume = await settled(context, context.id, "the volume to be ready for a change")
+    if volume["status"] == "error_restoring":
+        if restoring:
+            raise NeedsReplacement("Cinder does not overwrite a volume again once that has failed")
+        raise Failed(
+            "A backup was written to the volume only in part. Restore the stack's snapshot again, "
+            "replace the volume, or have an administrator reset its error_restoring status"
+        )
     if "volume_type" in fields and wanted.volume_type:
         volume = await _retype(context, volume, wanted.volume_type)
     try:

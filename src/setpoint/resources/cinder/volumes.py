@@ -47,6 +47,13 @@ async def settled(context: Context, volume_id: str, reason: str) -> Json:
     return volume
 
 
+async def mark(context: Context) -> Json:
+    """Backups copy metadata, and without the id a copy of the token would pass for this volume."""
+    metadata = {TOKEN_KEY: f"{context.token} {context.id}"}
+    await context.cloud.volume.post(f"{path_of(context.id)}/metadata", {"metadata": metadata})
+    return metadata
+
+
 async def until_deleted(context: Context, volume_id: str, reason: str) -> None:
     """After Cinder has accepted the deletion."""
     volume = await context.until(
