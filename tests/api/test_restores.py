@@ -208,3 +208,20 @@ async def test_a_volume_with_its_predecessors_data_is_noticed_by_a_lost_state(de
     (folder := tmp_path / "elsewhere").mkdir()
     [blocker] = (await Rig(sandbox.cloud_config(), folder, sandbox).plan({"disk": volume()})).blockers
     assert disk["id"] in blocker
+
+
+def test_a_volume_that_an_earlier_restore_left_detached_is_not_detached_again(demo, sandbox):
+    mount = resource("OS::Cinder::VolumeAttachment", instance_uuid=ref("vm"), volume_id=ref("disk"))
+    stack = demo.create({"vm": server(), "disk": volume(), "mount": mount})
+    snapshot = save(demo, stack)
+    sandbox.inject("error_before", "volume", "POST", "*/restore", status=400)
+    sandbox.inject("error_before", "compute", "POST", "*/os-volume_attachments", status=403)
+    demo("POST", f"{snapshot}/restore", status=202)
+    demo.ends(stack, "RESTORE_FAILED")
+    seen = len(sandbox.requests)
+
+    restore(demo, stack, snapshot)
+    assert [
+        each.path for each in sandbox.requests[seen:] if each.method == "DELETE" and each.status == 404
+    ] == []
+    assert sandbox.inventory()["volume"][0]["status"] == "in-use"

@@ -85,12 +85,11 @@ class Case:
 
     @property
     def stopped(self):
-        """Whether it stopped at objects that its state does not know."""
-        return bool(self.run.status) and not self.run.plans and "state does not know" in self.said
-
-    @property
-    def said(self):
-        return " ".join(f"{self.run.out} {self.run.err}".split())
+        """The words that name the objects at which it stopped, since its state does not know them."""
+        if self.run.plans or not self.run.status:
+            return ""
+        said = " ".join(f"{self.run.out} {self.run.err}".split())
+        return said.partition("state does not know:")[2].partition(". ")[0]
 
     @property
     def rolled_back(self):

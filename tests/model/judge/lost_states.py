@@ -30,8 +30,8 @@ def _is_borrowed(entry, case):
 
 
 def up_does_not_stop_at_what_the_state_knows(case, ledger):
-    for each in case.before.entries.values() if case.stopped else ():
-        if each.id in case.said and (each.ignored or (each.owner == case.stack and each.listed)):
+    for each in case.before.entries.values():
+        if each.id in case.stopped and (each.ignored or (each.owner == case.stack and each.listed)):
             yield f"stopped: at {each}, which was {'ignored before' if each.ignored else 'in the stack'}"
 
 

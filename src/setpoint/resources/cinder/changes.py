@@ -150,7 +150,9 @@ async def _detach(context: Context, volume: Json) -> Json:
     if attached:
         context.save(detached=attached)
     for server_id in attached:
-        await links.detach(context, Link(server_id, context.id))
+        link = Link(server_id, context.id)
+        if server_id in volumes.holders(volume) or await links.fetch(context.cloud, link):
+            await links.detach(context, link)
     return volume
 
 
