@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import cast
 
 from setpoint.engine.containers import declared_type, is_container
@@ -94,14 +95,18 @@ def _describe(instance: Instance, wanted: Wanted, properties: dict[str, Value]) 
 def _declaration(scope: Scope, path: str, new_stacks: list[Instance]) -> _Declaration:
     """The nested stacks on the way that do not exist yet are added to the tree, and to `new_stacks`."""
     own, tree, (*parents, name) = OwnNames(scope), scope.observer.setting.tree, path.split("/")
-    for parent in parents:
+    for parent, member in pairwise([*parents, name]):
         declared = scope.definition.resources.get(parent)
         if declared and is_container(declared_type(declared)) and not tree.instances(scope.stack_id, parent):
             holder = evaluate(scope, parent)
             if not scope.observer.is_waiting:
                 new_stacks.append(add_instance(tree, holder, scope.identity))
                 _describe(new_stacks[-1], holder, holder.properties)
-        if (inner := scope.outcome(parent).inner) is None:
+        outcome = scope.outcome(parent)
+        if outcome.inner and outcome.expansion and member not in outcome.inner.definition.resources:
+            # The template may give the group more members than it has had so far.
+            outcome = scope.open(parent, outcome.instance, evaluate(scope, parent).marked, as_stored=True)
+        if (inner := outcome.inner) is None:
             raise InvalidInput(f"{parent} is not a nested stack or a group.")
         scope = inner
     if name not in scope.definition.resources:
