@@ -225,3 +225,18 @@ def test_a_volume_that_an_earlier_restore_left_detached_is_not_detached_again(de
         each.path for each in sandbox.requests[seen:] if each.method == "DELETE" and each.status == 404
     ] == []
     assert sandbox.inventory()["volume"][0]["status"] == "in-use"
+
+
+@pytest.mark.parametrize("description", [None, "Orders"])
+def test_a_volume_that_is_made_from_a_backup_is_found_after_a_lost_answer(demo, sandbox, description):
+    stack = demo.create({"disk": volume(description=description)})
+    snapshot = save(demo, stack)
+    update(demo, stack, {})
+
+    async def slow_to_answer(request, phase):
+        sandbox.settle()
+
+    sandbox.intercept = slow_to_answer
+    sandbox.inject("drop_after", "volume", "POST", "/volumes")
+    restore(demo, stack, snapshot)
+    assert [each["description"] or None for each in sandbox.inventory()["volume"]] == [description]

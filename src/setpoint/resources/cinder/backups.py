@@ -98,6 +98,6 @@ async def restore(context: Context, backup_id: str) -> Json:
     if volume["status"] != "available":
         raise await volumes.failure(context.cloud, volume, "The backup was not restored")
     context.save(restored=backup_id)
-    if not volume["metadata"].get(volumes.TOKEN_KEY, context.id).endswith(context.id):
-        volume["metadata"] |= await volumes.mark(context)  # The backup brought another volume's token.
+    if not volume["metadata"].get(volumes.TOKEN_KEY, "").endswith(context.id):
+        volume["metadata"] |= await volumes.mark(context)  # Its metadata is now the backup's.
     return volume

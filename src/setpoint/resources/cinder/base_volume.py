@@ -15,6 +15,7 @@ from setpoint.resources import listings
 from setpoint.resources.cinder import backups, changes, volumes
 from setpoint.resources.cinder.settings import Settings, is_read_only
 from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKING, path_of, without_token
+from setpoint.resources.rest_tokens import with_token
 
 CREATE_FROM_BACKUP = "3.47"
 
@@ -88,6 +89,8 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
             volume.update(
                 backup_id=wanted.backup_id, size=max(wanted.size or 0, backup["size"] if backup else 1)
             )
+            # Cinder puts the backup's metadata in place of the volume's, token and all.
+            volume["description"] = with_token(wanted.description, context.token)
         else:
             volume.update(
                 imageRef=wanted.image, snapshot_id=wanted.snapshot_id, source_volid=wanted.source_volid
@@ -107,14 +110,20 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
         return await listings.volumes(cloud)
 
     async def find(self, context: ReadContext) -> Sequence[str]:
-        query = {"metadata": json.dumps({TOKEN_KEY: context.token})}
+        from_backup = self.settings(context.properties, context.physical_name).backup_id
+        query = {} if from_backup else {"metadata": json.dumps({TOKEN_KEY: context.token})}
         try:
             listed = await context.cloud.volume.listing("/volumes/detail", "volumes", query)
         except CloudError as error:
             if error.status != 400:
                 raise
             listed = await context.cloud.volume.listing("/volumes/detail", "volumes")
-        ours = [volume for volume in listed if volume["metadata"].get(TOKEN_KEY) == context.token]
+        ours = [
+            volume
+            for volume in listed
+            if volume["metadata"].get(TOKEN_KEY) == context.token
+            or (volume["description"] or "").endswith(context.token)
+        ]
         return [volume["id"] for volume in sorted(ours, key=lambda volume: volume["created_at"])]
 
     async def finish(self, context: Context) -> Mapping[str, Json]:

@@ -131,7 +131,7 @@ def _created(cloud: Cloud, volume: Row, job: Row) -> None:
     if job["failed"]:
         base.tell(cloud, volume, "schedule allocate volume:Could not find any available weighted backend.")
     elif backup := cloud.backups.get(job["backup_id"]):
-        volume["metadata"] |= backup["_volume"]["metadata"]
+        volume["metadata"] = dict(backup["_volume"]["metadata"] or volume["metadata"])
         volume["_backup_id"] = backup["id"]
     touch(cloud, cloud.volumes, volume, status="error" if job["failed"] else "available")
 
