@@ -102,7 +102,7 @@ def _smoke(args: argparse.Namespace) -> int:
     if stopped := [daemon.name for daemon in _expected() if not daemon.pid]:
         raise LabError(f"not running: {' '.join(stopped)}")
     flags = ["--heat"] * EXTRAS["heat"].is_wanted() + ["--hosts"] * args.hosts
-    return subprocess.run([sys.executable, "-m", "lab.smoke", *flags], cwd=SOURCE.parent).returncode
+    return subprocess.run([sys.executable, "-Bm", "lab.smoke", *flags], cwd=SOURCE.parent).returncode
 
 
 def _change(args: argparse.Namespace) -> int:
