@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from setpoint.model.values import Unknown, Value
-from setpoint.template import limits
 from setpoint.template.expressions import Call, Expression, Function, decided, on_values
 from setpoint.template.functions.arguments import require_keys
 from setpoint.template.values import Refusal, check_size, derive, is_reference, kind_name, survey
@@ -16,7 +15,7 @@ class _Filler:
     """Fills in copies of the template, and counts the text that it makes."""
 
     def __init__(self) -> None:
-        self.characters, self._most = 0, limits.current().result_characters
+        self.characters = 0
 
     def fill(self, node: Value, pairs: Sequence[tuple[str, Value]]) -> Value:
         if isinstance(node, str):
@@ -37,8 +36,7 @@ class _Filler:
                 if placeholder in text:
                     return derive("repeat", [text, [list(pair) for pair in pairs[index:]]], "string")
             elif isinstance(value, str):
-                if (total := self.characters + len(text) + text.count(placeholder) * len(value)) > self._most:
-                    check_size(characters=total)
+                check_size(characters=self.characters + len(text) + text.count(placeholder) * len(value))
                 text = text.replace(placeholder, value)
             else:
                 hint = "Put numbers in quotes."
