@@ -16,6 +16,7 @@ from setpoint.model.cloud import Login
 from setpoint.model.problems import InvalidInput
 from setpoint.store.errors import StoreError
 from setpoint.store.keys import Keyring
+from setpoint.store.paging import Page
 from setpoint.store.postgresql import PostgresqlDatabase, parse_url
 from setpoint.store.store import Store
 from tests.store.test_opening import rotate
@@ -158,3 +159,23 @@ def test_states_that_shared_a_key_part_without_shutting_anyone_out(
             assert store.snapshot(store.roots()[0]).instances
     with Store(staging) as store, pytest.raises(StoreError, match=r"postgresql-\w+\.key"):
         store.check_key()
+
+
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def test_its_bytes_are_counted_and_a_deployments_config_can_be_found(database, request, tmp_path, shared_key):
+    file, key = older_file(tmp_path / "older"), Fernet(shared_key.read_bytes().split()[0])
+    with closing(sqlite3.connect(file)) as older, older:
+        id_, sealed = older.execute("SELECT id, sealed FROM instances WHERE physical_id <> ''").fetchone()
+        private = json.loads(key.decrypt(sealed)) | {"data": {"round": {"id": "sent", "began_at": 1.5}}}
+        sealed = key.encrypt(json.dumps(private).encode())
+        older.execute("UPDATE instances SET kind = 'D', guest = 'vm', sealed = ? WHERE id = ?", (sealed, id_))
+    location = file if database == "sqlite" else older_database(request.getfixturevalue("postgresql"), file)
+
+    with Store(location, migrate=True) as store:
+        root = store.roots(living=True)[0]
+        login = Login(root.auth_url, root.region, root.project_id, "", "")
+        [(place, _)] = store.queries.instances(login, None, ["D"], Page(), by_round=True, round="sent")
+        assert place == (1.5, id_)
+        counted = store.usage.of_stack(root)
+        store.claim(root)  # This counts it afresh.
+        assert 0 < counted == store.usage.of_stack(root)
