@@ -10,6 +10,10 @@ def pinned(last):
     return port(fixed_ips=[{"subnet": ref("subnet"), "ip_address": f"10.9.0.{last}"}])
 
 
+def interface(last):
+    return resource("AWS::EC2::NetworkInterface", SubnetId=ref("subnet"), PrivateIpAddress=f"10.9.0.{last}")
+
+
 def own_address(last):
     return server(networks=[{"subnet": ref("subnet"), "fixed_ip": f"10.9.0.{last}"}])
 
@@ -51,6 +55,7 @@ BLOCKED = {
         {"a": own_address(21), "b": own_address(20)},
         {"a": own_address(22), "b": own_address(20)},
     ),
+    "an interface keeps it": ({"a": interface(20)}, {"a": interface(20), "b": interface(20)}, None),
     "the holder keeps it": ({"a": pinned(20)}, {"a": pinned(20), "b": pinned(20)}, None),
     "floating IPs swap": (
         {**ROUTED, "f": floating("p"), "g": floating("q")},

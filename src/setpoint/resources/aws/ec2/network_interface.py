@@ -1,14 +1,16 @@
 """AWS::EC2::NetworkInterface."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from setpoint.model.removals import Allocation
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.aws.ec2.vpc import TAGS
 from setpoint.resources.neutron import automatic_addresses, handover
 from setpoint.resources.neutron.port import Port
+from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_requests import segment
 
 
@@ -47,6 +49,12 @@ class NetworkInterface(Port):
 
     async def post(self, context: Context, body: Json) -> str:
         return await super().post(context, await _on_its_network(context, body))
+
+    async def allocations(self, context: ReadContext) -> Sequence[Allocation]:
+        subnet, address = context.properties["SubnetId"], context.properties["PrivateIpAddress"]
+        if canonical(address) in handover.addresses(context.observed.get("fixed_ips")):
+            return ()
+        return await handover.allocations(context, None, subnet, address)
 
     async def release(self, context: Context, successor: Properties) -> None:
         await handover.release_addresses(
