@@ -166,6 +166,10 @@ def nothing_absent_is_sent_a_delete(case, ledger):
             absent.discard(where)
         elif request.method == "POST" and request.path == "/os-keypairs":
             absent.discard((request.service, f"{request.path}/{request.body['keypair']['name']}"))
+        elif request.method == "POST" and request.path.endswith("/os-volume_attachments"):
+            absent.discard(
+                (request.service, f"{request.path}/{request.body['volumeAttachment']['volumeId']}")
+            )
 
 
 RULES = [
