@@ -210,7 +210,7 @@ def test_updates_leave_no_templates_behind_and_the_oldest_events_go(demo, store)
     for _ in range(30):
         body = {"mark_unhealthy": True, "resource_status_reason": "why " * 1000}
         demo("PATCH", f"{stack}/resources/0", body)
-    wait_for(lambda: not store.orders.waiting_keys())
+    wait_for(lambda: not store.operations.busy_stacks())
     assert stored(store, tables.revisions) == store.usage.template_size(store.roots()[0])
     assert 64 * KIB < stored(store, tables.events) <= 128 * KIB
     kept = demo.get(f"{stack}/events", sort_dir="asc")["events"]

@@ -10,6 +10,7 @@ from tests.support.losses import boot_volume, booting_from, hand_made_volume
 from tests.support.rig import Rig, bundle, template
 from tests.support.samples import group, ref, resource, volume
 from tests.support.servers import server
+from tests.support.service import until
 
 pytestmark = pytest.mark.slow
 
@@ -161,21 +162,24 @@ async def test_resume_does_not_finish_a_restore_without_its_data(demo, sandbox, 
     demo("POST", f"{snapshot}/restore", status=202)
     demo.ends(stack, "RESTORE_FAILED")
 
+    demo("DELETE", snapshot, status=204)
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+    await until(
+        lambda: not rig.store.operations.busy_stacks() and not rig.store.lock(rig.root().key).is_held()
+    )
     with pytest.raises(InvalidInput, match="cannot be resumed"):
-        await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")
-    restore(demo, stack, snapshot)
-    assert [each.category for each in sandbox.losses()] == ["disk"]
+        await rig.call("resume")
+    assert "disk" not in [each.category for each in sandbox.losses()]
 
 
-async def test_resume_does_not_finish_an_adoption_with_new_objects(demo, sandbox, tmp_path):
+async def test_resume_finishes_an_adoption_with_the_objects_that_it_was_given(demo, sandbox, tmp_path):
     stack = demo.create({"one": volume(), "two": volume() | {"depends_on": "one"}})
     exported = json.dumps(demo("DELETE", f"{stack}/abandon"))
     before = sandbox.inventory()
     sandbox.inject("error_before", "volume", "GET", f"*/{before['volume'][0]['id']}", status=400)
     demo.create({}, name="test", adopt_stack_data=exported, ends="ADOPT_FAILED")
 
-    with pytest.raises(InvalidInput, match="cannot be resumed"):
-        await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")
+    assert (await Rig(sandbox.cloud_config(), tmp_path, sandbox).call("resume")).state == "ADOPT_COMPLETE"
     assert sandbox.inventory() == before
 
 

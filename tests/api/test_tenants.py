@@ -53,7 +53,7 @@ def test_secrets_are_in_no_log_line_and_not_readable_in_the_state(served, sandbo
 
     files = [tmp_path / "serve.log", *tmp_path.glob("state.db"), *tmp_path.glob("state.db-wal")]
     written = b"".join(path.read_bytes() for path in files)
-    assert b"an order has ended" in written
+    assert b"an operation has ended" in written
     assert b"OS::Nova::Server" in written
     password = sandbox.environ("service")["OS_PASSWORD"]
     for secret in (SECRET, base64.b64encode(SECRET.encode()).decode(), demo.session.headers["X-Auth-Token"]):

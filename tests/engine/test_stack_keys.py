@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import setpoint
-from setpoint.model.orders import StackExists
+from setpoint.model.operations import StackExists
 from setpoint.sandbox.server import Sandbox
 from tests.support.command import Command
 from tests.support.rig import STACK, Rig, template
@@ -69,7 +69,7 @@ async def test_a_service_keeps_its_stacks_when_its_auth_url_changes(sandbox, tmp
         assert [root.name for root in service.roots(project_id=None)] == [STACK]
         with pytest.raises(StackExists):
             await demo.create(DISK)
-        await demo.ends(demo.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+        await demo.ends(demo.delete(), "DELETE_COMPLETE")
     assert sandbox.inventory()["volume"] == []
 
 

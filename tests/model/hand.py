@@ -17,7 +17,7 @@ PATHS = {
     "snapshot": "/volume/v3/snapshots",
     "volume": "/volume/v3/volumes",
 }
-"""In an order in which they can be deleted."""
+"""In an operation in which they can be deleted."""
 CHANGES = []
 
 

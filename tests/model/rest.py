@@ -4,9 +4,9 @@ import contextlib
 import json
 
 import pytest
+from setpoint.engine.operations.fulfilment import Fulfilment
 from structlog.testing import capture_logs
 
-from setpoint.engine.operations.fulfilment import Fulfilment
 from setpoint.service import queue
 from tests.model.terminal import Run
 from tests.support.api import api_in_thread, sandbox_client, wait_for
@@ -29,7 +29,7 @@ class Rest:
     def send(self, method, path, body=None):
         """Gives the answer once the service has done what it promised."""
         response = self._client.send(method, path, body)
-        wait_for(lambda: not self._history.state.store.orders.waiting_keys())
+        wait_for(lambda: not self._history.state.store.operations.busy_stacks())
         return response
 
     def change(self, stack, method, path, body, plan):

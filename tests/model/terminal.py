@@ -21,7 +21,13 @@ from setpoint.store.errors import StoreError
 from tests.support.logins import Logins
 
 PACE = Pace(
-    first_poll=0.004, slowest_poll=0.05, busy=0.3, blocked=0.05, late_landing=0, inbox=0.2, after_failure=0.1
+    first_poll=0.004,
+    slowest_poll=0.05,
+    busy=0.3,
+    blocked=0.05,
+    late_landing=0,
+    store_poll=0.2,
+    after_failure=0.1,
 )
 CLOUD_PACE = CloudPace(timeout=20, backoff=0.001)
 

@@ -7,8 +7,8 @@ import pytest
 
 from setpoint.cloud.connect import connect
 from setpoint.cloud.settings import load_settings
+from setpoint.engine.operations import resume, suspend, take_snapshot
 from setpoint.engine.pace import Pace
-from setpoint.model.orders import Deed
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
 from setpoint.service.site import open_site
@@ -45,14 +45,14 @@ async def test_a_stack_is_run_through_a_trust_that_goes_with_it(service, lab_rig
     [trust], [box] = await trusts_of(user_id), (await lab_rig.inventory())["server"].values()
     assert (trust["impersonation"], box["user_id"]) == (True, user_id)
 
-    for deed, status in ((Deed.SUSPEND, "SUSPENDED"), (Deed.RESUME, "ACTIVE")):
-        await tenant.ends(tenant.order(lambda desk, deed=deed: desk.act(deed)), f"{deed.name}_COMPLETE")
+    for action, verb, status in ((suspend, "SUSPEND", "SUSPENDED"), (resume, "RESUME", "ACTIVE")):
+        await tenant.ends(tenant.submit(action.admit), f"{verb}_COMPLETE")
         assert (await lab_rig.inventory())["server"][box["id"]]["status"] == status
-    await tenant.ends(tenant.order(lambda desk: desk.checkpoint(None)), "SNAPSHOT_COMPLETE")
-    await tenant.ends(tenant.order(lambda desk: desk.restore(next(desk.checkpoints()))), "RESTORE_COMPLETE")
+    await tenant.ends(tenant.submit(take_snapshot.admit, None), "SNAPSHOT_COMPLETE")
+    await tenant.ends(tenant.restore(), "RESTORE_COMPLETE")
     assert (await lab_rig.inventory())["server"][box["id"]]["image"]["id"] != box["image"]["id"]
 
-    await tenant.ends(tenant.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    await tenant.ends(tenant.delete(), "DELETE_COMPLETE")
     await lab_rig.eventually(lambda: trusts_of(user_id), [])
 
 
@@ -66,7 +66,7 @@ async def test_an_application_credential_gets_no_trust_and_its_token_is_used(ser
 
     await tenant.ends(tenant.create({"net": {"type": "OS::Neutron::Net"}}), "CREATE_COMPLETE")
     assert await trusts_of(tenant.caller.login.user_id) == []
-    await tenant.ends(tenant.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    await tenant.ends(tenant.delete(), "DELETE_COMPLETE")
     assert await service.identify("not a token") is None
 
 

@@ -34,13 +34,13 @@ async def test_tokens_that_keystone_is_slow_to_check_hold_up_nothing_else(servic
 @pytest.mark.slow
 async def test_the_sweep_outlives_an_error_of_the_system(demo, tmp_path, caplog, capsys):
     await demo.ends(demo.create({"v": value(1)}))
-    await until(lambda: not demo.service.queue.attendant.keys)
+    await until(lambda: not demo.service.scheduler.worker.running)
     (lock := locks_folder(tmp_path / "state.db") / demo.root.key).unlink()
     lock.mkdir()
-    order = await demo.update({"v": value(2)})
-    await until(lambda: "the sweep failed" in caplog.text + capsys.readouterr().out, 20)
+    operation = await demo.update({"v": value(2)})
+    await until(lambda: "dispatching failed" in caplog.text + capsys.readouterr().out, 20)
     lock.rmdir()
-    await demo.ends(order, "UPDATE_COMPLETE")
+    await demo.ends(operation, "UPDATE_COMPLETE")
 
 
 async def test_the_queue_reads_the_url_as_the_store_does(sandbox, tmp_path, postgresql):

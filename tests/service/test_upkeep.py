@@ -79,7 +79,7 @@ async def test_the_key_is_rotated_under_a_running_service(demo, tmp_path):
 
 async def test_a_purge_removes_only_what_is_old_enough(demo, tmp_path):
     await demo.ends(demo.create({"v": value(1)}))
-    await demo.ends(demo.order(lambda desk: desk.delete()))
+    await demo.ends(demo.delete())
     deleted = demo.root
     await demo.ends(demo.create({"v": value(1)}))
 

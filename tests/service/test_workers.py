@@ -56,53 +56,53 @@ async def site(sandbox, tmp_path, postgresql):
             await workers.start(2)
             demo = await tenant(service, sandbox)
             sandbox.delays.of["server.create"] = 3600
-            order = await demo.create(STACK)
+            operation = await demo.create(STACK)
             await until(lambda: sandbox.inventory()["server"])
-            [owner] = workers.that_said("an order begins")
-            yield workers, owner, demo, order
+            [owner] = workers.that_said("an operation begins")
+            yield workers, owner, demo, operation
         finally:
             workers.close()
 
 
-async def assert_finished_once(sandbox, demo, order):
+async def assert_finished_once(sandbox, demo, operation):
     sandbox.settle()
-    await demo.ends(order, "CREATE_COMPLETE")
+    await demo.ends(operation, "CREATE_COMPLETE")
     assert set(demo.states().values()) == {"CREATE_COMPLETE"}
     assert [len(sandbox.inventory()[kind]) for kind in ("server", "volume")] == [1, 2]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 async def test_the_other_worker_finishes_what_a_dead_one_began(sandbox, site, ending):
-    _, owner, demo, order = site
+    _, owner, demo, operation = site
     owner.send_signal(ending)
     assert await asyncio.to_thread(owner.wait) == (0 if ending is signal.SIGTERM else -ending)
     assert demo.root.state == "CREATE_IN_PROGRESS"
-    await assert_finished_once(sandbox, demo, order)
+    await assert_finished_once(sandbox, demo, operation)
 
 
 async def test_a_worker_that_is_paused_past_its_lease_changes_nothing(sandbox, site):
-    workers, owner, demo, order = site
+    workers, owner, demo, operation = site
     owner.send_signal(signal.SIGSTOP)
-    await until(lambda: workers.that_said("an order is taken over"))
-    await assert_finished_once(sandbox, demo, order)
+    await until(lambda: workers.that_said("an operation is taken over"))
+    await assert_finished_once(sandbox, demo, operation)
     stored = demo.root
     sandbox.requests.clear()
 
     owner.send_signal(signal.SIGCONT)
 
-    await until(lambda: owner in workers.that_said("an order is put off"))
+    await until(lambda: owner in workers.that_said("an operation is put off"))
     assert ([each for each in sandbox.requests if each.changes], demo.root) == ([], stored)
 
 
 async def test_a_crash_of_postgresql_loses_nothing(sandbox, site, postgresql):
-    workers, _, demo, order = site
+    workers, _, demo, operation = site
     await asyncio.to_thread(postgresql.crash)
     try:
-        await until(lambda: workers.that_said("an order is put off"))
+        await until(lambda: workers.that_said("an operation is put off"))
     finally:
         await asyncio.to_thread(postgresql.start)
-    await assert_finished_once(sandbox, demo, order)
-    await demo.ends(demo.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    await assert_finished_once(sandbox, demo, operation)
+    await demo.ends(demo.delete(), "DELETE_COMPLETE")
 
 
 def test_a_team_shares_the_state_from_the_command_line(sandbox, tmp_path, postgresql):
@@ -131,6 +131,6 @@ async def test_twenty_projects_create_two_hundred_stacks_at_once(sandbox, tmp_pa
             for number in range(10)
         ]
         await asyncio.gather(*(each.create(stack) for each in tenants))
-        await until(lambda: not service.store.orders.waiting_keys(), 280)
+        await until(lambda: not service.store.operations.busy_stacks(), 280)
         assert [root.state for root in service.roots()] == ["CREATE_COMPLETE"] * 200
     assert {len(sandbox.inventory(f"tenant{project}")["server"]) for project in range(1, 21)} == {10}

@@ -107,7 +107,7 @@ async def test_a_signal_is_applied_once_however_often_its_worker_dies(rig, guest
         assert not any("IN_PROGRESS" in state for state in rig.states().values())
     assert len(seen) >= 2
     assert ((await rig.outputs())["size"], (await rig.census())["network"]) == (3, 4)
-    assert rig.store.orders.of(rig.root().key) == []
+    assert rig.store.operations.queue(rig.root().key) == []
 
 
 async def test_an_update_between_a_kill_and_the_take_over_does_not_make_a_signal_count_twice(rig, guest):
@@ -115,7 +115,7 @@ async def test_an_update_between_a_kill_and_the_take_over_does_not_make_a_signal
     await guest.as_user("up")
     assert await rig.killed(rig.call("resume"), lambda request, phase: request.changes)
     await rig.up(scalable(max_size=9))
-    assert ((await rig.outputs())["size"], rig.store.orders.of(rig.root().key)) == (3, [])
+    assert ((await rig.outputs())["size"], rig.store.operations.queue(rig.root().key)) == (3, [])
 
 
 async def test_scaling_touches_only_the_group_and_metadata_that_lists_it(rig, scale):

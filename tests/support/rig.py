@@ -23,7 +23,15 @@ from tests.support.tap import Tap
 
 STACK = "test"
 SANDBOX = Pace(
-    first_poll=0.002, slowest_poll=0.05, busy=0.3, blocked=0.05, late_landing=0, inbox=0.02, after_failure=0.1
+    first_poll=0.002,
+    slowest_poll=0.05,
+    busy=0.3,
+    blocked=0.05,
+    late_landing=0,
+    store_poll=0.02,
+    shortest_park=0.2,
+    recovery=1,
+    after_failure=0.1,
 )
 LAB = Pace(busy=20, late_landing=3)
 CATALOG = Catalog()

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 
-from setpoint.engine.operations.orders import Terms
+from setpoint.engine.operations import apply, cancel, delete, restore, take_snapshot
 from setpoint.engine.views import reports
+from setpoint.model.operations import Cancel, StackOptions
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
 from setpoint.service.site import SERVICE_PACE, open_site
@@ -13,7 +14,7 @@ from tests.support.states import migrated_state
 
 
 class Tenant:
-    """Gives orders for one stack."""
+    """Submits operations for one stack."""
 
     def __init__(self, service, caller, name=STACK):
         self.service, self.caller, self.name = service, caller, name
@@ -32,22 +33,33 @@ class Tenant:
     def ids(self):
         return {name: row["physical_resource_id"] for name, row in self.resources.items()}
 
-    async def create(self, source, **terms):
-        return await self.service.order(
-            self.caller, self.name, lambda desk: desk.create(_bundle(source), Terms(**terms))
+    async def create(self, source, adopted=None, **options):
+        arguments = _bundle(source), StackOptions(**options), adopted
+        return await self.service.submit(
+            self.caller, self.name, lambda it: apply.admit_create(it, *arguments)
         )
 
-    async def update(self, source, **terms):
-        return await self.order(lambda desk: desk.update(_bundle(source), Terms(**terms)))
+    async def update(self, source, **options):
+        return await self.submit(apply.admit_update, _bundle(source), StackOptions(**options))
 
-    async def order(self, ask):
-        return await self.service.order(self.caller, self.root, ask)
+    async def delete(self, target=""):
+        return await self.submit(delete.admit, target)
 
-    async def ends(self, ordering, state=None):
-        order = await ordering if asyncio.iscoroutine(ordering) else ordering
-        assert await self.service.settled(order, 60)
+    async def cancel(self, rollback):
+        action = Cancel(rollback, drain=not rollback)
+        return await self.submit(lambda it: cancel.admit(it.tree.root, action, as_in_heat=True))
+
+    async def restore(self):
+        return await self.submit(lambda it: restore.admit(it, next(take_snapshot.snapshots_of(it))))
+
+    async def submit(self, admit, *arguments, **options):
+        return await self.service.submit(self.caller, self.root, lambda it: admit(it, *arguments, **options))
+
+    async def ends(self, submitting, state=None):
+        operation = await submitting if asyncio.iscoroutine(submitting) else submitting
+        assert await self.service.wait_for(operation, 60)
         assert state in (None, self.root.state), self.root.reason
-        return order
+        return operation
 
 
 def _bundle(source):

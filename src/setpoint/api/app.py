@@ -32,4 +32,4 @@ def heat_app(service: Service) -> ASGIApp:
     app.router.redirect_slashes = False
     app.state.service = service
     url = service.settings.venue.signal_url
-    return Callbacks(service.store, service.site.catalog, url, fallback=app, notify=service.queue.nudge)
+    return Callbacks(service.store, service.site.catalog, url, fallback=app, notify=service.scheduler.notify)

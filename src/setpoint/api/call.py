@@ -14,11 +14,11 @@ from setpoint.api.errors import bad_request, not_found
 from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.observer import Observer
-from setpoint.engine.operations.orders import Desk
+from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.reading import Setting
 from setpoint.engine.views.survey import Survey
 from setpoint.model.cloud import CloudError
-from setpoint.model.orders import Order
+from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import NestedStack, RootStack
 from setpoint.model.values import Json
@@ -95,7 +95,7 @@ class Call:
 
     def survey(self, observer: Observer) -> Survey:
         """Of the stack that the path names."""
-        if found := Survey(observer, Desk(observer.setting).latest_bundle()).find(self.path["stack_id"]):
+        if found := Survey(observer, latest_bundle(observer.setting)).find(self.path["stack_id"]):
             return found
         raise not_found("Stack", self.path["stack_name"])
 
@@ -123,11 +123,11 @@ class Call:
         except (InvalidInput, CloudError):
             return shown  # There is no login, and what is stored is still worth showing.
 
-    async def order(self, ask: Callable[[Desk, Survey], Order | Awaitable[Order]]) -> Order:
+    async def submit(self, admit: Callable[[Survey], Operation | Awaitable[Operation]]) -> Operation:
         """For the stack that the path names."""
         root = await self.aside(self.root)
-        return await self.service.order(
-            self.caller, root, lambda desk: ask(desk, self.survey(Observer(desk.setting)))
+        return await self.service.submit(
+            self.caller, root, lambda setting: admit(self.survey(Observer(setting)))
         )
 
     def restricted(self, setting: Setting) -> Setting:

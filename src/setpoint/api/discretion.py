@@ -5,7 +5,7 @@ from typing import Self
 
 from setpoint.api import policy
 from setpoint.api.call import Call
-from setpoint.engine.operations.orders import Desk
+from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.reading import Setting
 from setpoint.engine.redaction import Redactor
 from setpoint.model.bundle import Bundle
@@ -34,7 +34,7 @@ class _Readers(Discretion):
     def knowing(self, settings: Iterable[Setting]) -> Self:
         for setting in settings:
             self._redactor.note_stored(setting)
-            if bundle := Desk(setting).latest_bundle():
+            if bundle := latest_bundle(setting):
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
             self._redactor.scrub("")  # It takes the secrets now, so that the stack need not be kept.
         return self

@@ -3,7 +3,7 @@
 from http import HTTPStatus
 
 from setpoint.model.cloud import CloudError
-from setpoint.model.orders import InProgress, NotNow, StackExists, TooManyStacks
+from setpoint.model.operations import InProgress, NotNow, StackExists, TooManyStacks
 from setpoint.model.problems import SetpointError
 from setpoint.model.usage import StateFull
 from setpoint.model.values import Json

@@ -73,16 +73,16 @@ class Monitored:
 
 class _Work(Collector):
     def __init__(self, service: Service) -> None:
-        self._store, self._attendant = service.store, service.queue.attendant
+        self._store, self._worker = service.store, service.scheduler.worker
 
     def collect(self) -> Iterator[Metric]:
-        yield GaugeMetricFamily("setpoint_operations", "Running in this process.", len(self._attendant.keys))
+        yield GaugeMetricFamily("setpoint_operations", "Running in this process.", self._worker.running)
         ended = CounterMetricFamily("setpoint_orders", "Ended in this process.", labels=["deed", "status"])
-        for labels, count in list(self._attendant.ended.items()):
+        for labels, count in list(self._worker.ended.items()):
             ended.add_metric(labels, count)
         yield ended
         try:
-            census, busy = self._store.upkeep.census(), len(self._store.orders.waiting_keys())
+            census, busy = self._store.upkeep.census(), self._store.operations.busy_stacks()
         except StoreError:
             return
         yield GaugeMetricFamily("setpoint_stacks_with_orders", "Running or waiting, in all processes.", busy)

@@ -10,8 +10,8 @@ from setpoint.api.errors import bad_request, not_supported, over_limit
 from setpoint.api.fetching import Fetcher
 from setpoint.api.fields import Fields
 from setpoint.api.wording import explained
-from setpoint.engine.operations.orders import Terms
 from setpoint.model.bundle import ENVIRONMENT, TEMPLATE, Bundle
+from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 from setpoint.template import limits
@@ -35,12 +35,12 @@ def read_map(body: Fields, name: str) -> dict[str, Json]:
     return Fields({name: value}).get(name, dict) or {}
 
 
-def read_terms(call: Call, before: Terms | None = None, *, patch: bool = False) -> Terms:
+def read_options(call: Call, before: StackOptions | None = None, *, patch: bool = False) -> StackOptions:
     """An update keeps the timeout and the rollback that it does not name; only a PATCH keeps the tags."""
-    body, usual = call.body, before or Terms()
+    body, usual = call.body, before or StackOptions()
     if before is None and "converge" in body:
         raise bad_request("converge applies only to an update.")
-    return Terms(
+    return StackOptions(
         owner=call.caller.user_name,
         tags=usual.tags if patch and "tags" not in body else body.tags("tags"),
         timeout_minutes=body.number("timeout_mins") or usual.timeout_minutes,

@@ -4,7 +4,6 @@ A template that came as JSON has no lines to point to, so a problem is placed by
 phrases are Heat's own, because its clients, its tests or tenants' scripts look for them.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -13,7 +12,8 @@ from setpoint.api.call import Call
 from setpoint.api.errors import Refused
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Position, Problem
-from setpoint.model.records import Progress, Status
+from setpoint.model.reasons import ReasonCode
+from setpoint.model.records import Event, Progress
 from setpoint.model.values import Json
 from setpoint.template.library import readable_documents
 from setpoint.template.limits import LimitExceeded
@@ -31,7 +31,6 @@ _PHRASES = {
     "facade attribute": "Attribute {} for facade {} missing in provider",
     "immutable": "The following parameters are immutable and may not be updated: {}",
 }
-_FAILURE = re.compile(r"(?P<path>[^\s:]+): (?:(?P<kind>[A-Z][A-Za-z]*Error): )?(?P<why>.*)", re.DOTALL)
 
 
 @contextmanager
@@ -93,7 +92,7 @@ def _line(problem: Problem, places: "_Places") -> str:
             return f"The template section is invalid: {name}"
         case ("unknown version",):
             own = f"The template version is invalid. {own}"
-        case ("unavailable type", name):
+        case ("unavailable type", name, *_):
             own = f"The resource type {name} is not available here."
     at = problem.position
     if at and not keys:  # The file does not parse.
@@ -138,22 +137,15 @@ def _keys_to(node: Json, target: tuple[int, int]) -> list[str]:
     return [str(key), *_keys_to(node[key], target)]
 
 
-def stack_reason(record: Progress, path: str = "") -> str:
+def stack_reason(record: Progress | Event, path: str = "") -> str:
     """`path` is that of a nested stack."""
-    return reason_for(record.verb, record.status, record.reason, path)
-
-
-def reason_for(verb: str, status: str, reason: str, path: str = "") -> str:
-    if status == Status.IN_PROGRESS and reason == "Started":
-        return f"Stack {verb} started"
-    if status == Status.COMPLETE and reason == "Done":
-        return f"Stack {verb} completed successfully"
-    if (
-        status != Status.FAILED
-        or not (failure := _FAILURE.fullmatch(reason))
-        or failure["path"] == "Interrupted"
-    ):
-        return reason
-    names = failure["path"].removeprefix(f"{path}/").split("/")
-    where = ".".join(f"resources.{name}" for name in names)
-    return f"Resource {verb} failed: {failure['kind'] or 'Error'}: {where}: {failure['why']}"
+    verb, data = record.state.partition("_")[0], record.reason_data
+    match record.reason_code:
+        case ReasonCode.STARTED:
+            return f"Stack {verb} started"
+        case ReasonCode.COMPLETED:
+            return f"Stack {verb} completed successfully"
+        case ReasonCode.RESOURCE_FAILED if data:
+            where = ".".join(f"resources.{name}" for name in data["path"].removeprefix(f"{path}/").split("/"))
+            return f"Resource {verb} failed: {data['type'] or 'Error'}: {where}: {data['message']}"
+    return record.reason

@@ -14,6 +14,7 @@ from rich.text import Text
 from setpoint.cli.output import duration
 from setpoint.cli.progress import Progress
 from setpoint.model.problems import harmless
+from setpoint.model.reasons import INTERRUPTIONS
 from setpoint.model.records import Event, Status, Verb
 
 _DOING = {Verb.CREATE: "creating", Verb.UPDATE: "updating", Verb.DELETE: "deleting"}
@@ -97,7 +98,7 @@ class LiveView(Progress):
             return
         del self._began[path]
         if status == Status.FAILED:
-            word = "stopped" if event.reason.startswith("Interrupted") else "failed"
+            word = "stopped" if event.reason_code in INTERRUPTIONS else "failed"
             self._failed[path] = Row(path, word, "red", started, event.time, event.reason)
         else:
             self._done.add(path)

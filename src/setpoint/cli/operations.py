@@ -18,6 +18,7 @@ from setpoint.engine.views.plans import plan_report
 from setpoint.engine.views.reports import stack_report
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
+from setpoint.model.reasons import ReasonCode
 from setpoint.model.records import Verb
 
 _FAILURES_SHOWN = 20
@@ -161,8 +162,8 @@ class Dialogue:
             again = "destroy" if result.state.startswith(Verb.DELETE) else "up"
             yield f"Fix the cause and run `{again}` again: it carries on from here."
             yield f"To retry as it is: {styled(self.command('resume'))}"
-        elif "taken over" in result.reason:
-            yield f"To see how that one fares: {styled(self.command('events'))}"
+        elif result.reason_code == ReasonCode.SUPERSEDED:
+            yield f"To follow the newer operation: {styled(self.command('events'))}"
         else:
             yield f"To carry on: {styled(self.command('resume'))}"
 

@@ -41,7 +41,7 @@ def problems_as_json(problems: Iterable[Problem], bundle: Bundle | None = None) 
             **place(problem.position),
             "source": sources.line(problem.position),
             "parents": [place(parent) for parent in problem.parents],
-            "suggestion": problem.suggestion,
+            "suggestion": _advice(problem),
         }
         for problem in problems
     ]
@@ -107,8 +107,20 @@ def _describe(problem: Problem, sources: _Sources) -> Iterator[str]:
         yield f"{margin} {' ' * _columns(before)}{click.style('^', fg=colour, bold=True)}"
     for parent in reversed(problem.parents):
         yield f"  included from {_where(parent)}"
-    if problem.suggestion:
-        yield f"  {click.style(harmless(problem.suggestion), fg='cyan')}"
+    if advice := _advice(problem):
+        yield f"  {click.style(harmless(advice), fg='cyan')}"
+
+
+def _advice(problem: Problem) -> str | None:
+    """The problem's suggestion, in terms of the command's own options where one helps."""
+    match problem.code:
+        case ("no value", name) if not problem.parents:
+            return f"Give it with --parameter {name}=VALUE or in an environment, or declare a default."
+        case ("refused change", path):
+            return f"Undo it, or ask for a new one with --replace {path}."
+        case ("unavailable type", _, "planned"):
+            return "`setpoint types` lists the types that are."
+    return problem.suggestion
 
 
 def _excerpt(line: str, index: int) -> tuple[str, str]:

@@ -10,11 +10,13 @@ from setpoint.client.signals import Signals
 from setpoint.client.target import Target
 from setpoint.engine.stacks import Stacks
 from setpoint.model.callbacks import Venue
-from setpoint.model.records import Operation
+from setpoint.model.operations import Operation
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
 
 log = logging.getLogger(__name__)
+
+_NO_SIGNAL_URL = "Add --signal-url http://HOST:PORT, with an address of this machine that guests can reach."
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ async def open_session(
             warn(f"{target.state_file} is gone, but its key is there. Starting a new state.")
         with target.open_store() as store:
             listening = partial(signals.listening, store, catalog := Catalog())
-            stacks = Stacks(store, cloud, catalog, target.pace, None, Venue(signals.url), listening)
+            stacks = Stacks(
+                store, cloud, catalog, target.pace, None, Venue(signals.url, advice=_NO_SIGNAL_URL), listening
+            )
             await stacks.tell_clouds_apart()
             yield Session(target, store, stacks, signals)

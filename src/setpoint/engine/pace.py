@@ -15,7 +15,12 @@ class Pace:
     """For an obstacle to clear by itself, once the operation has nothing else to do."""
     late_landing: float = 5
     """For a request that got no answer to take effect, before it is taken as lost."""
-    inbox: float = 0.25
+    store_poll: float = 0.25
+    """Between a running operation's looks at its queue and its signals."""
+    shortest_park: float = 5
+    """A service's operation keeps its worker through a wait that is known to be shorter."""
+    recovery: float = 5
+    """Between a service's searches for operations whose worker has died."""
     after_failure: float = 10
     """For signals that are on their way, once something else has failed."""
 
@@ -29,5 +34,5 @@ class Pace:
 
 
 SANDBOX_PACE = Pace(
-    first_poll=0.01, slowest_poll=0.5, busy=3, blocked=0.3, late_landing=0.1, inbox=0.05, after_failure=1
+    first_poll=0.01, slowest_poll=0.5, busy=3, blocked=0.3, late_landing=0.1, store_poll=0.05, after_failure=1
 )

@@ -1,9 +1,10 @@
 """The engine's front: all that can be done to the stacks of one project."""
 
+import asyncio
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -12,13 +13,22 @@ from pathlib import Path
 
 from setpoint.engine import leftovers
 from setpoint.engine.names import check_stack_name
+from setpoint.engine.operations import cancel, restore
 from setpoint.engine.operations.edits import Edit
-from setpoint.engine.operations.fulfilment import Fulfilment
 from setpoint.engine.operations.guests import Addressee, listening
 from setpoint.engine.operations.importing.heat import find_stack, has_changed
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
-from setpoint.engine.operations.scaling import preview
+from setpoint.engine.operations.queue import (
+    StackBusy,
+    if_free,
+    is_scaling,
+    live_queue,
+    live_root,
+    taking_turn,
+)
+from setpoint.engine.operations.runner import Runner, give_up
+from setpoint.engine.operations.scale import preview
 from setpoint.engine.other_clouds import is_other_cloud
 from setpoint.engine.pace import Pace
 from setpoint.engine.planning.proposals import Proposal, Request, basis_of, propose
@@ -26,8 +36,8 @@ from setpoint.engine.planning.saved_plans import fingerprint, load_plan, save_pl
 from setpoint.engine.reading import Setting
 from setpoint.engine.redaction import Redactor
 from setpoint.engine.running.execution import Execution, Result
-from setpoint.engine.running.ownership import Message, StackBusy, live_root, owning
 from setpoint.engine.running.recorder import Listener
+from setpoint.engine.running.run import Run
 from setpoint.engine.stack_keys import Place
 from setpoint.engine.tree import Tree
 from setpoint.engine.views.drift import Drift, find_drift
@@ -35,11 +45,12 @@ from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Cloud
-from setpoint.model.orders import Deed, Order
+from setpoint.model.operations import Cancel, Operation, Phase
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import Retained, RootStack, Status, Verb
 from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.steps import Failed
 from setpoint.model.values import Json
 from setpoint.store.locks import Lock
 from setpoint.store.store import Snapshot, Store
@@ -185,7 +196,8 @@ class Stacks:
         """
         request = proposal.request
         _check_not_blocked(proposal.plan)
-        async with self._owning(request.stack, Message.SUPERSEDE if confirm else None) as lock:
+        submitted = replace(proposal.operation, by_command=True)
+        async with self._turn(submitted) if confirm else self._if_idle(request.stack) as lock:
             root = self.root(request.stack)
             if basis_of(root) != proposal.basis:
                 if confirm is None:
@@ -195,11 +207,13 @@ class Stacks:
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
             ignored = leftovers.to_be_made(proposal.creates if request.ignore_existing else ())
-            passed_over = await leftovers.find_leftovers(self.look_at(root), ignored) if ignored else None
-            async with self._executing(root, lock) as execution:
-                for each in passed_over.found if passed_over else ():  # So that it is not asked about again.
-                    execution.journal.put(Retained(id=uuid.uuid4().hex, physical_id=each.id))
-                result = await execution.start(proposal)
+            passed_over = (
+                (await leftovers.find_leftovers(self.look_at(root), ignored)).found if ignored else []
+            )
+            # They are recorded, so that no later plan asks about them again.
+            ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each.id) for each in passed_over]
+            operation = replace(proposal.operation, id=submitted.id, by_command=True)
+            result = await self.run(root, lock, operation, ignoring)
             return await self._catch_up(request.stack, lock, result) or result
 
     async def apply_exactly(self, earlier: Proposal) -> Result | None:
@@ -209,16 +223,28 @@ class Stacks:
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
-        async with self._owning(name, None) as lock:
+        async with self._if_free(name) as lock:
             if (root := self._existing(name)) is None:
                 return None
             result = None
-            if root.status is not Status.COMPLETE:
-                async with self._executing(root, lock) as execution:
-                    if operation := execution.setting.tree.operation:
-                        _check_resumable(name, operation.verb)
-                        result = await execution.finish(await execution.reach(operation))
+            if operation := self._unfinished(root):
+                if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
+                    await restore.check_resumable(self.look_at(root), operation)
+                result = await self.run(root, lock, replace(operation, by_command=True, phase=Phase.QUEUED))
             return await self._catch_up(name, lock, result)
+
+    def _unfinished(self, root: RootStack) -> Operation | None:
+        """That of a service which has begun and lost its worker, or else the stack's current one."""
+        for first in self._others(root.key)[:1]:
+            if first.by_command or first.phase is Phase.WAITING or first.pending_status:
+                raise StackBusy
+            return first
+        current = self._store.snapshot(root).operation if root.status is not Status.COMPLETE else None
+        return current if current and current.verb is root.verb and not current.succeeded else None
+
+    def _others(self, key: str) -> list[Operation]:
+        """For the holder of the stack's lock: the queued operations that are not its to run."""
+        return [each for each in live_queue(self._store, key) if not is_scaling(each)]
 
     def addressee(self, name: str, path: str) -> Addressee:
         """The instance at this path that waits at a hook, or else the current one."""
@@ -228,54 +254,49 @@ class Stacks:
     def interrupted_scaling(self, name: str, path: str) -> bool:
         """Whether an earlier signal to this policy is unfinished, with nobody at work on it."""
         root = self.require(name)
-        waiting = any(order.target == path for order in self._scalings(root))
-        return waiting and not self._store.lock(root.key).is_held()
+        queued = any(each.target == path and each.phase is not Phase.WAITING for each in self._scalings(root))
+        return queued and not self._store.lock(root.key).is_held()
 
-    async def plan_scaling(self, order: Order) -> Plan:
+    async def plan_scaling(self, operation: Operation) -> Plan:
         """Raises `NoAdjustment`."""
-        return await preview(self.look_at(self._store.roots(id=order.root_id)[0]), order)
+        return await preview(self.look_at(self._store.roots(id=operation.root_id)[0]), operation)
 
-    async def scale(self, name: str, post: Callable[[], None]) -> Result | None:
-        """Have `post` store a scaling signal, and carry it out. None if a running operation will."""
+    async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
+        """Have `submit` store a scaling signal, and carry it out. None if the stack's owner will."""
         try:
-            async with self._owning(name, None) as lock:
-                post()
+            async with self._if_idle(name) as lock:
+                submit()
                 return await self._catch_up(name, lock, None)
         except StackBusy:
-            post()
+            submit()
             return None
 
-    def _scalings(self, root: RootStack) -> list[Order]:
-        """The signals at the head of the queue. Any other order is for a service to carry out."""
-        orders = (order for order in self._store.orders.of(root.key) if order.root_id == root.id)
-        return list(takewhile(lambda order: order.deed is Deed.SCALE, orders))
+    def _scalings(self, root: RootStack) -> list[Operation]:
+        """Those at the head of the queue. Any other operation there is for its own worker to run."""
+        queue = (each for each in live_queue(self._store, root.key) if each.root_id == root.id)
+        return list(takewhile(is_scaling, queue))
 
     async def _catch_up(self, name: str, lock: Lock, result: Result | None) -> Result | None:
         """Carry out the scaling signals that have been acknowledged, after an operation with this result."""
         while (result is None or result.succeeded) and (root := live_root(self._store, self._key(name))):
-            if not (orders := self._scalings(root)):
+            if not (scalings := self._scalings(root)):
                 break
-            async with self.fulfilling(root, lock, orders[0]) as fulfilment:
-                self._stop = fulfilment.put_off
-                result = await fulfilment.run()
+            result = await self.run(root, lock, scalings[0])
         return result
 
     async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
         """Stop the running or interrupted operation. None if there is none."""
-        if (root := self.require(name)).status is Status.COMPLETE or (
-            root.status is Status.FAILED and not rollback
-        ):
+        promised, root = self._store.operations.pending_statuses(), self.require(name)
+        root.show(promised.get((root.id, "")))
+        if root.status is Status.COMPLETE or (root.status is Status.FAILED and not rollback):
             return None
-        if rollback and root.verb not in (Verb.CREATE, Verb.UPDATE):
-            raise InvalidInput(f"A {root.verb.lower()} cannot be rolled back.")
+        operation = cancel.admit(root, Cancel(rollback or None), as_in_heat=False)
+        operation.by_command, operation.pending_status = True, None
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
-        async with self._owning(name, Message.CANCEL) as lock:
+        async with self._turn(operation) as lock:
             if (stopped := self._existing(name)) is None or stopped.status is Status.COMPLETE:
                 return None
-            async with self._executing(stopped, lock) as execution:
-                if (operation := execution.setting.tree.operation) is None:
-                    return None
-                return await execution.finish(await execution.cancel(rollback=rollback or operation.rollback))
+            return await self.run(stopped, lock, operation)
 
     async def edit(
         self,
@@ -287,11 +308,11 @@ class Stacks:
     ) -> bool:
         """Adopt, forget or move, with `prepare` from `operations.edits`. False if it was not confirmed."""
         check_stack_name(name)
-        async with self._owning(name, None) as lock:
+        async with self._if_idle(name) as lock:
             root = self.root(name) if may_start else self.require(name)
             if not confirm((await prepare(self.look_at(root))).plan):
                 return False
-            async with self._executing(root, lock) as execution:
+            async with (execution := self._claim(root, lock)).recording():
                 (await prepare(execution.setting)).carry_out(execution)
         return True
 
@@ -301,17 +322,39 @@ class Stacks:
             raise SetpointError(
                 "Heat has changed the stack meanwhile, so nothing was stored. Import it again."
             )
-        async with self._owning(root.name, None) as lock:
+        async with self._if_idle(root.name) as lock:
             check_room(self._store, self.root(root.name), found.source)
             # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
-            async with self._executing(replace(root, deleted_at=time.time()), lock) as execution:
+            async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
                 found.carry_out(execution)
 
-    @asynccontextmanager
-    async def fulfilling(self, root: RootStack, lock: Lock, order: Order) -> AsyncIterator[Fulfilment]:
-        """For a service, which holds the stack's lock."""
-        async with self._executing(root, lock, taking_over=True) as execution:
-            yield Fulfilment(execution, order)
+    async def run(
+        self,
+        root: RootStack,
+        lock: Lock,
+        operation: Operation,
+        records: Sequence[Retained] = (),
+        *,
+        may_park: bool = False,
+    ) -> Result:
+        """Run an operation, for a command or a service's worker that holds the stack's lock.
+
+        `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
+        """
+        execution = self._claim(root, lock)
+        execution.woken, execution.parkable = (
+            operation.phase is Phase.WAITING,
+            operation if may_park else None,
+        )
+        runner = Runner(execution, operation)
+        self._stop = runner.stop
+        try:
+            async with execution.recording(taking_over=not operation.by_command):
+                for record in records:
+                    execution.journal.put(record)
+                return await runner.run()
+        finally:
+            self._stop = None
 
     def interrupt(self, reason: str) -> bool:
         """Stop the operation in good order, leaving it resumable. False if none has begun."""
@@ -363,44 +406,84 @@ class Stacks:
         return self._setting(self._store.snapshot(root))
 
     @asynccontextmanager
-    async def _owning(self, name: str, message: Message | None) -> AsyncIterator[Lock]:
+    async def _turn(self, operation: Operation) -> AsyncIterator[Lock]:
+        """The stack's lock, for an operation that supersedes or cancels all that is before it."""
+
         def on_wait() -> None:
-            if self.listener and message:
+            if self.listener:
                 self.listener.waiting("", "the running operation is being stopped")
 
+        async def close(earlier: Operation, lock: Lock) -> None:
+            [root] = self._store.roots(id=earlier.root_id)
+            if root.deleted_at:
+                await give_up(self._store, root, lock, earlier, "The stack has been deleted.")
+            else:
+                await self._elsewhere(self._cloud).run(root, lock, earlier)
+
         async with (
-            owning(self._store, self._key(name), self._pace, message, on_wait) as lock,
+            taking_turn(self._store, self._pace, operation, close, on_wait) as lock,
             self._while_owning(),
         ):
             yield lock
 
     @asynccontextmanager
-    async def _executing(
-        self, root: RootStack, lock: Lock, *, taking_over: bool = False
-    ) -> AsyncIterator[Execution]:
+    async def _if_free(self, name: str) -> AsyncIterator[Lock]:
+        async with if_free(self._store, self._key(name)) as lock, self._while_owning():
+            yield lock
+
+    @asynccontextmanager
+    async def _if_idle(self, name: str) -> AsyncIterator[Lock]:
+        """An operation that waits has no worker, and so leaves the lock free."""
+        async with self._if_free(name) as lock:
+            if self._others(self._key(name)):
+                raise StackBusy
+            yield lock
+
+    def _claim(self, root: RootStack, lock: Lock) -> Execution:
         claim, snapshot = self._store.claim(root, lock)
         snapshot.root.auth_url = self._cloud.login.auth_url
-        execution = Execution(self._setting(snapshot), claim, self.listener)
-        self._stop = execution.interrupt
-        try:
-            async with execution.recording(taking_over=taking_over):
-                yield execution
-        finally:
-            self._stop = None
+        return Execution(self._setting(snapshot), claim, self.listener, self._run_remote_stack)
+
+    def _elsewhere(self, cloud: Cloud) -> "Stacks":
+        """For work that this front door does not follow."""
+        return Stacks(self._store, cloud, self._catalog, self._pace, venue=self._venue)
+
+    async def _run_remote_stack(
+        self, run: Run, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None
+    ) -> Json:
+        """Run a root stack in another region or cloud, for one that has no orchestration service."""
+        stacks = self._elsewhere(cloud)
+        if bundle is None and not stacks.exists(name):
+            return None
+        await run.before_change()
+        proposal = await stacks.plan(
+            Request(name, bundle, timeout_minutes=minutes or run.operation.timeout_minutes)
+        )
+        if proposal.needed:
+            run.brake.check()
+            applying = asyncio.ensure_future(stacks.apply(proposal, lambda _plan: True))
+            try:
+                await run.brake.wait(asyncio.shield(applying))
+            finally:
+                if not applying.done():
+                    if not (run.brake.reason and stacks.interrupt("the stack that includes it was stopped")):
+                        applying.cancel()
+                    await asyncio.wait([applying])
+            if not (result := applying.result()).succeeded:
+                raise Failed(f"Stack {name} is {result.state}: {result.reason}")
+        if bundle is None:
+            return None
+        outputs = [
+            {"output_key": each.name, "output_value": each.value} for each in await stacks.outputs(name)
+        ]
+        root = stacks.require(name)
+        return {"id": root.id, "stack_name": name, "stack_status": root.state, "outputs": outputs}
 
 
 def _stale() -> InvalidInput:
     return InvalidInput(
         "The plan is stale: the stack or the cloud has changed since it was made. Plan again."
     )
-
-
-def _check_resumable(name: str, verb: Verb) -> None:
-    """Only its order says which copies to restore or which objects to adopt. Without it, all would be new."""
-    if verb in (Verb.RESTORE, Verb.ADOPT):
-        what = "a restore" if verb is Verb.RESTORE else "an adoption"
-        message = f"The last change of stack {name} was {what}, which cannot be resumed."
-        raise InvalidInput(Problem(message, suggestion="Ask the API for it again, or update the stack."))
 
 
 def _check_not_blocked(plan: Plan) -> None:

@@ -45,12 +45,8 @@ class Venue:
     """A service acts for a tenant, rather than a user for themselves."""
     trusted_urls: Sequence[str] = ()
     """For a service, the auth URLs of the other clouds to which a tenant may send it."""
-
-    @property
-    def advice(self) -> str:
-        if self.serving:
-            return "Ask the operator to set the service's signal_url."
-        return "Add --signal-url http://HOST:PORT, with an address of this machine that guests can reach."
+    advice: str = "Set a signal URL that guests can reach."
+    """How the front door's user gets a `signal_url`."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,10 +1,9 @@
 """A plan as data, and the approval that is made from it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from setpoint.model.removals import Cascaded
 from setpoint.model.values import Json
@@ -106,8 +105,7 @@ class Plan:
         return dragged
 
 
-@dataclass(frozen=True, slots=True)
-class Grant:
+class Grant(NamedTuple):
     """One destructive action that was agreed to."""
 
     path: str
@@ -125,25 +123,29 @@ class Grant:
         return self.action in (action, Action.REPLACE) and (losing or not data_loss)
 
 
+@dataclass(frozen=True)
 class Approval:
     """The destructive actions that were agreed to."""
 
-    def __init__(self, grants: Iterable[Grant] = ()) -> None:
-        self.grants = frozenset(grants)
-        self._by_path: dict[str, list[Grant]] = {}
+    grants: tuple[Grant, ...] = ()
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[Grant]]:
+        by_path: dict[str, list[Grant]] = {}
         for grant in self.grants:
-            self._by_path.setdefault(grant.path, []).append(grant)
+            by_path.setdefault(grant.path, []).append(grant)
+        return by_path
 
     @classmethod
     def of(cls, plan: Plan) -> "Approval":
         spares = (f"{roll.group}/{name}" for roll in plan.rolls for name in roll.spares)
         grants = [Grant(path, Action.DELETE, data_loss=True, subtree=True) for path in spares]
         named = (change for change in plan.changes if change.destructive or _is_made_again(change))
-        return cls([*grants, *map(_grant, named)])
+        return cls((*grants, *map(_grant, named)))
 
     @classmethod
     def of_everything(cls) -> "Approval":
-        return cls([Grant("", Action.REPLACE, data_loss=True, subtree=True)])
+        return cls((Grant("", Action.REPLACE, data_loss=True, subtree=True),))
 
     def without(self, path: str) -> "Approval":
         """For when another object has come to stand at this path, of which nobody has agreed to anything."""
@@ -152,7 +154,7 @@ class Approval:
             above = grant.subtree and (not grant.path or path.startswith(f"{grant.path}/"))
             return above or f"{grant.path}/".startswith(f"{path}/")
 
-        return Approval(grant for grant in self.grants if not touches(grant))
+        return Approval(tuple(grant for grant in self.grants if not touches(grant)))
 
     def allows(self, path: str, action: Action, data_loss: bool, *, first: bool = False) -> bool:
         return any(grant.covers(action, data_loss, first) for grant in self._reaching(path))

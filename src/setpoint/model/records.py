@@ -5,10 +5,8 @@ from enum import StrEnum
 
 from setpoint.model.callbacks import Pass
 from setpoint.model.definitions import DeletionPolicy
-from setpoint.model.plans import Approval
+from setpoint.model.reasons import CANCELLED, STARTED, Reason, ReasonCode
 from setpoint.model.values import Json
-
-INTERRUPTED = "Interrupted: the process that was running it ended"
 
 
 class Verb(StrEnum):
@@ -36,6 +34,8 @@ class Progress:
     verb: Verb = Verb.INIT
     status: Status = Status.COMPLETE
     reason: str = ""
+    reason_code: ReasonCode | None = None
+    reason_data: dict[str, str] = field(default_factory=dict)
     created_at: float
     updated_at: float | None = None
 
@@ -45,18 +45,21 @@ class Progress:
         return f"{self.verb}_{self.status}"
 
     def show(self, promised: str | None) -> None:
-        """On a record that was only read: take the status that a waiting order has promised, if any."""
+        """On a record that was only read: take the status that a queued operation has promised, if any."""
         if promised:
             verb, _, status = promised.partition("_")
             self.verb, self.status = Verb(verb), Status(status)
-            self.reason = "Started" if self.status is Status.IN_PROGRESS else "Cancelled"
+            self.set_reason(STARTED if self.status is Status.IN_PROGRESS else CANCELLED)
+
+    def set_reason(self, reason: Reason) -> None:
+        self.reason, self.reason_code, self.reason_data = reason.message, reason.code, reason.data
 
 
 @dataclass(slots=True, kw_only=True)
 class RootStack(Progress):
     id: str
     key: str
-    """Of its lock, orders and doubts. It never changes, and a later stack of the same name inherits it."""
+    """Of its lock, operations and doubts. It never changes, and a later stack of its name inherits it."""
     name: str
     auth_url: str
     """Where it was last changed from. It does not tell which stack is meant."""
@@ -115,9 +118,9 @@ class Instance(Progress):
     token: str
     revision_id: str | None = None
     operation_id: str | None = None
-    """The operation that made it."""
+    """The `origin_id` of the operation that made it."""
     command_id: str | None = None
-    """The command or request that brought it into service, whose rollback may delete it."""
+    """The id of the operation that brought it into service, whose rollback may delete it."""
     rebuilt_by: str | None = None
     """The last command or request that wiped it, whose rollback may wipe it again."""
     deletion_policy: DeletionPolicy = "Delete"
@@ -169,7 +172,7 @@ class Instance(Progress):
     pause_until: float | None = None
     """For a group in mid-roll, when the next batch may begin. It is 0 while a batch runs."""
     scaled_by: str | None = None
-    """For a group, the last scaling order that changed its size."""
+    """For a group, the last scaling operation that changed its size."""
 
     @property
     def callback(self) -> Pass | None:
@@ -203,27 +206,6 @@ class Doubt:
     expires_at: float
 
 
-@dataclass(slots=True, kw_only=True)
-class Operation:
-    """All that is needed to carry on from the stored instances. Its status is the root stack's."""
-
-    id: str
-    verb: Verb
-    revision_id: str | None
-    """None to delete everything."""
-    approval: Approval
-    command_id: str | None = None
-    """Of the command or request that approved it. Asking again carries the operation on under a new one."""
-    replace: dict[str, str] = field(default_factory=dict)
-    """By path, the id of each instance whose replacement was asked for."""
-    converge: bool = False
-    rollback: bool = False
-    unattended: bool = False
-    """A service runs it, and nobody has seen its plan."""
-    timeout_minutes: float = 60
-    created_at: float
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
     """`path` is empty for the root stack itself."""
@@ -237,3 +219,5 @@ class Event:
     physical_id: str | None
     state: str
     reason: str
+    reason_code: ReasonCode | None = None
+    reason_data: dict[str, str] = field(default_factory=dict)

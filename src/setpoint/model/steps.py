@@ -14,6 +14,9 @@ from setpoint.model.values import Json, Properties
 class Failed(SetpointError):
     """The step cannot succeed. A `CloudError` that escapes a step means the same."""
 
+    kind = ""
+    """The name of the exception that Heat reports for this failure, if its clients look for one."""
+
 
 class Busy(Failed):
     """The object is locked or in mid-change. The step is repeated for a bounded time, then fails."""

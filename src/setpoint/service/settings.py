@@ -81,7 +81,8 @@ class Settings:
     def venue(self) -> Venue:
         """Where guests call back. The listening address is the last resort, unless it is a wildcard."""
         own = "" if self.listen.startswith(("0.0.0.0:", "[::]:")) else f"http://{self.listen}"
-        return Venue(self.signal_url or self.public_url or own, True, self.remote_clouds)
+        advice = "Ask the operator to set the service's signal_url."
+        return Venue(self.signal_url or self.public_url or own, True, self.remote_clouds, advice)
 
     @property
     def location(self) -> Path | str:

@@ -14,8 +14,8 @@ from setpoint.resources.catalog import Catalog
 from setpoint.service.settings import Settings
 from setpoint.store.store import Store
 
-# Hundreds of operations may be watching their inboxes at once.
-SERVICE_PACE = Pace(inbox=0.5)
+# Hundreds of operations may be running at once.
+SERVICE_PACE = Pace(store_poll=0.5)
 
 
 @dataclass(frozen=True)

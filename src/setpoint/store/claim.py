@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from sqlalchemy import Table, select, update
 
@@ -77,33 +77,21 @@ class Claim:
         self.meter.note_commit(total, batch.reserved)
 
     def add_revision(self, revision_id: str, bundle: Bundle) -> None:
-        row = {"id": revision_id, "root_id": self.root.id, "sealed": self._keyring.seal(asdict(bundle))}
+        row = rows.revision_row(revision_id, bundle, self.root, self._keyring)
         batch = self.batch((), (), ())
         batch.removed[tables.revisions], batch.written[tables.revisions] = [revision_id], [row]
         self.commit(batch)
 
-    def prune(self, keep_revisions: Iterable[str | None], keep_operation: str | None) -> None:
-        """Remove the revisions, operations and doubts that nothing can need again."""
-        revisions, operations = tables.revisions, tables.operations
+    def prune(self, keep_revisions: Iterable[str | None]) -> None:
+        """Remove the revisions and doubts that nothing can need again."""
+        revisions, doubts = tables.revisions, tables.doubts
         with self._database.transaction() as connection:
-            stored = set(
-                connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))
+            stored = connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))
+            unused = {revisions: set(stored) - set(keep_revisions)}
+            unused[doubts] = set(
+                connection.scalars(select(doubts.c.id).where(doubts.c.expires_at < time.time()))
             )
-            ran = set(connection.scalars(select(operations.c.id).where(operations.c.root_id == self.root.id)))
-            expired = select(tables.doubts.c.id).where(tables.doubts.c.expires_at < time.time())
-            unused = {
-                revisions: stored - set(keep_revisions),
-                operations: ran - {keep_operation},
-                tables.doubts: set(connection.scalars(expired)),
-            }
         if any(unused.values()):
             batch = self.batch((), (), ())
             batch.removed = {table: list(ids) for table, ids in unused.items() if ids}
             self.commit(batch)
-
-    def messages(self) -> list[str]:
-        """What other processes have posted for this owner, oldest first."""
-        inbox = tables.inbox
-        ours = (inbox.c.root_id == self.root.id) & (inbox.c.epoch == self.root.epoch)
-        with self._database.transaction() as connection:
-            return list(connection.scalars(select(inbox.c.message).where(ours).order_by(inbox.c.number)))

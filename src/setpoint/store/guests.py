@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select
 
 from setpoint.model.callbacks import Signal, SignalRefused
-from setpoint.model.orders import Order
+from setpoint.model.operations import Operation
 from setpoint.model.records import Event, Instance, RootStack, Verb
 from setpoint.model.usage import SMALL, StateFull, stored_size
 from setpoint.store import rows, tables
@@ -17,7 +17,7 @@ from setpoint.store.usage import Usage, Writes
 MOST_SIGNALS = 10_000
 MOST_BYTES = 32 * 2**20
 """Both are for one topic of one instance."""
-MOST_ORDERS = 50
+MOST_QUEUED = 50
 """Fewer than a service takes from users, so that alarms cannot shut them out."""
 
 _SIGNALS, _INSTANCES, _ROOTS = tables.signals, tables.instances, tables.root_stacks
@@ -61,7 +61,7 @@ class Guests:
             found = connection.execute(select(_INSTANCES).where(*conditions)).mappings().all()
         return [rows.instance(row, self._keyring) for row in found]
 
-    def post(self, root: RootStack, event: Event | None, sent: Signal | Order | None = None) -> None:
+    def post(self, root: RootStack, event: Event | None, sent: Signal | Operation | None = None) -> None:
         """Both are durable when this returns."""
         if isinstance(sent, Signal):
             self._admit(root, sent)
@@ -73,9 +73,11 @@ class Guests:
                 if count >= MOST_SIGNALS or total >= MOST_BYTES:
                     raise SignalRefused("The resource holds as many signals as it may.")
             elif sent:
-                waiting = select(func.count()).where(tables.orders.c.root_id == root.id)
-                if connection.execute(waiting).scalar_one() >= MOST_ORDERS:
-                    raise SignalRefused(f"The stack has {MOST_ORDERS} orders waiting already.")
+                waiting = select(func.count()).where(
+                    tables.IS_IN_QUEUE, tables.operations.c.root_id == root.id
+                )
+                if connection.execute(waiting).scalar_one() >= MOST_QUEUED:
+                    raise SignalRefused(f"The stack has {MOST_QUEUED} operations queued already.")
             if sent:
                 row = _unnumbered(rows.to_row(sent, root, self._keyring))
                 writes.insert(rows.TABLES[type(sent)], [row])
@@ -101,6 +103,11 @@ class Guests:
         with self._database.transaction() as connection:
             found = connection.execute(query).mappings().all()
         return [Signal(**_unnumbered(rows.opened(row, self._keyring))) for row in found]
+
+    def total(self, root: RootStack) -> int:
+        """How many signals the stack holds."""
+        with self._database.transaction() as connection:
+            return connection.execute(select(func.count()).where(_SIGNALS.c.root_id == root.id)).scalar_one()
 
     def counts(self, instance_ids: Sequence[str]) -> dict[str, list[int]]:
         """For each instance, numbers that change whenever its signals do."""

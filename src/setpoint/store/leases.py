@@ -74,7 +74,7 @@ class Lease:
         process.keep(self._holder, asked_at)
         return True
 
-    def release(self) -> None:
+    def release(self, *, for_good: bool = False) -> None:
         self._process.valid_until.pop(self._holder, None)
         # If this fails, the file that is left behind says that the lease is free.
         with contextlib.suppress(StoreError, OSError):

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import ColumnElement, Select, Table, Text, case, false, func, or_, select, true
 
 from setpoint.model.cloud import Login
-from setpoint.model.orders import Checkpoint
+from setpoint.model.operations import Checkpoint
 from setpoint.model.records import Event, NestedStack, RootStack, Verb
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
@@ -126,7 +126,7 @@ class Listings:
         table = tables.checkpoints
         query, order = select(table).where(table.c.root_id == root_id), [table.c.created_at, table.c.id]
         for _, row in scan(self._database, query, order, Page(), size_in(table)):
-            yield Checkpoint(**rows.opened(row, self._keyring))
+            yield rows.checkpoint(row, self._keyring)
 
 
 def _spelled(texts: Collection[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """File locks. The system frees one when its process dies, so a dead owner is known at once."""
 
 import fcntl
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -11,7 +12,8 @@ class Lock(Protocol):
     def acquire(self) -> bool:
         """It does not wait."""
 
-    def release(self) -> None: ...
+    def release(self, *, for_good: bool = False) -> None:
+        """`for_good` says that nobody will take a lock of this name again."""
 
     def is_held(self) -> bool:
         """By any living process."""
@@ -36,8 +38,10 @@ class FileLock:
         self._file = file
         return True
 
-    def release(self) -> None:
+    def release(self, *, for_good: bool = False) -> None:
         if self._file:
+            if for_good:
+                self._path.unlink(missing_ok=True)
             self._file.close()
             self._file = None
 
@@ -45,9 +49,7 @@ class FileLock:
         return self._file is not None
 
     def is_held(self) -> bool:
-        if not self._path.exists():
-            return False
-        with self._path.open("rb") as file:
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:

@@ -15,7 +15,11 @@ from setpoint.store.usage import size_in
 _ROOTS = tables.root_stacks
 _SERVED = _ROOTS.alias("served")
 _SERVED_URLS = select(_SERVED.c.auth_url).where(
-    _SERVED.c.id.in_(select(tables.delegations.c.id).union(select(tables.orders.c.root_id)))
+    _SERVED.c.id.in_(
+        select(tables.delegations.c.id).union(
+            select(tables.operations.c.root_id).where(tables.IS_IN_QUEUE, ~tables.operations.c.by_command)
+        )
+    )
 )
 
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple, fields
+from dataclasses import fields
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
+import msgspec
 from sqlalchemy import Table
 
+from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
-from setpoint.model.orders import Checkpoint, Deed, Delegation, Order
-from setpoint.model.plans import Action, Approval, Grant
+from setpoint.model.operations import Checkpoint, Delegation, Operation
 from setpoint.model.records import (
     Doubt,
     Event,
     Instance,
     NestedStack,
-    Operation,
     Retained,
     RootStack,
     Status,
@@ -26,17 +26,15 @@ from setpoint.store import SEALED_REASON, tables
 from setpoint.store.errors import StoreError
 from setpoint.store.keys import Keyring
 
+T = TypeVar("T")
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = (
-    NestedStack | Instance | Operation | Doubt | Order | Delegation | Checkpoint | Signal | Retained
-)
+Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Delegation | Checkpoint | Signal | Retained
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
     Instance: tables.instances,
     Operation: tables.operations,
     Doubt: tables.doubts,
-    Order: tables.orders,
     Delegation: tables.delegations,
     Checkpoint: tables.checkpoints,
     Signal: tables.signals,
@@ -68,9 +66,17 @@ def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
         round_ = record.data.get("round") if record.guest is not None else None
         row["round_digest"] = keyring.digest(round_["id"]) if round_ else None
         row["round_began_at"] = round_["began_at"] if round_ else None
+    if isinstance(record, Operation | Checkpoint):
+        row = msgspec.to_builtins(record)
     if isinstance(record, Operation):
-        row["approval"] = sorted(astuple(grant) for grant in record.approval.grants)
+        row |= {"project_id": root.project_id, "interrupts": record.interrupts}
+        if record.number is None:
+            del row["number"]
     return _sealed(row, _COLUMNS[type(record)], keyring) | {"root_id": root.id}
+
+
+def revision_row(revision_id: str | None, bundle: Bundle | None, root: RootStack, keyring: Keyring) -> Row:
+    return {"id": revision_id, "root_id": root.id, "sealed": keyring.seal(msgspec.to_builtins(bundle))}
 
 
 def event_row(event: Event, root: RootStack, keyring: Keyring) -> Row:
@@ -137,10 +143,13 @@ def instance(row: Mapping[Any, Any], keyring: Keyring) -> Instance:
     return Instance(**opened(row, keyring))
 
 
-def order(row: Mapping[Any, Any], keyring: Keyring) -> Order:
-    values = opened(row, keyring)
-    values.update(root_id=row["root_id"], deed=Deed(values["deed"]))
-    return Order(**values)
+def _converted(row: Mapping[Any, Any], keyring: Keyring, kind: type[T]) -> T:
+    columns = {str(name): value for name, value in row.items()}  # SQLAlchemy's names are a subclass of str.
+    return msgspec.convert(columns | keyring.unseal(row["sealed"]), kind)
+
+
+def checkpoint(row: Mapping[Any, Any], keyring: Keyring) -> Checkpoint:
+    return _converted(row, keyring, Checkpoint)
 
 
 def doubt(row: Mapping[Any, Any], keyring: Keyring) -> Doubt:
@@ -149,10 +158,7 @@ def doubt(row: Mapping[Any, Any], keyring: Keyring) -> Doubt:
 
 
 def operation(row: Mapping[Any, Any], keyring: Keyring) -> Operation:
-    row = opened(row, keyring)
-    grants = (Grant(path, Action(action), *flags) for path, action, *flags in row["approval"])
-    values: Row = _typed(row) | {"approval": Approval(grants)}
-    return Operation(**values)
+    return _converted(row, keyring, Operation)
 
 
 def event(row: Mapping[Any, Any], keyring: Keyring) -> Event:

@@ -14,14 +14,14 @@ from sqlalchemy import (
     RowMapping,
     Table,
     bindparam,
-    delete,
     insert,
     select,
     update,
 )
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.records import Doubt, Event, Instance, NestedStack, Operation, RootStack
+from setpoint.model.operations import Operation
+from setpoint.model.records import Doubt, Event, Instance, NestedStack, RootStack
 from setpoint.model.software import Config, Deployment
 from setpoint.model.usage import StateLimits
 from setpoint.store import rows, tables
@@ -33,7 +33,7 @@ from setpoint.store.hosts import HostRecords
 from setpoint.store.listings import EventQuery, Listings
 from setpoint.store.locks import Lock
 from setpoint.store.opening import open_state, sealed_salt
-from setpoint.store.orders import Orders
+from setpoint.store.operations import Operations
 from setpoint.store.paging import Page
 from setpoint.store.queries import Queries
 from setpoint.store.software import Shelf
@@ -43,6 +43,9 @@ from setpoint.store.usage import Usage
 
 # Building a query takes longer than running it, so those of every look at a stack are built once.
 _REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bindparam("id"))
+_CURRENT_OPERATION = select(tables.operations).where(
+    tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
+)
 _OPEN_DOUBTS = select(tables.doubts).where(
     tables.doubts.c.stack_key == bindparam("key"), tables.doubts.c.expires_at > bindparam("now")
 )
@@ -98,7 +101,7 @@ class Store:
         self.one_moment = self._database.one_moment
         self.usage = Usage(self._database, limits or StateLimits())
         self.hosts = HostRecords(self._database)
-        self.orders = Orders(self._database, self.keyring)
+        self.operations = Operations(self._database, self.keyring)
         self.listings = Listings(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
         self.configs = Shelf(self._database, self.keyring, self.usage, tables.software_configs, Config)
@@ -137,9 +140,7 @@ class Store:
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
             doubts = connection.execute(_OPEN_DOUBTS, {"key": root.key, "now": time.time()}).mappings().all()
-            operations = [
-                rows.operation(row, self.keyring) for row in _owned(connection, tables.operations, root)
-            ]
+            current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
             return Snapshot(
                 root=rows.root_stack(stored, self.keyring) if stored else root,
                 nested=[
@@ -150,7 +151,7 @@ class Store:
                     rows.instance(row, self.keyring) for row in _owned(connection, tables.instances, root)
                 ],
                 doubts=[rows.doubt(row, self.keyring) for row in doubts],
-                operation=max(operations, key=lambda operation: operation.created_at, default=None),
+                operation=rows.operation(current, self.keyring) if current else None,
             )
 
     def revision(self, revision_id: str) -> Bundle:
@@ -201,13 +202,6 @@ class Store:
         with self._database.transaction() as connection:
             return connection.scalar(query.limit(1)) is not None
 
-    def post(self, root: RootStack, message: str) -> None:
-        """Leave a message for the owner of this epoch. It never waits for the claim."""
-        with self._database.transaction(write=True) as connection:
-            connection.execute(
-                insert(tables.inbox).values(root_id=root.id, epoch=root.epoch, message=message)
-            )
-
     def claim(self, root: RootStack, lock: Lock | None = None) -> tuple[Claim, Snapshot]:
         """Raise the epoch, which shuts out every earlier owner. A new root is stored."""
         if not root.epoch:
@@ -220,7 +214,6 @@ class Store:
                 raise ClaimLost(f"The lease on stack {root.name} has lapsed.")
             if epoch is None:
                 connection.execute(insert(roots).values(row | {"epoch": 1}))
-            connection.execute(delete(tables.inbox).where(tables.inbox.c.root_id == root.id))
             meter = self.usage.meter(connection, root)
         snapshot = self.snapshot(root)
         snapshot.root.epoch = epoch or 1

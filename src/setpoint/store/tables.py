@@ -82,6 +82,7 @@ root_stacks = Table(
     Column("revision_id", String(64)),
     Column("good_revision_id", String(64)),
     Column("reason", Words, nullable=False),
+    Column("reason_code", String(32)),
     Column("epoch", Integer, nullable=False),
     Column("version", Integer, nullable=False),
     Column("committed_at", Float, nullable=False),
@@ -130,19 +131,25 @@ retained = _owned_table(
 
 revisions = _owned_table("revisions", Column("sealed", LargeBinary, nullable=False))
 
-operations = _owned_table(
+operations = Table(
     "operations",
-    Column("verb", String(16), nullable=False),
-    Column("revision_id", String(64)),
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String(64), nullable=False, index=True),
+    Column("root_id", String(36), nullable=False, index=True),
+    Column("stack_key", String(64), nullable=False, index=True),
+    Column("project_id", Words, nullable=False),
+    Column("target", Words, nullable=False),
+    Column("phase", String(16), nullable=False, index=True),
+    Column("pending_status", String(32), index=True),
+    Column("by_command", Boolean, nullable=False),
+    Column("interrupts", Boolean, nullable=False),
+    Column("current", Boolean, nullable=False),
+    Column("wake_at", Float),
+    Column("signal_count", Integer),
     Column("sealed", LargeBinary, nullable=False),
-    Column("command_id", String(64)),
-    Column("replace", JSON, nullable=False),
-    Column("converge", Boolean, nullable=False),
-    Column("rollback", Boolean, nullable=False),
-    Column("unattended", Boolean, nullable=False),
-    Column("timeout_minutes", Float, nullable=False),
-    Column("created_at", Float, nullable=False),
 )
+IS_IN_QUEUE = operations.c.phase.in_(["queued", "running", "waiting"])
 
 doubts = Table(
     "doubts",
@@ -177,27 +184,6 @@ usage = Table(
     Column("deleted", Boolean, nullable=False),
     Column("bytes", BigInteger, nullable=False),
     Column("event_bytes", BigInteger, nullable=False),
-)
-
-inbox = Table(
-    "inbox",
-    metadata,
-    Column("number", Serial, primary_key=True),
-    Column("root_id", String(36), nullable=False, index=True),
-    Column("epoch", Integer, nullable=False),
-    Column("message", String(32), nullable=False),
-)
-
-orders = Table(
-    "orders",
-    metadata,
-    Column("number", Serial, primary_key=True),
-    Column("id", String(64), nullable=False, index=True),
-    Column("root_id", String(36), nullable=False, index=True),
-    Column("stack_key", String(64), nullable=False, index=True),
-    Column("target", Words, nullable=False),
-    Column("shown", String(32)),
-    Column("sealed", LargeBinary, nullable=False),
 )
 
 signals = Table(

@@ -54,7 +54,7 @@ class Upkeep:
         excess = select(ranked.c.id).where(
             (ranked.c.place > _MOST_DELETED) | (ranked.c.total > most_bytes),
             ranked.c.deleted_at < time.time() - _SETTLING_SECONDS,
-            ranked.c.id.not_in(select(tables.orders.c.root_id)),
+            ranked.c.id.not_in(select(tables.operations.c.root_id).where(tables.IS_IN_QUEUE)),
         )
         with self._database.transaction() as connection:
             ids = connection.scalars(excess.limit(_AT_ONCE)).all()

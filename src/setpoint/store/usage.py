@@ -35,7 +35,7 @@ _LEEWAY = 1.25
 """An update is stored before it can free anything, so it may pass a limit by this factor."""
 _EVENT_STEP = 2**16
 
-_USAGE, _EVENTS, _QUEUE = tables.usage, tables.events, tables.orders
+_USAGE, _EVENTS, _QUEUE = tables.usage, tables.events, tables.operations
 _OF_STACK = (tables.instances, tables.nested_stacks, tables.revisions, tables.checkpoints, tables.signals)
 _OF_PROJECT = (tables.software_configs, tables.software_deployments, tables.retained)
 
@@ -182,7 +182,9 @@ class Usage:
 
     def _queued(self, which: ColumnElement[bool]) -> int:
         with self._database.transaction() as connection:
-            return int(connection.scalar(select(func.sum(size_in(_QUEUE))).where(which)) or 0)
+            return int(
+                connection.scalar(select(func.sum(size_in(_QUEUE))).where(tables.IS_IN_QUEUE, which)) or 0
+            )
 
     def uncommitted(self, project_id: str) -> int:
         """What the operations of this process have reserved, and not yet written."""

@@ -62,7 +62,7 @@ def bind(
         if parameter.rule.kind == "any" or (parameter.bad_default and setting is choices[2]):
             continue  # the declaration is at fault, and that is reported
         if setting is None:
-            how = "as a property" if parents else f"with --parameter {name}=VALUE or in an environment"
+            how = "as a property" if parents else "as a parameter or in an environment"
             message, hint = f"The parameter '{name}' has no value", f"Give it {how}, or declare a default."
             bound.problems.append(
                 Problem(message, parameter.position, hint, parents, code=("no value", name))

@@ -57,9 +57,8 @@ class Registry:
         if not targets:
             raise self._unknown(name)
         if targets[0].planned:
-            hint = "`setpoint types` lists the types that are."
             message = f"The resource type '{targets[0].name}' is not yet supported"
-            raise Refusal(message, suggestion=hint, code=("unavailable type", targets[0].name))
+            raise Refusal(message, code=("unavailable type", targets[0].name, "planned"))
         return targets[0]
 
     def overridden(self, name: str, resource: str) -> Target | None:

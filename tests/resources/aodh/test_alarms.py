@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from setpoint.engine.operations import resume, suspend
 from setpoint.model.callbacks import Venue
-from setpoint.model.orders import Deed
 from setpoint.model.problems import InvalidInput
 from tests.support.extra_services import needing
 from tests.support.guests import ref, resource
@@ -100,9 +100,9 @@ async def test_suspending_disables_it_and_resuming_does_as_the_template_says(rig
             for name in ("on", "off")
         }
         await demo.ends(demo.create(alarms), "CREATE_COMPLETE")
-        await demo.ends(demo.order(lambda desk: desk.act(Deed.SUSPEND)), "SUSPEND_COMPLETE")
+        await demo.ends(demo.submit(suspend.admit), "SUSPEND_COMPLETE")
         assert await enabled() == {"on": False, "off": False}
-        await demo.ends(demo.order(lambda desk: desk.act(Deed.RESUME)), "RESUME_COMPLETE")
+        await demo.ends(demo.submit(resume.admit), "RESUME_COMPLETE")
         assert await enabled() == {"on": True, "off": False}
 
 

@@ -40,11 +40,9 @@ class Callbacks:
         url: str,
         *,
         fallback: ASGIApp | None = None,
-        notify: Callable[[str], Awaitable[None]] | None = None,
+        notify: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`fallback` gets the requests that are not from guests. `notify` gets the key of a stack for which a
-        signal has queued work.
-        """
+        """`fallback` gets the requests that are not from guests. `notify` is called after each signal."""
         self._by_key, self._url = partial(Addressee.with_key, store, catalog), url
         self._prefix = unquote(urlsplit(url).path)
         self._fallback, self._notify = fallback, notify
@@ -95,9 +93,8 @@ class Callbacks:
         """Store the signal before answering, so that an acknowledged signal is never lost."""
         if request.method not in ("POST", "PUT"):
             raise Refused(405, "A signal is sent with POST or PUT.")
-        order = guest.receive(read_signal(body), round_id, from_guest=True)
-        notifying = BackgroundTask(self._notify, order.stack_key) if order and self._notify else None
-        return JsonResponse(None, background=notifying)
+        guest.receive(read_signal(body), round_id, from_guest=True)
+        return JsonResponse(None, background=self._notify and BackgroundTask(self._notify))
 
     def _by_token(self, token: Json) -> Addressee | None:
         if not isinstance(token, str):

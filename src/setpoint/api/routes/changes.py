@@ -9,18 +9,21 @@ from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import not_supported
 from setpoint.api.fields import Fields
-from setpoint.api.submission import read_bundle, read_map, read_terms
+from setpoint.api.submission import read_bundle, read_map, read_options
 from setpoint.api.views.export import adopted_resources, export_view
 from setpoint.api.views.previews import stack_preview, update_preview
 from setpoint.api.wording import explained
 from setpoint.engine.names import check_stack_name
 from setpoint.engine.observer import Observer
-from setpoint.engine.operations.orders import Desk, Terms
+from setpoint.engine.operations import abandon as abandoning
+from setpoint.engine.operations import apply
+from setpoint.engine.operations import delete as deleting
+from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.planning.previews import preview
 from setpoint.engine.reading import Setting
 from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
-from setpoint.model.orders import InProgress, Order, StackExists
+from setpoint.model.operations import InProgress, Operation, StackOptions
 from setpoint.model.records import Verb
 from setpoint.model.values import Json
 
@@ -44,16 +47,16 @@ async def _new_name(call: Call) -> str:
 async def create(call: Call) -> Response:
     url = ""
 
-    async def ask(desk: Desk) -> Order:
+    async def admit(setting: Setting) -> Operation:
         nonlocal url
-        url = call.stack_url(desk.setting.tree.root, desk.setting.tree.root)
+        url = call.stack_url(setting.tree.root, setting.tree.root)
         body, adopted = _read_adoption(call.body)
-        terms, bundle = read_terms(call), await read_bundle(call, body)
+        options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
-            return await Desk(call.restricted(desk.setting)).create(bundle, terms, adopted)
+            return await apply.admit_create(call.restricted(setting), bundle, options, adopted)
 
-    order = await call.service.order(call.caller, await _new_name(call), ask)
-    stack = {"id": order.root_id, "links": [{"href": url, "rel": "self"}]}
+    operation = await call.service.submit(call.caller, await _new_name(call), admit)
+    stack = {"id": operation.root_id, "links": [{"href": url, "rel": "self"}]}
     return JsonResponse({"stack": stack}, 201, {"Location": url})
 
 
@@ -85,35 +88,35 @@ def _with_exported(body: Fields, data: Fields) -> Fields:
 @route("POST", "/stacks/preview", "stacks:preview")
 async def preview_create(call: Call) -> Json:
     async def look(setting: Setting) -> Json:
-        if setting.tree.root.verb is not Verb.INIT:
-            raise StackExists(f"There is a stack named {setting.tree.root.name} already.")
         body, adopted = _read_adoption(call.body)
-        terms, bundle = read_terms(call), await read_bundle(call, body)
+        options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
-            Desk(setting).check_free(adopted or {})
+            apply.check_new(setting, adopted or {})
             planned = await preview(call.restricted(setting), bundle, adopted=adopted)
-            return stack_preview(call, planned, terms, adopted or {})
+            return stack_preview(call, planned, options, adopted or {})
 
     return {"stack": await call.service.look(call.caller, await _new_name(call), look)}
 
 
-async def _read_update(call: Call, survey: Survey) -> tuple[Bundle, Terms]:
+async def _read_update(call: Call, survey: Survey) -> tuple[Bundle, StackOptions]:
     require_root(survey, "updated")
     patch = call.request.method == "PATCH" or call.body.flag("existing")
-    terms = read_terms(call, Desk(survey.setting).latest_terms(), patch=patch)
-    return await read_bundle(call, call.body, survey.bundle if patch else None), terms
+    options = read_options(call, latest_options(survey.setting), patch=patch)
+    return await read_bundle(call, call.body, survey.bundle if patch else None), options
 
 
 @route("PUT", STACK, "stacks:update")
 @route("PATCH", STACK, "stacks:update_patch")
 async def update(call: Call) -> Response:
-    async def ask(desk: Desk, survey: Survey) -> Order:
-        bundle, terms = await _read_update(call, survey)
+    async def admit(survey: Survey) -> Operation:
+        bundle, options = await _read_update(call, survey)
         with explained(call, bundle):
             stored = "template" not in call.body and "template_url" not in call.body
-            return await Desk(call.restricted(desk.setting)).update(bundle, terms, stored_template=stored)
+            return await apply.admit_update(
+                call.restricted(survey.setting), bundle, options, stored_template=stored
+            )
 
-    await call.order(ask)
+    await call.submit(admit)
     return Response(status_code=202)
 
 
@@ -123,9 +126,9 @@ async def preview_update(call: Call) -> Json:
     async def look(setting: Setting) -> Json:
         survey = call.survey(Observer(setting))
         nested = call.query.flag("show_nested", call.body.flag("show_nested"))
-        bundle, terms = await _read_update(call, survey)
+        bundle, options = await _read_update(call, survey)
         with explained(call, bundle):
-            planned = await preview(call.restricted(setting), bundle, converge=terms.converge)
+            planned = await preview(call.restricted(setting), bundle, converge=options.converge)
             return update_preview(planned, survey, nested=nested)
 
     return {"resource_changes": await call.service.look(call.caller, await call.aside(call.root), look)}
@@ -137,17 +140,17 @@ class _BeingDeleted(Exception):
 
 @route("DELETE", STACK, "stacks:delete")
 async def delete(call: Call) -> Response:
-    async def ask(desk: Desk, survey: Survey) -> Order:
-        call.enforce_types(desk.setting)
+    async def admit(survey: Survey) -> Operation:
+        call.enforce_types(survey.setting)
         try:
-            return await desk.delete(survey.path)
+            return await deleting.admit(survey.setting, survey.path)
         except InProgress:
             if survey.root.verb is Verb.DELETE:
                 raise _BeingDeleted from None
             raise
 
     with suppress(_BeingDeleted):
-        await call.order(ask)
+        await call.submit(admit)
     return Response(status_code=204)
 
 
@@ -160,11 +163,11 @@ async def export(call: Call) -> Json:
 async def abandon(call: Call) -> Json:
     exported = {}
 
-    def ask(desk: Desk, survey: Survey) -> Order:
+    def admit(survey: Survey) -> Operation:
         require_root(survey, "abandoned")
         exported.update(export_view(survey))
-        return desk.abandon()
+        return abandoning.admit(survey.setting)
 
     # A client may adopt under the same name at once.
-    await call.service.settled(await call.order(ask), 10)
+    await call.service.wait_for(await call.submit(admit), 10)
     return exported

@@ -7,10 +7,10 @@ from setpoint.api.errors import Refused, bad_request
 from setpoint.api.paging import Getter, States, filtered
 from setpoint.api.views.resources import resource_details, resource_summary, state_of
 from setpoint.engine.names import join
-from setpoint.engine.operations.orders import Desk
+from setpoint.engine.operations import mark_unhealthy
 from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.survey import Entry, Survey
-from setpoint.model.orders import NotNow, Order
+from setpoint.model.operations import NotNow, Operation
 from setpoint.model.records import Status
 from setpoint.model.values import Json
 
@@ -69,7 +69,7 @@ async def show(call: Call) -> Json:
 async def mark(call: Call) -> None:
     is_busy = False
 
-    def ask(desk: Desk, survey: Survey) -> Order:
+    def admit(survey: Survey) -> Operation:
         nonlocal is_busy
         body, is_busy = call.body, survey.root.status is Status.IN_PROGRESS
         if "mark_unhealthy" not in body or body.values.keys() - {"mark_unhealthy", "resource_status_reason"}:
@@ -83,10 +83,13 @@ async def mark(call: Call) -> None:
         if instance is None:
             raise NotNow("The resource has not been created.")
         reason = body.text("resource_status_reason", 65_535) or "Marked by a user"
-        return desk.mark(
-            join(survey.path, instance.name), unhealthy=body.flag("mark_unhealthy"), reason=reason
+        return mark_unhealthy.admit(
+            survey.setting,
+            join(survey.path, instance.name),
+            unhealthy=body.flag("mark_unhealthy"),
+            reason=reason,
         )
 
-    order = await call.order(ask)
+    operation = await call.submit(admit)
     if not is_busy:  # Otherwise the mark waits for the running operation, and the caller need not.
-        await call.service.settled(order, _MARK_SECONDS)
+        await call.service.wait_for(operation, _MARK_SECONDS)

@@ -9,7 +9,6 @@ from setpoint.api.routes.resources import RESOURCE, named_entry
 from setpoint.engine.operations.guests import Addressee, listening
 from setpoint.engine.views.survey import Survey
 from setpoint.model.callbacks import SignalRefused
-from setpoint.model.orders import Order
 from setpoint.model.values import Json
 
 route = Routes()
@@ -42,11 +41,11 @@ async def signal(call: Call) -> None:
     if (addressee := await _addressee(call)) is None:
         raise Refused(404, "The resource has not been created yet.", "ResourceNotAvailable")
 
-    def receive() -> Order | None:
+    def receive() -> None:
         try:
-            return addressee.receive(read_signal(call.content))
+            addressee.receive(read_signal(call.content))
         except SignalRefused as error:
             raise Refused(400, str(error), "NotSupported") from None
 
-    if order := await call.aside(receive):
-        await call.service.queue.nudge(order.stack_key)
+    await call.aside(receive)
+    await call.service.scheduler.notify()

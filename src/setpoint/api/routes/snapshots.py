@@ -1,4 +1,4 @@
-"""Stack snapshots, which the engine calls checkpoints."""
+"""Stack snapshots."""
 
 from collections.abc import Iterable
 
@@ -14,11 +14,12 @@ from setpoint.api.routes.changes import require_root
 from setpoint.api.submission import files_of
 from setpoint.api.views.stacks import template_data
 from setpoint.api.wording import explained
-from setpoint.engine.operations.orders import Desk
+from setpoint.engine.operations import delete_snapshot, take_snapshot
+from setpoint.engine.operations import restore as restoring
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
-from setpoint.model.orders import Checkpoint, Order
+from setpoint.model.operations import Checkpoint, Operation
 from setpoint.model.values import Json
 from setpoint.template.library import Library
 
@@ -29,7 +30,7 @@ _MOST = 32
 
 
 def _all(survey: Survey) -> Iterable[Checkpoint]:
-    return [] if survey.parent else Desk(survey.setting).checkpoints()
+    return [] if survey.parent else take_snapshot.snapshots_of(survey.setting)
 
 
 def _named(call: Call, survey: Survey) -> Checkpoint:
@@ -54,7 +55,7 @@ def _summary(checkpoint: Checkpoint) -> dict[str, Json]:
 def _details(call: Call, survey: Survey, checkpoint: Checkpoint) -> dict[str, Json]:
     if checkpoint.bundle is None:
         return _summary(checkpoint)
-    library = Library(bundle := Bundle(**checkpoint.bundle), survey.setting.catalog)
+    library = Library(bundle := checkpoint.bundle, survey.setting.catalog)
     discretion = about_stack(call, survey.setting)
     [text] = discretion.files(bundle, [bundle.template]).values()
     data = {
@@ -78,14 +79,13 @@ def _details(call: Call, survey: Survey, checkpoint: Checkpoint) -> dict[str, Js
 
 @route("POST", f"{STACK}/snapshots", "stacks:snapshot")
 async def create(call: Call) -> Json:
-    def ask(desk: Desk, survey: Survey) -> Order:
+    def admit(survey: Survey) -> Operation:
         require_root(survey, "saved")
         if sum(1 for _ in _all(survey)) >= _MOST and not call.is_admin:
             raise over_limit(f"The stack has reached its limit of {_MOST} snapshots.")
-        return desk.checkpoint(call.body.text("name"))
+        return take_snapshot.admit(survey.setting, call.body.text("name"))
 
-    order = await call.order(ask)
-    return _summary(Checkpoint(**order.details, created_at=order.created_at))
+    return _summary(take_snapshot.to_be_taken(await call.submit(admit)))
 
 
 @route("GET", f"{STACK}/snapshots", "stacks:list_snapshots")
@@ -103,16 +103,16 @@ async def show(call: Call) -> Json:
 
 @route("DELETE", _SNAPSHOT, "stacks:delete_snapshot")
 async def delete(call: Call) -> Response:
-    await call.order(lambda desk, survey: desk.discard(_named(call, survey)))
+    await call.submit(lambda survey: delete_snapshot.admit(survey.setting, _named(call, survey)))
     return Response(status_code=204)
 
 
 @route("POST", f"{_SNAPSHOT}/restore", "stacks:restore_snapshot")
 async def restore(call: Call) -> Response:
-    async def ask(desk: Desk, survey: Survey) -> Order:
+    async def admit(survey: Survey) -> Operation:
         checkpoint = _named(call, survey)
-        with explained(call, Bundle(**checkpoint.bundle) if checkpoint.bundle else Bundle("", {})):
-            return await Desk(call.restricted(desk.setting)).restore(checkpoint)
+        with explained(call, checkpoint.bundle or Bundle("", {})):
+            return await restoring.admit(call.restricted(survey.setting), checkpoint)
 
-    await call.order(ask)
+    await call.submit(admit)
     return Response(status_code=202)

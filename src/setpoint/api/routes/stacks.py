@@ -18,7 +18,7 @@ from setpoint.api.views import stacks as views
 from setpoint.api.views.stacks import Listed
 from setpoint.api.wording import stack_reason
 from setpoint.engine.observer import Observer
-from setpoint.engine.operations.orders import Desk
+from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.views.survey import Survey
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
@@ -84,7 +84,7 @@ def index(call: Call) -> Response:
 
 
 def _every_stack(call: Call) -> StackQuery:
-    shown = call.service.store.orders.shown()
+    shown = call.service.store.operations.pending_statuses()
     promised = {root_id: state for (root_id, target), state in shown.items() if not target}
     return StackQuery(cloud=call.service.site.tenants.own, project_id=call.reach, promised=promised)
 
@@ -121,7 +121,7 @@ def detail(call: Call) -> Response:
     def details(root: RootStack) -> Json:
         with call.service.store.one_moment():
             setting = call.service.glance(call.caller, root)
-            survey = Survey(Observer(setting), Desk(setting).latest_bundle())
+            survey = Survey(Observer(setting), latest_bundle(setting))
         return views.stack_details(call, survey, with_outputs=False)
 
     found = call.service.store.listings.stacks(_every_stack(call), Page(ascending=False))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
 from setpoint.api.paging import States
-from setpoint.api.wording import reason_for
+from setpoint.api.wording import stack_reason
 from setpoint.engine.planning.scope import with_secrets
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Survey
@@ -136,8 +136,7 @@ def event_summary(
     links = {"self": f"{resource_url}/events/{event_id}", "resource": resource_url, "stack": stack_url}
     if asked_of:
         links["root_stack"] = call.stack_url(stack.root, asked_of.record)
-    verb, _, status = event.state.partition("_")
-    reason = discretion.value(event.reason)
+    reason = stack_reason(event, stack.path) if shown.is_stacks_own else event.reason
     return {
         "id": event_id,
         "event_time": timestamp(event.time),
@@ -145,9 +144,7 @@ def event_summary(
         "logical_resource_id": shown.name,
         "physical_resource_id": _physical_id(shown),
         "resource_status": event.state,
-        "resource_status_reason": (
-            reason_for(verb, status, reason, stack.path) if shown.is_stacks_own else reason
-        ),
+        "resource_status_reason": discretion.value(reason),
         "links": [{"href": href, "rel": rel} for rel, href in links.items()],
     }
 

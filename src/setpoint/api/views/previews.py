@@ -8,13 +8,13 @@ from setpoint.api.views.resources import known_part, state_of
 from setpoint.api.views.stacks import declared_details, output_heading
 from setpoint.engine.containers import declared_type, is_container
 from setpoint.engine.names import join
-from setpoint.engine.operations.orders import Terms
 from setpoint.engine.planning.previews import Fate, Preview
 from setpoint.engine.planning.scope import Scope
 from setpoint.engine.planning.wanted import evaluate
 from setpoint.engine.redaction import shown_id
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Entry, Survey, required_by
+from setpoint.model.operations import StackOptions
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Verb
 from setpoint.model.values import Json, displayable
@@ -23,9 +23,11 @@ from setpoint.template.stack import Stack
 _NO_ID = "None"
 
 
-def stack_preview(call: Call, preview: Preview, terms: Terms, adopted: Mapping[str, Json]) -> dict[str, Json]:
+def stack_preview(
+    call: Call, preview: Preview, options: StackOptions, adopted: Mapping[str, Json]
+) -> dict[str, Json]:
     root = preview.scope.observer.setting.tree.root
-    shown = declared_details(cast(Stack, preview.scope.definition), terms)
+    shown = declared_details(cast(Stack, preview.scope.definition), options)
     shown["parameters"] = {name: text.replace(root.id, _NO_ID) for name, text in shown["parameters"].items()}
     url = f"{call.base_url}/v1/{root.project_id}/stacks/{segment(root.name)}/{_NO_ID}"
     return shown | {
@@ -33,7 +35,7 @@ def stack_preview(call: Call, preview: Preview, terms: Terms, adopted: Mapping[s
         "stack_name": root.name,
         "links": [{"href": url, "rel": "self"}],
         "creation_time": timestamp(root.created_at),
-        "stack_owner": terms.owner,
+        "stack_owner": options.owner,
         **dict.fromkeys(("updated_time", "deletion_time", "parent", "stack_user_project_id")),
         "outputs": [_output(preview.scope, name) for name in preview.scope.definition.outputs],
         "resources": _to_be_made(preview.scope, root.name, adopted),

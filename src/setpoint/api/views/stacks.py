@@ -8,10 +8,11 @@ from setpoint.api.call import Call
 from setpoint.api.discretion import MEMBERS, Discretion, about_stack
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe, stack_reason
-from setpoint.engine.operations.orders import Desk, Terms
+from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.planning.scope import with_secrets
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Survey
+from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
 from setpoint.model.values import MASK, Json, Value, displayable, has_secret, is_known, reveal
@@ -54,7 +55,7 @@ def stack_summary(
 
 def stack_details(call: Call, survey: Survey, *, with_outputs: bool) -> dict[str, Json]:
     shown = stack_summary(call, survey.root, survey.record, survey.path)
-    shown |= declared_details(survey.definition, Desk(survey.setting).latest_terms())
+    shown |= declared_details(survey.definition, latest_options(survey.setting))
     discretion = about_stack(call, survey.setting)
     shown["stack_status_reason"] = discretion.value(shown["stack_status_reason"])
     shown["parameters"] = {
@@ -68,15 +69,15 @@ def stack_details(call: Call, survey: Survey, *, with_outputs: bool) -> dict[str
     return shown
 
 
-def declared_details(definition: Stack | None, terms: Terms) -> dict[str, Json]:
+def declared_details(definition: Stack | None, options: StackOptions) -> dict[str, Json]:
     description = (definition and definition.description) or NO_DESCRIPTION
     return {
         "description": description,
         "template_description": description,
         "parameters": _parameters(definition) if definition else {},
-        "disable_rollback": not terms.rollback,
-        "timeout_mins": terms.timeout_minutes and int(terms.timeout_minutes),
-        "tags": list(terms.tags),
+        "disable_rollback": not options.rollback,
+        "timeout_mins": options.timeout_minutes and int(options.timeout_minutes),
+        "tags": list(options.tags),
         "notification_topics": [],
         "capabilities": [],
     }

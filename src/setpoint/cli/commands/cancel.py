@@ -29,6 +29,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
     from setpoint.engine.planning.proposals import Request
+    from setpoint.model.reasons import ReasonCode
     from setpoint.model.records import Status, Verb
 
     async def work(session: Session) -> Exit:
@@ -44,7 +45,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
         if result is None:
             dialogue.say(styled(f"Stack {stack} has no operation to cancel."))
             return dialogue.unchanged()
-        if result.state == "ROLLBACK_COMPLETE" or result.reason == "Cancelled":
+        if result.state == "ROLLBACK_COMPLETE" or result.reason_code == ReasonCode.CANCELLED:
             return dialogue.cancelled(result)
         return dialogue.conclude(result)
 

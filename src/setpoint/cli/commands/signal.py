@@ -57,7 +57,7 @@ def signal(
         hook = next(iter(awaited(addressee.instance)), None) if body is None else None
         try:
             delivery = addressee.consider({"unset_hook": hook} if hook else body)
-            if delivery.order:
+            if delivery.operation:
                 return await _scale(dialogue, path, addressee, delivery)
             addressee.accept(delivery)
         except SignalRefused as error:
@@ -97,14 +97,14 @@ async def _scale(dialogue: "Dialogue", path: str, addressee: "Addressee", delive
     from setpoint.model.groups import NoAdjustment
 
     stacks, plan = dialogue.session.stacks, None
-    assert delivery.order
+    assert delivery.operation
     if repeated := stacks.interrupted_scaling(dialogue.stack, path):
         dialogue.say(
             styled(f"An earlier signal to {path} was interrupted. Finishing it instead of sending this one.")
         )
     else:
         try:
-            plan = await stacks.plan_scaling(delivery.order)
+            plan = await stacks.plan_scaling(delivery.operation)
         except NoAdjustment as why:
             return _told(dialogue, f"No scaling: {why}.", stored=False)
         show_plan(plan, err=dialogue.as_json)

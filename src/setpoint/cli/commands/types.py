@@ -48,7 +48,9 @@ def types(name: str | None, as_json: bool) -> None:
     try:
         kind = Registry(catalog, {}, {}).resolve(name, "").type
     except Refusal as refusal:
-        raise InvalidInput(Problem(refusal.message, suggestion=refusal.suggestion)) from None
+        raise InvalidInput(
+            Problem(refusal.message, suggestion=refusal.suggestion, code=refusal.code)
+        ) from None
     if kind is None:
         raise InvalidInput(f"'{name}' is a template, not a resource type")
     (print_json if as_json else _show)(_details(kind))

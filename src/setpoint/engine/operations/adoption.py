@@ -65,7 +65,8 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
 
     def carry_out(execution: Execution) -> None:
         if bundle and tree.root.revision_id is None:
-            execution.store_template(uuid.uuid4().hex, bundle, top.definition.description)
+            execution.store_revision(revision_id := uuid.uuid4().hex, bundle)
+            tree.root.revision_id, tree.root.description = revision_id, top.definition.description
             execution.recorder.mark_root(Verb.ADOPT, Status.COMPLETE, f"Started by adopting {path}")
         for each in stacks:
             execution.recorder.mark(tree.path_of(each), each, Verb.ADOPT, Status.COMPLETE, "Adopted")

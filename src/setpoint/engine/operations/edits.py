@@ -98,8 +98,8 @@ async def recorded(
         each: setting.store.revision(each)
         for each in sorted(filter(None, {root.revision_id, root.good_revision_id}))
     }
-    snapshots = setting.store.orders.checkpoints(root.id)
-    bundles |= {SNAPSHOT + each.id: Bundle(**each.bundle) for each in snapshots if each.bundle}
+    snapshots = setting.store.listings.checkpoints(root.id)
+    bundles |= {SNAPSHOT + each.id: each.bundle for each in snapshots if each.bundle}
     for revision_id, bundle in bundles.items():
         if undone := [each for each in edits if each["revision"] == revision_id and _undoes(edit, each)]:
             edits.remove(undone[-1])

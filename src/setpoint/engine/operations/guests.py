@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from setpoint.engine.containers import stored_type
+from setpoint.engine.operations.admission import new_operation
 from setpoint.engine.running import hooks
 from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.software import Software
 from setpoint.model.callbacks import Pass, Signal, SignalRefused
 from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
 from setpoint.model.cloud import Login
-from setpoint.model.orders import Deed, Order
+from setpoint.model.operations import Operation, Scale
 from setpoint.model.records import Event, Instance, RootStack, Status, Verb
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json
@@ -28,11 +29,11 @@ class Delivery:
     """All that a signal comes to. Nothing of it is stored yet."""
 
     event: Event | None = None
-    sent: Signal | Order | None = None
+    sent: Signal | Operation | None = None
 
     @property
-    def order(self) -> Order | None:
-        return self.sent if isinstance(self.sent, Order) else None
+    def operation(self) -> Operation | None:
+        return self.sent if isinstance(self.sent, Operation) else None
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,9 @@ class Addressee:
         allowed = resource in siblings and kind.may_read(self.instance, resource, siblings)
         return Addressee(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
 
-    def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> Order | None:
-        """Once this returns, the signal is stored. Whoever calls it sees to the order, if there is one."""
-        delivery = self.consider(body, round_id, from_guest=from_guest)
-        self.accept(delivery)
-        return delivery.order
+    def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> None:
+        """Once this returns, the signal is stored. A service then has to notify its workers."""
+        self.accept(self.consider(body, round_id, from_guest=from_guest))
 
     def accept(self, delivery: Delivery) -> None:
         if delivery.event or delivery.sent:
@@ -109,15 +108,9 @@ class Addressee:
         receipt = Callbacks.of(self.type).signal(instance, body, round_id)
         event = self._event(path, f"SIGNAL_{instance.status}", receipt.note) if receipt.note else None
         if receipt.adjustment:
-            order = Order(
-                root_id=self.root.id,
-                stack_key=self.root.key,
-                deed=Deed.SCALE,
-                target=path,
-                details=asdict(receipt.adjustment),
-                signal_url=instance.credentials.get("url", ""),
-            )
-            return Delivery(event, order)
+            operation = new_operation(self.root, Scale(receipt.adjustment), Verb.UPDATE, path)
+            operation.pending_status, operation.signal_url = None, instance.credentials.get("url", "")
+            return Delivery(event, operation)
         if receipt.topic is None:
             return Delivery(event)
         return Delivery(event, Signal(instance_id=instance.id, topic=receipt.topic, body=receipt.body))

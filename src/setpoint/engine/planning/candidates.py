@@ -10,39 +10,44 @@ from setpoint.engine.observer import Observer
 from setpoint.engine.planning.pins import Pins, Resolver, pin
 from setpoint.engine.planning.wanted import Wanted
 from setpoint.model.capabilities import ChangeRules, HealthChecks
+from setpoint.model.operations import Operation
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Json, Properties, Value, is_known, same
 
 
 @dataclass(frozen=True)
-class Carried:
-    """What an operation brings in from elsewhere, by path."""
-
-    adopted: Mapping[str, Json] | None = None
-    """The `id` and `data` of existing objects, which are taken over instead of made."""
-    restored: Mapping[str, Properties] = field(default_factory=dict)
-    """Properties that name a checkpoint's copies."""
-
-
-@dataclass(frozen=True)
 class Wishes:
-    """What the user asked of this operation, beyond the template."""
+    """What planning needs to know of an operation, beyond its template. The fields are `Operation`'s."""
 
     replace: Collection[str] = ()
     """Instance ids."""
     converge: bool = False
-    operation_id: str | None = None
+    origin_id: str | None = None
+    operation_id: str = ""
     rolling_back: bool = False
-    carried: Carried = field(default_factory=Carried)
+    adopted: Mapping[str, Json] | None = None
+    restored: Mapping[str, Properties] = field(default_factory=dict)
     timeout_minutes: float = math.inf
-    command_id: str | None = None
     displaced: Mapping[str, str] = field(default_factory=dict)
     """By id, the instances that go before another which is deleted first, with the path of that one."""
 
+    @classmethod
+    def of(cls, operation: Operation) -> "Wishes":
+        return cls(
+            frozenset(operation.replace.values()),
+            operation.converge,
+            operation.origin_id,
+            operation.id,
+            operation.verb is Verb.ROLLBACK,
+            operation.adopted,
+            operation.restored,
+            operation.timeout_minutes,
+        )
+
     def made(self, instance: Instance) -> bool:
-        """Whether the command that asked for this operation made the instance."""
-        return (instance.operation_id, instance.command_id) == (self.operation_id or "", self.command_id)
+        """Whether this operation made the instance. Those of version 0.1 have no `command_id`."""
+        return (instance.command_id or instance.operation_id) == self.operation_id
 
 
 class Health(Enum):
@@ -130,9 +135,9 @@ def _effects(instance: Instance, wanted: Wanted, properties: Properties) -> dict
 
 def _add_restore(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> None:
     """Its contents have moved on, even if an earlier restore gave it these very properties."""
-    if wishes.rolling_back or candidate.instance.restored_by == wishes.operation_id:
+    if wishes.rolling_back or candidate.instance.restored_by == wishes.origin_id:
         return
-    for key in wishes.carried.restored.get(wanted.path, ()):
+    for key in wishes.restored.get(wanted.path, ()):
         before = {**candidate.properties, key: "its present contents"}
         candidate.effects.setdefault(key, wanted.type.effect(key, before, candidate.properties))
         candidate.restoring = True
@@ -154,7 +159,7 @@ def _ordered_replacement(candidate: Candidate, wanted: Wanted, wishes: Wishes) -
         return "it was marked unhealthy"
     if instance.id in wishes.replace:
         return "its replacement was asked for"
-    if instance.made and instance.operation_id != wishes.operation_id:
+    if instance.made and instance.operation_id != wishes.origin_id:
         return ChangeRules.of(wanted.type).always_replaced(candidate.properties)
     return None
 

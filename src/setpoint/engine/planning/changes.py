@@ -116,7 +116,7 @@ def may_lose_data(setting: Setting, path: str, container: Instance) -> bool:
 
 def checkpoint_removals(setting: Setting) -> Iterator[Change]:
     """As in Heat, a stack's snapshots go with it."""
-    for each in setting.store.orders.checkpoints(setting.tree.root.id):
+    for each in setting.store.listings.checkpoints(setting.tree.root.id):
         if each.resources:
             loses = f"its copies of {', '.join(sorted(each.resources))}"
             yield Change(

@@ -74,7 +74,7 @@ def decide(
     if wanted.external_id is not None:
         return _decide_external(wanted, instances, observer, wishes)
     # What a restore has put in place stays for as long as the instance, and the template's own value, do.
-    anew = wanted.restoring(wishes.carried.restored.get(wanted.path, {}))
+    anew = wanted.restoring(wishes.restored.get(wanted.path, {}))
     standing = instances[0].restored.items() if instances else ()
     kept = {key: value for key, (declared, value) in standing if same(declared, wanted.properties.get(key))}
     wanted = anew if anew.restored else wanted.restoring(kept)
@@ -180,9 +180,8 @@ def _make_anew(
     if old.effect is Effect.REFUSE and not old.unfit and old.instance.made:
         key = min(key for key, effect in old.effects.items() if effect is Effect.REFUSE)
         why = ChangeRules.of(wanted.type).refusal(key, old.instance.properties, old.properties)
-        message = f"{wanted.path}: {why}."
-        suggestion = f"Undo it, or ask for a new one with --replace {wanted.path}."
-        raise InvalidInput(wanted.definition.problem(message, [key], suggestion))
+        problem = wanted.definition.problem(f"{wanted.path}: {why}.", [key], "Undo it, or have it replaced.")
+        raise InvalidInput(replace(problem, code=("refused change", wanted.path)))
 
     old_type, doomed = observer.setting.type_of(old.instance), protected(old.instance, wanted.definition)
     decision.action, decision.subject = Action.REPLACE, old

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from setpoint.engine.names import join
 from setpoint.engine.observer import Observer
-from setpoint.engine.planning.candidates import Carried, Wishes
+from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.planner import plan_stack
 from setpoint.engine.planning.proposals import Request, propose_template
 from setpoint.engine.planning.scope import Scope, root_scope
@@ -61,7 +61,7 @@ async def preview(
     observer = Observer(setting)
 
     def planned() -> Scope:
-        plan_stack(scope := root_scope(observer, bundle), Wishes(converge=converge, carried=Carried(adopted)))
+        plan_stack(scope := root_scope(observer, bundle), Wishes(converge=converge, adopted=adopted))
         return scope
 
     return Preview(await observer.settle(planned), proposal.plan)

@@ -1,13 +1,12 @@
 """From what the user asks for to a plan that can be approved."""
 
-import time
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.places import with_place
-from setpoint.engine.planning.candidates import Carried, Wishes
+from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.changes import checkpoint_removals, removal
 from setpoint.engine.planning.conflicts import find_conflicts
 from setpoint.engine.planning.decision import Decision
@@ -28,9 +27,10 @@ from setpoint.engine.sizes import StoredSize
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Forecast
 from setpoint.model.definitions import StackIdentity
+from setpoint.model.operations import DEFAULT_TIMEOUT_MINUTES, Apply, Delete, Operation
 from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem
-from setpoint.model.records import Operation, RootStack, Status, Verb
+from setpoint.model.records import RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
 from setpoint.model.values import Properties, Unknown, reveal, same
 from setpoint.template.stack import load
@@ -50,7 +50,7 @@ class Request:
     replace: Sequence[str] = ()
     converge: bool = False
     rollback: bool = False
-    timeout_minutes: float = 60
+    timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES
     ignore_existing: bool = False
     """Go on although the project has objects that look like the stack's own."""
     stored_template: bool = False
@@ -65,7 +65,7 @@ class Request:
 class Proposal:
     request: Request
     plan: Plan
-    operation: Operation
+    operation: Operation = field(repr=False)
     """Not stored until the plan is applied."""
     basis: tuple[str, int] | None
     """The id and version of the stack that was planned against, if there was one."""
@@ -73,10 +73,7 @@ class Proposal:
     """False if applying would change nothing at all, not even the stored template."""
     problems: Sequence[Problem] = ()
     """Warnings about the template."""
-    vouched_names: Sequence[str] = field(default=(), repr=False)
     description: str = ""
-    acts_later: bool = False
-    """A signal will be able to change the cloud, with no user there to log in."""
     creates: Sequence[Wanted] = field(default=(), repr=False)
     """The resources for which it makes a new object."""
     refusals: Sequence[str] = ()
@@ -119,17 +116,17 @@ async def propose_template(
         return await _propose_up(setting, request, bundle, with_quotas)
 
 
-def _new_operation(request: Request, verb: Verb, revision_id: str | None) -> Operation:
+def _new_operation(root: RootStack, request: Request, verb: Verb, revision_id: str | None) -> Operation:
     return Operation(
-        id=uuid.uuid4().hex,
+        root_id=root.id,
+        stack_key=root.key,
+        action=Delete() if verb is Verb.DELETE else Apply(),
         verb=verb,
         revision_id=revision_id,
-        approval=Approval(),
-        command_id=uuid.uuid4().hex,
+        restored={path: dict(copies) for path, copies in request.restored.items()},
         converge=request.converge,
         rollback=request.rollback,
         timeout_minutes=request.timeout_minutes,
-        created_at=time.time(),
     )
 
 
@@ -141,9 +138,9 @@ async def propose_destroy(setting: Setting, request: Request, target: str = "") 
         for instance in (tree.at(target) if target else reversed(tree.members(tree.root.id)))
         for change in removal(setting, target or instance.name, instance, "the stack is destroyed")
     ]
-    operation = _new_operation(request, Verb.DELETE, None)
+    operation = _new_operation(tree.root, request, Verb.DELETE, None)
     if tree.operation and tree.operation.verb is Verb.DELETE:
-        operation.id = tree.operation.id  # It is carried on, so the hooks that were cleared stay so.
+        operation.origin_id = tree.operation.origin_id
     if request.rolling_back:
         changes = _without_kept(setting, changes, _wishes(setting, request, operation))
     changes = with_link_effects(setting, changes)
@@ -156,15 +153,8 @@ async def propose_destroy(setting: Setting, request: Request, target: str = "") 
 
 def _wishes(setting: Setting, request: Request, operation: Operation) -> Wishes:
     if request.rolling_back and (undone := setting.tree.operation):
-        return Wishes(operation_id=undone.id, rolling_back=True, command_id=undone.command_id)
-    return Wishes(
-        frozenset(operation.replace.values()),
-        request.converge,
-        operation.id,
-        carried=Carried(restored=request.restored),
-        timeout_minutes=request.timeout_minutes,
-        command_id=operation.command_id,
-    )
+        return Wishes(origin_id=undone.origin_id, operation_id=undone.id, rolling_back=True)
+    return Wishes.of(operation)
 
 
 def _without_kept(setting: Setting, changes: Sequence[Change], wishes: Wishes) -> list[Change]:
@@ -216,6 +206,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_q
     plan = replace(
         plan, template_warnings=tuple(setting.redactor.scrub(with_place(each)) for each in problems)
     )
+    operation.action = Apply(bundle, sorted(draft.vouched_names), acts_later=draft.acts_later)
     reached = unchanged and root.status is Status.COMPLETE and root.good_revision_id == root.revision_id
     needed = bool(plan.changes) or not reached or draft.tidies
     return Proposal(
@@ -225,9 +216,7 @@ async def _propose_up(setting: Setting, request: Request, bundle: Bundle, with_q
         basis,
         needed,
         problems,
-        sorted(draft.vouched_names),
         definition.description,
-        draft.acts_later,
         refusals=refusals,
         creates=[each.wanted for each in draft.decisions if each.action in (Action.CREATE, Action.REPLACE)],
     )
@@ -263,12 +252,12 @@ def _operation_for(setting: Setting, request: Request, revision_id: str | None) 
     """Asking again for what an unfinished operation was doing carries that operation on."""
     tree = setting.tree
     operation = _new_operation(
-        request, Verb.UPDATE if tree.root.good_revision_id else Verb.CREATE, revision_id
+        tree.root, request, Verb.UPDATE if tree.root.good_revision_id else Verb.CREATE, revision_id
     )
     earlier, already_asked = tree.operation, {}
     same_goal = earlier and (earlier.verb, earlier.revision_id) == (operation.verb, revision_id)
     if earlier and same_goal and tree.root.status is not Status.COMPLETE:
-        operation.id, already_asked = earlier.id, earlier.replace
+        operation.origin_id, already_asked = earlier.origin_id, earlier.replace
     operation.replace = {
         path: already_asked.get(path) or tree.require(path)[0].id for path in request.replace
     }

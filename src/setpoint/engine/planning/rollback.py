@@ -59,7 +59,7 @@ def irreversible(candidate: Candidate, kind: ResourceType, wishes: Wishes) -> It
     """The properties that a rollback leaves as they are, each with the value that it has."""
     instance, ours = candidate.instance, wishes.made(candidate.instance)
     may_replace = ours or not _is_worth_keeping(instance, kind)
-    may_wipe = ours or kind.local or (wishes.command_id and instance.rebuilt_by == wishes.command_id)
+    may_wipe = ours or kind.local or instance.rebuilt_by == wishes.operation_id
     # An update that was cut short may have taken effect.
     live = (
         kind.live_properties(candidate.seen) if instance.attempts and candidate.seen is not instance else {}

@@ -29,7 +29,7 @@ def chart(
 ) -> Course:
     """`changing` plans the members' stack, and names those that would change. It is asked only if need be."""
     name, group = wanted.definition.name, wanted.type
-    above = [path.rpartition("/") for path in wishes.carried.adopted or ()]
+    above = [path.rpartition("/") for path in wishes.adopted or ()]
     adopted = [member for parent, _, member in above if parent == wanted.path]
     if isinstance(group, GroupType) and not adopted:
         _count_ahead(scope, wanted)

@@ -33,6 +33,7 @@ class Applier:
         self._run, self._scope, self._decision, self._requires = run, scope, decision, sorted(requires)
         self._wanted, self._path = decision.wanted, decision.wanted.path
         self.instance: Instance | None = None
+        self._continues = False
 
     async def apply(self) -> Instance:
         """The instance that is now in service. A nested stack's is left in progress, for its members."""
@@ -71,7 +72,7 @@ class Applier:
         if verb is Verb.UPDATE:
             Hooks(self._run, self._path, instance).updating()
         life = Lifecycle(self._run, self._path, instance, Room(self._run, self._decision, instance).make)
-        life.mark(verb, Status.IN_PROGRESS, reason)
+        self._continues = not life.begin(verb, reason)
         return life
 
     async def _clear_debris(self) -> None:
@@ -149,7 +150,8 @@ class Applier:
             raise
         self._bring_up_to_date(instance)
         await life.publish()
-        life.mark(verb, Status.COMPLETE, "Recovered" if decision.action is Action.RECOVER else "Updated")
+        recovered = decision.action is Action.RECOVER and not self._continues
+        life.mark(verb, Status.COMPLETE, "Recovered" if recovered else f"{verb.title()}d")
         return instance
 
     async def _make_anew(self, old: Candidate | None) -> Instance:
@@ -160,11 +162,12 @@ class Applier:
             if old.instance.physical_id is None:
                 previous.take_sighting(old.seen)
             # Committed together with the successor's row, so the old one is never left in progress.
-            previous.mark(Verb.UPDATE, Status.COMPLETE, f"Needs replacement: {decision.reason}")
+            if not (run.woken and decision.unborn):
+                previous.mark(Verb.UPDATE, Status.COMPLETE, f"Needs replacement: {decision.reason}")
         predecessors = [*([old.instance] if old else []), *decision.leftovers]
         mark_leaving(run, deletable(run, [each for each in predecessors if run.tree.has(each)]))
         instance = decision.unborn or self._add_instance()
-        instance.operation_id, instance.command_id = run.operation.id, run.operation.command_id
+        instance.operation_id, instance.command_id = run.operation.origin_id, run.operation.id
         self._bring_up_to_date(instance)
         await Hooks(run, self._path, instance).before_create()
         life = self._begin(instance, Verb.CREATE, "Creating its replacement" if old else "Creating")
@@ -229,7 +232,7 @@ class Applier:
         self._bring_up_to_date(instance)
         life = self._begin(instance, Verb.ADOPT, "Adopting")
         if not is_container(self._wanted.type):
-            await life.adopt((self._run.wishes.carried.adopted or {}).get(self._path) or {})
+            await life.adopt((self._run.wishes.adopted or {}).get(self._path) or {})
             life.mark(Verb.ADOPT, Status.COMPLETE, "Adopted")
         return instance
 
@@ -256,7 +259,7 @@ class Applier:
         decision, wanted = self._decision, self._wanted
         self._make_current(instance)
         going_back = self._run.operation.verb in (Verb.ROLLBACK, Verb.RESTORE)
-        is_restored = self._path in self._run.wishes.carried.restored
+        is_restored = self._path in self._run.wishes.restored
         values = {
             "type_name": wanted.definition.type_name,
             # Nobody who rolls back or restores has asked for a policy to be taken away.
@@ -272,7 +275,7 @@ class Applier:
             "pins": decision.pins,
             "metadata": wanted.metadata,
             "restored": wanted.restored,
-            "restored_by": self._run.operation.id if is_restored else instance.restored_by,
+            "restored_by": self._run.operation.origin_id if is_restored else instance.restored_by,
             "hooks": sorted(wanted.definition.hooks),
             "credentials": credentials_for(self._scope, wanted, instance),
             "guest": GuestMetadata.of(wanted.type).guest(decision.properties),

@@ -22,7 +22,7 @@ def authorise(
         early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
         raise Failed(
             f"Stopped short of a {action} that the approved plan did not have{losing}{early}: {why}. "
-            "Run `up` again to see it in the plan."
+            "The next plan will show it."
         )
 
 
@@ -38,7 +38,7 @@ def is_approved(
     # Rolling back a deployment or a wait that failed takes a new one, and costs the cloud nothing.
     local = run.setting.type_of(instance).local
     if action is Action.UPDATE:
-        return local or (wishes.command_id is not None and instance.rebuilt_by == wishes.command_id)
+        return local or instance.rebuilt_by == wishes.operation_id
     return loses is None and (local or not instance.made or approval.allows(path, action, False))
 
 

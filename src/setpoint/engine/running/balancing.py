@@ -41,6 +41,7 @@ async def rebalance(
     async with run.setting.cloud.lock(group.stack_id):  # Groups may share a balancer.
         for name in names:
             if not await converger(run, scope).revisit(name):
+                run.check_not_stopped()
                 raise Failed(f"Its balancer {name} could not be updated.")
 
 

@@ -1,7 +1,11 @@
 """Stopping an operation in good order: nothing more is started, and every wait ends at once."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
+
+from setpoint.model.reasons import Reason
 
 T = TypeVar("T")
 
@@ -9,27 +13,35 @@ T = TypeVar("T")
 class Stopped(Exception):
     """Not a `SetpointError`, so that no step mistakes it for a failure of its own."""
 
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason.message)
+        self.reason = reason
+
+
+class Parked(Exception):
+    """Ends a wait for a signal or a time, so that the operation gives up its worker. Nothing has failed."""
+
 
 class Brake:
     def __init__(self) -> None:
-        self.reason: str | None = None
-        self.eased: str | None = None
+        self.reason: Reason | None = None
+        self.eased: Reason | None = None
         """Why nothing more is begun, although what has begun goes on."""
-        self.expired = False
-        """It was pulled because the operation's time was up."""
+        self.expired: str | None = None
+        """If it was the operation's timeout that cancelled it, the words for that."""
         self._waits: set[asyncio.Future[Any]] = set()
 
-    def pull(self, reason: str) -> None:
+    def pull(self, reason: Reason) -> None:
         self.reason = self.reason or reason
         for wait in self._waits:
             if not wait.done():
                 wait.set_exception(Stopped(self.reason))
 
-    def expire(self, reason: str) -> None:
-        self.expired = self.reason is None
-        self.pull(reason)
+    def expire(self, why: str) -> None:
+        self.expired = None if self.reason else why
+        self.pull(Reason.interrupted(why))
 
-    def ease(self, reason: str) -> None:
+    def ease(self, reason: Reason) -> None:
         self.eased = reason
 
     def check_before_starting(self) -> None:
@@ -50,10 +62,17 @@ class Brake:
             future.cancel()
 
     async def sleep(self, seconds: float) -> None:
-        loop = asyncio.get_running_loop()
-        future: asyncio.Future[None] = loop.create_future()
-        timer = loop.call_later(seconds, lambda: None if future.done() else future.set_result(None))
-        try:
+        with resolved_after(seconds) as future:
             await self.wait(future)
-        finally:
-            timer.cancel()
+
+
+@contextmanager
+def resolved_after(seconds: float) -> Iterator[asyncio.Future[None]]:
+    """A sleep that can be ended early by giving its future an exception."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[None] = loop.create_future()
+    timer = loop.call_later(seconds, lambda: None if future.done() else future.set_result(None))
+    try:
+        yield future
+    finally:
+        timer.cancel()

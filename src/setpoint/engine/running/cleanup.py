@@ -48,7 +48,7 @@ async def run_postponed(run: Run, top: str = "") -> bool:
     """Nested stacks go first, as far as they can. What blocks one may itself be waiting to be deleted."""
     run.cleaning_up = True
     await retire(run, [path for path in run.postponed if path != top])
-    if run.failures:
+    if run.failures or (run.waits.parked and run.postponed):
         return False
     left, run.postponed = run.postponed, {}
     return all(await asyncio.gather(*(clean_up(True) for clean_up in left.values())))

@@ -12,7 +12,7 @@ from setpoint.engine.planning.pins import PropertyPath
 from setpoint.engine.planning.scope import Outcome, Scope
 from setpoint.engine.planning.wanted import evaluate
 from setpoint.engine.running.apply import Applier
-from setpoint.engine.running.brake import Stopped
+from setpoint.engine.running.brake import Parked, Stopped
 from setpoint.engine.running.cleanup import deletable, delete_unwanted, retire
 from setpoint.engine.running.hooks import Hooks
 from setpoint.engine.running.nesting import Nesting
@@ -55,7 +55,7 @@ class Converger:
     def _has_failed(self) -> bool:
         run = self._run
         inside = any(path.startswith(f"{self._scope.path}/") for path in run.failures)
-        return inside or bool(run.brake.reason or run.brake.eased)
+        return inside or run.is_stopping
 
     async def converge(self, spares: Collection[str] = (), *, making_room: bool = True) -> bool:
         """Its deletions are postponed until the whole root stack has succeeded, so that going back finds all.
@@ -105,7 +105,7 @@ class Converger:
             self._note_replaced(name, instance)
             await Hooks(self._run, path, instance).after_change()
         except Exception as error:
-            if not isinstance(error, Stopped):
+            if not isinstance(error, Stopped | Parked):
                 self._announce()
             self._run.fail(path, self._in_service.get(name) or (applier and applier.instance) or None, error)
             return False

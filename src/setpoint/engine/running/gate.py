@@ -107,7 +107,7 @@ class Gate:
             raise Failed(f"Refused to {removal}, since that is no part of changing {self.path}.")
         loses = self._type.loses_data(instance) or "its contents"
         authorise(run, self.path, instance, Action.UPDATE, loses, "it has to be rebuilt")
-        instance.rebuilt_by = run.wishes.command_id
+        instance.rebuilt_by = run.wishes.operation_id
         run.journal.put(instance)
 
     def _check_unlink(self, removal: Removal) -> None:
@@ -160,7 +160,7 @@ class Gate:
             if not each.can_spare:
                 raise Failed(
                     f"Stopped short of deleting {each} with it, which the approved plan did not name. "
-                    "Run `up` again to see it in the plan."
+                    "The next plan will show it."
                 )
         if spared := [*verdict.spared, *unnamed]:
             await Cascading.of(self._type).spare(self.context, [each.id for each in spared])

@@ -43,7 +43,7 @@ class Hooks:
         if (self._instance.hooks, self._instance.pauses) != (sorted(declared), self._own_pauses()):
             self._instance.hooks, self._instance.pauses = sorted(declared), self._own_pauses()
             self._run.journal.put(self._instance)
-        if self._instance.made and self._instance.operation_id != self._run.operation.id:
+        if self._instance.made and self._instance.operation_id != self._run.operation.origin_id:
             await self._pause("pre-update")
 
     def updating(self) -> None:
@@ -52,7 +52,7 @@ class Hooks:
             self._reach("post-update", _Stage.OWED)
 
     async def after_change(self) -> None:
-        if self._instance.operation_id == self._run.operation.id and self._stack_verb() is Verb.CREATE:
+        if self._instance.operation_id == self._run.operation.origin_id and self._stack_verb() is Verb.CREATE:
             await self._pause("post-create")
         if self._stage("post-update"):
             await self._pause("post-update")
@@ -67,27 +67,27 @@ class Hooks:
 
     def _stage(self, hook: str) -> str | None:
         stage, run_id = self._instance.pauses.get(hook, (None, None))
-        return stage if run_id == self._run.operation.id else None
+        return stage if run_id == self._run.operation.origin_id else None
 
     def _own_pauses(self) -> dict[str, list[str]]:
         """Where earlier operations stood is forgotten."""
         return {hook: at for hook, at in self._instance.pauses.items() if self._stage(hook)}
 
     def _reach(self, hook: str, stage: _Stage) -> None:
-        self._instance.pauses = self._own_pauses() | {hook: [stage, self._run.operation.id]}
+        self._instance.pauses = self._own_pauses() | {hook: [stage, self._run.operation.origin_id]}
         self._run.journal.put(self._instance)
 
     async def _pause(self, hook: str) -> None:
         run, path, instance = self._run, self._path, self._instance
         if hook not in instance.hooks or self._stage(hook) == _Stage.CLEARED:
             return
-        self._reach(hook, _Stage.WAITING)
-        # Heat's clients find the resources that wait by the words of these two events.
-        run.recorder.note(
-            path, instance, f"{hook.partition('-')[2].upper()} paused until Hook {hook} is cleared"
-        )
-        run.recorder.waiting(path, f"`setpoint signal` to clear its hook {hook}")
-        wait = partial(run.mailbox.until, instance.id, awaited(instance)[hook], bool)
+        if not (run.woken and self._stage(hook) == _Stage.WAITING):
+            self._reach(hook, _Stage.WAITING)
+            # Heat's clients find the resources that wait by the words of these two events.
+            paused = f"{hook.partition('-')[2].upper()} paused until Hook {hook} is cleared"
+            run.recorder.note(path, instance, paused)
+        run.recorder.waiting(path, f"a signal to clear its hook {hook}")
+        wait = partial(run.waits.for_signals, instance.id, awaited(instance)[hook], bool)
         try:
             # As a step, so that what is blocked by the lack of this resource waits with it.
             clearances = await run.retrier.run(wait, lambda _reason: None)

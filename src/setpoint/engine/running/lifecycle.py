@@ -69,6 +69,12 @@ class Lifecycle:
     def mark(self, verb: Verb, status: Status, reason: str) -> None:
         self.run.recorder.mark(self.path, self.instance, verb, status, reason)
 
+    def begin(self, verb: Verb, reason: str) -> bool:
+        """Mark it as in progress. False if it has been so since before the operation was parked."""
+        if begins := not (self.run.woken and self.instance.state == f"{verb}_{Status.IN_PROGRESS}"):
+            self.mark(verb, Status.IN_PROGRESS, reason)
+        return begins
+
     def _context(self, properties: Properties | None = None) -> WritingContext:
         return WritingContext(self.run, self.path, self.instance, properties)
 

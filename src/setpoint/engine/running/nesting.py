@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from setpoint.engine.running.run import Run
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.plans import Roll
+from setpoint.model.reasons import Reason
 from setpoint.model.records import Instance, Status, Verb
 from setpoint.model.steps import Failed
 from setpoint.model.values import Json, reveal, same
@@ -53,13 +54,17 @@ class Nesting:
             self.announce()
             raise Failed(reason)
         minutes = wanted.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
+        if not minutes:
+            return await self.follow(course)
+        continues = run.woken and instance.status is Status.IN_PROGRESS
+        deadline = ((continues and instance.updated_at) or time.time()) + minutes * _MINUTE
         try:
-            async with asyncio.timeout(minutes * _MINUTE if minutes else None):
-                return await self.follow(course)
+            with run.waits.timing_out(deadline):
+                async with asyncio.timeout(deadline - time.time()):
+                    return await self.follow(course)
         except TimeoutError:
-            reason = f"Timed out after {minutes} minutes."
-            run.recorder.fail_unfinished(f"Interrupted: {self._path} timed out", instance, self._path)
-            raise Failed(reason) from None
+            run.recorder.fail_unfinished(Reason.interrupted(f"{self._path} timed out"), instance, self._path)
+            raise Failed(f"Timed out after {minutes} minutes.") from None
 
     async def follow(self, course: Course, held: Collection[str] = (), *, cleans_up: bool = False) -> bool:
         """The members that are `held` are left as they are. It `cleans_up` if it is all of the operation."""
@@ -80,7 +85,7 @@ class Nesting:
             if succeeded and cleans_up:
                 settle_groups(run, [instance])
                 succeeded = await run_postponed(run, self._path)
-        if succeeded or not (run.brake.reason or run.brake.eased):
+        if succeeded or not run.is_stopping:
             await self._rebalance()
         if not succeeded:
             return self._failed()
@@ -107,30 +112,34 @@ class Nesting:
     def _failed(self) -> bool:
         instance = self._instance
         if instance.status is Status.IN_PROGRESS:
-            why = self._run.why_unfinished(self._path)
-            self._run.recorder.mark(self._path, instance, instance.verb, Status.FAILED, why)
+            self._run.fail_stack(self._path, instance)
         return False
 
     async def _roll(self, inner: "Converger", roll: Roll) -> bool:
         run, instance = self._run, self._instance
         self.announce()
-        for number, batch in enumerate(roll.batches, 1):
-            members = (run.tree.instances(instance.physical_id, name)[:1] for name in batch)
-            if not any(each.status is Status.FAILED for current in members for each in current):
-                await self._pause(roll)
-            self._set_pause(0)
-            run.recorder.note(
-                self._path, instance, f"Batch {number} of {len(roll.batches)}: {', '.join(batch)}"
-            )
+        done = run.operation.batches_done.get(self._path, 0)
+        for number, batch in enumerate(roll.batches, done + 1):
+            if not (run.woken and number == done + 1 and instance.pause_until == 0):
+                await self._begin_batch(roll, batch, f"Batch {number} of {done + len(roll.batches)}")
             await self._rebalance(batch)
             if not await inner.converge_only(batch):
                 return False
+            run.operation.batches_done[self._path] = number
             self._set_pause(time.time() + roll.pause)
             await self._rebalance()
         if roll.leaving and instance.made:
             await self._pause(roll)
             self._note_successors(roll)
         return True
+
+    async def _begin_batch(self, roll: Roll, batch: Sequence[str], title: str) -> None:
+        run, instance = self._run, self._instance
+        members = (run.tree.instances(instance.physical_id, name)[:1] for name in batch)
+        if not any(each.status is Status.FAILED for current in members for each in current):
+            await self._pause(roll)
+        self._set_pause(0)
+        run.recorder.note(self._path, instance, f"{title}: {', '.join(batch)}")
 
     def _note_successors(self, roll: Roll) -> None:
         """The members that a roll added and keeps end it as updated ones, as they do in Heat."""
@@ -153,7 +162,7 @@ class Nesting:
             self._set_pause(until := time.time() + roll.pause)
         if (seconds := min(until - time.time(), roll.pause)) > 0:
             run.recorder.waiting(self._path, f"a pause of {roll.pause:g} seconds between batches")
-            await run.retrier.run(lambda: run.brake.sleep(seconds), lambda _reason: None)
+            await run.retrier.run(lambda: run.waits.until(time.time() + seconds), lambda _reason: None)
 
     async def _complete(self, outcome: Outcome) -> None:
         run, scope, instance = self._run, self._scope, self._instance

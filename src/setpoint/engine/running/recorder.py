@@ -6,7 +6,8 @@ from typing import Protocol
 from setpoint.engine.redaction import Redactor, shown_id
 from setpoint.engine.running.journal import Journal
 from setpoint.engine.tree import Tree
-from setpoint.model.records import INTERRUPTED, Event, Instance, Progress, Status, Verb
+from setpoint.model.reasons import OWNER_DIED, Reason
+from setpoint.model.records import Event, Instance, Progress, Status, Verb
 
 _LONGEST_REASON = 4000
 
@@ -24,7 +25,7 @@ class Recorder:
     def __init__(self, tree: Tree, redactor: Redactor, journal: Journal, listener: Listener | None) -> None:
         self._tree, self._redactor, self._journal, self._listener = tree, redactor, journal, listener
 
-    def mark(self, path: str, instance: Instance, verb: Verb, status: Status, reason: str) -> None:
+    def mark(self, path: str, instance: Instance, verb: Verb, status: Status, reason: Reason | str) -> None:
         self._set(instance, verb, status, reason)
         self._journal.put(instance)
         if nested := self._tree.nested.get(instance.physical_id or ""):
@@ -32,7 +33,7 @@ class Recorder:
             self._journal.put(nested)
         self._emit(instance, instance.stack_id, path, instance.type_name, shown_id(instance))
 
-    def mark_root(self, verb: Verb, status: Status, reason: str) -> None:
+    def mark_root(self, verb: Verb, status: Status, reason: Reason | str) -> None:
         root = self._tree.root
         self._set(root, verb, status, reason)
         self._emit(root, root.id, "", "OS::Heat::Stack", root.id)
@@ -51,9 +52,9 @@ class Recorder:
             if instance.status is Status.IN_PROGRESS:
                 # Its request may have waited for its turn until the owner's last commit.
                 instance.unanswered = dict.fromkeys(instance.unanswered, tree.root.committed_at)
-        self.fail_unfinished(INTERRUPTED)
+        self.fail_unfinished(OWNER_DIED)
 
-    def fail_unfinished(self, reason: str, inside: Instance | None = None, at: str = "") -> None:
+    def fail_unfinished(self, reason: Reason, inside: Instance | None = None, at: str = "") -> None:
         """Leave nothing in progress, however the work ended: anywhere, or inside one nested stack."""
         tree = self._tree
         for path, instance in reversed(list(tree.walk(inside.physical_id if inside else tree.root.id, at))):
@@ -64,17 +65,18 @@ class Recorder:
         if self._listener:
             self._listener.waiting(path, self._redactor.scrub(reason))
 
-    def _set(self, record: Progress, verb: Verb, status: Status, reason: str) -> None:
+    def _set(self, record: Progress, verb: Verb, status: Status, reason: Reason | str) -> None:
+        reason = Reason(reason) if isinstance(reason, str) else reason
         # A single word, such as Created, quotes nothing.
-        record.reason = (
-            reason
-            if reason.istitle() and reason.isalpha() and status is not Status.FAILED
-            else self._redactor.scrub(reason)
-        )
-        if len(record.reason) > _LONGEST_REASON:
-            half = _LONGEST_REASON // 2
-            record.reason = f"{record.reason[:half]} ... {record.reason[-half:]}"
+        if not (reason.message.istitle() and reason.message.isalpha() and status is not Status.FAILED):
+            data = {key: self._storable(text) for key, text in reason.data.items()}
+            reason = Reason(self._storable(reason.message), reason.code, data)
+        record.set_reason(reason)
         record.verb, record.status, record.updated_at = verb, status, time.time()
+
+    def _storable(self, text: str) -> str:
+        text, half = self._redactor.scrub(text), _LONGEST_REASON // 2
+        return text if len(text) <= _LONGEST_REASON else f"{text[:half]} ... {text[-half:]}"
 
     def _emit(
         self, record: Progress, stack_id: str, path: str, type_name: str, physical_id: str | None
@@ -87,6 +89,8 @@ class Recorder:
             physical_id=physical_id,
             state=record.state,
             reason=record.reason,
+            reason_code=record.reason_code,
+            reason_data=record.reason_data,
         )
         self._journal.add_event(event)
         if self._listener:

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Set as AbstractSet
 from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias, TypeVar
 
 from setpoint.engine.pace import Pace
-from setpoint.engine.running.brake import Brake
+from setpoint.engine.running.brake import Brake, Parked
 from setpoint.model.cloud import NoAnswer
 from setpoint.model.steps import Blocked, Busy
 
@@ -24,7 +25,14 @@ class Retrier:
     def __init__(self, brake: Brake, pace: Pace) -> None:
         self._brake, self._pace = brake, pace
         self._advancing: set[object] = set()
+        self._blocked: set[object] = set()
         self._finished = 0
+        self.parked = False
+        """The waits for signals and times have been ended, so a step that they block ends too."""
+
+    def is_held_up_by(self, waiting: AbstractSet[object]) -> bool:
+        """Whether no step can do anything until one of these tasks does."""
+        return self._advancing <= waiting and bool(self._advancing or not self._blocked)
 
     def advancing(self) -> None:
         """The calling step has got past whatever blocked it."""
@@ -100,6 +108,13 @@ class Retrier:
             self._advancing.add(task)
 
     async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+        self._blocked.add(task := asyncio.current_task())
+        try:
+            return await self._wait_for_change(obstacle, finished_before)
+        finally:
+            self._blocked.discard(task)
+
+    async def _wait_for_change(self, obstacle: "_Obstacle", finished_before: int) -> bool:
         while True:
             await self._brake.sleep(self._pace.poll_after(4 * (time.monotonic() - obstacle.since)))
             if self._finished != finished_before:
@@ -107,6 +122,8 @@ class Retrier:
                 return True
             if self._advancing:
                 continue
+            if self.parked:
+                raise Parked
             if obstacle.clear:
                 await asyncio.ensure_future(obstacle.clear())  # Its steps count as those of another task.
             obstacle.idle_since = obstacle.idle_since or time.monotonic()

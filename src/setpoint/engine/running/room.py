@@ -134,7 +134,7 @@ async def displace_dependants(run: Run, old: Instance) -> None:
             raise Blocked(f"{path} stands on it, and is being changed")
     run.displaced |= bool(displacement.dependants)
     if not await sweep(run, displacement.dependants, first=True):
-        run.brake.check()
+        run.check_not_stopped()
         raise Failed("What stands on it could not be deleted first.")
 
 

@@ -3,46 +3,56 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeAlias
 
 from setpoint.engine.observer import Observer
 from setpoint.engine.places import with_place
-from setpoint.engine.planning.candidates import Carried, Wishes
+from setpoint.engine.planning.candidates import Wishes
 from setpoint.engine.planning.own_names import OwnNames
 from setpoint.engine.reading import Setting
-from setpoint.engine.running.brake import Brake, Stopped
+from setpoint.engine.running.brake import Brake, Parked, Stopped
 from setpoint.engine.running.journal import Journal
-from setpoint.engine.running.mailbox import Mailbox
 from setpoint.engine.running.recorder import Recorder
 from setpoint.engine.running.retries import Retrier
 from setpoint.engine.running.waiter import Waiter
+from setpoint.engine.running.waits import Waits
+from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Cloud
+from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput, SetpointError
-from setpoint.model.records import Instance, Operation, Status, Verb
+from setpoint.model.reasons import Reason, ReasonCode
+from setpoint.model.records import Instance, Status
+from setpoint.model.steps import Failed
+from setpoint.model.values import Json
 
 log = logging.getLogger(__name__)
 
 
 class Run:
     def __init__(
-        self, setting: Setting, operation: Operation, journal: Journal, recorder: Recorder, carried: Carried
+        self,
+        setting: Setting,
+        operation: Operation,
+        journal: Journal,
+        recorder: Recorder,
+        run_remote_stack: "RunRemoteStack",
+        *,
+        woken: bool,
     ) -> None:
+        self.run_remote_stack = partial(run_remote_stack, self)
+        self.woken = woken
+        """It carries on an operation that was parked, whose work is still in progress."""
         self.setting, self.operation, self.journal, self.recorder = setting, operation, journal, recorder
         self.tree = setting.tree
         self.brake = Brake()
         self.retrier = Retrier(self.brake, setting.pace)
         self.waiter = Waiter(setting.cloud, setting.pace)
-        self.mailbox = Mailbox(setting, journal, self.brake)
+        self.waits = Waits(setting, journal, self.brake, self.retrier)
         self.observer = Observer(setting, patient=True, in_place=True)
-        rolling_back = operation.verb is Verb.ROLLBACK
-        self.wishes = Wishes(
-            frozenset(operation.replace.values()),
-            operation.converge,
-            operation.id,
-            rolling_back,
-            carried,
-            operation.timeout_minutes,
-            operation.command_id,
-        )
-        self.failures: dict[str, str] = {}
+        self.wishes = Wishes.of(operation)
+        self.failures: dict[str, Reason] = {}
+        """By path."""
         self.warnings: list[str] = []
         self.own_names: OwnNames
         """Set by whoever begins to converge."""
@@ -63,28 +73,54 @@ class Run:
         self.journal.check_lock()
         self.observer.forget()
 
-    def why_unfinished(self, path: str = "") -> str:
+    @property
+    def is_stopping(self) -> bool:
+        return bool(self.brake.reason or self.brake.eased or self.waits.parked)
+
+    def check_not_stopped(self) -> None:
+        """For when part of the work has not finished: raise unless that is because it failed."""
+        self.brake.check()
+        if self.waits.parked and not self.failures:
+            raise Parked
+
+    def why_unfinished(self, path: str = "") -> Reason:
         """The reason to give for a stack, from the first failure inside it."""
-        inside = (
-            f"{at}: {why}" for at, why in self.failures.items() if not path or at.startswith(f"{path}/")
-        )
-        return next(inside, f"Interrupted: {self.brake.reason or self.brake.eased}")
+        for at, why in self.failures.items():
+            if not path or at.startswith(f"{path}/"):
+                return Reason(f"{at}: {why.message}", ReasonCode.RESOURCE_FAILED, {"path": at, **why.data})
+        return self.brake.reason or self.brake.eased or Reason.interrupted("other work failed")
+
+    def fail_stack(self, path: str, instance: Instance) -> None:
+        """Record that a nested stack did not get there, unless its members only wait."""
+        if self.failures or not self.waits.parked:
+            self.recorder.mark(path, instance, instance.verb, Status.FAILED, self.why_unfinished(path))
 
     def fail(self, path: str, instance: Instance | None, error: Exception) -> None:
         """Record why a resource did not get there. Its dependants are then left alone."""
-        if isinstance(error, Stopped):
-            reason = f"Interrupted: {error}"
-        elif isinstance(error, InvalidInput):
-            reason = "; ".join(map(with_place, error.problems))
+        if isinstance(error, Parked):
+            return
+        reason = error.reason if isinstance(error, Stopped) else self._reason_for(path, error)
+        if instance and instance.status is Status.IN_PROGRESS:
+            self.recorder.mark(
+                path, instance, instance.verb, Status.FAILED, Reason(reason.message, reason.code)
+            )
+        if not isinstance(error, Stopped):
+            self.failures.setdefault(path, reason)
+            self.waits.note_failure(path)
+            if self.operation.rollback and not self.wishes.rolling_back and not self.cleaning_up:
+                self.brake.pull(Reason.interrupted(f"{path} failed"))
+
+    def _reason_for(self, path: str, error: Exception) -> Reason:
+        if isinstance(error, InvalidInput):
+            message = "; ".join(map(with_place, error.problems))
         elif isinstance(error, SetpointError):
-            reason = str(error)
+            message = str(error)
         else:
             log.debug("%s failed", path, exc_info=error)
-            reason = f"Unexpected {type(error).__name__}: {error}"
-        if instance and instance.status is Status.IN_PROGRESS:
-            self.recorder.mark(path, instance, instance.verb, Status.FAILED, reason)
-        if not isinstance(error, Stopped):
-            self.failures.setdefault(path, self.setting.redactor.scrub(reason))
-            self.mailbox.note_failure(path)
-            if self.operation.rollback and not self.wishes.rolling_back and not self.cleaning_up:
-                self.brake.pull(f"{path} failed")
+            message = f"Unexpected {type(error).__name__}: {error}"
+        message, kind = self.setting.redactor.scrub(message), error.kind if isinstance(error, Failed) else ""
+        return Reason(f"{kind}: {message}" if kind else message, data={"type": kind, "message": message})
+
+
+RunRemoteStack: TypeAlias = Callable[[Run, Cloud, str, Bundle | None, float | None], Awaitable[Json]]
+"""Brings a root stack of another cloud to a bundle, or destroys it. It needs the whole engine."""

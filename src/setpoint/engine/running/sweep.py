@@ -105,7 +105,7 @@ async def dispose(
         await life.delete(absent=absent, first=first, patient=patient)
     elif not await sweep(run, run.tree.members(inner), first=first, patient=patient):
         if patient:
-            life.mark(Verb.DELETE, Status.FAILED, run.why_unfinished(path))
+            run.fail_stack(path, instance)
         return False
     life.mark(Verb.DELETE, Status.COMPLETE, "Deleted")
     if not gone:

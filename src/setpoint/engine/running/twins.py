@@ -23,7 +23,7 @@ async def delete_twins(run: Run) -> None:
             run.warnings.append(f"{twin.path}: {twin.change.reason}. The next plan will have its deletion.")
             return
         # Like a create that has failed, it was never in service and has nothing to lose.
-        instance.operation_id, instance.command_id = run.operation.id, run.operation.command_id
+        instance.operation_id, instance.command_id = run.operation.origin_id, run.operation.id
         instance.deletion_policy = "Delete"
         run.recorder.mark(twin.path, instance, Verb.DELETE, Status.IN_PROGRESS, twin.change.reason)
         try:

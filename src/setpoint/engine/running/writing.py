@@ -46,9 +46,9 @@ class WritingContext(ReadingContext):
         return await self._run.brake.wait(self._run.waiter.until(watch, object_id, ready))
 
     async def sleep_until(self, moment: float, reason: str) -> None:
-        if (seconds := moment - time.time()) > 0:
+        if moment > time.time():
             self._run.recorder.waiting(self._path, reason)
-            await self._run.brake.sleep(seconds)
+            await self._run.waits.until(moment)
 
     async def until_signals(
         self,
@@ -60,7 +60,7 @@ class WritingContext(ReadingContext):
     ) -> Sequence[Signal] | None:
         self._run.recorder.waiting(self._path, reason)
         with self._run.retrier.standing_by():
-            return await self._run.mailbox.until(of.key, topic, enough, deadline)
+            return await self._run.waits.for_signals(of.key, topic, enough, deadline)
 
     def discard(self, signals: Iterable[Signal]) -> None:
         for signal in signals:
@@ -71,12 +71,8 @@ class WritingContext(ReadingContext):
             await publish(self._run, server)
 
     async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
-        from setpoint.engine.running.elsewhere import (
-            run_stack,  # It runs the whole engine, this module included.
-        )
-
         with self._run.observer.tally.including(name):
-            return await run_stack(self._run, cloud, name, bundle, minutes)
+            return await self._run.run_remote_stack(cloud, name, bundle, minutes)
 
     async def other_work(self, reason: str) -> bool:
         self._run.recorder.waiting(self._path, reason)

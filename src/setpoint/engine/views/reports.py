@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from setpoint.engine.redaction import shown_id
 from setpoint.engine.tree import Tree
-from setpoint.model.records import INTERRUPTED, Instance, Progress, RootStack, Status
+from setpoint.model.operations import Phase
+from setpoint.model.reasons import INTERRUPTIONS, OWNER_DIED
+from setpoint.model.records import Instance, Progress, RootStack, Status
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ def owner_died(store: "Store", root: RootStack) -> bool:
 def _abandoned(store: "Store", root: RootStack) -> bool:
     if store.lock(root.key).is_held():
         return False
+    for first in store.operations.queue(root.key)[:1]:
+        if first.phase is Phase.WAITING or first.pending_status:  # A service is yet to get to it.
+            return False
     # It may have finished since `root` was read.
     return any((now.id, now.version) == (root.id, root.version) for now in store.roots(key=root.key))
 
@@ -30,19 +35,19 @@ def _abandoned(store: "Store", root: RootStack) -> bool:
 def _status(record: Progress, dead: bool) -> tuple[str, str]:
     """What a dead owner left in progress is shown as the next owner will record it."""
     if dead and record.status is Status.IN_PROGRESS:
-        return f"{record.verb}_{Status.FAILED}", INTERRUPTED
+        return f"{record.verb}_{Status.FAILED}", OWNER_DIED.message
     return record.state, record.reason
 
 
 def stack_report(store: "Store", root: RootStack) -> dict[str, Json]:
-    status, reason = _status(root, owner_died(store, root))
+    status, reason = _status(root, dead := owner_died(store, root))
     return {
         "id": root.id,
         "stack_name": root.name,
         "description": root.description,
         "stack_status": status,
         "stack_status_reason": reason,
-        "interrupted": status.endswith(Status.FAILED) and reason.startswith("Interrupted"),
+        "interrupted": dead or root.reason_code in INTERRUPTIONS,
         "creation_time": timestamp(root.created_at),
         "updated_time": timestamp(root.updated_at),
         "deletion_time": timestamp(root.deleted_at),

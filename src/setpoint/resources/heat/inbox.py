@@ -19,7 +19,7 @@ UNREADABLE = "it is not a JSON object of at most 1 MiB"
 _LARGEST = 2**20
 _SPENT = "spent/"
 """Objects under this list the ids of signals that count no more."""
-_FASTEST_POLL, _SLOWEST_POLL = 0.1, 5
+_FASTEST_POLL, _SLOWEST_POLL = 0.1, 15
 
 
 class InboxReader:
@@ -73,10 +73,10 @@ class Inbox(InboxReader):
         super().__init__(context, holder, topic)
 
     async def until(
-        self, enough: Callable[[Sequence[Signal]], bool], reason: str, deadline: float | None
+        self, enough: Callable[[Sequence[Signal]], bool], reason: str, began: float, deadline: float | None
     ) -> Sequence[Signal] | None:
-        """As `Context.until_signals`."""
-        context, began = self._context, time.time()
+        """As `Context.until_signals`. Swift is polled more slowly the longer ago the wait `began`."""
+        context = self._context
         if self._box is None:
             return await context.until_signals(self._pass, self._topic, enough, reason, deadline)
         while not enough(signals := await self.signals()):

@@ -118,7 +118,7 @@ async def await_answer(context: Context) -> None:
     while not signals:
         deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
         try:
-            signals = await inbox.until(bool, "its server's answer", deadline)
+            signals = await inbox.until(bool, "its server's answer", round_["began_at"], deadline)
         except GaveUp as cause:
             note(context, RUNNING, str(cause), abandoned=True)
             raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None

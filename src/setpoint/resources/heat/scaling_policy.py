@@ -67,7 +67,7 @@ class ScalingPolicy(ResourceType, Callbacks):
         urls = await heat.attributes(*self.attributes)
         if REFERENCE in self.url_attributes:
             [urls[REFERENCE]] = urls.values()
-        caveat = "keeps Heat's URLs, so alarms still call Heat. Replace it with --replace to get new ones."
+        caveat = "keeps Heat's URLs, so alarms still call Heat. Replace it to get new ones."
         return Legacy(attributes=urls, caveat=caveat)
 
     async def create(self, context: Context) -> str:

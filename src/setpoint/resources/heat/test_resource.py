@@ -32,6 +32,10 @@ async def _now(cloud: Cloud, polled: str) -> float:
 _CLOCK = Watch(_now)
 
 
+class _AskedToFail(Failed):
+    kind = "ValueError"
+
+
 class TestResource(ResourceType, Forecast):
     """Stores a text, and waits, fails or asks for replacement on demand. It is for testing templates."""
 
@@ -109,6 +113,6 @@ def _polled(properties: Properties) -> str:
 def _store_or_fail(context: Context) -> Mapping[str, Json]:
     if context.properties["fail"]:
         # Tests that are written for Heat compare these very words.
-        raise Failed(f"ValueError: Test Resource failed {context.resource_name}")
+        raise _AskedToFail(f"Test Resource failed {context.resource_name}")
     context.save(value=context.properties["value"])
     return {}

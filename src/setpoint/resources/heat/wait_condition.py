@@ -107,9 +107,11 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
             senders = handles.tally(signals)
             return len(senders) >= count or any(said["status"] != "SUCCESS" for said in senders.values())
 
-        ended = f"Timed out after {seconds:g} seconds"
+        ended, deadline = f"Timed out after {seconds:g} seconds", context.data["deadline"]
         try:
-            signals = await inbox.until(settled, f"{count} of its handle's signals", context.data["deadline"])
+            signals = await inbox.until(
+                settled, f"{count} of its handle's signals", deadline - seconds, deadline
+            )
         except GaveUp as cause:
             signals, ended = None, str(cause)
         signals = signals or await inbox.signals()

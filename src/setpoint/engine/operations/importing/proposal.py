@@ -1,6 +1,5 @@
 """An import from beginning to end: work it out in memory, prove that it plans as no change, and store it."""
 
-import time
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -17,9 +16,10 @@ from setpoint.engine.running.execution import Execution
 from setpoint.engine.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.plans import Action, Approval, Change, Plan
+from setpoint.model.operations import Apply, Operation, Phase
+from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance, Operation, RootStack, Status, Verb
+from setpoint.model.records import Instance, RootStack, Status, Verb
 from setpoint.model.values import Json, reveal, same
 from setpoint.store.store import Snapshot, Store
 from setpoint.template.validation import validate
@@ -40,12 +40,13 @@ class Import:
     def carry_out(self, execution: Execution) -> None:
         """The stack comes to life in the same commit as all of its resources."""
         tree = execution.setting.tree
-        execution.adopt_goal(self.operation, self.bundle, ())
+        assert self.operation.revision_id
+        execution.store_revision(self.operation.revision_id, self.bundle)
         for name in _FROM_HEAT:
             setattr(tree.root, name, getattr(self.tree.root, name))
         tree.root.revision_id = tree.root.good_revision_id = self.operation.revision_id
-        tree.root.deleted_at, tree.operation = None, self.operation
-        execution.journal.put(self.operation)
+        tree.root.deleted_at = None
+        execution.make_current(self.operation)
         tree.nested |= self.tree.nested
         for path, instance in self.tree.walk(tree.root.id):
             tree.add(instance)
@@ -78,12 +79,15 @@ async def propose_import(setting: Setting, source: Source, given: Mapping[str, J
         rollback=not shown.get("disable_rollback", True),
     )
     operation = Operation(
-        id=uuid.uuid4().hex,
+        root_id=root.id,
+        stack_key=root.key,
+        action=Apply(),
+        phase=Phase.ENDED,
+        succeeded=True,
+        by_command=True,
         verb=Verb.ADOPT,
         revision_id=uuid.uuid4().hex,
-        approval=Approval(),
         rollback=root.rollback,
-        created_at=time.time(),
     )
     operation.timeout_minutes = root.timeout_minutes or operation.timeout_minutes
     setting = replace(setting, tree=Tree(Snapshot(root, [], [], [], None)))

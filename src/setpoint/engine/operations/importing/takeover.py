@@ -21,8 +21,9 @@ from setpoint.model.capabilities import ChangeRules, GuestMetadata, HealthChecks
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
+from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance, NestedStack, Operation, Verb
+from setpoint.model.records import Instance, NestedStack, Verb
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Value, reveal
 

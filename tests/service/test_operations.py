@@ -1,11 +1,20 @@
-"""Orders, from the desk to the cloud."""
+"""A service's operations, from admission to the cloud."""
 
 import asyncio
 
 import pytest
 
-from setpoint.engine.operations.orders import Terms
-from setpoint.model.orders import Deed, InProgress, NotNow, StackExists
+from setpoint.engine.operations import (
+    abandon,
+    apply,
+    check,
+    delete,
+    mark_unhealthy,
+    resume,
+    suspend,
+    take_snapshot,
+)
+from setpoint.model.operations import InProgress, NotNow, StackExists, StackOptions
 from tests.support.rig import bundle, template
 from tests.support.samples import group, network, port, resource, server, value, volume
 from tests.support.service import running_service, tenant, until
@@ -15,28 +24,28 @@ pytestmark = pytest.mark.slow
 SLOW = {"box": server(), "after": volume() | {"depends_on": "box"}}
 
 
-async def building(sandbox, ordering):
+async def building(sandbox, submitting):
     sandbox.delays.of["server.create"] = 3600
-    order = await ordering
+    operation = await submitting
     await until(lambda: sandbox.inventory()["server"])
-    return order
+    return operation
 
 
 def stack_events(demo):
     return [event.state for event in demo.service.store.events(demo.root) if not event.path]
 
 
-async def test_a_stack_is_in_progress_as_soon_as_it_is_ordered_and_leaves_nothing(demo, sandbox):
+async def test_a_stack_is_in_progress_as_soon_as_it_is_submitted_and_leaves_nothing(demo, sandbox):
     before = sandbox.inventory()
-    order = await building(sandbox, demo.create(SLOW, tags=["a"], owner="demo"))
+    operation = await building(sandbox, demo.create(SLOW, tags=["a"], owner="demo"))
     assert (demo.root.state, demo.root.tags) == ("CREATE_IN_PROGRESS", ["a"])
     with pytest.raises(InProgress):
-        await demo.order(lambda desk: desk.act(Deed.SUSPEND))
+        await demo.submit(suspend.admit)
     sandbox.settle()
-    await demo.ends(order, "CREATE_COMPLETE")
+    await demo.ends(operation, "CREATE_COMPLETE")
     assert sandbox.inventory()["server"][0]["user_id"] == sandbox.user_id("demo")
 
-    await demo.ends(demo.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    await demo.ends(demo.delete(), "DELETE_COMPLETE")
     assert sandbox.inventory() == before
     await until(
         lambda: any(each.method == "DELETE" and "/OS-TRUST" in each.path for each in sandbox.requests)
@@ -58,20 +67,20 @@ async def test_an_update_supersedes_and_the_stack_never_shows_a_failure(demo, sa
 
 async def test_cancel_without_rollback_lets_what_has_begun_finish(demo, sandbox):
     await building(sandbox, demo.create(SLOW, rollback=True))
-    order = await demo.order(lambda desk: desk.cancel(rollback=False))
+    operation = await demo.cancel(rollback=False)
     assert demo.root.state == "CREATE_FAILED"
     await asyncio.sleep(0.2)
     sandbox.settle()
-    await demo.ends(order, "CREATE_FAILED")
+    await demo.ends(operation, "CREATE_FAILED")
     assert demo.states() == {"box": "CREATE_COMPLETE"}
 
 
 async def test_cancel_with_rollback(demo, sandbox):
     await demo.ends(demo.create(network()))
     with pytest.raises(NotNow):
-        await demo.order(lambda desk: desk.cancel(rollback=True))
+        await demo.cancel(rollback=True)
     await building(sandbox, demo.update(network() | SLOW))
-    await demo.ends(demo.order(lambda desk: desk.cancel(rollback=True)), "ROLLBACK_COMPLETE")
+    await demo.ends(demo.cancel(rollback=True), "ROLLBACK_COMPLETE")
     assert (set(demo.states()), sandbox.inventory()["server"]) == ({"net", "subnet"}, [])
 
 
@@ -85,13 +94,13 @@ async def test_a_failed_update_of_a_stack_that_was_never_complete_deletes_nothin
 
 async def test_suspend_resume_and_check_reach_nested_stacks(demo, sandbox):
     await demo.ends(demo.create({"boxes": group(1, server()), "disk": volume()}))
-    for deed, status in ((Deed.SUSPEND, "SUSPENDED"), (Deed.RESUME, "ACTIVE")):
-        await demo.ends(demo.order(lambda desk, deed=deed: desk.act(deed)), f"{deed.name}_COMPLETE")
-        assert set(demo.states().values()) == {f"{deed.name}_COMPLETE"}
+    for action, verb, status in ((suspend, "SUSPEND", "SUSPENDED"), (resume, "RESUME", "ACTIVE")):
+        await demo.ends(demo.submit(action.admit), f"{verb}_COMPLETE")
+        assert set(demo.states().values()) == {f"{verb}_COMPLETE"}
         assert sandbox.inventory()["server"][0]["status"] == status
 
     sandbox.set_error(demo.ids()["disk"])
-    await demo.ends(demo.order(lambda desk: desk.act(Deed.CHECK)), "CHECK_FAILED")
+    await demo.ends(demo.submit(check.admit), "CHECK_FAILED")
     assert demo.states() == {"boxes": "CHECK_COMPLETE", "boxes/0": "CHECK_COMPLETE", "disk": "CHECK_FAILED"}
 
 
@@ -100,7 +109,7 @@ async def test_only_what_stays_marked_unhealthy_is_replaced(demo):
     await demo.ends(demo.create(stack))
     before = demo.ids()
     for path, unhealthy in (("one", True), ("two", True), ("two", False)):
-        await demo.ends(demo.order(lambda desk, p=path, u=unhealthy: desk.mark(p, unhealthy=u, reason="Why")))
+        await demo.ends(demo.submit(mark_unhealthy.admit, path, unhealthy=unhealthy, reason="Why"))
     assert demo.states() == {"one": "CHECK_FAILED", "two": "CHECK_COMPLETE"}
     await demo.ends(demo.update(stack), "UPDATE_COMPLETE")
     assert [name for name in stack if demo.ids()[name] != before[name]] == ["one"]
@@ -109,11 +118,11 @@ async def test_only_what_stays_marked_unhealthy_is_replaced(demo):
 async def test_a_restore_brings_back_the_copies_and_a_later_update_keeps_them(demo, sandbox):
     stack = {"box": server(), "disk": volume()}
     await demo.ends(demo.create(stack))
-    await demo.ends(demo.order(lambda desk: desk.checkpoint("before")), "SNAPSHOT_COMPLETE")
+    await demo.ends(demo.submit(take_snapshot.admit, "before"), "SNAPSHOT_COMPLETE")
     [image], [backup] = (sandbox.inventory()[kind] for kind in ("image", "backup"))
     await demo.ends(demo.update({"box": server()}))
 
-    await demo.ends(demo.order(lambda desk: desk.restore(next(desk.checkpoints()))), "RESTORE_COMPLETE")
+    await demo.ends(demo.restore(), "RESTORE_COMPLETE")
     restores = [
         each.body["volume"] for each in sandbox.requests if (each.method, each.path) == ("POST", "/volumes")
     ]
@@ -125,7 +134,7 @@ async def test_a_restore_brings_back_the_copies_and_a_later_update_keeps_them(de
     sandbox.requests.clear()
     await demo.ends(demo.update(stack, converge=True), "UPDATE_COMPLETE")
     assert not any(each.changes for each in sandbox.requests)
-    await demo.ends(demo.order(lambda desk: desk.delete()), "DELETE_COMPLETE")
+    await demo.ends(demo.delete(), "DELETE_COMPLETE")
     sandbox.settle()
     assert (sandbox.inventory()["image"], sandbox.inventory()["backup"]) == ([], [])
 
@@ -134,13 +143,10 @@ async def test_what_is_abandoned_can_be_adopted(demo, sandbox):
     stack = {"disks": group(1, volume()), "secret": resource("OS::Heat::RandomString")}
     await demo.ends(demo.create(stack))
     disk = demo.ids()["disks/0"]
-    await demo.ends(demo.order(lambda desk: desk.abandon()), "DELETE_COMPLETE")
+    await demo.ends(demo.submit(abandon.admit), "DELETE_COMPLETE")
 
     given = {"disks/0": {"id": disk}, "secret": {"id": "any", "data": {"value": "kept"}}}
-    adoption = demo.service.order(
-        demo.caller, demo.name, lambda desk: desk.create(bundle(stack), Terms(), given)
-    )
-    await demo.ends(adoption, "ADOPT_COMPLETE")
+    await demo.ends(demo.create(stack, given), "ADOPT_COMPLETE")
 
     instances = demo.service.store.snapshot(demo.root).instances
     assert [each.data["value"] for each in instances if each.name == "secret"] == ["kept"]
@@ -150,19 +156,19 @@ async def test_what_is_abandoned_can_be_adopted(demo, sandbox):
 async def test_a_nested_stack_is_deleted_under_its_root_and_made_again(demo, sandbox):
     stack = bundle({"inner": {"type": "inner.yaml"}}, files={"inner.yaml": template({"disk": volume()})})
     await demo.ends(demo.create(stack))
-    await demo.ends(demo.order(lambda desk: desk.delete("inner")), "CREATE_COMPLETE")
+    await demo.ends(demo.delete("inner"), "CREATE_COMPLETE")
     assert (demo.states(), sandbox.inventory()["volume"]) == ({}, [])
     await demo.ends(demo.update(stack), "UPDATE_COMPLETE")
     assert len(sandbox.inventory()["volume"]) == 1
 
 
-async def test_a_shutdown_leaves_the_order_for_the_next_start(sandbox, tmp_path):
+async def test_a_shutdown_leaves_the_operation_for_the_next_start(sandbox, tmp_path):
     async with running_service(sandbox, tmp_path) as service:
-        order = await building(sandbox, (await tenant(service, sandbox)).create(SLOW, rollback=True))
+        operation = await building(sandbox, (await tenant(service, sandbox)).create(SLOW, rollback=True))
     sandbox.settle()
     async with running_service(sandbox, tmp_path) as service:
         demo = await tenant(service, sandbox)
-        await demo.ends(order, "CREATE_COMPLETE")
+        await demo.ends(operation, "CREATE_COMPLETE")
         assert stack_events(demo).count("CREATE_FAILED") == 0
     assert len(sandbox.inventory()["server"]) == 1
 
@@ -170,9 +176,9 @@ async def test_a_shutdown_leaves_the_order_for_the_next_start(sandbox, tmp_path)
 async def test_with_no_trust_the_token_is_used_and_its_end_is_a_failure_that_can_be_resumed(service, sandbox):
     sandbox.inject("error_before", "identity", "POST", "/OS-TRUST/trusts", status=403)
     demo = await tenant(service, sandbox)
-    order = await building(sandbox, demo.create(SLOW))
+    operation = await building(sandbox, demo.create(SLOW))
     sandbox.expire_tokens()
-    await demo.ends(order, "CREATE_FAILED")
+    await demo.ends(operation, "CREATE_FAILED")
     assert "token has expired" in demo.root.reason
 
     sandbox.settle()
@@ -183,17 +189,21 @@ async def test_with_no_trust_the_token_is_used_and_its_end_is_a_failure_that_can
 async def test_an_administrator_acts_as_the_stacks_own_user(demo, service, sandbox):
     await demo.ends(demo.create({}))
     admin = await tenant(service, sandbox, "admin")
-    await demo.ends(service.order(admin.caller, demo.root, lambda desk: desk.update(bundle(SLOW), Terms())))
+    await demo.ends(
+        service.submit(
+            admin.caller, demo.root, lambda it: apply.admit_update(it, bundle(SLOW), StackOptions())
+        )
+    )
     assert (len(sandbox.inventory()["server"]), sandbox.inventory("admin")["server"]) == (1, [])
 
 
 async def test_an_update_that_a_deletion_overtakes_while_it_is_planned_is_refused(demo, service):
     await demo.ends(demo.create({"v": value(1)}), "CREATE_COMPLETE")
 
-    async def overtaken(desk):
-        update = await desk.update(bundle({"v": value(2)}), Terms())
-        service.store.orders.post(demo.root, await desk.delete())
+    async def overtaken(setting):
+        update = await apply.admit_update(setting, bundle({"v": value(2)}), StackOptions())
+        service.store.operations.submit(demo.root, await delete.admit(setting))
         return update
 
     with pytest.raises(NotNow, match="being deleted"):
-        await demo.order(overtaken)
+        await demo.submit(overtaken)

@@ -1,4 +1,4 @@
-"""Carries out a scaling policy's signal. It changes the group's size, and leaves all else alone."""
+"""Apply a scaling policy for a signal. That changes the group's size, and leaves all else alone."""
 
 import time
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ from setpoint.engine.planning.rolls import Course
 from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secrets
 from setpoint.engine.reading import Setting
 from setpoint.engine.running.converge import Converger
+from setpoint.engine.running.execution import Execution
 from setpoint.engine.running.growth import reserve_change
 from setpoint.engine.running.nesting import Nesting
 from setpoint.engine.running.publishing import publish
 from setpoint.engine.running.run import Run
-from setpoint.model.callbacks import Adjustment
 from setpoint.model.groups import NoAdjustment, ScalableType
-from setpoint.model.orders import Order
+from setpoint.model.operations import Operation, Scale
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance, Status, Verb
@@ -37,12 +37,13 @@ class Resizing:
     """The group's data at its former size."""
 
     @classmethod
-    def begin(cls, setting: Setting, order: Order) -> "Resizing":
+    def begin(cls, setting: Setting, operation: Operation) -> "Resizing":
         """Give the group its new size, in the tree only. Raises `NoAdjustment`.
 
-        The order's id goes with the size, so whoever begins the same order again does not adjust twice.
+        The operation's id goes with the size, so whoever begins it again does not adjust twice.
         """
-        tree, adjustment = setting.tree, Adjustment(**order.details)
+        assert isinstance(operation.action, Scale)
+        tree, adjustment = setting.tree, operation.action.adjustment
         groups = (
             pair for pair in tree.walk(tree.root.id, current=True) if pair[1].physical_id == adjustment.group
         )
@@ -52,7 +53,7 @@ class Resizing:
         resizing = cls(setting, path, group, group.data)
         if edit := conflicting_edit(tree.root, resizing.revision_id):
             raise NoAdjustment(f"the stored template is from before {edit}; update the stack first")
-        if group.scaled_by != order.id:
+        if group.scaled_by != operation.id:
             if not group.made or group.verb in (Verb.SUSPEND, Verb.DELETE):
                 raise NoAdjustment(f"{path} is {group.state}")
             if group.pause_until is not None:
@@ -60,7 +61,7 @@ class Resizing:
             members = tree.current(group.physical_id)
             sound = {each.name for each in members if each.made and each.status is Status.COMPLETE}
             group.data = dict(kind.adjusted(group, sound, adjustment, time.time()))
-            group.scaled_by = order.id
+            group.scaled_by = operation.id
         return resizing
 
     @property
@@ -88,9 +89,9 @@ class Resizing:
         return scope, outcome, staying & (outcome.situation.sound if outcome.situation else set())
 
 
-async def preview(setting: Setting, order: Order) -> Plan:
+async def preview(setting: Setting, operation: Operation) -> Plan:
     """For a tree that is only read."""
-    resizing, observer = Resizing.begin(setting, order), Observer(setting, in_place=True)
+    resizing, observer = Resizing.begin(setting, operation), Observer(setting, in_place=True)
 
     def compute() -> list[Change]:
         _, outcome, held = resizing.open(observer)
@@ -100,7 +101,19 @@ async def preview(setting: Setting, order: Order) -> Plan:
     return setting.redactor.scrub_plan(Plan(setting.tree.root.name, tuple(changes), blockers=tuple(blockers)))
 
 
-async def scale(run: Run, resizing: Resizing) -> bool:
+async def run(execution: Execution, operation: Operation, action: Scale) -> bool:
+    try:
+        resizing = Resizing.begin(execution.setting, operation)
+    except NoAdjustment as why:
+        policy = execution.setting.tree.at(operation.target)[0]
+        execution.recorder.note(operation.target, policy, f"No scaling: {why}")
+        return True
+    execution.journal.put(resizing.group)
+    operation.revision_id = resizing.revision_id
+    return not await execution.perform(operation, partial(_scale, resizing=resizing))
+
+
+async def _scale(run: Run, resizing: Resizing) -> bool:
     path, group = resizing.path, resizing.group
     try:
         run.brake.check_before_starting()

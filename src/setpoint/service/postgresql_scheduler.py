@@ -1,13 +1,16 @@
-"""The queue of several processes, on PostgreSQL, through Procrastinate.
+"""The scheduler of several processes, on PostgreSQL, through Procrastinate.
 
-Procrastinate wakes one worker for each nudge. It has no fencing and does not retry a dead worker's job, so
-the lease and the epoch give exclusion, and the sweep gives take-over.
+Procrastinate gives each job to one worker. It has no fencing and does not retry a dead worker's job, so the
+lease and the epoch give exclusion, and the periodic recovery gives take-over.
 """
 
 import asyncio
 import contextlib
+import math
 import re
+from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 
 import procrastinate
 import psycopg
@@ -17,26 +20,29 @@ from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 
-from setpoint.service.queue import SWEEP_SECONDS, Queue
+from setpoint.service.scheduler import Scheduler
 from setpoint.service.site import Site
 from setpoint.store.errors import StoreError
 from setpoint.store.postgresql import connection_options
 
 log = structlog.get_logger(__name__)
 
-# Jobs are only nudges, so each version has tables of its own instead of migrations.
+# Jobs hold no state, so each version has tables of its own instead of migrations.
 _SCHEMA = "setpoint_queue_" + re.sub(r"\W", "_", version("procrastinate"))
 _TROUBLE = (ProcrastinateException, psycopg.Error, TimeoutError)
-_NUDGE_SECONDS = 2
+_DEFER_SECONDS = 2
+_NEVER = 24 * 3600
 
 
-class SharedQueue(Queue):
+class PostgresqlScheduler(Scheduler):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
         self._options = connection_options(site.settings.state)
         self._options["options"] = f"{self._options.get('options', '')} -c search_path={_SCHEMA}"
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
-        self._task = self._app.task(name="attend")(self._attend)
+        self._dispatching = self._app.task(name="dispatch")(self._dispatch)
+        every = f"* * * * * */{math.ceil(site.pace.recovery)}"  # The sixth field is seconds.
+        self._app.periodic(cron=every)(self._app.task(name="recover", queueing_lock="recover")(self._recover))
         try:
             self._create_schema()
         except psycopg.Error as error:
@@ -50,14 +56,27 @@ class SharedQueue(Queue):
                 connection.execute(f"CREATE SCHEMA {_SCHEMA}")
                 connection.execute(SchemaManager.get_schema())
 
-    async def nudge(self, key: str) -> None:
-        with contextlib.suppress(AlreadyEnqueued, *_TROUBLE):
-            async with asyncio.timeout(_NUDGE_SECONDS):
-                await self._task.configure(queueing_lock=key).defer_async(key=key)
+    async def notify(self) -> None:
+        await self._defer(queueing_lock="dispatch")
 
-    async def _attend(self, key: str) -> None:
-        if done := self.attendant.attend(key):
-            await asyncio.wrap_future(done)
+    async def wake_at(self, key: str, moment: float) -> None:
+        await self._defer(schedule_at=datetime.fromtimestamp(moment, UTC))
+
+    async def _defer(self, **options: Any) -> None:
+        with contextlib.suppress(AlreadyEnqueued, *_TROUBLE):
+            async with asyncio.timeout(_DEFER_SECONDS):
+                await self._dispatching.configure(**options).defer_async()
+
+    async def _dispatch(self) -> None:
+        await self._call(self.worker.dispatch)
+        if self.worker.running >= self._site.settings.operations:  # Another worker may have room.
+            await self._defer(queueing_lock="overflow", schedule_in={"seconds": 1})
+
+    async def _recover(self, timestamp: int) -> None:
+        await self._call(self.worker.recover)
+        jobs = self._app.job_manager
+        for job in await jobs.get_stalled_jobs():
+            await jobs.finish_job(job, Status.FAILED, delete_job=True)
 
     async def run(self) -> None:
         # Procrastinate's own pool would give up for good if its first connection did not come in time.
@@ -68,31 +87,23 @@ class SharedQueue(Queue):
             open=False,
             check=AsyncConnectionPool.check_connection,
         )
-        async with pool, self._app.open_async(pool), asyncio.TaskGroup() as tasks:
-            if self._site.settings.work:
-                tasks.create_task(self._keep_working())
-            await super().run()
+        async with pool, self._app.open_async(pool):
+            await (self._keep_working() if self._site.settings.work else asyncio.Future())
 
     async def _keep_working(self) -> None:
-        settings = self._site.settings
+        interval = self._site.pace.recovery
         while True:
+            await self._call(self.worker.recover)
             try:
                 await self._app.run_worker_async(
-                    concurrency=settings.operations,
                     delete_jobs="always",
                     install_signal_handlers=False,
-                    shutdown_graceful_timeout=0,  # The attendant's threads outlive their jobs.
-                    fetch_job_polling_interval=SWEEP_SECONDS,
+                    shutdown_graceful_timeout=0,
+                    fetch_job_polling_interval=interval,
+                    abort_job_polling_interval=_NEVER,
                 )
             except _TROUBLE as error:
                 log.warning("the queue is out of reach", reason=type(error).__name__)
             except Exception:
                 log.exception("the queue's worker failed")
-            await asyncio.sleep(SWEEP_SECONDS)
-
-    async def _sweep(self) -> None:
-        await super()._sweep()
-        jobs = self._app.job_manager
-        with contextlib.suppress(*_TROUBLE):
-            for job in await jobs.get_stalled_jobs():
-                await jobs.finish_job(job, Status.FAILED, delete_job=True)
+            await asyncio.sleep(interval)

@@ -1,0 +1,42 @@
+"""Cancel what a stack is doing, and perhaps roll that back. The other stops as soon as this is queued."""
+
+from setpoint.engine.operations.admission import new_operation
+from setpoint.engine.planning.edited import require_way_back
+from setpoint.engine.running.execution import Execution
+from setpoint.model.operations import (
+    Cancel,
+    NotNow,
+    Operation,
+)
+from setpoint.model.problems import InvalidInput
+from setpoint.model.reasons import CANCELLED
+from setpoint.model.records import RootStack, Status, Verb
+
+
+def admit(root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
+    """Heat cancels only a running create or update, and rolls back only an update."""
+    undoable = (Verb.UPDATE,) if as_in_heat and action.rollback else (Verb.CREATE, Verb.UPDATE)
+    if as_in_heat and (root.status is not Status.IN_PROGRESS or root.verb not in undoable):
+        raise NotNow(f"Stack {root.name} is {root.state}, so there is no update to cancel.")
+    if action.rollback:
+        if root.verb not in undoable:
+            raise InvalidInput(f"A {root.verb.lower()} cannot be rolled back.")
+        require_way_back(root)
+    operation = new_operation(root, action, Verb.ROLLBACK)
+    if not action.rollback:
+        operation.pending_status = f"{root.verb}_{Status.FAILED}"
+    return operation
+
+
+async def run(execution: Execution, operation: Operation, action: Cancel) -> bool:
+    root, cancelled = execution.setting.tree.root, execution.setting.tree.operation
+    if root.status is Status.COMPLETE:
+        return True  # It ended first.
+    if cancelled and cancelled.verb is Verb.ROLLBACK and action.rollback is not None:
+        return await execution.reach(cancelled)
+    execution.recorder.mark_root(root.verb, Status.FAILED, CANCELLED)
+    if cancelled and cancelled.verb is root.verb:
+        cancelled.rollback = cancelled.rollback if action.rollback is None else action.rollback
+        if cancelled.rollback:
+            await execution.roll_back(cancelled)
+    return False

@@ -1,0 +1,30 @@
+"""Check that each resource of a stack or nested stack exists and is sound."""
+
+from setpoint.engine.operations.admission import new_operation, require_standing
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.each_resource import EachResource
+from setpoint.engine.running.execution import Execution
+from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.model.capabilities import HealthChecks
+from setpoint.model.operations import Check, Operation
+from setpoint.model.records import Verb
+from setpoint.model.steps import Failed
+
+
+def admit(setting: Setting, target: str = "") -> Operation:
+    require_standing(setting.tree.root)
+    return new_operation(setting.tree.root, Check(), Verb.CHECK, target)
+
+
+async def run(execution: Execution, operation: Operation, action: Check) -> bool:
+    checking = EachResource(_check, "Checking", "It is there and sound", only_reads=True)
+    return await checking.run(execution, operation)
+
+
+async def _check(life: Lifecycle) -> None:
+    sighting = await life.run.observer.read(life.instance)
+    if sighting.instance is None:
+        raise Failed(sighting.error or "It no longer exists.")
+    if reason := HealthChecks.of(life.type).broken(sighting.instance):
+        raise Failed(reason)
+    life.instance.unhealthy = False

@@ -1,0 +1,28 @@
+"""Delete a stack, or one of its nested stacks, which the next update then makes again."""
+
+from functools import partial
+
+from setpoint.engine.operations.admission import new_operation, require_idle
+from setpoint.engine.planning.proposals import Request, propose_destroy
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.execution import Execution
+from setpoint.engine.running.sweep import sweep
+from setpoint.model.operations import Delete, NotNow, Operation
+from setpoint.model.records import Verb
+
+
+async def admit(setting: Setting, target: str = "") -> Operation:
+    root = setting.tree.root
+    if target or root.verb is Verb.DELETE:
+        require_idle(root)
+    proposal = await propose_destroy(setting, Request(root.name, None), target)
+    if proposal.refusals:
+        raise NotNow(setting.redactor.scrub(" ".join(proposal.refusals)))
+    return new_operation(root, Delete(), Verb.DELETE, target)
+
+
+async def run(execution: Execution, operation: Operation, action: Delete) -> bool:
+    if not operation.target:
+        return await execution.reach(operation)
+    doomed = execution.setting.tree.at(operation.target)
+    return not await execution.perform(operation, partial(sweep, doomed=doomed))

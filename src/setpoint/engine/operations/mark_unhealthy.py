@@ -1,0 +1,26 @@
+"""Mark a resource as unhealthy, so that the next update replaces it, or take that mark away."""
+
+from setpoint.engine.operations.admission import new_operation
+from setpoint.engine.reading import Setting
+from setpoint.engine.running.execution import Execution
+from setpoint.model.operations import (
+    MarkUnhealthy,
+    Operation,
+)
+from setpoint.model.records import Status, Verb
+
+
+def admit(setting: Setting, path: str, *, unhealthy: bool, reason: str) -> Operation:
+    setting.tree.require(path)
+    operation = new_operation(setting.tree.root, MarkUnhealthy(unhealthy, reason), Verb.CHECK, path)
+    operation.pending_status = None
+    return operation
+
+
+async def run(execution: Execution, operation: Operation, action: MarkUnhealthy) -> bool:
+    instance = execution.setting.tree.at(operation.target)[0]
+    if action.unhealthy or (instance.verb, instance.status) == (Verb.CHECK, Status.FAILED):
+        instance.unhealthy = action.unhealthy
+        status = Status.FAILED if action.unhealthy else Status.COMPLETE
+        execution.recorder.mark(operation.target, instance, Verb.CHECK, status, action.reason)
+    return True

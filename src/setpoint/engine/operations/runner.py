@@ -1,0 +1,165 @@
+"""Runs one stored operation under its stack's claim, whichever front door submitted it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from setpoint.engine.operations import (
+    abandon,
+    apply,
+    cancel,
+    check,
+    delete,
+    delete_snapshot,
+    mark_unhealthy,
+    resume,
+    scale,
+    suspend,
+    take_snapshot,
+)
+from setpoint.engine.operations.queue import is_orphan
+from setpoint.engine.redaction import Redactor
+from setpoint.engine.running.brake import Parked
+from setpoint.engine.running.execution import Execution, Result
+from setpoint.engine.running.journal import Journal
+from setpoint.engine.running.recorder import Recorder
+from setpoint.engine.tree import Tree
+from setpoint.model import operations
+from setpoint.model.operations import Apply, Cancel, Delegation, DeleteSnapshot, Operation, Phase
+from setpoint.model.reasons import OWNER_DIED, SUPERSEDED, Reason
+from setpoint.model.records import RootStack, Status, Verb
+from setpoint.store.errors import StoreError
+from setpoint.store.locks import Lock
+from setpoint.store.store import Store
+
+ACTIONS: dict[type, Callable[[Execution, Operation, Any], Awaitable[bool]]] = {
+    operations.Abandon: abandon.run,
+    operations.Apply: apply.run,
+    operations.Cancel: cancel.run,
+    operations.Check: check.run,
+    operations.Delete: delete.run,
+    operations.DeleteSnapshot: delete_snapshot.run,
+    operations.MarkUnhealthy: mark_unhealthy.run,
+    operations.Resume: resume.run,
+    operations.Scale: scale.run,
+    operations.Suspend: suspend.run,
+    operations.TakeSnapshot: take_snapshot.run,
+}
+
+
+class Runner:
+    def __init__(self, execution: Execution, operation: Operation) -> None:
+        self._execution, self._operation = execution, operation
+        self._setting, self._journal, self._tree = (
+            execution.setting,
+            execution.journal,
+            execution.setting.tree,
+        )
+        self._is_followed = False
+
+    def stop(self, why: str) -> None:
+        """In good order. A command's operation ends, and any other stays queued for the next worker."""
+        self._execution.released = not self._operation.by_command
+        self._execution.interrupt(Reason.interrupted(why), handing_over=self._execution.released)
+
+    async def run(self) -> Result:
+        execution, operation, root = self._execution, self._operation, self._tree.root
+        self._begin()
+        self._heed_queue()
+        heeding = asyncio.create_task(self._keep_heeding())
+        try:
+            is_moot = operation.target and not self._tree.at(operation.target)  # An earlier one removed it.
+            work = ACTIONS[type(operation.action)]
+            succeeded = bool(is_moot) or await work(execution, operation, operation.action)
+        except Parked:
+            return await self._leave_queued(Phase.WAITING)
+        finally:
+            heeding.cancel()
+        if execution.released and not succeeded:
+            return await self._leave_queued(Phase.QUEUED)
+        # No await comes between the stack's last status and this, so they are committed together.
+        operation.succeeded = succeeded
+        _end(self._journal, operation)
+        if root.status is Status.IN_PROGRESS and not self._is_followed:
+            execution.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
+        if root.deleted_at:
+            self._journal.drop(Delegation(id=root.id, grant=None))
+        return await execution.finish(succeeded)
+
+    def _begin(self) -> None:
+        operation, tree, store = self._operation, self._tree, self._setting.store
+        if tree.operation and tree.operation.id == operation.id:
+            tree.operation = operation
+        for other in store.operations.queue(operation.stack_key):
+            if other.id != operation.id and is_orphan(store, other):
+                _end(self._journal, tree.operation if tree.operation and other.current else other)
+        operation.root_id, operation.phase, operation.starts = (
+            tree.root.id,
+            Phase.RUNNING,
+            operation.starts + 1,
+        )
+        operation.wake_at = operation.signal_count = None
+        # The root has a status of its own by the first commit. A target gets one only after that.
+        operation.pending_status = operation.pending_status if operation.target else None
+        self._journal.put(operation)
+
+    async def _leave_queued(self, phase: Phase) -> Result:
+        self._operation.phase = phase
+        self._operation.starts -= 1
+        self._journal.put(self._operation)
+        return await self._execution.finish(False)
+
+    async def _keep_heeding(self) -> None:
+        while True:
+            await asyncio.sleep(self._setting.pace.store_poll)
+            try:
+                self._heed_queue()
+            except StoreError as error:
+                return self._journal.break_off(error)
+
+    def _heed_queue(self) -> None:
+        """Stop for the operations that were submitted to supersede or cancel this one."""
+        store, execution = self._setting.store, self._execution
+        later = [
+            each for each in store.operations.interrupting(self._operation) if not is_orphan(store, each)
+        ]
+        # A command may yet be killed, or its new plan refused.
+        self._is_followed |= any(not each.by_command for each in later)
+        if isinstance(self._operation.action, DeleteSnapshot):
+            return  # It is quick, and nothing that follows would finish it.
+        for each in later:
+            reason = Reason.interrupted("cancelled") if isinstance(each.action, Cancel) else SUPERSEDED
+            if isinstance(each.action, Cancel) and each.action.drain:
+                execution.drain(reason)
+            else:
+                execution.interrupt(reason, handing_over=self._is_followed or execution.released)
+
+
+def _end(journal: Journal, operation: Operation) -> None:
+    operation.phase, operation.pending_status = Phase.ENDED, None
+    if operation.current:
+        operation.trust = None
+        if isinstance(operation.action, Apply):
+            operation.action.bundle = None
+        journal.put(operation)
+    else:
+        journal.drop(operation)
+
+
+async def give_up(store: Store, root: RootStack, lock: Lock, operation: Operation, reason: str) -> None:
+    """End an operation that cannot be run, such as for want of a login."""
+    claim, snapshot = store.claim(root, lock)
+    journal, tree = Journal(claim, lambda _error: None), Tree(snapshot)
+    recorder = Recorder(tree, Redactor(), journal, None)
+    async with journal.writing():
+        recorder.close_dead_owners_work()
+        promised = operation.pending_status
+        _end(journal, operation)
+        if root.deleted_at:
+            return
+        if promised and not operation.target:
+            recorder.mark_root(Verb(promised.partition("_")[0]), Status.FAILED, reason)
+        elif tree.root.status is Status.IN_PROGRESS:
+            recorder.mark_root(tree.root.verb, Status.FAILED, reason)
+        elif operation.target and (instances := tree.at(operation.target)):
+            recorder.note(operation.target, instances[0], reason)

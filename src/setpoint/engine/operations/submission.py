@@ -1,0 +1,51 @@
+"""The rules for every operation that is submitted to a service, whatever its action."""
+
+import msgspec
+
+from setpoint.model.operations import Apply, InProgress, NotNow, Operation, TakeSnapshot, TooManyStacks
+from setpoint.model.records import RootStack, Verb
+from setpoint.model.usage import SMALL, stored_size
+from setpoint.store.store import Store
+
+_MOST_QUEUED = 100
+
+
+def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int) -> None:
+    """What is known before the request is read."""
+    if (
+        is_new
+        and len(store.roots(living=True, project_id=root.project_id, region=root.region)) >= most_stacks
+    ):
+        raise TooManyStacks(f"The project has reached its limit of {most_stacks} stacks.")
+    if root.deleted_at:
+        raise NotNow(f"Stack {root.name} has been deleted.")
+    if len(store.operations.ids(root.key)) >= _MOST_QUEUED:
+        raise InProgress(f"Stack {root.name} has {_MOST_QUEUED} requests waiting already.")
+
+
+def check_operation(store: Store, root: RootStack, operation: Operation, *, is_new: bool) -> None:
+    """Just before it is stored. One that deletes or cancels always fits into the state."""
+    action, usage = operation.action, store.usage
+    size = stored_size(msgspec.to_builtins([action, operation.adopted, operation.restored]))
+    if isinstance(action, Apply):
+        template_size = stored_size(msgspec.to_builtins(action.bundle))
+        if is_new:
+            if most := usage.limits.project_bytes:
+                store.upkeep.trim_deleted(root.project_id, most // 4)
+            return usage.admit(root.project_id, root, size + template_size)
+        _check_not_overtaken(store, root)
+        usage.admit_update(root, size, template_size)
+    elif isinstance(action, TakeSnapshot):
+        usage.admit(root.project_id, root, size + usage.template_size(root))
+    elif size > SMALL:
+        usage.admit(root.project_id, root, size)
+    return None
+
+
+def _check_not_overtaken(store: Store, root: RootStack) -> None:
+    """Planning takes a while, and an update must not supersede a deletion that came meanwhile."""
+    promised = store.operations.pending_statuses().get((root.id, ""))
+    for now in store.roots(id=root.id):
+        now.show(promised)
+        if now.verb is Verb.DELETE:
+            raise NotNow(f"Stack {root.name} cannot be updated while it is being deleted.")

@@ -1,0 +1,246 @@
+"""An operation: one request to act on a stack, from any front door. It is stored until it has been run."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import ClassVar, TypeAlias
+
+import msgspec
+
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import Adjustment
+from setpoint.model.plans import Approval
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import RootStack, Verb
+from setpoint.model.values import Json
+
+DEFAULT_TIMEOUT_MINUTES = 60
+
+
+@dataclass(frozen=True)
+class StackOptions:
+    """The options of a create or an update in Heat's API. The stack remembers all but `converge`."""
+
+    owner: str = ""
+    tags: Sequence[str] = ()
+    timeout_minutes: float | None = None
+    rollback: bool = False
+    converge: bool = False
+
+    def note_on(self, root: RootStack) -> None:
+        root.owner, root.tags = root.owner or self.owner, list(self.tags)
+        root.timeout_minutes, root.rollback = self.timeout_minutes, self.rollback
+
+    @classmethod
+    def of(cls, root: RootStack) -> "StackOptions":
+        return cls(root.owner, root.tags, root.timeout_minutes, root.rollback)
+
+
+class BaseAction(msgspec.Struct):
+    """The arguments of an action. Its file in `engine/operations/` has its rules and its work.
+
+    A subclass's `tag` is stored, and labels the service's metrics and logs.
+    """
+
+    interrupts: ClassVar[bool] = False
+    """When it is queued for a root stack, the operations before it stop."""
+
+
+class Apply(BaseAction, tag="change"):
+    """Bring the stack to a template: a create, an update, an adoption or a restore."""
+
+    interrupts = True
+    bundle: Bundle | None = None
+    """None once only the stored revision is needed."""
+    vouched_names: Sequence[str] = ()
+    options: StackOptions | None = None
+    acts_later: bool = False
+    """A signal will be able to change the cloud, with no user there to log in."""
+    snapshot_id: str | None = None
+    """For a restore."""
+
+
+class Delete(BaseAction, tag="delete"):
+    interrupts = True
+
+
+class Abandon(BaseAction, tag="abandon"):
+    interrupts = True
+
+
+class Cancel(BaseAction, tag="cancel"):
+    interrupts = True
+    rollback: bool | None = None
+    """None leaves it to the operation that is cancelled."""
+    drain: bool = False
+    """The resources that have begun may finish."""
+
+
+class Suspend(BaseAction, tag="suspend"):
+    pass
+
+
+class Resume(BaseAction, tag="resume"):
+    """Undo `Suspend`. The command `resume` is no action: it runs an unfinished operation again."""
+
+
+class Check(BaseAction, tag="check"):
+    pass
+
+
+class TakeSnapshot(BaseAction, tag="checkpoint"):
+    id: str
+    name: str | None
+
+
+class DeleteSnapshot(BaseAction, tag="discard"):
+    id: str
+
+
+class MarkUnhealthy(BaseAction, tag="mark"):
+    unhealthy: bool
+    reason: str
+
+
+class Scale(BaseAction, tag="scale"):
+    """Apply the scaling policy that is the operation's target."""
+
+    adjustment: Adjustment
+
+
+StackAction: TypeAlias = (
+    Apply
+    | Delete
+    | Abandon
+    | Cancel
+    | Suspend
+    | Resume
+    | Check
+    | TakeSnapshot
+    | DeleteSnapshot
+    | MarkUnhealthy
+    | Scale
+)
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    """It waits for a signal or a time, and has given up its worker."""
+    ENDED = "ended"
+    """Only a stack's `current` operation is kept after its end."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Operation:
+    """With the stored instances, all that is needed to begin the work or to carry it on."""
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    origin_id: str = ""
+    """Its own id, or that of an unfinished operation with the same goal, whose cleared hooks still count."""
+    root_id: str
+    stack_key: str
+    action: StackAction
+    target: str = ""
+    """The path of the resource or nested stack that it is addressed to. Empty for the root."""
+    created_at: float = field(default_factory=time.time)
+
+    # What it does.
+    verb: Verb
+    """As the stack's status shows it. It becomes `ROLLBACK` when that begins."""
+    revision_id: str | None = None
+    """The template to reach. None deletes everything."""
+    approval: Approval = field(default_factory=Approval)
+    unattended: bool = False
+    """Nobody has seen its plan."""
+    replace: dict[str, str] = field(default_factory=dict)
+    """By path, the id of each instance whose replacement was asked for."""
+    adopted: dict[str, Json] | None = None
+    """By path, the `id` and `data` of existing objects, which are taken over instead of made."""
+    restored: dict[str, dict[str, Json]] = field(default_factory=dict)
+    """By path, the properties that name a snapshot's copies."""
+    converge: bool = False
+    rollback: bool = False
+    timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES
+
+    # Who runs it.
+    by_command: bool = False
+    """The command that submitted it is its only worker."""
+    trust: Json = None
+    """What lets the service act as the user who submitted it. With none, the stack's own is used."""
+    request_id: str = ""
+    signal_url: str = ""
+    """Where guests reach the service that took it."""
+
+    # How far it has come.
+    number: int | None = None
+    """Its place in the queue, once it is stored."""
+    phase: Phase = Phase.QUEUED
+    pending_status: str | None = None
+    """The status that its stack shows until it has begun, such as `UPDATE_IN_PROGRESS`."""
+    starts: int = 0
+    """How many workers have begun it, less those that released it in good order."""
+    current: bool = False
+    """It is the last apply or delete that has begun, and so the one to resume or roll back."""
+    succeeded: bool = False
+    failure: str = ""
+    """What its rollback is for."""
+    wake_at: float | None = None
+    signal_count: int | None = None
+    """How many signals its stack had when it began to wait. One more wakes it."""
+    deadline: float | None = None
+    """When it times out. This and `batches_done` carry over from one wake-up to the next."""
+    batches_done: dict[str, int] = field(default_factory=dict)
+    """By the path of each group in a rolling update."""
+
+    def __post_init__(self) -> None:
+        self.origin_id = self.origin_id or self.id
+
+    @property
+    def interrupts(self) -> bool:
+        return self.action.interrupts and not self.target
+
+    @property
+    def action_name(self) -> str:
+        return str(self.action.__struct_config__.tag)
+
+
+@dataclass(slots=True, kw_only=True)
+class Delegation:
+    """The trust of whoever last gave a stack its template. Its id is the root stack's."""
+
+    id: str
+    grant: Json
+
+
+@dataclass(slots=True, kw_only=True)
+class Checkpoint:
+    """A stack's template, with copies of the data of its servers and volumes."""
+
+    id: str
+    name: str | None
+    status: str = "IN_PROGRESS"
+    reason: str = ""
+    created_at: float
+    bundle: Bundle | None = None
+    resources: dict[str, Json] = field(default_factory=dict)
+    """By path: the `kind`, the `token` of the copy and, once it is made, the `properties` to restore."""
+
+
+class StackExists(SetpointError):
+    pass
+
+
+class TooManyStacks(SetpointError):
+    pass
+
+
+class InProgress(SetpointError):
+    """The operation is refused until the one that the stack is running has ended."""
+
+
+class NotNow(SetpointError):
+    """The operation makes no sense in the stack's present state."""

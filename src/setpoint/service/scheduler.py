@@ -1,0 +1,49 @@
+"""Tells workers when to look at the stored operations. They are the truth, so a lost call only delays."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+from setpoint.service.site import Site
+from setpoint.service.worker import Worker, log_trouble
+
+
+class Scheduler:
+    """For one process, on SQLite, with the timers of its event loop."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._loop = site, asyncio.get_running_loop()
+        self.worker = Worker(site, self._wake_from_thread)
+        self._timers: dict[str, asyncio.Task[None]] = {}
+
+    async def notify(self) -> None:
+        """An operation has been submitted, or a signal has come for one that waits."""
+        await self._call(self.worker.dispatch)
+
+    async def wake_at(self, key: str, moment: float) -> None:
+        """A stack's operation waits until this time at the latest."""
+        await asyncio.sleep(moment - time.time())
+        await self.notify()
+
+    async def run(self) -> None:
+        """Recover periodically, until it is cancelled."""
+        while True:
+            await self._call(self.worker.recover)
+            await asyncio.sleep(self._site.pace.recovery)
+
+    def _wake_from_thread(self, key: str, moment: float) -> None:
+        def set_timer() -> None:
+            if earlier := self._timers.get(key):
+                earlier.cancel()
+            timer = self._timers[key] = asyncio.create_task(self.wake_at(key, moment))
+            timer.add_done_callback(lambda _: self._timers.get(key) is timer and self._timers.pop(key))
+
+        with contextlib.suppress(RuntimeError):  # The process is ending.
+            self._loop.call_soon_threadsafe(set_timer)
+
+    async def _call(self, work: Callable[[], None]) -> None:
+        try:
+            await asyncio.to_thread(work)
+        except Exception as error:  # Such as a lack of file handles. The next recovery tries again.
+            log_trouble("dispatching failed", error)

@@ -1,0 +1,114 @@
+"""The queue of each stack's operations. Submitting one never waits for the stack's owner."""
+
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, select
+
+from setpoint.model.operations import Apply, Operation, Phase, StackExists
+from setpoint.model.records import RootStack
+from setpoint.model.values import Json
+from setpoint.store import rows, tables
+from setpoint.store.database import Database
+from setpoint.store.errors import Duplicate
+from setpoint.store.keys import Keyring
+
+_ALL, _SIGNALS = tables.operations, tables.signals
+_OTHER = _ALL.alias("other")
+_PENDING_STATUSES = select(_ALL.c.number, _ALL.c.root_id, _ALL.c.target, _ALL.c.pending_status).where(
+    _ALL.c.pending_status > ""
+)
+_SIGNAL_COUNT = select(func.count()).where(_SIGNALS.c.root_id == _ALL.c.root_id).scalar_subquery()
+_IS_WOKEN = (_ALL.c.wake_at <= bindparam("now")) | (_ALL.c.signal_count != _SIGNAL_COUNT)
+_IS_HELD_UP = ~_ALL.c.interrupts & exists().where(
+    _OTHER.c.stack_key == _ALL.c.stack_key, _OTHER.c.phase == Phase.WAITING
+)
+_DUE = select(_ALL.c.number, _ALL.c.stack_key, _ALL.c.project_id, _ALL.c.phase).where(
+    tables.IS_IN_QUEUE,
+    ~_ALL.c.by_command,
+    ((_ALL.c.phase == Phase.WAITING) & _IS_WOKEN) | ((_ALL.c.phase != Phase.WAITING) & ~_IS_HELD_UP),
+)
+
+
+class Due(NamedTuple):
+    """A stack that has work for a service."""
+
+    key: str
+    project_id: str
+    running: bool
+    """A worker has begun it, and may have died since."""
+
+
+class Operations:
+    def __init__(self, database: Database, keyring: Keyring) -> None:
+        self._database, self._keyring = database, keyring
+
+    def submit(self, root: RootStack, operation: Operation, *, is_new: bool = False) -> None:
+        """A new stack is stored, with its template, together with the operation that creates it."""
+        written = [(_ALL, rows.to_row(operation, root, self._keyring))]
+        if is_new:
+            assert isinstance(operation.action, Apply)
+            revision = rows.revision_row(root.revision_id, operation.action.bundle, root, self._keyring)
+            written += [
+                (tables.root_stacks, rows.root_row(root, self._keyring)),
+                (tables.revisions, revision),
+            ]
+        try:
+            with self._database.transaction(write=True) as connection:
+                for table, values in written:
+                    connection.execute(insert(table).values(values))
+        except Duplicate:
+            raise StackExists(f"There is a stack named {root.name} already.") from None
+
+    def withdraw(self, operation_id: str) -> None:
+        """Remove an operation, unless it has begun."""
+        with self._database.transaction(write=True) as connection:
+            connection.execute(delete(_ALL).where(_ALL.c.id == operation_id, _ALL.c.phase == Phase.QUEUED))
+
+    def queue(self, stack_key: str) -> list[Operation]:
+        """The stack's operations that have not ended, oldest first."""
+        return self._in_queue(_ALL.c.stack_key == stack_key)
+
+    def interrupting(self, running: Operation) -> list[Operation]:
+        """The other operations in its queue that stop it."""
+        return self._in_queue(
+            _ALL.c.stack_key == running.stack_key, _ALL.c.id != running.id, _ALL.c.interrupts
+        )
+
+    def _in_queue(self, *conditions: ColumnElement[bool]) -> list[Operation]:
+        query = select(_ALL).where(tables.IS_IN_QUEUE, *conditions).order_by(_ALL.c.number)
+        with self._database.transaction() as connection:
+            found = connection.execute(query).mappings().all()
+        return [rows.operation(row, self._keyring) for row in found]
+
+    def ids(self, stack_key: str) -> list[str]:
+        """Those of `queue`, which need no decrypting."""
+        query = select(_ALL.c.id).where(tables.IS_IN_QUEUE, _ALL.c.stack_key == stack_key)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query))
+
+    def due(self, now: float) -> list[Due]:
+        """The stacks that run or are ready to, the one that has waited longest first."""
+        with self._database.transaction() as connection:
+            found = sorted(connection.execute(_DUE, {"now": now}))
+        running = {key for _, key, _, phase in found if phase == Phase.RUNNING}
+        projects = {key: project_id for _, key, project_id, _ in found}
+        return [Due(key, project_id, key in running) for key, project_id in projects.items()]
+
+    def busy_stacks(self) -> int:
+        """How many stacks have an operation for a service, whether that runs or waits."""
+        query = select(func.count(_ALL.c.stack_key.distinct())).where(tables.IS_IN_QUEUE, ~_ALL.c.by_command)
+        with self._database.transaction() as connection:
+            return connection.execute(query).scalar_one()
+
+    def pending_statuses(self) -> dict[tuple[str, str], str]:
+        """By root id and target, the status that queued operations promise. Read it before the stacks."""
+        with self._database.transaction() as connection:
+            found = sorted(connection.execute(_PENDING_STATUSES))
+        return {(root_id, target): status for _, root_id, target, status in found}
+
+    def trust(self, root_id: str) -> Json:
+        """The stack's own. None if it has only been run from the command line, or has been deleted."""
+        table = tables.delegations
+        with self._database.transaction() as connection:
+            sealed = connection.scalar(select(table.c.sealed).where(table.c.id == root_id))
+        return sealed and self._keyring.unseal(sealed)["grant"]

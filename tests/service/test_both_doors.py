@@ -1,0 +1,80 @@
+"""Cancel, supersede and resume work alike, whichever front door began the operation."""
+
+import asyncio
+
+import pytest
+
+from setpoint.engine.operations import take_snapshot
+from setpoint.engine.operations.queue import StackBusy
+from setpoint.model.reasons import ReasonCode
+from tests.service.test_waiting import parked, waiting
+from tests.support.rig import Rig
+from tests.support.samples import server, value, volume
+from tests.support.service import until
+
+BASE = {"disk": volume()}
+
+
+@pytest.fixture
+def command(sandbox, service, tmp_path):
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+    with rig.store:
+        yield rig
+
+
+async def building(sandbox, work):
+    sandbox.delays.of["server.create"] = 3600
+    task = asyncio.ensure_future(work)
+    await until(lambda: sandbox.inventory()["server"])
+    return task
+
+
+async def test_the_api_cancels_a_command(demo, command, sandbox):
+    await command.up(BASE)
+    up = await building(sandbox, command.attempt(BASE | {"box": server()}))
+    await demo.ends(demo.cancel(rollback=True), "ROLLBACK_COMPLETE")
+    assert ((await up).state, sandbox.inventory()["server"]) == ("UPDATE_FAILED", [])
+
+
+async def test_the_api_supersedes_a_command(demo, command, sandbox):
+    up = await building(sandbox, command.attempt({"box": server()}))
+    await demo.ends(demo.update(BASE), "UPDATE_COMPLETE")
+    assert ((await up).reason_code, list(demo.ids())) == (ReasonCode.SUPERSEDED, ["disk"])
+
+
+async def test_a_command_cancels_the_service(demo, command, sandbox):
+    await demo.ends(demo.create(BASE))
+    await building(sandbox, demo.update(BASE | {"box": server()}))
+    assert (await command.call("cancel", rollback=True)).state == "ROLLBACK_COMPLETE"
+    assert demo.service.store.operations.queue(demo.root.key) == []
+
+
+async def test_a_command_supersedes_what_waits_and_does_not_edit_it(demo, command):
+    await demo.create(BASE | waiting())
+    await parked(demo)
+    assert command.status()["stack_status"] == "CREATE_IN_PROGRESS"
+    for refused in (command.edit("forget", "disk"), command.call("resume")):
+        with pytest.raises(StackBusy):
+            await refused
+    await command.up(BASE | {"v": value(1)})
+    assert (set(demo.ids()), demo.service.store.operations.queue(demo.root.key)) == ({"disk", "v"}, [])
+
+
+async def test_no_worker_takes_what_a_command_submitted_even_once_it_has_died(demo, command, sandbox):
+    await demo.ends(demo.create({}))
+    assert await command.killed(command.up(BASE), lambda request, phase: request.method == "post")
+    await asyncio.to_thread(demo.service.scheduler.worker.recover)
+    assert (demo.service.scheduler.worker.running, command.status()["interrupted"]) == (0, True)
+    await demo.ends(demo.update({"v": value(1)}), "UPDATE_COMPLETE")
+    assert (sandbox.inventory()["volume"], demo.service.store.operations.queue(demo.root.key)) == ([], [])
+
+
+async def test_a_command_resumes_a_restore_that_failed(demo, command, sandbox):
+    await demo.ends(demo.create({"box": server()}))
+    await demo.ends(demo.submit(take_snapshot.admit, None), "SNAPSHOT_COMPLETE")
+    [image] = sandbox.inventory()["image"]
+    sandbox.inject("error_before", "compute", "POST", "*/action", status=400)
+    await demo.ends(demo.restore(), "RESTORE_FAILED")
+    await until(lambda: not demo.service.scheduler.worker.running)
+    assert (await command.call("resume")).state == "RESTORE_COMPLETE"
+    assert sandbox.inventory()["server"][0]["image_id"] == image["id"]
