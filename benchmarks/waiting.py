@@ -82,9 +82,8 @@ def main():
         times = {name: [median(each[name][kind] for each in rounds) for kind in (0, 1)] for name in clients}
         for name, (_, process) in services.items():
             create, show = times[name]
-            print(
-                f"{name}: idle {idle[name]:.2f}%, {mebibytes(process.pid):.0f} MiB, create {create:.1f} ms, show {show:.1f} ms"
-            )
+            print(f"{name}: idle {idle[name]:.2f}%, {mebibytes(process.pid):.0f} MiB,", end=" ")
+            print(f"create {create:.1f} ms, show {show:.1f} ms")
     met = [verdict("Idle, % of a core", idle["full"], at_most=2)]
     for kind, name in enumerate(("Create", "Show")):
         met.append(verdict(f"{name}: full / empty", times["full"][kind] / times["empty"][kind], at_most=1.5))

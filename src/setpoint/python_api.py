@@ -12,8 +12,8 @@ from setpoint.client.inputs import read_bundle
 from setpoint.client.session import open_session
 from setpoint.client.signals import read_signals
 from setpoint.client.target import Target
-from setpoint.engine.planning.proposals import Proposal, Request
-from setpoint.engine.running.execution import Result
+from setpoint.engine.apply.execution import Result
+from setpoint.engine.preflight.proposals import Proposal, Request
 from setpoint.engine.stacks import Stacks
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem, SetpointError

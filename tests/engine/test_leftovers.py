@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from setpoint.engine.names import has_form, name_form, physical_name
+from setpoint.engine.state.names import has_form, name_form, physical_name
 from setpoint.model.cloud import CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.store.store import Store

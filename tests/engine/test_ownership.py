@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from setpoint.engine.running.ownership import StackBusy
+from setpoint.engine.operations.queue import StackBusy
 from setpoint.store.errors import ClaimLost
 from tests.support.rig import STACK
 from tests.support.samples import network, port, server, volume

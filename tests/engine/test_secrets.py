@@ -7,7 +7,7 @@ import click
 import pytest
 
 from setpoint.cli.differences import difference_lines
-from setpoint.engine.planning.proposals import Request, propose
+from setpoint.engine.preflight.proposals import Request, propose
 from setpoint.engine.views.plans import plan_report
 from setpoint.model.cloud import CloudError
 from setpoint.model.masking import Masker

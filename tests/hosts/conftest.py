@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from setpoint.cli.main import main
 from setpoint.client.target import Target
-from setpoint.engine.pace import SANDBOX_PACE
+from setpoint.engine.runtime.pace import SANDBOX_PACE
 from setpoint.sandbox.server import Sandbox
 from tests.support.fleet import Fleet
 from tests.support.states import migrated_state

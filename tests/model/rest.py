@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import threading
+from dataclasses import replace
 
 import pytest
-from setpoint.engine.operations.fulfilment import Fulfilment
 from structlog.testing import capture_logs
 
-from setpoint.service import queue
+from setpoint.engine.operations.runner import Runner
 from tests.model.terminal import Run
 from tests.support.api import api_in_thread, sandbox_client, wait_for
+from tests.support.rig import SANDBOX
 
 _FATES = {"added": "create", "updated": "update", "replaced": "replace", "deleted": "delete"}
 _READS = (
@@ -75,10 +77,14 @@ def request_body(folder):
 @contextlib.contextmanager
 def serving(history):
     """Its workers can be killed, and are soon taken over."""
-    run = Fulfilment.run
+    run, pace = Runner.run, replace(SANDBOX, recovery=0.05)
+
+    def mortal_run(runner):
+        in_worker = threading.current_thread() is not threading.main_thread()
+        return history.terminal.mortal(run(runner)) if in_worker else run(runner)
+
     with capture_logs() as log, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Fulfilment, "run", lambda fulfilment: history.terminal.mortal(run(fulfilment)))
-        patch.setattr(queue, "SWEEP_SECONDS", 0.05)
-        with api_in_thread(history.sandbox, history.state.path.parent) as address:
+        patch.setattr(Runner, "run", mortal_run)
+        with api_in_thread(history.sandbox, history.state.path.parent, pace=pace) as address:
             yield Rest(history, address)
     history.search([("the service's log", str(log))])

@@ -15,7 +15,7 @@ from setpoint.cli.main import main
 from setpoint.cli.operations import Dialogue, plan_report
 from setpoint.client.target import Target
 from setpoint.cloud.pace import Pace as CloudPace
-from setpoint.engine.pace import Pace
+from setpoint.engine.runtime.pace import Pace
 from setpoint.sandbox.server import DROP
 from setpoint.store.errors import StoreError
 from tests.support.logins import Logins

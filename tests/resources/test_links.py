@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from setpoint.engine.tree import Tree
+from setpoint.engine.state.tree import Tree
 from setpoint.model.links import HOLDS, from_record
 from tests.support.lab import lab_config
 from tests.support.links import KINDS

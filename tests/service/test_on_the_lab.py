@@ -8,7 +8,7 @@ import pytest
 from setpoint.cloud.connect import connect
 from setpoint.cloud.settings import load_settings
 from setpoint.engine.operations import resume, suspend, take_snapshot
-from setpoint.engine.pace import Pace
+from setpoint.engine.runtime.pace import Pace
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
 from setpoint.service.site import open_site

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from setpoint.engine.operations.guests import Addressee
-from setpoint.engine.tree import Tree
+from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.state.tree import Tree
 from setpoint.model.operations import Phase
 from setpoint.service.worker import in_fair_order
 from setpoint.store.operations import Due

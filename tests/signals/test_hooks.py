@@ -1,6 +1,7 @@
 import pytest
 
-from setpoint.engine.running.hooks import HOOKS, awaited
+from setpoint.engine.apply.hooks import HOOKS
+from setpoint.engine.guests.hooks import awaited
 from setpoint.model.callbacks import SignalRefused
 from tests.support.guests import kill, resource
 from tests.support.rig import bundle, template

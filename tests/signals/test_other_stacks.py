@@ -173,7 +173,7 @@ async def test_a_cloudformation_stack_has_outputs_a_timeout_and_a_url_that_is_wr
     with pytest.raises(InvalidInput, match="stray"):
         await rig.plan(nested(Parameters={"stray": 1}))
     await rig.destroy()
-    monkeypatch.setattr("setpoint.engine.running.nesting._MINUTE", 0.05)
+    monkeypatch.setattr("setpoint.engine.apply.nesting._MINUTE", 0.05)
     result = await rig.attempt(nested(wait=30, TimeoutInMinutes=1))
     assert result.failures == {"stack": "Timed out after 1 minutes."}
     assert set(rig.states().values()) == {"CREATE_FAILED"}

@@ -159,7 +159,7 @@ async def test_the_login_of_heat_signal_gives_a_token_for_its_url(rig, guest, be
 async def test_a_plan_says_what_is_missing_or_wrong(rig):
     with pytest.raises(InvalidInput, match="handle waits for a guest's signal") as refusal:
         await rig.plan(waiting())
-    assert "--signal-url" in refusal.value.problems[0].suggestion
+    assert "signal URL" in refusal.value.problems[0].suggestion
     rig.venue = Venue("http://127.0.0.1:8005")
     with pytest.raises(InvalidInput, match="ZAQAR_SIGNAL is not supported"):
         await rig.plan(waiting(transport="ZAQAR_SIGNAL"))

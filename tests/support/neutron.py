@@ -2,7 +2,7 @@
 
 import contextlib
 
-from setpoint.engine.reading import ReadingContext
+from setpoint.engine.refresh.reading import ReadingContext
 from tests.support.lab import lab_config
 from tests.support.rig import CATALOG
 

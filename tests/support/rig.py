@@ -8,10 +8,10 @@ from functools import partial
 
 from setpoint.cloud.pace import Pace as CloudPace
 from setpoint.engine.operations import adoption, edits
-from setpoint.engine.pace import Pace
-from setpoint.engine.planning.proposals import Request
+from setpoint.engine.preflight.proposals import Request
+from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.stacks import Stacks
-from setpoint.engine.tree import Tree
+from setpoint.engine.state.tree import Tree
 from setpoint.engine.views import reports
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue

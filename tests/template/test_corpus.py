@@ -63,7 +63,9 @@ def test_gives_heats_verdict_for_heats_reason(case, tmp_path):
     errors = errors_of(case, tmp_path)
     assert all(error.position for error in errors)
     # A type that is not implemented is refused by its name, and leads to no other error.
-    lacking = {("unavailable type", name) for name in case["resource_types"] if CATALOG.is_planned(name)}
+    lacking = {
+        ("unavailable type", name, "planned") for name in case["resource_types"] if CATALOG.is_planned(name)
+    }
     errors = [error for error in errors if error.code not in lacking]
     if case["verdict"] == "valid" or case["error_class"] == "needs-older-nova":
         assert [error.message.partition(":")[0] for error in errors] == SECOND_ERRORS.get(case["id"], [])
@@ -76,7 +78,7 @@ def test_each_type_of_heats_that_is_missing_is_refused_by_name():
     for name in heat_types():
         if CATALOG.get(name) is None:
             (error,) = checked(hot(resources={"r": {"type": name}})).errors
-            assert error.code == ("unavailable type", name)
+            assert error.code == ("unavailable type", name, "planned")
             assert name in error.message
 
 

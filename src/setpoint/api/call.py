@@ -13,9 +13,9 @@ from setpoint.api.catalog import CallersCatalog, CheckedCatalog
 from setpoint.api.errors import bad_request, not_found
 from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
-from setpoint.engine.observer import Observer
 from setpoint.engine.operations.admission import latest_bundle
-from setpoint.engine.reading import Setting
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
 from setpoint.engine.views.survey import Survey
 from setpoint.model.cloud import CloudError
 from setpoint.model.operations import Operation

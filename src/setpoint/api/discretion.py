@@ -6,8 +6,8 @@ from typing import Self
 from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.engine.operations.admission import latest_bundle
-from setpoint.engine.reading import Setting
-from setpoint.engine.redaction import Redactor
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.redaction import Redactor
 from setpoint.model.bundle import Bundle
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import MASK, Json, Secret, Value, displayable, reveal
@@ -33,7 +33,7 @@ class _Readers(Discretion):
 
     def knowing(self, settings: Iterable[Setting]) -> Self:
         for setting in settings:
-            self._redactor.note_stored(setting)
+            self._redactor.note_stored(setting.tree, setting.catalog)
             if bundle := latest_bundle(setting):
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
             self._redactor.scrub("")  # It takes the secrets now, so that the stack need not be kept.

@@ -10,10 +10,10 @@ from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.plan_view import show_plan
 from setpoint.cli.progress import progress_for
 from setpoint.client.session import Session
+from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations.edits import Edit
-from setpoint.engine.planning.proposals import Proposal
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Result
+from setpoint.engine.preflight.proposals import Proposal
+from setpoint.engine.runtime.context import Setting
 from setpoint.engine.views.plans import plan_report
 from setpoint.engine.views.reports import stack_report
 from setpoint.model.plans import Plan

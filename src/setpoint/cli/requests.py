@@ -8,8 +8,8 @@ from setpoint.cli.output import remember_bundle
 from setpoint.client.checking import check_offline
 from setpoint.client.inputs import read_bundle
 from setpoint.client.session import Session
-from setpoint.engine.names import check_stack_name
-from setpoint.engine.planning.proposals import Request
+from setpoint.engine.preflight.proposals import Request
+from setpoint.engine.state.names import check_stack_name
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem
 

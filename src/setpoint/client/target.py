@@ -13,7 +13,7 @@ from setpoint.store.files import data_folder
 
 if TYPE_CHECKING:
     from setpoint.cloud.identity import Identity
-    from setpoint.engine.pace import Pace
+    from setpoint.engine.runtime.pace import Pace
     from setpoint.model.cloud import Cloud, Login
     from setpoint.sandbox.server import Sandbox
     from setpoint.store.store import Store
@@ -68,7 +68,7 @@ class Target:
 
     @property
     def pace(self) -> "Pace":
-        from setpoint.engine.pace import SANDBOX_PACE, Pace
+        from setpoint.engine.runtime.pace import SANDBOX_PACE, Pace
 
         return SANDBOX_PACE if self.sandbox else Pace()
 

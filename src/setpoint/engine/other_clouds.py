@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from setpoint.engine.containers import is_container
-from setpoint.engine.observer import Observer
-from setpoint.engine.reading import Setting
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.containers import is_container
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Instance, RootStack
 

@@ -11,11 +11,11 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from setpoint.engine import leftovers
-from setpoint.engine.names import check_stack_name
+from setpoint.engine.apply.execution import Execution, Result
+from setpoint.engine.apply.run import Run
+from setpoint.engine.guests.signals import Addressee, listening
 from setpoint.engine.operations import cancel, restore
 from setpoint.engine.operations.edits import Edit
-from setpoint.engine.operations.guests import Addressee, listening
 from setpoint.engine.operations.importing.heat import find_stack, has_changed
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
@@ -30,18 +30,18 @@ from setpoint.engine.operations.queue import (
 from setpoint.engine.operations.runner import Runner, give_up
 from setpoint.engine.operations.scale import preview
 from setpoint.engine.other_clouds import is_other_cloud
-from setpoint.engine.pace import Pace
-from setpoint.engine.planning.proposals import Proposal, Request, basis_of, propose
-from setpoint.engine.planning.saved_plans import fingerprint, load_plan, save_plan
-from setpoint.engine.reading import Setting
-from setpoint.engine.redaction import Redactor
-from setpoint.engine.running.execution import Execution, Result
-from setpoint.engine.running.recorder import Listener
-from setpoint.engine.running.run import Run
+from setpoint.engine.preflight import leftovers
+from setpoint.engine.preflight.proposals import Proposal, Request, basis_of, propose
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.pace import Pace
+from setpoint.engine.runtime.recorder import Listener
 from setpoint.engine.stack_keys import Place
-from setpoint.engine.tree import Tree
+from setpoint.engine.state.names import check_stack_name
+from setpoint.engine.state.redaction import Redactor
+from setpoint.engine.state.tree import Tree
 from setpoint.engine.views.drift import Drift, find_drift
 from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
+from setpoint.engine.views.saved_plans import fingerprint, load_plan, save_plan
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Venue
 from setpoint.model.cloud import Cloud

@@ -105,6 +105,10 @@ class Links(Protocol):
         If this instance holds such links itself, only those count.
         """
 
+
+class ChangingLinks(Links, Protocol):
+    """The same, for a step that makes or drops links."""
+
     async def in_template(self, link: Link, *, afresh: bool = False) -> str | None:
         """Another resource that has exactly this link in the template that the operation is applying.
 

@@ -13,7 +13,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Adjustment
 from setpoint.model.plans import Approval
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import RootStack, Verb
+from setpoint.model.records import RootStack, Status, Verb
 from setpoint.model.values import Json
 
 DEFAULT_TIMEOUT_MINUTES = 60
@@ -206,6 +206,21 @@ class Operation:
     @property
     def action_name(self) -> str:
         return str(self.action.__struct_config__.tag)
+
+
+def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str = "") -> Operation:
+    """One that nobody has seen a plan of, so that the request is its approval."""
+    return Operation(
+        root_id=root.id,
+        stack_key=root.key,
+        action=action,
+        target=target,
+        verb=verb,
+        approval=Approval.of_everything(),
+        unattended=True,
+        timeout_minutes=root.timeout_minutes or DEFAULT_TIMEOUT_MINUTES,
+        pending_status=f"{verb}_{Status.IN_PROGRESS}",
+    )
 
 
 @dataclass(slots=True, kw_only=True)

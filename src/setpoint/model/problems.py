@@ -68,3 +68,9 @@ def closest(text: str, names: list[str]) -> str | None:
         names = min(filter(None, halves), key=len, default=names)[:_MOST]
     close = difflib.get_close_matches(text, names, n=1)
     return next(iter(close or (name for name in names if name.lower() == text.lower())), None)
+
+
+def with_place(problem: Problem) -> str:
+    """The problem as one line, for where the template cannot be shown beside it."""
+    at = problem.position
+    return f"{problem.message} ({at.file.rpartition('/')[2]}, line {at.line})" if at else problem.message

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from setpoint.model.callbacks import Pass, Signal, Venue
 from setpoint.model.cloud import Cloud
-from setpoint.model.links import Links
+from setpoint.model.links import ChangingLinks, Links
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, Properties
 
@@ -141,6 +141,9 @@ class ReadContext(State, Protocol):
 
 class Context(ReadContext, Protocol):
     """What a step that changes the cloud is given. During `update`, `properties` are the new ones."""
+
+    @property
+    def links(self) -> ChangingLinks: ...
 
     def save(self, **data: Json) -> None:
         """Merge into `data`; None removes a key. It is durable before the next change is sent."""

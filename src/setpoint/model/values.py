@@ -1,6 +1,7 @@
 """Template values: JSON, in which any node may be `Unknown` or wrapped as `Secret`."""
 
 import json
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -162,3 +163,8 @@ def select(value: Value, path: Sequence[Value]) -> Value:
         except (LookupError, TypeError):
             return None
     return value
+
+
+def timestamp(seconds: float | None) -> str | None:
+    """As Heat writes a time."""
+    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

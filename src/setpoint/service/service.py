@@ -17,7 +17,7 @@ from cachetools import TTLCache
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.operations.submission import check_operation, check_stack
-from setpoint.engine.reading import Setting
+from setpoint.engine.runtime.context import Setting
 from setpoint.engine.stacks import Stacks
 from setpoint.engine.views.survey import Offline
 from setpoint.model.cloud import Cloud

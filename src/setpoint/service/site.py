@@ -7,7 +7,7 @@ from typing import Any
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.settings import load_settings
 from setpoint.cloud.tenants import Tenants
-from setpoint.engine.pace import Pace
+from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.stack_keys import choose_region
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.resources.catalog import Catalog

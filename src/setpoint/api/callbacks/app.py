@@ -16,7 +16,7 @@ from setpoint.api.bodies import MAX_SIGNAL_BYTES, JsonResponse, read_body, read_
 from setpoint.api.callbacks import cloud_formation, login
 from setpoint.api.callbacks.signatures import denied, equal, route_path
 from setpoint.api.errors import Refused, bad_request
-from setpoint.engine.operations.guests import Addressee
+from setpoint.engine.guests.signals import Addressee
 from setpoint.model.callbacks import LOGIN_PATH, TOKEN_PREFIX, SignalRefused
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json

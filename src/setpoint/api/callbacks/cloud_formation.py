@@ -11,10 +11,9 @@ from starlette.responses import Response
 from setpoint.api.bodies import JsonResponse
 from setpoint.api.callbacks import signatures
 from setpoint.api.errors import Refused
-from setpoint.engine.operations.guests import Addressee
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.guests.signals import Addressee
 from setpoint.model.problems import harmless
-from setpoint.model.values import Json
+from setpoint.model.values import Json, timestamp
 
 _ACTION = "DescribeStackResource"
 

@@ -8,10 +8,9 @@ from starlette.responses import Response
 
 from setpoint.api.bodies import JsonResponse, read_signal
 from setpoint.api.callbacks.signatures import denied
-from setpoint.engine.operations.guests import Addressee
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.guests.signals import Addressee
 from setpoint.model.callbacks import LOGIN_PATH
-from setpoint.model.values import Json, select
+from setpoint.model.values import Json, select, timestamp
 
 _TOKEN_SECONDS = 24 * 3600
 """The lifetime that clients are told. In fact a token is valid for as long as its resource instance."""

@@ -13,14 +13,14 @@ from setpoint.api.submission import read_bundle, read_map, read_options
 from setpoint.api.views.export import adopted_resources, export_view
 from setpoint.api.views.previews import stack_preview, update_preview
 from setpoint.api.wording import explained
-from setpoint.engine.names import check_stack_name
-from setpoint.engine.observer import Observer
 from setpoint.engine.operations import abandon as abandoning
 from setpoint.engine.operations import apply
 from setpoint.engine.operations import delete as deleting
 from setpoint.engine.operations.admission import latest_options
-from setpoint.engine.planning.previews import preview
-from setpoint.engine.reading import Setting
+from setpoint.engine.preflight.previews import preview
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.names import check_stack_name
 from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import InProgress, Operation, StackOptions

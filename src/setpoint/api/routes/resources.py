@@ -6,9 +6,9 @@ from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import Refused, bad_request
 from setpoint.api.paging import Getter, States, filtered
 from setpoint.api.views.resources import resource_details, resource_summary, state_of
-from setpoint.engine.names import join
 from setpoint.engine.operations import mark_unhealthy
-from setpoint.engine.redaction import shown_id
+from setpoint.engine.state.names import join
+from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.operations import NotNow, Operation
 from setpoint.model.records import Status

@@ -6,7 +6,7 @@ from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
-from setpoint.engine.operations.guests import Addressee, listening
+from setpoint.engine.guests.signals import Addressee, listening
 from setpoint.engine.views.survey import Survey
 from setpoint.model.callbacks import SignalRefused
 from setpoint.model.values import Json

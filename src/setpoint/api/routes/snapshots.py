@@ -16,11 +16,10 @@ from setpoint.api.views.stacks import template_data
 from setpoint.api.wording import explained
 from setpoint.engine.operations import delete_snapshot, take_snapshot
 from setpoint.engine.operations import restore as restoring
-from setpoint.engine.views.reports import timestamp
 from setpoint.engine.views.survey import Survey
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import Checkpoint, Operation
-from setpoint.model.values import Json
+from setpoint.model.values import Json, timestamp
 from setpoint.template.library import Library
 
 route = Routes()

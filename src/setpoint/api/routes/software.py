@@ -12,7 +12,7 @@ from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused, bad_request, not_supported, over_limit
 from setpoint.api.paging import limited, listing, page_of
 from setpoint.api.views.software import config_details, config_summary, deployment_view
-from setpoint.engine.views.software import Software
+from setpoint.engine.guests.software import Software
 from setpoint.model.schema import Property
 from setpoint.model.software import Config, Deployment, SoftwareRecord
 from setpoint.model.values import Json

@@ -17,8 +17,8 @@ from setpoint.api.submission import files_of
 from setpoint.api.views import stacks as views
 from setpoint.api.views.stacks import Listed
 from setpoint.api.wording import stack_reason
-from setpoint.engine.observer import Observer
 from setpoint.engine.operations.admission import latest_bundle
+from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.views.survey import Survey
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json

@@ -7,8 +7,7 @@ import uuid
 from setpoint import __version__
 from setpoint.api.call import Call
 from setpoint.api.dispatch import Routes
-from setpoint.engine.views.reports import timestamp
-from setpoint.model.values import Json
+from setpoint.model.values import Json, timestamp
 
 route = Routes()
 

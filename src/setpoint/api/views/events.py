@@ -8,11 +8,10 @@ from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
 from setpoint.api.paging import States
 from setpoint.api.wording import stack_reason
-from setpoint.engine.planning.scope import with_secrets
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.views.survey import Survey
 from setpoint.model.records import Event, Status
-from setpoint.model.values import Json, displayable
+from setpoint.model.values import Json, displayable, timestamp
 from setpoint.store.listings import EventQuery
 from setpoint.store.paging import Key, Page, merged
 

@@ -6,7 +6,7 @@ from setpoint.api.errors import bad_request
 from setpoint.api.fields import Fields
 from setpoint.api.submission import files_of
 from setpoint.api.views.stacks import environment_view, template_view
-from setpoint.engine.names import join
+from setpoint.engine.state.names import join
 from setpoint.engine.views.survey import Survey
 from setpoint.model.records import Instance
 from setpoint.model.values import Json

@@ -6,18 +6,17 @@ from typing import cast
 from setpoint.api.call import Call, segment
 from setpoint.api.views.resources import known_part, state_of
 from setpoint.api.views.stacks import declared_details, output_heading
-from setpoint.engine.containers import declared_type, is_container
-from setpoint.engine.names import join
-from setpoint.engine.planning.previews import Fate, Preview
-from setpoint.engine.planning.scope import Scope
-from setpoint.engine.planning.wanted import evaluate
-from setpoint.engine.redaction import shown_id
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.plan.desired import evaluate
+from setpoint.engine.plan.scope import Scope
+from setpoint.engine.preflight.previews import Fate, Preview
+from setpoint.engine.state.containers import declared_type, is_container
+from setpoint.engine.state.names import join
+from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.views.survey import Entry, Survey, required_by
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Verb
-from setpoint.model.values import Json, displayable
+from setpoint.model.values import Json, displayable, timestamp
 from setpoint.template.stack import Stack
 
 _NO_ID = "None"

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
-from setpoint.engine.containers import declared_type
-from setpoint.engine.redaction import shown_id
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.state.containers import declared_type
+from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.views.survey import Entry, Survey
 from setpoint.model.problems import SetpointError
-from setpoint.model.values import Json, Secret, Unknown, Value, reveal
+from setpoint.model.values import Json, Secret, Unknown, Value, reveal, timestamp
 
 
 def state_of(entry: Entry) -> str:

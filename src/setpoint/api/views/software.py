@@ -1,9 +1,8 @@
 """Software configs and deployments."""
 
 from setpoint.api.discretion import MEMBERS, Discretion
-from setpoint.engine.views.reports import timestamp
 from setpoint.model.software import Config, Deployment
-from setpoint.model.values import Json
+from setpoint.model.values import Json, timestamp
 
 
 def _fields(record: Config | Deployment, *names: str) -> dict[str, Json]:

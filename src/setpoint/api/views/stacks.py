@@ -9,13 +9,12 @@ from setpoint.api.discretion import MEMBERS, Discretion, about_stack
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe, stack_reason
 from setpoint.engine.operations.admission import latest_options
-from setpoint.engine.planning.scope import with_secrets
-from setpoint.engine.views.reports import timestamp
+from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.views.survey import Survey
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
-from setpoint.model.values import MASK, Json, Value, displayable, has_secret, is_known, reveal
+from setpoint.model.values import MASK, Json, Value, displayable, has_secret, is_known, reveal, timestamp
 from setpoint.template.library import Library
 from setpoint.template.parsing import parse
 from setpoint.template.source import plain

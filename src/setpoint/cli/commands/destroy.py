@@ -35,7 +35,7 @@ def destroy(
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
-    from setpoint.engine.planning.proposals import Request
+    from setpoint.engine.preflight.proposals import Request
 
     async def work(session: Session) -> Exit:
         request = Request(stack, None, timeout_minutes=timeout or Request.timeout_minutes)

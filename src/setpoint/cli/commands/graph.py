@@ -48,7 +48,7 @@ def graph(stack: str | None, target: Target, language: str, **inputs: Any) -> No
 
 def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
     from setpoint.cli.recorded import recorded_stack
-    from setpoint.engine.tree import Tree
+    from setpoint.engine.state.tree import Tree
     from setpoint.engine.views.topology import of_stack
 
     with recorded_stack(target, name) as (store, root):

@@ -46,7 +46,7 @@ def plan(
     from setpoint.cli.requests import Wish
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
-    from setpoint.engine.planning.proposals import Request
+    from setpoint.engine.preflight.proposals import Request
     from setpoint.engine.views.plans import plan_report
 
     wish = None if destroy else Wish(stack, **changes)

@@ -12,7 +12,7 @@ from setpoint.model.values import Json
 
 if TYPE_CHECKING:
     from setpoint.cli.operations import Dialogue
-    from setpoint.engine.operations.guests import Addressee, Delivery
+    from setpoint.engine.guests.signals import Addressee, Delivery
 
 
 @click.command()
@@ -47,7 +47,7 @@ def signal(
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
-    from setpoint.engine.running.hooks import awaited
+    from setpoint.engine.guests.hooks import awaited
     from setpoint.model.callbacks import SignalRefused
 
     body = _read_body(data, data_file)

@@ -2,14 +2,15 @@
 
 import time
 
-from setpoint.engine.operations.admission import new_operation, require_idle
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.links import retain_links
-from setpoint.engine.running.sweep import let_go
+from setpoint.engine.apply.deletion import let_go
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.links import retain_links
+from setpoint.engine.operations.admission import require_idle
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.operations import (
     Abandon,
     Operation,
+    new_operation,
 )
 from setpoint.model.records import Status, Verb
 

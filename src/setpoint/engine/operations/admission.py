@@ -1,33 +1,15 @@
 """What the rules of admission share. They see a stack whose status already shows its queued operations."""
 
-from setpoint.engine.reading import Setting
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import (
-    DEFAULT_TIMEOUT_MINUTES,
     Apply,
     InProgress,
     NotNow,
     Operation,
-    StackAction,
     StackOptions,
 )
-from setpoint.model.plans import Approval
 from setpoint.model.records import RootStack, Status, Verb
-
-
-def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str = "") -> Operation:
-    """One that nobody has seen a plan of, so that the request is its approval."""
-    return Operation(
-        root_id=root.id,
-        stack_key=root.key,
-        action=action,
-        target=target,
-        verb=verb,
-        approval=Approval.of_everything(),
-        unattended=True,
-        timeout_minutes=root.timeout_minutes or DEFAULT_TIMEOUT_MINUTES,
-        pending_status=f"{verb}_{Status.IN_PROGRESS}",
-    )
 
 
 def require_idle(root: RootStack) -> None:

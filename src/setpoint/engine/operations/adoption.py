@@ -6,22 +6,24 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import cast
 
-from setpoint.engine.containers import declared_type, is_container
-from setpoint.engine.observer import Observer
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.lifecycle import add_instance
 from setpoint.engine.operations.edits import Edit, recorded
-from setpoint.engine.planning.candidates import Candidate
-from setpoint.engine.planning.decision import stand_in
-from setpoint.engine.planning.differences import differences_of
-from setpoint.engine.planning.names import Names
-from setpoint.engine.planning.own_names import OwnNames
-from setpoint.engine.planning.ownership import check_unmanaged
-from setpoint.engine.planning.pins import Pins, PropertyPath, pin
-from setpoint.engine.planning.scope import Scope, root_scope
-from setpoint.engine.planning.wanted import Wanted, evaluate
-from setpoint.engine.reading import Setting
-from setpoint.engine.redaction import shown_id
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import add_instance
+from setpoint.engine.plan.candidates import Candidate
+from setpoint.engine.plan.credentials import declared_fields
+from setpoint.engine.plan.decision import stand_in
+from setpoint.engine.plan.desired import Wanted, evaluate
+from setpoint.engine.plan.differences import differences_of
+from setpoint.engine.plan.names import Names
+from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.plan.ownership import check_unmanaged
+from setpoint.engine.plan.pins import Pins, PropertyPath, pin
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state import transitions
+from setpoint.engine.state.containers import declared_type, is_container
+from setpoint.engine.state.redaction import shown_id
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Adoptable
 from setpoint.model.cloud import UnresolvedName
@@ -73,9 +75,10 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
         instance = add_instance(tree, wanted, scope.identity)
         tree.set_physical_id(instance, physical_id)
         # Stored as it really is, so that the next plan shows what it takes to match the template.
-        _describe(instance, wanted, {**found.properties, **actual})
-        instance.observed, instance.made, instance.pins = seen.observed, True, found.pins
-        instance.rank = 1 + max((other.rank for other in stored), default=-1)
+        _describe(scope, instance, wanted, {**found.properties, **actual})
+        instance.pins = found.pins
+        transitions.enter_service(instance, seen.observed)
+        transitions.promote(instance, stored)
         for needing in _add_edges(scope, instance):
             execution.journal.put(needing)
         execution.recorder.mark(path, instance, Verb.ADOPT, Status.COMPLETE, "Adopted")
@@ -83,14 +86,8 @@ async def adopt(setting: Setting, path: str, physical_id: str, bundle: Bundle | 
     return await recorded(setting, {"command": "adopt", "path": path}, [change], carry_out, warnings)
 
 
-def _describe(instance: Instance, wanted: Wanted, properties: dict[str, Value]) -> None:
-    instance.properties, instance.metadata = properties, wanted.metadata
-    instance.secret_keys, instance.masked, instance.secrets = (
-        wanted.secret_keys,
-        wanted.masked,
-        wanted.secrets,
-    )
-    instance.deletion_policy = wanted.definition.deletion_policy
+def _describe(scope: Scope, instance: Instance, wanted: Wanted, properties: Properties) -> None:
+    transitions.declare(instance, declared_fields(scope, wanted, instance, properties))
 
 
 def _declaration(scope: Scope, path: str, new_stacks: list[Instance]) -> _Declaration:
@@ -102,7 +99,7 @@ def _declaration(scope: Scope, path: str, new_stacks: list[Instance]) -> _Declar
             holder = evaluate(scope, parent)
             if not scope.observer.is_waiting:
                 new_stacks.append(add_instance(tree, holder, scope.identity))
-                _describe(new_stacks[-1], holder, holder.properties)
+                _describe(scope, new_stacks[-1], holder, holder.properties)
         outcome = scope.outcome(parent)
         if outcome.inner and outcome.expansion and member not in outcome.inner.definition.resources:
             # The template may give the group more members than it has had so far.
@@ -132,7 +129,7 @@ def _declaration(scope: Scope, path: str, new_stacks: list[Instance]) -> _Declar
 
 async def _read(observer: Observer, found: _Declaration, physical_id: str) -> Instance:
     sought = stand_in(found.wanted, physical_id)
-    _describe(sought, found.wanted, found.properties)
+    _describe(found.scope, sought, found.wanted, found.properties)
     sighting = await observer.read(replace(sought, pins=found.pins))
     if sighting.error:
         raise SetpointError(sighting.error)

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import msgspec
 
-from setpoint.engine.names import check_stack_name
-from setpoint.engine.operations.admission import new_operation, queued_update
-from setpoint.engine.planning.edited import require_current
-from setpoint.engine.planning.ownership import holders
-from setpoint.engine.planning.proposals import Proposal, Request, propose_template
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.operations.admission import queued_update
+from setpoint.engine.plan.edited import require_current
+from setpoint.engine.plan.ownership import holders
+from setpoint.engine.preflight.proposals import Proposal, Request, propose_template
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.names import check_stack_name
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import (
     DEFAULT_TIMEOUT_MINUTES,
@@ -25,6 +25,7 @@ from setpoint.model.operations import (
     Operation,
     StackExists,
     StackOptions,
+    new_operation,
 )
 from setpoint.model.records import Verb
 from setpoint.model.values import Json, Properties

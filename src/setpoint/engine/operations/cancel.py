@@ -1,12 +1,12 @@
 """Cancel what a stack is doing, and perhaps roll that back. The other stops as soon as this is queued."""
 
-from setpoint.engine.operations.admission import new_operation
-from setpoint.engine.planning.edited import require_way_back
-from setpoint.engine.running.execution import Execution
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.plan.edited import require_way_back
 from setpoint.model.operations import (
     Cancel,
     NotNow,
     Operation,
+    new_operation,
 )
 from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import CANCELLED

@@ -1,12 +1,13 @@
 """Check that each resource of a stack or nested stack exists and is sound."""
 
-from setpoint.engine.operations.admission import new_operation, require_standing
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.each_resource import EachResource
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.engine.apply.each_resource import EachResource
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.operations.admission import require_standing
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state import transitions
 from setpoint.model.capabilities import HealthChecks
-from setpoint.model.operations import Check, Operation
+from setpoint.model.operations import Check, Operation, new_operation
 from setpoint.model.records import Verb
 from setpoint.model.steps import Failed
 
@@ -27,4 +28,4 @@ async def _check(life: Lifecycle) -> None:
         raise Failed(sighting.error or "It no longer exists.")
     if reason := HealthChecks.of(life.type).broken(sighting.instance):
         raise Failed(reason)
-    life.instance.unhealthy = False
+    transitions.set_health(life.instance, unhealthy=False)

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from setpoint.engine.operations.admission import new_operation, require_idle
-from setpoint.engine.planning.proposals import Request, propose_destroy
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.sweep import sweep
-from setpoint.model.operations import Delete, NotNow, Operation
+from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.operations.admission import require_idle
+from setpoint.engine.preflight.proposals import Request, propose_destroy
+from setpoint.engine.runtime.context import Setting
+from setpoint.model.operations import Delete, NotNow, Operation, new_operation
 from setpoint.model.records import Verb
 
 

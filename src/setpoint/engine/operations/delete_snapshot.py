@@ -2,11 +2,10 @@
 
 from functools import partial
 
-from setpoint.engine.operations.admission import new_operation
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.snapshots import discard
-from setpoint.model.operations import Checkpoint, DeleteSnapshot, NotNow, Operation
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.snapshots import discard
+from setpoint.engine.runtime.context import Setting
+from setpoint.model.operations import Checkpoint, DeleteSnapshot, NotNow, Operation, new_operation
 from setpoint.model.records import Status, Verb
 
 

@@ -6,14 +6,14 @@ Each checks its input and gives the plan, with the function that carries it out 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from setpoint.engine.observer import Observer
-from setpoint.engine.planning.edited import SNAPSHOT
-from setpoint.engine.planning.scope import Scope, root_scope
-from setpoint.engine.reading import Setting
-from setpoint.engine.redaction import shown_id
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.links import retain_links
-from setpoint.engine.running.sweep import let_go
+from setpoint.engine.apply.deletion import let_go
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.links import retain_links
+from setpoint.engine.plan.edited import SNAPSHOT
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.redaction import shown_id
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, SetpointError

@@ -1,11 +1,12 @@
 """Mark a resource as unhealthy, so that the next update replaces it, or take that mark away."""
 
-from setpoint.engine.operations.admission import new_operation
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state import transitions
 from setpoint.model.operations import (
     MarkUnhealthy,
     Operation,
+    new_operation,
 )
 from setpoint.model.records import Status, Verb
 
@@ -20,7 +21,7 @@ def admit(setting: Setting, path: str, *, unhealthy: bool, reason: str) -> Opera
 async def run(execution: Execution, operation: Operation, action: MarkUnhealthy) -> bool:
     instance = execution.setting.tree.at(operation.target)[0]
     if action.unhealthy or (instance.verb, instance.status) == (Verb.CHECK, Status.FAILED):
-        instance.unhealthy = action.unhealthy
+        transitions.set_health(instance, unhealthy=action.unhealthy)
         status = Status.FAILED if action.unhealthy else Status.COMPLETE
         execution.recorder.mark(operation.target, instance, Verb.CHECK, status, action.reason)
     return True

@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 
-from setpoint.engine.pace import Pace
+from setpoint.engine.runtime.pace import Pace
 from setpoint.model.operations import Operation, Scale
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack

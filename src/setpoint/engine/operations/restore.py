@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from setpoint.engine.operations.admission import queued, require_idle
 from setpoint.engine.operations.apply import propose_unattended
-from setpoint.engine.planning.edited import require_restorable
-from setpoint.engine.reading import Setting
+from setpoint.engine.plan.edited import require_restorable
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.capabilities import StackSnapshots
 from setpoint.model.operations import Apply, Checkpoint, DeleteSnapshot, NotNow, Operation, StackOptions
 from setpoint.model.plans import Action, Plan

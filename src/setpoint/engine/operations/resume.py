@@ -1,13 +1,13 @@
 """Resume a suspended stack or nested stack: each resource after all that it needs."""
 
-from setpoint.engine.operations.admission import new_operation, require_standing
-from setpoint.engine.planning.graph import Edges
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.each_resource import EachResource
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import Lifecycle
-from setpoint.engine.running.sweep import deletion_order
-from setpoint.model.operations import Operation, Resume
+from setpoint.engine.apply.deletion import deletion_order
+from setpoint.engine.apply.each_resource import EachResource
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.operations.admission import require_standing
+from setpoint.engine.plan.graph import Edges
+from setpoint.engine.runtime.context import Setting
+from setpoint.model.operations import Operation, Resume, new_operation
 from setpoint.model.records import Instance, Verb
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from setpoint.engine.apply.execution import Execution, Result
 from setpoint.engine.operations import (
     abandon,
     apply,
@@ -18,12 +19,11 @@ from setpoint.engine.operations import (
     take_snapshot,
 )
 from setpoint.engine.operations.queue import is_orphan
-from setpoint.engine.redaction import Redactor
-from setpoint.engine.running.brake import Parked
-from setpoint.engine.running.execution import Execution, Result
-from setpoint.engine.running.journal import Journal
-from setpoint.engine.running.recorder import Recorder
-from setpoint.engine.tree import Tree
+from setpoint.engine.runtime.cancellation import Parked
+from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.recorder import Recorder
+from setpoint.engine.state.redaction import Redactor
+from setpoint.engine.state.tree import Tree
 from setpoint.model import operations
 from setpoint.model.operations import Apply, Cancel, Delegation, DeleteSnapshot, Operation, Phase
 from setpoint.model.reasons import OWNER_DIED, SUPERSEDED, Reason

@@ -4,21 +4,22 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from setpoint.engine.observer import Observer
-from setpoint.engine.planning.candidates import Wishes
-from setpoint.engine.planning.deletions import with_losses
-from setpoint.engine.planning.edited import conflicting_edit
-from setpoint.engine.planning.own_names import OwnNames
-from setpoint.engine.planning.planner import plan_stack
-from setpoint.engine.planning.rolls import Course
-from setpoint.engine.planning.scope import Outcome, Scope, root_scope, with_secrets
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.converge import Converger
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.growth import reserve_change
-from setpoint.engine.running.nesting import Nesting
-from setpoint.engine.running.publishing import publish
-from setpoint.engine.running.run import Run
+from setpoint.engine.apply.converge import Converger
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.growth import reserve_change
+from setpoint.engine.apply.nesting import Nesting
+from setpoint.engine.apply.publishing import publish
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.edited import conflicting_edit
+from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.plan.planner import plan_stack
+from setpoint.engine.plan.rollouts import Course
+from setpoint.engine.plan.scope import Outcome, Scope, root_scope, with_secrets
+from setpoint.engine.preflight.deletions import with_losses
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.transitions import is_ready
 from setpoint.model.groups import NoAdjustment, ScalableType
 from setpoint.model.operations import Operation, Scale
 from setpoint.model.plans import Change, Plan
@@ -59,7 +60,7 @@ class Resizing:
             if group.pause_until is not None:
                 raise NoAdjustment(f"the rolling update of {path} has not been finished")
             members = tree.current(group.physical_id)
-            sound = {each.name for each in members if each.made and each.status is Status.COMPLETE}
+            sound = {each.name for each in members if is_ready(each)}
             group.data = dict(kind.adjusted(group, sound, adjustment, time.time()))
             group.scaled_by = operation.id
         return resizing

@@ -1,14 +1,15 @@
 """Suspend a stack or a nested stack: each resource after all that need it."""
 
-from setpoint.engine.operations.admission import new_operation, require_standing
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.each_resource import EachResource
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import Lifecycle
-from setpoint.engine.running.sweep import deletion_order
+from setpoint.engine.apply.deletion import deletion_order
+from setpoint.engine.apply.each_resource import EachResource
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.operations.admission import require_standing
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.operations import (
     Operation,
     Suspend,
+    new_operation,
 )
 from setpoint.model.records import Verb
 

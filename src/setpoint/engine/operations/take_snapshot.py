@@ -5,13 +5,13 @@ import uuid
 from collections.abc import Iterator
 from functools import partial
 
-from setpoint.engine.operations.admission import new_operation, queued, require_idle
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.each_resource import EachResource
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.running.lifecycle import Lifecycle
+from setpoint.engine.apply.each_resource import EachResource
+from setpoint.engine.apply.execution import Execution
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.operations.admission import queued, require_idle
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.capabilities import StackSnapshots
-from setpoint.model.operations import Checkpoint, NotNow, Operation, TakeSnapshot
+from setpoint.model.operations import Checkpoint, NotNow, Operation, TakeSnapshot, new_operation
 from setpoint.model.reasons import OWNER_DIED
 from setpoint.model.records import Status, Verb
 

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
-from setpoint.engine.observer import Observer
-from setpoint.engine.planning.differences import shown_as_stored
-from setpoint.engine.planning.pins import unpin
-from setpoint.engine.reading import Setting
+from setpoint.engine.plan.differences import shown_as_stored
+from setpoint.engine.plan.pins import unpin
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.capabilities import HealthChecks
 from setpoint.model.records import Instance
 from setpoint.model.resource_type import Effect

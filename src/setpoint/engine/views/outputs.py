@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from setpoint.engine.observer import Observer
-from setpoint.engine.planning.scope import Scope, root_scope
-from setpoint.engine.reading import Setting
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, displayable, reveal
 

@@ -1,21 +1,16 @@
 """What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
 
-import time
 from typing import TYPE_CHECKING
 
-from setpoint.engine.redaction import shown_id
-from setpoint.engine.tree import Tree
+from setpoint.engine.state.redaction import shown_id
+from setpoint.engine.state.tree import Tree
 from setpoint.model.operations import Phase
 from setpoint.model.reasons import INTERRUPTIONS, OWNER_DIED
 from setpoint.model.records import Instance, Progress, RootStack, Status
-from setpoint.model.values import Json
+from setpoint.model.values import Json, timestamp
 
 if TYPE_CHECKING:
     from setpoint.store.store import Store
-
-
-def timestamp(seconds: float | None) -> str | None:
-    return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def owner_died(store: "Store", root: RootStack) -> bool:

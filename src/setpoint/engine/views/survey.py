@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, cast
 
-from setpoint.engine.containers import is_container
-from setpoint.engine.names import join
-from setpoint.engine.observer import Observer
-from setpoint.engine.planning.scope import Scope, root_scope
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.state.containers import is_container
+from setpoint.engine.state.names import join
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Login
 from setpoint.model.definitions import ResourceDefinition

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from setpoint.engine.names import join
-from setpoint.engine.planning.graph import NothingKnown, dependencies
-from setpoint.engine.tree import Tree
+from setpoint.engine.plan.graph import NothingKnown, dependencies
+from setpoint.engine.state.names import join
+from setpoint.engine.state.tree import Tree
 from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import GroupType, Situation
 from setpoint.model.inclusions import StackType

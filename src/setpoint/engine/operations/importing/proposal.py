@@ -4,16 +4,16 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from setpoint.engine.observer import Observer
+from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.importing.evidence import Evidence
 from setpoint.engine.operations.importing.inputs import Source
 from setpoint.engine.operations.importing.takeover import Takeover
-from setpoint.engine.planning.candidates import Wishes
-from setpoint.engine.planning.planner import plan_stack
-from setpoint.engine.planning.scope import Scope, root_scope
-from setpoint.engine.reading import Setting
-from setpoint.engine.running.execution import Execution
-from setpoint.engine.tree import Tree
+from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.planner import plan_stack
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.operations import Apply, Operation, Phase

@@ -5,18 +5,20 @@ import uuid
 from dataclasses import replace
 from typing import cast
 
-from setpoint.engine.containers import is_container
-from setpoint.engine.names import join
+from setpoint.engine.apply.lifecycle import new_instance
 from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.evidence import Evidence
-from setpoint.engine.planning.graph import walk
-from setpoint.engine.planning.ownership import check_unmanaged
-from setpoint.engine.planning.passes import credentials_for
-from setpoint.engine.planning.pins import PropertyPath, pin
-from setpoint.engine.planning.scope import Outcome, Scope
-from setpoint.engine.planning.wanted import Wanted, evaluate
-from setpoint.engine.reading import ReadingContext, Setting
-from setpoint.engine.running.lifecycle import new_instance
+from setpoint.engine.plan.credentials import declared_fields
+from setpoint.engine.plan.desired import Wanted, evaluate
+from setpoint.engine.plan.ownership import check_unmanaged
+from setpoint.engine.plan.pins import PropertyPath, pin
+from setpoint.engine.plan.scope import Outcome, Scope
+from setpoint.engine.refresh.reading import ReadingContext
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.walk import walk
+from setpoint.engine.state import transitions
+from setpoint.engine.state.containers import is_container
+from setpoint.engine.state.names import join
 from setpoint.model.capabilities import ChangeRules, GuestMetadata, HealthChecks
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import GroupType
@@ -81,23 +83,16 @@ class Takeover:
     def _instance(self, scope: Scope, wanted: Wanted, source: heat.Resource) -> Instance:
         instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name, self._tree.root)
         before = (self._tree.instances(scope.stack_id, name)[0] for name in scope.edges[source.name])
+        fields = declared_fields(scope, wanted, instance, wanted.properties)
+        transitions.declare(instance, fields | {"requires": sorted(each.id for each in before)})
+        transitions.enter_service(instance, {})
+        physical_id, revision_id = wanted.external_id or source.physical_id, self._operation.revision_id
         return replace(
             instance,
             verb=Verb.ADOPT,
-            made=True,
-            physical_id=wanted.external_id or source.physical_id,
-            revision_id=self._operation.revision_id,
+            physical_id=physical_id,
+            revision_id=revision_id,
             operation_id=self._operation.id,
-            deletion_policy=wanted.definition.deletion_policy,
-            external=wanted.external_id is not None,
-            requires=sorted(each.id for each in before),
-            properties=wanted.properties,
-            secret_keys=sorted(wanted.secret_keys),
-            masked=wanted.masked,
-            secrets=wanted.secrets,
-            metadata=wanted.metadata,
-            hooks=sorted(wanted.definition.hooks),
-            credentials=credentials_for(scope, wanted, instance),
         )
 
     async def _container(
@@ -109,7 +104,7 @@ class Takeover:
             inner = await heat.find_stack(self._setting.cloud, source.physical_id)
             self._warn(wanted, f"is the separate stack {inner.name} in Heat, which must let go of that too.")
         inner = inner or heat.Stack(source.stack.api, instance.physical_name, str(uuid.uuid4()))
-        instance.physical_id, instance.physical_name = inner.id, inner.name
+        transitions.declare(instance, {"physical_id": inner.id, "physical_name": inner.name})
         await self._pin(scope, wanted, instance)
         await self._inherit(wanted, instance, source)
         self._tree.add(instance)
@@ -139,7 +134,7 @@ class Takeover:
                 self._warn(wanted, "has secret properties that differ from those that Heat last applied.")
         unresolved = await self._pin(scope, wanted, instance)
         if kind.local and instance.physical_id is None:
-            instance.physical_id = instance.physical_name
+            transitions.declare(instance, {"physical_id": instance.physical_name})
         await self._inherit(wanted, instance, source)
         await self._read(wanted, instance)
         self._keep_generated_name(wanted, instance, source.physical_id or "")
@@ -154,8 +149,9 @@ class Takeover:
 
     async def _inherit(self, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:
         legacy = await wanted.type.inherit(ReadingContext(self._setting, instance), source)
-        instance.physical_id = legacy.physical_id or instance.physical_id
-        instance.data, instance.parts = dict(legacy.data), dict(legacy.parts)
+        transitions.declare(instance, {"physical_id": legacy.physical_id or instance.physical_id})
+        transitions.set_parts(instance, legacy.parts)
+        instance.data = dict(legacy.data)
         instance.observed, instance.inherited = dict(legacy.observed), dict(legacy.attributes)
         if legacy.caveat:
             self._warn(wanted, legacy.caveat)

@@ -1,0 +1,1 @@
+"""Carrying decisions out: converging, groups, cleanup, and the gate for destructive steps."""

@@ -1,0 +1,47 @@
+"""Whether an operation may take a destructive action: its plan had it, or it undoes its own work."""
+
+from setpoint.engine.apply.run import Run
+from setpoint.model.plans import Action
+from setpoint.model.records import Instance
+from setpoint.model.steps import Failed
+
+
+def authorise(
+    run: Run,
+    path: str,
+    instance: Instance,
+    action: Action,
+    loses: str | None,
+    why: str,
+    *,
+    first: bool = False,
+) -> None:
+    """Raise unless it `is_approved`."""
+    if not is_approved(run, path, instance, action, loses, first=first):
+        losing = f", losing {loses}" if loses else ""
+        early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
+        raise Failed(
+            f"Stopped short of a {action} that the approved plan did not have{losing}{early}: {why}. "
+            "The next plan will show it."
+        )
+
+
+def is_approved(
+    run: Run, path: str, instance: Instance, action: Action, loses: str | None, *, first: bool = False
+) -> bool:
+    """`first` says that the whole stack has not succeeded yet."""
+    wishes, approval = run.wishes, run.operation.approval
+    if is_own_work(run, instance):
+        return True
+    if not wishes.rolling_back:
+        return approval.allows(path, action, loses is not None, first=first)
+    # Rolling back a deployment or a wait that failed takes a new one, and costs the cloud nothing.
+    local = run.setting.type_of(instance).local
+    if action is Action.UPDATE:
+        return local or instance.rebuilt_by == wishes.operation_id
+    return loses is None and (local or not instance.made or approval.allows(path, action, False))
+
+
+def is_own_work(run: Run, instance: Instance) -> bool:
+    """A command may always clear up its own failures, and roll back what it made."""
+    return run.wishes.made(instance) and (run.wishes.rolling_back or not instance.made)

@@ -1,0 +1,71 @@
+"""Deleting what a stack no longer wants, once the whole root stack has reached its template."""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+
+from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.rollback import kept_by_rollback
+from setpoint.model.groups import GroupType
+from setpoint.model.records import Instance, Status
+from setpoint.model.values import same
+
+
+def deletable(run: Run, unwanted: Sequence[Instance]) -> list[Instance]:
+    """All of them, except in a rollback. There, of a nested stack that stays, the members that need not."""
+    if not run.wishes.rolling_back:
+        return list(unwanted)
+    kept = kept_by_rollback(run.setting, run.wishes, unwanted)
+
+    def others(instances: Sequence[Instance]) -> Iterator[Instance]:
+        for each in instances:
+            yield from others(run.tree.members(run.tree.inner_stack(each))) if each.id in kept else [each]
+
+    return list(others(unwanted))
+
+
+async def delete_unwanted(run: Run, unwanted: Sequence[Instance], *, patient: bool) -> bool:
+    doomed = deletable(run, [each for each in unwanted if run.tree.has(each)])
+    done = await sweep(run, doomed, patient=patient)
+    for instance in unwanted if done else ():
+        if run.tree.has(instance):
+            path = run.tree.path_of(instance)
+            run.warnings.append(f"{path} is kept, since a rollback deletes only what its own command made.")
+    return done
+
+
+def settle_groups(run: Run, instances: Iterable[Instance]) -> None:
+    """The operation has succeeded, so these, and the groups inside them, no longer remember the way back."""
+    for instance in instances:
+        kind = run.setting.type_of(instance)
+        if isinstance(kind, GroupType) and not same(data := dict(kind.settled(instance.data)), instance.data):
+            instance.data = data
+            run.journal.put(instance)
+        settle_groups(run, run.tree.members(run.tree.inner_stack(instance)))
+
+
+async def run_postponed(run: Run, top: str = "") -> bool:
+    """Nested stacks go first, as far as they can. What blocks one may itself be waiting to be deleted."""
+    run.cleaning_up = True
+    await retire(run, [path for path in run.postponed if path != top])
+    if run.failures or (run.waits.parked and run.postponed):
+        return False
+    left, run.postponed = run.postponed, {}
+    return all(await asyncio.gather(*(clean_up(True) for clean_up in left.values())))
+
+
+async def retire(run: Run, paths: Sequence[str]) -> None:
+    """Clean these stacks up now. One that is blocked stays postponed."""
+    outcomes = await asyncio.gather(*(run.postponed[path](False) for path in paths))
+    for path, done in zip(paths, outcomes, strict=True):
+        if done:
+            del run.postponed[path]
+
+
+def fail_stacks_above(run: Run) -> None:
+    """A nested stack is complete before its cleanup, so a deletion that fails has to say so itself."""
+    above = {path[:at] for path in run.failures for at, letter in enumerate(path) if letter == "/"}
+    for path in sorted(above, reverse=True):
+        for instance in run.tree.at(path)[:1]:
+            if instance.status is Status.COMPLETE:
+                run.recorder.mark(path, instance, instance.verb, Status.FAILED, run.why_unfinished(path))

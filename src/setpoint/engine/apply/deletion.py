@@ -1,0 +1,143 @@
+"""Deleting instances, each after all that needs it."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from setpoint.engine.apply.approval import authorise
+from setpoint.engine.apply.hooks import Hooks
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.apply.links import retain_links
+from setpoint.engine.apply.run import Run
+from setpoint.engine.apply.writing import ITSELF
+from setpoint.engine.plan.credentials import undeletable
+from setpoint.engine.plan.graph import Edges, find_cycle
+from setpoint.engine.plan.policies import is_retained, loss_on_delete
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.walk import walk
+from setpoint.engine.state.tree import Tree
+from setpoint.model.capabilities import Handover
+from setpoint.model.plans import Action
+from setpoint.model.records import Instance, Retained, Status, Verb
+from setpoint.model.steps import Blocked, Failed
+
+
+def deletion_order(doomed: Sequence[Instance]) -> Edges:
+    edges: Edges = {instance.id: set() for instance in doomed}
+    for instance in doomed:
+        for needed in instance.requires:
+            if needed in edges:
+                edges[needed].add(instance.id)
+    # An update that reversed a dependency and then failed has left both directions recorded.
+    while cycle := find_cycle(edges):
+        before, after = next(pairwise(cycle))
+        edges[after].remove(before)
+    return edges
+
+
+def mark_leaving(run: Run, unwanted: Iterable[Instance]) -> list[Instance]:
+    """Note which of these, and of all inside them, the operation is to delete. Returns those."""
+    leaving = []
+    for instance in unwanted:
+        if not is_retained(instance):
+            run.tree.leaving.add(instance.id)
+            leaving += [instance, *mark_leaving(run, run.tree.members(run.tree.inner_stack(instance)))]
+    return leaving
+
+
+async def sweep(run: Run, doomed: Sequence[Instance], *, first: bool = False, patient: bool = True) -> bool:
+    """True if all are gone. Unless `patient`, one that is blocked is left for later, and has not failed."""
+    by_id = {instance.id: instance for instance in doomed}
+    mark_leaving(run, doomed)
+
+    async def visit(instance_id: str) -> bool:
+        instance = by_id[instance_id]
+        path = run.tree.path_of(instance)
+        try:
+            return await dispose(run, path, instance, first=first, patient=patient)
+        except Exception as error:
+            if patient or not isinstance(error, Blocked):
+                run.fail(path, instance, error)
+            return False
+
+    return await walk(deletion_order(doomed), visit)
+
+
+async def dispose(
+    run: Run, path: str, instance: Instance, *, first: bool, patient: bool = True, gone: bool = False
+) -> bool:
+    """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared.
+
+    `first` says that the whole stack has not succeeded yet.
+    """
+    run.brake.check_before_starting()
+    if not run.tree.has(instance):
+        return True
+    life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
+    gone = gone or (instance.physical_id is None and not instance.unanswered)
+    hooks = Hooks(run, path, instance)
+    if not gone:
+        if problem := undeletable(run.setting, path, instance):
+            raise Failed(f"{problem.message} {problem.suggestion}")
+        await hooks.around_delete("pre-delete")
+    if instance.external or (is_retained(instance) and not gone):
+        if instance.physical_id is None and not instance.external:  # Only by its id is it known as retained.
+            life.take_sighting((await run.observer.read(instance)).instance or instance)
+        life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
+        await hooks.around_delete("post-delete")
+        retain_links(run.setting, run.journal, instance)
+        let_go(run.tree, run.journal, instance)
+        return True
+    if any(other.id not in run.tree.leaving for other in _co_holders(run.setting, instance)):
+        life.mark(Verb.DELETE, Status.COMPLETE, "Another instance holds its id now")
+        remove_rows(run.tree, run.journal, instance)
+        return True
+
+    if not gone and not inner:
+        # The gate would refuse it too, but only once the step had begun, and nothing local reaches it.
+        loses = loss_on_delete(instance, life.type) if instance.made else None
+        authorise(run, path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
+    if (instance.verb, instance.status) != (Verb.DELETE, Status.IN_PROGRESS):
+        life.mark(Verb.DELETE, Status.IN_PROGRESS, "Deleting")
+    if not inner:
+        # A create that got no answer, and lands only now, has made something after all.
+        absent = gone and ITSELF not in instance.unanswered
+        await life.delete(absent=absent, first=first, patient=patient)
+    elif not await sweep(run, run.tree.members(inner), first=first, patient=patient):
+        if patient:
+            run.fail_stack(path, instance)
+        return False
+    life.mark(Verb.DELETE, Status.COMPLETE, "Deleted")
+    if not gone:
+        await hooks.around_delete("post-delete")
+    remove_rows(run.tree, run.journal, instance)
+    return True
+
+
+def _co_holders(setting: Setting, instance: Instance) -> list[Instance]:
+    """Others in service that stand for the same thing in the cloud, which is then never deleted."""
+    holders = setting.tree.holders(instance.physical_id)
+    others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
+    alike = (other for other in others if setting.identity(other) == setting.identity(instance))
+    # One that is restorable was deleted when it was released.
+    return [
+        other for other in alike if not (other.released and Handover.of(setting.type_of(other)).restorable)
+    ]
+
+
+def remove_rows(tree: Tree, journal: Journal, instance: Instance) -> None:
+    if inner := tree.inner_stack(instance):
+        journal.drop(tree.nested.pop(inner))
+    tree.remove(instance)
+    journal.drop(instance)
+
+
+def let_go(tree: Tree, journal: Journal, instance: Instance) -> None:
+    """Forget an instance and all inside it, tokens included, so that nothing later takes it for a twin."""
+    for member in tree.members(tree.inner_stack(instance)):
+        let_go(tree, journal, member)
+    for doubt in [doubt for doubt in tree.doubts.values() if doubt.instance.id == instance.id]:
+        journal.drop(tree.doubts.pop(doubt.id))
+    if instance.physical_id and not instance.external and not tree.inner_stack(instance):
+        journal.put(Retained.of(instance))
+    remove_rows(tree, journal, instance)

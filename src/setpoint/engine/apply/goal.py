@@ -1,0 +1,52 @@
+"""Brings a whole root stack to its operation's revision: converge, and only then delete what is left over."""
+
+from setpoint.engine.apply.cleanup import delete_unwanted, fail_stacks_above, run_postponed, settle_groups
+from setpoint.engine.apply.converge import Converger
+from setpoint.engine.apply.duplicates import delete_twins
+from setpoint.engine.apply.links import drop_kept_links
+from setpoint.engine.apply.run import Run
+from setpoint.engine.apply.snapshots import discard_all
+from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.plan.policies import apply_policies
+from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.model.bundle import Bundle
+from setpoint.model.records import Verb
+from setpoint.model.steps import Failed
+
+_MOST_ROUNDS = 5
+
+
+async def reach_revision(run: Run) -> bool:
+    tree, revision_id = run.tree, run.operation.revision_id
+    await delete_twins(run)
+    if revision_id is None:
+        run.postponed[""] = lambda patient: delete_unwanted(run, tree.members(tree.root.id), patient=patient)
+    elif not await _converge(run, run.setting.store.revision(revision_id)):
+        return False
+    else:
+        if run.postponed:
+            run.brake.check_before_starting()
+            tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+        settle_groups(run, tree.members(tree.root.id))
+    if not (cleaned := await run_postponed(run)):
+        fail_stacks_above(run)
+    elif run.operation.verb is Verb.DELETE:
+        await discard_all(run)  # Last, so that a destroy that fails can still be restored from them.
+    await delete_twins(run)
+    return cleaned
+
+
+async def _converge(run: Run, bundle: Bundle) -> bool:
+    """A resource that has had to make way may have had its turn already, and then takes another round."""
+    scope = root_scope(run.observer, bundle)
+    run.tree.root.description = scope.definition.description
+    for instance in apply_policies(run.setting, bundle, scope.definition):
+        run.journal.put(instance)
+    for _ in range(_MOST_ROUNDS):
+        run.own_names, run.displaced = OwnNames(scope), False
+        if not await Converger(run, scope).converge():
+            return False
+        if not run.displaced:
+            return await drop_kept_links(run)
+        scope = Scope(run.observer, scope.definition, scope.identity)
+    raise Failed("Its resources keep having to make way for each other.")

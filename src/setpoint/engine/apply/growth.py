@@ -1,0 +1,62 @@
+"""Checks that the state has room for what a step is about to store, before the step changes anything."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.decision import Decision
+from setpoint.model.records import Instance, Verb
+from setpoint.model.steps import Blocked
+from setpoint.model.usage import SMALL, StateFull, stored_size
+from setpoint.model.values import Json, same
+from setpoint.template import limits
+from setpoint.template.tally import NoRoom
+
+T = TypeVar("T")
+
+_INSTANCE_BYTES = 1500
+"""Of one that has no properties."""
+
+
+def reserve_resource(run: Run, decision: Decision) -> None:
+    wanted = decision.wanted
+    kept = decision.subject.instance if decision.subject and decision.keeps else decision.unborn
+    if kept and not decision.action and same(kept.metadata, wanted.metadata):
+        return
+    size = stored_size([decision.properties, wanted.metadata, wanted.masked, wanted.secrets])
+    if kept:
+        # The properties of each unfinished update stay beside those of the next.
+        before = [] if kept.attempts else [kept.properties, kept.metadata, kept.masked, kept.secrets]
+        run.journal.meter.reserve(size - stored_size(before), leeway=True, force=_must_go_on(run))
+        return
+    # Each resource may stand beside its replacement, but failed updates must not pile up more.
+    if run.tree.size >= 2 * (most := limits.current().resources) and not _must_go_on(run):
+        raise StateFull(
+            f"With what updates have yet to delete, the stack has twice the limit of {most:,} resources. "
+            "Update it to fewer of those that it has."
+        )
+    run.journal.meter.reserve(size + _INSTANCE_BYTES + 2 * len(wanted.path), force=_must_go_on(run))
+
+
+def reserve_change(run: Run, instance: Instance, before: Json, after: Json) -> None:
+    """For a value that is stored with an instance."""
+    if (size := stored_size(after)) > SMALL:
+        size -= stored_size(before)
+        meter, deleting = run.journal.meter, instance.verb is Verb.DELETE
+        if deleting and size > SMALL and not meter.fits_for_now(size):
+            raise Blocked("The state has no room for its last action until other resources are deleted")
+        meter.reserve(size, force=size <= SMALL or deleting or _must_go_on(run))
+
+
+async def expand_when_it_fits(run: Run, expand: Callable[[], T]) -> T:
+    """A stack that does not fit waits for the rest of the operation, as long as another one may shrink."""
+    while True:
+        try:
+            return await run.observer.settle(expand)
+        except NoRoom:
+            if not (run.observer.tally.may_shrink and await run.retrier.other_work()):
+                raise
+
+
+def _must_go_on(run: Run) -> bool:
+    return run.operation.verb in (Verb.ROLLBACK, Verb.DELETE)

@@ -1,0 +1,42 @@
+"""After a failure: what was given up for a successor that did not come into service goes back."""
+
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.apply.run import Run
+from setpoint.engine.state.tree import Tree
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance, Status, Verb
+
+
+def stranded(tree: Tree) -> list[tuple[Instance, Instance | None]]:
+    """Each instance that is still without what it released, with its failed successor if that is left."""
+    stored = {instance.id: instance for _, instance in tree.walk(tree.root.id)}
+    released = (
+        each for each in stored.values() if each.released and each.made and each.verb is not Verb.DELETE
+    )
+    pairs = ((each, stored.get(each.released_to)) for each in released if each.released_to)
+    return [(old, new) for old, new in pairs if new is None or new.status is not Status.COMPLETE]
+
+
+async def hand_back(run: Run) -> bool:
+    for old, successor in stranded(run.tree):
+        path = run.tree.path_of(old)
+        try:
+            if (await run.observer.read(old)).instance is None:
+                continue
+            if successor and not successor.made:
+                await _give_up(run, successor, old)
+            await Lifecycle(run, path, old).reclaim()
+        except SetpointError as error:
+            why = run.setting.redactor.scrub(str(error))
+            run.warnings.append(f"{path} could not take back what it gave up for its successor: {why}")
+    return True
+
+
+async def _give_up(run: Run, successor: Instance, old: Instance) -> None:
+    life = Lifecycle(run, run.tree.path_of(successor), successor)
+    if successor.physical_id is None and successor.unanswered:
+        life.take_sighting((await run.observer.read(successor)).instance or successor)
+    if successor.physical_id:
+        await life.release(old.properties, old)
+    elif successor.parts:
+        await life.delete(absent=True)

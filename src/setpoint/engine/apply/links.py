@@ -1,0 +1,52 @@
+"""What the engine does about links: it clears those that were kept in vain, and protects retained ones."""
+
+import asyncio
+from dataclasses import replace
+
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.apply.run import Run
+from setpoint.engine.refresh.links import StoredLinks, holds_of, retention_mark
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.journal import Journal
+from setpoint.model.links import HOLDS, as_record
+from setpoint.model.records import Instance, Retained, Status, Verb
+
+
+async def drop_kept_links(run: Run) -> bool:
+    """Once the template is reached: let go of the links that updates kept for other resources."""
+
+    async def drop(path: str, instance: Instance) -> bool:
+        links = [each.link for each in holds_of(run.setting, instance) if not each.declared]
+        if not links:
+            return True
+        try:
+            await Lifecycle(run, path, instance).unlink(links)
+        except Exception as error:
+            run.recorder.mark(
+                path, instance, Verb.UPDATE, Status.IN_PROGRESS, "Removing a link that it dropped"
+            )
+            run.fail(path, instance, error)
+            return False
+        return True
+
+    recorded = [(path, each) for path, each in run.tree.walk(run.tree.root.id) if each.data.get(HOLDS)]
+    return all(await asyncio.gather(*(drop(path, each) for path, each in recorded)))
+
+
+def retain_links(setting: Setting, journal: Journal, instance: Instance) -> None:
+    """Before an instance is let go: its links stay in the cloud, so those who share them must leave them."""
+    tree = setting.tree
+    for member in (instance, *(each for _, each in tree.walk(tree.inner_stack(instance)))):
+        for hold in holds_of(setting, member):
+            for other, holder in list(StoredLinks(setting, member).others(hold.link) if hold.ours else ()):
+                if holder.here:
+                    theirs = holds_of(setting, other)
+                    record = as_record(
+                        replace(each, ours=False) if each.link == hold.link else each for each in theirs
+                    )
+                    other.data = {**other.data, HOLDS: record}
+                    journal.put(other)
+                    StoredLinks(setting, other).reindex()
+                else:  # Only its own stack's owner may write it.
+                    mark = retention_mark(other, hold.link)
+                    journal.put(Retained(id=mark, physical_id=mark))

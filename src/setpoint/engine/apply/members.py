@@ -1,0 +1,19 @@
+"""What a group or a nested stack needs of `Converger`, which in turn uses those and so cannot be imported."""
+
+from collections.abc import Callable, Collection
+from typing import Protocol
+
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.scope import Scope
+
+
+class MemberConverger(Protocol):
+    def __init__(
+        self, run: Run, scope: Scope, announce: Callable[[], None] = ..., held: Collection[str] = ...
+    ) -> None: ...
+
+    async def converge(self, spares: Collection[str] = ..., *, making_room: bool = ...) -> bool: ...
+
+    async def converge_only(self, batch: Collection[str]) -> bool: ...
+
+    async def revisit(self, name: str) -> bool: ...

@@ -1,0 +1,177 @@
+"""Brings a nested stack or a group to its definition: at once, or in batches."""
+
+import asyncio
+import time
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+from setpoint.engine.apply.balancing import rebalance
+from setpoint.engine.apply.cleanup import run_postponed, settle_groups
+from setpoint.engine.apply.growth import expand_when_it_fits, reserve_change
+from setpoint.engine.apply.hooks import Hooks
+from setpoint.engine.apply.members import MemberConverger
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.planner import changing_members
+from setpoint.engine.plan.rollouts import Course, chart, overlong
+from setpoint.engine.plan.scope import Outcome, Scope
+from setpoint.engine.state import transitions
+from setpoint.model.groups import GroupType
+from setpoint.model.inclusions import StackType
+from setpoint.model.plans import Roll
+from setpoint.model.reasons import Reason
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.steps import Failed
+from setpoint.model.values import Json, reveal, same
+
+_MINUTE = 60
+
+
+class Nesting:
+    def __init__(
+        self,
+        run: Run,
+        scope: Scope,
+        path: str,
+        instance: Instance,
+        converger: type[MemberConverger],
+        announce_above: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`scope` is that of the stack in which the instance is a resource."""
+        self._run, self._scope, self._path, self._instance = run, scope, path, instance
+        self._converger, self._announce_above = converger, announce_above
+        self._type = run.setting.type_of(instance)
+
+    async def converge(self, wanted: Wanted) -> bool:
+        run, instance = self._run, self._instance
+        changing = partial(changing_members, wishes=run.wishes, own=run.own_names)
+        course = await expand_when_it_fits(
+            run, partial(chart, self._scope, wanted, instance, run.wishes, changing)
+        )
+        if course.roll and (reason := overlong(course.roll, run.wishes)):
+            self.announce()
+            raise Failed(reason)
+        minutes = wanted.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
+        if not minutes:
+            return await self.follow(course)
+        continues = run.woken and instance.status is Status.IN_PROGRESS
+        deadline = ((continues and instance.updated_at) or time.time()) + minutes * _MINUTE
+        try:
+            with run.waits.timing_out(deadline):
+                async with asyncio.timeout(deadline - time.time()):
+                    return await self.follow(course)
+        except TimeoutError:
+            run.recorder.fail_unfinished(Reason.interrupted(f"{self._path} timed out"), instance, self._path)
+            raise Failed(f"Timed out after {minutes} minutes.") from None
+
+    async def follow(self, course: Course, held: Collection[str] = (), *, cleans_up: bool = False) -> bool:
+        """The members that are `held` are left as they are. It `cleans_up` if it is all of the operation."""
+        run, instance, outcome = self._run, self._instance, course.outcome
+        assert outcome.inner, "All values are known by now."
+        if outcome.expansion:
+            self._store(dict(outcome.expansion.data))
+        if instance.status is Status.FAILED or not instance.made:
+            self.announce()
+        inner = self._converger(run, outcome.inner, self.announce, held)
+        succeeded = not course.roll or await self._roll(inner, course.roll)
+        if succeeded:
+            if instance.made:
+                stored = run.tree.resources(instance.physical_id)
+                await self._rebalance(stored.keys() - outcome.inner.definition.resources.keys())
+            spares = course.roll.spares if course.roll else ()
+            succeeded = await inner.converge(spares, making_room=not course.floor)
+            if succeeded and cleans_up:
+                settle_groups(run, [instance])
+                succeeded = await run_postponed(run, self._path)
+        if succeeded or not run.is_stopping:
+            await self._rebalance()
+        if not succeeded:
+            return self._failed()
+        await self._complete(outcome)
+        return True
+
+    def announce(self, reason: str = "Its members change") -> None:
+        instance = self._instance
+        if instance.status is not Status.IN_PROGRESS:
+            self._announce_above()
+            Hooks(self._run, self._path, instance).updating()
+            verb = Verb.UPDATE if instance.made else Verb.CREATE
+            self._run.recorder.mark(self._path, instance, verb, Status.IN_PROGRESS, reason)
+
+    async def _rebalance(self, without: Collection[str] = ()) -> None:
+        await rebalance(self._run, self._scope, self._instance, self._converger, without)
+
+    def _store(self, data: dict[str, Json]) -> None:
+        if not same(self._instance.data, data):
+            reserve_change(self._run, self._instance, self._instance.data, data)
+            self._instance.data = data
+            self._run.journal.put(self._instance)
+
+    def _failed(self) -> bool:
+        instance = self._instance
+        if instance.status is Status.IN_PROGRESS:
+            self._run.fail_stack(self._path, instance)
+        return False
+
+    async def _roll(self, inner: MemberConverger, roll: Roll) -> bool:
+        run, instance = self._run, self._instance
+        self.announce()
+        done = run.operation.batches_done.get(self._path, 0)
+        for number, batch in enumerate(roll.batches, done + 1):
+            if not (run.woken and number == done + 1 and instance.pause_until == 0):
+                await self._begin_batch(roll, batch, f"Batch {number} of {done + len(roll.batches)}")
+            await self._rebalance(batch)
+            if not await inner.converge_only(batch):
+                return False
+            run.operation.batches_done[self._path] = number
+            self._set_pause(time.time() + roll.pause)
+            await self._rebalance()
+        if roll.leaving and instance.made:
+            await self._pause(roll)
+            self._note_successors(roll)
+        return True
+
+    async def _begin_batch(self, roll: Roll, batch: Sequence[str], title: str) -> None:
+        run, instance = self._run, self._instance
+        members = (run.tree.instances(instance.physical_id, name)[:1] for name in batch)
+        if not any(each.status is Status.FAILED for current in members for each in current):
+            await self._pause(roll)
+        self._set_pause(0)
+        run.recorder.note(self._path, instance, f"{title}: {', '.join(batch)}")
+
+    def _note_successors(self, roll: Roll) -> None:
+        """The members that a roll added and keeps end it as updated ones, as they do in Heat."""
+        run = self._run
+        for name in {name for batch in roll.batches for name in batch} - set(roll.spares):
+            member = run.tree.instances(self._instance.physical_id, name)[0]
+            if member.verb is Verb.CREATE and run.tree.inner_stack(member):
+                reason = "Up to date at the end of the roll"
+                run.recorder.mark(f"{self._path}/{name}", member, Verb.UPDATE, Status.COMPLETE, reason)
+
+    def _set_pause(self, until: float | None) -> None:
+        self._instance.pause_until = until
+        self._run.journal.put(self._instance)
+
+    async def _pause(self, roll: Roll) -> None:
+        run, until = self._run, self._instance.pause_until
+        if until is None:
+            return
+        if not until:  # The last owner ended a batch, and died before it could note when.
+            self._set_pause(until := time.time() + roll.pause)
+        if (seconds := min(until - time.time(), roll.pause)) > 0:
+            run.recorder.waiting(self._path, f"a pause of {roll.pause:g} seconds between batches")
+            await run.retrier.run(lambda: run.waits.until(time.time() + seconds), lambda _reason: None)
+
+    async def _complete(self, outcome: Outcome) -> None:
+        run, scope, instance = self._run, self._scope, self._instance
+        scope.outcomes[instance.name] = outcome
+        if instance.status is not Status.IN_PROGRESS:
+            return
+        reference = await run.observer.settle(lambda: scope.reference(instance.name))
+        reserve_change(run, instance, instance.reference, reveal(reference))
+        reason = "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created"
+        if isinstance(self._type, GroupType):
+            self._store(dict(self._type.completed(instance, time.time())))
+        instance.reference, instance.pause_until = reveal(reference), None
+        transitions.enter_service(instance, instance.observed)
+        run.recorder.mark(self._path, instance, instance.verb, Status.COMPLETE, reason)

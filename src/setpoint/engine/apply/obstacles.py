@@ -1,0 +1,151 @@
+"""Clears the way for a step, ahead of the cleanup at the end, of only what is proven to be in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
+
+from setpoint.engine.apply.approval import authorise, is_approved
+from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.lifecycle import Lifecycle
+from setpoint.engine.apply.run import Run
+from setpoint.engine.plan.clashes import clashes
+from setpoint.engine.plan.decision import Decision
+from setpoint.engine.plan.policies import loss_on_delete
+from setpoint.engine.preflight.dependants import Dependants, bare_links
+from setpoint.engine.preflight.losses import data_held
+from setpoint.engine.preflight.quota import exceeded, extra_demand
+from setpoint.engine.state import transitions
+from setpoint.model.capabilities import Forecast
+from setpoint.model.cloud import CloudError
+from setpoint.model.plans import Action
+from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.steps import Blocked, Failed
+from setpoint.model.values import leaves
+
+_WORD = re.compile(r"[\w:./-]*\w")
+_OVER_QUOTA = re.compile("quota|maximum number|exceeds", re.IGNORECASE)
+
+
+class Room:
+    """For the steps of one resource. `taker` is its instance."""
+
+    def __init__(self, run: Run, decision: Decision, taker: Instance) -> None:
+        self._run, self._decision, self._taker = run, decision, taker
+        self._asked: set[str] = set()
+
+    async def make(self, refusal: Blocked) -> None:
+        """What can be undone is tried first: a resource that leaves may be this one under its old name."""
+        run = self._run
+        async with run.making_room:
+            await self._identify_unconfirmed()
+            leaving = [each for each in run.unwanted.values() if run.tree.has(each) and each.physical_id]
+            if await self._release(leaving):
+                return
+            for blocker in [*self._named(leaving, refusal), *await self._holding_quota(leaving, refusal)]:
+                if await self._delete(blocker):
+                    return
+
+    async def _identify_unconfirmed(self) -> None:
+        """What a create with no answer has made may be in the way too."""
+        run = self._run
+        for each in list(run.unwanted.values()):
+            lost = run.tree.has(each) and each.physical_id is None and each.unanswered
+            if lost and (seen := (await run.observer.read(each)).instance):
+                Lifecycle(run, run.tree.path_of(each), each).take_sighting(seen)
+
+    async def _release(self, leaving: Sequence[Instance]) -> bool:
+        run, decision = self._run, self._decision
+        alike = [each for each in leaving if each.kind == decision.wanted.type.name and each.made]
+        fresh = [each for each in alike if each.id not in self._asked]
+        for instance in fresh:
+            self._asked.add(instance.id)
+            life = Lifecycle(run, run.tree.path_of(instance), instance)
+            data, released, released_to = deepcopy(instance.data), instance.released, instance.released_to
+            await life.release(decision.properties, self._taker)
+            if instance.data == data:  # It had nothing that this one needs.
+                transitions.release(instance, released_to) if released else transitions.reclaim(instance)
+                run.journal.put(instance)
+        return bool(fresh)
+
+    def _named(self, leaving: Sequence[Instance], refusal: Blocked) -> Iterator[Instance]:
+        """Those that cannot exist beside it, or that the cloud's refusal names. Links come first."""
+        setting, decision = self._run.setting, self._decision
+        said = set(_WORD.findall(str(refusal)))
+        ours = {leaf for leaf in leaves(decision.properties) if isinstance(leaf, str)}
+        for instance in leaving:
+            ends = [set(link[1:]) for link in bare_links(setting, instance)]
+            if any(each <= said | ours and each & said for each in ends):
+                yield instance
+        for instance in leaving:
+            addresses = (entry.get("ip_address") for entry in instance.observed.get("fixed_ips") or ())
+            marks = {instance.physical_id, instance.observed.get("mac_address"), *addresses}
+            named = instance.physical_id not in ours and marks & said
+            if named or clashes(decision.wanted.type, instance, decision.properties):
+                yield instance
+
+    async def _holding_quota(self, leaving: Sequence[Instance], refusal: Blocked) -> list[Instance]:
+        setting, cloud = self._run.setting, self._run.setting.cloud
+        if not leaving or not _OVER_QUOTA.search(str(refusal)):
+            return []
+        needed = +await extra_demand(cloud, self._decision)
+        left = await cloud.quota_left(frozenset(needed))
+        short = {name for name in left if needed[name] > left[name]}
+        demands = {
+            each: await Forecast.of(setting.type_of(each)).demand(cloud, each.properties) for each in leaving
+        }
+        return [each for each, demand in demands.items() if not short.isdisjoint(demand)]
+
+    async def _delete(self, blocker: Instance) -> bool:
+        """With all that needs it, and only if every one of those may go now."""
+        run = self._run
+        decision = self._decision
+        # A plan puts data first only for a clash. Through the API, which shows no plan, the same holds.
+        clash = clashes(decision.wanted.type, blocker, decision.properties)
+        displacement = await Dependants(run.setting, run.tree.leaving).of(blocker)
+        planned = (blocker, *displacement.dependants)
+        doomed = {each.id: each for each in planned}
+        others = list(run.unwanted.values())
+        while needing := [each for each in others if each.id not in doomed and doomed.keys() & each.requires]:
+            doomed |= {each.id: each for each in needing}
+        present = [each for each in doomed.values() if run.tree.has(each)]
+        inside = [each for one in present for _, each in run.tree.walk(run.tree.inner_stack(one))]
+        if displacement.obstacles or not all(_may_go_first(run, each) for each in (*present, *inside)):
+            return False
+        for each in (*present, *inside):
+            if not (clash and each in planned) and await data_held(run.setting, each):
+                return False
+        run.displaced |= any(each.id not in run.tree.leaving for each in present)
+        return await sweep(run, present, first=True)
+
+
+def _may_go_first(run: Run, instance: Instance) -> bool:
+    path, loses = run.tree.path_of(instance), loss_on_delete(instance, run.setting.type_of(instance))
+    is_stack = bool(run.tree.inner_stack(instance))
+    return is_stack or is_approved(run, path, instance, Action.DELETE, loses, first=True)
+
+
+async def displace_dependants(run: Run, old: Instance) -> None:
+    """Delete what stands on an instance that is about to be deleted first: all of that, or nothing."""
+    displacement = await Dependants(run.setting, run.tree.leaving).of(old)
+    if displacement.objection:
+        raise Failed(displacement.objection)
+    for each in displacement.dependants:
+        path, loses = run.tree.path_of(each), loss_on_delete(each, run.setting.type_of(each))
+        authorise(run, path, each, Action.DELETE, loses, f"{path} stands on it", first=True)
+        if each.status is Status.IN_PROGRESS and each.verb is not Verb.DELETE:
+            raise Blocked(f"{path} stands on it, and is being changed")
+    run.displaced |= bool(displacement.dependants)
+    if not await sweep(run, displacement.dependants, first=True):
+        run.check_not_stopped()
+        raise Failed("What stands on it could not be deleted first.")
+
+
+async def require_quota(run: Run, decision: Decision) -> None:
+    """Before the old instance gives anything up for a successor that could not be made."""
+    cloud, reason = run.setting.cloud, None
+    with suppress(CloudError):
+        if needed := +await extra_demand(cloud, decision):
+            reason = exceeded(needed, await cloud.quota_left(frozenset(needed)))
+    if reason:
+        raise Blocked(reason)

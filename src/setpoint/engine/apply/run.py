@@ -1,0 +1,127 @@
+"""One pass of an operation over its stack: what all of its steps share."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeAlias
+
+from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.preflight.future_links import FutureLinks
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.cancellation import Brake, Parked, Stopped
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.polling import Waiter
+from setpoint.engine.runtime.recorder import Recorder
+from setpoint.engine.runtime.retries import Retrier
+from setpoint.engine.runtime.waits import Waits
+from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Cloud
+from setpoint.model.operations import Operation
+from setpoint.model.problems import InvalidInput, SetpointError, with_place
+from setpoint.model.reasons import Reason, ReasonCode
+from setpoint.model.records import Instance, Status
+from setpoint.model.steps import Failed
+from setpoint.model.values import Json
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(
+        self,
+        setting: Setting,
+        operation: Operation,
+        journal: Journal,
+        recorder: Recorder,
+        run_remote_stack: "RunRemoteStack",
+        *,
+        woken: bool,
+    ) -> None:
+        self.run_remote_stack = partial(run_remote_stack, self)
+        self.woken = woken
+        """It carries on an operation that was parked, whose work is still in progress."""
+        self.setting, self.operation, self.journal, self.recorder = setting, operation, journal, recorder
+        self.tree = setting.tree
+        self.brake = Brake()
+        self.retrier = Retrier(self.brake, setting.pace)
+        self.waiter = Waiter(setting.cloud, setting.pace)
+        self.waits = Waits(setting, journal, self.brake, self.retrier)
+        self.observer = Observer(setting, patient=True, in_place=True)
+        self.wishes = Wishes.of(operation)
+        self.failures: dict[str, Reason] = {}
+        """By path."""
+        self.warnings: list[str] = []
+        self.own_names: OwnNames
+        """Set by whoever begins to converge."""
+        self.unwanted: dict[str, Instance] = {}
+        """By id, the instances that are deleted at the end, or sooner if they are in the way."""
+        self.postponed: dict[str, Callable[[bool], Awaitable[bool]]] = {}
+        """The cleanup of each stack that has reached its template, by its path. It is told if it may wait."""
+        self.cleaning_up = False
+        """The whole stack has succeeded, and its deletions have begun."""
+        self.displaced = False
+        """A resource has been deleted to make way for another, and has to be made again."""
+        self.future_links = FutureLinks(self.tree.root.revision_id)
+        self.making_room = asyncio.Lock()
+        self.tree.leaving.clear()
+
+    async def before_change(self) -> None:
+        self.brake.check()
+        await self.journal.flush()
+        self.journal.check_lock()
+        self.observer.forget()
+
+    @property
+    def is_stopping(self) -> bool:
+        return bool(self.brake.reason or self.brake.eased or self.waits.parked)
+
+    def check_not_stopped(self) -> None:
+        """For when part of the work has not finished: raise unless that is because it failed."""
+        self.brake.check()
+        if self.waits.parked and not self.failures:
+            raise Parked
+
+    def why_unfinished(self, path: str = "") -> Reason:
+        """The reason to give for a stack, from the first failure inside it."""
+        for at, why in self.failures.items():
+            if not path or at.startswith(f"{path}/"):
+                return Reason(f"{at}: {why.message}", ReasonCode.RESOURCE_FAILED, {"path": at, **why.data})
+        return self.brake.reason or self.brake.eased or Reason.interrupted("other work failed")
+
+    def fail_stack(self, path: str, instance: Instance) -> None:
+        """Record that a nested stack did not get there, unless its members only wait."""
+        if self.failures or not self.waits.parked:
+            self.recorder.mark(path, instance, instance.verb, Status.FAILED, self.why_unfinished(path))
+
+    def fail(self, path: str, instance: Instance | None, error: Exception) -> None:
+        """Record why a resource did not get there. Its dependants are then left alone."""
+        if isinstance(error, Parked):
+            return
+        reason = error.reason if isinstance(error, Stopped) else self._reason_for(path, error)
+        if instance and instance.status is Status.IN_PROGRESS:
+            self.recorder.mark(
+                path, instance, instance.verb, Status.FAILED, Reason(reason.message, reason.code)
+            )
+        if not isinstance(error, Stopped):
+            self.failures.setdefault(path, reason)
+            self.waits.note_failure(path)
+            if self.operation.rollback and not self.wishes.rolling_back and not self.cleaning_up:
+                self.brake.pull(Reason.interrupted(f"{path} failed"))
+
+    def _reason_for(self, path: str, error: Exception) -> Reason:
+        if isinstance(error, InvalidInput):
+            message = "; ".join(map(with_place, error.problems))
+        elif isinstance(error, SetpointError):
+            message = str(error)
+        else:
+            log.debug("%s failed", path, exc_info=error)
+            message = f"Unexpected {type(error).__name__}: {error}"
+        message, kind = self.setting.redactor.scrub(message), error.kind if isinstance(error, Failed) else ""
+        return Reason(f"{kind}: {message}" if kind else message, data={"type": kind, "message": message})
+
+
+RunRemoteStack: TypeAlias = Callable[[Run, Cloud, str, Bundle | None, float | None], Awaitable[Json]]
+"""Brings a root stack of another cloud to a bundle, or destroys it. It needs the whole engine."""

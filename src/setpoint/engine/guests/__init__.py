@@ -1,0 +1,1 @@
+"""Signals from guests and users, and what guests read: metadata and software configs."""

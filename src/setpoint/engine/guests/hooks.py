@@ -1,0 +1,19 @@
+"""How far each of an instance's hooks has come, as a signal to it has to know."""
+
+from enum import StrEnum
+
+from setpoint.model.records import Instance
+
+HOOKS = tuple(f"{when}-{action}" for action in ("create", "update", "delete") for when in ("pre", "post"))
+
+
+class Stage(StrEnum):
+    OWED = "owed"
+    WAITING = "waiting"
+    CLEARED = "cleared"
+
+
+def awaited(instance: Instance) -> dict[str, str]:
+    """For each hook at which it stands, the topic of the signal that clears it."""
+    waiting = ((hook, run_id) for hook, (stage, run_id) in instance.pauses.items() if stage == Stage.WAITING)
+    return {hook: f"{hook} {run_id}" for hook, run_id in waiting}

@@ -1,0 +1,133 @@
+"""Takes signals, and serves metadata. Neither takes the claim nor needs the cloud, and both block."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from setpoint.engine.guests.hooks import HOOKS, awaited
+from setpoint.engine.guests.software import Software
+from setpoint.engine.state.containers import stored_type
+from setpoint.model.callbacks import Pass, Signal, SignalRefused
+from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
+from setpoint.model.cloud import Login
+from setpoint.model.operations import Operation, Scale, new_operation
+from setpoint.model.records import Event, Instance, RootStack, Status, Verb
+from setpoint.model.resource_type import ResourceType, TypeCatalog
+from setpoint.model.values import Json, timestamp
+from setpoint.store.store import Store
+
+
+def listening(instances: Sequence[Instance]) -> Instance:
+    """Which of a resource's instances a signal is for: one at a hook or in mid-change, else the first."""
+    return max(instances, key=lambda each: (bool(awaited(each)), each.status is Status.IN_PROGRESS))
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """All that a signal comes to. Nothing of it is stored yet."""
+
+    event: Event | None = None
+    sent: Signal | Operation | None = None
+
+    @property
+    def operation(self) -> Operation | None:
+        return self.sent if isinstance(self.sent, Operation) else None
+
+
+@dataclass(frozen=True)
+class Addressee:
+    """One stored instance. It implements `GuestFacts`."""
+
+    store: Store
+    catalog: TypeCatalog
+    root: RootStack
+    instance: Instance
+
+    @classmethod
+    def with_key(cls, store: Store, catalog: TypeCatalog, key: str) -> "Addressee | None":
+        """The holder of a pass."""
+        found = store.guests.holder(key) if key.isascii() and key.isalnum() else None
+        return cls(store, catalog, *found) if found and found[1].credentials else None
+
+    @property
+    def type(self) -> ResourceType:
+        return stored_type(self.instance, self.catalog)
+
+    @property
+    def callback(self) -> Pass:
+        return Pass(**self.instance.credentials)
+
+    def metadata(self) -> Json:
+        return GuestMetadata.of(self.type).guest_metadata(self.instance, self)
+
+    def deployments(self) -> Sequence[Mapping[str, Json]]:
+        root, server_id = self.root, self.instance.physical_id
+        login = Login(root.auth_url, root.region, root.project_id, root.project_name, "")
+        shown = ("id", "name", "group", "config", "inputs", "outputs", "options")
+        return [
+            {key: getattr(config, key) for key in shown} | {"creation_time": timestamp(config.created_at)}
+            for config in (Software(self.store, self.catalog, login).metadata(server_id) if server_id else ())
+        ]
+
+    def signals(self) -> Sequence[Signal]:
+        return self.store.guests.signals(self.instance.id)
+
+    def readable(self, resource: str) -> "Addressee | None":
+        """The resource of this name in its own stack, if its pass opens that one's metadata."""
+        if resource in (self.instance.credentials["resource"], self.instance.id):
+            return self
+        if not isinstance(kind := self.type, SiblingAccess):
+            return None
+        siblings = self.store.guests.siblings(self.root, self.instance)
+        allowed = resource in siblings and kind.may_read(self.instance, resource, siblings)
+        return Addressee(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
+
+    def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> None:
+        """Once this returns, the signal is stored. A service then has to notify its workers."""
+        self.accept(self.consider(body, round_id, from_guest=from_guest))
+
+    def accept(self, delivery: Delivery) -> None:
+        if delivery.event or delivery.sent:
+            self.store.guests.post(self.root, delivery.event, delivery.sent)
+
+    def consider(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> Delivery:
+        """Raises `SignalRefused`."""
+        instance, path = self.instance, self.store.guests.path_of(self.root, self.instance)
+        if isinstance(body, dict) and "unset_hook" in body:
+            if from_guest:
+                raise SignalRefused("A guest cannot clear a hook.")
+            return Delivery(sent=self._clearance(body["unset_hook"], path))
+        if instance.verb in (Verb.SUSPEND, Verb.DELETE) and not Callbacks.of(self.type).always_listens:
+            # Heat's clients look for these words.
+            self.accept(
+                Delivery(self._event(path, instance.state, f"Cannot signal resource during {instance.verb}"))
+            )
+            raise SignalRefused(f"Signal resource during {instance.verb} is not supported.")
+        receipt = Callbacks.of(self.type).signal(instance, body, round_id)
+        event = self._event(path, f"SIGNAL_{instance.status}", receipt.note) if receipt.note else None
+        if receipt.adjustment:
+            operation = new_operation(self.root, Scale(receipt.adjustment), Verb.UPDATE, path)
+            operation.pending_status, operation.signal_url = None, instance.credentials.get("url", "")
+            return Delivery(event, operation)
+        if receipt.topic is None:
+            return Delivery(event)
+        return Delivery(event, Signal(instance_id=instance.id, topic=receipt.topic, body=receipt.body))
+
+    def _clearance(self, hook: Json, path: str) -> Signal:
+        if hook not in HOOKS:
+            raise SignalRefused(f"That is no hook. There are: {', '.join(HOOKS)}.")
+        if (topic := awaited(self.instance).get(hook)) is None:
+            raise SignalRefused(f"{path} is not waiting at the hook {hook}.")
+        return Signal(instance_id=self.instance.id, topic=topic)
+
+    def _event(self, path: str, state: str, reason: str) -> Event:
+        instance = self.instance
+        return Event(
+            time=time.time(),
+            stack_id=instance.stack_id,
+            path=path,
+            type_name=instance.type_name,
+            physical_id=instance.physical_id,
+            state=state,
+            reason=reason,
+        )

@@ -1,0 +1,73 @@
+"""The changed properties of a resource, as a plan may show them."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from setpoint.engine.plan.candidates import Candidate
+from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.pins import unpin
+from setpoint.engine.state.redaction import redactor_of
+from setpoint.model.plans import Difference
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import Effect
+from setpoint.model.values import MASK, Json, displayable, is_known, same
+from setpoint.template.resource import Resource
+
+
+def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]:
+    if not candidate.effects:
+        return
+    instance = candidate.instance
+    before = unpin(wanted.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
+    applied = unpin(wanted.type.properties, instance.properties, instance.pins)
+    # What a member takes as secret is so on the old side too, even if it was not stored as such.
+    marked = cast(Resource, wanted.definition).passed_on(dict(before))
+    before = {key: value if key in instance.secret_keys else marked[key] for key, value in before.items()}
+    for key, effect in sorted(candidate.effects.items()):
+        old, new = displayable(before.get(key)), displayable(wanted.properties.get(key))
+        if key in wanted.secret_keys or key in instance.secret_keys:
+            old, new = (
+                shown_as_stored(instance, key, applied.get(key), old),
+                displayable(wanted.marked.get(key)),
+            )
+            # What has just become secret, or has just ceased to be, is so on both sides.
+            old, new = _masked_where(old, new), _masked_where(new, old)
+            sources = [*wanted.secrets, *instance.secrets]
+            old, new = (_without(side, sources) for side in (old, new))
+        elif key in candidate.drift:
+            old = _without(old, instance.secrets)
+        known = is_known(candidate.properties.get(key))
+        yield Difference(key, old, new, min(effect, Effect.REPLACE).name.lower(), known)
+
+
+def shown_as_stored(instance: Instance, key: str, applied: Json, value: Json) -> Json:
+    """`value` is what the property was `applied` as, or what the cloud now has in its place."""
+    if key not in instance.secret_keys:
+        return value
+    return _like(value, applied, instance.masked.get(key, MASK))
+
+
+def _like(value: Json, applied: Json, masked: Json) -> Json:
+    """Whatever has taken the place of a secret is masked whole, since it is likely to hold another."""
+    if same(value, applied):
+        return masked
+    if value is None or same(applied, masked):
+        return value
+    if all(isinstance(each, dict) for each in (value, applied, masked)):
+        return {key: _like(item, applied.get(key), masked.get(key)) for key, item in value.items()}
+    if all(isinstance(each, list) for each in (value, applied, masked)):
+        known = {repr(item): shown for item, shown in zip(applied, masked, strict=False)}
+        return [known.get(repr(item), MASK) for item in value]
+    return MASK
+
+
+def _masked_where(value: Json, other: Json) -> Json:
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {key: _masked_where(item, other.get(key)) for key, item in value.items()}
+    if isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
+        return list(map(_masked_where, value, other))
+    return MASK if other == MASK and value is not None else value
+
+
+def _without(value: Json, secrets: Sequence[str]) -> Json:
+    return redactor_of(tuple(secrets)).scrub_data(value, short=False)

@@ -1,0 +1,54 @@
+"""What a name in a resource's properties means: the stack's own object if it makes one, else the cloud's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.plan.pins import Pins, PropertyPath
+from setpoint.engine.plan.scope import Scope
+from setpoint.model.capabilities import Naming
+from setpoint.model.cloud import UnresolvedName
+from setpoint.model.values import Unknown, Value
+
+
+@dataclass(frozen=True)
+class Names:
+    """Implements `Resolver`. The two callbacks give the value to use in place of the id, or raise."""
+
+    own: OwnNames
+    scope: Scope
+    wanted: Wanted
+    on_miss: Callable[[str, str, PropertyPath, UnresolvedName], Value]
+    on_pending: Callable[[Unknown], Value] = lambda reference: reference
+    """For an object of the stack's own that is yet to be made."""
+
+    def resolve(self, kind: str, text: Value, path: PropertyPath) -> Value:
+        observer = self.scope.observer
+        if maker := self.own.maker(self.scope, self.wanted.path, kind, text):
+            reference = self.own.reference(maker)
+            return self.on_pending(reference) if isinstance(reference, Unknown) else reference
+        if observer.setting.tree.holders(text):
+            return text
+        found = observer.resolve(kind, text, anywhere=self._anywhere)
+        return self.on_miss(kind, text, path, found) if isinstance(found, UnresolvedName) else found
+
+    @property
+    def _anywhere(self) -> bool:
+        """Only an administrator makes an object for another project, and what it names is then there."""
+        properties = self.wanted.properties
+        specs = properties.get("value_specs")
+        owners = {**properties, **(specs if isinstance(specs, dict) else {})}
+        has_owner = bool(owners.get("tenant_id") or owners.get("project_id"))
+        return has_owner or Naming.of(self.wanted.type).administrative
+
+    def standing(self, pins: Pins) -> Pins:
+        """A name of the stack's own object is not pinned, so that it follows that object's replacement."""
+
+        def follows(kind: str, text: str, found: str) -> bool:
+            return text != found and bool(self.own.maker(self.scope, self.wanted.path, kind, text))
+
+        return {
+            kind: {text: found for text, found in texts.items() if not follows(kind, text, found)}
+            for kind, texts in pins.items()
+        }

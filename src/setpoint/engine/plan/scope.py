@@ -1,0 +1,362 @@
+"""One stack's definition joined with what its resources are, or will be: the facts that expressions use."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from setpoint.engine.plan.graph import Edges, dependencies
+from setpoint.engine.refresh.observer import NOT_READ_YET, Observer
+from setpoint.engine.state.containers import NESTED_TEMPLATE, declared_type, is_container
+from setpoint.engine.state.names import join
+from setpoint.engine.state.redaction import issued, redactor_of, shown_id
+from setpoint.engine.state.redaction import with_secrets as with_secrets
+from setpoint.model.bundle import Bundle
+from setpoint.model.capabilities import Callbacks
+from setpoint.model.cloud import Cloud
+from setpoint.model.definitions import StackDefinition, StackIdentity
+from setpoint.model.groups import BalancedType, Expansion, GroupType, Member, Situation
+from setpoint.model.inclusions import Included, StackType
+from setpoint.model.masking import SHORT
+from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
+from setpoint.model.records import Instance, Status
+from setpoint.model.resource_type import REFERENCE, ResourceType
+from setpoint.model.schema import Attribute
+from setpoint.model.values import (
+    MASK,
+    Properties,
+    Secret,
+    Unknown,
+    Value,
+    displayable,
+    has_secret,
+    reveal,
+    secret_texts,
+    select,
+)
+from setpoint.template.stack import load
+from setpoint.template.tally import placed, weight
+
+_ALWAYS_LIVE = Attribute(live=True)
+_ANY = Attribute()
+
+
+@dataclass(slots=True)
+class Outcome:
+    """A resource as its dependants see it. Only a plan has one that is not there yet, or about to change."""
+
+    instance: Instance | None = None
+    changing: frozenset[str] = frozenset()
+    predicted: Mapping[str, Value] = field(default_factory=dict)
+    secret_keys: Sequence[str] = ()
+    inner: "Scope | None" = None
+    expansion: Expansion | None = None
+    situation: Situation | None = None
+
+    @property
+    def inherited(self) -> Mapping[str, Value]:
+        return self.instance.inherited if self.instance else {}
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    scope: "Scope"
+    group: str
+
+    def declared(self, kind: str, reference: Value) -> Member | None:
+        scope, resources = self.scope, self.scope.definition.resources
+        for name in sorted(resources[self.group].depends_on & resources.keys()):
+            if declared_type(resources[name]).name == kind and scope.reference(name) == reference:
+                return Member(name, kind, resources[name].properties(scope), resources[name].metadata(scope))
+        return None
+
+    def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
+        return self.scope.observer.ask(key, fetch)
+
+
+class Scope:
+    """Implements `Facts`. A resource that has been given no outcome is taken as it is stored."""
+
+    def __init__(
+        self,
+        observer: Observer,
+        definition: StackDefinition,
+        identity: StackIdentity,
+        path: str = "",
+        spares: int = 0,
+    ) -> None:
+        """`spares` is how many of its resources serve only during a roll, and so do not count."""
+        self.spares = spares
+        self.observer, self.definition, self.identity, self.path = observer, definition, identity, path
+        self.stack_id: str | None = identity.id if isinstance(identity.id, str) else None
+        self.outcomes: dict[str, Outcome] = {}
+        self.urls_used: set[str] = set()
+        """The resources whose callback URLs expressions have asked for."""
+        observer.setting.redactor.note(dict(definition.parameters))
+        observer.tally.count(path, len(definition.resources) - spares, self._is_stack)
+
+    def _is_stack(self, name: str) -> bool:
+        resource = self.definition.resources.get(name)
+        return resource is not None and is_container(declared_type(resource))
+
+    @cached_property
+    def edges(self) -> Edges:
+        return dependencies(self.definition, self.path)
+
+    @cached_property
+    def groups_with_balancers(self) -> dict[str, BalancedType]:
+        types = ((name, each.type) for name, each in self.definition.resources.items())
+        return {name: each for name, each in types if isinstance(each, BalancedType)}
+
+    def open(
+        self,
+        name: str,
+        instance: Instance | None,
+        properties: Properties,
+        *,
+        undoing: bool = False,
+        as_stored: bool = False,
+        adopted: Sequence[str] = (),
+    ) -> Outcome:
+        """The outcome of a nested stack or group. It has no inner scope if its members are unknown."""
+        resource, identity = self.definition.resources[name], self._inner_identity(name, instance)
+        if isinstance(resource.type, GroupType):
+            situation = replace(self._situation(name, instance, as_stored), undoing=undoing, adopted=adopted)
+            try:
+                expansion = resource.type.expand(properties, situation)
+            except InvalidInput as error:
+                problems = (
+                    each if each.position else resource.problem(each.message) for each in error.problems
+                )
+                raise type(error)(*problems) from None
+            return self.open_group(name, instance, situation, expansion) if expansion else Outcome(instance)
+        with placed(resource):
+            self.observer.tally.check_not_full(join(self.path, name))
+        if not isinstance(resource.type, StackType):
+            definition = self.definition.nested(name, properties, self, identity)
+        elif inclusion := resource.type.inclusion(properties):
+            definition = self.definition.included(name, inclusion, identity)
+        else:
+            return Outcome(instance)
+        with placed(resource):
+            return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
+
+    def open_group(
+        self, name: str, instance: Instance | None, situation: Situation, expansion: Expansion
+    ) -> Outcome:
+        identity, members = self._inner_identity(name, instance), [*expansion.members, *expansion.spares]
+        with placed(self.definition.resources[name]):
+            situation.reserve(
+                len(expansion.members), [members[0].properties, members[0].metadata] if members else None
+            )
+            definition = self.definition.group(name, members, identity)
+            inner = Scope(self.observer, definition, identity, join(self.path, name), len(expansion.spares))
+        return Outcome(instance, inner=inner, expansion=expansion, situation=situation)
+
+    def _inner_identity(self, name: str, instance: Instance | None) -> StackIdentity:
+        path = join(self.path, name)
+        return StackIdentity(
+            instance.physical_name if instance else Unknown(path, "stack name"),
+            instance.physical_id if instance else Unknown(path),
+            self.identity.project_id,
+            self.identity.region,
+        )
+
+    def _situation(self, name: str, instance: Instance | None, as_stored: bool) -> Situation:
+        members = self.observer.setting.tree.current(instance.physical_id if instance else None)
+        out = (Status.FAILED,) if as_stored else (Status.FAILED, Status.IN_PROGRESS)
+        return Situation(
+            data=instance.data if instance else {},
+            existing={each.name: self._stored_reference(each) for each in members},
+            failed=frozenset(each.name for each in members if not each.made or each.status in out),
+            path=join(self.path, name),
+            update_policy=reveal(self.definition.resources[name].update_policy(self)),
+            as_stored=as_stored,
+            surroundings=_Surroundings(self, name),
+            reserve=partial(self.observer.tally.expect, join(self.path, name)),
+        )
+
+    def _stored_reference(self, current: Instance) -> Value:
+        if current.reference is not None or current.physical_id is None:
+            return current.reference
+        return self.observer.setting.type_of(current).reference(current)
+
+    def outcome(self, name: str) -> Outcome:
+        if name not in self.definition.resources:
+            suggestion = did_you_mean(name, self.definition.resources)
+            raise InvalidInput(
+                Problem(f"There is no resource {join(self.path, name)!r}.", suggestion=suggestion)
+            )
+        if name not in self.outcomes:
+            resource_type = declared_type(self.definition.resources[name])
+            stored = self.observer.setting.tree.instances(self.stack_id, name)
+            usable = (each for each in stored if each.kind == resource_type.name)
+            instance = next((each for each in usable if each.made or is_container(resource_type)), None)
+            if instance is None:
+                raise SetpointError(f"{join(self.path, name)} has not been created.")
+            if not is_container(resource_type):
+                return Outcome(instance, secret_keys=instance.secret_keys)
+            outcome = self.open(name, instance, with_secrets(instance), as_stored=True)
+            if self.observer.is_waiting:
+                return outcome  # It may hold stand-ins.
+            self.outcomes[name] = outcome
+        return self.outcomes[name]
+
+    def reference(self, resource: str) -> Value:
+        outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
+        if outcome.inner and isinstance(resource_type, StackType):
+            return resource_type.stack_reference(outcome.inner._as_included())
+        if outcome.inner and not outcome.expansion:
+            return outcome.inner._as_reference()
+        if REFERENCE in outcome.inherited:
+            return issued(outcome.inherited[REFERENCE])
+        if REFERENCE in Callbacks.of(resource_type).url_attributes and self._lacks_url(resource, outcome):
+            return Unknown(join(self.path, resource))
+        if REFERENCE in outcome.predicted:
+            return outcome.predicted[REFERENCE]
+        if outcome.instance is None or outcome.instance.physical_id is None:
+            return Unknown(join(self.path, resource))
+        reference = resource_type.reference(outcome.instance)
+        if isinstance(reference, Secret):
+            return issued(reference.value)
+        is_id = reference == outcome.instance.physical_id
+        return Secret(reference) if is_id and shown_id(outcome.instance) != reference else reference
+
+    def _lacks_url(self, resource: str, outcome: Outcome) -> bool:
+        """Whether it is yet to be given the callback app's URL, by the operation that is being planned."""
+        if outcome.instance and outcome.instance.credentials.get("url"):
+            return False
+        venue = self.observer.setting.venue
+        if self.observer.patient and not venue.signal_url:
+            raise InvalidInput(
+                f"The template uses the signal URL of {join(self.path, resource)}. {venue.advice}"
+            )
+        self.urls_used.add(resource)
+        return not self.observer.strict
+
+    def _as_included(self) -> Included:
+        return Included(self.identity, self.definition.outputs, self.output)
+
+    def _as_reference(self) -> Value:
+        if "OS::stack_id" in self.definition.outputs:
+            return self.output("OS::stack_id")
+        return self.identity.arn
+
+    def output(self, name: str) -> Value:
+        value = self.definition.output(name, self)
+        self.observer.tally.weigh("outputs", join(self.path, name), weight(value))
+        return value
+
+    def attribute(self, resource: str, name: str, path: Sequence[Value] = ()) -> Value:
+        outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
+        unknown = Unknown(join(self.path, resource), name)
+        if not is_container(resource_type):
+            if not resource_type.knows_attribute(name):
+                raise self._no_attribute(resource, name, list(resource_type.attributes))
+            is_url = name in Callbacks.of(resource_type).url_attributes and name not in outcome.inherited
+            if is_url and self._lacks_url(resource, outcome):
+                return select(unknown, path)
+            return select(self._plain_attribute(resource_type, outcome, unknown, name), path)
+        if outcome.inner is None:
+            return select(unknown, path)
+        if isinstance(resource_type, GroupType) and outcome.expansion:
+            return resource_type.group_attribute(outcome.expansion, outcome.inner, name, path)
+        if isinstance(resource_type, StackType):
+            return resource_type.stack_attribute(outcome.inner._as_included(), name, path)
+        return self._template_attribute(resource, outcome.inner, name, path)
+
+    def _template_attribute(self, resource: str, inner: "Scope", name: str, path: Sequence[Value]) -> Value:
+        if name in inner.definition.outputs:
+            return select(inner.output(name), path)
+        if name.startswith("resource."):
+            _, member, *attribute = name.split(".", 2)
+            rest = [*attribute, *path]
+            return inner.attribute(member, rest[0], rest[1:]) if rest else inner.reference(member)
+        if name == "show":
+            return None
+        raise self._no_attribute(resource, name, list(inner.definition.outputs))
+
+    def _no_attribute(self, resource: str, name: str, known: list[str]) -> InvalidInput:
+        message = f"{join(self.path, resource)} has no attribute {name!r}."
+        return InvalidInput(Problem(message, suggestion=did_you_mean(name, known)))
+
+    def _plain_attribute(
+        self, resource_type: ResourceType, outcome: Outcome, unknown: Unknown, name: str
+    ) -> Value:
+        schema = _ALWAYS_LIVE if name == "show" else resource_type.attributes.get(name, _ANY)
+
+        def follows(keys: Sequence[str] | frozenset[str]) -> bool:
+            depends_on_all = resource_type.local or name == "show"
+            return any(depends_on_all or key == name or key in schema.follows for key in keys)
+
+        instance = outcome.instance
+        if name in outcome.inherited:
+            value = outcome.inherited[name]
+        elif name in outcome.predicted:
+            value = outcome.predicted[name]
+        elif instance is None or not instance.made or follows(outcome.changing):
+            value = unknown
+        elif schema.live and not resource_type.local and not instance.released:
+            value = self._live_attribute(resource_type, instance, unknown, name)
+        else:
+            value = resource_type.attribute(instance, name)
+        if schema.secret or follows(outcome.secret_keys):
+            value = issued(reveal(value)) if schema.secret else self._made_from_secrets(value, name, outcome)
+            self.observer.setting.redactor.note(value)
+        elif (
+            not has_secret(value)
+            and (masked := self.observer.setting.redactor.scrub_data(value, short=False)) != value
+        ):
+            value = Secret(value, displayable(masked), ())  # A guest or the cloud has repeated one.
+        return value
+
+    def _made_from_secrets(self, value: Value, name: str, outcome: Outcome) -> Secret:
+        """An attribute that follows secret properties. If their secrets stand in it, the rest may show."""
+        if outcome.instance is None or not (name == "show" or isinstance(value, str)):
+            return Secret(value)
+        stored = with_secrets(outcome.instance)
+        sources = tuple(dict.fromkeys(secret_texts(stored)))
+        redactor = redactor_of(sources)
+        if name == "show" and isinstance(value, dict):
+            whole = {key: MASK for key in value if key in stored and displayable(stored[key]) == MASK}
+            return Secret(value, redactor.scrub_data(displayable(value)) | whole, ())
+        for each in stored.values():
+            if isinstance(each, Secret) and each.value == value:
+                return each
+        if (
+            isinstance(value, str)
+            and all(len(each) >= SHORT and each in value for each in sources)
+            and sources
+        ):
+            return Secret(value, redactor.scrub(value), sources)
+        return Secret(value)
+
+    def _live_attribute(
+        self, resource_type: ResourceType, instance: Instance, unknown: Unknown, name: str
+    ) -> Value:
+        sighting = self.observer.live(instance, name)
+        if sighting is None:
+            return NOT_READ_YET
+        if sighting.error:
+            raise SetpointError(f"Cannot read {unknown.path}: {sighting.error}")
+        if sighting.instance is None and self.observer.strict:
+            raise SetpointError(f"{unknown.path} no longer exists.")
+        # The last value that was seen keeps the dependants of something that has vanished as they are.
+        return resource_type.attribute(sighting.instance or instance, name)
+
+    def attributes(self, resource: str) -> Value:
+        outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
+        names = (
+            outcome.inner.definition.outputs
+            if outcome.inner and resource_type is NESTED_TEMPLATE
+            else resource_type.attributes
+        )
+        return {name: self.attribute(resource, name) for name in names if name != "show"}
+
+    def availability_zones(self) -> Value:
+        return self.observer.availability_zones()
+
+
+def root_scope(observer: Observer, bundle: Bundle) -> Scope:
+    root = observer.setting.tree.root
+    identity = StackIdentity(root.name, root.id, root.project_id, root.region)
+    return Scope(observer, load(bundle, observer.setting.catalog, identity), identity)

@@ -1,1 +1,0 @@
-"""Works out what would change, and why. Nothing here writes."""

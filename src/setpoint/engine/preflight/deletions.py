@@ -1,0 +1,161 @@
+"""Completes the changes of a plan that delete something with what the cloud says will go with them."""
+
+import asyncio
+from collections.abc import Callable, Container, Sequence
+from dataclasses import replace
+from functools import cache
+
+from setpoint.engine.plan.decision import Decision, stand_in
+from setpoint.engine.plan.policies import loss_on_delete
+from setpoint.engine.preflight.dependants import bare_links
+from setpoint.engine.preflight.duplicates import find_twins
+from setpoint.engine.preflight.losses import Intent, Verdict, judge, read_cascade
+from setpoint.engine.preflight.unconfirmed import has_moved_on, identify_unconfirmed
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.refresh.reading import ReadingContext
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.containers import is_container
+from setpoint.model.capabilities import Cascading, Linking
+from setpoint.model.plans import Action, Change
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.removals import Link
+from setpoint.model.values import is_known, leaves
+
+
+async def with_losses(
+    setting: Setting, changes: Sequence[Change], decisions: Sequence[Decision] = (), *, destroys: bool = False
+) -> tuple[list[Change], list[str]]:
+    """The changes, and the blockers: what would be lost that must not be, and cannot be spared."""
+    if not any(change.instance_id for change in changes):
+        return list(changes), []
+    await identify_unconfirmed(setting)
+    stored = setting.tree.paths()
+    duplicates = {twin.instance.physical_id or "" for twin in (await find_twins(setting))[0]}
+    retained = {change.instance_id for change in changes if change.action is Action.RETAIN}
+    deleted = {change.instance_id for change in changes} - retained
+
+    @cache
+    def used_ids() -> set[str]:
+        updated = {each.subject.instance.id for each in decisions if each.subject}
+        staying = [each for _, each in stored.values() if each.id not in deleted and each.id not in updated]
+        values = [*(each.properties for each in staying), *(each.properties for each in decisions)]
+        return {leaf for leaf in leaves(values) if isinstance(leaf, str)}
+
+    @cache
+    def new_links() -> set[Link]:
+        new = (each for each in decisions if each.action is Action.CREATE and is_known(each.properties))
+        states = (
+            (
+                each,
+                replace(stand_in(each.wanted, ""), physical_id=None, made=False, properties=each.properties),
+            )
+            for each in new
+        )
+        return {link for each, state in states for link in Linking.of(each.wanted.type).links(state)}
+
+    changing = {change.resource for change in changes}
+    unknown = tuple(f"{change.resource}/" for change in changes if change.subtree)
+
+    def stays(other: Instance) -> bool:
+        path = setting.tree.path_of(other)
+        return other.id in retained or not (path in changing or path.startswith(unknown))
+
+    intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
+    deleted_objects = {each.physical_id: path for path, each in stored.values() if each.id in deleted}
+    blockers: list[str] = []
+
+    async def complete(change: Change) -> Change:
+        if change.instance_id not in stored or is_container(setting.type_of(stored[change.instance_id][1])):
+            return change
+        instance = stored[change.instance_id][1]
+        if change.action is Action.RETAIN:
+            ends = (end for link in Linking.of(setting.type_of(instance)).links(instance) for end in link[1:])
+            cut = next((deleted_objects[end] for end in ends if end in deleted_objects), None)
+            reason = f"{change.reason.partition(';')[0]}; it is not deleted, but ends when {cut} is"
+            return replace(change, reason=reason) if cut else change
+        if change.instance_id in retained:
+            return change
+        if (
+            change.action is Action.DELETE
+            and (links := bare_links(setting, instance))
+            and new_links() >= set(links)
+        ):
+            return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
+        try:
+            change, verdict = await _read(setting, change, instance, intent, duplicates)
+            # What stands on a link is not always told from its ends, and goes along if it is deleted first.
+            stands = instance.made and change.action is not Action.CREATE
+            certain = stands and not change.delete_first and not bare_links(setting, instance)
+            users = (
+                await _lasting_users(setting, instance, stays)
+                if certain and (retained or not destroys)
+                else ()
+            )
+        except SetpointError as error:
+            why = setting.redactor.scrub(str(error))
+            blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
+            return change
+        if verdict.objection:
+            blockers.append(f"{change.resource}: {verdict.objection}")
+        elif verdict.pinned:
+            blockers.append(
+                f"{change.resource}: Its snapshot will rest on {', '.join(verdict.pinned)}, which then "
+                "cannot be deleted. Retain that, or update the stack without Snapshot here first."
+            )
+        elif users:
+            blockers.append(
+                f"{change.resource}: It cannot be deleted while it is used by {', '.join(users)}, "
+                "which stays. Move that off it, or give this resource the deletion policy Retain."
+            )
+        return _described(change, verdict)
+
+    completed = await asyncio.gather(*map(complete, changes))
+    # Such a plan is made again before it is applied, and the gate stands behind both.
+    return completed, [] if blockers and has_moved_on(setting) else sorted(blockers)
+
+
+async def _read(
+    setting: Setting, change: Change, instance: Instance, intent: Intent, duplicates: Container[str]
+) -> tuple[Change, Verdict]:
+    kind = setting.type_of(instance)
+    if not instance.made and not kind.local and change.action is Action.DELETE:
+        # Its creation was not seen to end, so what is stored does not tell whether it has been in use.
+        sighting = await Observer(setting).read(instance)
+        if not sighting.error:
+            instance = sighting.instance or replace(instance, physical_id=None, unanswered={})
+            change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
+    cascade = await read_cascade(setting, instance)
+    return change, judge(
+        setting,
+        instance,
+        [each for each in cascade if each.id not in duplicates],
+        intent,
+        snapshot=change.snapshot,
+    )
+
+
+async def _lasting_users(
+    setting: Setting, instance: Instance, stays: Callable[[Instance], bool]
+) -> list[str]:
+    """The paths of the resources that stay as they are, and so keep the cloud from deleting it."""
+    usages = await Cascading.of(setting.type_of(instance)).usages(ReadingContext(setting, instance)) or ()
+    users = (
+        next((each for id_ in usage.ids for each in setting.tree.holders(id_)), None) for usage in usages
+    )
+    return sorted({setting.tree.path_of(each) for each in users if each and stays(each)})
+
+
+def _described(change: Change, verdict: Verdict) -> Change:
+    losses = [change.loses, *(f"the data of {each}" for each in verdict.lost)]
+    if change.action is not Action.DELETE:
+        stranded = (each for each in verdict.left_behind if each.own and each.holds_data)
+        losses += [f"the use of {each}, since the new one starts on a fresh one" for each in stranded]
+    notes = [f"it spares {each}, which {why}" for each, why in verdict.spared.items()]
+    return replace(
+        change,
+        reason="; ".join([change.reason, *notes]),
+        loses=" and ".join(filter(None, losses)) or None,
+        cascade=tuple(verdict.deleted),
+        left_behind=tuple(verdict.left_behind),
+    )

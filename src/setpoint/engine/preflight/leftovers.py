@@ -1,0 +1,207 @@
+"""Objects that a stack made and that its state does not know, because it was lost or is an older copy."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.names import RANDOM, has_form, has_mark, mark_of, name_form
+from setpoint.engine.state.tree import Tree
+from setpoint.model.capabilities import Discoverable, Naming
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.marks import Listed
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import RootStack
+from setpoint.model.resource_type import ResourceType
+from setpoint.model.values import Properties
+
+_MOST_NAMED = 20
+_SECONDS_FOR_A_REGION = 15
+_NOT_ALLOWED = (400, 403, 405, 501)
+_SUFFIX = re.compile(r"[a-z2-7]{12}")
+
+
+@dataclass(frozen=True)
+class Leftover:
+    id: str
+    type_name: str
+    path: str | None
+    """Of the resource that it seems to have been made for."""
+    region: str
+    has_token: bool
+
+
+class Sought(NamedTuple):
+    type: ResourceType
+    path: str
+    properties: Properties
+
+
+def to_be_made(creates: Sequence[Wanted]) -> list[Sought]:
+    return [Sought(each.type, each.path, each.properties) for each in creates]
+
+
+def stored(setting: Setting) -> list[Sought]:
+    instances = setting.tree.walk(setting.tree.root.id)
+    return [Sought(setting.type_of(each), path, each.properties) for path, each in instances]
+
+
+@dataclass
+class Search:
+    found: list[Leftover] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    """Listings that should have worked."""
+    warnings: list[str] = field(default_factory=list)
+
+
+async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
+    """One listing for each kind. A new stack is sought in each possible region."""
+    search, root = Search(), setting.tree.root
+    kinds: dict[str, list[Sought]] = {}
+    for wanted in sought:
+        kinds.setdefault(Naming.of(wanted.type).twin_of or wanted.type.name, []).append(wanted)
+    suspects: dict[str, tuple[Listed, Leftover]] = {}
+
+    async def look(cloud: Cloud, group: Sequence[Sought]) -> None:
+        kind, region = group[0].type, cloud.login.region
+        if kind.service and not cloud.offers(kind.service):
+            return
+        try:
+            listed = await _with_tokens(cloud, await Discoverable.of(kind).existing(cloud), group)
+        except CloudError as error:
+            minor = error.status in _NOT_ALLOWED or region != root.region
+            text = f"Could not look for this stack's earlier objects of type {kind.name}: {error}"
+            (search.warnings if minor else search.failures).append(setting.redactor.scrub(text))
+            return
+        for each, path in _suspects(root, listed, group):
+            suspects.setdefault(each.id, (each, Leftover(each.id, kind.name, path, region, bool(each.token))))
+
+    async def look_in(region: str) -> None:
+        try:
+            async with asyncio.timeout(_SECONDS_FOR_A_REGION), setting.cloud.elsewhere(region) as there:
+                await asyncio.gather(*(look(there, group) for group in kinds.values()))
+        except (TimeoutError, SetpointError):
+            search.warnings.append(f"Could not look for this stack's earlier objects in region {region}.")
+
+    await asyncio.gather(*(look(setting.cloud, group) for group in kinds.values()))
+    if kinds and not root.epoch:
+        await asyncio.gather(*map(look_in, setting.cloud.login.other_regions))
+    found = list(_unknown(setting, list(suspects.values())))
+    if not all(each.has_token for each in found) and await _heat_runs(setting.cloud, root):
+        found = [each for each in found if each.has_token]
+    elsewhere = setting.store.managed_next_door([each.id for each in found], root)
+    for database in sorted(set(elsewhere.values())):  # That state is neither lost nor older.
+        search.warnings.append(
+            f"The state in database {database} manages a stack {root.name} in this project too. "
+            "This is another one."
+        )
+    found = [each for each in found if each.id not in elsewhere]
+    search.found = sorted(found, key=lambda each: (each.path or "~", each.id))
+    return search
+
+
+def describe(root: RootStack, found: Sequence[Leftover]) -> str:
+    """By their ids, since a name may be secret."""
+
+    def one(each: Leftover) -> str:
+        where = "" if each.region == root.region else f" in region {each.region}"
+        return f"{each.type_name} {each.id}{where}" + (f" (for {each.path})" if each.path else "")
+
+    more = f", and {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
+    return (
+        f"The project already has objects that look like those of stack {root.name}, and that this state "
+        f"does not know: {', '.join(map(one, found[:_MOST_NAMED]))}{more}."
+    )
+
+
+async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[Sought]) -> list[Listed]:
+    kind, declared = group[0].type, _declared_names(group)
+    return [
+        replace(each, token=await Discoverable.of(kind).unlisted_token(cloud, each.id))
+        if each.name in declared and not each.token
+        else each
+        for each in listed
+    ]
+
+
+def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
+    """With the path of the resource that has each."""
+    given = ((wanted.properties.get("name"), wanted.path) for wanted in group)
+    return {name: path for name, path in given if name and isinstance(name, str)}
+
+
+def _suspects(
+    root: RootStack, listed: Sequence[Listed], group: Sequence[Sought]
+) -> Iterator[tuple[Listed, str | None]]:
+    """A marked token decides alone. Else it takes a generated name, or a token and the template's name."""
+    mark, names = mark_of(root), _Names(root, group)
+    for each in listed:
+        if each.copied:
+            continue
+        generated, declared = names.generated(each.name), names.declared.get(each.name)
+        if each.token and has_mark(each.token):
+            if each.token.startswith(mark):
+                yield each, generated or declared
+        elif generated or (declared and each.token):
+            yield each, generated or declared
+
+
+class _Names:
+    """The path of the resource that a name is for, in a time that does not grow with their number."""
+
+    def __init__(self, root: RootStack, group: Sequence[Sought]) -> None:
+        self.declared = _declared_names(group)
+        self._limit = Naming.of(group[0].type).name_limit
+        self._forms: dict[str, list[tuple[str, str]]] = {}
+        for wanted in group:
+            form = name_form(root.name, wanted.path, self._limit)
+            self._forms.setdefault(self._stem(form.replace(RANDOM, "a")), []).append((form, wanted.path))
+
+    def generated(self, name: str) -> str | None:
+        return next(
+            (path for form, path in self._forms.get(self._stem(name), ()) if has_form(name, form)), None
+        )
+
+    def _stem(self, name: str) -> str:
+        """Equal for all names of one resource. One that was cut may begin with a part of a suffix."""
+        return _SUFFIX.sub("", name[3:].partition("-")[2] if len(name) == self._limit else name)
+
+
+def _unknown(setting: Setting, suspects: Sequence[tuple[Listed, Leftover]]) -> Iterator[Leftover]:
+    """The state is read again if need be, since a running operation may have made some of them meanwhile."""
+    store, root = setting.store, setting.tree.root
+    suspects = _not_in(setting.tree, suspects)
+    if suspects:
+        for _, each in _not_in(Tree(store.snapshot(root)), suspects):
+            if not store.holders(each.id, root) and not store.was_retained(each.id):
+                yield each
+
+
+def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tuple[Listed, Leftover]]:
+    """What a lost request made has no id in the state yet, but its token or its name is there."""
+    instances = [each for _, each in tree.walk(tree.root.id)] + [
+        each.instance for each in tree.doubts.values()
+    ]
+    tokens, names = {each.token for each in instances}, {each.physical_name for each in instances}
+    parts = {part for each in instances for part in each.parts.values()}
+    return [
+        (each, leftover)
+        for each, leftover in suspects
+        if not (tree.holders(each.id) or each.id in parts or each.token in tokens or each.name in names)
+    ]
+
+
+async def _heat_runs(cloud: Cloud, root: RootStack) -> bool:
+    """Heat generates names of the same form."""
+    if cloud.offers("orchestration"):
+        with suppress(CloudError):
+            stacks = await cloud.service("orchestration").listing("/stacks", "stacks", {"name": root.name})
+            return any(
+                each["stack_name"] == root.name and each.get("project") in (None, root.project_id)
+                for each in stacks
+            )
+    return False

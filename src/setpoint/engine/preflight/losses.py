@@ -1,0 +1,118 @@
+"""What deleting an instance takes with it. The plan and the gate judge that in the same way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from setpoint.engine.plan.ownership import holders
+from setpoint.engine.plan.policies import is_retained
+from setpoint.engine.refresh.reading import ReadingContext
+from setpoint.engine.runtime.context import Setting
+from setpoint.model.capabilities import Cascading
+from setpoint.model.cloud import NotFound
+from setpoint.model.records import Instance
+from setpoint.model.removals import Cascaded
+from setpoint.model.steps import Busy
+
+_MOST_NAMED = 5
+
+
+async def data_held(setting: Setting, instance: Instance) -> str | None:
+    """What it holds that cannot be made again, itself or in what was made for it, whatever its policy."""
+    kind = setting.type_of(instance)
+    if loses := kind.loses_data(instance):
+        return loses
+    cascade = await read_cascade(setting, instance)
+    return next((f"the data of {each}" for each in cascade if each.own and each.holds_data), None)
+
+
+async def read_cascade(setting: Setting, instance: Instance) -> Sequence[Cascaded]:
+    """A 404 on the way means that nothing goes with it only if the object itself is gone."""
+    kind, looking = setting.type_of(instance), ReadingContext(setting, instance)
+    try:
+        return await Cascading.of(kind).cascade(looking) if instance.physical_id else ()
+    except NotFound as error:
+        observed = await kind.read(looking, frozenset())
+        if observed is None:
+            return ()
+        raise Busy(str(error)) from None
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What the operation does besides, as far as that decides who still needs an object."""
+
+    deletes: Callable[[Instance], bool]
+    uses: Callable[[Cascaded], bool]
+    """Whether a resource that stays has its id in its properties."""
+    destroys: bool = False
+    """The whole stack goes, so nothing that it deletes has to be kept until the end."""
+
+
+@dataclass
+class Verdict:
+    """The fate of each object of a cascade. One that has a resource which is deleted too is in no list."""
+
+    deleted: list[Cascaded] = field(default_factory=list)
+    spared: dict[Cascaded, str] = field(default_factory=dict)
+    """It has to be spared, for this reason."""
+    obstacles: dict[Cascaded, str] = field(default_factory=dict)
+    """Likewise, but it cannot be."""
+    left_behind: list[Cascaded] = field(default_factory=list)
+    pinned: list[str] = field(default_factory=list)
+    """The paths of resources that are to be deleted, but cannot be once the snapshot is made of them."""
+
+    @property
+    def lost(self) -> list[Cascaded]:
+        return [each for each in self.deleted if each.holds_data]
+
+    @property
+    def objection(self) -> str | None:
+        if not self.obstacles:
+            return None
+        named = [f"{each}, which {why}" for each, why in self.obstacles.items()]
+        more = f"; and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
+        return (
+            f"Deleting it would also delete {'; '.join(named[:_MOST_NAMED])}{more}. "
+            "Delete that first, or give this resource the deletion policy Retain."
+        )
+
+
+def judge(
+    setting: Setting, instance: Instance, cascade: Sequence[Cascaded], intent: Intent, *, snapshot: bool
+) -> Verdict:
+    verdict = Verdict()
+    for each in cascade:
+        held = [(stack, holder) for stack, holder in holders(setting, each.id) if holder.id != instance.id]
+        if copied := snapshot and each.in_snapshot:
+            doomed = (holder for stack, holder in held if not stack and intent.deletes(holder))
+            verdict.pinned += map(setting.tree.path_of, doomed)
+        if each.stays:
+            verdict.left_behind += [] if held else [each]
+        elif why := _claim(setting, each, held, intent):
+            (verdict.spared if each.can_spare else verdict.obstacles)[each] = why
+        elif not held:
+            (verdict.left_behind if copied else verdict.deleted).append(each)
+        elif any(holder.deletion_policy == "Snapshot" for _, holder in held):
+            (verdict.spared if each.can_spare else verdict.obstacles)[each] = "needs its snapshot first"
+        elif each.can_spare and not intent.destroys:
+            verdict.spared[each] = "is deleted last, as a resource of its own"
+    return verdict
+
+
+def _claim(
+    setting: Setting, each: Cascaded, held: Sequence[tuple[str | None, Instance]], intent: Intent
+) -> str | None:
+    """Why it has to outlive the other, if it has to."""
+    for stack, holder in held:
+        if stack:
+            return f"is {holder.name} of stack {stack}"
+        if not intent.deletes(holder):
+            fate = "is external" if holder.external else "is retained" if is_retained(holder) else "stays"
+            return f"{fate} as {setting.tree.path_of(holder)}"
+    if held:
+        return None
+    if setting.store.was_retained(each.id):
+        return "was retained or forgotten"
+    if not each.own:
+        return "this stack did not make"
+    return "another resource still uses" if each.can_spare and intent.uses(each) else None

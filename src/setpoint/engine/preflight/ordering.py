@@ -1,0 +1,77 @@
+"""Gives a plan the true order of its deletions, and the dependants that an early one takes with it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.planner import Draft
+from setpoint.engine.preflight.dependants import Dependants, Leaving, bare_links
+from setpoint.engine.preflight.unconfirmed import identify_unconfirmed
+from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.runtime.context import Setting
+from setpoint.model.plans import Action
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.values import is_known
+
+
+async def plan_in_order(observer: Observer, plan: Callable[[Wishes], Draft], wishes: Wishes) -> Draft:
+    """A dependant that has to go first is replaced, which may change others, so it is planned again."""
+    setting = observer.setting
+    while True:
+        draft = await observer.settle(lambda: plan(wishes))  # noqa: B023
+        if not any(change.instance_id for change in draft.changes):
+            return draft
+        await identify_unconfirmed(setting)
+        stored = setting.tree.paths()
+        first = {
+            each.subject.instance.id: each.wanted.path
+            for each in draft.decisions
+            if each.subject and each.delete_first and each.subject.instance.id not in wishes.displaced
+        }
+        in_the_way = dict(_in_the_way(setting, draft, stored))
+        deleted = {change.instance_id for change in draft.changes if change.action is not Action.RETAIN}
+        dependants, displaced = Dependants(setting, deleted), dict[str, str]()
+        for path, instance in (stored[id_] for id_ in {**first, **in_the_way}):
+            try:
+                displacement = await dependants.of(instance)
+            except SetpointError as error:
+                why = setting.redactor.scrub(str(error))
+                draft.blockers.append(f"{path}: What uses it cannot be read: {why}")
+                continue
+            displaced |= {each.id: path for each in displacement.dependants}
+            if displacement.objection:
+                draft.blockers.append(f"{path}: {displacement.objection}")
+        if displaced.keys() <= wishes.displaced.keys():
+            break
+        wishes = replace(wishes, displaced={**displaced, **wishes.displaced})
+
+    notes = {id_: f"it stands on {path}, which is deleted first" for id_, path in displaced.items()}
+    notes |= {id_: f"{path} cannot be made beside it" for id_, path in in_the_way.items()}
+    for index, change in enumerate(draft.changes):
+        if change.action is Action.DELETE and (note := notes.get(change.instance_id)):
+            draft.changes[index] = replace(change, delete_first=True, reason=f"{change.reason}; {note}")
+    return draft
+
+
+def _in_the_way(
+    setting: Setting, draft: Draft, stored: dict[str, tuple[str, Instance]]
+) -> Iterator[tuple[str, str]]:
+    """The id of each instance that leaves and has what a new resource needs, with that resource's path."""
+    actions = {c.instance_id: c.action for c in draft.changes if c.action in (Action.DELETE, Action.RETAIN)}
+    instances = (stored[id_][1] for id_ in actions if id_ in stored)
+    # A link is handed over, and what is local has no place in the cloud to give up.
+    leaving = Leaving(
+        each for each in instances if not setting.type_of(each).local and not bare_links(setting, each)
+    )
+    for decision in draft.decisions if actions else ():
+        if decision.action not in (Action.CREATE, Action.REPLACE):
+            continue
+        for old in leaving.clashing(decision.wanted.type, decision.properties):
+            if actions[old.id] is Action.DELETE:
+                yield old.id, decision.wanted.path
+            elif is_known(decision.properties) and stored[old.id][0] != decision.wanted.path:
+                draft.blockers.append(
+                    f"{decision.wanted.path}: It cannot exist beside {stored[old.id][0]}, which is retained. "
+                    "If it is the same object under a new name, move it instead."
+                )

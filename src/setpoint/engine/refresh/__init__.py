@@ -1,0 +1,1 @@
+"""Reading from the cloud, and from other stacks, for code that changes nothing."""

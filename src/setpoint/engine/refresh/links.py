@@ -1,0 +1,184 @@
+"""An index of the links that the stored instances hold, in this stack and in the project's others."""
+
+import hashlib
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.state.tree import Tree
+from setpoint.model.capabilities import Linking
+from setpoint.model.links import HOLDS, Hold, Holder, from_record
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance, Verb
+from setpoint.model.removals import Link
+from setpoint.model.resource_type import ResourceType, TypeCatalog
+
+_REREAD_FACTOR = 20
+"""Other stacks are read again once this many times as long has passed as reading them took."""
+
+
+def has_links(resource_type: ResourceType) -> bool:
+    return type(Linking.of(resource_type)).links is not Linking.links
+
+
+def holds_of(setting: Setting, instance: Instance) -> list[Hold]:
+    holds = []
+    if HOLDS in instance.data:
+        holds = from_record(instance.data[HOLDS])
+    elif instance.physical_id or instance.unanswered:
+        with suppress(SetpointError):  # Its type is no longer installed, or its id is not one of the type's.
+            holds = [Hold(link) for link in Linking.of(setting.type_of(instance)).links(instance)]
+    return [replace(each, ours=False) for each in holds] if instance.external else holds
+
+
+def retention_mark(instance: Instance, link: Link) -> str:
+    """What is recorded as retained to tell this instance, of another stack, to leave the link."""
+    return hashlib.sha256(json.dumps([instance.id, link]).encode()).hexdigest()[:32]
+
+
+class _Index:
+    """By the start of a link, the instances that hold it."""
+
+    def __init__(self) -> None:
+        self._by_start: dict[Link, dict[tuple[str, Link], tuple[Instance, Hold]]] = defaultdict(dict)
+        self._links: dict[str, list[Link]] = {}
+
+    def enter(self, instance: Instance, holds: Sequence[Hold]) -> None:
+        for link in self._links.pop(instance.id, ()):
+            for start in _starts(link):
+                self._by_start[start].pop((instance.id, link), None)
+        self._links[instance.id] = [each.link for each in holds]
+        for each in holds:
+            for start in _starts(each.link):
+                self._by_start[start][instance.id, each.link] = instance, each
+
+    def links_of(self, instance: Instance) -> Sequence[Link]:
+        return self._links.get(instance.id, ())
+
+    def find(self, start: Link) -> list[tuple[Instance, Hold]]:
+        return list(self._by_start.get(start, {}).values())
+
+
+def _starts(link: Link) -> Iterator[Link]:
+    return (link[:length] for length in range(2, len(link) + 1))
+
+
+class _Known:
+    """What has been worked out for one tree."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.here, self._elsewhere = _Index(), _Index()
+        self.stack_names: dict[str, str] = {}
+        self._fresh_until = 0.0
+        self._kinds: list[str] = []
+        for _, instance in setting.tree.walk(setting.tree.root.id):
+            self.here.enter(instance, holds_of(setting, instance))
+
+    def elsewhere(self, setting: Setting) -> _Index:
+        if time.monotonic() >= self._fresh_until:
+            root, store = setting.tree.root, setting.store
+            alone = all(each.id == root.id for each in store.roots(living=True, project_id=root.project_id))
+            self._kinds = [] if alone else self._kinds or _kinds_with_links(setting.catalog)
+            started, self._elsewhere, self.stack_names = time.monotonic(), _Index(), {}
+            for stack_name, instance in store.instances_of(self._kinds, root) if self._kinds else ():
+                self.stack_names[instance.id] = stack_name
+                self._elsewhere.enter(instance, holds_of(setting, instance))
+            self._fresh_until = started + _REREAD_FACTOR * max(time.monotonic() - started, 0.002)
+        return self._elsewhere
+
+
+_KNOWN: WeakKeyDictionary[Tree, _Known] = WeakKeyDictionary()
+
+
+def _kinds_with_links(catalog: TypeCatalog) -> list[str]:
+    kinds = []
+    for name in catalog.names():
+        with suppress(SetpointError):  # A plug-in that cannot be loaded.
+            if (found := catalog.get(name)) and has_links(found):
+                kinds.append(name)
+    return kinds
+
+
+class StoredLinks:
+    """Implements `model.links.Links` for one instance."""
+
+    def __init__(self, setting: Setting, instance: Instance) -> None:
+        self._setting, self._tree, self._instance = setting, setting.tree, instance
+
+    @property
+    def _known(self) -> _Known:
+        if self._tree not in _KNOWN:
+            _KNOWN[self._tree] = _Known(self._setting)
+        return _KNOWN[self._tree]
+
+    @property
+    def converging(self) -> bool:
+        return bool(self._tree.operation and self._tree.operation.converge)
+
+    def held(self) -> Mapping[Link, Hold]:
+        return {each.link: each for each in holds_of(self._setting, self._instance)}
+
+    def reindex(self) -> None:
+        if known := _KNOWN.get(self._tree):
+            known.here.enter(self._instance, holds_of(self._setting, self._instance))
+
+    def was_retained(self, link: Link) -> bool:
+        return self._setting.store.was_retained(retention_mark(self._instance, link))
+
+    def is_managed(self, object_id: str) -> bool:
+        return any(not each.external for each in self._tree.holders(object_id))
+
+    def is_going(self, object_id: str) -> bool:
+        tree, operation = self._tree, self._tree.operation
+        final = operation is not None and operation.revision_id in (None, tree.root.good_revision_id)
+        return final and any(each.id in tree.leaving for each in tree.holders(object_id))
+
+    def others(self, link: Link) -> Iterator[tuple[Instance, Holder]]:
+        known, tree = self._known, self._tree
+        for other, hold in known.here.find(link):
+            if other.id != self._instance.id and tree.has(other):
+                line = list(self._lineage(other))
+                name = tree.path_of(other)
+                leaving = other.verb is Verb.DELETE or any(each.id in tree.leaving for each in line)
+                yield other, self._holder(other, hold, name, line, here=True, leaving=leaving)
+        for other, hold in known.elsewhere(self._setting).find(link):
+            name = f"{other.name} of stack {known.stack_names[other.id]}"
+            yield (
+                other,
+                self._holder(other, hold, name, [other], here=False, leaving=other.verb is Verb.DELETE),
+            )
+
+    def _holder(
+        self, other: Instance, hold: Hold, name: str, line: list[Instance], *, here: bool, leaving: bool
+    ) -> Holder:
+        if other.external or self._setting.store.was_retained(retention_mark(other, hold.link)):
+            hold = replace(hold, ours=False)
+        # Inside one retained stack, resources still come and go.
+        shared = {each.id for each in self._lineage(self._instance)}
+        spared = any(
+            each.external or each.deletion_policy == "Retain" for each in line if each.id not in shared
+        )
+        return Holder(name, hold, other.physical_id, other.properties, here, leaving, spared)
+
+    def _lineage(self, instance: Instance) -> Iterator[Instance]:
+        """The instance, and then the nested stacks that it is in."""
+        yield instance
+        if instance.stack_id in self._tree.nested:
+            for container in self._tree.holders(instance.stack_id)[:1]:
+                yield from self._lineage(container)
+
+    def holders(self, link: Link) -> Sequence[Holder]:
+        return [holder for _, holder in self.others(link)]
+
+    def holder(self, link: Link, test: Callable[[Holder], bool] = bool) -> Holder | None:
+        return next((holder for _, holder in self.others(link) if test(holder)), None)
+
+    def declared_elsewhere(self, link: Link) -> str | None:
+        own = [each for each in self._known.here.links_of(self._instance) if each[: len(link)] == link]
+        found = (self.holder(each, lambda holder: holder.stays) for each in own or [link])
+        return next((holder.name for holder in found if holder), None)

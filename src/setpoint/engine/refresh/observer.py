@@ -1,0 +1,143 @@
+"""What is known of the cloud, for code that does no I/O.
+
+Planning is synchronous and pure. When it asks for something that has not been read, it gets a stand-in and
+the question is noted. `settle` then fetches all the answers at once and runs the code again.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from setpoint.engine.refresh.reading import ReadingContext
+from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.pace import Pace
+from setpoint.engine.state.sizes import StoredSize
+from setpoint.model.cloud import Cloud, UnresolvedName
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.values import Unknown, Value
+from setpoint.template.tally import Tally
+
+T = TypeVar("T")
+S = TypeVar("S")
+
+NOT_READ_YET = Unknown("", derivation="not read yet")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The instance as the cloud has it now; or neither field, if it is certainly gone; or an error."""
+
+    instance: Instance | None = None
+    error: str | None = None
+
+
+class Observer:
+    def __init__(
+        self, setting: Setting, *, patient: bool = False, strict: bool = False, in_place: bool = False
+    ) -> None:
+        """A `patient` one gives a lost request time to land before it calls the object absent.
+
+        To a `strict` one, a live attribute of something that has vanished is an error.
+        One that works `in_place` counts the stored resources too, until their stacks are expanded.
+        """
+        self.setting, self.patient, self.strict = setting, patient, strict
+        self.tally = Tally(StoredSize(setting.tree), in_place=in_place)
+        self._shared: dict[Hashable, asyncio.Future[Any]] = {}
+        self._answers: dict[Hashable, Any] = {}
+        self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}
+
+    async def settle(self, compute: Callable[[], T]) -> T:
+        answers: dict[Hashable, Any] = {}
+        while True:
+            # `compute` cannot be interrupted, so concurrent callers never see each other's questions.
+            self._answers, self._questions = answers, {}
+            try:
+                result = compute()
+                if not self._questions:
+                    return result
+            except SetpointError:
+                if not self._questions:
+                    raise
+            for key, fetch in self._questions.items():
+                if key not in self._shared:
+                    self._shared[key] = asyncio.ensure_future(fetch())
+            fetching = {key: self._shared[key] for key in self._questions}
+            answers.update(
+                zip(fetching, await asyncio.gather(*map(asyncio.shield, fetching.values())), strict=True)
+            )
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the running computation has been given a stand-in, and so will be run again."""
+        return bool(self._questions)
+
+    def forget(self) -> None:
+        """The cloud has changed, so later callers must read afresh."""
+        self._shared.clear()
+
+    def _ask(self, key: Hashable, fetch: Callable[[], Awaitable[T]], stand_in: S) -> T | S:
+        if key in self._answers:
+            return self._answers[key]  # type: ignore[no-any-return]
+        self._questions[key] = fetch
+        return stand_in
+
+    def sight(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+        key = ("read", instance.id, instance.physical_id, wanted)
+        return self._ask(key, lambda: self.read(instance, wanted), Sighting(instance))
+
+    def live(self, instance: Instance, attribute: str) -> Sighting | None:
+        """None while it has not been read."""
+        sighting = self.sight(instance, frozenset([attribute]))
+        return None if sighting.instance is instance else sighting
+
+    def resolve(self, kind: str, text: str, *, anywhere: bool = False) -> str | Unknown | UnresolvedName:
+        async def fetch() -> str | UnresolvedName:
+            try:
+                return await self.setting.cloud.resolve(kind, text, anywhere=anywhere)
+            except UnresolvedName as error:
+                return error
+
+        return self._ask(("name", kind, text, anywhere), fetch, NOT_READ_YET)
+
+    def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
+        return self._ask(("asked", key), lambda: fetch(self.setting.cloud), NOT_READ_YET)
+
+    def availability_zones(self) -> Value:
+        return self._ask("zones", self.setting.cloud.availability_zones, NOT_READ_YET)
+
+    async def read(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+        """Read it by its id. Only one that has none is sought by its token."""
+        try:
+            seen = replace(instance, physical_id=instance.physical_id or await self._find(instance))
+            if seen.physical_id is None:
+                return Sighting()
+            observed = await self.setting.type_of(seen).read(ReadingContext(self.setting, seen), wanted)
+        except SetpointError as error:
+            return Sighting(error=self.setting.redactor.scrub(str(error)))
+        if observed is None:
+            return Sighting()
+        seen.observed = dict(observed)
+        return Sighting(seen)
+
+    async def _find(self, instance: Instance) -> str | None:
+        if (sent_at := instance.unanswered.get("")) is None:
+            return None
+        context, resource_type = ReadingContext(self.setting, instance), self.setting.type_of(instance)
+        pace = self.setting.pace if self.patient and not resource_type.local else None
+        found = await seek(lambda: resource_type.find(context), sent_at, pace)
+        return found[0] if found else None
+
+
+async def seek(find: Callable[[], Awaitable[T]], sent_at: float, pace: Pace | None) -> T:
+    """Look for what a request that got no answer made, and once more if it may still be on its way."""
+    slowest = 0.0
+    while True:
+        asked_at = time.time()
+        found = await find()
+        slowest = max(slowest, time.time() - asked_at)
+        if found or pace is None or (patience := sent_at + pace.landing(slowest) - asked_at) <= 0:
+            return found
+        await asyncio.sleep(min(patience, 1))

@@ -1,0 +1,1 @@
+"""What running work stands on: the journal, events, retries, polling, waits and cancellation."""

@@ -1,0 +1,97 @@
+"""Statuses and events."""
+
+import time
+from typing import Protocol
+
+from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.state import transitions
+from setpoint.engine.state.redaction import Redactor, shown_id
+from setpoint.engine.state.tree import Tree
+from setpoint.model.reasons import OWNER_DIED, Reason
+from setpoint.model.records import Event, Instance, Progress, Status, Verb
+
+_LONGEST_REASON = 4000
+
+
+class Listener(Protocol):
+    def event(self, event: Event) -> None: ...
+
+    def waiting(self, path: str, reason: str) -> None:
+        """A resource that is in progress is waiting for something. This is not stored."""
+
+
+class Recorder:
+    """Changes statuses, each together with its event."""
+
+    def __init__(self, tree: Tree, redactor: Redactor, journal: Journal, listener: Listener | None) -> None:
+        self._tree, self._redactor, self._journal, self._listener = tree, redactor, journal, listener
+
+    def mark(self, path: str, instance: Instance, verb: Verb, status: Status, reason: Reason | str) -> None:
+        self._set(instance, verb, status, reason)
+        self._journal.put(instance)
+        if nested := self._tree.nested.get(instance.physical_id or ""):
+            self._set(nested, verb, status, reason)
+            self._journal.put(nested)
+        self._emit(instance, instance.stack_id, path, instance.type_name, shown_id(instance))
+
+    def mark_root(self, verb: Verb, status: Status, reason: Reason | str) -> None:
+        root = self._tree.root
+        self._set(root, verb, status, reason)
+        self._emit(root, root.id, "", "OS::Heat::Stack", root.id)
+
+    def note(self, path: str, instance: Instance, reason: str) -> None:
+        """An event that changes no status."""
+        reason = self._redactor.scrub(reason)
+        noted = Progress(
+            verb=instance.verb, status=instance.status, reason=reason, created_at=0, updated_at=time.time()
+        )
+        self._emit(noted, instance.stack_id, path, instance.type_name, shown_id(instance))
+
+    def close_dead_owners_work(self) -> None:
+        tree = self._tree
+        for _, instance in tree.walk(tree.root.id):
+            if instance.status is Status.IN_PROGRESS:
+                transitions.lose_owner(instance, tree.root.committed_at)
+        self.fail_unfinished(OWNER_DIED)
+
+    def fail_unfinished(self, reason: Reason, inside: Instance | None = None, at: str = "") -> None:
+        """Leave nothing in progress, however the work ended: anywhere, or inside one nested stack."""
+        tree = self._tree
+        for path, instance in reversed(list(tree.walk(inside.physical_id if inside else tree.root.id, at))):
+            if instance.status is Status.IN_PROGRESS:
+                self.mark(path, instance, instance.verb, Status.FAILED, reason)
+
+    def waiting(self, path: str, reason: str) -> None:
+        if self._listener:
+            self._listener.waiting(path, self._redactor.scrub(reason))
+
+    def _set(self, record: Progress, verb: Verb, status: Status, reason: Reason | str) -> None:
+        reason = Reason(reason) if isinstance(reason, str) else reason
+        # A single word, such as Created, quotes nothing.
+        if not (reason.message.istitle() and reason.message.isalpha() and status is not Status.FAILED):
+            data = {key: self._storable(text) for key, text in reason.data.items()}
+            reason = Reason(self._storable(reason.message), reason.code, data)
+        record.set_reason(reason)
+        record.verb, record.status, record.updated_at = verb, status, time.time()
+
+    def _storable(self, text: str) -> str:
+        text, half = self._redactor.scrub(text), _LONGEST_REASON // 2
+        return text if len(text) <= _LONGEST_REASON else f"{text[:half]} ... {text[-half:]}"
+
+    def _emit(
+        self, record: Progress, stack_id: str, path: str, type_name: str, physical_id: str | None
+    ) -> None:
+        event = Event(
+            time=record.updated_at or 0,
+            stack_id=stack_id,
+            path=path,
+            type_name=type_name,
+            physical_id=physical_id,
+            state=record.state,
+            reason=record.reason,
+            reason_code=record.reason_code,
+            reason_data=record.reason_data,
+        )
+        self._journal.add_event(event)
+        if self._listener:
+            self._listener.event(event)

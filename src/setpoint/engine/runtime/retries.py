@@ -1,0 +1,141 @@
+"""Repeats a step that was refused for the moment, or that got no answer."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Set as AbstractSet
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeAlias, TypeVar
+
+from setpoint.engine.runtime.cancellation import Brake, Parked
+from setpoint.engine.runtime.pace import Pace
+from setpoint.model.cloud import NoAnswer
+from setpoint.model.steps import Blocked, Busy
+
+T = TypeVar("T")
+MakeRoom: TypeAlias = Callable[[Blocked], Awaitable[None]]
+
+_UNANSWERED_TRIES = 5
+
+
+class Retrier:
+    """Knows which steps are running, since a blocked step waits only while others may clear its way."""
+
+    def __init__(self, brake: Brake, pace: Pace) -> None:
+        self._brake, self._pace = brake, pace
+        self._advancing: set[object] = set()
+        self._blocked: set[object] = set()
+        self._finished = 0
+        self.parked = False
+        """The waits for signals and times have been ended, so a step that they block ends too."""
+
+    def is_held_up_by(self, waiting: AbstractSet[object]) -> bool:
+        """Whether no step can do anything until one of these tasks does."""
+        return self._advancing <= waiting and bool(self._advancing or not self._blocked)
+
+    def advancing(self) -> None:
+        """The calling step has got past whatever blocked it."""
+        self._advancing.add(asyncio.current_task())
+
+    @contextmanager
+    def standing_by(self) -> Iterator[None]:
+        """The calling step waits for a guest, which may itself be waiting for what is blocked."""
+        task = asyncio.current_task()
+        self._advancing.discard(task)
+        try:
+            yield
+        finally:
+            self._advancing.add(task)
+
+    async def run(
+        self,
+        step: Callable[[], Awaitable[T]],
+        waiting: Callable[[str], None],
+        *,
+        make_room: MakeRoom | None = None,
+        patient: bool = True,
+    ) -> T:
+        """Unless it is `patient`, a blocked step is not repeated.
+
+        `make_room` is given the refusal once the operation has no other work that could clear the way.
+        """
+        task, unanswered = asyncio.current_task(), 0
+        busy_since: float | None = None
+        obstacle = _Obstacle()
+        self._advancing.add(task)
+        try:
+            while True:
+                self._brake.check()
+                finished_before = self._finished
+                try:
+                    result = await step()
+                except NoAnswer as error:
+                    if (unanswered := unanswered + 1) >= _UNANSWERED_TRIES:
+                        raise
+                    waiting(str(error))
+                    await self._brake.sleep(self._pace.first_poll * 2**unanswered)
+                except Busy as error:
+                    busy_since = busy_since or time.monotonic()
+                    if (waited := time.monotonic() - busy_since) > self._pace.busy:
+                        raise
+                    waiting(str(error))
+                    await self._brake.sleep(self._pace.poll_after(4 * waited))
+                except Blocked as error:
+                    self._advancing.discard(task)
+                    if not patient:
+                        raise
+                    waiting(str(error))
+                    obstacle.clear = partial(make_room, error) if make_room else None
+                    if not await self._worth_another_try(obstacle, finished_before):
+                        raise
+                else:
+                    self._finished += 1
+                    return result
+        finally:
+            self._advancing.discard(task)
+
+    async def other_work(self) -> bool:
+        """Wait until another step has finished. False if none is left that could."""
+        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(), self._finished
+        self._advancing.discard(task)
+        try:
+            while await self._worth_another_try(obstacle, finished_before):
+                if self._finished != finished_before:
+                    return True
+            return False
+        finally:
+            self._advancing.add(task)
+
+    async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+        self._blocked.add(task := asyncio.current_task())
+        try:
+            return await self._wait_for_change(obstacle, finished_before)
+        finally:
+            self._blocked.discard(task)
+
+    async def _wait_for_change(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+        while True:
+            await self._brake.sleep(self._pace.poll_after(4 * (time.monotonic() - obstacle.since)))
+            if self._finished != finished_before:
+                obstacle.idle_since = None
+                return True
+            if self._advancing:
+                continue
+            if self.parked:
+                raise Parked
+            if obstacle.clear:
+                await asyncio.ensure_future(obstacle.clear())  # Its steps count as those of another task.
+            obstacle.idle_since = obstacle.idle_since or time.monotonic()
+            return (
+                self._finished != finished_before
+                or time.monotonic() - obstacle.idle_since <= self._pace.blocked
+            )
+
+
+class _Obstacle:
+    def __init__(self) -> None:
+        self.clear: Callable[[], Awaitable[None]] | None = None
+        self.since = time.monotonic()
+        self.idle_since: float | None = None
+        """When the operation ran out of other work."""

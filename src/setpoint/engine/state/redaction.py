@@ -1,0 +1,161 @@
+"""Keeps a stack's secrets out of what is shown or stored in the clear, such as a cloud's error."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from setpoint.engine.state.tree import Tree
+from setpoint.model.callbacks import CREDENTIAL
+from setpoint.model.capabilities import Callbacks
+from setpoint.model.masking import SHORT, Masker
+from setpoint.model.plans import Change, Plan
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.records import Instance
+from setpoint.model.resource_type import ENCLOSED, ResourceType, TypeCatalog
+from setpoint.model.values import MASK, Json, Secret, Value, marked_like, secret_texts
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._masker = Masker()
+        self._unread: list[Callable[[], Iterable[str]]] = []
+
+    def note(self, value: Value) -> None:
+        self._masker.add(secret_texts(value))
+
+    def note_stored(self, tree: Tree, catalog: TypeCatalog) -> None:
+        """All that the stack's instances hold. They are looked through when there is something to scrub."""
+        self._unread.append(lambda: _stored_secrets(tree, catalog))
+
+    def scrub(self, text: str, *, short: bool = True) -> str:
+        while self._unread:
+            self._masker.add(self._unread.pop()())
+        return CREDENTIAL.sub(MASK, self._masker.mask(text, short=short))
+
+    def scrub_data(self, data: Json, *, short: bool = True) -> Json:
+        if isinstance(data, dict):
+            # A secret may well be spelt like a key that the reader needs, such as `name`.
+            keys = (
+                self.scrub(key) if isinstance(key, str) and len(key) >= 2 * SHORT else key for key in data
+            )
+            return dict(zip(keys, self.scrub_data(list(data.values()), short=short), strict=True))
+        if isinstance(data, list | tuple):
+            return [self.scrub_data(item, short=short) for item in data]
+        if isinstance(data, str):
+            return self.scrub(data, short=short)
+        is_number = isinstance(data, int | float) and not isinstance(data, bool)
+        return MASK if is_number and self.scrub(str(data), short=short) == MASK else data
+
+    def scrub_plan(self, plan: Plan) -> Plan:
+        """Its sentences. The differences are masked as they are made."""
+
+        def scrubbed(change: Change) -> Change:
+            return replace(
+                change, reason=self.scrub(change.reason), loses=change.loses and self.scrub(change.loses)
+            )
+
+        return replace(
+            plan,
+            changes=tuple(map(scrubbed, plan.changes)),
+            warnings=tuple(map(self.scrub, plan.warnings)),
+            blockers=tuple(map(self.scrub, plan.blockers)),
+        )
+
+    @contextmanager
+    def scrubbing_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput as error:
+            raise InvalidInput(*map(self._scrub_problem, error.problems)) from None
+        except SetpointError as error:
+            error.args = (self.scrub(str(error)),)
+            raise
+
+    def _scrub_problem(self, problem: Problem) -> Problem:
+        message, hint = self.scrub(problem.message), problem.suggestion
+        if message != problem.message and hint and "Did you mean" in hint:
+            hint = None  # It is nearly the secret.
+        code = (*problem.code[:1], *map(self.scrub, problem.code[1:]))
+        return replace(problem, message=message, suggestion=hint and self.scrub(hint), code=code)
+
+
+@lru_cache(maxsize=8)  # The members of a group share their secrets.
+def redactor_of(secrets: tuple[str, ...]) -> Redactor:
+    """For these alone. It is shared, so nothing more may be noted in it."""
+    redactor = Redactor()
+    redactor.note(Secret(list(secrets)))
+    redactor.scrub("")  # It is indexed before another thread can get it.
+    return redactor
+
+
+def with_secrets(instance: Instance) -> dict[str, Value]:
+    """Its stored properties, with the secrets marked again."""
+    return {
+        key: marked_like(value, instance.masked.get(key, MASK), instance.secrets)
+        if key in instance.secret_keys
+        else value
+        for key, value in instance.properties.items()
+    }
+
+
+def shown_id(instance: Instance) -> str | None:
+    """An id may be made from a secret, as a key pair's is from its name."""
+    shown = instance.physical_id
+    if shown is None or not (instance.secret_keys or instance.secrets):
+        return shown
+    given = dict.fromkeys(instance.secrets, MASK) | dict(_secret_values(with_secrets(instance)))
+    if shown in given:
+        return given[shown]
+    # A link's id is made of those of its ends. A URL is the cloud's own, whatever it may have in it.
+    for text in given if "://" not in shown else ():
+        if len(text) >= SHORT and text in shown:
+            shown = re.sub(rf"(?<![\w-]){re.escape(text)}(?![\w-])", MASK, shown)
+    return shown
+
+
+def _secret_values(value: Value) -> Iterator[tuple[str, str]]:
+    """Each text that has a secret in it, and how it may be shown."""
+    if isinstance(value, Secret) and isinstance(value.value, dict | list):
+        yield from ((text, MASK) for text in secret_texts(value))
+    elif isinstance(value, Secret):
+        yield str(value.value), str(value.masked)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secret_values(item)
+
+
+def _given_secrets(instance: Instance) -> Iterator[str]:
+    yield from instance.secrets
+    for key in instance.secret_keys:
+        applied = instance.properties.get(key)
+        attempted = (each.get(key) for each in instance.attempts if each.get(key) != applied)
+        for value in (applied, *attempted) if key != ENCLOSED else ():
+            yield from secret_texts(marked_like(value, instance.masked.get(key, MASK), instance.secrets))
+
+
+def _issued_secrets(instance: Instance, kind: ResourceType) -> Iterator[str]:
+    if instance.callback:
+        yield from (instance.callback.secret, instance.callback.token.rpartition(".")[2])
+    for name, schema in kind.attributes.items() if instance.made else ():
+        # A config is secret for the sake of its parts, which are noted where they are given.
+        is_own = schema.kind == "string" and name != "config"
+        if schema.secret and is_own and not schema.live and name not in Callbacks.of(kind).url_attributes:
+            with suppress(SetpointError):
+                yield from secret_texts(
+                    issued(instance.inherited.get(name) or kind.attribute(instance, name))
+                )
+
+
+def issued(value: Value) -> Secret:
+    """A secret that a resource gives out. Of a signed URL, only the signature is sought in other text."""
+    signatures = CREDENTIAL.findall(value) if isinstance(value, str) else None
+    return Secret(value, sources=tuple(signatures) if signatures else None)
+
+
+def _stored_secrets(tree: Tree, catalog: TypeCatalog) -> Iterator[str]:
+    for _, instance in tree.walk(tree.root.id):
+        yield from _given_secrets(instance)
+        if kind := catalog.get(instance.kind):
+            yield from _issued_secrets(instance, kind)

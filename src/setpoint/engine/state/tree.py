@@ -1,0 +1,114 @@
+"""The stored records of one root stack, indexed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from setpoint.engine.state.names import join
+from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.records import Instance
+
+if TYPE_CHECKING:
+    from setpoint.store.store import Snapshot
+
+
+class Tree:
+    def __init__(self, snapshot: "Snapshot") -> None:
+        self.root = snapshot.root
+        self.operation = snapshot.operation
+        self.nested = {stack.id: stack for stack in snapshot.nested}
+        self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
+        self.leaving: set[str] = set()
+        """The ids of the instances that the running operation is known to be deleting, now or at its end."""
+        self.size = 0
+        """The number of instances, at all depths."""
+        self._resources: dict[str, dict[str, list[Instance]]] = {}
+        self._holders: dict[str, dict[str, Instance]] = {}
+        for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
+            self.add(instance)
+
+    def show(self, promised: Mapping[tuple[str, str], str]) -> None:
+        """For a tree that is only read. `promised` is what `Orders.shown` gave, before it was read."""
+        for (root_id, target), state in promised.items():
+            if root_id == self.root.id and not target:
+                self.root.show(state)
+            elif root_id == self.root.id:
+                for instance in self.at(target)[:1]:
+                    instance.show(state)
+                    self.nested.get(instance.physical_id or "", instance).show(state)
+
+    def add(self, instance: Instance) -> None:
+        self.size += 1
+        self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
+        self.set_physical_id(instance, instance.physical_id)
+
+    def remove(self, instance: Instance) -> None:
+        self.size -= self.has(instance)
+        resources = self._resources[instance.stack_id]
+        resources[instance.name] = [other for other in resources[instance.name] if other is not instance]
+        if not resources[instance.name]:
+            del resources[instance.name]
+        self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
+
+    def set_physical_id(self, instance: Instance, physical_id: str | None) -> None:
+        self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
+        instance.physical_id = physical_id
+        if physical_id:
+            self._holders.setdefault(physical_id, {})[instance.id] = instance
+
+    def resources(self, stack_id: str | None) -> Mapping[str, Sequence[Instance]]:
+        return self._resources.get(stack_id or "", {})
+
+    def instances(self, stack_id: str | None, name: str) -> list[Instance]:
+        """The current one first."""
+        return sorted(self.resources(stack_id).get(name, ()), key=lambda instance: -instance.rank)
+
+    def members(self, stack_id: str | None) -> list[Instance]:
+        return [instance for instances in self.resources(stack_id).values() for instance in instances]
+
+    def current(self, stack_id: str | None) -> list[Instance]:
+        return [self.instances(stack_id, name)[0] for name in self.resources(stack_id)]
+
+    def holders(self, physical_id: str | None) -> list[Instance]:
+        return list(self._holders.get(physical_id or "", {}).values())
+
+    def inner_stack(self, instance: Instance) -> str | None:
+        """The id of the nested stack that this instance is, if it is one."""
+        return instance.physical_id if instance.physical_id in self.nested else None
+
+    def walk(
+        self, stack_id: str | None, path: str = "", *, current: bool = False
+    ) -> Iterator[tuple[str, Instance]]:
+        """Every instance in this stack and beneath it with its path, or only each resource's current one."""
+        for name in list(self.resources(stack_id)):
+            for instance in self.instances(stack_id, name)[: 1 if current else None]:
+                yield join(path, name), instance
+                yield from self.walk(self.inner_stack(instance), join(path, name), current=current)
+
+    def at(self, path: str) -> list[Instance]:
+        """The instances of the resource at this path, the current one first; empty if there is none."""
+        stack_id: str | None = self.root.id
+        instances: list[Instance] = []
+        for name in path.split("/"):
+            if not (instances := self.instances(stack_id, name)):
+                break
+            stack_id = self.inner_stack(instances[0])
+        return instances
+
+    def paths(self) -> dict[str, tuple[str, Instance]]:
+        """Every instance with its path, by its id."""
+        return {instance.id: (path, instance) for path, instance in self.walk(self.root.id)}
+
+    def has(self, instance: Instance) -> bool:
+        return any(each is instance for each in self.resources(instance.stack_id).get(instance.name, ()))
+
+    def path_of(self, instance: Instance) -> str:
+        above = (each for each in self.holders(instance.stack_id) if self.inner_stack(each))
+        return next((join(self.path_of(each), instance.name) for each in above), instance.name)
+
+    def require(self, path: str) -> list[Instance]:
+        if instances := self.at(path):
+            return instances
+        suggestion = did_you_mean(path, (known for known, _ in self.walk(self.root.id)))
+        raise InvalidInput(
+            Problem(f"Stack {self.root.name} has no resource {path!r}.", suggestion=suggestion)
+        )

@@ -1,0 +1,38 @@
+"""The rules of the engine's structure that import-linter cannot express."""
+
+import ast
+from pathlib import Path
+
+import setpoint.engine
+from setpoint.engine.state.transitions import STATE_FIELDS
+
+ENGINE = Path(setpoint.engine.__file__).parent
+
+
+def nodes(files):
+    for file in files:
+        for node in ast.walk(ast.parse(file.read_text())):
+            yield f"{file.relative_to(ENGINE)}:{getattr(node, 'lineno', 0)}", node
+
+
+def changed_field(node):
+    """The attribute that this node assigns, or changes an item of."""
+    match node:
+        case (
+            ast.Attribute(owner, name, ast.Store())
+            | ast.Subscript(ast.Attribute(owner, name), _, ast.Store() | ast.Del())
+            | ast.Call(ast.Attribute(ast.Attribute(owner, name), "pop" | "append" | "setdefault" | "update"))
+        ) if ast.unparse(owner) not in ("self", "self._execution"):
+            return name
+    return None
+
+
+def test_an_instance_changes_state_only_through_a_transition():
+    outside = (file for file in ENGINE.rglob("*.py") if file.parent != ENGINE / "state")
+    assert [place for place, node in nodes(outside) if changed_field(node) in STATE_FIELDS] == []
+
+
+def test_planning_waits_for_nothing():
+    found = list(nodes((ENGINE / "plan").glob("*.py")))
+    assert found
+    assert [place for place, node in found if isinstance(node, ast.AsyncFunctionDef)] == []
