@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from setpoint.cloud.connect import connect
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.sandbox.server import Sandbox
 
 
@@ -19,7 +19,7 @@ def plain_environment(monkeypatch):
 
 @pytest.fixture
 def pace():
-    return Pace(backoff=0.001)
+    return RequestPace(backoff=0.001)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.model.cloud import CloudError, NoAnswer
 
 NETWORK = {"network": {"name": "new"}}
@@ -129,6 +129,6 @@ async def test_concurrency_is_bounded(log_in, serve, pace):
 
 
 def test_retry_after_is_honoured_in_both_forms_up_to_a_limit():
-    pace = Pace(backoff=0)
+    pace = RequestPace(backoff=0)
     assert [pace.pause(1, text) for text in ("7", "9999", "soon", None)] == [7, 60, 0, 0]
     assert pace.pause(1, format_datetime(datetime.now(UTC) + timedelta(days=1), usegmt=True)) == 60

@@ -53,7 +53,7 @@ def installed(monkeypatch):
 async def test_a_type_cannot_delete_a_volume_that_is_not_its_own(rig, step, owner):
     await rig.up({"disk": volume()}, stack="other")
     await rig.up({"disk": volume()})
-    theirs = rig.store.snapshot(rig.root("other")).instances[0].physical_id
+    theirs = rig.store.read_stack(rig.root("other")).instances[0].physical_id
     target = {"this stack": rig.ids()["disk"], "another stack": theirs}.get(owner) or await hand_made_volume(
         rig
     )
@@ -75,7 +75,7 @@ async def test_a_type_cannot_rebuild_another_resources_server(rig):
 async def test_code_outside_any_step_cannot_delete(rig):
     await rig.up({"disk": volume()})
     async with rig.stacks() as stacks:
-        cloud = stacks.look_at(rig.root()).cloud
+        cloud = stacks.context_for(rig.root()).cloud
         with pytest.raises(SetpointError, match="no approved step is running"):
             await cloud.volume.delete(f"/volumes/{rig.ids()['disk']}")
 

@@ -34,7 +34,7 @@ async def test_snapshot_backs_a_volume_up_before_deleting_it(rig):
 async def test_an_external_resource_is_never_written_or_deleted(any_rig):
     rig = any_rig
     await rig.up(network(), stack="owner")
-    net = next(i.physical_id for i in rig.store.snapshot(rig.root("owner")).instances if i.name == "net")
+    net = next(i.physical_id for i in rig.store.read_stack(rig.root("owner")).instances if i.name == "net")
     stack = {"net": resource("OS::Neutron::Net", name="ignored") | {"external_id": net}, "port": port()}
 
     rig.tap.requests.clear()

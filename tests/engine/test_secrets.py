@@ -211,10 +211,10 @@ async def test_an_attribute_that_repeats_a_secret_is_masked(rig):
 async def test_a_container_that_was_stored_with_no_marks_is_masked_too(rig):
     await rig.up(containers("SECRETold", "first"))
     async with rig.stacks() as stacks:
-        setting = stacks.look_at(rig.root())
-        for instance in setting.tree.members(setting.tree.root.id):
+        engine = stacks.context_for(rig.root())
+        for instance in engine.tree.members(engine.tree.root.id):
             instance.secret_keys, instance.masked, instance.secrets = [], {}, []
-        proposal = await propose(setting, Request("test", containers("SECRETnew", "second")))
+        proposal = await propose(engine, Request("test", containers("SECRETnew", "second")))
     assert "SECRET" not in json.dumps(plan_report(proposal.plan))
 
 

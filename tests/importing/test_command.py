@@ -41,7 +41,11 @@ def test_a_terminal_is_asked_and_shows_no_secret(setpoint):
         *IMPORT, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True
     ) as process:
         os.close(theirs)
-        for question, answer in [(b"password: ", b"sesame1\n"), (b"[y/N]", b"y\n"), (b"from Heat safely", b"")]:
+        for question, answer in [
+            (b"password: ", b"sesame1\n"),
+            (b"[y/N]", b"y\n"),
+            (b"from Heat safely", b""),
+        ]:
             while question not in shown:
                 shown += os.read(ours, 65536)
             os.write(ours, answer)

@@ -9,7 +9,7 @@ import uuid
 
 import pytest
 
-from tests.scenarios.test_scenarios import EXAMPLES, assert_settled, surroundings, version
+from tests.scenarios.test_scenarios import EXAMPLES, assert_settled, lookups, version
 from tests.support.api import sandbox_client
 from tests.support.importing import import_stack
 from tests.support.lab import lab_config
@@ -44,7 +44,7 @@ async def take_over_and_run(rig, heat, example, let_go=lambda stack: None):
     rig.listings, name = example.get("counts", {}), f"scenario-{uuid.uuid4().hex[:8]}"
     before = await rig.census()
     # So that nothing hangs on which edges Heat infers.
-    subject = example["resources"]["subject"] | {"depends_on": list(surroundings(example))}
+    subject = example["resources"]["subject"] | {"depends_on": list(lookups(example))}
     stack = heat.begin(example["resources"] | {"subject": subject}, name)
     try:
         heat.ends(stack, "CREATE_COMPLETE")

@@ -6,7 +6,7 @@ import pytest
 
 from setpoint.client.inputs import read_bundle
 from setpoint.engine.operations import edits
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from tests.support.importing import census, import_stack
 from tests.support.rig import STACK, actions, bundle, template
 from tests.support.samples import group, network, ref, resource, server, value
@@ -115,7 +115,7 @@ async def test_what_heat_issued_stays_until_it_is_replaced(rig, heat):
 
     assert [each.split()[0] for each in plan.warnings] == ["box", "handle"]
     assert "still polls Heat" in plan.warnings[0]
-    rig.venue = Venue("http://127.0.0.1:8005")
+    rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
     assert actions(await rig.up(resources)) == {}
     assert actions(await rig.plan(resources)) == {}
     assert actions(await rig.plan(resources, replace=["handle"])) == {"handle": "replace", "box": "replace"}
@@ -196,7 +196,7 @@ async def test_an_import_can_be_undone_and_repeated(rig, heat):
     ids = heat.resources("/stacks/app/" + rig.root("first").id)
     async with rig.stacks() as stacks:
         for name in ids:
-            await stacks.edit("first", lambda setting, name=name: edits.forget(setting, name), lambda _: True)
+            await stacks.edit("first", lambda engine, name=name: edits.forget(engine, name), lambda _: True)
     await rig.destroy("first")
 
     await import_stack(rig, "app")

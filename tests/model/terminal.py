@@ -14,7 +14,7 @@ from setpoint.cli import startup
 from setpoint.cli.main import main
 from setpoint.cli.operations import Dialogue, plan_report
 from setpoint.client.target import Target
-from setpoint.cloud.pace import Pace as CloudPace
+from setpoint.cloud.pace import RequestPace
 from setpoint.engine.runtime.pace import Pace
 from setpoint.sandbox.server import DROP
 from setpoint.store.errors import StoreError
@@ -29,7 +29,7 @@ PACE = Pace(
     store_poll=0.2,
     after_failure=0.1,
 )
-CLOUD_PACE = CloudPace(timeout=20, backoff=0.001)
+CLOUD_PACE = RequestPace(timeout=20, backoff=0.001)
 
 
 @dataclass

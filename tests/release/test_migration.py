@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
-from setpoint.engine.stack_keys import Place
+from setpoint.engine.stack_keys import StackLocator
 from setpoint.model.cloud import Login
 from setpoint.model.problems import InvalidInput
 from setpoint.store.errors import StoreError
@@ -98,14 +98,14 @@ def test_everything_is_kept_and_no_secret_stays_readable(location, tmp_path):
     with Store(location, migrate=True) as store:
         assert SECRET.encode() not in raw_bytes(location)
         first, twin = store.roots(living=True)
-        snapshot = store.snapshot(first)
+        snapshot = store.read_stack(first)
         assert {(each.id, each.physical_id, each.reason) for each in snapshot.instances} == instances
         assert {each.reason for each in snapshot.nested} == {SECRET}
         assert snapshot.operation.revision_id == first.revision_id
         assert [
             (each.physical_id, each.reason) for root in (first, twin) for each in store.events(root)
         ] == events
-        assert (twin.reason, twin.vouched_names) == (f"Refused: {SECRET}", [SECRET])
+        assert (twin.reason, twin.validated_names) == (f"Refused: {SECRET}", [SECRET])
         assert [name for name, _ in store.holders("shop", twin)] == ["shop"]
         assert [store.was_retained(each) for each in (f"key-{SECRET}", "gone", "shop")] == [
             True,
@@ -114,7 +114,9 @@ def test_everything_is_kept_and_no_secret_stays_readable(location, tmp_path):
         ]
 
         def meant(url):
-            return Place(Login(url, first.region, first.project_id, "", "")).key_for("shop", [first, twin])
+            return StackLocator(Login(url, first.region, first.project_id, "", "")).key_for(
+                "shop", [first, twin]
+            )
 
         assert [meant(first.auth_url), meant(OTHER_URL)] == [first.key, twin.key]
         with pytest.raises(InvalidInput, match=f"{first.long_name} .*{twin.long_name} "):
@@ -126,7 +128,7 @@ def test_the_wrong_key_migrates_nothing(location, tmp_path):
     with pytest.raises(StoreError, match="No key in"):
         Store(location, wrong, migrate=True)
     with Store(location, migrate=True) as store:
-        assert store.snapshot(store.roots()[0]).instances
+        assert store.read_stack(store.roots()[0]).instances
 
 
 @pytest.mark.slow
@@ -156,7 +158,7 @@ def test_states_that_shared_a_key_part_without_shutting_anyone_out(
     copy.write_bytes(original)
     for url, key_file in ((production, None), (production, copy), (not_upgraded, None)):
         with Store(url, key_file, migrate=True) as store:
-            assert store.snapshot(store.roots()[0]).instances
+            assert store.read_stack(store.roots()[0]).instances
     with Store(staging) as store, pytest.raises(StoreError, match=r"postgresql-\w+\.key"):
         store.check_key()
 

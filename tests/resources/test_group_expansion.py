@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from setpoint.model.groups import Situation
+from setpoint.model.groups import GroupState
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Secret, Unknown
 from setpoint.resources.heat.resource_group import ResourceGroup
@@ -25,7 +25,7 @@ def group(count=2, remove=(), mode="append", given=None, **overrides):
 
 
 def expand(properties, data, existing):
-    return GROUP.expand(properties, Situation(data, existing))
+    return GROUP.expand(properties, GroupState(data, existing))
 
 
 def references(expansion):

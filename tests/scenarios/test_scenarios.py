@@ -21,7 +21,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from tests.support.lab import lab_config
 from tests.support.rig import CATALOG, actions, bundle
 from tests.support.web_download import downloading_glance
@@ -70,7 +70,7 @@ async def any_rig(any_rig, example, request):
             if kind and kind.extension and not await cloud.has_extension(kind.extension):
                 pytest.skip(f"the lab's Neutron lacks {kind.extension}")
     if example.get("calls_back"):
-        any_rig.venue = Venue("http://127.0.0.1:8005")
+        any_rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
     yield any_rig
     # The lab's fixture empties only the project, and only of the common kinds.
     for root in any_rig.store.roots(living=True) if example.get("counts") else ():
@@ -87,14 +87,14 @@ def version(example, *changes):
     )
 
 
-def surroundings(example):
+def lookups(example):
     others = {name: each for name, each in example["resources"].items() if name != "subject"}
     return {} if '"subject"' in json.dumps(others) else others
 
 
 def instance_id(rig):
     """Unlike a physical id, this differs after every replacement."""
-    [instance] = [each for each in rig.store.snapshot(rig.root()).instances if each.name == "subject"]
+    [instance] = [each for each in rig.store.read_stack(rig.root()).instances if each.name == "subject"]
     return instance.id
 
 
@@ -117,7 +117,7 @@ async def assert_settled(rig, source):
 async def assert_destroyed(rig, before):
     await rig.destroy()
     await rig.eventually(rig.census, before)
-    assert rig.store.snapshot(rig.root()).instances == []
+    assert rig.store.read_stack(rig.root()).instances == []
 
 
 def test_every_type_has_an_example():
@@ -222,7 +222,7 @@ async def test_a_kill_at_each_step_leaves_no_duplicate_or_orphan(any_rig, exampl
     await rig.eventually(rig.census, before)
 
     # What the subject stands on is killed in its own example.
-    await rig.up(bundle(surroundings(example), files=example.get("files")))
+    await rig.up(bundle(lookups(example), files=example.get("files")))
     for changes, census in zip(stages, expected, strict=True):
         await survive_every_kill(rig, version(example, *changes))
         await assert_settled(rig, version(example, *changes))

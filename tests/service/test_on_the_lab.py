@@ -9,9 +9,9 @@ from setpoint.cloud.connect import connect
 from setpoint.cloud.settings import load_settings
 from setpoint.engine.operations import resume, suspend, take_snapshot
 from setpoint.engine.runtime.pace import Pace
+from setpoint.service.context import open_context
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
-from setpoint.service.site import open_site
 from tests.support.command import Command
 from tests.support.lab import environ, lab_config
 from tests.support.samples import server
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.lab
 
 @pytest.fixture
 async def service(tmp_path):
-    site = await open_site(Settings(state=str(tmp_path / "service.db")), lab_config("alt"), Pace())
+    site = await open_context(Settings(state=str(tmp_path / "service.db")), lab_config("alt"), Pace())
     async with (service := Service(site)).running():
         yield service
 

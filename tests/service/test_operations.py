@@ -148,7 +148,7 @@ async def test_what_is_abandoned_can_be_adopted(demo, sandbox):
     given = {"disks/0": {"id": disk}, "secret": {"id": "any", "data": {"value": "kept"}}}
     await demo.ends(demo.create(stack, given), "ADOPT_COMPLETE")
 
-    instances = demo.service.store.snapshot(demo.root).instances
+    instances = demo.service.store.read_stack(demo.root).instances
     assert [each.data["value"] for each in instances if each.name == "secret"] == ["kept"]
     assert [each["id"] for each in sandbox.inventory()["volume"]] == [demo.ids()["disks/0"]] == [disk]
 
@@ -200,9 +200,9 @@ async def test_an_administrator_acts_as_the_stacks_own_user(demo, service, sandb
 async def test_an_update_that_a_deletion_overtakes_while_it_is_planned_is_refused(demo, service):
     await demo.ends(demo.create({"v": value(1)}), "CREATE_COMPLETE")
 
-    async def overtaken(setting):
-        update = await apply.admit_update(setting, bundle({"v": value(2)}), StackOptions())
-        service.store.operations.submit(demo.root, await delete.admit(setting))
+    async def overtaken(engine):
+        update = await apply.admit_update(engine, bundle({"v": value(2)}), StackOptions())
+        service.store.operations.submit(demo.root, await delete.admit(engine))
         return update
 
     with pytest.raises(NotNow, match="being deleted"):

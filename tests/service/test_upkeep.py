@@ -66,7 +66,7 @@ async def test_the_key_is_rotated_under_a_running_service(demo, tmp_path):
     stack = {"secret": resource("OS::Heat::RandomString")}
     await demo.ends(demo.create(stack))
     key_file = tmp_path / "state.db.key"
-    [old], before = key_file.read_text().split(), demo.service.store.snapshot(demo.root).instances[0].data
+    [old], before = key_file.read_text().split(), demo.service.store.read_stack(demo.root).instances[0].data
 
     Command(tmp_path)("admin", "rotate-key", "--yes")
 
@@ -74,7 +74,7 @@ async def test_the_key_is_rotated_under_a_running_service(demo, tmp_path):
     assert kept == old != new
     key_file.write_text(new)
     await demo.ends(demo.update(stack | {"more": value(1)}), "UPDATE_COMPLETE")
-    assert before in [each.data for each in demo.service.store.snapshot(demo.root).instances]
+    assert before in [each.data for each in demo.service.store.read_stack(demo.root).instances]
 
 
 async def test_a_purge_removes_only_what_is_old_enough(demo, tmp_path):

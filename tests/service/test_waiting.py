@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.engine.state.tree import Tree
 from setpoint.model.operations import Phase
 from setpoint.service.worker import in_fair_order
@@ -34,8 +34,8 @@ async def parked(demo):
 
 async def send(demo, path, body=None, *, notify=True):
     service = demo.service
-    instance = Tree(service.store.snapshot(demo.root)).at(path)[0]
-    Addressee(service.store, service.site.catalog, demo.root, instance).receive(body or {})
+    instance = Tree(service.store.read_stack(demo.root)).at(path)[0]
+    SignalTarget(service.store, service.context.catalog, demo.root, instance).receive(body or {})
     if notify:
         await service.scheduler.notify()
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.problems import InvalidInput
 from tests.support.guests import inputs, kill, outputs, reaches, ref, resource
 from tests.support.rig import actions, bundle
@@ -51,10 +51,10 @@ async def test_each_action_is_a_round_of_its_own(rig, guest, begin, deploy):
     assert await guest.answer(second, deploy_status_code=1) == 200
     assert await rig.outputs() == {"result": "two", "stdout": None}
 
-    venue, rig.venue = rig.venue, Venue()
+    callback_config, rig.callback_config = rig.callback_config, CallbackConfig()
     with pytest.raises(InvalidInput, match="deployment waits for a guest's signal when it is deleted"):
         await rig.plan(None)
-    rig.venue = venue
+    rig.callback_config = callback_config
     assert (await deploy(None, "DELETE"))[0].succeeded
     assert await guest.answer(second) == 403
 
@@ -190,7 +190,10 @@ async def test_user_data_tells_the_guest_where_to_call(rig, guest):
         found = email.message_from_string(text).get_payload()
         return {each.get_filename(): each.get_payload(decode=True).decode() for each in found}
 
-    assert parts(await user_data(rig, user_data="x"))["cfn-metadata-server"] == f"{rig.venue.signal_url}/v1/"
+    assert (
+        parts(await user_data(rig, user_data="x"))["cfn-metadata-server"]
+        == f"{rig.callback_config.signal_url}/v1/"
+    )
 
     given = parts(await user_data(rig, user_data="#!/bin/sh\necho é\n", user_data_format="SOFTWARE_CONFIG"))
     metadata = json.loads(given["cfn-init-data"])

@@ -1,7 +1,6 @@
 import pytest
 
-from setpoint.engine.apply.hooks import HOOKS
-from setpoint.engine.guests.hooks import awaited
+from setpoint.engine.guests.hooks import HOOKS, awaited
 from setpoint.model.callbacks import SignalRefused
 from tests.support.guests import kill, resource
 from tests.support.rig import bundle, template
@@ -86,4 +85,4 @@ async def test_a_stack_that_waits_at_a_hook_times_out_or_is_destroyed(rig, begin
     await until(lambda: rig.root().state == "CREATE_IN_PROGRESS")
     await rig.destroy()
     assert not (await up).succeeded
-    assert rig.store.snapshot(rig.root()).instances == []
+    assert rig.store.read_stack(rig.root()).instances == []

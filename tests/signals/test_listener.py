@@ -7,7 +7,7 @@ import pytest
 
 from setpoint.api.callbacks.app import Callbacks
 from setpoint.api.callbacks.listener import listening
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from tests.support.guests import Guest, free_url, resource
 from tests.support.rig import CATALOG
 
@@ -15,7 +15,7 @@ from tests.support.rig import CATALOG
 @pytest.mark.parametrize("kept", ["/guests", ""], ids=["prefix kept", "prefix removed"])
 async def test_it_answers_behind_a_proxy_and_outlasts_a_malformed_request(rig, kept):
     public, own = "https://proxy.example.org/guests", free_url()
-    rig.venue, port = Venue(public), int(own.rpartition(":")[2])
+    rig.callback_config, port = CallbackConfig(public), int(own.rpartition(":")[2])
     await rig.up({"server": resource("DeployedServer") | {"metadata": {"is": "here"}}})
     url = rig.instance("server").callback.signed_url("metadata").replace(public, own + kept)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from setpoint.cloud.service import HttpService
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import NoAnswer
 from setpoint.model.problems import InvalidInput
 from setpoint.sandbox import keystone
@@ -154,7 +154,7 @@ async def test_another_cloud_is_reached_with_the_login_in_a_secret(rig):
                 await rig.plan(await secret(payload))
         await rig.destroy()
         assert "one" not in [each["name"] for each in other.inventory()["network"]]
-        rig.venue = Venue(serving=True)
+        rig.callback_config = CallbackConfig(serving=True)
         with pytest.raises(InvalidInput, match="not among the service's remote_clouds"):
             await rig.plan(good)
 

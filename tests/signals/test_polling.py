@@ -11,7 +11,7 @@ from tests.support.rig import STACK, bundle
 
 
 async def describe(guest, key, secret, name, **changed):
-    url = f"{guest.rig.venue.signal_url}/v1/"
+    url = f"{guest.rig.callback_config.signal_url}/v1/"
     asked = {
         "Action": "DescribeStackResource",
         "StackName": STACK,

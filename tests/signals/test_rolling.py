@@ -26,12 +26,12 @@ def test_batches_reach_each_member_once_and_keep_the_floor(states, size, in_serv
         sorted(named("current", "outdated", "failed", "new")),
     )
     sound, outdated = named("current", "outdated", "leaving"), named("outdated")
-    spares = [f"spare{number}" for number in range(rolling.spares(members, sound, outdated))]
-    batches = rolling.batches(members, spares, sound, named("failed"), outdated)
+    surge_members = [f"spare{number}" for number in range(rolling.surge_members(members, sound, outdated))]
+    batches = rolling.batches(members, surge_members, sound, named("failed"), outdated)
     assert sorted(name for batch in batches for name in batch) == sorted(
-        [*named("outdated", "failed", "new"), *spares]
+        [*named("outdated", "failed", "new"), *surge_members]
     )
-    assert len(spares) <= size
+    assert len(surge_members) <= size
     serving = set(sound)
     for batch in batches:
         assert 0 < len(batch) <= size

@@ -1,6 +1,6 @@
 import pytest
 
-from setpoint.model.callbacks import Adjustment, Venue
+from setpoint.model.callbacks import Adjustment, CallbackConfig
 from setpoint.model.problems import InvalidInput
 from setpoint.resources.heat.scaling_group import new_size
 from tests.support.guests import outputs, reaches, ref, resource
@@ -147,9 +147,9 @@ async def test_a_policy_needs_a_signal_url_only_if_its_url_is_used(rig):
     shown = scalable(shown={"alarm": "up.alarm_url"})
     with pytest.raises(InvalidInput, match="uses the signal URL of up"):
         await rig.plan(shown)
-    rig.venue = Venue("http://127.0.0.1:8005")
+    rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
     await rig.up(shown)
-    rig.venue = Venue("http://127.0.0.1:8006")
+    rig.callback_config = CallbackConfig("http://127.0.0.1:8006")
     assert "calls back at http://127.0.0.1:8005" in (await rig.plan(scalable(max_size=5))).warnings[0]
     assert (await rig.outputs())["alarm"].startswith("http://127.0.0.1:8005/v1/signal/")
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.problems import InvalidInput
 from setpoint.store import guests
 from tests.support.guests import kill, outputs, reaches, ref, resource
@@ -160,7 +160,7 @@ async def test_a_plan_says_what_is_missing_or_wrong(rig):
     with pytest.raises(InvalidInput, match="handle waits for a guest's signal") as refusal:
         await rig.plan(waiting())
     assert "signal URL" in refusal.value.problems[0].suggestion
-    rig.venue = Venue("http://127.0.0.1:8005")
+    rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
     with pytest.raises(InvalidInput, match="ZAQAR_SIGNAL is not supported"):
         await rig.plan(waiting(transport="ZAQAR_SIGNAL"))
     with pytest.raises(InvalidInput, match="handle is not a wait condition handle"):

@@ -18,7 +18,7 @@ def rotate(store):
 
 
 def stored(store):
-    return store.snapshot(new_root()).instances[0].physical_id
+    return store.read_stack(new_root()).instances[0].physical_id
 
 
 @pytest.mark.parametrize("key_name", [None, "elsewhere.key"])

@@ -30,6 +30,6 @@ async def test_ids_and_checked_names_from_hidden_parameters_are_not_in_the_file(
 
     await rig.up(stack)
     assert rig.instance("key").physical_id == f"key-{SECRET}"
-    assert (rig.store.snapshot(rig.root()).root.vouched_names, leaks()) == ([guessable], [])
+    assert (rig.store.read_stack(rig.root()).root.validated_names, leaks()) == ([guessable], [])
     await rig.destroy()
     assert (rig.store.was_retained(f"key-{SECRET}"), leaks()) == (True, [])

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from setpoint.model.problems import InvalidInput
-from setpoint.model.records import Instance, RootStack
+from setpoint.model.records import ResourceInstance, RootStack
 from setpoint.store import SCHEMA_VERSION
 from setpoint.store.errors import ClaimLost, Duplicate, StoreError
 from setpoint.store.keys import Keyring
@@ -33,7 +33,7 @@ def new_root():
 
 def store_instance(store, **fields):
     names = dict.fromkeys(("id", "stack_id", "name", "kind", "type_name", "physical_name", "token"), "x")
-    instance = Instance(**names, created_at=0, **fields)
+    instance = ResourceInstance(**names, created_at=0, **fields)
     claim, _ = store.claim(new_root())
     claim.commit(claim.batch([instance], [], []))
     return instance
@@ -78,7 +78,7 @@ def test_reads_of_one_moment_do_not_see_what_is_written_meanwhile(store):
 def test_an_instance_comes_back_as_it_was_stored(tmp_path_factory, properties):
     with Store(tmp_path_factory.getbasetemp() / "round-trip.db") as store:
         instance = store_instance(store, properties=properties)
-        assert [asdict(each) for each in store.snapshot(new_root()).instances] == [asdict(instance)]
+        assert [asdict(each) for each in store.read_stack(new_root()).instances] == [asdict(instance)]
 
 
 def test_only_the_owner_can_read_the_files(tmp_path):
@@ -95,13 +95,13 @@ def test_a_key_can_be_rotated_and_a_missing_one_is_never_made_anew(tmp_path):
     old = key_file.read_bytes()
 
     key_file.write_bytes(Fernet.generate_key() + b"\r\n" + old)
-    assert Store(state).snapshot(new_root()).instances[0].data == {"password": "hunter2"}
+    assert Store(state).read_stack(new_root()).instances[0].data == {"password": "hunter2"}
     key_file.write_bytes(Fernet.generate_key())
     with pytest.raises(StoreError, match="No key in"):
-        Store(state).snapshot(new_root())
+        Store(state).read_stack(new_root())
     key_file.unlink()
     with pytest.raises(StoreError, match="Cannot read the state's key file"):
-        Store(state).snapshot(new_root())
+        Store(state).read_stack(new_root())
     assert not key_file.exists()
 
 

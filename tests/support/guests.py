@@ -9,7 +9,7 @@ import aiohttp
 
 from setpoint.api.callbacks.app import Callbacks
 from setpoint.api.callbacks.listener import listening
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from tests.support.rig import CATALOG, STACK
 from tests.support.service import until
 
@@ -73,12 +73,12 @@ class Guest:
 
     async def as_user(self, path, body=None):
         async with self.rig.stacks() as stacks:
-            return stacks.addressee(STACK, path).receive(body)
+            return stacks.signal_target(STACK, path).receive(body)
 
 
 @contextlib.asynccontextmanager
 async def guest_of(rig):
-    rig.venue = Venue(url := free_url())
+    rig.callback_config = CallbackConfig(url := free_url())
     callbacks = Callbacks(rig.store, CATALOG, url)
     async with (
         listening(callbacks, "127.0.0.1", int(url.rpartition(":")[2])),

@@ -68,7 +68,7 @@ async def asked(rig, name, hook):
     """What the resource's type reads from the cloud in this hook, such as `cascade`."""
     instance = rig.instance(name)
     async with rig.stacks() as stacks:
-        context = ReadingContext(stacks.look_at(rig.root()), instance)
+        context = ReadingContext(stacks.context_for(rig.root()), instance)
         return await getattr(CATALOG.get(instance.kind), hook)(context)
 
 

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from functools import partial
 
-from setpoint.cloud.pace import Pace as CloudPace
+from setpoint.cloud.pace import RequestPace
 from setpoint.engine.operations import adoption, edits
 from setpoint.engine.preflight.proposals import Request
 from setpoint.engine.runtime.pace import Pace
@@ -14,7 +14,7 @@ from setpoint.engine.stacks import Stacks
 from setpoint.engine.state.tree import Tree
 from setpoint.engine.views import reports
 from setpoint.model.bundle import Bundle
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
 from tests.support.logins import Logins
@@ -73,11 +73,11 @@ class Rig:
     def __init__(self, config, folder, sandbox=None):
         self.config, self.sandbox = config, sandbox
         self.pace = SANDBOX if sandbox else LAB
-        self.cloud_pace = CloudPace(timeout=5, backoff=0.001) if sandbox else CloudPace()
+        self.cloud_pace = RequestPace(timeout=5, backoff=0.001) if sandbox else RequestPace()
         self.state = migrated_state(folder)
         self.store = Store(self.state)
         self.tap = Tap()
-        self.venue, self.while_owning = Venue(), contextlib.nullcontext
+        self.callback_config, self.while_owning = CallbackConfig(), contextlib.nullcontext
         self.listings = {}
         """Further kinds for `inventory`: the service, path and key of each one's listing, and any query."""
         self._logins = Logins()
@@ -91,7 +91,13 @@ class Rig:
     async def stacks(self):
         async with self.cloud() as cloud:
             yield Stacks(
-                self.store, self.tap.around(cloud), CATALOG, self.pace, None, self.venue, self.while_owning
+                self.store,
+                self.tap.around(cloud),
+                CATALOG,
+                self.pace,
+                None,
+                self.callback_config,
+                self.while_owning,
             )
 
     async def propose(self, source, stack=STACK, **options):
@@ -129,7 +135,7 @@ class Rig:
             return True
 
         return await self.call(
-            "edit", lambda setting: prepare(setting, *arguments), confirm, may_start=name == "adopt"
+            "edit", lambda engine: prepare(engine, *arguments), confirm, may_start=name == "adopt"
         )
 
     async def outputs(self):
@@ -156,7 +162,7 @@ class Rig:
     def instance(self, path):
         """The current one as it is stored, or None."""
         roots = self.store.roots(name=STACK)
-        return next(iter(Tree(self.store.snapshot(roots[-1])).at(path)), None) if roots else None
+        return next(iter(Tree(self.store.read_stack(roots[-1])).at(path)), None) if roots else None
 
     def status(self):
         return reports.stack_report(self.store, self.root())

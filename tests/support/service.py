@@ -6,9 +6,9 @@ import contextlib
 from setpoint.engine.operations import apply, cancel, delete, restore, take_snapshot
 from setpoint.engine.views import reports
 from setpoint.model.operations import Cancel, StackOptions
+from setpoint.service.context import SERVICE_PACE, open_context
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
-from setpoint.service.site import SERVICE_PACE, open_site
 from tests.support.rig import SANDBOX, STACK, bundle
 from tests.support.states import migrated_state
 
@@ -71,11 +71,11 @@ async def running_service(sandbox, folder, pace=SANDBOX, **settings):
     if not settings.keys() & {"state", "key_file"}:
         migrated_state(folder)
     usual = {"state": str(folder / "state.db"), "key_file": str(folder / "state.db.key")}
-    site = await open_site(
+    context = await open_context(
         Settings(**usual | settings), sandbox.cloud_config("service"), pace or SERVICE_PACE
     )
-    with site.store:
-        service = Service(site)
+    with context.store:
+        service = Service(context)
         async with service.running():
             yield service
 

@@ -31,5 +31,7 @@ def heat_app(service: Service) -> ASGIApp:
     )
     app.router.redirect_slashes = False
     app.state.service = service
-    url = service.settings.venue.signal_url
-    return Callbacks(service.store, service.site.catalog, url, fallback=app, notify=service.scheduler.notify)
+    url = service.settings.callback_config.signal_url
+    return Callbacks(
+        service.store, service.context.catalog, url, fallback=app, notify=service.scheduler.notify
+    )

@@ -15,8 +15,8 @@ from setpoint.api.fields import Fields, read_json
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.cloud import CloudError
 from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput
@@ -60,7 +60,7 @@ class Call:
 
     @cached_property
     def catalog(self) -> CheckedCatalog:
-        return CheckedCatalog(self.service.site, self.caller)
+        return CheckedCatalog(self.service.context, self.caller)
 
     def among(self, *names: str) -> list[str]:
         """All the values that the query has under these names."""
@@ -93,48 +93,48 @@ class Call:
             raise not_found("Stack", self.path["stack_name"])
         return root
 
-    def survey(self, observer: Observer) -> Survey:
+    def stack_view(self, observer: Observer) -> StackView:
         """Of the stack that the path names."""
-        if found := Survey(observer, latest_bundle(observer.setting)).find(self.path["stack_id"]):
+        if found := StackView(observer, latest_bundle(observer.engine)).find(self.path["stack_id"]):
             return found
         raise not_found("Stack", self.path["stack_name"])
 
-    async def aside(self, work: Callable[[], T]) -> T:
-        return await self.service.aside(self.caller.login.project_id, work)
+    async def run_in_pool(self, work: Callable[[], T]) -> T:
+        return await self.service.run_in_pool(self.caller.login.project_id, work)
 
-    async def view(self, show: Callable[[Survey], T], *, deleted: bool = False) -> T:
+    async def view(self, show: Callable[[StackView], T], *, deleted: bool = False) -> T:
         """What `show` makes of the stack. It is run again, with a login, only if it asked of the cloud."""
 
         def from_the_store() -> tuple[Observer, T]:
             with self.service.store.one_moment():
-                setting = self.service.glance(self.caller, self.root(deleted=deleted))
-                survey = self.survey(Observer(setting, strict=True))
-            return survey.observer, show(survey)
+                engine = self.service.read_stored(self.caller, self.root(deleted=deleted))
+                stack_view = self.stack_view(Observer(engine, strict=True))
+            return stack_view.observer, show(stack_view)
 
-        async def with_the_cloud(setting: Setting) -> T:
-            observer = Observer(setting, strict=True)
-            return await observer.settle(lambda: show(self.survey(observer)))
+        async def with_the_cloud(engine: EngineContext) -> T:
+            observer = Observer(engine, strict=True)
+            return await observer.resolve(lambda: show(self.stack_view(observer)))
 
-        offline, shown = await self.aside(from_the_store)
+        offline, shown = await self.run_in_pool(from_the_store)
         if not offline.is_waiting:
             return shown
         try:
-            return await self.service.look(self.caller, offline.setting.tree.root, with_the_cloud)
+            return await self.service.with_stack(self.caller, offline.engine.tree.root, with_the_cloud)
         except (InvalidInput, CloudError):
             return shown  # There is no login, and what is stored is still worth showing.
 
-    async def submit(self, admit: Callable[[Survey], Operation | Awaitable[Operation]]) -> Operation:
+    async def submit(self, admit: Callable[[StackView], Operation | Awaitable[Operation]]) -> Operation:
         """For the stack that the path names."""
-        root = await self.aside(self.root)
+        root = await self.run_in_pool(self.root)
         return await self.service.submit(
-            self.caller, root, lambda setting: admit(self.survey(Observer(setting)))
+            self.caller, root, lambda engine: admit(self.stack_view(Observer(engine)))
         )
 
-    def restricted(self, setting: Setting) -> Setting:
+    def restricted(self, engine: EngineContext) -> EngineContext:
         """For work on a template: it has only the types that the caller may use."""
-        self.enforce_types(setting)
-        return replace(setting, catalog=CallersCatalog(self.service.site, self.caller))
+        self.enforce_types(engine)
+        return replace(engine, catalog=CallersCatalog(self.service.context, self.caller))
 
-    def enforce_types(self, setting: Setting) -> None:
-        for kind in {instance.kind for _, instance in setting.tree.walk(setting.tree.root.id)}:
+    def enforce_types(self, engine: EngineContext) -> None:
+        for kind in {instance.kind for _, instance in engine.tree.walk(engine.tree.root.id)}:
             policy.enforce_type(self.caller, kind)

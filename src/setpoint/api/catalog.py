@@ -10,15 +10,15 @@ from setpoint.cloud.tenants import Caller
 from setpoint.model.cloud import CloudError
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.software import SoftwareTypes
-from setpoint.service.site import Site
+from setpoint.service.context import ServiceContext
 
 
 class CallersCatalog:
     """The types that the caller may use and whose service the cloud has. The others count as planned."""
 
-    def __init__(self, site: Site, caller: Caller) -> None:
-        self._catalog: TypeCatalog = site.catalog
-        self._site, self._caller = site, caller
+    def __init__(self, context: ServiceContext, caller: Caller) -> None:
+        self._catalog: TypeCatalog = context.catalog
+        self._context, self._caller = context, caller
         self._is_offered = cache(self._has_endpoint)
 
     @property
@@ -41,7 +41,7 @@ class CallersCatalog:
     def _has_endpoint(self, service: str) -> bool:
         catalog, region = self._caller.access.service_catalog, self._caller.login.region
         listed = catalog.get_urls(service_type=service, region_name=region or None, interface=None)
-        return bool(listed or self._site.tenants.settings_for(self._caller).get_endpoint(service))
+        return bool(listed or self._context.tenants.settings_for(self._caller).get_endpoint(service))
 
 
 class CheckedCatalog(CallersCatalog):
@@ -57,7 +57,7 @@ class CheckedCatalog(CallersCatalog):
         """None if Neutron does not say. A plan still checks."""
 
         async def ask() -> frozenset[str]:
-            async with log_in(self._site.tenants.settings_for(self._caller)) as cloud:
+            async with log_in(self._context.tenants.settings_for(self._caller)) as cloud:
                 listed = await cloud.network.listing("/extensions", "extensions")
             return frozenset(each["alias"] for each in listed)
 

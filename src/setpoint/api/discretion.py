@@ -6,7 +6,7 @@ from typing import Self
 from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.engine.operations.admission import latest_bundle
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.redaction import Redactor
 from setpoint.model.bundle import Bundle
 from setpoint.model.resource_type import TypeCatalog
@@ -31,10 +31,10 @@ class _Readers(Discretion):
     def __init__(self, catalog: TypeCatalog) -> None:
         self._catalog, self._redactor = catalog, Redactor()
 
-    def knowing(self, settings: Iterable[Setting]) -> Self:
-        for setting in settings:
-            self._redactor.note_stored(setting.tree, setting.catalog)
-            if bundle := latest_bundle(setting):
+    def knowing(self, settings: Iterable[EngineContext]) -> Self:
+        for engine in settings:
+            self._redactor.note_stored(engine.tree, engine.catalog)
+            if bundle := latest_bundle(engine):
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
             self._redactor.scrub("")  # It takes the secrets now, so that the stack need not be kept.
         return self
@@ -64,8 +64,8 @@ class _Readers(Discretion):
 MEMBERS = Discretion()
 
 
-def about_stack(call: Call, setting: Setting) -> Discretion:
-    return MEMBERS if policy.sees_secrets(call.caller) else _Readers(setting.catalog).knowing([setting])
+def about_stack(call: Call, engine: EngineContext) -> Discretion:
+    return MEMBERS if policy.sees_secrets(call.caller) else _Readers(engine.catalog).knowing([engine])
 
 
 def about_project(call: Call) -> Discretion:
@@ -73,5 +73,5 @@ def about_project(call: Call) -> Discretion:
     if policy.sees_secrets(call.caller):
         return MEMBERS
     roots = call.service.roots(living=True, project_id=call.reach)
-    settings = (call.service.glance(call.caller, root) for root in roots)
-    return _Readers(call.service.site.catalog).knowing(settings)
+    settings = (call.service.read_stored(call.caller, root) for root in roots)
+    return _Readers(call.service.context.catalog).knowing(settings)

@@ -90,7 +90,7 @@ class _Address:
                 "title": "Unauthorized",
                 "message": "This needs a valid token of a project.",
             }
-            challenge = f'Keystone uri="{service.site.tenants.own.auth_url}/v3"'
+            challenge = f'Keystone uri="{service.context.tenants.own.auth_url}/v3"'
             return JsonResponse({"error": error}, 401, {"WWW-Authenticate": challenge})
         structlog.contextvars.bind_contextvars(
             project_id=caller.login.project_id, user_id=caller.login.user_id
@@ -115,7 +115,7 @@ async def _run(handler: Handler, call: Call) -> Json:
     async def once() -> Json:
         if inspect.iscoroutinefunction(handler):
             return await handler(call)
-        return await call.aside(lambda: handler(call))
+        return await call.run_in_pool(lambda: handler(call))
 
     for _ in range(_RESTARTS):
         with contextlib.suppress(Overtaken):

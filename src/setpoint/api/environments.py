@@ -10,8 +10,8 @@ from setpoint.template.source import plain
 def merged_environment(library: Library) -> dict[str, Json]:
     environment = library.environment
     return {
-        "parameters": {name: setting.value for name, setting in environment.parameters.items()},
-        "parameter_defaults": {name: setting.value for name, setting in environment.defaults.items()},
+        "parameters": {name: engine.value for name, engine in environment.parameters.items()},
+        "parameter_defaults": {name: engine.value for name, engine in environment.defaults.items()},
         "resource_registry": {**environment.types, "resources": plain(environment.resources)},
         "event_sinks": [],
     }

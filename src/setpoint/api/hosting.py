@@ -14,9 +14,9 @@ from starlette.types import ASGIApp
 from setpoint.api.monitoring import Monitored
 from setpoint.api.server import Server, bind
 from setpoint.model.problems import InvalidInput
+from setpoint.service.context import open_context
 from setpoint.service.service import Service
 from setpoint.service.settings import Settings
-from setpoint.service.site import open_site
 
 log = structlog.get_logger(__name__)
 
@@ -51,11 +51,11 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
         settings = replace(
             settings, listen=f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
         )
-    site, stopping = await open_site(settings), asyncio.Event()
+    context, stopping = await open_context(settings), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    with site.store:
-        service = Service(site)
+    with context.store:
+        service = Service(context)
         server = server_for(build(service), service) if build else None
         async with service.running(), asyncio.TaskGroup() as tasks:
             if server and listener:

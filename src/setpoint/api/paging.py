@@ -82,7 +82,7 @@ def listing(
 
     async def body() -> AsyncIterator[bytes]:
         yield first
-        while following := await call.aside(lambda: next(chunks, None)):
+        while following := await call.run_in_pool(lambda: next(chunks, None)):
             yield following[0]
 
     return StreamingResponse(body(), media_type="application/json")

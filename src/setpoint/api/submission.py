@@ -115,7 +115,7 @@ def _refuse_event_sinks(bundle: Bundle) -> None:
 
 
 def _patched(call: Call, existing: Bundle, given: Bundle, cleared: list[str]) -> Bundle:
-    catalog = call.service.site.catalog
+    catalog = call.service.context.catalog
     library, old = Library(given, catalog), merged_environment(Library(existing, catalog))
     with explained(call, given):
         problems = (*library.environment.problems, *library.environment.misspelt)

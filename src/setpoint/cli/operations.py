@@ -13,7 +13,7 @@ from setpoint.client.session import Session
 from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.preflight.proposals import Proposal
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.views.plans import plan_report
 from setpoint.engine.views.reports import stack_report
 from setpoint.model.plans import Plan
@@ -85,7 +85,7 @@ class Dialogue:
         return self.conclude(result)
 
     async def edit(
-        self, prepare: Callable[[Setting], Awaitable[Edit]], done: str, *, may_start: bool = False
+        self, prepare: Callable[[EngineContext], Awaitable[Edit]], done: str, *, may_start: bool = False
     ) -> Exit:
         plans = []
 

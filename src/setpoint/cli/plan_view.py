@@ -61,7 +61,7 @@ def _roll_lines(roll: Roll) -> Iterator[str]:
     terms += [f"with at least {roll.min_in_service} in service"] if roll.min_in_service else []
     yield f"{styled(roll.group, bold=True)} changes in {', '.join(terms)}:"
     for number, batch in enumerate(roll.batches[:_SHOWN_OF_RUN], 1):
-        names = [f"{name} (temporary)" if name in roll.spares else name for name in batch]
+        names = [f"{name} (temporary)" if name in roll.surge_members else name for name in batch]
         yield styled(f"  batch {number}: {some_of(names)}")
     if (more := len(roll.batches) - _SHOWN_OF_RUN) > 0:
         yield f"  and {more:,} more (-f json lists them)"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from setpoint.client.target import Target
-from setpoint.engine.stack_keys import Place, ambiguous
+from setpoint.engine.stack_keys import StackLocator, ambiguous
 from setpoint.model.cloud import Cloud, Login
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import RootStack
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _recorded(target: Target, place: Place | None) -> Iterator[list[tuple["Store", RootStack]]]:
+def _recorded(target: Target, place: StackLocator | None) -> Iterator[list[tuple["Store", RootStack]]]:
     """The stacks of this place, or all if it is None. Oldest first, and destroyed ones included."""
     if not target.has_state:
         yield []
@@ -63,21 +63,21 @@ def sandbox_hint(target: Target) -> str | None:
     return "The sandbox's stacks are kept apart. To see them, add --sandbox." if tried else None
 
 
-def _is_in(place: Place | None, root: RootStack) -> bool:
+def _is_in(place: StackLocator | None, root: RootStack) -> bool:
     """Whether a stack is in this project and region. A login that names no region sees all regions."""
     if place is None or place.holds(root):
         return True
     return root.project_id == place.login.project_id and root.region in place.login.other_regions
 
 
-def _chosen_place(target: Target) -> Place | None:
+def _chosen_place(target: Target) -> StackLocator | None:
     if target.sandbox or not target.names_cloud:  # The sandbox's state holds only its own stacks.
         return None
     import asyncio
 
     from setpoint.cli.interrupts import ending_at_once
 
-    async def log_in() -> Place:
+    async def log_in() -> StackLocator:
         async with replace(target, stack=None).connect() as cloud:
             return await _place(target, cloud)
 
@@ -85,14 +85,14 @@ def _chosen_place(target: Target) -> Place | None:
         return asyncio.run(log_in())
 
 
-async def _place(target: Target, cloud: Cloud) -> Place:
+async def _place(target: Target, cloud: Cloud) -> StackLocator:
     """The project and region of a login. The engine is loaded only for stacks under another auth URL."""
     login = cloud.login
     if not target.has_state:
-        return Place(login)
+        return StackLocator(login)
     with target.open_store() as store:
         if not _has_other_url(login, store.roots(living=True, project_id=login.project_id)):
-            return Place(login)
+            return StackLocator(login)
         from setpoint.engine.stacks import Stacks
         from setpoint.resources.catalog import Catalog
 
@@ -102,5 +102,6 @@ async def _place(target: Target, cloud: Cloud) -> Place:
 
 def _has_other_url(login: Login, roots: Sequence[RootStack]) -> bool:
     return any(
-        Place(login).holds(root) and root.auth_url != login.auth_url and not root.deleted_at for root in roots
+        StackLocator(login).holds(root) and root.auth_url != login.auth_url and not root.deleted_at
+        for root in roots
     )

@@ -15,7 +15,7 @@ from setpoint.model.problems import InvalidInput, Problem
 
 
 @dataclass(frozen=True)
-class Wish:
+class ChangeOptions:
     """What the user typed."""
 
     stack: str

@@ -9,7 +9,7 @@ from functools import partial
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
 from setpoint.engine.stacks import Stacks
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.operations import Operation
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
@@ -27,7 +27,7 @@ class Session:
     signals: Signals
 
     def last_operation(self, name: str) -> Operation | None:
-        return self.store.snapshot(self.stacks.require(name)).operation
+        return self.store.read_stack(self.stacks.require(name)).operation
 
 
 @asynccontextmanager
@@ -40,7 +40,13 @@ async def open_session(
         with target.open_store() as store:
             listening = partial(signals.listening, store, catalog := Catalog())
             stacks = Stacks(
-                store, cloud, catalog, target.pace, None, Venue(signals.url, advice=_NO_SIGNAL_URL), listening
+                store,
+                cloud,
+                catalog,
+                target.pace,
+                None,
+                CallbackConfig(signals.url, advice=_NO_SIGNAL_URL),
+                listening,
             )
             await stacks.tell_clouds_apart()
             yield Session(target, store, stacks, signals)

@@ -13,7 +13,7 @@ from setpoint.cloud.connect import connect
 from setpoint.cloud.endpoints import Endpoints
 from setpoint.cloud.identity import Identity
 from setpoint.cloud.memo import Memo
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.service import HttpService
 from setpoint.cloud.transport import Transport
 from setpoint.model.cloud import CloudError, Login, Service
@@ -30,7 +30,7 @@ def _as_file(text: str) -> Iterator[str]:
 
 class HttpCloud:
     def __init__(
-        self, login: Login, identity: Identity, endpoints: Endpoints, pace: Pace, memo: Memo
+        self, login: Login, identity: Identity, endpoints: Endpoints, pace: RequestPace, memo: Memo
     ) -> None:
         self.login = login
         self.before_change: Callable[[], Awaitable[None]] | None = None
@@ -64,7 +64,7 @@ class HttpCloud:
             return False
 
     @asynccontextmanager
-    async def elsewhere(
+    async def for_region(
         self, region: str | None, login: Json = None, ca_cert: str | None = None, insecure: bool = False
     ) -> AsyncIterator["HttpCloud"]:
         async with AsyncExitStack() as contexts:
@@ -77,7 +77,7 @@ class HttpCloud:
                     HttpCloud, await contexts.enter_async_context(connect(config=config, pace=self._pace))
                 )
             region = region or home.login.region
-            endpoints = home._endpoints.elsewhere(region, ca_cert, insecure)
+            endpoints = home._endpoints.for_region(region, ca_cert, insecure)
             other = HttpCloud(
                 replace(home.login, region=region), home._identity, endpoints, self._pace, Memo()
             )

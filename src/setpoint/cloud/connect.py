@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.model.cloud import Cloud, Login
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from setpoint.cloud.identity import Identity
 
-DEFAULT_PACE = Pace()
+DEFAULT_PACE = RequestPace()
 
 
 @asynccontextmanager
@@ -21,7 +21,7 @@ async def connect(
     name: str | None = None,
     *,
     config: Mapping[str, Any] | None = None,
-    pace: Pace = DEFAULT_PACE,
+    pace: RequestPace = DEFAULT_PACE,
     known_as: str | None = None,
 ) -> AsyncIterator[Cloud]:
     """Log in to the cloud of this name in clouds.yaml, or to the one that OS_CLOUD or OS_* give.
@@ -38,7 +38,7 @@ async def connect(
 
 
 def log_in(
-    settings: "CloudRegion", pace: Pace = DEFAULT_PACE, known_as: str | None = None
+    settings: "CloudRegion", pace: RequestPace = DEFAULT_PACE, known_as: str | None = None
 ) -> AbstractAsyncContextManager[Cloud]:
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo

@@ -55,7 +55,7 @@ class Endpoints:
         self._settings, self._access, self._region = settings, access, region
         self._abroad = False
 
-    def elsewhere(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
+    def for_region(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
         """The endpoints of another region. Only the catalog is used: overrides are for the home region."""
         other = Endpoints(self._settings, self._access, region)
         other._abroad = True

@@ -20,7 +20,7 @@ from openstack.config.cloud_region import CloudRegion
 from setpoint import __version__
 from setpoint.cloud.errors import error_from, one_line, root_cause
 from setpoint.cloud.memo import Memo
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.model.cloud import CloudError, Login
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
@@ -43,7 +43,7 @@ class Token:
 class Identity:
     """A login and its current token. keystoneauth blocks, so new tokens are requested in a thread."""
 
-    def __init__(self, settings: CloudRegion, pace: Pace, memo: Memo) -> None:
+    def __init__(self, settings: CloudRegion, pace: RequestPace, memo: Memo) -> None:
         self.settings, self.memo = settings, memo
         self.pace = replace(pace, timeout=float(settings.config["api_timeout"] or pace.timeout))
         self._plugin = cast(BaseIdentityPlugin, settings.get_auth())

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 
 @dataclass(frozen=True)
-class Pace:
+class RequestPace:
     """Timeouts, retries and concurrency for HTTP requests. Times are in seconds."""
 
     timeout: float = 120

@@ -122,8 +122,8 @@ class HttpService:
             return await self._transport.send(request)
         except NotFound as error:
             path = request.url.removeprefix(self.root).partition("?")[0]
-            if doubt := absence.hidden_by(error, self._name, path, self._login):
-                raise doubt from None
+            if unconfirmed := absence.hidden_by(error, self._name, path, self._login):
+                raise unconfirmed from None
             await self._require_reading()
             if request.method == "GET":
                 self._absent.add(unquote(path))

@@ -98,9 +98,9 @@ class Tenants:
         means = {"trust_id": response.json()["trust"]["id"]} if response.ok else {"token": token}
         return {"user_id": login.user_id, "roles": sorted(login.roles), **means}
 
-    def revoke(self, grant: Json) -> None:
+    def revoke(self, trust: Json) -> None:
         """Delete a trust, ignoring failures. Its own token may do so, since it impersonates the trustor."""
-        if trust_id := grant.get("trust_id"):
+        if trust_id := trust.get("trust_id"):
             with contextlib.suppress(CloudError, exceptions.ClientException):
                 token = self._trust_token(trust_id, renewing=False).auth_token or ""
                 self._ask("DELETE", f"/OS-TRUST/trusts/{trust_id}", token, ())
@@ -111,12 +111,12 @@ class Tenants:
         """Settings that reuse the caller's token, so that logging in with them sends no request."""
         return self._settings(lambda _renewing: caller.access)
 
-    def settings_under(self, grant: Json) -> CloudRegion:
-        if "trust_id" in grant:
-            return self._settings(lambda renewing: self._trust_token(grant["trust_id"], renewing=renewing))
+    def settings_under(self, trust: Json) -> CloudRegion:
+        if "trust_id" in trust:
+            return self._settings(lambda renewing: self._trust_token(trust["trust_id"], renewing=renewing))
 
         def own_token(_renewing: bool) -> AccessInfo:
-            if (caller := self.identify(grant["token"])) is None:
+            if (caller := self.identify(trust["token"])) is None:
                 cause = "the user's token has expired, and Keystone gave no trust"
                 raise exceptions.AuthorizationFailure(f"{cause}. Repeat the request to carry on.")
             return caller.access

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from setpoint.cloud.identity import Identity
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request import NotSent, Request
 from setpoint.model.cloud import NoAnswer
 from setpoint.model.removals import Removal
@@ -22,7 +22,7 @@ class Transport:
     def __init__(
         self,
         identity: Identity,
-        pace: Pace,
+        pace: RequestPace,
         before_change: Callable[[], Awaitable[None]],
         before_removal: Callable[[Removal], Awaitable[None]],
     ) -> None:

@@ -8,7 +8,7 @@ from yarl import URL
 from setpoint.cloud.absence import is_from_gateway
 from setpoint.cloud.errors import error_from, one_line, request_id
 from setpoint.cloud.identity import USER_AGENT, Token
-from setpoint.cloud.pace import Pace
+from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request import NotSent, Request
 from setpoint.model.cloud import Answer, CloudError, NoAnswer
 from setpoint.model.values import Json
@@ -18,7 +18,7 @@ KEEP_ALIVE = 4
 
 
 class Wire:
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: RequestPace) -> None:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
             timeout=aiohttp.ClientTimeout(total=pace.timeout, sock_connect=pace.connect_timeout),

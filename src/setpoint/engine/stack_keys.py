@@ -12,7 +12,7 @@ from setpoint.model.records import RootStack
 
 
 @dataclass(frozen=True)
-class Place:
+class StackLocator:
     login: Login
     other_clouds: Collection[str] = ()
     """The auth URLs of clouds that have a project with the same id, as a copy of this one would."""

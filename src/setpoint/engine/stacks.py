@@ -13,7 +13,7 @@ from pathlib import Path
 
 from setpoint.engine.apply.execution import Execution, Result
 from setpoint.engine.apply.run import Run
-from setpoint.engine.guests.signals import Addressee, listening
+from setpoint.engine.guests.signals import SignalTarget, listening
 from setpoint.engine.operations import cancel, restore
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.importing.heat import find_stack, has_changed
@@ -32,10 +32,10 @@ from setpoint.engine.operations.scale import preview
 from setpoint.engine.other_clouds import is_other_cloud
 from setpoint.engine.preflight import leftovers
 from setpoint.engine.preflight.proposals import Proposal, Request, basis_of, propose
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.runtime.recorder import Listener
-from setpoint.engine.stack_keys import Place
+from setpoint.engine.stack_keys import StackLocator
 from setpoint.engine.state.names import check_stack_name
 from setpoint.engine.state.redaction import Redactor
 from setpoint.engine.state.tree import Tree
@@ -43,7 +43,7 @@ from setpoint.engine.views.drift import Drift, find_drift
 from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
 from setpoint.engine.views.saved_plans import fingerprint, load_plan, save_plan
 from setpoint.model.bundle import Bundle
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Cancel, Operation, Phase
 from setpoint.model.plans import Plan
@@ -53,7 +53,7 @@ from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.steps import Failed
 from setpoint.model.values import Json
 from setpoint.store.locks import Lock
-from setpoint.store.store import Snapshot, Store
+from setpoint.store.store import Store, StoredStack
 
 
 class Stacks:
@@ -66,15 +66,15 @@ class Stacks:
         catalog: TypeCatalog,
         pace: Pace,
         listener: Listener | None = None,
-        venue: Venue | None = None,
+        callback_config: CallbackConfig | None = None,
         while_owning: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
     ) -> None:
         """`while_owning` lasts as long as a stack's lock is held, as the callback app must."""
-        self._venue, self._while_owning = venue or Venue(), while_owning
+        self._callback_config, self._while_owning = callback_config or CallbackConfig(), while_owning
         self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
         self.listener = listener
         self._stop: Callable[[str], None] | None = None
-        self.place = Place(cloud.login)
+        self.place = StackLocator(cloud.login)
         self._keys: dict[str, str] = {}
 
     # Looking.
@@ -85,8 +85,8 @@ class Stacks:
         for root in self._store.roots(living=True, project_id=login.project_id, region=login.region):
             if root.auth_url != login.auth_url:
                 by_url[root.auth_url].append(root)
-        others = {url for url, roots in by_url.items() if await is_other_cloud(roots, self.look_at)}
-        self.place = Place(login, others)
+        others = {url for url, roots in by_url.items() if await is_other_cloud(roots, self.context_for)}
+        self.place = StackLocator(login, others)
 
     def exists(self, name: str) -> bool:
         return live_root(self._store, self._key(name)) is not None
@@ -106,13 +106,13 @@ class Stacks:
         return self._store.revision(revision_id)
 
     async def outputs(self, name: str) -> list[Output]:
-        return await read_outputs(self.look_at(self.require(name)))
+        return await read_outputs(self.context_for(self.require(name)))
 
     def parameters(self, name: str) -> dict[str, Json]:
-        return read_parameters(self.look_at(self.require(name)))
+        return read_parameters(self.context_for(self.require(name)))
 
     async def drift(self, name: str) -> list[Drift]:
-        return await find_drift(self.look_at(self.require(name)))
+        return await find_drift(self.context_for(self.require(name)))
 
     # Planning.
 
@@ -127,10 +127,10 @@ class Stacks:
 
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
         """With what stands against making a stack, or a part of it, twice."""
-        proposal = await propose(setting := self.look_at(root), request)
+        proposal = await propose(engine := self.context_for(root), request)
         destroys = request.bundle is None
-        sought = leftovers.stored(setting) if destroys else leftovers.to_be_made(proposal.creates)
-        search = await leftovers.find_leftovers(setting, sought)
+        sought = leftovers.stored(engine) if destroys else leftovers.to_be_made(proposal.creates)
+        search = await leftovers.find_leftovers(engine, sought)
         objections = [leftovers.describe(root, search.found)] if search.found else []
         warnings = [*search.warnings, *self._namesake_warnings(root)]
         blockers: list[str] = []
@@ -184,7 +184,7 @@ class Stacks:
         return source
 
     async def plan_import(self, name: str, source: Source, hidden: Mapping[str, Json]) -> Import:
-        return await propose_import(self.look_at(self.root(name)), source, hidden)
+        return await propose_import(self.context_for(self.root(name)), source, hidden)
 
     # Changing.
 
@@ -208,7 +208,7 @@ class Stacks:
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
             ignored = leftovers.to_be_made(proposal.creates if request.ignore_existing else ())
             passed_over = (
-                (await leftovers.find_leftovers(self.look_at(root), ignored)).found if ignored else []
+                (await leftovers.find_leftovers(self.context_for(root), ignored)).found if ignored else []
             )
             # They are recorded, so that no later plan asks about them again.
             ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each.id) for each in passed_over]
@@ -229,7 +229,7 @@ class Stacks:
             result = None
             if operation := self._unfinished(root):
                 if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
-                    await restore.check_resumable(self.look_at(root), operation)
+                    await restore.check_resumable(self.context_for(root), operation)
                 result = await self.run(root, lock, replace(operation, by_command=True, phase=Phase.QUEUED))
             return await self._catch_up(name, lock, result)
 
@@ -239,17 +239,17 @@ class Stacks:
             if first.by_command or first.phase is Phase.WAITING or first.pending_status:
                 raise StackBusy
             return first
-        current = self._store.snapshot(root).operation if root.status is not Status.COMPLETE else None
+        current = self._store.read_stack(root).operation if root.status is not Status.COMPLETE else None
         return current if current and current.verb is root.verb and not current.succeeded else None
 
     def _others(self, key: str) -> list[Operation]:
         """For the holder of the stack's lock: the queued operations that are not its to run."""
         return [each for each in live_queue(self._store, key) if not is_scaling(each)]
 
-    def addressee(self, name: str, path: str) -> Addressee:
+    def signal_target(self, name: str, path: str) -> SignalTarget:
         """The instance at this path that waits at a hook, or else the current one."""
-        tree = self.look_at(self.require(name)).tree
-        return Addressee(self._store, self._catalog, tree.root, listening(tree.require(path)))
+        tree = self.context_for(self.require(name)).tree
+        return SignalTarget(self._store, self._catalog, tree.root, listening(tree.require(path)))
 
     def interrupted_scaling(self, name: str, path: str) -> bool:
         """Whether an earlier signal to this policy is unfinished, with nobody at work on it."""
@@ -259,7 +259,7 @@ class Stacks:
 
     async def plan_scaling(self, operation: Operation) -> Plan:
         """Raises `NoAdjustment`."""
-        return await preview(self.look_at(self._store.roots(id=operation.root_id)[0]), operation)
+        return await preview(self.context_for(self._store.roots(id=operation.root_id)[0]), operation)
 
     async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
         """Have `submit` store a scaling signal, and carry it out. None if the stack's owner will."""
@@ -301,7 +301,7 @@ class Stacks:
     async def edit(
         self,
         name: str,
-        prepare: Callable[[Setting], Awaitable[Edit]],
+        prepare: Callable[[EngineContext], Awaitable[Edit]],
         confirm: Callable[[Plan], bool],
         *,
         may_start: bool = False,
@@ -310,10 +310,10 @@ class Stacks:
         check_stack_name(name)
         async with self._if_idle(name) as lock:
             root = self.root(name) if may_start else self.require(name)
-            if not confirm((await prepare(self.look_at(root))).plan):
+            if not confirm((await prepare(self.context_for(root))).plan):
                 return False
             async with (execution := self._claim(root, lock)).recording():
-                (await prepare(execution.setting)).carry_out(execution)
+                (await prepare(execution.engine)).carry_out(execution)
         return True
 
     async def apply_import(self, found: Import) -> None:
@@ -397,13 +397,19 @@ class Stacks:
             created_at=time.time(),
         )
 
-    def _setting(self, snapshot: Snapshot) -> Setting:
-        return Setting(
-            self._cloud, self._catalog, self._store, Tree(snapshot), self._pace, Redactor(), self._venue
+    def _engine(self, stored_stack: StoredStack) -> EngineContext:
+        return EngineContext(
+            self._cloud,
+            self._catalog,
+            self._store,
+            Tree(stored_stack),
+            self._pace,
+            Redactor(),
+            self._callback_config,
         )
 
-    def look_at(self, root: RootStack) -> Setting:
-        return self._setting(self._store.snapshot(root))
+    def context_for(self, root: RootStack) -> EngineContext:
+        return self._engine(self._store.read_stack(root))
 
     @asynccontextmanager
     async def _turn(self, operation: Operation) -> AsyncIterator[Lock]:
@@ -440,13 +446,13 @@ class Stacks:
             yield lock
 
     def _claim(self, root: RootStack, lock: Lock) -> Execution:
-        claim, snapshot = self._store.claim(root, lock)
-        snapshot.root.auth_url = self._cloud.login.auth_url
-        return Execution(self._setting(snapshot), claim, self.listener, self._run_remote_stack)
+        claim, stored_stack = self._store.claim(root, lock)
+        stored_stack.root.auth_url = self._cloud.login.auth_url
+        return Execution(self._engine(stored_stack), claim, self.listener, self._run_remote_stack)
 
     def _elsewhere(self, cloud: Cloud) -> "Stacks":
         """For work that this front door does not follow."""
-        return Stacks(self._store, cloud, self._catalog, self._pace, venue=self._venue)
+        return Stacks(self._store, cloud, self._catalog, self._pace, callback_config=self._callback_config)
 
     async def _run_remote_stack(
         self, run: Run, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None
@@ -460,13 +466,15 @@ class Stacks:
             Request(name, bundle, timeout_minutes=minutes or run.operation.timeout_minutes)
         )
         if proposal.needed:
-            run.brake.check()
+            run.cancellation.check()
             applying = asyncio.ensure_future(stacks.apply(proposal, lambda _plan: True))
             try:
-                await run.brake.wait(asyncio.shield(applying))
+                await run.cancellation.wait(asyncio.shield(applying))
             finally:
                 if not applying.done():
-                    if not (run.brake.reason and stacks.interrupt("the stack that includes it was stopped")):
+                    if not (
+                        run.cancellation.reason and stacks.interrupt("the stack that includes it was stopped")
+                    ):
                         applying.cancel()
                     await asyncio.wait([applying])
             if not (result := applying.result()).succeeded:

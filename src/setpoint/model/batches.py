@@ -18,7 +18,7 @@ class Rolling:
     def floor(self, members: int) -> int:
         return min(self.in_service, members)
 
-    def spares(self, members: Sequence[str], sound: Set[str], outdated: Set[str]) -> int:
+    def surge_members(self, members: Sequence[str], sound: Set[str], outdated: Set[str]) -> int:
         """How many more it takes for a full batch to be out of service. Those that are leaving help out."""
         batch = min(self.size, len(outdated & sound))
         leaving = len(sound - set(members))
@@ -27,13 +27,13 @@ class Rolling:
     def batches(
         self,
         members: Sequence[str],
-        spares: Sequence[str],
+        surge_members: Sequence[str],
         sound: Set[str],
         failed: Set[str],
         outdated: Set[str],
     ) -> list[list[str]]:
         """Those that failed are tried again by themselves, and new ones come before any is taken out."""
-        everyone = [*members, *spares]
+        everyone = [*members, *surge_members]
         again = [name for name in everyone if name in failed]
         new = [name for name in everyone if name not in sound and name not in failed]
         old = [name for name in members if name in sound and name in outdated]

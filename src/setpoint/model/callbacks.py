@@ -36,7 +36,7 @@ def check_signal_url(url: str, name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Venue:
+class CallbackConfig:
     """What the front door that runs an operation has to offer."""
 
     signal_url: str = ""
@@ -50,7 +50,7 @@ class Venue:
 
 
 @dataclass(frozen=True, repr=False)
-class Pass:
+class GuestCredentials:
     """The credentials of one instance. Each form of them follows from `secret`, and none reveals it."""
 
     key: str
@@ -136,7 +136,7 @@ class Adjustment:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class SignalResult:
     """What a type makes of a signal. With nothing in it, the signal is acknowledged and has no effect."""
 
     note: str = ""

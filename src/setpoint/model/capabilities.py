@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import ClassVar, Self
 
-from setpoint.model.callbacks import GuestFacts, PolledCopy, Receipt, SignalRefused, Venue
+from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy, SignalRefused, SignalResult
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
@@ -53,7 +53,7 @@ class CustomSyntax(Capability):
     """Parts of a resource's definition that a schema of properties cannot express."""
 
     update_policy: ClassVar[Schema] = {}
-    encloses: ClassVar[str | None] = None
+    remote_template_key: ClassVar[str | None] = None
     """The property whose text is a template for another orchestrator."""
     internal: ClassVar[bool] = False
     """The type is only another type's `variant`, so it is not listed."""
@@ -96,7 +96,7 @@ class Naming(Capability):
     """The type is for administrators, so the names in its properties are looked up in every project."""
     name_limit: ClassVar[int] = 255
     """The longest name that may be generated."""
-    twin_of: ClassVar[str | None] = None
+    alias_of: ClassVar[str | None] = None
     """For an `AWS::` type, the `OS::` type that makes the same objects."""
 
     def identity(self, state: State) -> str | None:
@@ -118,7 +118,7 @@ class ChangeRules(Capability):
         """The reason, if the template asks for a replacement at every update. A rollback does not ask."""
         return None
 
-    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+    def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         """The reason, if this instance's stored state rules out an update in place."""
         return None
 
@@ -138,7 +138,9 @@ class Forecast(Capability):
         """How much of each quota one resource takes."""
         return {}
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         """Why the cloud cannot take these properties. It is asked before a create or an update."""
         return None
 
@@ -281,7 +283,7 @@ class Suspendable(Capability, ABC):
 class Callbacks(Capability):
     """Takes signals, or gives a guest the credentials with which it calls back."""
 
-    has_pass: ClassVar[bool] = False
+    has_credentials: ClassVar[bool] = False
     """An instance is given credentials even when `calls_back` gives None."""
     url_attributes: ClassVar[frozenset[str]] = frozenset()
     """The attributes, and `REFERENCE`, that need the callback app only if something refers to them."""
@@ -297,7 +299,7 @@ class Callbacks(Capability):
     def calls_back_when_deleted(self, state: State) -> bool:
         return False
 
-    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+    def signal(self, state: State, body: Json, round_id: str) -> SignalResult:
         """Judge a signal as it arrives, outside any operation. `round_id` is that of its signed URL."""
         raise SignalRefused(f"A resource of type {state.kind} takes no signals.")
 

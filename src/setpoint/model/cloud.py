@@ -150,7 +150,7 @@ class Cloud(Protocol):
     def service(self, service_type: str) -> Service:
         """Any other API, by its official service type."""
 
-    def elsewhere(
+    def for_region(
         self, region: str | None, login: Json = None, ca_cert: str | None = None, insecure: bool = False
     ) -> AbstractAsyncContextManager["Cloud"]:
         """Another region as the same user, or the cloud that `login`, an entry of clouds.yaml, gives.

@@ -45,11 +45,11 @@ class Expansion:
     members: Sequence[Member]
     data: Mapping[str, Json] = field(default_factory=dict)
     """The group's private data, which is stored and given back to the next `expand`."""
-    spares: Sequence[Member] = ()
+    surge_members: Sequence[Member] = ()
     """Extra members that keep up the capacity during a rolling update, and are deleted at its end."""
 
 
-class Surroundings(Protocol):
+class GroupLookups(Protocol):
     """A group's lookups in the template and in the cloud."""
 
     def declared(self, kind: str, reference: Value) -> Member | None:
@@ -69,7 +69,7 @@ def _no_limit(count: int, each: Value = None) -> None:
 
 
 @dataclass(frozen=True)
-class Situation:
+class GroupState:
     """A group's stored state, and the circumstances of the operation that expands it."""
 
     data: Mapping[str, Json] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Situation:
     """Nothing is about to change: the members are wanted only for their attributes."""
     adopted: Sequence[str] = ()
     """The names of the members that are being taken over."""
-    surroundings: Surroundings | None = None
+    lookups: GroupLookups | None = None
     reserve: Reserve = _no_limit
     """The check of the limits. Call it before building as many members as a property asks for."""
 
@@ -105,7 +105,7 @@ class GroupType(ResourceType):
         """For validation: a typical member, if that can be told, and how many there will be at least."""
         raise NotImplementedError
 
-    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+    def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         """The members that the group is to have, or None if they depend on something unknown."""
         raise NotImplementedError
 
@@ -116,7 +116,7 @@ class GroupType(ResourceType):
     def with_spares(
         self,
         properties: Properties,
-        situation: Situation,
+        group_state: GroupState,
         expansion: Expansion,
         outdated: Set[str],
         count: int,

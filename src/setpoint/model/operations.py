@@ -54,7 +54,7 @@ class Apply(BaseAction, tag="change"):
     interrupts = True
     bundle: Bundle | None = None
     """None once only the stored revision is needed."""
-    vouched_names: Sequence[str] = ()
+    validated_names: Sequence[str] = ()
     options: StackOptions | None = None
     acts_later: bool = False
     """A signal will be able to change the cloud, with no user there to log in."""
@@ -224,15 +224,15 @@ def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str 
 
 
 @dataclass(slots=True, kw_only=True)
-class Delegation:
+class StackTrust:
     """The trust of whoever last gave a stack its template. Its id is the root stack's."""
 
     id: str
-    grant: Json
+    trust: Json
 
 
 @dataclass(slots=True, kw_only=True)
-class Checkpoint:
+class StackSnapshot:
     """A stack's template, with copies of the data of its servers and volumes."""
 
     id: str

@@ -78,7 +78,7 @@ class Roll:
     batches: tuple[tuple[str, ...], ...]
     pause: float
     min_in_service: int
-    spares: tuple[str, ...] = ()
+    surge_members: tuple[str, ...] = ()
     """The members that are made only to serve meanwhile."""
     leaving: tuple[str, ...] = ()
     """The members that are deleted after the last batch, the spares among them."""
@@ -105,7 +105,7 @@ class Plan:
         return dragged
 
 
-class Grant(NamedTuple):
+class ApprovedAction(NamedTuple):
     """One destructive action that was agreed to."""
 
     path: str
@@ -127,66 +127,75 @@ class Grant(NamedTuple):
 class Approval:
     """The destructive actions that were agreed to."""
 
-    grants: tuple[Grant, ...] = ()
+    actions: tuple[ApprovedAction, ...] = ()
 
     @cached_property
-    def _by_path(self) -> dict[str, list[Grant]]:
-        by_path: dict[str, list[Grant]] = {}
-        for grant in self.grants:
-            by_path.setdefault(grant.path, []).append(grant)
+    def _by_path(self) -> dict[str, list[ApprovedAction]]:
+        by_path: dict[str, list[ApprovedAction]] = {}
+        for approved in self.actions:
+            by_path.setdefault(approved.path, []).append(approved)
         return by_path
 
     @classmethod
     def of(cls, plan: Plan) -> "Approval":
-        spares = (f"{roll.group}/{name}" for roll in plan.rolls for name in roll.spares)
-        grants = [Grant(path, Action.DELETE, data_loss=True, subtree=True) for path in spares]
+        surge_members = (f"{roll.group}/{name}" for roll in plan.rolls for name in roll.surge_members)
+        actions = [
+            ApprovedAction(path, Action.DELETE, data_loss=True, subtree=True) for path in surge_members
+        ]
         named = (change for change in plan.changes if change.destructive or _is_made_again(change))
-        return cls((*grants, *map(_grant, named)))
+        return cls((*actions, *map(_approved, named)))
 
     @classmethod
     def of_everything(cls) -> "Approval":
-        return cls((Grant("", Action.REPLACE, data_loss=True, subtree=True),))
+        return cls((ApprovedAction("", Action.REPLACE, data_loss=True, subtree=True),))
 
     def without(self, path: str) -> "Approval":
         """For when another object has come to stand at this path, of which nobody has agreed to anything."""
 
-        def touches(grant: Grant) -> bool:
-            above = grant.subtree and (not grant.path or path.startswith(f"{grant.path}/"))
-            return above or f"{grant.path}/".startswith(f"{path}/")
+        def touches(approved: ApprovedAction) -> bool:
+            above = approved.subtree and (not approved.path or path.startswith(f"{approved.path}/"))
+            return above or f"{approved.path}/".startswith(f"{path}/")
 
-        return Approval(tuple(grant for grant in self.grants if not touches(grant)))
+        return Approval(tuple(approved for approved in self.actions if not touches(approved)))
 
     def allows(self, path: str, action: Action, data_loss: bool, *, first: bool = False) -> bool:
-        return any(grant.covers(action, data_loss, first) for grant in self._reaching(path))
+        return any(approved.covers(action, data_loss, first) for approved in self._reaching(path))
 
     def allows_cascade(self, path: str, object_id: str, *, first: bool = False) -> bool:
         """Whether this object's data may go with the resource at this path."""
-        lossy = (grant for grant in self._reaching(path) if grant.data_loss and (grant.first or not first))
-        return any(grant.subtree or object_id in grant.cascade.split() for grant in lossy)
+        lossy = (
+            approved
+            for approved in self._reaching(path)
+            if approved.data_loss and (approved.first or not first)
+        )
+        return any(approved.subtree or object_id in approved.cascade.split() for approved in lossy)
 
     def allows_all(self, plan: Plan) -> bool:
         return all(
-            self.allows(grant.path, grant.action, grant.data_loss, first=grant.first)
+            self.allows(approved.path, approved.action, approved.data_loss, first=approved.first)
             and all(
-                self.allows_cascade(grant.path, each, first=grant.first) for each in grant.cascade.split()
+                self.allows_cascade(approved.path, each, first=approved.first)
+                for each in approved.cascade.split()
             )
-            for grant in Approval.of(plan).grants
+            for approved in Approval.of(plan).actions
         )
 
-    def _reaching(self, path: str) -> list[Grant]:
+    def _reaching(self, path: str) -> list[ApprovedAction]:
         segments = path.split("/")
         above = ("/".join(segments[:depth]) for depth in range(len(segments)))
-        grants = [grant for prefix in above for grant in self._by_path.get(prefix, ()) if grant.subtree]
-        return [*self._by_path.get(path, ()), *grants]
+        actions = [
+            approved for prefix in above for approved in self._by_path.get(prefix, ()) if approved.subtree
+        ]
+        return [*self._by_path.get(path, ()), *actions]
 
 
 def _is_made_again(change: Change) -> bool:
     return change.action is Action.CREATE and bool(change.instance_id)
 
 
-def _grant(change: Change) -> Grant:
+def _approved(change: Change) -> ApprovedAction:
     if change.subtree:
-        return Grant(change.resource, Action.REPLACE, change.data_loss, subtree=True)
+        return ApprovedAction(change.resource, Action.REPLACE, change.data_loss, subtree=True)
     action = Action.UPDATE if change.action is Action.RECOVER else change.action
     cascade = " ".join(each.id for each in change.cascade if each.holds_data)
-    return Grant(change.resource, action, change.data_loss, False, change.delete_first, cascade)
+    return ApprovedAction(change.resource, action, change.data_loss, False, change.delete_first, cascade)

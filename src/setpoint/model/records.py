@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from setpoint.model.callbacks import Pass
+from setpoint.model.callbacks import GuestCredentials
 from setpoint.model.definitions import DeletionPolicy
 from setpoint.model.reasons import CANCELLED, STARTED, Reason, ReasonCode
 from setpoint.model.values import Json
@@ -71,7 +71,7 @@ class RootStack(Progress):
     """What the latest operation was asked to reach."""
     good_revision_id: str | None = None
     """What was last reached in full, and so where a rollback goes."""
-    vouched_names: list[str] = field(default_factory=list)
+    validated_names: list[str] = field(default_factory=list)
     """Digests of the parameter values that the cloud has confirmed, which are not checked again."""
     epoch: int = 0
     """Raised by each claim. A write from an earlier epoch is refused."""
@@ -101,7 +101,7 @@ class NestedStack(Progress):
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
-class Instance(Progress):
+class ResourceInstance(Progress):
     """One object made for a resource. A resource has several while it is being replaced."""
 
     id: str
@@ -159,11 +159,11 @@ class Instance(Progress):
     parts: dict[str, str | None] = field(default_factory=dict)
     unanswered: dict[str, float] = field(default_factory=dict)
     """When each create that has no answer yet was sent, by part. The object itself has the empty key."""
-    doubted: list[str] = field(default_factory=list)
+    unconfirmed_parts: list[str] = field(default_factory=list)
     """The parts for which a lost request may still land."""
 
     credentials: dict[str, str] = field(default_factory=dict)
-    """The fields of its `Pass`, if it has one."""
+    """The fields of its `GuestCredentials`, if it has one."""
     guest: str | None = None
     """For a deployment, the id of its server."""
     hooks: list[str] = field(default_factory=list)
@@ -175,8 +175,8 @@ class Instance(Progress):
     """For a group, the last scaling operation that changed its size."""
 
     @property
-    def callback(self) -> Pass | None:
-        return Pass(**self.credentials) if self.credentials else None
+    def callback(self) -> GuestCredentials | None:
+        return GuestCredentials(**self.credentials) if self.credentials else None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -191,18 +191,18 @@ class Retained:
     physical_id: str
 
     @classmethod
-    def of(cls, instance: Instance) -> "Retained":
+    def of(cls, instance: ResourceInstance) -> "Retained":
         assert instance.physical_id
         return cls(id=instance.id, physical_id=instance.physical_id)
 
 
 @dataclass(slots=True, kw_only=True)
-class Doubt:
+class UnconfirmedCreate:
     """A token whose request got no answer and was not found. It outlives its instance and its stack."""
 
     id: str
     path: str
-    instance: Instance
+    instance: ResourceInstance
     expires_at: float
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, Protocol
 
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.software import SoftwareTypes
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -19,8 +19,8 @@ from setpoint.model.values import Json, Properties, Unknown, Value
 
 REFERENCE = "OS::reference"
 """The key under which `predict` gives what `get_resource` will return."""
-ENCLOSED = "OS::files"
-"""The extra property in which a type that `encloses` a template gets it, as the fields of a `Bundle`."""
+REMOTE_TEMPLATE = "OS::files"
+"""The extra property in which a type that has a `remote_template_key` gets that template as a bundle."""
 
 
 class Effect(IntEnum):
@@ -147,10 +147,10 @@ class ResourceType:
         """The ids of what `create` made, oldest first, after its answer was lost. Raise if unsure."""
         return ()
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """What a resource imported from Heat needs besides Heat's id. It runs before the first `read`."""
         issued = (name for name, each in self.attributes.items() if each.secret and not each.live)
-        return Legacy(attributes=await heat.attributes(*issued))
+        return ImportedState(attributes=await heat.attributes(*issued))
 
     # Steps that change the cloud.
 

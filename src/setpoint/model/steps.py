@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from setpoint.model.callbacks import Pass, Signal, Venue
+from setpoint.model.callbacks import CallbackConfig, GuestCredentials, Signal
 from setpoint.model.cloud import Cloud
 from setpoint.model.links import ChangingLinks, Links
 from setpoint.model.problems import SetpointError
@@ -69,7 +69,7 @@ class State(Protocol):
         """The resource's `metadata` section."""
 
     @property
-    def callback(self) -> Pass | None:
+    def callback(self) -> GuestCredentials | None:
         """The credentials with which a guest calls back, if the type asks for them."""
 
 
@@ -118,7 +118,7 @@ class ReadContext(State, Protocol):
     @property
     def stack_id(self) -> str: ...
     @property
-    def venue(self) -> Venue: ...
+    def callback_config(self) -> CallbackConfig: ...
     @property
     def links(self) -> Links: ...
 
@@ -129,7 +129,7 @@ class ReadContext(State, Protocol):
         It is unique to this instance, starts with `setpoint`, and has at most 32 characters.
         """
 
-    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
+    def signals(self, of: GuestCredentials, topic: str = "") -> Sequence[Signal]:
         """The signals that were sent with these credentials, oldest first."""
 
     def quoted(self, text: Json) -> str:
@@ -187,7 +187,7 @@ class Context(ReadContext, Protocol):
 
     async def until_signals(
         self,
-        of: Pass,
+        of: GuestCredentials,
         topic: str,
         enough: Callable[[Sequence[Signal]], bool],
         reason: str,

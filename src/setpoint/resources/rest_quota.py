@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import CloudError
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.links import HOLDS, Hold, from_record
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
@@ -59,8 +59,8 @@ class QuotaType(ResourceType, Linking, Naming):
         live = {key: state.observed.get(self._field(key), limit) for key, limit in wanted.items()}
         return {key: limit for key, limit in live.items() if limit != wanted[key]}
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
-        return Legacy(_id(context))
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        return ImportedState(_id(context))
 
     async def prepare(self, context: Context) -> None:
         holds.record(context)

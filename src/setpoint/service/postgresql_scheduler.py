@@ -20,8 +20,8 @@ from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 
+from setpoint.service.context import ServiceContext
 from setpoint.service.scheduler import Scheduler
-from setpoint.service.site import Site
 from setpoint.store.errors import StoreError
 from setpoint.store.postgresql import connection_options
 
@@ -35,13 +35,13 @@ _NEVER = 24 * 3600
 
 
 class PostgresqlScheduler(Scheduler):
-    def __init__(self, site: Site) -> None:
-        super().__init__(site)
-        self._options = connection_options(site.settings.state)
+    def __init__(self, context: ServiceContext) -> None:
+        super().__init__(context)
+        self._options = connection_options(context.settings.state)
         self._options["options"] = f"{self._options.get('options', '')} -c search_path={_SCHEMA}"
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
         self._dispatching = self._app.task(name="dispatch")(self._dispatch)
-        every = f"* * * * * */{math.ceil(site.pace.recovery)}"  # The sixth field is seconds.
+        every = f"* * * * * */{math.ceil(context.pace.recovery)}"  # The sixth field is seconds.
         self._app.periodic(cron=every)(self._app.task(name="recover", queueing_lock="recover")(self._recover))
         try:
             self._create_schema()
@@ -69,7 +69,7 @@ class PostgresqlScheduler(Scheduler):
 
     async def _dispatch(self) -> None:
         await self._call(self.worker.dispatch)
-        if self.worker.running >= self._site.settings.operations:  # Another worker may have room.
+        if self.worker.running >= self._context.settings.operations:  # Another worker may have room.
             await self._defer(queueing_lock="overflow", schedule_in={"seconds": 1})
 
     async def _recover(self, timestamp: int) -> None:
@@ -88,10 +88,10 @@ class PostgresqlScheduler(Scheduler):
             check=AsyncConnectionPool.check_connection,
         )
         async with pool, self._app.open_async(pool):
-            await (self._keep_working() if self._site.settings.work else asyncio.Future())
+            await (self._keep_working() if self._context.settings.work else asyncio.Future())
 
     async def _keep_working(self) -> None:
-        interval = self._site.pace.recovery
+        interval = self._context.pace.recovery
         while True:
             await self._call(self.worker.recover)
             try:

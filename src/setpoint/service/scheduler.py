@@ -5,16 +5,16 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from setpoint.service.site import Site
+from setpoint.service.context import ServiceContext
 from setpoint.service.worker import Worker, log_trouble
 
 
 class Scheduler:
     """For one process, on SQLite, with the timers of its event loop."""
 
-    def __init__(self, site: Site) -> None:
-        self._site, self._loop = site, asyncio.get_running_loop()
-        self.worker = Worker(site, self._wake_from_thread)
+    def __init__(self, context: ServiceContext) -> None:
+        self._context, self._loop = context, asyncio.get_running_loop()
+        self.worker = Worker(context, self._wake_from_thread)
         self._timers: dict[str, asyncio.Task[None]] = {}
 
     async def notify(self) -> None:
@@ -30,7 +30,7 @@ class Scheduler:
         """Recover periodically, until it is cancelled."""
         while True:
             await self._call(self.worker.recover)
-            await asyncio.sleep(self._site.pace.recovery)
+            await asyncio.sleep(self._context.pace.recovery)
 
     def _wake_from_thread(self, key: str, moment: float) -> None:
         def set_timer() -> None:

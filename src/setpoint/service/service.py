@@ -17,15 +17,15 @@ from cachetools import TTLCache
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.operations.submission import check_operation, check_stack
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks import Stacks
-from setpoint.engine.views.survey import Offline
+from setpoint.engine.views.stack_view import Offline
 from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Operation
 from setpoint.model.polling import poll_interval
 from setpoint.model.records import RootStack
+from setpoint.service.context import ServiceContext
 from setpoint.service.scheduler import Scheduler
-from setpoint.service.site import Site
 from setpoint.service.trusts import trust_for
 from setpoint.store.store import is_url
 from setpoint.template.limits import enforcing
@@ -38,19 +38,19 @@ _KEYSTONE_THREADS = 16
 
 
 class Service:
-    def __init__(self, site: Site) -> None:
-        self.site, self.store, self.settings = site, site.store, site.settings
-        if is_url(site.settings.location):
+    def __init__(self, context: ServiceContext) -> None:
+        self.context, self.store, self.settings = context, context.store, context.settings
+        if is_url(context.settings.location):
             from setpoint.service.postgresql_scheduler import PostgresqlScheduler
 
-            self.scheduler: Scheduler = PostgresqlScheduler(site)
+            self.scheduler: Scheduler = PostgresqlScheduler(context)
         else:
-            self.scheduler = Scheduler(site)
+            self.scheduler = Scheduler(context)
         self._threads = ThreadPoolExecutor(_THREADS, "request")
         # Not the loop's own few threads, which guests, dispatching and /healthz need while Keystone hangs.
         self._keystone = ThreadPoolExecutor(_KEYSTONE_THREADS, "keystone")
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._callers: TTLCache[bytes, Caller] = TTLCache(10_000, site.settings.token_cache_seconds)
+        self._callers: TTLCache[bytes, Caller] = TTLCache(10_000, context.settings.token_cache_seconds)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -68,11 +68,11 @@ class Service:
         digest = hashlib.sha256(token.encode(errors="replace")).digest()
         if (caller := self._callers.get(digest)) is None:
             loop = asyncio.get_running_loop()
-            if caller := await loop.run_in_executor(self._keystone, self.site.tenants.identify, token):
+            if caller := await loop.run_in_executor(self._keystone, self.context.tenants.identify, token):
                 self._callers[digest] = caller
         return None if caller is None or caller.access.will_expire_soon(0) else caller
 
-    async def aside(self, project_id: str, work: Callable[[], T]) -> T:
+    async def run_in_pool(self, project_id: str, work: Callable[[], T]) -> T:
         """Run what blocks or computes, within the tenants' limits. A project takes only a few threads."""
         turn = self._turns.setdefault(project_id, asyncio.Semaphore(_THREADS_PER_PROJECT))
         with enforcing(self.settings.limits_for(project_id)):
@@ -82,7 +82,7 @@ class Service:
 
     def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
         """This cloud's stacks, each with the status that its queued operations promise. It blocks."""
-        own, shown = self.site.tenants.own, self.store.operations.pending_statuses()
+        own, shown = self.context.tenants.own, self.store.operations.pending_statuses()
         roots = self.store.roots(living=living, region=own.region, **equal)
         confined = equal.get("project_id") or equal.keys() == {"id"}  # A bare id comes from an earlier look.
         if not confined and any(root.auth_url != own.auth_url for root in roots):
@@ -92,68 +92,80 @@ class Service:
             root.show(shown.get((root.id, "")))
         return roots
 
-    def glance(self, caller: Caller, root: RootStack) -> Setting:
+    def read_stored(self, caller: Caller, root: RootStack) -> EngineContext:
         """A stack as it is stored, with no login and so no cloud. It blocks."""
-        site, shown = self.site, self.store.operations.pending_statuses()
-        setting = Stacks(
-            site.store, cast(Cloud, Offline(caller.login)), site.catalog, site.pace, venue=site.settings.venue
-        ).look_at(root)
-        setting.tree.show(shown)
-        return setting
+        context, shown = self.context, self.store.operations.pending_statuses()
+        engine = Stacks(
+            context.store,
+            cast(Cloud, Offline(caller.login)),
+            context.catalog,
+            context.pace,
+            callback_config=context.settings.callback_config,
+        ).context_for(root)
+        engine.tree.show(shown)
+        return engine
 
-    async def look(
-        self, caller: Caller, stack: RootStack | str, work: Callable[[Setting], Awaitable[T]]
+    async def with_stack(
+        self, caller: Caller, stack: RootStack | str, work: Callable[[EngineContext], Awaitable[T]]
     ) -> T:
         """Run `work` aside, logged in as the caller, on a root stack or on a name in the caller's project.
 
         For a name that is free, the root is a new one that is not stored. The caller's right to see a root
         of another project must have been checked, and the stack's own grant is then used.
         """
-        site = self.site
+        context = self.context
 
         async def visit() -> T:
             foreign = (
                 isinstance(stack, RootStack) and stack.project_id != caller.login.project_id and stack.id
             )
-            grant = site.store.operations.trust(foreign) if foreign else None
-            settings = site.tenants.settings_under(grant) if grant else site.tenants.settings_for(caller)
+            trust = context.store.operations.trust(foreign) if foreign else None
+            settings = (
+                context.tenants.settings_under(trust) if trust else context.tenants.settings_for(caller)
+            )
             async with log_in(settings) as cloud:
                 stacks, shown = (
-                    Stacks(site.store, cloud, site.catalog, site.pace, venue=site.settings.venue),
-                    site.store.operations.pending_statuses(),
+                    Stacks(
+                        context.store,
+                        cloud,
+                        context.catalog,
+                        context.pace,
+                        callback_config=context.settings.callback_config,
+                    ),
+                    context.store.operations.pending_statuses(),
                 )
-                setting = stacks.look_at(stacks.root(stack) if isinstance(stack, str) else stack)
-                setting.tree.show(shown)
-                return await work(setting)
+                engine = stacks.context_for(stacks.root(stack) if isinstance(stack, str) else stack)
+                engine.tree.show(shown)
+                return await work(engine)
 
-        return await self.aside(caller.login.project_id, lambda: asyncio.run(visit()))
+        return await self.run_in_pool(caller.login.project_id, lambda: asyncio.run(visit()))
 
     async def submit(
         self,
         caller: Caller,
         stack: RootStack | str,
-        admit: Callable[[Setting], Operation | Awaitable[Operation]],
+        admit: Callable[[EngineContext], Operation | Awaitable[Operation]],
     ) -> Operation:
         """Store the operation that `admit` gives. Once this returns, it will be run."""
         store, is_new = self.store, isinstance(stack, str)
 
-        async def admit_and_store(setting: Setting) -> Operation:
-            root = setting.tree.root
+        async def admit_and_store(engine: EngineContext) -> Operation:
+            root = engine.tree.root
             check_stack(store, root, is_new=is_new, most_stacks=self.settings.stacks_per_project)
-            operation = await admitted if inspect.isawaitable(admitted := admit(setting)) else admitted
+            operation = await admitted if inspect.isawaitable(admitted := admit(engine)) else admitted
             check_operation(store, root, operation, is_new=is_new)
             operation.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
-            operation.signal_url = setting.venue.signal_url
-            operation.trust = trust_for(self.site, caller, root, operation)
+            operation.signal_url = engine.callback_config.signal_url
+            operation.trust = trust_for(self.context, caller, root, operation)
             try:
                 store.operations.submit(root, operation, is_new=is_new)
             except BaseException:
                 if operation.trust:
-                    self.site.tenants.revoke(operation.trust)
+                    self.context.tenants.revoke(operation.trust)
                 raise
             return operation
 
-        operation = await self.look(caller, stack, admit_and_store)
+        operation = await self.with_stack(caller, stack, admit_and_store)
         await self.scheduler.notify()
         return operation
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
-from setpoint.model.callbacks import Venue, check_signal_url
+from setpoint.model.callbacks import CallbackConfig, check_signal_url
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.usage import StateLimits
 from setpoint.store.files import data_folder
@@ -78,11 +78,11 @@ class Settings:
         )
 
     @property
-    def venue(self) -> Venue:
+    def callback_config(self) -> CallbackConfig:
         """Where guests call back. The listening address is the last resort, unless it is a wildcard."""
         own = "" if self.listen.startswith(("0.0.0.0:", "[::]:")) else f"http://{self.listen}"
         advice = "Ask the operator to set the service's signal_url."
-        return Venue(self.signal_url or self.public_url or own, True, self.remote_clouds, advice)
+        return CallbackConfig(self.signal_url or self.public_url or own, True, self.remote_clouds, advice)
 
     @property
     def location(self) -> Path | str:

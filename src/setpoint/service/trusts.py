@@ -6,17 +6,17 @@ from setpoint.cloud.tenants import Caller
 from setpoint.model.operations import Apply, NotNow, Operation
 from setpoint.model.records import RootStack, Status
 from setpoint.model.values import Json
-from setpoint.service.site import Site
+from setpoint.service.context import ServiceContext
 
 NO_TRUST = "The service holds no trust for this stack. Update the stack as a member of its project."
 
 
-def trust_for(site: Site, caller: Caller, root: RootStack, operation: Operation) -> Json:
+def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operation: Operation) -> Json:
     """A new trust, or None if the stack's own will do. Work never runs with roles that its caller lacks."""
     login, own, queue = (
         caller.login,
-        site.store.operations.trust(root.id),
-        site.store.operations.queue(root.key),
+        context.store.operations.trust(root.id),
+        context.store.operations.queue(root.key),
     )
     if root.project_id != login.project_id:
         if own is None and not any(each.trust for each in queue):
@@ -29,7 +29,7 @@ def trust_for(site: Site, caller: Caller, root: RootStack, operation: Operation)
     replaced = any(each.trust and isinstance(each.action, Apply) for each in queue)
     if same and not replaced and root.status is not Status.FAILED:
         return None
-    trust = site.tenants.delegate(caller)
+    trust = context.tenants.delegate(caller)
     if isinstance(operation.action, Apply) and operation.action.acts_later and "trust_id" not in trust:
         raise NotNow(
             "A scaling policy acts when you are not there, which takes a trust, and Keystone "
@@ -38,13 +38,13 @@ def trust_for(site: Site, caller: Caller, root: RootStack, operation: Operation)
     return trust
 
 
-def revoke_unused(site: Site, root: RootStack, trusts: Sequence[Json]) -> None:
+def revoke_unused(context: ServiceContext, root: RootStack, trusts: Sequence[Json]) -> None:
     """Those of these that neither the stack nor a queued operation has any more."""
     kept = [
-        site.store.operations.trust(root.id),
-        *(each.trust for each in site.store.operations.queue(root.key)),
+        context.store.operations.trust(root.id),
+        *(each.trust for each in context.store.operations.queue(root.key)),
     ]
     for trust in trusts:
         if trust and trust not in kept:
-            site.tenants.revoke(trust)
+            context.tenants.revoke(trust)
             kept.append(trust)

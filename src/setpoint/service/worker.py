@@ -20,7 +20,7 @@ from setpoint.model.operations import Operation, Phase
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
-from setpoint.service.site import Site
+from setpoint.service.context import ServiceContext
 from setpoint.service.trusts import NO_TRUST, revoke_unused
 from setpoint.store.errors import StoreError
 from setpoint.store.locks import Lock
@@ -35,9 +35,9 @@ _LOGIN_PATIENCE = 3600
 
 
 class Worker:
-    def __init__(self, site: Site, wake_at: Callable[[str, float], None]) -> None:
+    def __init__(self, context: ServiceContext, wake_at: Callable[[str, float], None]) -> None:
         """`wake_at` is called from any thread, with a stack's key and the time at which it will be due."""
-        self._site, self._wake_at = site, wake_at
+        self._context, self._wake_at = context, wake_at
         self._mutex, self._dispatching = threading.Lock(), threading.Lock()
         self._threads: dict[str, threading.Thread] = {}
         self._stoppers: dict[str, Callable[[], object]] = {}
@@ -75,12 +75,12 @@ class Worker:
             self._stopping, threads = True, list(self._threads.values())
             for stop in self._stoppers.values():
                 stop()
-        deadline = time.monotonic() + self._site.settings.shutdown_seconds
+        deadline = time.monotonic() + self._context.settings.shutdown_seconds
         for thread in threads:
             thread.join(max(0, deadline - time.monotonic()))
 
     def _begin_due(self, *, recovering: bool) -> None:
-        store, settings = self._site.store, self._site.settings
+        store, settings = self._context.store, self._context.settings
         if self._stopping or self.running >= settings.operations:
             return
         ready, busy = [], Counter[str]()
@@ -123,7 +123,7 @@ class Worker:
 
     async def _run_next(self, key: str, lock: Lock) -> bool:
         """False if it is a command's turn."""
-        store = self._site.store
+        store = self._context.store
         if not (queue := live_queue(store, key)):
             return True
         if (operation := queue[0]).by_command:
@@ -154,12 +154,12 @@ class Worker:
             log.info("an operation has ended", status=root.state, seconds=round(time.monotonic() - began, 3))
             with self._mutex:
                 self.ended[operation.action_name, root.status.value] += 1
-            revoke_unused(self._site, root, trusts)
+            revoke_unused(self._context, root, trusts)
         return True
 
     async def _run(self, root: RootStack, lock: Lock, operation: Operation, trust: Json) -> str | None:
         """The reason, if it cannot be run."""
-        site = self._site
+        context = self._context
         if root.deleted_at:
             return "The stack has been deleted."
         if operation.starts >= _MOST_STARTS:
@@ -168,16 +168,20 @@ class Worker:
             return NO_TRUST
         async with contextlib.AsyncExitStack() as contexts:
             try:
-                cloud = await contexts.enter_async_context(log_in(site.tenants.settings_under(trust)))
+                cloud = await contexts.enter_async_context(log_in(context.tenants.settings_under(trust)))
             except (InvalidInput, CloudError) as error:
                 since = operation.deadline or operation.created_at
                 if isinstance(error, InvalidInput) or time.time() - since > _LOGIN_PATIENCE:
                     return f"Cannot act for the user: {error}"
                 raise
-            contexts.enter_context(enforcing(site.settings.limits_for(root.project_id)))
-            venue = site.settings.venue
-            venue = replace(venue, signal_url=operation.signal_url or venue.signal_url)
-            stacks = Stacks(site.store, cloud, site.catalog, site.pace, venue=venue)
+            contexts.enter_context(enforcing(context.settings.limits_for(root.project_id)))
+            callback_config = context.settings.callback_config
+            callback_config = replace(
+                callback_config, signal_url=operation.signal_url or callback_config.signal_url
+            )
+            stacks = Stacks(
+                context.store, cloud, context.catalog, context.pace, callback_config=callback_config
+            )
             contexts.enter_context(self._stoppable(root.key, stacks))
             await stacks.run(root, lock, operation, may_park=True)
         return None

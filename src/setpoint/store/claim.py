@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Table, select, update
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.records import Event, Instance, RootStack
+from setpoint.model.records import Event, ResourceInstance, RootStack
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost
@@ -54,7 +54,7 @@ class Claim:
             batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
         for record in dropped:
             batch.removed.setdefault(rows.TABLES[type(record)], []).append(record.id)
-            if isinstance(record, Instance) and (record.credentials or record.hooks):
+            if isinstance(record, ResourceInstance) and (record.credentials or record.hooks):
                 batch.silenced.append(record.id)
         for event in events:
             row = rows.event_row(event, self.root, self._keyring)
@@ -84,12 +84,14 @@ class Claim:
 
     def prune(self, keep_revisions: Iterable[str | None]) -> None:
         """Remove the revisions and doubts that nothing can need again."""
-        revisions, doubts = tables.revisions, tables.doubts
+        revisions, unconfirmed_creates = tables.revisions, tables.unconfirmed_creates
         with self._database.transaction() as connection:
             stored = connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))
             unused = {revisions: set(stored) - set(keep_revisions)}
-            unused[doubts] = set(
-                connection.scalars(select(doubts.c.id).where(doubts.c.expires_at < time.time()))
+            unused[unconfirmed_creates] = set(
+                connection.scalars(
+                    select(unconfirmed_creates.c.id).where(unconfirmed_creates.c.expires_at < time.time())
+                )
             )
         if any(unused.values()):
             batch = self.batch((), (), ())

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from setpoint.model.callbacks import Signal, SignalRefused
 from setpoint.model.operations import Operation
-from setpoint.model.records import Event, Instance, RootStack, Verb
+from setpoint.model.records import Event, ResourceInstance, RootStack, Verb
 from setpoint.model.usage import SMALL, StateFull, stored_size
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
@@ -27,7 +27,7 @@ class Guests:
     def __init__(self, database: Database, keyring: Keyring, usage: Usage) -> None:
         self._database, self._keyring, self._usage = database, keyring, usage
 
-    def holder(self, instance_id: str) -> tuple[RootStack, Instance] | None:
+    def holder(self, instance_id: str) -> tuple[RootStack, ResourceInstance] | None:
         with self._database.transaction() as connection:
             row = (
                 connection.execute(select(_INSTANCES).where(_INSTANCES.c.id == instance_id))
@@ -39,7 +39,7 @@ class Guests:
             root = connection.execute(select(_ROOTS).where(_ROOTS.c.id == row["root_id"])).mappings().one()
         return rows.root_stack(root, self._keyring), rows.instance(row, self._keyring)
 
-    def path_of(self, root: RootStack, instance: Instance) -> str:
+    def path_of(self, root: RootStack, instance: ResourceInstance) -> str:
         names, stack_id = [instance.name], instance.stack_id
         query = select(_INSTANCES.c.name, _INSTANCES.c.stack_id).where(_INSTANCES.c.root_id == root.id)
         with self._database.transaction() as connection:
@@ -51,12 +51,12 @@ class Guests:
                 stack_id = above.stack_id
         return "/".join(names)
 
-    def siblings(self, root: RootStack, instance: Instance) -> dict[str, Instance]:
+    def siblings(self, root: RootStack, instance: ResourceInstance) -> dict[str, ResourceInstance]:
         """The current instance of each resource in the same stack."""
         found = self._instances(_INSTANCES.c.root_id == root.id, _INSTANCES.c.stack_id == instance.stack_id)
         return {each.name: each for each in sorted(found, key=lambda each: each.rank)}
 
-    def _instances(self, *conditions: ColumnElement[bool]) -> list[Instance]:
+    def _instances(self, *conditions: ColumnElement[bool]) -> list[ResourceInstance]:
         with self._database.transaction() as connection:
             found = connection.execute(select(_INSTANCES).where(*conditions)).mappings().all()
         return [rows.instance(row, self._keyring) for row in found]

@@ -53,12 +53,12 @@ class Keyring:
 
     def promote_spare(self) -> None:
         with self._editing() as lines:
-            if not (spares := self._spares(lines)):
+            if not (surge_members := self._spares(lines)):
                 raise InvalidInput(
                     f"{self.path} has no spare key. It has been promoted already, or not added."
                 )
-            lines.remove(spares[0])
-            lines.insert(0, spares[0].removeprefix(_SPARE))
+            lines.remove(surge_members[0])
+            lines.insert(0, surge_members[0].removeprefix(_SPARE))
 
     def drop_old(self) -> None:
         """Keep the first key, the one that wrote before it, and a spare that others may have promoted."""

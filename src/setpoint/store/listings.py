@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from sqlalchemy import ColumnElement, Select, Table, Text, case, false, func, or_, select, true
 
 from setpoint.model.cloud import Login
-from setpoint.model.operations import Checkpoint
+from setpoint.model.operations import StackSnapshot
 from setpoint.model.records import Event, NestedStack, RootStack, Verb
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
@@ -121,12 +121,12 @@ class Listings:
             row = connection.execute(query).mappings().first()
         return rows.event(row, self._keyring) if row else None
 
-    def checkpoints(self, root_id: str) -> Iterator[Checkpoint]:
+    def snapshots(self, root_id: str) -> Iterator[StackSnapshot]:
         """Oldest first."""
-        table = tables.checkpoints
+        table = tables.snapshots
         query, order = select(table).where(table.c.root_id == root_id), [table.c.created_at, table.c.id]
         for _, row in scan(self._database, query, order, Page(), size_in(table)):
-            yield rows.checkpoint(row, self._keyring)
+            yield rows.snapshot(row, self._keyring)
 
 
 def _spelled(texts: Collection[str]) -> list[str]:

@@ -108,7 +108,7 @@ class Operations:
 
     def trust(self, root_id: str) -> Json:
         """The stack's own. None if it has only been run from the command line, or has been deleted."""
-        table = tables.delegations
+        table = tables.trusts
         with self._database.transaction() as connection:
             sealed = connection.scalar(select(table.c.sealed).where(table.c.id == root_id))
-        return sealed and self._keyring.unseal(sealed)["grant"]
+        return sealed and self._keyring.unseal(sealed)["trust"]

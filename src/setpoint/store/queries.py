@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from sqlalchemy import ColumnElement, select
 
 from setpoint.model.cloud import Login
-from setpoint.model.records import Instance, NestedStack
+from setpoint.model.records import NestedStack, ResourceInstance
 from setpoint.store import rows, tables
 from setpoint.store.database import Database
 from setpoint.store.keys import Keyring
@@ -16,7 +16,7 @@ _ROOTS = tables.root_stacks
 _SERVED = _ROOTS.alias("served")
 _SERVED_URLS = select(_SERVED.c.auth_url).where(
     _SERVED.c.id.in_(
-        select(tables.delegations.c.id).union(
+        select(tables.trusts.c.id).union(
             select(tables.operations.c.root_id).where(tables.IS_IN_QUEUE, ~tables.operations.c.by_command)
         )
     )
@@ -58,7 +58,7 @@ class Queries:
         deploying: bool = False,
         by_round: bool = False,
         **equal: str | None,
-    ) -> Iterator[tuple[Key, tuple[str, Instance]]]:
+    ) -> Iterator[tuple[Key, tuple[str, ResourceInstance]]]:
         """Those of these types that have a physical id, each with the id of its project, by age.
 
         `equal` may give the `physical_id`, `guest` or `round`. Those that are `deploying` have a round, and

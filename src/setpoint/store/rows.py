@@ -11,15 +11,15 @@ from sqlalchemy import Table
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
-from setpoint.model.operations import Checkpoint, Delegation, Operation
+from setpoint.model.operations import Operation, StackSnapshot, StackTrust
 from setpoint.model.records import (
-    Doubt,
     Event,
-    Instance,
     NestedStack,
+    ResourceInstance,
     Retained,
     RootStack,
     Status,
+    UnconfirmedCreate,
     Verb,
 )
 from setpoint.store import SEALED_REASON, tables
@@ -28,15 +28,24 @@ from setpoint.store.keys import Keyring
 
 T = TypeVar("T")
 Row: TypeAlias = dict[str, Any]
-Record: TypeAlias = NestedStack | Instance | Operation | Doubt | Delegation | Checkpoint | Signal | Retained
+Record: TypeAlias = (
+    NestedStack
+    | ResourceInstance
+    | Operation
+    | UnconfirmedCreate
+    | StackTrust
+    | StackSnapshot
+    | Signal
+    | Retained
+)
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
-    Instance: tables.instances,
+    ResourceInstance: tables.instances,
     Operation: tables.operations,
-    Doubt: tables.doubts,
-    Delegation: tables.delegations,
-    Checkpoint: tables.checkpoints,
+    UnconfirmedCreate: tables.unconfirmed_creates,
+    StackTrust: tables.trusts,
+    StackSnapshot: tables.snapshots,
     Signal: tables.signals,
     Retained: tables.retained,
 }
@@ -59,14 +68,14 @@ def flat(record: Record | RootStack | Event) -> Row:
 
 def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
     row = flat(record)
-    if isinstance(record, Doubt):
+    if isinstance(record, UnconfirmedCreate):
         sealed = keyring.seal(flat(row.pop("instance")))
         return row | {"stack_key": root.key, "sealed": sealed}
-    if isinstance(record, Instance):
+    if isinstance(record, ResourceInstance):
         round_ = record.data.get("round") if record.guest is not None else None
         row["round_digest"] = keyring.digest(round_["id"]) if round_ else None
         row["round_began_at"] = round_["began_at"] if round_ else None
-    if isinstance(record, Operation | Checkpoint):
+    if isinstance(record, Operation | StackSnapshot):
         row = msgspec.to_builtins(record)
     if isinstance(record, Operation):
         row |= {"project_id": root.project_id, "interrupts": record.interrupts}
@@ -124,7 +133,7 @@ def root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
 
 
 def listed_root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
-    """It may lack `vouched_names`, which only a plan needs. It can be read without the key."""
+    """It may lack `validated_names`, which only a plan needs. It can be read without the key."""
     if row["reason"] == SEALED_REASON:
         with suppress(StoreError):
             return root_stack(row, keyring)
@@ -139,8 +148,8 @@ def opened(row: Mapping[Any, Any], keyring: Keyring) -> Row:
     return {**_typed(row), **keyring.unseal(row["sealed"])}
 
 
-def instance(row: Mapping[Any, Any], keyring: Keyring) -> Instance:
-    return Instance(**opened(row, keyring))
+def instance(row: Mapping[Any, Any], keyring: Keyring) -> ResourceInstance:
+    return ResourceInstance(**opened(row, keyring))
 
 
 def _converted(row: Mapping[Any, Any], keyring: Keyring, kind: type[T]) -> T:
@@ -148,13 +157,13 @@ def _converted(row: Mapping[Any, Any], keyring: Keyring, kind: type[T]) -> T:
     return msgspec.convert(columns | keyring.unseal(row["sealed"]), kind)
 
 
-def checkpoint(row: Mapping[Any, Any], keyring: Keyring) -> Checkpoint:
-    return _converted(row, keyring, Checkpoint)
+def snapshot(row: Mapping[Any, Any], keyring: Keyring) -> StackSnapshot:
+    return _converted(row, keyring, StackSnapshot)
 
 
-def doubt(row: Mapping[Any, Any], keyring: Keyring) -> Doubt:
-    sought = Instance(**_typed(keyring.unseal(row["sealed"])))
-    return Doubt(id=row["id"], path=row["path"], expires_at=row["expires_at"], instance=sought)
+def unconfirmed(row: Mapping[Any, Any], keyring: Keyring) -> UnconfirmedCreate:
+    sought = ResourceInstance(**_typed(keyring.unseal(row["sealed"])))
+    return UnconfirmedCreate(id=row["id"], path=row["path"], expires_at=row["expires_at"], instance=sought)
 
 
 def operation(row: Mapping[Any, Any], keyring: Keyring) -> Operation:

@@ -18,7 +18,7 @@ from setpoint.store.usage import Usage, Writes, size_of
 R = TypeVar("R", bound=SoftwareRecord)
 
 
-class Shelf(Generic[R]):
+class Repository(Generic[R]):
     """One kind of record. Each belongs to a region and a project."""
 
     def __init__(

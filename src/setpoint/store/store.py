@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import Operation
-from setpoint.model.records import Doubt, Event, Instance, NestedStack, RootStack
+from setpoint.model.records import Event, NestedStack, ResourceInstance, RootStack, UnconfirmedCreate
 from setpoint.model.software import Config, Deployment
 from setpoint.model.usage import StateLimits
 from setpoint.store import rows, tables
@@ -36,7 +36,7 @@ from setpoint.store.opening import open_state, sealed_salt
 from setpoint.store.operations import Operations
 from setpoint.store.paging import Page
 from setpoint.store.queries import Queries
-from setpoint.store.software import Shelf
+from setpoint.store.software import Repository
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
 from setpoint.store.usage import Usage
@@ -46,19 +46,20 @@ _REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bin
 _CURRENT_OPERATION = select(tables.operations).where(
     tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
 )
-_OPEN_DOUBTS = select(tables.doubts).where(
-    tables.doubts.c.stack_key == bindparam("key"), tables.doubts.c.expires_at > bindparam("now")
+_UNCONFIRMED_CREATES = select(tables.unconfirmed_creates).where(
+    tables.unconfirmed_creates.c.stack_key == bindparam("key"),
+    tables.unconfirmed_creates.c.expires_at > bindparam("now"),
 )
 
 
 @dataclass
-class Snapshot:
+class StoredStack:
     """One root stack at one moment."""
 
     root: RootStack
     nested: list[NestedStack]
-    instances: list[Instance]
-    doubts: list[Doubt]
+    instances: list[ResourceInstance]
+    unconfirmed_creates: list[UnconfirmedCreate]
     operation: Operation | None
 
 
@@ -104,8 +105,8 @@ class Store:
         self.operations = Operations(self._database, self.keyring)
         self.listings = Listings(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
-        self.configs = Shelf(self._database, self.keyring, self.usage, tables.software_configs, Config)
-        self.deployments = Shelf(
+        self.configs = Repository(self._database, self.keyring, self.usage, tables.software_configs, Config)
+        self.deployments = Repository(
             self._database, self.keyring, self.usage, tables.software_deployments, Deployment
         )
         self.guests = Guests(self._database, self.keyring, self.usage)
@@ -135,13 +136,17 @@ class Store:
                 for row in found.all()
             ]
 
-    def snapshot(self, root: RootStack) -> Snapshot:
+    def read_stack(self, root: RootStack) -> StoredStack:
         """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
-            doubts = connection.execute(_OPEN_DOUBTS, {"key": root.key, "now": time.time()}).mappings().all()
+            unconfirmed_creates = (
+                connection.execute(_UNCONFIRMED_CREATES, {"key": root.key, "now": time.time()})
+                .mappings()
+                .all()
+            )
             current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
-            return Snapshot(
+            return StoredStack(
                 root=rows.root_stack(stored, self.keyring) if stored else root,
                 nested=[
                     rows.nested_stack(row, self.keyring)
@@ -150,7 +155,7 @@ class Store:
                 instances=[
                     rows.instance(row, self.keyring) for row in _owned(connection, tables.instances, root)
                 ],
-                doubts=[rows.doubt(row, self.keyring) for row in doubts],
+                unconfirmed_creates=[rows.unconfirmed(row, self.keyring) for row in unconfirmed_creates],
                 operation=rows.operation(current, self.keyring) if current else None,
             )
 
@@ -164,18 +169,20 @@ class Store:
     def events(self, root: RootStack) -> list[Event]:
         return list(self.listings.events(EventQuery(root_id=root.id), Page()))
 
-    def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, Instance]]:
+    def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, ResourceInstance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""
         holds_it = tables.instances.c.physical_id_digest == self.keyring.digest(physical_id)
         return self._in_other_stacks(holds_it, neighbour)
 
-    def instances_of(self, kinds: Collection[str], neighbour: RootStack) -> list[tuple[str, Instance]]:
+    def instances_of(
+        self, kinds: Collection[str], neighbour: RootStack
+    ) -> list[tuple[str, ResourceInstance]]:
         """Likewise, the instances of these types."""
         return self._in_other_stacks(tables.instances.c.kind.in_(kinds), neighbour)
 
     def _in_other_stacks(
         self, condition: ColumnElement[bool], neighbour: RootStack
-    ) -> list[tuple[str, Instance]]:
+    ) -> list[tuple[str, ResourceInstance]]:
         roots, instances = tables.root_stacks, tables.instances
         query = (
             select(instances, roots.c.name.label("root_name"))
@@ -202,7 +209,7 @@ class Store:
         with self._database.transaction() as connection:
             return connection.scalar(query.limit(1)) is not None
 
-    def claim(self, root: RootStack, lock: Lock | None = None) -> tuple[Claim, Snapshot]:
+    def claim(self, root: RootStack, lock: Lock | None = None) -> tuple[Claim, StoredStack]:
         """Raise the epoch, which shuts out every earlier owner. A new root is stored."""
         if not root.epoch:
             self.check_key()
@@ -215,9 +222,9 @@ class Store:
             if epoch is None:
                 connection.execute(insert(roots).values(row | {"epoch": 1}))
             meter = self.usage.meter(connection, root)
-        snapshot = self.snapshot(root)
-        snapshot.root.epoch = epoch or 1
-        return Claim(self._database, self.keyring, snapshot.root, lock, meter), snapshot
+        stored_stack = self.read_stack(root)
+        stored_stack.root.epoch = epoch or 1
+        return Claim(self._database, self.keyring, stored_stack.root, lock, meter), stored_stack
 
 
 def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMapping]:

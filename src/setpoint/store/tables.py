@@ -151,8 +151,8 @@ operations = Table(
 )
 IS_IN_QUEUE = operations.c.phase.in_(["queued", "running", "waiting"])
 
-doubts = Table(
-    "doubts",
+unconfirmed_creates = Table(
+    "unconfirmed_creates",
     metadata,
     Column("id", String(255), primary_key=True),
     Column("stack_key", String(64), nullable=False, index=True),
@@ -197,10 +197,10 @@ signals = Table(
     Column("sealed", LargeBinary, nullable=False),
 )
 
-delegations = _owned_table("delegations", Column("sealed", LargeBinary, nullable=False))
+trusts = _owned_table("trusts", Column("sealed", LargeBinary, nullable=False))
 
-checkpoints = _owned_table(
-    "checkpoints", Column("created_at", Float, nullable=False), Column("sealed", LargeBinary, nullable=False)
+snapshots = _owned_table(
+    "snapshots", Column("created_at", Float, nullable=False), Column("sealed", LargeBinary, nullable=False)
 )
 
 leases = Table(

@@ -36,7 +36,7 @@ _LEEWAY = 1.25
 _EVENT_STEP = 2**16
 
 _USAGE, _EVENTS, _QUEUE = tables.usage, tables.events, tables.operations
-_OF_STACK = (tables.instances, tables.nested_stacks, tables.revisions, tables.checkpoints, tables.signals)
+_OF_STACK = (tables.instances, tables.nested_stacks, tables.revisions, tables.snapshots, tables.signals)
 _OF_PROJECT = (tables.software_configs, tables.software_deployments, tables.retained)
 
 # SQLite and PostgreSQL spell this alike, but SQLAlchemy has it only in a dialect of each.

@@ -14,12 +14,12 @@ from setpoint.model.values import Unknown, Value, is_known, reveal
 from setpoint.template.binding import check_nested
 from setpoint.template.compiled import ResourceSource, Template
 from setpoint.template.documents import NOT_READ
-from setpoint.template.enclosures import enclose
 from setpoint.template.expressions import PLACEHOLDERS, Expression, evaluate, live_calls
 from setpoint.template.functions.references import resource_named
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import Checked, Fault, Finding, check_properties, check_schema
 from setpoint.template.registry import Registry, Target
+from setpoint.template.remote_templates import enclose
 from setpoint.template.scope import StackScope
 from setpoint.template.source import locate
 from setpoint.template.values import conceal, derive, kind_name, opened, quoted
@@ -108,7 +108,7 @@ class Resource:
     def passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
         """With all marked that is secret to a member of this group or stack."""
         if self.type and not (
-            isinstance(self.type, GroupType | StackType) or CustomSyntax.of(self.type).encloses
+            isinstance(self.type, GroupType | StackType) or CustomSyntax.of(self.type).remote_template_key
         ):
             return values
         secrecy, url = self.scope.library.secrecy, self.scope.template.url

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from setpoint.engine.operations import resume, suspend
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.problems import InvalidInput
 from tests.support.extra_services import needing
 from tests.support.guests import ref, resource
@@ -42,7 +42,7 @@ async def test_an_update_keeps_the_state_and_does_not_narrow_the_query_again(any
 
 
 async def test_actions_take_urls_queues_and_the_names_of_policies(any_rig, aodh):
-    rig, rig.venue = any_rig, Venue("http://127.0.0.1:8005")
+    rig, rig.callback_config = any_rig, CallbackConfig("http://127.0.0.1:8005")
     group = resource("AutoScalingGroup", min_size=0, max_size=1, resource=resource("None"))
     policy = resource(
         "AWS::AutoScaling::ScalingPolicy",

@@ -16,7 +16,7 @@ from setpoint.api.bodies import MAX_SIGNAL_BYTES, JsonResponse, read_body, read_
 from setpoint.api.callbacks import cloud_formation, login
 from setpoint.api.callbacks.signatures import denied, equal, route_path
 from setpoint.api.errors import Refused, bad_request
-from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.model.callbacks import LOGIN_PATH, TOKEN_PREFIX, SignalRefused
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json
@@ -43,7 +43,7 @@ class Callbacks:
         notify: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """`fallback` gets the requests that are not from guests. `notify` is called after each signal."""
-        self._by_key, self._url = partial(Addressee.with_key, store, catalog), url
+        self._by_key, self._url = partial(SignalTarget.with_key, store, catalog), url
         self._prefix = unquote(urlsplit(url).path)
         self._fallback, self._notify = fallback, notify
 
@@ -89,14 +89,14 @@ class Callbacks:
             return JsonResponse(_metadata(request, guest))
         return self._signal(request, body, guest, round_id)
 
-    def _signal(self, request: Request, body: bytes, guest: Addressee, round_id: str) -> Response:
+    def _signal(self, request: Request, body: bytes, guest: SignalTarget, round_id: str) -> Response:
         """Store the signal before answering, so that an acknowledged signal is never lost."""
         if request.method not in ("POST", "PUT"):
             raise Refused(405, "A signal is sent with POST or PUT.")
         guest.receive(read_signal(body), round_id, from_guest=True)
         return JsonResponse(None, background=self._notify and BackgroundTask(self._notify))
 
-    def _by_token(self, token: Json) -> Addressee | None:
+    def _by_token(self, token: Json) -> SignalTarget | None:
         if not isinstance(token, str):
             return None
         guest = self._by_key(token.removeprefix(TOKEN_PREFIX).partition(".")[0])
@@ -117,7 +117,7 @@ async def _respond(handler: Handler, request: Request) -> Response:
     return JsonResponse(refused.body, refused.status)
 
 
-def _metadata(request: Request, guest: Addressee) -> Json:
+def _metadata(request: Request, guest: SignalTarget) -> Json:
     if request.method not in ("GET", "HEAD"):
         raise Refused(405, "Metadata is read-only.")
     return guest.metadata()

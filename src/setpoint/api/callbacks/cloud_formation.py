@@ -11,14 +11,14 @@ from starlette.responses import Response
 from setpoint.api.bodies import JsonResponse
 from setpoint.api.callbacks import signatures
 from setpoint.api.errors import Refused
-from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.model.problems import harmless
 from setpoint.model.values import Json, timestamp
 
 _ACTION = "DescribeStackResource"
 
 
-def describe(request: Request, body: bytes, by_key: Callable[[str], Addressee | None]) -> Response:
+def describe(request: Request, body: bytes, by_key: Callable[[str], SignalTarget | None]) -> Response:
     parameters = dict(request.query_params) | dict(parse_qsl(body.decode(errors="replace")))
     as_json = parameters.get("ContentType") == "JSON"
     try:

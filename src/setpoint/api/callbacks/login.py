@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from setpoint.api.bodies import JsonResponse, read_signal
 from setpoint.api.callbacks.signatures import denied
-from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.model.callbacks import LOGIN_PATH
 from setpoint.model.values import Json, select, timestamp
 
@@ -21,7 +21,7 @@ def version(request: Request, _body: bytes, own_url: str) -> Response:
     return JsonResponse({"version": {"id": "v3.0", "status": "stable", "links": [link]}})
 
 
-def log_in(_request: Request, body: bytes, by_token: Callable[[Json], Addressee | None]) -> Response:
+def log_in(_request: Request, body: bytes, by_token: Callable[[Json], SignalTarget | None]) -> Response:
     auth = select(read_signal(body), ["auth"])
     user = select(auth, ["identity", "password", "user"])
     if (guest := by_token(select(user, ["password"]))) is None:

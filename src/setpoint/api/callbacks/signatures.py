@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 from starlette.requests import Request
 
 from setpoint.api.errors import Refused
-from setpoint.model.callbacks import Pass
+from setpoint.model.callbacks import GuestCredentials
 
 _VERSION_4 = re.compile(
     r"AWS4-HMAC-SHA256 +Credential=(?P<key>\w+)/(?P<scope>[^, ]+), *"
@@ -37,7 +37,7 @@ def access_key(request: Request, parameters: Mapping[str, str]) -> str:
     return header["key"] if header else parameters.get("AWSAccessKeyId", "")
 
 
-def is_signed(request: Request, body: bytes, parameters: Mapping[str, str], given: Pass) -> bool:
+def is_signed(request: Request, body: bytes, parameters: Mapping[str, str], given: GuestCredentials) -> bool:
     """Check the signature against the request's address, and the signal URL, which a proxy may rewrite."""
     own = urlsplit(given.url)
     addresses = {

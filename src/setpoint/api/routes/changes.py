@@ -19,9 +19,9 @@ from setpoint.engine.operations import delete as deleting
 from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.preflight.previews import preview
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import check_stack_name
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import InProgress, Operation, StackOptions
 from setpoint.model.records import Verb
@@ -30,16 +30,16 @@ from setpoint.model.values import Json
 route = Routes()
 
 
-def require_root(survey: Survey, what: str) -> None:
-    if survey.parent:
-        root = survey.root
+def require_root(stack_view: StackView, what: str) -> None:
+    if stack_view.parent:
+        root = stack_view.root
         raise not_supported(
             f"A nested stack cannot be {what} by itself. Use its root, {root.name} ({root.id})."
         )
 
 
 async def _new_name(call: Call) -> str:
-    check_stack_name(name := await call.aside(lambda: call.body.required("stack_name")))
+    check_stack_name(name := await call.run_in_pool(lambda: call.body.required("stack_name")))
     return name
 
 
@@ -47,13 +47,13 @@ async def _new_name(call: Call) -> str:
 async def create(call: Call) -> Response:
     url = ""
 
-    async def admit(setting: Setting) -> Operation:
+    async def admit(engine: EngineContext) -> Operation:
         nonlocal url
-        url = call.stack_url(setting.tree.root, setting.tree.root)
+        url = call.stack_url(engine.tree.root, engine.tree.root)
         body, adopted = _read_adoption(call.body)
         options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
-            return await apply.admit_create(call.restricted(setting), bundle, options, adopted)
+            return await apply.admit_create(call.restricted(engine), bundle, options, adopted)
 
     operation = await call.service.submit(call.caller, await _new_name(call), admit)
     stack = {"id": operation.root_id, "links": [{"href": url, "rel": "self"}]}
@@ -87,33 +87,33 @@ def _with_exported(body: Fields, data: Fields) -> Fields:
 
 @route("POST", "/stacks/preview", "stacks:preview")
 async def preview_create(call: Call) -> Json:
-    async def look(setting: Setting) -> Json:
+    async def look(engine: EngineContext) -> Json:
         body, adopted = _read_adoption(call.body)
         options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
-            apply.check_new(setting, adopted or {})
-            planned = await preview(call.restricted(setting), bundle, adopted=adopted)
+            apply.check_new(engine, adopted or {})
+            planned = await preview(call.restricted(engine), bundle, adopted=adopted)
             return stack_preview(call, planned, options, adopted or {})
 
-    return {"stack": await call.service.look(call.caller, await _new_name(call), look)}
+    return {"stack": await call.service.with_stack(call.caller, await _new_name(call), look)}
 
 
-async def _read_update(call: Call, survey: Survey) -> tuple[Bundle, StackOptions]:
-    require_root(survey, "updated")
+async def _read_update(call: Call, stack_view: StackView) -> tuple[Bundle, StackOptions]:
+    require_root(stack_view, "updated")
     patch = call.request.method == "PATCH" or call.body.flag("existing")
-    options = read_options(call, latest_options(survey.setting), patch=patch)
-    return await read_bundle(call, call.body, survey.bundle if patch else None), options
+    options = read_options(call, latest_options(stack_view.engine), patch=patch)
+    return await read_bundle(call, call.body, stack_view.bundle if patch else None), options
 
 
 @route("PUT", STACK, "stacks:update")
 @route("PATCH", STACK, "stacks:update_patch")
 async def update(call: Call) -> Response:
-    async def admit(survey: Survey) -> Operation:
-        bundle, options = await _read_update(call, survey)
+    async def admit(stack_view: StackView) -> Operation:
+        bundle, options = await _read_update(call, stack_view)
         with explained(call, bundle):
             stored = "template" not in call.body and "template_url" not in call.body
             return await apply.admit_update(
-                call.restricted(survey.setting), bundle, options, stored_template=stored
+                call.restricted(stack_view.engine), bundle, options, stored_template=stored
             )
 
     await call.submit(admit)
@@ -123,15 +123,19 @@ async def update(call: Call) -> Response:
 @route("PUT", f"{STACK}/preview", "stacks:preview_update")
 @route("PATCH", f"{STACK}/preview", "stacks:preview_update_patch")
 async def preview_update(call: Call) -> Json:
-    async def look(setting: Setting) -> Json:
-        survey = call.survey(Observer(setting))
+    async def look(engine: EngineContext) -> Json:
+        stack_view = call.stack_view(Observer(engine))
         nested = call.query.flag("show_nested", call.body.flag("show_nested"))
-        bundle, options = await _read_update(call, survey)
+        bundle, options = await _read_update(call, stack_view)
         with explained(call, bundle):
-            planned = await preview(call.restricted(setting), bundle, converge=options.converge)
-            return update_preview(planned, survey, nested=nested)
+            planned = await preview(call.restricted(engine), bundle, converge=options.converge)
+            return update_preview(planned, stack_view, nested=nested)
 
-    return {"resource_changes": await call.service.look(call.caller, await call.aside(call.root), look)}
+    return {
+        "resource_changes": await call.service.with_stack(
+            call.caller, await call.run_in_pool(call.root), look
+        )
+    }
 
 
 class _BeingDeleted(Exception):
@@ -140,12 +144,12 @@ class _BeingDeleted(Exception):
 
 @route("DELETE", STACK, "stacks:delete")
 async def delete(call: Call) -> Response:
-    async def admit(survey: Survey) -> Operation:
-        call.enforce_types(survey.setting)
+    async def admit(stack_view: StackView) -> Operation:
+        call.enforce_types(stack_view.engine)
         try:
-            return await deleting.admit(survey.setting, survey.path)
+            return await deleting.admit(stack_view.engine, stack_view.path)
         except InProgress:
-            if survey.root.verb is Verb.DELETE:
+            if stack_view.root.verb is Verb.DELETE:
                 raise _BeingDeleted from None
             raise
 
@@ -163,10 +167,10 @@ async def export(call: Call) -> Json:
 async def abandon(call: Call) -> Json:
     exported = {}
 
-    def admit(survey: Survey) -> Operation:
-        require_root(survey, "abandoned")
-        exported.update(export_view(survey))
-        return abandoning.admit(survey.setting)
+    def admit(stack_view: StackView) -> Operation:
+        require_root(stack_view, "abandoned")
+        exported.update(export_view(stack_view))
+        return abandoning.admit(stack_view.engine)
 
     # A client may adopt under the same name at once.
     await call.service.wait_for(await call.submit(admit), 10)

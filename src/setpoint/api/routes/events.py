@@ -11,7 +11,7 @@ from setpoint.api.errors import Refused
 from setpoint.api.paging import States, limited, listing, page_of, sort_keys
 from setpoint.api.routes.resources import RESOURCE
 from setpoint.api.views.events import EventFilter, StackEvents, event_details, event_summary, place_of
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.values import Json
 
 route = Routes()
@@ -29,15 +29,15 @@ async def index(call: Call) -> Response:
         States.asked(call, "resource_status", "resource_action"),
     )
 
-    def answer(survey: Survey) -> Response:
-        marker = place_of(call.query.text("marker") or "", survey.root.id)
-        events = StackEvents(list(survey.descend(depth)))
+    def answer(stack_view: StackView) -> Response:
+        marker = place_of(call.query.text("marker") or "", stack_view.root.id)
+        events = StackEvents(list(stack_view.descend(depth)))
         found = limited(events.listed(wanted, page, marker, by_type=keys[:1] == ["resource_type"]), page)
         if name:
             if (names and name not in names) or (first := next(found, None)) is None:
                 raise Refused(404, f"The resource {name} has no such events.")
             found = chain([first], found)
-        discretion, asked_of = about_stack(call, survey.setting), survey if depth else None
+        discretion, asked_of = about_stack(call, stack_view.engine), stack_view if depth else None
         return listing(call, "events", (event_summary(call, each, discretion, asked_of) for each in found))
 
     return await call.view(answer, deleted=True)
@@ -45,11 +45,11 @@ async def index(call: Call) -> Response:
 
 @route("GET", f"{RESOURCE}/events/{{event_id}}", "events:show")
 async def show(call: Call) -> Json:
-    def find(survey: Survey) -> Json:
-        place = place_of(call.path["event_id"], survey.root.id)
-        shown = StackEvents([survey]).at(place) if place else None
+    def find(stack_view: StackView) -> Json:
+        place = place_of(call.path["event_id"], stack_view.root.id)
+        shown = StackEvents([stack_view]).at(place) if place else None
         if shown is None or shown.name != call.path["resource_name"]:
             raise Refused(404, f"The resource has no event {call.path['event_id']}.")
-        return event_details(call, shown, about_stack(call, survey.setting))
+        return event_details(call, shown, about_stack(call, stack_view.engine))
 
     return {"event": await call.view(find, deleted=True)}

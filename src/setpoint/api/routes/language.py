@@ -96,7 +96,7 @@ def _named_type(call: Call, among: TypeCatalog) -> ResourceType:
     policy.enforce_type(call.caller, name := call.path["type_name"])
     if name in RETIRED:
         raise not_supported(f"The resource type {name} is retired.")
-    if name not in WORKING and name not in call.service.site.catalog.names():
+    if name not in WORKING and name not in call.service.context.catalog.names():
         raise not_found("Resource Type", name)
     if (kind := among.get(name)) is None:
         raise Refused(400, f"The resource type {name} is not available here.", "ResourceTypeUnavailable")
@@ -116,7 +116,7 @@ def template(call: Call) -> Json:
     if (form := (call.query.text("template_type") or "cfn").lower()) not in ("cfn", "hot"):
         raise bad_request("template_type must be cfn or hot.")
     # As in Heat, this needs no service.
-    return generated_template(_named_type(call, call.service.site.catalog), hot=form == "hot")
+    return generated_template(_named_type(call, call.service.context.catalog), hot=form == "hot")
 
 
 @route("GET", "/template_versions", "stacks:list_template_versions")

@@ -9,7 +9,7 @@ from setpoint.api.views.resources import resource_details, resource_summary, sta
 from setpoint.engine.operations import mark_unhealthy
 from setpoint.engine.state.names import join
 from setpoint.engine.state.redaction import shown_id
-from setpoint.engine.views.survey import Entry, Survey
+from setpoint.engine.views.stack_view import Entry, StackView
 from setpoint.model.operations import NotNow, Operation
 from setpoint.model.records import Status
 from setpoint.model.values import Json
@@ -26,12 +26,14 @@ _FILTERS: dict[str, Getter[Entry]] = {
 _MARK_SECONDS = 5
 
 
-def named_entry(call: Call, survey: Survey) -> Entry:
+def named_entry(call: Call, stack_view: StackView) -> Entry:
     """The resource that the path names."""
-    if entry := survey.entries.get(name := call.path["resource_name"]):
+    if entry := stack_view.entries.get(name := call.path["resource_name"]):
         return entry
     raise Refused(
-        404, f"The Resource ({name}) could not be found in Stack {survey.record.name}.", "ResourceNotFound"
+        404,
+        f"The Resource ({name}) could not be found in Stack {stack_view.record.name}.",
+        "ResourceNotFound",
     )
 
 
@@ -44,12 +46,12 @@ async def index(call: Call) -> Json:
     depth, types = call.query.number("nested_depth") or 0, call.among("type") or [""]
     passes = States.asked(call, "status", "action").passes
 
-    def listing(top: Survey) -> list[Json]:
-        discretion = about_stack(call, top.setting)
+    def listing(top: StackView) -> list[Json]:
+        discretion = about_stack(call, top.engine)
         return [
-            show(call, survey, entry, discretion)
-            for survey in top.descend(depth)
-            for entry in filtered(call, survey.entries.values(), _FILTERS)
+            show(call, stack_view, entry, discretion)
+            for stack_view in top.descend(depth)
+            for entry in filtered(call, stack_view.entries.values(), _FILTERS)
             if passes(state_of(entry)) and any(part in entry.type_name for part in types)
         ]
 
@@ -58,9 +60,9 @@ async def index(call: Call) -> Json:
 
 @route("GET", RESOURCE, "resource:show")
 async def show(call: Call) -> Json:
-    def details(survey: Survey) -> Json:
-        entry, discretion = named_entry(call, survey), about_stack(call, survey.setting)
-        return resource_details(call, survey, entry, discretion, call.among("with_attr"))
+    def details(stack_view: StackView) -> Json:
+        entry, discretion = named_entry(call, stack_view), about_stack(call, stack_view.engine)
+        return resource_details(call, stack_view, entry, discretion, call.among("with_attr"))
 
     return {"resource": await call.view(details)}
 
@@ -69,23 +71,23 @@ async def show(call: Call) -> Json:
 async def mark(call: Call) -> None:
     is_busy = False
 
-    def admit(survey: Survey) -> Operation:
+    def admit(stack_view: StackView) -> Operation:
         nonlocal is_busy
-        body, is_busy = call.body, survey.root.status is Status.IN_PROGRESS
+        body, is_busy = call.body, stack_view.root.status is Status.IN_PROGRESS
         if "mark_unhealthy" not in body or body.values.keys() - {"mark_unhealthy", "resource_status_reason"}:
             raise bad_request("The body must have mark_unhealthy, and may have resource_status_reason.")
         held = (
             each
-            for each in survey.tree.holders(call.path["resource_name"])
-            if each.stack_id == survey.record.id
+            for each in stack_view.tree.holders(call.path["resource_name"])
+            if each.stack_id == stack_view.record.id
         )
-        instance = next(held, None) or named_entry(call, survey).instance
+        instance = next(held, None) or named_entry(call, stack_view).instance
         if instance is None:
             raise NotNow("The resource has not been created.")
         reason = body.text("resource_status_reason", 65_535) or "Marked by a user"
         return mark_unhealthy.admit(
-            survey.setting,
-            join(survey.path, instance.name),
+            stack_view.engine,
+            join(stack_view.path, instance.name),
             unhealthy=body.flag("mark_unhealthy"),
             reason=reason,
         )

@@ -6,23 +6,23 @@ from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
 from setpoint.api.errors import Refused
 from setpoint.api.routes.resources import RESOURCE, named_entry
-from setpoint.engine.guests.signals import Addressee, listening
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.guests.signals import SignalTarget, listening
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.callbacks import SignalRefused
 from setpoint.model.values import Json
 
 route = Routes()
 
 
-async def _addressee(call: Call) -> Addressee | None:
+async def _signal_target(call: Call) -> SignalTarget | None:
     """None for a resource that is in the template, and has not been begun."""
 
-    def find(survey: Survey) -> Addressee | None:
-        if (instance := named_entry(call, survey).instance) is None:
+    def find(stack_view: StackView) -> SignalTarget | None:
+        if (instance := named_entry(call, stack_view).instance) is None:
             return None
-        instances = survey.tree.instances(instance.stack_id, instance.name)
-        return Addressee(
-            call.service.store, call.service.site.catalog, survey.tree.root, listening(instances)
+        instances = stack_view.tree.instances(instance.stack_id, instance.name)
+        return SignalTarget(
+            call.service.store, call.service.context.catalog, stack_view.tree.root, listening(instances)
         )
 
     return await call.view(find)
@@ -30,22 +30,22 @@ async def _addressee(call: Call) -> Addressee | None:
 
 @route("GET", f"{RESOURCE}/metadata", "resource:metadata")
 async def metadata(call: Call) -> Json:
-    addressee = await _addressee(call)
-    if addressee is None:
+    signal_target = await _signal_target(call)
+    if signal_target is None:
         return {"metadata": {}}
-    return {"metadata": await call.aside(lambda: about_project(call).value(addressee.metadata()))}
+    return {"metadata": await call.run_in_pool(lambda: about_project(call).value(signal_target.metadata()))}
 
 
 @route("POST", f"{RESOURCE}/signal", "resource:signal")
 async def signal(call: Call) -> None:
-    if (addressee := await _addressee(call)) is None:
+    if (signal_target := await _signal_target(call)) is None:
         raise Refused(404, "The resource has not been created yet.", "ResourceNotAvailable")
 
     def receive() -> None:
         try:
-            addressee.receive(read_signal(call.content))
+            signal_target.receive(read_signal(call.content))
         except SignalRefused as error:
             raise Refused(400, str(error), "NotSupported") from None
 
-    await call.aside(receive)
+    await call.run_in_pool(receive)
     await call.service.scheduler.notify()

@@ -18,7 +18,7 @@ from setpoint.model.software import Config, Deployment, SoftwareRecord
 from setpoint.model.values import Json
 from setpoint.resources.heat.config import described
 from setpoint.resources.heat.software_config import INPUT, OUTPUT
-from setpoint.store.software import Shelf
+from setpoint.store.software import Repository
 from setpoint.template.properties import check_schema
 
 route = Routes()
@@ -36,7 +36,7 @@ _ENTRIES = {
 
 def _software(call: Call) -> Software:
     return Software(
-        call.service.store, call.service.site.catalog, call.caller.login, all_projects=call.is_admin
+        call.service.store, call.service.context.catalog, call.caller.login, all_projects=call.is_admin
     )
 
 
@@ -60,7 +60,7 @@ def _free_standing(record: R) -> R:
     return record
 
 
-def _add(call: Call, shelf: Shelf[R], record: R) -> R:
+def _add(call: Call, shelf: Repository[R], record: R) -> R:
     region = call.caller.login.region
     if not call.is_admin and shelf.count(region, project_id=record.project_id) >= _MOST:
         raise over_limit(f"The project has reached its limit of {_MOST:,} of these.")

@@ -19,7 +19,7 @@ from setpoint.api.views.stacks import Listed
 from setpoint.api.wording import stack_reason
 from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.store.listings import StackQuery, StackSort
@@ -86,7 +86,7 @@ def index(call: Call) -> Response:
 def _every_stack(call: Call) -> StackQuery:
     shown = call.service.store.operations.pending_statuses()
     promised = {root_id: state for (root_id, target), state in shown.items() if not target}
-    return StackQuery(cloud=call.service.site.tenants.own, project_id=call.reach, promised=promised)
+    return StackQuery(cloud=call.service.context.tenants.own, project_id=call.reach, promised=promised)
 
 
 def _query(call: Call) -> StackQuery:
@@ -120,9 +120,9 @@ def _further_filter(call: Call) -> Callable[[Listed], bool] | None:
 def detail(call: Call) -> Response:
     def details(root: RootStack) -> Json:
         with call.service.store.one_moment():
-            setting = call.service.glance(call.caller, root)
-            survey = Survey(Observer(setting), latest_bundle(setting))
-        return views.stack_details(call, survey, with_outputs=False)
+            engine = call.service.read_stored(call.caller, root)
+            stack_view = StackView(Observer(engine), latest_bundle(engine))
+        return views.stack_details(call, stack_view, with_outputs=False)
 
     found = call.service.store.listings.stacks(_every_stack(call), Page(ascending=False))
     return listing(call, "stacks", (details(root) for root, _ in found))
@@ -138,25 +138,25 @@ async def show(call: Call) -> Json:
 
 @route("GET", f"{STACK}/template", "stacks:template")
 async def template(call: Call) -> Json:
-    def show(survey: Survey) -> Json:
-        return views.template_view(survey, about_stack(call, survey.setting), with_secrets_shown=False)
+    def show(stack_view: StackView) -> Json:
+        return views.template_view(stack_view, about_stack(call, stack_view.engine), with_secrets_shown=False)
 
     return await call.view(show, deleted=True)
 
 
 @route("GET", f"{STACK}/environment", "stacks:environment")
 async def environment(call: Call) -> Json:
-    def show(survey: Survey) -> dict[str, Json]:
-        return views.environment_view(survey, about_stack(call, survey.setting))
+    def show(stack_view: StackView) -> dict[str, Json]:
+        return views.environment_view(stack_view, about_stack(call, stack_view.engine))
 
     return await call.view(show, deleted=True) | {"encrypted_param_names": []}
 
 
 @route("GET", f"{STACK}/files", "stacks:files")
 async def files(call: Call) -> Json:
-    def show(survey: Survey) -> Json:
-        bundle = survey.bundle
-        return about_stack(call, survey.setting).files(bundle, files_of(bundle)) if bundle else {}
+    def show(stack_view: StackView) -> Json:
+        bundle = stack_view.bundle
+        return about_stack(call, stack_view.engine).files(bundle, files_of(bundle)) if bundle else {}
 
     return await call.view(show, deleted=True)
 
@@ -170,9 +170,9 @@ async def outputs(call: Call) -> Json:
 
 @route("GET", f"{STACK}/outputs/{{key:path}}", "stacks:show_output")
 async def output(call: Call) -> Json:
-    def read(survey: Survey) -> Json:
-        if (key := call.path["key"]) not in views.output_names(survey):
+    def read(stack_view: StackView) -> Json:
+        if (key := call.path["key"]) not in views.output_names(stack_view):
             raise Refused(404, f"The stack has no output {key}.", "NotFound")
-        return views.output_view(survey, key, about_stack(call, survey.setting))
+        return views.output_view(stack_view, key, about_stack(call, stack_view.engine))
 
     return {"output": await call.view(read)}

@@ -9,7 +9,7 @@ from setpoint.api.discretion import Discretion
 from setpoint.api.paging import States
 from setpoint.api.wording import stack_reason
 from setpoint.engine.plan.scope import with_secrets
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.records import Event, Status
 from setpoint.model.values import Json, displayable, timestamp
 from setpoint.store.listings import EventQuery
@@ -23,7 +23,7 @@ _PLACE_BITS = 48
 @dataclass(frozen=True, slots=True)
 class Shown:
     event: Event
-    stack: Survey
+    stack: StackView
     is_stacks_own: bool
 
     @property
@@ -66,8 +66,8 @@ class EventFilter:
 class StackEvents:
     """The events of some stacks of one tree."""
 
-    def __init__(self, stacks: Sequence[Survey]) -> None:
-        self._root_id, self._listings = stacks[0].root.id, stacks[0].setting.store.listings
+    def __init__(self, stacks: Sequence[StackView]) -> None:
+        self._root_id, self._listings = stacks[0].root.id, stacks[0].engine.store.listings
         self._by_id = {each.record.id: each for each in stacks}
         self._by_path = {each.path: each for each in stacks}
 
@@ -125,7 +125,7 @@ class StackEvents:
 
 
 def event_summary(
-    call: Call, shown: Shown, discretion: Discretion, asked_of: Survey | None = None
+    call: Call, shown: Shown, discretion: Discretion, asked_of: StackView | None = None
 ) -> dict[str, Json]:
     """`asked_of` is the stack whose nested stacks were asked for too."""
     event, stack = shown.event, shown.stack

@@ -7,35 +7,35 @@ from setpoint.api.fields import Fields
 from setpoint.api.submission import files_of
 from setpoint.api.views.stacks import environment_view, template_view
 from setpoint.engine.state.names import join
-from setpoint.engine.views.survey import Survey
-from setpoint.model.records import Instance
+from setpoint.engine.views.stack_view import StackView
+from setpoint.model.records import ResourceInstance
 from setpoint.model.values import Json
 
 
-def export_view(survey: Survey) -> dict[str, Json]:
+def export_view(stack_view: StackView) -> dict[str, Json]:
     """It has every secret, as in Heat, since adopting needs them."""
-    files = files_of(survey.bundle) if survey.bundle else {}
-    return _stack(survey) | {"files": files}
+    files = files_of(stack_view.bundle) if stack_view.bundle else {}
+    return _stack(stack_view) | {"files": files}
 
 
-def _stack(survey: Survey) -> dict[str, Json]:
-    record = survey.record
+def _stack(stack_view: StackView) -> dict[str, Json]:
+    record = stack_view.record
     return {
         "id": record.id,
         "name": record.name,
         "action": record.verb,
         "status": record.status,
-        "project_id": survey.root.project_id,
+        "project_id": stack_view.root.project_id,
         "stack_user_project_id": None,
-        "tags": [] if survey.parent else survey.root.tags,
-        "template": template_view(survey),
-        "environment": environment_view(survey, with_secrets_shown=True),
-        "resources": {each.name: _resource(survey, each) for each in survey.tree.current(record.id)},
+        "tags": [] if stack_view.parent else stack_view.root.tags,
+        "template": template_view(stack_view),
+        "environment": environment_view(stack_view, with_secrets_shown=True),
+        "resources": {each.name: _resource(stack_view, each) for each in stack_view.tree.current(record.id)},
     }
 
 
-def _resource(survey: Survey, instance: Instance) -> dict[str, Json]:
-    inner = survey.inner(instance)
+def _resource(stack_view: StackView, instance: ResourceInstance) -> dict[str, Json]:
+    inner = stack_view.inner(instance)
     return {
         "name": instance.name,
         "type": instance.type_name,

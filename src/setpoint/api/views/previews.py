@@ -8,11 +8,11 @@ from setpoint.api.views.resources import known_part, state_of
 from setpoint.api.views.stacks import declared_details, output_heading
 from setpoint.engine.plan.desired import evaluate
 from setpoint.engine.plan.scope import Scope
-from setpoint.engine.preflight.previews import Fate, Preview
+from setpoint.engine.preflight.previews import Preview, PreviewAction
 from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.engine.state.names import join
 from setpoint.engine.state.redaction import shown_id
-from setpoint.engine.views.survey import Entry, Survey, required_by
+from setpoint.engine.views.stack_view import Entry, StackView, required_by
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Verb
@@ -25,7 +25,7 @@ _NO_ID = "None"
 def stack_preview(
     call: Call, preview: Preview, options: StackOptions, adopted: Mapping[str, Json]
 ) -> dict[str, Json]:
-    root = preview.scope.observer.setting.tree.root
+    root = preview.scope.observer.engine.tree.root
     shown = declared_details(cast(Stack, preview.scope.definition), options)
     shown["parameters"] = {name: text.replace(root.id, _NO_ID) for name, text in shown["parameters"].items()}
     url = f"{call.base_url}/v1/{root.project_id}/stacks/{segment(root.name)}/{_NO_ID}"
@@ -59,17 +59,17 @@ def _to_be_made(scope: Scope, stack_name: str, adopted: Mapping[str, Json]) -> l
         identity = _identity(scope.identity.project_id, stack_name, _NO_ID)
         view = _resource(Entry(name, None, definition), identity, scope.path, needing)
         if given := adopted.get(join(scope.path, name)):
-            physical_id = scope.observer.setting.redactor.scrub(given["id"] or "")
+            physical_id = scope.observer.engine.redactor.scrub(given["id"] or "")
             view |= {"resource_action": Verb.ADOPT, "physical_resource_id": physical_id}
         shown.append(view | {"properties": displayable(known_part(evaluate(scope, name).marked))})
     return shown
 
 
-def update_preview(preview: Preview, stored: Survey, *, nested: bool) -> dict[str, list[Json]]:
-    changes: dict[str, list[Json]] = {fate: [] for fate in Fate}
+def update_preview(preview: Preview, stored: StackView, *, nested: bool) -> dict[str, list[Json]]:
+    changes: dict[str, list[Json]] = {fate: [] for fate in PreviewAction}
     fates = preview.fates()
 
-    def declared(scope: Scope, stack_name: str) -> Iterator[tuple[Fate, Json]]:
+    def declared(scope: Scope, stack_name: str) -> Iterator[tuple[PreviewAction, Json]]:
         identity = _identity(scope.identity.project_id, stack_name, scope.stack_id or _NO_ID)
         needing = required_by(scope)
         for name, definition in scope.definition.resources.items():
@@ -83,11 +83,16 @@ def update_preview(preview: Preview, stored: Survey, *, nested: bool) -> dict[st
 
     for fate, view in declared(preview.scope, stored.root.name):
         changes[fate].append(view)
-    for survey in stored.descend(-1 if nested else 0):
-        identity = _identity(survey.root.project_id, survey.record.name, survey.record.id)
-        for name, entry in survey.entries.items():
-            if entry.instance and fates.get(join(survey.path, name), Fate.ADDED) is Fate.ADDED:
-                changes[Fate.DELETED].append(_resource(entry, identity, survey.path, survey.required_by))
+    for stack_view in stored.descend(-1 if nested else 0):
+        identity = _identity(stack_view.root.project_id, stack_view.record.name, stack_view.record.id)
+        for name, entry in stack_view.entries.items():
+            if (
+                entry.instance
+                and fates.get(join(stack_view.path, name), PreviewAction.ADDED) is PreviewAction.ADDED
+            ):
+                changes[PreviewAction.DELETED].append(
+                    _resource(entry, identity, stack_view.path, stack_view.required_by)
+                )
     return changes
 
 

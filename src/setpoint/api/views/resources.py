@@ -7,7 +7,7 @@ from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
 from setpoint.engine.state.containers import declared_type
 from setpoint.engine.state.redaction import shown_id
-from setpoint.engine.views.survey import Entry, Survey
+from setpoint.engine.views.stack_view import Entry, StackView
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, Secret, Unknown, Value, reveal, timestamp
 
@@ -16,15 +16,17 @@ def state_of(entry: Entry) -> str:
     return entry.instance.state if entry.instance else "INIT_COMPLETE"
 
 
-def resource_summary(call: Call, survey: Survey, entry: Entry, discretion: Discretion) -> dict[str, Json]:
-    instance, stack_url = entry.instance, call.stack_url(survey.root, survey.record)
+def resource_summary(
+    call: Call, stack_view: StackView, entry: Entry, discretion: Discretion
+) -> dict[str, Json]:
+    instance, stack_url = entry.instance, call.stack_url(stack_view.root, stack_view.record)
     links = [
         {"href": f"{stack_url}/resources/{segment(entry.name)}", "rel": "self"},
         {"href": stack_url, "rel": "stack"},
     ]
-    if inner := survey.inner(instance):
-        links.append({"href": call.stack_url(survey.root, inner.record), "rel": "nested"})
-    created_at = (instance or survey.record).created_at
+    if inner := stack_view.inner(instance):
+        links.append({"href": call.stack_url(stack_view.root, inner.record), "rel": "nested"})
+    created_at = (instance or stack_view.record).created_at
     return {
         "resource_name": entry.name,
         "logical_resource_id": entry.name,
@@ -34,26 +36,26 @@ def resource_summary(call: Call, survey: Survey, entry: Entry, discretion: Discr
         "resource_status_reason": discretion.value(instance.reason) if instance else "",
         "creation_time": timestamp(created_at),
         "updated_time": timestamp((instance and instance.updated_at) or created_at),
-        "required_by": survey.required_by.get(entry.name, []),
+        "required_by": stack_view.required_by.get(entry.name, []),
         "links": links,
-    } | ({"parent_resource": survey.holder.name} if survey.holder else {})
+    } | ({"parent_resource": stack_view.holder.name} if stack_view.holder else {})
 
 
 def resource_details(
-    call: Call, survey: Survey, entry: Entry, discretion: Discretion, extra: Sequence[str] = ()
+    call: Call, stack_view: StackView, entry: Entry, discretion: Discretion, extra: Sequence[str] = ()
 ) -> dict[str, Json]:
-    declared = survey.definition and survey.definition.resources.get(entry.name)
-    return resource_summary(call, survey, entry, discretion) | {
+    declared = stack_view.definition and stack_view.definition.resources.get(entry.name)
+    return resource_summary(call, stack_view, entry, discretion) | {
         "description": declared.source.description if declared else "",
-        "attributes": _attributes(survey, entry, discretion, extra),
+        "attributes": _attributes(stack_view, entry, discretion, extra),
     }
 
 
 def _attributes(
-    survey: Survey, entry: Entry, discretion: Discretion, extra: Sequence[str]
+    stack_view: StackView, entry: Entry, discretion: Discretion, extra: Sequence[str]
 ) -> dict[str, Json]:
     """The object itself where the type can show it, and otherwise each attribute."""
-    if not (scope := survey.scope) or not entry.definition:
+    if not (scope := stack_view.scope) or not entry.definition:
         return {}
 
     def read(name: str) -> Json:
@@ -64,7 +66,7 @@ def _attributes(
 
     if isinstance(shown := read("show"), dict):
         return shown | {name: read(name) for name in extra if name not in shown}
-    inner = survey.inner(entry.instance) if entry.definition.type is None else None
+    inner = stack_view.inner(entry.instance) if entry.definition.type is None else None
     names = (
         inner.definition.outputs if inner and inner.definition else declared_type(entry.definition).attributes
     )

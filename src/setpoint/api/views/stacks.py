@@ -10,7 +10,7 @@ from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe, stack_reason
 from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.plan.scope import with_secrets
-from setpoint.engine.views.survey import Survey
+from setpoint.engine.views.stack_view import StackView
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
@@ -52,19 +52,19 @@ def stack_summary(
     }
 
 
-def stack_details(call: Call, survey: Survey, *, with_outputs: bool) -> dict[str, Json]:
-    shown = stack_summary(call, survey.root, survey.record, survey.path)
-    shown |= declared_details(survey.definition, latest_options(survey.setting))
-    discretion = about_stack(call, survey.setting)
+def stack_details(call: Call, stack_view: StackView, *, with_outputs: bool) -> dict[str, Json]:
+    shown = stack_summary(call, stack_view.root, stack_view.record, stack_view.path)
+    shown |= declared_details(stack_view.definition, latest_options(stack_view.engine))
+    discretion = about_stack(call, stack_view.engine)
     shown["stack_status_reason"] = discretion.value(shown["stack_status_reason"])
     shown["parameters"] = {
         name: text if name.startswith(("OS::", "AWS::")) else discretion.value(text)
         for name, text in shown["parameters"].items()
     }
-    if survey.parent:
+    if stack_view.parent:
         shown["tags"] = []
-    if with_outputs and not survey.root.deleted_at:
-        shown["outputs"] = [output_view(survey, name, discretion) for name in output_names(survey)]
+    if with_outputs and not stack_view.root.deleted_at:
+        shown["outputs"] = [output_view(stack_view, name, discretion) for name in output_names(stack_view)]
     return shown
 
 
@@ -104,36 +104,36 @@ def _parameters(definition: Stack) -> dict[str, str]:
     }
 
 
-def output_names(survey: Survey) -> Mapping[str, str | None]:
-    return survey.definition.outputs if survey.definition else {}
+def output_names(stack_view: StackView) -> Mapping[str, str | None]:
+    return stack_view.definition.outputs if stack_view.definition else {}
 
 
 def output_heading(name: str, description: str | None) -> dict[str, Json]:
     return {"output_key": name, "description": description or "No description given"}
 
 
-def output_view(survey: Survey, name: str, discretion: Discretion) -> dict[str, Json]:
-    assert survey.scope and survey.definition and survey.bundle, "It has outputs."
-    shown = output_heading(name, survey.definition.scope.template.outputs[name].description)
+def output_view(stack_view: StackView, name: str, discretion: Discretion) -> dict[str, Json]:
+    assert stack_view.scope and stack_view.definition and stack_view.bundle, "It has outputs."
+    shown = output_heading(name, stack_view.definition.scope.template.outputs[name].description)
     try:
-        if is_known(value := survey.scope.output(name)):
+        if is_known(value := stack_view.scope.output(name)):
             return shown | {"output_value": discretion.value(value)}
         error = "It must be read from the cloud, to which the service cannot log in."
     except InvalidInput as invalid:
-        error = describe(invalid.problems, survey.bundle)
+        error = describe(invalid.problems, stack_view.bundle)
     except SetpointError as failure:
-        if survey.root.status is Status.IN_PROGRESS:
+        if stack_view.root.status is Status.IN_PROGRESS:
             return shown | {"output_value": None}
         error = str(failure)
-    return shown | {"output_value": None, "output_error": survey.setting.redactor.scrub(error)}
+    return shown | {"output_value": None, "output_error": stack_view.engine.redactor.scrub(error)}
 
 
 def template_view(
-    survey: Survey, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = True
+    stack_view: StackView, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = True
 ) -> Json:
     """A group has none, so one is made up of its members."""
-    parent, holder = survey.parent and survey.parent.scope, survey.holder
-    if not survey.definition or not survey.bundle:
+    parent, holder = stack_view.parent and stack_view.parent.scope, stack_view.holder
+    if not stack_view.definition or not stack_view.bundle:
         return {"heat_template_version": "2015-04-30"}
     if parent and holder and (expansion := parent.outcome(holder.name).expansion):
         show = reveal if with_secrets_shown else displayable
@@ -145,12 +145,12 @@ def template_view(
             for member in expansion.members
         }
         return {"heat_template_version": "2015-04-30", "resources": members}
-    template = survey.definition.scope.template
-    if template.url not in survey.bundle.files and holder:  # It is written out in its parent's property.
+    template = stack_view.definition.scope.template
+    if template.url not in stack_view.bundle.files and holder:  # It is written out in its parent's property.
         given = with_secrets(holder).get("template")
         return template_data(template.url, discretion.value(given), discretion)
     return template_data(
-        template.url, discretion.files(survey.bundle, [template.url])[template.url], discretion
+        template.url, discretion.files(stack_view.bundle, [template.url])[template.url], discretion
     )
 
 
@@ -163,20 +163,20 @@ def template_data(url: str, text: str, discretion: Discretion) -> Json:
 
 
 def environment_view(
-    survey: Survey, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = False
+    stack_view: StackView, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = False
 ) -> dict[str, Json]:
-    if survey.bundle is None:
+    if stack_view.bundle is None:
         return {
             "parameters": {},
             "parameter_defaults": {},
             "resource_registry": {"resources": {}},
             "event_sinks": [],
         }
-    library = Library(survey.bundle, survey.setting.catalog)
+    library = Library(stack_view.bundle, stack_view.engine.catalog)
     environment = merged_environment(library)
-    if survey.holder:
-        declared = survey.definition.parameters if survey.definition else {}
-        given = {name: value for name, value in with_secrets(survey.holder).items() if name in declared}
+    if stack_view.holder:
+        declared = stack_view.definition.parameters if stack_view.definition else {}
+        given = {name: value for name, value in with_secrets(stack_view.holder).items() if name in declared}
         environment["parameters"] = reveal(given) if with_secrets_shown else displayable(given)
     return (
         environment if with_secrets_shown else discretion.environment(masked(environment, library), library)

@@ -50,7 +50,7 @@ def adopt(
             bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
             check_offline(remember_bundle(bundle))
         return await Dialogue(session, stack, as_json, yes).edit(
-            lambda setting: adoption.adopt(setting, path, physical_id, bundle),
+            lambda engine: adoption.adopt(engine, path, physical_id, bundle),
             f"Adopted {path}. `plan` shows what it takes to match the template.",
             may_start=bool(template),
         )

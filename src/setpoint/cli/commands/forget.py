@@ -25,7 +25,7 @@ def forget(stack: str, path: str, yes: bool, target: Target, as_json: bool) -> E
 
     async def work(session: Session) -> Exit:
         return await Dialogue(session, stack, as_json, yes).edit(
-            lambda setting: edits.forget(setting, path),
+            lambda engine: edits.forget(engine, path),
             f"Forgot {path}. Take it out of the template too, or the next `up` makes a new one.",
         )
 

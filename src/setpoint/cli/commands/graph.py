@@ -52,7 +52,7 @@ def _of_stack(target: Target, name: str) -> tuple["Node", ...]:
     from setpoint.engine.views.topology import of_stack
 
     with recorded_stack(target, name) as (store, root):
-        return of_stack(Tree(store.snapshot(root)), root.id)
+        return of_stack(Tree(store.read_stack(root)), root.id)
 
 
 def _of_template(inputs: dict[str, Any]) -> tuple["Node", ...]:

@@ -26,7 +26,7 @@ def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as
 
     async def work(session: Session) -> Exit:
         return await Dialogue(session, stack, as_json, yes).edit(
-            lambda setting: edits.move(setting, old_path, new_path),
+            lambda engine: edits.move(engine, old_path, new_path),
             f"Moved {old_path} to {new_path}. Rename it in the template too, before the next `up`.",
         )
 

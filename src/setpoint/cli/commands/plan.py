@@ -43,20 +43,20 @@ def plan(
     """
     target.begin_login()
     from setpoint.cli.operations import describe_proposal
-    from setpoint.cli.requests import Wish
+    from setpoint.cli.requests import ChangeOptions
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
     from setpoint.engine.preflight.proposals import Request
     from setpoint.engine.views.plans import plan_report
 
-    wish = None if destroy else Wish(stack, **changes)
-    if wish:
-        wish.read_files()
+    given = None if destroy else ChangeOptions(stack, **changes)
+    if given:
+        given.read_files()
     else:
         refuse_beside("--destroy", {**changes, "out": out})
 
     async def work(session: Session) -> Exit:
-        proposal = await session.stacks.plan(wish.request(session) if wish else Request(stack, None))
+        proposal = await session.stacks.plan(given.request(session) if given else Request(stack, None))
         saves = out and not proposal.plan.blockers
         if out and saves:
             session.stacks.save_plan(proposal, out)
@@ -70,4 +70,4 @@ def plan(
             say(styled(f"Saved. To apply it: {target.command('up', stack, *options)}"), err=as_json)
         return Exit.FAILED if proposal.plan.blockers else Exit.DONE
 
-    return with_engine(target, work, wish.check_offline if wish else None, signals=signals)
+    return with_engine(target, work, given.check_offline if given else None, signals=signals)

@@ -124,7 +124,7 @@ def quota(settings: tuple[str, ...], state: str | None, as_json: bool) -> None:
       setpoint sandbox quota compute.cores=20 volume.gigabytes=500
     """
     cloud, limits = Target(sandbox=True, state=state).open_sandbox(), {}
-    for name, _, limit in (setting.partition("=") for setting in settings):
+    for name, _, limit in (engine.partition("=") for engine in settings):
         if name not in (known := cloud.quotas()):
             raise InvalidInput(Problem(f"There is no quota {name}.", suggestion=did_you_mean(name, known)))
         limits[name] = click.IntRange(-1)(limit, None, click.get_current_context())

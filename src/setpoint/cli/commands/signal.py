@@ -12,7 +12,7 @@ from setpoint.model.values import Json
 
 if TYPE_CHECKING:
     from setpoint.cli.operations import Dialogue
-    from setpoint.engine.guests.signals import Addressee, Delivery
+    from setpoint.engine.guests.signals import PreparedSignal, SignalTarget
 
 
 @click.command()
@@ -53,16 +53,19 @@ def signal(
     body = _read_body(data, data_file)
 
     async def work(session: Session) -> Exit:
-        dialogue, addressee = Dialogue(session, stack, as_json, yes), session.stacks.addressee(stack, path)
-        hook = next(iter(awaited(addressee.instance)), None) if body is None else None
+        dialogue, signal_target = (
+            Dialogue(session, stack, as_json, yes),
+            session.stacks.signal_target(stack, path),
+        )
+        hook = next(iter(awaited(signal_target.instance)), None) if body is None else None
         try:
-            delivery = addressee.consider({"unset_hook": hook} if hook else body)
-            if delivery.operation:
-                return await _scale(dialogue, path, addressee, delivery)
-            addressee.accept(delivery)
+            prepared = signal_target.consider({"unset_hook": hook} if hook else body)
+            if prepared.operation:
+                return await _scale(dialogue, path, signal_target, prepared)
+            signal_target.accept(prepared)
         except SignalRefused as error:
             raise InvalidInput(str(error)) from None
-        if not delivery.sent:
+        if not prepared.sent:
             return _told(
                 dialogue, f"{path} is not waiting for a signal, so this one has no effect.", stored=False
             )
@@ -92,25 +95,29 @@ def _read_body(data: str | None, file: Path | None) -> Json:
         raise InvalidInput(f"{file or '--data'}: {refusal.message}") from None
 
 
-async def _scale(dialogue: "Dialogue", path: str, addressee: "Addressee", delivery: "Delivery") -> Exit:
+async def _scale(
+    dialogue: "Dialogue", path: str, signal_target: "SignalTarget", prepared: "PreparedSignal"
+) -> Exit:
     from setpoint.cli.plan_view import show_plan
     from setpoint.model.groups import NoAdjustment
 
     stacks, plan = dialogue.session.stacks, None
-    assert delivery.operation
+    assert prepared.operation
     if repeated := stacks.interrupted_scaling(dialogue.stack, path):
         dialogue.say(
             styled(f"An earlier signal to {path} was interrupted. Finishing it instead of sending this one.")
         )
     else:
         try:
-            plan = await stacks.plan_scaling(delivery.operation)
+            plan = await stacks.plan_scaling(prepared.operation)
         except NoAdjustment as why:
             return _told(dialogue, f"No scaling: {why}.", stored=False)
         show_plan(plan, err=dialogue.as_json)
         dialogue.ask(plan, "Scale the group")
     with dialogue.following(plan):
-        result = await stacks.scale(dialogue.stack, lambda: None if repeated else addressee.accept(delivery))
+        result = await stacks.scale(
+            dialogue.stack, lambda: None if repeated else signal_target.accept(prepared)
+        )
     if result is None:
         return _told(dialogue, "The signal is stored, and is applied when the running operation has ended.")
     return dialogue.conclude(result) if not result.succeeded else _told(dialogue, "The group is scaled.")

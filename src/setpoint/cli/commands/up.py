@@ -46,19 +46,19 @@ def up(
     """
     target.begin_login()
     from setpoint.cli.operations import Dialogue
-    from setpoint.cli.requests import Wish
+    from setpoint.cli.requests import ChangeOptions
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
 
-    wish = Wish(stack, **changes)
+    given = ChangeOptions(stack, **changes)
     if saved:
         refuse_beside("--plan", changes)
     else:
-        wish.read_files()
+        given.read_files()
 
     async def work(session: Session) -> Exit:
         stacks = session.stacks
-        proposal = await (stacks.load_plan(stack, saved) if saved else stacks.plan(wish.request(session)))
+        proposal = await (stacks.load_plan(stack, saved) if saved else stacks.plan(given.request(session)))
         return await Dialogue(session, stack, as_json, yes).apply(proposal, exactly=bool(saved))
 
-    return with_engine(target, work, None if saved else wish.check_offline, signals=signals)
+    return with_engine(target, work, None if saved else given.check_offline, signals=signals)

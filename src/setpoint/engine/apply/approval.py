@@ -2,14 +2,14 @@
 
 from setpoint.engine.apply.run import Run
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Failed
 
 
 def authorise(
     run: Run,
     path: str,
-    instance: Instance,
+    instance: ResourceInstance,
     action: Action,
     loses: str | None,
     why: str,
@@ -27,21 +27,21 @@ def authorise(
 
 
 def is_approved(
-    run: Run, path: str, instance: Instance, action: Action, loses: str | None, *, first: bool = False
+    run: Run, path: str, instance: ResourceInstance, action: Action, loses: str | None, *, first: bool = False
 ) -> bool:
     """`first` says that the whole stack has not succeeded yet."""
-    wishes, approval = run.wishes, run.operation.approval
+    options, approval = run.options, run.operation.approval
     if is_own_work(run, instance):
         return True
-    if not wishes.rolling_back:
+    if not options.rolling_back:
         return approval.allows(path, action, loses is not None, first=first)
     # Rolling back a deployment or a wait that failed takes a new one, and costs the cloud nothing.
-    local = run.setting.type_of(instance).local
+    local = run.engine.type_of(instance).local
     if action is Action.UPDATE:
-        return local or instance.rebuilt_by == wishes.operation_id
+        return local or instance.rebuilt_by == options.operation_id
     return loses is None and (local or not instance.made or approval.allows(path, action, False))
 
 
-def is_own_work(run: Run, instance: Instance) -> bool:
+def is_own_work(run: Run, instance: ResourceInstance) -> bool:
     """A command may always clear up its own failures, and roll back what it made."""
-    return run.wishes.made(instance) and (run.wishes.rolling_back or not instance.made)
+    return run.options.made(instance) and (run.options.rolling_back or not instance.made)

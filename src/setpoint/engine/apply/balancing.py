@@ -10,37 +10,41 @@ from setpoint.engine.plan.scope import Scope
 from setpoint.engine.state.containers import NESTED_TEMPLATE, declared_type
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.groups import BalancedType
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.steps import Failed
 from setpoint.model.values import reveal
 
 
 async def rebalance(
-    run: Run, scope: Scope, group: Instance, converger: type[MemberConverger], without: Collection[str] = ()
+    run: Run,
+    scope: Scope,
+    group: ResourceInstance,
+    converger: type[MemberConverger],
+    without: Collection[str] = (),
 ) -> None:
     """Update the group's balancers, leaving out the members in `without`, which are about to change or go."""
-    kind = run.setting.type_of(group)
+    kind = run.engine.type_of(group)
     if not (isinstance(kind, BalancedType) and (names := kind.balancers(group.properties))):
         return
     serving = [
-        each.reference or reveal(run.setting.type_of(each).reference(each))
+        each.reference or reveal(run.engine.type_of(each).reference(each))
         for each in run.tree.current(group.physical_id)
         if is_ready(each) and each.name not in without and each.id not in run.tree.leaving
     ]
     if serving == group.data.get(SERVING) and group.status is not Status.IN_PROGRESS:
         return
     for name in names:
-        await run.observer.settle(partial(_check, scope, group, name, kind.members_property))
+        await run.observer.resolve(partial(_check, scope, group, name, kind.members_property))
     group.data = group.data | {SERVING: serving}
     run.journal.put(group)
-    async with run.setting.cloud.lock(group.stack_id):  # Groups may share a balancer.
+    async with run.engine.cloud.lock(group.stack_id):  # Groups may share a balancer.
         for name in names:
             if not await converger(run, scope).revisit(name):
                 run.check_not_stopped()
                 raise Failed(f"Its balancer {name} could not be updated.")
 
 
-def _check(scope: Scope, group: Instance, name: str, key: str) -> None:
+def _check(scope: Scope, group: ResourceInstance, name: str, key: str) -> None:
     if name not in scope.definition.resources:
         raise Failed(f"Its balancer {name!r} is not the name of a resource of the same stack.")
     if name not in scope.edges[group.name]:

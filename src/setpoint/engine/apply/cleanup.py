@@ -3,30 +3,30 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
-from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.run import Run
 from setpoint.engine.plan.rollback import kept_by_rollback
 from setpoint.model.groups import GroupType
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.values import same
 
 
-def deletable(run: Run, unwanted: Sequence[Instance]) -> list[Instance]:
+def deletable(run: Run, unwanted: Sequence[ResourceInstance]) -> list[ResourceInstance]:
     """All of them, except in a rollback. There, of a nested stack that stays, the members that need not."""
-    if not run.wishes.rolling_back:
+    if not run.options.rolling_back:
         return list(unwanted)
-    kept = kept_by_rollback(run.setting, run.wishes, unwanted)
+    kept = kept_by_rollback(run.engine, run.options, unwanted)
 
-    def others(instances: Sequence[Instance]) -> Iterator[Instance]:
+    def others(instances: Sequence[ResourceInstance]) -> Iterator[ResourceInstance]:
         for each in instances:
             yield from others(run.tree.members(run.tree.inner_stack(each))) if each.id in kept else [each]
 
     return list(others(unwanted))
 
 
-async def delete_unwanted(run: Run, unwanted: Sequence[Instance], *, patient: bool) -> bool:
-    doomed = deletable(run, [each for each in unwanted if run.tree.has(each)])
-    done = await sweep(run, doomed, patient=patient)
+async def delete_unwanted(run: Run, unwanted: Sequence[ResourceInstance], *, retry_blocked: bool) -> bool:
+    to_delete = deletable(run, [each for each in unwanted if run.tree.has(each)])
+    done = await delete_instances(run, to_delete, retry_blocked=retry_blocked)
     for instance in unwanted if done else ():
         if run.tree.has(instance):
             path = run.tree.path_of(instance)
@@ -34,14 +34,14 @@ async def delete_unwanted(run: Run, unwanted: Sequence[Instance], *, patient: bo
     return done
 
 
-def settle_groups(run: Run, instances: Iterable[Instance]) -> None:
+def commit_groups(run: Run, instances: Iterable[ResourceInstance]) -> None:
     """The operation has succeeded, so these, and the groups inside them, no longer remember the way back."""
     for instance in instances:
-        kind = run.setting.type_of(instance)
+        kind = run.engine.type_of(instance)
         if isinstance(kind, GroupType) and not same(data := dict(kind.settled(instance.data)), instance.data):
             instance.data = data
             run.journal.put(instance)
-        settle_groups(run, run.tree.members(run.tree.inner_stack(instance)))
+        commit_groups(run, run.tree.members(run.tree.inner_stack(instance)))
 
 
 async def run_postponed(run: Run, top: str = "") -> bool:

@@ -5,7 +5,7 @@ from functools import partial
 
 from setpoint.engine.apply.applier import Applier
 from setpoint.engine.apply.cleanup import deletable, delete_unwanted, retire
-from setpoint.engine.apply.deletion import mark_leaving, sweep
+from setpoint.engine.apply.deletion import delete_instances, mark_leaving
 from setpoint.engine.apply.hooks import Hooks
 from setpoint.engine.apply.nesting import Nesting
 from setpoint.engine.apply.run import Run
@@ -19,7 +19,7 @@ from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.names import join
 from setpoint.model.cloud import UnresolvedName
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Blocked, NeedsReplacement
 from setpoint.model.values import Unknown, Value
 
@@ -33,7 +33,7 @@ class Converger:
         The resources that are `held` are left as they are. Nothing else may depend on them.
         """
         self._run, self._scope, self._announce, self._held = run, scope, announce, held
-        self._in_service: dict[str, Instance] = {}
+        self._in_service: dict[str, ResourceInstance] = {}
 
     async def converge_only(self, batch: Collection[str]) -> bool:
         """One batch of a group's members. What they replace goes at once, unless something still holds it."""
@@ -44,7 +44,7 @@ class Converger:
         await retire(run, [path for path in run.postponed if f"{path}/".startswith(members)])
         instances = (each for name in batch for each in run.tree.instances(self._scope.stack_id, name))
         replaced = [each for each in instances if self._in_service[each.name] is not each]
-        await sweep(run, deletable(run, replaced), patient=False)
+        await delete_instances(run, deletable(run, replaced), retry_blocked=False)
         return not self._has_failed()
 
     async def revisit(self, name: str) -> bool:
@@ -57,7 +57,7 @@ class Converger:
         inside = any(path.startswith(f"{self._scope.path}/") for path in run.failures)
         return inside or run.is_stopping
 
-    async def converge(self, spares: Collection[str] = (), *, making_room: bool = True) -> bool:
+    async def converge(self, surge_members: Collection[str] = (), *, making_room: bool = True) -> bool:
         """Its deletions are postponed until the whole root stack has succeeded, so that going back finds all.
 
         Unless `making_room`, what has left the template is not deleted sooner even if it is in the way.
@@ -70,13 +70,15 @@ class Converger:
         left = {name: before for name, before in scope.edges.items() if name not in done}
         if not await walk(left, self._visit):
             return False
-        for name in spares:
+        for name in surge_members:
             del self._in_service[name]
         members = (each for each in run.tree.members(scope.stack_id) if each.name not in self._held)
         if unwanted := [each for each in members if self._in_service.get(each.name) is not each]:
             self._announce()
             mark_leaving(run, deletable(run, unwanted))
-            run.postponed[scope.path] = lambda patient: delete_unwanted(run, unwanted, patient=patient)
+            run.postponed[scope.path] = lambda retry_blocked: delete_unwanted(
+                run, unwanted, retry_blocked=retry_blocked
+            )
         return True
 
     async def _visit(self, name: str) -> bool:
@@ -84,7 +86,7 @@ class Converger:
         try:
             await self._before_update(name)
             while True:
-                self._run.brake.check_before_starting()
+                self._run.cancellation.check_before_starting()
                 decision = await self._decide(name)
                 if decision.action or decision.gone or decision.leftovers:
                     self._announce()
@@ -95,9 +97,9 @@ class Converger:
                     break
                 except NeedsReplacement:
                     continue  # The refusal is stored, so the next decision is to replace.
-            if is_container(decision.wanted.type):
+            if is_container(decision.desired.type):
                 nesting = Nesting(self._run, self._scope, path, instance, Converger, self._announce)
-                if not await nesting.converge(decision.wanted):
+                if not await nesting.converge(decision.desired):
                     return False
             else:
                 self._scope.outcomes[name] = Outcome(instance, secret_keys=instance.secret_keys)
@@ -111,7 +113,7 @@ class Converger:
             return False
         return True
 
-    def _note_replaced(self, name: str, current: Instance) -> None:
+    def _note_replaced(self, name: str, current: ResourceInstance) -> None:
         run = self._run
         if replaced := [
             each for each in run.tree.instances(self._scope.stack_id, name) if each is not current
@@ -122,7 +124,7 @@ class Converger:
         hooks = self._scope.definition.resources[name].hooks
         for current in self._run.tree.instances(self._scope.stack_id, name)[:1]:
             if "pre-update" in hooks:
-                self._run.brake.check_before_starting()
+                self._run.cancellation.check_before_starting()
                 self._announce()
             await Hooks(self._run, join(self._scope.path, name), current).before_update(hooks)
 
@@ -130,13 +132,13 @@ class Converger:
         run, scope = self._run, self._scope
 
         def compute() -> Decision:
-            instances, wanted = run.tree.instances(scope.stack_id, name), evaluate(scope, name)
-            names = Names(run.own_names, scope, wanted, _wait_for_name, _wait_for_own)
-            return decide(wanted, instances, run.observer, names, run.wishes)
+            instances, desired = run.tree.instances(scope.stack_id, name), evaluate(scope, name)
+            names = Names(run.own_names, scope, desired, _wait_for_name, _wait_for_own)
+            return decide(desired, instances, run.observer, names, run.options)
 
         async def step() -> Decision:
             try:
-                return await run.observer.settle(compute)
+                return await run.observer.resolve(compute)
             except Blocked:
                 run.observer.forget()
                 raise

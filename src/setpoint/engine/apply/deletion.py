@@ -9,22 +9,22 @@ from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.links import retain_links
 from setpoint.engine.apply.run import Run
 from setpoint.engine.apply.writing import ITSELF
-from setpoint.engine.plan.credentials import undeletable
+from setpoint.engine.plan.credentials import missing_signal_url_to_delete
 from setpoint.engine.plan.graph import Edges, find_cycle
 from setpoint.engine.plan.policies import is_retained, loss_on_delete
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
 from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Handover
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance, Retained, Status, Verb
+from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 from setpoint.model.steps import Blocked, Failed
 
 
-def deletion_order(doomed: Sequence[Instance]) -> Edges:
-    edges: Edges = {instance.id: set() for instance in doomed}
-    for instance in doomed:
+def deletion_order(to_delete: Sequence[ResourceInstance]) -> Edges:
+    edges: Edges = {instance.id: set() for instance in to_delete}
+    for instance in to_delete:
         for needed in instance.requires:
             if needed in edges:
                 edges[needed].add(instance.id)
@@ -35,7 +35,7 @@ def deletion_order(doomed: Sequence[Instance]) -> Edges:
     return edges
 
 
-def mark_leaving(run: Run, unwanted: Iterable[Instance]) -> list[Instance]:
+def mark_leaving(run: Run, unwanted: Iterable[ResourceInstance]) -> list[ResourceInstance]:
     """Note which of these, and of all inside them, the operation is to delete. Returns those."""
     leaving = []
     for instance in unwanted:
@@ -45,50 +45,58 @@ def mark_leaving(run: Run, unwanted: Iterable[Instance]) -> list[Instance]:
     return leaving
 
 
-async def sweep(run: Run, doomed: Sequence[Instance], *, first: bool = False, patient: bool = True) -> bool:
-    """True if all are gone. Unless `patient`, one that is blocked is left for later, and has not failed."""
-    by_id = {instance.id: instance for instance in doomed}
-    mark_leaving(run, doomed)
+async def delete_instances(
+    run: Run, to_delete: Sequence[ResourceInstance], *, first: bool = False, retry_blocked: bool = True
+) -> bool:
+    """True if all are gone. Unless `retry_blocked`, a blocked one is left for later, and has not failed."""
+    by_id = {instance.id: instance for instance in to_delete}
+    mark_leaving(run, to_delete)
 
     async def visit(instance_id: str) -> bool:
         instance = by_id[instance_id]
         path = run.tree.path_of(instance)
         try:
-            return await dispose(run, path, instance, first=first, patient=patient)
+            return await dispose(run, path, instance, first=first, retry_blocked=retry_blocked)
         except Exception as error:
-            if patient or not isinstance(error, Blocked):
+            if retry_blocked or not isinstance(error, Blocked):
                 run.fail(path, instance, error)
             return False
 
-    return await walk(deletion_order(doomed), visit)
+    return await walk(deletion_order(to_delete), visit)
 
 
 async def dispose(
-    run: Run, path: str, instance: Instance, *, first: bool, patient: bool = True, gone: bool = False
+    run: Run,
+    path: str,
+    instance: ResourceInstance,
+    *,
+    first: bool,
+    retry_blocked: bool = True,
+    gone: bool = False,
 ) -> bool:
     """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared.
 
     `first` says that the whole stack has not succeeded yet.
     """
-    run.brake.check_before_starting()
+    run.cancellation.check_before_starting()
     if not run.tree.has(instance):
         return True
     life, inner = Lifecycle(run, path, instance), run.tree.inner_stack(instance)
     gone = gone or (instance.physical_id is None and not instance.unanswered)
     hooks = Hooks(run, path, instance)
     if not gone:
-        if problem := undeletable(run.setting, path, instance):
+        if problem := missing_signal_url_to_delete(run.engine, path, instance):
             raise Failed(f"{problem.message} {problem.suggestion}")
         await hooks.around_delete("pre-delete")
     if instance.external or (is_retained(instance) and not gone):
         if instance.physical_id is None and not instance.external:  # Only by its id is it known as retained.
-            life.take_sighting((await run.observer.read(instance)).instance or instance)
+            life.record_observation((await run.observer.read(instance)).instance or instance)
         life.mark(Verb.DELETE, Status.COMPLETE, "Retained: it stays in the cloud")
         await hooks.around_delete("post-delete")
-        retain_links(run.setting, run.journal, instance)
-        let_go(run.tree, run.journal, instance)
+        retain_links(run.engine, run.journal, instance)
+        abandon(run.tree, run.journal, instance)
         return True
-    if any(other.id not in run.tree.leaving for other in _co_holders(run.setting, instance)):
+    if any(other.id not in run.tree.leaving for other in _co_holders(run.engine, instance)):
         life.mark(Verb.DELETE, Status.COMPLETE, "Another instance holds its id now")
         remove_rows(run.tree, run.journal, instance)
         return True
@@ -102,9 +110,9 @@ async def dispose(
     if not inner:
         # A create that got no answer, and lands only now, has made something after all.
         absent = gone and ITSELF not in instance.unanswered
-        await life.delete(absent=absent, first=first, patient=patient)
-    elif not await sweep(run, run.tree.members(inner), first=first, patient=patient):
-        if patient:
+        await life.delete(absent=absent, first=first, retry_blocked=retry_blocked)
+    elif not await delete_instances(run, run.tree.members(inner), first=first, retry_blocked=retry_blocked):
+        if retry_blocked:
             run.fail_stack(path, instance)
         return False
     life.mark(Verb.DELETE, Status.COMPLETE, "Deleted")
@@ -114,30 +122,34 @@ async def dispose(
     return True
 
 
-def _co_holders(setting: Setting, instance: Instance) -> list[Instance]:
+def _co_holders(engine: EngineContext, instance: ResourceInstance) -> list[ResourceInstance]:
     """Others in service that stand for the same thing in the cloud, which is then never deleted."""
-    holders = setting.tree.holders(instance.physical_id)
+    holders = engine.tree.holders(instance.physical_id)
     others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
-    alike = (other for other in others if setting.identity(other) == setting.identity(instance))
+    alike = (other for other in others if engine.identity(other) == engine.identity(instance))
     # One that is restorable was deleted when it was released.
     return [
-        other for other in alike if not (other.released and Handover.of(setting.type_of(other)).restorable)
+        other for other in alike if not (other.released and Handover.of(engine.type_of(other)).restorable)
     ]
 
 
-def remove_rows(tree: Tree, journal: Journal, instance: Instance) -> None:
+def remove_rows(tree: Tree, journal: Journal, instance: ResourceInstance) -> None:
     if inner := tree.inner_stack(instance):
         journal.drop(tree.nested.pop(inner))
     tree.remove(instance)
     journal.drop(instance)
 
 
-def let_go(tree: Tree, journal: Journal, instance: Instance) -> None:
+def abandon(tree: Tree, journal: Journal, instance: ResourceInstance) -> None:
     """Forget an instance and all inside it, tokens included, so that nothing later takes it for a twin."""
     for member in tree.members(tree.inner_stack(instance)):
-        let_go(tree, journal, member)
-    for doubt in [doubt for doubt in tree.doubts.values() if doubt.instance.id == instance.id]:
-        journal.drop(tree.doubts.pop(doubt.id))
+        abandon(tree, journal, member)
+    for unconfirmed in [
+        unconfirmed
+        for unconfirmed in tree.unconfirmed_creates.values()
+        if unconfirmed.instance.id == instance.id
+    ]:
+        journal.drop(tree.unconfirmed_creates.pop(unconfirmed.id))
     if instance.physical_id and not instance.external and not tree.inner_stack(instance):
         journal.put(Retained.of(instance))
     remove_rows(tree, journal, instance)

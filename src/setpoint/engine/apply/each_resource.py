@@ -11,7 +11,7 @@ from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state.names import join
 from setpoint.engine.state.transitions import is_in_service
 from setpoint.model.operations import Operation
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.steps import Failed
 
 
@@ -21,14 +21,16 @@ class EachResource:
     doing: str
     done: str
     """These two are the reasons in a resource's events."""
-    order: Callable[[list[Instance]], Edges] = lambda instances: {each.id: set() for each in instances}
+    order: Callable[[list[ResourceInstance]], Edges] = lambda instances: {
+        each.id: set() for each in instances
+    }
     """By default, all at once."""
     only_reads: bool = False
     """Then external resources take part too."""
 
     async def run(self, execution: Execution, operation: Operation) -> bool:
         """On the operation's target, or else on the whole stack."""
-        tree, path = execution.setting.tree, operation.target
+        tree, path = execution.engine.tree, operation.target
         if not path:
             return await execution.act(operation, lambda run: self._on_stack(run, tree.root.id, ""))
         return not await execution.perform(
@@ -42,12 +44,12 @@ class EachResource:
             lambda id_: self._on_instance(run, join(path, current[id_].name), current[id_]),
         )
 
-    async def _on_instance(self, run: Run, path: str, instance: Instance) -> bool:
+    async def _on_instance(self, run: Run, path: str, instance: ResourceInstance) -> bool:
         verb, is_recent = run.operation.verb, (instance.updated_at or 0) >= run.operation.created_at
         if run.woken and is_recent and (instance.verb, instance.status) == (verb, Status.COMPLETE):
             return True
         try:
-            run.brake.check_before_starting()
+            run.cancellation.check_before_starting()
             life, in_service = Lifecycle(run, path, instance), is_in_service(instance)
             life.begin(verb, self.doing)
             if inner := run.tree.inner_stack(instance):

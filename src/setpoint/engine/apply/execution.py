@@ -11,8 +11,8 @@ from setpoint.engine.apply.goal import reach_revision
 from setpoint.engine.apply.handback import hand_back, stranded
 from setpoint.engine.apply.run import Run, RunRemoteStack
 from setpoint.engine.plan.edited import drop_outdated, require_current, require_way_back
-from setpoint.engine.runtime.cancellation import Brake, Parked
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.cancellation import CancellationToken, Parked
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
 from setpoint.engine.runtime.recorder import Listener, Recorder
 from setpoint.model.bundle import Bundle
@@ -41,18 +41,18 @@ class Execution:
     """All that one owner does to a stack, from its claim to its last commit."""
 
     def __init__(
-        self, setting: Setting, claim: Claim, listener: Listener | None, run_remote_stack: RunRemoteStack
+        self, engine: EngineContext, claim: Claim, listener: Listener | None, run_remote_stack: RunRemoteStack
     ) -> None:
-        self.setting, self._claim, self._run_remote_stack = setting, claim, run_remote_stack
+        self.engine, self._claim, self._run_remote_stack = engine, claim, run_remote_stack
         self.journal = Journal(claim, lambda error: self.interrupt(Reason.interrupted(str(error))))
-        self.recorder = Recorder(setting.tree, setting.redactor, self.journal, listener)
+        self.recorder = Recorder(engine.tree, engine.redactor, self.journal, listener)
         self.parkable: Operation | None = None
         """The queued operation that is told when to wake, if the work may be parked."""
         self.woken = False
         """The next piece of work carries on where it was parked."""
         self.released = False
         """The work was stopped, and stays in the queue for another worker."""
-        self._brake = Brake()
+        self._cancellation = CancellationToken()
         self._interrupted: Reason | None = None
         self._handing_over = self._cleaned_up = False
         self._failures: dict[str, str] = {}
@@ -64,12 +64,12 @@ class Execution:
         When `handing_over` to an operation that is sure to follow, the stack stays in progress.
         """
         self._interrupted, self._handing_over = self._interrupted or reason, handing_over
-        self._brake.pull(reason)
+        self._cancellation.cancel(reason)
 
     def drain(self, reason: Reason) -> None:
         """Let the resources that have begun finish, and begin no other. Another operation must follow."""
         self._interrupted, self._handing_over = self._interrupted or reason, True
-        self._brake.ease(reason)
+        self._cancellation.drain(reason)
 
     @asynccontextmanager
     async def recording(self, *, taking_over: bool = False) -> AsyncIterator[None]:
@@ -77,21 +77,21 @@ class Execution:
         async with self.journal.writing():
             if not self.woken:
                 self.recorder.close_dead_owners_work()
-            if (root := self.setting.tree.root).status is Status.IN_PROGRESS and not taking_over:
+            if (root := self.engine.tree.root).status is Status.IN_PROGRESS and not taking_over:
                 self.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
             yield
 
-    def store_revision(self, revision_id: str, bundle: Bundle, vouched_names: Sequence[str] = ()) -> None:
-        root = self.setting.tree.root
+    def store_revision(self, revision_id: str, bundle: Bundle, validated_names: Sequence[str] = ()) -> None:
+        root = self.engine.tree.root
         if revision_id != root.revision_id:
             self._claim.add_revision(revision_id, bundle)
         # The user has given this very template again, and seen what it does.
         root.edits = [edit for edit in root.edits if edit["revision"] != revision_id]
-        root.vouched_names = sorted({*root.vouched_names, *vouched_names})
+        root.validated_names = sorted({*root.validated_names, *validated_names})
 
     def make_current(self, operation: Operation) -> None:
         """It becomes the operation that a resume or a rollback of the stack carries on."""
-        tree = self.setting.tree
+        tree = self.engine.tree
         if tree.operation:
             self.journal.drop(tree.operation)
         tree.operation, operation.current = operation, True
@@ -99,7 +99,7 @@ class Execution:
 
     async def reach(self, operation: Operation) -> bool:
         """Go to the operation's revision, or failing that back. True only if it got there."""
-        root = self.setting.tree.root
+        root = self.engine.tree.root
         if operation.verb is Verb.ROLLBACK:
             require_way_back(root)
             await self._pass(operation)
@@ -111,7 +111,7 @@ class Execution:
 
     async def roll_back(self, operation: Operation) -> None:
         """Unless the stack has nowhere to go back to, as after an update of one that was never complete."""
-        root = self.setting.tree.root
+        root = self.engine.tree.root
         undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
         if undoable and not (self._interrupted or self._cleaned_up):
             require_way_back(root)
@@ -120,7 +120,7 @@ class Execution:
             await self._pass(operation)
 
     async def finish(self, succeeded: bool) -> Result:
-        tree, root = self.setting.tree, self.setting.tree.root
+        tree, root = self.engine.tree, self.engine.tree.root
         await self.journal.flush()
         self._claim.prune(
             [root.revision_id, root.good_revision_id, tree.operation.revision_id if tree.operation else None]
@@ -132,7 +132,7 @@ class Execution:
         return Result(root.name, state, reason.message, succeeded, self._failures, warnings, reason.code)
 
     async def _pass(self, operation: Operation) -> bool:
-        tree, root = self.setting.tree, self.setting.tree.root
+        tree, root = self.engine.tree, self.engine.tree.root
         # Going back to nothing keeps what earlier commands made, which still needs its template.
         if operation.revision_id:
             root.revision_id = operation.revision_id
@@ -148,11 +148,11 @@ class Execution:
 
     async def act(self, operation: Operation, work: Work, done: Reason = COMPLETED) -> bool:
         """Do the work as the whole stack's. Its end is committed with whatever the caller records next."""
-        if not (self.woken and self.setting.tree.root.state == f"{operation.verb}_{Status.IN_PROGRESS}"):
+        if not (self.woken and self.engine.tree.root.state == f"{operation.verb}_{Status.IN_PROGRESS}"):
             self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, STARTED)
         failure = await self.perform(operation, work)
         went_back = failure is not None or operation.verb is Verb.ROLLBACK
-        if went_back and not self._interrupted and stranded(self.setting.tree):
+        if went_back and not self._interrupted and stranded(self.engine.tree):
             await self.perform(operation, hand_back)
         if failure is None:
             self.recorder.mark_root(operation.verb, Status.COMPLETE, done)
@@ -167,32 +167,32 @@ class Execution:
         Raises `Parked` once the work only waits, if the execution has a `parkable` operation.
         """
         woken, self.woken = self.woken, False
-        run = Run(self.setting, operation, self.journal, self.recorder, self._run_remote_stack, woken=woken)
+        run = Run(self.engine, operation, self.journal, self.recorder, self._run_remote_stack, woken=woken)
         if not (woken and operation.deadline):
             operation.deadline, operation.batches_done = time.time() + operation.timeout_minutes * 60, {}
         succeeded = await self._within_deadline(run, work)
         self._failures |= {path: reason.message for path, reason in run.failures.items()}
         self._cleaned_up |= run.cleaning_up
         self._warnings += run.warnings
-        if not run.failures and not run.brake.eased:
+        if not run.failures and not run.cancellation.draining:
             if succeeded:
                 return None
-            if self.parkable and run.waits.parked and not run.brake.reason:
+            if self.parkable and run.waits.parked and not run.cancellation.reason:
                 await self.journal.flush()
                 self.parkable.wake_at, self.parkable.signal_count = run.waits.wake_up()
                 self.journal.put(operation)
                 raise Parked
-        self.recorder.fail_unfinished(run.brake.reason or Reason.interrupted("other work failed"))
+        self.recorder.fail_unfinished(run.cancellation.reason or Reason.interrupted("other work failed"))
         return run.why_unfinished()
 
     async def _within_deadline(self, run: Run, work: Work) -> bool:
-        cloud, operation, self._brake = self.setting.cloud, run.operation, run.brake
+        cloud, operation, self._cancellation = self.engine.cloud, run.operation, run.cancellation
         assert operation.deadline
         if self._interrupted:
-            run.brake.pull(self._interrupted)
+            run.cancellation.cancel(self._interrupted)
         timeout = f"timed out after {operation.timeout_minutes:g} minutes"
         timer = asyncio.get_running_loop().call_later(
-            operation.deadline - time.time(), run.brake.expire, timeout
+            operation.deadline - time.time(), run.cancellation.expire, timeout
         )
         parking = asyncio.create_task(run.waits.park_when_idle()) if self.parkable else None
         cloud.before_change = run.before_change
@@ -208,5 +208,5 @@ class Execution:
             timer.cancel()
             if parking:
                 parking.cancel()
-            run.waiter.close()
+            run.poller.close()
             run.waits.close()

@@ -21,7 +21,7 @@ from setpoint.engine.state import transitions
 from setpoint.model.capabilities import Cascading, Handover
 from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.removals import Cascaded, Removal
 from setpoint.model.steps import Blocked, Busy, Failed
 from setpoint.model.values import leaves
@@ -49,7 +49,7 @@ class Gate:
 
     run: Run
     path: str
-    instance: Instance
+    instance: ResourceInstance
     step: Step
     context: WritingContext
     first: bool = True
@@ -57,7 +57,7 @@ class Gate:
     snapshot_taken: bool = False
 
     def __post_init__(self) -> None:
-        self._setting, self._type = self.run.setting, self.run.setting.type_of(self.instance)
+        self._engine, self._type = self.run.engine, self.run.engine.type_of(self.instance)
 
     async def check(self, removal: Removal) -> None:
         if self.instance.external:
@@ -80,7 +80,7 @@ class Gate:
 
     async def _check_presence(self, removal: Removal) -> None:
         """A false 404 voids what the step concluded from it, such as that there is nothing to spare."""
-        service, path = self._setting.cloud.service(removal.service), f"/{'/'.join(removal.path)}"
+        service, path = self._engine.cloud.service(removal.service), f"/{'/'.join(removal.path)}"
         if not service.take_absence(path):
             return
         if await service.get_or_none(path) is None:
@@ -117,12 +117,12 @@ class Gate:
         if self.step is Step.DELETE or (self.step is Step.RELEASE and is_the_link):
             self._check_policy_and_approval()
         for link in removal.links if self.step is Step.DELETE else ():
-            if other := StoredLinks(self._setting, self.instance).declared_elsewhere(link):
+            if other := StoredLinks(self._engine, self.instance).declared_elsewhere(link):
                 raise Failed(f"Refused to {removal}, since {other} still declares that {link[0]}.")
 
-    def _check_policy_and_approval(self, seen: Instance | None = None) -> None:
+    def _check_policy_and_approval(self, seen: ResourceInstance | None = None) -> None:
         run, instance = self.run, self.instance
-        if is_retained(instance) and (instance.made or not run.wishes.made(instance)):
+        if is_retained(instance) and (instance.made or not run.options.made(instance)):
             raise Failed("It is retained, so it is not deleted to make way for another.")
         if instance.deletion_policy == "Snapshot" and instance.made and not self.snapshot_taken:
             raise Failed("It is not deleted before its snapshot is taken.")
@@ -131,18 +131,18 @@ class Gate:
         authorise(run, self.path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
 
     async def _check_own_deletion(self, removal: Removal) -> None:
-        run, setting, instance = self.run, self._setting, self.instance
+        run, engine, instance = self.run, self._engine, self.instance
         if self.step is Step.CHANGE:
             raise Failed("Refused to delete it in a step that is to keep it.")
-        looking, seen = ReadingContext(setting, instance), None
+        looking, seen = ReadingContext(engine, instance), None
         # An earlier command did not see its creation end, and it may have been in use since.
-        unsure = not instance.made and not run.wishes.made(instance)
+        unsure = not instance.made and not run.options.made(instance)
         # The plan of an update has read it, but for the API not in this process.
         if unsure or run.operation.verb is Verb.UPDATE:
             observed = await self._type.read(looking, frozenset())
             seen = replace(instance, observed=dict(observed)) if unsure and observed is not None else None
         self._check_policy_and_approval(seen)
-        for stack, holder in co_holders(setting, instance):
+        for stack, holder in co_holders(engine, instance):
             if stack:
                 raise Failed(f"It is also {holder.name} of stack {stack}. Forget it in one of the two.")
             # What a lost create is taken to have made, by its name, may be another resource's by now.
@@ -152,7 +152,7 @@ class Gate:
 
         intent = Intent(self._is_deleted, self._is_used, run.operation.verb is Verb.DELETE)
         verdict = judge(
-            setting, instance, await read_cascade(setting, instance), intent, snapshot=self.snapshot_taken
+            engine, instance, await read_cascade(engine, instance), intent, snapshot=self.snapshot_taken
         )
         if verdict.objection:
             raise Blocked(verdict.objection)
@@ -177,9 +177,9 @@ class Gate:
             return not each.given
         return self.run.operation.approval.allows_cascade(self.path, each.id, first=self.first)
 
-    def _is_deleted(self, other: Instance) -> bool:
+    def _is_deleted(self, other: ResourceInstance) -> bool:
         run = self.run
-        loses = loss_on_delete(other, self._setting.type_of(other))
+        loses = loss_on_delete(other, self._engine.type_of(other))
         path = run.tree.path_of(other)
         return other.id in run.tree.leaving and is_approved(
             run, path, other, Action.DELETE, loses, first=self.first
@@ -195,19 +195,19 @@ class Gate:
 
     async def _check_other_deletion(self, removal: Removal) -> None:
         """Of a secondary object, such as a server's port, or of an entry, such as a group's rule."""
-        setting, instance, target = self._setting, self.instance, removal.path[-1]
+        engine, instance, target = self._engine, self.instance, removal.path[-1]
         holds_data = len(removal.path) == 2 and removal.path[0] in _HOLD_DATA
         is_part = target in {*instance.parts.values(), *self.context.found}
         if self.step is Step.DELETE and not (is_part and removal.path[0] in _COPIES):
             self._check_policy_and_approval()
-        for stack, holder in holders(setting, target):
-            same_service = setting.type_of(holder).service == removal.service
+        for stack, holder in holders(engine, target):
+            same_service = engine.type_of(holder).service == removal.service
             if same_service and holder.id != instance.id and (stack or not self._is_deleted(holder)):
                 _withhold(removal)
-        if (holds_data or not self.run.operation.converge) and setting.store.was_retained(target):
+        if (holds_data or not self.run.operation.converge) and engine.store.was_retained(target):
             _withhold(removal)
         if holds_data and not is_part and removal.service != "object-store":
-            cascade = await read_cascade(setting, instance)
+            cascade = await read_cascade(engine, instance)
             if not any(each.id == target and each.own and not each.holds_data for each in cascade):
                 raise Failed(f"Refused to {removal}, since {self.path} did not make it.")
 

@@ -1,8 +1,8 @@
 """Brings a whole root stack to its operation's revision: converge, and only then delete what is left over."""
 
-from setpoint.engine.apply.cleanup import delete_unwanted, fail_stacks_above, run_postponed, settle_groups
+from setpoint.engine.apply.cleanup import commit_groups, delete_unwanted, fail_stacks_above, run_postponed
 from setpoint.engine.apply.converge import Converger
-from setpoint.engine.apply.duplicates import delete_twins
+from setpoint.engine.apply.duplicates import delete_duplicates
 from setpoint.engine.apply.links import drop_kept_links
 from setpoint.engine.apply.run import Run
 from setpoint.engine.apply.snapshots import discard_all
@@ -18,21 +18,23 @@ _MOST_ROUNDS = 5
 
 async def reach_revision(run: Run) -> bool:
     tree, revision_id = run.tree, run.operation.revision_id
-    await delete_twins(run)
+    await delete_duplicates(run)
     if revision_id is None:
-        run.postponed[""] = lambda patient: delete_unwanted(run, tree.members(tree.root.id), patient=patient)
-    elif not await _converge(run, run.setting.store.revision(revision_id)):
+        run.postponed[""] = lambda retry_blocked: delete_unwanted(
+            run, tree.members(tree.root.id), retry_blocked=retry_blocked
+        )
+    elif not await _converge(run, run.engine.store.revision(revision_id)):
         return False
     else:
         if run.postponed:
-            run.brake.check_before_starting()
+            run.cancellation.check_before_starting()
             tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
-        settle_groups(run, tree.members(tree.root.id))
+        commit_groups(run, tree.members(tree.root.id))
     if not (cleaned := await run_postponed(run)):
         fail_stacks_above(run)
     elif run.operation.verb is Verb.DELETE:
         await discard_all(run)  # Last, so that a destroy that fails can still be restored from them.
-    await delete_twins(run)
+    await delete_duplicates(run)
     return cleaned
 
 
@@ -40,7 +42,7 @@ async def _converge(run: Run, bundle: Bundle) -> bool:
     """A resource that has had to make way may have had its turn already, and then takes another round."""
     scope = root_scope(run.observer, bundle)
     run.tree.root.description = scope.definition.description
-    for instance in apply_policies(run.setting, bundle, scope.definition):
+    for instance in apply_policies(run.engine, bundle, scope.definition):
         run.journal.put(instance)
     for _ in range(_MOST_ROUNDS):
         run.own_names, run.displaced = OwnNames(scope), False

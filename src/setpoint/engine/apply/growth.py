@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from setpoint.engine.apply.run import Run
 from setpoint.engine.plan.decision import Decision
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.steps import Blocked
 from setpoint.model.usage import SMALL, StateFull, stored_size
 from setpoint.model.values import Json, same
@@ -19,11 +19,11 @@ _INSTANCE_BYTES = 1500
 
 
 def reserve_resource(run: Run, decision: Decision) -> None:
-    wanted = decision.wanted
-    kept = decision.subject.instance if decision.subject and decision.keeps else decision.unborn
-    if kept and not decision.action and same(kept.metadata, wanted.metadata):
+    desired = decision.desired
+    kept = decision.subject.instance if decision.subject and decision.keeps else decision.pending_row
+    if kept and not decision.action and same(kept.metadata, desired.metadata):
         return
-    size = stored_size([decision.properties, wanted.metadata, wanted.masked, wanted.secrets])
+    size = stored_size([decision.properties, desired.metadata, desired.masked, desired.secrets])
     if kept:
         # The properties of each unfinished update stay beside those of the next.
         before = [] if kept.attempts else [kept.properties, kept.metadata, kept.masked, kept.secrets]
@@ -35,10 +35,10 @@ def reserve_resource(run: Run, decision: Decision) -> None:
             f"With what updates have yet to delete, the stack has twice the limit of {most:,} resources. "
             "Update it to fewer of those that it has."
         )
-    run.journal.meter.reserve(size + _INSTANCE_BYTES + 2 * len(wanted.path), force=_must_go_on(run))
+    run.journal.meter.reserve(size + _INSTANCE_BYTES + 2 * len(desired.path), force=_must_go_on(run))
 
 
-def reserve_change(run: Run, instance: Instance, before: Json, after: Json) -> None:
+def reserve_change(run: Run, instance: ResourceInstance, before: Json, after: Json) -> None:
     """For a value that is stored with an instance."""
     if (size := stored_size(after)) > SMALL:
         size -= stored_size(before)
@@ -52,7 +52,7 @@ async def expand_when_it_fits(run: Run, expand: Callable[[], T]) -> T:
     """A stack that does not fit waits for the rest of the operation, as long as another one may shrink."""
     while True:
         try:
-            return await run.observer.settle(expand)
+            return await run.observer.resolve(expand)
         except NoRoom:
             if not (run.observer.tally.may_shrink and await run.retrier.other_work()):
                 raise

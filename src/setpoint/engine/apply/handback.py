@@ -4,10 +4,10 @@ from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.run import Run
 from setpoint.engine.state.tree import Tree
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import ResourceInstance, Status, Verb
 
 
-def stranded(tree: Tree) -> list[tuple[Instance, Instance | None]]:
+def stranded(tree: Tree) -> list[tuple[ResourceInstance, ResourceInstance | None]]:
     """Each instance that is still without what it released, with its failed successor if that is left."""
     stored = {instance.id: instance for _, instance in tree.walk(tree.root.id)}
     released = (
@@ -27,15 +27,15 @@ async def hand_back(run: Run) -> bool:
                 await _give_up(run, successor, old)
             await Lifecycle(run, path, old).reclaim()
         except SetpointError as error:
-            why = run.setting.redactor.scrub(str(error))
+            why = run.engine.redactor.scrub(str(error))
             run.warnings.append(f"{path} could not take back what it gave up for its successor: {why}")
     return True
 
 
-async def _give_up(run: Run, successor: Instance, old: Instance) -> None:
+async def _give_up(run: Run, successor: ResourceInstance, old: ResourceInstance) -> None:
     life = Lifecycle(run, run.tree.path_of(successor), successor)
     if successor.physical_id is None and successor.unanswered:
-        life.take_sighting((await run.observer.read(successor)).instance or successor)
+        life.record_observation((await run.observer.read(successor)).instance or successor)
     if successor.physical_id:
         await life.release(old.properties, old)
     elif successor.parts:

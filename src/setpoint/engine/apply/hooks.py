@@ -8,14 +8,14 @@ from functools import partial
 from setpoint.engine.apply.run import Run
 from setpoint.engine.guests.hooks import Stage, awaited
 from setpoint.model.callbacks import GaveUp
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.steps import Failed
 
 
 class Hooks:
     """Those of one instance, in one operation."""
 
-    def __init__(self, run: Run, path: str, instance: Instance) -> None:
+    def __init__(self, run: Run, path: str, instance: ResourceInstance) -> None:
         self._run, self._path, self._instance = run, path, instance
 
     async def before_create(self) -> None:

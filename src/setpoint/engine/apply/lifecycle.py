@@ -13,7 +13,7 @@ from setpoint.engine.apply.run import Run
 from setpoint.engine.apply.writing import ITSELF, WritingContext
 from setpoint.engine.plan.candidates import Candidate
 from setpoint.engine.plan.decision import Decision
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.pins import merged
 from setpoint.engine.runtime.removal_check import checked_by
@@ -25,7 +25,7 @@ from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import FinalSnapshot, Handover, Linking, Naming, StackSnapshots, Suspendable
 from setpoint.model.cloud import CloudError
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.records import Instance, NestedStack, RootStack, Status, Verb
+from setpoint.model.records import NestedStack, ResourceInstance, RootStack, Status, Verb
 from setpoint.model.removals import Link
 from setpoint.model.steps import Failed, Update
 from setpoint.model.values import Json, Properties, same
@@ -33,24 +33,24 @@ from setpoint.model.values import Json, Properties, same
 T = TypeVar("T")
 
 
-def new_instance(wanted: Wanted, stack_id: str, stack_name: str, root: RootStack) -> Instance:
-    name = wanted.definition.name
-    return Instance(
+def new_instance(desired: DesiredState, stack_id: str, stack_name: str, root: RootStack) -> ResourceInstance:
+    name = desired.definition.name
+    return ResourceInstance(
         id=uuid.uuid4().hex,
         stack_id=stack_id,
         name=name,
-        kind=wanted.type.name,
-        type_name=wanted.definition.type_name,
-        physical_name=physical_name(stack_name, name, Naming.of(wanted.type).name_limit),
+        kind=desired.type.name,
+        type_name=desired.definition.type_name,
+        physical_name=physical_name(stack_name, name, Naming.of(desired.type).name_limit),
         token=new_token(root),
         created_at=time.time(),
     )
 
 
-def add_instance(tree: Tree, wanted: Wanted, stack: StackIdentity) -> Instance:
+def add_instance(tree: Tree, desired: DesiredState, stack: StackIdentity) -> ResourceInstance:
     """A new instance in the tree, with its nested stack if it is one. Neither is stored yet."""
-    instance = new_instance(wanted, cast(str, stack.id), stack.name, tree.root)
-    if is_container(wanted.type):
+    instance = new_instance(desired, cast(str, stack.id), stack.name, tree.root)
+    if is_container(desired.type):
         instance = replace(instance, physical_id=(stack_id := str(uuid.uuid4())))
         tree.nested[stack_id] = NestedStack(
             id=stack_id,
@@ -63,9 +63,11 @@ def add_instance(tree: Tree, wanted: Wanted, stack: StackIdentity) -> Instance:
 
 
 class Lifecycle:
-    def __init__(self, run: Run, path: str, instance: Instance, make_room: MakeRoom | None = None) -> None:
+    def __init__(
+        self, run: Run, path: str, instance: ResourceInstance, make_room: MakeRoom | None = None
+    ) -> None:
         self.run, self.path, self.instance, self._make_room = run, path, instance, make_room
-        self.type = run.setting.type_of(instance)
+        self.type = run.engine.type_of(instance)
 
     def mark(self, verb: Verb, status: Status, reason: str) -> None:
         self.run.recorder.mark(self.path, self.instance, verb, status, reason)
@@ -87,7 +89,7 @@ class Lifecycle:
         step: Callable[[WritingContext], Awaitable[T]],
         gate: Gate | None = None,
         *,
-        patient: bool = True,
+        retry_blocked: bool = True,
     ) -> T:
         guard = gate or self._gate(Step.CHANGE)
 
@@ -97,7 +99,7 @@ class Lifecycle:
 
         waiting = partial(self.run.recorder.waiting, self.path)
         make_room = self._make_room if guard.step is Step.CHANGE else None
-        return await self.run.retrier.run(checked, waiting, make_room=make_room, patient=patient)
+        return await self.run.retrier.run(checked, waiting, make_room=make_room, retry_blocked=retry_blocked)
 
     async def create(self) -> None:
         async def step(context: WritingContext) -> None:
@@ -107,22 +109,22 @@ class Lifecycle:
         try:
             await self._step(step)
         except Failed:
-            if not await self._clear_rivals(self._context()):
+            if not await self._clear_duplicates(self._context()):
                 raise
             await self._step(step)
 
-    async def _clear_rivals(self, context: WritingContext) -> bool:
+    async def _clear_duplicates(self, context: WritingContext) -> bool:
         """A request that was thought lost may have landed, and taken what its repeat needed, such as a port.
 
         Neither has been in service, and each may have spoiled the other, so both go.
         """
         instance, ours = self.instance, self.instance.physical_id
-        if ours is None or ITSELF not in instance.doubted or not self.type.carries_token(context):
+        if ours is None or ITSELF not in instance.unconfirmed_parts or not self.type.carries_token(context):
             return False
-        rivals = [each for each in await self._step(self.type.find) if each != ours]
-        if not rivals:
+        duplicates = [each for each in await self._step(self.type.find) if each != ours]
+        if not duplicates:
             return False
-        for physical_id in (*rivals, ours):
+        for physical_id in (*duplicates, ours):
             context.change_id(physical_id)
             await self.delete()
         self.run.tree.set_physical_id(instance, None)
@@ -132,7 +134,7 @@ class Lifecycle:
     async def finish(self) -> None:
         transitions.enter_service(self.instance, await self._step(self.type.finish))
 
-    def take_sighting(self, seen: Instance) -> None:
+    def record_observation(self, seen: ResourceInstance) -> None:
         if self.instance.physical_id is None and seen.physical_id:
             self._context().adopt_found(seen.physical_id)
         if not self.instance.released:  # What it had before is what `reclaim` will give it again.
@@ -163,15 +165,15 @@ class Lifecycle:
                 attempts = [*attempts, decision.properties]
             transitions.begin_update(instance, attempts)
             instance.pins = merged(instance.pins, decision.pins)
-            instance.secret_keys = sorted({*instance.secret_keys, *decision.wanted.secret_keys})
-            instance.secrets = sorted({*instance.secrets, *decision.wanted.secrets})
+            instance.secret_keys = sorted({*instance.secret_keys, *decision.desired.secret_keys})
+            instance.secrets = sorted({*instance.secrets, *decision.desired.secrets})
             self.run.journal.put(instance)
             gate = self._gate(Step.CHANGE, decision.properties)
             instance.observed = dict(
                 await self._step(lambda context: self.type.update(context, update), gate)
             )
         transitions.finish_update(instance, decision.properties)
-        instance.masked = decision.wanted.masked
+        instance.masked = decision.desired.masked
 
     async def adopt(self, given: Mapping[str, Json]) -> None:
         instance, context = self.instance, self._context()
@@ -181,19 +183,19 @@ class Lifecycle:
             await self.type.prepare(context)
         context.save(**given.get("data") or {})
         transitions.set_parts(instance, given.get("parts") or {})
-        sighting = await self.run.observer.read(replace(instance, physical_id=given["id"], made=True))
-        if sighting.instance is None:
-            raise Failed(sighting.error or f"There is no {self.type.name} with the id {given['id']}.")
+        observation = await self.run.observer.read(replace(instance, physical_id=given["id"], made=True))
+        if observation.instance is None:
+            raise Failed(observation.error or f"There is no {self.type.name} with the id {given['id']}.")
         try:
             for name in (*self.type.attributes, "show"):
-                self.type.attribute(sighting.instance, name)
+                self.type.attribute(observation.instance, name)
         except (AttributeError, LookupError, TypeError, ValueError):
             instance.data = {}
             raise Failed(f"The data to adopt is not that of a {self.type.name}.") from None
         if not self.type.local:
-            check_unmanaged(self.run.setting, sighting.instance)
+            check_unmanaged(self.run.engine, observation.instance)
         context.change_id(given["id"])
-        transitions.enter_service(instance, sighting.instance.observed)
+        transitions.enter_service(instance, observation.instance.observed)
 
     async def publish(self) -> None:
         if polled_copy(self.run, self.instance):
@@ -212,7 +214,7 @@ class Lifecycle:
         assert isinstance(kind, StackSnapshots)
         return await self._step(lambda context: kind.capture(context, token))
 
-    async def release(self, successor: Properties, taker: Instance) -> None:
+    async def release(self, successor: Properties, taker: ResourceInstance) -> None:
         transitions.release(self.instance, taker.id)
         self.run.journal.put(self.instance)
         handover = Handover.of(self.type)
@@ -226,7 +228,7 @@ class Lifecycle:
         transitions.reclaim(self.instance)
         self.run.journal.put(self.instance)
 
-    async def delete(self, *, absent: bool = False, first: bool = True, patient: bool = True) -> None:
+    async def delete(self, *, absent: bool = False, first: bool = True, retry_blocked: bool = True) -> None:
         """Of one that is believed `absent`, only the secondary objects are deleted."""
         instance, gate = self.instance, self._gate(Step.CLEAR_UP if absent else Step.DELETE)
         gate.first = first
@@ -241,4 +243,4 @@ class Lifecycle:
                 gate.snapshot_taken = True
             await self.type.delete(context)
 
-        await self._step(step, gate, patient=patient)
+        await self._step(step, gate, retry_blocked=retry_blocked)

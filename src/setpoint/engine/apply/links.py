@@ -6,17 +6,17 @@ from dataclasses import replace
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.run import Run
 from setpoint.engine.refresh.links import StoredLinks, holds_of, retention_mark
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
 from setpoint.model.links import HOLDS, as_record
-from setpoint.model.records import Instance, Retained, Status, Verb
+from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 
 
 async def drop_kept_links(run: Run) -> bool:
     """Once the template is reached: let go of the links that updates kept for other resources."""
 
-    async def drop(path: str, instance: Instance) -> bool:
-        links = [each.link for each in holds_of(run.setting, instance) if not each.declared]
+    async def drop(path: str, instance: ResourceInstance) -> bool:
+        links = [each.link for each in holds_of(run.engine, instance) if not each.declared]
         if not links:
             return True
         try:
@@ -33,20 +33,20 @@ async def drop_kept_links(run: Run) -> bool:
     return all(await asyncio.gather(*(drop(path, each) for path, each in recorded)))
 
 
-def retain_links(setting: Setting, journal: Journal, instance: Instance) -> None:
+def retain_links(engine: EngineContext, journal: Journal, instance: ResourceInstance) -> None:
     """Before an instance is let go: its links stay in the cloud, so those who share them must leave them."""
-    tree = setting.tree
+    tree = engine.tree
     for member in (instance, *(each for _, each in tree.walk(tree.inner_stack(instance)))):
-        for hold in holds_of(setting, member):
-            for other, holder in list(StoredLinks(setting, member).others(hold.link) if hold.ours else ()):
+        for hold in holds_of(engine, member):
+            for other, holder in list(StoredLinks(engine, member).others(hold.link) if hold.ours else ()):
                 if holder.here:
-                    theirs = holds_of(setting, other)
+                    theirs = holds_of(engine, other)
                     record = as_record(
                         replace(each, ours=False) if each.link == hold.link else each for each in theirs
                     )
                     other.data = {**other.data, HOLDS: record}
                     journal.put(other)
-                    StoredLinks(setting, other).reindex()
+                    StoredLinks(engine, other).reindex()
                 else:  # Only its own stack's owner may write it.
                     mark = retention_mark(other, hold.link)
                     journal.put(Retained(id=mark, physical_id=mark))

@@ -6,21 +6,21 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from setpoint.engine.apply.balancing import rebalance
-from setpoint.engine.apply.cleanup import run_postponed, settle_groups
+from setpoint.engine.apply.cleanup import commit_groups, run_postponed
 from setpoint.engine.apply.growth import expand_when_it_fits, reserve_change
 from setpoint.engine.apply.hooks import Hooks
 from setpoint.engine.apply.members import MemberConverger
 from setpoint.engine.apply.run import Run
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.planner import changing_members
-from setpoint.engine.plan.rollouts import Course, chart, overlong
+from setpoint.engine.plan.rollouts import RolloutPlan, exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.state import transitions
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.plans import Roll
 from setpoint.model.reasons import Reason
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import ResourceInstance, Status, Verb
 from setpoint.model.steps import Failed
 from setpoint.model.values import Json, reveal, same
 
@@ -33,55 +33,57 @@ class Nesting:
         run: Run,
         scope: Scope,
         path: str,
-        instance: Instance,
+        instance: ResourceInstance,
         converger: type[MemberConverger],
         announce_above: Callable[[], None] = lambda: None,
     ) -> None:
         """`scope` is that of the stack in which the instance is a resource."""
         self._run, self._scope, self._path, self._instance = run, scope, path, instance
         self._converger, self._announce_above = converger, announce_above
-        self._type = run.setting.type_of(instance)
+        self._type = run.engine.type_of(instance)
 
-    async def converge(self, wanted: Wanted) -> bool:
+    async def converge(self, desired: DesiredState) -> bool:
         run, instance = self._run, self._instance
-        changing = partial(changing_members, wishes=run.wishes, own=run.own_names)
-        course = await expand_when_it_fits(
-            run, partial(chart, self._scope, wanted, instance, run.wishes, changing)
+        changing = partial(changing_members, options=run.options, own=run.own_names)
+        rollout = await expand_when_it_fits(
+            run, partial(plan_rollout, self._scope, desired, instance, run.options, changing)
         )
-        if course.roll and (reason := overlong(course.roll, run.wishes)):
+        if rollout.roll and (reason := exceeds_timeout(rollout.roll, run.options)):
             self.announce()
             raise Failed(reason)
-        minutes = wanted.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
+        minutes = desired.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
         if not minutes:
-            return await self.follow(course)
+            return await self.follow(rollout)
         continues = run.woken and instance.status is Status.IN_PROGRESS
         deadline = ((continues and instance.updated_at) or time.time()) + minutes * _MINUTE
         try:
             with run.waits.timing_out(deadline):
                 async with asyncio.timeout(deadline - time.time()):
-                    return await self.follow(course)
+                    return await self.follow(rollout)
         except TimeoutError:
             run.recorder.fail_unfinished(Reason.interrupted(f"{self._path} timed out"), instance, self._path)
             raise Failed(f"Timed out after {minutes} minutes.") from None
 
-    async def follow(self, course: Course, held: Collection[str] = (), *, cleans_up: bool = False) -> bool:
+    async def follow(
+        self, rollout: RolloutPlan, held: Collection[str] = (), *, cleans_up: bool = False
+    ) -> bool:
         """The members that are `held` are left as they are. It `cleans_up` if it is all of the operation."""
-        run, instance, outcome = self._run, self._instance, course.outcome
+        run, instance, outcome = self._run, self._instance, rollout.outcome
         assert outcome.inner, "All values are known by now."
         if outcome.expansion:
             self._store(dict(outcome.expansion.data))
         if instance.status is Status.FAILED or not instance.made:
             self.announce()
         inner = self._converger(run, outcome.inner, self.announce, held)
-        succeeded = not course.roll or await self._roll(inner, course.roll)
+        succeeded = not rollout.roll or await self._roll(inner, rollout.roll)
         if succeeded:
             if instance.made:
                 stored = run.tree.resources(instance.physical_id)
                 await self._rebalance(stored.keys() - outcome.inner.definition.resources.keys())
-            spares = course.roll.spares if course.roll else ()
-            succeeded = await inner.converge(spares, making_room=not course.floor)
+            surge_members = rollout.roll.surge_members if rollout.roll else ()
+            succeeded = await inner.converge(surge_members, making_room=not rollout.floor)
             if succeeded and cleans_up:
-                settle_groups(run, [instance])
+                commit_groups(run, [instance])
                 succeeded = await run_postponed(run, self._path)
         if succeeded or not run.is_stopping:
             await self._rebalance()
@@ -142,7 +144,7 @@ class Nesting:
     def _note_successors(self, roll: Roll) -> None:
         """The members that a roll added and keeps end it as updated ones, as they do in Heat."""
         run = self._run
-        for name in {name for batch in roll.batches for name in batch} - set(roll.spares):
+        for name in {name for batch in roll.batches for name in batch} - set(roll.surge_members):
             member = run.tree.instances(self._instance.physical_id, name)[0]
             if member.verb is Verb.CREATE and run.tree.inner_stack(member):
                 reason = "Up to date at the end of the roll"
@@ -167,7 +169,7 @@ class Nesting:
         scope.outcomes[instance.name] = outcome
         if instance.status is not Status.IN_PROGRESS:
             return
-        reference = await run.observer.settle(lambda: scope.reference(instance.name))
+        reference = await run.observer.resolve(lambda: scope.reference(instance.name))
         reserve_change(run, instance, instance.reference, reveal(reference))
         reason = "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created"
         if isinstance(self._type, GroupType):

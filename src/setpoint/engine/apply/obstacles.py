@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 
 from setpoint.engine.apply.approval import authorise, is_approved
-from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.run import Run
 from setpoint.engine.plan.clashes import clashes
@@ -19,7 +19,7 @@ from setpoint.engine.state import transitions
 from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import ResourceInstance, Status, Verb
 from setpoint.model.steps import Blocked, Failed
 from setpoint.model.values import leaves
 
@@ -27,10 +27,10 @@ _WORD = re.compile(r"[\w:./-]*\w")
 _OVER_QUOTA = re.compile("quota|maximum number|exceeds", re.IGNORECASE)
 
 
-class Room:
+class Obstacles:
     """For the steps of one resource. `taker` is its instance."""
 
-    def __init__(self, run: Run, decision: Decision, taker: Instance) -> None:
+    def __init__(self, run: Run, decision: Decision, taker: ResourceInstance) -> None:
         self._run, self._decision, self._taker = run, decision, taker
         self._asked: set[str] = set()
 
@@ -52,11 +52,11 @@ class Room:
         for each in list(run.unwanted.values()):
             lost = run.tree.has(each) and each.physical_id is None and each.unanswered
             if lost and (seen := (await run.observer.read(each)).instance):
-                Lifecycle(run, run.tree.path_of(each), each).take_sighting(seen)
+                Lifecycle(run, run.tree.path_of(each), each).record_observation(seen)
 
-    async def _release(self, leaving: Sequence[Instance]) -> bool:
+    async def _release(self, leaving: Sequence[ResourceInstance]) -> bool:
         run, decision = self._run, self._decision
-        alike = [each for each in leaving if each.kind == decision.wanted.type.name and each.made]
+        alike = [each for each in leaving if each.kind == decision.desired.type.name and each.made]
         fresh = [each for each in alike if each.id not in self._asked]
         for instance in fresh:
             self._asked.add(instance.id)
@@ -68,82 +68,86 @@ class Room:
                 run.journal.put(instance)
         return bool(fresh)
 
-    def _named(self, leaving: Sequence[Instance], refusal: Blocked) -> Iterator[Instance]:
+    def _named(self, leaving: Sequence[ResourceInstance], refusal: Blocked) -> Iterator[ResourceInstance]:
         """Those that cannot exist beside it, or that the cloud's refusal names. Links come first."""
-        setting, decision = self._run.setting, self._decision
+        engine, decision = self._run.engine, self._decision
         said = set(_WORD.findall(str(refusal)))
         ours = {leaf for leaf in leaves(decision.properties) if isinstance(leaf, str)}
         for instance in leaving:
-            ends = [set(link[1:]) for link in bare_links(setting, instance)]
+            ends = [set(link[1:]) for link in bare_links(engine, instance)]
             if any(each <= said | ours and each & said for each in ends):
                 yield instance
         for instance in leaving:
             addresses = (entry.get("ip_address") for entry in instance.observed.get("fixed_ips") or ())
             marks = {instance.physical_id, instance.observed.get("mac_address"), *addresses}
             named = instance.physical_id not in ours and marks & said
-            if named or clashes(decision.wanted.type, instance, decision.properties):
+            if named or clashes(decision.desired.type, instance, decision.properties):
                 yield instance
 
-    async def _holding_quota(self, leaving: Sequence[Instance], refusal: Blocked) -> list[Instance]:
-        setting, cloud = self._run.setting, self._run.setting.cloud
+    async def _holding_quota(
+        self, leaving: Sequence[ResourceInstance], refusal: Blocked
+    ) -> list[ResourceInstance]:
+        engine, cloud = self._run.engine, self._run.engine.cloud
         if not leaving or not _OVER_QUOTA.search(str(refusal)):
             return []
         needed = +await extra_demand(cloud, self._decision)
         left = await cloud.quota_left(frozenset(needed))
         short = {name for name in left if needed[name] > left[name]}
         demands = {
-            each: await Forecast.of(setting.type_of(each)).demand(cloud, each.properties) for each in leaving
+            each: await Forecast.of(engine.type_of(each)).demand(cloud, each.properties) for each in leaving
         }
         return [each for each, demand in demands.items() if not short.isdisjoint(demand)]
 
-    async def _delete(self, blocker: Instance) -> bool:
+    async def _delete(self, blocker: ResourceInstance) -> bool:
         """With all that needs it, and only if every one of those may go now."""
         run = self._run
         decision = self._decision
         # A plan puts data first only for a clash. Through the API, which shows no plan, the same holds.
-        clash = clashes(decision.wanted.type, blocker, decision.properties)
-        displacement = await Dependants(run.setting, run.tree.leaving).of(blocker)
+        clash = clashes(decision.desired.type, blocker, decision.properties)
+        displacement = await Dependants(run.engine, run.tree.leaving).of(blocker)
         planned = (blocker, *displacement.dependants)
-        doomed = {each.id: each for each in planned}
+        to_delete = {each.id: each for each in planned}
         others = list(run.unwanted.values())
-        while needing := [each for each in others if each.id not in doomed and doomed.keys() & each.requires]:
-            doomed |= {each.id: each for each in needing}
-        present = [each for each in doomed.values() if run.tree.has(each)]
+        while needing := [
+            each for each in others if each.id not in to_delete and to_delete.keys() & each.requires
+        ]:
+            to_delete |= {each.id: each for each in needing}
+        present = [each for each in to_delete.values() if run.tree.has(each)]
         inside = [each for one in present for _, each in run.tree.walk(run.tree.inner_stack(one))]
         if displacement.obstacles or not all(_may_go_first(run, each) for each in (*present, *inside)):
             return False
         for each in (*present, *inside):
-            if not (clash and each in planned) and await data_held(run.setting, each):
+            if not (clash and each in planned) and await data_held(run.engine, each):
                 return False
         run.displaced |= any(each.id not in run.tree.leaving for each in present)
-        return await sweep(run, present, first=True)
+        return await delete_instances(run, present, first=True)
 
 
-def _may_go_first(run: Run, instance: Instance) -> bool:
-    path, loses = run.tree.path_of(instance), loss_on_delete(instance, run.setting.type_of(instance))
+def _may_go_first(run: Run, instance: ResourceInstance) -> bool:
+    path, loses = run.tree.path_of(instance), loss_on_delete(instance, run.engine.type_of(instance))
     is_stack = bool(run.tree.inner_stack(instance))
     return is_stack or is_approved(run, path, instance, Action.DELETE, loses, first=True)
 
 
-async def displace_dependants(run: Run, old: Instance) -> None:
+async def displace_dependants(run: Run, old: ResourceInstance) -> None:
     """Delete what stands on an instance that is about to be deleted first: all of that, or nothing."""
-    displacement = await Dependants(run.setting, run.tree.leaving).of(old)
+    displacement = await Dependants(run.engine, run.tree.leaving).of(old)
     if displacement.objection:
         raise Failed(displacement.objection)
     for each in displacement.dependants:
-        path, loses = run.tree.path_of(each), loss_on_delete(each, run.setting.type_of(each))
+        path, loses = run.tree.path_of(each), loss_on_delete(each, run.engine.type_of(each))
         authorise(run, path, each, Action.DELETE, loses, f"{path} stands on it", first=True)
         if each.status is Status.IN_PROGRESS and each.verb is not Verb.DELETE:
             raise Blocked(f"{path} stands on it, and is being changed")
     run.displaced |= bool(displacement.dependants)
-    if not await sweep(run, displacement.dependants, first=True):
+    if not await delete_instances(run, displacement.dependants, first=True):
         run.check_not_stopped()
         raise Failed("What stands on it could not be deleted first.")
 
 
 async def require_quota(run: Run, decision: Decision) -> None:
     """Before the old instance gives anything up for a successor that could not be made."""
-    cloud, reason = run.setting.cloud, None
+    cloud, reason = run.engine.cloud, None
     with suppress(CloudError):
         if needed := +await extra_demand(cloud, decision):
             reason = exceeded(needed, await cloud.quota_left(frozenset(needed)))

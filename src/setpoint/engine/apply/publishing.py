@@ -3,25 +3,25 @@
 import asyncio
 
 from setpoint.engine.apply.run import Run
-from setpoint.engine.guests.signals import Addressee
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.model.callbacks import PolledCopy
 from setpoint.model.capabilities import GuestMetadata
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 
 
-def polled_copy(run: Run, server: Instance) -> PolledCopy | None:
-    return GuestMetadata.of(run.setting.type_of(server)).polled_copy(server, released=server.released)
+def polled_copy(run: Run, server: ResourceInstance) -> PolledCopy | None:
+    return GuestMetadata.of(run.engine.type_of(server)).polled_copy(server, released=server.released)
 
 
-async def publish(run: Run, server: Instance) -> None:
+async def publish(run: Run, server: ResourceInstance) -> None:
     """Write the metadata until it stays the same, since other stacks may be changing it too."""
     if (copy := polled_copy(run, server)) is None:
         return
-    setting, written = run.setting, None
-    addressee = Addressee(setting.store, setting.catalog, setting.tree.root, server)
+    engine, written = run.engine, None
+    signal_target = SignalTarget(engine.store, engine.catalog, engine.tree.root, server)
     while True:
         await run.journal.flush()
-        metadata = await asyncio.to_thread(addressee.metadata)
+        metadata = await asyncio.to_thread(signal_target.metadata)
         if metadata == written:
             return
-        await copy.write(setting.cloud, written := metadata)
+        await copy.write(engine.cloud, written := metadata)

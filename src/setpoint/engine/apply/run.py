@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TypeAlias
 
-from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.preflight.future_links import FutureLinks
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.cancellation import Brake, Parked, Stopped
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.cancellation import CancellationToken, Parked, Stopped
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
-from setpoint.engine.runtime.polling import Waiter
+from setpoint.engine.runtime.polling import Poller
 from setpoint.engine.runtime.recorder import Recorder
 from setpoint.engine.runtime.retries import Retrier
 from setpoint.engine.runtime.waits import Waits
@@ -22,7 +22,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput, SetpointError, with_place
 from setpoint.model.reasons import Reason, ReasonCode
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.steps import Failed
 from setpoint.model.values import Json
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 class Run:
     def __init__(
         self,
-        setting: Setting,
+        engine: EngineContext,
         operation: Operation,
         journal: Journal,
         recorder: Recorder,
@@ -43,20 +43,20 @@ class Run:
         self.run_remote_stack = partial(run_remote_stack, self)
         self.woken = woken
         """It carries on an operation that was parked, whose work is still in progress."""
-        self.setting, self.operation, self.journal, self.recorder = setting, operation, journal, recorder
-        self.tree = setting.tree
-        self.brake = Brake()
-        self.retrier = Retrier(self.brake, setting.pace)
-        self.waiter = Waiter(setting.cloud, setting.pace)
-        self.waits = Waits(setting, journal, self.brake, self.retrier)
-        self.observer = Observer(setting, patient=True, in_place=True)
-        self.wishes = Wishes.of(operation)
+        self.engine, self.operation, self.journal, self.recorder = engine, operation, journal, recorder
+        self.tree = engine.tree
+        self.cancellation = CancellationToken()
+        self.retrier = Retrier(self.cancellation, engine.pace)
+        self.poller = Poller(engine.cloud, engine.pace)
+        self.waits = Waits(engine, journal, self.cancellation, self.retrier)
+        self.observer = Observer(engine, awaits_lost_creates=True, in_place=True)
+        self.options = OperationOptions.of(operation)
         self.failures: dict[str, Reason] = {}
         """By path."""
         self.warnings: list[str] = []
         self.own_names: OwnNames
         """Set by whoever begins to converge."""
-        self.unwanted: dict[str, Instance] = {}
+        self.unwanted: dict[str, ResourceInstance] = {}
         """By id, the instances that are deleted at the end, or sooner if they are in the way."""
         self.postponed: dict[str, Callable[[bool], Awaitable[bool]]] = {}
         """The cleanup of each stack that has reached its template, by its path. It is told if it may wait."""
@@ -69,18 +69,18 @@ class Run:
         self.tree.leaving.clear()
 
     async def before_change(self) -> None:
-        self.brake.check()
+        self.cancellation.check()
         await self.journal.flush()
         self.journal.check_lock()
         self.observer.forget()
 
     @property
     def is_stopping(self) -> bool:
-        return bool(self.brake.reason or self.brake.eased or self.waits.parked)
+        return bool(self.cancellation.reason or self.cancellation.draining or self.waits.parked)
 
     def check_not_stopped(self) -> None:
         """For when part of the work has not finished: raise unless that is because it failed."""
-        self.brake.check()
+        self.cancellation.check()
         if self.waits.parked and not self.failures:
             raise Parked
 
@@ -89,14 +89,16 @@ class Run:
         for at, why in self.failures.items():
             if not path or at.startswith(f"{path}/"):
                 return Reason(f"{at}: {why.message}", ReasonCode.RESOURCE_FAILED, {"path": at, **why.data})
-        return self.brake.reason or self.brake.eased or Reason.interrupted("other work failed")
+        return (
+            self.cancellation.reason or self.cancellation.draining or Reason.interrupted("other work failed")
+        )
 
-    def fail_stack(self, path: str, instance: Instance) -> None:
+    def fail_stack(self, path: str, instance: ResourceInstance) -> None:
         """Record that a nested stack did not get there, unless its members only wait."""
         if self.failures or not self.waits.parked:
             self.recorder.mark(path, instance, instance.verb, Status.FAILED, self.why_unfinished(path))
 
-    def fail(self, path: str, instance: Instance | None, error: Exception) -> None:
+    def fail(self, path: str, instance: ResourceInstance | None, error: Exception) -> None:
         """Record why a resource did not get there. Its dependants are then left alone."""
         if isinstance(error, Parked):
             return
@@ -108,8 +110,8 @@ class Run:
         if not isinstance(error, Stopped):
             self.failures.setdefault(path, reason)
             self.waits.note_failure(path)
-            if self.operation.rollback and not self.wishes.rolling_back and not self.cleaning_up:
-                self.brake.pull(Reason.interrupted(f"{path} failed"))
+            if self.operation.rollback and not self.options.rolling_back and not self.cleaning_up:
+                self.cancellation.cancel(Reason.interrupted(f"{path} failed"))
 
     def _reason_for(self, path: str, error: Exception) -> Reason:
         if isinstance(error, InvalidInput):
@@ -119,7 +121,7 @@ class Run:
         else:
             log.debug("%s failed", path, exc_info=error)
             message = f"Unexpected {type(error).__name__}: {error}"
-        message, kind = self.setting.redactor.scrub(message), error.kind if isinstance(error, Failed) else ""
+        message, kind = self.engine.redactor.scrub(message), error.kind if isinstance(error, Failed) else ""
         return Reason(f"{kind}: {message}" if kind else message, data={"type": kind, "message": message})
 
 

@@ -14,37 +14,39 @@ from setpoint.engine.refresh.observer import seek
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.state import transitions
 from setpoint.model.bundle import Bundle
-from setpoint.model.callbacks import Pass, Signal
+from setpoint.model.callbacks import GuestCredentials, Signal
 from setpoint.model.cloud import Cloud, NoAnswer
 from setpoint.model.links import ChangingLinks
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Doubt, Instance
+from setpoint.model.records import ResourceInstance, UnconfirmedCreate
 from setpoint.model.removals import Link
 from setpoint.model.steps import State, Watch
 from setpoint.model.values import Json, Properties
 
 ITSELF = ""
 """The part key of the instance's own object."""
-_DOUBT_SECONDS = 24 * 3600
+_UNCONFIRMED_SECONDS = 24 * 3600
 
 
 class _RunLinks(StoredLinks):
     """Implements `ChangingLinks`."""
 
-    def __init__(self, run: Run, instance: Instance) -> None:
-        super().__init__(run.setting, instance)
+    def __init__(self, run: Run, instance: ResourceInstance) -> None:
+        super().__init__(run.engine, instance)
         self._run = run
 
     async def in_template(self, link: Link, *, afresh: bool = False) -> str | None:
         run, own = self._run, self._tree.path_of(self._instance)
         if afresh:
             run.future_links = FutureLinks(run.tree.root.revision_id)
-        return next((path for path in await run.future_links.paths(run.setting, link) if path != own), None)
+        return next((path for path in await run.future_links.paths(run.engine, link) if path != own), None)
 
 
 class WritingContext(ReadingContext):
-    def __init__(self, run: Run, path: str, instance: Instance, properties: Properties | None = None) -> None:
-        super().__init__(run.setting, instance, properties)
+    def __init__(
+        self, run: Run, path: str, instance: ResourceInstance, properties: Properties | None = None
+    ) -> None:
+        super().__init__(run.engine, instance, properties)
         self._run, self._path = run, path
         self.found: set[str] = set()
         """The secondary objects that `unmake` has found by their tokens."""
@@ -66,7 +68,7 @@ class WritingContext(ReadingContext):
     async def until(self, watch: Watch, object_id: str, ready: Callable[[Json], bool], reason: str) -> Json:
         self._run.retrier.advancing()
         self._run.recorder.waiting(self._path, reason)
-        return await self._run.brake.wait(self._run.waiter.until(watch, object_id, ready))
+        return await self._run.cancellation.wait(self._run.poller.until(watch, object_id, ready))
 
     async def sleep_until(self, moment: float, reason: str) -> None:
         if moment > time.time():
@@ -75,7 +77,7 @@ class WritingContext(ReadingContext):
 
     async def until_signals(
         self,
-        of: Pass,
+        of: GuestCredentials,
         topic: str,
         enough: Callable[[Sequence[Signal]], bool],
         reason: str,
@@ -90,7 +92,7 @@ class WritingContext(ReadingContext):
             self._run.journal.drop(signal)
 
     async def publish(self, server: State) -> None:
-        if isinstance(server, Instance):
+        if isinstance(server, ResourceInstance):
             await publish(self._run, server)
 
     async def run_stack(self, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None) -> Json:
@@ -127,7 +129,7 @@ class WritingContext(ReadingContext):
         ids = [made] if (made := instance.parts.get(key)) else []
         if key in instance.unanswered:
             ids += await self._seek(key, lambda: find(token), kind)
-        elif key in instance.doubted:
+        elif key in instance.unconfirmed_parts:
             ids += await find(token)
         self.found.update(ids)
         for each in dict.fromkeys(ids):
@@ -136,7 +138,7 @@ class WritingContext(ReadingContext):
         self._run.journal.put(instance)
 
     async def create_itself(self) -> None:
-        resource_type = self._setting.type_of(self._instance)
+        resource_type = self._engine.type_of(self._instance)
 
         async def send() -> str:
             return await resource_type.create(self)
@@ -149,7 +151,7 @@ class WritingContext(ReadingContext):
 
     async def find_itself(self) -> None:
         """Learn what became of a create that got no answer."""
-        resource_type = self._setting.type_of(self._instance)
+        resource_type = self._engine.type_of(self._instance)
         kind = self.kind if resource_type.carries_token(self) else None
         if not resource_type.local and (
             found := await self._seek(ITSELF, lambda: resource_type.find(self), kind)
@@ -186,7 +188,9 @@ class WritingContext(ReadingContext):
             transitions.send_request(instance, key)
             raise
         except SetpointError:
-            if key not in instance.doubted:  # Otherwise the refusal may be of a twin that has now landed.
+            if (
+                key not in instance.unconfirmed_parts
+            ):  # Otherwise the refusal may be of a twin that has now landed.
                 transitions.receive_answer(instance, key)
             raise
         finally:
@@ -197,27 +201,29 @@ class WritingContext(ReadingContext):
     async def _seek(
         self, key: str, find: Callable[[], Awaitable[Sequence[str]]], kind: str | None
     ) -> Sequence[str]:
-        found = await seek(find, self._instance.unanswered[key], self._setting.pace)
+        found = await seek(find, self._instance.unanswered[key], self._engine.pace)
         if len(found) != 1:
-            self._doubt(key, kind)
+            self._note_unconfirmed(key, kind)
         return found
 
-    def _doubt(self, key: str, kind: str | None) -> None:
+    def _note_unconfirmed(self, key: str, kind: str | None) -> None:
         """Remember a token whose request may still land, or has landed twice."""
         instance, run = self._instance, self._run
-        if key not in instance.doubted:
+        if key not in instance.unconfirmed_parts:
             transitions.lose_request(instance, key)
             run.journal.put(instance)
-        if kind is None or (twin_type := self._setting.catalog.get(kind)) is None:
+        if kind is None or (duplicate_type := self._engine.catalog.get(kind)) is None:
             return
-        sought = replace(instance, physical_id=None, parts={}, unanswered={}, doubted=[], requires=[])
+        sought = replace(
+            instance, physical_id=None, parts={}, unanswered={}, unconfirmed_parts=[], requires=[]
+        )
         if key != ITSELF:
-            blank = dict.fromkeys(twin_type.properties)
+            blank = dict.fromkeys(duplicate_type.properties)
             sought = replace(
                 sought, kind=kind, type_name=kind, token=self._part_token(key), properties=blank, data={}
             )
-        doubt = Doubt(
-            id=sought.token, path=self._path, instance=sought, expires_at=time.time() + _DOUBT_SECONDS
+        unconfirmed = UnconfirmedCreate(
+            id=sought.token, path=self._path, instance=sought, expires_at=time.time() + _UNCONFIRMED_SECONDS
         )
-        run.tree.doubts[doubt.id] = doubt
-        run.journal.put(doubt)
+        run.tree.unconfirmed_creates[unconfirmed.id] = unconfirmed
+        run.journal.put(unconfirmed)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 
 HOOKS = tuple(f"{when}-{action}" for action in ("create", "update", "delete") for when in ("pre", "post"))
 
@@ -13,7 +13,7 @@ class Stage(StrEnum):
     CLEARED = "cleared"
 
 
-def awaited(instance: Instance) -> dict[str, str]:
+def awaited(instance: ResourceInstance) -> dict[str, str]:
     """For each hook at which it stands, the topic of the signal that clears it."""
     waiting = ((hook, run_id) for hook, (stage, run_id) in instance.pauses.items() if stage == Stage.WAITING)
     return {hook: f"{hook} {run_id}" for hook, run_id in waiting}

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from setpoint.engine.guests.hooks import HOOKS, awaited
 from setpoint.engine.guests.software import Software
 from setpoint.engine.state.containers import stored_type
-from setpoint.model.callbacks import Pass, Signal, SignalRefused
+from setpoint.model.callbacks import GuestCredentials, Signal, SignalRefused
 from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
 from setpoint.model.cloud import Login
 from setpoint.model.operations import Operation, Scale, new_operation
-from setpoint.model.records import Event, Instance, RootStack, Status, Verb
+from setpoint.model.records import Event, ResourceInstance, RootStack, Status, Verb
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json, timestamp
 from setpoint.store.store import Store
 
 
-def listening(instances: Sequence[Instance]) -> Instance:
+def listening(instances: Sequence[ResourceInstance]) -> ResourceInstance:
     """Which of a resource's instances a signal is for: one at a hook or in mid-change, else the first."""
     return max(instances, key=lambda each: (bool(awaited(each)), each.status is Status.IN_PROGRESS))
 
 
 @dataclass(frozen=True)
-class Delivery:
+class PreparedSignal:
     """All that a signal comes to. Nothing of it is stored yet."""
 
     event: Event | None = None
@@ -35,16 +35,16 @@ class Delivery:
 
 
 @dataclass(frozen=True)
-class Addressee:
+class SignalTarget:
     """One stored instance. It implements `GuestFacts`."""
 
     store: Store
     catalog: TypeCatalog
     root: RootStack
-    instance: Instance
+    instance: ResourceInstance
 
     @classmethod
-    def with_key(cls, store: Store, catalog: TypeCatalog, key: str) -> "Addressee | None":
+    def with_key(cls, store: Store, catalog: TypeCatalog, key: str) -> "SignalTarget | None":
         """The holder of a pass."""
         found = store.guests.holder(key) if key.isascii() and key.isalnum() else None
         return cls(store, catalog, *found) if found and found[1].credentials else None
@@ -54,8 +54,8 @@ class Addressee:
         return stored_type(self.instance, self.catalog)
 
     @property
-    def callback(self) -> Pass:
-        return Pass(**self.instance.credentials)
+    def callback(self) -> GuestCredentials:
+        return GuestCredentials(**self.instance.credentials)
 
     def metadata(self) -> Json:
         return GuestMetadata.of(self.type).guest_metadata(self.instance, self)
@@ -72,7 +72,7 @@ class Addressee:
     def signals(self) -> Sequence[Signal]:
         return self.store.guests.signals(self.instance.id)
 
-    def readable(self, resource: str) -> "Addressee | None":
+    def readable(self, resource: str) -> "SignalTarget | None":
         """The resource of this name in its own stack, if its pass opens that one's metadata."""
         if resource in (self.instance.credentials["resource"], self.instance.id):
             return self
@@ -80,38 +80,44 @@ class Addressee:
             return None
         siblings = self.store.guests.siblings(self.root, self.instance)
         allowed = resource in siblings and kind.may_read(self.instance, resource, siblings)
-        return Addressee(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
+        return SignalTarget(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
 
     def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> None:
         """Once this returns, the signal is stored. A service then has to notify its workers."""
         self.accept(self.consider(body, round_id, from_guest=from_guest))
 
-    def accept(self, delivery: Delivery) -> None:
-        if delivery.event or delivery.sent:
-            self.store.guests.post(self.root, delivery.event, delivery.sent)
+    def accept(self, prepared: PreparedSignal) -> None:
+        if prepared.event or prepared.sent:
+            self.store.guests.post(self.root, prepared.event, prepared.sent)
 
-    def consider(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> Delivery:
+    def consider(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> PreparedSignal:
         """Raises `SignalRefused`."""
         instance, path = self.instance, self.store.guests.path_of(self.root, self.instance)
         if isinstance(body, dict) and "unset_hook" in body:
             if from_guest:
                 raise SignalRefused("A guest cannot clear a hook.")
-            return Delivery(sent=self._clearance(body["unset_hook"], path))
+            return PreparedSignal(sent=self._clearance(body["unset_hook"], path))
         if instance.verb in (Verb.SUSPEND, Verb.DELETE) and not Callbacks.of(self.type).always_listens:
             # Heat's clients look for these words.
             self.accept(
-                Delivery(self._event(path, instance.state, f"Cannot signal resource during {instance.verb}"))
+                PreparedSignal(
+                    self._event(path, instance.state, f"Cannot signal resource during {instance.verb}")
+                )
             )
             raise SignalRefused(f"Signal resource during {instance.verb} is not supported.")
-        receipt = Callbacks.of(self.type).signal(instance, body, round_id)
-        event = self._event(path, f"SIGNAL_{instance.status}", receipt.note) if receipt.note else None
-        if receipt.adjustment:
-            operation = new_operation(self.root, Scale(receipt.adjustment), Verb.UPDATE, path)
+        signal_result = Callbacks.of(self.type).signal(instance, body, round_id)
+        event = (
+            self._event(path, f"SIGNAL_{instance.status}", signal_result.note) if signal_result.note else None
+        )
+        if signal_result.adjustment:
+            operation = new_operation(self.root, Scale(signal_result.adjustment), Verb.UPDATE, path)
             operation.pending_status, operation.signal_url = None, instance.credentials.get("url", "")
-            return Delivery(event, operation)
-        if receipt.topic is None:
-            return Delivery(event)
-        return Delivery(event, Signal(instance_id=instance.id, topic=receipt.topic, body=receipt.body))
+            return PreparedSignal(event, operation)
+        if signal_result.topic is None:
+            return PreparedSignal(event)
+        return PreparedSignal(
+            event, Signal(instance_id=instance.id, topic=signal_result.topic, body=signal_result.body)
+        )
 
     def _clearance(self, hook: Json, path: str) -> Signal:
         if hook not in HOOKS:

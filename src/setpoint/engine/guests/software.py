@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 
 from setpoint.model.cloud import Login
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.software import Config, Deployment
 from setpoint.model.usage import StateFull, shown_size, stored_size
@@ -83,11 +83,11 @@ class Software:
             ((key, self._deployment(*each)) for key, each in held),
         ]
 
-    def _config(self, project_id: str, instance: Instance) -> Config:
+    def _config(self, project_id: str, instance: ResourceInstance) -> Config:
         fields = self._types.config(instance)
         return Config(**fields, project_id=project_id, created_at=instance.created_at, made_by=instance.name)
 
-    def _deployment(self, project_id: str, instance: Instance) -> Deployment:
+    def _deployment(self, project_id: str, instance: ResourceInstance) -> Deployment:
         fields = self._types.deployment(instance, waiting=instance.status is Status.IN_PROGRESS)
         return Deployment(
             **fields, project_id=project_id, created_at=instance.created_at, made_by=instance.name

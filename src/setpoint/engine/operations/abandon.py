@@ -2,11 +2,11 @@
 
 import time
 
-from setpoint.engine.apply.deletion import let_go
+from setpoint.engine.apply.deletion import abandon
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.links import retain_links
 from setpoint.engine.operations.admission import require_idle
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import (
     Abandon,
     Operation,
@@ -15,18 +15,18 @@ from setpoint.model.operations import (
 from setpoint.model.records import Status, Verb
 
 
-def admit(setting: Setting) -> Operation:
-    require_idle(setting.tree.root)
-    return new_operation(setting.tree.root, Abandon(), Verb.DELETE)
+def admit(engine: EngineContext) -> Operation:
+    require_idle(engine.tree.root)
+    return new_operation(engine.tree.root, Abandon(), Verb.DELETE)
 
 
 async def run(execution: Execution, operation: Operation, action: Abandon) -> bool:
-    setting, journal, root = execution.setting, execution.journal, execution.setting.tree.root
-    for instance in setting.tree.members(root.id):
-        retain_links(setting, journal, instance)
-        let_go(setting.tree, journal, instance)
-    for checkpoint in setting.store.listings.checkpoints(root.id):
-        journal.drop(checkpoint)
+    engine, journal, root = execution.engine, execution.journal, execution.engine.tree.root
+    for instance in engine.tree.members(root.id):
+        retain_links(engine, journal, instance)
+        abandon(engine.tree, journal, instance)
+    for snapshot in engine.store.listings.snapshots(root.id):
+        journal.drop(snapshot)
     root.revision_id = root.good_revision_id = None
     root.deleted_at = time.time()
     execution.recorder.mark_root(Verb.DELETE, Status.COMPLETE, "Abandoned: its resources stay")

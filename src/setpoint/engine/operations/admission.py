@@ -1,6 +1,6 @@
 """What the rules of admission share. They see a stack whose status already shows its queued operations."""
 
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import (
     Apply,
@@ -24,30 +24,30 @@ def require_standing(root: RootStack) -> None:
         raise NotNow(f"Stack {root.name} is being deleted.")
 
 
-def queued(setting: Setting) -> list[Operation]:
-    root = setting.tree.root
-    return [each for each in setting.store.operations.queue(root.key) if each.root_id == root.id]
+def queued(engine: EngineContext) -> list[Operation]:
+    root = engine.tree.root
+    return [each for each in engine.store.operations.queue(root.key) if each.root_id == root.id]
 
 
-def queued_update(setting: Setting) -> Apply | None:
+def queued_update(engine: EngineContext) -> Apply | None:
     """The newest apply that was submitted to a service, unless it had begun when the stack was read."""
-    if setting.tree.root.status is Status.COMPLETE:
+    if engine.tree.root.status is Status.COMPLETE:
         return None
-    begun = setting.tree.operation
-    for each in reversed(queued(setting)):
+    begun = engine.tree.operation
+    for each in reversed(queued(engine)):
         if isinstance(each.action, Apply) and not each.by_command:
             return None if begun and begun.id == each.id else each.action
     return None
 
 
-def latest_bundle(setting: Setting) -> Bundle | None:
+def latest_bundle(engine: EngineContext) -> Bundle | None:
     """What the stack was last given, even if that operation has not begun."""
-    if update := queued_update(setting):
+    if update := queued_update(engine):
         return update.bundle
-    revision_id = setting.tree.root.revision_id
-    return setting.store.revision(revision_id) if revision_id else None
+    revision_id = engine.tree.root.revision_id
+    return engine.store.revision(revision_id) if revision_id else None
 
 
-def latest_options(setting: Setting) -> StackOptions:
-    update = queued_update(setting)
-    return (update and update.options) or StackOptions.of(setting.tree.root)
+def latest_options(engine: EngineContext) -> StackOptions:
+    update = queued_update(engine)
+    return (update and update.options) or StackOptions.of(engine.tree.root)

@@ -14,17 +14,17 @@ from setpoint.engine.operations.admission import queued_update
 from setpoint.engine.plan.edited import require_current
 from setpoint.engine.plan.ownership import holders
 from setpoint.engine.preflight.proposals import Proposal, Request, propose_template
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import check_stack_name
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import (
     DEFAULT_TIMEOUT_MINUTES,
     Apply,
-    Delegation,
     NotNow,
     Operation,
     StackExists,
     StackOptions,
+    StackTrust,
     new_operation,
 )
 from setpoint.model.records import Verb
@@ -32,55 +32,55 @@ from setpoint.model.values import Json, Properties
 
 
 async def admit_create(
-    setting: Setting, bundle: Bundle, options: StackOptions, adopted: dict[str, Json] | None = None
+    engine: EngineContext, bundle: Bundle, options: StackOptions, adopted: dict[str, Json] | None = None
 ) -> Operation:
     """The stack's root, which is not stored yet, is made ready to be submitted with the operation."""
-    check_new(setting, adopted or {})
-    root, verb = setting.tree.root, Verb.CREATE if adopted is None else Verb.ADOPT
-    proposal = await propose_unattended(setting, verb, bundle, options)
+    check_new(engine, adopted or {})
+    root, verb = engine.tree.root, Verb.CREATE if adopted is None else Verb.ADOPT
+    proposal = await propose_unattended(engine, verb, bundle, options)
     options.note_on(root)
     root.revision_id, root.description = proposal.operation.revision_id, proposal.description
     return replace(proposal.operation, adopted=adopted)
 
 
-def check_new(setting: Setting, adopted: Mapping[str, Json]) -> None:
+def check_new(engine: EngineContext, adopted: Mapping[str, Json]) -> None:
     """The objects to adopt are not read yet, so they are compared by id alone."""
-    check_stack_name((root := setting.tree.root).name)
+    check_stack_name((root := engine.tree.root).name)
     if root.verb is not Verb.INIT:
         raise StackExists(f"There is a stack named {root.name} already.")
     for path, given in adopted.items():
-        for stack, holder in holders(setting, given["id"]) if given["id"] else ():
-            if not holder.external and not setting.type_of(holder).local:
+        for stack, holder in holders(engine, given["id"]) if given["id"] else ():
+            if not holder.external and not engine.type_of(holder).local:
                 raise NotNow(f"The object for {path} is already managed, as {holder.name} of stack {stack}.")
 
 
 async def admit_update(
-    setting: Setting, bundle: Bundle, options: StackOptions, *, stored_template: bool = False
+    engine: EngineContext, bundle: Bundle, options: StackOptions, *, stored_template: bool = False
 ) -> Operation:
-    root = setting.tree.root
+    root = engine.tree.root
     if root.verb in (Verb.SUSPEND, Verb.DELETE):
         doing = "is suspended" if root.verb is Verb.SUSPEND else "is being deleted"
         raise NotNow(f"Stack {root.name} cannot be updated while it {doing}.")
-    if stored_template and not queued_update(setting):
+    if stored_template and not queued_update(engine):
         require_current(root, root.revision_id)
-    return (await propose_unattended(setting, Verb.UPDATE, bundle, options)).operation
+    return (await propose_unattended(engine, Verb.UPDATE, bundle, options)).operation
 
 
 async def propose_unattended(
-    setting: Setting,
+    engine: EngineContext,
     verb: Verb,
     bundle: Bundle,
     options: StackOptions,
     restored: Mapping[str, Properties] | None = None,
 ) -> Proposal:
     """Other operations may run before this one, so its plan only decides whether it is refused."""
-    root = setting.tree.root
+    root = engine.tree.root
     request = Request(
         root.name, bundle, converge=options.converge, rollback=options.rollback, restored=restored or {}
     )
-    proposal = await propose_template(setting, request, bundle, with_quotas=False)
+    proposal = await propose_template(engine, request, bundle, with_quotas=False)
     if proposal.refusals:
-        raise NotNow(setting.redactor.scrub(" ".join(proposal.refusals)))
+        raise NotNow(engine.redactor.scrub(" ".join(proposal.refusals)))
     planned = proposal.operation
     operation = new_operation(root, msgspec.structs.replace(planned.action, options=options), verb)
     operation.revision_id, operation.restored = uuid.uuid4().hex, planned.restored
@@ -90,14 +90,14 @@ async def propose_unattended(
 
 
 async def run(execution: Execution, operation: Operation, action: Apply) -> bool:
-    root = execution.setting.tree.root
+    root = execution.engine.tree.root
     if not operation.current:
         assert action.bundle and operation.revision_id, "It has them until it has begun."
-        execution.store_revision(operation.revision_id, action.bundle, action.vouched_names)
+        execution.store_revision(operation.revision_id, action.bundle, action.validated_names)
         if action.options:
             action.options.note_on(root)
         if operation.trust:
-            execution.journal.put(Delegation(id=root.id, grant=operation.trust))
+            execution.journal.put(StackTrust(id=root.id, trust=operation.trust))
         if operation.by_command:  # No reader looks to the queue for a command's template.
             operation.action = msgspec.structs.replace(action, bundle=None)
     return await execution.reach(operation)

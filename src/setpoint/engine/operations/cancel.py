@@ -29,7 +29,7 @@ def admit(root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
 
 
 async def run(execution: Execution, operation: Operation, action: Cancel) -> bool:
-    root, cancelled = execution.setting.tree.root, execution.setting.tree.operation
+    root, cancelled = execution.engine.tree.root, execution.engine.tree.operation
     if root.status is Status.COMPLETE:
         return True  # It ended first.
     if cancelled and cancelled.verb is Verb.ROLLBACK and action.rollback is not None:

@@ -2,27 +2,27 @@
 
 from functools import partial
 
-from setpoint.engine.apply.deletion import sweep
+from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.admission import require_idle
 from setpoint.engine.preflight.proposals import Request, propose_destroy
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import Delete, NotNow, Operation, new_operation
 from setpoint.model.records import Verb
 
 
-async def admit(setting: Setting, target: str = "") -> Operation:
-    root = setting.tree.root
+async def admit(engine: EngineContext, target: str = "") -> Operation:
+    root = engine.tree.root
     if target or root.verb is Verb.DELETE:
         require_idle(root)
-    proposal = await propose_destroy(setting, Request(root.name, None), target)
+    proposal = await propose_destroy(engine, Request(root.name, None), target)
     if proposal.refusals:
-        raise NotNow(setting.redactor.scrub(" ".join(proposal.refusals)))
+        raise NotNow(engine.redactor.scrub(" ".join(proposal.refusals)))
     return new_operation(root, Delete(), Verb.DELETE, target)
 
 
 async def run(execution: Execution, operation: Operation, action: Delete) -> bool:
     if not operation.target:
         return await execution.reach(operation)
-    doomed = execution.setting.tree.at(operation.target)
-    return not await execution.perform(operation, partial(sweep, doomed=doomed))
+    to_delete = execution.engine.tree.at(operation.target)
+    return not await execution.perform(operation, partial(delete_instances, to_delete=to_delete))

@@ -4,24 +4,24 @@ from functools import partial
 
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.snapshots import discard
-from setpoint.engine.runtime.context import Setting
-from setpoint.model.operations import Checkpoint, DeleteSnapshot, NotNow, Operation, new_operation
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.operations import DeleteSnapshot, NotNow, Operation, StackSnapshot, new_operation
 from setpoint.model.records import Status, Verb
 
 
-def admit(setting: Setting, checkpoint: Checkpoint) -> Operation:
-    if checkpoint.status == Status.IN_PROGRESS:
+def admit(engine: EngineContext, snapshot: StackSnapshot) -> Operation:
+    if snapshot.status == Status.IN_PROGRESS:
         raise NotNow("A snapshot cannot be deleted while it is being taken.")
-    operation = new_operation(setting.tree.root, DeleteSnapshot(checkpoint.id), Verb.DELETE)
+    operation = new_operation(engine.tree.root, DeleteSnapshot(snapshot.id), Verb.DELETE)
     operation.pending_status = None
     return operation
 
 
 async def run(execution: Execution, operation: Operation, action: DeleteSnapshot) -> bool:
-    stored = execution.setting.store.listings.checkpoints(operation.root_id)
-    if (checkpoint := next((each for each in stored if each.id == action.id), None)) is None:
+    stored = execution.engine.store.listings.snapshots(operation.root_id)
+    if (snapshot := next((each for each in stored if each.id == action.id), None)) is None:
         return True
-    if failure := await execution.perform(operation, partial(discard, checkpoint=checkpoint)):
-        checkpoint.status, checkpoint.reason = Status.FAILED, failure.message
-        execution.journal.put(checkpoint)
+    if failure := await execution.perform(operation, partial(discard, snapshot=snapshot)):
+        snapshot.status, snapshot.reason = Status.FAILED, failure.message
+        execution.journal.put(snapshot)
     return failure is None

@@ -6,13 +6,13 @@ Each checks its input and gives the plan, with the function that carries it out 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from setpoint.engine.apply.deletion import let_go
+from setpoint.engine.apply.deletion import abandon
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.links import retain_links
 from setpoint.engine.plan.edited import SNAPSHOT
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.redaction import shown_id
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
@@ -31,13 +31,13 @@ class Edit:
     carry_out: Callable[[Execution], None]
 
 
-async def forget(setting: Setting, path: str) -> Edit:
-    tree = setting.tree
+async def forget(engine: EngineContext, path: str) -> Edit:
+    tree = engine.tree
     instances = tree.require(path)
     inside = [pair for instance in instances for pair in tree.walk(tree.inner_stack(instance), path)]
     changes = []
     for at, each in (*((path, instance) for instance in instances), *inside):
-        kind = setting.type_of(each)
+        kind = engine.type_of(each)
         loses = kind.loses_data(each) if kind.local else None
         stays = "only the stack has it" if loses else "stays as it is"
         reason = f"{shown_id(each) or 'it'} is no longer managed, and {stays}"
@@ -48,14 +48,14 @@ async def forget(setting: Setting, path: str) -> Edit:
             execution.recorder.mark(
                 path, instance, Verb.DELETE, Status.COMPLETE, "Forgotten: it stays in the cloud"
             )
-            retain_links(setting, execution.journal, instance)
-            let_go(tree, execution.journal, instance)
+            retain_links(engine, execution.journal, instance)
+            abandon(tree, execution.journal, instance)
 
-    return await recorded(setting, {"command": "forget", "path": path}, changes, carry_out)
+    return await recorded(engine, {"command": "forget", "path": path}, changes, carry_out)
 
 
-async def move(setting: Setting, old_path: str, new_path: str) -> Edit:
-    tree = setting.tree
+async def move(engine: EngineContext, old_path: str, new_path: str) -> Edit:
+    tree = engine.tree
     instances = tree.require(old_path)
     parent, _, name = new_path.rpartition("/")
     stack_id = tree.inner_stack(tree.require(parent)[0]) if parent else tree.root.id
@@ -81,31 +81,31 @@ async def move(setting: Setting, old_path: str, new_path: str) -> Edit:
             execution.recorder.mark(new_path, instance, instance.verb, instance.status, why)
 
     change = Change(new_path, Action.IMPORT, reason, instances[0].type_name)
-    return await recorded(setting, {"command": "move", "path": old_path, "to": new_path}, [change], carry_out)
+    return await recorded(engine, {"command": "move", "path": old_path, "to": new_path}, [change], carry_out)
 
 
 async def recorded(
-    setting: Setting,
+    engine: EngineContext,
     edit: dict[str, str],
     changes: Sequence[Change],
     carry_out: Callable[[Execution], None],
     warnings: Sequence[str] = (),
 ) -> Edit:
     """The edit, which also notes each stored template that would undo it."""
-    root, operation = setting.tree.root, setting.tree.operation
+    root, operation = engine.tree.root, engine.tree.operation
     edits = list(root.edits)
     bundles = {
-        each: setting.store.revision(each)
+        each: engine.store.revision(each)
         for each in sorted(filter(None, {root.revision_id, root.good_revision_id}))
     }
-    snapshots = setting.store.listings.checkpoints(root.id)
+    snapshots = engine.store.listings.snapshots(root.id)
     bundles |= {SNAPSHOT + each.id: each.bundle for each in snapshots if each.bundle}
     for revision_id, bundle in bundles.items():
         if undone := [each for each in edits if each["revision"] == revision_id and _undoes(edit, each)]:
             edits.remove(undone[-1])
         elif edit["command"] == "forget" and revision_id.startswith(SNAPSHOT):
             continue  # A restore makes another, and leaves the forgotten one alone.
-        elif not await _agrees(setting, bundle, edit):
+        elif not await _agrees(engine, bundle, edit):
             edits.append(edit | {"revision": revision_id})
     if any(each["revision"] == root.revision_id for each in edits):
         warnings = [*warnings, _OUTDATED]
@@ -118,7 +118,7 @@ async def recorded(
             execution.journal.put(operation)
         carry_out(execution)
 
-    return Edit(setting.redactor.scrub_plan(Plan(root.name, tuple(changes), tuple(warnings))), carry_out_all)
+    return Edit(engine.redactor.scrub_plan(Plan(root.name, tuple(changes), tuple(warnings))), carry_out_all)
 
 
 def _undoes(edit: dict[str, str], earlier: dict[str, str]) -> bool:
@@ -127,9 +127,9 @@ def _undoes(edit: dict[str, str], earlier: dict[str, str]) -> bool:
     return edit["path"] == earlier["path"] and {edit["command"], earlier["command"]} == {"adopt", "forget"}
 
 
-async def _agrees(setting: Setting, bundle: Bundle, edit: dict[str, str]) -> bool:
+async def _agrees(engine: EngineContext, bundle: Bundle, edit: dict[str, str]) -> bool:
     """Whether the template already says what the edit makes true."""
-    observer = Observer(setting)
+    observer = Observer(engine)
 
     def judge() -> bool:
         scope = root_scope(observer, bundle)
@@ -138,7 +138,7 @@ async def _agrees(setting: Setting, bundle: Bundle, edit: dict[str, str]) -> boo
         return _declares(scope, edit["path"]) == (edit["command"] == "adopt")
 
     try:
-        return await observer.settle(judge)
+        return await observer.resolve(judge)
     except SetpointError:
         return False
 

@@ -1,7 +1,7 @@
 """Mark a resource as unhealthy, so that the next update replaces it, or take that mark away."""
 
 from setpoint.engine.apply.execution import Execution
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state import transitions
 from setpoint.model.operations import (
     MarkUnhealthy,
@@ -11,15 +11,15 @@ from setpoint.model.operations import (
 from setpoint.model.records import Status, Verb
 
 
-def admit(setting: Setting, path: str, *, unhealthy: bool, reason: str) -> Operation:
-    setting.tree.require(path)
-    operation = new_operation(setting.tree.root, MarkUnhealthy(unhealthy, reason), Verb.CHECK, path)
+def admit(engine: EngineContext, path: str, *, unhealthy: bool, reason: str) -> Operation:
+    engine.tree.require(path)
+    operation = new_operation(engine.tree.root, MarkUnhealthy(unhealthy, reason), Verb.CHECK, path)
     operation.pending_status = None
     return operation
 
 
 async def run(execution: Execution, operation: Operation, action: MarkUnhealthy) -> bool:
-    instance = execution.setting.tree.at(operation.target)[0]
+    instance = execution.engine.tree.at(operation.target)[0]
     if action.unhealthy or (instance.verb, instance.status) == (Verb.CHECK, Status.FAILED):
         transitions.set_health(instance, unhealthy=action.unhealthy)
         status = Status.FAILED if action.unhealthy else Status.COMPLETE

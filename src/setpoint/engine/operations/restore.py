@@ -6,56 +6,54 @@ from collections.abc import Mapping
 from setpoint.engine.operations.admission import queued, require_idle
 from setpoint.engine.operations.apply import propose_unattended
 from setpoint.engine.plan.edited import require_restorable
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import StackSnapshots
-from setpoint.model.operations import Apply, Checkpoint, DeleteSnapshot, NotNow, Operation, StackOptions
+from setpoint.model.operations import Apply, DeleteSnapshot, NotNow, Operation, StackOptions, StackSnapshot
 from setpoint.model.plans import Action, Plan
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Status, Verb
 from setpoint.model.values import Json, Properties
 
 
-async def admit(setting: Setting, checkpoint: Checkpoint) -> Operation:
-    require_idle(root := setting.tree.root)
-    if checkpoint.status != Status.COMPLETE or checkpoint.bundle is None:
+async def admit(engine: EngineContext, snapshot: StackSnapshot) -> Operation:
+    require_idle(root := engine.tree.root)
+    if snapshot.status != Status.COMPLETE or snapshot.bundle is None:
         raise NotNow("Only a snapshot that is complete can be restored.")
-    if any(each.action == DeleteSnapshot(checkpoint.id) for each in queued(setting)):
+    if any(each.action == DeleteSnapshot(snapshot.id) for each in queued(engine)):
         raise NotNow("The snapshot is being deleted.")
-    require_restorable(root, checkpoint.id)
-    if why := await _missing_copies(setting, checkpoint):
+    require_restorable(root, snapshot.id)
+    if why := await _missing_copies(engine, snapshot):
         raise NotNow(why)
-    copies = {path: entry["properties"] for path, entry in checkpoint.resources.items()}
-    proposal = await propose_unattended(
-        setting, Verb.RESTORE, checkpoint.bundle, StackOptions.of(root), copies
-    )
-    if why := _unrestorable(setting, proposal.plan, copies):
+    copies = {path: entry["properties"] for path, entry in snapshot.resources.items()}
+    proposal = await propose_unattended(engine, Verb.RESTORE, snapshot.bundle, StackOptions.of(root), copies)
+    if why := _unrestorable(engine, proposal.plan, copies):
         raise NotNow(why)
     assert isinstance(proposal.operation.action, Apply)
-    proposal.operation.action.snapshot_id = checkpoint.id
+    proposal.operation.action.snapshot_id = snapshot.id
     return proposal.operation
 
 
-async def check_resumable(setting: Setting, operation: Operation) -> None:
+async def check_resumable(engine: EngineContext, operation: Operation) -> None:
     """A restore that has failed may be resumed long after, when its copies are gone."""
     assert isinstance(operation.action, Apply)
-    wanted, stored = operation.action.snapshot_id, setting.store.listings.checkpoints(operation.root_id)
-    checkpoint = next((each for each in stored if each.id == wanted and each.status == Status.COMPLETE), None)
-    if checkpoint is None:
+    wanted, stored = operation.action.snapshot_id, engine.store.listings.snapshots(operation.root_id)
+    snapshot = next((each for each in stored if each.id == wanted and each.status == Status.COMPLETE), None)
+    if snapshot is None:
         raise InvalidInput("The restore cannot be resumed without its snapshot. Restore one again.")
-    if why := await _missing_copies(setting, checkpoint):
+    if why := await _missing_copies(engine, snapshot):
         raise InvalidInput(why)
 
 
-async def _missing_copies(setting: Setting, checkpoint: Checkpoint) -> str | None:
+async def _missing_copies(engine: EngineContext, snapshot: StackSnapshot) -> str | None:
     """Why a restore must not begin: it would overwrite some disks, and then fail at another."""
 
     async def why(path: str, entry: Json) -> str | None:
-        resource_type = setting.catalog.get(entry["kind"])
+        resource_type = engine.catalog.get(entry["kind"])
         assert isinstance(resource_type, StackSnapshots), "It made the copy."
-        problem = await resource_type.unusable_copy(setting.cloud, entry["properties"])
+        problem = await resource_type.unusable_copy(engine.cloud, entry["properties"])
         return problem and f"for {path}, {problem}"
 
-    asked = (why(path, entry) for path, entry in sorted(checkpoint.resources.items()) if entry["properties"])
+    asked = (why(path, entry) for path, entry in sorted(snapshot.resources.items()) if entry["properties"])
     if problems := [each for each in await asyncio.gather(*asked) if each]:
         return (
             f"The snapshot cannot be restored: {'; '.join(problems)}. "
@@ -64,12 +62,12 @@ async def _missing_copies(setting: Setting, checkpoint: Checkpoint) -> str | Non
     return None
 
 
-def _unrestorable(setting: Setting, plan: Plan, restored: Mapping[str, Properties]) -> str | None:
+def _unrestorable(engine: EngineContext, plan: Plan, restored: Mapping[str, Properties]) -> str | None:
     """Why the plan of a restore must not be applied."""
     written = {
         change.resource for change in plan.changes if change.action not in (Action.DELETE, Action.RETAIN)
     }
-    if external := sorted(path for path in written if any(each.external for each in setting.tree.at(path))):
+    if external := sorted(path for path in written if any(each.external for each in engine.tree.at(path))):
         return f"The restore would take over {', '.join(external)}, which is external now. Forget it first."
     unknown = tuple(f"{change.resource}/" for change in plan.changes if change.subtree)
     missed = (path for path, copies in restored.items() if copies and not path.startswith(unknown))

@@ -6,14 +6,14 @@ from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.operations.admission import require_standing
 from setpoint.engine.plan.graph import Edges
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import Operation, Resume, new_operation
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 
 
-def admit(setting: Setting, target: str = "") -> Operation:
-    require_standing(setting.tree.root)
-    return new_operation(setting.tree.root, Resume(), Verb.RESUME, target)
+def admit(engine: EngineContext, target: str = "") -> Operation:
+    require_standing(engine.tree.root)
+    return new_operation(engine.tree.root, Resume(), Verb.RESUME, target)
 
 
 async def run(execution: Execution, operation: Operation, action: Resume) -> bool:
@@ -22,7 +22,7 @@ async def run(execution: Execution, operation: Operation, action: Resume) -> boo
     )
 
 
-def _creation_order(instances: list[Instance]) -> Edges:
+def _creation_order(instances: list[ResourceInstance]) -> Edges:
     edges: Edges = {instance.id: set() for instance in instances}
     for needed, needing in deletion_order(instances).items():
         for each in needing:

@@ -25,7 +25,7 @@ from setpoint.engine.runtime.recorder import Recorder
 from setpoint.engine.state.redaction import Redactor
 from setpoint.engine.state.tree import Tree
 from setpoint.model import operations
-from setpoint.model.operations import Apply, Cancel, Delegation, DeleteSnapshot, Operation, Phase
+from setpoint.model.operations import Apply, Cancel, DeleteSnapshot, Operation, Phase, StackTrust
 from setpoint.model.reasons import OWNER_DIED, SUPERSEDED, Reason
 from setpoint.model.records import RootStack, Status, Verb
 from setpoint.store.errors import StoreError
@@ -50,10 +50,10 @@ ACTIONS: dict[type, Callable[[Execution, Operation, Any], Awaitable[bool]]] = {
 class Runner:
     def __init__(self, execution: Execution, operation: Operation) -> None:
         self._execution, self._operation = execution, operation
-        self._setting, self._journal, self._tree = (
-            execution.setting,
+        self._engine, self._journal, self._tree = (
+            execution.engine,
             execution.journal,
-            execution.setting.tree,
+            execution.engine.tree,
         )
         self._is_followed = False
 
@@ -83,11 +83,11 @@ class Runner:
         if root.status is Status.IN_PROGRESS and not self._is_followed:
             execution.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
         if root.deleted_at:
-            self._journal.drop(Delegation(id=root.id, grant=None))
+            self._journal.drop(StackTrust(id=root.id, trust=None))
         return await execution.finish(succeeded)
 
     def _begin(self) -> None:
-        operation, tree, store = self._operation, self._tree, self._setting.store
+        operation, tree, store = self._operation, self._tree, self._engine.store
         if tree.operation and tree.operation.id == operation.id:
             tree.operation = operation
         for other in store.operations.queue(operation.stack_key):
@@ -111,7 +111,7 @@ class Runner:
 
     async def _keep_heeding(self) -> None:
         while True:
-            await asyncio.sleep(self._setting.pace.store_poll)
+            await asyncio.sleep(self._engine.pace.store_poll)
             try:
                 self._heed_queue()
             except StoreError as error:
@@ -119,7 +119,7 @@ class Runner:
 
     def _heed_queue(self) -> None:
         """Stop for the operations that were submitted to supersede or cancel this one."""
-        store, execution = self._setting.store, self._execution
+        store, execution = self._engine.store, self._execution
         later = [
             each for each in store.operations.interrupting(self._operation) if not is_orphan(store, each)
         ]
@@ -148,8 +148,8 @@ def _end(journal: Journal, operation: Operation) -> None:
 
 async def give_up(store: Store, root: RootStack, lock: Lock, operation: Operation, reason: str) -> None:
     """End an operation that cannot be run, such as for want of a login."""
-    claim, snapshot = store.claim(root, lock)
-    journal, tree = Journal(claim, lambda _error: None), Tree(snapshot)
+    claim, stored_stack = store.claim(root, lock)
+    journal, tree = Journal(claim, lambda _error: None), Tree(stored_stack)
     recorder = Recorder(tree, Redactor(), journal, None)
     async with journal.writing():
         recorder.close_dead_owners_work()

@@ -10,48 +10,48 @@ from setpoint.engine.apply.growth import reserve_change
 from setpoint.engine.apply.nesting import Nesting
 from setpoint.engine.apply.publishing import publish
 from setpoint.engine.apply.run import Run
-from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.edited import conflicting_edit
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.planner import plan_stack
-from setpoint.engine.plan.rollouts import Course
+from setpoint.engine.plan.rollouts import RolloutPlan
 from setpoint.engine.plan.scope import Outcome, Scope, root_scope, with_secrets
 from setpoint.engine.preflight.deletions import with_losses
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.groups import NoAdjustment, ScalableType
 from setpoint.model.operations import Operation, Scale
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import ResourceInstance, Status, Verb
 from setpoint.model.values import Json, reveal, same
 from setpoint.template.limits import LimitExceeded
 
 
 @dataclass(frozen=True)
 class Resizing:
-    setting: Setting
+    engine: EngineContext
     path: str
-    group: Instance
+    group: ResourceInstance
     before: dict[str, Json]
     """The group's data at its former size."""
 
     @classmethod
-    def begin(cls, setting: Setting, operation: Operation) -> "Resizing":
+    def begin(cls, engine: EngineContext, operation: Operation) -> "Resizing":
         """Give the group its new size, in the tree only. Raises `NoAdjustment`.
 
         The operation's id goes with the size, so whoever begins it again does not adjust twice.
         """
         assert isinstance(operation.action, Scale)
-        tree, adjustment = setting.tree, operation.action.adjustment
+        tree, adjustment = engine.tree, operation.action.adjustment
         groups = (
             pair for pair in tree.walk(tree.root.id, current=True) if pair[1].physical_id == adjustment.group
         )
         path, group = next(groups, ("", None))
-        if group is None or not isinstance(kind := setting.type_of(group), ScalableType):
+        if group is None or not isinstance(kind := engine.type_of(group), ScalableType):
             raise NoAdjustment("the policy names no scaling group of this stack")
-        resizing = cls(setting, path, group, group.data)
+        resizing = cls(engine, path, group, group.data)
         if edit := conflicting_edit(tree.root, resizing.revision_id):
             raise NoAdjustment(f"the stored template is from before {edit}; update the stack first")
         if group.scaled_by != operation.id:
@@ -68,13 +68,13 @@ class Resizing:
     @property
     def revision_id(self) -> str | None:
         """After an update that failed before it reached the group, the last good one."""
-        root = self.setting.tree.root
+        root = self.engine.tree.root
         reached = self.group.revision_id == root.revision_id
         return root.revision_id if reached else root.good_revision_id or root.revision_id
 
     def scopes(self, observer: Observer) -> list[Scope]:
         """The stacks from the root's down to the one that has the group."""
-        scopes = [root_scope(observer, self.setting.store.revision(self.revision_id or ""))]
+        scopes = [root_scope(observer, self.engine.store.revision(self.revision_id or ""))]
         for name in self.path.split("/")[:-1]:
             if (inner := scopes[-1].outcome(name).inner) is None:
                 raise SetpointError(f"{name} cannot be read.")
@@ -87,26 +87,26 @@ class Resizing:
         scope.outcome(self.group.name)  # It must still be in the template.
         outcome = scope.open(self.group.name, self.group, with_secrets(self.group))
         staying = {member.name for member in outcome.expansion.members} if outcome.expansion else set()
-        return scope, outcome, staying & (outcome.situation.sound if outcome.situation else set())
+        return scope, outcome, staying & (outcome.group_state.sound if outcome.group_state else set())
 
 
-async def preview(setting: Setting, operation: Operation) -> Plan:
+async def preview(engine: EngineContext, operation: Operation) -> Plan:
     """For a tree that is only read."""
-    resizing, observer = Resizing.begin(setting, operation), Observer(setting, in_place=True)
+    resizing, observer = Resizing.begin(engine, operation), Observer(engine, in_place=True)
 
     def compute() -> list[Change]:
         _, outcome, held = resizing.open(observer)
-        return plan_stack(outcome.inner, Wishes(), held).changes if outcome.inner else []
+        return plan_stack(outcome.inner, OperationOptions(), held).changes if outcome.inner else []
 
-    changes, blockers = await with_losses(setting, await observer.settle(compute))
-    return setting.redactor.scrub_plan(Plan(setting.tree.root.name, tuple(changes), blockers=tuple(blockers)))
+    changes, blockers = await with_losses(engine, await observer.resolve(compute))
+    return engine.redactor.scrub_plan(Plan(engine.tree.root.name, tuple(changes), blockers=tuple(blockers)))
 
 
 async def run(execution: Execution, operation: Operation, action: Scale) -> bool:
     try:
-        resizing = Resizing.begin(execution.setting, operation)
+        resizing = Resizing.begin(execution.engine, operation)
     except NoAdjustment as why:
-        policy = execution.setting.tree.at(operation.target)[0]
+        policy = execution.engine.tree.at(operation.target)[0]
         execution.recorder.note(operation.target, policy, f"No scaling: {why}")
         return True
     execution.journal.put(resizing.group)
@@ -117,12 +117,12 @@ async def run(execution: Execution, operation: Operation, action: Scale) -> bool
 async def _scale(run: Run, resizing: Resizing) -> bool:
     path, group = resizing.path, resizing.group
     try:
-        run.brake.check_before_starting()
-        scope, outcome, held = await run.observer.settle(lambda: resizing.open(run.observer))
-        run.own_names = OwnNames((await run.observer.settle(lambda: resizing.scopes(run.observer)))[0])
+        run.cancellation.check_before_starting()
+        scope, outcome, held = await run.observer.resolve(lambda: resizing.open(run.observer))
+        run.own_names = OwnNames((await run.observer.resolve(lambda: resizing.scopes(run.observer)))[0])
         nesting = Nesting(run, scope, path, group, Converger)
         nesting.announce(f"Scaling to {len(outcome.expansion.members) if outcome.expansion else 0}")
-        succeeded = await nesting.follow(Course(outcome), held, cleans_up=True)
+        succeeded = await nesting.follow(RolloutPlan(outcome), held, cleans_up=True)
     except Exception as error:
         if isinstance(error, LimitExceeded):
             group.data = resizing.before  # Or every later update would ask for the size that was refused.
@@ -130,7 +130,7 @@ async def _scale(run: Run, resizing: Resizing) -> bool:
             run.recorder.mark(path, group, Verb.UPDATE, Status.IN_PROGRESS, "Scaling")
         run.fail(path, group, error)
         return False
-    for above in await run.observer.settle(lambda: resizing.scopes(run.observer)):
+    for above in await run.observer.resolve(lambda: resizing.scopes(run.observer)):
         await _refresh_metadata(run, above)
     return succeeded
 
@@ -141,7 +141,7 @@ async def _refresh_metadata(run: Run, scope: Scope) -> None:
         for instance in run.tree.instances(scope.stack_id, name)[:1]:
             if instance.metadata and instance.made:
                 try:
-                    metadata = reveal(await run.observer.settle(partial(definition.metadata, scope)))
+                    metadata = reveal(await run.observer.resolve(partial(definition.metadata, scope)))
                     reserve_change(run, instance, instance.metadata, metadata)
                 except SetpointError as error:
                     run.warnings.append(f"The metadata of {name} is out of date: {error}")

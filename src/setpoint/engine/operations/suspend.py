@@ -5,7 +5,7 @@ from setpoint.engine.apply.each_resource import EachResource
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.operations.admission import require_standing
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import (
     Operation,
     Suspend,
@@ -14,9 +14,9 @@ from setpoint.model.operations import (
 from setpoint.model.records import Verb
 
 
-def admit(setting: Setting, target: str = "") -> Operation:
-    require_standing(setting.tree.root)
-    return new_operation(setting.tree.root, Suspend(), Verb.SUSPEND, target)
+def admit(engine: EngineContext, target: str = "") -> Operation:
+    require_standing(engine.tree.root)
+    return new_operation(engine.tree.root, Suspend(), Verb.SUSPEND, target)
 
 
 async def run(execution: Execution, operation: Operation, action: Suspend) -> bool:

@@ -12,7 +12,7 @@ def set_by_groups(scope: Scope, balancer: str) -> dict[str, list[Json]]:
     members: dict[str, list[Json]] = {}
     for name, kind in scope.groups_with_balancers.items():
         # A group that is being replaced serves until its successor does.
-        stored = scope.observer.setting.tree.instances(scope.stack_id, name)
+        stored = scope.observer.engine.tree.instances(scope.stack_id, name)
         group = next((each for each in stored if SERVING in each.data), None)
         if group and balancer in kind.balancers(group.properties):
             members.setdefault(kind.members_property, []).extend(group.data[SERVING])

@@ -7,38 +7,38 @@ from collections.abc import Iterator
 from setpoint.engine.plan.decision import Decision
 from setpoint.engine.plan.differences import differences_of
 from setpoint.engine.plan.policies import is_retained, loss_on_delete, safer_policy
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join
 from setpoint.model.capabilities import FinalSnapshot, Forecast
 from setpoint.model.plans import Action, Change, Disruption
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Unknown, leaves
 
 
 def change_for(decision: Decision) -> Change:
     assert decision.action
-    wanted, subject = decision.wanted, decision.subject
-    differences = tuple(differences_of(wanted, subject)) if subject else ()
+    desired, subject = decision.desired, decision.subject
+    differences = tuple(differences_of(desired, subject)) if subject else ()
     changed = [decision.properties.get(difference.property) for difference in differences]
-    changed += [wanted.properties.get(difference.property) for difference in differences]
+    changed += [desired.properties.get(difference.property) for difference in differences]
     sources = {leaf.path for leaf in leaves(changed) if isinstance(leaf, Unknown) and leaf.path}
     reason = decision.reason
     if subject and subject.effect is Effect.REBUILD and decision.keeps:
         reason += ", which rebuilds it"
     if subject and decision.action is Action.REPLACE and not subject.unfit:
         reason += ", which cannot be done in place"
-    if not wanted.definition.certain:
+    if not desired.definition.certain:
         reason += " (if its condition turns out true)"
     old = _old_instance(decision)
-    snapshot = bool(old and old.made and safer_policy(old, wanted.definition) == "Snapshot")
+    snapshot = bool(old and old.made and safer_policy(old, desired.definition) == "Snapshot")
     if snapshot and decision.action is Action.REPLACE:
         reason += "; a snapshot is taken of the old one"
     return Change(
-        resource=wanted.path,
+        resource=desired.path,
         action=Action.IMPORT if decision.adopts and not differences else decision.action,
         reason=reason,
-        resource_type=wanted.definition.type_name,
+        resource_type=desired.definition.type_name,
         loses=decision.loses,
         differences=differences,
         because_of=tuple(sorted(sources)),
@@ -50,7 +50,7 @@ def change_for(decision: Decision) -> Change:
     )
 
 
-def _old_instance(decision: Decision) -> Instance | None:
+def _old_instance(decision: Decision) -> ResourceInstance | None:
     if decision.action is Action.REPLACE and decision.subject:
         return decision.subject.instance
     return (
@@ -61,7 +61,7 @@ def _old_instance(decision: Decision) -> Instance | None:
 
 
 def _disruption(decision: Decision) -> Disruption | None:
-    kind, subject = decision.wanted.type, decision.subject
+    kind, subject = decision.desired.type, decision.subject
     if subject is None or not subject.instance.made or subject.instance.kind != kind.name:
         return None
     changed = {key: subject.properties.get(key) for key in subject.effects}
@@ -70,9 +70,9 @@ def _disruption(decision: Decision) -> Disruption | None:
     return Forecast.of(kind).disruption(Action.UPDATE, subject.seen, changed) if changed else None
 
 
-def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Iterator[Change]:
+def removal(engine: EngineContext, path: str, instance: ResourceInstance, reason: str) -> Iterator[Change]:
     """The changes that take an instance out of the stack, with all that is inside it."""
-    kind = setting.type_of(instance)
+    kind = engine.type_of(instance)
     if is_retained(instance):
         why = "it is external" if instance.external else "its deletion policy is Retain"
         loses = kind.loses_data(instance) if kind.local else None
@@ -92,30 +92,30 @@ def removal(setting: Setting, path: str, instance: Instance, reason: str) -> Ite
         snapshot=snapshot,
         digest=instance.id,
     )
-    yield from contents_removal(setting, path, instance)
+    yield from contents_removal(engine, path, instance)
 
 
-def contents_removal(setting: Setting, path: str, instance: Instance) -> Iterator[Change]:
-    for member in setting.tree.members(setting.tree.inner_stack(instance)):
-        yield from removal(setting, join(path, member.name), member, f"it is part of {path}")
+def contents_removal(engine: EngineContext, path: str, instance: ResourceInstance) -> Iterator[Change]:
+    for member in engine.tree.members(engine.tree.inner_stack(instance)):
+        yield from removal(engine, join(path, member.name), member, f"it is part of {path}")
 
 
-def may_lose_data(setting: Setting, path: str, container: Instance) -> bool:
+def may_lose_data(engine: EngineContext, path: str, container: ResourceInstance) -> bool:
     """For when it is not known which of its members go. A server may lose the data of its volumes."""
-    stored = setting.tree.paths()
+    stored = engine.tree.paths()
     return any(
         change.data_loss
         or (
             change.action is Action.DELETE
-            and isinstance(setting.type_of(stored[change.instance_id][1]), FinalSnapshot)
+            and isinstance(engine.type_of(stored[change.instance_id][1]), FinalSnapshot)
         )
-        for change in contents_removal(setting, path, container)
+        for change in contents_removal(engine, path, container)
     )
 
 
-def checkpoint_removals(setting: Setting) -> Iterator[Change]:
+def snapshot_removals(engine: EngineContext) -> Iterator[Change]:
     """As in Heat, a stack's snapshots go with it."""
-    for each in setting.store.listings.checkpoints(setting.tree.root.id):
+    for each in engine.store.listings.snapshots(engine.tree.root.id):
         if each.resources:
             loses = f"its copies of {', '.join(sorted(each.resources))}"
             yield Change(

@@ -1,11 +1,11 @@
 """Whether two objects cannot exist side by side, so that one has to be deleted before the other is made."""
 
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Properties, Unknown, Value
 
 
-def clashes(kind: ResourceType, old: Instance, properties: Properties) -> bool:
+def clashes(kind: ResourceType, old: ResourceInstance, properties: Properties) -> bool:
     """Whether an object with these properties cannot exist beside `old`."""
     return old.kind == kind.name and kind.delete_first(old, _with_new_ids(dict(properties)))
 

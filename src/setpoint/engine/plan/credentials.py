@@ -5,55 +5,67 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import cast
 
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.policies import is_retained
 from setpoint.engine.plan.scope import Scope
-from setpoint.engine.runtime.context import Setting
-from setpoint.model.callbacks import Pass
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.callbacks import GuestCredentials
 from setpoint.model.capabilities import Callbacks, GuestMetadata
 from setpoint.model.plans import Action, Plan
 from setpoint.model.problems import Problem
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.values import Json, Properties
 
 
-def credentials_for(scope: Scope, wanted: Wanted, instance: Instance) -> dict[str, str]:
+def credentials_for(scope: Scope, desired: DesiredState, instance: ResourceInstance) -> dict[str, str]:
     """They are made once, and keep the first URL that they are given, since guests have it."""
-    url = scope.observer.setting.venue.signal_url
+    url = scope.observer.engine.callback_config.signal_url
     if instance.credentials:
         return instance.credentials | {"url": instance.credentials["url"] or url}
-    if not Callbacks.of(wanted.type).has_pass and not Callbacks.of(wanted.type).calls_back(wanted.properties):
+    if not Callbacks.of(desired.type).has_credentials and not Callbacks.of(desired.type).calls_back(
+        desired.properties
+    ):
         return {}
     stack = scope.identity
     place = stack.project_id, stack.region, stack.name, cast(str, stack.id), instance.name
-    return asdict(Pass(instance.id, secrets.token_hex(32), url, *place))
+    return asdict(GuestCredentials(instance.id, secrets.token_hex(32), url, *place))
 
 
-def unreachable(setting: Setting, wanted: Wanted) -> Problem | None:
+def missing_signal_url(engine: EngineContext, desired: DesiredState) -> Problem | None:
     """Why it cannot be made or changed here."""
-    if setting.venue.signal_url or wanted.external_id is not None:
+    if engine.callback_config.signal_url or desired.external_id is not None:
         return None
-    why = Callbacks.of(wanted.type).calls_back(wanted.properties)
-    return wanted.definition.problem(f"{wanted.path} {why}.", (), setting.venue.advice) if why else None
+    why = Callbacks.of(desired.type).calls_back(desired.properties)
+    return (
+        desired.definition.problem(f"{desired.path} {why}.", (), engine.callback_config.advice)
+        if why
+        else None
+    )
 
 
-def undeletable(setting: Setting, path: str, instance: Instance) -> Problem | None:
-    if setting.venue.signal_url or is_retained(instance):
+def missing_signal_url_to_delete(
+    engine: EngineContext, path: str, instance: ResourceInstance
+) -> Problem | None:
+    if engine.callback_config.signal_url or is_retained(instance):
         return None
-    if not Callbacks.of(setting.type_of(instance)).calls_back_when_deleted(instance):
+    if not Callbacks.of(engine.type_of(instance)).calls_back_when_deleted(instance):
         return None
-    return Problem(f"{path} waits for a guest's signal when it is deleted.", None, setting.venue.advice)
+    return Problem(
+        f"{path} waits for a guest's signal when it is deleted.", None, engine.callback_config.advice
+    )
 
 
-def check_deletions(setting: Setting, plan: Plan) -> Iterator[Problem]:
-    doomed = {change.resource for change in plan.changes if change.action in (Action.DELETE, Action.REPLACE)}
-    for path, instance in setting.tree.walk(setting.tree.root.id) if doomed else ():
-        if path in doomed and (problem := undeletable(setting, path, instance)):
+def check_deletions(engine: EngineContext, plan: Plan) -> Iterator[Problem]:
+    to_delete = {
+        change.resource for change in plan.changes if change.action in (Action.DELETE, Action.REPLACE)
+    }
+    for path, instance in engine.tree.walk(engine.tree.root.id) if to_delete else ():
+        if path in to_delete and (problem := missing_signal_url_to_delete(engine, path, instance)):
             yield problem
 
 
-def moved_url_warnings(setting: Setting) -> list[str]:
-    url, tree = setting.venue.signal_url, setting.tree
+def moved_url_warnings(engine: EngineContext) -> list[str]:
+    url, tree = engine.callback_config.signal_url, engine.tree
     others = {each.credentials.get("url") for _, each in tree.walk(tree.root.id)} - {None, "", url}
     return [
         f"What this stack has made so far calls back at {other}, not at {url}."
@@ -62,20 +74,20 @@ def moved_url_warnings(setting: Setting) -> list[str]:
 
 
 def declared_fields(
-    scope: Scope, wanted: Wanted, instance: Instance, properties: Properties
+    scope: Scope, desired: DesiredState, instance: ResourceInstance, properties: Properties
 ) -> dict[str, Json]:
     """What an instance records of its template, however it comes into the stack."""
-    definition = wanted.definition
+    definition = desired.definition
     return {
         "type_name": definition.type_name,
         "deletion_policy": definition.deletion_policy,
-        "external": wanted.external_id is not None,
+        "external": desired.external_id is not None,
         "properties": properties,
-        "secret_keys": sorted(wanted.secret_keys),
-        "masked": wanted.masked,
-        "secrets": wanted.secrets,
-        "metadata": wanted.metadata,
+        "secret_keys": sorted(desired.secret_keys),
+        "masked": desired.masked,
+        "secrets": desired.secrets,
+        "metadata": desired.metadata,
         "hooks": sorted(definition.hooks),
-        "credentials": credentials_for(scope, wanted, instance),
-        "guest": GuestMetadata.of(wanted.type).guest(properties),
+        "credentials": credentials_for(scope, desired, instance),
+        "guest": GuestMetadata.of(desired.type).guest(properties),
     }

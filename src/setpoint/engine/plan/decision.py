@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from setpoint.engine.plan.candidates import Candidate, Health, Wishes, assess
+from setpoint.engine.plan.candidates import Candidate, Health, OperationOptions, assess
 from setpoint.engine.plan.clashes import clashes
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.pins import Pins, Resolver, pin
 from setpoint.engine.plan.policies import is_retained, loss_on_delete, protected
 from setpoint.engine.plan.rollback import irreversible
@@ -15,14 +15,14 @@ from setpoint.engine.state.transitions import is_ready
 from setpoint.model.capabilities import ChangeRules
 from setpoint.model.plans import Action
 from setpoint.model.problems import InvalidInput
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Value, is_known, same
 
 
 @dataclass(slots=True)
 class Decision:
-    wanted: Wanted
+    desired: DesiredState
     action: Action | None
     """None leaves it alone."""
     reason: str = ""
@@ -30,13 +30,13 @@ class Decision:
     pins: Pins = field(default_factory=dict)
     subject: Candidate | None = None
     """The instance that is kept, or the one that is replaced."""
-    unborn: Instance | None = None
+    pending_row: ResourceInstance | None = None
     """A row from an earlier try at this same create, whose token and secrets are used again."""
     loses: str | None = None
     delete_first: bool = False
-    gone: list[Instance] = field(default_factory=list)
+    gone: list[ResourceInstance] = field(default_factory=list)
     """Rows whose object no longer exists, or never did."""
-    leftovers: list[Instance] = field(default_factory=list)
+    leftovers: list[ResourceInstance] = field(default_factory=list)
     """Other instances that exist. Those that were never finished go at once, the rest at the end."""
     unreadable: bool = False
     objection: str | None = None
@@ -46,7 +46,7 @@ class Decision:
     def adopts(self) -> bool:
         """An object that was external is managed from now on."""
         return bool(
-            self.keeps and self.subject and self.subject.instance.external and not self.wanted.external_id
+            self.keeps and self.subject and self.subject.instance.external and not self.desired.external_id
         )
 
     @property
@@ -57,7 +57,7 @@ class Decision:
     def forbidden(self) -> Action | None:
         updates = self.action is Action.RECOVER and self.subject and self.subject.effects
         action = Action.UPDATE if updates else self.action
-        return action if action in self.wanted.definition.restricted_actions else None
+        return action if action in self.desired.definition.restricted_actions else None
 
     @property
     def restricted(self) -> str | None:
@@ -68,76 +68,80 @@ class Decision:
 
 
 def decide(
-    wanted: Wanted, instances: Sequence[Instance], observer: Observer, names: Resolver, wishes: Wishes
+    desired: DesiredState,
+    instances: Sequence[ResourceInstance],
+    observer: Observer,
+    names: Resolver,
+    options: OperationOptions,
 ) -> Decision:
     """`instances` are the resource's stored ones, the current one first."""
-    if wanted.external_id is not None:
-        return _decide_external(wanted, instances, observer, wishes)
+    if desired.external_id is not None:
+        return _decide_external(desired, instances, observer, options)
     # What a restore has put in place stays for as long as the instance, and the template's own value, do.
-    anew = wanted.restoring(wishes.restored.get(wanted.path, {}))
+    anew = desired.restoring(options.restored.get(desired.path, {}))
     standing = instances[0].restored.items() if instances else ()
-    kept = {key: value for key, (declared, value) in standing if same(declared, wanted.properties.get(key))}
-    wanted = anew if anew.restored else wanted.restoring(kept)
+    kept = {key: value for key, (declared, value) in standing if same(declared, desired.properties.get(key))}
+    desired = anew if anew.restored else desired.restoring(kept)
     candidates = [
-        assess(each, wanted, observer, names, wishes, alone=len(instances) == 1) for each in instances
+        assess(each, desired, observer, names, options, alone=len(instances) == 1) for each in instances
     ]
     for candidate in candidates:
         if candidate.health is Health.UNREADABLE:
             reason = f"it cannot be read, so nothing is done to it until it can: {candidate.unfit}"
             return Decision(
-                wanted, Action.RECOVER, reason, candidate.properties, subject=candidate, unreadable=True
+                desired, Action.RECOVER, reason, candidate.properties, subject=candidate, unreadable=True
             )
-    if wishes.rolling_back:
+    if options.rolling_back:
         for candidate in candidates:
-            _keep_irreversible(candidate, wanted, wishes)
+            _keep_irreversible(candidate, desired, options)
 
     def preference(candidate: Candidate) -> tuple[bool, ...]:
         external = candidate.instance.external  # Taking it over would cost the resource its own object.
-        being_undone = wishes.rolling_back and wishes.made(candidate.instance)
+        being_undone = options.rolling_back and options.made(candidate.instance)
         differs = candidate.effect > Effect.NONE
         return external, being_undone, bool(candidate.not_undone), differs, candidate.effect is Effect.REBUILD
 
     if usable := [candidate for candidate in candidates if candidate.usable]:
-        decision = _keep(wanted, min(usable, key=preference), instances[0])
+        decision = _keep(desired, min(usable, key=preference), instances[0])
     else:
-        decision = _make_anew(anew, candidates, observer, names, wishes)
+        decision = _make_anew(anew, candidates, observer, names, options)
     for candidate in candidates:
-        if candidate is not decision.subject and candidate.instance is not decision.unborn:
+        if candidate is not decision.subject and candidate.instance is not decision.pending_row:
             (decision.gone if candidate.health is Health.GONE else decision.leftovers).append(
                 candidate.instance
             )
     return decision
 
 
-def _keep_irreversible(candidate: Candidate, wanted: Wanted, wishes: Wishes) -> None:
+def _keep_irreversible(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> None:
     if candidate.health is Health.SOUND and not candidate.unfit:
-        for key, value in list(irreversible(candidate, wanted.type, wishes)):
+        for key, value in list(irreversible(candidate, desired.type, options)):
             candidate.properties[key] = value
             candidate.not_undone.append(key)
             del candidate.effects[key]
 
 
-def _keep(wanted: Wanted, kept: Candidate, current: Instance) -> Decision:
+def _keep(desired: DesiredState, kept: Candidate, current: ResourceInstance) -> Decision:
     instance, keys = kept.instance, sorted(kept.effects)
     reasons = [_describe(kept, keys)] if keys else []
     action = Action.UPDATE if keys else None
-    if is_container(wanted.type):
+    if is_container(desired.type):
         action = action if instance is current else Action.RECOVER
         reasons = reasons if instance is current else ["an earlier instance matches, and is used again"]
     elif not is_ready(instance) or instance is not current:
         action = Action.RECOVER
         reasons.insert(0, _why_recovered(instance, current))
-    elif not keys and not same(instance.metadata, wanted.metadata):
+    elif not keys and not same(instance.metadata, desired.metadata):
         action, reasons = Action.UPDATE, ["its metadata section changes"]
     if instance.external:
         action = action or Action.UPDATE
         reasons.insert(0, "its external_id is gone, so it is managed from now on, and deleted with the stack")
     rebuilds = kept.effect is Effect.REBUILD
-    loses = (wanted.type.loses_data(kept.seen) or "its contents") if rebuilds else None
-    return Decision(wanted, action, "; ".join(reasons), kept.properties, kept.pins, kept, loses=loses)
+    loses = (desired.type.loses_data(kept.seen) or "its contents") if rebuilds else None
+    return Decision(desired, action, "; ".join(reasons), kept.properties, kept.pins, kept, loses=loses)
 
 
-def _why_recovered(instance: Instance, current: Instance) -> str:
+def _why_recovered(instance: ResourceInstance, current: ResourceInstance) -> str:
     if instance is not current or instance.released:
         return "the instance that was being replaced matches, and is used again"
     step = {Verb.CREATE: "creation", Verb.DELETE: "deletion"}.get(instance.verb, "update")
@@ -156,10 +160,14 @@ def _describe(candidate: Candidate, keys: Sequence[str]) -> str:
 
 
 def _make_anew(
-    wanted: Wanted, candidates: Sequence[Candidate], observer: Observer, names: Resolver, wishes: Wishes
+    desired: DesiredState,
+    candidates: Sequence[Candidate],
+    observer: Observer,
+    names: Resolver,
+    options: OperationOptions,
 ) -> Decision:
-    properties, pins = pin(wanted.type.properties, wanted.properties, {}, names.resolve)
-    decision = Decision(wanted, Action.CREATE, "it is new", properties, pins)
+    properties, pins = pin(desired.type.properties, desired.properties, {}, names.resolve)
+    decision = Decision(desired, Action.CREATE, "it is new", properties, pins)
     for candidate in candidates:
         instance = candidate.instance
         if candidate.health is not Health.GONE:
@@ -170,8 +178,8 @@ def _make_anew(
             and instance.verb in (Verb.INIT, Verb.CREATE)
             and instance is candidates[0].instance
         )
-        if untouched and instance.kind == wanted.type.name and same(instance.properties, properties):
-            decision.unborn = instance
+        if untouched and instance.kind == desired.type.name and same(instance.properties, properties):
+            decision.pending_row = instance
 
     standing = [candidate for candidate in candidates if candidate.health is not Health.GONE]
     if not standing:
@@ -179,22 +187,24 @@ def _make_anew(
     old = next((candidate for candidate in standing if candidate.instance.made), standing[0])
     if old.effect is Effect.REFUSE and not old.unfit and old.instance.made:
         key = min(key for key, effect in old.effects.items() if effect is Effect.REFUSE)
-        why = ChangeRules.of(wanted.type).refusal(key, old.instance.properties, old.properties)
-        problem = wanted.definition.problem(f"{wanted.path}: {why}.", [key], "Undo it, or have it replaced.")
-        raise InvalidInput(replace(problem, code=("refused change", wanted.path)))
+        why = ChangeRules.of(desired.type).refusal(key, old.instance.properties, old.properties)
+        problem = desired.definition.problem(
+            f"{desired.path}: {why}.", [key], "Undo it, or have it replaced."
+        )
+        raise InvalidInput(replace(problem, code=("refused change", desired.path)))
 
-    old_type, doomed = observer.setting.type_of(old.instance), protected(old.instance, wanted.definition)
+    old_type, to_delete = observer.engine.type_of(old.instance), protected(old.instance, desired.definition)
     decision.action, decision.subject = Action.REPLACE, old
     decision.reason = old.unfit or _describe(
         old, sorted(k for k, e in old.effects.items() if e >= Effect.REPLACE)
     )
-    decision.loses = loss_on_delete(replace(old.seen, deletion_policy=doomed.deletion_policy), old_type)
+    decision.loses = loss_on_delete(replace(old.seen, deletion_policy=to_delete.deletion_policy), old_type)
     if is_container(old_type):
         return decision
-    in_the_way = clashes(wanted.type, old.seen, properties)
-    if not is_retained(doomed):
+    in_the_way = clashes(desired.type, old.seen, properties)
+    if not is_retained(to_delete):
         # One that never worked goes first, so that repeated failures pile nothing up.
-        decision.delete_first = in_the_way or not old.instance.made or old.instance.id in wishes.displaced
+        decision.delete_first = in_the_way or not old.instance.made or old.instance.id in options.displaced
     elif in_the_way and not old_type.local and is_known(properties):
         decision.objection = "The old one is retained, and its successor cannot exist beside it. " + (
             "Repair it, or delete it yourself."
@@ -205,41 +215,46 @@ def _make_anew(
 
 
 def _decide_external(
-    wanted: Wanted, instances: Sequence[Instance], observer: Observer, wishes: Wishes
+    desired: DesiredState,
+    instances: Sequence[ResourceInstance],
+    observer: Observer,
+    options: OperationOptions,
 ) -> Decision:
-    if is_container(wanted.type):
+    if is_container(desired.type):
         raise InvalidInput(
-            wanted.definition.problem(f"{wanted.path}: a nested stack cannot have an external_id.")
+            desired.definition.problem(f"{desired.path}: a nested stack cannot have an external_id.")
         )
     held = next(
-        (i for i in instances if i.physical_id == wanted.external_id and i.kind == wanted.type.name), None
+        (i for i in instances if i.physical_id == desired.external_id and i.kind == desired.type.name), None
     )
-    decision = Decision(wanted, Action.IMPORT, "it has an external_id, so it is only read", wanted.properties)
+    decision = Decision(
+        desired, Action.IMPORT, "it has an external_id, so it is only read", desired.properties
+    )
     decision.leftovers = [instance for instance in instances if instance is not held]
     if held:
         decision.subject = Candidate(held, held, properties=held.properties)
         if held.external and is_ready(held) and held is instances[0]:
             decision.action, decision.properties, decision.pins = None, held.properties, held.pins
-    if (decision.action or wishes.converge) and isinstance(wanted.external_id, str):
-        sighting = observer.sight(stand_in(wanted, wanted.external_id))
-        if sighting.instance is None:
-            why = sighting.error or f"there is no {wanted.type.name} with this external_id."
-            raise InvalidInput(wanted.definition.problem(f"{wanted.path}: {why}"))
+    if (decision.action or options.converge) and isinstance(desired.external_id, str):
+        observation = observer.refresh(stand_in(desired, desired.external_id))
+        if observation.instance is None:
+            why = observation.error or f"there is no {desired.type.name} with this external_id."
+            raise InvalidInput(desired.definition.problem(f"{desired.path}: {why}"))
     return decision
 
 
-def stand_in(wanted: Wanted, physical_id: str) -> Instance:
+def stand_in(desired: DesiredState, physical_id: str) -> ResourceInstance:
     """Enough of an instance to read an object that Setpoint did not make."""
-    return Instance(
-        id=wanted.path,
+    return ResourceInstance(
+        id=desired.path,
         stack_id="",
-        name=wanted.definition.name,
-        kind=wanted.type.name,
-        type_name=wanted.definition.type_name,
+        name=desired.definition.name,
+        kind=desired.type.name,
+        type_name=desired.definition.type_name,
         physical_id=physical_id,
         physical_name="",
         token="setpoint-none",
-        properties={key: value if is_known(value) else None for key, value in wanted.properties.items()},
+        properties={key: value if is_known(value) else None for key, value in desired.properties.items()},
         made=True,
         created_at=0,
     )

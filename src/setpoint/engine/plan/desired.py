@@ -9,7 +9,7 @@ from setpoint.engine.state.names import join
 from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
-from setpoint.model.resource_type import ENCLOSED, ResourceType
+from setpoint.model.resource_type import REMOTE_TEMPLATE, ResourceType
 from setpoint.model.values import (
     Json,
     Properties,
@@ -25,7 +25,7 @@ from setpoint.template.tally import placed, weight
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class DesiredState:
     path: str
     definition: ResourceDefinition
     type: ResourceType
@@ -44,7 +44,7 @@ class Wanted:
         """The properties of `secret_keys` as they may be shown."""
         return {key: displayable(self.marked[key]) for key in self.secret_keys}
 
-    def restoring(self, values: Properties) -> "Wanted":
+    def restoring(self, values: Properties) -> "DesiredState":
         """With a checkpoint's values in place of the template's."""
         if not values:
             return self
@@ -52,7 +52,7 @@ class Wanted:
         return replace(self, properties={**self.properties, **values}, restored=restored)
 
 
-def evaluate(scope: Scope, name: str) -> Wanted:
+def evaluate(scope: Scope, name: str) -> DesiredState:
     definition = scope.definition.resources[name]
     resource_type = declared_type(definition)
     marked = {
@@ -63,13 +63,13 @@ def evaluate(scope: Scope, name: str) -> Wanted:
         if isinstance(marked.get(key), list):
             marked[key] = [_of_sibling(scope, item, attribute) for item in marked[key]]
     marked.update(set_by_groups(scope, name))
-    if encloses := CustomSyntax.of(resource_type).encloses:
-        text = reveal(marked[encloses])
+    if remote_template_key := CustomSyntax.of(resource_type).remote_template_key:
+        text = reveal(marked[remote_template_key])
         # A secret, since the environment's defaults may hold some.
-        marked[ENCLOSED] = Secret(
+        marked[REMOTE_TEMPLATE] = Secret(
             asdict(definition.enclosed(text)) if isinstance(text, str) else text, sources=()
         )
-    scope.observer.setting.redactor.note(marked)
+    scope.observer.engine.redactor.note(marked)
     secret_keys = [key for key, value in marked.items() if has_secret(value)]
     properties = reveal(marked) if secret_keys else marked
 
@@ -78,12 +78,12 @@ def evaluate(scope: Scope, name: str) -> Wanted:
     if problems:
         raise InvalidInput(*problems)
     others = [definition.metadata(scope), definition.external_id]
-    scope.observer.setting.redactor.note(others)
+    scope.observer.engine.redactor.note(others)
     metadata, external_id = reveal(others)
     path, secrets = join(scope.path, name), sorted(set(secret_texts([marked, others])))
     with placed(definition):
         scope.observer.tally.weigh("properties", path, weight([path, properties, metadata]))
-    return Wanted(
+    return DesiredState(
         path,
         definition,
         resource_type,

@@ -4,35 +4,35 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from setpoint.engine.plan.candidates import Candidate
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.pins import unpin
 from setpoint.engine.state.redaction import redactor_of
 from setpoint.model.plans import Difference
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import MASK, Json, displayable, is_known, same
 from setpoint.template.resource import Resource
 
 
-def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]:
+def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Difference]:
     if not candidate.effects:
         return
     instance = candidate.instance
-    before = unpin(wanted.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
-    applied = unpin(wanted.type.properties, instance.properties, instance.pins)
+    before = unpin(desired.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
+    applied = unpin(desired.type.properties, instance.properties, instance.pins)
     # What a member takes as secret is so on the old side too, even if it was not stored as such.
-    marked = cast(Resource, wanted.definition).passed_on(dict(before))
+    marked = cast(Resource, desired.definition).passed_on(dict(before))
     before = {key: value if key in instance.secret_keys else marked[key] for key, value in before.items()}
     for key, effect in sorted(candidate.effects.items()):
-        old, new = displayable(before.get(key)), displayable(wanted.properties.get(key))
-        if key in wanted.secret_keys or key in instance.secret_keys:
+        old, new = displayable(before.get(key)), displayable(desired.properties.get(key))
+        if key in desired.secret_keys or key in instance.secret_keys:
             old, new = (
                 shown_as_stored(instance, key, applied.get(key), old),
-                displayable(wanted.marked.get(key)),
+                displayable(desired.marked.get(key)),
             )
             # What has just become secret, or has just ceased to be, is so on both sides.
             old, new = _masked_where(old, new), _masked_where(new, old)
-            sources = [*wanted.secrets, *instance.secrets]
+            sources = [*desired.secrets, *instance.secrets]
             old, new = (_without(side, sources) for side in (old, new))
         elif key in candidate.drift:
             old = _without(old, instance.secrets)
@@ -40,7 +40,7 @@ def differences_of(wanted: Wanted, candidate: Candidate) -> Iterator[Difference]
         yield Difference(key, old, new, min(effect, Effect.REPLACE).name.lower(), known)
 
 
-def shown_as_stored(instance: Instance, key: str, applied: Json, value: Json) -> Json:
+def shown_as_stored(instance: ResourceInstance, key: str, applied: Json, value: Json) -> Json:
     """`value` is what the property was `applied` as, or what the cloud now has in its place."""
     if key not in instance.secret_keys:
         return value

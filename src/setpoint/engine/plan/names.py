@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from setpoint.engine.plan.desired import Wanted
+from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.pins import Pins, PropertyPath
 from setpoint.engine.plan.scope import Scope
@@ -18,35 +18,35 @@ class Names:
 
     own: OwnNames
     scope: Scope
-    wanted: Wanted
+    desired: DesiredState
     on_miss: Callable[[str, str, PropertyPath, UnresolvedName], Value]
     on_pending: Callable[[Unknown], Value] = lambda reference: reference
     """For an object of the stack's own that is yet to be made."""
 
     def resolve(self, kind: str, text: Value, path: PropertyPath) -> Value:
         observer = self.scope.observer
-        if maker := self.own.maker(self.scope, self.wanted.path, kind, text):
+        if maker := self.own.maker(self.scope, self.desired.path, kind, text):
             reference = self.own.reference(maker)
             return self.on_pending(reference) if isinstance(reference, Unknown) else reference
-        if observer.setting.tree.holders(text):
+        if observer.engine.tree.holders(text):
             return text
-        found = observer.resolve(kind, text, anywhere=self._anywhere)
+        found = observer.resolve_name(kind, text, anywhere=self._anywhere)
         return self.on_miss(kind, text, path, found) if isinstance(found, UnresolvedName) else found
 
     @property
     def _anywhere(self) -> bool:
         """Only an administrator makes an object for another project, and what it names is then there."""
-        properties = self.wanted.properties
+        properties = self.desired.properties
         specs = properties.get("value_specs")
         owners = {**properties, **(specs if isinstance(specs, dict) else {})}
         has_owner = bool(owners.get("tenant_id") or owners.get("project_id"))
-        return has_owner or Naming.of(self.wanted.type).administrative
+        return has_owner or Naming.of(self.desired.type).administrative
 
     def standing(self, pins: Pins) -> Pins:
         """A name of the stack's own object is not pinned, so that it follows that object's replacement."""
 
         def follows(kind: str, text: str, found: str) -> bool:
-            return text != found and bool(self.own.maker(self.scope, self.wanted.path, kind, text))
+            return text != found and bool(self.own.maker(self.scope, self.desired.path, kind, text))
 
         return {
             kind: {text: found for text, found in texts.items() if not follows(kind, text, found)}

@@ -52,9 +52,9 @@ class OwnNames:
         """Until its turn has come, the object that it has now, if that has been in service."""
         if path in self._reached:
             return self._reached[path]
-        setting = self._root.observer.setting
-        stored = [each for each in setting.tree.at(path)[:1] if each.made]
-        return reveal(setting.type_of(stored[0]).reference(stored[0])) if stored else Unknown(path)
+        engine = self._root.observer.engine
+        stored = [each for each in engine.tree.at(path)[:1] if each.made]
+        return reveal(engine.type_of(stored[0]).reference(stored[0])) if stored else Unknown(path)
 
     @cached_property
     def _everywhere(self) -> _Index:

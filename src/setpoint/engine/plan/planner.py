@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from graphlib import TopologicalSorter
 
-from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.changes import change_for, contents_removal, may_lose_data, removal
-from setpoint.engine.plan.credentials import unreachable
+from setpoint.engine.plan.credentials import missing_signal_url
 from setpoint.engine.plan.decision import Decision, decide
-from setpoint.engine.plan.desired import Wanted, evaluate
+from setpoint.engine.plan.desired import DesiredState, evaluate
 from setpoint.engine.plan.graph import Edges, check_among_siblings
 from setpoint.engine.plan.names import Names
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.pins import PropertyPath
 from setpoint.engine.plan.policies import is_retained, protected
-from setpoint.engine.plan.rollouts import chart, overlong
+from setpoint.engine.plan.rollouts import exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import is_container
@@ -26,7 +26,7 @@ from setpoint.model.capabilities import Callbacks, Forecast, Naming
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.plans import Action, Change, Roll
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import REFERENCE
 from setpoint.model.values import Unknown, Value, is_known, same
 from setpoint.template.limits import LimitExceeded
@@ -40,7 +40,7 @@ class Draft:
     """Further blockers, for which Heat's API takes the request and then fails the operation."""
     decisions: list[Decision] = field(default_factory=list)
     """Those that change something, about which the cloud and its quotas are asked."""
-    vouched_names: set[str] = field(default_factory=set)
+    validated_names: set[str] = field(default_factory=set)
     tidies: bool = False
     """There are rows to drop, of objects that no longer exist."""
     rolls: list[Roll] = field(default_factory=list)
@@ -55,36 +55,38 @@ class Draft:
         self.restrictions += other.restrictions
         self.decisions += other.decisions
         self.rolls += other.rolls
-        self.vouched_names |= other.vouched_names
+        self.validated_names |= other.validated_names
         self.tidies |= other.tidies
         self.acts_later |= other.acts_later
         self.edges |= other.edges
 
 
-def plan_stack(scope: Scope, wishes: Wishes, held: Collection[str] = ()) -> Draft:
+def plan_stack(scope: Scope, options: OperationOptions, held: Collection[str] = ()) -> Draft:
     """The resources that are `held` are left as they are."""
-    planner = _Planner(scope.observer, wishes, OwnNames(scope))
+    planner = _Planner(scope.observer, options, OwnNames(scope))
     planner.stack(scope, held)
     if problems := list(dict.fromkeys([*planner.problems, *planner.missing_names()])):
         raise InvalidInput(*problems)
     return planner.draft
 
 
-def changing_members(scope: Scope, wishes: Wishes, own: OwnNames) -> set[str]:
+def changing_members(scope: Scope, options: OperationOptions, own: OwnNames) -> set[str]:
     """The resources of this stack in which something changes, or which cannot be planned yet."""
-    planner = _Planner(scope.observer, wishes, own.copy())
-    return planner.changing(Scope(scope.observer, scope.definition, scope.identity, scope.path, scope.spares))
+    planner = _Planner(scope.observer, options, own.copy())
+    return planner.changing(
+        Scope(scope.observer, scope.definition, scope.identity, scope.path, scope.surge_members)
+    )
 
 
 class _Planner:
-    def __init__(self, observer: Observer, wishes: Wishes, own: OwnNames) -> None:
-        self.observer, self.setting, self.wishes, self._own = observer, observer.setting, wishes, own
+    def __init__(self, observer: Observer, options: OperationOptions, own: OwnNames) -> None:
+        self.observer, self.engine, self.options, self._own = observer, observer.engine, options, own
         self.draft = Draft()
         self.problems: list[Problem] = []
         self._troubled: list[str] = []
         self._unresolved: list[tuple[str, str, Problem]] = []
         self._provided: set[tuple[str, str | None]] = set()
-        self._vouched_before = set(self.setting.tree.root.vouched_names)
+        self._validated_before = set(self.engine.tree.root.validated_names)
 
     def changing(self, scope: Scope) -> set[str]:
         self.stack(scope)
@@ -106,12 +108,12 @@ class _Planner:
                 self.problems += error.problems
                 self._troubled.append(join(scope.path, name))
                 scope.outcomes[name] = Outcome()
-        if not self.setting.venue.signal_url:
+        if not self.engine.callback_config.signal_url:
             self._check_urls(scope)
-        for instance in self.setting.tree.members(scope.stack_id):
+        for instance in self.engine.tree.members(scope.stack_id):
             if instance.name not in scope.definition.resources:
                 path = join(scope.path, instance.name)
-                self.draft.changes += removal(self.setting, path, instance, "it is no longer in the template")
+                self.draft.changes += removal(self.engine, path, instance, "it is no longer in the template")
 
     def _check_urls(self, scope: Scope) -> None:
         resources = scope.definition.resources
@@ -121,80 +123,80 @@ class _Planner:
                     scope.output(output)
         for name in sorted(scope.urls_used):
             message = f"The template uses the signal URL of {join(scope.path, name)}."
-            self.problems.append(resources[name].problem(message, (), self.setting.venue.advice))
+            self.problems.append(resources[name].problem(message, (), self.engine.callback_config.advice))
 
     def _resource(self, scope: Scope, name: str) -> Outcome:
-        wanted = evaluate(scope, name)
-        instances = self.setting.tree.instances(scope.stack_id, name)
-        names = Names(self._own, scope, wanted, partial(self._miss, wanted))
-        decision = decide(wanted, instances, self.observer, names, self.wishes)
+        desired = evaluate(scope, name)
+        instances = self.engine.tree.instances(scope.stack_id, name)
+        names = Names(self._own, scope, desired, partial(self._miss, desired))
+        decision = decide(desired, instances, self.observer, names, self.options)
         if decision.adopts and decision.subject:
-            self._check_free(wanted, decision.subject.instance)
+            self._check_free(desired, decision.subject.instance)
         self._record(decision)
-        outcome = self._container(scope, decision) if is_container(wanted.type) else _foresee(decision)
-        if wanted.definition.certain:
+        outcome = self._container(scope, decision) if is_container(desired.type) else _foresee(decision)
+        if desired.definition.certain:
             return outcome
         for instance in instances:
-            old = protected(instance, wanted.definition)
-            self.draft.changes += removal(self.setting, wanted.path, old, "its condition may turn out false")
-        return Outcome(secret_keys=wanted.secret_keys)
+            old = protected(instance, desired.definition)
+            self.draft.changes += removal(self.engine, desired.path, old, "its condition may turn out false")
+        return Outcome(secret_keys=desired.secret_keys)
 
-    def _check_free(self, wanted: Wanted, instance: Instance) -> None:
+    def _check_free(self, desired: DesiredState, instance: ResourceInstance) -> None:
         try:
-            check_unmanaged(self.setting, instance)
+            check_unmanaged(self.engine, instance)
         except InvalidInput as error:
             raise InvalidInput(
-                wanted.definition.problem(f"{wanted.path} needs its external_id: {error}")
+                desired.definition.problem(f"{desired.path} needs its external_id: {error}")
             ) from None
 
     def _record(self, decision: Decision) -> None:
-        wanted, changes = decision.wanted, self.draft.changes
+        desired, changes = decision.desired, self.draft.changes
         self.draft.tidies |= bool(decision.gone)
-        self.draft.acts_later |= Callbacks.of(wanted.type).acts_later
+        self.draft.acts_later |= Callbacks.of(desired.type).acts_later
         if decision.action:
-            if problem := unreachable(self.setting, wanted):
+            if problem := missing_signal_url(self.engine, desired):
                 self.problems.append(problem)
             changes.append(change := change_for(decision))
             if decision.restricted and all(difference.known for difference in change.differences):
-                self.draft.restrictions.append(f"{wanted.path}: {decision.restricted}")
+                self.draft.restrictions.append(f"{desired.path}: {decision.restricted}")
             if decision.objection:
-                self.draft.blockers.append(f"{wanted.path}: {decision.objection}")
+                self.draft.blockers.append(f"{desired.path}: {decision.objection}")
             self.draft.decisions.append(decision)
-            if provides := Naming.of(wanted.type).provides:
-                name = wanted.properties.get("name")
+            if provides := Naming.of(desired.type).provides:
+                name = desired.properties.get("name")
                 self._provided.add((provides, name if is_known(name) else None))
         if decision.action is Action.REPLACE and decision.subject:
-            old = protected(decision.subject.instance, wanted.definition)
+            old = protected(decision.subject.instance, desired.definition)
             if is_retained(old):
-                changes += removal(self.setting, wanted.path, old, "it is being replaced")
+                changes += removal(self.engine, desired.path, old, "it is being replaced")
             else:
-                changes += contents_removal(self.setting, wanted.path, old)
+                changes += contents_removal(self.engine, desired.path, old)
         for instance in decision.leftovers:
             reason = "another instance takes its place"
-            changes += removal(self.setting, wanted.path, protected(instance, wanted.definition), reason)
+            changes += removal(self.engine, desired.path, protected(instance, desired.definition), reason)
 
     def _container(self, scope: Scope, decision: Decision) -> Outcome:
-        wanted = decision.wanted
+        desired = decision.desired
         kept = decision.subject.instance if decision.keeps and decision.subject else None
         trials: dict[Scope, _Planner] = {}
 
         def changing(inner: Scope) -> set[str]:
-            return trials.setdefault(inner, _Planner(self.observer, self.wishes, self._own)).changing(inner)
+            return trials.setdefault(inner, _Planner(self.observer, self.options, self._own)).changing(inner)
 
-        course = chart(scope, wanted, kept, self.wishes, changing)
-        outcome = course.outcome
+        rollout = plan_rollout(scope, desired, kept, self.options, changing)
+        outcome = rollout.outcome
         if outcome.inner:
             if outcome.inner in trials:
                 self._take_over(trials[outcome.inner])
             else:
                 self.stack(outcome.inner)
-            if course.roll:
-                self._record_roll(course.roll, outcome.inner, kept)
-        elif kept and any(contents_removal(self.setting, wanted.path, kept)):
+            if rollout.roll:
+                self._record_roll(rollout.roll, outcome.inner, kept)
+        elif kept and any(contents_removal(self.engine, desired.path, kept)):
             reason = "its members are known only after apply, so any of them may be replaced or deleted"
-            loses = "the data of its members" if may_lose_data(self.setting, wanted.path, kept) else None
+            loses = "the data of its members" if may_lose_data(self.engine, desired.path, kept) else None
             change = Change(
-                wanted.path, Action.UPDATE, reason, wanted.definition.type_name, loses, subtree=True
+                desired.path, Action.UPDATE, reason, desired.definition.type_name, loses, subtree=True
             )
             if decision.action:
                 change = replace(change, differences=change_for(decision).differences)
@@ -209,32 +211,34 @@ class _Planner:
         self._unresolved += other._unresolved
         self._provided |= other._provided
 
-    def _record_roll(self, roll: Roll, members: Scope, group: Instance | None) -> None:
+    def _record_roll(self, roll: Roll, members: Scope, group: ResourceInstance | None) -> None:
         self.draft.rolls.append(roll)
-        if reason := overlong(roll, self.wishes):
+        if reason := exceeds_timeout(roll, self.options):
             self.draft.restrictions.append(f"{roll.group}: {reason}")
-        if group and roll.spares:
-            lossy = may_lose_data(self.setting, roll.group, group)
+        if group and roll.surge_members:
+            lossy = may_lose_data(self.engine, roll.group, group)
             loses = "what it is given while it serves" if lossy else None
-            for name in roll.spares:
+            for name in roll.surge_members:
                 reason = f"it is made only to keep {roll.min_in_service} in service during the roll"
                 type_name = members.definition.resources[name].type_name
                 self.draft.changes.append(
                     Change(join(roll.group, name), Action.DELETE, reason, type_name, loses)
                 )
 
-    def _miss(self, wanted: Wanted, kind: str, text: str, path: PropertyPath, error: UnresolvedName) -> Value:
-        self._unresolved.append((kind, text, wanted.definition.problem(str(error), path, error.suggestion)))
+    def _miss(
+        self, desired: DesiredState, kind: str, text: str, path: PropertyPath, error: UnresolvedName
+    ) -> Value:
+        self._unresolved.append((kind, text, desired.definition.problem(str(error), path, error.suggestion)))
         return Unknown(text, "id")
 
     def _check_parameter_names(self, scope: Scope) -> None:
         for check in scope.definition.name_checks:
-            self.draft.vouched_names.add(check.digest)
-            if check.digest in self._vouched_before or self.setting.tree.holders(check.text):
+            self.draft.validated_names.add(check.digest)
+            if check.digest in self._validated_before or self.engine.tree.holders(check.text):
                 continue
-            found = self.observer.resolve(check.kind, check.text)
+            found = self.observer.resolve_name(check.kind, check.text)
             if isinstance(found, UnresolvedName):  # It may be meant for an administrator's type.
-                found = self.observer.resolve(check.kind, check.text, anywhere=True)
+                found = self.observer.resolve_name(check.kind, check.text, anywhere=True)
             if isinstance(found, UnresolvedName) and not self._own.maker(scope, "", check.kind, check.text):
                 message = f"{check.problem.message.rstrip('.')}: {found}"
                 problem = replace(
@@ -251,19 +255,19 @@ class _Planner:
 
 def _foresee(decision: Decision) -> Outcome:
     """What dependants can count on once the decision has been carried out."""
-    wanted, subject = decision.wanted, decision.subject
-    outcome = Outcome(secret_keys=wanted.secret_keys)
+    desired, subject = decision.desired, decision.subject
+    outcome = Outcome(secret_keys=desired.secret_keys)
     if decision.action is Action.IMPORT:
         outcome.instance = subject.instance if subject else None
-        outcome.predicted = {} if subject else {REFERENCE: wanted.external_id}
+        outcome.predicted = {} if subject else {REFERENCE: desired.external_id}
     elif subject and decision.keeps:
         outcome.instance = subject.instance if subject.instance.physical_id else subject.seen
         before = subject.instance.properties
         outcome.changing = frozenset(
             k for k in subject.effects if not same(before.get(k), decision.properties.get(k))
         )
-        outcome.predicted = Forecast.of(wanted.type).predict(decision.properties) if outcome.changing else {}
-    elif subject or decision.gone or decision.unborn:
+        outcome.predicted = Forecast.of(desired.type).predict(decision.properties) if outcome.changing else {}
+    elif subject or decision.gone or decision.pending_row:
         # A prediction only matters where it can spare something that already depends on the resource.
-        outcome.predicted = Forecast.of(wanted.type).predict(decision.properties)
+        outcome.predicted = Forecast.of(desired.type).predict(decision.properties)
     return outcome

@@ -8,26 +8,26 @@ from dataclasses import replace
 from setpoint.engine.plan.declarations import inner_definition
 from setpoint.engine.plan.graph import NothingKnown
 from setpoint.engine.plan.scope import with_secrets
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import DeletionPolicy, ResourceDefinition, StackDefinition
 from setpoint.model.groups import GroupType, Member
 from setpoint.model.problems import InvalidInput
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Properties
 
 _SPELLINGS = ("deletion_policy", "DeletionPolicy")
 
 
-def is_retained(instance: Instance) -> bool:
+def is_retained(instance: ResourceInstance) -> bool:
     """Whether it stays in the cloud when it leaves the stack."""
     return instance.external or instance.deletion_policy == "Retain"
 
 
-def safer_policy(instance: Instance, resource: ResourceDefinition) -> DeletionPolicy:
+def safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> DeletionPolicy:
     """Of the instance's own policy and the one that the template now gives."""
     declared = resource.deletion_policy
     if declared == "Retain":
@@ -36,12 +36,14 @@ def safer_policy(instance: Instance, resource: ResourceDefinition) -> DeletionPo
     return declared if applies and instance.deletion_policy == "Delete" else instance.deletion_policy
 
 
-def protected(instance: Instance, resource: ResourceDefinition) -> Instance:
+def protected(instance: ResourceInstance, resource: ResourceDefinition) -> ResourceInstance:
     policy = safer_policy(instance, resource)
     return instance if policy == instance.deletion_policy else replace(instance, deletion_policy=policy)
 
 
-def apply_policies(setting: Setting, bundle: Bundle, definition: StackDefinition) -> list[Instance]:
+def apply_policies(
+    engine: EngineContext, bundle: Bundle, definition: StackDefinition
+) -> list[ResourceInstance]:
     """Give every stored instance its safer policy before any other work, and return those that changed.
 
     This reaches the instances that the update never visits: those whose condition turns false, those in a
@@ -49,44 +51,47 @@ def apply_policies(setting: Setting, bundle: Bundle, definition: StackDefinition
     """
     if not any(word in text for text in bundle.files.values() for word in _SPELLINGS):
         return []
-    declared = _declared(setting, definition, [setting.tree.root.id])
+    declared = _declared(engine, definition, [engine.tree.root.id])
     return [instance for instance, policy in declared if transitions.set_policy(instance, policy)]
 
 
 def _declared(
-    setting: Setting, definition: StackDefinition, stack_ids: Sequence[str]
-) -> Iterator[tuple[Instance, DeletionPolicy]]:
+    engine: EngineContext, definition: StackDefinition, stack_ids: Sequence[str]
+) -> Iterator[tuple[ResourceInstance, DeletionPolicy]]:
     """The stored stacks are all of this one definition."""
     for name, resource in {**definition.switched_off, **definition.resources}.items():
-        instances = [each for stack_id in stack_ids for each in setting.tree.instances(stack_id, name)]
+        instances = [each for stack_id in stack_ids for each in engine.tree.instances(stack_id, name)]
         with suppress(InvalidInput):  # It is reported when the resource is planned.
-            yield from _of_resource(setting, definition, resource, instances)
+            yield from _of_resource(engine, definition, resource, instances)
 
 
 def _of_resource(
-    setting: Setting, definition: StackDefinition, resource: ResourceDefinition, instances: Sequence[Instance]
-) -> Iterator[tuple[Instance, DeletionPolicy]]:
+    engine: EngineContext,
+    definition: StackDefinition,
+    resource: ResourceDefinition,
+    instances: Sequence[ResourceInstance],
+) -> Iterator[tuple[ResourceInstance, DeletionPolicy]]:
     yield from ((instance, safer_policy(instance, resource)) for instance in instances)
-    stacks = [inner for each in instances if (inner := setting.tree.inner_stack(each))]
+    stacks = [inner for each in instances if (inner := engine.tree.inner_stack(each))]
     if not stacks or not is_container(declared_type(resource)):
         return
     properties = _properties(resource, instances[0])
     if not isinstance(resource.type, GroupType):
         if inner_stack := inner_definition(definition, resource, properties):
-            yield from _declared(setting, inner_stack, stacks)
+            yield from _declared(engine, inner_stack, stacks)
         return
     # Members of one type share a template, so one of them stands for all.
-    alike: dict[str, list[Instance]] = defaultdict(list)
-    for member in (each for stack_id in stacks for each in setting.tree.members(stack_id)):
+    alike: dict[str, list[ResourceInstance]] = defaultdict(list)
+    for member in (each for stack_id in stacks for each in engine.tree.members(stack_id)):
         alike[member.type_name].append(member)
     sample = resource.type.sample(properties)[0]
     for type_name, members in alike.items():
         typical = sample or Member(members[0].name, type_name, with_secrets(members[0]))
         if group := inner_definition(definition, resource, properties, typical):
-            yield from _of_resource(setting, group, group.resources[typical.name], members)
+            yield from _of_resource(engine, group, group.resources[typical.name], members)
 
 
-def _properties(resource: ResourceDefinition, stored: Instance) -> Properties:
+def _properties(resource: ResourceDefinition, stored: ResourceInstance) -> Properties:
     """One that is switched off may refer to others that are, and then has the values that it had."""
     try:
         return resource.properties(NothingKnown(""))
@@ -96,7 +101,7 @@ def _properties(resource: ResourceDefinition, stored: Instance) -> Properties:
         return with_secrets(stored)
 
 
-def loss_on_delete(instance: Instance, resource_type: ResourceType) -> str | None:
+def loss_on_delete(instance: ResourceInstance, resource_type: ResourceType) -> str | None:
     """Of the object itself."""
     copied = instance.deletion_policy == "Snapshot" and instance.made
     return None if copied or is_retained(instance) else resource_type.loses_data(instance)

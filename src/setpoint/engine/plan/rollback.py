@@ -2,32 +2,34 @@
 
 from collections.abc import Iterable, Iterator
 
-from setpoint.engine.plan.candidates import Candidate, Wishes
+from setpoint.engine.plan.candidates import Candidate, OperationOptions
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.refresh.links import StoredLinks
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.links import TAKEN_OVER
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.values import Value
 
 
-def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instance]) -> set[str]:
+def kept_by_rollback(
+    engine: EngineContext, options: OperationOptions, unwanted: Iterable[ResourceInstance]
+) -> set[str]:
     """The ids of those, of these instances and all inside them, that stay in the stack.
 
     They are what earlier commands made, with the stacks that they are in and all that they
     or the retained ones need.
     """
-    tree, kept = setting.tree, set[str]()
+    tree, kept = engine.tree, set[str]()
     by_id = {instance.id: instance for instance in unwanted}
     needing = []
     for instance in by_id.values():
         if inner := tree.inner_stack(instance):
-            kept |= (inside := kept_by_rollback(setting, wishes, tree.members(inner)))
+            kept |= (inside := kept_by_rollback(engine, options, tree.members(inner)))
             needing += [instance] if inside else []
         elif (
-            not wishes.made(instance) and _is_worth_keeping(instance, setting.type_of(instance))
-        ) or _alone_holds_older_link(setting, instance):
+            not options.made(instance) and _is_worth_keeping(instance, engine.type_of(instance))
+        ) or _alone_holds_older_link(engine, instance):
             needing.append(instance)
         elif instance.deletion_policy == "Retain" and not instance.external:
             needing += (by_id[id_] for id_ in instance.requires if id_ in by_id)
@@ -40,26 +42,28 @@ def kept_by_rollback(setting: Setting, wishes: Wishes, unwanted: Iterable[Instan
     return kept
 
 
-def _alone_holds_older_link(setting: Setting, instance: Instance) -> bool:
+def _alone_holds_older_link(engine: EngineContext, instance: ResourceInstance) -> bool:
     """It took a link over from a resource that has not taken it back, so deleting it would remove that."""
     if not instance.data.get(TAKEN_OVER):
         return False
-    links = StoredLinks(setting, instance)
+    links = StoredLinks(engine, instance)
     return any(not links.holder(link, lambda each: each.hold.declared) for link in links.held())
 
 
-def _is_worth_keeping(instance: Instance, kind: ResourceType) -> bool:
+def _is_worth_keeping(instance: ResourceInstance, kind: ResourceType) -> bool:
     in_the_cloud = (
         bool(instance.physical_id or instance.unanswered) and not kind.local and not instance.external
     )
     return in_the_cloud or bool(loss_on_delete(instance, kind))
 
 
-def irreversible(candidate: Candidate, kind: ResourceType, wishes: Wishes) -> Iterator[tuple[str, Value]]:
+def irreversible(
+    candidate: Candidate, kind: ResourceType, options: OperationOptions
+) -> Iterator[tuple[str, Value]]:
     """The properties that a rollback leaves as they are, each with the value that it has."""
-    instance, ours = candidate.instance, wishes.made(candidate.instance)
+    instance, ours = candidate.instance, options.made(candidate.instance)
     may_replace = ours or not _is_worth_keeping(instance, kind)
-    may_wipe = ours or kind.local or instance.rebuilt_by == wishes.operation_id
+    may_wipe = ours or kind.local or instance.rebuilt_by == options.operation_id
     # An update that was cut short may have taken effect.
     live = (
         kind.live_properties(candidate.seen) if instance.attempts and candidate.seen is not instance else {}

@@ -14,11 +14,11 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Callbacks
 from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
-from setpoint.model.groups import BalancedType, Expansion, GroupType, Member, Situation
+from setpoint.model.groups import BalancedType, Expansion, GroupState, GroupType, Member
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.masking import SHORT
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import Instance, Status
+from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute
 from setpoint.model.values import (
@@ -44,13 +44,13 @@ _ANY = Attribute()
 class Outcome:
     """A resource as its dependants see it. Only a plan has one that is not there yet, or about to change."""
 
-    instance: Instance | None = None
+    instance: ResourceInstance | None = None
     changing: frozenset[str] = frozenset()
     predicted: Mapping[str, Value] = field(default_factory=dict)
     secret_keys: Sequence[str] = ()
     inner: "Scope | None" = None
     expansion: Expansion | None = None
-    situation: Situation | None = None
+    group_state: GroupState | None = None
 
     @property
     def inherited(self) -> Mapping[str, Value]:
@@ -58,7 +58,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class _Surroundings:
+class _GroupLookups:
     scope: "Scope"
     group: str
 
@@ -82,17 +82,17 @@ class Scope:
         definition: StackDefinition,
         identity: StackIdentity,
         path: str = "",
-        spares: int = 0,
+        surge_members: int = 0,
     ) -> None:
-        """`spares` is how many of its resources serve only during a roll, and so do not count."""
-        self.spares = spares
+        """`surge_members` is how many of its resources serve only during a roll, and so do not count."""
+        self.surge_members = surge_members
         self.observer, self.definition, self.identity, self.path = observer, definition, identity, path
         self.stack_id: str | None = identity.id if isinstance(identity.id, str) else None
         self.outcomes: dict[str, Outcome] = {}
         self.urls_used: set[str] = set()
         """The resources whose callback URLs expressions have asked for."""
-        observer.setting.redactor.note(dict(definition.parameters))
-        observer.tally.count(path, len(definition.resources) - spares, self._is_stack)
+        observer.engine.redactor.note(dict(definition.parameters))
+        observer.tally.count(path, len(definition.resources) - surge_members, self._is_stack)
 
     def _is_stack(self, name: str) -> bool:
         resource = self.definition.resources.get(name)
@@ -110,7 +110,7 @@ class Scope:
     def open(
         self,
         name: str,
-        instance: Instance | None,
+        instance: ResourceInstance | None,
         properties: Properties,
         *,
         undoing: bool = False,
@@ -120,15 +120,17 @@ class Scope:
         """The outcome of a nested stack or group. It has no inner scope if its members are unknown."""
         resource, identity = self.definition.resources[name], self._inner_identity(name, instance)
         if isinstance(resource.type, GroupType):
-            situation = replace(self._situation(name, instance, as_stored), undoing=undoing, adopted=adopted)
+            group_state = replace(
+                self._group_state(name, instance, as_stored), undoing=undoing, adopted=adopted
+            )
             try:
-                expansion = resource.type.expand(properties, situation)
+                expansion = resource.type.expand(properties, group_state)
             except InvalidInput as error:
                 problems = (
                     each if each.position else resource.problem(each.message) for each in error.problems
                 )
                 raise type(error)(*problems) from None
-            return self.open_group(name, instance, situation, expansion) if expansion else Outcome(instance)
+            return self.open_group(name, instance, group_state, expansion) if expansion else Outcome(instance)
         with placed(resource):
             self.observer.tally.check_not_full(join(self.path, name))
         if not isinstance(resource.type, StackType):
@@ -141,18 +143,23 @@ class Scope:
             return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
 
     def open_group(
-        self, name: str, instance: Instance | None, situation: Situation, expansion: Expansion
+        self, name: str, instance: ResourceInstance | None, group_state: GroupState, expansion: Expansion
     ) -> Outcome:
-        identity, members = self._inner_identity(name, instance), [*expansion.members, *expansion.spares]
+        identity, members = (
+            self._inner_identity(name, instance),
+            [*expansion.members, *expansion.surge_members],
+        )
         with placed(self.definition.resources[name]):
-            situation.reserve(
+            group_state.reserve(
                 len(expansion.members), [members[0].properties, members[0].metadata] if members else None
             )
             definition = self.definition.group(name, members, identity)
-            inner = Scope(self.observer, definition, identity, join(self.path, name), len(expansion.spares))
-        return Outcome(instance, inner=inner, expansion=expansion, situation=situation)
+            inner = Scope(
+                self.observer, definition, identity, join(self.path, name), len(expansion.surge_members)
+            )
+        return Outcome(instance, inner=inner, expansion=expansion, group_state=group_state)
 
-    def _inner_identity(self, name: str, instance: Instance | None) -> StackIdentity:
+    def _inner_identity(self, name: str, instance: ResourceInstance | None) -> StackIdentity:
         path = join(self.path, name)
         return StackIdentity(
             instance.physical_name if instance else Unknown(path, "stack name"),
@@ -161,24 +168,24 @@ class Scope:
             self.identity.region,
         )
 
-    def _situation(self, name: str, instance: Instance | None, as_stored: bool) -> Situation:
-        members = self.observer.setting.tree.current(instance.physical_id if instance else None)
+    def _group_state(self, name: str, instance: ResourceInstance | None, as_stored: bool) -> GroupState:
+        members = self.observer.engine.tree.current(instance.physical_id if instance else None)
         out = (Status.FAILED,) if as_stored else (Status.FAILED, Status.IN_PROGRESS)
-        return Situation(
+        return GroupState(
             data=instance.data if instance else {},
             existing={each.name: self._stored_reference(each) for each in members},
             failed=frozenset(each.name for each in members if not each.made or each.status in out),
             path=join(self.path, name),
             update_policy=reveal(self.definition.resources[name].update_policy(self)),
             as_stored=as_stored,
-            surroundings=_Surroundings(self, name),
+            lookups=_GroupLookups(self, name),
             reserve=partial(self.observer.tally.expect, join(self.path, name)),
         )
 
-    def _stored_reference(self, current: Instance) -> Value:
+    def _stored_reference(self, current: ResourceInstance) -> Value:
         if current.reference is not None or current.physical_id is None:
             return current.reference
-        return self.observer.setting.type_of(current).reference(current)
+        return self.observer.engine.type_of(current).reference(current)
 
     def outcome(self, name: str) -> Outcome:
         if name not in self.definition.resources:
@@ -188,7 +195,7 @@ class Scope:
             )
         if name not in self.outcomes:
             resource_type = declared_type(self.definition.resources[name])
-            stored = self.observer.setting.tree.instances(self.stack_id, name)
+            stored = self.observer.engine.tree.instances(self.stack_id, name)
             usable = (each for each in stored if each.kind == resource_type.name)
             instance = next((each for each in usable if each.made or is_container(resource_type)), None)
             if instance is None:
@@ -225,10 +232,10 @@ class Scope:
         """Whether it is yet to be given the callback app's URL, by the operation that is being planned."""
         if outcome.instance and outcome.instance.credentials.get("url"):
             return False
-        venue = self.observer.setting.venue
-        if self.observer.patient and not venue.signal_url:
+        callback_config = self.observer.engine.callback_config
+        if self.observer.awaits_lost_creates and not callback_config.signal_url:
             raise InvalidInput(
-                f"The template uses the signal URL of {join(self.path, resource)}. {venue.advice}"
+                f"The template uses the signal URL of {join(self.path, resource)}. {callback_config.advice}"
             )
         self.urls_used.add(resource)
         return not self.observer.strict
@@ -301,10 +308,10 @@ class Scope:
             value = resource_type.attribute(instance, name)
         if schema.secret or follows(outcome.secret_keys):
             value = issued(reveal(value)) if schema.secret else self._made_from_secrets(value, name, outcome)
-            self.observer.setting.redactor.note(value)
+            self.observer.engine.redactor.note(value)
         elif (
             not has_secret(value)
-            and (masked := self.observer.setting.redactor.scrub_data(value, short=False)) != value
+            and (masked := self.observer.engine.redactor.scrub_data(value, short=False)) != value
         ):
             value = Secret(value, displayable(masked), ())  # A guest or the cloud has repeated one.
         return value
@@ -331,17 +338,17 @@ class Scope:
         return Secret(value)
 
     def _live_attribute(
-        self, resource_type: ResourceType, instance: Instance, unknown: Unknown, name: str
+        self, resource_type: ResourceType, instance: ResourceInstance, unknown: Unknown, name: str
     ) -> Value:
-        sighting = self.observer.live(instance, name)
-        if sighting is None:
+        observation = self.observer.live(instance, name)
+        if observation is None:
             return NOT_READ_YET
-        if sighting.error:
-            raise SetpointError(f"Cannot read {unknown.path}: {sighting.error}")
-        if sighting.instance is None and self.observer.strict:
+        if observation.error:
+            raise SetpointError(f"Cannot read {unknown.path}: {observation.error}")
+        if observation.instance is None and self.observer.strict:
             raise SetpointError(f"{unknown.path} no longer exists.")
         # The last value that was seen keeps the dependants of something that has vanished as they are.
-        return resource_type.attribute(sighting.instance or instance, name)
+        return resource_type.attribute(observation.instance or instance, name)
 
     def attributes(self, resource: str) -> Value:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
@@ -357,6 +364,6 @@ class Scope:
 
 
 def root_scope(observer: Observer, bundle: Bundle) -> Scope:
-    root = observer.setting.tree.root
+    root = observer.engine.tree.root
     identity = StackIdentity(root.name, root.id, root.project_id, root.region)
-    return Scope(observer, load(bundle, observer.setting.catalog, identity), identity)
+    return Scope(observer, load(bundle, observer.engine.catalog, identity), identity)

@@ -18,12 +18,12 @@ from setpoint.engine.plan.planner import Draft
 from setpoint.engine.preflight.dependants import Leaving, bare_links
 from setpoint.engine.preflight.losses import data_held
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join
 from setpoint.model.capabilities import Handover
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.values import is_known
 
 
@@ -31,24 +31,24 @@ from setpoint.model.values import is_known
 class _Conflict:
     needer: Decision
     what: str
-    holder: Instance
+    holder: ResourceInstance
     holder_path: str
     releasable: bool = False
 
     def blocker(self, why: str) -> str:
         return (
-            f"{self.needer.wanted.path}: It needs {self.what}, which {self.holder_path} has {why}. "
+            f"{self.needer.desired.path}: It needs {self.what}, which {self.holder_path} has {why}. "
             "Free that in one update, and take it in the next."
         )
 
 
-async def find_conflicts(setting: Setting, draft: Draft) -> list[str]:
-    if not setting.tree.members(setting.tree.root.id):
+async def find_conflicts(engine: EngineContext, draft: Draft) -> list[str]:
+    if not engine.tree.members(engine.tree.root.id):
         return []
     decisions = [each for each in draft.decisions if each.action is not Action.IMPORT]
-    asked = await asyncio.gather(*(_allocated(setting, each) for each in decisions))
-    conflicts = [*(each for found in asked for each in found), *_clashing(setting, decisions)]
-    conflicts = [each for each in conflicts if each.holder_path != each.needer.wanted.path]
+    asked = await asyncio.gather(*(_allocated(engine, each) for each in decisions))
+    conflicts = [*(each for found in asked for each in found), *_clashing(engine, decisions)]
+    conflicts = [each for each in conflicts if each.holder_path != each.needer.desired.path]
     if not conflicts:
         return []
 
@@ -59,7 +59,7 @@ async def find_conflicts(setting: Setting, draft: Draft) -> list[str]:
     unknown = tuple(f"{change.resource}/" for change in draft.changes if change.subtree)
     blockers, waits = [], {}
     for conflict in conflicts:
-        holder, path, done = conflict.holder, conflict.holder_path, f"end {conflict.needer.wanted.path}"
+        holder, path, done = conflict.holder, conflict.holder_path, f"end {conflict.needer.desired.path}"
         actions = {change.action for change in removals[holder.id]}
         if path.startswith(unknown):
             continue
@@ -69,7 +69,7 @@ async def find_conflicts(setting: Setting, draft: Draft) -> list[str]:
             blockers.append(conflict.blocker("and keeps"))
         elif any(change.delete_first for change in removals[holder.id]) and Action.REPLACE in actions:
             waits[f"start {path}", done] = conflict
-        elif not await _gives_way(setting, conflict, removals[holder.id]):
+        elif not await _gives_way(engine, conflict, removals[holder.id]):
             blockers.append(conflict.blocker("until it is deleted, and that comes last since it holds data"))
         elif Action.REPLACE in actions:
             waits[f"end {path}", done] = conflict
@@ -78,14 +78,14 @@ async def find_conflicts(setting: Setting, draft: Draft) -> list[str]:
     return sorted({*blockers, *_deadlocks(draft.edges, waits)})
 
 
-async def _allocated(setting: Setting, decision: Decision) -> list[_Conflict]:
+async def _allocated(engine: EngineContext, decision: Decision) -> list[_Conflict]:
     """A holder outside the stack is not its to order, and may be gone when the step is reached."""
-    kind, subject, tree = decision.wanted.type, decision.subject, setting.tree
+    kind, subject, tree = decision.desired.type, decision.subject, engine.tree
     own = subject.instance if subject and subject.instance.kind == kind.name else None
-    state = own or replace(stand_in(decision.wanted, ""), physical_id=None, made=False)
+    state = own or replace(stand_in(decision.desired, ""), physical_id=None, made=False)
     conflicts = []
     with suppress(SetpointError):  # The step reports a cloud that cannot be read.
-        for each in await Handover.of(kind).allocations(ReadingContext(setting, state, decision.properties)):
+        for each in await Handover.of(kind).allocations(ReadingContext(engine, state, decision.properties)):
             holders = (one for id_ in each.ids for one in tree.holders(id_) if not one.external)
             if holder := next(holders, None):
                 releasable = each.releasable and holder.kind == kind.name
@@ -95,29 +95,29 @@ async def _allocated(setting: Setting, decision: Decision) -> list[_Conflict]:
     return conflicts
 
 
-def _clashing(setting: Setting, decisions: Sequence[Decision]) -> Iterator[_Conflict]:
+def _clashing(engine: EngineContext, decisions: Sequence[Decision]) -> Iterator[_Conflict]:
     """With instances that are updated or replaced. Those that leave are deleted first if they clash."""
     changing = (each.subject.instance for each in decisions if each.subject)
     holders = Leaving(
-        each for each in changing if not setting.type_of(each).local and not bare_links(setting, each)
+        each for each in changing if not engine.type_of(each).local and not bare_links(engine, each)
     )
     for decision in decisions:
-        kind, own = decision.wanted.type, decision.subject and decision.subject.instance
+        kind, own = decision.desired.type, decision.subject and decision.subject.instance
         if not is_known(decision.properties):
             continue
         for holder in holders.clashing(kind, decision.properties):
             # The type answers for the worst case, which two that exist side by side have disproved.
             if not (own and own.kind == kind.name and own.made and clashes(kind, holder, own.properties)):
                 what = "a name, an address or another value that must be unique"
-                yield _Conflict(decision, what, holder, setting.tree.path_of(holder))
+                yield _Conflict(decision, what, holder, engine.tree.path_of(holder))
 
 
-async def _gives_way(setting: Setting, conflict: _Conflict, removals: Sequence[Change]) -> bool:
+async def _gives_way(engine: EngineContext, conflict: _Conflict, removals: Sequence[Change]) -> bool:
     """Whether a holder that is to be deleted may give it up ahead of the cleanup."""
     if conflict.releasable or any(change.delete_first for change in removals):
         return True
     with suppress(SetpointError):
-        return not await data_held(setting, conflict.holder)
+        return not await data_held(engine, conflict.holder)
     return True
 
 

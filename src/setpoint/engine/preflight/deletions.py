@@ -8,30 +8,34 @@ from functools import cache
 from setpoint.engine.plan.decision import Decision, stand_in
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.preflight.dependants import bare_links
-from setpoint.engine.preflight.duplicates import find_twins
+from setpoint.engine.preflight.duplicates import find_duplicates
 from setpoint.engine.preflight.losses import Intent, Verdict, judge, read_cascade
 from setpoint.engine.preflight.unconfirmed import has_moved_on, identify_unconfirmed
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
 from setpoint.model.capabilities import Cascading, Linking
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
 from setpoint.model.values import is_known, leaves
 
 
 async def with_losses(
-    setting: Setting, changes: Sequence[Change], decisions: Sequence[Decision] = (), *, destroys: bool = False
+    engine: EngineContext,
+    changes: Sequence[Change],
+    decisions: Sequence[Decision] = (),
+    *,
+    destroys: bool = False,
 ) -> tuple[list[Change], list[str]]:
     """The changes, and the blockers: what would be lost that must not be, and cannot be spared."""
     if not any(change.instance_id for change in changes):
         return list(changes), []
-    await identify_unconfirmed(setting)
-    stored = setting.tree.paths()
-    duplicates = {twin.instance.physical_id or "" for twin in (await find_twins(setting))[0]}
+    await identify_unconfirmed(engine)
+    stored = engine.tree.paths()
+    duplicates = {duplicate.instance.physical_id or "" for duplicate in (await find_duplicates(engine))[0]}
     retained = {change.instance_id for change in changes if change.action is Action.RETAIN}
     deleted = {change.instance_id for change in changes} - retained
 
@@ -48,17 +52,17 @@ async def with_losses(
         states = (
             (
                 each,
-                replace(stand_in(each.wanted, ""), physical_id=None, made=False, properties=each.properties),
+                replace(stand_in(each.desired, ""), physical_id=None, made=False, properties=each.properties),
             )
             for each in new
         )
-        return {link for each, state in states for link in Linking.of(each.wanted.type).links(state)}
+        return {link for each, state in states for link in Linking.of(each.desired.type).links(state)}
 
     changing = {change.resource for change in changes}
     unknown = tuple(f"{change.resource}/" for change in changes if change.subtree)
 
-    def stays(other: Instance) -> bool:
-        path = setting.tree.path_of(other)
+    def stays(other: ResourceInstance) -> bool:
+        path = engine.tree.path_of(other)
         return other.id in retained or not (path in changing or path.startswith(unknown))
 
     intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
@@ -66,11 +70,11 @@ async def with_losses(
     blockers: list[str] = []
 
     async def complete(change: Change) -> Change:
-        if change.instance_id not in stored or is_container(setting.type_of(stored[change.instance_id][1])):
+        if change.instance_id not in stored or is_container(engine.type_of(stored[change.instance_id][1])):
             return change
         instance = stored[change.instance_id][1]
         if change.action is Action.RETAIN:
-            ends = (end for link in Linking.of(setting.type_of(instance)).links(instance) for end in link[1:])
+            ends = (end for link in Linking.of(engine.type_of(instance)).links(instance) for end in link[1:])
             cut = next((deleted_objects[end] for end in ends if end in deleted_objects), None)
             reason = f"{change.reason.partition(';')[0]}; it is not deleted, but ends when {cut} is"
             return replace(change, reason=reason) if cut else change
@@ -78,22 +82,22 @@ async def with_losses(
             return change
         if (
             change.action is Action.DELETE
-            and (links := bare_links(setting, instance))
+            and (links := bare_links(engine, instance))
             and new_links() >= set(links)
         ):
             return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
-            change, verdict = await _read(setting, change, instance, intent, duplicates)
+            change, verdict = await _read(engine, change, instance, intent, duplicates)
             # What stands on a link is not always told from its ends, and goes along if it is deleted first.
             stands = instance.made and change.action is not Action.CREATE
-            certain = stands and not change.delete_first and not bare_links(setting, instance)
+            certain = stands and not change.delete_first and not bare_links(engine, instance)
             users = (
-                await _lasting_users(setting, instance, stays)
+                await _lasting_users(engine, instance, stays)
                 if certain and (retained or not destroys)
                 else ()
             )
         except SetpointError as error:
-            why = setting.redactor.scrub(str(error))
+            why = engine.redactor.scrub(str(error))
             blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
             return change
         if verdict.objection:
@@ -112,22 +116,26 @@ async def with_losses(
 
     completed = await asyncio.gather(*map(complete, changes))
     # Such a plan is made again before it is applied, and the gate stands behind both.
-    return completed, [] if blockers and has_moved_on(setting) else sorted(blockers)
+    return completed, [] if blockers and has_moved_on(engine) else sorted(blockers)
 
 
 async def _read(
-    setting: Setting, change: Change, instance: Instance, intent: Intent, duplicates: Container[str]
+    engine: EngineContext,
+    change: Change,
+    instance: ResourceInstance,
+    intent: Intent,
+    duplicates: Container[str],
 ) -> tuple[Change, Verdict]:
-    kind = setting.type_of(instance)
+    kind = engine.type_of(instance)
     if not instance.made and not kind.local and change.action is Action.DELETE:
         # Its creation was not seen to end, so what is stored does not tell whether it has been in use.
-        sighting = await Observer(setting).read(instance)
-        if not sighting.error:
-            instance = sighting.instance or replace(instance, physical_id=None, unanswered={})
-            change = replace(change, loses=loss_on_delete(instance, kind) if sighting.instance else None)
-    cascade = await read_cascade(setting, instance)
+        observation = await Observer(engine).read(instance)
+        if not observation.error:
+            instance = observation.instance or replace(instance, physical_id=None, unanswered={})
+            change = replace(change, loses=loss_on_delete(instance, kind) if observation.instance else None)
+    cascade = await read_cascade(engine, instance)
     return change, judge(
-        setting,
+        engine,
         instance,
         [each for each in cascade if each.id not in duplicates],
         intent,
@@ -136,14 +144,12 @@ async def _read(
 
 
 async def _lasting_users(
-    setting: Setting, instance: Instance, stays: Callable[[Instance], bool]
+    engine: EngineContext, instance: ResourceInstance, stays: Callable[[ResourceInstance], bool]
 ) -> list[str]:
     """The paths of the resources that stay as they are, and so keep the cloud from deleting it."""
-    usages = await Cascading.of(setting.type_of(instance)).usages(ReadingContext(setting, instance)) or ()
-    users = (
-        next((each for id_ in usage.ids for each in setting.tree.holders(id_)), None) for usage in usages
-    )
-    return sorted({setting.tree.path_of(each) for each in users if each and stays(each)})
+    usages = await Cascading.of(engine.type_of(instance)).usages(ReadingContext(engine, instance)) or ()
+    users = (next((each for id_ in usage.ids for each in engine.tree.holders(id_)), None) for usage in usages)
+    return sorted({engine.tree.path_of(each) for each in users if each and stays(each)})
 
 
 def _described(change: Change, verdict: Verdict) -> Change:

@@ -9,9 +9,9 @@ from setpoint.engine.plan.clashes import clashes
 from setpoint.engine.plan.policies import is_retained
 from setpoint.engine.preflight.losses import data_held
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Cascading, Linking
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.values import Properties, Unknown, leaves
@@ -20,9 +20,9 @@ _COMMON = 32
 """A value that more instances than this share, such as an image, is not one that they can clash over."""
 
 
-def bare_links(setting: Setting, instance: Instance) -> list[Link]:
+def bare_links(engine: EngineContext, instance: ResourceInstance) -> list[Link]:
     """Its links, if it is nothing else. An object of its own, such as a server, carries a token."""
-    kind = setting.type_of(instance)
+    kind = engine.type_of(instance)
     return [] if kind.carries_token(instance) or kind.local else list(Linking.of(kind).links(instance))
 
 
@@ -33,15 +33,15 @@ def _texts(properties: Properties) -> set[str]:
 class Leaving:
     """The instances that leave the stack, indexed so that not each is compared with each new resource."""
 
-    def __init__(self, instances: Iterable[Instance]) -> None:
-        self._by_kind: dict[str, list[Instance]] = defaultdict(list)
-        self._by_value: dict[tuple[str, str], list[Instance]] = defaultdict(list)
+    def __init__(self, instances: Iterable[ResourceInstance]) -> None:
+        self._by_kind: dict[str, list[ResourceInstance]] = defaultdict(list)
+        self._by_value: dict[tuple[str, str], list[ResourceInstance]] = defaultdict(list)
         for instance in instances:
             self._by_kind[instance.kind].append(instance)
             for text in _texts(instance.properties):
                 self._by_value[instance.kind, text].append(instance)
 
-    def clashing(self, kind: ResourceType, properties: Properties) -> list[Instance]:
+    def clashing(self, kind: ResourceType, properties: Properties) -> list[ResourceInstance]:
         candidates = self._by_kind.get(kind.name, [])
         if len(candidates) > _COMMON:
             sharing = (self._by_value.get((kind.name, text), []) for text in _texts(properties))
@@ -51,7 +51,7 @@ class Leaving:
 
 @dataclass
 class Displacement:
-    dependants: list[Instance] = field(default_factory=list)
+    dependants: list[ResourceInstance] = field(default_factory=list)
     """They go first, each before what it uses. Those that stay in the template are made again."""
     obstacles: list[str] = field(default_factory=list)
 
@@ -68,16 +68,16 @@ class Displacement:
 class Dependants:
     """Finds what stands on an instance that is deleted first."""
 
-    def __init__(self, setting: Setting, leaving: Container[str]) -> None:
+    def __init__(self, engine: EngineContext, leaving: Container[str]) -> None:
         """`leaving` has the ids of the instances that are deleted in any case."""
-        self._setting, self._leaving = setting, leaving
+        self._engine, self._leaving = engine, leaving
 
-    async def of(self, instance: Instance) -> Displacement:
+    async def of(self, instance: ResourceInstance) -> Displacement:
         displacement = Displacement()
         await self._add(instance, displacement, {instance.id})
         return displacement
 
-    async def _add(self, instance: Instance, displacement: Displacement, seen: set[str]) -> None:
+    async def _add(self, instance: ResourceInstance, displacement: Displacement, seen: set[str]) -> None:
         if not instance.made:
             return
         for dependant in await self._direct(instance, displacement.obstacles):
@@ -86,9 +86,9 @@ class Dependants:
                 await self._add(dependant, displacement, seen)
                 displacement.dependants.append(dependant)
 
-    async def _direct(self, instance: Instance, obstacles: list[str]) -> Sequence[Instance]:
-        setting = self._setting
-        usages = await Cascading.of(setting.type_of(instance)).usages(ReadingContext(setting, instance))
+    async def _direct(self, instance: ResourceInstance, obstacles: list[str]) -> Sequence[ResourceInstance]:
+        engine = self._engine
+        usages = await Cascading.of(engine.type_of(instance)).usages(ReadingContext(engine, instance))
         if usages is None:
             return [each for each in self._replaced_with(instance) if not await self._must_stay(each)]
         found = []
@@ -97,39 +97,39 @@ class Dependants:
             if user is None:
                 obstacles.append(f"{usage.description}, which this stack does not manage")
             elif why := await self._must_stay(user):
-                obstacles.append(f"{setting.tree.path_of(user)}, which {why}")
+                obstacles.append(f"{engine.tree.path_of(user)}, which {why}")
             else:
                 found.append(user)
         return found
 
-    def _standing_for(self, object_id: str) -> list[Instance]:
+    def _standing_for(self, object_id: str) -> list[ResourceInstance]:
         """A resource that is a set of links stands for each of them."""
-        tree = self._setting.tree
+        tree = self._engine.tree
         return tree.holders(object_id) or [
             each
             for _, each in tree.walk(tree.root.id)
-            if any(":".join(link[1:]) == object_id for link in bare_links(self._setting, each))
+            if any(":".join(link[1:]) == object_id for link in bare_links(self._engine, each))
         ]
 
-    async def _must_stay(self, instance: Instance) -> str | None:
+    async def _must_stay(self, instance: ResourceInstance) -> str | None:
         if is_retained(instance):
             return "is external" if instance.external else "is retained"
-        held = None if instance.id in self._leaving else await data_held(self._setting, instance)
+        held = None if instance.id in self._leaving else await data_held(self._engine, instance)
         return held and f"would have to be replaced, and so lose {held}"
 
-    def _replaced_with(self, instance: Instance) -> Iterator[Instance]:
+    def _replaced_with(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
         """Those that have its id in a property which cannot be changed in place."""
-        object_id = self._setting.identity(instance)[1]  # A link may have the physical id of one of its ends.
+        object_id = self._engine.identity(instance)[1]  # A link may have the physical id of one of its ends.
         for other, key in self._mentions.get(object_id or "", ()):
-            kind, after = self._setting.type_of(other), {**other.properties, key: Unknown(instance.name)}
+            kind, after = self._engine.type_of(other), {**other.properties, key: Unknown(instance.name)}
             if other is not instance and kind.effect(key, other.properties, after) is Effect.REPLACE:
                 yield other
 
     @cached_property
-    def _mentions(self) -> Mapping[str, list[tuple[Instance, str]]]:
-        tree, mentions = self._setting.tree, defaultdict(list)
+    def _mentions(self) -> Mapping[str, list[tuple[ResourceInstance, str]]]:
+        tree, mentions = self._engine.tree, defaultdict(list)
         for _, other in tree.walk(tree.root.id):
-            kind = self._setting.type_of(other)
+            kind = self._engine.type_of(other)
             if other.physical_id and not kind.local and not tree.inner_stack(other):
                 for key, value in other.properties.items():
                     if isinstance(value, str) and key in kind.properties and kind.properties[key].refers_to:

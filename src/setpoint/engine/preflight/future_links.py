@@ -11,16 +11,16 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from setpoint.engine.plan.decision import stand_in
-from setpoint.engine.plan.desired import Wanted, evaluate
+from setpoint.engine.plan.desired import DesiredState, evaluate
 from setpoint.engine.plan.pins import PropertyPath, pin
 from setpoint.engine.plan.scope import Outcome, Scope, root_scope
 from setpoint.engine.refresh.links import has_links, holds_of
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.model.capabilities import Linking
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
 from setpoint.model.schema import Property
 from setpoint.model.values import Properties, Unknown, Value, is_known, same
@@ -32,24 +32,24 @@ class FutureLinks:
         self._paths: dict[Link, list[str]] | None = None
         self._reading = asyncio.Lock()
 
-    async def paths(self, setting: Setting, link: Link) -> Sequence[str]:
+    async def paths(self, engine: EngineContext, link: Link) -> Sequence[str]:
         """Of the resources that declare it."""
         async with self._reading:
             if self._paths is None:
-                self._paths = await self._read(setting)
+                self._paths = await self._read(engine)
         return self._paths.get(link, ())
 
-    async def _read(self, setting: Setting) -> dict[Link, list[str]]:
+    async def _read(self, engine: EngineContext) -> dict[Link, list[str]]:
         paths: dict[Link, list[str]] = defaultdict(list)
         if self.revision_id:
-            observer, bundle = Observer(setting), setting.store.revision(self.revision_id)
-            for link, path in await observer.settle(lambda: list(_links_in(root_scope(observer, bundle)))):
+            observer, bundle = Observer(engine), engine.store.revision(self.revision_id)
+            for link, path in await observer.resolve(lambda: list(_links_in(root_scope(observer, bundle)))):
                 paths[link].append(path)
         return paths
 
 
 def _links_in(scope: Scope) -> Iterator[tuple[Link, str]]:
-    tree = scope.observer.setting.tree
+    tree = scope.observer.engine.tree
     for name in TopologicalSorter(scope.edges).static_order():
         resource_type = declared_type(scope.definition.resources[name])
         stored = (each for each in tree.instances(scope.stack_id, name) if each.kind == resource_type.name)
@@ -59,29 +59,35 @@ def _links_in(scope: Scope) -> Iterator[tuple[Link, str]]:
             if is_container(resource_type):
                 outcome = scope.outcomes[name] = scope.open(name, instance, evaluate(scope, name).marked)
                 yield from _links_in(outcome.inner) if outcome.inner else ()
-            elif has_links(resource_type) and (wanted := evaluate(scope, name)).external_id is None:
-                yield from ((link, wanted.path) for link in links_wanted(scope.observer, wanted, instance))
+            elif has_links(resource_type) and (desired := evaluate(scope, name)).external_id is None:
+                yield from ((link, desired.path) for link in links_desired(scope.observer, desired, instance))
         except SetpointError:
             continue  # The operation reports it when it gets there.
 
 
-def links_wanted(observer: Observer, wanted: Wanted, instance: Instance | None) -> Iterable[Link]:
+def links_desired(
+    observer: Observer, desired: DesiredState, instance: ResourceInstance | None
+) -> Iterable[Link]:
     def resolve(kind: str, text: Value, _path: PropertyPath) -> Value:
-        found = text if observer.setting.tree.holders(text) else observer.resolve(kind, text)
+        found = text if observer.engine.tree.holders(text) else observer.resolve_name(kind, text)
         return found if isinstance(found, str) else Unknown(text)
 
-    properties, _ = pin(wanted.type.properties, wanted.properties, instance.pins if instance else {}, resolve)
+    properties, _ = pin(
+        desired.type.properties, desired.properties, instance.pins if instance else {}, resolve
+    )
     if instance and instance.made and not instance.attempts and same(instance.properties, properties):
-        return [each.link for each in holds_of(observer.setting, instance) if each.declared]
-    return links_with(wanted, properties, instance)
+        return [each.link for each in holds_of(observer.engine, instance) if each.declared]
+    return links_with(desired, properties, instance)
 
 
-def links_with(wanted: Wanted, properties: Properties, instance: Instance | None) -> Iterable[Link]:
+def links_with(
+    desired: DesiredState, properties: Properties, instance: ResourceInstance | None
+) -> Iterable[Link]:
     """Those that the instance, or a new one, would declare with these properties."""
-    schema = wanted.type.properties
-    state = replace(stand_in(wanted, ""), physical_id=instance.physical_id if instance else None, made=False)
+    schema = desired.type.properties
+    state = replace(stand_in(desired, ""), physical_id=instance.physical_id if instance else None, made=False)
     state.properties = {key: _known_part(schema.get(key), value) for key, value in properties.items()}
-    return Linking.of(wanted.type).links(state)
+    return Linking.of(desired.type).links(state)
 
 
 def _known_part(schema: Property | None, value: Value) -> Value:

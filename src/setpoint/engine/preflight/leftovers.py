@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from setpoint.engine.plan.desired import Wanted
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.plan.desired import DesiredState
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import RANDOM, has_form, has_mark, mark_of, name_form
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Discoverable, Naming
@@ -41,13 +41,13 @@ class Sought(NamedTuple):
     properties: Properties
 
 
-def to_be_made(creates: Sequence[Wanted]) -> list[Sought]:
+def to_be_made(creates: Sequence[DesiredState]) -> list[Sought]:
     return [Sought(each.type, each.path, each.properties) for each in creates]
 
 
-def stored(setting: Setting) -> list[Sought]:
-    instances = setting.tree.walk(setting.tree.root.id)
-    return [Sought(setting.type_of(each), path, each.properties) for path, each in instances]
+def stored(engine: EngineContext) -> list[Sought]:
+    instances = engine.tree.walk(engine.tree.root.id)
+    return [Sought(engine.type_of(each), path, each.properties) for path, each in instances]
 
 
 @dataclass
@@ -58,12 +58,12 @@ class Search:
     warnings: list[str] = field(default_factory=list)
 
 
-async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
+async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Search:
     """One listing for each kind. A new stack is sought in each possible region."""
-    search, root = Search(), setting.tree.root
+    search, root = Search(), engine.tree.root
     kinds: dict[str, list[Sought]] = {}
-    for wanted in sought:
-        kinds.setdefault(Naming.of(wanted.type).twin_of or wanted.type.name, []).append(wanted)
+    for desired in sought:
+        kinds.setdefault(Naming.of(desired.type).alias_of or desired.type.name, []).append(desired)
     suspects: dict[str, tuple[Listed, Leftover]] = {}
 
     async def look(cloud: Cloud, group: Sequence[Sought]) -> None:
@@ -75,25 +75,25 @@ async def find_leftovers(setting: Setting, sought: Sequence[Sought]) -> Search:
         except CloudError as error:
             minor = error.status in _NOT_ALLOWED or region != root.region
             text = f"Could not look for this stack's earlier objects of type {kind.name}: {error}"
-            (search.warnings if minor else search.failures).append(setting.redactor.scrub(text))
+            (search.warnings if minor else search.failures).append(engine.redactor.scrub(text))
             return
         for each, path in _suspects(root, listed, group):
             suspects.setdefault(each.id, (each, Leftover(each.id, kind.name, path, region, bool(each.token))))
 
     async def look_in(region: str) -> None:
         try:
-            async with asyncio.timeout(_SECONDS_FOR_A_REGION), setting.cloud.elsewhere(region) as there:
+            async with asyncio.timeout(_SECONDS_FOR_A_REGION), engine.cloud.for_region(region) as there:
                 await asyncio.gather(*(look(there, group) for group in kinds.values()))
         except (TimeoutError, SetpointError):
             search.warnings.append(f"Could not look for this stack's earlier objects in region {region}.")
 
-    await asyncio.gather(*(look(setting.cloud, group) for group in kinds.values()))
+    await asyncio.gather(*(look(engine.cloud, group) for group in kinds.values()))
     if kinds and not root.epoch:
-        await asyncio.gather(*map(look_in, setting.cloud.login.other_regions))
-    found = list(_unknown(setting, list(suspects.values())))
-    if not all(each.has_token for each in found) and await _heat_runs(setting.cloud, root):
+        await asyncio.gather(*map(look_in, engine.cloud.login.other_regions))
+    found = list(_unknown(engine, list(suspects.values())))
+    if not all(each.has_token for each in found) and await _heat_runs(engine.cloud, root):
         found = [each for each in found if each.has_token]
-    elsewhere = setting.store.managed_next_door([each.id for each in found], root)
+    elsewhere = engine.store.managed_next_door([each.id for each in found], root)
     for database in sorted(set(elsewhere.values())):  # That state is neither lost nor older.
         search.warnings.append(
             f"The state in database {database} manages a stack {root.name} in this project too. "
@@ -130,7 +130,7 @@ async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[S
 
 def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
     """With the path of the resource that has each."""
-    given = ((wanted.properties.get("name"), wanted.path) for wanted in group)
+    given = ((desired.properties.get("name"), desired.path) for desired in group)
     return {name: path for name, path in given if name and isinstance(name, str)}
 
 
@@ -157,9 +157,9 @@ class _Names:
         self.declared = _declared_names(group)
         self._limit = Naming.of(group[0].type).name_limit
         self._forms: dict[str, list[tuple[str, str]]] = {}
-        for wanted in group:
-            form = name_form(root.name, wanted.path, self._limit)
-            self._forms.setdefault(self._stem(form.replace(RANDOM, "a")), []).append((form, wanted.path))
+        for desired in group:
+            form = name_form(root.name, desired.path, self._limit)
+            self._forms.setdefault(self._stem(form.replace(RANDOM, "a")), []).append((form, desired.path))
 
     def generated(self, name: str) -> str | None:
         return next(
@@ -171,12 +171,12 @@ class _Names:
         return _SUFFIX.sub("", name[3:].partition("-")[2] if len(name) == self._limit else name)
 
 
-def _unknown(setting: Setting, suspects: Sequence[tuple[Listed, Leftover]]) -> Iterator[Leftover]:
+def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]]) -> Iterator[Leftover]:
     """The state is read again if need be, since a running operation may have made some of them meanwhile."""
-    store, root = setting.store, setting.tree.root
-    suspects = _not_in(setting.tree, suspects)
+    store, root = engine.store, engine.tree.root
+    suspects = _not_in(engine.tree, suspects)
     if suspects:
-        for _, each in _not_in(Tree(store.snapshot(root)), suspects):
+        for _, each in _not_in(Tree(store.read_stack(root)), suspects):
             if not store.holders(each.id, root) and not store.was_retained(each.id):
                 yield each
 
@@ -184,7 +184,7 @@ def _unknown(setting: Setting, suspects: Sequence[tuple[Listed, Leftover]]) -> I
 def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tuple[Listed, Leftover]]:
     """What a lost request made has no id in the state yet, but its token or its name is there."""
     instances = [each for _, each in tree.walk(tree.root.id)] + [
-        each.instance for each in tree.doubts.values()
+        each.instance for each in tree.unconfirmed_creates.values()
     ]
     tokens, names = {each.token for each in instances}, {each.physical_name for each in instances}
     parts = {part for each in instances for part in each.parts.values()}

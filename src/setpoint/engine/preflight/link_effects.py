@@ -6,39 +6,39 @@ from dataclasses import replace
 from setpoint.engine.plan.decision import Decision
 from setpoint.engine.preflight.future_links import links_with
 from setpoint.engine.refresh.links import StoredLinks, has_links, holds_of
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Forecast, Linking
 from setpoint.model.links import Hold
 from setpoint.model.plans import Action, Change
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
 
 
 def with_link_effects(
-    setting: Setting, changes: Sequence[Change], decisions: Sequence[Decision] = ()
+    engine: EngineContext, changes: Sequence[Change], decisions: Sequence[Decision] = ()
 ) -> list[Change]:
     """Adds the loss of a link that goes, and takes away the disruption where none does."""
-    linking = {each.wanted.path: each for each in decisions if has_links(each.wanted.type)}
+    linking = {each.desired.path: each for each in decisions if has_links(each.desired.type)}
     if not linking and not any(change.instance_id for change in changes):
         return list(changes)
-    stored = setting.tree.paths()
+    stored = engine.tree.paths()
     updated = {path: each.subject for path, each in linking.items() if each.subject and each.keeps}
     changing = {change.instance_id for change in changes} | {each.instance.id for each in updated.values()}
-    wanted = {
+    desired = {
         link
         for path, each in linking.items()
         for link in links_with(
-            each.wanted, each.properties, updated[path].instance if path in updated else None
+            each.desired, each.properties, updated[path].instance if path in updated else None
         )
     }
 
     left_to_others: dict[Link, bool] = {}
 
-    def goes(instance: Instance, hold: Hold) -> bool:
-        if not hold.ours or hold.link in wanted or hold.link[:2] in wanted:
+    def goes(instance: ResourceInstance, hold: Hold) -> bool:
+        if not hold.ours or hold.link in desired or hold.link[:2] in desired:
             return False
         if hold.link not in left_to_others:
-            others = StoredLinks(setting, instance).others(hold.link)
+            others = StoredLinks(engine, instance).others(hold.link)
             left_to_others[hold.link] = any(
                 holder.stays and (holder.spared or each.id not in changing) for each, holder in others
             )
@@ -47,15 +47,15 @@ def with_link_effects(
     def complete(change: Change) -> Change:
         if change.action in (Action.DELETE, Action.REPLACE) and change.instance_id in stored:
             instance, subject = stored[change.instance_id][1], None
-            kind = setting.type_of(instance)
+            kind = engine.type_of(instance)
             # An object's links end with it, and its `loses_data` speaks for them.
             if not has_links(kind) or kind.carries_token(instance):
                 return change
         elif change.action in (Action.UPDATE, Action.RECOVER) and (subject := updated.get(change.resource)):
-            instance, kind = subject.seen, setting.type_of(subject.seen)
+            instance, kind = subject.seen, engine.type_of(subject.seen)
         else:
             return change
-        held = holds_of(setting, instance)
+        held = holds_of(engine, instance)
         if going := [each.link for each in held if goes(instance, each)]:
             losses = (change.loses, *(Linking.of(kind).link_loss(instance, link) for link in going))
             return replace(change, loses=" and ".join(dict.fromkeys(filter(None, losses))) or None)

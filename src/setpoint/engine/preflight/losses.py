@@ -6,28 +6,28 @@ from dataclasses import dataclass, field
 from setpoint.engine.plan.ownership import holders
 from setpoint.engine.plan.policies import is_retained
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Cascading
 from setpoint.model.cloud import NotFound
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Busy
 
 _MOST_NAMED = 5
 
 
-async def data_held(setting: Setting, instance: Instance) -> str | None:
+async def data_held(engine: EngineContext, instance: ResourceInstance) -> str | None:
     """What it holds that cannot be made again, itself or in what was made for it, whatever its policy."""
-    kind = setting.type_of(instance)
+    kind = engine.type_of(instance)
     if loses := kind.loses_data(instance):
         return loses
-    cascade = await read_cascade(setting, instance)
+    cascade = await read_cascade(engine, instance)
     return next((f"the data of {each}" for each in cascade if each.own and each.holds_data), None)
 
 
-async def read_cascade(setting: Setting, instance: Instance) -> Sequence[Cascaded]:
+async def read_cascade(engine: EngineContext, instance: ResourceInstance) -> Sequence[Cascaded]:
     """A 404 on the way means that nothing goes with it only if the object itself is gone."""
-    kind, looking = setting.type_of(instance), ReadingContext(setting, instance)
+    kind, looking = engine.type_of(instance), ReadingContext(engine, instance)
     try:
         return await Cascading.of(kind).cascade(looking) if instance.physical_id else ()
     except NotFound as error:
@@ -41,7 +41,7 @@ async def read_cascade(setting: Setting, instance: Instance) -> Sequence[Cascade
 class Intent:
     """What the operation does besides, as far as that decides who still needs an object."""
 
-    deletes: Callable[[Instance], bool]
+    deletes: Callable[[ResourceInstance], bool]
     uses: Callable[[Cascaded], bool]
     """Whether a resource that stays has its id in its properties."""
     destroys: bool = False
@@ -78,17 +78,22 @@ class Verdict:
 
 
 def judge(
-    setting: Setting, instance: Instance, cascade: Sequence[Cascaded], intent: Intent, *, snapshot: bool
+    engine: EngineContext,
+    instance: ResourceInstance,
+    cascade: Sequence[Cascaded],
+    intent: Intent,
+    *,
+    snapshot: bool,
 ) -> Verdict:
     verdict = Verdict()
     for each in cascade:
-        held = [(stack, holder) for stack, holder in holders(setting, each.id) if holder.id != instance.id]
+        held = [(stack, holder) for stack, holder in holders(engine, each.id) if holder.id != instance.id]
         if copied := snapshot and each.in_snapshot:
-            doomed = (holder for stack, holder in held if not stack and intent.deletes(holder))
-            verdict.pinned += map(setting.tree.path_of, doomed)
+            to_delete = (holder for stack, holder in held if not stack and intent.deletes(holder))
+            verdict.pinned += map(engine.tree.path_of, to_delete)
         if each.stays:
             verdict.left_behind += [] if held else [each]
-        elif why := _claim(setting, each, held, intent):
+        elif why := _claim(engine, each, held, intent):
             (verdict.spared if each.can_spare else verdict.obstacles)[each] = why
         elif not held:
             (verdict.left_behind if copied else verdict.deleted).append(each)
@@ -100,7 +105,7 @@ def judge(
 
 
 def _claim(
-    setting: Setting, each: Cascaded, held: Sequence[tuple[str | None, Instance]], intent: Intent
+    engine: EngineContext, each: Cascaded, held: Sequence[tuple[str | None, ResourceInstance]], intent: Intent
 ) -> str | None:
     """Why it has to outlive the other, if it has to."""
     for stack, holder in held:
@@ -108,10 +113,10 @@ def _claim(
             return f"is {holder.name} of stack {stack}"
         if not intent.deletes(holder):
             fate = "is external" if holder.external else "is retained" if is_retained(holder) else "stays"
-            return f"{fate} as {setting.tree.path_of(holder)}"
+            return f"{fate} as {engine.tree.path_of(holder)}"
     if held:
         return None
-    if setting.store.was_retained(each.id):
+    if engine.store.was_retained(each.id):
         return "was retained or forgotten"
     if not each.own:
         return "this stack did not make"

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.preflight.proposals import Request, propose_template
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Plan
 from setpoint.model.values import Json
 
 
-class Fate(StrEnum):
+class PreviewAction(StrEnum):
     UNCHANGED = "unchanged"
     UPDATED = "updated"
     REPLACED = "replaced"
@@ -31,22 +31,27 @@ class Preview:
     scope: Scope
     plan: Plan
 
-    def fates(self) -> dict[str, Fate]:
+    def fates(self) -> dict[str, PreviewAction]:
         """By path, for every resource that the template declares."""
         made_anew = (Action.CREATE, Action.REPLACE)
         replaced = {change.resource for change in self.plan.changes if change.action in made_anew}
         changed = {change.resource for change in self.plan.changes}
 
-        def walk(scope: Scope) -> Iterator[tuple[str, Fate]]:
+        def walk(scope: Scope) -> Iterator[tuple[str, PreviewAction]]:
             for name, outcome in scope.outcomes.items():
                 path = join(scope.path, name)
-                if not scope.observer.setting.tree.instances(scope.stack_id, name):
-                    yield path, Fate.ADDED
+                if not scope.observer.engine.tree.instances(scope.stack_id, name):
+                    yield path, PreviewAction.ADDED
                 elif path in replaced:
-                    yield path, Fate.REPLACED
+                    yield path, PreviewAction.REPLACED
                 else:
                     # Heat counts every nested stack as updated.
-                    yield path, Fate.UPDATED if path in changed or outcome.inner else Fate.UNCHANGED
+                    yield (
+                        path,
+                        PreviewAction.UPDATED
+                        if path in changed or outcome.inner
+                        else PreviewAction.UNCHANGED,
+                    )
                 if outcome.inner:
                     yield from walk(outcome.inner)
 
@@ -54,14 +59,20 @@ class Preview:
 
 
 async def preview(
-    setting: Setting, bundle: Bundle, *, converge: bool = False, adopted: Mapping[str, Json] | None = None
+    engine: EngineContext,
+    bundle: Bundle,
+    *,
+    converge: bool = False,
+    adopted: Mapping[str, Json] | None = None,
 ) -> Preview:
-    request = Request(setting.tree.root.name, bundle, converge=converge)
-    proposal = await propose_template(setting, request, bundle, with_quotas=False)
-    observer = Observer(setting)
+    request = Request(engine.tree.root.name, bundle, converge=converge)
+    proposal = await propose_template(engine, request, bundle, with_quotas=False)
+    observer = Observer(engine)
 
     def planned() -> Scope:
-        plan_stack(scope := root_scope(observer, bundle), Wishes(converge=converge, adopted=adopted))
+        plan_stack(
+            scope := root_scope(observer, bundle), OperationOptions(converge=converge, adopted=adopted)
+        )
         return scope
 
-    return Preview(await observer.settle(planned), proposal.plan)
+    return Preview(await observer.resolve(planned), proposal.plan)

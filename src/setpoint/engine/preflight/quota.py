@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from setpoint.engine.plan.decision import Decision
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Action, Change
@@ -12,13 +12,13 @@ from setpoint.model.problems import SetpointError
 
 
 async def check_quotas(
-    setting: Setting, decisions: Sequence[Decision], changes: Sequence[Change]
+    engine: EngineContext, decisions: Sequence[Decision], changes: Sequence[Change]
 ) -> tuple[list[str], list[str]]:
     """Warnings, and a blocker for each replacement that cannot fit even if it is the only one.
 
     The warnings are for the peak: what is replaced or removed is still there while its successors are made.
     """
-    cloud, needed = setting.cloud, Counter[str]()
+    cloud, needed = engine.cloud, Counter[str]()
     try:
         demands = [(decision, await extra_demand(cloud, decision)) for decision in decisions]
         for _, demand in demands:
@@ -26,7 +26,7 @@ async def check_quotas(
         asked = {name for _, demand in demands for name in +demand if needed[name] > 0}
         left = await cloud.quota_left(frozenset(asked)) if asked else {}
         short = {name: remaining for name, remaining in sorted(left.items()) if needed[name] > remaining}
-        freed = await _freed_early(setting, changes) if short else Counter[str]()
+        freed = await _freed_early(engine, changes) if short else Counter[str]()
     except SetpointError as error:
         return [f"Quotas could not be checked: {error}"], []
     room = {name: remaining + freed[name] for name, remaining in short.items()}
@@ -35,7 +35,7 @@ async def check_quotas(
         for name, remaining in short.items()
     ]
     blockers = [
-        f"{decision.wanted.path}: {reason}"
+        f"{decision.desired.path}: {reason}"
         for decision, demand in demands
         if takes_from_old(decision) and (reason := exceeded(demand, room))
     ]
@@ -50,7 +50,7 @@ def takes_from_old(decision: Decision) -> bool:
 
 async def extra_demand(cloud: Cloud, decision: Decision) -> Counter[str]:
     """What it needs beyond what its resource holds and gives back."""
-    kind, subject = decision.wanted.type, decision.subject
+    kind, subject = decision.desired.type, decision.subject
     needed = Counter[str]()
     if decision.action is not Action.IMPORT:
         needed.update(await Forecast.of(kind).demand(cloud, decision.properties))
@@ -69,13 +69,13 @@ def exceeded(demand: Mapping[str, int], left: Mapping[str, int]) -> str | None:
     return None
 
 
-async def _freed_early(setting: Setting, changes: Sequence[Change]) -> Counter[str]:
+async def _freed_early(engine: EngineContext, changes: Sequence[Change]) -> Counter[str]:
     """By the deletions that need not wait for the end."""
-    stored, freed = setting.tree.paths(), Counter[str]()
+    stored, freed = engine.tree.paths(), Counter[str]()
     for change in changes:
         early = change.delete_first or not change.data_loss
         if change.action is Action.DELETE and early and change.instance_id in stored:
             instance = stored[change.instance_id][1]
-            forecast = Forecast.of(setting.type_of(instance))
-            freed.update(await forecast.demand(setting.cloud, instance.properties))
+            forecast = Forecast.of(engine.type_of(instance))
+            freed.update(await forecast.demand(engine.cloud, instance.properties))
     return freed

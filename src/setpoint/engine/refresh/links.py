@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Linking
 from setpoint.model.links import HOLDS, Hold, Holder, from_record
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance, Verb
+from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 
@@ -26,17 +26,17 @@ def has_links(resource_type: ResourceType) -> bool:
     return type(Linking.of(resource_type)).links is not Linking.links
 
 
-def holds_of(setting: Setting, instance: Instance) -> list[Hold]:
+def holds_of(engine: EngineContext, instance: ResourceInstance) -> list[Hold]:
     holds = []
     if HOLDS in instance.data:
         holds = from_record(instance.data[HOLDS])
     elif instance.physical_id or instance.unanswered:
         with suppress(SetpointError):  # Its type is no longer installed, or its id is not one of the type's.
-            holds = [Hold(link) for link in Linking.of(setting.type_of(instance)).links(instance)]
+            holds = [Hold(link) for link in Linking.of(engine.type_of(instance)).links(instance)]
     return [replace(each, ours=False) for each in holds] if instance.external else holds
 
 
-def retention_mark(instance: Instance, link: Link) -> str:
+def retention_mark(instance: ResourceInstance, link: Link) -> str:
     """What is recorded as retained to tell this instance, of another stack, to leave the link."""
     return hashlib.sha256(json.dumps([instance.id, link]).encode()).hexdigest()[:32]
 
@@ -45,10 +45,10 @@ class _Index:
     """By the start of a link, the instances that hold it."""
 
     def __init__(self) -> None:
-        self._by_start: dict[Link, dict[tuple[str, Link], tuple[Instance, Hold]]] = defaultdict(dict)
+        self._by_start: dict[Link, dict[tuple[str, Link], tuple[ResourceInstance, Hold]]] = defaultdict(dict)
         self._links: dict[str, list[Link]] = {}
 
-    def enter(self, instance: Instance, holds: Sequence[Hold]) -> None:
+    def enter(self, instance: ResourceInstance, holds: Sequence[Hold]) -> None:
         for link in self._links.pop(instance.id, ()):
             for start in _starts(link):
                 self._by_start[start].pop((instance.id, link), None)
@@ -57,10 +57,10 @@ class _Index:
             for start in _starts(each.link):
                 self._by_start[start][instance.id, each.link] = instance, each
 
-    def links_of(self, instance: Instance) -> Sequence[Link]:
+    def links_of(self, instance: ResourceInstance) -> Sequence[Link]:
         return self._links.get(instance.id, ())
 
-    def find(self, start: Link) -> list[tuple[Instance, Hold]]:
+    def find(self, start: Link) -> list[tuple[ResourceInstance, Hold]]:
         return list(self._by_start.get(start, {}).values())
 
 
@@ -71,23 +71,23 @@ def _starts(link: Link) -> Iterator[Link]:
 class _Known:
     """What has been worked out for one tree."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, engine: EngineContext) -> None:
         self.here, self._elsewhere = _Index(), _Index()
         self.stack_names: dict[str, str] = {}
         self._fresh_until = 0.0
         self._kinds: list[str] = []
-        for _, instance in setting.tree.walk(setting.tree.root.id):
-            self.here.enter(instance, holds_of(setting, instance))
+        for _, instance in engine.tree.walk(engine.tree.root.id):
+            self.here.enter(instance, holds_of(engine, instance))
 
-    def elsewhere(self, setting: Setting) -> _Index:
+    def elsewhere(self, engine: EngineContext) -> _Index:
         if time.monotonic() >= self._fresh_until:
-            root, store = setting.tree.root, setting.store
+            root, store = engine.tree.root, engine.store
             alone = all(each.id == root.id for each in store.roots(living=True, project_id=root.project_id))
-            self._kinds = [] if alone else self._kinds or _kinds_with_links(setting.catalog)
+            self._kinds = [] if alone else self._kinds or _kinds_with_links(engine.catalog)
             started, self._elsewhere, self.stack_names = time.monotonic(), _Index(), {}
             for stack_name, instance in store.instances_of(self._kinds, root) if self._kinds else ():
                 self.stack_names[instance.id] = stack_name
-                self._elsewhere.enter(instance, holds_of(setting, instance))
+                self._elsewhere.enter(instance, holds_of(engine, instance))
             self._fresh_until = started + _REREAD_FACTOR * max(time.monotonic() - started, 0.002)
         return self._elsewhere
 
@@ -107,13 +107,13 @@ def _kinds_with_links(catalog: TypeCatalog) -> list[str]:
 class StoredLinks:
     """Implements `model.links.Links` for one instance."""
 
-    def __init__(self, setting: Setting, instance: Instance) -> None:
-        self._setting, self._tree, self._instance = setting, setting.tree, instance
+    def __init__(self, engine: EngineContext, instance: ResourceInstance) -> None:
+        self._engine, self._tree, self._instance = engine, engine.tree, instance
 
     @property
     def _known(self) -> _Known:
         if self._tree not in _KNOWN:
-            _KNOWN[self._tree] = _Known(self._setting)
+            _KNOWN[self._tree] = _Known(self._engine)
         return _KNOWN[self._tree]
 
     @property
@@ -121,14 +121,14 @@ class StoredLinks:
         return bool(self._tree.operation and self._tree.operation.converge)
 
     def held(self) -> Mapping[Link, Hold]:
-        return {each.link: each for each in holds_of(self._setting, self._instance)}
+        return {each.link: each for each in holds_of(self._engine, self._instance)}
 
     def reindex(self) -> None:
         if known := _KNOWN.get(self._tree):
-            known.here.enter(self._instance, holds_of(self._setting, self._instance))
+            known.here.enter(self._instance, holds_of(self._engine, self._instance))
 
     def was_retained(self, link: Link) -> bool:
-        return self._setting.store.was_retained(retention_mark(self._instance, link))
+        return self._engine.store.was_retained(retention_mark(self._instance, link))
 
     def is_managed(self, object_id: str) -> bool:
         return any(not each.external for each in self._tree.holders(object_id))
@@ -138,7 +138,7 @@ class StoredLinks:
         final = operation is not None and operation.revision_id in (None, tree.root.good_revision_id)
         return final and any(each.id in tree.leaving for each in tree.holders(object_id))
 
-    def others(self, link: Link) -> Iterator[tuple[Instance, Holder]]:
+    def others(self, link: Link) -> Iterator[tuple[ResourceInstance, Holder]]:
         known, tree = self._known, self._tree
         for other, hold in known.here.find(link):
             if other.id != self._instance.id and tree.has(other):
@@ -146,7 +146,7 @@ class StoredLinks:
                 name = tree.path_of(other)
                 leaving = other.verb is Verb.DELETE or any(each.id in tree.leaving for each in line)
                 yield other, self._holder(other, hold, name, line, here=True, leaving=leaving)
-        for other, hold in known.elsewhere(self._setting).find(link):
+        for other, hold in known.elsewhere(self._engine).find(link):
             name = f"{other.name} of stack {known.stack_names[other.id]}"
             yield (
                 other,
@@ -154,9 +154,16 @@ class StoredLinks:
             )
 
     def _holder(
-        self, other: Instance, hold: Hold, name: str, line: list[Instance], *, here: bool, leaving: bool
+        self,
+        other: ResourceInstance,
+        hold: Hold,
+        name: str,
+        line: list[ResourceInstance],
+        *,
+        here: bool,
+        leaving: bool,
     ) -> Holder:
-        if other.external or self._setting.store.was_retained(retention_mark(other, hold.link)):
+        if other.external or self._engine.store.was_retained(retention_mark(other, hold.link)):
             hold = replace(hold, ours=False)
         # Inside one retained stack, resources still come and go.
         shared = {each.id for each in self._lineage(self._instance)}
@@ -165,7 +172,7 @@ class StoredLinks:
         )
         return Holder(name, hold, other.physical_id, other.properties, here, leaving, spared)
 
-    def _lineage(self, instance: Instance) -> Iterator[Instance]:
+    def _lineage(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
         """The instance, and then the nested stacks that it is in."""
         yield instance
         if instance.stack_id in self._tree.nested:

@@ -1,7 +1,7 @@
 """What is known of the cloud, for code that does no I/O.
 
 Planning is synchronous and pure. When it asks for something that has not been read, it gets a stand-in and
-the question is noted. `settle` then fetches all the answers at once and runs the code again.
+the question is noted. `resolve` then fetches all the answers at once and runs the code again.
 """
 
 import asyncio
@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.state.sizes import StoredSize
 from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.values import Unknown, Value
 from setpoint.template.tally import Tally
 
@@ -27,29 +27,34 @@ NOT_READ_YET = Unknown("", derivation="not read yet")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedState:
     """The instance as the cloud has it now; or neither field, if it is certainly gone; or an error."""
 
-    instance: Instance | None = None
+    instance: ResourceInstance | None = None
     error: str | None = None
 
 
 class Observer:
     def __init__(
-        self, setting: Setting, *, patient: bool = False, strict: bool = False, in_place: bool = False
+        self,
+        engine: EngineContext,
+        *,
+        awaits_lost_creates: bool = False,
+        strict: bool = False,
+        in_place: bool = False,
     ) -> None:
-        """A `patient` one gives a lost request time to land before it calls the object absent.
+        """A `awaits_lost_creates` one gives a lost request time to land before it calls the object absent.
 
         To a `strict` one, a live attribute of something that has vanished is an error.
         One that works `in_place` counts the stored resources too, until their stacks are expanded.
         """
-        self.setting, self.patient, self.strict = setting, patient, strict
-        self.tally = Tally(StoredSize(setting.tree), in_place=in_place)
+        self.engine, self.awaits_lost_creates, self.strict = engine, awaits_lost_creates, strict
+        self.tally = Tally(StoredSize(engine.tree), in_place=in_place)
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._answers: dict[Hashable, Any] = {}
         self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}
 
-    async def settle(self, compute: Callable[[], T]) -> T:
+    async def resolve(self, compute: Callable[[], T]) -> T:
         answers: dict[Hashable, Any] = {}
         while True:
             # `compute` cannot be interrupted, so concurrent callers never see each other's questions.
@@ -84,49 +89,49 @@ class Observer:
         self._questions[key] = fetch
         return stand_in
 
-    def sight(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+    def refresh(self, instance: ResourceInstance, wanted: frozenset[str] = frozenset()) -> ObservedState:
         key = ("read", instance.id, instance.physical_id, wanted)
-        return self._ask(key, lambda: self.read(instance, wanted), Sighting(instance))
+        return self._ask(key, lambda: self.read(instance, wanted), ObservedState(instance))
 
-    def live(self, instance: Instance, attribute: str) -> Sighting | None:
+    def live(self, instance: ResourceInstance, attribute: str) -> ObservedState | None:
         """None while it has not been read."""
-        sighting = self.sight(instance, frozenset([attribute]))
-        return None if sighting.instance is instance else sighting
+        observation = self.refresh(instance, frozenset([attribute]))
+        return None if observation.instance is instance else observation
 
-    def resolve(self, kind: str, text: str, *, anywhere: bool = False) -> str | Unknown | UnresolvedName:
+    def resolve_name(self, kind: str, text: str, *, anywhere: bool = False) -> str | Unknown | UnresolvedName:
         async def fetch() -> str | UnresolvedName:
             try:
-                return await self.setting.cloud.resolve(kind, text, anywhere=anywhere)
+                return await self.engine.cloud.resolve(kind, text, anywhere=anywhere)
             except UnresolvedName as error:
                 return error
 
         return self._ask(("name", kind, text, anywhere), fetch, NOT_READ_YET)
 
     def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
-        return self._ask(("asked", key), lambda: fetch(self.setting.cloud), NOT_READ_YET)
+        return self._ask(("asked", key), lambda: fetch(self.engine.cloud), NOT_READ_YET)
 
     def availability_zones(self) -> Value:
-        return self._ask("zones", self.setting.cloud.availability_zones, NOT_READ_YET)
+        return self._ask("zones", self.engine.cloud.availability_zones, NOT_READ_YET)
 
-    async def read(self, instance: Instance, wanted: frozenset[str] = frozenset()) -> Sighting:
+    async def read(self, instance: ResourceInstance, wanted: frozenset[str] = frozenset()) -> ObservedState:
         """Read it by its id. Only one that has none is sought by its token."""
         try:
             seen = replace(instance, physical_id=instance.physical_id or await self._find(instance))
             if seen.physical_id is None:
-                return Sighting()
-            observed = await self.setting.type_of(seen).read(ReadingContext(self.setting, seen), wanted)
+                return ObservedState()
+            observed = await self.engine.type_of(seen).read(ReadingContext(self.engine, seen), wanted)
         except SetpointError as error:
-            return Sighting(error=self.setting.redactor.scrub(str(error)))
+            return ObservedState(error=self.engine.redactor.scrub(str(error)))
         if observed is None:
-            return Sighting()
+            return ObservedState()
         seen.observed = dict(observed)
-        return Sighting(seen)
+        return ObservedState(seen)
 
-    async def _find(self, instance: Instance) -> str | None:
+    async def _find(self, instance: ResourceInstance) -> str | None:
         if (sent_at := instance.unanswered.get("")) is None:
             return None
-        context, resource_type = ReadingContext(self.setting, instance), self.setting.type_of(instance)
-        pace = self.setting.pace if self.patient and not resource_type.local else None
+        context, resource_type = ReadingContext(self.engine, instance), self.engine.type_of(instance)
+        pace = self.engine.pace if self.awaits_lost_creates and not resource_type.local else None
         found = await seek(lambda: resource_type.find(context), sent_at, pace)
         return found[0] if found else None
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from setpoint.engine.refresh.links import StoredLinks
-from setpoint.engine.runtime.context import Setting
-from setpoint.model.callbacks import Pass, Signal
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.callbacks import GuestCredentials, Signal
 from setpoint.model.links import Links
 from setpoint.model.problems import harmless
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 
@@ -19,10 +19,12 @@ _MOST_QUOTED = 1000
 class ReadingContext:
     """Implements `ReadContext` for one instance."""
 
-    def __init__(self, setting: Setting, instance: Instance, properties: Properties | None = None) -> None:
-        self._setting, self._instance = setting, instance
+    def __init__(
+        self, engine: EngineContext, instance: ResourceInstance, properties: Properties | None = None
+    ) -> None:
+        self._engine, self._instance = engine, instance
         self.properties = instance.properties if properties is None else properties
-        self.cloud, self.venue = setting.cloud, setting.venue
+        self.cloud, self.callback_config = engine.cloud, engine.callback_config
         self.kind, self.resource_name, self.stack_id = instance.kind, instance.name, instance.stack_id
         self.physical_name, self.token = instance.physical_name, instance.token
 
@@ -37,7 +39,7 @@ class ReadingContext:
 
     @property
     def stack_name(self) -> str:
-        return self._setting.tree.nested.get(self.stack_id, self._setting.tree.root).name
+        return self._engine.tree.nested.get(self.stack_id, self._engine.tree.root).name
 
     @property
     def data(self) -> Mapping[str, Json]:
@@ -57,32 +59,32 @@ class ReadingContext:
 
     @property
     def links(self) -> Links:
-        return StoredLinks(self._setting, self._instance)
+        return StoredLinks(self._engine, self._instance)
 
     @property
     def parts(self) -> Mapping[str, str | None]:
         return dict(self._instance.parts)
 
     @property
-    def callback(self) -> Pass | None:
+    def callback(self) -> GuestCredentials | None:
         return self._instance.callback
 
-    def signals(self, of: Pass, topic: str = "") -> Sequence[Signal]:
-        return self._setting.store.guests.signals(of.key, topic)
+    def signals(self, of: GuestCredentials, topic: str = "") -> Sequence[Signal]:
+        return self._engine.store.guests.signals(of.key, topic)
 
     def quoted(self, text: Json) -> str:
-        clean = self._setting.redactor.scrub(str(text).strip())
+        clean = self._engine.redactor.scrub(str(text).strip())
         return harmless(clean if len(clean) <= _MOST_QUOTED else f"...{clean[-_MOST_QUOTED:]}")
 
     async def lookup(self, reference_id: str) -> State | None:
-        setting = self._setting
-        for instance in setting.tree.holders(reference_id):
+        engine = self._engine
+        for instance in engine.tree.holders(reference_id):
             return instance
-        root = setting.tree.root
-        for _, instance in setting.store.holders(reference_id, root):
+        root = engine.tree.root
+        for _, instance in engine.store.holders(reference_id, root):
             return instance
-        config = setting.store.configs.find(root.region, root.project_id, reference_id)
-        return setting.catalog.software.as_state(config) if config else None
+        config = engine.store.configs.find(root.region, root.project_id, reference_id)
+        return engine.catalog.software.as_state(config) if config else None
 
     if not TYPE_CHECKING:  # Hidden from mypy, which would otherwise accept any attribute.
 

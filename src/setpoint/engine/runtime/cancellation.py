@@ -22,16 +22,16 @@ class Parked(Exception):
     """Ends a wait for a signal or a time, so that the operation gives up its worker. Nothing has failed."""
 
 
-class Brake:
+class CancellationToken:
     def __init__(self) -> None:
         self.reason: Reason | None = None
-        self.eased: Reason | None = None
+        self.draining: Reason | None = None
         """Why nothing more is begun, although what has begun goes on."""
         self.expired: str | None = None
         """If it was the operation's timeout that cancelled it, the words for that."""
         self._waits: set[asyncio.Future[Any]] = set()
 
-    def pull(self, reason: Reason) -> None:
+    def cancel(self, reason: Reason) -> None:
         self.reason = self.reason or reason
         for wait in self._waits:
             if not wait.done():
@@ -39,13 +39,13 @@ class Brake:
 
     def expire(self, why: str) -> None:
         self.expired = None if self.reason else why
-        self.pull(Reason.interrupted(why))
+        self.cancel(Reason.interrupted(why))
 
-    def ease(self, reason: Reason) -> None:
-        self.eased = reason
+    def drain(self, reason: Reason) -> None:
+        self.draining = reason
 
     def check_before_starting(self) -> None:
-        if reason := self.reason or self.eased:
+        if reason := self.reason or self.draining:
             raise Stopped(reason)
 
     def check(self) -> None:

@@ -25,7 +25,7 @@ class _Wait:
     errors: int = 0
 
 
-class Waiter:
+class Poller:
     def __init__(self, cloud: Cloud, pace: Pace) -> None:
         self._cloud, self._pace = cloud, pace
         self._waits: dict[Watch, list[_Wait]] = {}

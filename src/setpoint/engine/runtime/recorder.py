@@ -8,7 +8,7 @@ from setpoint.engine.state import transitions
 from setpoint.engine.state.redaction import Redactor, shown_id
 from setpoint.engine.state.tree import Tree
 from setpoint.model.reasons import OWNER_DIED, Reason
-from setpoint.model.records import Event, Instance, Progress, Status, Verb
+from setpoint.model.records import Event, Progress, ResourceInstance, Status, Verb
 
 _LONGEST_REASON = 4000
 
@@ -26,7 +26,9 @@ class Recorder:
     def __init__(self, tree: Tree, redactor: Redactor, journal: Journal, listener: Listener | None) -> None:
         self._tree, self._redactor, self._journal, self._listener = tree, redactor, journal, listener
 
-    def mark(self, path: str, instance: Instance, verb: Verb, status: Status, reason: Reason | str) -> None:
+    def mark(
+        self, path: str, instance: ResourceInstance, verb: Verb, status: Status, reason: Reason | str
+    ) -> None:
         self._set(instance, verb, status, reason)
         self._journal.put(instance)
         if nested := self._tree.nested.get(instance.physical_id or ""):
@@ -39,7 +41,7 @@ class Recorder:
         self._set(root, verb, status, reason)
         self._emit(root, root.id, "", "OS::Heat::Stack", root.id)
 
-    def note(self, path: str, instance: Instance, reason: str) -> None:
+    def note(self, path: str, instance: ResourceInstance, reason: str) -> None:
         """An event that changes no status."""
         reason = self._redactor.scrub(reason)
         noted = Progress(
@@ -54,7 +56,7 @@ class Recorder:
                 transitions.lose_owner(instance, tree.root.committed_at)
         self.fail_unfinished(OWNER_DIED)
 
-    def fail_unfinished(self, reason: Reason, inside: Instance | None = None, at: str = "") -> None:
+    def fail_unfinished(self, reason: Reason, inside: ResourceInstance | None = None, at: str = "") -> None:
         """Leave nothing in progress, however the work ended: anywhere, or inside one nested stack."""
         tree = self._tree
         for path, instance in reversed(list(tree.walk(inside.physical_id if inside else tree.root.id, at))):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeAlias, TypeVar
 
-from setpoint.engine.runtime.cancellation import Brake, Parked
+from setpoint.engine.runtime.cancellation import CancellationToken, Parked
 from setpoint.engine.runtime.pace import Pace
 from setpoint.model.cloud import NoAnswer
 from setpoint.model.steps import Blocked, Busy
@@ -22,8 +22,8 @@ _UNANSWERED_TRIES = 5
 class Retrier:
     """Knows which steps are running, since a blocked step waits only while others may clear its way."""
 
-    def __init__(self, brake: Brake, pace: Pace) -> None:
-        self._brake, self._pace = brake, pace
+    def __init__(self, cancellation: CancellationToken, pace: Pace) -> None:
+        self._cancellation, self._pace = cancellation, pace
         self._advancing: set[object] = set()
         self._blocked: set[object] = set()
         self._finished = 0
@@ -54,19 +54,19 @@ class Retrier:
         waiting: Callable[[str], None],
         *,
         make_room: MakeRoom | None = None,
-        patient: bool = True,
+        retry_blocked: bool = True,
     ) -> T:
-        """Unless it is `patient`, a blocked step is not repeated.
+        """Unless it is `retry_blocked`, a blocked step is not repeated.
 
         `make_room` is given the refusal once the operation has no other work that could clear the way.
         """
         task, unanswered = asyncio.current_task(), 0
         busy_since: float | None = None
-        obstacle = _Obstacle()
+        blockage = _Blockage()
         self._advancing.add(task)
         try:
             while True:
-                self._brake.check()
+                self._cancellation.check()
                 finished_before = self._finished
                 try:
                     result = await step()
@@ -74,20 +74,20 @@ class Retrier:
                     if (unanswered := unanswered + 1) >= _UNANSWERED_TRIES:
                         raise
                     waiting(str(error))
-                    await self._brake.sleep(self._pace.first_poll * 2**unanswered)
+                    await self._cancellation.sleep(self._pace.first_poll * 2**unanswered)
                 except Busy as error:
                     busy_since = busy_since or time.monotonic()
                     if (waited := time.monotonic() - busy_since) > self._pace.busy:
                         raise
                     waiting(str(error))
-                    await self._brake.sleep(self._pace.poll_after(4 * waited))
+                    await self._cancellation.sleep(self._pace.poll_after(4 * waited))
                 except Blocked as error:
                     self._advancing.discard(task)
-                    if not patient:
+                    if not retry_blocked:
                         raise
                     waiting(str(error))
-                    obstacle.clear = partial(make_room, error) if make_room else None
-                    if not await self._worth_another_try(obstacle, finished_before):
+                    blockage.clear = partial(make_room, error) if make_room else None
+                    if not await self._worth_another_try(blockage, finished_before):
                         raise
                 else:
                     self._finished += 1
@@ -97,43 +97,43 @@ class Retrier:
 
     async def other_work(self) -> bool:
         """Wait until another step has finished. False if none is left that could."""
-        task, obstacle, finished_before = asyncio.current_task(), _Obstacle(), self._finished
+        task, blockage, finished_before = asyncio.current_task(), _Blockage(), self._finished
         self._advancing.discard(task)
         try:
-            while await self._worth_another_try(obstacle, finished_before):
+            while await self._worth_another_try(blockage, finished_before):
                 if self._finished != finished_before:
                     return True
             return False
         finally:
             self._advancing.add(task)
 
-    async def _worth_another_try(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+    async def _worth_another_try(self, blockage: "_Blockage", finished_before: int) -> bool:
         self._blocked.add(task := asyncio.current_task())
         try:
-            return await self._wait_for_change(obstacle, finished_before)
+            return await self._wait_for_change(blockage, finished_before)
         finally:
             self._blocked.discard(task)
 
-    async def _wait_for_change(self, obstacle: "_Obstacle", finished_before: int) -> bool:
+    async def _wait_for_change(self, blockage: "_Blockage", finished_before: int) -> bool:
         while True:
-            await self._brake.sleep(self._pace.poll_after(4 * (time.monotonic() - obstacle.since)))
+            await self._cancellation.sleep(self._pace.poll_after(4 * (time.monotonic() - blockage.since)))
             if self._finished != finished_before:
-                obstacle.idle_since = None
+                blockage.idle_since = None
                 return True
             if self._advancing:
                 continue
             if self.parked:
                 raise Parked
-            if obstacle.clear:
-                await asyncio.ensure_future(obstacle.clear())  # Its steps count as those of another task.
-            obstacle.idle_since = obstacle.idle_since or time.monotonic()
+            if blockage.clear:
+                await asyncio.ensure_future(blockage.clear())  # Its steps count as those of another task.
+            blockage.idle_since = blockage.idle_since or time.monotonic()
             return (
                 self._finished != finished_before
-                or time.monotonic() - obstacle.idle_since <= self._pace.blocked
+                or time.monotonic() - blockage.idle_since <= self._pace.blocked
             )
 
 
-class _Obstacle:
+class _Blockage:
     def __init__(self) -> None:
         self.clear: Callable[[], Awaitable[None]] | None = None
         self.since = time.monotonic()

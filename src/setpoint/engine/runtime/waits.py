@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from setpoint.engine.runtime.cancellation import Brake, Parked, Stopped, resolved_after
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.cancellation import CancellationToken, Parked, Stopped, resolved_after
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
-from setpoint.engine.runtime.polling import Waiter
+from setpoint.engine.runtime.polling import Poller
 from setpoint.engine.runtime.retries import Retrier
 from setpoint.model.callbacks import GaveUp, Signal
 from setpoint.model.cloud import Cloud
@@ -28,12 +28,14 @@ _NO_SIGNALS = [0, 0]
 
 
 class Waits:
-    def __init__(self, setting: Setting, journal: Journal, brake: Brake, retrier: Retrier) -> None:
-        self._guests, self._root, self._pace = setting.store.guests, setting.tree.root, setting.pace
-        self._journal, self._brake, self._retrier = journal, brake, retrier
+    def __init__(
+        self, engine: EngineContext, journal: Journal, cancellation: CancellationToken, retrier: Retrier
+    ) -> None:
+        self._guests, self._root, self._pace = engine.store.guests, engine.tree.root, engine.pace
+        self._journal, self._cancellation, self._retrier = journal, cancellation, retrier
         every = self._pace.store_poll
         polling = replace(self._pace, first_poll=min(self._pace.first_poll, every), slowest_poll=every)
-        self._waiter, self._watch = Waiter(setting.cloud, polling), Watch(self._count, self._counts)
+        self._poller, self._watch = Poller(engine.cloud, polling), Watch(self._count, self._counts)
         self._failure: tuple[str, float] | None = None
         self._waiting: dict[object, asyncio.Future[Any]] = {}
         """By task."""
@@ -65,8 +67,8 @@ class Waits:
                 if enough(found):
                     signals = found
                     return True
-            if self._brake.eased:
-                raise Stopped(self._brake.eased)
+            if self._cancellation.draining:
+                raise Stopped(self._cancellation.draining)
             if self._failure and time.monotonic() > self._failure[1]:
                 raise GaveUp(f"Stopped waiting, since {self._failure[0]} failed")
             return deadline is not None and time.time() > deadline
@@ -74,14 +76,14 @@ class Waits:
         await self._journal.flush()  # What the sender needs is then stored, and what was discarded is gone.
         try:
             if not ready(_NO_SIGNALS):
-                await self._wait(self._waiter.until(self._watch, key, ready), deadline or math.inf)
+                await self._wait(self._poller.until(self._watch, key, ready), deadline or math.inf)
         except Parked:
             # Of two waits that saw different counts, one has yet to look again.
             self._seen[key] = seen if self._seen.get(key, seen) == seen else None
             raise
         except Stopped:
-            if self._brake.expired:
-                raise GaveUp(f"The operation {self._brake.expired}") from None
+            if self._cancellation.expired:
+                raise GaveUp(f"The operation {self._cancellation.expired}") from None
             raise
         return signals
 
@@ -96,7 +98,7 @@ class Waits:
             if self.parked:
                 future.cancel()
                 raise Parked
-            return await self._brake.wait(future)
+            return await self._cancellation.wait(future)
         except Parked:
             self._wake_at = min(self._wake_at, moment)
             raise
@@ -139,7 +141,7 @@ class Waits:
         return time.time() if missed else self._wake_at, total
 
     def close(self) -> None:
-        self._waiter.close()
+        self._poller.close()
 
     async def _counts(self, _cloud: Cloud, keys: Sequence[str]) -> Mapping[str, Json]:
         return await asyncio.to_thread(self._guests.counts, keys)

@@ -4,7 +4,7 @@ from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 
 
@@ -27,7 +27,7 @@ def declared_type(resource: ResourceDefinition) -> ResourceType:
     return resource.type or NESTED_TEMPLATE
 
 
-def stored_type(instance: Instance, catalog: TypeCatalog) -> ResourceType:
+def stored_type(instance: ResourceInstance, catalog: TypeCatalog) -> ResourceType:
     found = NESTED_TEMPLATE if instance.kind == NESTED_TEMPLATE.name else catalog.get(instance.kind)
     if found is None:
         raise SetpointError(f"{instance.name} is of type {instance.kind}, which is no longer installed.")

@@ -12,8 +12,8 @@ from setpoint.model.capabilities import Callbacks
 from setpoint.model.masking import SHORT, Masker
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance
-from setpoint.model.resource_type import ENCLOSED, ResourceType, TypeCatalog
+from setpoint.model.records import ResourceInstance
+from setpoint.model.resource_type import REMOTE_TEMPLATE, ResourceType, TypeCatalog
 from setpoint.model.values import MASK, Json, Secret, Value, marked_like, secret_texts
 
 
@@ -90,7 +90,7 @@ def redactor_of(secrets: tuple[str, ...]) -> Redactor:
     return redactor
 
 
-def with_secrets(instance: Instance) -> dict[str, Value]:
+def with_secrets(instance: ResourceInstance) -> dict[str, Value]:
     """Its stored properties, with the secrets marked again."""
     return {
         key: marked_like(value, instance.masked.get(key, MASK), instance.secrets)
@@ -100,7 +100,7 @@ def with_secrets(instance: Instance) -> dict[str, Value]:
     }
 
 
-def shown_id(instance: Instance) -> str | None:
+def shown_id(instance: ResourceInstance) -> str | None:
     """An id may be made from a secret, as a key pair's is from its name."""
     shown = instance.physical_id
     if shown is None or not (instance.secret_keys or instance.secrets):
@@ -126,16 +126,16 @@ def _secret_values(value: Value) -> Iterator[tuple[str, str]]:
             yield from _secret_values(item)
 
 
-def _given_secrets(instance: Instance) -> Iterator[str]:
+def _given_secrets(instance: ResourceInstance) -> Iterator[str]:
     yield from instance.secrets
     for key in instance.secret_keys:
         applied = instance.properties.get(key)
         attempted = (each.get(key) for each in instance.attempts if each.get(key) != applied)
-        for value in (applied, *attempted) if key != ENCLOSED else ():
+        for value in (applied, *attempted) if key != REMOTE_TEMPLATE else ():
             yield from secret_texts(marked_like(value, instance.masked.get(key, MASK), instance.secrets))
 
 
-def _issued_secrets(instance: Instance, kind: ResourceType) -> Iterator[str]:
+def _issued_secrets(instance: ResourceInstance, kind: ResourceType) -> Iterator[str]:
     if instance.callback:
         yield from (instance.callback.secret, instance.callback.token.rpartition(".")[2])
     for name, schema in kind.attributes.items() if instance.made else ():

@@ -9,26 +9,34 @@ from collections.abc import Mapping, Sequence
 
 from setpoint.model.definitions import DeletionPolicy
 from setpoint.model.operations import Operation
-from setpoint.model.records import Instance, Status, Verb
+from setpoint.model.records import ResourceInstance, Status, Verb
 from setpoint.model.values import Json, same
 
 STATE_FIELDS = frozenset(
     {"physical_id", "made", "external", "released", "released_to", "unhealthy", "attempts", "refusal", "rank"}
-    | {"unanswered", "doubted", "parts", "deletion_policy", "operation_id", "command_id", "rebuilt_by"}
+    | {
+        "unanswered",
+        "unconfirmed_parts",
+        "parts",
+        "deletion_policy",
+        "operation_id",
+        "command_id",
+        "rebuilt_by",
+    }
 )
 
 
-def is_in_service(instance: Instance) -> bool:
+def is_in_service(instance: ResourceInstance) -> bool:
     """Its creation has ended, and it has neither made way for a successor nor begun to be deleted."""
     return instance.made and not instance.released and instance.verb is not Verb.DELETE
 
 
-def is_ready(instance: Instance) -> bool:
+def is_ready(instance: ResourceInstance) -> bool:
     """It is in service, and the last thing that was done to it succeeded."""
     return is_in_service(instance) and instance.status is Status.COMPLETE
 
 
-def declare(instance: Instance, fields: Mapping[str, object]) -> bool:
+def declare(instance: ResourceInstance, fields: Mapping[str, object]) -> bool:
     """Record what the template says of it. False if it had all of that already."""
     changed = [name for name, value in fields.items() if not same(getattr(instance, name), value)]
     for name in changed:
@@ -36,87 +44,87 @@ def declare(instance: Instance, fields: Mapping[str, object]) -> bool:
     return bool(changed)
 
 
-def set_policy(instance: Instance, policy: DeletionPolicy) -> bool:
+def set_policy(instance: ResourceInstance, policy: DeletionPolicy) -> bool:
     return declare(instance, {"deletion_policy": policy})
 
 
-def promote(instance: Instance, siblings: Sequence[Instance]) -> bool:
+def promote(instance: ResourceInstance, siblings: Sequence[ResourceInstance]) -> bool:
     """Make it the current one of its resource's instances. False if it was."""
     highest = max((each.rank for each in siblings if each is not instance), default=-1)
     return instance.rank <= highest and declare(instance, {"rank": highest + 1})
 
 
-def begin_create(instance: Instance, operation: Operation) -> None:
+def begin_create(instance: ResourceInstance, operation: Operation) -> None:
     """From here on, the operation's rollback may delete it."""
     instance.operation_id, instance.command_id = operation.origin_id, operation.id
 
 
-def send_request(instance: Instance, part: str) -> None:
+def send_request(instance: ResourceInstance, part: str) -> None:
     """A create is about to be sent, or has got no answer. The instance's own object is the empty part."""
     instance.unanswered[part] = time.time()
 
 
-def receive_answer(instance: Instance, part: str) -> None:
+def receive_answer(instance: ResourceInstance, part: str) -> None:
     instance.unanswered.pop(part, None)
 
 
-def lose_owner(instance: Instance, last_commit: float) -> None:
+def lose_owner(instance: ResourceInstance, last_commit: float) -> None:
     """Its process died, and its requests may have waited for their turn until that one's last commit."""
     instance.unanswered = dict.fromkeys(instance.unanswered, last_commit)
 
 
-def lose_request(instance: Instance, part: str) -> None:
+def lose_request(instance: ResourceInstance, part: str) -> None:
     """A create was not found, or found twice, so it may yet leave a duplicate."""
-    instance.doubted = sorted({*instance.doubted, part})
+    instance.unconfirmed_parts = sorted({*instance.unconfirmed_parts, part})
 
 
-def add_part(instance: Instance, part: str, physical_id: str | None) -> None:
+def add_part(instance: ResourceInstance, part: str, physical_id: str | None) -> None:
     instance.parts[part] = physical_id
 
 
-def remove_part(instance: Instance, part: str) -> None:
+def remove_part(instance: ResourceInstance, part: str) -> None:
     instance.parts.pop(part, None)
     receive_answer(instance, part)
 
 
-def set_parts(instance: Instance, parts: Mapping[str, str | None]) -> None:
+def set_parts(instance: ResourceInstance, parts: Mapping[str, str | None]) -> None:
     """For an object that is adopted with the secondary objects that were made for it."""
     instance.parts = dict(parts)
 
 
-def enter_service(instance: Instance, observed: Mapping[str, Json]) -> None:
+def enter_service(instance: ResourceInstance, observed: Mapping[str, Json]) -> None:
     """Its object has been created, adopted or found by its `external_id`, and was seen to be like this."""
     instance.observed, instance.made = dict(observed), True
 
 
-def begin_update(instance: Instance, attempts: list[dict[str, Json]]) -> None:
+def begin_update(instance: ResourceInstance, attempts: list[dict[str, Json]]) -> None:
     """The cloud may hold any of these sets of properties until the update has ended."""
     instance.attempts = attempts
 
 
-def finish_update(instance: Instance, properties: dict[str, Json]) -> None:
+def finish_update(instance: ResourceInstance, properties: dict[str, Json]) -> None:
     instance.properties, instance.attempts, instance.refusal = properties, [], None
 
 
-def refuse_update(instance: Instance, properties: Mapping[str, Json], reason: str) -> None:
+def refuse_update(instance: ResourceInstance, properties: Mapping[str, Json], reason: str) -> None:
     """These properties turned out to need a replacement."""
     instance.refusal = {"properties": dict(properties), "reason": reason}
 
 
-def rebuild(instance: Instance, operation: Operation) -> None:
+def rebuild(instance: ResourceInstance, operation: Operation) -> None:
     """The operation wipes it, and so its rollback may do that again."""
     instance.rebuilt_by = operation.id
 
 
-def release(instance: Instance, successor_id: str | None) -> None:
+def release(instance: ResourceInstance, successor_id: str | None) -> None:
     """It gives up what its successor needs, such as an address."""
     instance.released, instance.released_to = True, successor_id
 
 
-def reclaim(instance: Instance) -> None:
+def reclaim(instance: ResourceInstance) -> None:
     instance.released, instance.released_to = False, None
 
 
-def set_health(instance: Instance, *, unhealthy: bool) -> None:
+def set_health(instance: ResourceInstance, *, unhealthy: bool) -> None:
     """An unhealthy one is replaced by the next update."""
     instance.unhealthy = unhealthy

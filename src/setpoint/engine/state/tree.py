@@ -5,25 +5,27 @@ from typing import TYPE_CHECKING
 
 from setpoint.engine.state.names import join
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 
 if TYPE_CHECKING:
-    from setpoint.store.store import Snapshot
+    from setpoint.store.store import StoredStack
 
 
 class Tree:
-    def __init__(self, snapshot: "Snapshot") -> None:
-        self.root = snapshot.root
-        self.operation = snapshot.operation
-        self.nested = {stack.id: stack for stack in snapshot.nested}
-        self.doubts = {doubt.id: doubt for doubt in snapshot.doubts}
+    def __init__(self, stored_stack: "StoredStack") -> None:
+        self.root = stored_stack.root
+        self.operation = stored_stack.operation
+        self.nested = {stack.id: stack for stack in stored_stack.nested}
+        self.unconfirmed_creates = {
+            unconfirmed.id: unconfirmed for unconfirmed in stored_stack.unconfirmed_creates
+        }
         self.leaving: set[str] = set()
         """The ids of the instances that the running operation is known to be deleting, now or at its end."""
         self.size = 0
         """The number of instances, at all depths."""
-        self._resources: dict[str, dict[str, list[Instance]]] = {}
-        self._holders: dict[str, dict[str, Instance]] = {}
-        for instance in sorted(snapshot.instances, key=lambda instance: instance.created_at):
+        self._resources: dict[str, dict[str, list[ResourceInstance]]] = {}
+        self._holders: dict[str, dict[str, ResourceInstance]] = {}
+        for instance in sorted(stored_stack.instances, key=lambda instance: instance.created_at):
             self.add(instance)
 
     def show(self, promised: Mapping[tuple[str, str], str]) -> None:
@@ -36,12 +38,12 @@ class Tree:
                     instance.show(state)
                     self.nested.get(instance.physical_id or "", instance).show(state)
 
-    def add(self, instance: Instance) -> None:
+    def add(self, instance: ResourceInstance) -> None:
         self.size += 1
         self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
         self.set_physical_id(instance, instance.physical_id)
 
-    def remove(self, instance: Instance) -> None:
+    def remove(self, instance: ResourceInstance) -> None:
         self.size -= self.has(instance)
         resources = self._resources[instance.stack_id]
         resources[instance.name] = [other for other in resources[instance.name] if other is not instance]
@@ -49,63 +51,63 @@ class Tree:
             del resources[instance.name]
         self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
 
-    def set_physical_id(self, instance: Instance, physical_id: str | None) -> None:
+    def set_physical_id(self, instance: ResourceInstance, physical_id: str | None) -> None:
         self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
         instance.physical_id = physical_id
         if physical_id:
             self._holders.setdefault(physical_id, {})[instance.id] = instance
 
-    def resources(self, stack_id: str | None) -> Mapping[str, Sequence[Instance]]:
+    def resources(self, stack_id: str | None) -> Mapping[str, Sequence[ResourceInstance]]:
         return self._resources.get(stack_id or "", {})
 
-    def instances(self, stack_id: str | None, name: str) -> list[Instance]:
+    def instances(self, stack_id: str | None, name: str) -> list[ResourceInstance]:
         """The current one first."""
         return sorted(self.resources(stack_id).get(name, ()), key=lambda instance: -instance.rank)
 
-    def members(self, stack_id: str | None) -> list[Instance]:
+    def members(self, stack_id: str | None) -> list[ResourceInstance]:
         return [instance for instances in self.resources(stack_id).values() for instance in instances]
 
-    def current(self, stack_id: str | None) -> list[Instance]:
+    def current(self, stack_id: str | None) -> list[ResourceInstance]:
         return [self.instances(stack_id, name)[0] for name in self.resources(stack_id)]
 
-    def holders(self, physical_id: str | None) -> list[Instance]:
+    def holders(self, physical_id: str | None) -> list[ResourceInstance]:
         return list(self._holders.get(physical_id or "", {}).values())
 
-    def inner_stack(self, instance: Instance) -> str | None:
+    def inner_stack(self, instance: ResourceInstance) -> str | None:
         """The id of the nested stack that this instance is, if it is one."""
         return instance.physical_id if instance.physical_id in self.nested else None
 
     def walk(
         self, stack_id: str | None, path: str = "", *, current: bool = False
-    ) -> Iterator[tuple[str, Instance]]:
+    ) -> Iterator[tuple[str, ResourceInstance]]:
         """Every instance in this stack and beneath it with its path, or only each resource's current one."""
         for name in list(self.resources(stack_id)):
             for instance in self.instances(stack_id, name)[: 1 if current else None]:
                 yield join(path, name), instance
                 yield from self.walk(self.inner_stack(instance), join(path, name), current=current)
 
-    def at(self, path: str) -> list[Instance]:
+    def at(self, path: str) -> list[ResourceInstance]:
         """The instances of the resource at this path, the current one first; empty if there is none."""
         stack_id: str | None = self.root.id
-        instances: list[Instance] = []
+        instances: list[ResourceInstance] = []
         for name in path.split("/"):
             if not (instances := self.instances(stack_id, name)):
                 break
             stack_id = self.inner_stack(instances[0])
         return instances
 
-    def paths(self) -> dict[str, tuple[str, Instance]]:
+    def paths(self) -> dict[str, tuple[str, ResourceInstance]]:
         """Every instance with its path, by its id."""
         return {instance.id: (path, instance) for path, instance in self.walk(self.root.id)}
 
-    def has(self, instance: Instance) -> bool:
+    def has(self, instance: ResourceInstance) -> bool:
         return any(each is instance for each in self.resources(instance.stack_id).get(instance.name, ()))
 
-    def path_of(self, instance: Instance) -> str:
+    def path_of(self, instance: ResourceInstance) -> str:
         above = (each for each in self.holders(instance.stack_id) if self.inner_stack(each))
         return next((join(self.path_of(each), instance.name) for each in above), instance.name)
 
-    def require(self, path: str) -> list[Instance]:
+    def require(self, path: str) -> list[ResourceInstance]:
         if instances := self.at(path):
             return instances
         suggestion = did_you_mean(path, (known for known, _ in self.walk(self.root.id)))

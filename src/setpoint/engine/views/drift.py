@@ -7,9 +7,9 @@ from typing import Literal
 from setpoint.engine.plan.differences import shown_as_stored
 from setpoint.engine.plan.pins import unpin
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import HealthChecks
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Json
 
@@ -32,27 +32,27 @@ class Drift:
     differences: tuple[Deviation, ...] = ()
 
 
-async def find_drift(setting: Setting) -> list[Drift]:
-    tree = setting.tree
+async def find_drift(engine: EngineContext) -> list[Drift]:
+    tree = engine.tree
     checks = (
-        _check(setting, path, instance)
+        _check(engine, path, instance)
         for path, instance in tree.walk(tree.root.id, current=True)
-        if instance.made and not setting.type_of(instance).local
+        if instance.made and not engine.type_of(instance).local
     )
     return [drift for drift in await asyncio.gather(*checks) if drift]
 
 
-async def _check(setting: Setting, path: str, instance: Instance) -> Drift | None:
-    resource_type, sighting = setting.type_of(instance), await Observer(setting).read(instance)
-    if sighting.error:
-        return Drift(path, instance.type_name, "unreadable", sighting.error)
-    if sighting.instance is None:
+async def _check(engine: EngineContext, path: str, instance: ResourceInstance) -> Drift | None:
+    resource_type, observation = engine.type_of(instance), await Observer(engine).read(instance)
+    if observation.error:
+        return Drift(path, instance.type_name, "unreadable", observation.error)
+    if observation.instance is None:
         return Drift(path, instance.type_name, "deleted", "it no longer exists")
     if instance.external:
         return None
-    if reason := HealthChecks.of(resource_type).broken(sighting.instance):
-        return Drift(path, instance.type_name, "broken", setting.redactor.scrub(reason))
-    if not (live := resource_type.live_properties(sighting.instance)):
+    if reason := HealthChecks.of(resource_type).broken(observation.instance):
+        return Drift(path, instance.type_name, "broken", engine.redactor.scrub(reason))
+    if not (live := resource_type.live_properties(observation.instance)):
         return None
 
     actual = {**instance.properties, **live}
@@ -60,7 +60,7 @@ async def _check(setting: Setting, path: str, instance: Instance) -> Drift | Non
     differences = []
     for key in sorted(live):
         declared, found = (shown_as_stored(instance, key, shown[0].get(key), side.get(key)) for side in shown)
-        found = setting.redactor.scrub_data(found)  # Someone may have copied a secret there.
+        found = engine.redactor.scrub_data(found)  # Someone may have copied a secret there.
         in_place = resource_type.effect(key, actual, instance.properties) in (Effect.UPDATE, Effect.REBUILD)
         differences.append(Deviation(key, declared, found, in_place))
     return Drift(

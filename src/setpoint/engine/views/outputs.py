@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json, displayable, reveal
 
@@ -19,29 +19,27 @@ class Output:
     error: str | None = None
 
 
-def _stored_scope(setting: Setting) -> Scope | None:
-    revision_id = setting.tree.root.revision_id
+def _stored_scope(engine: EngineContext) -> Scope | None:
+    revision_id = engine.tree.root.revision_id
     return (
-        root_scope(Observer(setting, strict=True), setting.store.revision(revision_id))
-        if revision_id
-        else None
+        root_scope(Observer(engine, strict=True), engine.store.revision(revision_id)) if revision_id else None
     )
 
 
-async def read_outputs(setting: Setting) -> list[Output]:
-    if (scope := _stored_scope(setting)) is None:
+async def read_outputs(engine: EngineContext) -> list[Output]:
+    if (scope := _stored_scope(engine)) is None:
         return []
 
     async def read(name: str, description: str | None) -> Output:
         try:
-            return Output(name, description, reveal(await scope.observer.settle(lambda: scope.output(name))))
+            return Output(name, description, reveal(await scope.observer.resolve(lambda: scope.output(name))))
         except SetpointError as error:
-            return Output(name, description, error=setting.redactor.scrub(str(error)))
+            return Output(name, description, error=engine.redactor.scrub(str(error)))
 
     return list(await asyncio.gather(*(read(*output) for output in scope.definition.outputs.items())))
 
 
-def read_parameters(setting: Setting) -> dict[str, Json]:
+def read_parameters(engine: EngineContext) -> dict[str, Json]:
     """Hidden ones are masked."""
-    scope = _stored_scope(setting)
+    scope = _stored_scope(engine)
     return {name: displayable(value) for name, value in scope.definition.parameters.items()} if scope else {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from setpoint.model.plans import Plan
+from setpoint.model.plans import Plan, Roll
 from setpoint.model.removals import Cascaded
 from setpoint.model.values import Json
 
@@ -30,7 +30,7 @@ def plan_report(plan: Plan) -> dict[str, Json]:
     return {
         "stack": plan.stack,
         "changes": changes,
-        "rolls": [asdict(roll) for roll in plan.rolls],
+        "rolls": [_roll_report(roll) for roll in plan.rolls],
         "warnings": [*plan.template_warnings, *plan.warnings],
         "blockers": list(plan.blockers),
     }
@@ -38,3 +38,7 @@ def plan_report(plan: Plan) -> dict[str, Json]:
 
 def _objects(objects: Iterable[Cascaded]) -> list[Json]:
     return [{"type": each.noun, "id": each.id} for each in objects]
+
+
+def _roll_report(roll: Roll) -> dict[str, Json]:
+    return {"spares" if key == "surge_members" else key: value for key, value in asdict(roll).items()}

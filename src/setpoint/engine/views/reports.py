@@ -6,7 +6,7 @@ from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.state.tree import Tree
 from setpoint.model.operations import Phase
 from setpoint.model.reasons import INTERRUPTIONS, OWNER_DIED
-from setpoint.model.records import Instance, Progress, RootStack, Status
+from setpoint.model.records import Progress, ResourceInstance, RootStack, Status
 from setpoint.model.values import Json, timestamp
 
 if TYPE_CHECKING:
@@ -55,11 +55,11 @@ def stack_report(store: "Store", root: RootStack) -> dict[str, Json]:
 
 def resources_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
     """Each resource's current instance. `replaces` lists the earlier ones that still exist."""
-    tree = Tree(store.snapshot(root))
+    tree = Tree(store.read_stack(root))
     # Scaling changes a group, and leaves the stack's own status alone.
     dead = _abandoned(store, tree.root)
 
-    def describe(instance: Instance) -> dict[str, Json]:
+    def describe(instance: ResourceInstance) -> dict[str, Json]:
         status, reason = _status(instance, dead)
         return {
             "resource_type": instance.type_name,

@@ -6,7 +6,7 @@ from setpoint.engine.plan.graph import NothingKnown, dependencies
 from setpoint.engine.state.names import join
 from setpoint.engine.state.tree import Tree
 from setpoint.model.definitions import StackDefinition, StackIdentity
-from setpoint.model.groups import GroupType, Situation
+from setpoint.model.groups import GroupState, GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.values import Unknown
 
@@ -43,7 +43,7 @@ def of_template(definition: StackDefinition, identity: StackIdentity, path: str 
             inclusion = resource.type.inclusion(resource.properties(facts))
             inner = definition.included(name, inclusion, inner_identity) if inclusion else None
         elif isinstance(resource.type, GroupType):
-            expansion = resource.type.expand(resource.properties(facts), Situation(path=name))
+            expansion = resource.type.expand(resource.properties(facts), GroupState(path=name))
             inner = definition.group(name, expansion.members, inner_identity) if expansion else None
         members = of_template(inner, inner_identity, here) if inner else ()
         nodes.append(

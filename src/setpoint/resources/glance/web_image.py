@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedPattern, AllowedValues, Property, Range
@@ -59,7 +59,9 @@ class WebImage(BaseImage):
     def loses_data(self, state: State) -> str | None:
         return "the image's data" if state.made else None
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         offer = await cloud.image.get_or_none("/info/import")
         if offer and _METHOD in offer["import-methods"]["value"]:
             return None

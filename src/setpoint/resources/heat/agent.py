@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Length, Property
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Properties
-from setpoint.resources.heat.transports import lacks_swift, pass_of, refuse_zaqar
-from setpoint.resources.swift import boxes
+from setpoint.resources.heat.transports import credentials_of, lacks_swift, refuse_zaqar
+from setpoint.resources.swift import temp_urls
 
 _TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
 _SWIFT_NAME = Property("string", constraints=[Length(min=1)])
@@ -45,29 +45,29 @@ async def provide(context: Context) -> None:
     """
     if _polls_swift(context.properties):
         place = context.properties["deployment_swift_data"] or {}
-        await boxes.make(context, "metadata", place.get("container"), place.get("object"))
+        await temp_urls.make(context, "metadata", place.get("container"), place.get("object"))
     else:
         await clear_up(context)
 
 
 async def clear_up(context: Context) -> None:
-    await boxes.remove(context, "metadata")
+    await temp_urls.remove(context, "metadata")
 
 
-def polled_copy(server: State, *, released: bool) -> boxes.Box | None:
+def polled_copy(server: State, *, released: bool) -> temp_urls.TempUrlObject | None:
     """Where its metadata is to be written, unless its guest polls the callback app."""
-    box = boxes.of(server, "metadata")
+    temp_url = temp_urls.of(server, "metadata")
     # An object that the template names is its successor's once it has been released.
-    return None if box and released and box.object != server.physical_name else box
+    return None if temp_url and released and temp_url.object != server.physical_name else temp_url
 
 
 def _polls_swift(properties: Properties) -> bool:
     return bool(properties["software_config_transport"] == "POLL_TEMP_URL")
 
 
-async def inherit(heat: HeatResource) -> Legacy:
+async def inherit(heat: HeatResource) -> ImportedState:
     caveat = "has a guest that still polls Heat, and gets no deployment from here until it is replaced."
-    return Legacy(attributes=await heat.attributes("os_collect_config"), caveat=caveat)
+    return ImportedState(attributes=await heat.attributes("os_collect_config"), caveat=caveat)
 
 
 def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Sequence[str] = ()) -> Json:
@@ -84,9 +84,9 @@ def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Seq
 
 def _collector(state: State) -> tuple[str, Json]:
     if _polls_swift(state.properties):
-        box = boxes.of(state, "metadata")
-        return "request", {"metadata_url": box and box.url("GET")}
-    given = pass_of(state)
+        temp_url = temp_urls.of(state, "metadata")
+        return "request", {"metadata_url": temp_url and temp_url.url("GET")}
+    given = credentials_of(state)
     if state.properties["software_config_transport"] == "POLL_SERVER_HEAT":
         return "heat", given.login | {"stack_id": given.stack_path, "resource_name": given.resource}
     return "cfn", {

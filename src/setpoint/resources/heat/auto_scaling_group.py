@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.batches import Rolling
-from setpoint.model.groups import Expansion, Facts, Member, Situation
+from setpoint.model.groups import Expansion, Facts, GroupState, Member
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
@@ -68,7 +68,7 @@ class AutoScalingGroup(ScalingGroup):
         count = self.least_members(properties)
         return _pattern(properties) if count else None, count
 
-    def members(self, properties: Properties, situation: Situation, data: Data) -> list[Member] | None:
+    def members(self, properties: Properties, group_state: GroupState, data: Data) -> list[Member] | None:
         pattern = _pattern(properties)
         return alike(pattern, data["members"]) if pattern else None
 

@@ -1,6 +1,6 @@
 """The base of the types that make nothing, and to which Heat gives no id."""
 
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Value
@@ -14,8 +14,8 @@ class KnownByName(ResourceType):
     def reference(self, state: State) -> Value:
         return state.data.get("name")
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
-        return Legacy(data={"name": context.resource_name})
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        return ImportedState(data={"name": context.resource_name})
 
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)

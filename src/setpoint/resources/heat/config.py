@@ -3,7 +3,7 @@
 import uuid
 from datetime import UTC, datetime
 
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State
@@ -52,11 +52,11 @@ class Config(ResourceType):
     def attribute(self, state: State, name: str) -> Value:
         return shown(state) if name == "show" else state.data.get(name)
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """The very text that Heat made is kept, since guests have had it."""
         if (config := await heat.software_config(context.id)) is None:
             raise Failed("Heat no longer has its software config.")
-        return Legacy(data={key: config.get(key) for key in ("config", "creation_time")})
+        return ImportedState(data={key: config.get(key) for key in ("config", "creation_time")})
 
     async def prepare(self, context: Context) -> None:
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

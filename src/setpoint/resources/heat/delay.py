@@ -31,7 +31,9 @@ class Delay(KnownByName, ChangeRules, Suspendable):
         ),
     }
 
-    def outgrown(self, state: State, properties: Mapping[str, Value], metadata: Value) -> str | None:
+    def requires_replacement(
+        self, state: State, properties: Mapping[str, Value], metadata: Value
+    ) -> str | None:
         return waiting_on_other_terms(state, properties)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:

@@ -3,10 +3,10 @@
 import uuid
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.callbacks import GuestFacts, PolledCopy, Venue
+from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy
 from setpoint.model.capabilities import Callbacks, Forecast, GuestMetadata
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -37,7 +37,9 @@ class DeployedServer(ResourceType, Callbacks, Forecast, GuestMetadata):
     def calls_back(self, properties: Properties) -> str | None:
         return agent.calls_back(properties)
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         return agent.preflight(cloud, properties)
 
     def polled_copy(self, state: State, *, released: bool) -> PolledCopy | None:
@@ -51,7 +53,7 @@ class DeployedServer(ResourceType, Callbacks, Forecast, GuestMetadata):
             return agent.metadata(state, ())["os-collect-config"]
         return (state.properties["name"] or state.physical_name) if name == "name" else None
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         return await agent.inherit(heat)
 
     async def create(self, context: Context) -> str:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
-from setpoint.model.callbacks import GuestFacts, Receipt, Signal, SignalRefused, Venue
+from setpoint.model.callbacks import CallbackConfig, GuestFacts, Signal, SignalRefused, SignalResult
 from setpoint.model.capabilities import Callbacks, Forecast, GuestMetadata
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Secret, Value
-from setpoint.resources.heat.inbox import UNREADABLE
-from setpoint.resources.heat.transports import lacks_swift, pass_of, waits
-from setpoint.resources.swift import api, boxes
+from setpoint.resources.heat.signal_source import UNREADABLE
+from setpoint.resources.heat.transports import credentials_of, lacks_swift, waits
+from setpoint.resources.swift import api, temp_urls
 
 KINDS = frozenset(
     {
@@ -43,8 +43,8 @@ def understood(signal: Signal) -> dict[str, Json]:
 
 
 def swift_url(handle: State) -> str | None:
-    box = boxes.of(handle, "signals")
-    return box.url("PUT") if box else None
+    temp_url = temp_urls.of(handle, "signals")
+    return temp_url.url("PUT") if temp_url else None
 
 
 def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
@@ -63,7 +63,7 @@ def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
 
 
 class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
-    local = has_pass = True
+    local = has_credentials = True
     fields: ClassVar[Fields] = Fields()
     all_fields_required: ClassVar[bool] = False
 
@@ -73,10 +73,12 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
     def calls_back(self, properties: Properties) -> str | None:
         return waits({"signal_transport": self.transport(properties)})
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         return lacks_swift(cloud, properties)
 
-    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+    def signal(self, state: State, body: Json, round_id: str) -> SignalResult:
         fields, body = self.fields, {} if body is None else body
         if not isinstance(body, dict) or body.keys() - set(fields):
             raise SignalRefused(f"The signal must be a JSON object with no keys but {', '.join(fields)}.")
@@ -85,7 +87,7 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
         if (status := body.get(fields.status, "SUCCESS")) not in ("SUCCESS", "FAILURE"):
             raise SignalRefused(f"The signal's {fields.status} must be SUCCESS or FAILURE.")
         kept = {ours: body[theirs] for ours, theirs in fields._asdict().items() if theirs in body}
-        return Receipt(f"Signal: status:{status}", "", kept)
+        return SignalResult(f"Signal: status:{status}", "", kept)
 
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return {
@@ -93,26 +95,26 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
             for sender, said in tally(facts.signals()).items()
         }
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         attributes = await heat.attributes(*self.attributes)
         if isinstance(self.reference(context), Secret):
             # Heat reveals its URL in Swift. The id stands in for one that it has signed.
             attributes[REFERENCE] = attributes.get("endpoint") or context.id
         silent = context.properties.get("signal_transport") == "NO_SIGNAL"
         caveat = "keeps the URL and credentials that Heat issued, so their signals do not reach this stack."
-        return Legacy(attributes=attributes, caveat=None if silent else caveat)
+        return ImportedState(attributes=attributes, caveat=None if silent else caveat)
 
     async def create(self, context: Context) -> str:
-        return pass_of(context).key
+        return credentials_of(context).key
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         if self.transport(context.properties) == "TEMP_URL_SIGNAL":
-            await boxes.make(context, "signals", versioned=True)
+            await temp_urls.make(context, "signals", versioned=True)
         return {}
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
-        box = boxes.of(context, "signals") if context.made else None
-        return None if box and await api.head(context.cloud, box.container) is None else {}
+        temp_url = temp_urls.of(context, "signals") if context.made else None
+        return None if temp_url and await api.head(context.cloud, temp_url.container) is None else {}
 
     async def delete(self, context: Context) -> None:
-        await boxes.remove(context, "signals")
+        await temp_urls.remove(context, "signals")

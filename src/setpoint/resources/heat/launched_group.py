@@ -13,7 +13,7 @@ from typing import ClassVar
 from setpoint.model.batches import Rolling
 from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies, SiblingChecks
 from setpoint.model.cloud import Cloud
-from setpoint.model.groups import BalancedType, Expansion, Facts, Member, Situation
+from setpoint.model.groups import BalancedType, Expansion, Facts, GroupState, Member
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property
@@ -98,11 +98,11 @@ class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies
             max(0, policy["MinInstancesInService"]),
         )
 
-    def members(self, properties: Properties, situation: Situation, data: Data) -> list[Member] | None:
-        if (pattern := self._pattern(properties, situation, data)) is None:
+    def members(self, properties: Properties, group_state: GroupState, data: Data) -> list[Member] | None:
+        if (pattern := self._pattern(properties, group_state, data)) is None:
             return None
         launch = str(reveal(properties["LaunchConfigurationName"]) or "")
-        rolls = launch != data.get("launch") and any(situation.update_policy.values())
+        rolls = launch != data.get("launch") and any(group_state.update_policy.values())
         before = {} if rolls else data.get("launched", {})
         launched = {name: before.get(name, launch) for name in data["members"]}
         launches = {**data.get("launches", {}), launch: _stored(pattern)}
@@ -116,8 +116,8 @@ class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies
             for name, used in launched.items()
         ]
 
-    def _pattern(self, properties: Properties, situation: Situation, data: Data) -> Member | None:
-        if (around := situation.surroundings) is None:
+    def _pattern(self, properties: Properties, group_state: GroupState, data: Data) -> Member | None:
+        if (around := group_state.lookups) is None:
             return None
         config: Member | None = Member("", "", {"InstanceId": properties.get("InstanceId")})
         if reference := reveal(properties["LaunchConfigurationName"]):
@@ -140,7 +140,7 @@ class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies
             given = without_nulls({key: select(copied, [key]) for key in _COPIED}) | given
         if subnets := properties.get("VPCZoneIdentifier"):
             given["SubnetId"] = select(subnets, [0])
-        given["Tags"] = self._tags(properties["Tags"], situation.path.rpartition("/")[2])
+        given["Tags"] = self._tags(properties["Tags"], group_state.path.rpartition("/")[2])
         return Member("", SCALED_RESOURCE, given, config.metadata)
 
     def _tags(self, declared: Value, group: str) -> Value:

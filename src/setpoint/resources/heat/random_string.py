@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 
 from setpoint.model.capabilities import CustomSyntax
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State
@@ -78,10 +78,10 @@ class RandomString(ResourceType, CustomSyntax):
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "value" else None
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         if not (value := (await heat.attributes("value"))["value"]):
             raise Failed("Heat does not reveal its value.")
-        return Legacy(data={"value": value})
+        return ImportedState(data={"value": value})
 
     async def prepare(self, context: Context) -> None:
         if "value" not in context.data:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
+from setpoint.model.groups import Expansion, Facts, GroupState, GroupType, Member
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.values import Properties, Unknown, Value, is_known, reveal
@@ -35,13 +35,13 @@ class ResourceChain(GroupType):
         types = reveal(properties["resources"])
         return None, len(types) if isinstance(types, list) else 0
 
-    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+    def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         types, concurrent = reveal([properties["resources"], properties["concurrent"]])
         given = opened(properties["resource_properties"]) or {}
         if not is_known([types, concurrent]) or isinstance(given, Unknown):
             return None
         given = without_nulls(given)
-        situation.reserve(len(types), given)
+        group_state.reserve(len(types), given)
         return Expansion(
             [
                 Member(

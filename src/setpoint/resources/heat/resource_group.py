@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from setpoint.model.batches import Rolling
 from setpoint.model.capabilities import CustomSyntax
-from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.groups import Expansion, Facts, GroupState, GroupType, Member
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property, Range
@@ -84,7 +84,7 @@ class ResourceGroup(GroupType, CustomSyntax):
         name = next(_names({str(entry) for entry in listed}))
         return _member(pattern, name, reveal(properties["index_var"])), least
 
-    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+    def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         count, mode = reveal(properties["count"]), reveal(properties["removal_policies_mode"])
         listed = _listed(properties)
         if listed is None or not is_known([count, mode]):
@@ -92,18 +92,18 @@ class ResourceGroup(GroupType, CustomSyntax):
         if count > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
         pattern = _pattern(properties)
-        situation.reserve(count, [pattern.properties, pattern.metadata] if pattern else None)
-        data = situation.data
-        if situation.adopted and "removed" not in data:
+        group_state.reserve(count, [pattern.properties, pattern.metadata] if pattern else None)
+        data = group_state.data
+        if group_state.adopted and "removed" not in data:
             # Each gap among the names is stored, so it counts like a member.
-            situation.reserve(_last(situation.adopted) + 1)
-            data = {"removed": sorted({*map(str, listed), *_gaps(situation.adopted)})}
+            group_state.reserve(_last(group_state.adopted) + 1)
+            data = {"removed": sorted({*map(str, listed), *_gaps(group_state.adopted)})}
         settled = data.get("settled", data)
         if settled is not data:  # An unfinished operation's removal counts only once the member is gone.
-            gone = () if situation.undoing else set(data["removed"]) - situation.existing.keys()
+            gone = () if group_state.undoing else set(data["removed"]) - group_state.existing.keys()
             removed = sorted({*settled["removed"], *gone})
             data = {"removed": removed, "references": settled.get("references", {}) | data["references"]}
-        kept = _removals(listed, count, mode, data, situation.existing)
+        kept = _removals(listed, count, mode, data, group_state.existing)
         if "removed" in settled and kept["removed"] != settled["removed"]:
             kept["settled"] = dict(settled)
         if count == 0:
@@ -111,10 +111,10 @@ class ResourceGroup(GroupType, CustomSyntax):
         members = _members(properties, itertools.islice(_names(set(kept["removed"])), count))
         return None if members is None else Expansion(members, kept)
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """A gap among the members' names is a removal, even where Heat does not list it."""
         listed = (await heat.attributes("removed_rsrc_list"))["removed_rsrc_list"] or ()
-        return Legacy(data={"removed": sorted({*listed, *_gaps(heat.members)}), "references": {}})
+        return ImportedState(data={"removed": sorted({*listed, *_gaps(heat.members)}), "references": {}})
 
     def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
         """Until then, `settled` has the removals from before the operation."""
@@ -126,13 +126,15 @@ class ResourceGroup(GroupType, CustomSyntax):
     def with_spares(
         self,
         properties: Properties,
-        situation: Situation,
+        group_state: GroupState,
         expansion: Expansion,
         outdated: Set[str],
         count: int,
     ) -> Expansion:
-        taken = {*expansion.data["removed"], *situation.sound, *(each.name for each in expansion.members)}
-        return replace(expansion, spares=_members(properties, itertools.islice(_names(taken), count)) or ())
+        taken = {*expansion.data["removed"], *group_state.sound, *(each.name for each in expansion.members)}
+        return replace(
+            expansion, surge_members=_members(properties, itertools.islice(_names(taken), count)) or ()
+        )
 
     def group_attribute(
         self, expansion: Expansion, members: Facts, name: str, path: Sequence[Value]

@@ -12,8 +12,8 @@ from dataclasses import replace
 from typing import ClassVar, TypeAlias
 
 from setpoint.model.callbacks import Adjustment
-from setpoint.model.groups import Expansion, GroupType, Member, NoAdjustment, ScalableType, Situation
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.groups import Expansion, GroupState, GroupType, Member, NoAdjustment, ScalableType
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Objection
 from setpoint.model.steps import ReadContext, State
@@ -39,61 +39,67 @@ class SizedGroup(GroupType):
         """The least and the greatest size, and the one that the template asks for, if any."""
         raise NotImplementedError
 
-    def members(self, properties: Properties, situation: Situation, data: Data) -> list[Member] | None:
+    def members(self, properties: Properties, group_state: GroupState, data: Data) -> list[Member] | None:
         """The definitions of `data["members"]`. It may add to the data."""
         raise NotImplementedError
 
-    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+    def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         least, most, desired = bounds = reveal(list(self.bounds(properties)))
         if not is_known(bounds):
             return None
-        data = dict(situation.data)
-        if situation.undoing:
+        data = dict(group_state.data)
+        if group_state.undoing:
             data |= data.get("settled", {})
-        if situation.adopted and "members" not in data:
-            data |= {"members": list(situation.adopted), "size": len(situation.adopted), "desired": desired}
+        if group_state.adopted and "members" not in data:
+            data |= {
+                "members": list(group_state.adopted),
+                "size": len(group_state.adopted),
+                "desired": desired,
+            }
         # The size that scaling reached stands, until the template asks for another.
         size = data.get("size", least) if desired in (None, data.get("desired")) else desired
         data["size"], data["desired"] = min(max(size, least), most), desired
         if data["size"] > MAX_MEMBERS:
             raise InvalidInput(TOO_MANY)
-        situation.reserve(data["size"])
-        names, sound = data.get("members", []), situation.sound
+        group_state.reserve(data["size"])
+        names, sound = data.get("members", []), group_state.sound
         current = set(names)
         established = dict.fromkeys(data.get("settled", {}).get("members", names))
         # Those that an unfinished operation was about to delete come back before any is made.
         returning = [name for name in established if name in sound and name not in current]
         data["members"] = names = [*returning[: max(0, data["size"] - len(names))], *names]
-        by_age = names[::-1] if situation.undoing else names
+        by_age = names[::-1] if group_state.undoing else names
         leaving = sorted(by_age, key=lambda name: (name in sound, name in established))
-        return self._with(properties, situation, data, set(leaving[: max(0, len(names) - data["size"])]))
+        return self._with(properties, group_state, data, set(leaving[: max(0, len(names) - data["size"])]))
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         desired = self.bounds(context.properties)[2]
-        return Legacy(data={"members": list(heat.members), "size": len(heat.members), "desired": desired})
+        return ImportedState(
+            data={"members": list(heat.members), "size": len(heat.members), "desired": desired}
+        )
 
     def with_spares(
         self,
         properties: Properties,
-        situation: Situation,
+        group_state: GroupState,
         expansion: Expansion,
         outdated: Set[str],
         count: int,
     ) -> Expansion:
         """As in Heat, the new members stay, and as many of the oldest go."""
         oldest = [name for name in expansion.data["members"] if name in outdated][:count]
-        return self._with(properties, situation, dict(expansion.data), set(oldest)) or expansion
+        return self._with(properties, group_state, dict(expansion.data), set(oldest)) or expansion
 
     def _with(
-        self, properties: Properties, situation: Situation, data: Data, leaving: Set[str]
+        self, properties: Properties, group_state: GroupState, data: Data, leaving: Set[str]
     ) -> Expansion | None:
         names, born = [name for name in data.get("members", []) if name not in leaving], data.get("born", 0)
         data["born"] = born + data["size"] - len(names)
-        data["members"] = [*names, *(_name(situation.path, number) for number in range(born, data["born"]))]
-        if (members := self.members(properties, situation, data)) is None:
+        data["members"] = [*names, *(_name(group_state.path, number) for number in range(born, data["born"]))]
+        if (members := self.members(properties, group_state, data)) is None:
             return None
-        sound = situation.sound
-        return Expansion([each for each in members if each.name in sound or not situation.as_stored], data)
+        sound = group_state.sound
+        return Expansion([each for each in members if each.name in sound or not group_state.as_stored], data)
 
     def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
         lasting = ("settled", "born", "cooldown_end", "policy_cooldown")

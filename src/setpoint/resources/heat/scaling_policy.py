@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, Literal
 
-from setpoint.model.callbacks import Adjustment, Receipt, SignalRefused
+from setpoint.model.callbacks import Adjustment, SignalRefused, SignalResult
 from setpoint.model.capabilities import Callbacks
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.heat.transports import credentials_of
 
 LEAST_STEP = Property("integer", updatable=True, constraints=[Range(min=0)])
 
@@ -19,7 +19,7 @@ class ScalingPolicy(ResourceType, Callbacks):
     """Each signal to it changes the size of its group."""
 
     name = "OS::Heat::ScalingPolicy"
-    local = has_pass = acts_later = True
+    local = has_credentials = acts_later = True
     kinds: ClassVar[Mapping[str, Literal["change", "exact", "percent"]]] = {
         "change_in_capacity": "change",
         "exact_capacity": "exact",
@@ -51,24 +51,26 @@ class ScalingPolicy(ResourceType, Callbacks):
             elif number % 1 and self.kinds.get(properties[kind], "percent") != "percent":
                 yield Objection(f"{amount} must be a whole number of members.", (amount,))
 
-    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+    def signal(self, state: State, body: Json, round_id: str) -> SignalResult:
         """As in Heat, the state of the alarm that sends it does not matter."""
         if not isinstance(body, dict | None):
             raise SignalRefused("The signal must be empty, or a JSON object.")
         group, kind, *terms = (state.properties[key] for key in self.properties)
-        return Receipt("Signal: scaling is asked for", adjustment=Adjustment(group, self.kinds[kind], *terms))
+        return SignalResult(
+            "Signal: scaling is asked for", adjustment=Adjustment(group, self.kinds[kind], *terms)
+        )
 
     def attribute(self, state: State, name: str) -> Value:
-        if name == "show" or not (given := pass_of(state)).url:
+        if name == "show" or not (given := credentials_of(state)).url:
             return None
         return given.endpoint if name == "signal_url" else given.signed_url("signal")
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         urls = await heat.attributes(*self.attributes)
         if REFERENCE in self.url_attributes:
             [urls[REFERENCE]] = urls.values()
         caveat = "keeps Heat's URLs, so alarms still call Heat. Replace it to get new ones."
-        return Legacy(attributes=urls, caveat=caveat)
+        return ImportedState(attributes=urls, caveat=caveat)
 
     async def create(self, context: Context) -> str:
-        return pass_of(context).key
+        return credentials_of(context).key

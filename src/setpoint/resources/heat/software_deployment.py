@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.callbacks import Receipt, SignalRefused, Venue
+from setpoint.model.callbacks import CallbackConfig, SignalRefused, SignalResult
 from setpoint.model.capabilities import (
     Callbacks,
     ChangeRules,
@@ -17,13 +17,13 @@ from setpoint.model.capabilities import (
     Suspendable,
 )
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, NeedsReplacement, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known, same
-from setpoint.resources.heat import rounds
+from setpoint.resources.heat import deployment_runs
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
 from setpoint.resources.heat.transports import (
     lacks_swift,
@@ -32,7 +32,7 @@ from setpoint.resources.heat.transports import (
     waiting_on_other_terms,
     waits,
 )
-from setpoint.resources.swift import boxes
+from setpoint.resources.swift import temp_urls
 
 KINDS = frozenset({"OS::Heat::SoftwareDeployment", "OS::Heat::StructuredDeployment"})
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
@@ -44,7 +44,7 @@ class SoftwareDeployment(
     """Puts a config into a server's metadata at each of its actions, and waits for the guest's answer."""
 
     name = "OS::Heat::SoftwareDeployment"
-    local = has_pass = always_listens = True
+    local = has_credentials = always_listens = True
     properties = {
         "config": Property("string", updatable=True),
         "server": Property("string", required=True),
@@ -55,7 +55,7 @@ class SoftwareDeployment(
         "name": Property("string", updatable=True),
         "signal_transport": signal_transport("CFN_SIGNAL"),
     }
-    attributes = dict.fromkeys(rounds.STANDARD_OUTPUTS, Attribute("string"))
+    attributes = dict.fromkeys(deployment_runs.STANDARD_OUTPUTS, Attribute("string"))
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         return refuse_zaqar(properties)
@@ -70,24 +70,26 @@ class SoftwareDeployment(
         """Any other name is an output of its config."""
         return True
 
-    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+    def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         if not state.made:
             return waiting_on_other_terms(state, properties)
         flagged = [
             each
-            for each in rounds.current(state).get("config", {}).get("inputs", ())
+            for each in deployment_runs.current(state).get("config", {}).get("inputs", ())
             if each.get("replace_on_change")
         ]
         if not flagged or same(state.properties["input_values"], properties["input_values"]):
             return None
         if not isinstance(properties["input_values"], dict | None):
             return "an input that says replace_on_change may change"
-        return rounds.needs_new_deployment(state, rounds.given_inputs(flagged, properties))
+        return deployment_runs.needs_new_deployment(state, deployment_runs.given_inputs(flagged, properties))
 
     def calls_back(self, properties: Properties) -> str | None:
         return waits(properties)
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         return lacks_swift(cloud, properties)
 
     def calls_back_when_deleted(self, state: State) -> bool:
@@ -96,20 +98,20 @@ class SoftwareDeployment(
     def guest(self, properties: Properties) -> str | None:
         return str(properties["server"]) if is_known(properties["server"]) else None
 
-    def signal(self, state: State, body: Json, round_id: str) -> Receipt:
+    def signal(self, state: State, body: Json, round_id: str) -> SignalResult:
         if not isinstance(body, dict | None):
             raise SignalRefused("The signal must be a JSON object of outputs.")
-        round_, body = rounds.current(state), body or {}
-        if round_.get("status") != rounds.RUNNING or round_id not in ("", round_["id"]):
-            return Receipt()
-        answer = rounds.outputs_in(round_, body)
-        outcome = "failed" if rounds.faults(round_, answer) else "succeeded"
-        return Receipt(f"Signal: deployment {state.physical_id} {outcome}", round_["id"], answer)
+        run, body = deployment_runs.current(state), body or {}
+        if run.get("status") != deployment_runs.RUNNING or round_id not in ("", run["id"]):
+            return SignalResult()
+        answer = deployment_runs.outputs_in(run, body)
+        outcome = "failed" if deployment_runs.faults(run, answer) else "succeeded"
+        return SignalResult(f"Signal: deployment {state.physical_id} {outcome}", run["id"], answer)
 
     def attribute(self, state: State, name: str) -> Value:
         outputs, known = state.data.get("outputs", {}), [*self.attributes, *state.data.get("declared", ())]
         if name == "show":
-            return rounds.record(state, waiting=False)
+            return deployment_runs.record(state, waiting=False)
         if name not in outputs and name not in known:
             raise InvalidInput(
                 Problem(f"The deployment has no output {name!r}.", None, did_you_mean(name, known))
@@ -123,7 +125,7 @@ class SoftwareDeployment(
         """What the guest gets of the source's `config`."""
         return config or ""
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """It is given no `actions`, so that its deletion waits for no guest."""
         config_id = context.properties["config"]
         config = config_id and await heat.software_config(config_id)
@@ -132,7 +134,7 @@ class SoftwareDeployment(
         caveat = (
             "cannot reach its guest, which polls Heat: until its server is replaced, a change never runs."
         )
-        return Legacy(
+        return ImportedState(
             data={"declared": declared, "outputs": record.get("output_values") or {}}, caveat=caveat
         )
 
@@ -144,12 +146,12 @@ class SoftwareDeployment(
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         """One that was only interrupted goes on waiting, and one whose answer came late takes it."""
-        round_ = rounds.current(context)
-        if round_.get("action") == "DELETE":
+        run = deployment_runs.current(context)
+        if run.get("action") == "DELETE":
             return {"fault": "its server has been told that it is deleted"}
-        if round_.get("status") != rounds.RUNNING:
-            return {"fault": "it failed on its server"} if round_.get("status") == "FAILED" else {}
-        return {"fault": "its server did not answer"} if await rounds.is_abandoned(context) else {}
+        if run.get("status") != deployment_runs.RUNNING:
+            return {"fault": "it failed on its server"} if run.get("status") == "FAILED" else {}
+        return {"fault": "its server did not answer"} if await deployment_runs.is_abandoned(context) else {}
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         return await self._act(context, "UPDATE")
@@ -165,23 +167,29 @@ class SoftwareDeployment(
             context.save(suspended=None, resumed=True)
 
     async def delete(self, context: Context) -> None:
-        round_ = rounds.current(context)
-        done = (round_.get("action"), round_.get("status")) == ("DELETE", "COMPLETE")
-        if "DELETE" in context.data.get("actions", ()) and not done and await rounds.server_exists(context):
+        run = deployment_runs.current(context)
+        done = (run.get("action"), run.get("status")) == ("DELETE", "COMPLETE")
+        if (
+            "DELETE" in context.data.get("actions", ())
+            and not done
+            and await deployment_runs.server_exists(context)
+        ):
             await self._act(context, "DELETE")
-        await rounds.withdraw(context)
-        await boxes.remove(context, "signals")
+        await deployment_runs.withdraw(context)
+        await temp_urls.remove(context, "signals")
 
     async def _act(self, context: Context, action: str) -> Mapping[str, Json]:
         key = hashlib.sha256(json.dumps([action, context.properties]).encode()).hexdigest()
-        round_ = rounds.current(context)
-        carries_on = (round_.get("key"), round_.get("status")) == (key, rounds.RUNNING)
-        if (carries_on and not await rounds.is_abandoned(context)) or await self._begin(context, action, key):
-            await rounds.publish(context)
+        run = deployment_runs.current(context)
+        carries_on = (run.get("key"), run.get("status")) == (key, deployment_runs.RUNNING)
+        if (carries_on and not await deployment_runs.is_abandoned(context)) or await self._begin(
+            context, action, key
+        ):
+            await deployment_runs.publish(context)
             if context.properties["signal_transport"] == "NO_SIGNAL":
-                rounds.note(context, "COMPLETE", "Sent to its server")
+                deployment_runs.note(context, "COMPLETE", "Sent to its server")
             else:
-                await rounds.await_answer(context)
+                await deployment_runs.await_answer(context)
         return {}
 
     async def _begin(self, context: Context, action: str, key: str) -> bool:
@@ -194,8 +202,8 @@ class SoftwareDeployment(
                 return False
             else:
                 raise Failed("Its config is not the id of a software config of this project.")
-        inputs = rounds.given_inputs(source.get("inputs", []), properties)
-        if action == "UPDATE" and (reason := rounds.needs_new_deployment(context, inputs)):
+        inputs = deployment_runs.given_inputs(source.get("inputs", []), properties)
+        if action == "UPDATE" and (reason := deployment_runs.needs_new_deployment(context, inputs)):
             raise NeedsReplacement(reason)
         actions, outputs = properties["actions"] or [], source.get("outputs", [])
         if source.get("group") == "component" and isinstance(source["config"], dict):
@@ -207,9 +215,9 @@ class SoftwareDeployment(
             return False
 
         if properties["signal_transport"] == "TEMP_URL_SIGNAL":
-            await boxes.make(context, "signals")
+            await temp_urls.make(context, "signals")
         round_id = str(uuid.uuid4())
-        inputs += rounds.own_inputs(context, action, round_id)
+        inputs += deployment_runs.own_inputs(context, action, round_id)
         config = {
             "name": properties["name"] or source.get("name") or context.physical_name,
             "group": source.get("group") or UNGROUPED,
@@ -223,5 +231,7 @@ class SoftwareDeployment(
         context.save(
             round={"id": round_id, "key": key, "action": action, "config": config, "began_at": time.time()}
         )
-        rounds.note(context, rounds.RUNNING, "Sent to its server", input_values=properties["input_values"])
+        deployment_runs.note(
+            context, deployment_runs.RUNNING, "Sent to its server", input_values=properties["input_values"]
+        )
         return True

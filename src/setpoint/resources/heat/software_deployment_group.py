@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from setpoint.model.batches import Rolling
 from setpoint.model.capabilities import Callbacks, CustomSyntax
-from setpoint.model.groups import Expansion, Facts, GroupType, Member, Situation
+from setpoint.model.groups import Expansion, Facts, GroupState, GroupType, Member
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property, Schema
 from setpoint.model.values import Properties, Value, reveal, select
@@ -49,12 +49,12 @@ class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
         return True
 
     def sample(self, properties: Properties) -> tuple[Member | None, int]:
-        expansion = self.expand(properties, Situation())
+        expansion = self.expand(properties, GroupState())
         return (
             (expansion.members[0], len(expansion.members)) if expansion and expansion.members else (None, 0)
         )
 
-    def expand(self, properties: Properties, situation: Situation) -> Expansion | None:
+    def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         if not isinstance(servers := opened(properties["servers"]), dict):
             return None
         shared = {key: value for key, value in properties.items() if key != "servers" and value is not None}

@@ -1,11 +1,11 @@
 """How the software config and deployment resources appear in Heat's software API."""
 
-from setpoint.model.records import Instance
+from setpoint.model.records import ResourceInstance
 from setpoint.model.software import Config
 from setpoint.model.steps import State
 from setpoint.model.values import Json
 from setpoint.resources.heat import config as config_types
-from setpoint.resources.heat import rounds, software_deployment
+from setpoint.resources.heat import deployment_runs, software_deployment
 
 
 class HeatSoftware:
@@ -17,18 +17,18 @@ class HeatSoftware:
         return {key: value for key, value in config_types.shown(state).items() if key != "creation_time"}
 
     def derived_config(self, state: State) -> dict[str, Json]:
-        round_ = rounds.current(state)
-        return {**round_["config"], "id": round_["id"], "created_at": round_["began_at"]}
+        run = deployment_runs.current(state)
+        return {**run["config"], "id": run["id"], "created_at": run["began_at"]}
 
     def deployment(self, state: State, *, waiting: bool) -> dict[str, Json]:
         return {
-            **(rounds.record(state, waiting=waiting) or {}),
-            "updated_at": rounds.current(state)["updated_at"],
+            **(deployment_runs.record(state, waiting=waiting) or {}),
+            "updated_at": deployment_runs.current(state)["updated_at"],
         }
 
     def as_state(self, config: Config) -> State:
         kind = "OS::Heat::SoftwareConfig"
-        return Instance(
+        return ResourceInstance(
             id=config.id,
             stack_id="",
             name=config.name or "",

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Effect, Objection, ResourceType
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update, Watch
@@ -74,8 +74,8 @@ class TestResource(ResourceType, Forecast):
     def attribute(self, state: State, name: str) -> Value:
         return state.data.get("value") if name == "output" else None
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
-        return Legacy(data={"value": context.properties["value"]})
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        return ImportedState(data={"value": context.properties["value"]})
 
     async def create(self, context: Context) -> str:
         return context.physical_name

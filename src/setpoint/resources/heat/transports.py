@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from setpoint.model.callbacks import Pass
+from setpoint.model.callbacks import GuestCredentials
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
@@ -42,6 +42,6 @@ def waiting_on_other_terms(state: State, properties: Properties) -> str | None:
     return "it was still waiting on other terms" if unfinished else None
 
 
-def pass_of(state: State) -> Pass:
+def credentials_of(state: State) -> GuestCredentials:
     assert state.callback, "The engine gives a pass to every type that asks for one."
     return state.callback

@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from setpoint.model.callbacks import GaveUp, Signal
 from setpoint.model.capabilities import ChangeRules, HealthChecks, SiblingChecks
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
-from setpoint.resources.heat.inbox import Inbox
+from setpoint.resources.heat.signal_source import SignalSource
 from setpoint.resources.heat.transports import waiting_on_other_terms
 
 TIMEOUT = Range(min=1, max=43200)
@@ -49,7 +49,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         if target and target.kind not in (*self.handle_kinds, "template"):
             yield Objection(f"{target.name} is not a {self.handle_noun}", (self.keys[0],))
 
-    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+    def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         return waiting_on_other_terms(state, properties)
 
     def delete_first(self, old: State, properties: Properties) -> bool:
@@ -66,10 +66,10 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
     def broken(self, state: State) -> str | None:
         return state.data.get("fault")
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         [text] = (await heat.attributes(*self.attributes)).values()
         received = json.loads(text) if text and isinstance(text, str) else text or {}
-        return Legacy(data={"name": context.resource_name, "received": received})
+        return ImportedState(data={"name": context.resource_name, "received": received})
 
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)
@@ -87,7 +87,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         """Whatever waits on the handle next starts afresh. Successes outlive a wait that failed."""
         spent = set(context.data.get("spent", ()))
         if spent and (handle := await self._handle(context)):
-            await Inbox(context, handle).discard(spent)
+            await SignalSource(context, handle).discard(spent)
 
     async def _handle(self, context: Context) -> State | None:
         found = await context.lookup(self.handle_id(context))
@@ -99,7 +99,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         if handle.properties.get("signal_transport") == "NO_SIGNAL":
             return
         seconds, count = (context.properties[key] for key in self.keys[1:])
-        inbox = Inbox(context, handle)
+        source = SignalSource(context, handle)
         if context.data.get("awaiting") != count:
             context.save(awaiting=count, deadline=time.time() + seconds)
 
@@ -109,12 +109,12 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
 
         ended, deadline = f"Timed out after {seconds:g} seconds", context.data["deadline"]
         try:
-            signals = await inbox.until(
+            signals = await source.until(
                 settled, f"{count} of its handle's signals", deadline - seconds, deadline
             )
         except GaveUp as cause:
             signals, ended = None, str(cause)
-        signals = signals or await inbox.signals()
+        signals = signals or await source.signals()
         senders = handles.tally(signals)
         context.save(awaiting=None, deadline=None)
         if reasons := [said["reason"] for said in senders.values() if said["status"] != "SUCCESS"]:

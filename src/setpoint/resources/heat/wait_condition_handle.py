@@ -9,7 +9,7 @@ from setpoint.model.schema import Attribute
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat.handles import Handle, swift_url
-from setpoint.resources.heat.transports import pass_of, refuse_zaqar, signal_transport
+from setpoint.resources.heat.transports import credentials_of, refuse_zaqar, signal_transport
 
 
 class WaitConditionHandle(Handle):
@@ -28,7 +28,7 @@ class WaitConditionHandle(Handle):
         return refuse_zaqar(properties)
 
     def attribute(self, state: State, name: str) -> Value:
-        given, transport = pass_of(state), state.properties["signal_transport"]
+        given, transport = credentials_of(state), state.properties["signal_transport"]
         if name == "signal":
             return json.dumps(_how_to_signal(state, transport))
         if transport != "TOKEN_SIGNAL":
@@ -50,7 +50,7 @@ class WaitConditionHandle(Handle):
 
 
 def _how_to_signal(state: State, transport: str) -> Json:
-    given = pass_of(state)
+    given = credentials_of(state)
     if transport == "TEMP_URL_SIGNAL":
         return {"alarm_url": swift_url(state)}
     if transport == "CFN_SIGNAL":

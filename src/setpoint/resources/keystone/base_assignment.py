@@ -5,7 +5,7 @@ from typing import ClassVar
 from urllib.parse import unquote
 
 from setpoint.model.capabilities import Linking, Naming
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -50,8 +50,8 @@ class RoleAssignment(ResourceType, Linking, Naming):
         live = state.observed.get("roles")
         return {} if live in (None, state.properties["roles"] or []) else {"roles": live}
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
-        return Legacy(self._id(context), data={"resource_name": context.resource_name})
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        return ImportedState(self._id(context), data={"resource_name": context.resource_name})
 
     async def prepare(self, context: Context) -> None:
         holds.record(context)

@@ -9,7 +9,7 @@ from setpoint.resources.neutron.floating_ip import FloatingIP
 
 
 class BareFloatingIP(FloatingIPType, Naming):
-    twin_of = FloatingIP.name
+    alias_of = FloatingIP.name
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         return {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from setpoint.model import removals
 from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking
 from setpoint.model.cloud import CloudError, NoAnswer
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
@@ -76,9 +76,9 @@ class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependenci
         wanted, live = state.properties.get("fixed_ip_address"), state.observed.get("fixed_ip_address")
         return {"fixed_ip_address": live} if wanted and not satisfies(live, wanted) else {}
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """Heat's id is only the number of its own row."""
-        return Legacy(str(await self.wanted(context)))
+        return ImportedState(str(await self.wanted(context)))
 
     async def prepare(self, context: Context) -> None:
         holds.record(context)

@@ -15,7 +15,7 @@ class ProviderNet(Net):
     """A network on a chosen physical network, VLAN or tunnel. It is shared unless the template says not."""
 
     name = "OS::Neutron::ProviderNet"
-    twin_of = Net.name
+    alias_of = Net.name
     extension = "provider"
     administrative = True
     properties = {

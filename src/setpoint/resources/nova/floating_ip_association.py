@@ -12,7 +12,7 @@ class FloatingIPAssociation(neutron.FloatingIPAssociation, Naming):
     """Makes a floating IP lead to a server's first interface."""
 
     name = "OS::Nova::FloatingIPAssociation"
-    twin_of = neutron.FloatingIPAssociation.name
+    alias_of = neutron.FloatingIPAssociation.name
     status = "hidden"
     properties = {
         "server_id": Property("string", required=True, updatable=True, refers_to="nova.server"),

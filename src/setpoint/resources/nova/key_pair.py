@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from setpoint.model.capabilities import Adoptable, Forecast, Handover, Naming
 from setpoint.model.cloud import Cloud, Conflict, Query
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import Blocked, Context, ReadContext, State
@@ -77,9 +77,9 @@ class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
     def carries_token(self, state: State) -> bool:
         return False
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         keys = await heat.attributes(*self.attributes)
-        return Legacy(data={name: key for name, key in keys.items() if key})
+        return ImportedState(data={name: key for name, key in keys.items() if key})
 
     async def prepare(self, context: Context) -> None:
         if "public_key" not in context.data:

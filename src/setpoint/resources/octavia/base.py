@@ -8,7 +8,7 @@ from setpoint.model.plans import Action, Disruption
 from setpoint.model.schema import AllowedValues, Custom, Property, Range
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.octavia import turns
+from setpoint.resources.octavia import balancer_lock
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_finders import InTags
@@ -37,7 +37,7 @@ def may_stay(old: State, properties: Properties, *keys: str) -> bool:
 
 
 class OctaviaType(RestType):
-    service = turns.SERVICE
+    service = balancer_lock.SERVICE
 
     def live_properties(self, state: State) -> Properties:
         """A switch that is off by default, such as a rule's `invert`, is not left to others."""
@@ -46,14 +46,14 @@ class OctaviaType(RestType):
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         curable = isinstance(error, Conflict) or any(phrase in error.message for phrase in _CURABLE)
-        return Blocked(str(error)) if curable and not turns.says_locked(error) else error
+        return Blocked(str(error)) if curable and not balancer_lock.says_locked(error) else error
 
 
 class BalancerPart(OctaviaType):
     """A balancer, or something in one. Each change to it takes its turn."""
 
     finder = InTags()
-    status_field, pending, gone = "provisioning_status", turns.PENDING, frozenset({"DELETED"})
+    status_field, pending, gone = "provisioning_status", balancer_lock.PENDING, frozenset({"DELETED"})
     renamed = {"tenant_id": "project_id"}
     carries_traffic: ClassVar[bool] = False
     """Without it, the balancer answers nobody on some port."""
@@ -66,26 +66,26 @@ class BalancerPart(OctaviaType):
 
     async def find_balancer(self, context: Context) -> str | None:
         key, collection = self.belongs_to
-        return await turns.balancer_of(context.cloud, collection, context.properties[key])
+        return await balancer_lock.balancer_of(context.cloud, collection, context.properties[key])
 
     async def post(self, context: Context, body: Json) -> str:
         send = partial(super().post, context, body)
-        return await turns.in_turn(context, await self.balancer(context), send)
+        return await balancer_lock.in_turn(context, await self.balancer(context), send)
 
     async def put(self, context: Context, body: Json) -> Json:
         send = partial(super().put, context, body)
-        return await turns.in_turn(context, await self.balancer(context), send)
+        return await balancer_lock.in_turn(context, await self.balancer(context), send)
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
-        await turns.leave_unlocked(context, await self.balancer(context))
+        await balancer_lock.leave_unlocked(context, await self.balancer(context))
         return item
 
     async def delete(self, context: Context) -> None:
         if context.physical_id is not None:
             balancer = await self.balancer(context)
-            await turns.in_turn(context, balancer, partial(super().delete, context))
+            await balancer_lock.in_turn(context, balancer, partial(super().delete, context))
             await self.when_gone(context)
-            await turns.leave_unlocked(context, balancer)
+            await balancer_lock.leave_unlocked(context, balancer)
 
     async def balancer(self, context: Context) -> str | None:
         """A part never moves to another balancer, so this is asked once."""

@@ -8,7 +8,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context
 from setpoint.model.values import Properties
-from setpoint.resources.octavia import turns
+from setpoint.resources.octavia import balancer_lock
 from setpoint.resources.octavia.base import DESCRIPTION, ON, PROTOCOL, TEXT, BalancerPart
 from setpoint.resources.rest_requests import segment
 
@@ -60,7 +60,7 @@ class Pool(BalancerPart, Handover, Naming):
     async def find_balancer(self, context: Context) -> str | None:
         # A pool outlives its listener.
         if context.physical_id is not None:
-            return await turns.balancer_of(context.cloud, "pools", context.id)
+            return await balancer_lock.balancer_of(context.cloud, "pools", context.id)
         return context.properties["loadbalancer"] or await super().find_balancer(context)
 
     async def release(self, context: Context, successor: Properties) -> None:
@@ -80,5 +80,5 @@ class Pool(BalancerPart, Handover, Naming):
         url = f"/lbaas/listeners/{segment(context.properties['listener'])}"
         send = partial(self.api(context.cloud).put, url, {"listener": {"default_pool_id": pool_id}})
         balancer = await self.balancer(context)
-        await turns.in_turn(context, balancer, send)
-        await turns.leave_unlocked(context, balancer)
+        await balancer_lock.in_turn(context, balancer, send)
+        await balancer_lock.leave_unlocked(context, balancer)

@@ -1,6 +1,6 @@
 """OS::Octavia::Quota"""
 
-from setpoint.resources.octavia.turns import SERVICE
+from setpoint.resources.octavia.balancer_lock import SERVICE
 from setpoint.resources.rest_quota import QuotaType, limits
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.groups import GroupType, Situation
+from setpoint.model.groups import GroupState, GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Properties
@@ -108,7 +108,7 @@ class Counter:
             if fixed:
                 self._add(count * (1 + inside), resource)
                 return None
-        found = kind.expand(properties, Situation(path=name, reserve=partial(self._reserve, resource)))
+        found = kind.expand(properties, GroupState(path=name, reserve=partial(self._reserve, resource)))
         return stack.build_group(name, found.members, self._identity) if found else None
 
     def _reserve(self, group: Resource, count: int, each: object = None) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.groups import GroupType, Situation
+from setpoint.model.groups import GroupState, GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import TypeCatalog
@@ -178,7 +178,7 @@ class _Walk:
         """Where no member stands for the others, their errors are left to the plan, which has no warnings."""
         walk = _Walk(Notes(), self._library, self._identity, self._offline, self._tally)
         with suppress(InvalidInput):
-            if not checked.findings and (found := kind.expand(checked.values, Situation(path=group.name))):
+            if not checked.findings and (found := kind.expand(checked.values, GroupState(path=group.name))):
                 unlike = {each.type_name: replace(each, depends_on=[]) for each in found.members}
                 walk.stack(stack.build_group(group.name, list(unlike.values()), self._inner), False)
         self.notes.add(each for each in walk.notes.problems.values() if each.code == (NO_EFFECT,))

@@ -6,25 +6,25 @@ from dataclasses import dataclass, replace
 
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.importing.evidence import Evidence
+from setpoint.engine.operations.importing.importer import HeatImporter
 from setpoint.engine.operations.importing.inputs import Source
-from setpoint.engine.operations.importing.takeover import Takeover
-from setpoint.engine.plan.candidates import Wishes
+from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.operations import Apply, Operation, Phase
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance, RootStack, Status, Verb
+from setpoint.model.records import ResourceInstance, RootStack, Status, Verb
 from setpoint.model.values import Json, reveal, same
-from setpoint.store.store import Snapshot, Store
+from setpoint.store.store import Store, StoredStack
 from setpoint.template.validation import validate
 
-_FROM_HEAT = ("name", "key", "description", "vouched_names", "owner", "tags", "timeout_minutes", "rollback")
+_FROM_HEAT = ("name", "key", "description", "validated_names", "owner", "tags", "timeout_minutes", "rollback")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Import:
 
     def carry_out(self, execution: Execution) -> None:
         """The stack comes to life in the same commit as all of its resources."""
-        tree = execution.setting.tree
+        tree = execution.engine.tree
         assert self.operation.revision_id
         execution.store_revision(self.operation.revision_id, self.bundle)
         for name in _FROM_HEAT:
@@ -66,12 +66,12 @@ def check_room(store: Store, root: RootStack, source: Source) -> None:
         raise InvalidInput(Problem(message, suggestion=f"Import it as {source.stack.name}."))
 
 
-async def propose_import(setting: Setting, source: Source, given: Mapping[str, Json]) -> Import:
-    """`setting` is that of the stack of the new name. The stack keeps Heat's id, as `OS::stack_id`."""
-    check_room(setting.store, setting.tree.root, source)
+async def propose_import(engine: EngineContext, source: Source, given: Mapping[str, Json]) -> Import:
+    """`engine` is that of the stack of the new name. The stack keeps Heat's id, as `OS::stack_id`."""
+    check_room(engine.store, engine.tree.root, source)
     bundle, shown = source.bundle(given), source.shown
     root = replace(
-        setting.tree.root,
+        engine.tree.root,
         id=source.stack.id,
         owner=shown.get("stack_owner") or "",
         tags=shown.get("tags") or [],
@@ -90,49 +90,49 @@ async def propose_import(setting: Setting, source: Source, given: Mapping[str, J
         rollback=root.rollback,
     )
     operation.timeout_minutes = root.timeout_minutes or operation.timeout_minutes
-    setting = replace(setting, tree=Tree(Snapshot(root, [], [], [], None)))
-    with setting.redactor.scrubbing_problems():
-        warnings = await _take_over(setting, source, bundle, operation, given)
+    engine = replace(engine, tree=Tree(StoredStack(root, [], [], [], None)))
+    with engine.redactor.scrubbing_problems():
+        warnings = await _take_over(engine, source, bundle, operation, given)
     changes = (
-        Change(path, Action.IMPORT, _reason(setting, instance), instance.type_name)
-        for path, instance in setting.tree.walk(root.id)
+        Change(path, Action.IMPORT, _reason(engine, instance), instance.type_name)
+        for path, instance in engine.tree.walk(root.id)
     )
-    plan = Plan(root.name, tuple(changes), tuple(map(setting.redactor.scrub, warnings)))
-    return Import(source, bundle, setting.tree, operation, plan)
+    plan = Plan(root.name, tuple(changes), tuple(map(engine.redactor.scrub, warnings)))
+    return Import(source, bundle, engine.tree, operation, plan)
 
 
 async def _take_over(
-    setting: Setting, source: Source, bundle: Bundle, operation: Operation, given: Mapping[str, Json]
+    engine: EngineContext, source: Source, bundle: Bundle, operation: Operation, given: Mapping[str, Json]
 ) -> list[str]:
     """Fills the tree, and gives the warnings."""
-    root = setting.tree.root
+    root = engine.tree.root
     identity = StackIdentity(root.name, root.id, root.project_id, root.region)
-    if errors := validate(bundle, setting.catalog, identity).errors:
+    if errors := validate(bundle, engine.catalog, identity).errors:
         raise InvalidInput(*errors)
-    scope = root_scope(Observer(setting), bundle)
+    scope = root_scope(Observer(engine), bundle)
     root.description, parameters = scope.definition.description, scope.definition.parameters
     evidence = Evidence({name: parameters.get(name, given[name]) for name in source.hidden})
-    takeover = Takeover(setting, operation, evidence)
+    importer = HeatImporter(engine, operation, evidence)
     differing = (
-        await _differing_outputs(scope, source, evidence) if await takeover.stack(scope, source.stack) else []
+        await _differing_outputs(scope, source, evidence) if await importer.stack(scope, source.stack) else []
     )
-    if problems := [*evidence.problems(), *takeover.problems]:
+    if problems := [*evidence.problems(), *importer.problems]:
         raise InvalidInput(*problems)
-    root.vouched_names = sorted(set(root.vouched_names))
+    root.validated_names = sorted(set(root.validated_names))
 
-    wishes, observer = Wishes(operation_id=operation.id), Observer(setting)
-    draft = await observer.settle(lambda: plan_stack(root_scope(observer, bundle), wishes))
+    options, observer = OperationOptions(operation_id=operation.id), Observer(engine)
+    draft = await observer.resolve(lambda: plan_stack(root_scope(observer, bundle), options))
     if draft.changes:
         raise InvalidInput(
             *(f"The next `up` would {each.action} {each.resource}: {each.reason}." for each in draft.changes)
         )
-    return [*sorted(takeover.warnings), *evidence.warnings(), *_stack_warnings(source, differing)]
+    return [*sorted(importer.warnings), *evidence.warnings(), *_stack_warnings(source, differing)]
 
 
 async def _differing_outputs(scope: Scope, source: Source, evidence: Evidence) -> list[str]:
     async def agrees(name: str, heats: Json) -> bool:
         try:
-            ours = await scope.observer.settle(lambda: scope.output(name))
+            ours = await scope.observer.resolve(lambda: scope.output(name))
         except SetpointError:
             return False
         evidence.weigh(f"the output {name!r}", ours, heats)
@@ -151,11 +151,11 @@ def _stack_warnings(source: Source, differing_outputs: list[str]) -> Iterator[st
         yield "Events are no longer sent to the environment's event_sinks."
 
 
-def _reason(setting: Setting, instance: Instance) -> str:
+def _reason(engine: EngineContext, instance: ResourceInstance) -> str:
     if instance.external:
         return f"{instance.physical_id} is external, and is only read"
-    if setting.tree.inner_stack(instance):
+    if engine.tree.inner_stack(instance):
         return f"it is Heat's nested stack {instance.physical_name}"
-    if setting.type_of(instance).local:
+    if engine.type_of(instance).local:
         return "it keeps its values, and has no object in the cloud"
     return f"{instance.physical_id} is managed from now on"

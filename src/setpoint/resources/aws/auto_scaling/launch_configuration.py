@@ -27,7 +27,7 @@ class LaunchConfiguration(ResourceType, ChangeRules):
         if not properties["InstanceId"] and not (properties["ImageId"] and properties["InstanceType"]):
             yield Objection("Give InstanceId, or both ImageId and InstanceType")
 
-    def outgrown(self, state: State, properties: Properties, metadata: Value) -> str | None:
+    def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         return None if same(state.metadata, metadata) else "its metadata section changes"
 
     async def create(self, context: Context) -> str:

@@ -3,7 +3,7 @@
 from setpoint.model.steps import State
 from setpoint.model.values import Secret, Value
 from setpoint.resources.heat.handles import Fields, Handle
-from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.heat.transports import credentials_of
 
 
 class WaitConditionHandle(Handle):
@@ -14,7 +14,7 @@ class WaitConditionHandle(Handle):
     all_fields_required = True
 
     def reference(self, state: State) -> Value:
-        return Secret(pass_of(state).signed_url("waitcondition"))
+        return Secret(credentials_of(state).signed_url("waitcondition"))
 
     def attribute(self, state: State, name: str) -> Value:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import ReadContext, State
@@ -23,7 +23,7 @@ class EIPAssociation(FloatingIPAssociation, Naming):
     """
 
     name = "AWS::EC2::EIPAssociation"
-    twin_of = FloatingIPAssociation.name
+    alias_of = FloatingIPAssociation.name
     properties = {
         "InstanceId": Property("string", updatable=True, refers_to="nova.server"),
         "EIP": Property("string", updatable=True, constraints=IP_ADDRESS),
@@ -50,9 +50,9 @@ class EIPAssociation(FloatingIPAssociation, Naming):
     def target_key(self, properties: Properties) -> str:
         return "NetworkInterfaceId" if self.planned_ends(properties)[1] else "InstanceId"
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """Not through `wanted`, which may change a router."""
-        return Legacy(str(await _link(context.cloud, context.properties)))
+        return ImportedState(str(await _link(context.cloud, context.properties)))
 
     async def wanted(self, context: ReadContext) -> Link:
         link = await _link(context.cloud, context.properties)

@@ -14,7 +14,7 @@ from setpoint.model.capabilities import (
     Suspendable,
 )
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Usage
@@ -49,7 +49,7 @@ class Instance(
     """A Nova server under CloudFormation's names. As in Heat, its four address attributes are the same."""
 
     name = "AWS::EC2::Instance"
-    twin_of, service = Server.name, Server.service
+    alias_of, service = Server.name, Server.service
     name_limit = Server.name_limit
     properties = {
         **launching.SHARED,
@@ -152,7 +152,7 @@ class Instance(
             live["SubnetId"] = None
         return live
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         return await _SERVER.inherit(as_server(context), heat)
 
     async def prepare(self, context: Context) -> None:

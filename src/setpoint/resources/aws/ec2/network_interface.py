@@ -18,7 +18,7 @@ class NetworkInterface(Port):
     """A port on one subnet."""
 
     name = "AWS::EC2::NetworkInterface"
-    twin_of = Port.name
+    alias_of = Port.name
     properties = {
         "Description": Property("string"),
         "GroupSet": Port.properties["security_groups"],

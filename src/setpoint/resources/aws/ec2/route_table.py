@@ -17,7 +17,7 @@ class RouteTable(NeutronType, Naming):
     """A router, which starts with a gateway if its VPC's has one."""
 
     name = "AWS::EC2::RouteTable"
-    twin_of, extension = _TWIN.name, _TWIN.extension
+    alias_of, extension = _TWIN.name, _TWIN.extension
     properties = {"VpcId": VPC_ID, "Tags": TAGS}
     path, envelope, quota = _TWIN.path, _TWIN.envelope, _TWIN.quota
     carries_traffic = True

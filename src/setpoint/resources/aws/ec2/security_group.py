@@ -25,7 +25,7 @@ class SecurityGroup(neutron.SecurityGroup):
     """A Neutron security group, which serves every network of the project whatever its `VpcId`."""
 
     name = "AWS::EC2::SecurityGroup"
-    twin_of = neutron.SecurityGroup.name
+    alias_of = neutron.SecurityGroup.name
     properties = {
         "GroupDescription": Property("string", required=True),
         "VpcId": Property("string", no_effect="a security group belongs to the project, not to a network"),

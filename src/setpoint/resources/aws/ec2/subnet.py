@@ -21,7 +21,7 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
     """A subnet that is joined to its VPC's router. As in Heat, `AvailabilityZone` is only an attribute."""
 
     name = "AWS::EC2::Subnet"
-    twin_of = _TWIN.name
+    alias_of = _TWIN.name
     properties = {
         "AvailabilityZone": Property(
             "string", no_effect="a Neutron subnet has no zone, so it is only an attribute"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from setpoint.model.capabilities import Naming
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, ReadContext, State
@@ -18,7 +18,7 @@ class SubnetRouteTableAssociation(RouterInterface, Naming):
     """Moves a subnet from its VPC's router to a route table's, and back when it is deleted."""
 
     name = "AWS::EC2::SubnetRouteTableAssociation"
-    twin_of = RouterInterface.name
+    alias_of = RouterInterface.name
     properties = {
         "RouteTableId": Property("string", required=True),
         "SubnetId": Property("string", required=True, refers_to="neutron.subnet"),
@@ -33,9 +33,9 @@ class SubnetRouteTableAssociation(RouterInterface, Naming):
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_equal(old.properties["SubnetId"], properties["SubnetId"])
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """Heat gives it no id."""
-        return Legacy(str(self.wanted(context.properties)))
+        return ImportedState(str(self.wanted(context.properties)))
 
     async def prepare(self, context: Context) -> None:
         await leave_vpc(context.cloud, context.properties["SubnetId"])

@@ -14,7 +14,7 @@ class Volume(BaseVolume, Adoptable):
     """A Cinder volume that cannot be changed. `SnapshotId` names a backup, and tags become metadata."""
 
     name = "AWS::EC2::Volume"
-    twin_of = "OS::Cinder::Volume"
+    alias_of = "OS::Cinder::Volume"
     properties = {
         "AvailabilityZone": Property("string", required=True, immutable=True),
         "Size": Property("integer", immutable=True, constraints=[Range(min=1)]),

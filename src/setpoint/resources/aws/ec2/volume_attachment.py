@@ -10,7 +10,7 @@ class VolumeAttachment(BaseAttachment):
     """Attaches a volume to a server. A change replaces the attachment."""
 
     name = "AWS::EC2::VolumeAttachment"
-    twin_of = "OS::Cinder::VolumeAttachment"
+    alias_of = "OS::Cinder::VolumeAttachment"
     properties = {
         "InstanceId": Property("string", required=True, refers_to="nova.server"),
         "VolumeId": Property("string", required=True, refers_to="cinder.volume"),

@@ -27,7 +27,7 @@ class VPC(NeutronType, Naming):
     """A network, and a router of the same name. As in Heat, `CidrBlock` does not bind its subnets."""
 
     name = "AWS::EC2::VPC"
-    twin_of = Net.name
+    alias_of = Net.name
     properties = {
         "CidrBlock": Property("string", no_effect="only a network's subnets have ranges"),
         "InstanceTenancy": Property(

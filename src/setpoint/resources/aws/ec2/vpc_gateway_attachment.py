@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from setpoint.model.capabilities import Forecast, ImplicitDependencies, Linking
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.links import HOLDS, Hold, from_record
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
@@ -50,9 +50,9 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
     async def prepare(self, context: Context) -> None:
         holds.record(context)
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """Heat gives it no id."""
-        return Legacy(await self.create(context))
+        return ImportedState(await self.create(context))
 
     async def create(self, context: ReadContext) -> str:
         """Two for one VPC stand for the same gateways, so they have the same id."""

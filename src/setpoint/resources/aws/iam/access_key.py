@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from setpoint.model.capabilities import Callbacks, SiblingAccess
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Value
 from setpoint.resources.aws.iam.user import User, allows
-from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.heat.transports import credentials_of
 
 
 class AccessKey(ResourceType, Callbacks, SiblingAccess):
     """With it, `cfn-init` and `cfn-hup` read the metadata that its user's policies allow."""
 
     name = "AWS::IAM::AccessKey"
-    local = has_pass = True
+    local = has_credentials = True
     properties = {
         "Serial": Property("integer", implemented=False),
         "UserName": Property("string", required=True),
@@ -29,19 +29,21 @@ class AccessKey(ResourceType, Callbacks, SiblingAccess):
         return "the generated secret key" if state.made else None
 
     def attribute(self, state: State, name: str) -> Value:
-        return {"UserName": state.properties["UserName"], "SecretAccessKey": pass_of(state).token}.get(name)
+        return {"UserName": state.properties["UserName"], "SecretAccessKey": credentials_of(state).token}.get(
+            name
+        )
 
     def may_read(self, state: State, resource: str, siblings: Mapping[str, State]) -> bool:
         users = (each for each in siblings.values() if each.kind == User.name)
         owner = next((user for user in users if user.physical_id == state.properties["UserName"]), None)
         return owner is not None and allows(owner, resource, siblings)
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
-        legacy = await super().inherit(context, heat)
-        return replace(legacy, caveat="keeps the key that Heat issued, which opens nothing but Heat's API.")
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        imported = await super().inherit(context, heat)
+        return replace(imported, caveat="keeps the key that Heat issued, which opens nothing but Heat's API.")
 
     async def create(self, context: Context) -> str:
         user = await context.lookup(context.properties["UserName"])
         if user is None or user.kind != User.name:
             raise Failed(f"UserName must refer to an {User.name}.")
-        return pass_of(context).key
+        return credentials_of(context).key

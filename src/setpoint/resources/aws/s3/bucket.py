@@ -25,7 +25,7 @@ class Bucket(ContainerType, Naming):
     """A Swift container with a generated name. It is deleted only when it is empty."""
 
     name = "AWS::S3::Bucket"
-    twin_of = "OS::Swift::Container"
+    alias_of = "OS::Swift::Container"
     properties = {
         "AccessControl": Property("string", constraints=[AllowedValues(_ACCESS)]),
         "WebsiteConfiguration": Property("map", properties=dict.fromkeys(_PAGES, Property("string"))),

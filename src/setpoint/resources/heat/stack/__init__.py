@@ -6,17 +6,17 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.capabilities import CustomSyntax, Forecast, Suspendable
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.inclusions import StackRunner
 from setpoint.model.problems import SetpointError
-from setpoint.model.resource_type import ENCLOSED, Effect, Objection, ResourceType
+from setpoint.model.resource_type import REMOTE_TEMPLATE, Effect, Objection, ResourceType
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known, select
 from setpoint.resources.heat.stack import remote, schema
 from setpoint.resources.heat.stack.here import StackHere
-from setpoint.template.enclosures import as_request
+from setpoint.template.remote_templates import as_request
 
 _SECONDS_TO_BEGIN = 10
 
@@ -30,7 +30,7 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
     name = "OS::Heat::Stack"
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
-    encloses = "template"
+    remote_template_key = "template"
 
     def variant(self, properties: Callable[[], Properties], region: str) -> ResourceType:
         place = properties().get("context") or {}
@@ -46,15 +46,17 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
     def loses_data(self, state: State) -> str | None:
         return "whatever is deleted or replaced in the remote stack, which a plan cannot see into"
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         if not is_known(place := properties["context"]):
             return None
         where = "remote cloud" if place["credential_secret_id"] else f'region "{place["region_name"]}"'
         try:
-            async with remote.reached(cloud, properties, venue) as there:
+            async with remote.reached(cloud, properties, callback_config) as there:
                 if there.offers(remote.SERVICE):
-                    return await _validate(there, properties[ENCLOSED], where)
-                if not venue.serving and any(map(there.offers, ("compute", "network"))):
+                    return await _validate(there, properties[REMOTE_TEMPLATE], where)
+                if not callback_config.serving and any(map(there.offers, ("compute", "network"))):
                     return None
                 region = there.login.region
         except SetpointError as error:
@@ -75,7 +77,7 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
 
     async def prepare(self, context: Context) -> None:
         async with _there(context) as there:
-            context.save(run_here=not there.offers(remote.SERVICE) and not context.venue.serving)
+            context.save(run_here=not there.offers(remote.SERVICE) and not context.callback_config.serving)
 
     async def create(self, context: Context) -> str:
         if context.data["run_here"]:
@@ -153,11 +155,13 @@ async def _validate(there: Cloud, enclosed: Value, where: str) -> Objection | No
 
 
 def _there(context: ReadContext) -> AbstractAsyncContextManager[Cloud]:
-    return remote.reached(context.cloud, context.properties, context.venue)
+    return remote.reached(context.cloud, context.properties, context.callback_config)
 
 
 def _bundle(context: Context) -> Bundle:
-    return replace(Bundle(**context.properties[ENCLOSED]), parameters=context.properties["parameters"] or {})
+    return replace(
+        Bundle(**context.properties[REMOTE_TEMPLATE]), parameters=context.properties["parameters"] or {}
+    )
 
 
 def _request(context: Context) -> dict[str, Json]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from setpoint.model.callbacks import Venue
+from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud, Conflict
 from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json, Properties
@@ -16,17 +16,19 @@ _PLAIN_LOGINS = ("password", "v3password", "token", "v3token", "v3applicationcre
 
 
 @asynccontextmanager
-async def reached(cloud: Cloud, properties: Properties, venue: Venue) -> AsyncIterator[Cloud]:
+async def reached(
+    cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+) -> AsyncIterator[Cloud]:
     place = properties["context"] or {}
     secret_id = place.get("credential_secret_id")
-    login = await _login(cloud, secret_id, venue) if secret_id else None
-    async with cloud.elsewhere(
+    login = await _login(cloud, secret_id, callback_config) if secret_id else None
+    async with cloud.for_region(
         place.get("region_name"), login, place.get("ca_cert"), bool(place.get("insecure"))
     ) as there:
         yield there
 
 
-async def _login(cloud: Cloud, secret_id: str, venue: Venue) -> Json:
+async def _login(cloud: Cloud, secret_id: str, callback_config: CallbackConfig) -> Json:
     name = segment(secret_id.rstrip("/").rpartition("/")[2])
     barbican, accept = cloud.service("key-manager"), {"Accept": "text/plain"}
     answer = await barbican.exchange("GET", f"/secrets/{name}/payload", headers=accept)
@@ -37,8 +39,8 @@ async def _login(cloud: Cloud, secret_id: str, venue: Venue) -> Json:
     auth = secret.get("auth") if isinstance(secret, dict) else None
     if not isinstance(auth, dict) or secret.get("auth_type") not in _PLAIN_LOGINS:
         raise Failed(f"The secret must be JSON with auth, and an auth_type among {', '.join(_PLAIN_LOGINS)}.")
-    if venue.serving and str(auth.get("auth_url")).rstrip("/") not in (
-        url.rstrip("/") for url in venue.trusted_urls
+    if callback_config.serving and str(auth.get("auth_url")).rstrip("/") not in (
+        url.rstrip("/") for url in callback_config.trusted_urls
     ):
         raise Failed("The secret's auth_url is not among the service's remote_clouds.")
     return {"auth_type": secret["auth_type"], "auth": auth}

@@ -1,6 +1,6 @@
 """The properties and attributes of OS::Heat::Stack, wherever it runs."""
 
-from setpoint.model.resource_type import ENCLOSED
+from setpoint.model.resource_type import REMOTE_TEMPLATE
 from setpoint.model.schema import Attribute, Property
 
 _CONTEXT = {
@@ -15,4 +15,7 @@ PROPERTIES = {
     "timeout": Property("integer", updatable=True),
     "parameters": Property("map", default={}, updatable=True),
 }
-ATTRIBUTES = {"stack_name": Attribute("string"), "outputs": Attribute("map", follows=[*PROPERTIES, ENCLOSED])}
+ATTRIBUTES = {
+    "stack_name": Attribute("string"),
+    "outputs": Attribute("map", follows=[*PROPERTIES, REMOTE_TEMPLATE]),
+}

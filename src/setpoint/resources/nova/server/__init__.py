@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.callbacks import GuestFacts, PolledCopy, Venue
+from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy
 from setpoint.model.capabilities import (
     Adoptable,
     Callbacks,
@@ -20,7 +20,7 @@ from setpoint.model.capabilities import (
     Suspendable,
 )
 from setpoint.model.cloud import Cloud
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
@@ -45,11 +45,11 @@ from setpoint.resources.nova.server import (
     observation,
     planning,
     power,
+    recorded_addresses,
     rules,
     schema,
     updates,
     volumes,
-    wiring,
 )
 
 
@@ -110,7 +110,9 @@ class Server(
     def calls_back(self, properties: Properties) -> str | None:
         return agent.calls_back(properties) if guest.has_agent(properties) else None
 
-    async def preflight(self, cloud: Cloud, properties: Properties, venue: Venue) -> Objection | None:
+    async def preflight(
+        self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig
+    ) -> Objection | None:
         return agent.preflight(cloud, properties) if guest.has_agent(properties) else None
 
     def polled_copy(self, state: State, *, released: bool) -> PolledCopy | None:
@@ -156,7 +158,7 @@ class Server(
     async def allocations(self, context: ReadContext) -> Sequence[Allocation]:
         return await handover.allocations(context)
 
-    async def inherit(self, context: ReadContext, heat: HeatResource) -> Legacy:
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         return await importing.inherit(context, heat)
 
     async def prepare(self, context: Context) -> None:
@@ -174,7 +176,9 @@ class Server(
     async def finish(self, context: Context) -> Mapping[str, Json]:
         server = await boot.finish(context)
         addresses = context.observed.get("wiring") if context.made else None
-        return observation.observe(context, server, addresses or await wiring.record(context, server))
+        return observation.observe(
+            context, server, addresses or await recorded_addresses.record(context, server)
+        )
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await observation.read(context, wanted)
@@ -182,7 +186,9 @@ class Server(
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         server = await updates.apply(context, update)
         if "networks" in update.keys:
-            return observation.observe(context, server, await wiring.record_again(context, server))
+            return observation.observe(
+                context, server, await recorded_addresses.record_again(context, server)
+            )
         return observation.observe(context, server, context.observed.get("wiring", []))
 
     async def release(self, context: Context, successor: Properties) -> None:

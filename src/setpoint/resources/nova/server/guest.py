@@ -32,7 +32,7 @@ async def user_data(context: Context) -> str | None:
     text, kind = context.properties["user_data"] or "", context.properties["user_data_format"]
     if kind == "HEAT_CFNTOOLS":
         text = cfntools.archive(
-            text, context.metadata, context.venue.signal_url, context.properties.get(LOGIN_USER)
+            text, context.metadata, context.callback_config.signal_url, context.properties.get(LOGIN_USER)
         )
     elif config := await find_config(context, text):
         text = config.data.get("config") or ""

@@ -3,20 +3,20 @@
 import re
 from dataclasses import replace
 
-from setpoint.model.legacy import HeatResource, Legacy
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.steps import ReadContext
 from setpoint.resources.heat import agent
-from setpoint.resources.nova.server import guest, networks, observation, ports, wiring
+from setpoint.resources.nova.server import guest, networks, observation, ports, recorded_addresses
 
 
-async def inherit(context: ReadContext, heat: HeatResource) -> Legacy:
+async def inherit(context: ReadContext, heat: HeatResource) -> ImportedState:
     observed = await observation.read(context, frozenset(["networks"])) if context.physical_id else None
     if observed is None:
-        return Legacy()
+        return ImportedState()
     # Without the floating IPs that came after its boot, which may have been made from its addresses.
-    observed["wiring"] = await wiring.record_again(context, observed)
-    legacy = await agent.inherit(heat) if guest.has_agent(context.properties) else Legacy()
-    return replace(legacy, parts=await _own_ports(context), observed=observed)
+    observed["wiring"] = await recorded_addresses.record_again(context, observed)
+    imported = await agent.inherit(heat) if guest.has_agent(context.properties) else ImportedState()
+    return replace(imported, parts=await _own_ports(context), observed=observed)
 
 
 async def _own_ports(context: ReadContext) -> dict[str, str]:

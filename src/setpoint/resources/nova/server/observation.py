@@ -7,7 +7,15 @@ from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.server import api, guest, interfaces, networks, port_settings, ports, wiring
+from setpoint.resources.nova.server import (
+    api,
+    guest,
+    interfaces,
+    networks,
+    port_settings,
+    ports,
+    recorded_addresses,
+)
 
 _CONSOLES = {
     "novnc": "vnc",
@@ -31,7 +39,7 @@ async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] 
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return None
-    addresses = context.observed.get("wiring") or await wiring.record(context, server)
+    addresses = context.observed.get("wiring") or await recorded_addresses.record(context, server)
     observed = observe(context, server, addresses)
     makers = tuple(tag for tag in server.get("tags", ()) if _TOKEN.fullmatch(tag) and tag != context.token)
     if makers and not context.observed:
@@ -49,9 +57,9 @@ def attribute(state: State, name: str) -> Value:
         case "name":
             return state.properties["name"] or state.physical_name
         case "networks":
-            return wiring.by_network(addresses, [address["addr"] for address in addresses])
+            return recorded_addresses.by_network(addresses, [address["addr"] for address in addresses])
         case "first_address":
-            return wiring.first_address(addresses)
+            return recorded_addresses.first_address(addresses)
         case "instance_name":
             return observed.get("OS-EXT-SRV-ATTR:instance_name")
     return observed.get("live", {}).get(name) if name in _LIVE else observed.get(name)
@@ -109,7 +117,7 @@ async def _broken_interfaces(context: ReadContext) -> list[int]:
 
 
 async def _addresses(context: ReadContext, observed: Json) -> Json:
-    return await wiring.detailed(context, observed["wiring"])
+    return await recorded_addresses.detailed(context, observed["wiring"])
 
 
 async def _console_urls(context: ReadContext, observed: Json) -> Json:

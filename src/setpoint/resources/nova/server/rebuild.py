@@ -12,7 +12,7 @@ from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, block_devices, guest
 
 
-async def settle(context: Context, server: Json) -> Json:
+async def finish_pending(context: Context, server: Json) -> Json:
     """Learn whether an earlier try's request arrived, so that the disk is not wiped twice."""
     if sent := context.data.get("rebuilding"):
         if await _last_rebuild(context) != sent["after_request"]:

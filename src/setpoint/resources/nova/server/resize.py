@@ -8,7 +8,7 @@ from setpoint.resources.nova.server import api
 _UNDER_WAY = ("RESIZE", "VERIFY_RESIZE", "REVERT_RESIZE")
 
 
-async def settle(context: Context, server: Json) -> Json:
+async def finish_pending(context: Context, server: Json) -> Json:
     """End a resize that an earlier try began. Until then Nova refuses most other changes."""
     if context.data.get("resizing") and api.status(server) in _UNDER_WAY:
         server = await _conclude(context)

@@ -10,7 +10,7 @@ from setpoint.resources.nova.server import api, boot, guest, interfaces, rebuild
 
 async def apply(context: Context, update: Update) -> Json:
     server = await api.current(context)
-    server = await rebuild.settle(context, await resize.settle(context, server))
+    server = await rebuild.finish_pending(context, await resize.finish_pending(context, server))
     with passing_refusals():
         if "name" in update.keys:
             await _rename(context, server)

@@ -9,12 +9,12 @@ from setpoint.engine.apply.lifecycle import new_instance
 from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.evidence import Evidence
 from setpoint.engine.plan.credentials import declared_fields
-from setpoint.engine.plan.desired import Wanted, evaluate
+from setpoint.engine.plan.desired import DesiredState, evaluate
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.pins import PropertyPath, pin
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.refresh.reading import ReadingContext
-from setpoint.engine.runtime.context import Setting
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import is_container
@@ -25,25 +25,25 @@ from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import Instance, NestedStack, Verb
+from setpoint.model.records import NestedStack, ResourceInstance, Verb
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Value, reveal
 
 _GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
 
 
-class Takeover:
+class HeatImporter:
     """It adds to the setting's tree, and notes every problem rather than stop at the first."""
 
-    def __init__(self, setting: Setting, operation: Operation, evidence: Evidence) -> None:
-        self._setting, self._tree = setting, setting.tree
+    def __init__(self, engine: EngineContext, operation: Operation, evidence: Evidence) -> None:
+        self._engine, self._tree = engine, engine.tree
         self._operation, self._evidence = operation, evidence
         self.problems: list[Problem] = []
         self.warnings: list[str] = []
 
     async def stack(self, scope: Scope, source: heat.Stack) -> bool:
         # Heat has checked these names, and what they named may be gone by now.
-        self._tree.root.vouched_names += [check.digest for check in scope.definition.name_checks]
+        self._tree.root.validated_names += [check.digest for check in scope.definition.name_checks]
         declared, present = scope.definition.resources.keys(), source.resources.keys()
         for name in sorted(declared ^ present):
             where = (
@@ -66,27 +66,29 @@ class Takeover:
         return await walk(scope.edges, visit)
 
     async def _resource(self, scope: Scope, source: heat.Resource) -> bool:
-        wanted = await scope.observer.settle(lambda: evaluate(scope, source.name))
-        instance = self._instance(scope, wanted, source)
-        if is_container(wanted.type):
-            return await self._container(scope, wanted, instance, source)
+        desired = await scope.observer.resolve(lambda: evaluate(scope, source.name))
+        instance = self._instance(scope, desired, source)
+        if is_container(desired.type):
+            return await self._container(scope, desired, instance, source)
         if source.nested:
-            raise SetpointError(f"Heat runs it as a nested stack, and here it is a plain {wanted.type.name}.")
+            raise SetpointError(
+                f"Heat runs it as a nested stack, and here it is a plain {desired.type.name}."
+            )
         if instance.external:
-            await self._read(wanted, instance)
+            await self._read(desired, instance)
         else:
-            await self._object(scope, wanted, instance, source)
+            await self._object(scope, desired, instance, source)
         self._tree.add(instance)
         scope.outcomes[instance.name] = Outcome(instance, secret_keys=instance.secret_keys)
         return True
 
-    def _instance(self, scope: Scope, wanted: Wanted, source: heat.Resource) -> Instance:
-        instance = new_instance(wanted, cast(str, scope.stack_id), scope.identity.name, self._tree.root)
+    def _instance(self, scope: Scope, desired: DesiredState, source: heat.Resource) -> ResourceInstance:
+        instance = new_instance(desired, cast(str, scope.stack_id), scope.identity.name, self._tree.root)
         before = (self._tree.instances(scope.stack_id, name)[0] for name in scope.edges[source.name])
-        fields = declared_fields(scope, wanted, instance, wanted.properties)
+        fields = declared_fields(scope, desired, instance, desired.properties)
         transitions.declare(instance, fields | {"requires": sorted(each.id for each in before)})
         transitions.enter_service(instance, {})
-        physical_id, revision_id = wanted.external_id or source.physical_id, self._operation.revision_id
+        physical_id, revision_id = desired.external_id or source.physical_id, self._operation.revision_id
         return replace(
             instance,
             verb=Verb.ADOPT,
@@ -96,107 +98,117 @@ class Takeover:
         )
 
     async def _container(
-        self, scope: Scope, wanted: Wanted, instance: Instance, source: heat.Resource
+        self, scope: Scope, desired: DesiredState, instance: ResourceInstance, source: heat.Resource
     ) -> bool:
         """It keeps Heat's id and name, which its members know as `OS::stack_id` and `OS::stack_name`."""
         inner = source.nested
-        if inner is None and isinstance(wanted.type, StackType) and source.physical_id:
-            inner = await heat.find_stack(self._setting.cloud, source.physical_id)
-            self._warn(wanted, f"is the separate stack {inner.name} in Heat, which must let go of that too.")
+        if inner is None and isinstance(desired.type, StackType) and source.physical_id:
+            inner = await heat.find_stack(self._engine.cloud, source.physical_id)
+            self._warn(desired, f"is the separate stack {inner.name} in Heat, which must let go of that too.")
         inner = inner or heat.Stack(source.stack.api, instance.physical_name, str(uuid.uuid4()))
         transitions.declare(instance, {"physical_id": inner.id, "physical_name": inner.name})
-        await self._pin(scope, wanted, instance)
-        await self._inherit(wanted, instance, source)
+        await self._pin(scope, desired, instance)
+        await self._inherit(desired, instance, source)
         self._tree.add(instance)
         self._tree.nested[inner.id] = NestedStack(
             id=inner.id, parent_id=instance.stack_id, name=inner.name, created_at=instance.created_at
         )
-        outcome = await scope.observer.settle(lambda: scope.open(instance.name, instance, wanted.marked))
+        outcome = await scope.observer.resolve(lambda: scope.open(instance.name, instance, desired.marked))
         assert outcome.inner, "All values are known by now."
         if not await self.stack(outcome.inner, inner):
             return False
-        if isinstance(wanted.type, GroupType) and outcome.expansion:
+        if isinstance(desired.type, GroupType) and outcome.expansion:
             instance.data = dict(outcome.expansion.data)
             instance.data = dict(
-                wanted.type.settled(wanted.type.completed(instance, 0))
+                desired.type.settled(desired.type.completed(instance, 0))
             )  # No cooldown begins.
         scope.outcomes[instance.name] = outcome
-        instance.reference = reveal(await scope.observer.settle(lambda: scope.reference(instance.name)))
+        instance.reference = reveal(await scope.observer.resolve(lambda: scope.reference(instance.name)))
         return True
 
-    async def _object(self, scope: Scope, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:
-        kind = wanted.type
-        if kind.service and not self._setting.cloud.offers(kind.service):
+    async def _object(
+        self, scope: Scope, desired: DesiredState, instance: ResourceInstance, source: heat.Resource
+    ) -> None:
+        kind = desired.type
+        if kind.service and not self._engine.cloud.offers(kind.service):
             raise SetpointError(f"{kind.name} needs the {kind.service} service, which this cloud lacks.")
-        if self._evidence.is_needed and wanted.secret_keys:
-            place = f"the properties of {wanted.path}"
-            if not self._evidence.weigh(place, wanted.marked, await source.applied()):
-                self._warn(wanted, "has secret properties that differ from those that Heat last applied.")
-        unresolved = await self._pin(scope, wanted, instance)
+        if self._evidence.is_needed and desired.secret_keys:
+            place = f"the properties of {desired.path}"
+            if not self._evidence.weigh(place, desired.marked, await source.applied()):
+                self._warn(desired, "has secret properties that differ from those that Heat last applied.")
+        unresolved = await self._pin(scope, desired, instance)
         if kind.local and instance.physical_id is None:
             transitions.declare(instance, {"physical_id": instance.physical_name})
-        await self._inherit(wanted, instance, source)
-        await self._read(wanted, instance)
-        self._keep_generated_name(wanted, instance, source.physical_id or "")
+        await self._inherit(desired, instance, source)
+        await self._read(desired, instance)
+        self._keep_generated_name(desired, instance, source.physical_id or "")
         instance.guest = GuestMetadata.of(kind).guest(instance.properties)
         if not kind.local:
-            self._repin(wanted, instance, unresolved)
-            check_unmanaged(self._setting, instance, here=False)
+            self._repin(desired, instance, unresolved)
+            check_unmanaged(self._engine, instance, here=False)
         if reason := HealthChecks.of(kind).broken(instance):
-            self._warn(wanted, f"is imported as it is, although {reason}.")
+            self._warn(desired, f"is imported as it is, although {reason}.")
         if reason := ChangeRules.of(kind).always_replaced(instance.properties):
-            self._warn(wanted, f"is replaced by every `up`, as by every update in Heat: {reason}.")
+            self._warn(desired, f"is replaced by every `up`, as by every update in Heat: {reason}.")
 
-    async def _inherit(self, wanted: Wanted, instance: Instance, source: heat.Resource) -> None:
-        legacy = await wanted.type.inherit(ReadingContext(self._setting, instance), source)
-        transitions.declare(instance, {"physical_id": legacy.physical_id or instance.physical_id})
-        transitions.set_parts(instance, legacy.parts)
-        instance.data = dict(legacy.data)
-        instance.observed, instance.inherited = dict(legacy.observed), dict(legacy.attributes)
-        if legacy.caveat:
-            self._warn(wanted, legacy.caveat)
+    async def _inherit(
+        self, desired: DesiredState, instance: ResourceInstance, source: heat.Resource
+    ) -> None:
+        imported = await desired.type.inherit(ReadingContext(self._engine, instance), source)
+        transitions.declare(instance, {"physical_id": imported.physical_id or instance.physical_id})
+        transitions.set_parts(instance, imported.parts)
+        instance.data = dict(imported.data)
+        instance.observed, instance.inherited = dict(imported.observed), dict(imported.attributes)
+        if imported.caveat:
+            self._warn(desired, imported.caveat)
 
-    async def _read(self, wanted: Wanted, instance: Instance) -> None:
-        kind, physical_id = wanted.type, instance.physical_id
+    async def _read(self, desired: DesiredState, instance: ResourceInstance) -> None:
+        kind, physical_id = desired.type, instance.physical_id
         observed = (
-            await kind.read(ReadingContext(self._setting, instance), frozenset()) if physical_id else None
+            await kind.read(ReadingContext(self._engine, instance), frozenset()) if physical_id else None
         )
         if observed is None:
             advice = "If it has been deleted, mark it unhealthy in Heat and update the stack there."
-            message = f"{wanted.path}: this login finds no {kind.name} with the id {physical_id!r}."
+            message = f"{desired.path}: this login finds no {kind.name} with the id {physical_id!r}."
             raise InvalidInput(Problem(message, suggestion=advice))
         instance.observed = dict(observed)
 
     @staticmethod
-    def _keep_generated_name(wanted: Wanted, instance: Instance, heats_id: str) -> None:
+    def _keep_generated_name(desired: DesiredState, instance: ResourceInstance, heats_id: str) -> None:
         name = instance.observed.get("name")
-        unnamed = "name" in wanted.type.properties and not instance.properties["name"]
+        unnamed = "name" in desired.type.properties and not instance.properties["name"]
         if name and isinstance(name, str) and (unnamed or _GENERATED_NAME.fullmatch(name)):
             instance.physical_name = name
         elif _GENERATED_NAME.fullmatch(heats_id):
             instance.physical_name = heats_id
 
-    async def _pin(self, scope: Scope, wanted: Wanted, instance: Instance) -> dict[PropertyPath, str]:
+    async def _pin(
+        self, scope: Scope, desired: DesiredState, instance: ResourceInstance
+    ) -> dict[PropertyPath, str]:
         """A name that no longer resolves stands for itself. Gives the place of each, and why."""
         unresolved: dict[PropertyPath, str] = {}
 
         def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
-            found = text if self._tree.holders(text) else scope.observer.resolve(kind, text, anywhere=True)
+            found = (
+                text if self._tree.holders(text) else scope.observer.resolve_name(kind, text, anywhere=True)
+            )
             if isinstance(found, UnresolvedName):
                 unresolved[at] = str(found)
                 return text
             return found
 
-        instance.properties, instance.pins = await scope.observer.settle(
-            lambda: pin(wanted.type.properties, wanted.properties, {}, resolve)
+        instance.properties, instance.pins = await scope.observer.resolve(
+            lambda: pin(desired.type.properties, desired.properties, {}, resolve)
         )
         return unresolved
 
-    def _repin(self, wanted: Wanted, instance: Instance, unresolved: dict[PropertyPath, str]) -> None:
+    def _repin(
+        self, desired: DesiredState, instance: ResourceInstance, unresolved: dict[PropertyPath, str]
+    ) -> None:
         """Heat resolved each name long ago. An image uploaded again since must not look like drift."""
-        kind, live = wanted.type, wanted.type.live_properties(instance)
+        kind, live = desired.type, desired.type.live_properties(instance)
         for key, schema in kind.properties.items():
-            text, actual = wanted.properties.get(key), live.get(key)
+            text, actual = desired.properties.get(key), live.get(key)
             if not (schema.refers_to and text and isinstance(text, str)):
                 continue
             if (key,) in unresolved:
@@ -209,10 +221,10 @@ class Takeover:
                 instance.pins[schema.refers_to][text] = actual
                 unresolved.pop((key,), None)
         instance.properties, _ = pin(
-            kind.properties, wanted.properties, instance.pins, lambda _, text, __: text
+            kind.properties, desired.properties, instance.pins, lambda _, text, __: text
         )
         for reason in unresolved.values():
-            self._warn(wanted, f"is kept as it is, but could not be made again: {reason}")
+            self._warn(desired, f"is kept as it is, but could not be made again: {reason}")
 
-    def _warn(self, wanted: Wanted, sentence: str) -> None:
-        self.warnings.append(f"{wanted.path} {sentence}")
+    def _warn(self, desired: DesiredState, sentence: str) -> None:
+        self.warnings.append(f"{desired.path} {sentence}")

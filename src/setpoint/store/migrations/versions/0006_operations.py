@@ -1,7 +1,7 @@
-"""One table of operations in place of three (operations, orders and the inbox), and codes for reasons."""
+"""One table of operations in place of three, codes for reasons, and plain names for tables and fields."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,8 +9,8 @@ from alembic import context, op
 
 from setpoint.store.keys import Keyring
 
-revision = "0007"
-down_revision = "0006"
+revision = "0006"
+down_revision = "0005"
 
 _AT_ONCE = 1000
 _EVERYTHING = [["", "replace", True, True]]
@@ -18,6 +18,17 @@ _VERBS = {"delete": "DELETE", "abandon": "DELETE", "discard": "DELETE", "cancel"
 _VERBS |= {"checkpoint": "SNAPSHOT", "scale": "UPDATE"}
 _CODES = {"Started": "started", "Done": "completed", "Cancelled": "cancelled"}
 _FAILURE = re.compile(r"(?P<path>[^\s:]+): (?:(?P<type>[A-Z][A-Za-z]*Error): )?(?P<message>.*)", re.DOTALL)
+_TABLES = [
+    ("doubts", "unconfirmed_creates", "stack_key"),
+    ("checkpoints", "snapshots", "root_id"),
+    ("delegations", "trusts", "root_id"),
+]
+_FIELDS = [
+    ("instances", "doubted", "unconfirmed_parts"),
+    ("unconfirmed_creates", "doubted", "unconfirmed_parts"),
+    ("root_stacks", "vouched_names", "validated_names"),
+    ("trusts", "grant", "trust"),
+]
 
 Row = Mapping[Any, Any]
 
@@ -28,6 +39,12 @@ def upgrade() -> None:
     op.add_column("root_stacks", sa.Column("reason_code", sa.String(32)))
     for name in ("root_stacks", "nested_stacks", "instances", "events"):
         _add_codes(keyring, _table(name))
+    for old, new, column in _TABLES:
+        op.drop_index(f"ix_{old}_{column}", old)
+        op.rename_table(old, new)
+        op.create_index(f"ix_{new}_{column}", new, [column])
+    for name, old, new in _FIELDS:
+        _rename_field(keyring, _table(name), old, new)
 
 
 def _table(name: str) -> sa.Table:
@@ -82,7 +99,7 @@ def _from_operation(row: Row, keyring: Keyring) -> dict[str, Any]:
         "id": row["command_id"] or row["id"],
         "origin_id": row["id"],
         "action": {"type": "delete" if row["verb"] == "DELETE" else "change"},
-        "approval": {"grants": keyring.unseal(row["sealed"])["approval"]},
+        "approval": {"actions": keyring.unseal(row["sealed"])["approval"]},
         "by_command": not row["unattended"],
         "phase": "ended",
         "current": True,
@@ -101,7 +118,7 @@ def _from_order(row: Row, root: Row, keyring: Keyring) -> dict[str, Any]:
         "trust": order["grant"],
         "action": {"type": deed, **details},
         "verb": _VERBS.get(deed, deed.upper()),
-        "approval": {"grants": _EVERYTHING},
+        "approval": {"actions": _EVERYTHING},
         "unattended": True,
         "timeout_minutes": root["timeout_minutes"] or 60,
     }
@@ -111,7 +128,8 @@ def _from_order(row: Row, root: Row, keyring: Keyring) -> dict[str, Any]:
         fields["action"] = {"type": deed, "drain": not details["rollback"], **details}
     elif deed == "change":
         options = details["terms"]
-        arguments = {key: details[key] for key in ("bundle", "vouched_names", "acts_later")}
+        arguments = {key: details[key] for key in ("bundle", "acts_later")}
+        arguments["validated_names"] = details["vouched_names"]
         fields["action"] = {"type": deed, "options": options, **arguments}
         fields |= details["carried"] | {key: details[key] for key in ("verb", "revision_id")}
         fields |= {key: options[key] for key in ("rollback", "converge")}
@@ -119,27 +137,36 @@ def _from_order(row: Row, root: Row, keyring: Keyring) -> dict[str, Any]:
     return fields
 
 
+def _rows(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> Iterator[Row]:
+    [key] = table.primary_key
+    query = following = table.select().where(*conditions).order_by(key).limit(_AT_ONCE)
+    while rows := list(op.get_bind().execute(following).mappings()):
+        yield from rows
+        following = query.where(key > rows[-1][key.name])
+
+
+def _write(table: sa.Table, row: Row, **values: Any) -> None:
+    [key] = table.primary_key
+    op.get_bind().execute(table.update().where(key == row[key.name]), values)
+
+
+def _rename_field(keyring: Keyring, table: sa.Table, old: str, new: str) -> None:
+    for row in _rows(table):
+        fields = keyring.unseal(row["sealed"])
+        _write(table, row, sealed=keyring.seal({new if key == old else key: fields[key] for key in fields}))
+
+
 def _add_codes(keyring: Keyring, table: sa.Table) -> None:
     """Only a root stack's reasons, and failures, have a code."""
-    connection, [key] = op.get_bind(), table.primary_key
-    query = table.select().order_by(key).limit(_AT_ONCE)
+    conditions = [] if table.name in ("root_stacks", "events") else [table.c.status == "FAILED"]
     if table.name == "events":
-        query = query.where((table.c.path == "") | table.c.state.endswith("FAILED"))
-    elif table.name != "root_stacks":
-        query = query.where(table.c.status == "FAILED")
-    following = query
-    while rows := list(connection.execute(following).mappings()):
-        for row in rows:
-            private = keyring.unseal(row["sealed"])
-            if not (coded := _coded(private["reason"], row.get("state") or row["status"])):
-                continue
-            plain = {"reason_code": coded.pop("reason_code")} if "reason_code" in table.c else {}
-            sealed = keyring.seal(private | coded)
-            connection.execute(table.update().where(key == row[key.name]), {"sealed": sealed, **plain})
-            if table.name == "events":  # A stack's other bytes are counted afresh whenever it is claimed.
-                grow = sa.text("UPDATE usage SET event_bytes = event_bytes + :size WHERE root_id = :root")
-                connection.execute(grow, {"size": len(sealed) - len(row["sealed"]), "root": row["root_id"]})
-        following = query.where(key > rows[-1][key.name])
+        conditions = [(table.c.path == "") | table.c.state.endswith("FAILED")]
+    for row in _rows(table, *conditions):
+        private = keyring.unseal(row["sealed"])
+        if not (coded := _coded(private["reason"], row.get("state") or row["status"])):
+            continue
+        plain = {"reason_code": coded.pop("reason_code")} if "reason_code" in table.c else {}
+        _write(table, row, sealed=keyring.seal(private | coded), **plain)
 
 
 def _coded(reason: str, status: str) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class HeatResource(Protocol):
 
 
 @dataclass(frozen=True)
-class Legacy:
+class ImportedState:
     """The initial state of an imported instance, in place of what `create` would have saved."""
 
     physical_id: str | None = None

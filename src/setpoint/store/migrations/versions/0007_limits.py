@@ -7,8 +7,8 @@ from alembic import context, op
 
 from setpoint.store.keys import Keyring, salted
 
-revision = "0006"
-down_revision = "0005"
+revision = "0007"
+down_revision = "0006"
 
 _AT_ONCE = 100
 _ROW_BYTES = 256
@@ -55,7 +55,7 @@ def _count_usage() -> None:
         sa.Column("bytes", sa.BigInteger, nullable=False),
         sa.Column("event_bytes", sa.BigInteger, nullable=False),
     )
-    stacks = _sizes("root_id", "instances", "nested_stacks", "revisions", "checkpoints", "signals")
+    stacks = _sizes("root_id", "instances", "nested_stacks", "revisions", "snapshots", "signals")
     events, retained = _sizes("root_id", "events"), _sizes("root_id", "retained")
     projects = _sizes("project_id", "software_configs", "software_deployments")
     rows = []

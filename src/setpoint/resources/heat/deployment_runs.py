@@ -14,10 +14,10 @@ from setpoint.model.software import MetadataPublisher
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
-from setpoint.resources.heat.inbox import UNREADABLE, Inbox, InboxReader
-from setpoint.resources.heat.transports import pass_of
+from setpoint.resources.heat.signal_source import UNREADABLE, InboxReader, SignalSource
+from setpoint.resources.heat.transports import credentials_of
 from setpoint.resources.rest_requests import segment
-from setpoint.resources.swift import boxes
+from setpoint.resources.swift import temp_urls
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 RUNNING = "IN_PROGRESS"
@@ -30,8 +30,8 @@ def current(state: State) -> Mapping[str, Json]:
 
 async def is_abandoned(context: ReadContext) -> bool:
     """Whether an operation gave up waiting for the answer, and none has come since."""
-    round_ = current(context)
-    return bool(round_.get("abandoned")) and not await InboxReader(context, context, round_["id"]).signals()
+    run = current(context)
+    return bool(run.get("abandoned")) and not await InboxReader(context, context, run["id"]).signals()
 
 
 def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:
@@ -45,7 +45,7 @@ def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:
 
 def own_inputs(context: Context, action: str, round_id: str) -> Iterator[Json]:
     """What tells the agent which action this is, and how to answer."""
-    given, transport = pass_of(context), context.properties["signal_transport"]
+    given, transport = credentials_of(context), context.properties["signal_transport"]
     values = {
         "server_id": context.properties["server"],
         "action": action,
@@ -53,8 +53,8 @@ def own_inputs(context: Context, action: str, round_id: str) -> Iterator[Json]:
         "resource_name": given.resource,
         "signal_transport": transport,
     }
-    if box := boxes.of(context, "signals"):
-        values |= {"signal_id": box.url("PUT", round_id), "signal_verb": "PUT"}
+    if temp_url := temp_urls.of(context, "signals"):
+        values |= {"signal_id": temp_url.url("PUT", round_id), "signal_verb": "PUT"}
     elif transport == "CFN_SIGNAL":
         values |= {"signal_id": given.signed_url("signal", round_id), "signal_verb": "POST"}
     elif transport == "HEAT_SIGNAL":
@@ -75,14 +75,14 @@ def needs_new_deployment(state: State, inputs: list[Json]) -> str | None:
     return None
 
 
-def outputs_in(round_: Mapping[str, Json], body: Mapping[str, Json]) -> dict[str, Json]:
-    names = (*STANDARD_OUTPUTS, *(each["name"] for each in round_["config"]["outputs"]))
+def outputs_in(run: Mapping[str, Json], body: Mapping[str, Json]) -> dict[str, Json]:
+    names = (*STANDARD_OUTPUTS, *(each["name"] for each in run["config"]["outputs"]))
     return {name: body[name] for name in names if name in body}
 
 
-def faults(round_: Mapping[str, Json], answer: Mapping[str, Json]) -> dict[str, Json]:
+def faults(run: Mapping[str, Json], answer: Mapping[str, Json]) -> dict[str, Json]:
     """The outputs in which the guest reports a failure."""
-    errors = (each["name"] for each in round_["config"]["outputs"] if each.get("error_output"))
+    errors = (each["name"] for each in run["config"]["outputs"] if each.get("error_output"))
     found = {name: answer[name] for name in errors if name in answer}
     code = answer.get("deploy_status_code")
     return {"deploy_status_code": code, **found} if code and str(code) != "0" else found
@@ -113,24 +113,24 @@ def note(context: Context, status: str, reason: str, **more: Json) -> None:
 
 
 async def await_answer(context: Context) -> None:
-    round_, signals = current(context), None
-    inbox = Inbox(context, context, round_["id"])
+    run, signals = current(context), None
+    source = SignalSource(context, context, run["id"])
     while not signals:
-        deadline = time.time() + _SERVER_CHECK_SECONDS if round_["action"] == "DELETE" else None
+        deadline = time.time() + _SERVER_CHECK_SECONDS if run["action"] == "DELETE" else None
         try:
-            signals = await inbox.until(bool, "its server's answer", round_["began_at"], deadline)
+            signals = await source.until(bool, "its server's answer", run["began_at"], deadline)
         except GaveUp as cause:
             note(context, RUNNING, str(cause), abandoned=True)
             raise Failed(f"{cause}: 0 of 1 signals came from its server.") from None
         if not signals and not await server_exists(context):
             return
-    context.discard(context.signals(pass_of(context), round_["id"]))
+    context.discard(context.signals(credentials_of(context), run["id"]))
     if signals[0].body is None:
         note(context, "FAILED", reason := f"Its server's answer is of no use: {UNREADABLE}.")
         raise Failed(reason)
-    answer = outputs_in(round_, signals[0].body)
+    answer = outputs_in(run, signals[0].body)
     context.save(outputs={**context.data.get("outputs", {}), **dict.fromkeys(STANDARD_OUTPUTS), **answer})
-    if found := faults(round_, answer):
+    if found := faults(run, answer):
         note(context, "FAILED", reason := explain(context, found, answer))
         raise Failed(reason)
     note(context, "COMPLETE", "Its server has answered")
@@ -145,7 +145,7 @@ async def publish(context: Context) -> None:
 async def withdraw(context: Context) -> None:
     """Take its config out of what its server polls in Swift. Other transports see only what is stored."""
     server = await context.lookup(context.properties["server"])
-    if server and boxes.of(server, "metadata"):
+    if server and temp_urls.of(server, "metadata"):
         context.save(round=None, actions=None)
         with suppress(NotFound):
             await publish(context)
@@ -160,16 +160,16 @@ async def server_exists(context: Context) -> bool:
 
 def record(state: State, *, waiting: bool) -> dict[str, Json] | None:
     """As Heat's API has a deployment. One for which no operation is `waiting` any more has failed."""
-    if not (round_ := current(state)):
+    if not (run := current(state)):
         return None
-    cancelled = round_["status"] == RUNNING and not waiting
+    cancelled = run["status"] == RUNNING and not waiting
     return {
         "id": state.physical_id,
         "server_id": state.properties["server"],
-        "config_id": round_["id"],
-        "input_values": round_["input_values"] or {},
+        "config_id": run["id"],
+        "input_values": run["input_values"] or {},
         "output_values": state.data.get("outputs"),
-        "action": round_["action"],
-        "status": "FAILED" if cancelled else round_["status"],
-        "status_reason": "Nothing waits for its answer any more" if cancelled else round_["reason"],
+        "action": run["action"],
+        "status": "FAILED" if cancelled else run["status"],
+        "status_reason": "Nothing waits for its answer any more" if cancelled else run["reason"],
     }

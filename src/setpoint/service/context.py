@@ -19,7 +19,7 @@ SERVICE_PACE = Pace(store_poll=0.5)
 
 
 @dataclass(frozen=True)
-class Site:
+class ServiceContext:
     settings: Settings
     store: Store
     tenants: Tenants
@@ -27,9 +27,9 @@ class Site:
     pace: Pace
 
 
-async def open_site(
+async def open_context(
     settings: Settings, config: Mapping[str, Any] | None = None, pace: Pace = SERVICE_PACE
-) -> Site:
+) -> ServiceContext:
     """`config` is an entry of clouds.yaml, to use instead of the user's files and variables."""
     own = load_settings(settings.os_cloud or None, config)
     async with log_in(own) as cloud:
@@ -39,4 +39,4 @@ async def open_site(
     if login.other_regions:
         login = replace(login, region=choose_region(login, store.roots(living=True)), other_regions=())
     tenants = Tenants(own, login)
-    return Site(settings, store, tenants, Catalog(), pace)
+    return ServiceContext(settings, store, tenants, Catalog(), pace)

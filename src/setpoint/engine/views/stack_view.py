@@ -13,7 +13,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Login
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Instance, NestedStack, RootStack
+from setpoint.model.records import NestedStack, ResourceInstance, RootStack
 from setpoint.template.stack import Stack
 
 
@@ -32,7 +32,7 @@ class Entry:
     """A resource. It has no instance until its turn has come, and no definition while it is being removed."""
 
     name: str
-    instance: Instance | None
+    instance: ResourceInstance | None
     definition: ResourceDefinition | None
 
     @property
@@ -42,25 +42,25 @@ class Entry:
         )
 
 
-class Survey:
+class StackView:
     """`bundle` is the root's. `holder` is the instance that a nested stack is, in its `parent`."""
 
     def __init__(
         self,
         observer: Observer,
         bundle: Bundle | None,
-        parent: "Survey | None" = None,
-        holder: Instance | None = None,
+        parent: "StackView | None" = None,
+        holder: ResourceInstance | None = None,
     ) -> None:
         self.observer, self.bundle, self.parent, self.holder = observer, bundle, parent, holder
-        self.setting, self.tree = observer.setting, observer.setting.tree
+        self.engine, self.tree = observer.engine, observer.engine.tree
         self.root = self.tree.root
         self.record: RootStack | NestedStack = (
             self.tree.nested[holder.physical_id or ""] if holder else self.root
         )
         self.path: str = join(parent.path, holder.name) if parent and holder else ""
 
-    def find(self, stack_id: str) -> "Survey | None":
+    def find(self, stack_id: str) -> "StackView | None":
         """This root, or the stack with this id beneath it."""
         if stack_id == self.root.id:
             return self
@@ -69,11 +69,11 @@ class Survey:
         holders = (each for each in self.tree.holders(stack_id) if each.stack_id == nested.parent_id)
         return parent.inner(next(holders, None))
 
-    def inner(self, instance: Instance | None) -> "Survey | None":
-        nests = instance and self.tree.inner_stack(instance) and is_container(self.setting.type_of(instance))
-        return Survey(self.observer, self.bundle, self, instance) if nests else None
+    def inner(self, instance: ResourceInstance | None) -> "StackView | None":
+        nests = instance and self.tree.inner_stack(instance) and is_container(self.engine.type_of(instance))
+        return StackView(self.observer, self.bundle, self, instance) if nests else None
 
-    def descend(self, depth: int) -> Iterator["Survey"]:
+    def descend(self, depth: int) -> Iterator["StackView"]:
         """This stack, and those up to `depth` levels beneath it."""
         yield self
         for instance in self.tree.current(self.record.id) if depth else ():

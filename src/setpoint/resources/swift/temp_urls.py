@@ -29,7 +29,7 @@ _turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary
 
 
 @dataclass(frozen=True, repr=False)
-class Box:
+class TempUrlObject:
     root: str
     container: str
     object: str
@@ -51,9 +51,9 @@ class Box:
         await api.put(cloud, self.container, self.object, headers={_WRITER: self.owner}, body=document)
 
 
-def of(state: State, purpose: Purpose) -> Box | None:
+def of(state: State, purpose: Purpose) -> TempUrlObject | None:
     stored = state.data.get("boxes", {}).get(purpose)
-    return Box(**stored) if stored else None
+    return TempUrlObject(**stored) if stored else None
 
 
 async def make(
@@ -63,45 +63,47 @@ async def make(
     name: str | None = None,
     *,
     versioned: bool = False,
-) -> Box:
+) -> TempUrlObject:
     """A `versioned` one keeps all that is written to it. A box that was in another place is removed."""
     cloud, place = context.cloud, (container or f"{context.token}-{purpose}", name or context.physical_name)
-    box = of(context, purpose)
-    if box is None or (box.container, box.object) != place:
+    temp_url = of(context, purpose)
+    if temp_url is None or (temp_url.container, temp_url.object) != place:
         await remove(context, purpose)
-        box = Box(api.swift(cloud).root, *place, secrets.token_hex(32), context.token, bool(container))
-        _keep(context, purpose, box)
-    async with _turns.setdefault((id(cloud), box.container), asyncio.Lock()):
-        found = await api.head(cloud, box.container)
+        temp_url = TempUrlObject(
+            api.swift(cloud).root, *place, secrets.token_hex(32), context.token, bool(container)
+        )
+        _keep(context, purpose, temp_url)
+    async with _turns.setdefault((id(cloud), temp_url.container), asyncio.Lock()):
+        found = await api.head(cloud, temp_url.container)
         if found and _KEY in found:
-            _keep(context, purpose, box := replace(box, key=found[_KEY]))
+            _keep(context, purpose, temp_url := replace(temp_url, key=found[_KEY]))
         else:
-            headers = {_KEY: box.key} | ({_MADE: "true"} if found is None else {})
-            headers |= {"x-versions-location": box.container} if versioned else {}
-            await api.put(cloud, box.container, headers=headers)
-    return box
+            headers = {_KEY: temp_url.key} | ({_MADE: "true"} if found is None else {})
+            headers |= {"x-versions-location": temp_url.container} if versioned else {}
+            await api.put(cloud, temp_url.container, headers=headers)
+    return temp_url
 
 
 async def remove(context: Context, purpose: Purpose) -> None:
-    if (box := of(context, purpose)) is None:
+    if (temp_url := of(context, purpose)) is None:
         return
-    if box.shared:
-        await _leave(context.cloud, box)
+    if temp_url.shared:
+        await _leave(context.cloud, temp_url)
     else:
-        await api.purge(context.cloud, box.container)
-        await api.remove_empty(context.cloud, box.container)
+        await api.purge(context.cloud, temp_url.container)
+        await api.remove_empty(context.cloud, temp_url.container)
     _keep(context, purpose, None)
 
 
-async def _leave(cloud: Cloud, box: Box) -> None:
+async def _leave(cloud: Cloud, temp_url: TempUrlObject) -> None:
     """A successor may have taken the object over. The container goes with its last, if a box made it."""
-    if (await api.head(cloud, box.container, box.object) or {}).get(_WRITER) == box.owner:
-        await api.remove(cloud, box.container, box.object)
-    if _MADE in (await api.head(cloud, box.container) or {}):
+    if (await api.head(cloud, temp_url.container, temp_url.object) or {}).get(_WRITER) == temp_url.owner:
+        await api.remove(cloud, temp_url.container, temp_url.object)
+    if _MADE in (await api.head(cloud, temp_url.container) or {}):
         with suppress(Conflict):
-            await api.remove(cloud, box.container)
+            await api.remove(cloud, temp_url.container)
 
 
-def _keep(context: Context, purpose: Purpose, box: Box | None) -> None:
+def _keep(context: Context, purpose: Purpose, temp_url: TempUrlObject | None) -> None:
     others = {key: each for key, each in context.data.get("boxes", {}).items() if key != purpose}
-    context.save(boxes=others | ({purpose: asdict(box)} if box else {}) or None)
+    context.save(boxes=others | ({purpose: asdict(temp_url)} if temp_url else {}) or None)
