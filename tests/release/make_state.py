@@ -76,7 +76,7 @@ async def grow_and_die(folder):
         await stacks.apply(await stacks.plan(Request("shop", shop(1))))
         outputs = {output.name: output.value for output in await stacks.outputs("shop")}
         (folder / "outputs.json").write_text(json.dumps(digests(outputs), indent=1) + "\n")
-        tap.around(stacks.look_at(stacks.require("shop")).cloud)
+        tap.around(stacks.context_for(stacks.require("shop")).cloud)
         tap.watcher = die
         await stacks.apply(await stacks.plan(Request("shop", shop(2))))
     sys.exit("The update was not interrupted.")

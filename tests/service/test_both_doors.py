@@ -64,7 +64,8 @@ async def test_no_worker_takes_what_a_command_submitted_even_once_it_has_died(de
     await demo.ends(demo.create({}))
     assert await command.killed(command.up(BASE), lambda request, phase: request.method == "post")
     await asyncio.to_thread(demo.service.scheduler.worker.recover)
-    assert (demo.service.scheduler.worker.running, command.status()["interrupted"]) == (0, True)
+    await until(lambda: demo.root.state == "UPDATE_FAILED")
+    assert (command.status()["interrupted"], sandbox.inventory()["volume"]) == (True, [])
     await demo.ends(demo.update({"v": value(1)}), "UPDATE_COMPLETE")
     assert (sandbox.inventory()["volume"], demo.service.store.operations.queue(demo.root.key)) == ([], [])
 

@@ -18,6 +18,7 @@ from setpoint.engine.stacks import Stacks
 from setpoint.model.cloud import CloudError
 from setpoint.model.operations import Operation, Phase
 from setpoint.model.problems import InvalidInput
+from setpoint.model.reasons import OWNER_DIED
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
@@ -125,6 +126,8 @@ class Worker:
         """False if it is a command's turn."""
         store = self._context.store
         if not (queue := live_queue(store, key)):
+            for orphan in store.operations.queue(key):  # Or the API would show it in progress for good.
+                await give_up(store, store.roots(id=orphan.root_id)[0], lock, orphan, OWNER_DIED)
             return True
         if (operation := queue[0]).by_command:
             return False

@@ -24,7 +24,7 @@ _IS_HELD_UP = ~_ALL.c.interrupts & exists().where(
 )
 _DUE = select(_ALL.c.number, _ALL.c.stack_key, _ALL.c.project_id, _ALL.c.phase).where(
     tables.IS_IN_QUEUE,
-    ~_ALL.c.by_command,
+    ~_ALL.c.by_command | (_ALL.c.phase == Phase.RUNNING),
     ((_ALL.c.phase == Phase.WAITING) & _IS_WOKEN) | ((_ALL.c.phase != Phase.WAITING) & ~_IS_HELD_UP),
 )
 
@@ -35,7 +35,7 @@ class Due(NamedTuple):
     key: str
     project_id: str
     running: bool
-    """A worker has begun it, and may have died since."""
+    """A worker or a command has begun it, and may have died since."""
 
 
 class Operations:

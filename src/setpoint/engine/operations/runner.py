@@ -146,7 +146,9 @@ def _end(journal: Journal, operation: Operation) -> None:
         journal.drop(operation)
 
 
-async def give_up(store: Store, root: RootStack, lock: Lock, operation: Operation, reason: str) -> None:
+async def give_up(
+    store: Store, root: RootStack, lock: Lock, operation: Operation, reason: Reason | str
+) -> None:
     """End an operation that cannot be run, such as for want of a login."""
     claim, stored_stack = store.claim(root, lock)
     journal, tree = Journal(claim, lambda _error: None), Tree(stored_stack)
@@ -161,5 +163,5 @@ async def give_up(store: Store, root: RootStack, lock: Lock, operation: Operatio
             recorder.mark_root(Verb(promised.partition("_")[0]), Status.FAILED, reason)
         elif tree.root.status is Status.IN_PROGRESS:
             recorder.mark_root(tree.root.verb, Status.FAILED, reason)
-        elif operation.target and (instances := tree.at(operation.target)):
+        elif isinstance(reason, str) and operation.target and (instances := tree.at(operation.target)):
             recorder.note(operation.target, instances[0], reason)
