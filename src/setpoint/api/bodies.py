@@ -16,7 +16,7 @@ class JsonResponse(Response):
     media_type = "application/json"
 
     def render(self, content: Json) -> bytes:
-        """Unlike Starlette's, this takes all that a template may hold: infinity, or half a surrogate pair."""
+        """Encode all that a template may hold, even infinity or half a surrogate pair, unlike Starlette."""
         return json.dumps(content, separators=(",", ":")).encode()
 
 

@@ -37,7 +37,7 @@ def segment(text: str) -> str:
 
 
 class Call:
-    """The plain methods and properties may block, so they are used aside, never on the server's loop."""
+    """A request and its caller. Plain methods and properties may block, so use them in `run_in_pool`."""
 
     def __init__(self, request: Request, service: Service, caller: Caller, content: bytes) -> None:
         self.request, self.service, self.caller, self.content = request, service, caller, content
@@ -94,7 +94,7 @@ class Call:
         return root
 
     def stack_view(self, observer: Observer) -> StackView:
-        """Of the stack that the path names."""
+        """The view of the stack that the path names."""
         if found := StackView(observer, latest_bundle(observer.engine)).find(self.path["stack_id"]):
             return found
         raise not_found("Stack", self.path["stack_name"])
@@ -103,7 +103,7 @@ class Call:
         return await self.service.run_in_pool(self.caller.login.project_id, work)
 
     async def view(self, show: Callable[[StackView], T], *, deleted: bool = False) -> T:
-        """What `show` makes of the stack. It is run again, with a login, only if it asked of the cloud."""
+        """What `show` makes of the stack. If it needed the cloud, it is run again with a login."""
 
         def from_the_store() -> tuple[Observer, T]:
             with self.service.store.one_moment():
@@ -124,14 +124,14 @@ class Call:
             return shown  # There is no login, and what is stored is still worth showing.
 
     async def submit(self, admit: Callable[[StackView], Operation | Awaitable[Operation]]) -> Operation:
-        """For the stack that the path names."""
+        """Queue the operation that `admit` returns for the stack that the path names."""
         root = await self.run_in_pool(self.root)
         return await self.service.submit(
             self.caller, root, lambda engine: admit(self.stack_view(Observer(engine)))
         )
 
     def restricted(self, engine: EngineContext) -> EngineContext:
-        """For work on a template: it has only the types that the caller may use."""
+        """The engine with only the types that the caller may use, for work on a template."""
         self.enforce_types(engine)
         return replace(engine, catalog=CallersCatalog(self.service.context, self.caller))
 

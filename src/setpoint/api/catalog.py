@@ -45,7 +45,7 @@ class CallersCatalog:
 
 
 class CheckedCatalog(CallersCatalog):
-    """For answers that make no plan: it also asks Neutron for its extensions, and so it may block."""
+    """Also leaves out types whose Neutron extension is missing, for answers with no plan. It may block."""
 
     def _is_available(self, kind: ResourceType) -> bool:
         return super()._is_available(kind) and (
@@ -54,7 +54,7 @@ class CheckedCatalog(CallersCatalog):
 
     @cached_property
     def _extensions(self) -> frozenset[str] | None:
-        """None if Neutron does not say. A plan still checks."""
+        """Neutron's extensions, or None if they cannot be read. A plan still checks them."""
 
         async def ask() -> frozenset[str]:
             async with log_in(self._context.tenants.settings_for(self._caller)) as cloud:

@@ -15,7 +15,7 @@ from setpoint.template.library import Library
 
 
 class Discretion:
-    """A member's, who could as well change the stack to print its secrets."""
+    """Shows everything. That is for members, who could as well change the stack to print its secrets."""
 
     def value(self, value: Value) -> Json:
         return reveal(value)
@@ -31,12 +31,12 @@ class _Readers(Discretion):
     def __init__(self, catalog: TypeCatalog) -> None:
         self._catalog, self._redactor = catalog, Redactor()
 
-    def knowing(self, settings: Iterable[EngineContext]) -> Self:
-        for engine in settings:
+    def knowing(self, engines: Iterable[EngineContext]) -> Self:
+        for engine in engines:
             self._redactor.note_stored(engine.tree, engine.catalog)
             if bundle := latest_bundle(engine):
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
-            self._redactor.scrub("")  # It takes the secrets now, so that the stack need not be kept.
+            self._redactor.scrub("")  # Reads the secrets now, so that the stack need not be kept.
         return self
 
     def value(self, value: Value) -> Json:
@@ -69,9 +69,9 @@ def about_stack(call: Call, engine: EngineContext) -> Discretion:
 
 
 def about_project(call: Call) -> Discretion:
-    """For software configs, which one stack may take from another. It blocks."""
+    """The discretion for all the project's stacks, since one may use another's configs. It blocks."""
     if policy.sees_secrets(call.caller):
         return MEMBERS
     roots = call.service.roots(living=True, project_id=call.reach)
-    settings = (call.service.read_stored(call.caller, root) for root in roots)
-    return _Readers(call.service.context.catalog).knowing(settings)
+    engines = (call.service.read_stored(call.caller, root) for root in roots)
+    return _Readers(call.service.context.catalog).knowing(engines)

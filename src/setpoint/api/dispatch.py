@@ -27,32 +27,32 @@ STACK = "/stacks/{stack_name}/{stack_id}"
 _RESTARTS = 3
 
 Handler: TypeAlias = Callable[[Call], Json]
-"""It gives a `Response`, or the JSON of one with status 200. One that is not a coroutine is run aside."""
+"""Returns a `Response`, or the JSON of one with status 200. A plain function is run in the thread pool."""
 
 
 @dataclass(frozen=True)
-class Operation:
+class Endpoint:
     method: str
     path: str
     action: str
-    """Its name in the policy."""
+    """The route's name in the policy."""
     handler: Handler
 
 
-class Routes(list[Operation]):
+class Routes(list[Endpoint]):
     def __call__(self, methods: str, path: str, action: str) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            self.extend(Operation(method, path, action, handler) for method in methods.split())
+            self.extend(Endpoint(method, path, action, handler) for method in methods.split())
             return handler
 
         return register
 
 
-def starlette_routes(table: list[Operation], service: Service) -> list[Route]:
-    """A path's first mention decides its precedence."""
-    by_path: dict[str, dict[str, Operation]] = {}
-    for operation in table:
-        by_path.setdefault(operation.path, {})[operation.method] = operation
+def starlette_routes(table: list[Endpoint], service: Service) -> list[Route]:
+    """One route for each path, with and without a final slash, in the order of each path's first entry."""
+    by_path: dict[str, dict[str, Endpoint]] = {}
+    for endpoint in table:
+        by_path.setdefault(endpoint.path, {})[endpoint.method] = endpoint
     return [
         Route(f"/v1/{{project_id}}{path}{end}", _Address(service, each))
         for end in ("", "/")
@@ -65,7 +65,7 @@ def error_response(refused: Refused) -> Response:
 
 
 class _Address:
-    def __init__(self, service: Service, by_method: dict[str, Operation]) -> None:
+    def __init__(self, service: Service, by_method: dict[str, Endpoint]) -> None:
         self._service, self._by_method = service, by_method
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -95,22 +95,22 @@ class _Address:
         structlog.contextvars.bind_contextvars(
             project_id=caller.login.project_id, user_id=caller.login.user_id
         )
-        if (operation := self._by_method.get(request.method)) is None:
+        if (endpoint := self._by_method.get(request.method)) is None:
             refusal = Refused(405, f"This address takes {', '.join(self._by_method)}.")
             response = Response(status_code=204) if request.method == "OPTIONS" else error_response(refusal)
             response.headers["Allow"] = ",".join(self._by_method)
             return response
         if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
             raise Refused(403, "The token is not of the project that the address names.")
-        policy.enforce(caller, operation.action)
+        policy.enforce(caller, endpoint.action)
         most = service.settings.body_bytes
         content = await read_body(request, most, over_limit(f"The body is over the limit of {most:,} bytes."))
-        answer = await _run(operation.handler, Call(request, service, caller, content))
+        answer = await _run(endpoint.handler, Call(request, service, caller, content))
         return answer if isinstance(answer, Response) else JsonResponse(answer)
 
 
 async def _run(handler: Handler, call: Call) -> Json:
-    """A route reads all that it needs before it stores anything, so one that is overtaken can start again."""
+    """Run the handler, and again if it is `Overtaken`. That is safe: a route reads before it stores."""
 
     async def once() -> Json:
         if inspect.iscoroutinefunction(handler):

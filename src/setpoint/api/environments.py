@@ -10,15 +10,15 @@ from setpoint.template.source import plain
 def merged_environment(library: Library) -> dict[str, Json]:
     environment = library.environment
     return {
-        "parameters": {name: engine.value for name, engine in environment.parameters.items()},
-        "parameter_defaults": {name: engine.value for name, engine in environment.defaults.items()},
+        "parameters": {name: given.value for name, given in environment.parameters.items()},
+        "parameter_defaults": {name: given.value for name, given in environment.defaults.items()},
         "resource_registry": {**environment.types, "resources": plain(environment.resources)},
         "event_sinks": [],
     }
 
 
 def masked(environment: Mapping[str, Json], library: Library) -> dict[str, Json]:
-    """Without the value of any name that one of the templates declares hidden."""
+    """The environment with the value masked of every name that one of the templates declares hidden."""
     templates = (each for each in library.templates.values() if not isinstance(each, Exception))
     hidden = {name for each in templates for name, parameter in each.parameters.items() if parameter.hidden}
     return {**environment} | {

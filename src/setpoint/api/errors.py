@@ -20,7 +20,7 @@ _KINDS: dict[type[SetpointError], tuple[int, str]] = {
 
 
 class Refused(Exception):
-    """`kind` is the error's `type`. By default it is named after the status, such as `HTTPBadRequest`."""
+    """An error answer. `kind` is its `type`, by default named after the status: `HTTPBadRequest`."""
 
     def __init__(self, status: int, message: str, kind: str = "") -> None:
         super().__init__(message)

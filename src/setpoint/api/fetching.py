@@ -14,7 +14,7 @@ _MOST_REDIRECTS = 5
 
 
 class Fetcher:
-    """For one request: all that it fetches shares one limit of bytes and one of time."""
+    """Fetches the files of one request, within one shared limit of bytes and one of time."""
 
     def __init__(self, allowed: Sequence[str]) -> None:
         self._allowed = [URL(prefix) for prefix in allowed]

@@ -20,7 +20,7 @@ TOO_DEEP = f"The body is nested beyond the limit of {limits.DATA_DEPTH} levels."
 
 
 class Fields:
-    """A field that is null counts as left out. No message quotes a value, which may be secret."""
+    """Typed access to fields. Null counts as left out. No message quotes a value, which may be secret."""
 
     def __init__(self, values: Mapping[str, Json]) -> None:
         self.values = values
@@ -77,7 +77,7 @@ class Fields:
 
 
 def read_json(content: bytes) -> Json:
-    """None for an empty body."""
+    """The body as JSON, or None if it is empty."""
     try:
         text = content.decode(json.detect_encoding(content), "surrogatepass")
         if len(text) > _MOST_VALUES and count_json_values(text) > _MOST_VALUES:

@@ -20,7 +20,7 @@ from setpoint.service.settings import Settings
 
 log = structlog.get_logger(__name__)
 
-# A thread that computes must give way often, or every row that another reads would wait for its turn.
+# Switch threads often, or one that computes would delay every row that another reads.
 _SWITCH_SECONDS = 0.0005
 
 
@@ -44,7 +44,7 @@ def nothing_else(_service: Service) -> ASGIApp:
 
 
 async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -> None:
-    """With no `build`, it only works, and does not listen."""
+    """Run until SIGINT or SIGTERM. With no `build` to make an app, nothing listens."""
     sys.setswitchinterval(_SWITCH_SECONDS)
     listener = listen_on(settings) if build else None
     if listener and not settings.address[1]:  # Guests must be told the port that the system chose.

@@ -21,7 +21,7 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def filtered(call: Call, items: Iterable[T], filters: Mapping[str, Getter[T]]) -> list[T]:
-    """Each key of `filters` lists the names in the query of one filter. Any of its values may match."""
+    """The items that pass every filter. A key of `filters` lists a filter's names; any value may match."""
     kept = list(items)
     for names, get in filters.items():
         if wanted := set(call.among(*names.split())):
@@ -38,7 +38,7 @@ class States:
 
     @classmethod
     def asked(cls, call: Call, statuses: str, actions: str) -> "States":
-        """By the filters with these names. A status may come with its action, or alone."""
+        """Read the filters that have these names. A status may come with its action, or alone."""
         verbs, ends = set(call.among(*actions.split())), set()
         for text in call.among(*statuses.split()):
             verb, _, end = ("", "", text) if text == "IN_PROGRESS" or "_" not in text else text.partition("_")
@@ -52,12 +52,12 @@ class States:
 
 
 def sort_keys(call: Call, known: Iterable[str]) -> list[str]:
-    """As in Heat, one that is not known has no effect."""
+    """The `sort_keys` of the query. As in Heat, unknown ones are ignored."""
     return [key for key in dict.fromkeys(call.among("sort_keys")) if key in known]
 
 
 def page_of(call: Call, *, ascending: bool = False) -> Page:
-    """`ascending` is the direction unless the query gives one."""
+    """The direction and the limit that the query asks for. `ascending` is the default direction."""
     direction = call.query.text("sort_dir") or ("asc" if ascending else "desc")
     if direction not in ("asc", "desc"):
         raise bad_request("sort_dir must be asc or desc.")
@@ -91,7 +91,7 @@ def listing(
 def _chunks(
     name: str, items: Iterable[Json], ending: Callable[[], dict[str, Json]]
 ) -> Iterator[tuple[bytes, bool]]:
-    """Each with whether it is the last."""
+    """The answer's JSON in chunks, each with whether it is the last."""
     chunk = bytearray(f'{{"{name}":['.encode())
     for number, item in enumerate(items):
         chunk += f"{',' if number else ''}{_encode(item)}".encode()

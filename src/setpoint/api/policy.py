@@ -38,7 +38,7 @@ ROLE_FOR = {
     for noun, actions in nouns.items()
     for action in actions.split()
 }
-"""None where nobody is allowed."""
+"""The role that each action needs. None where nobody is allowed."""
 
 _ADMIN_TYPES = (
     "OS::Blazar::Host",
@@ -62,7 +62,7 @@ def has_role(caller: Caller, role: str | None) -> bool:
 
 
 def is_admin(caller: Caller) -> bool:
-    """Such a caller reaches the stacks of every project."""
+    """Whether the caller is a cloud administrator, who reaches the stacks of every project."""
     return has_role(caller, "admin") and bool(caller.access.is_admin_project)
 
 

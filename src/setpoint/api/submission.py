@@ -36,7 +36,7 @@ def read_map(body: Fields, name: str) -> dict[str, Json]:
 
 
 def read_options(call: Call, before: StackOptions | None = None, *, patch: bool = False) -> StackOptions:
-    """An update keeps the timeout and the rollback that it does not name; only a PATCH keeps the tags."""
+    """The request's options. An update keeps an unnamed timeout and rollback; only a PATCH keeps tags."""
     body, usual = call.body, before or StackOptions()
     if before is None and "converge" in body:
         raise bad_request("converge applies only to an update.")
@@ -50,7 +50,7 @@ def read_options(call: Call, before: StackOptions | None = None, *, patch: bool 
 
 
 async def read_bundle(call: Call, body: Fields, existing: Bundle | None = None) -> Bundle:
-    """With `existing`, the body is laid over it, as in a PATCH."""
+    """The bundle that the body gives. With `existing`, the body is laid over that, as in a PATCH."""
     if body.values.get("files_container"):
         raise not_supported("files_container is not supported. Send the files with the request.")
     fetcher = Fetcher(call.service.settings.fetch_allowed)
@@ -89,7 +89,7 @@ def _text(value: Json, what: str) -> str:
 
 
 async def _completed(bundle: Bundle, fetcher: Fetcher) -> Bundle:
-    """With the nested templates that may be fetched. Validation reports any that is still missing."""
+    """The bundle plus the nested templates that may be fetched. Validation reports any still missing."""
     while True:
         links = (link for document in readable_documents(bundle).values() for link in document.links)
         found: dict[str, str] = {}

@@ -111,12 +111,12 @@ class _Places:
         return _keys_to(document.data, (at.line, at.column)) if at and document else []
 
     def resource(self, at: Position) -> str:
-        """A group's members are written once, and the first stands for them all."""
+        """The name of the resource at this place, or `0` for a group's members, which are written once."""
         keys = self.keys(at)
         return keys[1] if len(keys) == 2 else "0"
 
     def nesting(self, problem: Problem) -> str:
-        """Such as `resources.web<nested_stack>.resources.0<server.yaml>.`"""
+        """The way to the problem's stack, such as `resources.web<nested_stack>.resources.0<server.yaml>.`"""
         steps = []
         for parent, inner in zip(problem.parents, [*problem.parents[1:], problem.position], strict=False):
             held = inner.file if inner and inner.file != parent.file else "nested_stack"
@@ -125,7 +125,7 @@ class _Places:
 
 
 def _keys_to(node: Json, target: tuple[int, int]) -> list[str]:
-    """At each level, the last item that starts no later than the target."""
+    """The keys that lead to a position: at each level, the last item that starts no later than it."""
     if isinstance(node, Map):
         starts: list[tuple[Position, Json]] = [(node.key_at(key), key) for key in node]
     else:
@@ -138,7 +138,7 @@ def _keys_to(node: Json, target: tuple[int, int]) -> list[str]:
 
 
 def stack_reason(record: Progress | Event, path: str = "") -> str:
-    """`path` is that of a nested stack."""
+    """A stack's status reason in Heat's words. `path` is given for a nested stack."""
     verb, data = record.state.partition("_")[0], record.reason_data
     match record.reason_code:
         case ReasonCode.STARTED:

@@ -61,7 +61,7 @@ class Dialogue:
         require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", self.yes)
 
     async def apply(self, proposal: Proposal, *, exactly: bool = False) -> Exit:
-        """`exactly` refuses a plan that has gone stale, instead of planning and asking again."""
+        """Show the plan, ask, and apply it. `exactly` refuses a stale plan instead of asking again."""
         destroys = proposal.request.bundle is None
         question = f"Destroy stack {self.stack}" if destroys else "Apply this plan"
         describe_proposal(proposal, err=self.as_json)

@@ -31,7 +31,7 @@ class ChangeOptions:
     ignore_existing: bool = False
 
     def read_files(self) -> None:
-        """Refuse at once what can be refused without a cloud and without doing any work twice."""
+        """Check the name and read the files before logging in. `--existing` needs the state, so it waits."""
         check_stack_name(self.stack)
         if not (self.template or self.existing):
             advice = "Name one with -t FILE, or build on the stack's last one with --existing."
@@ -40,7 +40,7 @@ class ChangeOptions:
             remember_bundle(self._bundle)
 
     def check_offline(self) -> None:
-        """For when the engine, which checks the same, cannot be reached."""
+        """Validate without the engine, for when the cloud or the state cannot be reached."""
         if not self.existing:
             check_offline(self._bundle)
 

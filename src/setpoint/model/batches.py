@@ -1,6 +1,6 @@
-"""The order in which a group's members change, a few at a time.
+"""The batches in which a rolling update changes a group's members.
 
-It follows from what is stored alone, so a roll that was cut short goes on at the batch where it stood.
+They follow from the stored members alone, so an update that was cut short resumes at the same batch.
 """
 
 from collections.abc import Sequence, Set
@@ -13,13 +13,13 @@ class Rolling:
     pause: float = 0
     in_service: int = 0
     last_first: bool = False
-    """The members that exist change from the end of the list."""
+    """Existing members are changed starting from the end of the list."""
 
     def floor(self, members: int) -> int:
         return min(self.in_service, members)
 
     def surge_members(self, members: Sequence[str], sound: Set[str], outdated: Set[str]) -> int:
-        """How many more it takes for a full batch to be out of service. Those that are leaving help out."""
+        """How many extra members a full batch needs to keep `in_service`. Leaving members count as extra."""
         batch = min(self.size, len(outdated & sound))
         leaving = len(sound - set(members))
         return max(0, self.floor(len(members)) + batch - len(members) - leaving) if batch else 0
@@ -32,7 +32,7 @@ class Rolling:
         failed: Set[str],
         outdated: Set[str],
     ) -> list[list[str]]:
-        """Those that failed are tried again by themselves, and new ones come before any is taken out."""
+        """Failed members are retried first, by themselves. New members then come before outdated ones."""
         everyone = [*members, *surge_members]
         again = [name for name in everyone if name in failed]
         new = [name for name in everyone if name not in sound and name not in failed]

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from setpoint.model.values import Json
 
 TEMPLATE, ENVIRONMENT = "(template)", "(environment)"
-"""The names in a bundle of what has none in Heat's API."""
+"""The file names given to a request's template and environment, which have none in Heat's API."""
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`template` and `environments` are keys of `files`, which maps absolute URLs to text as it was read."""
+    """A stack's input. `files` maps absolute URLs to text; `template` and `environments` are its keys."""
 
     template: str
     files: Mapping[str, str]
     environments: Sequence[str] = ()
     parameters: Mapping[str, Json] = field(default_factory=dict)
-    """These win over the environments' values."""
+    """Values given directly, which override those of the environments."""
 
 
 def bundle_of(error: Exception) -> Bundle | None:

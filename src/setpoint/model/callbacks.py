@@ -29,7 +29,7 @@ _URL = re.compile(
 
 
 def check_signal_url(url: str, name: str) -> str:
-    """It goes into guests' scripts, so it may have only plain characters."""
+    """The URL without a final slash. It goes into guests' scripts, so only plain characters are allowed."""
     if not (found := _URL.fullmatch(url)) or not 0 < int(found["port"] or 1) < 2**16:
         raise InvalidInput(f"{name} must be a plain http(s) URL, such as http://192.0.2.10:8005.")
     return url.rstrip("/")
@@ -37,21 +37,21 @@ def check_signal_url(url: str, name: str) -> str:
 
 @dataclass(frozen=True)
 class CallbackConfig:
-    """What the front door that runs an operation has to offer."""
+    """How guests can call back, as set by the front door that runs the operation."""
 
     signal_url: str = ""
     """Where guests reach the callback app. Empty if none is running."""
     serving: bool = False
-    """A service acts for a tenant, rather than a user for themselves."""
+    """True in the service, which acts for a tenant. False where users act for themselves."""
     trusted_urls: Sequence[str] = ()
-    """For a service, the auth URLs of the other clouds to which a tenant may send it."""
+    """For a service, the auth URLs of the other clouds that a tenant may make it log in to."""
     advice: str = "Set a signal URL that guests can reach."
-    """How the front door's user gets a `signal_url`."""
+    """The advice to show when a `signal_url` is needed and there is none."""
 
 
 @dataclass(frozen=True, repr=False)
 class GuestCredentials:
-    """The credentials of one instance. Each form of them follows from `secret`, and none reveals it."""
+    """One instance's credentials. Tokens and signatures derive from `secret`, and do not reveal it."""
 
     key: str
     """The instance's id, which is no secret."""
@@ -65,7 +65,7 @@ class GuestCredentials:
 
     @property
     def token(self) -> str:
-        """Also the password and the EC2 secret key."""
+        """The guest's token, which is also its password and its EC2 secret key."""
         return f"{TOKEN_PREFIX}{self.key}.{self._sign('token')}"
 
     @property
@@ -114,7 +114,7 @@ class GuestCredentials:
 
 @dataclass(slots=True, kw_only=True)
 class Signal:
-    """It is stored until a step discards it, or its instance goes."""
+    """A message sent to an instance. It is stored until a step discards it, or the instance is removed."""
 
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     instance_id: str

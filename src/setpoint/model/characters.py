@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_TWINS = dict(
+_LOOK_ALIKES = dict(
     zip(
         "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0456\u0458\u0455\u0501\u04bb\u051b\u051d\u0261\u0131"
         "\u0410\u0412\u0421\u0415\u041d\u0406\u041a\u041c\u041e\u0420\u0405\u0422\u0425"
@@ -21,27 +21,27 @@ def is_invisible(character: str) -> bool:
     return unprintable or bool(_BLANKS.match(character))
 
 
-def _twin(character: str) -> str:
+def _look_alike(character: str) -> str:
     if is_invisible(character):
         return ""
     if unicodedata.category(character) == "Pd":
         return "-"
-    alike = _TWINS.get(character) or unicodedata.normalize("NFKC", character)
+    alike = _LOOK_ALIKES.get(character) or unicodedata.normalize("NFKC", character)
     return alike if alike.isascii() else character
 
 
 def as_it_looks(text: str) -> str:
-    return "".join(map(_twin, text))
+    return "".join(map(_look_alike, text))
 
 
 def deceptive(text: str) -> str | None:
-    """The name of the first such character. The letters of a word in another alphabet are not counted."""
+    """Describes the first invisible or look-alike character. Words wholly in another alphabet are fine."""
     for word in re.split(r"[ \t\r\n]+", text) if not (text.isascii() and text.isprintable()) else ():
         mixed = any(each.isascii() and each.isalpha() for each in word)
         for character in word:
-            if (twin := _twin(character)) != character and (mixed or not character.isalpha()):
+            if (alike := _look_alike(character)) != character and (mixed or not character.isalpha()):
                 name = (
                     f"U+{ord(character):04X} ({unicodedata.name(character, 'a control character').lower()})"
                 )
-                return f"{name}, which looks like '{twin}'" if twin else f"the invisible character {name}"
+                return f"{name}, which looks like '{alike}'" if alike else f"the invisible character {name}"
     return None

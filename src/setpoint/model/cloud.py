@@ -32,7 +32,7 @@ class NotFound(CloudError):
 
 
 class Conflict(CloudError):
-    """409."""
+    """The cloud answered 409."""
 
 
 class NoAnswer(CloudError):
@@ -60,11 +60,11 @@ class Login:
     catalog_id: str = ""
     """The id of Keystone's own entry in the catalog, which is the same under every address of the cloud."""
     other_regions: tuple[str, ...] = ()
-    """If the settings name no region, the others that they could mean."""
+    """If the settings name no region, the other regions that they could mean."""
 
     @property
     def is_privileged(self) -> bool:
-        """Whether it may be shown other projects' objects. Clouds have their own names for such roles."""
+        """Whether the login may see other projects' objects. A guess, since clouds name such roles freely."""
         return any(word in role.lower() for role in self.roles for word in _PRIVILEGED_WORDS)
 
 
@@ -110,7 +110,7 @@ class Service(Protocol):
     async def patch(self, path: str, body: Json, *, version: str | None = None) -> Json: ...
 
     async def delete(self, path: str, query: Query | None = None, *, version: str | None = None) -> None:
-        """What is already gone counts as deleted."""
+        """Delete the object. One that is already gone counts as deleted."""
 
     async def exchange(
         self,
@@ -121,7 +121,7 @@ class Service(Protocol):
         headers: Mapping[str, str] | None = None,
         body: Json = None,
     ) -> Answer:
-        """For APIs that speak in headers, or not in JSON. A `body` of bytes is sent as it is."""
+        """A raw request, for APIs that use headers or no JSON. A `body` of bytes is sent as it is."""
 
     async def supports(self, version: str) -> bool:
         """Whether the service offers this microversion."""
@@ -162,7 +162,7 @@ class Cloud(Protocol):
         """Whether the catalog has this service in this region."""
 
     def lock(self, object_id: str) -> "asyncio.Lock":
-        """The same for all users of this connection, to take turns at an object that allows one change."""
+        """A lock shared by all users of this connection, for an object that allows one change at a time."""
 
     async def has_extension(self, alias: str) -> bool:
         """Whether Neutron has this extension. Asked once."""

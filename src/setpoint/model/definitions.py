@@ -35,7 +35,7 @@ class StackIdentity:
 
 @dataclass(frozen=True, slots=True)
 class NameCheck:
-    """A name that only the cloud can vouch for. `problem` says where it stands; its message names that."""
+    """A name that must be looked up in the cloud. `problem` has its position, and says what it is for."""
 
     kind: str
     text: str
@@ -62,11 +62,11 @@ class ResourceDefinition(Protocol):
     def name(self) -> str: ...
     @property
     def type_name(self) -> str:
-        """As the template spells it; for a nested template, its URL."""
+        """The type as the template spells it; for a nested template, its URL."""
 
     @property
     def type(self) -> ResourceType | None:
-        """What the registry made of that. None for a nested template."""
+        """The type that the registry resolves `type_name` to. None for a nested template."""
 
     @property
     def certain(self) -> bool:
@@ -86,7 +86,7 @@ class ResourceDefinition(Protocol):
     def hooks(self) -> frozenset[str]: ...
 
     def properties(self, facts: Facts) -> dict[str, Value]:
-        """Evaluated, translated, coerced and checked, the type's `check` included; unknowns pass.
+        """The properties, evaluated, translated, coerced and checked (also by `check`). Unknowns pass.
 
         Every key of the type's schema is present, at every depth, with its default or None, except old
         spellings that were moved. For a nested template these are the parameters that the parent gives.
@@ -108,21 +108,21 @@ class StackDefinition(Protocol):
     def description(self) -> str: ...
     @property
     def parameters(self) -> Mapping[str, Value]:
-        """Hidden ones are `Secret`. Pseudo parameters are left out."""
+        """The parameters' values, without pseudo parameters. Hidden ones are `Secret`."""
 
     @property
     def immutable_parameters(self) -> frozenset[str]: ...
     @property
     def name_checks(self) -> Sequence[NameCheck]:
-        """For the parameters that have a cloud-side custom constraint and a known value."""
+        """The lookups for parameters that have a known value and a custom constraint that needs the cloud."""
 
     @property
     def resources(self) -> Mapping[str, ResourceDefinition]:
-        """Those whose condition is not false."""
+        """The resources whose condition is not false."""
 
     @property
     def switched_off(self) -> Mapping[str, ResourceDefinition]:
-        """Those whose condition is false. Only their deletion policies, and their members', have effect."""
+        """The resources whose condition is false. Only their and their members' deletion policies count."""
 
     @property
     def outputs(self) -> Mapping[str, str | None]:

@@ -121,7 +121,7 @@ class GroupType(ResourceType):
         outdated: Set[str],
         count: int,
     ) -> Expansion:
-        """The expansion plus `count` members that serve during a roll: spares, or early successors."""
+        """The expansion plus `count` members for a rolling update: surge members, or early successors."""
         raise NotImplementedError
 
     def completed(self, state: State, now: float) -> Mapping[str, Json]:

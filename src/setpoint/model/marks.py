@@ -10,6 +10,6 @@ class Listed:
     id: str
     name: str
     token: str | None = None
-    """That of the instance for which it was made, if the object still carries it."""
+    """The token of the instance for which the object was made, if the object still carries it."""
     copied: bool = False
-    """It carries another object's token, as a volume that was made from a backup does."""
+    """The token is a copy of another object's, as on a volume that was made from a backup."""

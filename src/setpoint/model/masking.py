@@ -34,7 +34,7 @@ _WORD = re.compile(r"[\w-]")
 
 
 class Masker:
-    """Its work grows with the text that it is given, and not with the number of secrets."""
+    """Masks known secrets in text. The work grows with the text, and not with the number of secrets."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._known: set[str] = set()
@@ -54,7 +54,7 @@ class Masker:
             secret = self._waiting.pop()
             self._written.add(secret.strip())
             folded = _fold(secret)[0]
-            # One that is mostly white space and quotes would be found all over.
+            # A secret that is mostly white space and quotes would match everywhere once folded.
             if 2 * len(folded) >= min(len(secret.strip()), 2 * SHORT):
                 self._folded.add(folded)
             if len(secret) >= SHORT and "\n" not in secret:
@@ -110,7 +110,7 @@ class _Index:
                 places.append((secret, offset))
 
     def find(self, text: str) -> Iterator[tuple[Span, bool]]:
-        """Each place, and whether what is there is a short secret."""
+        """The span of each match, and whether the match is a short secret."""
         for length, secrets in self._whole.items():
             for at in range(len(text) - length + 1):
                 if text[at : at + length] in secrets:
@@ -166,7 +166,7 @@ class _Rewrite:
 
     def __init__(self, text: str, pattern: re.Pattern[str], rewrite: Callable[[str], str]) -> None:
         self._edits: list[tuple[int, int, int, int]] = [(0, 0, 0, 0)]
-        """The start and end of each in the result, and then in the original."""
+        """The start and end of each edit in the result, and then in the original."""
 
         def edit(match: re.Match[str]) -> str:
             if (new := rewrite(match[0])) != match[0]:
@@ -196,7 +196,7 @@ def _unescaped(escape: str) -> str:
 
 
 def _decoded(run: str) -> Iterator[str]:
-    """It may have been cut at either end, so each alignment is tried. Noise is left out."""
+    """The readable decodings of Base64 text. It may be cut at either end, so each alignment is tried."""
     letters = _BREAK.sub("", run)
     for shift in range(4):
         part = letters[shift:]

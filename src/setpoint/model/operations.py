@@ -45,7 +45,7 @@ class BaseAction(msgspec.Struct):
     """
 
     interrupts: ClassVar[bool] = False
-    """When it is queued for a root stack, the operations before it stop."""
+    """Whether queuing this action for a root stack stops the operations before it."""
 
 
 class Apply(BaseAction, tag="change"):
@@ -53,13 +53,13 @@ class Apply(BaseAction, tag="change"):
 
     interrupts = True
     bundle: Bundle | None = None
-    """None once only the stored revision is needed."""
+    """The input to apply. None once only the stored revision is needed."""
     validated_names: Sequence[str] = ()
     options: StackOptions | None = None
     acts_later: bool = False
     """A signal will be able to change the cloud, with no user there to log in."""
     snapshot_id: str | None = None
-    """For a restore."""
+    """The snapshot to restore, if this is a restore."""
 
 
 class Delete(BaseAction, tag="delete"):
@@ -73,7 +73,7 @@ class Abandon(BaseAction, tag="abandon"):
 class Cancel(BaseAction, tag="cancel"):
     interrupts = True
     rollback: bool | None = None
-    """None leaves it to the operation that is cancelled."""
+    """Whether to roll back. None follows the setting of the operation that is cancelled."""
     drain: bool = False
     """The resources that have begun may finish."""
 
@@ -129,14 +129,14 @@ class Phase(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     WAITING = "waiting"
-    """It waits for a signal or a time, and has given up its worker."""
+    """The operation waits for a signal or a time, and has given up its worker."""
     ENDED = "ended"
     """Only a stack's `current` operation is kept after its end."""
 
 
 @dataclass(slots=True, kw_only=True)
 class Operation:
-    """With the stored instances, all that is needed to begin the work or to carry it on."""
+    """One request. With the stored instances, it has all that is needed to begin or resume the work."""
 
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     origin_id: str = ""
@@ -150,12 +150,12 @@ class Operation:
 
     # What it does.
     verb: Verb
-    """As the stack's status shows it. It becomes `ROLLBACK` when that begins."""
+    """The verb that the stack's status shows. It becomes `ROLLBACK` when a rollback begins."""
     revision_id: str | None = None
     """The template to reach. None deletes everything."""
     approval: Approval = field(default_factory=Approval)
     unattended: bool = False
-    """Nobody has seen its plan."""
+    """No user has reviewed the plan."""
     replace: dict[str, str] = field(default_factory=dict)
     """By path, the id of each instance whose replacement was asked for."""
     adopted: dict[str, Json] | None = None
@@ -170,10 +170,10 @@ class Operation:
     by_command: bool = False
     """The command that submitted it is its only worker."""
     trust: Json = None
-    """What lets the service act as the user who submitted it. With none, the stack's own is used."""
+    """The trust by which the service acts as the submitter. With none, the stack's own is used."""
     request_id: str = ""
     signal_url: str = ""
-    """Where guests reach the service that took it."""
+    """Where guests reach the service that accepted the operation."""
 
     # How far it has come.
     number: int | None = None
@@ -182,19 +182,19 @@ class Operation:
     pending_status: str | None = None
     """The status that its stack shows until it has begun, such as `UPDATE_IN_PROGRESS`."""
     starts: int = 0
-    """How many workers have begun it, less those that released it in good order."""
+    """How many workers have begun it, less those that released it cleanly."""
     current: bool = False
     """It is the last apply or delete that has begun, and so the one to resume or roll back."""
     succeeded: bool = False
     failure: str = ""
-    """What its rollback is for."""
+    """The failure that caused the rollback."""
     wake_at: float | None = None
     signal_count: int | None = None
     """How many signals its stack had when it began to wait. One more wakes it."""
     deadline: float | None = None
     """When it times out. This and `batches_done` carry over from one wake-up to the next."""
     batches_done: dict[str, int] = field(default_factory=dict)
-    """By the path of each group in a rolling update."""
+    """How many batches are done, by the path of each group in a rolling update."""
 
     def __post_init__(self) -> None:
         self.origin_id = self.origin_id or self.id
@@ -209,7 +209,7 @@ class Operation:
 
 
 def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str = "") -> Operation:
-    """One that nobody has seen a plan of, so that the request is its approval."""
+    """An operation with no reviewed plan. The request itself approves every destructive step."""
     return Operation(
         root_id=root.id,
         stack_key=root.key,

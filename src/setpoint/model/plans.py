@@ -46,20 +46,20 @@ class Change:
     because_of: tuple[str, ...] = ()
     """The resources whose changes drag this one along."""
     delete_first: bool = False
-    """It is deleted before its successor, or whatever needs its place, is made."""
+    """The object is deleted before its successor, or whatever needs its place, is made."""
     disruption: Disruption | None = None
     cascade: tuple[Cascaded, ...] = ()
     """What the cloud deletes with it, besides resources that have changes of their own."""
     left_behind: tuple[Cascaded, ...] = ()
     """What was attached to it, stays in the cloud, and belongs to no resource."""
     subtree: bool = False
-    """Its members cannot be told yet, so any of them may be replaced or deleted."""
+    """The members of this stack or group are not known yet, so any of them may be replaced or deleted."""
     instance_id: str = ""
     """The instance that it deletes, replaces or retains, or that has vanished and is made again."""
     snapshot: bool = False
     """A snapshot is taken before that instance is deleted."""
     digest: str = ""
-    """Of the values that will be sent, to tell a stale plan."""
+    """A digest of the values that will be sent, by which a stale plan is detected."""
 
     @property
     def data_loss(self) -> bool:
@@ -72,16 +72,16 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Roll:
-    """The order in which a group's members change."""
+    """A group's rolling update: the batches in which its members change."""
 
     group: str
     batches: tuple[tuple[str, ...], ...]
     pause: float
     min_in_service: int
     surge_members: tuple[str, ...] = ()
-    """The members that are made only to serve meanwhile."""
+    """The members that are made only to keep up the capacity during the update."""
     leaving: tuple[str, ...] = ()
-    """The members that are deleted after the last batch, the spares among them."""
+    """The members that are deleted after the last batch, including the surge members."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Plan:
     """Why it cannot be applied, such as a loss that cannot be avoided, or a restricted action."""
     rolls: tuple[Roll, ...] = ()
     template_warnings: tuple[str, ...] = ()
-    """Each with its place. A terminal shows them apart from the plan, with the line that they are about."""
+    """Warnings about the template, each with its place. A terminal shows them apart from the plan."""
 
     @cached_property
     def dragged_along(self) -> dict[str, list[str]]:
@@ -150,7 +150,7 @@ class Approval:
         return cls((ApprovedAction("", Action.REPLACE, data_loss=True, subtree=True),))
 
     def without(self, path: str) -> "Approval":
-        """For when another object has come to stand at this path, of which nobody has agreed to anything."""
+        """This approval without what covers the path, for when a different object has come to be there."""
 
         def touches(approved: ApprovedAction) -> bool:
             above = approved.subtree and (not approved.path or path.startswith(f"{approved.path}/"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from setpoint.model.characters import as_it_looks, deceptive
 
 _MOST = 200
-"""The characters of a word, and the names, that a suggestion is made from."""
+"""A suggestion compares at most this many characters of a word, with at most this many names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Position:
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """`parents` are the resources that led to a nested template, outermost first."""
+    """An error or a warning. `parents` are the resources that led to a nested template, outermost first."""
 
     message: str
     position: Position | None = None
@@ -45,7 +45,7 @@ class InvalidInput(SetpointError):
 
 
 def harmless(text: str) -> str:
-    """Control characters, and others that do not show, as escapes."""
+    """The text with control characters, and others that do not show, written as escapes."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

@@ -13,7 +13,7 @@ class ReasonCode(StrEnum):
     SUPERSEDED = "superseded"
     """Interrupted for a newer operation."""
     RESOURCE_FAILED = "resource_failed"
-    """Of a stack. The data has the resource's `path`, and the `type` and `message` of its error."""
+    """A stack's resource failed. The data has its `path`, and the `type` and `message` of its error."""
 
 
 INTERRUPTIONS = (ReasonCode.INTERRUPTED, ReasonCode.SUPERSEDED)
@@ -21,7 +21,7 @@ INTERRUPTIONS = (ReasonCode.INTERRUPTED, ReasonCode.SUPERSEDED)
 
 @dataclass(frozen=True)
 class Reason:
-    """`message` is for people. A front door that has its own wording goes by `code` and `data`."""
+    """Why a status was set. `message` is for people; a front door may reword it from `code` and `data`."""
 
     message: str
     code: ReasonCode | None = None

@@ -41,11 +41,11 @@ class Progress:
 
     @property
     def state(self) -> str:
-        """As Heat spells it: `CREATE_COMPLETE`."""
+        """The verb and the status as Heat spells them: `CREATE_COMPLETE`."""
         return f"{self.verb}_{self.status}"
 
     def show(self, promised: str | None) -> None:
-        """On a record that was only read: take the status that a queued operation has promised, if any."""
+        """Take on a queued operation's `pending_status`, if any. Only for a record that is not saved."""
         if promised:
             verb, _, status = promised.partition("_")
             self.verb, self.status = Verb(verb), Status(status)
@@ -59,18 +59,18 @@ class Progress:
 class RootStack(Progress):
     id: str
     key: str
-    """Of its lock, operations and doubts. It never changes, and a later stack of its name inherits it."""
+    """Identifies its lock, queue and unconfirmed creates. It is fixed, and a later namesake inherits it."""
     name: str
     auth_url: str
-    """Where it was last changed from. It does not tell which stack is meant."""
+    """The Keystone URL through which it was last changed. This is no part of the stack's identity."""
     region: str
     project_id: str
     project_name: str
     description: str = ""
     revision_id: str | None = None
-    """What the latest operation was asked to reach."""
+    """The revision that the latest operation was asked to reach."""
     good_revision_id: str | None = None
-    """What was last reached in full, and so where a rollback goes."""
+    """The revision that was last reached in full, to which a rollback returns."""
     validated_names: list[str] = field(default_factory=list)
     """Digests of the parameter values that the cloud has confirmed, which are not checked again."""
     epoch: int = 0
@@ -89,7 +89,7 @@ class RootStack(Progress):
 
     @property
     def long_name(self) -> str:
-        """Picks it out from others of its name."""
+        """The name with the start of the id, which tells apart stacks of the same name."""
         return f"{self.name}.{self.id[:8]}"
 
 
@@ -110,7 +110,7 @@ class ResourceInstance(Progress):
     kind: str
     type_name: str
     rank: int = 0
-    """The highest of a resource's instances is the current one."""
+    """Among a resource's instances, the one with the highest rank is current."""
     physical_id: str | None = None
     physical_name: str
     reference: Json = None
@@ -122,7 +122,7 @@ class ResourceInstance(Progress):
     command_id: str | None = None
     """The id of the operation that brought it into service, whose rollback may delete it."""
     rebuilt_by: str | None = None
-    """The last command or request that wiped it, whose rollback may wipe it again."""
+    """The id of the last operation that rebuilt it, whose rollback may rebuild it again."""
     deletion_policy: DeletionPolicy = "Delete"
     external: bool = False
     requires: list[str] = field(default_factory=list)
@@ -147,7 +147,7 @@ class ResourceInstance(Progress):
     released_to: str | None = None
     """The id of the instance for which it was released."""
     unhealthy: bool = False
-    """A user has said so, and the next update replaces it."""
+    """A user has marked it unhealthy, so the next update replaces it."""
     restored: dict[str, list[Json]] = field(default_factory=dict)
     """By property, what the template says and what a restore put in its place."""
     restored_by: str | None = None
@@ -163,14 +163,14 @@ class ResourceInstance(Progress):
     """The parts for which a lost request may still land."""
 
     credentials: dict[str, str] = field(default_factory=dict)
-    """The fields of its `GuestCredentials`, if it has one."""
+    """The fields of its `GuestCredentials`, or empty if it has none."""
     guest: str | None = None
     """For a deployment, the id of its server."""
     hooks: list[str] = field(default_factory=list)
     pauses: dict[str, list[str]] = field(default_factory=dict)
-    """By hook, how far it has come and in which operation."""
+    """For each hook, its stage and the `origin_id` of the operation that set it."""
     pause_until: float | None = None
-    """For a group in mid-roll, when the next batch may begin. It is 0 while a batch runs."""
+    """For a group in a rolling update, when the next batch may begin. It is 0 while a batch runs."""
     scaled_by: str | None = None
     """For a group, the last scaling operation that changed its size."""
 
@@ -187,7 +187,7 @@ class Retained:
     """
 
     id: str
-    """That of its last instance."""
+    """The id of the object's last instance."""
     physical_id: str
 
     @classmethod
@@ -198,7 +198,7 @@ class Retained:
 
 @dataclass(slots=True, kw_only=True)
 class UnconfirmedCreate:
-    """A token whose request got no answer and was not found. It outlives its instance and its stack."""
+    """An unanswered create whose object was not found, but may appear. It outlives instance and stack."""
 
     id: str
     path: str
@@ -208,10 +208,10 @@ class UnconfirmedCreate:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Event:
-    """`path` is empty for the root stack itself."""
+    """A change of a stack's or a resource's status. `path` is empty for the root stack itself."""
 
     number: int | None = None
-    """Once it is stored. Later events of a root stack have higher ones."""
+    """Set once the event is stored. Later events of a root stack have higher numbers."""
     time: float
     stack_id: str
     path: str

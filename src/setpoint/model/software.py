@@ -16,7 +16,7 @@ class SoftwareRecord:
     project_id: str
     created_at: float = field(default_factory=time.time)
     made_by: str | None = None
-    """The name of the resource whose record it is. None for one that was made through the API."""
+    """The name of the resource that the record stands for. None if it was made through the API."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -13,7 +13,7 @@ SMALL = 4096
 
 @dataclass(frozen=True)
 class StateLimits:
-    """The defaults are those of the command line, where a project has no limit."""
+    """Limits on stored bytes. The defaults are those of the command line, where a project has no limit."""
 
     stack_bytes: int = STACK_BYTES
     project_bytes: int | None = None
@@ -25,7 +25,7 @@ class StateFull(SetpointError):
 
 
 def stored_size(value: Json) -> int:
-    """About what it takes once it is encrypted."""
+    """About how many bytes the value takes once it is encrypted."""
     return len(json.dumps(value, separators=(",", ":"), default=str)) * 4 // 3
 
 

@@ -58,7 +58,7 @@ def leaves(value: Value) -> Iterator[Value]:
 
 
 def secret_leaves(value: Value) -> list[Value]:
-    """Those of `leaves` that are inside a `Secret`."""
+    """The `leaves` that are inside a `Secret`."""
     if isinstance(value, Secret):
         return list(leaves(value))
     if isinstance(value, dict | list):
@@ -166,5 +166,5 @@ def select(value: Value, path: Sequence[Value]) -> Value:
 
 
 def timestamp(seconds: float | None) -> str | None:
-    """As Heat writes a time."""
+    """The time in Heat's format, such as `2024-01-31T12:00:00Z`."""
     return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

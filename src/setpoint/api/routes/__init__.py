@@ -28,6 +28,6 @@ _MODULES = (
     status,
 )
 TABLE = sorted(
-    (operation for module in _MODULES for operation in module.route),
-    key=lambda operation: operation.path not in ("/stacks/detail", "/stacks/preview"),
+    (endpoint for module in _MODULES for endpoint in module.route),
+    key=lambda endpoint: endpoint.path not in ("/stacks/detail", "/stacks/preview"),
 )

@@ -87,7 +87,7 @@ def _with_exported(body: Fields, data: Fields) -> Fields:
 
 @route("POST", "/stacks/preview", "stacks:preview")
 async def preview_create(call: Call) -> Json:
-    async def look(engine: EngineContext) -> Json:
+    async def show(engine: EngineContext) -> Json:
         body, adopted = _read_adoption(call.body)
         options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
@@ -95,7 +95,7 @@ async def preview_create(call: Call) -> Json:
             planned = await preview(call.restricted(engine), bundle, adopted=adopted)
             return stack_preview(call, planned, options, adopted or {})
 
-    return {"stack": await call.service.with_stack(call.caller, await _new_name(call), look)}
+    return {"stack": await call.service.with_stack(call.caller, await _new_name(call), show)}
 
 
 async def _read_update(call: Call, stack_view: StackView) -> tuple[Bundle, StackOptions]:
@@ -123,7 +123,7 @@ async def update(call: Call) -> Response:
 @route("PUT", f"{STACK}/preview", "stacks:preview_update")
 @route("PATCH", f"{STACK}/preview", "stacks:preview_update_patch")
 async def preview_update(call: Call) -> Json:
-    async def look(engine: EngineContext) -> Json:
+    async def show(engine: EngineContext) -> Json:
         stack_view = call.stack_view(Observer(engine))
         nested = call.query.flag("show_nested", call.body.flag("show_nested"))
         bundle, options = await _read_update(call, stack_view)
@@ -133,7 +133,7 @@ async def preview_update(call: Call) -> Json:
 
     return {
         "resource_changes": await call.service.with_stack(
-            call.caller, await call.run_in_pool(call.root), look
+            call.caller, await call.run_in_pool(call.root), show
         )
     }
 

@@ -15,7 +15,7 @@ route = Routes()
 
 
 async def _signal_target(call: Call) -> SignalTarget | None:
-    """None for a resource that is in the template, and has not been begun."""
+    """The target for the resource that the path names. None if its creation has not begun."""
 
     def find(stack_view: StackView) -> SignalTarget | None:
         if (instance := named_entry(call, stack_view).instance) is None:

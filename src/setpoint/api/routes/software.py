@@ -27,7 +27,7 @@ R = TypeVar("R", bound=SoftwareRecord)
 
 _CONFIG, _DEPLOYMENT = "/software_configs/{id}", "/software_deployments/{id}"
 _MOST = 4096
-"""Of each kind in a project."""
+"""The most configs, and the most deployments, that a project may make through the API."""
 _ENTRIES = {
     "inputs": Property("list", items=Property("map", properties={**INPUT, "value": Property("any")})),
     "outputs": Property("list", items=Property("map", properties=OUTPUT)),
@@ -60,11 +60,11 @@ def _free_standing(record: R) -> R:
     return record
 
 
-def _add(call: Call, shelf: Repository[R], record: R) -> R:
+def _add(call: Call, repository: Repository[R], record: R) -> R:
     region = call.caller.login.region
-    if not call.is_admin and shelf.count(region, project_id=record.project_id) >= _MOST:
+    if not call.is_admin and repository.count(region, project_id=record.project_id) >= _MOST:
         raise over_limit(f"The project has reached its limit of {_MOST:,} of these.")
-    shelf.add(region, record)
+    repository.add(region, record)
     return record
 
 
@@ -130,7 +130,7 @@ def metadata(call: Call) -> Json:
 
 
 def _changeable(call: Call, project_id: str) -> dict[str, Json]:
-    """A deployment may use only a config of its own project."""
+    """The fields that a create and an update both take. The config must be of the deployment's project."""
     body = call.body
     if config_id := body.text("config_id"):
         config = _software(call).config(config_id)

@@ -34,7 +34,7 @@ _COLUMNS = {
     "owner": ["username", "stack_owner"],
     "parent_id": ["owner_id", "parent"],
 }
-"""The names in a query of each filter. Any of its values may match."""
+"""For each column, the query parameters that filter by it. Any of their values may match."""
 _COMPUTED: dict[str, Callable[[Listed], str | None]] = {
     "stack_status_reason": lambda each: stack_reason(each.record),
     "timeout_mins": lambda each: f"{each.root.timeout_minutes or 0:.0f}",
@@ -103,7 +103,7 @@ def _query(call: Call) -> StackQuery:
 
 
 def _further_filter(call: Call) -> Callable[[Listed], bool] | None:
-    """For what is not in a column, if the query asks for any such thing."""
+    """The filter for what SQL cannot test, such as tags. None if the query asks for no such thing."""
     every, some, not_every, none = tag_sets = [set(call.query.tags(name)) for name in _TAG_FILTERS]
     computed = [(get, wanted) for name, get in _COMPUTED.items() if (wanted := set(call.among(name)))]
 

@@ -22,7 +22,7 @@ def build_info(call: Call) -> Json:
 
 @route("GET", "/services", "service:index")
 def services(call: Call) -> Json:
-    """The process that answers. Workers keep no register, and each has its own `/healthz`."""
+    """Lists only the process that answers. Workers keep no register, and each has its own `/healthz`."""
     host = socket.gethostname()
     own = {
         "id": _ID,

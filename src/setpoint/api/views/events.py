@@ -28,7 +28,7 @@ class Shown:
 
     @property
     def place(self) -> int:
-        """A nested stack begins after its resource does, and ends before it."""
+        """The position in listings. A nested stack begins after its resource does, and ends before it."""
         second = self.is_stacks_own == self.event.state.endswith(Status.IN_PROGRESS)
         return 2 * (self.event.number or 0) + second
 
@@ -51,7 +51,7 @@ def place_of(event_id: str, root_id: str) -> int | None:
 
 @dataclass(frozen=True)
 class EventFilter:
-    """An empty set lets all pass."""
+    """The events that a query asks for. An empty set lets all pass."""
 
     names: set[str]
     type_names: set[str]
@@ -127,7 +127,7 @@ class StackEvents:
 def event_summary(
     call: Call, shown: Shown, discretion: Discretion, asked_of: StackView | None = None
 ) -> dict[str, Json]:
-    """`asked_of` is the stack whose nested stacks were asked for too."""
+    """An event as listings show it. `asked_of` is the stack that was listed with a `nested_depth`."""
     event, stack = shown.event, shown.stack
     event_id = str(uuid.UUID(int=uuid.UUID(stack.root.id).int >> _PLACE_BITS << _PLACE_BITS | shown.place))
     stack_url = call.stack_url(stack.root, stack.record)
@@ -149,14 +149,14 @@ def event_summary(
 
 
 def _physical_id(shown: Shown) -> str:
-    """Heat's client learns a nested stack's path from the name that it has here as its creation begins."""
+    """The id, but a nested stack's name as its creation begins: Heat's client learns its path from that."""
     event, nested = shown.event, shown.stack.tree.nested.get(shown.event.physical_id or "")
     begins = nested and not shown.is_stacks_own and event.state == "CREATE_IN_PROGRESS"
     return nested.name if nested and begins else event.physical_id or ""
 
 
 def event_details(call: Call, shown: Shown, discretion: Discretion) -> dict[str, Json]:
-    """An event stores no properties, so only a resource's latest one has any."""
+    """The summary plus type and properties. Events store no properties, so only the latest shows any."""
     instances = () if shown.is_stacks_own else shown.stack.tree.instances(shown.event.stack_id, shown.name)
     latest = next((each for each in instances if each.updated_at == shown.event.time), None)
     properties = discretion.value(displayable(with_secrets(latest))) if latest else {}

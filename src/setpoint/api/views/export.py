@@ -13,7 +13,7 @@ from setpoint.model.values import Json
 
 
 def export_view(stack_view: StackView) -> dict[str, Json]:
-    """It has every secret, as in Heat, since adopting needs them."""
+    """The whole stack, secrets included, as in Heat: adopting needs them."""
     files = files_of(stack_view.bundle) if stack_view.bundle else {}
     return _stack(stack_view) | {"files": files}
 
@@ -49,14 +49,14 @@ def _resource(stack_view: StackView, instance: ResourceInstance) -> dict[str, Js
 
 
 def adopted_resources(data: Fields, path: str = "") -> Iterator[tuple[str, Json]]:
-    """By path, what `Desk.create` needs of each."""
+    """Each exported resource's path, with its `id`, `data` and `parts`, as `admit_create` takes them."""
     resources = Fields(data.get("resources", dict) or {})
     for name in resources.values:
         resource = Fields(resources.get(name, dict) or {})
         parts = resource.get("parts", dict) or {}
         if not all(isinstance(part, str | None) for part in parts.values()):
             raise bad_request("Each of a resource's parts must be an id.")
-        # A deployment's round holds the old stack's callback credentials, which went with that stack.
+        # A deployment's last run ("round") holds the old stack's credentials, which are no longer valid.
         kept = {
             key: each for key, each in (resource.get("resource_data", dict) or {}).items() if key != "round"
         }

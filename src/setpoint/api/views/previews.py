@@ -50,7 +50,7 @@ def _output(scope: Scope, name: str) -> dict[str, Json]:
 
 
 def _to_be_made(scope: Scope, stack_name: str, adopted: Mapping[str, Json]) -> list[Json]:
-    """A nested stack is the list of its own resources. One that is to be adopted shows its object's id."""
+    """The previewed resources. A nested stack is a list of its own, and an adopted resource has its id."""
     needing, shown = required_by(scope), []
     for name, definition in scope.definition.resources.items():
         if inner := scope.outcomes[name].inner:
@@ -66,8 +66,8 @@ def _to_be_made(scope: Scope, stack_name: str, adopted: Mapping[str, Json]) -> l
 
 
 def update_preview(preview: Preview, stored: StackView, *, nested: bool) -> dict[str, list[Json]]:
-    changes: dict[str, list[Json]] = {fate: [] for fate in PreviewAction}
-    fates = preview.fates()
+    changes: dict[str, list[Json]] = {action: [] for action in PreviewAction}
+    actions = preview.fates()
 
     def declared(scope: Scope, stack_name: str) -> Iterator[tuple[PreviewAction, Json]]:
         identity = _identity(scope.identity.project_id, stack_name, scope.stack_id or _NO_ID)
@@ -76,19 +76,19 @@ def update_preview(preview: Preview, stored: StackView, *, nested: bool) -> dict
             instance = next(iter(stored.tree.instances(scope.stack_id, name)), None)
             entry = Entry(name, instance, definition)
             view = _resource(entry, identity, scope.path, needing) | {"resource_type": definition.type_name}
-            yield fates[join(scope.path, name)], view
+            yield actions[join(scope.path, name)], view
             if nested and (inner := scope.outcomes[name].inner):
                 known = isinstance(inner.identity.name, str)
                 yield from declared(inner, inner.identity.name if known else f"{stack_name}-{name}")
 
-    for fate, view in declared(preview.scope, stored.root.name):
-        changes[fate].append(view)
+    for action, view in declared(preview.scope, stored.root.name):
+        changes[action].append(view)
     for stack_view in stored.descend(-1 if nested else 0):
         identity = _identity(stack_view.root.project_id, stack_view.record.name, stack_view.record.id)
         for name, entry in stack_view.entries.items():
             if (
                 entry.instance
-                and fates.get(join(stack_view.path, name), PreviewAction.ADDED) is PreviewAction.ADDED
+                and actions.get(join(stack_view.path, name), PreviewAction.ADDED) is PreviewAction.ADDED
             ):
                 changes[PreviewAction.DELETED].append(
                     _resource(entry, identity, stack_view.path, stack_view.required_by)

@@ -1,4 +1,4 @@
-"""Resources."""
+"""Resources, with their status, links and attributes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -74,7 +74,7 @@ def _attributes(
 
 
 def known_part(value: Value) -> Value:
-    """With null for all that is not known."""
+    """The value with None in place of each `Unknown`."""
     if isinstance(value, Secret):
         inside = known_part(reveal(value))
         return None if inside is None else replace(value, value=inside)

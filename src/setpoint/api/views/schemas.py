@@ -27,7 +27,7 @@ PARAMETER_TYPES = {
     "boolean": "Boolean",
     "any": "Json",
 }
-"""In CloudFormation's spelling."""
+"""The parameter type for each kind of property, in CloudFormation's spelling."""
 _CFN_KEYS = {
     Range: {"min": "MinValue", "max": "MaxValue"},
     Length: {"min": "MinLength", "max": "MaxLength"},

@@ -131,7 +131,7 @@ def output_view(stack_view: StackView, name: str, discretion: Discretion) -> dic
 def template_view(
     stack_view: StackView, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = True
 ) -> Json:
-    """A group has none, so one is made up of its members."""
+    """The stack's template. A group has none, so one is made up from its members."""
     parent, holder = stack_view.parent and stack_view.parent.scope, stack_view.holder
     if not stack_view.definition or not stack_view.bundle:
         return {"heat_template_version": "2015-04-30"}
