@@ -99,7 +99,7 @@ async def test_a_create_that_is_disturbed_happens_once(rig, fault, path):
 
 
 @pytest.mark.parametrize("destroyed_first", [False, True])
-async def test_a_twin_that_lands_late_is_a_planned_delete(rig, destroyed_first):
+async def test_a_duplicate_that_lands_late_is_a_planned_delete(rig, destroyed_first):
     rig.sandbox.inject("land_later", "volume", "POST", "*/volumes")
     await rig.up({"disk": volume()})
     ours = [] if destroyed_first else [rig.ids()["disk"]]
@@ -113,7 +113,7 @@ async def test_a_twin_that_lands_late_is_a_planned_delete(rig, destroyed_first):
     assert list((await rig.inventory())["volume"]) == ours
 
 
-async def test_a_twin_that_spoils_the_boot_of_its_repeat_is_cleared_in_the_same_run(rig):
+async def test_a_duplicate_that_spoils_the_boot_of_its_repeat_is_cleared_in_the_same_run(rig):
     sandbox = rig.sandbox
     sandbox.inject("land_later", "compute", "POST", "/servers")
     sandbox.fail_next("server.create")
@@ -140,7 +140,7 @@ async def test_a_twin_that_spoils_the_boot_of_its_repeat_is_cleared_in_the_same_
     ]
 
 
-async def test_a_twin_that_is_in_use_is_only_reported(rig):
+async def test_a_duplicate_that_is_in_use_is_only_reported(rig):
     stack = network() | {"port": port()}
     rig.sandbox.inject("land_later", "network", "POST", "/ports")
     await rig.up(stack)
@@ -154,7 +154,7 @@ async def test_a_twin_that_is_in_use_is_only_reported(rig):
     assert twin in plan.warnings[0]
 
 
-async def test_what_was_retained_is_never_taken_for_a_twin(rig):
+async def test_what_was_retained_is_never_taken_for_a_duplicate(rig):
     rig.sandbox.inject("drop_before", "network", "POST", "/networks")
     await rig.up({"net": network()["net"] | {"deletion_policy": "Retain"}})
     kept = rig.ids()["net"]

@@ -87,7 +87,7 @@ def test_a_success_without_a_declared_link_is_false(history):
     assert found == {"unnamed", "false success"}
 
 
-def test_a_twin_and_a_secret_are_noticed(history):
+def test_a_duplicate_and_a_secret_are_noticed(history):
     assert verdict(history, history.hand.volume, status=0, out=f"a {HIDDEN} b") == {"left over", "secret"}
 
 

@@ -35,7 +35,7 @@ def deploy(rig, guest, begin):
     return run
 
 
-async def test_each_action_is_a_round_of_its_own(rig, guest, begin, deploy):
+async def test_each_action_is_a_run_of_its_own(rig, guest, begin, deploy):
     every = ["CREATE", "UPDATE", "DELETE"]
     _, first = await deploy(deploying(actions=every), "CREATE", result="one", deploy_stdout="said")
     assert (first["config"], inputs(first)["port"]) == ("run", "80")

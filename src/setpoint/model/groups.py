@@ -113,7 +113,7 @@ class GroupType(ResourceType):
         """The batches of a rolling update. None changes them all at once."""
         return None
 
-    def with_spares(
+    def with_surge_members(
         self,
         properties: Properties,
         group_state: GroupState,

@@ -21,8 +21,11 @@ Change: TypeAlias = Callable[[Sequence[Link]], Awaitable[object]]
 
 
 def record(context: Context, holds: Iterable[Hold] = (), without: Iterable[Link] = ()) -> None:
-    """With no changes, this writes down what it holds so far. A type whose resources are only links does
-    that in `prepare`, or it would seem to have adopted them."""
+    """Save the instance's holds, with `holds` added and `without` removed.
+
+    A type whose resources are only links calls this in `prepare` with neither, or it would seem to have
+    adopted them.
+    """
     held = {**context.links.held(), **{each.link: each for each in holds}}
     for link in without:
         held.pop(link, None)
@@ -41,7 +44,7 @@ async def locked(context: Context, links: Iterable[Link]) -> AsyncIterator[None]
 
 
 def hold_for(context: Context, link: Link, own: Hold | None) -> Hold | None:
-    """For a link that exists, and is about to be recorded. None if no resource holds it."""
+    """The hold to record for a link that exists already. None if no resource holds it."""
     if own:
         return replace(own, declared=True)
     other = context.links.holder(link, lambda each: each.hold.ours) or context.links.holder(link)

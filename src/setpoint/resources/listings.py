@@ -18,7 +18,7 @@ _CONTAINERS_A_PAGE = 10_000
 
 
 async def in_collection(kind: "RestType", cloud: Cloud, **filters: str) -> list[Listed]:
-    """Nothing for what exists only inside another object, or shows neither a token nor a name."""
+    """The project's objects of a type. None are listed if they have parents, or no token and no name."""
     can_show = kind.finder.carries_token or "name" in kind.properties
     if kind.parents or not can_show or kind.path == "/security-group-rules":
         return []
@@ -47,7 +47,7 @@ async def volumes(cloud: Cloud) -> list[Listed]:
 
 
 async def containers(cloud: Cloud) -> list[Listed]:
-    """By their names alone, since Swift lists no metadata."""
+    """The account's containers, without tokens, since Swift lists no metadata."""
     names: list[str] = []
     while True:
         query = {"format": "json", "limit": str(_CONTAINERS_A_PAGE), "marker": names[-1] if names else ""}

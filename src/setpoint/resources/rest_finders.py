@@ -198,6 +198,6 @@ async def _unclaimed(context: ReadContext, ids: Sequence[str]) -> list[str]:
 
 
 def _ids(kind: "RestType", items: list[Json]) -> list[str]:
-    """Oldest first."""
+    """The ids of the items that are not deleted, oldest first."""
     alive = [item for item in items if item.get(kind.status_field) not in kind.gone]
     return [str(item[kind.id_field]) for item in sorted(alive, key=lambda item: item.get("created_at") or "")]

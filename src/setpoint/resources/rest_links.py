@@ -21,7 +21,7 @@ async def give_access(
     listed: Callable[[], Awaitable[list[str]]],
     give: Callable[[str], Awaitable[object]],
 ) -> None:
-    """To a flavor, a volume type or an image. `listed` gives the projects that have it."""
+    """Give projects access to a flavor, a volume type or an image. `listed` gives those that have it."""
 
     async def look() -> list[Link]:
         return access_links(context, await listed())
@@ -37,7 +37,7 @@ async def give_access(
 async def revoke_access(
     context: Context, staying: Iterable[str], revoke: Callable[[str], Awaitable[object]]
 ) -> None:
-    """From the other projects that it gave it to."""
+    """Revoke the access that this resource gave, except for the `staying` projects."""
 
     async def remove(links: Sequence[Link]) -> None:
         for *_, project in links:
@@ -66,7 +66,7 @@ def as_texts(entries: Mapping[str, Json] | None) -> dict[str, str]:
 
 
 def drifted_links(state: State, key: str) -> Properties:
-    """For a list whose live members `related` gave under its key."""
+    """The drift of a list property: its declared members that `related` still found under its key."""
     live, declared = state.observed.get(RELATED, {}).get(key), state.properties[key] or []
     left = [each for each in declared if live is None or each in live]
     return {} if left == declared else {key: left}

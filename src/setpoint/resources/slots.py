@@ -13,12 +13,12 @@ from setpoint.resources import holds
 
 
 class Slot:
-    """Its links are `(kind, owner, target)`. A setting is what the API is sent to make one."""
+    """A kind of link, `(kind, owner, target)`, of which an owner has one. A setting is its request body."""
 
     kind: str
 
     async def show(self, cloud: Cloud, owner: str) -> Json:
-        """None if it has gone."""
+        """The owner, or None if it has gone."""
         raise NotImplementedError
 
     def target(self, item: Json) -> str | None:

@@ -84,7 +84,7 @@ def bind(
 def unknown_parameter(
     name: str, setting: Setting, declared: Mapping[str, Parameter], template: str, after: str = ""
 ) -> Problem:
-    """`after` is the parameter that was given just before it."""
+    """The problem for an undeclared parameter. `after` is the parameter that was given just before it."""
     hint = did_you_mean(name, declared)
     # A comma or a semicolon in a value, or a missing name, turns part of the value into a name.
     follows_hidden = (

@@ -12,7 +12,7 @@ from setpoint.model.values import MASK
 
 
 def blanked(text: str, values: Collection[Position], secrets: Collection[str]) -> str:
-    """`values` begin at these places. `secrets` are masked elsewhere too, such as in a comment."""
+    """Mask the values that begin at these positions, and the `secrets` elsewhere, such as in a comment."""
     text = text.removeprefix("\ufeff")
     starts = {(at.line - 1, at.column - 1) for at in values}
     pieces, done = [], 0

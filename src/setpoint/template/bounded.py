@@ -64,7 +64,7 @@ class _Worker:
 
 
 class _Workers:
-    """One for each tenant, so that none waits for another's expressions. Only the latest few are kept."""
+    """A worker for each tenant, so none waits for another's expressions. Only the latest few are kept."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -47,7 +47,7 @@ class _Collector:
         self._bytes = 0
 
     def follow(self, root: str, reader: _Reader, fetch: Fetch, stored: Collection[str] = ()) -> None:
-        """`fetch` gives the files that are `stored` without reading this machine's."""
+        """Read `root` and all that it leads to. `stored` files are fetched without reading the disk."""
         queue: deque[tuple[Link, _Reader | None, tuple[Position, ...]]]
         queue = deque([(Link(root, _shown(root), None, True), reader, ())])
         while queue and not self._oversized:

@@ -31,7 +31,7 @@ _FIELDS: dict[str, tuple[tuple[type, ...], str]] = {
 
 @dataclass(slots=True)
 class ResourceSource:
-    """`type` is empty if the resource is too broken to use. `node` is what is written, for positions."""
+    """A compiled resource. `type` is empty if it is too broken to use. `node` gives positions."""
 
     name: str
     position: Position

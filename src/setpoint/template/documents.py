@@ -21,7 +21,7 @@ NOT_READ = "is not among the stack's files"
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`written` is the name as the user gave it."""
+    """A reference to another file. `written` is the name as the user gave it."""
 
     url: str
     written: str
@@ -109,7 +109,7 @@ def _link(node: Map, key: str, base: str, links: list[Link]) -> None:
 
 
 def _link_template(node: Json, links: list[Link], seen: set[int]) -> None:
-    """Like the OpenStack client, this looks everywhere: a group's member is named inside a property."""
+    """Collect a template's links. As the OpenStack client does, look everywhere, even in properties."""
     if id(node) in seen:
         return
     seen.add(id(node))

@@ -45,7 +45,7 @@ class Environment:
 
 
 def read_environment(bundle: Bundle, declared: Callable[[], Mapping[str, Parameter]]) -> Environment:
-    """`declared` gives the parameters of all the bundle's templates, whose types decide how values merge."""
+    """Merge the bundle's environments. The types of the `declared` parameters decide how values merge."""
     merger = _Merger(declared, bool(bundle.parameters))
     environment = merger.environment
     for url in bundle.environments:

@@ -12,14 +12,14 @@ from setpoint.template import limits
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.source import Map
 from setpoint.template.values import (
+    Measurement,
     Refusal,
-    Survey,
     TooMuch,
     check_size,
     conceal,
     derive,
+    measure,
     partly_concealed,
-    survey,
 )
 
 Expression: TypeAlias = Any
@@ -31,7 +31,7 @@ OMITTED: Any = object()
 class Scope(Protocol):
     """What expressions can learn of the stack that they stand in."""
 
-    made: Survey | None
+    made: Measurement | None
     """All that functions have made for the expression that is being evaluated."""
 
     @property
@@ -135,7 +135,7 @@ def evaluate_item(expression: Expression, scope: Scope, facts: Facts) -> Value:
     """The value, or `OMITTED`."""
     kind = type(expression)
     if scope.made is None and kind in (Call, dict, list):
-        scope.made = Survey()
+        scope.made = Measurement()
         try:
             return evaluate_item(expression, scope, facts)
         finally:
@@ -190,13 +190,13 @@ def on_values(
             args = {key: evaluate(item, scope, facts) for key, item in call.args.items()}
         else:
             args = evaluate(call.args, scope, facts)
-        found = survey(args)
+        found = measure(args)
         given, args = args, reveal(args) if found.secret else args
         try:
             if found.unknown and not partial:
                 raise Undecided
             result = apply(args, scope) if scoped else apply(args)
-            _count(result, scope.made or Survey())
+            _count(result, scope.made or Measurement())
         except Undecided:
             result = derive(call.name, args, returns)
         except Refusal as refusal:
@@ -209,9 +209,9 @@ def on_values(
     return run
 
 
-def _count(result: Value, made: Survey) -> None:
+def _count(result: Value, made: Measurement) -> None:
     """Results that are each within the limits must be so together, since they are held together."""
-    found = Survey(1, len(result)) if isinstance(result, str) else survey(result)
+    found = Measurement(1, len(result)) if isinstance(result, str) else measure(result)
     made.values += found.values
     made.characters += found.characters
     check_size(values=made.values, characters=made.characters)

@@ -49,7 +49,7 @@ class HiddenLines:
                 self._lines |= lines - {heading} if is_block else lines
 
     def hides(self, url: str, number: int, lines: list[str]) -> bool:
-        """`number` counts from 1 in `lines`, which are those of the file."""
+        """Whether line `number` of the file, counted from 1 in its `lines`, may hold a secret."""
         line = lines[number - 1]
         if (url, number) in self._lines or self._texts.mask(line) != line:
             return True
@@ -71,7 +71,7 @@ class HiddenLines:
 
 
 def _lines_of(node: Json, step: str | int) -> Iterator[int]:
-    """Those on which an item, or anything in it, begins."""
+    """The numbers of the lines on which an item, or anything in it, begins."""
     yield from (
         (node.key_at(str(step)).line, node.value_at(str(step)).line)
         if isinstance(node, Map)

@@ -23,7 +23,7 @@ class Library:
         self.registry = Registry(catalog, self.environment.types, self.environment.resources)
 
     def template(self, url: str, text: str | None = None) -> Template:
-        """`text` is for one that is written inside another."""
+        """The compiled template. `text` is given for a template that is written inside another."""
         if text is not None and url not in self.bundle.files:
             return compile_template(url, text)
         if url not in self._templates:
@@ -55,7 +55,7 @@ class Library:
         return found
 
     def syntax_problems(self) -> Iterator[Problem]:
-        """Those of the templates that are named somewhere and do not parse."""
+        """The problems of the templates that are named somewhere and do not parse."""
         named = (link.url for each in self.documents.values() for link in each.links if link.is_template)
         for url in dict.fromkeys(named):
             if url in self.bundle.files and url not in self.documents:
@@ -66,7 +66,7 @@ class Library:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        """Those of all templates. Where names clash, the root's wins."""
+        """The parameters of all templates. Where names clash, the root's wins."""
         templates = [template for template in self.templates.values() if isinstance(template, Template)]
         return {name: parameter for t in reversed(templates) for name, parameter in t.parameters.items()}
 

@@ -43,7 +43,7 @@ _APPLIES_TO = {
 
 @dataclass(frozen=True)
 class Parameter:
-    """`rule.kind` is `map` for json, and `any` if the declaration is broken."""
+    """A declared parameter. `rule.kind` is `map` for json, and `any` if the declaration is broken."""
 
     name: str
     position: Position

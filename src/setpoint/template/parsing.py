@@ -27,7 +27,7 @@ _QUOTE_IT = "Put it in quotes if it is meant as text."
 
 
 def parse(file: str, text: str, *, as_written: bool = False) -> Parsed:
-    """With `as_written`, numbers and booleans stay the text that they are written as."""
+    """Read JSON or YAML. With `as_written`, numbers and booleans stay the text that they are written as."""
     text = text.removeprefix("\ufeff")
     builder = Builder(file, as_written)
     if len(text) > builder.most.file_values // 2 and _JSON_START.match(text):
@@ -52,7 +52,7 @@ def parse(file: str, text: str, *, as_written: bool = False) -> Parsed:
 
 
 def count_json_values(text: str) -> int:
-    """Its keys and values, without reading them. A map or a list counts twice."""
+    """Count the keys and values of JSON text without parsing it. A map or a list counts twice."""
     return sum(map(_JSON_STRING.sub("", text).count, ",:[{"))
 
 

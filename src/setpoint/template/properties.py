@@ -118,7 +118,7 @@ def _translated(kind: ResourceType, given: dict[str, Value]) -> dict[str, Value]
 
 
 def _is_ignored(rule: Property, key: str, values: dict[str, Value]) -> bool:
-    """Only a value that differs from what leaving the property out gives is worth a warning."""
+    """Whether to warn that a property has no effect: only if it is neither empty nor its default."""
     chosen = values[key] is not REFUSED and values[key] not in (rule.default, None, "", [], {})
     return chosen and (rule.no_effect_if is None or bool(rule.no_effect_if(values)))
 

@@ -48,7 +48,7 @@ class Reader:
         *,
         warning: bool = False,
     ) -> None:
-        """`later` are keys that a newer template version has."""
+        """Report each key that is not among `keys`. `later` are keys that a newer template version has."""
         for key in node:
             if key in keys:
                 continue

@@ -12,7 +12,7 @@ from setpoint.template.library import Library, readable_documents
 
 
 def enclose(library: Library, url: str, text: str) -> Bundle:
-    """As in Heat, it inherits the stack-wide registry and the parameter defaults."""
+    """The template as a bundle. As in Heat, it inherits the stack-wide registry and parameter defaults."""
     environment, environment_url = library.environment, f"{url}#environment"
     inherited = {
         "resource_registry": environment.types,

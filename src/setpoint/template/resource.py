@@ -106,7 +106,7 @@ class Resource:
         return {key: value if is_known(value) else None for key, value in values.items()}
 
     def passed_on(self, values: dict[str, Value]) -> dict[str, Value]:
-        """With all marked that is secret to a member of this group or stack."""
+        """The values, with all that is secret to a member of this group or stack marked as secret."""
         if self.type and not (
             isinstance(self.type, GroupType | StackType) or CustomSyntax.of(self.type).remote_template_key
         ):

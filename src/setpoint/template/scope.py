@@ -16,7 +16,16 @@ from setpoint.template.documents import NOT_READ
 from setpoint.template.expressions import PLACEHOLDERS, Call, Expression, evaluate
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
-from setpoint.template.values import Refusal, Survey, TooMuch, conceal, kind_name, opened, quoted, survey
+from setpoint.template.values import (
+    Measurement,
+    Refusal,
+    TooMuch,
+    conceal,
+    kind_name,
+    measure,
+    opened,
+    quoted,
+)
 
 
 @dataclass(slots=True)
@@ -29,7 +38,7 @@ class StackScope:
     parent: Mapping[str, Value] | None = None
     """The fields of the parent resource, for `resource_facade`."""
     switched_off: set[str] = field(default_factory=set)
-    made: Survey | None = None
+    made: Measurement | None = None
     _conditions: dict[str, Value] = field(default_factory=dict)
     _deciding: tuple[str, ...] = ()
 
@@ -119,7 +128,7 @@ class StackScope:
         """A whole field, evaluated and within the limits."""
         value = evaluate(expression, self, facts)
         try:
-            survey(value)
+            measure(value)
         except Refusal as refusal:
             raise self.refused(refusal, at) from None
         return value

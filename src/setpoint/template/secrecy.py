@@ -161,7 +161,7 @@ class Secrecy:
 
     @cached_property
     def places(self) -> list[Place]:
-        """In the templates and environments."""
+        """The places of the secret values in the templates and environments."""
         library = self._library
         found = [place for each in self._templates for place in self._in_template(each, library.registry)]
         for url in library.bundle.environments:
@@ -176,7 +176,7 @@ class Secrecy:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        """Those that `get_file` gives to something secret."""
+        """The files that `get_file` gives to something secret."""
         registry = self._library.registry
         given = (_at(*place) for each in self._templates for place in self._in_resources(each, registry))
         return frozenset(
@@ -198,7 +198,7 @@ class Secrecy:
 
     @cached_property
     def _used(self) -> frozenset[str]:
-        """Any other file may be an earlier request's environment, of which nothing tells what is secret."""
+        """The files in use. Any other may be an earlier request's environment, with unknown secrets."""
         documents = self._library.documents
         return frozenset({*documents, *(link.url for each in documents.values() for link in each.links)})
 
@@ -239,7 +239,7 @@ def _marks(written: Json, marked: Value) -> Iterator[Place]:
 
 
 def _secret(value: Value) -> Value:
-    """All of it, even if some of it is marked already."""
+    """The value as one whole secret, even if some of it is marked already. An empty one is left as it is."""
     return Secret(reveal(value)) if any(leaf not in (None, "") for leaf in leaves(value)) else value
 
 

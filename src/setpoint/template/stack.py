@@ -21,7 +21,7 @@ from setpoint.template.registry import Registry
 from setpoint.template.resource import Resource, deletion_policy
 from setpoint.template.scope import StackScope
 from setpoint.template.source import Map
-from setpoint.template.values import Refusal, conceal, derive, survey
+from setpoint.template.values import Refusal, conceal, derive, measure
 
 
 def load(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> StackDefinition:
@@ -154,7 +154,7 @@ class Stack:
             raise
         except InvalidInput:
             value = None  # the condition may yet be false
-        return conceal(derive("output", [holds, value]), survey(value).secret)
+        return conceal(derive("output", [holds, value]), measure(value).secret)
 
     def nested(
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity

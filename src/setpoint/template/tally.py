@@ -66,7 +66,7 @@ def placed(resource: ResourceDefinition) -> Iterator[None]:
 
 
 class Tally:
-    """All is noted by path, so a part that is expanded twice counts once."""
+    """The running totals of one tree. They are kept by path, so a part expanded twice counts once."""
 
     def __init__(self, held: Held | None = None, *, in_place: bool = False) -> None:
         """With `in_place`, each stored stack counts as it is until it is expanded."""

@@ -40,16 +40,16 @@ class TooMuch(Refusal):
 
 
 @dataclass(slots=True)
-class Survey:
+class Measurement:
     values: int = 0
     characters: int = 0
     unknown: bool = False
     secret: bool = False
 
 
-def survey(value: Value) -> Survey:
-    """Look through a value once. Shared parts count each time, and the limits bound the work."""
-    found = Survey(values=1)
+def measure(value: Value) -> Measurement:
+    """Count a value's parts, and note unknowns and secrets. Shared parts count each time, up to a limit."""
+    found = Measurement(values=1)
     level = [value]
     for _ in range(limits.DATA_DEPTH + 1):
         below: list[Value] = []
@@ -86,7 +86,7 @@ def conceal(value: Value, secret: bool = True) -> Value:
 
 
 def concealed_like(given: Value, value: Value, secret: bool) -> Value:
-    """`value` is what checking made of `given`. If that changed nothing, the same part of it is secret."""
+    """`value`, the checked form of `given`, marked secret. If it is unchanged, so is its secret part."""
     return given if isinstance(given, Secret) and same(given.value, value) else conceal(value, secret)
 
 
@@ -151,7 +151,7 @@ def quoted(value: Value) -> str:
 
 
 def shown_name(name: str) -> str:
-    """Without the value that a missing space or a wrong sign has made part of it."""
+    """A key as a message may show it: a value that a typo has joined to it is masked."""
     return re.sub(r"(?s)((?<!:):(?!:)|=|(?<=\w)\s(?=\S)).+", rf"\1{MASK}", name)
 
 
@@ -189,5 +189,5 @@ def from_json(text: str) -> Value:
         raise TooMuch(f"the value is nested beyond the limit of {limits.DATA_DEPTH} levels") from None
     except ValueError as error:
         raise Refusal("must be valid JSON", str(error)) from None
-    survey(value)
+    measure(value)
     return value

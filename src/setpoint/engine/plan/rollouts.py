@@ -50,7 +50,7 @@ def plan_rollout(
     if not outdated and not creating:
         return RolloutPlan(outcome, floor=floor)
     if count := rolling.surge_members(members, sound, outdated):
-        wider = group.with_spares(desired.marked, group_state, expansion, outdated, count)
+        wider = group.with_surge_members(desired.marked, group_state, expansion, outdated, count)
         succeeded = set(members) - {member.name for member in wider.members}
         if succeeded.isdisjoint(_restored_members(desired.path, options)):  # A successor would lack the data.
             expansion, outcome = wider, scope.open_group(name, kept, group_state, wider)

@@ -1,1 +1,1 @@
-"""The `AWS::` types. Each shares the code of its `OS::` twin."""
+"""The `AWS::` types. Each shares the code of its `OS::` counterpart."""

@@ -25,7 +25,7 @@ def last_part(reference: str) -> str:
 
 
 async def payload_of(cloud: Cloud, secret: Json) -> bytes | None:
-    """None for a secret that has not been given one."""
+    """The secret's payload, or None if it has not been given one."""
     if not (types := secret.get("content_types")):
         return None
     path = f"/secrets/{segment(last_part(secret['secret_ref']))}/payload"

@@ -1,1 +1,1 @@
-"""The `OS::Cinder::` types, and what their `AWS::` twins share with them."""
+"""The `OS::Cinder::` types, and what their `AWS::` counterparts share with them."""

@@ -39,7 +39,7 @@ async def back_up(context: Context) -> None:
 
 
 async def capture(context: Context, token: str) -> str:
-    """A backup for a checkpoint. It is named by its token, so that it can be found without its volume."""
+    """Back the volume up for a stack snapshot. Named by the token, the backup is found without it."""
     if found := await _named(context.cloud, token):
         backup_id = str(found[0]["id"])
     else:

@@ -30,7 +30,7 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
         raise NotImplementedError
 
     def loses_data(self, state: State) -> str | None:
-        """One that was not seen to become ready may have done so since, and been used."""
+        """A volume that was not seen to become ready may have done so since, and been used."""
         empty = state.physical_id is None or state.observed.get("status") in (
             "error",
             "creating",

@@ -141,7 +141,7 @@ async def _act(context: Context, action: str, arguments: Json, version: str | No
 
 
 async def _detach(context: Context, volume: Json) -> Json:
-    """Where it was attached is stored first, so that it goes back even after a kill."""
+    """Detach the volume from its servers. They are stored first, so that it returns even after a kill."""
     if volume["status"].startswith("error"):
         raise Failed(
             f"The volume cannot be changed until an administrator resets its {volume['status']} status"

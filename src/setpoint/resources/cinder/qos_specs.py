@@ -61,6 +61,6 @@ class QoSSpecs(CinderSetting, Naming):
         return await self.fetch(context)
 
     async def delete(self, context: Context) -> None:
-        """It is taken from the volume types that still have it, which `cascade` has named."""
+        """Force the deletion, which takes it from the volume types that `cascade` has named."""
         if context.physical_id is not None:
             await context.cloud.volume.delete(self.url(context.id), {"force": "True"})

@@ -27,7 +27,7 @@ class Settings:
         return {key: text for key, text in wanted.items() if text != (volume.get(key) or "")}
 
     def fits(self, volume: Json) -> bool:
-        """A volume that is made from a backup is at least as large as that, whatever its `size` says."""
+        """Whether the size is right. A volume made from a backup may be larger than its `size` says."""
         if self.size is None:
             return True
         return bool(volume["size"] >= self.size if self.backup_id else volume["size"] == self.size)

@@ -55,7 +55,7 @@ async def mark(context: Context) -> Json:
 
 
 async def until_deleted(context: Context, volume_id: str, reason: str) -> None:
-    """After Cinder has accepted the deletion."""
+    """Wait for the end of a deletion that Cinder has accepted."""
     volume = await context.until(
         VOLUMES, volume_id, lambda volume: volume is None or volume["status"] != "deleting", reason
     )

@@ -55,7 +55,7 @@ class Zone(DesignateType, Naming):
         return "every record in the zone" if state.properties["type"] == "PRIMARY" else None
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
-        """Its record sets, except the two that Designate keeps itself. A secondary zone's are copies."""
+        """The zone's record sets, except the two that Designate keeps. A secondary zone has only copies."""
         if context.properties["type"] != "PRIMARY" or not (zone := await self.fetch_or_none(context)):
             return ()
         if zone.get("action") == "DELETE":  # Designate no longer lists them.

@@ -71,7 +71,7 @@ async def inherit(heat: HeatResource) -> ImportedState:
 
 
 def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Sequence[str] = ()) -> Json:
-    """`first` are the collectors that come before the transport's own."""
+    """The server's metadata for os-collect-config. `first` are collectors ahead of the transport's own."""
     declared = dict(state.metadata or {})
     collector, settings = _collector(state)
     own = declared.get("os-collect-config")

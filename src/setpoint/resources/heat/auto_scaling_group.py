@@ -15,7 +15,7 @@ _BOUND = Property("integer", required=True, updatable=True, constraints=[Range(m
 
 
 class AutoScalingGroup(ScalingGroup):
-    """Like resources, whose number scaling policies change. A change of `resource` always rolls."""
+    """A group of identical resources that scaling policies resize. A change of `resource` always rolls."""
 
     name = "OS::Heat::AutoScalingGroup"
     properties = {

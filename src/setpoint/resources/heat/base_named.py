@@ -7,7 +7,7 @@ from setpoint.model.values import Value
 
 
 class KnownByName(ResourceType):
-    """`get_resource` gives the name under which it was made."""
+    """A type with no id, for which `get_resource` gives the name under which the resource was made."""
 
     local = True
 

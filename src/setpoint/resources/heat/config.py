@@ -28,7 +28,7 @@ async def find_config(context: Context, text: str) -> State | None:
 
 
 def shown(config: State) -> dict[str, Json]:
-    """As Heat's API has it."""
+    """A config resource in the form of Heat's API."""
     component = config.kind == "OS::Heat::SoftwareComponent"
     return {
         "id": config.physical_id,

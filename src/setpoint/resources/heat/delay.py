@@ -9,7 +9,7 @@ from setpoint.model.schema import AllowedValues, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Json, Value
 from setpoint.resources.heat.base_named import KnownByName
-from setpoint.resources.heat.transports import waiting_on_other_terms
+from setpoint.resources.heat.transports import changed_while_waiting
 
 _ACTIONS = ("CREATE", "DELETE", "SUSPEND", "RESUME")
 
@@ -19,7 +19,7 @@ def _amount(default: float) -> Property:
 
 
 class Delay(KnownByName, ChangeRules, Suspendable):
-    """Each of its actions takes `min_wait` seconds, plus up to `max_jitter` times `jitter_multiplier`."""
+    """Waits at each action for `min_wait` seconds, plus up to `max_jitter` times `jitter_multiplier`."""
 
     name = "OS::Heat::Delay"
     properties = {
@@ -34,7 +34,7 @@ class Delay(KnownByName, ChangeRules, Suspendable):
     def requires_replacement(
         self, state: State, properties: Mapping[str, Value], metadata: Value
     ) -> str | None:
-        return waiting_on_other_terms(state, properties)
+        return changed_while_waiting(state, properties)
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         await _wait(context, "CREATE")

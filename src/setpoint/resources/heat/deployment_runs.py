@@ -1,6 +1,6 @@
-"""One round of a deployment: the config that the guest is given for an action, and its answer.
+"""One run of a deployment: the config that the guest is given for an action, and its answer.
 
-The current round is kept as `data["round"]`. Its id is that of the config, by which the guest's agent knows
+The current run is stored as `data["round"]`. Its id is that of the config, by which the guest's agent knows
 that there is something new to run.
 """
 
@@ -67,7 +67,7 @@ def _input(name: Json, value: Json) -> Json:
 
 
 def needs_new_deployment(state: State, inputs: list[Json]) -> str | None:
-    """The reason, if an input that says `replace_on_change` has changed since the last round."""
+    """The reason, if an input that says `replace_on_change` has changed since the last run."""
     before = {each["name"]: each["value"] for each in current(state).get("config", {}).get("inputs", ())}
     for each in inputs:
         if each.get("replace_on_change") and before.get(each["name"], each["value"]) != each["value"]:
@@ -159,7 +159,7 @@ async def server_exists(context: Context) -> bool:
 
 
 def record(state: State, *, waiting: bool) -> dict[str, Json] | None:
-    """As Heat's API has a deployment. One for which no operation is `waiting` any more has failed."""
+    """The deployment in the API's form. A run for which no operation is `waiting` shows as failed."""
     if not (run := current(state)):
         return None
     cancelled = run["status"] == RUNNING and not waiting

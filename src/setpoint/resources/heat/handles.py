@@ -33,7 +33,7 @@ class Fields(NamedTuple):
 
 
 def understood(signal: Signal) -> dict[str, Json]:
-    """Its fields. A malformed one could not be refused if it went to Swift, so it is a failure."""
+    """A signal's fields. A malformed signal counts as a failure, since Swift could not refuse it."""
     said = {key: value for key, value in (signal.body or {}).items() if key in Fields._fields}
     if signal.body is None:
         return {"status": "FAILURE", "reason": UNREADABLE}

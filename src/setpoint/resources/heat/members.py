@@ -20,7 +20,7 @@ ROLLING = {"min_in_service": Property("integer", default=0, constraints=[Range(m
 
 
 def batched(policy: Value, *, last_first: bool = False) -> Rolling | None:
-    """`policy` has the keys of `BATCH` or of `ROLLING`."""
+    """The batches that a policy asks for, if it is known. It has the keys of `BATCH` or of `ROLLING`."""
     if not policy or not is_known(policy):
         return None
     return Rolling(
@@ -32,7 +32,7 @@ def batched(policy: Value, *, last_first: bool = False) -> Rolling | None:
 
 
 def by_policy(update_policy: Properties, creating: bool) -> Rolling | None:
-    """As in Heat, an update begins with the last member."""
+    """The batches that `update_policy` asks for. As in Heat, an update begins with the last member."""
     return batched(update_policy.get("batch_create" if creating else "rolling_update"), last_first=True)
 
 

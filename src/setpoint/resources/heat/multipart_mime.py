@@ -54,7 +54,7 @@ class MultipartMime(Config):
 
 
 def _parts_of(text: str) -> Iterator[MIMEText]:
-    """Nothing, as in Heat, if the text is not a multipart message."""
+    """The parts of a multipart message. As in Heat, any other text has none."""
     message = email.message_from_string(text)
     for part in message.walk():
         if part is message or part.is_multipart():

@@ -123,7 +123,7 @@ class ResourceGroup(GroupType, CustomSyntax):
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         return by_policy(update_policy, creating)
 
-    def with_spares(
+    def with_surge_members(
         self,
         properties: Properties,
         group_state: GroupState,
@@ -220,7 +220,7 @@ def _pattern(properties: Properties) -> Member | None:
 
 
 def _member(pattern: Member, name: str, index_var: str) -> Member:
-    """As in Heat, the index goes into the values of properties: not into keys, nor into metadata."""
+    """One member of the group. As in Heat, its index goes into property values, not keys or metadata."""
     return Member(name, pattern.type_name, _indexed(pattern.properties, index_var, name), pattern.metadata)
 
 

@@ -24,7 +24,7 @@ Data: TypeAlias = dict[str, Json]
 
 
 def new_size(current: int, adjustment: Adjustment, least: int, most: int) -> int:
-    """A percentage is rounded towards zero, but to no less than one member or the policy's least step."""
+    """The size after an adjustment. A percentage rounds towards zero, to at least one or `least_step`."""
     if adjustment.kind == "percent":
         exact = current * adjustment.amount / 100
         step = max(math.floor(abs(exact)), 1 if exact else 0, adjustment.least_step or 0)
@@ -78,7 +78,7 @@ class SizedGroup(GroupType):
             data={"members": list(heat.members), "size": len(heat.members), "desired": desired}
         )
 
-    def with_spares(
+    def with_surge_members(
         self,
         properties: Properties,
         group_state: GroupState,
@@ -107,7 +107,7 @@ class SizedGroup(GroupType):
 
 
 def _name(path: str, number: int) -> str:
-    """Of Heat's form, but not random, so that the plan can name the members that apply will make."""
+    """A member's name. It has Heat's form but is not random, so that a plan can name new members."""
     return (
         base64.b32encode(hashlib.sha256(f"{path} {number}".encode(errors="replace")).digest())
         .decode()

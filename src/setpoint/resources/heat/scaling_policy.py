@@ -16,7 +16,7 @@ LEAST_STEP = Property("integer", updatable=True, constraints=[Range(min=0)])
 
 
 class ScalingPolicy(ResourceType, Callbacks):
-    """Each signal to it changes the size of its group."""
+    """Changes the size of a group at each signal."""
 
     name = "OS::Heat::ScalingPolicy"
     local = has_credentials = acts_later = True

@@ -1,6 +1,6 @@
-"""The signals of one resource: those in the store, and those that guests have put into its box in Swift.
+"""The signals of one resource: those in the store, and those that guests have put to its TempURL.
 
-Swift acknowledges a signal itself, and nothing is taken out of the box, so no kill can lose one.
+Swift acknowledges a signal itself, and nothing is taken out of the object, so no kill can lose one.
 """
 
 import json
@@ -29,7 +29,7 @@ class InboxReader:
         self._bodies: dict[str, Json] = {}
 
     async def signals(self) -> Sequence[Signal]:
-        """Oldest first."""
+        """The signals from the store and from Swift, oldest first."""
         stored = self._context.signals(self._credentials, self._topic)
         in_swift = await self._in_swift(self._temp_url) if self._temp_url else []
         return sorted([*stored, *in_swift], key=lambda each: each.created_at) if in_swift else stored
@@ -62,7 +62,7 @@ class InboxReader:
         ]
 
     async def _load(self, temp_url: temp_urls.TempUrlObject, listed: Json) -> bool:
-        """False if it cannot be had now. Swift answers 404, too, while its replicas are out of reach."""
+        """Fetch a signal's body. False if that must wait: Swift also says 404 while replicas are down."""
         name, cloud = listed["name"], self._context.cloud
         if listed["bytes"] > _LARGEST:
             self._bodies[name] = None

@@ -26,10 +26,10 @@ from setpoint.model.values import Json, Properties, Value, is_known, same
 from setpoint.resources.heat import deployment_runs
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
 from setpoint.resources.heat.transports import (
+    changed_while_waiting,
     lacks_swift,
     refuse_zaqar,
     signal_transport,
-    waiting_on_other_terms,
     waits,
 )
 from setpoint.resources.swift import temp_urls
@@ -72,7 +72,7 @@ class SoftwareDeployment(
 
     def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         if not state.made:
-            return waiting_on_other_terms(state, properties)
+            return changed_while_waiting(state, properties)
         flagged = [
             each
             for each in deployment_runs.current(state).get("config", {}).get("inputs", ())
@@ -126,7 +126,7 @@ class SoftwareDeployment(
         return config or ""
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
-        """It is given no `actions`, so that its deletion waits for no guest."""
+        """An imported deployment gets no `actions`, so that its deletion waits for no guest."""
         config_id = context.properties["config"]
         config = config_id and await heat.software_config(config_id)
         record = await heat.software_deployment(context.id) or {}
@@ -145,7 +145,7 @@ class SoftwareDeployment(
         return await self._act(context, "CREATE")
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
-        """One that was only interrupted goes on waiting, and one whose answer came late takes it."""
+        """Report a failed or abandoned run. An interrupted one, or one that was answered late, is sound."""
         run = deployment_runs.current(context)
         if run.get("action") == "DELETE":
             return {"fault": "its server has been told that it is deleted"}
@@ -193,7 +193,7 @@ class SoftwareDeployment(
         return {}
 
     async def _begin(self, context: Context, action: str, key: str) -> bool:
-        """False if the guest has nothing to do at this action."""
+        """Begin a run for this action. False if the guest has nothing to do at it."""
         properties, source = context.properties, {}
         if properties["config"]:
             if found := await find_config(context, properties["config"]):

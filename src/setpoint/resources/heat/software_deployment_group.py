@@ -41,7 +41,7 @@ class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
         return refuse_zaqar(properties)
 
     def calls_back(self, properties: Properties) -> str | None:
-        """Each member says so for itself, unless the members are not known yet."""
+        """Answers for the members only while they are unknown. After that each answers for itself."""
         known = isinstance(properties["servers"], dict)
         return None if known else SoftwareDeployment().calls_back(properties)
 

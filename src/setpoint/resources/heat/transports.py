@@ -36,12 +36,12 @@ def lacks_swift(cloud: Cloud, properties: Properties, key: str = "signal_transpo
     return Objection(f"{key} {transport} needs the {SWIFT} service, which this cloud does not have.", (key,))
 
 
-def waiting_on_other_terms(state: State, properties: Properties) -> str | None:
-    """A wait that was cut short would be finished before it is changed, and that may never end."""
+def changed_while_waiting(state: State, properties: Properties) -> str | None:
+    """The reason to replace an unfinished wait that has changed: finishing it first might never end."""
     unfinished = not state.made and state.physical_id and not same(state.properties, properties)
-    return "it was still waiting on other terms" if unfinished else None
+    return "its properties changed while it was still waiting" if unfinished else None
 
 
 def credentials_of(state: State) -> GuestCredentials:
-    assert state.callback, "The engine gives a pass to every type that asks for one."
+    assert state.callback, "The engine gives credentials to every type that asks for one."
     return state.callback

@@ -16,7 +16,7 @@ from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
 from setpoint.resources.heat.signal_source import SignalSource
-from setpoint.resources.heat.transports import waiting_on_other_terms
+from setpoint.resources.heat.transports import changed_while_waiting
 
 TIMEOUT = Range(min=1, max=43200)
 COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)])
@@ -50,10 +50,10 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
             yield Objection(f"{target.name} is not a {self.handle_noun}", (self.keys[0],))
 
     def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
-        return waiting_on_other_terms(state, properties)
+        return changed_while_waiting(state, properties)
 
     def delete_first(self, old: State, properties: Properties) -> bool:
-        """Its successor would otherwise find the signal that made it fail."""
+        """A failed condition goes first, or its successor would find the signal that made it fail."""
         return bool(old.data.get("fault"))
 
     def reference(self, state: State) -> Value:

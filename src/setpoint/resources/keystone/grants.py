@@ -35,7 +35,7 @@ def check_roles(roles: Json) -> Iterable[Objection]:
 
 
 def grant_links(kind: str, holder: str, roles: Json) -> list[Link]:
-    """`kind` is "user" or "group"."""
+    """The link for each of these roles. `kind` is "user" or "group"."""
     scopes = ((grant, "project" if grant.get("project") else "domain") for grant in roles or ())
     return [
         ("grant", f"{scope}s", str(grant[scope]), f"{kind}s", holder, "roles", str(grant["role"]))

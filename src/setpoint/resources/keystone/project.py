@@ -36,7 +36,7 @@ class Project(KeystoneType):
         return "the project, whose id is on all that it owns" if state.made else None
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
-        """Its default security group is found by its rules, since asking for the group would make one."""
+        """The grants and the default security group. That is found by its rules: asking would make one."""
         grants = await cascaded_grants(context, "scope.project.id")
         if not context.cloud.offers("network"):
             return grants

@@ -13,7 +13,7 @@ def is_automatic(entry: Json) -> bool:
 
 
 def chosen(fixed_ips: list[Json], wanted: list[Json] | None = None) -> list[Json]:
-    """Without the automatic entries, except those that `wanted` asks for."""
+    """`fixed_ips` without the automatic entries, except those that `wanted` asks for."""
     return [entry for entry in fixed_ips if not is_automatic(entry) or _is_wanted(entry, wanted or [])]
 
 

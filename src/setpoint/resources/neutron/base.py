@@ -37,7 +37,7 @@ def old_spelling(key: str, refers_to: str) -> Property:
 
 
 def require_sight(context: ReadContext) -> None:
-    """Before believing that it is gone: to a member, Neutron says the same of another project's object."""
+    """Raise if a 404 is no proof: Neutron gives a member the same for another project's object."""
     if _is_out_of_sight(context):
         owner = context.observed["project_id"]
         raise CloudError(

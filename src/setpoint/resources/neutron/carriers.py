@@ -20,6 +20,6 @@ def check(properties: Properties, without_wire: Collection[str]) -> Iterator[Obj
 
 
 def may_clash(before: Properties, after: Properties) -> bool:
-    """Each carries only one network."""
+    """Whether both may name the same flat network or segmentation id, which only one network can have."""
     chosen = before.get("network_type") == "flat" or before.get("segmentation_id")
     return bool(chosen) and all(may_equal(before[key], after.get(key)) for key in KEYS if before.get(key))

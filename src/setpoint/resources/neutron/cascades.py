@@ -19,7 +19,7 @@ async def of_network(cloud: Cloud, network: Json) -> list[Cascaded]:
 
 
 async def rbac_policies(cloud: Cloud, object_id: str) -> list[Cascaded]:
-    """Those that share the object with other projects."""
+    """The RBAC policies that share the object with other projects."""
     if not await cloud.has_extension("rbac-policies"):
         return []
     policies = await cloud.network.listing("/rbac-policies", "rbac_policies", {"object_id": object_id})
@@ -27,7 +27,7 @@ async def rbac_policies(cloud: Cloud, object_id: str) -> list[Cascaded]:
 
 
 async def _segments(cloud: Cloud, network: Json) -> list[Cascaded]:
-    """Only a login that is shown what carries the network may list them."""
+    """The network's segments. Only a login that is shown the provider fields may list them."""
     if not {"provider:network_type", "segments"} & network.keys() or not await cloud.has_extension("segment"):
         return []
     segments = await cloud.network.listing("/segments", "segments", {"network_id": network["id"]})
@@ -36,7 +36,7 @@ async def _segments(cloud: Cloud, network: Json) -> list[Cascaded]:
 
 
 async def _floating_ips(cloud: Cloud, network: Json) -> list[Cascaded]:
-    """One that leads to a port makes Neutron refuse. The others are released, whoever has them."""
+    """The unused floating IPs, which go with the network whoever has them. One in use blocks it."""
     if not network.get("router:external"):
         return []
     items = await cloud.network.listing("/floatingips", "floatingips", {"floating_network_id": network["id"]})

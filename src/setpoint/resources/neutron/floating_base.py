@@ -17,7 +17,7 @@ class FloatingIPType(NeutronType, Linking):
     survives_error = True
 
     def loses_data(self, state: State) -> str | None:
-        """Even one that the template names may be given to another project as soon as it is free."""
+        """Even an address that the template names may go to another project as soon as it is free."""
         address = state.observed.get("floating_ip_address")
         return f"its public address {address or ''}".rstrip() if state.made else None
 

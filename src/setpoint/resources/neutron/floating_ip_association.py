@@ -109,7 +109,7 @@ class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependenci
         return without_token(item, context.token)
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
-        """One that was in service and now leads elsewhere has drifted, so that a plan says where it leads."""
+        """A link that was in service and now leads elsewhere is drift, not gone, so a plan can say where."""
         floating_ip, port = _ends(context.id)
         item = await floating_links.show(context.cloud, floating_ip)
         if item is None or not item["port_id"] or (item["port_id"] != port and not context.observed):

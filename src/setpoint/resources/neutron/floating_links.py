@@ -59,7 +59,7 @@ _SLOT = _Port()
 
 
 def link_of(floating_ip: str, port: str | None = None) -> Link:
-    """Without a port, for a resource that cannot tell it from its properties."""
+    """The floating IP's link. `port` is left out where the resource's properties do not tell it."""
     return (_SLOT.kind, floating_ip, port) if port else (_SLOT.kind, floating_ip)
 
 
@@ -85,7 +85,7 @@ def seen_astray(context: Context, floating_ip: str) -> list[Link]:
 
 
 async def link(cloud: Cloud, floating_ip: str, port: str, address: str | None) -> Json:
-    """Whoever's link it displaces. If this is refused, the floating IP leads where it did."""
+    """Point the floating IP at the port, displacing any link. If that is refused, the old link stays."""
     body = {"port_id": port, "fixed_ip_address": address} if address else {"port_id": port}
     try:
         async with interpreted():

@@ -32,7 +32,7 @@ def public_address(gateway: Json) -> str | None:
 
 
 async def attach(cloud: Cloud, router: str, network: str) -> Json:
-    """For a router that has none, and with which the gateway will go."""
+    """Set a gateway without a hold, for a router that has none and will take it along when deleted."""
     return await change_router(cloud, router, external_gateway_info={"network_id": network})
 
 
@@ -46,7 +46,7 @@ class _Gateway(Slot):
         return network_of(item)
 
     def setting(self, item: Json) -> Json:
-        """Only an administrator may choose the address, or say anything about SNAT."""
+        """The request that restores this gateway. Only an administrator may set the address or SNAT."""
         unusual = item["external_gateway_info"].get("enable_snat") is False
         return {"network_id": network_of(item), **({"enable_snat": False} if unusual else {})}
 
@@ -78,7 +78,7 @@ async def drop(context: Context, links: Iterable[Link], *, updating: bool = Fals
 
 
 async def sole_external_network(cloud: Cloud) -> str:
-    """For the types that name none."""
+    """The id of the cloud's one external network, for the types that name none."""
     found = await cloud.network.listing("/networks", "networks", {"router:external": "true", "fields": "id"})
     if len(found) != 1:
         raise Failed(f"It needs a cloud with exactly one external network, and this has {len(found)}")

@@ -65,7 +65,7 @@ async def reclaim_addresses(context: Context) -> None:
 
 
 async def unlink_floating_ips(context: Context, fixed_ips: list[Json]) -> None:
-    """Those whose address the port's new `fixed_ips` do not spell out, which is what Neutron goes by."""
+    """Unlink the floating IPs whose address the new `fixed_ips` do not spell out, as Neutron requires."""
     floating = await floating_links.leading_to(context.cloud, context.id)
     named = addresses(fixed_ips)
     for floating_ip, address in floating.items():
@@ -75,7 +75,7 @@ async def unlink_floating_ips(context: Context, fixed_ips: list[Json]) -> None:
 
 
 async def relink_floating_ips(context: Context, port: Json) -> None:
-    """Each returns to its address, or else takes one that has no floating IP. This may need a new route."""
+    """Link each floating IP to its old address again, or else to a free one. This may need a new route."""
     unlinked = context.data.get("unlinked", {})
     held = [entry["ip_address"] for entry in port["fixed_ips"] if "." in entry["ip_address"]]
     for floating_ip, address in unlinked.items():

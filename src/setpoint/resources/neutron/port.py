@@ -180,7 +180,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         return changes
 
     async def put(self, context: Context, body: Json) -> Json:
-        """Floating IPs step aside for a change of address. `settle` brings them back."""
+        """Unlink floating IPs before a change of address. `settle` links them again."""
         if not (context.made and body.get("fixed_ips")):
             return await super().put(context, body)
         await handover.unlink_floating_ips(context, body["fixed_ips"])

@@ -41,7 +41,7 @@ _MOST_NAMED = 5
 async def interpret(
     error: CloudError, holders: Callable[[], Awaitable[Sequence[str]]] | None = None
 ) -> Exception:
-    """`holders` is given for a delete, and names what still uses the object."""
+    """The error to raise for a refusal. `holders`, given for a delete, names what still uses the object."""
     if error.kind == "RouterInterfaceAttachmentConflict":
         return Busy(str(error))
     if holders and isinstance(error, Conflict):

@@ -137,7 +137,7 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
         return {field: value for field, value in changes.items() if field not in (_GATEWAY, "routes")}
 
     async def _relink(self, context: Context, update: Update) -> Json:
-        """A route may need the gateway, so that comes first and goes last."""
+        """Update the gateway and routes. A route may need the gateway, which is set first and cut last."""
         body, wanted = self.body(context, context.properties), self._links(context, context.properties)
         earlier = [self.body(context, each) for each in earlier_properties(context, update)]
         strays = holds.strays(context, update, partial(self._links, context))

@@ -101,7 +101,7 @@ def links_of(router: str, routes: Iterable[Json]) -> dict[Link, Json]:
 
 
 def _ends(route: Json) -> tuple[str, str]:
-    """As Neutron spells them."""
+    """The route's destination and next hop, as Neutron spells them."""
     destination, nexthop = spelling(route)
     return destination, nexthop.partition("/")[0]
 

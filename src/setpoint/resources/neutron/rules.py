@@ -66,5 +66,5 @@ def link_of(group: str, rule: Json) -> Link:
 
 
 def _host_and_length(prefix: str | None) -> str:
-    """To Neutron, 10.0.0.1/8 and 10.0.0.0/8 make different rules."""
+    """A key that keeps the host bits, since to Neutron 10.0.0.1/8 and 10.0.0.0/8 are different rules."""
     return canonical(prefix) + canonical((prefix or "").partition("/")[0])

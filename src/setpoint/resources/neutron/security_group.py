@@ -76,7 +76,7 @@ class SecurityGroup(NeutronType, Linking, Naming):
         return {link_of(state.physical_id, rule): rule for rule in rules} if state.physical_id else {}
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
-        """Its rules, and those of other groups that name it. In a group of others, they are not ours."""
+        """The group's rules, and the rules of other groups that name it, which may be somebody else's."""
         item = await self.fetch_or_none(context)
         if item is None:
             return ()
@@ -175,7 +175,7 @@ class _Rules:
             await add(reworded)
 
     async def _look(self) -> Collection[Link]:
-        """Only to a group that is in service can others have done something since it was read."""
+        """The live rules. They are read again only for a group in service, which others may have changed."""
         if (context := self._context).made:
             query = {"security_group_id": context.id}
             live = await context.cloud.network.listing("/security-group-rules", _RULES, query)

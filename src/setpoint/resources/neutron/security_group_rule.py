@@ -69,7 +69,7 @@ class SecurityGroupRule(NeutronType, Linking):
         link, found = self._link(context), list[Json]()
 
         async def look() -> list[Link]:
-            found[:] = await self._twins(context)
+            found[:] = await self._identical_rules(context)
             return [link] if found else []
 
         async def add(_links: Sequence[Link]) -> None:
@@ -93,8 +93,8 @@ class SecurityGroupRule(NeutronType, Linking):
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         """`before` has the rules that were there already, in an instance that has no record of holds."""
-        twins = await self._twins(context) if context.links.held() else []
-        return [twin["id"] for twin in twins if twin["id"] not in context.data.get("before", ())]
+        identical = await self._identical_rules(context) if context.links.held() else []
+        return [rule["id"] for rule in identical if rule["id"] not in context.data.get("before", ())]
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         if context.made and not context.links.held():  # Its deletion was begun, and left the rule to others.
@@ -106,7 +106,7 @@ class SecurityGroupRule(NeutronType, Linking):
         delete = super().delete
         await holds.drop(context, context.links.held(), lambda _links: delete(context))
 
-    async def _twins(self, context: ReadContext) -> list[Json]:
+    async def _identical_rules(self, context: ReadContext) -> list[Json]:
         wanted = self.body(context, context.properties)
         rules = await self.listing(context.cloud, security_group_id=wanted["security_group_id"])
         return [rule for rule in rules if identity(rule) == identity(wanted)]

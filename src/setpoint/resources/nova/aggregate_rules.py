@@ -24,7 +24,7 @@ class Aggregate:
 
 @dataclass(frozen=True)
 class Wanted:
-    """None means that it is not managed. An empty zone means that there is none."""
+    """The desired state of an aggregate. A field that is None is not managed; an empty zone means none."""
 
     name: str
     zone: str | None = None
@@ -65,14 +65,14 @@ def bad_metadata(metadata: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for key, value in metadata.items():
         if not _KEY.fullmatch(key):
             yield key, f"The metadata key '{key}' must be 1 to {LONGEST} letters, digits, spaces or -_:."
-        elif (twin := seen.setdefault(key.lower(), key)) != key:
-            yield key, f"The metadata keys '{twin}' and '{key}' differ only by case"
+        elif (earlier := seen.setdefault(key.lower(), key)) != key:
+            yield key, f"The metadata keys '{earlier}' and '{key}' differ only by case"
         elif len(value) > LONGEST:
             yield key, f"The value of '{key}' is over Nova's limit of {LONGEST} characters"
 
 
 def differences(present: Mapping[str, Aggregate], wanted: Sequence[Wanted]) -> list[Edit]:
-    """In no useful order yet."""
+    """The edits that reach the wanted aggregates, unsorted. `in_order` sorts them."""
     return [edit for each in wanted for edit in _edits(present.get(each.name), each)]
 
 
@@ -103,7 +103,7 @@ def _edits(now: Aggregate | None, wanted: Wanted) -> Iterator[Edit]:
 
 
 def hosts_at_stake(present: Mapping[str, Aggregate], edits: Sequence[Edit]) -> set[str]:
-    """Those whose zone these edits may change, so that it matters whether they hold servers."""
+    """The hosts whose zone these edits may change, so that it matters whether they hold servers."""
     zoned = {name for name, aggregate in present.items() if aggregate.zone}
     zoned |= {edit.aggregate for edit in edits if edit.verb in ("create", "zone") and edit.value}
     moved = {edit.value for edit in edits if edit.verb in ("join", "leave") and edit.aggregate in zoned}
@@ -111,7 +111,7 @@ def hosts_at_stake(present: Mapping[str, Aggregate], edits: Sequence[Edit]) -> s
 
 
 def hosts_in_two_zones(present: Mapping[str, Aggregate], wanted: Sequence[Wanted]) -> Iterator[Refusal]:
-    """Each is blamed on an aggregate of `wanted`. A conflict among the others is not ours to report."""
+    """A refusal for each host that would be in two zones, if an aggregate of `wanted` is to blame."""
     declared = {each.name for each in wanted}
     ends = [(name, each.zone, each.hosts) for name, each in present.items() if name not in declared]
     for each in wanted:
@@ -187,7 +187,7 @@ class _Rehearsal:
         self.done.append(edit)
 
     def refusal(self, edit: Edit) -> Refusal | None:
-        """It has no message if the edit only waits for another, which is refused in its own right."""
+        """Why Nova would refuse the edit now. No message if it only waits for another refused edit."""
         name = edit.aggregate
         if edit.verb == "zone":
             return self._zone_refusal(name, edit.value)

@@ -49,7 +49,7 @@ async def plan_edits(
 
 
 async def make_edit(compute: Service, edit: Edit, known: dict[str, Aggregate]) -> None:
-    """`known` gives the ids, and is kept up to date. An edit that is made already is no error."""
+    """Send one edit; one that is made already is no error. `known` gives the ids, and is kept current."""
     for tries_left in reversed(range(_TRIES)):
         try:
             answer = await _send(compute, edit, known)

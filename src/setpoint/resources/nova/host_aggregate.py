@@ -106,13 +106,13 @@ class HostAggregate(ResourceType, Cascading, HealthChecks, Linking, Naming):
 
     async def delete(self, context: Context) -> None:
         if context.physical_id:
-            present, ours = await _survey(context)
+            present, ours = await _read_aggregates(context)
             if ours:
                 await _reach(context, present, Wanted(ours.name, absent=True))
 
 
 async def _converge(context: Context, update: Update) -> Mapping[str, Json]:
-    present, ours = await _survey(context)
+    present, ours = await _read_aggregates(context)
     if ours is None:
         raise Failed(f"The aggregate {context.id} no longer exists")
     declared, wanted = context.properties, Wanted(ours.name)
@@ -133,7 +133,7 @@ async def _converge(context: Context, update: Update) -> Mapping[str, Json]:
 async def _exchange_hosts(
     context: Context, update: Update, present: dict[str, Aggregate], ours: Aggregate, wanted: Wanted
 ) -> None:
-    """Together with the other edits, since Nova takes them only in a certain order."""
+    """Add and remove hosts together with the other edits, since Nova takes them only in a certain order."""
     holds.take_strays(context, holds.strays(context, update, partial(_declared, context)))
     declared, held = _declared(context, context.properties), context.links.held()
     unwanted = holds.unwanted(context, "host", declared)
@@ -165,7 +165,7 @@ async def _reach(context: Context, present: dict[str, Aggregate], wanted: Wanted
         await aggregates.make_edit(context.cloud.compute, edit, present)
 
 
-async def _survey(context: Context) -> tuple[dict[str, Aggregate], Aggregate | None]:
+async def _read_aggregates(context: Context) -> tuple[dict[str, Aggregate], Aggregate | None]:
     present = await aggregates.read_all(context.cloud.compute)
     return present, next((each for each in present.values() if str(each.id) == context.id), None)
 

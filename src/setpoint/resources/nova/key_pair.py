@@ -135,7 +135,7 @@ def _owner(context: ReadContext) -> str:
 
 
 def _of_owner(context: ReadContext) -> Query:
-    """Naming the owner makes Nova refuse a colleague, who would otherwise be told that it is gone."""
+    """The query that names the key's owner. Without it, Nova would tell a colleague that the key is gone."""
     return {} if _owner(context) == context.cloud.login.user_id else {"user_id": _owner(context)}
 
 

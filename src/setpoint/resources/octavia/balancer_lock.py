@@ -27,8 +27,8 @@ def says_locked(error: CloudError) -> bool:
     return isinstance(error, Conflict) and any(phrase in error.message for phrase in _LOCKED)
 
 
-async def in_turn(context: Context, balancer: str | None, send: Callable[[], Awaitable[T]]) -> T:
-    """Only the first in the queue polls the balancer, and it sends as soon as that is unlocked."""
+async def send_when_unlocked(context: Context, balancer: str | None, send: Callable[[], Awaitable[T]]) -> T:
+    """Send a change once the balancer is unlocked. Changes queue, and only the first polls the balancer."""
     if balancer is None:
         return await send()
     async with context.cloud.lock(balancer):
@@ -44,12 +44,12 @@ async def in_turn(context: Context, balancer: str | None, send: Callable[[], Awa
                 if status == "ERROR":
                     raise Failed(
                         f"The load balancer {balancer} is in ERROR, so Octavia refuses every change to it. "
-                        "Have it failed over, or delete it with --cascade."
+                        "Have it failed over, or delete it in Octavia with a cascading delete."
                     ) from None
 
 
 async def leave_unlocked(context: Context, balancer: str | None) -> None:
-    """A part is ready a moment before its balancer is. The last of a queue waits for that."""
+    """Wait for the balancer to unlock, a moment after its part is ready, unless another change is queued."""
     if balancer is not None and not (lock := context.cloud.lock(balancer)).locked():
         await _until(context, balancer, lambda status: status not in PENDING or lock.locked())
 
@@ -59,7 +59,7 @@ async def _until(context: Context, balancer: str, ready: Callable[[Json], bool])
 
 
 async def balancer_of(cloud: Cloud, collection: str, part_id: str) -> str | None:
-    """That of one of the `listeners`, `pools` or `l7policies`. None if the part is gone."""
+    """The balancer of one of the `listeners`, `pools` or `l7policies`. None if that is gone."""
     answer = await cloud.service(SERVICE).get_or_none(f"/lbaas/{collection}/{segment(part_id)}")
     if answer is None:
         return None

@@ -50,7 +50,7 @@ class OctaviaType(RestType):
 
 
 class BalancerPart(OctaviaType):
-    """A balancer, or something in one. Each change to it takes its turn."""
+    """A load balancer, or an object inside one. Changes to it queue for the balancer's lock."""
 
     finder = InTags()
     status_field, pending, gone = "provisioning_status", balancer_lock.PENDING, frozenset({"DELETED"})
@@ -70,11 +70,11 @@ class BalancerPart(OctaviaType):
 
     async def post(self, context: Context, body: Json) -> str:
         send = partial(super().post, context, body)
-        return await balancer_lock.in_turn(context, await self.balancer(context), send)
+        return await balancer_lock.send_when_unlocked(context, await self.balancer(context), send)
 
     async def put(self, context: Context, body: Json) -> Json:
         send = partial(super().put, context, body)
-        return await balancer_lock.in_turn(context, await self.balancer(context), send)
+        return await balancer_lock.send_when_unlocked(context, await self.balancer(context), send)
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         await balancer_lock.leave_unlocked(context, await self.balancer(context))
@@ -83,12 +83,12 @@ class BalancerPart(OctaviaType):
     async def delete(self, context: Context) -> None:
         if context.physical_id is not None:
             balancer = await self.balancer(context)
-            await balancer_lock.in_turn(context, balancer, partial(super().delete, context))
+            await balancer_lock.send_when_unlocked(context, balancer, partial(super().delete, context))
             await self.when_gone(context)
             await balancer_lock.leave_unlocked(context, balancer)
 
     async def balancer(self, context: Context) -> str | None:
-        """A part never moves to another balancer, so this is asked once."""
+        """The id of the part's balancer. It is looked up once, since a part never moves to another."""
         if "balancer" not in context.data:
             context.save(balancer=await self.find_balancer(context))
         return context.data.get("balancer")

@@ -45,7 +45,7 @@ class LoadBalancer(BalancerPart, Naming):
         return item
 
     async def usages(self, context: ReadContext) -> Sequence[Usage]:
-        """Its deletion never cascades, since the listeners and pools may be somebody else's."""
+        """The listeners and pools. The deletion never cascades, since they may be somebody else's."""
         balancer = await self.fetch_or_none(context) or {}
         parts = ((noun, each["id"]) for noun in ("pool", "listener") for each in balancer.get(f"{noun}s", ()))
         return [Usage(f"{noun} {part_id}", (part_id,)) for noun, part_id in parts]

@@ -80,5 +80,5 @@ class Pool(BalancerPart, Handover, Naming):
         url = f"/lbaas/listeners/{segment(context.properties['listener'])}"
         send = partial(self.api(context.cloud).put, url, {"listener": {"default_pool_id": pool_id}})
         balancer = await self.balancer(context)
-        await balancer_lock.in_turn(context, balancer, send)
+        await balancer_lock.send_when_unlocked(context, balancer, send)
         await balancer_lock.leave_unlocked(context, balancer)

@@ -19,7 +19,7 @@ def swift(cloud: Cloud) -> Service:
 
 
 def path(*names: str) -> str:
-    """Of a container or an object. A name such as `..` must not be read as a step."""
+    """The path of a container or an object, quoted so that a name such as `..` is not read as a step."""
     return "".join(f"/{quote(name, safe='') if name.strip('.') else '%2E' * len(name)}" for name in names)
 
 

@@ -47,7 +47,7 @@ class ContainerType(ResourceType, Discoverable):
     service = api.SERVICE
 
     def headers(self, context: Context, properties: Properties) -> dict[str, str]:
-        """Those that these properties ask for, with their names in lower case."""
+        """The headers that these properties ask for, with their names in lower case."""
         raise NotImplementedError
 
     def purges(self, state: State) -> bool:
@@ -61,7 +61,7 @@ class ContainerType(ResourceType, Discoverable):
         return "the container's objects" if self.purges(state) and state.physical_id else None
 
     def carries_token(self, state: State) -> bool:
-        """It does, but a request that lands twice makes no twin."""
+        """The token is sent, but a request that lands twice makes no duplicate to look for."""
         return False
 
     def attribute(self, state: State, name: str) -> Value:
@@ -131,7 +131,7 @@ def _name(state: State) -> str:
 
 
 def _is_ours(context: ReadContext, headers: Mapping[str, str]) -> bool:
-    """One that was adopted was never marked."""
+    """Whether the container has this instance's token, or was adopted and so never got one."""
     return not context.data.get("marked") or headers.get(_TOKEN) == context.token
 
 

@@ -16,7 +16,7 @@ _LONGEST_NAME = 256
 
 
 class Container(ContainerType, CustomSyntax, Forecast):
-    """As in Heat, what `X-Account-Meta` has set stays on the account, which others share."""
+    """A container of objects; as in Heat, what `X-Account-Meta` has set stays on the shared account."""
 
     name = "OS::Swift::Container"
     properties = {

@@ -1,4 +1,4 @@
-"""A place in Swift that a guest reaches by temporary URLs, kept as `data["boxes"][PURPOSE]`.
+"""A Swift object that a guest reaches by TempURLs, stored as `data["boxes"][PURPOSE]`.
 
 Its container has a key of its own, so the account's keys are neither read nor set, and the URLs end with it.
 """
@@ -25,7 +25,7 @@ _MADE = "x-container-meta-setpoint-box"
 _WRITER = "x-object-meta-setpoint-token"
 _EXPIRES = 2**31 - 1
 # Servers that share a container must not each give it a key.
-_turns: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
+_container_locks: WeakValueDictionary[tuple[int, str], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +64,7 @@ async def make(
     *,
     versioned: bool = False,
 ) -> TempUrlObject:
-    """A `versioned` one keeps all that is written to it. A box that was in another place is removed."""
+    """Make the object, removing one in another place. A `versioned` one keeps all that is written to it."""
     cloud, place = context.cloud, (container or f"{context.token}-{purpose}", name or context.physical_name)
     temp_url = of(context, purpose)
     if temp_url is None or (temp_url.container, temp_url.object) != place:
@@ -73,7 +73,7 @@ async def make(
             api.swift(cloud).root, *place, secrets.token_hex(32), context.token, bool(container)
         )
         _keep(context, purpose, temp_url)
-    async with _turns.setdefault((id(cloud), temp_url.container), asyncio.Lock()):
+    async with _container_locks.setdefault((id(cloud), temp_url.container), asyncio.Lock()):
         found = await api.head(cloud, temp_url.container)
         if found and _KEY in found:
             _keep(context, purpose, temp_url := replace(temp_url, key=found[_KEY]))
@@ -96,7 +96,7 @@ async def remove(context: Context, purpose: Purpose) -> None:
 
 
 async def _leave(cloud: Cloud, temp_url: TempUrlObject) -> None:
-    """A successor may have taken the object over. The container goes with its last, if a box made it."""
+    """Delete the object unless a successor has it, and then the container if it is empty and made here."""
     if (await api.head(cloud, temp_url.container, temp_url.object) or {}).get(_WRITER) == temp_url.owner:
         await api.remove(cloud, temp_url.container, temp_url.object)
     if _MADE in (await api.head(cloud, temp_url.container) or {}):

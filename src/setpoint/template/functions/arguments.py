@@ -40,7 +40,7 @@ def as_text(value: Value, what: str) -> str:
 
 
 def _structure(value: Value) -> Value:
-    """An id is text, even before it is known."""
+    """`decided`, except that an unknown id passes: it is text, even before it is known."""
     return value if isinstance(value, Unknown) and is_reference(value) else decided(value)
 
 

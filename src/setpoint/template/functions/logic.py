@@ -19,7 +19,7 @@ from setpoint.template.expressions import (
 )
 from setpoint.template.functions.arguments import list_of
 from setpoint.template.limits import LimitExceeded
-from setpoint.template.values import Refusal, conceal, derive, opened, survey
+from setpoint.template.values import Refusal, conceal, derive, measure, opened
 
 
 def _if(call: Call, scope: Scope, facts: Facts) -> Value:
@@ -27,7 +27,7 @@ def _if(call: Call, scope: Scope, facts: Facts) -> Value:
     branches = [*call.args[1:], OMITTED][:2]
     if isinstance(taken, Unknown):
         outcomes = [_outcome(branch, scope, facts) for branch in branches]
-        secret |= survey(outcomes).secret
+        secret |= measure(outcomes).secret
         return conceal(derive(call.name, [taken, outcomes]), secret)
     value = evaluate_item(branches[0] if taken else branches[1], scope, facts)
     return value if value is OMITTED else conceal(value, secret)
@@ -68,7 +68,7 @@ def _combine(call: Call, scope: Scope, facts: Facts, *, decisive: bool) -> Value
         seen.append(scope.condition(operand))
         if reveal(seen[-1]) is decisive:
             return conceal(decisive, has_secret(seen))
-    found = survey(seen)
+    found = measure(seen)
     return conceal(derive(call.name, seen) if found.unknown else not decisive, found.secret)
 
 

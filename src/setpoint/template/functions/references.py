@@ -10,7 +10,7 @@ from setpoint.model.problems import InvalidInput, did_you_mean
 from setpoint.model.values import Secret, Unknown, Value, reveal, select
 from setpoint.template.expressions import Call, Expression, Function, Scope, evaluate, on_values
 from setpoint.template.functions.arguments import as_text, list_of
-from setpoint.template.values import Refusal, conceal, derive, scrub, survey
+from setpoint.template.values import Refusal, conceal, derive, measure, scrub
 
 
 def _looking_up(look: Callable[[Value, Scope, Facts], Value]) -> Callable[[Call, Scope, Facts], Value]:
@@ -20,7 +20,7 @@ def _looking_up(look: Callable[[Value, Scope, Facts], Value]) -> Callable[[Call,
         given = args = evaluate(call.args, scope, facts) if call.inner else call.args
         secret = unknown = False
         if call.inner:
-            found = survey(given)
+            found = measure(given)
             args, secret, unknown = reveal(given), found.secret, found.unknown
         try:
             if unknown:

@@ -8,7 +8,7 @@ from functools import partial
 from setpoint.model.values import Unknown, Value
 from setpoint.template.expressions import Call, Expression, Function, decided, on_values
 from setpoint.template.functions.arguments import require_keys
-from setpoint.template.values import Refusal, check_size, derive, is_reference, kind_name, survey
+from setpoint.template.values import Refusal, check_size, derive, is_reference, kind_name, measure
 
 
 class _Filler:
@@ -59,7 +59,7 @@ def _repeat(args: Value, *, maps: bool, pairwise: bool) -> Value:
         raise Refusal("without permutations, the lists of for_each must be equally long")
     lists = [list(items or ()) for items in loops.values()]
     copies = min(map(len, lists)) if in_step else math.prod(map(len, lists))
-    size = survey(args["template"])
+    size = measure(args["template"])
     check_size(values=copies * size.values * len(lists), characters=copies * size.characters)
     rows = zip(*lists, strict=False) if in_step else itertools.product(*lists)
     filler = _Filler()

@@ -37,7 +37,7 @@ def check_calls(
     in_output: bool = False,
     only_references: bool = False,
 ) -> None:
-    """`only_references` is for a resource that ignores its properties, but still waits for what they name."""
+    """Check each live call. `only_references` is for a resource that ignores its properties' values."""
     for call, reached in live_calls(calls, stack.scope, certain):
         if call.fault or not (resource_named(call) or (call.function.check and not only_references)):
             continue

@@ -37,7 +37,7 @@ class Size:
 
 
 def check_bundle_size(bundle: Bundle) -> None:
-    """For a bundle that came whole, as in a request. One that is collected is checked file by file."""
+    """Check a bundle that came whole, as in a request. A collected one is checked file by file."""
     most = limits.current()
     if len(bundle.files) > most.files:
         raise LimitExceeded(f"The stack is over the limit of {most.files:,} files")
@@ -95,7 +95,7 @@ class Counter:
                 self._expand(inner, each)
 
     def _inner(self, stack: Stack, resource: Resource, properties: Properties) -> Stack | None:
-        """None if it is unknown, or has been counted without being built."""
+        """The stack inside the resource. None if it is unknown, or has been counted without being built."""
         kind, name = resource.type, resource.name
         if isinstance(kind, StackType):
             inclusion = kind.inclusion(properties)

@@ -39,9 +39,10 @@ def validate(
     offline: bool = False,
     held: Held | None = None,
 ) -> Report:
-    """`offline` runs often have stand-ins for the parameters that describe a site. So there a malformed
-    address or the like is only a warning, if it reaches a property through a function.
-    `held` is the size that the stack has now.
+    """Find all that is wrong with a bundle. `held` is the size that the stack has now.
+
+    `offline` runs often have stand-ins for the parameters that describe a site. So there a malformed address
+    or the like is only a warning, if it reaches a property through a function.
     """
     notes = Notes()
     try:
@@ -175,7 +176,7 @@ class _Walk:
         return Size(self._counter.expanded(stack, resource, checked.values), count * given)
 
     def _ignored_in_members(self, group: Resource, kind: GroupType, stack: Stack, checked: Checked) -> None:
-        """Where no member stands for the others, their errors are left to the plan, which has no warnings."""
+        """Warn of properties with no effect in a group that has no sample. Errors are left to the plan."""
         walk = _Walk(Notes(), self._library, self._identity, self._offline, self._tally)
         with suppress(InvalidInput):
             if not checked.findings and (found := kind.expand(checked.values, GroupState(path=group.name))):
@@ -184,7 +185,7 @@ class _Walk:
         self.notes.add(each for each in walk.notes.problems.values() if each.code == (NO_EFFECT,))
 
     def _nested(self, resource: Resource, stack: Stack, checked: Checked, certain: bool) -> Size:
-        """A template that is given the same values twice is looked at once."""
+        """Validate a nested template, once for each set of values that it is given. Returns its size."""
         nested = stack.build_nested(resource.name, checked.values, PLACEHOLDERS, self._inner)
         if certain and stack.scope.parents:
             self.notes.add(names_without_values(nested, checked))

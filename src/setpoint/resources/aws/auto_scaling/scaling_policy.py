@@ -8,7 +8,7 @@ from setpoint.resources.heat import scaling_policy
 
 
 class ScalingPolicy(scaling_policy.ScalingPolicy):
-    """Each signal to it changes the size of its group. Its reference is the URL that takes them."""
+    """Changes the size of a group at each signal. Its reference is the URL that takes the signals."""
 
     name = "AWS::AutoScaling::ScalingPolicy"
     kinds = {"ChangeInCapacity": "change", "ExactCapacity": "exact", "PercentChangeInCapacity": "percent"}

@@ -7,7 +7,7 @@ from setpoint.resources.heat.transports import credentials_of
 
 
 class WaitConditionHandle(Handle):
-    """Its reference is the signed URL that `cfn-signal` takes."""
+    """Collects signals for a wait condition. Its reference is the signed URL that `cfn-signal` takes."""
 
     name = "AWS::CloudFormation::WaitConditionHandle"
     fields = Fields("Status", "Reason", "Data", "UniqueId")

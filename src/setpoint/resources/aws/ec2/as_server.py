@@ -13,7 +13,7 @@ KEYS = {"InstanceType": "flavor", "Tags": "metadata", "NetworkInterfaces": "netw
 
 
 def server_properties(given: Properties) -> dict[str, Value]:
-    """In a plan, a list that is partly unknown is left out."""
+    """The server's properties for an instance's. In a plan, a list that is partly unknown is left out."""
 
     def listed(key: str) -> list[Json]:
         return (given.get(key) or []) if is_known(given.get(key)) else []

@@ -51,7 +51,7 @@ class EIPAssociation(FloatingIPAssociation, Naming):
         return "NetworkInterfaceId" if self.planned_ends(properties)[1] else "InstanceId"
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
-        """Not through `wanted`, which may change a router."""
+        """Work out the id directly: `wanted` may change a router, and an import must change nothing."""
         return ImportedState(str(await _link(context.cloud, context.properties)))
 
     async def wanted(self, context: ReadContext) -> Link:

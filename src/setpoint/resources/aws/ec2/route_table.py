@@ -10,16 +10,16 @@ from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.base import NeutronType
 from setpoint.resources.neutron.router import Router
 
-_TWIN = Router()
+_NEUTRON_TYPE = Router()
 
 
 class RouteTable(NeutronType, Naming):
     """A router, which starts with a gateway if its VPC's has one."""
 
     name = "AWS::EC2::RouteTable"
-    alias_of, extension = _TWIN.name, _TWIN.extension
+    alias_of, extension = _NEUTRON_TYPE.name, _NEUTRON_TYPE.extension
     properties = {"VpcId": VPC_ID, "Tags": TAGS}
-    path, envelope, quota = _TWIN.path, _TWIN.envelope, _TWIN.quota
+    path, envelope, quota = _NEUTRON_TYPE.path, _NEUTRON_TYPE.envelope, _NEUTRON_TYPE.quota
     carries_traffic = True
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
@@ -32,4 +32,4 @@ class RouteTable(NeutronType, Naming):
         return item
 
     async def holders(self, context: Context) -> Sequence[str]:
-        return await _TWIN.holders(context)
+        return await _NEUTRON_TYPE.holders(context)

@@ -78,7 +78,7 @@ def _source(rule: Json) -> Json:
 
 
 def _in_neutrons_words(rule: Json, direction: str) -> Json:
-    """To EC2, -1 means every port or protocol."""
+    """An EC2 rule as a Neutron rule. To EC2, -1 means every port or protocol."""
     if "direction" in rule:
         return rule
     numbers = {

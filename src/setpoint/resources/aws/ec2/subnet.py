@@ -14,14 +14,14 @@ from setpoint.resources.neutron.base import NeutronType
 from setpoint.resources.neutron.router_interface import Interface
 from setpoint.resources.rest_fields import may_equal
 
-_TWIN = neutron.Subnet()
+_NEUTRON_TYPE = neutron.Subnet()
 
 
 class Subnet(NeutronType, ImplicitDependencies, Naming):
     """A subnet that is joined to its VPC's router. As in Heat, `AvailabilityZone` is only an attribute."""
 
     name = "AWS::EC2::Subnet"
-    alias_of = _TWIN.name
+    alias_of = _NEUTRON_TYPE.name
     properties = {
         "AvailabilityZone": Property(
             "string", no_effect="a Neutron subnet has no zone, so it is only an attribute"
@@ -32,7 +32,7 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
     }
     attributes = {"AvailabilityZone": Attribute("string")}
     completes = "VpcId"
-    path, envelope, quota = _TWIN.path, _TWIN.envelope, _TWIN.quota
+    path, envelope, quota = _NEUTRON_TYPE.path, _NEUTRON_TYPE.envelope, _NEUTRON_TYPE.quota
     carries_traffic = True
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
@@ -52,12 +52,12 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         return item
 
     async def holders(self, context: Context) -> Sequence[str]:
-        return await _TWIN.holders(context)
+        return await _NEUTRON_TYPE.holders(context)
 
     async def usages(self, context: ReadContext) -> Sequence[Usage]:
-        """It leaves its VPC's router by itself."""
+        """A Neutron subnet's usages, less the interface on the VPC's router, which `delete` removes."""
         own = str(await _default_interface(context.cloud, context.id))
-        return [usage for usage in await _TWIN.usages(context) if own not in usage.ids]
+        return [usage for usage in await _NEUTRON_TYPE.usages(context) if own not in usage.ids]
 
     async def delete(self, context: Context) -> None:
         if context.physical_id is not None:
@@ -78,6 +78,6 @@ async def leave_vpc(cloud: Cloud, subnet: str) -> None:
 
 
 async def _default_interface(cloud: Cloud, subnet: str) -> Interface | None:
-    answer = await cloud.network.get_or_none(_TWIN.url(subnet))
+    answer = await cloud.network.get_or_none(_NEUTRON_TYPE.url(subnet))
     router = answer and await router_of(cloud, answer["subnet"]["network_id"])
     return Interface(router["id"], "subnet_id", subnet) if router else None

@@ -84,7 +84,7 @@ class VPC(NeutronType, Naming):
 
 
 async def router_of(cloud: Cloud, vpc: str) -> Json:
-    """None for a network that has gone, or is no VPC."""
+    """The VPC's router. None if the network has gone, or is no VPC."""
     answer = await cloud.network.get_or_none(f"/networks/{segment(vpc)}")
     return answer and await _router_beside(cloud, answer["network"])
 

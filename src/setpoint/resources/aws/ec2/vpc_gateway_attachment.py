@@ -35,7 +35,7 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
         return False
 
     def links(self, state: State) -> Iterable[Link]:
-        """Its properties do not say which routers it serves, so only its record does."""
+        """None are declared: the properties do not name the routers, so only the record of holds does."""
         return ()
 
     def loses_data(self, state: State) -> str | None:
@@ -55,7 +55,7 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
         return ImportedState(await self.create(context))
 
     async def create(self, context: ReadContext) -> str:
-        """Two for one VPC stand for the same gateways, so they have the same id."""
+        """Two attachments to one VPC stand for the same gateways, so they get the same id."""
         return f"{context.properties['VpcId']}:gateway"
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
@@ -78,7 +78,7 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
 
 
 async def _route_tables(context: ReadContext) -> list[Json]:
-    """Only the stacks know which VPC a router belongs to."""
+    """The routers of the VPC's route tables. Only the stacks know which VPC a router belongs to."""
     query, tables = {"project_id": context.cloud.login.project_id}, []
     for router in await context.cloud.network.listing("/routers", "routers", query):
         held = await context.lookup(router["id"])

@@ -14,7 +14,7 @@ from setpoint.resources.heat.transports import credentials_of
 
 
 class AccessKey(ResourceType, Callbacks, SiblingAccess):
-    """With it, `cfn-init` and `cfn-hup` read the metadata that its user's policies allow."""
+    """A key with which `cfn-init` and `cfn-hup` read the metadata that its user's policies allow."""
 
     name = "AWS::IAM::AccessKey"
     local = has_credentials = True

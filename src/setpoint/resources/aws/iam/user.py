@@ -45,6 +45,6 @@ class User(ResourceType, SiblingChecks):
 
 
 def allows(user: State, resource: str, siblings: Mapping[str, State]) -> bool:
-    """Each of its policies must."""
+    """Whether every one of the user's policies allows this resource."""
     policies = (siblings.get(name) for name in user.properties["Policies"] or () if isinstance(name, str))
     return all(each and resource in (each.properties.get("AllowedResources") or ()) for each in policies)

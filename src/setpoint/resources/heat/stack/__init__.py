@@ -87,7 +87,7 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
             return str((await there.service(remote.SERVICE).post("/stacks", body))["stack"]["id"])
 
     async def find(self, context: ReadContext) -> Sequence[str]:
-        """Its generated name is unique to this instance."""
+        """Find the remote stack by its generated name, which is unique to this instance."""
         if context.data.get("run_here"):
             return ()
         async with _there(context) as there:
@@ -141,11 +141,11 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
                 raise remote.failure(context, left)
 
 
-async def _validate(there: Cloud, enclosed: Value, where: str) -> Objection | None:
-    if not isinstance(enclosed, dict):
+async def _validate(there: Cloud, bundle: Value, where: str) -> Objection | None:
+    if not isinstance(bundle, dict):
         return None
     try:
-        await there.service(remote.SERVICE).post("/validate", as_request(Bundle(**enclosed)), changes=False)
+        await there.service(remote.SERVICE).post("/validate", as_request(Bundle(**bundle)), changes=False)
     except CloudError as error:
         if error.status != 400:
             raise
@@ -185,7 +185,7 @@ async def _run(context: Context, there: Cloud) -> Mapping[str, Json]:
 
 
 async def _send_update(context: Context, there: Cloud) -> Mapping[str, Json]:
-    """Sending it twice does no harm. Heat answers before the stack shows that it has begun."""
+    """Update the remote stack, which is safe to repeat. Heat answers before the stack shows the update."""
     before = await remote.fetch(there, remote.path(context)) or {}
     await there.service(remote.SERVICE).put(remote.path(context), _request(context))
     patience = time.monotonic() + _SECONDS_TO_BEGIN

@@ -104,7 +104,7 @@ async def _by_id(cloud: Cloud, id_and_token: str) -> Json:
 
 
 async def _by_tokens(cloud: Cloud, ids_and_tokens: Sequence[str]) -> Mapping[str, Json]:
-    """Only an administrator may list by id, but the token picks out the same servers, however quiet."""
+    """List servers by their token tags, since only an administrator may list by id."""
     found: dict[str, Json] = {}
     for start in range(0, len(ids_and_tokens), _TAGS_PER_LISTING):
         tokens = dict(key.split() for key in ids_and_tokens[start : start + _TAGS_PER_LISTING])

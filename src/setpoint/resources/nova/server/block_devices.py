@@ -23,7 +23,7 @@ def given_volumes(properties: Properties) -> list[Value]:
 
 
 def doomed_volumes(properties: Properties) -> list[Value]:
-    """Those of `given_volumes` that are to be deleted with the server."""
+    """The `given_volumes` that are to be deleted with the server."""
     devices = declared(properties)
     return [one["volume_id"] for one in devices if one.get("volume_id") and one.get("delete_on_termination")]
 
@@ -40,7 +40,7 @@ def attached_volumes(server: Mapping[str, Json]) -> dict[str, bool]:
 
 
 def made_volumes(properties: Properties, server: Mapping[str, Json]) -> list[str]:
-    """Those of `new_volumes`. Nova lists a server's volumes in the order in which they were attached."""
+    """The ids of the `new_volumes`. Nova lists a server's volumes in the order of their attachment."""
     given = given_volumes(properties)
     return [each for each in attached_volumes(server) if each not in given][: len(new_volumes(properties))]
 

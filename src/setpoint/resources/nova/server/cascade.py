@@ -45,7 +45,7 @@ def _after_its_end(state: State) -> Iterator[Cascaded]:
 
 
 def _made_volumes(state: State, server: Mapping[str, Json]) -> list[str]:
-    """If its boot was not seen, they are the first that are attached and that the template does not give."""
+    """The volumes that Nova made at boot: as recorded, or else as inferred from the attachments."""
     if "made_volumes" in state.data:
         return list(state.data["made_volumes"])
     return block_devices.made_volumes(state.properties, server)

@@ -84,7 +84,7 @@ cfn_region_endpoint = {host}
 
 
 def archive(script: str, metadata: Json, signal_url: str = "", login_user: str | None = None) -> str:
-    """`metadata` is the resource's own section, which `cfn-init` reads. `cfn-hup` polls `signal_url`."""
+    """The HEAT_CFNTOOLS format. `cfn-init` reads the resource's `metadata`; `cfn-hup` polls `signal_url`."""
     parts = [
         *_preamble(login_user),
         _part("cfn-userdata", "x-cfninitdata", script),

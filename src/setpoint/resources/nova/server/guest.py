@@ -26,7 +26,7 @@ def own_metadata(state: State, deployments: Sequence[Mapping[str, Json]]) -> Jso
 
 
 async def user_data(context: Context) -> str | None:
-    """In base64, as Nova takes it."""
+    """The user data in its declared format, in Base64 as Nova takes it."""
     from setpoint.resources.nova.server import cfntools, ignition
 
     text, kind = context.properties["user_data"] or "", context.properties["user_data_format"]

@@ -74,7 +74,7 @@ async def reclaim(context: Context) -> None:
 
 
 def _remember(context: Context, port: Properties, successor: list[Properties]) -> None:
-    """The port is about to be deleted. `reclaim` makes its like."""
+    """Save what `reclaim` needs to recreate a port that is about to be deleted."""
     if any(entry.get("port") == port["id"] for entry in successor):
         raise Failed(f"Port {port['id']} was made for the old server and is deleted with it. Name another.")
     like = {key: port[key] for key in _PORT_FIELDS if key in port}
@@ -88,7 +88,7 @@ def _shares_a_volume(server: Mapping[str, Json], properties: Properties, success
 
 
 def _has_later_volume(server: Mapping[str, Json], properties: Properties) -> bool:
-    """One that was attached after the boot. Its attachment will follow the successor."""
+    """Whether a volume was attached after the boot. Its attachment will follow the successor."""
     own = {*block_devices.given_volumes(properties), *block_devices.made_volumes(properties, server)}
     return not own.issuperset(block_devices.attached_volumes(server))
 

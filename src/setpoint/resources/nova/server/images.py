@@ -1,7 +1,7 @@
 """Images of a server's disk, each marked with a token.
 
-Nova copies an image's properties, the token among them, to every image of a server that was built from it.
-So a checkpoint's image, from which a restore rebuilds the server, has the token in its name too.
+Nova copies an image's properties, the token among them, to every image of a server that was built from it. So
+a stack snapshot's image, from which a restore rebuilds the server, has the token in its name too.
 """
 
 from setpoint.model.cloud import Cloud
@@ -39,7 +39,7 @@ async def capture(context: Context, token: str) -> Properties:
             "Declare them as resources of type OS::Cinder::Volume."
         )
     if not (await api.current(context))["image"]:
-        return {}  # It runs from a volume, which has its own part in the checkpoint if the stack made it.
+        return {}  # It runs from a volume, which the snapshot saves separately if the stack made it.
     found = await _captured(context.cloud, token)
     image_id = found[0] if found else await begin(context, f"{context.physical_name}-{token}", token)
     if not await is_saved(context, image_id):

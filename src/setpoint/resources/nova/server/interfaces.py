@@ -42,7 +42,7 @@ async def take_stock(context: Context, before: Properties) -> list[Json]:
 
 
 async def converge(context: Context, before: Properties, given_up: Sequence[Json] = ()) -> None:
-    """`given_up` are ports that `release` deleted. Their likes are made again."""
+    """Bring the interfaces to `networks`. `given_up` are ports that `release` deleted, to be recreated."""
     wanted = networks.entries(context.properties)
     attached = await take_stock(context, before)
     ours = served(context)

@@ -1,4 +1,4 @@
-"""What a plan needs to know of a server: its order, the cost of a change, and its share of the quotas."""
+"""What a plan needs to know of a server: its dependencies, the cost of a change, and its quotas."""
 
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
@@ -55,7 +55,7 @@ def effect(key: str, before: Properties, after: Properties) -> Effect | None:
 
 
 def lost_data(state: State) -> str | None:
-    """Its root disk. Its other disks are in its cascade."""
+    """The root disk, if it may hold anything. The server's other disks are in its cascade."""
     server = state.observed
     if api.never_ran(server) or (not server and state.data.get("boot_failed")):
         return None

@@ -21,7 +21,7 @@ _DEFAULTS = {
 
 
 def fields(entry: Properties) -> dict[str, Json]:
-    """Those that can be changed later. A port that is given is left as it is."""
+    """The port fields that the entry asks for and that can be updated. A given port is left as it is."""
     extras = {} if entry.get("port") else networks.extras(entry)
     found = dict(extras.get("value_specs") or {})
     found |= {field: extras[key] for key, field in _FIELDS.items() if extras.get(key) not in (None, "")}
@@ -39,7 +39,7 @@ def missing(port: Json, entry: Properties) -> dict[str, Json]:
 
 
 def has_drifted(port: Json, entry: Properties) -> bool:
-    """`value_specs` are left out, since Neutron may show them otherwise than they were sent."""
+    """Whether the port differs from the entry, apart from `value_specs`, which Neutron may respell."""
     return any(field in port for field in missing(port, entry).keys() & {_PAIRS, *_DEFAULTS})
 
 

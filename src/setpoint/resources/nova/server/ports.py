@@ -36,7 +36,7 @@ def inherited(state: State) -> list[str]:
 
 
 async def attached(cloud: Cloud, server_id: str) -> list[Json]:
-    """Oldest first, so those that it booted with come before any that were added."""
+    """The server's ports, oldest first, so those that it booted with come before any that were added."""
     found = await cloud.network.listing("/ports", "ports", {"device_id": server_id})
     return sorted(found, key=lambda port: port.get("created_at") or "")
 
@@ -47,7 +47,7 @@ async def fetch(cloud: Cloud, port_id: str) -> Json:
 
 
 async def usable_networks(cloud: Cloud) -> list[str]:
-    """Those among which Nova chooses for a server that names none."""
+    """The networks among which Nova chooses for a server that names none."""
     ours = {"project_id": cloud.login.project_id, "shared": "false", "admin_state_up": "true"}
     return [
         network["id"]
@@ -96,7 +96,7 @@ async def unmake(context: Context, part: str) -> None:
 
 
 async def delete_inherited(context: Context, port_id: str) -> None:
-    """Unless something else has come to use it."""
+    """Delete an inherited port, unless another device has come to use it."""
     port = await fetch(context.cloud, port_id)
     if port and port["device_id"] in ("", context.id):
         await _delete(context.cloud, port_id)

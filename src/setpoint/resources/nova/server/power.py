@@ -5,7 +5,7 @@ from setpoint.resources.nova.server import api
 
 
 async def suspend(context: Context) -> None:
-    """One that is stopped already is left so, and `resume` does not start it."""
+    """Suspend a running server. A stopped one is left as it is, and `resume` does not start it."""
     await _shift(context, "suspend", "suspending", "ACTIVE", ("SUSPENDED", "SHUTOFF", "SHELVED_OFFLOADED"))
 
 

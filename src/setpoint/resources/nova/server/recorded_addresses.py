@@ -16,27 +16,27 @@ _MAC, _TYPE = "OS-EXT-IPS-MAC:mac_addr", "OS-EXT-IPS:type"
 
 async def record(context: ReadContext, server: Mapping[str, Json]) -> list[Json]:
     """Nova's addresses in one list, each with the name and id of its network."""
-    wiring = [
+    addresses = [
         {**address, "network_name": name}
-        for name, addresses in (server.get("addresses") or {}).items()
-        for address in addresses
+        for name, listed in (server.get("addresses") or {}).items()
+        for address in listed
     ]
-    macs = {address.get(_MAC) for address in wiring}
+    macs = {address.get(_MAC) for address in addresses}
     if len(macs) == 1 and (only := await _only_network(context)):
         network_of = dict.fromkeys(macs, only)
     else:
-        attached = await ports.attached(context.cloud, context.id) if wiring else []
+        attached = await ports.attached(context.cloud, context.id) if addresses else []
         network_of = {port["mac_address"]: port["network_id"] for port in attached}
-    return [address | {"network_id": network_of.get(address.get(_MAC))} for address in wiring]
+    return [address | {"network_id": network_of.get(address.get(_MAC))} for address in addresses]
 
 
 async def record_again(context: ReadContext, server: Mapping[str, Json]) -> list[Json]:
-    """After a change of interfaces. Floating IPs that others have associated since the boot stay out."""
-    wiring = await record(context, server)
+    """Record the addresses after a change of interfaces, without floating IPs that others have added."""
+    addresses = await record(context, server)
     declared = {entry.get("floating_ip") for entry in networks.entries(context.properties)} - {None}
     known = {address["addr"] for address in context.observed.get("wiring", ()) if not _is_fixed(address)}
     if not declared and not known:
-        return list(filter(_is_fixed, wiring))
+        return list(filter(_is_fixed, addresses))
     # Neutron is asked, since Nova hears of an association only later.
     attached = await ports.attached(context.cloud, context.id)
     mac_of = {port["id"]: port["mac_address"] for port in attached}
@@ -46,29 +46,29 @@ async def record_again(context: ReadContext, server: Mapping[str, Json]) -> list
         if one["id"] in declared or one["floating_ip_address"] in known
     }
     renewed = []
-    for address in filter(_is_fixed, wiring):
+    for address in filter(_is_fixed, addresses):
         renewed.append(address)
         if public := floating.get((address[_MAC], address["addr"])):
             renewed.append(address | {"addr": public, _TYPE: "floating"})
     return renewed
 
 
-def by_network(wiring: list[Json], values: list[Json]) -> dict[str, list[Json]]:
+def by_network(addresses: list[Json], values: list[Json]) -> dict[str, list[Json]]:
     """One value for each address, under both the name and the id of its network."""
     grouped: dict[str, list[Json]] = {}
     for key in ("network_name", "network_id"):
-        for address, value in zip(wiring, values, strict=True):
+        for address, value in zip(addresses, values, strict=True):
             if address[key] is not None:
                 grouped.setdefault(address[key], []).append(value)
     return grouped
 
 
-def first_address(wiring: list[Json]) -> str:
-    last_name = max((address["network_name"] for address in wiring), default=None)
-    return next((address["addr"] for address in wiring if address["network_name"] == last_name), "")
+def first_address(addresses: list[Json]) -> str:
+    last_name = max((address["network_name"] for address in addresses), default=None)
+    return next((address["addr"] for address in addresses if address["network_name"] == last_name), "")
 
 
-async def detailed(context: ReadContext, wiring: list[Json]) -> dict[str, list[Json]]:
+async def detailed(context: ReadContext, addresses: list[Json]) -> dict[str, list[Json]]:
     """The `addresses` attribute. As in Heat, a floating address comes before its fixed one."""
     attached = await ports.attached(context.cloud, context.id)
     port_at = {(port["network_id"], ip["ip_address"]): port for port in attached for ip in port["fixed_ips"]}
@@ -78,7 +78,7 @@ async def detailed(context: ReadContext, wiring: list[Json]) -> dict[str, list[J
     )
 
     ordered: list[Json] = []
-    for address in wiring:
+    for address in addresses:
         ordered.insert(len(ordered) if _is_fixed(address) else -1, address)
     values = []
     for address in ordered:

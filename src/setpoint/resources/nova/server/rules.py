@@ -25,7 +25,7 @@ def unsupported(properties: Properties) -> Iterator[Objection]:
 
 
 def _filled(value: Value) -> bool:
-    """Whether it is certain not to be empty. An attribute of another resource may turn out to be."""
+    """Whether the value is certain not to be empty. An unknown id is; an unknown attribute is not."""
     return value.attribute is None if isinstance(value, Unknown) else bool(value)
 
 
