@@ -222,7 +222,7 @@ def test_updates_leave_no_templates_behind_and_the_oldest_events_go(demo, store)
 
 @pytest.mark.slow
 def test_the_oldest_deleted_stacks_are_purged(demo, monkeypatch):
-    monkeypatch.setattr(upkeep, "_SETTLING_SECONDS", 0.5)
+    monkeypatch.setattr(upkeep, "_GRACE_SECONDS", 0.5)
     for n in range(4):
         delete(demo, demo.create({}, f"s{n}", sections={"description": "d" * 100 * KIB}))
     time.sleep(0.5)

@@ -1,4 +1,4 @@
-"""Data is deleted last. Only what is proven to be in the way goes sooner, with what stands on it."""
+"""Data is deleted last. Only what is proven to be in the way goes sooner, with what depends on it."""
 
 import pytest
 

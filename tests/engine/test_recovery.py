@@ -146,12 +146,12 @@ async def test_a_duplicate_that_is_in_use_is_only_reported(rig):
     await rig.up(stack)
     before = set((await rig.inventory())["port"])
     rig.sandbox.land()
-    [twin] = set((await rig.inventory())["port"]) - before
-    rig.sandbox.set_fields(twin, device_id="someone-else", device_owner="compute:nova")
+    [duplicate] = set((await rig.inventory())["port"]) - before
+    rig.sandbox.set_fields(duplicate, device_id="someone-else", device_owner="compute:nova")
 
     plan = await rig.plan(stack)
     assert plan.changes == ()
-    assert twin in plan.warnings[0]
+    assert duplicate in plan.warnings[0]
 
 
 async def test_what_was_retained_is_never_taken_for_a_duplicate(rig):

@@ -1,4 +1,4 @@
-"""The service while what it stands on is slow, broken or oddly set up."""
+"""The service while what it depends on is slow, broken or oddly set up."""
 
 import asyncio
 import threading
@@ -32,7 +32,7 @@ async def test_tokens_that_keystone_is_slow_to_check_hold_up_nothing_else(servic
 
 
 @pytest.mark.slow
-async def test_the_sweep_outlives_an_error_of_the_system(demo, tmp_path, caplog, capsys):
+async def test_the_periodic_recovery_outlives_an_error_of_the_system(demo, tmp_path, caplog, capsys):
     await demo.ends(demo.create({"v": value(1)}))
     await until(lambda: not demo.service.scheduler.worker.running)
     (lock := locks_folder(tmp_path / "state.db") / demo.root.key).unlink()

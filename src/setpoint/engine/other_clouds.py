@@ -1,4 +1,4 @@
-"""Tells a cloud's other address from another cloud whose project has the same id, by the stacks' objects."""
+"""Tells whether stacks under another auth URL are in this cloud, by looking for their objects."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +20,7 @@ async def is_other_cloud(
     samples = _samples(map(context_for, roots))
     errors: list[str] = []
     tried = False
-    for size in (1, _MOST_READS - 1):  # The first one nearly always settles it.
+    for size in (1, _MOST_READS - 1):  # The first one nearly always decides.
         chosen = list(islice(samples, size))
         tried |= bool(chosen)
         readable = [(engine, each) for engine, each in chosen if _is_offered(engine, each)]
@@ -38,9 +38,9 @@ async def is_other_cloud(
     return tried
 
 
-def _samples(settings: Iterable[EngineContext]) -> Iterator[tuple[EngineContext, ResourceInstance]]:
-    """What the stacks made and the cloud gave an id. A name, such as a key pair's, could be in any cloud."""
-    for engine in settings:
+def _samples(engines: Iterable[EngineContext]) -> Iterator[tuple[EngineContext, ResourceInstance]]:
+    """The stacks' objects with ids from the cloud. A name, such as a key pair's, could be in any cloud."""
+    for engine in engines:
         for _, instance in engine.tree.walk(engine.tree.root.id):
             kind = engine.catalog.get(instance.kind)
             own = instance.physical_id and not instance.external

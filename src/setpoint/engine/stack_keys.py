@@ -21,7 +21,7 @@ class StackLocator:
         return self._shares_project(root) and root.auth_url not in self.other_clouds
 
     def key_for(self, name: str, namesakes: Sequence[RootStack]) -> str:
-        """That of the living stack, or else the one for a new stack. `namesakes` are oldest first."""
+        """The key of the living stack of this name, or else of a new one. `namesakes` are oldest first."""
         ours = [root for root in namesakes if self.holds(root)]
         if living := [root for root in ours if not root.deleted_at]:
             return self.pick(living).key
@@ -32,7 +32,7 @@ class StackLocator:
         return next(key for number in count() if (key := self._key(number, name)) not in taken)
 
     def pick(self, living: Sequence[RootStack]) -> RootStack:
-        """Version 0.1 made a stack anew under each spelling of the auth URL, and each still means its own."""
+        """Choose among living namesakes by auth URL. Version 0.1 made a stack for each spelling of that."""
         if len(living) == 1:
             return living[0]
         for root in living:
@@ -61,7 +61,7 @@ def describe(root: RootStack) -> str:
 
 
 def choose_region(login: Login, roots: Iterable[RootStack], name: str | None = None) -> str:
-    """For a login that names none: the stack's own, or else the only one that has stacks, or the first."""
+    """The region for a login that names none: the stack's own, the only one with stacks, or the first."""
     offered = [root for root in roots if root.region in (login.region, *login.other_regions)]
     named = [root for root in offered if name in (root.name, root.long_name)]
     living = [root for root in named if not root.deleted_at]

@@ -1,4 +1,4 @@
-"""The engine's front: all that can be done to the stacks of one project."""
+"""The engine's entry point: all that can be done to the stacks of one project."""
 
 import asyncio
 import time
@@ -57,7 +57,7 @@ from setpoint.store.store import Store, StoredStack
 
 
 class Stacks:
-    """It runs one operation at a time, since each guards the cloud client's requests with its own claim."""
+    """One project's stacks. It runs one operation at a time: each ties the cloud client to its claim."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Stacks:
         callback_config: CallbackConfig | None = None,
         while_owning: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
     ) -> None:
-        """`while_owning` lasts as long as a stack's lock is held, as the callback app must."""
+        """`while_owning` is entered for as long as a stack's lock is held, to run the callback app."""
         self._callback_config, self._while_owning = callback_config or CallbackConfig(), while_owning
         self._store, self._cloud, self._catalog, self._pace = store, cloud, catalog, pace
         self.listener = listener
@@ -77,10 +77,10 @@ class Stacks:
         self.place = StackLocator(cloud.login)
         self._keys: dict[str, str] = {}
 
-    # Looking.
+    # Reading.
 
     async def tell_clouds_apart(self) -> None:
-        """Set aside the stacks of another cloud with the same project id. With one auth URL it is free."""
+        """Exclude the stacks of another cloud with the same project id. With one auth URL, it reads none."""
         login, by_url = self._cloud.login, defaultdict(list)
         for root in self._store.roots(living=True, project_id=login.project_id, region=login.region):
             if root.auth_url != login.auth_url:
@@ -126,7 +126,7 @@ class Stacks:
         return replace(proposal, needed=True) if self._scalings(root) else proposal
 
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
-        """With what stands against making a stack, or a part of it, twice."""
+        """Plan a request, and check for leftovers and namesakes, so that nothing is made twice."""
         proposal = await propose(engine := self.context_for(root), request)
         destroys = request.bundle is None
         sought = leftovers.stored(engine) if destroys else leftovers.to_be_made(proposal.creates)
@@ -217,7 +217,7 @@ class Stacks:
             return await self._catch_up(request.stack, lock, result) or result
 
     async def apply_exactly(self, earlier: Proposal) -> Result | None:
-        """For a plan that was made some time ago. None if there is nothing to do."""
+        """Apply an earlier plan, or refuse it if planning again gives another. None if nothing is to do."""
         proposal = await self._plan_again(earlier.request, fingerprint(earlier))
         return await self.apply(proposal) if proposal.needed else None
 
@@ -234,7 +234,7 @@ class Stacks:
             return await self._catch_up(name, lock, result)
 
     def _unfinished(self, root: RootStack) -> Operation | None:
-        """That of a service which has begun and lost its worker, or else the stack's current one."""
+        """The operation to resume: a service's that has lost its worker, or else the stack's current one."""
         for first in self._others(root.key)[:1]:
             if first.by_command or first.phase is Phase.WAITING or first.pending_status:
                 raise StackBusy
@@ -243,7 +243,7 @@ class Stacks:
         return current if current and current.verb is root.verb and not current.succeeded else None
 
     def _others(self, key: str) -> list[Operation]:
-        """For the holder of the stack's lock: the queued operations that are not its to run."""
+        """The queued operations other than scalings. The caller must hold the stack's lock."""
         return [each for each in live_queue(self._store, key) if not is_scaling(each)]
 
     def signal_target(self, name: str, path: str) -> SignalTarget:
@@ -258,7 +258,7 @@ class Stacks:
         return queued and not self._store.lock(root.key).is_held()
 
     async def plan_scaling(self, operation: Operation) -> Plan:
-        """Raises `NoAdjustment`."""
+        """Plan a scaling operation. Raises `NoAdjustment`."""
         return await preview(self.context_for(self._store.roots(id=operation.root_id)[0]), operation)
 
     async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
@@ -272,7 +272,7 @@ class Stacks:
             return None
 
     def _scalings(self, root: RootStack) -> list[Operation]:
-        """Those at the head of the queue. Any other operation there is for its own worker to run."""
+        """The scalings at the head of the queue. Any other operation there is for its own worker to run."""
         queue = (each for each in live_queue(self._store, root.key) if each.root_id == root.id)
         return list(takewhile(is_scaling, queue))
 
@@ -357,13 +357,13 @@ class Stacks:
             self._stop = None
 
     def interrupt(self, reason: str) -> bool:
-        """Stop the operation in good order, leaving it resumable. False if none has begun."""
+        """Stop the operation gracefully, leaving it resumable. False if none has begun."""
         if self._stop:
             self._stop(reason)
         return self._stop is not None
 
     def _key(self, name: str) -> str:
-        """It is settled once, so that a name means one stack from the plan to the last commit."""
+        """The key of the stack with this name. It is cached, so that a name means one stack throughout."""
         if name not in self._keys:
             login = self._cloud.login
             named = partial(self._store.roots, project_id=login.project_id, region=login.region)
@@ -376,7 +376,7 @@ class Stacks:
         return self._keys[name]
 
     def _existing(self, name: str) -> RootStack | None:
-        """None for one that has been destroyed; an error for one that there never was."""
+        """The living stack of this name, or None if it was destroyed. Raises if there never was one."""
         return (
             live_root(self._store, self._key(name))
             if self._store.roots(key=self._key(name))
@@ -424,7 +424,7 @@ class Stacks:
             if root.deleted_at:
                 await give_up(self._store, root, lock, earlier, "The stack has been deleted.")
             else:
-                await self._elsewhere(self._cloud).run(root, lock, earlier)
+                await self._without_listener(self._cloud).run(root, lock, earlier)
 
         async with (
             taking_turn(self._store, self._pace, operation, close, on_wait) as lock,
@@ -439,7 +439,7 @@ class Stacks:
 
     @asynccontextmanager
     async def _if_idle(self, name: str) -> AsyncIterator[Lock]:
-        """An operation that waits has no worker, and so leaves the lock free."""
+        """Hold the stack's lock, and refuse if it has a queued or parked operation, which holds no lock."""
         async with self._if_free(name) as lock:
             if self._others(self._key(name)):
                 raise StackBusy
@@ -450,15 +450,15 @@ class Stacks:
         stored_stack.root.auth_url = self._cloud.login.auth_url
         return Execution(self._engine(stored_stack), claim, self.listener, self._run_remote_stack)
 
-    def _elsewhere(self, cloud: Cloud) -> "Stacks":
-        """For work that this front door does not follow."""
+    def _without_listener(self, cloud: Cloud) -> "Stacks":
+        """Another `Stacks` with no listener, for work whose events this front door does not show."""
         return Stacks(self._store, cloud, self._catalog, self._pace, callback_config=self._callback_config)
 
     async def _run_remote_stack(
         self, run: Run, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None
     ) -> Json:
-        """Run a root stack in another region or cloud, for one that has no orchestration service."""
-        stacks = self._elsewhere(cloud)
+        """Apply or destroy a root stack in another region or cloud that has no orchestration service."""
+        stacks = self._without_listener(cloud)
         if bundle is None and not stacks.exists(name):
             return None
         await run.before_change()

@@ -1,1 +1,1 @@
-"""Orders, workers and take-over. It only schedules what the engine does."""
+"""The long-running service: authentication, trusts, and scheduling the engine's operations."""

@@ -30,7 +30,7 @@ class ServiceContext:
 async def open_context(
     settings: Settings, config: Mapping[str, Any] | None = None, pace: Pace = SERVICE_PACE
 ) -> ServiceContext:
-    """`config` is an entry of clouds.yaml, to use instead of the user's files and variables."""
+    """Log in and open the state. `config` is a clouds.yaml entry that replaces the user's own settings."""
     own = load_settings(settings.os_cloud or None, config)
     async with log_in(own) as cloud:
         login = cloud.login

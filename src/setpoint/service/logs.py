@@ -32,7 +32,7 @@ def start_logging(level: str) -> None:
 
 
 def _frames_only(_logger: object, _method: str, entry: EventDict) -> EventDict:
-    """An unexpected exception's message may quote a tenant's secret, so only its type and place are kept."""
+    """Log only an exception's type and frames, since its message may quote a tenant's secret."""
     given = entry.pop("exc_info", None)
     error = sys.exception() if given is True else given[1] if isinstance(given, tuple) else given
     if isinstance(error, BaseException):

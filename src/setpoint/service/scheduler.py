@@ -1,4 +1,4 @@
-"""Tells workers when to look at the stored operations. They are the truth, so a lost call only delays."""
+"""Tells workers when to check the stored operations. A lost call only delays the work."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from setpoint.service.worker import Worker, log_trouble
 
 
 class Scheduler:
-    """For one process, on SQLite, with the timers of its event loop."""
+    """The scheduler of one process, on SQLite. It uses the timers of its event loop."""
 
     def __init__(self, context: ServiceContext) -> None:
         self._context, self._loop = context, asyncio.get_running_loop()
@@ -18,11 +18,11 @@ class Scheduler:
         self._timers: dict[str, asyncio.Task[None]] = {}
 
     async def notify(self) -> None:
-        """An operation has been submitted, or a signal has come for one that waits."""
+        """Tell the workers that an operation was submitted, or that a signal came for one that waits."""
         await self._call(self.worker.dispatch)
 
     async def wake_at(self, key: str, moment: float) -> None:
-        """A stack's operation waits until this time at the latest."""
+        """Notify the workers at this time, when a stack's parked operation is due."""
         await asyncio.sleep(moment - time.time())
         await self.notify()
 

@@ -73,7 +73,7 @@ class Service:
         return None if caller is None or caller.access.will_expire_soon(0) else caller
 
     async def run_in_pool(self, project_id: str, work: Callable[[], T]) -> T:
-        """Run what blocks or computes, within the tenants' limits. A project takes only a few threads."""
+        """Run blocking work in a thread, under the project's limits. Each project gets only a few threads."""
         turn = self._turns.setdefault(project_id, asyncio.Semaphore(_THREADS_PER_PROJECT))
         with enforcing(self.settings.limits_for(project_id)):
             context = contextvars.copy_context()
@@ -84,7 +84,7 @@ class Service:
         """This cloud's stacks, each with the status that its queued operations promise. It blocks."""
         own, shown = self.context.tenants.own, self.store.operations.pending_statuses()
         roots = self.store.roots(living=living, region=own.region, **equal)
-        confined = equal.get("project_id") or equal.keys() == {"id"}  # A bare id comes from an earlier look.
+        confined = equal.get("project_id") or equal.keys() == {"id"}  # A bare id comes from an earlier query.
         if not confined and any(root.auth_url != own.auth_url for root in roots):
             addresses = self.store.queries.addresses(own)
             roots = [root for root in roots if root.auth_url in addresses]
@@ -108,10 +108,10 @@ class Service:
     async def with_stack(
         self, caller: Caller, stack: RootStack | str, work: Callable[[EngineContext], Awaitable[T]]
     ) -> T:
-        """Run `work` aside, logged in as the caller, on a root stack or on a name in the caller's project.
+        """Run `work` in the pool, as the caller, on a root stack or on a name in the caller's project.
 
-        For a name that is free, the root is a new one that is not stored. The caller's right to see a root
-        of another project must have been checked, and the stack's own grant is then used.
+        For a name that is free, the root is a new one that is not stored. The caller's right to see a root of
+        another project must have been checked, and the stack's own trust is then used.
         """
         context = self.context
 
@@ -170,7 +170,7 @@ class Service:
         return operation
 
     async def wait_for(self, operation: Operation, seconds: float) -> bool:
-        """Whether it ends within this time."""
+        """Wait for an operation to end. Returns False if it has not after this many seconds."""
         began = time.monotonic()
         while operation.id in await asyncio.to_thread(self.store.operations.ids, operation.stack_key):
             if (waited := time.monotonic() - began) > seconds:

@@ -32,14 +32,14 @@ def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operatio
     trust = context.tenants.delegate(caller)
     if isinstance(operation.action, Apply) and operation.action.acts_later and "trust_id" not in trust:
         raise NotNow(
-            "A scaling policy acts when you are not there, which takes a trust, and Keystone "
+            "A scaling policy acts for you later, which takes a trust, and Keystone "
             "gives none for this login. Log in with a password instead."
         )
     return trust
 
 
 def revoke_unused(context: ServiceContext, root: RootStack, trusts: Sequence[Json]) -> None:
-    """Those of these that neither the stack nor a queued operation has any more."""
+    """Revoke those of these trusts that neither the stack nor a queued operation has any more."""
     kept = [
         context.store.operations.trust(root.id),
         *(each.trust for each in context.store.operations.queue(root.key)),

@@ -44,7 +44,7 @@ class Worker:
         self._stoppers: dict[str, Callable[[], object]] = {}
         self._put_off: set[str] = set()
         """The keys of the stacks that are left until the next recovery."""
-        self._stopping = self._wanted = False
+        self._stopping = self._dispatch_requested = False
         self.ended: Counter[tuple[str, str]] = Counter()
         """How many operations have ended, by their action and their stack's status."""
 
@@ -53,21 +53,21 @@ class Worker:
         return len(self._threads)
 
     def dispatch(self) -> None:
-        """Begin what is due and has room. Calls that overlap are served by one more pass."""
-        self._wanted = True
-        while self._wanted and self._dispatching.acquire(blocking=False):
+        """Start the operations that are due, up to the limits. Overlapping calls cause one more search."""
+        self._dispatch_requested = True
+        while self._dispatch_requested and self._dispatching.acquire(blocking=False):
             try:
-                self._wanted = False
+                self._dispatch_requested = False
                 self._begin_due(recovering=False)
             finally:
                 self._dispatching.release()
 
     def recover(self) -> None:
-        """Also take over what dead workers had begun, and try again what was put off."""
+        """Dispatch, and also take over what dead workers had begun and retry what was put off."""
         with self._dispatching:
             self._put_off.clear()
             self._begin_due(recovering=True)
-        if self._wanted:
+        if self._dispatch_requested:
             self.dispatch()
 
     def stop(self) -> None:
@@ -123,7 +123,7 @@ class Worker:
             log_trouble("dispatching failed", error)
 
     async def _run_next(self, key: str, lock: Lock) -> bool:
-        """False if it is a command's turn."""
+        """Run the first operation in the stack's queue. Returns False if that is a command's to run."""
         store = self._context.store
         if not (queue := live_queue(store, key)):
             for orphan in store.operations.queue(key):  # Or the API would show it in progress for good.
@@ -161,7 +161,7 @@ class Worker:
         return True
 
     async def _run(self, root: RootStack, lock: Lock, operation: Operation, trust: Json) -> str | None:
-        """The reason, if it cannot be run."""
+        """Log in with the trust and run the operation. Returns the reason, if it cannot be run."""
         context = self._context
         if root.deleted_at:
             return "The stack has been deleted."
@@ -206,7 +206,7 @@ class Worker:
 
 
 def in_fair_order(ready: Sequence[Due], busy: Counter[str], most: int) -> Iterator[Due]:
-    """Each time, the oldest stack of the project that has the fewest running, as `busy` then says."""
+    """Yield the oldest stack of the project with the fewest running, as the caller updates `busy`."""
     by_project: dict[str, deque[tuple[int, Due]]] = defaultdict(deque)
     for age, each in enumerate(ready):
         by_project[each.project_id].append((age, each))
@@ -220,7 +220,7 @@ def in_fair_order(ready: Sequence[Due], busy: Counter[str], most: int) -> Iterat
 
 
 def log_trouble(event: str, error: Exception) -> None:
-    """The text of an unexpected exception is left out, since it may hold a secret."""
+    """Log an error. The text of an unexpected exception is left out, since it may hold a secret."""
     if isinstance(error, StoreError | CloudError):
         log.warning(event, reason=str(error))
     else:

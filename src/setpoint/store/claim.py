@@ -23,11 +23,11 @@ class Batch:
 
     root: Row
     reserved: int
-    """The meter's reading, all of which these rows account for."""
+    """The meter's `reserved` bytes when the batch was made. These rows account for all of them."""
     removed: dict[Table, list[str]] = field(default_factory=dict)
     written: dict[Table, list[Row]] = field(default_factory=dict)
     silenced: list[str] = field(default_factory=list)
-    """The instances that are gone, whose signals go with them."""
+    """The ids of the deleted instances whose signals are deleted too."""
 
 
 class Claim:
@@ -40,7 +40,7 @@ class Claim:
         self._database, self._keyring, self.root, self._lock = database, keyring, root, lock
 
     def check_lock(self) -> None:
-        """For a process that may have been paused since its last commit."""
+        """Raise `ClaimLost` if the lease has lapsed, as it may while the process is paused."""
         if self._lock and not self._lock.is_ours():
             raise ClaimLost(f"The lease on stack {self.root.name} has lapsed.")
 
@@ -83,7 +83,7 @@ class Claim:
         self.commit(batch)
 
     def prune(self, keep_revisions: Iterable[str | None]) -> None:
-        """Remove the revisions and doubts that nothing can need again."""
+        """Remove the stack's unused revisions, and the unconfirmed creates that have expired."""
         revisions, unconfirmed_creates = tables.revisions, tables.unconfirmed_creates
         with self._database.transaction() as connection:
             stored = connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))

@@ -25,7 +25,7 @@ def touch_private(path: Path) -> None:
 
 @contextmanager
 def locked_folder(path: Path) -> Iterator[None]:
-    """For changing a file in it that `write_private` replaces, and which so cannot be locked itself."""
+    """Lock a folder, to change a file in it. `write_private` replaces a file, so that cannot be locked."""
     folder = os.open(path, os.O_RDONLY)
     try:
         with suppress(OSError):  # NFS cannot lock a folder.

@@ -1,4 +1,4 @@
-"""What answering a guest takes: its instance, and its signals. None of it waits for a stack's owner."""
+"""Reads and writes what guests need: their instances and signals. It never waits for a stack's owner."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,9 +16,9 @@ from setpoint.store.usage import Usage, Writes
 
 MOST_SIGNALS = 10_000
 MOST_BYTES = 32 * 2**20
-"""Both are for one topic of one instance."""
+"""`MOST_SIGNALS` and `MOST_BYTES` are limits for one topic of one instance."""
 MOST_QUEUED = 50
-"""Fewer than a service takes from users, so that alarms cannot shut them out."""
+"""The queue's limit for signals. It is below that for users' requests, so alarms cannot shut those out."""
 
 _SIGNALS, _INSTANCES, _ROOTS = tables.signals, tables.instances, tables.root_stacks
 
@@ -62,7 +62,7 @@ class Guests:
         return [rows.instance(row, self._keyring) for row in found]
 
     def post(self, root: RootStack, event: Event | None, sent: Signal | Operation | None = None) -> None:
-        """Both are durable when this returns."""
+        """Store an event, and a signal or an operation, in one transaction."""
         if isinstance(sent, Signal):
             self._admit(root, sent)
         with self._database.transaction(write=True) as connection:
@@ -86,7 +86,7 @@ class Guests:
             self._usage.record(writes, root.project_id, root)
 
     def _admit(self, root: RootStack, signal: Signal) -> None:
-        """A full stack still takes the one signal that a hook or a deletion is waiting for."""
+        """Refuse a signal that does not fit, except the first that a hook or a deletion waits for."""
         size = stored_size(signal.body)
         try:
             self._usage.admit(root.project_id, root, size)
@@ -98,7 +98,7 @@ class Guests:
                 raise SignalRefused("The stack or its project holds as much as it may.") from None
 
     def signals(self, instance_id: str, topic: str = "") -> list[Signal]:
-        """Oldest first."""
+        """An instance's signals on a topic, oldest first."""
         query = select(_SIGNALS).where(_about(instance_id, topic)).order_by(_SIGNALS.c.number)
         with self._database.transaction() as connection:
             found = connection.execute(query).mappings().all()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
 _SPARE = "spare:"
-"""Marks a key that has never written, so that a repeated step cannot bring an old one back."""
+"""The prefix of a key that only decrypts until it is promoted. Retired keys lack it, so none comes back."""
 
 
 class Keyring:
@@ -46,22 +46,22 @@ class Keyring:
                 lines.append(_new_key() if bare and not lines else self._label + _new_key())
 
     def add_spare(self) -> None:
-        """It can read, so that every process may have it before any writes with it."""
+        """Add a key that only decrypts, so that every process can have it before any encrypts with it."""
         with self._editing() as lines:
             if not self._spares(lines):
                 lines.append(_SPARE + self._label + _new_key())
 
     def promote_spare(self) -> None:
         with self._editing() as lines:
-            if not (surge_members := self._spares(lines)):
+            if not (spares := self._spares(lines)):
                 raise InvalidInput(
                     f"{self.path} has no spare key. It has been promoted already, or not added."
                 )
-            lines.remove(surge_members[0])
-            lines.insert(0, surge_members[0].removeprefix(_SPARE))
+            lines.remove(spares[0])
+            lines.insert(0, spares[0].removeprefix(_SPARE))
 
     def drop_old(self) -> None:
-        """Keep the first key, the one that wrote before it, and a spare that others may have promoted."""
+        """Drop old keys. Keep the first, the one before it, and a spare that others may have promoted."""
         if self.drops_keys:
             with self._editing() as lines:
                 old = [line for line in lines if line.startswith(self._label)][2:]
@@ -82,7 +82,7 @@ class Keyring:
         return self.seal(self.unseal(sealed))
 
     def digest(self, text: str) -> str:
-        """To look a row up by. It cannot be tried against guesses without the key, and outlasts rotations."""
+        """A salted hash to look rows up by. Testing guesses needs the key, and it survives rotations."""
         return salted(self._salt, text)
 
     @cached_property
@@ -98,7 +98,7 @@ class Keyring:
 
     @contextmanager
     def _editing(self) -> Iterator[list[str]]:
-        """Root may rotate a key that the service's user must still read, and by way of a link."""
+        """Edit the key file's lines under a lock. It follows a symlink, and keeps the owner and mode."""
         try:
             with locked_folder((path := self.path.resolve()).parent):
                 like = path.stat() if path.exists() else None

@@ -19,12 +19,12 @@ _NOW: ColumnElement[float] = cast(extract("epoch", func.clock_timestamp()), Floa
 
 
 class Leases:
-    """Those of one process, which one thread renews together."""
+    """The leases of one process, which one thread renews together."""
 
     def __init__(self, database: Database, seconds: float) -> None:
         self.database, self.seconds = database, seconds
         self.valid_until: dict[str, float] = {}
-        """By holder, on this machine's clock."""
+        """When each holder's lease lapses, by this machine's clock."""
         self._closed = threading.Event()
         self._renewer: threading.Thread | None = None
 
@@ -51,7 +51,7 @@ class Leases:
 
 
 class Lease:
-    """Its holder also locks a file of its own name, so that this machine knows at once when it has died."""
+    """One lease. Its holder also locks a file, so that this machine knows at once when it has died."""
 
     def __init__(self, process: Leases, key: str) -> None:
         self._process, self._key, self._holder = process, key, uuid.uuid4().hex

@@ -24,12 +24,12 @@ _Listed: TypeAlias = tuple[RootStack, RootStack | NestedStack]
 _ROOTS, _NESTED, _EVENTS = tables.root_stacks, tables.nested_stacks, tables.events
 _SUMMARY = select(*(column for column in _ROOTS.c if column.name not in ("description", "edits")))
 _MOST_NAMED = 1000
-"""Of the values in one condition. With more, the reader is left to drop the rows that it does not want."""
+"""The most values in one SQL condition. With more, the caller has to filter the rows itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class StackQuery:
-    """An empty collection lets every value pass."""
+    """The filters and the order of a listing of stacks. An empty collection matches every value."""
 
     cloud: Login
     project_id: str | None
@@ -38,7 +38,7 @@ class StackQuery:
     deleted: bool = False
     nested: bool = False
     among: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """By `id`, `name`, `project_id`, `owner`, `parent_id`, `verb` or `status`."""
+    """The values to match, by `id`, `name`, `project_id`, `owner`, `parent_id`, `verb` or `status`."""
     rollback: bool | None = None
     sort: Sequence[StackSort] = ()
 
@@ -49,13 +49,13 @@ class StackQuery:
 
 @dataclass(frozen=True, kw_only=True)
 class EventQuery:
-    """An empty collection lets every value pass. Some events that do not match may be given too."""
+    """Filters for events. An empty collection matches everything. Some events that do not match may pass."""
 
     root_id: str
     stack_ids: Collection[str] = ()
     paths: Collection[str] = ()
     names: Collection[str] = ()
-    """Of resources, which end their paths."""
+    """Resource names, which are matched against the ends of paths."""
     type_names: Collection[str] = ()
     verbs: Collection[str] = ()
     statuses: Collection[str] = ()
@@ -66,7 +66,7 @@ class Listings:
         self._database, self._keyring = database, keyring
 
     def stacks(self, query: StackQuery, page: Page, marker: str | None = None) -> Iterator[_Listed]:
-        """Each with its root, which has no description. A marker that is no stack's id has no effect."""
+        """The matching stacks, each with its root, which has no description. An unknown marker is ignored."""
         page = replace(page, after=self._key_of(query, marker) if marker else None)
         return merged((self._stacks_in(table, query, page) for table in query.tables), page)
 
@@ -101,7 +101,7 @@ class Listings:
                 yield key, (root, rows.nested_stack(row, self._keyring))
 
     def events(self, query: EventQuery, page: Page, *, by_type: bool = False) -> Iterator[Event]:
-        """Sorted by number, or by type and then number."""
+        """The matching events, sorted by number, or by type and then number."""
         columns = _EVENTS.c
         found = select(_EVENTS).where(
             columns.root_id == query.root_id,
@@ -122,7 +122,7 @@ class Listings:
         return rows.event(row, self._keyring) if row else None
 
     def snapshots(self, root_id: str) -> Iterator[StackSnapshot]:
-        """Oldest first."""
+        """A stack's snapshots, oldest first."""
         table = tables.snapshots
         query, order = select(table).where(table.c.root_id == root_id), [table.c.created_at, table.c.id]
         for _, row in scan(self._database, query, order, Page(), size_in(table)):
@@ -134,19 +134,19 @@ def _spelled(texts: Collection[str]) -> list[str]:
 
 
 def _among(column: ColumnElement[Any] | None, values: Collection[str]) -> ColumnElement[bool]:
-    """A column that the table lacks has none of the values."""
+    """The condition that a column has one of the values, if any are given. A missing column has none."""
     if not values:
         return true()
     return false() if column is None else column.in_(_spelled(values))
 
 
 def _any(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
-    """Many would nest deeper than a database allows, so they are left to the reader."""
+    """The conditions joined by OR. Too many would nest too deeply, so the caller has to filter then."""
     return or_(*conditions) if 0 < len(conditions) <= 100 else true()
 
 
 def _columns(table: Table, query: StackQuery) -> dict[str, ColumnElement[Any]]:
-    """As a stack shows them."""
+    """The columns to filter and sort by, with queued operations' statuses in place of the stored ones."""
     columns: dict[str, ColumnElement[Any]] = {**dict(table.c.items()), "owner": _ROOTS.c.owner}
     columns["project_id"] = _ROOTS.c.project_id
     for part, name in enumerate(("verb", "status")) if table is _ROOTS and query.promised else ():

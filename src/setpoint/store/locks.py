@@ -10,13 +10,13 @@ from setpoint.store.files import touch_private
 
 class Lock(Protocol):
     def acquire(self) -> bool:
-        """It does not wait."""
+        """Take the lock without waiting. Returns whether it was free."""
 
     def release(self, *, for_good: bool = False) -> None:
-        """`for_good` says that nobody will take a lock of this name again."""
+        """Release the lock. `for_good` means that nobody will take a lock of this name again."""
 
     def is_held(self) -> bool:
-        """By any living process."""
+        """Whether any living process holds the lock."""
 
     def is_ours(self) -> bool:
         """Whether it is certain that nobody has taken it since `acquire`."""

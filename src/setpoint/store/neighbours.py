@@ -21,7 +21,7 @@ def remember(url: str, key_file: Path) -> None:
 
 
 def managed_next_door(url: str, state_id: str, root: RootStack, ids: Collection[str]) -> dict[str, str]:
-    """For those of these objects that such a state manages, its database. A copy of this state is none."""
+    """For each of these objects that another state manages, its database. Copies of this one do not count."""
     found: dict[str, str] = {}
     for note in sorted(data_folder().glob("postgresql-*.database")):
         if note.stem == f"postgresql-{state_id}":

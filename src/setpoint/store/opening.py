@@ -63,8 +63,7 @@ def _keyring(database: Database, state_id: str, key_file: Path | None) -> Keyrin
 
 
 def _copied_from(shared: Keyring, own: Keyring, sample: bytes) -> Keyring:
-    """Copy the shared key file to the state's own, if that is needed and possible. Returns the keyring to
-    use.
+    """Copy the shared key file to the state's own, if needed and possible. Returns the keyring to use.
 
     This way, users who have the shared file need not be sent a new one.
     """

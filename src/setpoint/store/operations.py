@@ -35,7 +35,7 @@ class Due(NamedTuple):
     key: str
     project_id: str
     running: bool
-    """A worker or a command has begun it, and may have died since."""
+    """Whether a worker or a command has begun it. That process may have died since."""
 
 
 class Operations:
@@ -43,7 +43,7 @@ class Operations:
         self._database, self._keyring = database, keyring
 
     def submit(self, root: RootStack, operation: Operation, *, is_new: bool = False) -> None:
-        """A new stack is stored, with its template, together with the operation that creates it."""
+        """Store an operation. With `is_new`, store its stack and template in the same transaction."""
         written = [(_ALL, rows.to_row(operation, root, self._keyring))]
         if is_new:
             assert isinstance(operation.action, Apply)
@@ -81,7 +81,7 @@ class Operations:
         return [rows.operation(row, self._keyring) for row in found]
 
     def ids(self, stack_key: str) -> list[str]:
-        """Those of `queue`, which need no decrypting."""
+        """The ids of the operations in `queue`. Unlike that, it decrypts nothing."""
         query = select(_ALL.c.id).where(tables.IS_IN_QUEUE, _ALL.c.stack_key == stack_key)
         with self._database.transaction() as connection:
             return list(connection.scalars(query))
@@ -107,7 +107,7 @@ class Operations:
         return {(root_id, target): status for _, root_id, target, status in found}
 
     def trust(self, root_id: str) -> Json:
-        """The stack's own. None if it has only been run from the command line, or has been deleted."""
+        """A stack's own trust. None if it has only been run from the command line, or has been deleted."""
         table = tables.trusts
         with self._database.transaction() as connection:
             sealed = connection.scalar(select(table.c.sealed).where(table.c.id == root_id))

@@ -35,7 +35,7 @@ def scan(
     page: Page,
     size: ColumnElement[int] | None = None,
 ) -> Iterator[tuple[Key, dict[str, Any]]]:
-    """`order` must tell all rows apart. Where rows may be large, `size` bounds the bytes of a batch."""
+    """Yield each row with its sort key. `order` must be unique, and `size` bounds a batch's bytes."""
     after, count = page.after, min(page.limit or _MOST_ROWS, _MOST_ROWS)
     names = list(query.selected_columns.keys())
     while True:
@@ -66,6 +66,6 @@ def merged(sources: Iterable[Iterable[tuple[Key, T]]], page: Page) -> Iterator[T
 
 
 def _comparable(connection: Connection, key: ColumnElement[Any]) -> ColumnElement[Any]:
-    """Text sorts as in Python, whatever the database's locale is."""
+    """A sort key that orders text as Python does, whatever the database's locale is."""
     is_text = isinstance(key.type, String | TypeDecorator)
     return key.collate("C") if is_text and connection.dialect.name == "postgresql" else key

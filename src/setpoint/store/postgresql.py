@@ -26,7 +26,7 @@ _LIVENESS = {
 
 
 def parse_url(text: str) -> URL:
-    """No message quotes it, since it may hold a password."""
+    """Parse the state's URL. No error quotes it, since it may hold a password."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -39,7 +39,7 @@ def parse_url(text: str) -> URL:
 
 
 def connection_options(text: str, busy_seconds: float = 10) -> dict[str, Any]:
-    """For psycopg, which reads some URLs otherwise than SQLAlchemy does. The URL's own options win."""
+    """The URL as options for psycopg, which would parse some URLs differently. Its own options win."""
     url = parse_url(text)
     try:
         given = url.get_dialect()().create_connect_args(url)[1]

@@ -24,13 +24,13 @@ _SERVED_URLS = select(_SERVED.c.auth_url).where(
 
 
 class Queries:
-    """`cloud` gives the cloud and the region. A `project_id` of None stands for all of its projects."""
+    """Queries within the cloud and region of a login, `cloud`. A `project_id` of None means all projects."""
 
     def __init__(self, database: Database, keyring: Keyring) -> None:
         self._database, self._keyring = database, keyring
 
     def addresses(self, cloud: Login) -> set[str]:
-        """The auth URLs under which its stacks are recorded."""
+        """The auth URLs under which the cloud's stacks are recorded."""
         query = select(_ROOTS.c.auth_url).where(*within(cloud, None)).distinct()
         with self._database.transaction() as connection:
             return set(connection.scalars(query))
@@ -38,7 +38,7 @@ class Queries:
     def nested_stacks(
         self, cloud: Login, project_id: str | None, **equal: str
     ) -> list[tuple[str, NestedStack]]:
-        """Those whose `id` or `name` is as given, each with the id of its root."""
+        """The nested stacks whose `id` or `name` is as given, each with the id of its root."""
         table = tables.nested_stacks
         query = select(table).join(_ROOTS, _ROOTS.c.id == table.c.root_id).where(*within(cloud, project_id))
         query = query.where(*(table.c[name] == value for name, value in equal.items()))
@@ -59,10 +59,10 @@ class Queries:
         by_round: bool = False,
         **equal: str | None,
     ) -> Iterator[tuple[Key, tuple[str, ResourceInstance]]]:
-        """Those of these types that have a physical id, each with the id of its project, by age.
+        """The instances of these types that have a physical id, by age, each with its project's id.
 
-        `equal` may give the `physical_id`, `guest` or `round`. Those that are `deploying` have a round, and
-        `by_round` sorts them by its age.
+        `equal` may give the `physical_id`, the `guest`, or the `round`: the id of a deployment's latest
+        config. `deploying` selects those that have such a config, and `by_round` sorts them by its age.
         """
         table = tables.instances
         query = select(table, _ROOTS.c.project_id).join(_ROOTS, _ROOTS.c.id == table.c.root_id)
@@ -83,7 +83,7 @@ class Queries:
 
 
 def within(cloud: Login, project_id: str | None) -> list[ColumnElement[bool]]:
-    """A state may hold other clouds' stacks too. A cloud's are under an address that its service has used."""
+    """The conditions for a cloud's stacks: those of a project, or under an auth URL that the service used."""
     if project_id is not None:
         return [_ROOTS.c.region == cloud.region, _ROOTS.c.project_id == project_id]
     known = (_ROOTS.c.auth_url == cloud.auth_url) | _ROOTS.c.auth_url.in_(_SERVED_URLS)

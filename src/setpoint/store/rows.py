@@ -54,7 +54,7 @@ _EVENT_COLUMNS = frozenset(tables.events.columns.keys())
 _ROOT_COLUMNS = frozenset(tables.root_stacks.columns.keys()) - {"reason"}
 
 _DIGESTED = ("physical_id", "guest")
-"""Rows are looked up by these, which may be made from a hidden parameter. So a column has only the digest."""
+"""Fields that rows are looked up by. They may come from a hidden parameter, so only a digest is in clear."""
 
 
 @cache
@@ -95,13 +95,13 @@ def event_row(event: Event, root: RootStack, keyring: Keyring) -> Row:
 
 
 def root_row(root: RootStack, keyring: Keyring) -> Row:
-    """A reason that quotes nobody is kept in its column too, so that a listing needs no key."""
+    """A root stack's row. A reason that quotes nobody is stored in clear too, so listing needs no key."""
     quotes = root.status is Status.FAILED or root.verb is Verb.ROLLBACK
     return _sealed(flat(root), _ROOT_COLUMNS, keyring) | {"reason": SEALED_REASON if quotes else root.reason}
 
 
 def _sealed(row: Row, columns: frozenset[str], keyring: Keyring) -> Row:
-    """Whatever has no column is encrypted, so a new field is private unless it is given one."""
+    """Encrypt the fields that have no column, so that a new field is private unless it is given one."""
     private = {key: row.pop(key) for key in row.keys() - columns}
     if "reason" in private:
         private["reason"] = tables.spelled_out(private["reason"])
@@ -133,7 +133,7 @@ def root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
 
 
 def listed_root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
-    """It may lack `validated_names`, which only a plan needs. It can be read without the key."""
+    """A root stack for a listing, which needs no key. It may lack the encrypted fields."""
     if row["reason"] == SEALED_REASON:
         with suppress(StoreError):
             return root_stack(row, keyring)

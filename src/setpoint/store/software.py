@@ -19,7 +19,7 @@ R = TypeVar("R", bound=SoftwareRecord)
 
 
 class Repository(Generic[R]):
-    """One kind of record. Each belongs to a region and a project."""
+    """The stored records of one kind. Each belongs to a region and a project."""
 
     def __init__(
         self, database: Database, keyring: Keyring, counts: Usage, table: Table, kind: type[R]
@@ -28,7 +28,7 @@ class Repository(Generic[R]):
         self._database, self._keyring, self._table, self._kind = database, keyring, table, kind
 
     def add(self, region: str, record: R) -> None:
-        """Raises `StateFull`."""
+        """Store a new record. Raises `StateFull`."""
         row = self._row(record) | {"region": region}
         self._usage.admit(record.project_id, None, size_of(self._table, row))
         with self._database.transaction(write=True) as connection:
@@ -36,7 +36,7 @@ class Repository(Generic[R]):
             self._usage.record(writes, record.project_id)
 
     def listed(self, region: str, page: Page, **equal: str | None) -> Iterator[tuple[Key, R]]:
-        """By age. A column that is given as None may have any value."""
+        """The matching records, by age. A column that is given as None may have any value."""
         table = self._table
         query, order = select(table).where(*self._matching(region, equal)), [table.c.created_at, table.c.id]
         for key, row in scan(self._database, query, order, page, usage.size_in(table)):
@@ -52,7 +52,7 @@ class Repository(Generic[R]):
             return connection.scalar(query) or 0
 
     def change(self, record: R, **fields: Json) -> R | None:
-        """Only these fields, whatever others have changed meanwhile. None if it has been removed."""
+        """Change only these fields, keeping others' changes. Returns the record, or None if it is gone."""
         this = self._table.c.id == record.id
         size = stored_size(list(fields.values()))
         if size > SMALL and (growth := size - stored_size([getattr(record, key) for key in fields])) > 0:
@@ -74,8 +74,8 @@ class Repository(Generic[R]):
             self._usage.record(writes, record.project_id)
 
     def _matching(self, region: str, equal: dict[str, str | None]) -> list[ColumnElement[bool]]:
-        wanted = equal | {"region": region}
-        return [self._table.c[name] == value for name, value in wanted.items() if value is not None]
+        filters = equal | {"region": region}
+        return [self._table.c[name] == value for name, value in filters.items() if value is not None]
 
     def _row(self, record: R) -> rows.Row:
         row = asdict(record)

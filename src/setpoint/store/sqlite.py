@@ -24,7 +24,7 @@ class SqliteDatabase(Database):
     def __init__(self, path: Path, busy_seconds: float) -> None:
         self._path, self._locks = path, locks_folder(path)
         self.key_file: Path = path.with_name(f"{path.name}.key")
-        # The first stands for as long as the file is being made, and the second from then on.
+        # Marker files: the first exists while the state file is being made, and the second afterwards.
         self._being_made, self._made = self._locks / "being-made", self._locks / "made"
         if not path.exists():
             touch_private(self._being_made)

@@ -41,7 +41,7 @@ from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
 from setpoint.store.usage import Usage
 
-# Building a query takes longer than running it, so those of every look at a stack are built once.
+# Building a query takes longer than running it, so those for reading a stack are built once.
 _REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bindparam("id"))
 _CURRENT_OPERATION = select(tables.operations).where(
     tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
@@ -137,7 +137,7 @@ class Store:
             ]
 
     def read_stack(self, root: RootStack) -> StoredStack:
-        """As it is stored now. For a root that is not stored, only the doubts that its name inherits."""
+        """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name."""
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
             unconfirmed_creates = (
@@ -177,7 +177,7 @@ class Store:
     def instances_of(
         self, kinds: Collection[str], neighbour: RootStack
     ) -> list[tuple[str, ResourceInstance]]:
-        """Likewise, the instances of these types."""
+        """The instances of these types in the project's other stacks, each with its stack's name."""
         return self._in_other_stacks(tables.instances.c.kind.in_(kinds), neighbour)
 
     def _in_other_stacks(
@@ -195,7 +195,10 @@ class Store:
         return [(row.pop("root_name"), rows.instance(row, self.keyring)) for row in found]
 
     def managed_next_door(self, ids: Collection[str], root: RootStack) -> dict[str, str]:
-        """Nothing for a file: it may be a new one by mistake, whereas a database is made on purpose."""
+        """Which of these objects other states on the same PostgreSQL server manage, and their databases.
+
+        SQLite files are not searched: a file may be a new one by mistake, but a database is made on purpose.
+        """
         if not (self._url and ids):
             return {}
         from setpoint.store.neighbours import managed_next_door

@@ -25,12 +25,12 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 
 
 def spelled_out(text: str) -> str:
-    """With an escape for a NUL, which PostgreSQL refuses, and for half a surrogate pair."""
+    """Escape NULs, which PostgreSQL refuses, and unpaired surrogates."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
 class Words(TypeDecorator[str]):
-    """Text from users or clouds."""
+    """A column type for text from users or clouds, which `spelled_out` makes safe to store."""
 
     impl = Text
     cache_ok = True

@@ -13,8 +13,8 @@ _AT_ONCE = 200
 """Rows in one transaction, so that running operations are not kept waiting."""
 _EVENTS_AT_ONCE = 5000
 _MOST_DELETED = 1000
-_SETTLING_SECONDS = 10
-"""A stack that has just been deleted is still being read, by its worker and by the client that waits."""
+_GRACE_SECONDS = 10
+"""How long a deleted stack is safe from trimming, since its worker and a client may still be reading it."""
 
 
 class Upkeep:
@@ -53,7 +53,7 @@ class Upkeep:
         )
         excess = select(ranked.c.id).where(
             (ranked.c.place > _MOST_DELETED) | (ranked.c.total > most_bytes),
-            ranked.c.deleted_at < time.time() - _SETTLING_SECONDS,
+            ranked.c.deleted_at < time.time() - _GRACE_SECONDS,
             ranked.c.id.not_in(select(tables.operations.c.root_id).where(tables.IS_IN_QUEUE)),
         )
         with self._database.transaction() as connection:

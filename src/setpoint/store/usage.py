@@ -66,7 +66,7 @@ def size_in(table: Table) -> ColumnElement[int]:
 
 
 def size_of(table: Table, row: Mapping[str, Any]) -> int:
-    """The same, of a row that is about to be written."""
+    """The bytes of a row that is about to be written, counted as `size_in` does."""
     texts = (tables.spelled_out(row[column.name]) for column in _texts(table))
     return len(row["sealed"]) + ROW_BYTES + sum(map(len, texts))
 
@@ -89,14 +89,14 @@ def _stack_total() -> Executable:
 def add(
     connection: Connection, project_id: str, root_id: str, size: int, events: int = 0, deleted: bool = False
 ) -> tuple[int, int]:
-    """Gives the new bytes and event bytes. The row stays locked until the transaction ends."""
+    """Add to a stack's usage, and return its bytes and event bytes. This locks its row until the commit."""
     values = {"project": project_id, "root": root_id, "deleted": deleted, "bytes": size, "events": events}
     total, event_total = connection.execute(_ADD, values).one()
     return total, event_total
 
 
 def remove_events(connection: Connection, project_id: str, root_id: str, which: ColumnElement[bool]) -> int:
-    """Gives their number."""
+    """Delete these events of a stack, and return how many there were."""
     add(connection, project_id, root_id, 0)  # Whoever removes events takes this lock first.
     removal = delete(_EVENTS).where(_EVENTS.c.root_id == root_id, which).returning(size_in(_EVENTS))
     sizes = connection.scalars(removal).all()
@@ -143,7 +143,7 @@ class Usage:
         return total
 
     def _prune_events(self, connection: Connection, root: RootStack, before: int, now: int) -> None:
-        """A stack keeps a quarter of its limit in events, or only its share once its project has too many."""
+        """Keep events to a quarter of the stack's limit, or to its share if its project has too many."""
         limits, most = self.limits, self.limits.stack_bytes // 4
         if limits.project_bytes:
             share = limits.project_bytes // 4 // limits.stacks_per_project
@@ -159,7 +159,7 @@ class Usage:
         remove_events(connection, root.project_id, root.id, _EVENTS.c.number <= (last or 0))
 
     def meter(self, connection: Connection, root: RootStack) -> "Meter":
-        """For a new owner. The stack is counted afresh, since its template may have come with a request."""
+        """A meter for a new owner. The stack is recounted, since a request may have stored its template."""
         noted, _ = add(connection, root.project_id, root.id, 0)
         total = int(sum(connection.execute(_stack_total(), {"root": root.id}).one()))
         add(connection, root.project_id, root.id, total - noted)
@@ -174,7 +174,7 @@ class Usage:
             return connection.scalar(select(_USAGE.c.bytes).where(ours)) or 0
 
     def of_project(self, project_id: str) -> int:
-        """With its queued requests. Events and deleted stacks are pruned instead of counted."""
+        """A project's bytes, with its queued operations. Events and deleted stacks are pruned instead."""
         roots = tables.root_stacks
         ours = _QUEUE.c.root_id.in_(select(roots.c.id).where(roots.c.project_id == project_id))
         with self._database.transaction() as connection:
@@ -206,7 +206,7 @@ class Usage:
             self.check_project(self.of_project(project_id) + size, leeway)
 
     def admit_update(self, root: RootStack, size: int, template_size: int) -> None:
-        """However full the stack is, it takes one update at a time whose template is no larger."""
+        """Check that an update fits. One with no larger a template always does, if nothing else is queued."""
         if template_size > self.template_size(root) or self._queued(_QUEUE.c.root_id == root.id):
             self.admit(root.project_id, root, size, leeway=True)
 
@@ -232,7 +232,7 @@ class Meter:
         self.usage, self.root, self._committed = usage, root, committed
         self._at_first = committed
         self.reserved = self._written = 0
-        """Both only grow, since one thread reserves while another commits."""
+        """The bytes reserved and written so far. Both only grow, since different threads raise them."""
         self._project: int | None = None
 
     @property
@@ -240,7 +240,7 @@ class Meter:
         return self.reserved - self._written
 
     def reserve(self, size: int, *, leeway: bool = False, force: bool = False) -> None:
-        """Raises `StateFull`, unless `force` is given."""
+        """Reserve bytes for a coming write. Raises `StateFull` if they do not fit, unless `force`."""
         usage, root = self.usage, self.root
         if size <= 0:
             return
@@ -254,11 +254,11 @@ class Meter:
         self.reserved += size
 
     def fits_for_now(self, size: int) -> bool:
-        """For what a deletion stores and then frees: up to twice the limit, and past that one at a time."""
+        """Whether a deletion may store this briefly: up to twice the limit, and past that one at a time."""
         total = self.uncommitted + self._committed
         return total + size <= 2 * self.usage.limits.stack_bytes or total <= self._at_first + size // 2
 
     def note_commit(self, total: int, reserved: int) -> None:
-        """`reserved` is what had been when the batch was made."""
+        """Record a commit. `reserved` is what had been reserved when its batch was made."""
         self._committed, self._project = total, None
         self._written = max(self._written, reserved)

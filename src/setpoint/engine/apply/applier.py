@@ -27,7 +27,7 @@ from setpoint.model.steps import Failed, NeedsReplacement
 
 
 class Applier:
-    """`instance` is the one being worked on, and so the one that a failure belongs to."""
+    """Applies one decision. `instance` is the one being worked on, to which a failure is attributed."""
 
     def __init__(self, run: Run, scope: Scope, decision: Decision, requires: Sequence[str]) -> None:
         self._run, self._scope, self._decision, self._requires = run, scope, decision, sorted(requires)
@@ -36,7 +36,7 @@ class Applier:
         self._continues = False
 
     async def apply(self) -> ResourceInstance:
-        """The instance that is now in service. A nested stack's is left in progress, for its members."""
+        """Returns the resource's current instance. A nested stack's stays in progress, for its members."""
         decision, subject = self._decision, self._decision.subject
         if decision.unreadable or decision.restricted:
             reason = decision.restricted or _sentence(decision.reason)
@@ -53,10 +53,10 @@ class Applier:
             raise Failed(f"{problem.message} {problem.suggestion}")
         unplanned_import = decision.action is Action.IMPORT and self._run.operation.unattended
         if unplanned_import and not all(map(is_retained, decision.leftovers)):
-            # Heat refuses this, and no plan has warned that the managed object would be let go.
+            # Heat refuses this, and no plan has warned that the managed object would be deleted.
             raise Failed("It is managed, so it cannot be given the external_id of another object.")
         reserve_resource(self._run, decision)
-        await self._clear_debris()
+        await self._delete_stale_instances()
         if decision.action is Action.IMPORT:
             return await self._import()
         if self._run.operation.verb is Verb.ADOPT and not (
@@ -75,7 +75,7 @@ class Applier:
         self._continues = not life.begin(verb, reason)
         return life
 
-    async def _clear_debris(self) -> None:
+    async def _delete_stale_instances(self) -> None:
         decision = self._decision
         for instance in (*decision.leftovers, *([decision.subject.instance] if decision.subject else [])):
             if not decision.keeps or instance in decision.leftovers:
@@ -94,7 +94,7 @@ class Applier:
             self._run.journal.put(instance)
 
     async def _confirm_absence(self, instance: ResourceInstance) -> None:
-        """One wrong answer must not make the stack forget its data, and carry on with an empty object."""
+        """Read a vanished object with data again: one false 404 must not replace it with an empty one."""
         run = self._run
         expected = not instance.made or instance.verb is Verb.DELETE or instance.released
         if expected or not (loses := run.engine.type_of(instance).loses_data(instance)):
@@ -102,7 +102,7 @@ class Applier:
         observation = await run.observer.read(instance)
         if observation.instance or observation.error:
             raise Failed(
-                f"The cloud said that it is gone, and then: {observation.error or 'that it is not.'}"
+                f"The cloud said that it is gone, and then: {observation.error or 'that it exists.'}"
             )
         made_again = self._decision.action is Action.CREATE and not run.options.rolling_back
         if made_again and not run.options.made(instance):
@@ -187,7 +187,7 @@ class Applier:
         return instance
 
     def _deletes_first(self, old: ResourceInstance) -> bool:
-        """One that is restorable goes by being released, and its row stays until the end."""
+        """Whether `old` is deleted first. A restorable one is released instead, and keeps its row."""
         return self._decision.delete_first and not (old.made and Handover.of(self._desired.type).restorable)
 
     def _check_replacement(self, old: ResourceInstance) -> None:
@@ -199,7 +199,7 @@ class Applier:
             authorise(run, self._path, old, Action.REPLACE, decision.loses, decision.reason, first=first)
 
     async def _make_way(self, old: ResourceInstance, successor: ResourceInstance) -> None:
-        """All that can refuse the replacement is asked before the old one gives anything up."""
+        """Check the quota and delete the dependants, before the old instance gives anything up."""
         run, decision = self._run, self._decision
         waiting = partial(run.recorder.waiting, self._path)
         releases = type(Handover.of(self._desired.type)).release is not Handover.release

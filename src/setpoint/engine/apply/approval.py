@@ -16,7 +16,7 @@ def authorise(
     *,
     first: bool = False,
 ) -> None:
-    """Raise unless it `is_approved`."""
+    """Raise `Failed` unless the action is approved."""
     if not is_approved(run, path, instance, action, loses, first=first):
         losing = f", losing {loses}" if loses else ""
         early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
@@ -29,7 +29,7 @@ def authorise(
 def is_approved(
     run: Run, path: str, instance: ResourceInstance, action: Action, loses: str | None, *, first: bool = False
 ) -> bool:
-    """`first` says that the whole stack has not succeeded yet."""
+    """Whether the action is allowed. `first` means that the whole stack has not succeeded yet."""
     options, approval = run.options, run.operation.approval
     if is_own_work(run, instance):
         return True
@@ -43,5 +43,5 @@ def is_approved(
 
 
 def is_own_work(run: Run, instance: ResourceInstance) -> bool:
-    """A command may always clear up its own failures, and roll back what it made."""
+    """Whether this command made the instance, and either has not finished it or is rolling back."""
     return run.options.made(instance) and (run.options.rolling_back or not instance.made)

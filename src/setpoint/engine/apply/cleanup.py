@@ -1,4 +1,4 @@
-"""Deleting what a stack no longer wants, once the whole root stack has reached its template."""
+"""Deletes what a stack no longer declares, once the whole root stack has reached its template."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from setpoint.model.values import same
 
 
 def deletable(run: Run, unwanted: Sequence[ResourceInstance]) -> list[ResourceInstance]:
-    """All of them, except in a rollback. There, of a nested stack that stays, the members that need not."""
+    """The instances that may be deleted: all of them, less those that a rollback keeps."""
     if not run.options.rolling_back:
         return list(unwanted)
     kept = kept_by_rollback(run.engine, run.options, unwanted)
@@ -35,7 +35,7 @@ async def delete_unwanted(run: Run, unwanted: Sequence[ResourceInstance], *, ret
 
 
 def commit_groups(run: Run, instances: Iterable[ResourceInstance]) -> None:
-    """The operation has succeeded, so these, and the groups inside them, no longer remember the way back."""
+    """After a success, drop the data for a rollback from these groups and the groups inside them."""
     for instance in instances:
         kind = run.engine.type_of(instance)
         if isinstance(kind, GroupType) and not same(data := dict(kind.settled(instance.data)), instance.data):
@@ -45,7 +45,7 @@ def commit_groups(run: Run, instances: Iterable[ResourceInstance]) -> None:
 
 
 async def run_postponed(run: Run, top: str = "") -> bool:
-    """Nested stacks go first, as far as they can. What blocks one may itself be waiting to be deleted."""
+    """Run the postponed cleanups. Nested stacks get a first try, and all that is left then runs together."""
     run.cleaning_up = True
     await retire(run, [path for path in run.postponed if path != top])
     if run.failures or (run.waits.parked and run.postponed):
@@ -55,7 +55,7 @@ async def run_postponed(run: Run, top: str = "") -> bool:
 
 
 async def retire(run: Run, paths: Sequence[str]) -> None:
-    """Clean these stacks up now. One that is blocked stays postponed."""
+    """Run the cleanups of these stacks now. One that is blocked stays postponed."""
     outcomes = await asyncio.gather(*(run.postponed[path](False) for path in paths))
     for path, done in zip(paths, outcomes, strict=True):
         if done:
@@ -63,7 +63,7 @@ async def retire(run: Run, paths: Sequence[str]) -> None:
 
 
 def fail_stacks_above(run: Run) -> None:
-    """A nested stack is complete before its cleanup, so a deletion that fails has to say so itself."""
+    """Mark the nested stacks above a failed deletion as failed. They were complete before the cleanup."""
     above = {path[:at] for path in run.failures for at, letter in enumerate(path) if letter == "/"}
     for path in sorted(above, reverse=True):
         for instance in run.tree.at(path)[:1]:

@@ -36,7 +36,7 @@ class Converger:
         self._in_service: dict[str, ResourceInstance] = {}
 
     async def converge_only(self, batch: Collection[str]) -> bool:
-        """One batch of a group's members. What they replace goes at once, unless something still holds it."""
+        """Converge one batch of a group's members, and delete what they replace unless that is blocked."""
         run = self._run
         if not await walk({name: set() for name in batch}, self._visit):
             return False
@@ -48,7 +48,7 @@ class Converger:
         return not self._has_failed()
 
     async def revisit(self, name: str) -> bool:
-        """One resource that is in service, as are those that it needs."""
+        """Converge one resource again. It and all that it needs must be in service."""
         self._in_service = {each.name: each for each in self._run.tree.current(self._scope.stack_id)}
         return await self._visit(name)
 
@@ -58,9 +58,9 @@ class Converger:
         return inside or run.is_stopping
 
     async def converge(self, surge_members: Collection[str] = (), *, making_room: bool = True) -> bool:
-        """Its deletions are postponed until the whole root stack has succeeded, so that going back finds all.
+        """Converge every resource. Deletions wait until the root stack has succeeded, for a rollback's sake.
 
-        Unless `making_room`, what has left the template is not deleted sooner even if it is in the way.
+        Unless `making_room`, a removed resource is not deleted sooner even if it is in the way.
         """
         run, scope, declared = self._run, self._scope, self._scope.definition.resources
         removed = [each for each in run.tree.members(scope.stack_id) if each.name not in declared]

@@ -36,7 +36,7 @@ def deletion_order(to_delete: Sequence[ResourceInstance]) -> Edges:
 
 
 def mark_leaving(run: Run, unwanted: Iterable[ResourceInstance]) -> list[ResourceInstance]:
-    """Note which of these, and of all inside them, the operation is to delete. Returns those."""
+    """Mark these instances, and all inside them, as to be deleted, unless retained. Returns those marked."""
     leaving = []
     for instance in unwanted:
         if not is_retained(instance):
@@ -48,7 +48,7 @@ def mark_leaving(run: Run, unwanted: Iterable[ResourceInstance]) -> list[Resourc
 async def delete_instances(
     run: Run, to_delete: Sequence[ResourceInstance], *, first: bool = False, retry_blocked: bool = True
 ) -> bool:
-    """True if all are gone. Unless `retry_blocked`, a blocked one is left for later, and has not failed."""
+    """Returns whether all are deleted. Unless `retry_blocked`, a blocked one is left and has not failed."""
     by_id = {instance.id: instance for instance in to_delete}
     mark_leaving(run, to_delete)
 
@@ -74,7 +74,7 @@ async def dispose(
     retry_blocked: bool = True,
     gone: bool = False,
 ) -> bool:
-    """Take an instance out of the stack. One that is `gone` has only its secondary objects to be cleared.
+    """Take an instance out of the stack. If it is `gone`, only its secondary objects are deleted.
 
     `first` says that the whole stack has not succeeded yet.
     """
@@ -97,12 +97,12 @@ async def dispose(
         abandon(run.tree, run.journal, instance)
         return True
     if any(other.id not in run.tree.leaving for other in _co_holders(run.engine, instance)):
-        life.mark(Verb.DELETE, Status.COMPLETE, "Another instance holds its id now")
+        life.mark(Verb.DELETE, Status.COMPLETE, "Not deleted: another instance manages its object now")
         remove_rows(run.tree, run.journal, instance)
         return True
 
     if not gone and not inner:
-        # The gate would refuse it too, but only once the step had begun, and nothing local reaches it.
+        # The gate checks this too, but only once the step has begun, and never for a local type.
         loses = loss_on_delete(instance, life.type) if instance.made else None
         authorise(run, path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
     if (instance.verb, instance.status) != (Verb.DELETE, Status.IN_PROGRESS):
@@ -123,7 +123,7 @@ async def dispose(
 
 
 def _co_holders(engine: EngineContext, instance: ResourceInstance) -> list[ResourceInstance]:
-    """Others in service that stand for the same thing in the cloud, which is then never deleted."""
+    """The other instances that manage the same object. If one of them stays, so does the object."""
     holders = engine.tree.holders(instance.physical_id)
     others = (other for other in holders if other is not instance and other.verb is not Verb.DELETE)
     alike = (other for other in others if engine.identity(other) == engine.identity(instance))
@@ -141,7 +141,7 @@ def remove_rows(tree: Tree, journal: Journal, instance: ResourceInstance) -> Non
 
 
 def abandon(tree: Tree, journal: Journal, instance: ResourceInstance) -> None:
-    """Forget an instance and all inside it, tokens included, so that nothing later takes it for a twin."""
+    """Forget an instance and all inside it, tokens included, so that it is never taken for a duplicate."""
     for member in tree.members(tree.inner_stack(instance)):
         abandon(tree, journal, member)
     for unconfirmed in [

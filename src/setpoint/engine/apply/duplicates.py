@@ -17,7 +17,7 @@ async def delete_duplicates(run: Run) -> None:
     run.warnings += [warning for warning in warnings if warning not in run.warnings]
 
     async def delete(duplicate: Duplicate) -> None:
-        # A twin has no row: if this is cut short, its token finds it again.
+        # A duplicate has no row: if this is cut short, its token finds it again.
         instance = replace(duplicate.instance, id=f"twin-{duplicate.instance.physical_id}", made=False)
         run.journal.ignore(instance)
         if not is_approved(run, duplicate.path, instance, Action.DELETE, None):

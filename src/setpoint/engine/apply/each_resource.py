@@ -20,16 +20,16 @@ class EachResource:
     step: Callable[[Lifecycle], Awaitable[None]]
     doing: str
     done: str
-    """These two are the reasons in a resource's events."""
+    """`doing` and `done` are the reasons in a resource's events."""
     order: Callable[[list[ResourceInstance]], Edges] = lambda instances: {
         each.id: set() for each in instances
     }
-    """By default, all at once."""
+    """Gives the dependencies between the steps. By default there are none."""
     only_reads: bool = False
-    """Then external resources take part too."""
+    """Whether the step changes nothing, so that external resources take part too."""
 
     async def run(self, execution: Execution, operation: Operation) -> bool:
-        """On the operation's target, or else on the whole stack."""
+        """Run the step on the operation's target, or else on the whole stack."""
         tree, path = execution.engine.tree, operation.target
         if not path:
             return await execution.act(operation, lambda run: self._on_stack(run, tree.root.id, ""))

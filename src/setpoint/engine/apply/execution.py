@@ -47,11 +47,11 @@ class Execution:
         self.journal = Journal(claim, lambda error: self.interrupt(Reason.interrupted(str(error))))
         self.recorder = Recorder(engine.tree, engine.redactor, self.journal, listener)
         self.parkable: Operation | None = None
-        """The queued operation that is told when to wake, if the work may be parked."""
+        """The operation in which to record when to wake, or None if the work may not be parked."""
         self.woken = False
-        """The next piece of work carries on where it was parked."""
+        """Whether the next piece of work continues a parked operation."""
         self.released = False
-        """The work was stopped, and stays in the queue for another worker."""
+        """Whether the work was stopped, and stays in the queue for another worker."""
         self._cancellation = CancellationToken()
         self._interrupted: Reason | None = None
         self._handing_over = self._cleaned_up = False
@@ -59,7 +59,7 @@ class Execution:
         self._warnings: list[str] = []
 
     def interrupt(self, reason: Reason, *, handing_over: bool = False) -> None:
-        """Stop in good order, with no rollback, so that the operation can be resumed.
+        """Stop gracefully, with no rollback, so that the operation can be resumed.
 
         When `handing_over` to an operation that is sure to follow, the stack stays in progress.
         """
@@ -90,7 +90,7 @@ class Execution:
         root.validated_names = sorted({*root.validated_names, *validated_names})
 
     def make_current(self, operation: Operation) -> None:
-        """It becomes the operation that a resume or a rollback of the stack carries on."""
+        """Make this the stack's current operation: the one that a resume or a rollback continues."""
         tree = self.engine.tree
         if tree.operation:
             self.journal.drop(tree.operation)
@@ -98,26 +98,26 @@ class Execution:
         self.journal.put(operation)
 
     async def reach(self, operation: Operation) -> bool:
-        """Go to the operation's revision, or failing that back. True only if it got there."""
+        """Bring the stack to the operation's revision, and roll back if asked to. True only on success."""
         root = self.engine.tree.root
         if operation.verb is Verb.ROLLBACK:
             require_way_back(root)
-            await self._pass(operation)
+            await self._go_to_revision(operation)
             return False
         require_current(root, operation.revision_id)
-        if not (succeeded := await self._pass(operation)) and operation.rollback:
+        if not (succeeded := await self._go_to_revision(operation)) and operation.rollback:
             await self.roll_back(operation)
         return succeeded
 
     async def roll_back(self, operation: Operation) -> None:
-        """Unless the stack has nowhere to go back to, as after an update of one that was never complete."""
+        """Roll a create or an update back, unless it was interrupted or there is nothing to go back to."""
         root = self.engine.tree.root
         undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
         if undoable and not (self._interrupted or self._cleaned_up):
             require_way_back(root)
             operation.verb, operation.revision_id = Verb.ROLLBACK, root.good_revision_id
             operation.converge, operation.failure = False, root.reason
-            await self._pass(operation)
+            await self._go_to_revision(operation)
 
     async def finish(self, succeeded: bool) -> Result:
         tree, root = self.engine.tree, self.engine.tree.root
@@ -131,7 +131,7 @@ class Execution:
         warnings = tuple(dict.fromkeys(self._warnings))
         return Result(root.name, state, reason.message, succeeded, self._failures, warnings, reason.code)
 
-    async def _pass(self, operation: Operation) -> bool:
+    async def _go_to_revision(self, operation: Operation) -> bool:
         tree, root = self.engine.tree, self.engine.tree.root
         # Going back to nothing keeps what earlier commands made, which still needs its template.
         if operation.revision_id:
@@ -147,7 +147,7 @@ class Execution:
         return succeeded
 
     async def act(self, operation: Operation, work: Work, done: Reason = COMPLETED) -> bool:
-        """Do the work as the whole stack's. Its end is committed with whatever the caller records next."""
+        """Do the work, and set the stack's status. The last one is committed with what is recorded next."""
         if not (self.woken and self.engine.tree.root.state == f"{operation.verb}_{Status.IN_PROGRESS}"):
             self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, STARTED)
         failure = await self.perform(operation, work)
@@ -162,7 +162,7 @@ class Execution:
         return False
 
     async def perform(self, operation: Operation, work: Work) -> Reason | None:
-        """Do the work, and leave the stack's own status alone. The reason, if it did not succeed.
+        """Do the work, and leave the stack's own status alone. Returns the reason for a failure.
 
         Raises `Parked` once the work only waits, if the execution has a `parkable` operation.
         """

@@ -1,4 +1,4 @@
-"""The one check that every request passes which deletes, rebuilds, revokes, detaches or releases something.
+"""The gate: the check on every request that deletes, rebuilds, revokes, detaches or releases something.
 
 It asks three things: whether the plan that was approved allows it, whether the deletion policy does, and
 whether the object is the resource's to take away. The transport calls it, so no type can go round it.
@@ -30,13 +30,13 @@ _HOLD_DATA = frozenset(
     {"servers", "os-keypairs", "volumes", "snapshots", "backups", "images", "floatingips"}
     | {"secrets", "containers", "zones", "projects", "domains"}
 )
-"""The collections from which a step deletes only what is known to be its resource's own."""
+"""Collections whose objects hold data. A step deletes from them only what its resource is known to own."""
 _COPIES = frozenset({"images", "backups"})
 
 
 class Step(Enum):
     CHANGE = auto()
-    """Any that makes or keeps the object."""
+    """A step that creates, updates or otherwise keeps the object."""
     RELEASE = auto()
     DELETE = auto()
     CLEAR_UP = auto()
@@ -53,7 +53,7 @@ class Gate:
     step: Step
     context: WritingContext
     first: bool = True
-    """The step comes before the whole stack has succeeded."""
+    """Whether the step runs before the whole stack has succeeded."""
     snapshot_taken: bool = False
 
     def __post_init__(self) -> None:
@@ -79,7 +79,7 @@ class Gate:
             await self._check_presence(removal)  # The checks read the object too.
 
     async def _check_presence(self, removal: Removal) -> None:
-        """A false 404 voids what the step concluded from it, such as that there is nothing to spare."""
+        """Reread an object that gave a 404. If that was false, the step must repeat: it relied on it."""
         service, path = self._engine.cloud.service(removal.service), f"/{'/'.join(removal.path)}"
         if not service.take_absence(path):
             return
@@ -88,7 +88,7 @@ class Gate:
         raise Busy(f"The cloud said that {removal.path[-1]} does not exist, and then that it does.")
 
     def _own_ids(self) -> set[str]:
-        """A link's id is made of those of its ends, and some services' ids are URLs."""
+        """The ids by which requests name this object: its own, those of a link's ends, or a URL's end."""
         physical_id = self.instance.physical_id or ""
         if "://" in physical_id:
             return {physical_id.rstrip("/").rpartition("/")[2]}
@@ -105,14 +105,14 @@ class Gate:
     def _check_rebuild(self, removal: Removal) -> None:
         run, instance = self.run, self.instance
         if not self._is_itself(removal) or self.step is not Step.CHANGE:
-            raise Failed(f"Refused to {removal}, since that is no part of changing {self.path}.")
+            raise Failed(f"Refused to {removal}, since that is not part of changing {self.path}.")
         loses = self._type.loses_data(instance) or "its contents"
         authorise(run, self.path, instance, Action.UPDATE, loses, "it has to be rebuilt")
         transitions.rebuild(instance, run.operation)
         run.journal.put(instance)
 
     def _check_unlink(self, removal: Removal) -> None:
-        """An update gives up only what its resource declared, and `reclaim` undoes a release."""
+        """Check the removal of a link. An update needs no approval: it removes only what it declared."""
         is_the_link = len(self._own_ids()) > 1 and self._touches_itself(removal)
         if self.step is Step.DELETE or (self.step is Step.RELEASE and is_the_link):
             self._check_policy_and_approval()
@@ -186,7 +186,7 @@ class Gate:
         )
 
     def _is_used(self, cascaded: Cascaded) -> bool:
-        """What was made for this instance is not looked for: `release` spares it for a successor."""
+        """Whether a resource that stays uses the object. For one made for this instance, see `release`."""
         if not cascaded.given:
             return False
         tree, object_id = self.run.tree, cascaded.id
@@ -194,7 +194,7 @@ class Gate:
         return any(each is not self.instance and object_id in leaves(each.properties) for each in staying)
 
     async def _check_other_deletion(self, removal: Removal) -> None:
-        """Of a secondary object, such as a server's port, or of an entry, such as a group's rule."""
+        """Check the deletion of a secondary object, such as a port, or of an entry, such as a rule."""
         engine, instance, target = self._engine, self.instance, removal.path[-1]
         holds_data = len(removal.path) == 2 and removal.path[0] in _HOLD_DATA
         is_part = target in {*instance.parts.values(), *self.context.found}
@@ -213,11 +213,11 @@ class Gate:
 
 
 def _withhold(removal: Removal) -> NoReturn:
-    """To the step, an object that it is to leave alone is one that has gone."""
+    """Do not send the request, and tell the step that the object is gone, so that it leaves it alone."""
     raise NotFound(f"The request to {removal} was not sent", 404)
 
 
 async def check_discard(removal: Removal) -> None:
     """The check for deleting the copies that a stack's snapshot is made of."""
     if removal.verb != "delete" or removal.path[0] not in _COPIES:
-        raise Failed(f"Refused to {removal}, since that is no part of deleting a snapshot.")
+        raise Failed(f"Refused to {removal}, since that is not part of deleting a snapshot.")

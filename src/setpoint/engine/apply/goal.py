@@ -13,7 +13,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.records import Verb
 from setpoint.model.steps import Failed
 
-_MOST_ROUNDS = 5
+_MOST_CONVERGES = 5
 
 
 async def reach_revision(run: Run) -> bool:
@@ -39,12 +39,12 @@ async def reach_revision(run: Run) -> bool:
 
 
 async def _converge(run: Run, bundle: Bundle) -> bool:
-    """A resource that has had to make way may have had its turn already, and then takes another round."""
+    """Converge the root stack, and again if a resource was deleted to make way and must be made anew."""
     scope = root_scope(run.observer, bundle)
     run.tree.root.description = scope.definition.description
     for instance in apply_policies(run.engine, bundle, scope.definition):
         run.journal.put(instance)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MOST_CONVERGES):
         run.own_names, run.displaced = OwnNames(scope), False
         if not await Converger(run, scope).converge():
             return False

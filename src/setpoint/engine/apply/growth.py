@@ -15,7 +15,7 @@ from setpoint.template.tally import NoRoom
 T = TypeVar("T")
 
 _INSTANCE_BYTES = 1500
-"""Of one that has no properties."""
+"""The stored size of an instance that has no properties."""
 
 
 def reserve_resource(run: Run, decision: Decision) -> None:
@@ -39,7 +39,7 @@ def reserve_resource(run: Run, decision: Decision) -> None:
 
 
 def reserve_change(run: Run, instance: ResourceInstance, before: Json, after: Json) -> None:
-    """For a value that is stored with an instance."""
+    """Reserve room for a change to a value that is stored with an instance."""
     if (size := stored_size(after)) > SMALL:
         size -= stored_size(before)
         meter, deleting = run.journal.meter, instance.verb is Verb.DELETE
@@ -49,7 +49,7 @@ def reserve_change(run: Run, instance: ResourceInstance, before: Json, after: Js
 
 
 async def expand_when_it_fits(run: Run, expand: Callable[[], T]) -> T:
-    """A stack that does not fit waits for the rest of the operation, as long as another one may shrink."""
+    """Expand a nested stack. If it exceeds a limit, wait and retry for as long as another may shrink."""
     while True:
         try:
             return await run.observer.resolve(expand)

@@ -1,4 +1,4 @@
-"""After a failure: what was given up for a successor that did not come into service goes back."""
+"""After a failure, gives each old instance back what it released for a successor that failed."""
 
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.run import Run
@@ -8,7 +8,7 @@ from setpoint.model.records import ResourceInstance, Status, Verb
 
 
 def stranded(tree: Tree) -> list[tuple[ResourceInstance, ResourceInstance | None]]:
-    """Each instance that is still without what it released, with its failed successor if that is left."""
+    """The released instances whose successor did not complete, each with that successor if it is left."""
     stored = {instance.id: instance for _, instance in tree.walk(tree.root.id)}
     released = (
         each for each in stored.values() if each.released and each.made and each.verb is not Verb.DELETE
@@ -24,7 +24,7 @@ async def hand_back(run: Run) -> bool:
             if (await run.observer.read(old)).instance is None:
                 continue
             if successor and not successor.made:
-                await _give_up(run, successor, old)
+                await _release_successor(run, successor, old)
             await Lifecycle(run, path, old).reclaim()
         except SetpointError as error:
             why = run.engine.redactor.scrub(str(error))
@@ -32,7 +32,7 @@ async def hand_back(run: Run) -> bool:
     return True
 
 
-async def _give_up(run: Run, successor: ResourceInstance, old: ResourceInstance) -> None:
+async def _release_successor(run: Run, successor: ResourceInstance, old: ResourceInstance) -> None:
     life = Lifecycle(run, run.tree.path_of(successor), successor)
     if successor.physical_id is None and successor.unanswered:
         life.record_observation((await run.observer.read(successor)).instance or successor)

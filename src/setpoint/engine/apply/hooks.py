@@ -13,7 +13,7 @@ from setpoint.model.steps import Failed
 
 
 class Hooks:
-    """Those of one instance, in one operation."""
+    """The hooks of one instance, in one operation."""
 
     def __init__(self, run: Run, path: str, instance: ResourceInstance) -> None:
         self._run, self._path, self._instance = run, path, instance
@@ -22,7 +22,7 @@ class Hooks:
         await self._pause("pre-create")
 
     async def before_update(self, declared: frozenset[str]) -> None:
-        """As in Heat, whether or not anything changes."""
+        """Wait at the pre-update hook. As in Heat, that happens whether or not anything changes."""
         if (self._instance.hooks, self._instance.pauses) != (sorted(declared), self._own_pauses()):
             self._instance.hooks, self._instance.pauses = sorted(declared), self._own_pauses()
             self._run.journal.put(self._instance)
@@ -30,7 +30,7 @@ class Hooks:
             await self._pause("pre-update")
 
     def updating(self) -> None:
-        """Noted before the update, since nothing would show afterwards that its hook is still to come."""
+        """Record that the post-update hook is due. After the update, a resume could not tell that."""
         if "post-update" in self._instance.hooks and self._instance.made:
             self._reach("post-update", Stage.OWED)
 
@@ -41,7 +41,7 @@ class Hooks:
             await self._pause("post-update")
 
     async def around_delete(self, hook: str) -> None:
-        """As in Heat, only when the whole of its stack goes."""
+        """Wait at a delete hook. As in Heat, that happens only when the whole stack is deleted."""
         if self._stack_verb() is Verb.DELETE:
             await self._pause(hook)
 
@@ -53,7 +53,7 @@ class Hooks:
         return stage if run_id == self._run.operation.origin_id else None
 
     def _own_pauses(self) -> dict[str, list[str]]:
-        """Where earlier operations stood is forgotten."""
+        """The stages of the hooks in this operation, without those of earlier operations."""
         return {hook: at for hook, at in self._instance.pauses.items() if self._stage(hook)}
 
     def _reach(self, hook: str, stage: Stage) -> None:

@@ -73,7 +73,7 @@ class Lifecycle:
         self.run.recorder.mark(self.path, self.instance, verb, status, reason)
 
     def begin(self, verb: Verb, reason: str) -> bool:
-        """Mark it as in progress. False if it has been so since before the operation was parked."""
+        """Mark the instance as in progress. False if it has been since before the operation was parked."""
         if begins := not (self.run.woken and self.instance.state == f"{verb}_{Status.IN_PROGRESS}"):
             self.mark(verb, Status.IN_PROGRESS, reason)
         return begins
@@ -114,9 +114,10 @@ class Lifecycle:
             await self._step(step)
 
     async def _clear_duplicates(self, context: WritingContext) -> bool:
-        """A request that was thought lost may have landed, and taken what its repeat needed, such as a port.
+        """After a failed create, delete its object and any duplicates. Returns whether there were any.
 
-        Neither has been in service, and each may have spoiled the other, so both go.
+        A request that was thought lost may have landed, and taken what its repeat needed, such as a port.
+        Neither object has been in service, and either may be incomplete, so the caller creates it again.
         """
         instance, ours = self.instance, self.instance.physical_id
         if ours is None or ITSELF not in instance.unconfirmed_parts or not self.type.carries_token(context):
@@ -141,7 +142,7 @@ class Lifecycle:
             self.instance.observed = seen.observed
 
     async def recover(self, decision: Decision, kept: Candidate, *, was_being_deleted: bool) -> None:
-        """Finish whatever was cut short, then make the changes that are wanted."""
+        """Finish whatever was interrupted, and then make the desired changes."""
         if self.instance.released:
             await self.reclaim()
         unfinished = was_being_deleted or not self.instance.made
@@ -229,7 +230,7 @@ class Lifecycle:
         self.run.journal.put(self.instance)
 
     async def delete(self, *, absent: bool = False, first: bool = True, retry_blocked: bool = True) -> None:
-        """Of one that is believed `absent`, only the secondary objects are deleted."""
+        """Delete the object. If it is believed `absent`, delete only its secondary objects."""
         instance, gate = self.instance, self._gate(Step.CLEAR_UP if absent else Step.DELETE)
         gate.first = first
 

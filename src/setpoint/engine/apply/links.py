@@ -1,4 +1,4 @@
-"""What the engine does about links: it clears those that were kept in vain, and protects retained ones."""
+"""Removes the links that updates kept for nothing, and protects those of retained instances."""
 
 import asyncio
 from dataclasses import replace
@@ -13,7 +13,7 @@ from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 
 
 async def drop_kept_links(run: Run) -> bool:
-    """Once the template is reached: let go of the links that updates kept for other resources."""
+    """Once the template is reached, drop the links that updates kept for other resources to take over."""
 
     async def drop(path: str, instance: ResourceInstance) -> bool:
         links = [each.link for each in holds_of(run.engine, instance) if not each.declared]
@@ -34,7 +34,7 @@ async def drop_kept_links(run: Run) -> bool:
 
 
 def retain_links(engine: EngineContext, journal: Journal, instance: ResourceInstance) -> None:
-    """Before an instance is let go: its links stay in the cloud, so those who share them must leave them."""
+    """Keep a retained instance's links in the cloud, by telling those who share them not to remove them."""
     tree = engine.tree
     for member in (instance, *(each for _, each in tree.walk(tree.inner_stack(instance)))):
         for hold in holds_of(engine, member):

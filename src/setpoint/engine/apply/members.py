@@ -1,4 +1,4 @@
-"""What a group or a nested stack needs of `Converger`, which in turn uses those and so cannot be imported."""
+"""The interface of `Converger` for nested stacks and groups. Importing the class would make a cycle."""
 
 from collections.abc import Callable, Collection
 from typing import Protocol

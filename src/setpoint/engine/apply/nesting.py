@@ -67,7 +67,7 @@ class Nesting:
     async def follow(
         self, rollout: RolloutPlan, held: Collection[str] = (), *, cleans_up: bool = False
     ) -> bool:
-        """The members that are `held` are left as they are. It `cleans_up` if it is all of the operation."""
+        """Carry a rollout out, except for the `held` members. With `cleans_up`, also delete what is left."""
         run, instance, outcome = self._run, self._instance, rollout.outcome
         assert outcome.inner, "All values are known by now."
         if outcome.expansion:
@@ -142,7 +142,7 @@ class Nesting:
         run.recorder.note(self._path, instance, f"{title}: {', '.join(batch)}")
 
     def _note_successors(self, roll: Roll) -> None:
-        """The members that a roll added and keeps end it as updated ones, as they do in Heat."""
+        """Mark the nested stacks that a rolling update added and keeps as updated, as Heat does."""
         run = self._run
         for name in {name for batch in roll.batches for name in batch} - set(roll.surge_members):
             member = run.tree.instances(self._instance.physical_id, name)[0]

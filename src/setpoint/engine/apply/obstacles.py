@@ -1,4 +1,4 @@
-"""Clears the way for a step, ahead of the cleanup at the end, of only what is proven to be in it."""
+"""Unblocks a step by releasing or deleting, before the cleanup, only what is proven to be in its way."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,14 +28,14 @@ _OVER_QUOTA = re.compile("quota|maximum number|exceeds", re.IGNORECASE)
 
 
 class Obstacles:
-    """For the steps of one resource. `taker` is its instance."""
+    """Clears the way for the steps of one resource. `taker` is its instance."""
 
     def __init__(self, run: Run, decision: Decision, taker: ResourceInstance) -> None:
         self._run, self._decision, self._taker = run, decision, taker
         self._asked: set[str] = set()
 
     async def make(self, refusal: Blocked) -> None:
-        """What can be undone is tried first: a resource that leaves may be this one under its old name."""
+        """Remove one obstacle. Releasing is tried first: it can be undone, and this may be a rename."""
         run = self._run
         async with run.making_room:
             await self._identify_unconfirmed()
@@ -47,7 +47,7 @@ class Obstacles:
                     return
 
     async def _identify_unconfirmed(self) -> None:
-        """What a create with no answer has made may be in the way too."""
+        """Find the objects of removed instances whose creates got no answer: they may be in the way too."""
         run = self._run
         for each in list(run.unwanted.values()):
             lost = run.tree.has(each) and each.physical_id is None and each.unanswered
@@ -69,7 +69,7 @@ class Obstacles:
         return bool(fresh)
 
     def _named(self, leaving: Sequence[ResourceInstance], refusal: Blocked) -> Iterator[ResourceInstance]:
-        """Those that cannot exist beside it, or that the cloud's refusal names. Links come first."""
+        """The leaving instances that clash with this one, or that the cloud's refusal names. Links first."""
         engine, decision = self._run.engine, self._decision
         said = set(_WORD.findall(str(refusal)))
         ours = {leaf for leaf in leaves(decision.properties) if isinstance(leaf, str)}
@@ -99,10 +99,10 @@ class Obstacles:
         return [each for each, demand in demands.items() if not short.isdisjoint(demand)]
 
     async def _delete(self, blocker: ResourceInstance) -> bool:
-        """With all that needs it, and only if every one of those may go now."""
+        """Delete a blocker with its dependants, if all may be deleted now. Returns whether it was done."""
         run = self._run
         decision = self._decision
-        # A plan puts data first only for a clash. Through the API, which shows no plan, the same holds.
+        # Data is deleted early only for a clash, as a plan shows. That holds for the API too.
         clash = clashes(decision.desired.type, blocker, decision.properties)
         displacement = await Dependants(run.engine, run.tree.leaving).of(blocker)
         planned = (blocker, *displacement.dependants)
@@ -130,23 +130,23 @@ def _may_go_first(run: Run, instance: ResourceInstance) -> bool:
 
 
 async def displace_dependants(run: Run, old: ResourceInstance) -> None:
-    """Delete what stands on an instance that is about to be deleted first: all of that, or nothing."""
+    """Delete the dependants of an instance that is about to be deleted first, if all of them may go."""
     displacement = await Dependants(run.engine, run.tree.leaving).of(old)
     if displacement.objection:
         raise Failed(displacement.objection)
     for each in displacement.dependants:
         path, loses = run.tree.path_of(each), loss_on_delete(each, run.engine.type_of(each))
-        authorise(run, path, each, Action.DELETE, loses, f"{path} stands on it", first=True)
+        authorise(run, path, each, Action.DELETE, loses, f"{path} depends on it", first=True)
         if each.status is Status.IN_PROGRESS and each.verb is not Verb.DELETE:
-            raise Blocked(f"{path} stands on it, and is being changed")
+            raise Blocked(f"{path} depends on it, and is being changed")
     run.displaced |= bool(displacement.dependants)
     if not await delete_instances(run, displacement.dependants, first=True):
         run.check_not_stopped()
-        raise Failed("What stands on it could not be deleted first.")
+        raise Failed("The resources that depend on it could not be deleted first.")
 
 
 async def require_quota(run: Run, decision: Decision) -> None:
-    """Before the old instance gives anything up for a successor that could not be made."""
+    """Raise `Blocked` if the successor would exceed a quota, before the old instance gives anything up."""
     cloud, reason = run.engine.cloud, None
     with suppress(CloudError):
         if needed := +await extra_demand(cloud, decision):

@@ -1,4 +1,4 @@
-"""One pass of an operation over its stack: what all of its steps share."""
+"""The state that all steps share during one run of an operation."""
 
 import asyncio
 import logging
@@ -42,7 +42,7 @@ class Run:
     ) -> None:
         self.run_remote_stack = partial(run_remote_stack, self)
         self.woken = woken
-        """It carries on an operation that was parked, whose work is still in progress."""
+        """Whether this run continues a parked operation, whose work is still in progress."""
         self.engine, self.operation, self.journal, self.recorder = engine, operation, journal, recorder
         self.tree = engine.tree
         self.cancellation = CancellationToken()
@@ -52,18 +52,18 @@ class Run:
         self.observer = Observer(engine, awaits_lost_creates=True, in_place=True)
         self.options = OperationOptions.of(operation)
         self.failures: dict[str, Reason] = {}
-        """By path."""
+        """The reason for each failure, by path."""
         self.warnings: list[str] = []
         self.own_names: OwnNames
         """Set by whoever begins to converge."""
         self.unwanted: dict[str, ResourceInstance] = {}
         """By id, the instances that are deleted at the end, or sooner if they are in the way."""
         self.postponed: dict[str, Callable[[bool], Awaitable[bool]]] = {}
-        """The cleanup of each stack that has reached its template, by its path. It is told if it may wait."""
+        """By path, the cleanup of each stack that has converged. Its argument is `retry_blocked`."""
         self.cleaning_up = False
-        """The whole stack has succeeded, and its deletions have begun."""
+        """Whether the whole stack has succeeded, and its deletions have begun."""
         self.displaced = False
-        """A resource has been deleted to make way for another, and has to be made again."""
+        """Whether a resource was deleted to make way for another, and has to be made again."""
         self.future_links = FutureLinks(self.tree.root.revision_id)
         self.making_room = asyncio.Lock()
         self.tree.leaving.clear()
@@ -79,7 +79,7 @@ class Run:
         return bool(self.cancellation.reason or self.cancellation.draining or self.waits.parked)
 
     def check_not_stopped(self) -> None:
-        """For when part of the work has not finished: raise unless that is because it failed."""
+        """Raise `Stopped` or `Parked` if unfinished work is due to a cancellation or to parking."""
         self.cancellation.check()
         if self.waits.parked and not self.failures:
             raise Parked
@@ -94,12 +94,12 @@ class Run:
         )
 
     def fail_stack(self, path: str, instance: ResourceInstance) -> None:
-        """Record that a nested stack did not get there, unless its members only wait."""
+        """Mark a nested stack as failed, unless its members are only parked."""
         if self.failures or not self.waits.parked:
             self.recorder.mark(path, instance, instance.verb, Status.FAILED, self.why_unfinished(path))
 
     def fail(self, path: str, instance: ResourceInstance | None, error: Exception) -> None:
-        """Record why a resource did not get there. Its dependants are then left alone."""
+        """Record a resource's failure. Its dependants are then left alone."""
         if isinstance(error, Parked):
             return
         reason = error.reason if isinstance(error, Stopped) else self._reason_for(path, error)

@@ -24,6 +24,6 @@ async def discard(run: Run, snapshot: StackSnapshot) -> bool:
 
 
 async def discard_all(run: Run) -> None:
-    """As in Heat, they go with their stack."""
+    """Delete all of the stack's snapshots. As in Heat, they go with their stack."""
     for snapshot in run.engine.store.listings.snapshots(run.tree.root.id):
         await discard(run, snapshot)

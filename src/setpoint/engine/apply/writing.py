@@ -150,7 +150,7 @@ class WritingContext(ReadingContext):
             self.change_id(await self._send(ITSELF, send))
 
     async def find_itself(self) -> None:
-        """Learn what became of a create that got no answer."""
+        """Find the object of a create that got no answer, and take its id."""
         resource_type = self._engine.type_of(self._instance)
         kind = self.kind if resource_type.carries_token(self) else None
         if not resource_type.local and (
@@ -190,7 +190,7 @@ class WritingContext(ReadingContext):
         except SetpointError:
             if (
                 key not in instance.unconfirmed_parts
-            ):  # Otherwise the refusal may be of a twin that has now landed.
+            ):  # Otherwise the refusal may be due to an earlier try that has landed.
                 transitions.receive_answer(instance, key)
             raise
         finally:

@@ -1,4 +1,4 @@
-"""How far each of an instance's hooks has come, as a signal to it has to know."""
+"""The stages of an instance's hooks, which tell whether a signal can clear one."""
 
 from enum import StrEnum
 
@@ -14,6 +14,6 @@ class Stage(StrEnum):
 
 
 def awaited(instance: ResourceInstance) -> dict[str, str]:
-    """For each hook at which it stands, the topic of the signal that clears it."""
+    """For each hook at which the instance waits, the topic of the signal that clears it."""
     waiting = ((hook, run_id) for hook, (stage, run_id) in instance.pauses.items() if stage == Stage.WAITING)
     return {hook: f"{hook} {run_id}" for hook, run_id in waiting}

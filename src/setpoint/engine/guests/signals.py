@@ -24,7 +24,7 @@ def listening(instances: Sequence[ResourceInstance]) -> ResourceInstance:
 
 @dataclass(frozen=True)
 class PreparedSignal:
-    """All that a signal comes to. Nothing of it is stored yet."""
+    """What a signal results in: an event, and a signal or an operation. Nothing is stored yet."""
 
     event: Event | None = None
     sent: Signal | Operation | None = None
@@ -36,7 +36,7 @@ class PreparedSignal:
 
 @dataclass(frozen=True)
 class SignalTarget:
-    """One stored instance. It implements `GuestFacts`."""
+    """A stored instance that takes signals and serves metadata. Implements `GuestFacts`."""
 
     store: Store
     catalog: TypeCatalog
@@ -45,7 +45,7 @@ class SignalTarget:
 
     @classmethod
     def with_key(cls, store: Store, catalog: TypeCatalog, key: str) -> "SignalTarget | None":
-        """The holder of a pass."""
+        """The instance whose guest credentials have this key, if there is one."""
         found = store.guests.holder(key) if key.isascii() and key.isalnum() else None
         return cls(store, catalog, *found) if found and found[1].credentials else None
 
@@ -73,7 +73,7 @@ class SignalTarget:
         return self.store.guests.signals(self.instance.id)
 
     def readable(self, resource: str) -> "SignalTarget | None":
-        """The resource of this name in its own stack, if its pass opens that one's metadata."""
+        """The resource of this name in the same stack, if this one's credentials may read its metadata."""
         if resource in (self.instance.credentials["resource"], self.instance.id):
             return self
         if not isinstance(kind := self.type, SiblingAccess):
@@ -83,7 +83,7 @@ class SignalTarget:
         return SignalTarget(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
 
     def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> None:
-        """Once this returns, the signal is stored. A service then has to notify its workers."""
+        """Store a signal. A service then has to notify its workers."""
         self.accept(self.consider(body, round_id, from_guest=from_guest))
 
     def accept(self, prepared: PreparedSignal) -> None:
@@ -91,7 +91,7 @@ class SignalTarget:
             self.store.guests.post(self.root, prepared.event, prepared.sent)
 
     def consider(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> PreparedSignal:
-        """Raises `SignalRefused`."""
+        """Check a signal and work out its result, storing nothing. Raises `SignalRefused`."""
         instance, path = self.instance, self.store.guests.path_of(self.root, self.instance)
         if isinstance(body, dict) and "unset_hook" in body:
             if from_guest:
@@ -121,7 +121,7 @@ class SignalTarget:
 
     def _clearance(self, hook: Json, path: str) -> Signal:
         if hook not in HOOKS:
-            raise SignalRefused(f"That is no hook. There are: {', '.join(HOOKS)}.")
+            raise SignalRefused(f"There is no such hook. The hooks are: {', '.join(HOOKS)}.")
         if (topic := awaited(self.instance).get(hook)) is None:
             raise SignalRefused(f"{path} is not waiting at the hook {hook}.")
         return Signal(instance_id=self.instance.id, topic=topic)

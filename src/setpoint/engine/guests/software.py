@@ -25,7 +25,7 @@ class Software:
         self._instances = partial(store.queries.instances, login, self._project_id)
 
     def configs(self, page: Page, marker: str | None = None) -> Iterator[Config]:
-        """Oldest first. A marker that is not known has no effect."""
+        """The project's configs, oldest first. An unknown marker is ignored."""
         page = replace(page, after=_first_key(self._configs(Page(), marker)) if marker else None)
         return merged(self._configs(page), page)
 
@@ -35,7 +35,7 @@ class Software:
     def deployments(
         self, page: Page, server_id: str | None, marker: str | None = None
     ) -> Iterator[Deployment]:
-        """Oldest first. A marker that is not known has no effect."""
+        """The project's deployments, oldest first. An unknown marker is ignored."""
         page = replace(page, after=_first_key(self._deployments(Page(), None, marker)) if marker else None)
         return merged(self._deployments(page, server_id), page)
 
@@ -73,7 +73,7 @@ class Software:
     def _deployments(
         self, page: Page, server_id: str | None, deployment_id: str | None = None
     ) -> list[Iterator[tuple[Key, Deployment]]]:
-        """Those of the API, and those of resources that have given their server something."""
+        """The deployments made through the API, and those of resources that have sent a server a config."""
         kinds, region = self._types.deployment_kinds, self._login.region
         held = self._instances(kinds, page, deploying=True, physical_id=deployment_id, guest=server_id)
         return [

@@ -18,7 +18,7 @@ def require_idle(root: RootStack) -> None:
 
 
 def require_standing(root: RootStack) -> None:
-    """Idle, and not partly deleted."""
+    """Refuse unless the stack is idle, and its deletion has not begun."""
     require_idle(root)
     if root.verb is Verb.DELETE:
         raise NotNow(f"Stack {root.name} is being deleted.")
@@ -30,7 +30,7 @@ def queued(engine: EngineContext) -> list[Operation]:
 
 
 def queued_update(engine: EngineContext) -> Apply | None:
-    """The newest apply that was submitted to a service, unless it had begun when the stack was read."""
+    """The newest create or update that is queued with a service, or None if that has begun."""
     if engine.tree.root.status is Status.COMPLETE:
         return None
     begun = engine.tree.operation
@@ -41,7 +41,7 @@ def queued_update(engine: EngineContext) -> Apply | None:
 
 
 def latest_bundle(engine: EngineContext) -> Bundle | None:
-    """What the stack was last given, even if that operation has not begun."""
+    """The bundle that the stack was last given, even if that update has not begun."""
     if update := queued_update(engine):
         return update.bundle
     revision_id = engine.tree.root.revision_id

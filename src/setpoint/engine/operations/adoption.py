@@ -43,7 +43,7 @@ class _Declaration:
 
 
 async def adopt(engine: EngineContext, path: str, physical_id: str, bundle: Bundle | None = None) -> Edit:
-    """`bundle` declares the resource, if the stored template does not. A stack with none keeps it."""
+    """Plan an adoption. `bundle` overrides the stored template, and is stored if the stack has none."""
     tree, observer = engine.tree, Observer(engine)
     if bundle is None and tree.root.revision_id is None:
         raise InvalidInput(f"Stack {tree.root.name} has no template. Give one with -t.")
@@ -93,7 +93,7 @@ def _describe(
 
 
 def _declaration(scope: Scope, path: str, new_stacks: list[ResourceInstance]) -> _Declaration:
-    """The nested stacks on the way that do not exist yet are added to the tree, and to `new_stacks`."""
+    """Evaluate the resource at a path. Missing nested stacks on the way join the tree and `new_stacks`."""
     own, tree, (*parents, name) = OwnNames(scope), scope.observer.engine.tree, path.split("/")
     for parent, member in pairwise([*parents, name]):
         declared = scope.definition.resources.get(parent)
@@ -148,7 +148,7 @@ async def _check_free(
         observation = await Observer(engine).read(instance)
         if instance.physical_id and (observation.instance or observation.error):
             raise InvalidInput(
-                f"{path} already stands for {shown_id(instance)}. To let go of that, use `forget`."
+                f"{path} already stands for {shown_id(instance)}. To stop managing that, use `forget`."
             )
 
 
@@ -180,7 +180,7 @@ def _comparison(found: _Declaration, seen: ResourceInstance, actual: Properties)
 
 
 def _add_edges(scope: Scope, instance: ResourceInstance) -> Iterator[ResourceInstance]:
-    """Between it and the resources that it needs or that need it. Gives those that have changed."""
+    """Record the dependencies to and from an adopted instance. Yields the instances that change."""
     tree = scope.observer.engine.tree
     for name, before in scope.edges.items():
         for needing in tree.instances(scope.stack_id, name)[:1]:

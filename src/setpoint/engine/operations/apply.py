@@ -34,7 +34,7 @@ from setpoint.model.values import Json, Properties
 async def admit_create(
     engine: EngineContext, bundle: Bundle, options: StackOptions, adopted: dict[str, Json] | None = None
 ) -> Operation:
-    """The stack's root, which is not stored yet, is made ready to be submitted with the operation."""
+    """Admit a create or an adopt, and fill in the new root stack, which is stored with the operation."""
     check_new(engine, adopted or {})
     root, verb = engine.tree.root, Verb.CREATE if adopted is None else Verb.ADOPT
     proposal = await propose_unattended(engine, verb, bundle, options)
@@ -44,7 +44,7 @@ async def admit_create(
 
 
 def check_new(engine: EngineContext, adopted: Mapping[str, Json]) -> None:
-    """The objects to adopt are not read yet, so they are compared by id alone."""
+    """Refuse a bad or taken name, and objects to adopt that are managed already, going by their ids."""
     check_stack_name((root := engine.tree.root).name)
     if root.verb is not Verb.INIT:
         raise StackExists(f"There is a stack named {root.name} already.")
@@ -73,7 +73,7 @@ async def propose_unattended(
     options: StackOptions,
     restored: Mapping[str, Properties] | None = None,
 ) -> Proposal:
-    """Other operations may run before this one, so its plan only decides whether it is refused."""
+    """Plan an operation for the API. Others may run first, so the plan only decides whether to refuse it."""
     root = engine.tree.root
     request = Request(
         root.name, bundle, converge=options.converge, rollback=options.rollback, restored=restored or {}
@@ -98,6 +98,6 @@ async def run(execution: Execution, operation: Operation, action: Apply) -> bool
             action.options.note_on(root)
         if operation.trust:
             execution.journal.put(StackTrust(id=root.id, trust=operation.trust))
-        if operation.by_command:  # No reader looks to the queue for a command's template.
+        if operation.by_command:  # Only a service's queued template is read from the operation.
             operation.action = msgspec.structs.replace(action, bundle=None)
     return await execution.reach(operation)

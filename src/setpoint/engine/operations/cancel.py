@@ -1,4 +1,4 @@
-"""Cancel what a stack is doing, and perhaps roll that back. The other stops as soon as this is queued."""
+"""Cancel a stack's operation, and perhaps roll it back. That operation stops as soon as this is queued."""
 
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.plan.edited import require_way_back
@@ -14,7 +14,7 @@ from setpoint.model.records import RootStack, Status, Verb
 
 
 def admit(root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
-    """Heat cancels only a running create or update, and rolls back only an update."""
+    """Admit a cancel. With `as_in_heat`, only of a running create or update; a rollback only of an update."""
     undoable = (Verb.UPDATE,) if as_in_heat and action.rollback else (Verb.CREATE, Verb.UPDATE)
     if as_in_heat and (root.status is not Status.IN_PROGRESS or root.verb not in undoable):
         raise NotNow(f"Stack {root.name} is {root.state}, so there is no update to cancel.")

@@ -91,7 +91,7 @@ async def recorded(
     carry_out: Callable[[Execution], None],
     warnings: Sequence[str] = (),
 ) -> Edit:
-    """The edit, which also notes each stored template that would undo it."""
+    """Build the `Edit`. Carrying it out also records each stored template that would undo it."""
     root, operation = engine.tree.root, engine.tree.operation
     edits = list(root.edits)
     bundles = {

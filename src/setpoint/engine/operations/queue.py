@@ -1,4 +1,4 @@
-"""Whose turn it is to change a stack.
+"""Taking a stack's lock, and a command's place in the stack's queue.
 
 The holder of the stack's lock runs its queue in order. An operation that a command submitted is run by that
 command alone, and counts for as long as the command holds a lock that is named after it.
@@ -19,7 +19,7 @@ from setpoint.store.store import Store
 
 _HANDOVER_SECONDS = 180
 _READER_SECONDS = 0.3
-"""A reader holds the lock for an instant, to see whether anyone else does."""
+"""How long to retry for a lock, which a reader may hold for an instant to see whether it is free."""
 
 
 class StackBusy(SetpointError):
@@ -32,17 +32,17 @@ def live_root(store: Store, key: str) -> RootStack | None:
 
 
 def is_orphan(store: Store, operation: Operation) -> bool:
-    """Whether its command has died. Only the holder of the stack's lock can tell."""
+    """Whether the operation's command has died. Only the holder of the stack's lock can tell."""
     return operation.by_command and not _command_lock(store, operation).is_held()
 
 
 def live_queue(store: Store, key: str) -> list[Operation]:
-    """For the holder of the stack's lock."""
+    """The stack's queue without the operations of dead commands. The caller must hold the stack's lock."""
     return [each for each in store.operations.queue(key) if not is_orphan(store, each)]
 
 
 def is_scaling(operation: Operation) -> bool:
-    """A scaling signal has been acknowledged, so whoever owns the stack next carries it out."""
+    """Whether it is a scaling. Its signal has been acknowledged, so the stack's next owner runs it."""
     return isinstance(operation.action, Scale)
 
 
@@ -68,10 +68,10 @@ async def taking_turn(
     run_earlier: Callable[[Operation, Lock], Awaitable[object]],
     on_wait: Callable[[], None],
 ) -> AsyncIterator[Lock]:
-    """Hold the stack's lock for a command, once no operation but a scaling is ahead of its own.
+    """Hold the stack's lock for a command, once only scalings are ahead of its operation.
 
-    If there is one, its own is submitted, which stops all before it. Those of a service that no worker has
-    reached yet are given to `run_earlier`, to be closed. It is withdrawn again unless the block begins it.
+    If others are ahead, the operation is submitted, which stops them. A service's operations that no worker
+    has reached are closed by `run_earlier`. The operation is withdrawn unless the block begins it.
     """
     key, lock = operation.stack_key, store.lock(operation.stack_key)
     deadline, submitted = time.monotonic() + _HANDOVER_SECONDS, False

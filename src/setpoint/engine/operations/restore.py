@@ -34,7 +34,7 @@ async def admit(engine: EngineContext, snapshot: StackSnapshot) -> Operation:
 
 
 async def check_resumable(engine: EngineContext, operation: Operation) -> None:
-    """A restore that has failed may be resumed long after, when its copies are gone."""
+    """Refuse to resume a restore whose snapshot or copies have gone since it failed."""
     assert isinstance(operation.action, Apply)
     wanted, stored = operation.action.snapshot_id, engine.store.listings.snapshots(operation.root_id)
     snapshot = next((each for each in stored if each.id == wanted and each.status == Status.COMPLETE), None)
@@ -45,7 +45,7 @@ async def check_resumable(engine: EngineContext, operation: Operation) -> None:
 
 
 async def _missing_copies(engine: EngineContext, snapshot: StackSnapshot) -> str | None:
-    """Why a restore must not begin: it would overwrite some disks, and then fail at another."""
+    """The refusal, if any copy is unusable. The restore would overwrite some disks, and then fail."""
 
     async def why(path: str, entry: Json) -> str | None:
         resource_type = engine.catalog.get(entry["kind"])

@@ -58,15 +58,15 @@ class Runner:
         self._is_followed = False
 
     def stop(self, why: str) -> None:
-        """In good order. A command's operation ends, and any other stays queued for the next worker."""
+        """Stop gracefully. A command's operation ends, and any other stays queued for the next worker."""
         self._execution.released = not self._operation.by_command
         self._execution.interrupt(Reason.interrupted(why), handing_over=self._execution.released)
 
     async def run(self) -> Result:
         execution, operation, root = self._execution, self._operation, self._tree.root
         self._begin()
-        self._heed_queue()
-        heeding = asyncio.create_task(self._keep_heeding())
+        self._check_queue()
+        watching = asyncio.create_task(self._watch_queue())
         try:
             is_moot = operation.target and not self._tree.at(operation.target)  # An earlier one removed it.
             work = ACTIONS[type(operation.action)]
@@ -74,7 +74,7 @@ class Runner:
         except Parked:
             return await self._leave_queued(Phase.WAITING)
         finally:
-            heeding.cancel()
+            watching.cancel()
         if execution.released and not succeeded:
             return await self._leave_queued(Phase.QUEUED)
         # No await comes between the stack's last status and this, so they are committed together.
@@ -109,15 +109,15 @@ class Runner:
         self._journal.put(self._operation)
         return await self._execution.finish(False)
 
-    async def _keep_heeding(self) -> None:
+    async def _watch_queue(self) -> None:
         while True:
             await asyncio.sleep(self._engine.pace.store_poll)
             try:
-                self._heed_queue()
+                self._check_queue()
             except StoreError as error:
                 return self._journal.break_off(error)
 
-    def _heed_queue(self) -> None:
+    def _check_queue(self) -> None:
         """Stop for the operations that were submitted to supersede or cancel this one."""
         store, execution = self._engine.store, self._execution
         later = [

@@ -67,7 +67,7 @@ class Resizing:
 
     @property
     def revision_id(self) -> str | None:
-        """After an update that failed before it reached the group, the last good one."""
+        """The revision to scale by: the last good one, if an update failed before it reached the group."""
         root = self.engine.tree.root
         reached = self.group.revision_id == root.revision_id
         return root.revision_id if reached else root.good_revision_id or root.revision_id
@@ -91,7 +91,7 @@ class Resizing:
 
 
 async def preview(engine: EngineContext, operation: Operation) -> Plan:
-    """For a tree that is only read."""
+    """Plan a scaling. It changes the tree, so that must be one that is only read."""
     resizing, observer = Resizing.begin(engine, operation), Observer(engine, in_place=True)
 
     def compute() -> list[Change]:
@@ -136,7 +136,7 @@ async def _scale(run: Run, resizing: Resizing) -> bool:
 
 
 async def _refresh_metadata(run: Run, scope: Scope) -> None:
-    """As in Heat, a `metadata` section that lists the group's members follows them."""
+    """Update the `metadata` sections after a scaling, as Heat does, since they may list the members."""
     for name, definition in scope.definition.resources.items():
         for instance in run.tree.instances(scope.stack_id, name)[:1]:
             if instance.metadata and instance.made:

@@ -11,7 +11,7 @@ _MOST_QUEUED = 100
 
 
 def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int) -> None:
-    """What is known before the request is read."""
+    """Check the limits and the stack's status, before the request is planned."""
     if (
         is_new
         and len(store.roots(living=True, project_id=root.project_id, region=root.region)) >= most_stacks
@@ -24,7 +24,7 @@ def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int
 
 
 def check_operation(store: Store, root: RootStack, operation: Operation, *, is_new: bool) -> None:
-    """Just before it is stored. One that deletes or cancels always fits into the state."""
+    """Check that an operation fits into the state, just before it is stored. A delete or cancel does."""
     action, usage = operation.action, store.usage
     size = stored_size(msgspec.to_builtins([action, operation.adopted, operation.restored]))
     if isinstance(action, Apply):
@@ -43,7 +43,7 @@ def check_operation(store: Store, root: RootStack, operation: Operation, *, is_n
 
 
 def _check_not_overtaken(store: Store, root: RootStack) -> None:
-    """Planning takes a while, and an update must not supersede a deletion that came meanwhile."""
+    """Refuse an update if a deletion came while it was planned, since it must not supersede that."""
     promised = store.operations.pending_statuses().get((root.id, ""))
     for now in store.roots(id=root.id):
         now.show(promised)

@@ -30,7 +30,7 @@ def to_be_taken(operation: Operation) -> StackSnapshot:
 
 
 def snapshots_of(engine: EngineContext) -> Iterator[StackSnapshot]:
-    """Oldest first, with those that are queued and not begun. They are read a few at a time."""
+    """A stack's snapshots, oldest first, and then those that are queued. They are read a few at a time."""
     taking = (to_be_taken(each) for each in queued(engine) if isinstance(each.action, TakeSnapshot))
     coming = {each.id: each for each in taking}
     for stored in engine.store.listings.snapshots(engine.tree.root.id):

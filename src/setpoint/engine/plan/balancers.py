@@ -8,7 +8,7 @@ SERVING = "serving"
 
 
 def set_by_groups(scope: Scope, balancer: str) -> dict[str, list[Json]]:
-    """The members that this resource is to serve, by property. It is empty until a group has listed some."""
+    """The group members that a balancer is to serve, by property. Empty until a group has listed some."""
     members: dict[str, list[Json]] = {}
     for name, kind in scope.groups_with_balancers.items():
         # A group that is being replaced serves until its successor does.

@@ -1,4 +1,4 @@
-"""Judging one stored instance against what is wanted: is it there, is it sound, what would it take?"""
+"""Compares one stored instance with the desired state: whether it exists, is sound, and can be kept."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -22,7 +22,7 @@ class OperationOptions:
     """What planning needs to know of an operation, beyond its template. The fields are `Operation`'s."""
 
     replace: Collection[str] = ()
-    """Instance ids."""
+    """The ids of the instances whose replacement the user asked for."""
     converge: bool = False
     origin_id: str | None = None
     operation_id: str = ""
@@ -31,7 +31,7 @@ class OperationOptions:
     restored: Mapping[str, Properties] = field(default_factory=dict)
     timeout_minutes: float = math.inf
     displaced: Mapping[str, str] = field(default_factory=dict)
-    """By id, the instances that go before another which is deleted first, with the path of that one."""
+    """By id, the dependants of an instance that is deleted first, each with that instance's path."""
 
     @classmethod
     def of(cls, operation: Operation) -> "OperationOptions":
@@ -62,12 +62,12 @@ class Health(Enum):
 class Candidate:
     instance: ResourceInstance
     seen: ResourceInstance
-    """With the id and the object that were just read, if it was read."""
+    """The instance with the id and the state that were just read, if it was read."""
     health: Health = Health.SOUND
     unfit: str | None = None
     """Why it cannot be kept, whatever its properties."""
     properties: dict[str, Value] = field(default_factory=dict)
-    """The wanted ones, under this instance's pins."""
+    """The desired properties, with names resolved by this instance's pins."""
     pins: Pins = field(default_factory=dict)
     effects: dict[str, Effect] = field(default_factory=dict)
     drift: Properties = field(default_factory=dict)
@@ -102,7 +102,7 @@ def assess(
         )
         candidate.effects = _effects(instance, desired, candidate.properties)
         _add_restore(candidate, desired, options)
-        candidate.unfit = _ordered_replacement(candidate, desired, options)
+        candidate.unfit = _forced_replacement(candidate, desired, options)
 
     # An external object was never made to match the template, so it is compared before it is managed.
     compare = options.converge or instance.external
@@ -110,7 +110,7 @@ def assess(
     if (suspect or candidate.effects or candidate.unfit) and not is_container(
         observer.engine.type_of(instance)
     ):
-        _look(candidate, observer, judge=suspect)
+        _check_health(candidate, observer, judge=suspect)
     if instance.attempts and candidate.usable and candidate.seen is not instance:
         _add_refusals(candidate, desired)
     if compare and candidate.usable and is_ready(instance):
@@ -135,7 +135,7 @@ def _effects(instance: ResourceInstance, desired: DesiredState, properties: Prop
 
 
 def _add_restore(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> None:
-    """Its contents have moved on, even if an earlier restore gave it these very properties."""
+    """Count restored properties as changed, even if equal: the data has changed since any earlier restore."""
     if options.rolling_back or candidate.instance.restored_by == options.origin_id:
         return
     for key in options.restored.get(desired.path, ()):
@@ -144,9 +144,7 @@ def _add_restore(candidate: Candidate, desired: DesiredState, options: Operation
         candidate.restoring = True
 
 
-def _ordered_replacement(
-    candidate: Candidate, desired: DesiredState, options: OperationOptions
-) -> str | None:
+def _forced_replacement(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> str | None:
     instance = candidate.instance
     if refusal := instance.refusal:
         asked = {key: candidate.properties.get(key) for key in refusal["properties"]}
@@ -157,7 +155,7 @@ def _ordered_replacement(
     ):
         return reason
     if (cause := options.displaced.get(instance.id)) and candidate.effect < Effect.REPLACE:
-        return f"it stands on {cause}, which has to be deleted first"
+        return f"it depends on {cause}, which has to be deleted first"
     if options.rolling_back:
         return None
     if instance.unhealthy:
@@ -169,7 +167,7 @@ def _ordered_replacement(
     return None
 
 
-def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
+def _check_health(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
     observation = observer.refresh(candidate.instance)
     if observation.error:
         candidate.health, candidate.unfit = Health.UNREADABLE, observation.error
@@ -187,7 +185,7 @@ def _look(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
 
 
 def _add_refusals(candidate: Candidate, desired: DesiredState) -> None:
-    """An update that was cut short may have done what cannot be undone, such as growing a volume."""
+    """Refuse changes that would undo what an interrupted update did for good, such as growing a volume."""
     live = desired.type.live_properties(candidate.seen)
     actual = {**candidate.instance.properties, **live}
     for key in live.keys() & candidate.effects.keys():
@@ -197,7 +195,7 @@ def _add_refusals(candidate: Candidate, desired: DesiredState) -> None:
 
 
 def _add_drift(candidate: Candidate, desired: DesiredState) -> None:
-    """Drift is undone only where that can be done in place."""
+    """Add the drift that can be undone in place to the candidate's changes."""
     if candidate.seen is candidate.instance:
         return
     live = desired.type.live_properties(candidate.seen)

@@ -1,4 +1,4 @@
-"""Decisions, put as the lines of a plan."""
+"""Turns decisions into the changes that a plan lists."""
 
 import hashlib
 import json
@@ -101,7 +101,7 @@ def contents_removal(engine: EngineContext, path: str, instance: ResourceInstanc
 
 
 def may_lose_data(engine: EngineContext, path: str, container: ResourceInstance) -> bool:
-    """For when it is not known which of its members go. A server may lose the data of its volumes."""
+    """Whether deleting any member may lose data, its volumes' included. For when it is not known which go."""
     stored = engine.tree.paths()
     return any(
         change.data_loss
@@ -114,7 +114,7 @@ def may_lose_data(engine: EngineContext, path: str, container: ResourceInstance)
 
 
 def snapshot_removals(engine: EngineContext) -> Iterator[Change]:
-    """As in Heat, a stack's snapshots go with it."""
+    """The changes that delete a stack's snapshots with it, as Heat does."""
     for each in engine.store.listings.snapshots(engine.tree.root.id):
         if each.resources:
             loses = f"its copies of {', '.join(sorted(each.resources))}"

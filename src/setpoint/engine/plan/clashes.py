@@ -11,7 +11,7 @@ def clashes(kind: ResourceType, old: ResourceInstance, properties: Properties) -
 
 
 def _with_new_ids(value: Value) -> Value:
-    """The id of something that is yet to be made is unknown, but it is that of nothing which exists."""
+    """Replace the unknown id of each object that is yet to be made with text that equals no existing id."""
     if isinstance(value, dict):
         return {key: _with_new_ids(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Who needs the callback app, and the credentials with which they reach it."""
+"""Which resources need the callback app, and the credentials with which their guests reach it."""
 
 import secrets
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from setpoint.model.values import Json, Properties
 
 
 def credentials_for(scope: Scope, desired: DesiredState, instance: ResourceInstance) -> dict[str, str]:
-    """They are made once, and keep the first URL that they are given, since guests have it."""
+    """An instance's guest credentials. They are made once and keep their first URL, since guests have it."""
     url = scope.observer.engine.callback_config.signal_url
     if instance.credentials:
         return instance.credentials | {"url": instance.credentials["url"] or url}
@@ -32,7 +32,7 @@ def credentials_for(scope: Scope, desired: DesiredState, instance: ResourceInsta
 
 
 def missing_signal_url(engine: EngineContext, desired: DesiredState) -> Problem | None:
-    """Why it cannot be made or changed here."""
+    """The problem, if the resource needs callbacks and no signal URL is configured."""
     if engine.callback_config.signal_url or desired.external_id is not None:
         return None
     why = Callbacks.of(desired.type).calls_back(desired.properties)

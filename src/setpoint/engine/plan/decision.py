@@ -31,7 +31,7 @@ class Decision:
     subject: Candidate | None = None
     """The instance that is kept, or the one that is replaced."""
     pending_row: ResourceInstance | None = None
-    """A row from an earlier try at this same create, whose token and secrets are used again."""
+    """The row of an earlier try at this same create, whose token and secrets are used again."""
     loses: str | None = None
     delete_first: bool = False
     gone: list[ResourceInstance] = field(default_factory=list)
@@ -40,11 +40,11 @@ class Decision:
     """Other instances that exist. Those that were never finished go at once, the rest at the end."""
     unreadable: bool = False
     objection: str | None = None
-    """Why it cannot be carried out."""
+    """Why the decision cannot be carried out."""
 
     @property
     def adopts(self) -> bool:
-        """An object that was external is managed from now on."""
+        """Whether an object that was external is managed from now on."""
         return bool(
             self.keeps and self.subject and self.subject.instance.external and not self.desired.external_id
         )
@@ -61,7 +61,7 @@ class Decision:
 
     @property
     def restricted(self) -> str | None:
-        """Why the environment forbids it."""
+        """The message, if the environment's `restricted_actions` forbid the action."""
         if self.forbidden:
             return f"The environment's restricted_actions forbid {self.forbidden} ({self.reason})."
         return None
@@ -74,10 +74,10 @@ def decide(
     names: Resolver,
     options: OperationOptions,
 ) -> Decision:
-    """`instances` are the resource's stored ones, the current one first."""
+    """Decide what to do about one resource. `instances` are its stored ones, the current one first."""
     if desired.external_id is not None:
         return _decide_external(desired, instances, observer, options)
-    # What a restore has put in place stays for as long as the instance, and the template's own value, do.
+    # A restored value stays until the instance is replaced, or the template changes that property.
     anew = desired.restoring(options.restored.get(desired.path, {}))
     standing = instances[0].restored.items() if instances else ()
     kept = {key: value for key, (declared, value) in standing if same(declared, desired.properties.get(key))}
@@ -203,7 +203,7 @@ def _make_anew(
         return decision
     in_the_way = clashes(desired.type, old.seen, properties)
     if not is_retained(to_delete):
-        # One that never worked goes first, so that repeated failures pile nothing up.
+        # An instance that never worked is deleted first, so that repeated failures do not pile up.
         decision.delete_first = in_the_way or not old.instance.made or old.instance.id in options.displaced
     elif in_the_way and not old_type.local and is_known(properties):
         decision.objection = "The old one is retained, and its successor cannot exist beside it. " + (
@@ -244,7 +244,7 @@ def _decide_external(
 
 
 def stand_in(desired: DesiredState, physical_id: str) -> ResourceInstance:
-    """Enough of an instance to read an object that Setpoint did not make."""
+    """A placeholder instance, with just enough to read an object that Setpoint did not make."""
     return ResourceInstance(
         id=desired.path,
         stack_id="",

@@ -15,7 +15,7 @@ def inner_definition(
     properties: Properties,
     member: Member | None = None,
 ) -> StackDefinition | None:
-    """The stack that this resource is. For a group, one that has only this member. Raises `InvalidInput`."""
+    """The definition of a resource's nested stack; for a group, with only `member`. Raises `InvalidInput`."""
     if member:
         return definition.group(resource.name, [member], _ANY_STACK)
     if resource.type is None:

@@ -1,4 +1,4 @@
-"""A resource as the template wants it, with its expressions evaluated."""
+"""The desired state of a resource: its definition with its functions evaluated."""
 
 from dataclasses import asdict, dataclass, field, replace
 
@@ -45,7 +45,7 @@ class DesiredState:
         return {key: displayable(self.marked[key]) for key in self.secret_keys}
 
     def restoring(self, values: Properties) -> "DesiredState":
-        """With a checkpoint's values in place of the template's."""
+        """A copy with a snapshot's values in place of the template's."""
         if not values:
             return self
         restored = {key: [self.properties.get(key), value] for key, value in values.items()}

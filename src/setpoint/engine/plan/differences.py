@@ -20,7 +20,7 @@ def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Diff
     instance = candidate.instance
     before = unpin(desired.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
     applied = unpin(desired.type.properties, instance.properties, instance.pins)
-    # What a member takes as secret is so on the old side too, even if it was not stored as such.
+    # What a member treats as secret is masked in the old value too, even if it was not stored as secret.
     marked = cast(Resource, desired.definition).passed_on(dict(before))
     before = {key: value if key in instance.secret_keys else marked[key] for key, value in before.items()}
     for key, effect in sorted(candidate.effects.items()):
@@ -30,7 +30,7 @@ def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Diff
                 shown_as_stored(instance, key, applied.get(key), old),
                 displayable(desired.marked.get(key)),
             )
-            # What has just become secret, or has just ceased to be, is so on both sides.
+            # A value that is secret on either side is masked on both.
             old, new = _masked_where(old, new), _masked_where(new, old)
             sources = [*desired.secrets, *instance.secrets]
             old, new = (_without(side, sources) for side in (old, new))
@@ -41,14 +41,14 @@ def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Diff
 
 
 def shown_as_stored(instance: ResourceInstance, key: str, applied: Json, value: Json) -> Json:
-    """`value` is what the property was `applied` as, or what the cloud now has in its place."""
+    """Mask `value` as the stored property is masked. It is the `applied` value, or what the cloud has now."""
     if key not in instance.secret_keys:
         return value
     return _like(value, applied, instance.masked.get(key, MASK))
 
 
 def _like(value: Json, applied: Json, masked: Json) -> Json:
-    """Whatever has taken the place of a secret is masked whole, since it is likely to hold another."""
+    """Mask `value` where `applied` was masked. A changed secret is masked whole: it may be a new secret."""
     if same(value, applied):
         return masked
     if value is None or same(applied, masked):

@@ -1,14 +1,14 @@
-"""Stored templates that a `move`, `adopt` or `forget` has overtaken. Applying one would undo that edit."""
+"""Stored templates that predate a `move`, `adopt` or `forget`. Applying one would undo that edit."""
 
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.records import RootStack
 
 SNAPSHOT = "snapshot:"
-"""Before the id of a stack's snapshot, where that stands for a revision."""
+"""The prefix of a snapshot's id where it is used in place of a revision's id."""
 
 
 def conflicting_edit(root: RootStack, revision_id: str | None, *, rollback: bool = False) -> str | None:
-    """What happened that this revision does not know of. A rollback keeps what was adopted in any case."""
+    """Describe an edit that this revision would undo, if any. A rollback never undoes an `adopt`."""
     for edit in root.edits:
         if edit["revision"] == revision_id and not (rollback and edit["command"] == "adopt"):
             done = {"move": f"moved to {edit.get('to')}", "adopt": "adopted", "forget": "forgotten"}
@@ -37,7 +37,7 @@ def require_restorable(root: RootStack, snapshot_id: str) -> None:
 
 
 def drop_outdated(root: RootStack) -> None:
-    """After a success, only the current template and the snapshots can still be applied."""
+    """After a success, forget the edits of all revisions but the current one and the snapshots'."""
     root.edits = [
         edit
         for edit in root.edits

@@ -1,4 +1,4 @@
-"""The order of one stack's resources: what the template says, and what the cloud demands unsaid."""
+"""The dependencies among one stack's resources: the template's, and those that their types imply."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -151,7 +151,7 @@ def dependencies(definition: StackDefinition, path: str) -> Edges:
 
 
 def find_cycle(edges: Mapping[str, set[str]]) -> list[str] | None:
-    """Nodes of which each comes before the next, and the last is the first."""
+    """A cycle, if there is one. Each node comes before the next, and the last is the first again."""
     try:
         TopologicalSorter(edges).prepare()
     except CycleError as error:

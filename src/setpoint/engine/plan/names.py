@@ -21,7 +21,7 @@ class Names:
     desired: DesiredState
     on_miss: Callable[[str, str, PropertyPath, UnresolvedName], Value]
     on_pending: Callable[[Unknown], Value] = lambda reference: reference
-    """For an object of the stack's own that is yet to be made."""
+    """Called for a name of one of the stack's own objects that is yet to be made."""
 
     def resolve(self, kind: str, text: Value, path: PropertyPath) -> Value:
         observer = self.scope.observer
@@ -35,7 +35,7 @@ class Names:
 
     @property
     def _anywhere(self) -> bool:
-        """Only an administrator makes an object for another project, and what it names is then there."""
+        """Whether names may be another project's, as when an administrator makes an object for one."""
         properties = self.desired.properties
         specs = properties.get("value_specs")
         owners = {**properties, **(specs if isinstance(specs, dict) else {})}
@@ -43,7 +43,7 @@ class Names:
         return has_owner or Naming.of(self.desired.type).administrative
 
     def standing(self, pins: Pins) -> Pins:
-        """A name of the stack's own object is not pinned, so that it follows that object's replacement."""
+        """The pins that still hold. The names of the stack's own objects follow replacements instead."""
 
         def follows(kind: str, text: str, found: str) -> bool:
             return text != found and bool(self.own.maker(self.scope, self.desired.path, kind, text))

@@ -22,7 +22,7 @@ _Index = dict[tuple[str, str], list[str]]
 
 
 class OwnNames:
-    """For one plan, or one pass of an operation."""
+    """Finds the resource that makes an object of a given name. It serves one plan, or one converge."""
 
     def __init__(self, root: Scope) -> None:
         self._root = root
@@ -30,13 +30,13 @@ class OwnNames:
         self._reached: MutableMapping[str, Value] = {}
 
     def copy(self) -> "OwnNames":
-        """For a trial, whose notes are not to last."""
+        """A copy for a trial plan, whose notes do not affect the original."""
         other = copy(self)
         other._reached = ChainMap({}, self._reached)
         return other
 
     def note(self, scope: Scope, name: str) -> None:
-        """This resource has been planned or applied."""
+        """Record the reference of a resource that has just been planned or applied."""
         if Naming.of(declared_type(scope.definition.resources[name])).provides:
             self._reached[join(scope.path, name)] = reveal(scope.reference(name))
 
@@ -49,7 +49,7 @@ class OwnNames:
         return others[0] if len(others) == 1 else None
 
     def reference(self, path: str) -> Value:
-        """Until its turn has come, the object that it has now, if that has been in service."""
+        """The reference of the resource at a path. Until that is planned or applied, its stored one."""
         if path in self._reached:
             return self._reached[path]
         engine = self._root.observer.engine
@@ -69,7 +69,7 @@ def _index(named: Iterator[tuple[tuple[str, str], str]]) -> _Index:
 
 
 def _named(definition: StackDefinition, path: str, *, deep: bool) -> Iterator[tuple[tuple[str, str], str]]:
-    """A group's members are left out: a name that they share means none of them."""
+    """The kind and name of each object that a stack makes, with its path. Groups' members are left out."""
     facts = NothingKnown(path)
     for name, resource in definition.resources.items():
         kind = declared_type(resource)

@@ -1,4 +1,4 @@
-"""Who, in this state, has a claim on an object in the cloud."""
+"""Which instances, in any stack of the project, manage a given object in the cloud."""
 
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.problems import InvalidInput

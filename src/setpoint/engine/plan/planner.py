@@ -37,15 +37,15 @@ class Draft:
     changes: list[Change] = field(default_factory=list)
     blockers: list[str] = field(default_factory=list)
     restrictions: list[str] = field(default_factory=list)
-    """Further blockers, for which Heat's API takes the request and then fails the operation."""
+    """Blockers for which Heat's API accepts the request, and then fails the operation."""
     decisions: list[Decision] = field(default_factory=list)
-    """Those that change something, about which the cloud and its quotas are asked."""
+    """The decisions that change something. They are checked against the cloud and its quotas."""
     validated_names: set[str] = field(default_factory=set)
     tidies: bool = False
-    """There are rows to drop, of objects that no longer exist."""
+    """Whether there are rows to drop, of objects that no longer exist."""
     rolls: list[Roll] = field(default_factory=list)
     acts_later: bool = False
-    """A signal will be able to change the cloud."""
+    """Whether a later signal can change the cloud, as that of a scaling policy does."""
     edges: dict[str, Edges] = field(default_factory=dict)
     """By the path of each stack, the dependencies among its resources."""
 
@@ -62,7 +62,7 @@ class Draft:
 
 
 def plan_stack(scope: Scope, options: OperationOptions, held: Collection[str] = ()) -> Draft:
-    """The resources that are `held` are left as they are."""
+    """Plan a stack and all inside it. The resources that are `held` are left as they are."""
     planner = _Planner(scope.observer, options, OwnNames(scope))
     planner.stack(scope, held)
     if problems := list(dict.fromkeys([*planner.problems, *planner.missing_names()])):
@@ -268,6 +268,6 @@ def _foresee(decision: Decision) -> Outcome:
         )
         outcome.predicted = Forecast.of(desired.type).predict(decision.properties) if outcome.changing else {}
     elif subject or decision.gone or decision.pending_row:
-        # A prediction only matters where it can spare something that already depends on the resource.
+        # A prediction only matters where it can avoid changing an existing dependant.
         outcome.predicted = Forecast.of(desired.type).predict(decision.properties)
     return outcome

@@ -1,4 +1,4 @@
-"""Deletion policies. One holds from the update that adds it, however its resource then leaves."""
+"""Deletion policies. A safer policy applies at once, even in the update that adds it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ def is_retained(instance: ResourceInstance) -> bool:
 
 
 def safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> DeletionPolicy:
-    """Of the instance's own policy and the one that the template now gives."""
+    """The safer of the instance's stored deletion policy and the one that the template now gives."""
     declared = resource.deletion_policy
     if declared == "Retain":
         return declared
@@ -58,7 +58,7 @@ def apply_policies(
 def _declared(
     engine: EngineContext, definition: StackDefinition, stack_ids: Sequence[str]
 ) -> Iterator[tuple[ResourceInstance, DeletionPolicy]]:
-    """The stored stacks are all of this one definition."""
+    """The safer policy of each instance in these stored stacks, which all share this definition."""
     for name, resource in {**definition.switched_off, **definition.resources}.items():
         instances = [each for stack_id in stack_ids for each in engine.tree.instances(stack_id, name)]
         with suppress(InvalidInput):  # It is reported when the resource is planned.
@@ -92,7 +92,7 @@ def _of_resource(
 
 
 def _properties(resource: ResourceDefinition, stored: ResourceInstance) -> Properties:
-    """One that is switched off may refer to others that are, and then has the values that it had."""
+    """A resource's properties. If its condition is false and they cannot be evaluated, its stored ones."""
     try:
         return resource.properties(NothingKnown(""))
     except InvalidInput:
@@ -102,6 +102,6 @@ def _properties(resource: ResourceDefinition, stored: ResourceInstance) -> Prope
 
 
 def loss_on_delete(instance: ResourceInstance, resource_type: ResourceType) -> str | None:
-    """Of the object itself."""
+    """The data that deleting the instance loses, given its policy. Its cascade is not counted."""
     copied = instance.deletion_policy == "Snapshot" and instance.made
     return None if copied or is_retained(instance) else resource_type.loses_data(instance)

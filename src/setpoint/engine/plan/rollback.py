@@ -15,10 +15,10 @@ from setpoint.model.values import Value
 def kept_by_rollback(
     engine: EngineContext, options: OperationOptions, unwanted: Iterable[ResourceInstance]
 ) -> set[str]:
-    """The ids of those, of these instances and all inside them, that stay in the stack.
+    """The ids of the instances, among `unwanted` and all inside them, that a rollback keeps.
 
-    They are what earlier commands made, with the stacks that they are in and all that they
-    or the retained ones need.
+    It keeps what earlier commands made, the nested stacks that hold that, and all that those or the retained
+    instances need.
     """
     tree, kept = engine.tree, set[str]()
     by_id = {instance.id: instance for instance in unwanted}
@@ -43,7 +43,7 @@ def kept_by_rollback(
 
 
 def _alone_holds_older_link(engine: EngineContext, instance: ResourceInstance) -> bool:
-    """It took a link over from a resource that has not taken it back, so deleting it would remove that."""
+    """Whether it took over a link that nothing else declares now, so that deleting it would remove that."""
     if not instance.data.get(TAKEN_OVER):
         return False
     links = StoredLinks(engine, instance)

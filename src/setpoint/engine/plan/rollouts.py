@@ -1,4 +1,4 @@
-"""How a group gets from its stored members to the wanted ones. Planning and applying both ask."""
+"""Plans how a group gets from its stored members to the desired ones. Planning and applying share it."""
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ def plan_rollout(
     options: OperationOptions,
     changing: Callable[[Scope], Set[str]],
 ) -> RolloutPlan:
-    """`changing` plans the members' stack, and names those that would change. It is asked only if need be."""
+    """Expand a nested stack or group, and plan its batches. `changing` names the members that change."""
     name, group = desired.definition.name, desired.type
     above = [path.rpartition("/") for path in options.adopted or ()]
     adopted = [member for parent, _, member in above if parent == desired.path]

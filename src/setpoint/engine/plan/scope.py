@@ -42,7 +42,7 @@ _ANY = Attribute()
 
 @dataclass(slots=True)
 class Outcome:
-    """A resource as its dependants see it. Only a plan has one that is not there yet, or about to change."""
+    """A resource as its dependants see it. In a plan, it may not exist yet, or be about to change."""
 
     instance: ResourceInstance | None = None
     changing: frozenset[str] = frozenset()
@@ -84,7 +84,7 @@ class Scope:
         path: str = "",
         surge_members: int = 0,
     ) -> None:
-        """`surge_members` is how many of its resources serve only during a roll, and so do not count."""
+        """`surge_members` is how many of its resources are surge members, which the limits do not count."""
         self.surge_members = surge_members
         self.observer, self.definition, self.identity, self.path = observer, definition, identity, path
         self.stack_id: str | None = identity.id if isinstance(identity.id, str) else None
@@ -229,7 +229,7 @@ class Scope:
         return Secret(reference) if is_id and shown_id(outcome.instance) != reference else reference
 
     def _lacks_url(self, resource: str, outcome: Outcome) -> bool:
-        """Whether it is yet to be given the callback app's URL, by the operation that is being planned."""
+        """Whether the resource has no callback URL yet, and gets it from the operation being planned."""
         if outcome.instance and outcome.instance.credentials.get("url"):
             return False
         callback_config = self.observer.engine.callback_config
@@ -317,7 +317,7 @@ class Scope:
         return value
 
     def _made_from_secrets(self, value: Value, name: str, outcome: Outcome) -> Secret:
-        """An attribute that follows secret properties. If their secrets stand in it, the rest may show."""
+        """Mark an attribute that follows secret properties. If it contains their secrets, mask only those."""
         if outcome.instance is None or not (name == "show" or isinstance(value, str)):
             return Secret(value)
         stored = with_secrets(outcome.instance)
@@ -347,7 +347,7 @@ class Scope:
             raise SetpointError(f"Cannot read {unknown.path}: {observation.error}")
         if observation.instance is None and self.observer.strict:
             raise SetpointError(f"{unknown.path} no longer exists.")
-        # The last value that was seen keeps the dependants of something that has vanished as they are.
+        # If the object has vanished, use its last known value, so that its dependants do not change.
         return resource_type.attribute(observation.instance or instance, name)
 
     def attributes(self, resource: str) -> Value:

@@ -79,7 +79,7 @@ async def find_conflicts(engine: EngineContext, draft: Draft) -> list[str]:
 
 
 async def _allocated(engine: EngineContext, decision: Decision) -> list[_Conflict]:
-    """A holder outside the stack is not its to order, and may be gone when the step is reached."""
+    """The conflicts over what the resource needs. Holders outside the stack are ignored: they may go."""
     kind, subject, tree = decision.desired.type, decision.subject, engine.tree
     own = subject.instance if subject and subject.instance.kind == kind.name else None
     state = own or replace(stand_in(decision.desired, ""), physical_id=None, made=False)
@@ -96,7 +96,7 @@ async def _allocated(engine: EngineContext, decision: Decision) -> list[_Conflic
 
 
 def _clashing(engine: EngineContext, decisions: Sequence[Decision]) -> Iterator[_Conflict]:
-    """With instances that are updated or replaced. Those that leave are deleted first if they clash."""
+    """The clashes with instances that are updated or replaced. Removed ones that clash are deleted first."""
     changing = (each.subject.instance for each in decisions if each.subject)
     holders = Leaving(
         each for each in changing if not engine.type_of(each).local and not bare_links(engine, each)
@@ -106,14 +106,14 @@ def _clashing(engine: EngineContext, decisions: Sequence[Decision]) -> Iterator[
         if not is_known(decision.properties):
             continue
         for holder in holders.clashing(kind, decision.properties):
-            # The type answers for the worst case, which two that exist side by side have disproved.
+            # The type assumes the worst. If the two already exist side by side, they do not clash.
             if not (own and own.kind == kind.name and own.made and clashes(kind, holder, own.properties)):
                 what = "a name, an address or another value that must be unique"
                 yield _Conflict(decision, what, holder, engine.tree.path_of(holder))
 
 
 async def _gives_way(engine: EngineContext, conflict: _Conflict, removals: Sequence[Change]) -> bool:
-    """Whether a holder that is to be deleted may give it up ahead of the cleanup."""
+    """Whether a holder that is to be deleted may give up what is needed before the cleanup."""
     if conflict.releasable or any(change.delete_first for change in removals):
         return True
     with suppress(SetpointError):
@@ -122,7 +122,7 @@ async def _gives_way(engine: EngineContext, conflict: _Conflict, removals: Seque
 
 
 def _deadlocks(stacks: Mapping[str, Edges], waits: Mapping[tuple[str, str], _Conflict]) -> Iterator[str]:
-    """Each resource has a start and an end. `waits` has pairs of those, of which the first must precede."""
+    """A blocker for each wait that closes a cycle. A key of `waits` is two starts or ends, in their order."""
     edges: Edges = defaultdict(set)
     for stack, dependencies in stacks.items() if waits else ():
         for name, needed in dependencies.items():

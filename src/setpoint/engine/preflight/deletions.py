@@ -30,7 +30,7 @@ async def with_losses(
     *,
     destroys: bool = False,
 ) -> tuple[list[Change], list[str]]:
-    """The changes, and the blockers: what would be lost that must not be, and cannot be spared."""
+    """Add the cascades to the changes. Also returns a blocker for each deletion that must not happen."""
     if not any(change.instance_id for change in changes):
         return list(changes), []
     await identify_unconfirmed(engine)
@@ -88,7 +88,7 @@ async def with_losses(
             return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
             change, verdict = await _read(engine, change, instance, intent, duplicates)
-            # What stands on a link is not always told from its ends, and goes along if it is deleted first.
+            # Users are not checked for a link, whose users are unclear, nor if they go first with it.
             stands = instance.made and change.action is not Action.CREATE
             certain = stands and not change.delete_first and not bare_links(engine, instance)
             users = (
@@ -115,7 +115,7 @@ async def with_losses(
         return _described(change, verdict)
 
     completed = await asyncio.gather(*map(complete, changes))
-    # Such a plan is made again before it is applied, and the gate stands behind both.
+    # A stack that changed meanwhile is planned again before it is applied, and the gate still checks.
     return completed, [] if blockers and has_moved_on(engine) else sorted(blockers)
 
 
@@ -146,7 +146,7 @@ async def _read(
 async def _lasting_users(
     engine: EngineContext, instance: ResourceInstance, stays: Callable[[ResourceInstance], bool]
 ) -> list[str]:
-    """The paths of the resources that stay as they are, and so keep the cloud from deleting it."""
+    """The paths of the resources that use the instance and stay unchanged, and so prevent its deletion."""
     usages = await Cascading.of(engine.type_of(instance)).usages(ReadingContext(engine, instance)) or ()
     users = (next((each for id_ in usage.ids for each in engine.tree.holders(id_)), None) for usage in usages)
     return sorted({engine.tree.path_of(each) for each in users if each and stays(each)})

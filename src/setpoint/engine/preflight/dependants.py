@@ -1,4 +1,4 @@
-"""What has to be deleted before something else can be made, and what has to go before that."""
+"""Finds the instances that must be deleted before another can be made, and their dependants."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -17,11 +17,11 @@ from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.values import Properties, Unknown, leaves
 
 _COMMON = 32
-"""A value that more instances than this share, such as an image, is not one that they can clash over."""
+"""A value that more instances than this share, such as an image, is not checked for clashes."""
 
 
 def bare_links(engine: EngineContext, instance: ResourceInstance) -> list[Link]:
-    """Its links, if it is nothing else. An object of its own, such as a server, carries a token."""
+    """The links of an instance that is only links. Empty for one with an object, such as a server."""
     kind = engine.type_of(instance)
     return [] if kind.carries_token(instance) or kind.local else list(Linking.of(kind).links(instance))
 
@@ -52,7 +52,7 @@ class Leaving:
 @dataclass
 class Displacement:
     dependants: list[ResourceInstance] = field(default_factory=list)
-    """They go first, each before what it uses. Those that stay in the template are made again."""
+    """The instances to delete first, each before what it uses. Those still declared are made again."""
     obstacles: list[str] = field(default_factory=list)
 
     @property
@@ -66,7 +66,7 @@ class Displacement:
 
 
 class Dependants:
-    """Finds what stands on an instance that is deleted first."""
+    """Finds the dependants of an instance that is deleted before its successor is made."""
 
     def __init__(self, engine: EngineContext, leaving: Container[str]) -> None:
         """`leaving` has the ids of the instances that are deleted in any case."""
@@ -103,7 +103,7 @@ class Dependants:
         return found
 
     def _standing_for(self, object_id: str) -> list[ResourceInstance]:
-        """A resource that is a set of links stands for each of them."""
+        """The instances that have this id, or else those that hold the link with this id."""
         tree = self._engine.tree
         return tree.holders(object_id) or [
             each
@@ -118,7 +118,7 @@ class Dependants:
         return held and f"would have to be replaced, and so lose {held}"
 
     def _replaced_with(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
-        """Those that have its id in a property which cannot be changed in place."""
+        """The instances that have this one's id in a property which cannot be changed in place."""
         object_id = self._engine.identity(instance)[1]  # A link may have the physical id of one of its ends.
         for other, key in self._mentions.get(object_id or "", ()):
             kind, after = self._engine.type_of(other), {**other.properties, key: Unknown(instance.name)}

@@ -26,7 +26,7 @@ class Duplicate:
 
 
 async def find_duplicates(engine: EngineContext) -> tuple[list[Duplicate], list[str]]:
-    """Those that can be deleted, and a warning for each that is in use or could not be looked for."""
+    """The duplicates that can be deleted, and a warning for each that is in use or could not be sought."""
     tree = engine.tree
     duplicates: list[Duplicate] = []
     warnings: list[str] = []

@@ -33,7 +33,7 @@ class FutureLinks:
         self._reading = asyncio.Lock()
 
     async def paths(self, engine: EngineContext, link: Link) -> Sequence[str]:
-        """Of the resources that declare it."""
+        """The paths of the resources that declare this link."""
         async with self._reading:
             if self._paths is None:
                 self._paths = await self._read(engine)
@@ -83,7 +83,7 @@ def links_desired(
 def links_with(
     desired: DesiredState, properties: Properties, instance: ResourceInstance | None
 ) -> Iterable[Link]:
-    """Those that the instance, or a new one, would declare with these properties."""
+    """The links that the instance, or a new one, would declare with these properties."""
     schema = desired.type.properties
     state = replace(stand_in(desired, ""), physical_id=instance.physical_id if instance else None, made=False)
     state.properties = {key: _known_part(schema.get(key), value) for key, value in properties.items()}

@@ -30,7 +30,7 @@ class Leftover:
     id: str
     type_name: str
     path: str | None
-    """Of the resource that it seems to have been made for."""
+    """The path of the resource that it seems to have been made for."""
     region: str
     has_token: bool
 
@@ -54,12 +54,12 @@ def stored(engine: EngineContext) -> list[Sought]:
 class Search:
     found: list[Leftover] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    """Listings that should have worked."""
+    """The errors of listings that should have worked."""
     warnings: list[str] = field(default_factory=list)
 
 
 async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Search:
-    """One listing for each kind. A new stack is sought in each possible region."""
+    """Search for leftovers, with one listing for each kind. For a new stack, in every region."""
     search, root = Search(), engine.tree.root
     kinds: dict[str, list[Sought]] = {}
     for desired in sought:
@@ -94,7 +94,7 @@ async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Sea
     if not all(each.has_token for each in found) and await _heat_runs(engine.cloud, root):
         found = [each for each in found if each.has_token]
     elsewhere = engine.store.managed_next_door([each.id for each in found], root)
-    for database in sorted(set(elsewhere.values())):  # That state is neither lost nor older.
+    for database in sorted(set(elsewhere.values())):  # Another state manages these: no leftovers.
         search.warnings.append(
             f"The state in database {database} manages a stack {root.name} in this project too. "
             "This is another one."
@@ -105,7 +105,7 @@ async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Sea
 
 
 def describe(root: RootStack, found: Sequence[Leftover]) -> str:
-    """By their ids, since a name may be secret."""
+    """A sentence that lists the leftovers by id, since a name may be secret."""
 
     def one(each: Leftover) -> str:
         where = "" if each.region == root.region else f" in region {each.region}"
@@ -129,7 +129,7 @@ async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[S
 
 
 def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
-    """With the path of the resource that has each."""
+    """The names that the template gives, each with its resource's path."""
     given = ((desired.properties.get("name"), desired.path) for desired in group)
     return {name: path for name, path in given if name and isinstance(name, str)}
 
@@ -137,7 +137,11 @@ def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
 def _suspects(
     root: RootStack, listed: Sequence[Listed], group: Sequence[Sought]
 ) -> Iterator[tuple[Listed, str | None]]:
-    """A marked token decides alone. Else it takes a generated name, or a token and the template's name."""
+    """The objects that look like the stack's, each with its likely path.
+
+    A token with a stack's prefix decides by itself. Otherwise an object needs a generated name, or both a
+    token and a name from the template.
+    """
     mark, names = mark_of(root), _Names(root, group)
     for each in listed:
         if each.copied:
@@ -151,7 +155,7 @@ def _suspects(
 
 
 class _Names:
-    """The path of the resource that a name is for, in a time that does not grow with their number."""
+    """Finds the resource that a name belongs to, without comparing it with each resource."""
 
     def __init__(self, root: RootStack, group: Sequence[Sought]) -> None:
         self.declared = _declared_names(group)
@@ -167,12 +171,12 @@ class _Names:
         )
 
     def _stem(self, name: str) -> str:
-        """Equal for all names of one resource. One that was cut may begin with a part of a suffix."""
+        """A name without its random parts, equal for all names of one resource, even truncated ones."""
         return _SUFFIX.sub("", name[3:].partition("-")[2] if len(name) == self._limit else name)
 
 
 def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]]) -> Iterator[Leftover]:
-    """The state is read again if need be, since a running operation may have made some of them meanwhile."""
+    """The suspects that no stack knows. The state is reread, since a running operation may have made some."""
     store, root = engine.store, engine.tree.root
     suspects = _not_in(engine.tree, suspects)
     if suspects:
@@ -182,7 +186,7 @@ def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]])
 
 
 def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tuple[Listed, Leftover]]:
-    """What a lost request made has no id in the state yet, but its token or its name is there."""
+    """The suspects that the tree lacks. An unconfirmed create has no id, so tokens and names count too."""
     instances = [each for _, each in tree.walk(tree.root.id)] + [
         each.instance for each in tree.unconfirmed_creates.values()
     ]
@@ -196,7 +200,7 @@ def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tup
 
 
 async def _heat_runs(cloud: Cloud, root: RootStack) -> bool:
-    """Heat generates names of the same form."""
+    """Whether Heat has a stack of this name, whose objects have generated names of the same form."""
     if cloud.offers("orchestration"):
         with suppress(CloudError):
             stacks = await cloud.service("orchestration").listing("/stacks", "stacks", {"name": root.name})

@@ -1,4 +1,4 @@
-"""Completes a plan with what its links cost. Only the whole plan tells whether one goes, or just moves."""
+"""Adds the effects of removing links to a plan. Only the whole plan tells a removal from a move."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -48,7 +48,7 @@ def with_link_effects(
         if change.action in (Action.DELETE, Action.REPLACE) and change.instance_id in stored:
             instance, subject = stored[change.instance_id][1], None
             kind = engine.type_of(instance)
-            # An object's links end with it, and its `loses_data` speaks for them.
+            # An object's links end with it, and its `loses_data` covers them.
             if not has_links(kind) or kind.carries_token(instance):
                 return change
         elif change.action in (Action.UPDATE, Action.RECOVER) and (subject := updated.get(change.resource)):

@@ -17,7 +17,7 @@ _MOST_NAMED = 5
 
 
 async def data_held(engine: EngineContext, instance: ResourceInstance) -> str | None:
-    """What it holds that cannot be made again, itself or in what was made for it, whatever its policy."""
+    """The data that an instance or its own cascade holds, whatever its deletion policy."""
     kind = engine.type_of(instance)
     if loses := kind.loses_data(instance):
         return loses
@@ -26,7 +26,7 @@ async def data_held(engine: EngineContext, instance: ResourceInstance) -> str | 
 
 
 async def read_cascade(engine: EngineContext, instance: ResourceInstance) -> Sequence[Cascaded]:
-    """A 404 on the way means that nothing goes with it only if the object itself is gone."""
+    """What the cloud deletes with an instance. After a 404, that is nothing only if the object is gone."""
     kind, looking = engine.type_of(instance), ReadingContext(engine, instance)
     try:
         return await Cascading.of(kind).cascade(looking) if instance.physical_id else ()
@@ -39,24 +39,24 @@ async def read_cascade(engine: EngineContext, instance: ResourceInstance) -> Seq
 
 @dataclass(frozen=True)
 class Intent:
-    """What the operation does besides, as far as that decides who still needs an object."""
+    """What else the operation does, which decides whether an object in a cascade is still needed."""
 
     deletes: Callable[[ResourceInstance], bool]
     uses: Callable[[Cascaded], bool]
-    """Whether a resource that stays has its id in its properties."""
+    """Whether a resource that stays has this object's id in its properties."""
     destroys: bool = False
-    """The whole stack goes, so nothing that it deletes has to be kept until the end."""
+    """Whether the whole stack is destroyed, so that nothing has to be kept until the end."""
 
 
 @dataclass
 class Verdict:
-    """The fate of each object of a cascade. One that has a resource which is deleted too is in no list."""
+    """What happens to each object of a cascade. One that the stack deletes anyway may be in no list."""
 
     deleted: list[Cascaded] = field(default_factory=list)
     spared: dict[Cascaded, str] = field(default_factory=dict)
-    """It has to be spared, for this reason."""
+    """The objects to take out of the cascade before the deletion, each with the reason."""
     obstacles: dict[Cascaded, str] = field(default_factory=dict)
-    """Likewise, but it cannot be."""
+    """The objects that must survive but cannot be taken out of the cascade, each with the reason."""
     left_behind: list[Cascaded] = field(default_factory=list)
     pinned: list[str] = field(default_factory=list)
     """The paths of resources that are to be deleted, but cannot be once the snapshot is made of them."""
@@ -93,7 +93,7 @@ def judge(
             verdict.pinned += map(engine.tree.path_of, to_delete)
         if each.stays:
             verdict.left_behind += [] if held else [each]
-        elif why := _claim(engine, each, held, intent):
+        elif why := _why_kept(engine, each, held, intent):
             (verdict.spared if each.can_spare else verdict.obstacles)[each] = why
         elif not held:
             (verdict.left_behind if copied else verdict.deleted).append(each)
@@ -104,10 +104,10 @@ def judge(
     return verdict
 
 
-def _claim(
+def _why_kept(
     engine: EngineContext, each: Cascaded, held: Sequence[tuple[str | None, ResourceInstance]], intent: Intent
 ) -> str | None:
-    """Why it has to outlive the other, if it has to."""
+    """Why an object of the cascade must survive the deletion, or None if it need not."""
     for stack, holder in held:
         if stack:
             return f"is {holder.name} of stack {stack}"

@@ -1,4 +1,4 @@
-"""Gives a plan the true order of its deletions, and the dependants that an early one takes with it."""
+"""Works out which deletions in a plan must come first, and the dependants that go with them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from setpoint.model.values import is_known
 async def plan_in_order(
     observer: Observer, plan: Callable[[OperationOptions], Draft], options: OperationOptions
 ) -> Draft:
-    """A dependant that has to go first is replaced, which may change others, so it is planned again."""
+    """Make the plan. Dependants that must go first are replaced, so it is repeated until no more appear."""
     engine = observer.engine
     while True:
         draft = await observer.resolve(lambda: plan(options))  # noqa: B023
@@ -48,7 +48,7 @@ async def plan_in_order(
             break
         options = replace(options, displaced={**displaced, **options.displaced})
 
-    notes = {id_: f"it stands on {path}, which is deleted first" for id_, path in displaced.items()}
+    notes = {id_: f"it depends on {path}, which is deleted first" for id_, path in displaced.items()}
     notes |= {id_: f"{path} cannot be made beside it" for id_, path in in_the_way.items()}
     for index, change in enumerate(draft.changes):
         if change.action is Action.DELETE and (note := notes.get(change.instance_id)):

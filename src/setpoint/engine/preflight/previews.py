@@ -26,13 +26,13 @@ class PreviewAction(StrEnum):
 
 @dataclass(frozen=True)
 class Preview:
-    """Each outcome in `scope` is the planned one."""
+    """A plan, with a `scope` whose outcomes are the planned ones."""
 
     scope: Scope
     plan: Plan
 
     def fates(self) -> dict[str, PreviewAction]:
-        """By path, for every resource that the template declares."""
+        """What happens to each resource that the template declares, by path."""
         made_anew = (Action.CREATE, Action.REPLACE)
         replaced = {change.resource for change in self.plan.changes if change.action in made_anew}
         changed = {change.resource for change in self.plan.changes}

@@ -53,9 +53,9 @@ class Request:
     ignore_existing: bool = False
     """Go on although the project has objects that look like the stack's own."""
     stored_template: bool = False
-    """The template is the one that the stack was last given."""
+    """Whether the template is the one that the stack was last given."""
     rolling_back: bool = False
-    """Only to be shown: what a rollback of the stack's unfinished operation would do."""
+    """Plan a rollback of the stack's unfinished operation. Such a plan is only shown."""
     restored: Mapping[str, Properties] = field(default_factory=dict)
     """By path, the properties that name a snapshot's copies."""
 
@@ -65,7 +65,7 @@ class Proposal:
     request: Request
     plan: Plan
     operation: Operation = field(repr=False)
-    """Not stored until the plan is applied."""
+    """The operation that would carry the plan out. It is not stored until the plan is applied."""
     basis: tuple[str, int] | None
     """The id and version of the stack that was planned against, if there was one."""
     needed: bool
@@ -76,7 +76,7 @@ class Proposal:
     creates: Sequence[DesiredState] = field(default=(), repr=False)
     """The resources for which it makes a new object."""
     refusals: Sequence[str] = ()
-    """Those of the plan's blockers for which Heat's API does not take the request."""
+    """The blockers for which Heat's API refuses the request itself."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -132,7 +132,7 @@ def _new_operation(root: RootStack, request: Request, verb: Verb, revision_id: s
 
 
 async def propose_destroy(engine: EngineContext, request: Request, target: str = "") -> Proposal:
-    """`target` is the path of a nested stack, if only that is to go."""
+    """Plan the deletion of the stack, or of only the nested stack at the path `target`."""
     tree, basis = engine.tree, basis_of(engine.tree.root)
     changes = [
         change
@@ -250,7 +250,7 @@ def _same_bundle(stored: Bundle, given: Bundle) -> bool:
 
 
 def _operation_for(engine: EngineContext, request: Request, revision_id: str | None) -> Operation:
-    """Asking again for what an unfinished operation was doing carries that operation on."""
+    """The operation for a request. If an unfinished one had the same goal, the new one continues it."""
     tree = engine.tree
     operation = _new_operation(
         tree.root, request, Verb.UPDATE if tree.root.good_revision_id else Verb.CREATE, revision_id

@@ -43,13 +43,13 @@ async def check_quotas(
 
 
 def takes_from_old(decision: Decision) -> bool:
-    """Whether it replaces something in service, which may have to give up its ports, address or life."""
+    """Whether the decision replaces a created instance, which may have to be released or deleted first."""
     subject = decision.subject
     return bool(decision.action is Action.REPLACE and subject and subject.instance.made)
 
 
 async def extra_demand(cloud: Cloud, decision: Decision) -> Counter[str]:
-    """What it needs beyond what its resource holds and gives back."""
+    """The quota that a decision needs, less what its resource already holds and gives back."""
     kind, subject = decision.desired.type, decision.subject
     needed = Counter[str]()
     if decision.action is not Action.IMPORT:
@@ -70,7 +70,7 @@ def exceeded(demand: Mapping[str, int], left: Mapping[str, int]) -> str | None:
 
 
 async def _freed_early(engine: EngineContext, changes: Sequence[Change]) -> Counter[str]:
-    """By the deletions that need not wait for the end."""
+    """The quota that is freed by the deletions which need not wait for the cleanup."""
     stored, freed = engine.tree.paths(), Counter[str]()
     for change in changes:
         early = change.delete_first or not change.data_loss

@@ -7,7 +7,7 @@ from setpoint.engine.runtime.context import EngineContext
 
 
 async def identify_unconfirmed(engine: EngineContext) -> None:
-    """Give each such instance its id, in a tree that is only read, so that it counts as the stack's."""
+    """Find the objects of unconfirmed creates, and note their ids in a tree that is only read."""
     tree = engine.tree
     unconfirmed = [
         each for _, each in tree.walk(tree.root.id) if each.physical_id is None and each.unanswered

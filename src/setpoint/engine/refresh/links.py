@@ -19,7 +19,7 @@ from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 
 _REREAD_FACTOR = 20
-"""Other stacks are read again once this many times as long has passed as reading them took."""
+"""Other stacks' links are cached for this many times as long as reading them took."""
 
 
 def has_links(resource_type: ResourceType) -> bool:
@@ -37,39 +37,39 @@ def holds_of(engine: EngineContext, instance: ResourceInstance) -> list[Hold]:
 
 
 def retention_mark(instance: ResourceInstance, link: Link) -> str:
-    """What is recorded as retained to tell this instance, of another stack, to leave the link."""
+    """The key of the `Retained` record that tells this instance, in another stack, not to remove the link."""
     return hashlib.sha256(json.dumps([instance.id, link]).encode()).hexdigest()[:32]
 
 
 class _Index:
-    """By the start of a link, the instances that hold it."""
+    """The instances that hold each link, indexed by each of the link's prefixes."""
 
     def __init__(self) -> None:
-        self._by_start: dict[Link, dict[tuple[str, Link], tuple[ResourceInstance, Hold]]] = defaultdict(dict)
+        self._by_prefix: dict[Link, dict[tuple[str, Link], tuple[ResourceInstance, Hold]]] = defaultdict(dict)
         self._links: dict[str, list[Link]] = {}
 
     def enter(self, instance: ResourceInstance, holds: Sequence[Hold]) -> None:
         for link in self._links.pop(instance.id, ()):
-            for start in _starts(link):
-                self._by_start[start].pop((instance.id, link), None)
+            for prefix in _prefixes(link):
+                self._by_prefix[prefix].pop((instance.id, link), None)
         self._links[instance.id] = [each.link for each in holds]
         for each in holds:
-            for start in _starts(each.link):
-                self._by_start[start][instance.id, each.link] = instance, each
+            for prefix in _prefixes(each.link):
+                self._by_prefix[prefix][instance.id, each.link] = instance, each
 
     def links_of(self, instance: ResourceInstance) -> Sequence[Link]:
         return self._links.get(instance.id, ())
 
-    def find(self, start: Link) -> list[tuple[ResourceInstance, Hold]]:
-        return list(self._by_start.get(start, {}).values())
+    def find(self, prefix: Link) -> list[tuple[ResourceInstance, Hold]]:
+        return list(self._by_prefix.get(prefix, {}).values())
 
 
-def _starts(link: Link) -> Iterator[Link]:
+def _prefixes(link: Link) -> Iterator[Link]:
     return (link[:length] for length in range(2, len(link) + 1))
 
 
-class _Known:
-    """What has been worked out for one tree."""
+class _LinkIndexes:
+    """The link indexes of one tree: its own, and a cached one of the project's other stacks."""
 
     def __init__(self, engine: EngineContext) -> None:
         self.here, self._elsewhere = _Index(), _Index()
@@ -92,7 +92,7 @@ class _Known:
         return self._elsewhere
 
 
-_KNOWN: WeakKeyDictionary[Tree, _Known] = WeakKeyDictionary()
+_INDEXES: WeakKeyDictionary[Tree, _LinkIndexes] = WeakKeyDictionary()
 
 
 def _kinds_with_links(catalog: TypeCatalog) -> list[str]:
@@ -111,10 +111,10 @@ class StoredLinks:
         self._engine, self._tree, self._instance = engine, engine.tree, instance
 
     @property
-    def _known(self) -> _Known:
-        if self._tree not in _KNOWN:
-            _KNOWN[self._tree] = _Known(self._engine)
-        return _KNOWN[self._tree]
+    def _known(self) -> _LinkIndexes:
+        if self._tree not in _INDEXES:
+            _INDEXES[self._tree] = _LinkIndexes(self._engine)
+        return _INDEXES[self._tree]
 
     @property
     def converging(self) -> bool:
@@ -124,7 +124,7 @@ class StoredLinks:
         return {each.link: each for each in holds_of(self._engine, self._instance)}
 
     def reindex(self) -> None:
-        if known := _KNOWN.get(self._tree):
+        if known := _INDEXES.get(self._tree):
             known.here.enter(self._instance, holds_of(self._engine, self._instance))
 
     def was_retained(self, link: Link) -> bool:
@@ -167,10 +167,10 @@ class StoredLinks:
             hold = replace(hold, ours=False)
         # Inside one retained stack, resources still come and go.
         shared = {each.id for each in self._lineage(self._instance)}
-        spared = any(
+        retained = any(
             each.external or each.deletion_policy == "Retain" for each in line if each.id not in shared
         )
-        return Holder(name, hold, other.physical_id, other.properties, here, leaving, spared)
+        return Holder(name, hold, other.physical_id, other.properties, here, leaving, retained)
 
     def _lineage(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
         """The instance, and then the nested stacks that it is in."""

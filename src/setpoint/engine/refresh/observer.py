@@ -28,7 +28,7 @@ NOT_READ_YET = Unknown("", derivation="not read yet")
 
 @dataclass(frozen=True)
 class ObservedState:
-    """The instance as the cloud has it now; or neither field, if it is certainly gone; or an error."""
+    """The result of reading an object: the refreshed instance, an error, or neither if it is gone."""
 
     instance: ResourceInstance | None = None
     error: str | None = None
@@ -43,10 +43,10 @@ class Observer:
         strict: bool = False,
         in_place: bool = False,
     ) -> None:
-        """A `awaits_lost_creates` one gives a lost request time to land before it calls the object absent.
+        """With `awaits_lost_creates`, an unconfirmed create gets time to land before it counts as absent.
 
-        To a `strict` one, a live attribute of something that has vanished is an error.
-        One that works `in_place` counts the stored resources too, until their stacks are expanded.
+        With `strict`, a live attribute of a vanished object is an error. With `in_place`, the limits count
+        stored resources too, until their stacks are expanded.
         """
         self.engine, self.awaits_lost_creates, self.strict = engine, awaits_lost_creates, strict
         self.tally = Tally(StoredSize(engine.tree), in_place=in_place)
@@ -80,7 +80,7 @@ class Observer:
         return bool(self._questions)
 
     def forget(self) -> None:
-        """The cloud has changed, so later callers must read afresh."""
+        """Drop the cached answers, because the cloud has changed."""
         self._shared.clear()
 
     def _ask(self, key: Hashable, fetch: Callable[[], Awaitable[T]], stand_in: S) -> T | S:
@@ -94,7 +94,7 @@ class Observer:
         return self._ask(key, lambda: self.read(instance, wanted), ObservedState(instance))
 
     def live(self, instance: ResourceInstance, attribute: str) -> ObservedState | None:
-        """None while it has not been read."""
+        """The observed state with this live attribute, or None while that has not been read."""
         observation = self.refresh(instance, frozenset([attribute]))
         return None if observation.instance is instance else observation
 
@@ -114,7 +114,7 @@ class Observer:
         return self._ask("zones", self.engine.cloud.availability_zones, NOT_READ_YET)
 
     async def read(self, instance: ResourceInstance, wanted: frozenset[str] = frozenset()) -> ObservedState:
-        """Read it by its id. Only one that has none is sought by its token."""
+        """Read an instance's object by its id, or by its token if its create got no answer."""
         try:
             seen = replace(instance, physical_id=instance.physical_id or await self._find(instance))
             if seen.physical_id is None:
@@ -137,7 +137,7 @@ class Observer:
 
 
 async def seek(find: Callable[[], Awaitable[T]], sent_at: float, pace: Pace | None) -> T:
-    """Look for what a request that got no answer made, and once more if it may still be on its way."""
+    """Find the object of an unconfirmed create. With a `pace`, keep trying while it may still land."""
     slowest = 0.0
     while True:
         asked_at = time.time()

@@ -13,7 +13,7 @@ from setpoint.model.steps import Context, Failed, State
 from setpoint.model.values import Json, Properties
 
 _MOST_QUOTED = 1000
-"""The characters that are kept, from the end, where a script says what went wrong."""
+"""How much of a guest's text is quoted. Its end is kept, where a script says what went wrong."""
 
 
 class ReadingContext:

@@ -1,1 +1,1 @@
-"""What running work stands on: the journal, events, retries, polling, waits and cancellation."""
+"""What a running operation uses: the journal, events, retries, polling, waits and cancellation."""

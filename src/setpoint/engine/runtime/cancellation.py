@@ -1,4 +1,4 @@
-"""Stopping an operation in good order: nothing more is started, and every wait ends at once."""
+"""Stopping an operation gracefully: nothing more is started, and every wait ends at once."""
 
 import asyncio
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Stopped(Exception):
-    """Not a `SetpointError`, so that no step mistakes it for a failure of its own."""
+    """The operation was cancelled. It is no `SetpointError`, so that no step takes it for its own failure."""
 
     def __init__(self, reason: Reason) -> None:
         super().__init__(reason.message)
@@ -26,9 +26,9 @@ class CancellationToken:
     def __init__(self) -> None:
         self.reason: Reason | None = None
         self.draining: Reason | None = None
-        """Why nothing more is begun, although what has begun goes on."""
+        """Set while draining: the reason why nothing new starts, although running work goes on."""
         self.expired: str | None = None
-        """If it was the operation's timeout that cancelled it, the words for that."""
+        """The timeout's message, if it was the timeout that cancelled the operation."""
         self._waits: set[asyncio.Future[Any]] = set()
 
     def cancel(self, reason: Reason) -> None:

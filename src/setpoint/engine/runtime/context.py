@@ -1,4 +1,4 @@
-"""All that surrounds the work on one root stack."""
+"""What all work on one root stack needs: the cloud, the types, the store and the stack's records."""
 
 from dataclasses import dataclass, field
 
@@ -33,7 +33,7 @@ class EngineContext:
         return stored_type(instance, self.catalog)
 
     def identity(self, instance: ResourceInstance) -> tuple[str, str | None]:
-        """Equal for instances that stand for the same thing in the cloud, under either of a type's names."""
+        """A key that is equal for instances of the same cloud object, under either of a type's names."""
         kind = self.type_of(instance)
         naming = Naming.of(kind)
         return naming.alias_of or kind.name, naming.identity(instance)

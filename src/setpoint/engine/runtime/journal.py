@@ -52,7 +52,7 @@ class Journal:
         self._pending.set()
 
     def break_off(self, error: StoreError) -> None:
-        """The state is out of reach, so nothing more may be done."""
+        """Fail the journal and stop the operation, because the state cannot be written or read."""
         self._failure = self._failure or error
         self._on_failure(self._failure)
         self._hurry()
@@ -78,7 +78,7 @@ class Journal:
 
     @contextlib.asynccontextmanager
     async def writing(self) -> AsyncIterator[None]:
-        """No commit outlasts the block, and so the lock under which it runs."""
+        """Run the writer for the block. No commit outlasts the block, so none outlasts the stack's lock."""
         writer = asyncio.create_task(self._keep_writing())
         try:
             yield

@@ -16,16 +16,16 @@ class Pace:
     late_landing: float = 5
     """For a request that got no answer to take effect, before it is taken as lost."""
     store_poll: float = 0.25
-    """Between a running operation's looks at its queue and its signals."""
+    """Between a running operation's polls of its queue and its signals."""
     shortest_park: float = 5
-    """A service's operation keeps its worker through a wait that is known to be shorter."""
+    """A wait that is known to be shorter than this does not park the operation."""
     recovery: float = 5
     """Between a service's searches for operations whose worker has died."""
     after_failure: float = 10
     """For signals that are on their way, once something else has failed."""
 
     def landing(self, lookup: float) -> float:
-        """`late_landing`, or up to twelve times that on a cloud where a mere lookup takes this long."""
+        """How long to wait for a lost create: `late_landing`, or up to 12 times that if lookups are slow."""
         return min(12 * self.late_landing, max(self.late_landing, 20 * lookup))
 
     def poll_after(self, waited: float) -> float:

@@ -56,7 +56,7 @@ class Poller:
                 listed = await self._listing(watch, waits) if len(due) >= _WORTH_A_LISTING else {}
                 polled = [wait for wait in waits if wait.due <= started or wait.object_id in listed]
                 await asyncio.gather(*(self._poll(watch, wait, listed) for wait in polled))
-            # A cloud that is slow to answer is not hurried by being asked more often, but may soon recover.
+            # Poll a slow cloud less often, but rest at most `slowest_poll`: it may soon recover.
             took = time.monotonic() - started
             rest = poll_interval(took, self._pace.first_poll, self._pace.slowest_poll)
         del self._pollers[watch]

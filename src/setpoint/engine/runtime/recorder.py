@@ -69,7 +69,7 @@ class Recorder:
 
     def _set(self, record: Progress, verb: Verb, status: Status, reason: Reason | str) -> None:
         reason = Reason(reason) if isinstance(reason, str) else reason
-        # A single word, such as Created, quotes nothing.
+        # A single word, such as Created, holds no secret and needs no scrubbing.
         if not (reason.message.istitle() and reason.message.isalpha() and status is not Status.FAILED):
             data = {key: self._storable(text) for key, text in reason.data.items()}
             reason = Reason(self._storable(reason.message), reason.code, data)

@@ -1,4 +1,4 @@
-"""Hands each request that takes something away to the check of the step that sends it.
+"""Routes each destructive request to the check of the step that sends it.
 
 Outside a step there is no check to pass, so a plan, a read or a new code path cannot remove anything.
 """
@@ -24,7 +24,7 @@ async def check_removal(removal: Removal) -> None:
 
 @contextmanager
 def checked_by(check: Check | None) -> Iterator[None]:
-    """For the requests of this task, and of those that it starts."""
+    """Apply this check to the destructive requests of this task, and of the tasks that it starts."""
     token = _current.set(check)
     try:
         yield

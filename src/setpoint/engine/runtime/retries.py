@@ -20,7 +20,7 @@ _UNANSWERED_TRIES = 5
 
 
 class Retrier:
-    """Knows which steps are running, since a blocked step waits only while others may clear its way."""
+    """Retries steps. It tracks those that run, since a blocked one waits only while others may unblock it."""
 
     def __init__(self, cancellation: CancellationToken, pace: Pace) -> None:
         self._cancellation, self._pace = cancellation, pace
@@ -28,19 +28,19 @@ class Retrier:
         self._blocked: set[object] = set()
         self._finished = 0
         self.parked = False
-        """The waits for signals and times have been ended, so a step that they block ends too."""
+        """Whether the operation is being parked. A blocked step then raises `Parked` too."""
 
     def is_held_up_by(self, waiting: AbstractSet[object]) -> bool:
-        """Whether no step can do anything until one of these tasks does."""
+        """Whether all progress depends on these waiting tasks."""
         return self._advancing <= waiting and bool(self._advancing or not self._blocked)
 
     def advancing(self) -> None:
-        """The calling step has got past whatever blocked it."""
+        """Count the calling step as making progress: it is no longer blocked."""
         self._advancing.add(asyncio.current_task())
 
     @contextmanager
     def standing_by(self) -> Iterator[None]:
-        """The calling step waits for a guest, which may itself be waiting for what is blocked."""
+        """Do not count the calling step as progress: its guest may be waiting for a blocked step."""
         task = asyncio.current_task()
         self._advancing.discard(task)
         try:
@@ -56,7 +56,7 @@ class Retrier:
         make_room: MakeRoom | None = None,
         retry_blocked: bool = True,
     ) -> T:
-        """Unless it is `retry_blocked`, a blocked step is not repeated.
+        """Run a step, and repeat it after `NoAnswer`, `Busy` and, if `retry_blocked`, `Blocked`.
 
         `make_room` is given the refusal once the operation has no other work that could clear the way.
         """

@@ -38,25 +38,25 @@ class Waits:
         self._poller, self._watch = Poller(engine.cloud, polling), Watch(self._count, self._counts)
         self._failure: tuple[str, float] | None = None
         self._waiting: dict[object, asyncio.Future[Any]] = {}
-        """By task."""
+        """The future that each waiting task awaits."""
         self._moments: dict[object, float] = {}
         """The times at which the operation has to be running."""
         self._wake_at = math.inf
         self._seen: dict[str, Json] = {}
-        """By instance id, the count of signals at which a parked wait had last looked."""
+        """By instance id, the count of signals that a parked wait last saw."""
 
     @property
     def parked(self) -> bool:
         return self._retrier.parked
 
     def note_failure(self, path: str) -> None:
-        """The operation cannot succeed any more, and the guests that it waits for may never start."""
+        """Note a failure. Waits for signals then end soon, since their guests may never start."""
         self._failure = self._failure or (path, time.monotonic() + self._pace.after_failure)
 
     async def for_signals(
         self, key: str, topic: str, enough: Callable[[Sequence[Signal]], bool], deadline: float | None = None
     ) -> Sequence[Signal] | None:
-        """The signals, once they are enough. None at the deadline. All such waits share one poll."""
+        """Wait until the signals are `enough`, and return them, or None at the deadline."""
         seen: Json = None
         signals: Sequence[Signal] | None = None
 
@@ -107,7 +107,7 @@ class Waits:
 
     @contextmanager
     def timing_out(self, deadline: float) -> Iterator[None]:
-        """For a timeout around the block. The operation is woken early, so that its waits can report it."""
+        """Register a timeout for the block. A parked operation is woken before it, to report it."""
         key = object()
         self._moments[key] = deadline - self._pace.shortest_park
         try:

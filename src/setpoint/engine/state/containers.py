@@ -9,7 +9,7 @@ from setpoint.model.resource_type import ResourceType, TypeCatalog
 
 
 class NestedTemplate(ResourceType):
-    """All nested templates are of one type, so that moving or renaming a file replaces nothing."""
+    """The type of every nested template. They share one, so that moving a file replaces nothing."""
 
     name = "template"
     accepts_anything = True

@@ -28,13 +28,13 @@ def _random_letters(count: int) -> str:
 
 
 def mark_of(root: RootStack) -> str:
-    """How the stack's tokens begin. It follows from the project and the name, so it outlasts the state."""
+    """The prefix of a stack's tokens. It is a hash of the project and name, so it needs no state."""
     digest = hashlib.sha256(f"{root.project_id}/{root.name}".encode()).digest()
     return _MARKED + base64.b32encode(digest).decode().lower()[:7]
 
 
 def has_mark(token: str) -> bool:
-    """The tokens of version 0.1 are random throughout."""
+    """Whether a token starts with a stack's prefix. Those of version 0.1 are wholly random."""
     return token.startswith(_MARKED)
 
 
@@ -43,7 +43,7 @@ def new_token(root: RootStack | None = None) -> str:
 
 
 def physical_name(stack_name: str, resource_name: str, limit: int) -> str:
-    """Heat's form. A name that is too long keeps its first two characters and its end."""
+    """A new name in Heat's form. One that is too long keeps its first two characters and its end."""
     return _compose(stack_name, resource_name, _random_letters(_SUFFIX), limit)
 
 
@@ -58,8 +58,8 @@ def name_form(root_name: str, path: str, limit: int) -> str:
 
 def has_form(name: str, form: str) -> bool:
     return len(name) == len(form) and all(
-        letter in _LETTERS if wanted == RANDOM else letter == wanted
-        for letter, wanted in zip(name, form, strict=True)
+        letter in _LETTERS if expected == RANDOM else letter == expected
+        for letter, expected in zip(name, form, strict=True)
     )
 
 

@@ -26,7 +26,7 @@ class Redactor:
         self._masker.add(secret_texts(value))
 
     def note_stored(self, tree: Tree, catalog: TypeCatalog) -> None:
-        """All that the stack's instances hold. They are looked through when there is something to scrub."""
+        """Register the secrets of all stored instances. They are collected at the first `scrub`."""
         self._unread.append(lambda: _stored_secrets(tree, catalog))
 
     def scrub(self, text: str, *, short: bool = True) -> str:
@@ -49,7 +49,7 @@ class Redactor:
         return MASK if is_number and self.scrub(str(data), short=short) == MASK else data
 
     def scrub_plan(self, plan: Plan) -> Plan:
-        """Its sentences. The differences are masked as they are made."""
+        """Mask a plan's reasons, warnings and blockers. Its differences are masked already."""
 
         def scrubbed(change: Change) -> Change:
             return replace(
@@ -76,22 +76,22 @@ class Redactor:
     def _scrub_problem(self, problem: Problem) -> Problem:
         message, hint = self.scrub(problem.message), problem.suggestion
         if message != problem.message and hint and "Did you mean" in hint:
-            hint = None  # It is nearly the secret.
+            hint = None  # The suggestion would nearly spell the secret.
         code = (*problem.code[:1], *map(self.scrub, problem.code[1:]))
         return replace(problem, message=message, suggestion=hint and self.scrub(hint), code=code)
 
 
 @lru_cache(maxsize=8)  # The members of a group share their secrets.
 def redactor_of(secrets: tuple[str, ...]) -> Redactor:
-    """For these alone. It is shared, so nothing more may be noted in it."""
+    """A redactor for just these secrets. It is cached and shared, so do not add to it."""
     redactor = Redactor()
     redactor.note(Secret(list(secrets)))
-    redactor.scrub("")  # It is indexed before another thread can get it.
+    redactor.scrub("")  # Builds its index before another thread can use it.
     return redactor
 
 
 def with_secrets(instance: ResourceInstance) -> dict[str, Value]:
-    """Its stored properties, with the secrets marked again."""
+    """An instance's stored properties, with the secrets marked again."""
     return {
         key: marked_like(value, instance.masked.get(key, MASK), instance.secrets)
         if key in instance.secret_keys
@@ -101,7 +101,7 @@ def with_secrets(instance: ResourceInstance) -> dict[str, Value]:
 
 
 def shown_id(instance: ResourceInstance) -> str | None:
-    """An id may be made from a secret, as a key pair's is from its name."""
+    """The physical id with secrets masked. It may be made from one, as a key pair's is from its name."""
     shown = instance.physical_id
     if shown is None or not (instance.secret_keys or instance.secrets):
         return shown
@@ -149,7 +149,7 @@ def _issued_secrets(instance: ResourceInstance, kind: ResourceType) -> Iterator[
 
 
 def issued(value: Value) -> Secret:
-    """A secret that a resource gives out. Of a signed URL, only the signature is sought in other text."""
+    """Mark a value that a resource gives out as secret. For a signed URL, the signature is what is sought."""
     signatures = CREDENTIAL.findall(value) if isinstance(value, str) else None
     return Secret(value, sources=tuple(signatures) if signatures else None)
 

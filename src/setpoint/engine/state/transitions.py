@@ -27,17 +27,17 @@ STATE_FIELDS = frozenset(
 
 
 def is_in_service(instance: ResourceInstance) -> bool:
-    """Its creation has ended, and it has neither made way for a successor nor begun to be deleted."""
+    """Whether it has been created, and has neither been released nor begun to be deleted."""
     return instance.made and not instance.released and instance.verb is not Verb.DELETE
 
 
 def is_ready(instance: ResourceInstance) -> bool:
-    """It is in service, and the last thing that was done to it succeeded."""
+    """Whether it is in service, and its last action succeeded."""
     return is_in_service(instance) and instance.status is Status.COMPLETE
 
 
 def declare(instance: ResourceInstance, fields: Mapping[str, object]) -> bool:
-    """Record what the template says of it. False if it had all of that already."""
+    """Set these fields of the instance. Returns whether any of them changed."""
     changed = [name for name, value in fields.items() if not same(getattr(instance, name), value)]
     for name in changed:
         setattr(instance, name, fields[name])
@@ -49,18 +49,18 @@ def set_policy(instance: ResourceInstance, policy: DeletionPolicy) -> bool:
 
 
 def promote(instance: ResourceInstance, siblings: Sequence[ResourceInstance]) -> bool:
-    """Make it the current one of its resource's instances. False if it was."""
+    """Make it the current instance of its resource. Returns False if it already was."""
     highest = max((each.rank for each in siblings if each is not instance), default=-1)
     return instance.rank <= highest and declare(instance, {"rank": highest + 1})
 
 
 def begin_create(instance: ResourceInstance, operation: Operation) -> None:
-    """From here on, the operation's rollback may delete it."""
+    """Record the operation that creates the instance, whose rollback may then delete it."""
     instance.operation_id, instance.command_id = operation.origin_id, operation.id
 
 
 def send_request(instance: ResourceInstance, part: str) -> None:
-    """A create is about to be sent, or has got no answer. The instance's own object is the empty part."""
+    """Record that a create has no answer yet. The empty `part` means the instance's own object."""
     instance.unanswered[part] = time.time()
 
 
@@ -69,12 +69,12 @@ def receive_answer(instance: ResourceInstance, part: str) -> None:
 
 
 def lose_owner(instance: ResourceInstance, last_commit: float) -> None:
-    """Its process died, and its requests may have waited for their turn until that one's last commit."""
+    """Date the unanswered creates to the dead owner's last commit: they may have been sent that late."""
     instance.unanswered = dict.fromkeys(instance.unanswered, last_commit)
 
 
 def lose_request(instance: ResourceInstance, part: str) -> None:
-    """A create was not found, or found twice, so it may yet leave a duplicate."""
+    """Record that a create's object was not found, or found twice, so a duplicate may yet turn up."""
     instance.unconfirmed_parts = sorted({*instance.unconfirmed_parts, part})
 
 
@@ -88,17 +88,17 @@ def remove_part(instance: ResourceInstance, part: str) -> None:
 
 
 def set_parts(instance: ResourceInstance, parts: Mapping[str, str | None]) -> None:
-    """For an object that is adopted with the secondary objects that were made for it."""
+    """Record the secondary objects that come with an adopted object."""
     instance.parts = dict(parts)
 
 
 def enter_service(instance: ResourceInstance, observed: Mapping[str, Json]) -> None:
-    """Its object has been created, adopted or found by its `external_id`, and was seen to be like this."""
+    """Record that the object has been created, adopted or found by `external_id`, and its observed state."""
     instance.observed, instance.made = dict(observed), True
 
 
 def begin_update(instance: ResourceInstance, attempts: list[dict[str, Json]]) -> None:
-    """The cloud may hold any of these sets of properties until the update has ended."""
+    """Record the sets of properties that the object may have until the update has ended."""
     instance.attempts = attempts
 
 
@@ -107,17 +107,17 @@ def finish_update(instance: ResourceInstance, properties: dict[str, Json]) -> No
 
 
 def refuse_update(instance: ResourceInstance, properties: Mapping[str, Json], reason: str) -> None:
-    """These properties turned out to need a replacement."""
+    """Record that an update to these properties turned out to need a replacement."""
     instance.refusal = {"properties": dict(properties), "reason": reason}
 
 
 def rebuild(instance: ResourceInstance, operation: Operation) -> None:
-    """The operation wipes it, and so its rollback may do that again."""
+    """Record that this operation rebuilds the object, which allows its rollback to do so too."""
     instance.rebuilt_by = operation.id
 
 
 def release(instance: ResourceInstance, successor_id: str | None) -> None:
-    """It gives up what its successor needs, such as an address."""
+    """Record that the instance gives up what its successor needs, such as an address."""
     instance.released, instance.released_to = True, successor_id
 
 
@@ -126,5 +126,5 @@ def reclaim(instance: ResourceInstance) -> None:
 
 
 def set_health(instance: ResourceInstance, *, unhealthy: bool) -> None:
-    """An unhealthy one is replaced by the next update."""
+    """Set or clear the mark that makes the next update replace the instance."""
     instance.unhealthy = unhealthy

@@ -29,7 +29,7 @@ class Tree:
             self.add(instance)
 
     def show(self, promised: Mapping[tuple[str, str], str]) -> None:
-        """For a tree that is only read. `promised` is what `Orders.shown` gave, before it was read."""
+        """Show the queued operations' statuses in a read-only tree. See `Operations.pending_statuses`."""
         for (root_id, target), state in promised.items():
             if root_id == self.root.id and not target:
                 self.root.show(state)
@@ -61,7 +61,7 @@ class Tree:
         return self._resources.get(stack_id or "", {})
 
     def instances(self, stack_id: str | None, name: str) -> list[ResourceInstance]:
-        """The current one first."""
+        """A resource's instances, the current one first."""
         return sorted(self.resources(stack_id).get(name, ()), key=lambda instance: -instance.rank)
 
     def members(self, stack_id: str | None) -> list[ResourceInstance]:

@@ -1,4 +1,4 @@
-"""Where the cloud has moved away from what was applied."""
+"""Drift: how the objects in the cloud differ from what was last applied."""
 
 import asyncio
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ class Output:
     name: str
     description: str | None
     value: Json = None
-    """As in Heat, an output shows even what is secret."""
+    """The value, unmasked: as in Heat, an output shows even what is secret."""
     error: str | None = None
 
 
@@ -40,6 +40,6 @@ async def read_outputs(engine: EngineContext) -> list[Output]:
 
 
 def read_parameters(engine: EngineContext) -> dict[str, Json]:
-    """Hidden ones are masked."""
+    """The stack's parameters, with the hidden ones masked."""
     scope = _stored_scope(engine)
     return {name: displayable(value) for name, value in scope.definition.parameters.items()} if scope else {}

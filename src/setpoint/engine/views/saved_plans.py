@@ -1,4 +1,4 @@
-"""A plan in a file. The changes are there to be read; what is applied is the encrypted part."""
+"""Saved plans. A file shows the changes for people to read, but only its encrypted part is applied."""
 
 import json
 from dataclasses import asdict

@@ -18,18 +18,18 @@ from setpoint.template.stack import Stack
 
 
 class Offline:
-    """Stands in for the cloud in a computation that is never settled, so that it needs no login."""
+    """Stands in for the cloud where `Observer.resolve` is never called, so that no login is needed."""
 
     def __init__(self, login: Login) -> None:
         self.login = login
 
     async def availability_zones(self) -> NoReturn:
-        raise AssertionError("An observer that is not settled asks nothing.")
+        raise AssertionError("Only `Observer.resolve` asks the cloud.")
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A resource. It has no instance until its turn has come, and no definition while it is being removed."""
+    """A resource in a view. It has no instance before it is reached, and no definition once it is removed."""
 
     name: str
     instance: ResourceInstance | None
@@ -43,7 +43,7 @@ class Entry:
 
 
 class StackView:
-    """`bundle` is the root's. `holder` is the instance that a nested stack is, in its `parent`."""
+    """A root or nested stack. `bundle` is the root's. `holder` is a nested one's instance in `parent`."""
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class StackView:
 
     @cached_property
     def scope(self) -> Scope | None:
-        """None if no template declares it any more, or its template can no longer be read."""
+        """The stack's scope. None if no template declares it any more, or its template cannot be read."""
         try:
             if self.parent is None or self.holder is None:
                 return root_scope(self.observer, self.bundle) if self.bundle else None

@@ -25,7 +25,7 @@ class Evidence:
         return bool(self._given)
 
     def weigh(self, place: str, ours: Value, heats: Json) -> bool:
-        """Whether all that is secret in `ours` is in what Heat computed for the same place.
+        """Whether every secret in `ours` is in what Heat computed for the same place.
 
         A value is blamed only where Heat has another in its very place, since there are other causes.
         """

@@ -48,7 +48,7 @@ class Stack:
                 yield from resource.nested.walk(f"{path}{name}/")
 
     async def read_resources(self) -> None:
-        """Its own and those of its nested stacks, in one request."""
+        """Read the stack's resources and those of its nested stacks, in one request."""
         rows = await self.api.listing(f"{self.path}/resources", "resources", {"nested_depth": _ALL_DEPTHS})
         stacks = {self.id: self}
 
@@ -62,7 +62,7 @@ class Stack:
             stack = linked(row, "stack") or self
             resource = Resource(stack, row, linked(row, "nested"))
             earlier = stack.resources.get(resource.name)
-            resource.has_twin = earlier is not None
+            resource.is_listed_twice = earlier is not None
             stack.resources[resource.name] = resource
 
 
@@ -73,8 +73,8 @@ class Resource:
     stack: Stack
     row: Json
     nested: Stack | None
-    has_twin: bool = False
-    """A replacement of it was left unfinished."""
+    is_listed_twice: bool = False
+    """Whether Heat lists the resource twice, because a replacement was left unfinished."""
 
     @property
     def name(self) -> str:
@@ -119,7 +119,7 @@ class Resource:
 
 
 async def find_stack(cloud: Cloud, name_or_id: str) -> Stack:
-    """With its resources. One that is not at rest and sound is refused."""
+    """Read a Heat stack with its resources. Refuses one that is in progress, failed or suspended."""
     if not cloud.offers(_SERVICE):
         raise InvalidInput("This cloud has no orchestration service to import from.")
     api = cloud.service(_SERVICE)
@@ -137,12 +137,12 @@ async def find_stack(cloud: Cloud, name_or_id: str) -> Stack:
         raise InvalidInput(Problem(message, suggestion=hint))
     stack = Stack(api, row["stack_name"], row["id"])
     await stack.read_resources()
-    if problems := list(_unsettled(stack, row["stack_status"])):
+    if problems := list(_status_problems(stack, row["stack_status"])):
         raise InvalidInput(*problems)
     return stack
 
 
-def _unsettled(stack: Stack, status: str) -> Iterator[Problem]:
+def _status_problems(stack: Stack, status: str) -> Iterator[Problem]:
     if advice := _advice(status):
         yield Problem(f"Heat's stack {stack.name} is {status}.", suggestion=advice)
     if status.endswith("IN_PROGRESS") or status in _UNFIT:
@@ -151,12 +151,12 @@ def _unsettled(stack: Stack, status: str) -> Iterator[Problem]:
         state = resource.row["resource_status"]
         if advice := _advice(state):
             yield Problem(f"{path} is {state} in Heat.", suggestion=advice)
-        elif resource.has_twin:
+        elif resource.is_listed_twice:
             yield Problem(f"Heat has not finished replacing {path}.", suggestion=_UNFIT["INIT_COMPLETE"])
 
 
 def _advice(status: str) -> str | None:
-    """None for a status that can be imported."""
+    """What to do about a status that cannot be imported, or None if it can."""
     if status.endswith("IN_PROGRESS"):
         return "Wait until Heat has finished."
     return _UNFIT["INIT_COMPLETE"] if status.endswith("FAILED") else _UNFIT.get(status)

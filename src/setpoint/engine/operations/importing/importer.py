@@ -33,7 +33,7 @@ _GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
 
 
 class HeatImporter:
-    """It adds to the setting's tree, and notes every problem rather than stop at the first."""
+    """Adds Heat's resources to the engine's tree. It collects all problems instead of stopping at one."""
 
     def __init__(self, engine: EngineContext, operation: Operation, evidence: Evidence) -> None:
         self._engine, self._tree = engine, engine.tree
@@ -100,11 +100,11 @@ class HeatImporter:
     async def _container(
         self, scope: Scope, desired: DesiredState, instance: ResourceInstance, source: heat.Resource
     ) -> bool:
-        """It keeps Heat's id and name, which its members know as `OS::stack_id` and `OS::stack_name`."""
+        """Import a nested stack or group. It keeps Heat's id and name, which its members may refer to."""
         inner = source.nested
         if inner is None and isinstance(desired.type, StackType) and source.physical_id:
             inner = await heat.find_stack(self._engine.cloud, source.physical_id)
-            self._warn(desired, f"is the separate stack {inner.name} in Heat, which must let go of that too.")
+            self._warn(desired, f"is the separate stack {inner.name} in Heat, which must abandon that too.")
         inner = inner or heat.Stack(source.stack.api, instance.physical_name, str(uuid.uuid4()))
         transitions.declare(instance, {"physical_id": inner.id, "physical_name": inner.name})
         await self._pin(scope, desired, instance)
@@ -185,7 +185,7 @@ class HeatImporter:
     async def _pin(
         self, scope: Scope, desired: DesiredState, instance: ResourceInstance
     ) -> dict[PropertyPath, str]:
-        """A name that no longer resolves stands for itself. Gives the place of each, and why."""
+        """Pin the names in the properties. Returns the place of each that no longer resolves, and why."""
         unresolved: dict[PropertyPath, str] = {}
 
         def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
@@ -205,7 +205,7 @@ class HeatImporter:
     def _repin(
         self, desired: DesiredState, instance: ResourceInstance, unresolved: dict[PropertyPath, str]
     ) -> None:
-        """Heat resolved each name long ago. An image uploaded again since must not look like drift."""
+        """Pin names to the ids that the object really uses, so that an image uploaded again is not drift."""
         kind, live = desired.type, desired.type.live_properties(instance)
         for key, schema in kind.properties.items():
             text, actual = desired.properties.get(key), live.get(key)

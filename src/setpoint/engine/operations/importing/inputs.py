@@ -17,7 +17,7 @@ _NAMING = frozenset({"OS::stack_name", "AWS::StackName", "AWS::StackId"})
 
 @dataclass(frozen=True)
 class Source:
-    """Values come from the environment, where they have their types. `shown` has them only as text."""
+    """A stack as Heat has it. Parameters come from `environment`, since `shown` has them only as text."""
 
     stack: Stack
     shown: Json
@@ -35,7 +35,7 @@ class Source:
         return not _NAMING.isdisjoint(leaves(self.template))
 
     def check_given(self, given: Mapping[str, Json]) -> None:
-        """An import changes nothing, so a value that Heat shows can only be repeated."""
+        """Refuse given values that differ from those that Heat shows, since an import changes nothing."""
         shown = [*self._values(), *(self.shown.get("parameters") or {}).items()]
         for name in given.keys() - set(self.hidden):
             values = [value for each, value in shown if each == name]
@@ -48,7 +48,7 @@ class Source:
                 raise InvalidInput(Problem(message, suggestion=advice))
 
     def bundle(self, given: Mapping[str, Json]) -> Bundle:
-        """`given` has the values of the hidden parameters."""
+        """The stack's bundle. `given` has the values of the hidden parameters."""
         self.check_given(given)
         if missing := [name for name in self.hidden if name not in given]:
             raise InvalidInput(*map(_withheld, missing))
@@ -76,7 +76,7 @@ async def read_source(stack: Stack) -> Source:
     )
     files = {url: _text(content) for url, content in sent.items()}
     for _, resource in stack.walk():
-        # One that Heat fetched for itself. Its URL may give something else by now.
+        # Take a template that Heat fetched by URL from Heat, since the URL may give another by now.
         url = resource.row["resource_type"]
         if resource.nested and url.startswith(("http://", "https://")) and url not in files:
             files[url] = _text(await resource.nested.part("template"))

@@ -29,7 +29,7 @@ _FROM_HEAT = ("name", "key", "description", "validated_names", "owner", "tags", 
 
 @dataclass(frozen=True)
 class Import:
-    """Nothing of it is stored yet."""
+    """A planned import. Nothing is stored until `carry_out`."""
 
     source: Source
     bundle: Bundle
@@ -38,7 +38,7 @@ class Import:
     plan: Plan
 
     def carry_out(self, execution: Execution) -> None:
-        """The stack comes to life in the same commit as all of its resources."""
+        """Record the stack and all of its resources, to be stored in one commit."""
         tree = execution.engine.tree
         assert self.operation.revision_id
         execution.store_revision(self.operation.revision_id, self.bundle)
@@ -56,7 +56,7 @@ class Import:
 
 
 def check_room(store: Store, root: RootStack, source: Source) -> None:
-    """`root` is the stack of the name that it is to have."""
+    """Refuse an import that is a repeat, or cannot take the name of `root`."""
     if root.epoch:
         raise InvalidInput(Problem(f"There is a stack {root.name!r} already.", None, "Choose another name."))
     for other in store.roots(id=source.stack.id, living=True):
@@ -67,7 +67,7 @@ def check_room(store: Store, root: RootStack, source: Source) -> None:
 
 
 async def propose_import(engine: EngineContext, source: Source, given: Mapping[str, Json]) -> Import:
-    """`engine` is that of the stack of the new name. The stack keeps Heat's id, as `OS::stack_id`."""
+    """Plan an import into `engine`'s new stack. That keeps Heat's id, as `OS::stack_id`."""
     check_room(engine.store, engine.tree.root, source)
     bundle, shown = source.bundle(given), source.shown
     root = replace(
@@ -104,7 +104,7 @@ async def propose_import(engine: EngineContext, source: Source, given: Mapping[s
 async def _take_over(
     engine: EngineContext, source: Source, bundle: Bundle, operation: Operation, given: Mapping[str, Json]
 ) -> list[str]:
-    """Fills the tree, and gives the warnings."""
+    """Fill the tree from Heat, and check that it plans as no change. Returns the warnings."""
     root = engine.tree.root
     identity = StackIdentity(root.name, root.id, root.project_id, root.region)
     if errors := validate(bundle, engine.catalog, identity).errors:
