@@ -76,6 +76,7 @@ class Stacks:
         self._stop: Callable[[str], None] | None = None
         self.place = StackLocator(cloud.login)
         self._keys: dict[str, str] = {}
+        self._is_remote = False
 
     # Reading.
 
@@ -138,6 +139,8 @@ class Stacks:
             warnings += [f"{each} They are not deleted." for each in objections]
         elif request.ignore_existing:
             warnings += [*objections, *search.failures]
+        elif self._is_remote:  # No option of the command reaches a remote stack, and the API has none.
+            blockers = [*objections, *(f"{each}." for each in search.failures)]
         else:
             advice = (
                 "Use the state that made them, take each over with "
@@ -459,6 +462,7 @@ class Stacks:
     ) -> Json:
         """Apply or destroy a root stack in another region or cloud that has no orchestration service."""
         stacks = self._without_listener(cloud)
+        stacks._is_remote = True
         if bundle is None and not stacks.exists(name):
             return None
         await run.before_change()

@@ -144,7 +144,7 @@ class Gate:
         self._check_policy_and_approval(seen)
         for stack, holder in co_holders(engine, instance):
             if stack:
-                raise Failed(f"It is also {holder.name} of stack {stack}. Forget it in one of the two.")
+                raise Failed(f"It is also {holder.name} of stack {stack}. Only one of them may manage it.")
             # What a lost create is taken to have made, by its name, may be another resource's by now.
             in_service = holder.made and not holder.released and holder.id not in run.tree.leaving
             if in_service and not instance.made:

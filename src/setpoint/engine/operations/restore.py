@@ -68,7 +68,8 @@ def _unrestorable(engine: EngineContext, plan: Plan, restored: Mapping[str, Prop
         change.resource for change in plan.changes if change.action not in (Action.DELETE, Action.RETAIN)
     }
     if external := sorted(path for path in written if any(each.external for each in engine.tree.at(path))):
-        return f"The restore would take over {', '.join(external)}, which is external now. Forget it first."
+        paths = ", ".join(external)
+        return f"The restore would take over {paths}, which is external now. Update the stack without it."
     unknown = tuple(f"{change.resource}/" for change in plan.changes if change.subtree)
     missed = (path for path, copies in restored.items() if copies and not path.startswith(unknown))
     if gone := sorted(set(missed) - written):

@@ -50,11 +50,8 @@ ACTIONS: dict[type, Callable[[Execution, Operation, Any], Awaitable[bool]]] = {
 class Runner:
     def __init__(self, execution: Execution, operation: Operation) -> None:
         self._execution, self._operation = execution, operation
-        self._engine, self._journal, self._tree = (
-            execution.engine,
-            execution.journal,
-            execution.engine.tree,
-        )
+        self._engine, self._journal = execution.engine, execution.journal
+        self._tree = execution.engine.tree
         self._is_followed = False
 
     def stop(self, why: str) -> None:

@@ -33,7 +33,7 @@ def require_way_back(root: RootStack) -> None:
 def require_restorable(root: RootStack, snapshot_id: str) -> None:
     if edit := conflicting_edit(root, SNAPSHOT + snapshot_id):
         message = f"The snapshot is from before {edit}, and restoring it would delete that."
-        raise InvalidInput(Problem(message, suggestion="Move it back, or forget it, first."))
+        raise InvalidInput(Problem(message, suggestion="Undo that change first."))
 
 
 def drop_outdated(root: RootStack) -> None:

@@ -137,11 +137,7 @@ def _declared_names(group: Sequence[Sought]) -> dict[str, str]:
 def _suspects(
     root: RootStack, listed: Sequence[Listed], group: Sequence[Sought]
 ) -> Iterator[tuple[Listed, str | None]]:
-    """The objects that look like the stack's, each with its likely path.
-
-    A token with a stack's prefix decides by itself. Otherwise an object needs a generated name, or both a
-    token and a name from the template.
-    """
+    """The likely leftovers: by a token's prefix, else a generated name, or a token and a declared name."""
     mark, names = mark_of(root), _Names(root, group)
     for each in listed:
         if each.copied:

@@ -75,5 +75,5 @@ def _in_the_way(
             elif is_known(decision.properties) and stored[old.id][0] != decision.desired.path:
                 draft.blockers.append(
                     f"{decision.desired.path}: It cannot exist beside {stored[old.id][0]}, which is "
-                    "retained. If it is the same object under a new name, move it instead."
+                    "retained. If it is the same object under a new name, the state must record the move."
                 )
