@@ -13,8 +13,6 @@ from setpoint.model.steps import Failed
 
 
 class Hooks:
-    """The hooks of one instance, in one operation."""
-
     def __init__(self, run: Run, path: str, instance: ResourceInstance) -> None:
         self._run, self._path, self._instance = run, path, instance
 
