@@ -227,7 +227,7 @@ def test_bad_requests_change_nothing(hosts, fleet, sandbox):
     for words, message in {
         ("cmp",): "no compute host named 'cmp'",
         ("cmp3", "CMP1"): "no compute host named 'CMP1'",
-        ("cmp3", "--target", "cmp3"): "itself to be emptied",
+        ("cmp3", "--target", "cmp3"): "one of the hosts to be emptied",
         ("cmp3", "--target", "cmp2"): "is disabled",
         ("cmp3", "--exclude-server", "typo"): "no server 'typo'",
         ("cmp3", "--exclude-project", "typo"): "typo",

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from setpoint.engine.guests.signals import SignalTarget
 from setpoint.engine.operations import (
     abandon,
     apply,
@@ -14,6 +15,7 @@ from setpoint.engine.operations import (
     suspend,
     take_snapshot,
 )
+from setpoint.model.callbacks import SignalRefused
 from setpoint.model.operations import InProgress, NotNow, StackExists, StackOptions
 from tests.support.rig import bundle, template
 from tests.support.samples import group, network, port, resource, server, value, volume
@@ -207,3 +209,15 @@ async def test_an_update_that_a_deletion_overtakes_while_it_is_planned_is_refuse
 
     with pytest.raises(NotNow, match="being deleted"):
         await demo.submit(overtaken)
+
+
+async def test_a_signals_event_hides_an_id_that_is_a_secret(demo, service):
+    key = {"key": resource("OS::Nova::KeyPair", name={"get_param": "name"})}
+    hidden = {"name": {"type": "string", "hidden": True}}
+    await demo.ends(demo.create(bundle(key, parameters=hidden, values={"name": "zebra-crossing"})))
+    await demo.ends(demo.submit(suspend.admit))
+    [instance] = service.store.read_stack(demo.root).instances
+    with pytest.raises(SignalRefused):
+        SignalTarget(service.store, service.context.catalog, demo.root, instance).receive({})
+    events = service.store.events(demo.root)
+    assert ("Cannot signal" in events[-1].reason, "zebra" in str(events)) == (True, False)

@@ -7,7 +7,8 @@ import pytest
 
 from setpoint.engine.guests.signals import SignalTarget
 from setpoint.engine.state.tree import Tree
-from setpoint.model.operations import Phase
+from setpoint.model.operations import InProgress, MarkUnhealthy, Phase, new_operation
+from setpoint.model.records import Verb
 from setpoint.service.worker import in_fair_order
 from setpoint.store.operations import Due
 from tests.support.rig import bundle, template
@@ -149,3 +150,16 @@ def test_the_project_with_the_fewest_running_goes_first():
         busy[each.project_id] += 1
         begun.append(each.key)
     assert begun == ["b1", "a1", "b2", "a2"]
+
+
+@pytest.mark.slow
+async def test_a_full_queue_can_still_be_emptied(service, demo):
+    await demo.create(waiting())
+    await parked(demo)
+    for _ in range(99):
+        service.store.operations.submit(
+            demo.root, new_operation(demo.root, MarkUnhealthy(False, ""), Verb.CHECK, "gone")
+        )
+    with pytest.raises(InProgress):
+        await demo.update({})
+    await demo.ends(demo.delete(), "DELETE_COMPLETE")

@@ -20,6 +20,7 @@ def migrated_state(folder):
     """The path of the folder's state, which is made if there is none. All copies share an id and a key."""
     state, key_file = folder / "state.db", folder / "state.db.key"
     if not state.exists() and not key_file.exists():
+        folder.mkdir(exist_ok=True)
         for path, content in zip((state, key_file), _template(), strict=True):
             write_private(path, content)
     return state

@@ -134,7 +134,7 @@ def reveal(value: Value) -> Value:
     if isinstance(value, dict):
         return {key: reveal(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [reveal(item) for item in value]
+        return [item if type(item) is str else reveal(item) for item in value]
     return value
 
 

@@ -57,6 +57,8 @@ class Operations:
                 for table, values in written:
                     connection.execute(insert(table).values(values))
         except Duplicate:
+            if not is_new:
+                raise
             raise StackExists(f"There is a stack named {root.name} already.") from None
 
     def withdraw(self, operation_id: str) -> None:

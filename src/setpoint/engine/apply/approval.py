@@ -21,7 +21,8 @@ def authorise(
         losing = f", losing {loses}" if loses else ""
         early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
         raise Failed(
-            f"Stopped short of a {action} that the approved plan did not have{losing}{early}: {why}. "
+            f"Stopped short of {'an' if action is Action.UPDATE else 'a'} {action} "
+            f"that the approved plan did not have{losing}{early}: {why}. "
             "The next plan will show it."
         )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from setpoint.engine.guests.hooks import HOOKS, awaited
 from setpoint.engine.guests.software import Software
 from setpoint.engine.state.containers import stored_type
+from setpoint.engine.state.redaction import shown_id
 from setpoint.model.callbacks import GuestCredentials, Signal, SignalRefused
 from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
 from setpoint.model.cloud import Login
@@ -133,7 +134,7 @@ class SignalTarget:
             stack_id=instance.stack_id,
             path=path,
             type_name=instance.type_name,
-            physical_id=instance.physical_id,
+            physical_id=shown_id(instance),
             state=state,
             reason=reason,
         )

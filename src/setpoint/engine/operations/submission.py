@@ -7,7 +7,7 @@ from setpoint.model.records import RootStack, Verb
 from setpoint.model.usage import SMALL, stored_size
 from setpoint.store.store import Store
 
-_MOST_QUEUED = 100
+_MOST_QUEUED, _RESERVED = 100, 10
 
 
 def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int) -> None:
@@ -19,13 +19,15 @@ def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int
         raise TooManyStacks(f"The project has reached its limit of {most_stacks} stacks.")
     if root.deleted_at:
         raise NotNow(f"Stack {root.name} has been deleted.")
-    if len(store.operations.ids(root.key)) >= _MOST_QUEUED:
-        raise InProgress(f"Stack {root.name} has {_MOST_QUEUED} requests waiting already.")
 
 
 def check_operation(store: Store, root: RootStack, operation: Operation, *, is_new: bool) -> None:
     """Check that an operation fits into the state, just before it is stored. A delete or cancel does."""
     action, usage = operation.action, store.usage
+    # A full queue still takes a few that empty it.
+    room = _MOST_QUEUED + (_RESERVED if operation.interrupts and not isinstance(action, Apply) else 0)
+    if len(store.operations.ids(root.key)) >= room:
+        raise InProgress(f"Stack {root.name} has {_MOST_QUEUED} requests waiting already.")
     size = stored_size(msgspec.to_builtins([action, operation.adopted, operation.restored]))
     if isinstance(action, Apply):
         template_size = stored_size(msgspec.to_builtins(action.bundle))

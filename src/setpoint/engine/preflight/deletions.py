@@ -76,7 +76,7 @@ async def with_losses(
         if change.action is Action.RETAIN:
             ends = (end for link in Linking.of(engine.type_of(instance)).links(instance) for end in link[1:])
             cut = next((deleted_objects[end] for end in ends if end in deleted_objects), None)
-            reason = f"{change.reason.partition(';')[0]}; it is not deleted, but ends when {cut} is"
+            reason = f"{change.reason}, but ends when {cut} is deleted"
             return replace(change, reason=reason) if cut else change
         if change.instance_id in retained:
             return change

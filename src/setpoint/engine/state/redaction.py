@@ -75,8 +75,8 @@ class Redactor:
 
     def _scrub_problem(self, problem: Problem) -> Problem:
         message, hint = self.scrub(problem.message), problem.suggestion
-        if message != problem.message and hint and "Did you mean" in hint:
-            hint = None  # The suggestion would nearly spell the secret.
+        if message != problem.message:
+            hint = None  # It may be a near miss of the secret.
         code = (*problem.code[:1], *map(self.scrub, problem.code[1:]))
         return replace(problem, message=message, suggestion=hint and self.scrub(hint), code=code)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from setpoint.model.values import Unknown, Value
+from setpoint.template import limits
 from setpoint.template.expressions import Call, Expression, Function, decided, on_values
 from setpoint.template.functions.arguments import require_keys
 from setpoint.template.values import Refusal, check_size, derive, is_reference, kind_name, measure
@@ -15,7 +16,7 @@ class _Filler:
     """Fills in copies of the template, and counts the text that it makes."""
 
     def __init__(self) -> None:
-        self.characters = 0
+        self.characters, self._most = 0, limits.current().result_characters
 
     def fill(self, node: Value, pairs: Sequence[tuple[str, Value]]) -> Value:
         if isinstance(node, str):
@@ -30,14 +31,16 @@ class _Filler:
 
     def _fill_text(self, text: str, pairs: Sequence[tuple[str, Value]]) -> Value:
         for index, (placeholder, value) in enumerate(pairs):
-            if isinstance(value, Unknown):
+            if isinstance(value, str):
+                if count := text.count(placeholder):
+                    if (size := self.characters + len(text) + count * len(value)) > self._most:
+                        check_size(characters=size)
+                    text = text.replace(placeholder, value)
+            elif isinstance(value, Unknown):
                 if text == placeholder and (is_reference(value) or index == len(pairs) - 1):
                     return value
                 if placeholder in text:
                     return derive("repeat", [text, [list(pair) for pair in pairs[index:]]], "string")
-            elif isinstance(value, str):
-                check_size(characters=self.characters + len(text) + text.count(placeholder) * len(value))
-                text = text.replace(placeholder, value)
             else:
                 hint = "Put numbers in quotes."
                 raise Refusal(f"each item of for_each must be text, not {kind_name(value)}", suggestion=hint)
@@ -61,9 +64,9 @@ def _repeat(args: Value, *, maps: bool, pairwise: bool) -> Value:
     copies = min(map(len, lists)) if in_step else math.prod(map(len, lists))
     size = measure(args["template"])
     check_size(values=copies * size.values * len(lists), characters=copies * size.characters)
-    rows = zip(*lists, strict=False) if in_step else itertools.product(*lists)
-    filler = _Filler()
-    return [filler.fill(args["template"], list(zip(loops, row, strict=True))) for row in rows]
+    paired = [[(key, item) for item in items] for key, items in zip(loops, lists, strict=True)]
+    rows = zip(*paired, strict=False) if in_step else itertools.product(*paired)
+    return list(map(partial(_Filler().fill, args["template"]), rows))
 
 
 def _shape(args: Expression, *, pairwise: bool) -> None:
