@@ -6,7 +6,9 @@ import pytest
 
 from setpoint.engine.operations import take_snapshot
 from setpoint.engine.operations.queue import StackBusy
+from setpoint.engine.views.reports import stack_report
 from setpoint.model.reasons import ReasonCode
+from setpoint.store.store import Store
 from tests.service.test_waiting import parked, waiting
 from tests.support.rig import Rig
 from tests.support.samples import server, value, volume
@@ -79,3 +81,18 @@ async def test_a_command_resumes_a_restore_that_failed(demo, command, sandbox):
     await until(lambda: not demo.service.scheduler.worker.running)
     assert (await command.call("resume")).state == "RESTORE_COMPLETE"
     assert sandbox.inventory()["server"][0]["image_id"] == image["id"]
+
+
+@pytest.mark.parametrize("rollback", [False, True])
+async def test_a_dead_commands_operation_is_listed_without_the_key_and_can_be_cancelled(
+    sandbox, tmp_path, rollback
+):
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+    await rig.up({})
+    assert await rig.killed(rig.up(BASE), lambda request, phase: (request.method, phase) == ("post", "after"))
+    (wrong := tmp_path / "wrong.key").write_text("A" * 43 + "=")
+    with Store(rig.state, wrong) as keyless:
+        assert stack_report(keyless, keyless.roots()[0])["interrupted"]
+    result = await rig.call("cancel", rollback=rollback)
+    assert result.state == ("ROLLBACK_COMPLETE" if rollback else "UPDATE_FAILED")
+    assert rig.store.operations.queue(rig.root().key) == []

@@ -72,7 +72,9 @@ class Claim:
                 writes.delete(table.c.id, ids)
             writes.delete(tables.signals.c.instance_id, batch.silenced)
             for table, values in batch.written.items():
-                writes.insert(table, values)
+                # An operation that is new has no number yet, so its row has fewer columns than others.
+                for alike in ([each] for each in values) if table is tables.operations else [values]:
+                    writes.insert(table, alike)
             total = self.meter.usage.record(writes, self.root.project_id, self.root)
         self.meter.note_commit(total, batch.reserved)
 

@@ -88,6 +88,15 @@ class Operations:
         with self._database.transaction() as connection:
             return list(connection.scalars(query))
 
+    def awaits_worker(self, stack_key: str) -> bool:
+        """Whether the first of `queue` waits, or is yet to be begun, for a service. This needs no key."""
+        query = select(_ALL.c.phase, _ALL.c.pending_status).where(
+            tables.IS_IN_QUEUE, _ALL.c.stack_key == stack_key
+        )
+        with self._database.transaction() as connection:
+            first = connection.execute(query.order_by(_ALL.c.number).limit(1)).first()
+        return first is not None and (first.phase == Phase.WAITING or first.pending_status is not None)
+
     def due(self, now: float) -> list[Due]:
         """The stacks that run or are ready to, the one that has waited longest first."""
         with self._database.transaction() as connection:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.state.tree import Tree
-from setpoint.model.operations import Phase
 from setpoint.model.reasons import INTERRUPTIONS, OWNER_DIED
 from setpoint.model.records import Progress, ResourceInstance, RootStack, Status
 from setpoint.model.values import Json, timestamp
@@ -18,11 +17,8 @@ def owner_died(store: "Store", root: RootStack) -> bool:
 
 
 def _abandoned(store: "Store", root: RootStack) -> bool:
-    if store.lock(root.key).is_held():
+    if store.lock(root.key).is_held() or store.operations.awaits_worker(root.key):
         return False
-    for first in store.operations.queue(root.key)[:1]:
-        if first.phase is Phase.WAITING or first.pending_status:  # A service is yet to get to it.
-            return False
     # It may have finished since `root` was read.
     return any((now.id, now.version) == (root.id, root.version) for now in store.roots(key=root.key))
 
