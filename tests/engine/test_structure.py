@@ -2,9 +2,14 @@
 
 import ast
 from pathlib import Path
+from typing import get_args
 
 import setpoint.engine
+from setpoint.api import policy
+from setpoint.api.routes import actions
+from setpoint.engine.operations.runner import ACTIONS
 from setpoint.engine.state.transitions import STATE_FIELDS
+from setpoint.model.operations import BaseAction, StackAction
 
 ENGINE = Path(setpoint.engine.__file__).parent
 
@@ -36,3 +41,12 @@ def test_planning_waits_for_nothing():
     found = list(nodes((ENGINE / "plan").glob("*.py")))
     assert found
     assert [place for place, node in found if isinstance(node, ast.AsyncFunctionDef)] == []
+
+
+def test_every_action_is_registered_everywhere():
+    declared = set(BaseAction.__subclasses__())
+    assert declared == set(get_args(StackAction)), "Add it to StackAction in model/operations.py."
+    assert declared == set(ACTIONS), "Add it to ACTIONS in engine/operations/runner.py."
+    assert {f"actions:{name}" for name in actions._ACTIONS} <= policy.ROLE_FOR.keys(), (
+        "Give it a rule in api/policy.py."
+    )

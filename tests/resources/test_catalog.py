@@ -1,11 +1,16 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import setpoint.resources
+from setpoint.cloud.kinds import KINDS, UNCHECKED
 from setpoint.model.capabilities import with_capabilities
 from setpoint.model.problems import InvalidInput
 from setpoint.resources.catalog import Catalog
+from tests.support.shared import heat_types
 
 PLUGIN = """
 from setpoint.model.resource_type import ResourceType
@@ -114,3 +119,25 @@ def test_a_built_in_type_lists_every_capability_of_which_it_has_a_member():
     catalog = Catalog()
     classes = [type(catalog.get(name)) for name in catalog.names()]
     assert [each.name for each in classes if with_capabilities(each) is not each] == []
+
+
+def test_every_built_in_type_is_one_of_heats_and_is_in_the_file_of_its_name():
+    files = Path(setpoint.resources.__file__).parent.rglob("*.py")
+    declared = {
+        name for file in files for name in re.findall(r'^    name = "(\w+::[\w:]+)"', file.read_text(), re.M)
+    }
+    assert len(declared) > 100
+    assert {name for name in declared if Catalog().get(name) is None} == set()
+    heats = heat_types()
+    assert set(Catalog().names()) - set(heats) == set(), "A type that Heat lacks is a plug-in."
+
+
+def test_every_kind_that_a_type_refers_to_can_be_looked_up():
+    def kinds(schema):
+        yield schema.refers_to
+        for inner in (*(schema.properties or {}).values(), *filter(None, [schema.items])):
+            yield from kinds(inner)
+
+    types = map(Catalog().get, Catalog().names())
+    named = {kind for each in types for schema in each.properties.values() for kind in kinds(schema)}
+    assert named - {None, *KINDS, *UNCHECKED} == set(), "Add it to cloud/kinds.py."

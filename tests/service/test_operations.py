@@ -221,3 +221,17 @@ async def test_a_signals_event_hides_an_id_that_is_a_secret(demo, service):
         SignalTarget(service.store, service.context.catalog, demo.root, instance).receive({})
     events = service.store.events(demo.root)
     assert ("Cannot signal" in events[-1].reason, "zebra" in str(events)) == (True, False)
+
+
+async def test_after_a_restart_an_action_passes_over_the_resources_that_it_had_finished(sandbox, tmp_path):
+    async with running_service(sandbox, tmp_path) as service:
+        demo = await tenant(service, sandbox)
+        await demo.ends(demo.create({"v": value(1), "disk": volume()}))
+        sandbox.delays.of["backup.create"] = 3600
+        operation = await demo.submit(take_snapshot.admit, None)
+        await until(lambda: sandbox.inventory()["backup"] and demo.states()["v"] == "SNAPSHOT_COMPLETE")
+    sandbox.settle()
+    async with running_service(sandbox, tmp_path) as service:
+        await (demo := await tenant(service, sandbox)).ends(operation, "SNAPSHOT_COMPLETE")
+        states = [each.state for each in service.store.events(demo.root) if each.path == "v"]
+    assert (states.count("SNAPSHOT_IN_PROGRESS"), len(sandbox.inventory()["backup"])) == (1, 1)

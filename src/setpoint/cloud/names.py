@@ -8,7 +8,7 @@ from setpoint.cloud import visibility
 from setpoint.cloud.absence import NO_REASON
 from setpoint.cloud.kinds import KINDS, UNCHECKED, Kind
 from setpoint.model.cloud import Cloud, CloudError, NotFound, Query, UnresolvedName
-from setpoint.model.problems import did_you_mean
+from setpoint.model.problems import InvalidInput, did_you_mean
 from setpoint.model.values import Json
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
@@ -20,7 +20,8 @@ async def resolve(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> st
     # To Heat, an empty key name means "no key pair".
     if kind_name in UNCHECKED or (kind_name == "nova.keypair" and not text):
         return text
-    kind = KINDS[kind_name]
+    if (kind := KINDS.get(kind_name)) is None:
+        raise InvalidInput(f"A resource type refers to {kind_name}, which Setpoint cannot look up by name.")
     matches = found = await _search(cloud, kind_name, text, anywhere) if text else []
     if not anywhere and not any(str(match.get(kind.id_field)).lower() == text.lower() for match in found):
         matches = await visibility.seen_by_members(cloud, kind, found)

@@ -185,6 +185,7 @@ class Operation:
     """How many workers have begun it, less those that released it cleanly."""
     current: bool = False
     """It is the last apply or delete that has begun, and so the one to resume or roll back."""
+    began_at: float | None = None
     succeeded: bool = False
     failure: str = ""
     """The failure that caused the rollback."""

@@ -10,6 +10,8 @@ from setpoint.model.values import Json
 
 
 class Verb(StrEnum):
+    """The first half of a status such as `CREATE_COMPLETE`, which Heat calls the action."""
+
     INIT = "INIT"
     CREATE = "CREATE"
     UPDATE = "UPDATE"

@@ -27,6 +27,8 @@ _ACTIONS: dict[str, Callable[[StackView], Operation]] = {
     "cancel_without_rollback": lambda stack_view: _cancel(stack_view, Cancel(rollback=False, drain=True)),
 }
 """Each needs a rule `actions:NAME` in `api/policy.py`."""
+_FOR_ANY_TYPE = ("check", "cancel_update", "cancel_without_rollback")
+"""As in Heat, these are allowed on a stack that has types which only an administrator may use."""
 
 
 @route("POST", f"{STACK}/actions", "actions:check")  # The least that any of them needs.
@@ -37,7 +39,7 @@ async def act(call: Call) -> None:
     policy.enforce(call.caller, f"actions:{name}")
 
     def admit(stack_view: StackView) -> Operation:
-        if name in ("suspend", "resume"):
+        if name not in _FOR_ANY_TYPE:
             call.enforce_types(stack_view.engine)
         return _ACTIONS[name](stack_view)
 

@@ -83,6 +83,7 @@ async def until(context: Context, ready: Callable[[Json], bool], reason: str) ->
 
 
 async def until_idle(context: Context, reason: str) -> Json:
+    """Wait until the server has no task. That may have failed and left it ACTIVE, as only `history` shows."""
     return await until(context, lambda server: task(existing(server)) is None, reason)
 
 
