@@ -250,6 +250,36 @@ class Scaling(Feature):
         return {"pool": pool, "grow": policy(1), "shrink": policy(-1)}
 
 
+class Waiting(Feature):
+    """In the service, an operation gives up its worker between these two volumes, and is woken again."""
+
+    users = ("demo", "admin")
+    choices = {"image": IMAGES, "pause": ["short", "long"]}
+
+    def resources(self, s):
+        pause = resource("OS::Heat::Delay", min_wait=0.3, actions=["CREATE", "DELETE"])
+        return {
+            "early": volume(image=s["image"]),
+            s["pause"]: after(pause, "early"),
+            "late": after(volume(image=s["image"]), s["pause"]),
+        }
+
+
+class Addresses(Feature):
+    """Two ports that may take each other's address."""
+
+    may_be_blocked = True
+    choices = {"last": [(201, 202), (202, 201), (202, 203)]}
+
+    def resources(self, s):
+        return {
+            name: resource(
+                "OS::Neutron::Port", network="private", fixed_ips=[{"ip_address": f"10.0.0.{last}"}]
+            )
+            for name, last in zip(("left", "right"), s["last"], strict=True)
+        }
+
+
 class Secrets(Feature):
     users = ("demo", "admin")
     choices = {"length": [8, 12], "literal": ["a", "b", "c"], "holder": ["group", "stack", "payloads"]}

@@ -77,7 +77,7 @@ def request_body(folder):
 @contextlib.contextmanager
 def serving(history):
     """Its workers can be killed, and are soon taken over."""
-    run, pace = Runner.run, replace(SANDBOX, recovery=0.05)
+    run, pace = Runner.run, replace(SANDBOX, recovery=0.05, shortest_park=0.05)
 
     def mortal_run(runner):
         in_worker = threading.current_thread() is not threading.main_thread()
