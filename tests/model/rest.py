@@ -86,5 +86,13 @@ def serving(history):
     with capture_logs() as log, pytest.MonkeyPatch.context() as patch:
         patch.setattr(Runner, "run", mortal_run)
         with api_in_thread(history.sandbox, history.state.path.parent, pace=pace) as address:
+            # It first closes the operation of a command that was killed.
+            store = history.state.store
+            wait_for(
+                lambda: (
+                    not store.operations.due(0)
+                    and not any(store.lock(each.key).is_held() for each in store.roots())
+                )
+            )
             yield Rest(history, address)
     history.search([("the service's log", str(log))])

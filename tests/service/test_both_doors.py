@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 
-from setpoint.engine.operations import take_snapshot
+from setpoint.engine.operations import check, take_snapshot
 from setpoint.engine.operations.queue import StackBusy
 from setpoint.engine.views.reports import stack_report
+from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import ReasonCode
 from setpoint.store.store import Store
 from tests.service.test_waiting import parked, waiting
@@ -96,3 +97,11 @@ async def test_a_dead_commands_operation_is_listed_without_the_key_and_can_be_ca
     result = await rig.call("cancel", rollback=rollback)
     assert result.state == ("ROLLBACK_COMPLETE" if rollback else "UPDATE_FAILED")
     assert rig.store.operations.queue(rig.root().key) == []
+
+
+async def test_resume_reports_no_success_after_a_failed_check(demo, command, sandbox):
+    await demo.ends(demo.create(BASE))
+    sandbox.set_error(demo.ids()["disk"])
+    await demo.ends(demo.submit(check.admit), "CHECK_FAILED")
+    with pytest.raises(InvalidInput, match="CHECK_FAILED, which cannot be resumed"):
+        await command.call("resume")

@@ -150,7 +150,8 @@ class Stacks:
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
         plan = proposal.plan
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
-        return replace(proposal, plan=plan)
+        ignored = [each.id for each in search.found if request.ignore_existing]
+        return replace(proposal, plan=plan, ignored=ignored)
 
     def _namesake_warnings(self, root: RootStack) -> Iterator[str]:
         for other in self._store.roots(
@@ -209,12 +210,7 @@ class Stacks:
                 _check_not_blocked(proposal.plan)
                 if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
                     raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
-            ignored = leftovers.to_be_made(proposal.creates if request.ignore_existing else ())
-            passed_over = (
-                (await leftovers.find_leftovers(self.context_for(root), ignored)).found if ignored else []
-            )
-            # They are recorded, so that no later plan asks about them again.
-            ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each.id) for each in passed_over]
+            ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each) for each in proposal.ignored]
             operation = replace(proposal.operation, id=submitted.id, by_command=True)
             result = await self.run(root, lock, operation, ignoring)
             return await self._catch_up(request.stack, lock, result) or result
@@ -234,6 +230,11 @@ class Stacks:
                 if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
                     await restore.check_resumable(self.context_for(root), operation)
                 result = await self.run(root, lock, replace(operation, by_command=True, phase=Phase.QUEUED))
+            elif root.status is Status.FAILED:
+                advice = "Ask the API for it again, or update the stack."
+                raise InvalidInput(
+                    Problem(f"Stack {name} is {root.state}, which cannot be resumed.", None, advice)
+                )
             return await self._catch_up(name, lock, result)
 
     def _unfinished(self, root: RootStack) -> Operation | None:

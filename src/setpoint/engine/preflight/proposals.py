@@ -77,6 +77,8 @@ class Proposal:
     """The resources for which it makes a new object."""
     refusals: Sequence[str] = ()
     """The blockers for which Heat's API refuses the request itself."""
+    ignored: Sequence[str] = ()
+    """The ids of the leftovers that it passes over. They are recorded, so that no later plan stops at them."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
