@@ -4,7 +4,7 @@ import pytest
 
 from setpoint.model.problems import InvalidInput
 from tests.support import servers
-from tests.support.losses import RETAIN, failing, ids_of
+from tests.support.losses import RETAIN, SNAPSHOT, boot_volume, booting_from, failing, ids_of
 from tests.support.rig import actions, bundle, template
 from tests.support.samples import group, network, port, ref, resource, server, volume
 
@@ -135,3 +135,14 @@ async def test_a_plan_refuses_to_shrink_a_volume_that_an_interrupted_update_grew
     rig.sandbox.settle()
     with pytest.raises(InvalidInput, match="a volume cannot shrink"):
         await rig.plan({"disk": volume()})
+
+
+async def test_a_rollback_keeps_the_volume_that_a_new_servers_snapshot_rests_on(rig):
+    await rig.up({})
+    stack = {
+        "boot": boot_volume(),
+        "box": booting_from("boot", delete=False) | SNAPSHOT,
+        "bad": failing("box"),
+    }
+    assert (await rig.attempt(stack, rollback=True)).state == "ROLLBACK_COMPLETE"
+    assert list(rig.ids()) == ["boot"]

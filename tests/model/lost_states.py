@@ -22,8 +22,9 @@ def _new_place(h):
 @step(3, lambda h: objects(h) and not h.misled)
 def lose_the_state(h):
     print("the state is lost")
-    # Only one key pair can have a name.
+    # Only one key pair can have a name, and one port an address.
     h.touched |= any(each.kind == "keypair" for each in h.court.ledger.of(STACK))
+    h.touched |= "Addresses" in h.design.settings
     strays = objects(h)
     h.switch_state(_new_place(h))
     h.court.start_afresh()

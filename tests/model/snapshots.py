@@ -42,7 +42,9 @@ def take(h, api):
     print("$ POST", url := f"{api.url(STACK)}/snapshots")
     case = h.judged(STACK, "snapshot", lambda: api.change(STACK, "POST", url, {}, None))
     if case.run.out:
-        snapshot = snapshots.record(case, h.court.ledger, json.loads(case.run.out)["id"], h.stored())
+        design = h.stored().copy()  # `--existing` may have changed this parameter since.
+        design.values["note"] = api.send("GET", api.url(STACK)).json()["stack"]["parameters"]["note"]
+        snapshot = snapshots.record(case, h.court.ledger, json.loads(case.run.out)["id"], design)
         h.findings += snapshots.a_complete_snapshot_has_every_disk(snapshot, case.after.cloud)
         h.search(api.seen_by_reader(STACK, ["/snapshots"]), [secrets.HIDDEN])
 
@@ -79,14 +81,7 @@ def what_a_restore_needs(h, snapshot):
     """What an update to the snapshot's template would do, and what it takes to overwrite each saved disk."""
     shown = json.loads(h.terminal("plan", STACK, *h.write(snapshot.design), "-f", "json").out or "{}")
     changes = [*shown.get("changes", ()), *(rest.implied(path, "update") for path in snapshot.disks)]
-    cloud, ids = h.court.ledger.cloud, {each.id: each.path for each in objects(h)}
-    # Neither a root volume nor one whose restore failed can be overwritten, so each is replaced.
-    replaced = {ids[id] for id in cloud.half_restored if id in ids}
-    for path, declared in declarations(snapshot.design).items():
-        for device in declared.properties.get("block_device_mapping_v2", ()):
-            if "volume_id" in device and (device["boot_index"] == 0 or device["volume_id"].path in replaced):
-                replaced |= {path, device["volume_id"].path}
-    changes += [rest.implied(path, "replace") for path in sorted(replaced)]
+    changes += snapshots.replacements(snapshot, h.court.ledger)
     return {"changes": changes, "rolls": shown.get("rolls", [])}
 
 

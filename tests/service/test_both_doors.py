@@ -4,15 +4,16 @@ import asyncio
 
 import pytest
 
-from setpoint.engine.operations import check, take_snapshot
+from setpoint.engine.operations import abandon, check, mark_unhealthy, take_snapshot
 from setpoint.engine.operations.queue import StackBusy
 from setpoint.engine.views.reports import stack_report
+from setpoint.model.operations import InProgress
 from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import ReasonCode
 from setpoint.store.store import Store
-from tests.service.test_waiting import parked, waiting
+from tests.service.test_waiting import parked, send, waiting
 from tests.support.rig import Rig
-from tests.support.samples import server, value, volume
+from tests.support.samples import ref, resource, server, value, volume
 from tests.support.service import until
 
 BASE = {"disk": volume()}
@@ -105,3 +106,78 @@ async def test_resume_reports_no_success_after_a_failed_check(demo, command, san
     await demo.ends(demo.submit(check.admit), "CHECK_FAILED")
     with pytest.raises(InvalidInput, match="CHECK_FAILED, which cannot be resumed"):
         await command.call("resume")
+
+
+@pytest.mark.parametrize("goal", [BASE, None])
+async def test_a_command_with_nothing_to_change_still_supersedes_what_is_queued(demo, command, sandbox, goal):
+    if goal:
+        await demo.ends(demo.create(BASE))
+    before = sandbox.inventory()["volume"]
+    await asyncio.to_thread(demo.service.scheduler.worker.stop)
+    await (demo.delete() if goal else demo.create(BASE))
+    assert command.status()["stack_status"].endswith("IN_PROGRESS")
+    assert "supersedes" in (await command.up(goal)).warnings[0]
+    assert (sandbox.inventory()["volume"], demo.service.store.operations.queue(demo.root.key)) == (before, [])
+
+
+async def test_an_update_waits_for_a_snapshot(demo, sandbox):
+    await demo.ends(demo.create(BASE))
+    sandbox.delays.of["backup.create"] = 0.3
+    await demo.submit(take_snapshot.admit, None)
+    await demo.ends(demo.update({}), "UPDATE_COMPLETE")
+    assert [each.status for each in demo.service.store.listings.snapshots(demo.root.id)] == ["COMPLETE"]
+
+
+async def test_there_is_no_rollback_once_the_final_deletions_have_begun(demo, command, sandbox):
+    await demo.ends(demo.create(BASE))
+    sandbox.delays.of["volume.delete"] = 3600
+    await demo.update({"v": value(1)})
+    await until(lambda: demo.states().get("disk") == "DELETE_IN_PROGRESS")
+    for refused in (demo.cancel(rollback=True), command.call("cancel", rollback=True)):
+        with pytest.raises(InvalidInput, match="final deletions"):
+            await refused
+
+
+async def test_the_template_of_an_unfinished_adoption_is_not_applied_without_its_objects(demo, command):
+    await demo.ends(demo.create(BASE, {"disk": {"id": "wrong"}}), "ADOPT_FAILED")
+    with pytest.raises(InvalidInput, match="adoption of stack test has not finished"):
+        await command.plan(BASE, stored_template=True)
+    assert "did not reach disk" in (await command.plan(BASE)).warnings[0]
+
+
+def scalable(member):
+    how = {"adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    return {
+        "pool": resource("OS::Heat::AutoScalingGroup", min_size=0, max_size=2, resource=member),
+        "grow": resource("OS::Heat::ScalingPolicy", auto_scaling_group_id=ref("pool"), **how),
+    }
+
+
+async def test_a_scaling_that_waits_counts_as_running(demo, command):
+    await demo.ends(demo.create(BASE | scalable(resource("OS::Heat::Delay", min_wait=600))))
+    await send(demo, "grow")
+    await parked(demo)
+    with pytest.raises(StackBusy):
+        await command.edit("forget", "disk")
+    with pytest.raises(InProgress):
+        await demo.submit(abandon.admit)
+    assert await command.call("cancel")
+    assert (demo.states()["pool"], demo.service.store.operations.queue(demo.root.key)) == (
+        "UPDATE_FAILED",
+        [],
+    )
+
+
+async def test_a_rollback_does_not_undo_the_signals_and_marks_that_waited_behind_its_update(demo):
+    stack = BASE | scalable(value(1))
+    await demo.ends(demo.create(stack))
+    await demo.update(stack | waiting())
+    await parked(demo)
+    await send(demo, "grow")
+    mark = await demo.submit(mark_unhealthy.admit, "disk", unhealthy=True, reason="Why")
+    await demo.cancel(rollback=True)
+    await demo.ends(mark, "ROLLBACK_COMPLETE")
+    assert (demo.states()["disk"], sum(path.startswith("pool/") for path in demo.ids())) == (
+        "CHECK_FAILED",
+        1,
+    )

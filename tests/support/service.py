@@ -47,7 +47,9 @@ class Tenant:
 
     async def cancel(self, rollback):
         action = Cancel(rollback, drain=not rollback)
-        return await self.submit(lambda it: cancel.admit(it.tree.root, action, as_in_heat=True))
+        return await self.submit(
+            lambda it: cancel.admit(it.tree.operation, it.tree.root, action, as_in_heat=True)
+        )
 
     async def restore(self):
         return await self.submit(lambda it: restore.admit(it, next(take_snapshot.snapshots_of(it))))

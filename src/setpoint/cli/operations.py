@@ -143,7 +143,7 @@ class Dialogue:
 
     def cancelled(self, result: Result) -> Exit:
         self.say(f"Cancelled. Stack {self.stack}: {styled(result.state, 'yellow', bold=True)}")
-        if not result.state.startswith(Verb.ROLLBACK):
+        if result.state.startswith((Verb.CREATE, Verb.UPDATE, Verb.DELETE, Verb.ADOPT, Verb.RESTORE)):
             self.say(f"To carry on after all: {styled(self.command('resume'))}")
         if self.as_json:
             _print_result(replace(result, succeeded=True), changed=True)
@@ -158,6 +158,8 @@ class Dialogue:
             yield styled(f"  and {more:,} more: {self.command('events')}")
         if result.state == "ROLLBACK_COMPLETE":
             yield "The changes were rolled back. Fix the cause, and run `up` again."
+        elif result.failures and result.state.startswith((Verb.ADOPT, Verb.RESTORE)):
+            yield f"Fix the cause, and carry on with: {styled(self.command('resume'))}"
         elif result.failures:
             again = "destroy" if result.state.startswith(Verb.DELETE) else "up"
             yield f"Fix the cause and run `{again}` again: it carries on from here."

@@ -22,7 +22,7 @@ from setpoint.engine.operations.importing.proposal import Import, check_room, pr
 from setpoint.engine.operations.queue import (
     StackBusy,
     if_free,
-    is_scaling,
+    is_deferrable,
     live_queue,
     live_root,
     taking_turn,
@@ -45,7 +45,7 @@ from setpoint.engine.views.saved_plans import fingerprint, load_plan, save_plan
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
-from setpoint.model.operations import Cancel, Operation, Phase
+from setpoint.model.operations import Cancel, Operation, Phase, Scale
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import Retained, RootStack, Status, Verb
@@ -124,7 +124,14 @@ class Stacks:
             self.require(request.stack)  # Destroying a stack twice is fine, but not misspelling one.
         root = self.root(request.stack)
         proposal = await self._propose(root, request)
-        return replace(proposal, needed=True) if self._scalings(root) else proposal
+        if not (queue := self._store.operations.queue(root.key)):
+            return proposal
+        # What is stored may match the template, and a queued operation be about to undo that.
+        superseded = sorted({each.verb.lower() for each in queue if each.interrupts and not each.by_command})
+        warnings = [f"This supersedes the {verb} that the service has been asked for." for verb in superseded]
+        return replace(
+            proposal, needed=True, plan=replace(proposal.plan, warnings=(*proposal.plan.warnings, *warnings))
+        )
 
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
         """Plan a request, and check for leftovers and namesakes, so that nothing is made twice."""
@@ -248,7 +255,7 @@ class Stacks:
 
     def _others(self, key: str) -> list[Operation]:
         """The queued operations other than scalings. The caller must hold the stack's lock."""
-        return [each for each in live_queue(self._store, key) if not is_scaling(each)]
+        return [each for each in live_queue(self._store, key) if not is_deferrable(each)]
 
     def signal_target(self, name: str, path: str) -> SignalTarget:
         """The instance at this path that waits at a hook, or else the current one."""
@@ -258,7 +265,7 @@ class Stacks:
     def interrupted_scaling(self, name: str, path: str) -> bool:
         """Whether an earlier signal to this policy is unfinished, with nobody at work on it."""
         root = self.require(name)
-        queued = any(each.target == path and each.phase is not Phase.WAITING for each in self._scalings(root))
+        queued = any(each.target == path for each in self._scalings(root))
         return queued and not self._store.lock(root.key).is_held()
 
     async def plan_scaling(self, operation: Operation) -> Plan:
@@ -278,7 +285,7 @@ class Stacks:
     def _scalings(self, root: RootStack) -> list[Operation]:
         """The scalings at the head of the queue. Any other operation there is for its own worker to run."""
         queue = (each for each in live_queue(self._store, root.key) if each.root_id == root.id)
-        return list(takewhile(is_scaling, queue))
+        return list(takewhile(is_deferrable, queue))
 
     async def _catch_up(self, name: str, lock: Lock, result: Result | None) -> Result | None:
         """Carry out the scaling signals that have been acknowledged, after an operation with this result."""
@@ -292,13 +299,23 @@ class Stacks:
         """Stop the running or interrupted operation. None if there is none."""
         promised, root = self._store.operations.pending_statuses(), self.require(name)
         root.show(promised.get((root.id, "")))
-        if root.status is Status.COMPLETE or (root.status is Status.FAILED and not rollback):
+        queue = self._store.operations.queue(root.key)
+        is_scaling = any(isinstance(each.action, Scale) and each.phase is not Phase.QUEUED for each in queue)
+        if not is_scaling and (
+            root.status is Status.COMPLETE or (root.status is Status.FAILED and not rollback)
+        ):
             return None
-        operation = cancel.admit(root, Cancel(rollback or None), as_in_heat=False)
+        if rollback and root.status is Status.COMPLETE:
+            raise InvalidInput("A scaling cannot be rolled back.")
+        operation = cancel.admit(
+            self._store.read_stack(root).operation, root, Cancel(rollback or None), as_in_heat=False
+        )
         operation.by_command, operation.pending_status = True, None
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
         async with self._turn(operation) as lock:
-            if (stopped := self._existing(name)) is None or stopped.status is Status.COMPLETE:
+            if (stopped := self._existing(name)) is None or (
+                stopped.status is Status.COMPLETE and not is_scaling
+            ):
                 return None
             return await self.run(stopped, lock, operation)
 

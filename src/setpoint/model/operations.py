@@ -186,6 +186,8 @@ class Operation:
     current: bool = False
     """It is the last apply or delete that has begun, and so the one to resume or roll back."""
     began_at: float | None = None
+    is_deleting: bool = False
+    """Its final deletions have begun, so there is no way back."""
     succeeded: bool = False
     failure: str = ""
     """The failure that caused the rollback."""

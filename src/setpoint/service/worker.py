@@ -12,7 +12,7 @@ from dataclasses import replace
 import structlog
 
 from setpoint.cloud.connect import log_in
-from setpoint.engine.operations.queue import live_queue
+from setpoint.engine.operations.queue import live_queue, next_to_run
 from setpoint.engine.operations.runner import give_up
 from setpoint.engine.stacks import Stacks
 from setpoint.model.cloud import CloudError
@@ -125,11 +125,11 @@ class Worker:
     async def _run_next(self, key: str, lock: Lock) -> bool:
         """Run the first operation in the stack's queue. Returns False if that is a command's to run."""
         store = self._context.store
-        if not (queue := live_queue(store, key)):
+        if (operation := next_to_run(live_queue(store, key))) is None:
             for orphan in store.operations.queue(key):  # Or the API would show it in progress for good.
                 await give_up(store, store.roots(id=orphan.root_id)[0], lock, orphan, OWNER_DIED)
             return True
-        if (operation := queue[0]).by_command:
+        if operation.by_command:
             return False
         [root] = store.roots(id=operation.root_id)
         structlog.contextvars.bind_contextvars(

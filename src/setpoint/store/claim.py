@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from sqlalchemy import Table, select, update
 
@@ -72,9 +73,9 @@ class Claim:
                 writes.delete(table.c.id, ids)
             writes.delete(tables.signals.c.instance_id, batch.silenced)
             for table, values in batch.written.items():
-                # An operation that is new has no number yet, so its row has fewer columns than others.
-                for alike in ([each] for each in values) if table is tables.operations else [values]:
-                    writes.insert(table, alike)
+                # A new operation is given a number, which must not be that of one yet to be written back.
+                for _, alike in groupby(sorted(values, key=len, reverse=True), key=len):
+                    writes.insert(table, list(alike))
             total = self.meter.usage.record(writes, self.root.project_id, self.root)
         self.meter.note_commit(total, batch.reserved)
 

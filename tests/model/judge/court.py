@@ -83,6 +83,10 @@ class Court:
             operation.existing &= before.cloud.holdings
             operation.existing |= before.cloud.holdings - operation.made
             operation.plans += run.plans
+            if operation.restores:
+                operation.plans.append(
+                    {"changes": snapshots.replacements(operation.restores, self.ledger), "rolls": []}
+                )
         else:
             operation.existing, operation.plans = set(before.cloud.holdings), list(run.plans)
             if earlier := run.plans and self._operations.get(stack):

@@ -1,8 +1,10 @@
 """Does a stack's snapshot hold what it should, for as long as it should, and does a restore bring it back?"""
 
+from tests.model.declared import declarations
 from tests.model.judge.case import SETTLED
 from tests.model.judge.cloud import COPIES
 from tests.model.judge.ledger import Snapshot
+from tests.model.rest import implied
 
 
 def record(case, ledger, id, design):
@@ -94,3 +96,13 @@ RULES = [
     a_restore_is_refused_only_for_a_reason,
     copies_go_only_with_their_snapshot,
 ]
+
+
+def replacements(snapshot, ledger):
+    """Neither a root volume nor one whose restore failed can be overwritten, so a restore replaces each."""
+    replaced = {ledger.entries[id].path for id in ledger.cloud.half_restored if id in ledger.entries}
+    for path, declared in declarations(snapshot.design).items():
+        for device in declared.properties.get("block_device_mapping_v2", ()):
+            if "volume_id" in device and (device["boot_index"] == 0 or device["volume_id"].path in replaced):
+                replaced |= {path, device["volume_id"].path}
+    return [implied(path, "replace") for path in sorted(filter(None, replaced))]

@@ -16,7 +16,7 @@ route = Routes()
 
 def _cancel(stack_view: StackView, action: Cancel) -> Operation:
     require_root(stack_view, "cancelled")
-    return cancel.admit(stack_view.root, action, as_in_heat=True)
+    return cancel.admit(stack_view.tree.operation, stack_view.root, action, as_in_heat=True)
 
 
 _ACTIONS: dict[str, Callable[[StackView], Operation]] = {

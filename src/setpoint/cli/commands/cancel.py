@@ -47,6 +47,9 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
             return dialogue.unchanged()
         if result.state == "ROLLBACK_COMPLETE" or result.reason_code == ReasonCode.CANCELLED:
             return dialogue.cancelled(result)
+        if result.succeeded:
+            dialogue.say(styled("The scaling is stopped. The next signal or update finishes it."))
+            return dialogue.unchanged()
         return dialogue.conclude(result)
 
     return with_engine(target, work, signals=signals)

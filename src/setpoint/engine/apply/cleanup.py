@@ -30,7 +30,9 @@ async def delete_unwanted(run: Run, unwanted: Sequence[ResourceInstance], *, ret
     for instance in unwanted if done else ():
         if run.tree.has(instance):
             path = run.tree.path_of(instance)
-            run.warnings.append(f"{path} is kept, since a rollback deletes only what its own command made.")
+            run.warnings.append(
+                f"{path} is kept: an earlier command made it, or something that stays needs it."
+            )
     return done
 
 

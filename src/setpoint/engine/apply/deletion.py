@@ -105,6 +105,10 @@ async def dispose(
         # The gate checks this too, but only once the step has begun, and never for a local type.
         loses = loss_on_delete(instance, life.type) if instance.made else None
         authorise(run, path, instance, Action.DELETE, loses, "it is no longer wanted", first=first)
+    if run.woken and (instance.verb, instance.status) == (Verb.DELETE, Status.COMPLETE):
+        await hooks.around_delete("post-delete")
+        remove_rows(run.tree, run.journal, instance)
+        return True
     if (instance.verb, instance.status) != (Verb.DELETE, Status.IN_PROGRESS):
         life.mark(Verb.DELETE, Status.IN_PROGRESS, "Deleting")
     if not inner:

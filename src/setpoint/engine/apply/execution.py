@@ -113,7 +113,7 @@ class Execution:
         """Roll a create or an update back, unless it was interrupted or there is nothing to go back to."""
         root = self.engine.tree.root
         undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
-        if undoable and not (self._interrupted or self._cleaned_up):
+        if undoable and not (self._interrupted or self._cleaned_up or operation.is_deleting):
             require_way_back(root)
             operation.verb, operation.revision_id = Verb.ROLLBACK, root.good_revision_id
             operation.converge, operation.failure = False, root.reason

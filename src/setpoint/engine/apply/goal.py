@@ -29,6 +29,8 @@ async def reach_revision(run: Run) -> bool:
         if run.postponed:
             run.cancellation.check_before_starting()
             tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+            run.operation.is_deleting = True
+            run.journal.put(run.operation)
         commit_groups(run, tree.members(tree.root.id))
     if not (cleaned := await run_postponed(run)):
         fail_stacks_above(run)

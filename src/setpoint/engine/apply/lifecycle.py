@@ -159,7 +159,7 @@ class Lifecycle:
 
     async def update(self, decision: Decision, kept: Candidate) -> None:
         instance = self.instance
-        if kept.effects:
+        if kept.effects or instance.attempts:  # A restore may have failed with no property changed.
             attempts = [*instance.attempts, *([{**instance.properties, **kept.drift}] if kept.drift else [])]
             update = Update(frozenset(kept.effects), instance.properties, attempts, kept.restoring)
             if not any(same(attempt, decision.properties) for attempt in attempts):

@@ -5,10 +5,11 @@ import time
 from setpoint.engine.apply.deletion import abandon
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.links import retain_links
-from setpoint.engine.operations.admission import require_idle
+from setpoint.engine.operations.admission import queued, require_idle
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import (
     Abandon,
+    InProgress,
     Operation,
     new_operation,
 )
@@ -16,7 +17,9 @@ from setpoint.model.records import Status, Verb
 
 
 def admit(engine: EngineContext) -> Operation:
-    require_idle(engine.tree.root)
+    require_idle(root := engine.tree.root)
+    if queued(engine):  # A scaling leaves the stack's status alone, and the export would miss what it makes.
+        raise InProgress(f"Stack {root.name} already has an action in progress.")
     return new_operation(engine.tree.root, Abandon(), Verb.DELETE)
 
 

@@ -11,7 +11,7 @@ import msgspec
 
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.admission import queued_update
-from setpoint.engine.plan.edited import require_current
+from setpoint.engine.plan.edited import require_current, require_reusable
 from setpoint.engine.plan.ownership import holders
 from setpoint.engine.preflight.proposals import Proposal, Request, propose_template
 from setpoint.engine.runtime.context import EngineContext
@@ -61,8 +61,10 @@ async def admit_update(
     if root.verb in (Verb.SUSPEND, Verb.DELETE):
         doing = "is suspended" if root.verb is Verb.SUSPEND else "is being deleted"
         raise NotNow(f"Stack {root.name} cannot be updated while it {doing}.")
-    if stored_template and not queued_update(engine):
-        require_current(root, root.revision_id)
+    if stored_template:
+        require_reusable(root)
+        if not queued_update(engine):
+            require_current(root, root.revision_id)
     return (await propose_unattended(engine, Verb.UPDATE, bundle, options)).operation
 
 

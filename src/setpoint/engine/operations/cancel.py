@@ -12,8 +12,10 @@ from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import CANCELLED
 from setpoint.model.records import RootStack, Status, Verb
 
+_TOO_LATE = "It cannot be rolled back, since its final deletions have begun."
 
-def admit(root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
+
+def admit(current: Operation | None, root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
     """Admit a cancel. With `as_in_heat`, only of a running create or update; a rollback only of an update."""
     undoable = (Verb.UPDATE,) if as_in_heat and action.rollback else (Verb.CREATE, Verb.UPDATE)
     if as_in_heat and (root.status is not Status.IN_PROGRESS or root.verb not in undoable):
@@ -21,6 +23,8 @@ def admit(root: RootStack, action: Cancel, *, as_in_heat: bool) -> Operation:
     if action.rollback:
         if root.verb not in undoable:
             raise InvalidInput(f"A {root.verb.lower()} cannot be rolled back.")
+        if current and current.is_deleting and not current.succeeded:
+            raise InvalidInput(_TOO_LATE)
         require_way_back(root)
     operation = new_operation(root, action, Verb.ROLLBACK)
     if not action.rollback:
@@ -34,7 +38,10 @@ async def run(execution: Execution, operation: Operation, action: Cancel) -> boo
         return True  # It ended first.
     if cancelled and cancelled.verb is Verb.ROLLBACK and action.rollback is not None:
         return await execution.reach(cancelled)
-    execution.recorder.mark_root(root.verb, Status.FAILED, CANCELLED)
+    too_late = cancelled and cancelled.is_deleting and action.rollback
+    execution.recorder.mark_root(
+        root.verb, Status.FAILED, f"Cancelled. {_TOO_LATE}" if too_late else CANCELLED
+    )
     if cancelled and cancelled.verb is root.verb:
         cancelled.rollback = cancelled.rollback if action.rollback is None else action.rollback
         if cancelled.rollback:

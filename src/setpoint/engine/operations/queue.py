@@ -6,11 +6,11 @@ command alone, and counts for as long as the command holds a lock that is named 
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 
 from setpoint.engine.runtime.pace import Pace
-from setpoint.model.operations import Operation, Scale
+from setpoint.model.operations import Cancel, MarkUnhealthy, Operation, Phase, Scale
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
 from setpoint.store.errors import StoreError
@@ -41,9 +41,22 @@ def live_queue(store: Store, key: str) -> list[Operation]:
     return [each for each in store.operations.queue(key) if not is_orphan(store, each)]
 
 
-def is_scaling(operation: Operation) -> bool:
-    """Whether it is a scaling. Its signal has been acknowledged, so the stack's next owner runs it."""
-    return isinstance(operation.action, Scale)
+def next_to_run(queue: Sequence[Operation]) -> Operation | None:
+    """The first, except that a cancel goes ahead of the signals and marks that waited for what it cancels.
+
+    Its rollback would otherwise undo them.
+    """
+    for each in queue:
+        if isinstance(each.action, Cancel):
+            return each
+        if each.phase is not Phase.QUEUED or not isinstance(each.action, Scale | MarkUnhealthy):
+            break
+    return next(iter(queue), None)
+
+
+def is_deferrable(operation: Operation) -> bool:
+    """Whether it is a scaling signal that is not waiting. A command runs those after its own work."""
+    return isinstance(operation.action, Scale) and operation.phase is not Phase.WAITING
 
 
 @asynccontextmanager
@@ -98,7 +111,7 @@ async def taking_turn(
 
 
 def _ahead_of(store: Store, operation: Operation) -> Operation | None:
-    first = next((each for each in live_queue(store, operation.stack_key) if not is_scaling(each)), None)
+    first = next_to_run([each for each in live_queue(store, operation.stack_key) if not is_deferrable(each)])
     return None if first is None or first.id == operation.id else first
 
 

@@ -25,7 +25,15 @@ from setpoint.engine.runtime.recorder import Recorder
 from setpoint.engine.state.redaction import Redactor
 from setpoint.engine.state.tree import Tree
 from setpoint.model import operations
-from setpoint.model.operations import Apply, Cancel, DeleteSnapshot, Operation, Phase, StackTrust
+from setpoint.model.operations import (
+    Apply,
+    Cancel,
+    DeleteSnapshot,
+    Operation,
+    Phase,
+    StackTrust,
+    TakeSnapshot,
+)
 from setpoint.model.reasons import OWNER_DIED, SUPERSEDED, Reason
 from setpoint.model.records import RootStack, Status, Verb
 from setpoint.store.errors import StoreError
@@ -122,14 +130,20 @@ class Runner:
         ]
         # A command may yet be killed, or its new plan refused.
         self._is_followed |= any(not each.by_command for each in later)
-        if isinstance(self._operation.action, DeleteSnapshot):
-            return  # It is quick, and nothing that follows would finish it.
         for each in later:
+            if not _gives_way(self._operation, each):
+                continue
             reason = Reason.interrupted("cancelled") if isinstance(each.action, Cancel) else SUPERSEDED
             if isinstance(each.action, Cancel) and each.action.drain:
                 execution.drain(reason)
             else:
                 execution.interrupt(reason, handing_over=self._is_followed or execution.released)
+
+
+def _gives_way(running: Operation, later: Operation) -> bool:
+    if isinstance(running.action, TakeSnapshot):  # An update may delete the very data that it is to save.
+        return not isinstance(later.action, Apply)
+    return not isinstance(running.action, DeleteSnapshot)  # Nothing that follows would finish that.
 
 
 def _end(journal: Journal, operation: Operation) -> None:

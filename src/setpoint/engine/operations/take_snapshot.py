@@ -9,10 +9,11 @@ from setpoint.engine.apply.each_resource import EachResource
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.operations.admission import queued, require_idle
+from setpoint.engine.plan.edited import require_current
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import StackSnapshots
 from setpoint.model.operations import NotNow, Operation, StackSnapshot, TakeSnapshot, new_operation
-from setpoint.model.reasons import OWNER_DIED
+from setpoint.model.reasons import SUPERSEDED
 from setpoint.model.records import Status, Verb
 
 
@@ -20,6 +21,7 @@ def admit(engine: EngineContext, name: str | None) -> Operation:
     require_idle(root := engine.tree.root)
     if root.verb is Verb.DELETE or root.revision_id is None:
         raise NotNow(f"Stack {root.name} has nothing of which to take a snapshot.")
+    require_current(root, root.revision_id)  # It could not be restored.
     return new_operation(root, TakeSnapshot(str(uuid.uuid4()), name), Verb.SNAPSHOT)
 
 
@@ -49,7 +51,7 @@ async def run(execution: Execution, operation: Operation, action: TakeSnapshot) 
     succeeded = await EachResource(partial(_copy, snapshot), "Saving", "Saved").run(execution, operation)
     if succeeded or not execution.released:
         snapshot.status = Status.COMPLETE if succeeded else Status.FAILED
-        snapshot.reason = OWNER_DIED.message if root.status is Status.IN_PROGRESS else root.reason
+        snapshot.reason = SUPERSEDED.message if root.status is Status.IN_PROGRESS else root.reason
     execution.journal.put(snapshot)
     return succeeded
 

@@ -1,7 +1,7 @@
 """Stored templates that predate a `move`, `adopt` or `forget`. Applying one would undo that edit."""
 
 from setpoint.model.problems import InvalidInput, Problem
-from setpoint.model.records import RootStack
+from setpoint.model.records import RootStack, Status, Verb
 
 SNAPSHOT = "snapshot:"
 """The prefix of a snapshot's id where it is used in place of a revision's id."""
@@ -43,3 +43,13 @@ def drop_outdated(root: RootStack) -> None:
         for edit in root.edits
         if edit["revision"] == root.revision_id or edit["revision"].startswith(SNAPSHOT)
     ]
+
+
+def require_reusable(root: RootStack) -> None:
+    """Refuse an update that gives no template, if the stored one means something else without its data."""
+    if root.verb in (Verb.ADOPT, Verb.RESTORE) and root.status is not Status.COMPLETE:
+        what = "adoption" if root.verb is Verb.ADOPT else "restore"
+        message = (
+            f"The {what} of stack {root.name} has not finished, so its template would make empty objects."
+        )
+        raise InvalidInput(Problem(message, suggestion=f"Finish the {what}, or give a template."))

@@ -1,15 +1,16 @@
 """What a rollback may undo: what its own command made, and nothing that cannot be taken back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from setpoint.engine.plan.candidates import Candidate, OperationOptions
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.refresh.links import StoredLinks
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.capabilities import FinalSnapshot
 from setpoint.model.links import TAKEN_OVER
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect, ResourceType
-from setpoint.model.values import Value
+from setpoint.model.values import Value, leaves
 
 
 def kept_by_rollback(
@@ -33,6 +34,8 @@ def kept_by_rollback(
             needing.append(instance)
         elif instance.deletion_policy == "Retain" and not instance.external:
             needing += (by_id[id_] for id_ in instance.requires if id_ in by_id)
+        else:
+            needing += _under_snapshot(engine, instance, by_id)
     while needing:
         if (instance := needing.pop()).id not in kept:
             kept.add(instance.id)
@@ -40,6 +43,24 @@ def kept_by_rollback(
                 needing.append(needed)
                 kept |= {each.id for _, each in tree.walk(tree.inner_stack(needed))}
     return kept
+
+
+def _under_snapshot(
+    engine: EngineContext, instance: ResourceInstance, by_id: Mapping[str, ResourceInstance]
+) -> Iterator[ResourceInstance]:
+    """The volumes that a server's final snapshot rests on, if it has no disk of its own. They cannot go."""
+    if (
+        instance.deletion_policy == "Snapshot"
+        and instance.made
+        and not engine.type_of(instance).loses_data(instance)
+    ):
+        given = set(map(str, leaves(instance.properties)))
+        needed = (by_id[id_] for id_ in instance.requires if id_ in by_id)
+        yield from (
+            each
+            for each in needed
+            if each.physical_id in given and isinstance(engine.type_of(each), FinalSnapshot)
+        )
 
 
 def _alone_holds_older_link(engine: EngineContext, instance: ResourceInstance) -> bool:

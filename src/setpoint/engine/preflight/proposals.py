@@ -9,7 +9,7 @@ from setpoint.engine.plan.changes import removal, snapshot_removals
 from setpoint.engine.plan.credentials import check_deletions, moved_url_warnings
 from setpoint.engine.plan.decision import Decision
 from setpoint.engine.plan.desired import DesiredState
-from setpoint.engine.plan.edited import require_current, require_way_back
+from setpoint.engine.plan.edited import require_current, require_reusable, require_way_back
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.policies import apply_policies
 from setpoint.engine.plan.rollback import kept_by_rollback
@@ -78,7 +78,7 @@ class Proposal:
     refusals: Sequence[str] = ()
     """The blockers for which Heat's API refuses the request itself."""
     ignored: Sequence[str] = ()
-    """The ids of the leftovers that it passes over. They are recorded, so that no later plan stops at them."""
+    """The ids of the leftovers that it passes over. They are recorded, so no later plan stops at them."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:
@@ -173,6 +173,7 @@ def _without_kept(
 async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, with_quotas: bool) -> Proposal:
     root, basis = engine.tree.root, basis_of(engine.tree.root)
     if request.stored_template:
+        require_reusable(root)
         require_current(root, root.revision_id)
     if request.rollback:
         require_way_back(root)
@@ -201,6 +202,12 @@ async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, w
     warnings, excess = await check_quotas(engine, draft.decisions, changes) if with_quotas else ([], [])
     conflicts = [] if request.rolling_back else await find_conflicts(engine, draft)
     refusals = [*draft.blockers, *losses, *excess, *conflicts]
+    if (unfinished := engine.tree.operation) and unfinished.adopted and not unfinished.succeeded:
+        creating = {each.resource for each in changes if each.action is Action.CREATE}
+        if missed := sorted(creating & unfinished.adopted.keys()):
+            warnings.append(
+                f"The adoption did not reach {', '.join(missed)}. This makes new objects for them."
+            )
     if request.rollback and root.good_revision_id not in (None, root.revision_id):
         warnings.append(_ROLLBACK_GOES_FURTHER)
     plan = Plan(

@@ -1,5 +1,6 @@
 """What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from setpoint.engine.state.redaction import shown_id
@@ -31,6 +32,8 @@ def _status(record: Progress, dead: bool) -> tuple[str, str]:
 
 
 def stack_report(store: "Store", root: RootStack) -> dict[str, Json]:
+    root = replace(root)
+    root.show(store.operations.pending_statuses().get((root.id, "")))
     status, reason = _status(root, dead := owner_died(store, root))
     return {
         "id": root.id,
