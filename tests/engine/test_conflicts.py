@@ -150,3 +150,21 @@ async def test_the_plan_says_when_a_rollback_would_undo_an_earlier_update(rig):
     await rig.attempt({"disk": volume(name="a"), "bad": resource("OS::Heat::TestResource", fail=True)})
     [warning] = (await rig.plan({"disk": volume(name="b")}, rollback=True)).warnings
     assert "also undoes that update's changes" in warning
+
+
+async def test_an_interface_that_an_unchanged_route_needs_is_not_replaced(any_rig):
+    def stack(net, **more):
+        return {
+            net: resource("OS::Neutron::Net"),
+            "subnet": resource("OS::Neutron::Subnet", network=ref(net), cidr="10.7.0.0/24"),
+            "router": resource("OS::Neutron::Router"),
+            "leg": resource("OS::Neutron::RouterInterface", router=ref("router"), subnet=ref("subnet")),
+            **more,
+        }
+
+    hop = {"router_id": ref("router"), "destination": "10.99.0.0/24", "nexthop": "10.7.0.9"}
+    route = resource("OS::Neutron::ExtraRoute", **hop) | {"depends_on": "leg"}
+    await any_rig.up(stack("old", route=route))
+    [blocker] = (await any_rig.plan(stack("new", route=route))).blockers
+    assert blocker.startswith("leg: It cannot be deleted while it is used by route")
+    await any_rig.up(stack("new"))

@@ -88,14 +88,13 @@ async def with_losses(
             return replace(change, disruption=None)  # A new resource takes them over, so nothing is removed.
         try:
             change, verdict = await _read(engine, change, instance, intent, duplicates)
-            # Users are not checked for a link, whose users are unclear, nor if they go first with it.
-            stands = instance.made and change.action is not Action.CREATE
-            certain = stands and not change.delete_first and not bare_links(engine, instance)
-            users = (
-                await _lasting_users(engine, instance, stays)
-                if certain and (retained or not destroys)
-                else ()
+            # A link that only leaves may be taken over, and what goes first takes its users with it.
+            is_link = bool(bare_links(engine, instance))
+            stands = instance.made and change.action is not Action.CREATE and not change.delete_first
+            certain = (
+                stands and (change.action is Action.REPLACE or not is_link) and (retained or not destroys)
             )
+            users = await _lasting_users(engine, instance, stays, only_links=is_link) if certain else ()
         except SetpointError as error:
             why = engine.redactor.scrub(str(error))
             blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
@@ -144,12 +143,19 @@ async def _read(
 
 
 async def _lasting_users(
-    engine: EngineContext, instance: ResourceInstance, stays: Callable[[ResourceInstance], bool]
+    engine: EngineContext,
+    instance: ResourceInstance,
+    stays: Callable[[ResourceInstance], bool],
+    *,
+    only_links: bool,
 ) -> list[str]:
     """The paths of the resources that use the instance and stay unchanged, and so prevent its deletion."""
     usages = await Cascading.of(engine.type_of(instance)).usages(ReadingContext(engine, instance)) or ()
     users = (next((each for id_ in usage.ids for each in engine.tree.holders(id_)), None) for usage in usages)
-    return sorted({engine.tree.path_of(each) for each in users if each and stays(each)})
+    lasting = (
+        each for each in users if each and stays(each) and (not only_links or bare_links(engine, each))
+    )
+    return sorted(set(map(engine.tree.path_of, lasting)))
 
 
 def _described(change: Change, verdict: Verdict) -> Change:
