@@ -165,5 +165,6 @@ def _is_retained(entry, case):
     changes = (
         each for plan in case.operation.plans for each in plan["changes"] if each["action"] == "retain"
     )
-    kinds = {KINDS.get(each["resource_type"]) for each in changes}
+    known = {path for _, path in instances(case.before.rows)}
+    kinds = {KINDS.get(each["resource_type"]) for each in changes if each["resource"] not in known}
     return entry.kind in kinds and not entry.whole

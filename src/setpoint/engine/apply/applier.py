@@ -212,7 +212,8 @@ class Applier:
     async def _release(self, other: ResourceInstance, taker: ResourceInstance) -> None:
         alike = other.kind == self._desired.type.name
         if self._run.tree.has(other) and alike and other.physical_id and not other.external:
-            await Lifecycle(self._run, self._path, other).release(self._decision.properties, taker)
+            life = Lifecycle(self._run, self._path, other, Obstacles(self._run, self._decision, taker).make)
+            await life.release(self._decision.properties, taker)
 
     async def _import(self) -> ResourceInstance:
         subject = self._decision.subject

@@ -98,7 +98,7 @@ class Lifecycle:
                 return await step(guard.context)
 
         waiting = partial(self.run.recorder.waiting, self.path)
-        make_room = self._make_room if guard.step is Step.CHANGE else None
+        make_room = self._make_room if guard.step in (Step.CHANGE, Step.RELEASE) else None
         return await self.run.retrier.run(checked, waiting, make_room=make_room, retry_blocked=retry_blocked)
 
     async def create(self) -> None:
