@@ -32,7 +32,7 @@ COMMANDS = {
 
 
 def _extras(text: str) -> list[str]:
-    names = list(EXTRAS) if text == "all" else text.split(",")
+    names = [name for name, extra in EXTRAS.items() if extra.in_all] if text == "all" else text.split(",")
     for name in names:
         if name not in EXTRAS:
             raise argparse.ArgumentTypeError(f"there is no extra '{name}'; there are: {', '.join(EXTRAS)}")

@@ -19,6 +19,7 @@ from lab.settings import (
     PASSWORD,
     PORTS,
     REGION,
+    SMALL_COMPUTES,
     USERS,
     VENV,
 )
@@ -52,7 +53,8 @@ def configure() -> None:
     for path, text in files.items():
         write_if_changed(path, text)
     for name, config in options.build().items():
-        write_ini(ETC / f"{name}.conf", config, ["nova", name] if name in COMPUTES else [name])
+        is_host = name in COMPUTES + SMALL_COMPUTES
+        write_ini(ETC / f"{name}.conf", config, ["nova", name] if is_host else [name])
     if not (link := HOME / "bin/openstack").is_symlink():
         link.symlink_to(BIN / "openstack")
 

@@ -17,12 +17,14 @@ from lab.daemons import (
     RABBIT_BIN,
     RABBIT_ENV,
     RABBITMQ,
+    SMALL_HOSTS,
     WORKERS,
 )
-from lab.database import create_schemas, sql
+from lab.database import create_schemas
 from lab.extras import EXTRAS
+from lab.hosts import start_hosts
 from lab.install import install_debian_packages, install_openstack
-from lab.processes import ENV, Daemon, LabError, launch, remove, run, say, start, stop, tool, wait
+from lab.processes import ENV, Daemon, LabError, launch, remove, run, say, start, stop, wait
 from lab.settings import DATA, IP, PORTS, wanted_file
 
 
@@ -76,7 +78,7 @@ def _start_core(fresh: bool) -> None:
         seed.add_users()
     launch(WORKERS + APIS)
     wait(APIS)
-    _start_hosts(HOSTS)
+    start_hosts(HOSTS)
     wait(WORKERS)
     if fresh:
         say("seeding")
@@ -84,26 +86,12 @@ def _start_core(fresh: bool) -> None:
         seed.save()
 
 
-def _start_hosts(hosts: list[Daemon]) -> None:
-    """Start computes. One whose service record was deleted rejoins as a new, empty host."""
-    known = sql("SELECT host FROM nova.services WHERE deleted=0").split()
-    for host in hosts:
-        if host.name not in known:
-            host.stop(grace=0)
-            remove(DATA / host.name)
-        (DATA / host.name / "instances").mkdir(parents=True, exist_ok=True)
-    start(hosts)
-    mapped = sql("SELECT host FROM nova_api.host_mappings").split()
-    if any(host.name not in mapped for host in hosts):
-        run(tool("nova-manage", "nova", "cell_v2", "discover_hosts", "--by-service"))
-
-
 def start_one(daemon: Daemon) -> None:
     if not seed.is_saved():
         raise LabError("not set up; run `lab up`")
     configure()
-    if daemon in HOSTS:
-        _start_hosts([daemon])
+    if daemon in HOSTS + SMALL_HOSTS:
+        start_hosts([daemon])
     else:
         start([daemon])
 
@@ -129,7 +117,7 @@ def reset() -> None:
     """Restore the seeded rows under the running APIs, and restart whatever holds state."""
     if seed.is_saved():
         _forget_extras_if_down()
-        stop([*WORKERS, *HOSTS, HEAT_ENGINE], grace=0)
+        stop([*WORKERS, *HOSTS, *SMALL_HOSTS, HEAT_ENGINE], grace=0)
         for extra in EXTRAS.values():
             extra.erase()
         start([MARIADB, MEMCACHED])

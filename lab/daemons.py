@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lab.database import sql
 from lab.processes import Command, Daemon, tool
-from lab.settings import BIN, COMPUTES, DATA, ETC, IP, LOG, PORTS, VENV
+from lab.settings import BIN, COMPUTES, DATA, ETC, IP, LOG, PORTS, SMALL_COMPUTES, VENV
 
 RABBIT_BIN = Path("/usr/lib/rabbitmq/bin")
 RABBIT_ENV = {
@@ -108,6 +108,7 @@ WORKERS = [
     _worker(name) for name in ("nova-conductor", "nova-scheduler", "cinder-scheduler", "cinder-volume")
 ]
 HOSTS = [_worker("nova-compute", host) for host in COMPUTES]
+SMALL_HOSTS = [_worker("nova-compute", host) for host in SMALL_COMPUTES]
 HEAT_ENGINE = _worker("heat-engine")
 HEAT = [
     _api("heat-api", "heat.wsgi.api", "heat"),

@@ -14,6 +14,7 @@ PASSWORD = "lab-password"
 REGION = "RegionOne"
 USERS = ("admin", "demo", "alt")
 COMPUTES = ("cmp1", "cmp2", "cmp3")
+SMALL_COMPUTES = tuple(f"small{number}" for number in range(1, 9))
 PORTS = {
     "mariadb": 23306,
     "memcached": 21211,

@@ -8,6 +8,8 @@ from lab.settings import wanted_file
 
 class Extra:
     name: str
+    in_all = True
+    """Whether `--with all` includes it. One that changes how the core behaves must be named."""
 
     def daemons(self) -> list[Daemon]:
         return []
