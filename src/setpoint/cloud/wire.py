@@ -10,6 +10,7 @@ from setpoint.cloud.errors import error_from, one_line, request_id
 from setpoint.cloud.identity import USER_AGENT, Token
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request import NotSent, Request
+from setpoint.cloud.request_log import logged
 from setpoint.model.cloud import Answer, CloudError, NoAnswer
 from setpoint.model.values import Json
 
@@ -24,7 +25,7 @@ class Wire:
             timeout=aiohttp.ClientTimeout(total=pace.timeout, sock_connect=pace.connect_timeout),
             headers={"User-Agent": USER_AGENT, "Accept": "application/json"},
             cookie_jar=aiohttp.DummyCookieJar(),
-            middlewares=(_never_resend,),
+            middlewares=(_never_resend, logged),
         )
 
     async def close(self) -> None:
