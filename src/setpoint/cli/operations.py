@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import stopping_in_order
+from setpoint.cli.login_view import login_report, show_login
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.plan_view import show_plan
 from setpoint.cli.progress import progress_for
@@ -16,6 +17,7 @@ from setpoint.engine.preflight.proposals import Proposal
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.views.plans import plan_report
 from setpoint.engine.views.reports import stack_report
+from setpoint.model.cloud import Login
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.reasons import ReasonCode
@@ -24,11 +26,13 @@ from setpoint.model.records import Verb
 _FAILURES_SHOWN = 20
 
 
-def describe_proposal(proposal: Proposal, *, err: bool) -> None:
+def describe_proposal(proposal: Proposal, login: Login, *, err: bool) -> None:
     name = proposal.request.stack
     report_problems(proposal.problems)
     if proposal.plan.changes or proposal.plan.warnings or proposal.plan.blockers:
-        show_plan(proposal.plan, err=err)
+        show_plan(proposal.plan, login, err=err)
+    else:
+        show_login(login, err=err)
     if proposal.plan.changes:
         return
     if proposal.request.bundle is None:
@@ -58,13 +62,13 @@ class Dialogue:
 
     def ask(self, plan: Plan, question: str) -> None:
         losing = any(change.data_loss for change in plan.changes)
-        require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", self.yes)
+        require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", self.yes, self.session.login)
 
     async def apply(self, proposal: Proposal, *, exactly: bool = False) -> Exit:
         """Show the plan, ask, and apply it. `exactly` refuses a stale plan instead of asking again."""
         destroys = proposal.request.bundle is None
         question = f"Destroy stack {self.stack}" if destroys else "Apply this plan"
-        describe_proposal(proposal, err=self.as_json)
+        describe_proposal(proposal, self.session.login, err=self.as_json)
         if not proposal.needed:
             return self.unchanged()
         if proposal.plan.blockers:
@@ -75,7 +79,7 @@ class Dialogue:
 
         def confirm(plan: Plan) -> bool:
             self.say("The stack has changed meanwhile, and now takes this plan.")
-            show_plan(plan, err=self.as_json)
+            show_plan(plan, self.session.login, err=self.as_json)
             self.ask(plan, question)
             return True
 
@@ -91,14 +95,14 @@ class Dialogue:
 
         def confirm(plan: Plan) -> bool:
             plans.append(plan)
-            show_plan(plan, err=self.as_json)
+            show_plan(plan, self.session.login, err=self.as_json)
             self.ask(plan, "Record this")
             return True
 
         await self.session.stacks.edit(self.stack, prepare, confirm, may_start=may_start)
         self.say(styled(done))
         if self.as_json:
-            print_json(plan_report(plans[-1]))
+            print_json(plan_report(plans[-1]) | login_report(self.session.login))
         return Exit.DONE
 
     @contextmanager

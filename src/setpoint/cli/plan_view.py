@@ -8,7 +8,9 @@ from urllib.parse import unquote
 import click
 
 from setpoint.cli.differences import difference_lines
+from setpoint.cli.login_view import show_login
 from setpoint.cli.output import counted, say, some_of, styled
+from setpoint.model.cloud import Login
 from setpoint.model.plans import Action, Change, Difference, Plan, Roll
 
 _LOOKS = {
@@ -28,7 +30,8 @@ _WIDEST_COLUMN = 48
 _INDENT = " " * 6
 
 
-def show_plan(plan: Plan, *, err: bool = False) -> None:
+def show_plan(plan: Plan, login: Login, *, err: bool = False) -> None:
+    show_login(login, err=err)
     say("\n".join(plan_lines(plan)), err=err)
 
 

@@ -10,6 +10,7 @@ from setpoint.client.signals import Signals
 from setpoint.client.target import Target
 from setpoint.engine.stacks import Stacks
 from setpoint.model.callbacks import CallbackConfig
+from setpoint.model.cloud import Login
 from setpoint.model.operations import Operation
 from setpoint.resources.catalog import Catalog
 from setpoint.store.store import Store
@@ -25,6 +26,7 @@ class Session:
     store: Store
     stacks: Stacks
     signals: Signals
+    login: Login
 
     def last_operation(self, name: str) -> Operation | None:
         return self.store.read_stack(self.stacks.require(name)).operation
@@ -49,4 +51,4 @@ async def open_session(
                 listening,
             )
             await stacks.tell_clouds_apart()
-            yield Session(target, store, stacks, signals)
+            yield Session(target, store, stacks, signals, cloud.login)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from setpoint.model.problems import SetpointError
@@ -48,6 +48,29 @@ class UnresolvedName(SetpointError):
 
 
 @dataclass(frozen=True)
+class LoginSource:
+    """The cloud of clouds.yaml that a login's settings came from, and what the OS_* variables did to it."""
+
+    cloud_name: str = ""
+    overridden_by: tuple[str, ...] = ()
+    outranked: tuple[str, ...] = ()
+    """Variables that give another name, but have no effect because the cloud gives an id."""
+
+    def place(self, auth_url: str, region: str, project: str) -> str:
+        cloud = self.cloud_name or auth_url
+        if "OS_AUTH_URL" in self.overridden_by:
+            cloud += f" at {auth_url}"
+        parts = {"Cloud": cloud, "region": region, "project": project}
+        return ", ".join(f"{noun} {name}" for noun, name in parts.items() if name)
+
+    def warnings(self) -> list[str]:
+        cloud, verb = self.cloud_name, "override" if len(self.overridden_by) > 1 else "overrides"
+        overridden = f"{', '.join(self.overridden_by)} {verb} the settings of cloud {cloud}."
+        ignored = [f"{name} has no effect, because cloud {cloud} gives an id." for name in self.outranked]
+        return [overridden, *ignored] if self.overridden_by else ignored
+
+
+@dataclass(frozen=True)
 class Login:
     """Where, and as whom, requests are made."""
 
@@ -61,6 +84,7 @@ class Login:
     """The id of Keystone's own entry in the catalog, which is the same under every address of the cloud."""
     other_regions: tuple[str, ...] = ()
     """If the settings name no region, the other regions that they could mean."""
+    source: LoginSource = field(default=LoginSource(), compare=False)
 
     @property
     def is_privileged(self) -> bool:

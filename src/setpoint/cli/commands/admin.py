@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from setpoint.cli.approval import require_yes
+from setpoint.cli.login_view import show_login
 from setpoint.cli.options import yes_option
 from setpoint.cli.output import counted, say, styled
 from setpoint.cli.serving import service_options
@@ -117,11 +118,12 @@ def register(url: str | None, yes: bool, settings: "Settings") -> None:
     async def work() -> None:
         async with connect(settings.os_cloud or None) as cloud:
             wanted = await plan_registration(cloud, {"orchestration": f"{root}/v1/%(project_id)s"})
+            show_login(cloud.login)
             for each in wanted:
                 before = each.present["url"] if each.present else "(none)"
                 say(styled(f"  {each.service_type} {each.interface}: {before} -> {each.url}"))
             if wanted:
-                require_yes(f"Change the catalog of region {cloud.login.region}?", yes)
+                require_yes("Change the catalog?", yes, cloud.login)
             for each in wanted:
                 await register(cloud, each)
             say(f"The catalog points at {styled(root)}.")

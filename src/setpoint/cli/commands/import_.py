@@ -35,6 +35,7 @@ def import_(
     Example:
       setpoint import web --from-heat web --parameter-file db_password=secret.txt
     """
+    from setpoint.cli.login_view import login_report
     from setpoint.cli.plan_view import show_plan
     from setpoint.cli.session import with_engine
     from setpoint.client.inputs import read_parameters
@@ -48,8 +49,8 @@ def import_(
         source.check_given(given)
         asked = _ask([name for name in source.hidden if name not in given])
         found = await session.stacks.plan_import(stack, source, given | asked)
-        show_plan(found.plan, err=as_json)
-        require_yes(f"Take over Heat's stack {source.stack.name}?", yes)
+        show_plan(found.plan, session.login, err=as_json)
+        require_yes(f"Take over Heat's stack {source.stack.name}?", yes, session.login)
         await session.stacks.apply_import(found)
         say(f"Imported as stack {stack}. Next, check the plan with your own files.", err=as_json)
         warning = (
@@ -58,7 +59,7 @@ def import_(
         say(styled(warning, "yellow", bold=True), err=as_json)
         say("To remove the stack from Heat safely, see docs/moving-from-heat.md.", err=as_json)
         if as_json:
-            print_json(plan_report(found.plan))
+            print_json(plan_report(found.plan) | login_report(session.login))
         return Exit.DONE
 
     return with_engine(target, work)

@@ -42,6 +42,7 @@ def plan(
       setpoint plan web -t web.yaml --out web.plan
     """
     target.begin_login()
+    from setpoint.cli.login_view import login_report, warn_of_overrides
     from setpoint.cli.operations import describe_proposal
     from setpoint.cli.requests import ChangeOptions
     from setpoint.cli.session import with_engine
@@ -62,9 +63,10 @@ def plan(
             session.stacks.save_plan(proposal, out)
         if as_json:
             report_problems(proposal.problems)
-            print_json(plan_report(proposal.plan) | {"needed": proposal.needed})
+            warn_of_overrides(session.login)
+            print_json(plan_report(proposal.plan) | {"needed": proposal.needed} | login_report(session.login))
         else:
-            describe_proposal(proposal, err=False)
+            describe_proposal(proposal, session.login, err=False)
         if saves:
             options = ["--plan", str(out), *(["--signal-url", signals.url] if signals.url else [])]
             say(styled(f"Saved. To apply it: {target.command('up', stack, *options)}"), err=as_json)

@@ -112,7 +112,7 @@ async def _scale(
             plan = await stacks.plan_scaling(prepared.operation)
         except NoAdjustment as why:
             return _told(dialogue, f"No scaling: {why}.", stored=False)
-        show_plan(plan, err=dialogue.as_json)
+        show_plan(plan, dialogue.session.login, err=dialogue.as_json)
         dialogue.ask(plan, "Scale the group")
     with dialogue.following(plan):
         result = await stacks.scale(
