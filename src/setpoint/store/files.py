@@ -3,6 +3,7 @@
 import fcntl
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -48,11 +49,18 @@ def write_private(path: Path, content: bytes, *, like: os.stat_result | None = N
                 os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
     # A power cut could otherwise undo the rename. Some file systems cannot sync a folder.
     with suppress(OSError), ExitStack() as opened:
         opened.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
-        os.fsync(folder)
+        _sync(folder)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's cache.
+        with suppress(OSError):  # Network file systems lack it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -112,7 +112,8 @@ class Guests:
     def counts(self, instance_ids: Sequence[str]) -> dict[str, list[int]]:
         """For each instance, numbers that change whenever its signals do."""
         key = _SIGNALS.c.instance_id
-        query = select(key, func.count(), func.max(_SIGNALS.c.number)).where(key.in_(instance_ids))
+        query = select(key, func.count(), func.max(_SIGNALS.c.number))
+        query = query.where(tables.is_among(key, instance_ids))
         with self._database.transaction() as connection:
             found = {id_: numbers for id_, *numbers in connection.execute(query.group_by(key))}
         return {id_: found.get(id_, [0, 0]) for id_ in instance_ids}

@@ -23,7 +23,7 @@ _Listed: TypeAlias = tuple[RootStack, RootStack | NestedStack]
 
 _ROOTS, _NESTED, _EVENTS = tables.root_stacks, tables.nested_stacks, tables.events
 _SUMMARY = select(*(column for column in _ROOTS.c if column.name not in ("description", "edits")))
-_MOST_NAMED = 1000
+_MOST_NAMED = 500
 """The most values in one SQL condition. With more, the caller has to filter the rows itself."""
 
 
@@ -137,7 +137,7 @@ def _among(column: ColumnElement[Any] | None, values: Collection[str]) -> Column
     """The condition that a column has one of the values, if any are given. A missing column has none."""
     if not values:
         return true()
-    return false() if column is None else column.in_(_spelled(values))
+    return false() if column is None else tables.is_among(column, values)
 
 
 def _any(conditions: Sequence[ColumnElement[bool]]) -> ColumnElement[bool]:
@@ -154,7 +154,8 @@ def _columns(table: Table, query: StackQuery) -> dict[str, ColumnElement[Any]]:
         for root_id, state in query.promised.items():
             ids[state.split("_", 1)[part]].append(root_id)
         columns[name] = case(
-            *((table.c.id.in_(these), value) for value, these in ids.items()), else_=table.c[name]
+            *((tables.is_among(table.c.id, these), value) for value, these in ids.items()),
+            else_=table.c[name],
         )
     return columns
 

@@ -15,6 +15,10 @@ from setpoint.store.files import touch_private
 from setpoint.store.keys import Keyring
 from setpoint.store.locks import FileLock
 
+_OLDEST = (3, 26)
+_MOST_PARAMETERS = 999
+"""SQLite's default before 3.32. It is set on every version, so that a query works on all or on none."""
+
 
 def locks_folder(state_file: Path) -> Path:
     return state_file.with_name(f"{state_file.name}.locks")
@@ -22,6 +26,11 @@ def locks_folder(state_file: Path) -> Path:
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path, busy_seconds: float) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and a state file needs "
+                f"{_OLDEST[0]}.{_OLDEST[1]} or later. Use a Python with a newer one, or PostgreSQL."
+            )
         self._path, self._locks = path, locks_folder(path)
         self.key_file: Path = path.with_name(f"{path.name}.key")
         # Marker files: the first exists while the state file is being made, and the second afterwards.
@@ -86,5 +95,7 @@ class SqliteDatabase(Database):
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # `_begin` begins them, so that reads and DDL are included.
+    connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, _MOST_PARAMETERS)
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync leaves data in the drive's cache.
     connection.execute("PRAGMA secure_delete = FAST")

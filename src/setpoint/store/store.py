@@ -218,8 +218,9 @@ class Store:
             self.check_key()
         roots, row = tables.root_stacks, rows.root_row(root, self.keyring)
         with self._database.transaction(write=True) as connection:
-            raised = update(roots).where(roots.c.id == root.id).values(epoch=roots.c.epoch + 1)
-            epoch = connection.scalar(raised.returning(roots.c.epoch))
+            this = roots.c.id == root.id
+            raised = connection.execute(update(roots).where(this).values(epoch=roots.c.epoch + 1)).rowcount
+            epoch = connection.scalar(select(roots.c.epoch).where(this)) if raised else None
             if lock and not lock.is_ours():
                 raise ClaimLost(f"The lease on stack {root.name} has lapsed.")
             if epoch is None:

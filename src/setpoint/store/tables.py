@@ -1,10 +1,15 @@
 """The schema. A change here needs a migration in `migrations/versions`, and a new `SCHEMA_VERSION`."""
 
+import re
+from collections.abc import Iterable
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Dialect,
     Float,
     Index,
@@ -15,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    bindparam,
     text,
 )
 from sqlalchemy.schema import SchemaItem
@@ -22,6 +28,7 @@ from sqlalchemy.schema import SchemaItem
 metadata = MetaData()
 
 Serial = BigInteger().with_variant(Integer, "sqlite")
+_PLAIN = re.compile(r"[\w ./:-]*")
 
 
 def spelled_out(text: str) -> str:
@@ -37,6 +44,17 @@ class Words(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and spelled_out(value)
+
+
+def is_among(column: ColumnElement[Any], values: Iterable[str]) -> ColumnElement[bool]:
+    """`IN`, for thousands of ids or names. SQLite allows 999 parameters, so plain texts become literals."""
+    texts = {spelled_out(each) for each in values}
+    plain = {each for each in texts if _PLAIN.fullmatch(each)}
+    found = column.in_(bindparam(None, sorted(plain), Text, expanding=True, literal_execute=True))
+    if texts == plain:
+        return found
+    others = column.in_(sorted(texts - plain))
+    return found | others if plain else others
 
 
 def _progress() -> list[SchemaItem]:

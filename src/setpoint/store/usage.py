@@ -44,7 +44,10 @@ _ADD = text(
     "INSERT INTO usage (project_id, root_id, deleted, bytes, event_bytes) "
     "VALUES (:project, :root, :deleted, :bytes, :events) ON CONFLICT (project_id, root_id) DO UPDATE SET "
     "deleted = usage.deleted OR excluded.deleted, bytes = usage.bytes + excluded.bytes, "
-    "event_bytes = usage.event_bytes + excluded.event_bytes RETURNING bytes, event_bytes"
+    "event_bytes = usage.event_bytes + excluded.event_bytes"
+)
+_TOTALS = select(_USAGE.c.bytes, _USAGE.c.event_bytes).where(
+    _USAGE.c.project_id == bindparam("project"), _USAGE.c.root_id == bindparam("root")
 )
 _IN_PROJECT = (_USAGE.c.project_id == bindparam("project")) & ~_USAGE.c.deleted
 _PROJECT_BYTES = select(func.sum(_USAGE.c.bytes)).where(_IN_PROJECT)
@@ -71,10 +74,25 @@ def size_of(table: Table, row: Mapping[str, Any]) -> int:
     return len(row["sealed"]) + ROW_BYTES + sum(map(len, texts))
 
 
+class _Deletion:
+    """Deletes rows, and gives the bytes of each."""
+
+    def __init__(self, table: Table, which: ColumnElement[bool]) -> None:
+        self._sizes, self._delete = select(size_in(table)).where(which), delete(table).where(which)
+        self._returning = self._delete.returning(size_in(table))
+
+    def run(self, connection: Connection, **values: Any) -> Sequence[int]:
+        if connection.dialect.name != "sqlite":
+            return connection.scalars(self._returning, values).all()
+        # SQLite has RETURNING only from 3.35. It has one writer at a time, so nothing comes in between.
+        if sizes := connection.scalars(self._sizes, values).all():
+            connection.execute(self._delete, values)
+        return sizes
+
+
 @cache
-def _deletion(column: Column[Any]) -> Executable:
-    among = column.in_(bindparam("ids", expanding=True))
-    return delete(column.table).where(among).returning(size_in(column.table))
+def _deletion(column: Column[Any]) -> _Deletion:
+    return _Deletion(column.table, column.in_(bindparam("ids", expanding=True)))
 
 
 @cache
@@ -91,15 +109,15 @@ def add(
 ) -> tuple[int, int]:
     """Add to a stack's usage, and return its bytes and event bytes. This locks its row until the commit."""
     values = {"project": project_id, "root": root_id, "deleted": deleted, "bytes": size, "events": events}
-    total, event_total = connection.execute(_ADD, values).one()
+    connection.execute(_ADD, values)
+    total, event_total = connection.execute(_TOTALS, {"project": project_id, "root": root_id}).one()
     return total, event_total
 
 
 def remove_events(connection: Connection, project_id: str, root_id: str, which: ColumnElement[bool]) -> int:
     """Delete these events of a stack, and return how many there were."""
     add(connection, project_id, root_id, 0)  # Whoever removes events takes this lock first.
-    removal = delete(_EVENTS).where(_EVENTS.c.root_id == root_id, which).returning(size_in(_EVENTS))
-    sizes = connection.scalars(removal).all()
+    sizes = _Deletion(_EVENTS, (_EVENTS.c.root_id == root_id) & which).run(connection)
     add(connection, project_id, root_id, 0, -sum(sizes))
     return len(sizes)
 
@@ -117,7 +135,7 @@ class Writes:
 
     def delete(self, column: Column[Any], ids: Sequence[str]) -> None:
         for start in range(0, len(ids), _AT_ONCE):
-            freed = self.connection.scalars(_deletion(column), {"ids": ids[start : start + _AT_ONCE]})
+            freed = _deletion(column).run(self.connection, ids=ids[start : start + _AT_ONCE])
             self._added[column.table] = self._added.get(column.table, 0) - sum(freed)
 
     def added(self, among: Iterable[Table]) -> int:

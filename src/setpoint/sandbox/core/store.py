@@ -101,6 +101,9 @@ class Store:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
+            if sqlite3.sqlite_version_info < (3, 26):
+                found = sqlite3.sqlite_version
+                raise sqlite3.NotSupportedError(f"it needs SQLite 3.26 or later, and this Python has {found}")
             if self._path:
                 _create_private(self._path)
             connection = sqlite3.connect(

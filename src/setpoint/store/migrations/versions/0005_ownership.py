@@ -104,9 +104,11 @@ def _seal(
             sealed = keyring.seal(private | {column: row[column] for column in columns})
             values.append({"which": row[key.name], "sealed": sealed, **plain(row)})
         connection.execute(table.update().where(key == sa.bindparam("which")), values)
-    for column in columns:
-        if (name, column) != ("root_stacks", "reason"):
-            op.execute(f"ALTER TABLE {name} DROP COLUMN {column}")
+    # On SQLite this copies the table, since DROP COLUMN came only with 3.35.
+    if dropped := [column for column in columns if (name, column) != ("root_stacks", "reason")]:
+        with op.batch_alter_table(name, copy_from=table) as batch:
+            for column in dropped:
+                batch.drop_column(column)
 
 
 def _batches(table: sa.Table, key: sa.Column[Any]) -> Iterator[list[sa.RowMapping]]:
