@@ -45,4 +45,5 @@ def require(path):
 def require_program(name):
     """Likewise for a program in one of the project's `.tools`, or on PATH."""
     folders = [*map(str, ROOT.glob(".tools/*/bin")), str(ROOT / ".tools/bin"), os.environ["PATH"]]
+    folders.append("/usr/sbin")
     return require(Path(shutil.which(name, path=os.pathsep.join(folders)) or f"/usr/bin/{name}"))

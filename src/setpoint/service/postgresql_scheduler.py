@@ -20,10 +20,11 @@ from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 from psycopg_pool import AsyncConnectionPool
 
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.service.context import ServiceContext
 from setpoint.service.scheduler import Scheduler
 from setpoint.store.errors import StoreError
-from setpoint.store.postgresql import connection_options
+from setpoint.store.postgresql import connection_options, is_pooled, server_process
 
 log = structlog.get_logger(__name__)
 
@@ -32,28 +33,48 @@ _SCHEMA = "setpoint_queue_" + re.sub(r"\W", "_", version("procrastinate"))
 _TROUBLE = (ProcrastinateException, psycopg.Error, TimeoutError)
 _DEFER_SECONDS = 2
 _NEVER = 24 * 3600
+_PROBES = 10
+# A statement, since PgBouncer refuses the startup parameter `options`.
+_USE_SCHEMA = f"SELECT set_config('search_path', '{_SCHEMA}, ' || current_setting('search_path'), false)"
 
 
 class PostgresqlScheduler(Scheduler):
     def __init__(self, context: ServiceContext) -> None:
         super().__init__(context)
         self._options = connection_options(context.settings.state)
-        self._options["options"] = f"{self._options.get('options', '')} -c search_path={_SCHEMA}"
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
         self._dispatching = self._app.task(name="dispatch")(self._dispatch)
         every = f"* * * * * */{math.ceil(context.pace.recovery)}"  # The sixth field is seconds.
         self._app.periodic(cron=every)(self._app.task(name="recover", queueing_lock="recover")(self._recover))
         try:
+            self._require_sessions()
             self._create_schema()
         except psycopg.Error as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise StoreError(f"Cannot make the queue's schema, {_SCHEMA}: {cause}.") from None
+
+    def _require_sessions(self) -> None:
+        """Refuse a pooler that shares sessions between its clients, through which LISTEN hears nothing."""
+        with psycopg.connect(**self._options) as one:
+            if not is_pooled(one):
+                return
+            with psycopg.connect(**self._options) as other:
+                shared = _share_sessions(one, other)
+        if shared:
+            raise InvalidInput(
+                Problem(
+                    "The state is behind a pooler in transaction mode, but the service needs LISTEN.",
+                    None,
+                    "Set PgBouncer's pool_mode to session, or connect to PostgreSQL directly.",
+                )
+            )
 
     def _create_schema(self) -> None:
         with psycopg.connect(**self._options) as connection:
             connection.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [_SCHEMA])
             if connection.execute("SELECT to_regnamespace(%s) IS NULL", [_SCHEMA]).fetchall()[0][0]:
                 connection.execute(f"CREATE SCHEMA {_SCHEMA}")
+                connection.execute(f"SET LOCAL search_path = {_SCHEMA}")
                 connection.execute(SchemaManager.get_schema())
 
     async def notify(self) -> None:
@@ -85,6 +106,7 @@ class PostgresqlScheduler(Scheduler):
             min_size=1,
             max_size=4,
             open=False,
+            configure=_use_schema,
             check=AsyncConnectionPool.check_connection,
         )
         async with pool, self._app.open_async(pool):
@@ -107,3 +129,24 @@ class PostgresqlScheduler(Scheduler):
             except Exception:
                 log.exception("the queue's worker failed")
             await asyncio.sleep(interval)
+
+
+async def _use_schema(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.execute(_USE_SCHEMA)
+    await connection.commit()
+
+
+def _share_sessions(one: psycopg.Connection[Any], other: psycopg.Connection[Any]) -> bool:
+    """Whether either connection changes its server process, or both get the same one."""
+    seen: set[tuple[int, int]] = set()
+    one.commit()
+    for _ in range(_PROBES):
+        for connection in (
+            one,
+            other,
+            other,
+            one,
+        ):  # In strict turns, each of two sessions could keep to one.
+            seen.add((id(connection), server_process(connection)))
+            connection.commit()
+    return len(seen) != 2 or len({process for _, process in seen}) != 2

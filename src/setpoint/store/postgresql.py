@@ -1,17 +1,20 @@
 """The state in PostgreSQL, for a team or for several workers."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from setpoint.model.problems import InvalidInput
 from setpoint.store import tables
 from setpoint.store.database import Database
 from setpoint.store.leases import Lease, Leases
+
+if TYPE_CHECKING:
+    import psycopg
 
 tables.one_living_stack_a_name.dialect_options["postgresql"]["where"] = tables.IS_LIVING
 
@@ -48,6 +51,16 @@ def connection_options(text: str, busy_seconds: float = 10) -> dict[str, Any]:
     return {"connect_timeout": max(2, round(busy_seconds)), **_LIVENESS, **given, "client_encoding": "utf8"}
 
 
+def server_process(connection: "psycopg.Connection[Any]") -> int:
+    """The id of the PostgreSQL process that runs this connection's transaction."""
+    return int(connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
+
+
+def is_pooled(connection: "psycopg.Connection[Any]") -> bool:
+    """Whether a pooler such as PgBouncer is in between. It greets its clients with a made-up process id."""
+    return server_process(connection) != connection.info.backend_pid
+
+
 class PostgresqlDatabase(Database):
     def __init__(self, text: str, busy_seconds: float, lease_seconds: float) -> None:
         url = parse_url(text)
@@ -61,14 +74,18 @@ class PostgresqlDatabase(Database):
         super().__init__(engine, name)
         self._reader = engine.execution_options(isolation_level="REPEATABLE READ")
         self._leases = Leases(self, lease_seconds)
+        # An owner that is paused inside a transaction must not keep its successor waiting.
+        self._timeout = f"idle_in_transaction_session_timeout = {round(lease_seconds * 1000)}"
+        event.listen(engine, "connect", self._configure)
 
-        @event.listens_for(engine, "connect")
-        def configure(connection: DBAPIConnection, _record: object) -> None:
-            # An owner that is paused inside a transaction must not keep its successor waiting.
-            connection.cursor().execute(
-                f"SET idle_in_transaction_session_timeout = {round(lease_seconds * 1000)}"
-            )
-            connection.commit()
+    def _configure(self, connection: "psycopg.Connection[Any]", entry: ConnectionPoolEntry) -> None:
+        """A pooler may give each transaction another session, so behind one nothing is kept in a session."""
+        entry.info["pooled"] = is_pooled(connection)
+        if entry.info["pooled"]:
+            connection.prepare_threshold = None
+        else:
+            connection.execute(f"SET {self._timeout}")
+        connection.commit()
 
     def lock(self, key: str) -> Lease:
         return Lease(self._leases, key)
@@ -86,8 +103,12 @@ class PostgresqlDatabase(Database):
             connection.exec_driver_sql(f"VACUUM FULL {', '.join(tables.metadata.tables)}")
         return True
 
-    def _begin(self, *, write: bool) -> AbstractContextManager[Connection]:
-        return (self._engine if write else self._reader).begin()
+    @contextmanager
+    def _begin(self, *, write: bool) -> Iterator[Connection]:
+        with (self._engine if write else self._reader).begin() as connection:
+            if connection.info["pooled"]:
+                connection.exec_driver_sql(f"SET LOCAL {self._timeout}")
+            yield connection
 
     def close(self) -> None:
         self._leases.close()
