@@ -7,6 +7,7 @@ import aiohttp
 from yarl import URL
 
 from setpoint.api.errors import Refused, bad_request
+from setpoint.cloud.proxies import proxy_for
 from setpoint.template import limits
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -48,6 +49,10 @@ class Fetcher:
             raise _failed(url, f"it took over the limit of {limits.current().fetch_seconds:g} s") from None
         except UnicodeDecodeError:
             raise _failed(url, "it is not UTF-8 text") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise _failed(url, f"the service's proxy answered {error.status}") from None
+        except aiohttp.ClientProxyConnectionError:
+            raise _failed(url, "the service's proxy cannot be reached") from None
         except (aiohttp.ClientError, ValueError):
             raise _failed(url, "its server gave no usable answer") from None
 
@@ -57,7 +62,7 @@ class Fetcher:
             auto_decompress=False, headers={"Accept-Encoding": "identity"}
         ) as session:
             for _ in range(_MOST_REDIRECTS + 1):
-                async with session.get(url, allow_redirects=False) as reply:
+                async with session.get(url, allow_redirects=False, proxy=proxy_for(str(url))) as reply:
                     if reply.status == 200:
                         return await self._read(reply)
                     if reply.status not in _REDIRECTS:

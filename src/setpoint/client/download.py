@@ -3,6 +3,7 @@
 import ssl
 import threading
 from concurrent.futures import Future
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -17,6 +18,10 @@ class _Session(requests.Session):
 
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
         pass
+
+    def rebuild_proxies(self, prepared_request: requests.PreparedRequest, proxies: Any) -> dict[str, str]:
+        """Choose afresh for each redirect. requests would keep a proxy for a host that is in `no_proxy`."""
+        return dict(super().rebuild_proxies(prepared_request, {}))
 
     def get_redirect_target(self, resp: requests.Response) -> str | None:
         if target := super().get_redirect_target(resp):
@@ -47,6 +52,8 @@ def download(url: str) -> bytes:
         why = "the server redirects too many times"
     except requests.exceptions.ChunkedEncodingError:
         why = "the connection closed before the end of the file"
+    except requests.exceptions.ProxyError as error:
+        why = f"the proxy failed: {root_cause(error)}"
     except (OSError, ValueError) as error:
         why = root_cause(error)
     raise InvalidInput(why)

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from keystoneauth1.access import AccessInfo
 from keystoneauth1.exceptions import CatalogException
 from openstack.config.cloud_region import CloudRegion
-from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
+from setpoint.cloud.proxies import proxy_for
 from setpoint.model.cloud import CloudError
 from setpoint.model.problems import InvalidInput
 
@@ -71,11 +72,7 @@ class Endpoints:
     def find(self, service_type: str) -> Endpoint:
         url = self._from_settings(service_type) or self._from_catalog(service_type)
         root = versioned_root(url, service_type, self._access.project_id or "")
-        # Proxies are chosen as for the login, and once: aiohttp would read the environment at every request.
-        proxy = select_proxy(root, get_environ_proxies(root))
-        if proxy and "://" not in proxy:
-            proxy = f"http://{proxy}"
-        return Endpoint(root, proxy, self._tls if root.startswith("https:") else True)
+        return Endpoint(root, proxy_for(root), self._tls if root.startswith("https:") else True)
 
     def _from_settings(self, service_type: str) -> str:
         """The endpoint override, if any, with its project and user placeholders filled in as keystoneauth
