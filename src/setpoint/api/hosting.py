@@ -1,10 +1,12 @@
 """Runs the service, with or without Heat's API, until it is told to stop."""
 
 import asyncio
+import resource
 import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
@@ -22,6 +24,8 @@ log = structlog.get_logger(__name__)
 
 # Switch threads often, or one that computes would delay every row that another reads.
 _SWITCH_SECONDS = 0.0005
+_OPEN_FILES = (65_536, 10_240)
+"""The limits to try. macOS may refuse any above the second."""
 
 
 def server_for(app: ASGIApp, service: Service) -> Server:
@@ -40,12 +44,24 @@ def listen_on(settings: Settings) -> socket.socket:
 
 
 def nothing_else(_service: Service) -> ASGIApp:
-    return JSONResponse({"error": "A worker answers only /healthz and /metrics."}, 404)
+    return JSONResponse({"error": "A worker answers only /healthcheck, /healthz and /metrics."}, 404)
+
+
+def allow_more_open_files() -> None:
+    """Raise the soft limit: 256 on macOS and often 1,024 on Linux, too few for hundreds of operations."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for most in _OPEN_FILES:
+        wanted = most if hard == resource.RLIM_INFINITY else min(most, hard)
+        with suppress(ValueError, OSError):
+            if soft != resource.RLIM_INFINITY and soft < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return
 
 
 async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -> None:
     """Run until SIGINT or SIGTERM. With no `build` to make an app, nothing listens."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    allow_more_open_files()
     listener = listen_on(settings) if build else None
     if listener and not settings.address[1]:  # Guests must be told the port that the system chose.
         settings = replace(

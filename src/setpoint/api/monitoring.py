@@ -1,4 +1,4 @@
-"""Request ids, the access log, `/healthz` and `/metrics`, around any app."""
+"""Request ids, the access log, the health checks and `/metrics`, around any app."""
 
 import asyncio
 import time
@@ -19,6 +19,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from setpoint.api.healthcheck import healthcheck, is_healthcheck
 from setpoint.service.service import Service
 from setpoint.store.errors import StoreError
 
@@ -38,6 +39,8 @@ class Monitored:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if is_healthcheck(scope["path"]):
+            return await healthcheck(scope, await asyncio.to_thread(self._faults))(scope, receive, send)
         if own := {"/healthz": self._health, "/metrics": self._metrics}.get(scope["path"]):
             return await (await asyncio.to_thread(own))(scope, receive, send)
         request_id, began, status = f"req-{uuid.uuid4()}", time.monotonic(), 500
@@ -59,13 +62,17 @@ class Monitored:
             # Never the query, in which a signed URL has its credential.
             log.info("request", method=method, path=scope["path"], status=status, seconds=round(seconds, 4))
 
-    def _health(self) -> Response:
+    def _faults(self) -> list[str]:
         try:
             self._service.store.check_key()
         except StoreError as error:
             log.warning("the state is out of reach", reason=str(error))
-            return JSONResponse({"status": "the state is out of reach"}, 503)
-        return JSONResponse({"status": "ok"})
+            return ["the state is out of reach"]
+        return []
+
+    def _health(self) -> Response:
+        faults = self._faults()
+        return JSONResponse({"status": faults[0]}, 503) if faults else JSONResponse({"status": "ok"})
 
     def _metrics(self) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)

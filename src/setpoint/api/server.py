@@ -8,10 +8,14 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
+KEEP_ALIVE_SECONDS = 900
+"""Longer than a balancer keeps an idle connection. It answers 502 if one closes just as it reuses that."""
+
 
 class Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, **options: Any) -> None:
         """`options` are those of `uvicorn.Config`. There is no access log: a signed URL is a credential."""
+        options.setdefault("timeout_keep_alive", KEEP_ALIVE_SECONDS)
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_config=None, access_log=False, server_header=False, **options
         )
