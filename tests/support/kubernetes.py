@@ -119,7 +119,7 @@ class Cluster:
         (self.folder / "kubeconfig").write_text(json.dumps(config))
 
     def command(self, variables):
-        command = Command(self.folder, variables | {"KUBECONFIG": str(self.folder / "kubeconfig")})
+        command = Command(self.folder, {"KUBECONFIG": str(self.folder / "kubeconfig")} | variables)
         command.environ.pop(
             "KUBERNETES_SERVICE_HOST", None
         )  # Never a cluster that the tests happen to run in.

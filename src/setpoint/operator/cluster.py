@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 import aiohttp
-from kubernetes_asyncio import client, config
 
-from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.model.problems import SetpointError
 from setpoint.model.values import Json
+from setpoint.operator.credentials import Access, Credentials
 
 Body: TypeAlias = dict[str, Any]
 
@@ -28,8 +28,8 @@ class ClusterError(SetpointError):
 class Cluster:
     """A small Kubernetes client for JSON objects. A 409 means that someone else wrote first."""
 
-    def __init__(self, api: Any) -> None:
-        self._api = api
+    def __init__(self, session: aiohttp.ClientSession, credentials: Credentials) -> None:
+        self._session, self.credentials = session, credentials
 
     async def get(self, collection: str, name: str) -> Body | None:
         try:
@@ -59,33 +59,39 @@ class Cluster:
                 raise
 
     async def _send(self, method: str, path: str, body: Json = None, query: Mapping[str, str] = {}) -> Body:
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        try:
-            response = await self._api.call_api(
-                path,
-                method,
-                query_params=[*query.items()],
-                header_params={"Accept": "application/json", "Content-Type": kind},
-                body=body,
-                auth_settings=["BearerToken"],
-                _preload_content=False,
-                _request_timeout=_SECONDS,
-            )
-            async with response:
-                content = await response.read()
-        except (aiohttp.ClientError, TimeoutError, client.ApiException) as error:
-            raise ClusterError(f"Cannot reach Kubernetes: {error or type(error).__name__}") from None
+        access = await self.credentials.current()
+        status, content = await self._attempt(access, method, path, body, query)
+        # A request that is refused for its login has done nothing, so it is safe to repeat.
+        if status == 401 and (renewed := await self.credentials.renew(access)) is not access:
+            status, content = await self._attempt(renewed, method, path, body, query)
         try:
             answer: Body = json.loads(content)
         except ValueError:
-            raise ClusterError(
-                f"Kubernetes answered {response.status} to {method} {path}", response.status
-            ) from None
-        if response.status >= 300:
-            raise ClusterError(
-                f"Kubernetes refused {method} {path}: {answer.get('message')}", response.status
-            )
+            raise ClusterError(f"Kubernetes answered {status} to {method} {path}", status) from None
+        if status >= 300:
+            raise ClusterError(f"Kubernetes refused {method} {path}: {answer.get('message')}", status)
         return answer
+
+    async def _attempt(
+        self, access: Access, method: str, path: str, body: Json, query: Mapping[str, str]
+    ) -> tuple[int, bytes]:
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        try:
+            async with self._session.request(
+                method,
+                access.info.server + path,
+                params=query,
+                json=body,
+                headers={"Content-Type": kind, **access.info.as_http_headers()},
+                proxy=access.info.proxy_url,
+                ssl=access.tls,
+                server_hostname=access.server_name,
+            ) as response:
+                return response.status, await response.read()
+        except aiohttp.ClientHttpProxyError as error:  # Its text has the proxy's password.
+            raise ClusterError(f"Cannot reach Kubernetes: the proxy answered {error.status}") from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise ClusterError(f"Cannot reach Kubernetes: {str(error) or type(error).__name__}") from None
 
 
 def _path(collection: str, name: str) -> str:
@@ -94,18 +100,10 @@ def _path(collection: str, name: str) -> str:
 
 @asynccontextmanager
 async def connect_cluster() -> AsyncIterator[Cluster]:
-    """Connect as the pod's service account, or else with the kubeconfig. kopf logs in the same way."""
-    settings = client.Configuration()
-    try:
-        config.load_incluster_config(client_configuration=settings)
-    except config.ConfigException:
-        try:
-            await config.load_kube_config(client_configuration=settings)
-        except Exception as error:  # Each way of being malformed raises its own kind, and may quote a secret.
-            cause = error if isinstance(error, config.ConfigException) else "it is malformed"
-            raise InvalidInput(
-                f"This is not a Kubernetes pod, and the kubeconfig cannot be used: {cause}"
-            ) from None
-    async with client.ApiClient(settings) as api:
-        api.user_agent = "setpoint"
-        yield Cluster(api)
+    """Connect as the pod's service account, or else with the kubeconfig."""
+    await (credentials := Credentials()).load()
+    async with aiohttp.ClientSession(
+        headers={"User-Agent": "setpoint", "Accept": "application/json"},
+        timeout=aiohttp.ClientTimeout(total=_SECONDS),
+    ) as session:
+        yield Cluster(session, credentials)

@@ -41,7 +41,7 @@ async def operate(cloud: Cloud, settings: Settings) -> None:
         leading = asyncio.create_task(lead())
         leading.add_done_callback(lambda _: stop.set())
         try:
-            await _watch(controller, lease, settings, stop)
+            await _watch(controller, cluster, lease, settings, stop)
             if leading.done():
                 leading.result()
         except OSError as error:
@@ -65,14 +65,14 @@ async def _require_definitions(cluster: Cluster) -> None:
 
 
 def _watch(
-    controller: Controller, lease: Lease, settings: Settings, stop: asyncio.Event
+    controller: Controller, cluster: Cluster, lease: Lease, settings: Settings, stop: asyncio.Event
 ) -> Coroutine[Any, Any, None]:
     """Run kopf's watches. With handlers of raw events it writes no finalizers, and so needs fewer rights."""
     registry = kopf.OperatorRegistry()
 
     @kopf.on.login(registry=registry)
-    async def log_in(**arguments: Any) -> kopf.ConnectionInfo | None:
-        return await kopf.login_via_async_client(**arguments)
+    async def log_in(**_: Any) -> kopf.ConnectionInfo:
+        return await cluster.credentials.for_watches()
 
     @kopf.on.probe(id="leader", registry=registry)
     async def leader(**_: Any) -> bool:
