@@ -51,6 +51,26 @@ def test_it_asks_then_shows_a_live_view(setpoint, sandbox):
 
 
 @pytest.mark.slow
+def test_the_live_view_shows_that_the_cloud_pushes_back(setpoint, sandbox):
+    sandbox.inject("outage", "compute", "POST", status=429, seconds=0.5)
+    up = ("up", "web", "-t", setpoint.write("s.yaml", template({"box": server()})), "--yes")
+    status, shown = at_a_terminal(setpoint, *up, answer=b"")
+    assert status == 0 and "slowed" in shown and "The compute service at" in shown
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_the_wait_for_an_outage(setpoint, sandbox):
+    sandbox.inject("throttle", "compute", "POST", count=1000, retry_after=60)
+    file = setpoint.write("s.yaml", template({"box": server()}))
+    with setpoint.start("up", "web", "-t", file, "--yes") as process:
+        assert "429" in next(line for line in process.stderr if "Slowing down" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 1
+    sandbox.faults.clear()
+    assert setpoint.json("resume", "web")["stack_status"] == "CREATE_COMPLETE"
+
+
+@pytest.mark.slow
 def test_ctrl_c_leaves_it_resumable(setpoint, sandbox):
     with building(setpoint, sandbox) as first:
         first.send_signal(signal.SIGINT)

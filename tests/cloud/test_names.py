@@ -112,7 +112,7 @@ async def test_a_key_pair_resolves_to_its_name(cloud):
 
 
 async def test_a_failed_request_is_not_a_missing_name(sandbox, cloud):
-    sandbox.inject("error_before", count=5)
+    sandbox.inject("error_before", count=5, status=500)
     with pytest.raises(CloudError):
         await cloud.resolve("nova.flavor", "m1.tiny")
     with pytest.raises(CloudError, match="no baremetal service"):

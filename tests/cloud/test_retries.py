@@ -71,7 +71,9 @@ async def test_a_request_that_hangs_times_out(sandbox, log_in, pace):
     assert made(sandbox) == 1
 
 
-@pytest.mark.parametrize(("fault", "tries", "status"), [("error_before", 5, 503), ("throttle", 12, 429)])
+@pytest.mark.parametrize(
+    ("fault", "tries", "status"), [("drop_before", 5, 0), ("error_before", 12, 503), ("throttle", 12, 429)]
+)
 async def test_tries_are_bounded(sandbox, log_in, pace, fault, tries, status):
     cloud = await log_in(pace=replace(pace, longest_pause=0.001))
     injected = sandbox.inject(fault, count=100, retry_after=3600)

@@ -60,7 +60,7 @@ async def test_a_failed_read_stops_that_resource_alone(rig):
     await rig.up({"disk": volume()})
     disk = rig.ids()["disk"]
     mark_failed(rig, "disk")
-    rig.sandbox.inject("error_before", "volume", "GET", f"*/volumes/{disk}", count=100)
+    rig.sandbox.inject("error_before", "volume", "GET", f"*/volumes/{disk}", count=100, status=403)
 
     result = await rig.attempt({"disk": volume(), **network()})
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import time
 from random import Random
 
 from setpoint.sandbox.server import Sandbox
@@ -117,7 +118,8 @@ class History:
         doomed, deaths = sandbox.cloud.schedule.doomed.total(), self.terminal.deaths
         run = act()
         requests = sandbox.requests[seen:]
-        struck = any(each.fault for each in requests) or doomed > sandbox.cloud.schedule.doomed.total()
+        struck = any(each.fault not in ("", "outage") for each in requests)
+        struck |= doomed > sandbox.cloud.schedule.doomed.total()
         self._calm_down()
         self.misled |= any(each.fault == "false_404" for each in requests)
         case, findings = self.court.hear(
@@ -155,6 +157,9 @@ class History:
         return retains or any(each.kept or "Retain" in each.policies for each in entries)
 
     def _calm_down(self):
+        for fault in self.sandbox.faults:
+            if (left := fault.ends_at + 0.02 - time.monotonic()) > 0:
+                time.sleep(left)
         self.sandbox.faults.clear()
         self.sandbox.cloud.schedule.doomed.clear()
         self.sandbox.land()

@@ -13,6 +13,7 @@ from tests.support.samples import volume
 
 STEPS = []
 FAULTS = ["throttle", "error_before", "error_after", "drop_before", "drop_after", "expire_token", "lag"]
+OUTAGES = [0, 413, 429, 500, 502, 503]
 COLLECTIONS = [("network", "/ports"), ("volume", "/volumes"), ("compute", "/servers")]
 TRANSITIONS = ["server.create", "server.resize", "volume.create"]
 
@@ -81,6 +82,10 @@ def disturb(h, *, kills=True, bursts=True):
     elif dice < 0.31 and objects(h):
         path = f"*/{random.choice(objects(h)).id}"
         print(sandbox.inject("false_404", None, "GET", path, count=random.choice([1, 1000])))
+    elif 0.31 <= dice < 0.43 and kills and bursts:
+        # It begins at a change, so in the operation, which it must not stop.
+        method, status = random.choice(["POST", "POST", "PUT", "DELETE"]), random.choice(OUTAGES)
+        print(sandbox.inject("outage", None, method, skip=random.randrange(4), status=status, seconds=0.2))
     if kills and random.random() < 0.2:
         h.terminal.kill_after = random.randrange(random.choice([3, 12]))
         print("kill after", h.terminal.kill_after)

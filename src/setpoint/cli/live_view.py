@@ -73,6 +73,13 @@ class LiveView(Progress):
             self._waiting[path] = Row(path, "waiting", "yellow", self._begin(path), detail=reason)
         return None
 
+    def slowed(self, service: str, error: str | None) -> None:
+        with self._lock:
+            if error is None:
+                self._slowed.pop(service, None)
+            else:
+                self._slowed[service] = error
+
     def note(self, text: str) -> None:
         self._console.print(Text(harmless(text)))
 
@@ -105,8 +112,10 @@ class LiveView(Progress):
             self._recent.append(Row(path, "done", "green", started, event.time, event.reason))
 
     def _frame(self) -> Group:
-        room = max(3, min(_MOST_ROWS, self._console.height - 3))
         with self._lock:
+            errors = [] if self._over else list(self._slowed.values())
+            slowed = [_one_line(("  slowed   ", "bold yellow"), (harmless(each), "")) for each in errors]
+            room = max(3, min(_MOST_ROWS, self._console.height - 3 - len(slowed)))
             # The failures are listed in full once the operation is over.
             groups = [] if self._over else [self._failed, self._running, self._waiting]
             rows: list[Row] = []
@@ -114,7 +123,7 @@ class LiveView(Progress):
                 sharing = 1 + sum(map(bool, groups[index + 1 :]))
                 rows += islice(group.values(), max(1, (room * 3 // 4 - len(rows)) // sharing))
             recent = list(self._recent)[len(rows) - room :] if len(rows) < room else []
-            return Group(*map(self._line, (*recent, *rows)), _one_line(*self._tally()))
+            return Group(*map(self._line, (*recent, *rows)), *slowed, _one_line(*self._tally()))
 
     def _line(self, row: Row) -> Text:
         took = duration((row.ended or time.time()) - row.started)

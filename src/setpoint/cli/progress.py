@@ -14,6 +14,8 @@ class Progress:
 
     def __init__(self, stack: str, *, err: bool) -> None:
         self.stack, self.err = stack, err
+        self._slowed: dict[str, str] = {}
+        """The last error of each service for which requests are slowed down."""
 
     def event(self, event: Event) -> None:
         clock = f"{datetime.fromtimestamp(event.time, UTC):%H:%M:%S}Z"
@@ -22,6 +24,14 @@ class Progress:
     def waiting(self, path: str, reason: str) -> None:
         if not path:
             self.note(f"Waiting: {reason}.")
+
+    def slowed(self, service: str, error: str | None) -> None:
+        if error is None:
+            self._slowed.pop(service, None)
+            return
+        if service not in self._slowed:
+            self.note(f"Slowing down, and trying again until the timeout. {error}")
+        self._slowed[service] = error
 
     def note(self, text: str) -> None:
         self._write(text, err=True)

@@ -16,7 +16,7 @@ from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.service import HttpService
 from setpoint.cloud.transport import Transport
-from setpoint.model.cloud import CloudError, Login, Service
+from setpoint.model.cloud import CloudError, Login, Patience, Service
 from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
@@ -33,12 +33,15 @@ class HttpCloud:
         self, login: Login, identity: Identity, endpoints: Endpoints, pace: RequestPace, memo: Memo
     ) -> None:
         self.login = login
+        self.patience: Patience | None = None
         self.before_change: Callable[[], Awaitable[None]] | None = None
         self.before_removal: Callable[[Removal], Awaitable[None]] | None = None
         self._identity, self._endpoints, self._pace, self._memo = identity, endpoints, pace, memo
         self._origin: HttpCloud | None = None
         """For a remote stack's cloud, the cloud of its parent, whose hooks also apply."""
-        self._transport = Transport(identity, pace, self._announce_change, self._announce_removal)
+        self._transport = Transport(
+            identity, pace, self._announce_change, self._announce_removal, self._nearest_patience
+        )
         self._services: dict[str, Service] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.compute = self.service("compute")
@@ -106,6 +109,9 @@ class HttpCloud:
 
     async def quota_left(self, names: frozenset[str]) -> Mapping[str, int]:
         return await quotas.quota_left(self, names)
+
+    def _nearest_patience(self) -> Patience | None:
+        return self.patience or (self._origin._nearest_patience() if self._origin else None)
 
     async def _announce_change(self) -> None:
         if self._origin is not None:

@@ -5,15 +5,21 @@ import json
 import re
 from collections.abc import Mapping
 
-from setpoint.model.cloud import CloudError, Conflict, NoAnswer, NotFound
+from setpoint.cloud.pace import seconds_in
+from setpoint.model.cloud import CloudError, Conflict, NoAnswer, NotFound, Unavailable
 from setpoint.model.values import Json
 
 LONGEST_MESSAGE = 1000
 _TAIL = 300
 _MESSAGE_KEYS = ("message", "faultstring", "detail", "description", "error_message", "title")
 _MARKUP = re.compile(
-    r"<title>[^<]*</title>|</?(?:html|head|body|h1|p|br|hr|center|address|!doctype)\b[^<>]*>", re.I
+    r"<(title|style|script)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->"
+    r"|</?(?:html|head|body|h[1-6]|p|a|b|em|br|hr|div|span|meta|link|center|address|!doctype)(?:\s[^<>]*|/)?>",
+    re.I,
 )
+_RATE = re.compile(r"too many requests|(requests?|calls) (per|a) |request\(s\) can be made", re.I)
+_RATE_LIMIT = re.compile(r"rate.?limit|throttl", re.I)
+_SIZE = re.compile(r"too (large|long|big)|(larg|long|great)er than|exceeds|maximum|\b(size|full)\b", re.I)
 
 
 def one_line(text: str) -> str:
@@ -38,16 +44,45 @@ def request_id(headers: Mapping[str, str]) -> str:
     return one_line(headers.get("X-OpenStack-Request-Id") or headers.get("X-Compute-Request-Id") or "")
 
 
-def error_from(service: str, status: int, headers: Mapping[str, str], body: bytes) -> CloudError:
-    text = body.decode(errors="replace")
+def error_from(
+    service: str,
+    status: int,
+    headers: Mapping[str, str],
+    body: bytes,
+    root: str = "",
+    *,
+    sent_body: bool = True,
+) -> CloudError:
+    """`root` is the service's address. The message has it, unless the service itself explains a refusal."""
+    text, is_own = body.decode(errors="replace"), bool(request_id(headers) or "X-Trans-Id" in headers)
     try:
         kind, message = _explanation(json.loads(text))
-    except ValueError:
+    except (ValueError, RecursionError):
         kind, message = "", text
+    is_own = is_own or bool(kind)
     message = one_line(html.unescape(_MARKUP.sub(" ", message)))
-    if status >= 500 or not message:
-        message = f"The {service} service answered {status}" + (f": {message}" if message else "")
-    return _error_class(status)(message, status, kind, request_id(headers))
+    is_limited = status in (429, 498) or (status == 413 and _is_rate_limit(message, headers, sent_body))
+    answered = f"The {service} service{f' at {root}' if root else ''} answered {status}"
+    if 300 <= status < 400:
+        # Its query may hold a secret, as that of a single sign-on page does.
+        target = one_line(headers.get("Location", "").partition("?")[0]) or "nowhere"
+        message = (
+            f"{answered}, a redirect to {target}. Redirects are not followed: check the service's address"
+        )
+    elif status >= 500 or is_limited or not message or (root and not is_own):
+        message = answered + (f": {message}" if message else "")
+    return (Unavailable if is_limited else _error_class(status))(message, status, kind, request_id(headers))
+
+
+def _is_rate_limit(message: str, headers: Mapping[str, str], sent_body: bool) -> bool:
+    """Whether a 413 will pass by itself. OpenStack also gives it for a quota, and for what is too large."""
+    if _RATE.search(message):
+        return True
+    if "quota" in message.lower():  # Cinder sends `Retry-After: 0` with it.
+        return False
+    if _RATE_LIMIT.search(message) or seconds_in(headers.get("Retry-After")) > 0:
+        return True
+    return not sent_body or bool(message and not _SIZE.search(message))
 
 
 def _error_class(status: int) -> type[CloudError]:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import cast
 from urllib.parse import urlsplit
@@ -21,7 +21,7 @@ from setpoint import __version__
 from setpoint.cloud.errors import error_from, one_line, root_cause
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
-from setpoint.model.cloud import CloudError, Login
+from setpoint.model.cloud import CloudError, Login, Unavailable
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
 
@@ -45,12 +45,12 @@ class Identity:
 
     def __init__(self, settings: CloudRegion, pace: RequestPace, memo: Memo) -> None:
         self.settings, self.memo = settings, memo
-        self.pace = replace(pace, timeout=float(settings.config["api_timeout"] or pace.timeout))
+        self.pace = pace.with_timeout(settings.config["api_timeout"])
         self._plugin = cast(BaseIdentityPlugin, settings.get_auth())
         self._url = normal_auth_url(self._plugin.auth_url or "")
         self._session = settings.get_session()
         self._session.user_agent = USER_AGENT
-        self._session.timeout = self.pace.timeout
+        self._session.timeout = cast(float, (self.pace.connect_timeout, self.pace.read_timeout))
         self._early: Future[Token] | None = None
         self.token: Token
 
@@ -70,7 +70,7 @@ class Identity:
 
     async def log_in(self) -> Login:
         try:
-            self.token = await self._authenticate()
+            self.token = await self._authenticate(self.pace.tries)
         except CloudError as error:
             if error.status in (400, 401, 403, 404):
                 raise InvalidInput(str(error)) from None
@@ -102,7 +102,7 @@ class Identity:
         """Replace this token, once, however many requests found it stale."""
 
         async def replace() -> None:
-            self.token = await self._authenticate()
+            self.token = await self._authenticate(tries=1)  # The request that needs it decides about more.
 
         await self.memo.once(stale, replace)
 
@@ -118,18 +118,18 @@ class Identity:
                 return list(dict.fromkeys(offered))
         return [""]
 
-    async def _authenticate(self) -> Token:
+    async def _authenticate(self, tries: int) -> Token:
+        deadline = time.monotonic() + self.pace.patience
         for failures in count(1):
             try:
                 early, self._early = self._early, None
                 return await (asyncio.wrap_future(early) if early else asyncio.to_thread(self._request_token))
             except exceptions.ClientException as cause:
                 error = self._explain(cause)
-                passing = error.status == 429 or error.status >= 500 or _is_unreachable(cause)
-                if not passing or failures >= self.pace.tries:
+                pause = self.pace.pause(failures, str(getattr(cause, "retry_after", None) or ""))
+                if not error.is_outage or failures >= tries or time.monotonic() + pause > deadline:
                     raise error from None
-                retry_after = getattr(cause, "retry_after", None)
-            await asyncio.sleep(self.pace.pause(failures, str(retry_after or "")))
+            await asyncio.sleep(pause)
         raise AssertionError
 
     def _request_token(self) -> Token:
@@ -149,9 +149,10 @@ class Identity:
             response = cause.response
             error = error_from("identity", response.status_code, response.headers, response.content)
             verdict = "refused the credentials" if error.status == 401 else "did not log you in"
-            return CloudError(f"{self._url} {verdict}: {error.message}", error.status, "", error.request_id)
+            kind = Unavailable if error.is_outage else CloudError
+            return kind(f"{self._url} {verdict}: {error.message}", error.status, "", error.request_id)
         if _is_unreachable(cause):
-            return CloudError(f"Cannot reach the cloud at {self._url}: {root_cause(cause)}")
+            return Unavailable(f"Cannot reach the cloud at {self._url}: {root_cause(cause)}")
         if isinstance(cause, exceptions.SSLError):
             return CloudError(f"Cannot reach the cloud at {self._url} securely: {root_cause(cause)}")
         return CloudError(f"Cannot log in at {self._url}: {one_line(str(cause))}", 400)

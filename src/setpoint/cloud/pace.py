@@ -1,7 +1,7 @@
 """How long to wait for the cloud, how often to try again, and how much to ask of it at once."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
@@ -11,25 +11,38 @@ class RequestPace:
     """Timeouts, retries and concurrency for HTTP requests. Times are in seconds."""
 
     timeout: float = 120
-    """The timeout of one attempt at a request. `api_timeout` in clouds.yaml overrides it."""
+    """The timeout of one attempt at a request. `api_timeout` in clouds.yaml overrides it, and the next."""
+    read_timeout: float = 25
+    """How long a login, or a read outside a stack operation, may be met with silence."""
     connect_timeout: float = 10
+    patience: float = 20
+    """How long a service may fail before a request outside a stack operation gives up."""
     backoff: float = 0.25
-    """The pause before the second try. Each later pause is twice as long."""
+    """The pause before the second try. Each later pause is twice as long, up to 16 times this."""
     longest_pause: float = 60
-    """The longest pause between attempts, even if `Retry-After` asks for more."""
+    """The longest pause that `Retry-After` can ask for."""
     tries: int = 5
+    """Attempts at a request outside a stack operation."""
     throttled_tries: int = 12
-    """Attempts for a request that gets 429. They are counted apart, since throttling is not a failure."""
+    """The same, for one that may have met a rate limit."""
     concurrency: int = 16
     """Requests in flight to each service."""
 
+    def with_timeout(self, api_timeout: str | float | None) -> "RequestPace":
+        if not api_timeout:
+            return self
+        return replace(self, timeout=float(api_timeout), read_timeout=float(api_timeout))
+
     def pause(self, failures: int, retry_after: str | None = None) -> float:
         """How long to wait after this many failures. The jitter keeps concurrent requests apart."""
-        backoff = self.backoff * 2.0 ** (failures - 1) * random.uniform(0.75, 1.25)
-        return min(max(backoff, _seconds(retry_after)), self.longest_pause)
+        backoff = self.backoff * 2.0 ** min(failures - 1, 4) * random.uniform(0.75, 1.25)
+        return max(backoff, self.asked_for(retry_after))
+
+    def asked_for(self, retry_after: str | None) -> float:
+        return min(max(seconds_in(retry_after), 0), self.longest_pause)
 
 
-def _seconds(retry_after: str | None) -> float:
+def seconds_in(retry_after: str | None) -> float:
     """Parse `Retry-After`, which holds either a number of seconds or a date."""
     if not retry_after:
         return 0

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from setpoint.cloud.endpoints import Endpoint
-from setpoint.model.cloud import CloudError
 from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
@@ -23,7 +22,3 @@ class Request:
     repeatable: bool = True
     raw: bool = False
     """Whether to return the whole `Answer` instead of its JSON."""
-
-
-class NotSent(CloudError):
-    """No connection could be opened, so any request may be sent again."""

@@ -9,9 +9,9 @@ from setpoint.cloud.absence import is_from_gateway
 from setpoint.cloud.errors import error_from, one_line, request_id
 from setpoint.cloud.identity import USER_AGENT, Token
 from setpoint.cloud.pace import RequestPace
-from setpoint.cloud.request import NotSent, Request
+from setpoint.cloud.request import Request
 from setpoint.cloud.request_log import logged
-from setpoint.model.cloud import Answer, CloudError, NoAnswer
+from setpoint.model.cloud import Answer, CloudError, NoAnswer, Unavailable
 from setpoint.model.values import Json
 
 # Below the five seconds after which Apache closes an idle connection, perhaps just as a request is written.
@@ -20,6 +20,10 @@ KEEP_ALIVE = 4
 
 class Wire:
     def __init__(self, pace: RequestPace) -> None:
+        self._pace = pace
+        self._brisk = aiohttp.ClientTimeout(
+            total=pace.timeout, sock_connect=pace.connect_timeout, sock_read=pace.read_timeout
+        )
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE),
             timeout=aiohttp.ClientTimeout(total=pace.timeout, sock_connect=pace.connect_timeout),
@@ -31,8 +35,10 @@ class Wire:
     async def close(self) -> None:
         await self._session.close()
 
-    async def attempt(self, request: Request, token: Token) -> tuple[Json, CloudError | None, str | None]:
-        """Send the request once. Returns the answer or the error, and the `Retry-After` header."""
+    async def attempt(
+        self, request: Request, token: Token, may_be_slow: bool
+    ) -> tuple[Json, CloudError | None, float]:
+        """Send the request once. Returns the answer or the error, and the seconds of `Retry-After`."""
         # With no body aiohttp would say application/octet-stream, which Nova refuses.
         labelled = {"Content-Type": "application/json"} if request.method in ("PUT", "POST") else {}
         try:
@@ -46,27 +52,33 @@ class Wire:
                 ssl=request.endpoint.tls,
                 # A redirect could carry the token to another host.
                 allow_redirects=False,
+                timeout=self._session.timeout if may_be_slow else self._brisk,
             ) as response:
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError, _Dropped) as cause:
-            return None, _explain(request, cause), None
-        if response.status == 404 and is_from_gateway(request, response.headers, body):
-            where = f"the {request.service} service at {request.endpoint.root}"
-            return None, CloudError(f"Cannot reach {where}: something in front of it answered 404"), None
+            return None, _explain(request, cause), 0
+        root, status, headers = request.endpoint.root, response.status, response.headers
+        where = f"the {request.service} service at {root}"
+        if status == 404 and is_from_gateway(request, headers, body):
+            return None, CloudError(f"Cannot reach {where}: something in front of it answered 404"), 0
         # Version documents come with 300, "multiple choices".
-        if response.status > 300 or (response.status == 300 and request.changes):
-            error = error_from(request.service, response.status, response.headers, body)
-            return None, error, response.headers.get("Retry-After")
+        if status > 300 or (status == 300 and request.changes):
+            error = error_from(
+                request.service, status, headers, body, root, sent_body=request.body is not None
+            )
+            return None, error, self._pace.asked_for(headers.get("Retry-After"))
         if request.raw:
-            return Answer(response.status, response.headers, body), None, None
+            return Answer(status, headers, body), None, 0
+        # An empty page must not pass for an object that is absent.
+        is_due = request.method == "GET" and status == 200 and not request_id(headers)
         try:
-            return json.loads(body) if body.strip() else None, None, None
+            return json.loads(body) if body.strip() or is_due else None, None, 0
         except ValueError:
             # Nova and Cinder acknowledge some actions with a line of plain text.
-            if response.status == 202 and "json" not in response.content_type:
-                return None, None, None
-            message = f"The answer of the {request.service} service is not JSON"
-            return None, NoAnswer(message, response.status, "", request_id(response.headers)), None
+            if status == 202 and "json" not in response.content_type:
+                return None, None, 0
+            message = f"The answer of {where} is not JSON. It may be the page of something in front of it"
+            return None, NoAnswer(message, status, "", request_id(headers)), 0
 
 
 class _Dropped(Exception):
@@ -90,12 +102,16 @@ def _explain(request: Request, cause: Exception) -> CloudError:
     if isinstance(cause, aiohttp.ClientSSLError):
         return CloudError(f"Cannot reach {where} securely: {one_line(str(cause.__cause__ or cause))}")
     if isinstance(cause, aiohttp.ClientConnectorError):
-        return NotSent(f"Cannot reach {where}: {one_line(cause.strerror or 'no connection')}")
+        return Unavailable(f"Cannot reach {where}: {one_line(cause.strerror or 'no connection')}")
     if isinstance(cause, aiohttp.ConnectionTimeoutError):
-        return NotSent(f"Cannot reach {where}: the connection timed out")
+        return Unavailable(f"Cannot reach {where}: the connection timed out")
     if isinstance(cause, aiohttp.ClientHttpProxyError):
-        return NotSent(f"Cannot reach {where}: the proxy answered {cause.status}")
+        kind = Unavailable if cause.status == 429 or cause.status >= 500 else CloudError
+        return kind(f"Cannot reach {where}: the proxy answered {cause.status}")
     if isinstance(cause, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         return CloudError(f"Cannot reach {where}: its address, or the proxy's, is not valid")
-    reason = "the request timed out" if isinstance(cause, TimeoutError) else "the connection was lost"
-    return NoAnswer(f"No answer from {where}: {reason}")
+    if isinstance(cause, TimeoutError):
+        return NoAnswer(
+            f"No answer from {where}: the request timed out (api_timeout in clouds.yaml sets the limit)"
+        )
+    return NoAnswer(f"No answer from {where}: the connection was lost")

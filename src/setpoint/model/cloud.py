@@ -26,6 +26,11 @@ class CloudError(SetpointError):
         super().__init__(f"{message} (request id {request_id})" if request_id else message)
         self.message, self.status, self.kind, self.request_id = message, status, kind, request_id
 
+    @property
+    def is_outage(self) -> bool:
+        """Whether the cloud is down or overloaded, so that the same request may succeed later."""
+        return False
+
 
 class NotFound(CloudError):
     """A 404 that proves absence: the service's own, to a login that may read."""
@@ -37,6 +42,18 @@ class Conflict(CloudError):
 
 class NoAnswer(CloudError):
     """A timeout, a dropped connection or a 5xx: the request may or may not have taken effect."""
+
+    @property
+    def is_outage(self) -> bool:
+        return not self.status or self.status >= 500  # Not a page that came in place of the answer.
+
+
+class Unavailable(CloudError):
+    """No connection, no token or a rate limit: the request was certainly not carried out."""
+
+    @property
+    def is_outage(self) -> bool:
+        return True
 
 
 class UnresolvedName(SetpointError):
@@ -103,9 +120,9 @@ class Answer:
 class Service(Protocol):
     """One API of the cloud. Paths are relative to its versioned root: `/servers`, `/networks`.
 
-    `version` is the microversion of that one request. A request that was refused for the moment (429,
-    an expired token) is always sent again. One that got no answer is sent again unless it is a POST or
-    says `repeatable=False`; those raise `NoAnswer`.
+    `version` is the microversion of that one request. A request that was refused for the moment (a rate
+    limit, an expired token) is always sent again. One that got no answer is sent again unless it is a POST or
+    says `repeatable=False`; those raise `NoAnswer`. The cloud's `patience` decides for how long.
     """
 
     @property
@@ -154,7 +171,23 @@ class Service(Protocol):
         """Whether a GET of this path has found nothing, since this was last asked."""
 
 
+class Patience(Protocol):
+    """Waits for a cloud that is down or overloaded. To give up, `wait` and `sleep` raise."""
+
+    def repeats(self) -> bool:
+        """Whether the calling task's failed request is to be sent again."""
+
+    def notice(self, service: str, error: CloudError, pause: float) -> None:
+        """Be told of a failed try, and of the seconds until the next."""
+
+    async def wait(self, future: "asyncio.Future[None]") -> None: ...
+
+    async def sleep(self, seconds: float) -> None: ...
+
+
 class Cloud(Protocol):
+    patience: Patience | None
+    """Waits out outages. With None, a request gives up within 30 seconds."""
     before_change: Callable[[], Awaitable[None]] | None
     """Awaited just before each try of each request that changes something. If it raises, nothing is sent."""
     before_removal: Callable[[Removal], Awaitable[None]] | None

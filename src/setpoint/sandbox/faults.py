@@ -1,5 +1,6 @@
 """Faults that a test injects between a client and the cloud."""
 
+import time
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
@@ -19,11 +20,15 @@ Effect: TypeAlias = Literal[
     "lag",
     "gateway_404",
     "false_404",
+    "outage",
 ]
 """`before` and `after` say whether the cloud has acted when the fault strikes.
 
 `gateway_404` is the page of a proxy that has lost its route. `false_404` is what the service itself says of
 an id that it does not know, and strikes only a path that has one.
+
+`outage` begins at a request that matches, and strikes all that follow to its service, or to every service,
+for `seconds`. Its `status` 0 refuses connections, and 502 is a proxy's page.
 """
 
 
@@ -40,16 +45,24 @@ class Fault:
     status: int = 503
     retry_after: int = 0
     horizon: int = 0
+    seconds: float = 0
     hits: int = 0
+    ends_at: float = 0
 
     def strikes(self, request: Request) -> bool:
         """Whether it takes this request, which then counts against it."""
+        if self.ends_at:
+            is_struck = time.monotonic() < self.ends_at and self.service in (None, request.service)
+            self.hits += is_struck
+            return is_struck
         if self.hits >= self.count or not self._matches(request):
             return False
         if self.skip:
             self.skip -= 1
             return False
         self.hits += 1
+        if self.effect == "outage":
+            self.ends_at = time.monotonic() + self.seconds
         return True
 
     def _matches(self, request: Request) -> bool:

@@ -127,6 +127,7 @@ class Sandbox(Controls):
         skip: int = 0,
         status: int = 503,
         retry_after: int = 0,
+        seconds: float = 1,
     ) -> Fault:
         """Disturb the next `count` requests that match. The result counts its `hits`."""
         if effect not in get_args(Effect):
@@ -135,7 +136,7 @@ class Sandbox(Controls):
             raise ValueError(f"{service!r} is not one of {', '.join(services.SERVICES)}")
         with self.edit() as cloud:
             fault = Fault(
-                effect, service, method, path, count, skip, status, retry_after, cloud.store.newest()
+                effect, service, method, path, count, skip, status, retry_after, cloud.store.newest(), seconds
             )
         self.faults.append(fault)
         return fault

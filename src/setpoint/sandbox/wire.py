@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import time
 from typing import TYPE_CHECKING, Literal
 
 from aiohttp import web
@@ -17,20 +18,38 @@ if TYPE_CHECKING:
 
 LARGEST_BODY = 16 * 2**20
 GATEWAY_PAGE = b"<html><head><title>404 Not Found</title></head><body><h1>404 Not Found</h1></body></html>"
+BAD_GATEWAY_PAGE = GATEWAY_PAGE.replace(b"404 Not Found", b"502 Bad Gateway")
 
 
 class Wire:
     def __init__(self, sandbox: "Sandbox") -> None:
         self._sandbox = sandbox
         self._stopping = asyncio.Event()
+        self._refusing: asyncio.Task[None] | None = None
         self._runner = web.ServerRunner(web.Server(self._serve, access_log=None), shutdown_timeout=0.5)
 
     async def start(self, listener: socket.socket) -> None:
         await self._runner.setup()
-        await web.SockSite(self._runner, listener, backlog=1024).start()
+        await self._listen(listener)
+
+    async def _listen(self, listener: socket.socket) -> None:
+        self._family, self._address = listener.family, listener.getsockname()
+        self._site = web.SockSite(self._runner, listener, backlog=1024)
+        await self._site.start()
+
+    async def _refuse_connections(self, until: float) -> None:
+        await self._site.stop()
+        # Bound, so that nothing else takes the port, but not listening.
+        with socket.socket(self._family) as held:
+            held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            held.bind(self._address)
+            await asyncio.sleep(until - time.monotonic())
+            await self._listen(held.dup())
 
     async def stop(self) -> None:
         self._stopping.set()
+        if self._refusing:
+            self._refusing.cancel()
         await self._runner.cleanup()
 
     async def _serve(self, http: web.BaseRequest) -> web.Response:
@@ -60,7 +79,7 @@ class Wire:
             return None
         fault = next((fault for fault in sandbox.faults if fault.strikes(request)), None)
         request.fault = fault.effect if fault else ""
-        if fault and fault.effect.endswith(("throttle", "_before", "land_later", "_404")):
+        if fault and fault.effect.endswith(("throttle", "_before", "land_later", "_404", "outage")):
             return await self._strike(fault, request)
         if fault and fault.effect == "expire_token":
             sandbox.cloud.tokens.pop(request.headers.get("x-auth-token", ""), None)
@@ -83,7 +102,13 @@ class Wire:
             reply = Reply(404, GATEWAY_PAGE, {"Content-Type": "text/html"})
         elif fault.effect == "false_404":
             reply = services.deny_knowing(self._sandbox.cloud, self._sandbox.url, request)
-        elif fault.effect.startswith("error"):
+        elif fault.effect == "outage" and not fault.status:
+            if fault.hits == 1:
+                self._refusing = asyncio.create_task(self._refuse_connections(fault.ends_at))
+            return None
+        elif fault.effect == "outage" and fault.status == 502:
+            reply = Reply(502, BAD_GATEWAY_PAGE, {"Content-Type": "text/html"})
+        elif fault.effect.startswith(("error", "outage")):
             reply = services.refuse(request, Refusal(fault.status, "The sandbox injected this failure."))
         else:
             if fault.effect == "land_later":

@@ -190,12 +190,9 @@ class Execution:
         assert operation.deadline
         if self._interrupted:
             run.cancellation.cancel(self._interrupted)
-        timeout = f"timed out after {operation.timeout_minutes:g} minutes"
-        timer = asyncio.get_running_loop().call_later(
-            operation.deadline - time.time(), run.cancellation.expire, timeout
-        )
+        timer = asyncio.get_running_loop().call_later(operation.deadline - time.time(), run.time_out)
         parking = asyncio.create_task(run.waits.park_when_idle()) if self.parkable else None
-        cloud.before_change = run.before_change
+        cloud.before_change, cloud.patience = run.before_change, run.outages
         try:
             with run.waits.timing_out(operation.deadline):
                 await self.journal.flush()
@@ -204,9 +201,10 @@ class Execution:
             run.fail(run.tree.root.name, None, error)
             return False
         finally:
-            cloud.before_change = None
+            cloud.before_change = cloud.patience = None
             timer.cancel()
             if parking:
                 parking.cancel()
             run.poller.close()
+            run.outages.close()
             run.waits.close()

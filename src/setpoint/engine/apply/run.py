@@ -13,6 +13,7 @@ from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.cancellation import CancellationToken, Parked, Stopped
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.outages import Outages
 from setpoint.engine.runtime.polling import Poller
 from setpoint.engine.runtime.recorder import Recorder
 from setpoint.engine.runtime.retries import Retrier
@@ -48,6 +49,7 @@ class Run:
         self.cancellation = CancellationToken()
         self.retrier = Retrier(self.cancellation, engine.pace)
         self.poller = Poller(engine.cloud, engine.pace)
+        self.outages = Outages(self.cancellation, self.poller, engine.pace, recorder.slowed)
         self.waits = Waits(engine, journal, self.cancellation, self.retrier)
         self.observer = Observer(engine, awaits_lost_creates=True, in_place=True)
         self.options = OperationOptions.of(operation)
@@ -73,6 +75,10 @@ class Run:
         await self.journal.flush()
         self.journal.check_lock()
         self.observer.forget()
+
+    def time_out(self) -> None:
+        causes = "".join(f". {self.engine.redactor.scrub(each)}" for each in self.outages.errors[:1])
+        self.cancellation.expire(f"timed out after {self.operation.timeout_minutes:g} minutes{causes}")
 
     @property
     def is_stopping(self) -> bool:

@@ -10,7 +10,7 @@ class Pace:
     first_poll: float = 0.2
     slowest_poll: float = 5
     busy: float = 60
-    """For a locked or busy object."""
+    """For a locked or busy object, and for a create or an action that gets 500."""
     blocked: float = 4
     """For an obstacle to clear by itself, once the operation has nothing else to do."""
     late_landing: float = 5

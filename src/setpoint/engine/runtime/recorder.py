@@ -19,6 +19,9 @@ class Listener(Protocol):
     def waiting(self, path: str, reason: str) -> None:
         """A resource that is in progress is waiting for something. This is not stored."""
 
+    def slowed(self, service: str, error: str | None) -> None:
+        """Requests to a service are slowed down because of this error, or with None no longer are."""
+
 
 class Recorder:
     """Changes statuses, each together with its event."""
@@ -66,6 +69,10 @@ class Recorder:
     def waiting(self, path: str, reason: str) -> None:
         if self._listener:
             self._listener.waiting(path, self._redactor.scrub(reason))
+
+    def slowed(self, service: str, error: str | None) -> None:
+        if self._listener:
+            self._listener.slowed(service, error and self._redactor.scrub(error))
 
     def _set(self, record: Progress, verb: Verb, status: Status, reason: Reason | str) -> None:
         reason = Reason(reason) if isinstance(reason, str) else reason

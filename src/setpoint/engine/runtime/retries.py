@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 
 from setpoint.engine.runtime.cancellation import CancellationToken, Parked
 from setpoint.engine.runtime.pace import Pace
-from setpoint.model.cloud import NoAnswer
+from setpoint.model.cloud import CloudError, NoAnswer, Unavailable
 from setpoint.model.steps import Blocked, Busy
 
 T = TypeVar("T")
@@ -56,12 +56,13 @@ class Retrier:
         make_room: MakeRoom | None = None,
         retry_blocked: bool = True,
     ) -> T:
-        """Run a step, and repeat it after `NoAnswer`, `Busy` and, if `retry_blocked`, `Blocked`.
+        """Run a step, and repeat it after an outage, `Busy` and, if `retry_blocked`, `Blocked`.
 
         `make_room` is given the refusal once the operation has no other work that could clear the way.
         """
         task, unanswered = asyncio.current_task(), 0
         busy_since: float | None = None
+        failing_since: float | None = None
         blockage = _Blockage()
         self._advancing.add(task)
         try:
@@ -70,11 +71,12 @@ class Retrier:
                 finished_before = self._finished
                 try:
                     result = await step()
-                except NoAnswer as error:
-                    if (unanswered := unanswered + 1) >= _UNANSWERED_TRIES:
+                except (NoAnswer, Unavailable) as error:
+                    unanswered, failing_since = unanswered + 1, failing_since or time.monotonic()
+                    if unanswered >= _UNANSWERED_TRIES and not self._may_pass(error, failing_since):
                         raise
                     waiting(str(error))
-                    await self._cancellation.sleep(self._pace.first_poll * 2**unanswered)
+                    await self._cancellation.sleep(self._pace.first_poll * 2 ** min(unanswered, 5))
                 except Busy as error:
                     busy_since = busy_since or time.monotonic()
                     if (waited := time.monotonic() - busy_since) > self._pace.busy:
@@ -94,6 +96,16 @@ class Retrier:
                     return result
         finally:
             self._advancing.discard(task)
+
+    def _may_pass(self, error: CloudError, since: float) -> bool:
+        """Whether to go on with a step whose login, or whose request that is not repeatable, keeps failing.
+
+        502 and 503 are the cloud's condition. A 500 may be the request's own doing, and after a timeout each
+        try may yet land.
+        """
+        if isinstance(error, Unavailable) or error.status in (502, 503):
+            return True
+        return error.status == 500 and time.monotonic() - since < self._pace.busy
 
     async def other_work(self) -> bool:
         """Wait until another step has finished. False if none is left that could."""
