@@ -6,12 +6,39 @@ import keyword
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import click
 
 from setpoint import __version__
 from setpoint.cli import commands, startup
+
+
+def _start_debugging(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        from setpoint.cli import debug
+
+        debug.start()
+        context.meta[_DEBUGGING] = True
+
+
+_DEBUGGING = "setpoint.debugging"
+_DEBUG_OPTION = click.Option(
+    ["--debug"],
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_start_debugging,
+    help="Log each request, and show tracebacks. Secrets stay masked.",
+)
+
+
+def _with_debug_option(command: click.Command) -> click.Command:
+    if _DEBUG_OPTION not in command.params:
+        command.params.append(_DEBUG_OPTION)
+    for each in command.commands.values() if isinstance(command, click.Group) else ():
+        _with_debug_option(each)
+    return command
 
 
 class Commands(click.Group):
@@ -27,7 +54,7 @@ class Commands(click.Group):
             return None
         name = f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        return cast(click.Command, getattr(module, name))
+        return _with_debug_option(getattr(module, name))
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run a command, and turn its result or error into an exit status. Click handles a broken pipe."""
@@ -42,7 +69,7 @@ class Commands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         typed = list(ctx.args)
         try:
-            status = super().invoke(ctx)
+            status = self._run(ctx, typed)
             ctx.exit(status if isinstance(status, Exit) else Exit.DONE)
         except click.UsageError as error:
             if (message := _without_values(error.format_message(), typed)) != error.format_message():
@@ -62,6 +89,25 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             say("\nInterrupted.", err=True)
             ctx.exit(Exit.FAILED)
+
+    def _run(self, ctx: click.Context, typed: Sequence[str]) -> Any:
+        """Run the subcommand. Under --debug any error gets a traceback, which is masked, unlike Python's."""
+        from setpoint.cli.output import Exit, say
+        from setpoint.model.problems import SetpointError
+
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            if not ctx.meta.get(_DEBUGGING):
+                raise
+            from setpoint.cli.debug import masked_traceback
+
+            say(_without_values(masked_traceback(error), typed), err=True)
+            if isinstance(error, SetpointError):
+                raise
+            return Exit.FAILED
 
 
 def _without_values(message: str, arguments: Sequence[str]) -> str:
@@ -83,7 +129,11 @@ def _without_values(message: str, arguments: Sequence[str]) -> str:
     return message
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=Commands,
+    params=[_DEBUG_OPTION],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="setpoint", message="%(prog)s %(version)s")
 def main() -> None:
     """Bring an OpenStack cloud to the state that a Heat template declares.

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from setpoint.cli.output import on_terminal, say, styled
+from setpoint.model.log_masking import log_masker
 from setpoint.model.records import Event
 
 
@@ -48,7 +49,7 @@ class Progress:
 
 
 def progress_for(stack: str, planned: Iterable[str], *, err: bool) -> Progress:
-    if not on_terminal(err=err):
+    if log_masker.started or not on_terminal(err=err):  # A debug log reads better between plain lines.
         return Progress(stack, err=err)
     from setpoint.cli.live_view import LiveView
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import requests
 
 from setpoint.cloud.errors import root_cause
+from setpoint.cloud.request_log import log_requests_of
 from setpoint.model.problems import InvalidInput
 from setpoint.template import limits
 
@@ -64,6 +65,7 @@ def _get(url: str, most: limits.Limits) -> bytes:
         raise InvalidInput("a URL with a user name or a password is not supported")
     system = ssl.get_default_verify_paths()  # By default, requests trusts only the authorities of certifi.
     with _Session() as session:
+        log_requests_of(session)
         session.auth, trusted = lambda request: request, system.cafile or system.capath or True
         with session.get(url, stream=True, timeout=most.fetch_seconds, verify=trusted) as reply:
             if reply.status_code >= 300:

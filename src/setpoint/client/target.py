@@ -103,8 +103,9 @@ class Target:
         from setpoint.cloud.connect import begin_login
 
         if not self.sandbox:
-            with suppress(InvalidInput):  # `connect` finds it again, once the template has been read.
-                self._begun.append(begin_login(self.os_cloud))
+            # `connect` finds a mistake again, or asks for the password, once the template has been read.
+            with suppress(InvalidInput):
+                self._begun.append(begin_login(self.os_cloud, may_ask=False))
 
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:

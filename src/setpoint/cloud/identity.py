@@ -1,43 +1,39 @@
 """Logs in to Keystone, and keeps the token fresh."""
 
 import asyncio
+import contextvars
 import logging
 import re
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import count
 from typing import cast
 from urllib.parse import urlsplit
 
 from keystoneauth1 import exceptions
-from keystoneauth1.access import AccessInfo
-from keystoneauth1.identity.base import BaseIdentityPlugin
 from openstack.config.cloud_region import CloudRegion
 
 from setpoint import __version__
 from setpoint.cloud.errors import error_from, one_line, root_cause
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
-from setpoint.model.cloud import CloudError, Login, Unavailable
-from setpoint.model.problems import InvalidInput
+from setpoint.cloud.request_log import log_requests_of
+from setpoint.cloud.settings import CloudSettings
+from setpoint.cloud.tokens import Token, TokenSource
+from setpoint.model.cloud import CloudError, Login, LoginSource, Unavailable
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.values import Json
 
 USER_AGENT = f"setpoint/{__version__}"
-RENEWAL_MARGIN = 120
-"""Seconds before its expiry at which a token is renewed: services go on using it after they answer."""
+LOCKOUT_SECONDS = 1800
+"""How long refused credentials are not sent again. Keystone locks an account for as long, by default."""
+_REFUSALS = (400, 401, 403, 404)
 
 # Without a handler, keystoneauth's warnings would be printed beside the error that says the same.
 logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Token:
-    access: AccessInfo
-    headers: dict[str, str]
-    renew_at: float
 
 
 class Identity:
@@ -46,36 +42,33 @@ class Identity:
     def __init__(self, settings: CloudRegion, pace: RequestPace, memo: Memo) -> None:
         self.settings, self.memo = settings, memo
         self.pace = pace.with_timeout(settings.config["api_timeout"])
-        self._plugin = cast(BaseIdentityPlugin, settings.get_auth())
-        self._url = normal_auth_url(self._plugin.auth_url or "")
         self._session = settings.get_session()
         self._session.user_agent = USER_AGENT
         self._session.timeout = cast(float, (self.pace.connect_timeout, self.pace.read_timeout))
+        log_requests_of(self._session.session)
+        self._tokens = TokenSource(settings, self._session)
+        self._url = normal_auth_url(self._tokens.auth_url)
+        self._source = settings.source if isinstance(settings, CloudSettings) else LoginSource()
         self._early: Future[Token] | None = None
+        self._refused_until = 0.0
+        self._refused_for: CloudError
         self.token: Token
 
     def begin(self) -> None:
         """Send the first token request now, so that the caller can do other work while Keystone answers."""
-        early = self._early = Future()
-
-        def request() -> None:
-            try:
-                early.set_result(self._request_token())
-            except Exception as error:
-                early.set_exception(error)
-
-        early.set_running_or_notify_cancel()
-        # Unlike an executor's thread, this one cannot hold up the exit of a command that gives up.
-        threading.Thread(target=request, daemon=True).start()
+        if not self._tokens.needs_person:  # They should first hear of any mistake in their input.
+            self._early = self._request_token()
 
     async def log_in(self) -> Login:
         try:
             self.token = await self._authenticate(self.pace.tries)
         except CloudError as error:
-            if error.status in (400, 401, 403, 404):
-                raise InvalidInput(str(error)) from None
+            if error.status in _REFUSALS:
+                raise InvalidInput(
+                    Problem(str(error), None, " ".join(self._source.warnings()) or None)
+                ) from None
             raise
-        access = self.token.access
+        access, self._url = self.token.access, normal_auth_url(self._tokens.auth_url)
         if not access.project_id:
             raise InvalidInput("The cloud's settings name no project: set project_name or project_id")
         services = access.service_catalog.normalize_catalog() if access.has_service_catalog() else []
@@ -91,20 +84,46 @@ class Identity:
                 (each.get("id") or "" for each in services if each["type"] == "identity"), default=""
             ),
             other_regions=tuple(other_regions),
+            source=self._source,
         )
 
     async def fresh_token(self) -> Token:
         if time.monotonic() >= self.token.renew_at:
-            await self.renew(self.token)
+            try:
+                await self.renew(self.token)
+            except CloudError as error:
+                # The token may still be good, and a service will say when it is not.
+                if error.status not in _REFUSALS:
+                    raise
         return self.token
 
     async def renew(self, stale: Token) -> None:
-        """Replace this token, once, however many requests found it stale."""
+        """Replace this token, once, however many requests found it stale.
 
-        async def replace() -> None:
-            self.token = await self._authenticate(tries=1)  # The request that needs it decides about more.
+        After a refusal Keystone is left alone: a try for each resource would lock the account.
+        """
 
-        await self.memo.once(stale, replace)
+        if time.monotonic() < self._refused_until:
+            raise self._refusal()
+        await self.memo.once(stale, self._replace_token)
+
+    async def _replace_token(self) -> None:
+        try:
+            token = await self._authenticate(tries=1)  # The request that needs it decides about more.
+            if token.access.project_id != self.token.access.project_id:
+                raise CloudError("its settings now lead to another project", 401)
+        except CloudError as error:
+            if error.status not in _REFUSALS:
+                raise
+            self._refused_for = error
+            self._refused_until = time.monotonic() + (LOCKOUT_SECONDS if error.status == 401 else 60)
+            raise self._refusal() from None
+        self.token = token
+
+    def _refusal(self) -> CloudError:
+        """It is always a 401. A caller would take a 403 or a 404 for the answer to its own request."""
+        cause = self._refused_for
+        return CloudError(f"The login cannot be renewed: {cause.message}", 401, "", cause.request_id)
 
     def _regions(self, services: Sequence[Json]) -> list[str]:
         """The region that the settings name, or else those of the catalog. The list is never empty."""
@@ -123,7 +142,7 @@ class Identity:
         for failures in count(1):
             try:
                 early, self._early = self._early, None
-                return await (asyncio.wrap_future(early) if early else asyncio.to_thread(self._request_token))
+                return await asyncio.wrap_future(early or self._request_token())
             except exceptions.ClientException as cause:
                 error = self._explain(cause)
                 pause = self.pace.pause(failures, str(getattr(cause, "retry_after", None) or ""))
@@ -132,19 +151,31 @@ class Identity:
             await asyncio.sleep(pause)
         raise AssertionError
 
-    def _request_token(self) -> Token:
-        self._plugin.invalidate()
-        access = self._plugin.get_access(self._session)
-        headers = self._plugin.get_headers(self._session) or {}
-        # By the cloud's clock alone, since this machine's may be wrong.
-        life = (access.expires - access.issued).total_seconds() if access.expires and access.issued else 3600
-        return Token(access, headers, time.monotonic() + max(life - RENEWAL_MARGIN, life / 2))
+    def _request_token(self) -> Future[Token]:
+        token: Future[Token] = Future()
+
+        def request() -> None:
+            try:
+                token.set_result(self._tokens.next_token())
+            except Exception as error:
+                token.set_exception(error)
+
+        token.set_running_or_notify_cancel()
+        # Unlike an executor's thread, this one cannot hold up the exit of a command that gives up.
+        threading.Thread(target=contextvars.copy_context().run, args=[request], daemon=True).start()
+        return token
 
     def _explain(self, cause: exceptions.ClientException) -> CloudError:
         """Convert a login failure.
 
         It is never `NoAnswer`, since the request that needs the token is unsent.
         """
+        if isinstance(cause, exceptions.MissingAuthMethods):
+            wanted = " or ".join(" and ".join(rule) for rule in cause.required_auth_methods)
+            advice = "use auth_type v3multifactor, with auth_methods such as [v3password, v3totp]"
+            return CloudError(f"{self._url} wants {one_line(wanted)} for this user: {advice}", 401)
+        if isinstance(cause, exceptions.HttpError) and (reason := _oauth_error(cause)):
+            return CloudError(f"The identity provider did not log you in: {reason}", cause.http_status)
         if isinstance(cause, exceptions.HttpError) and cause.response is not None:
             response = cause.response
             error = error_from("identity", response.status_code, response.headers, response.content)
@@ -165,6 +196,15 @@ def normal_auth_url(url: str) -> str:
         raise InvalidInput(f"auth_url must start with https:// or http://, and is '{one_line(url)}'")
     host = parts.netloc.rpartition("@")[2].lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return f"{parts.scheme}://{host}" + re.sub(r"/v\d+(\.\d+)?$", "", parts.path.rstrip("/"))
+
+
+def _oauth_error(cause: exceptions.HttpError) -> str:
+    """The reason in an OAuth 2.0 refusal, whose `error` is a word where Keystone's is a map."""
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        body = cause.response.json()  # type: ignore[union-attr]
+        if isinstance(body["error"], str) and cause.http_status in _REFUSALS:
+            return one_line(str(body.get("error_description") or body["error"]))
+    return ""
 
 
 def _is_unreachable(cause: Exception) -> bool:

@@ -19,6 +19,7 @@ from requests import Response
 
 from setpoint.cloud.errors import error_from
 from setpoint.cloud.identity import USER_AGENT
+from setpoint.cloud.request_log import log_requests_of
 from setpoint.model.cloud import CloudError, Login
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
@@ -61,6 +62,7 @@ class Tenants:
         self._own_session = settings.get_session()
         verify, certificate = settings.get_requests_verify_args()
         self._session = Session(verify=verify, cert=certificate, timeout=_TIMEOUT, user_agent=USER_AGENT)
+        log_requests_of(self._session.session)
         self._trust_tokens: TTLCache[str, AccessInfo] = TTLCache(1000, _TRUST_TOKEN_SECONDS)
         self._mutex = threading.Lock()
 

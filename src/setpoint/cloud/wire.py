@@ -7,10 +7,11 @@ from yarl import URL
 
 from setpoint.cloud.absence import is_from_gateway
 from setpoint.cloud.errors import error_from, one_line, request_id
-from setpoint.cloud.identity import USER_AGENT, Token
+from setpoint.cloud.identity import USER_AGENT
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request import Request
 from setpoint.cloud.request_log import logged
+from setpoint.cloud.tokens import Token
 from setpoint.model.cloud import Answer, CloudError, NoAnswer, Unavailable
 from setpoint.model.values import Json
 

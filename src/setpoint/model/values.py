@@ -2,9 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 Json: TypeAlias = Any
 Value: TypeAlias = Any
@@ -38,6 +38,12 @@ class Secret:
     """What may be shown of it, such as a script without the password that was put into it."""
     sources: tuple[str, ...] | None = field(default=None, compare=False)
     """The secret texts in it. None if all of it is secret."""
+    watchers: ClassVar[list[Callable[["Secret"], None]]] = []
+    """Called with each new secret, so that a log can mask it before anything quotes it."""
+
+    def __post_init__(self) -> None:
+        for watcher in self.watchers:
+            watcher(self)
 
     def __repr__(self) -> str:
         return MASK

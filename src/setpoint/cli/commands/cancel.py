@@ -38,7 +38,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
             good = session.store.revision(root.good_revision_id) if root.good_revision_id else None
             way_back = await session.stacks.plan(Request(stack, good, rolling_back=True))
             if way_back.plan.changes:
-                describe_proposal(replace(way_back, problems=()), err=as_json)
+                describe_proposal(replace(way_back, problems=()), session.login, err=as_json)
             dialogue.ask(way_back.plan, f"Roll stack {stack} back")
         with dialogue.following():
             result = await session.stacks.cancel(stack, rollback=rollback)

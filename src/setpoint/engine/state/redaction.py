@@ -9,6 +9,7 @@ from functools import lru_cache
 from setpoint.engine.state.tree import Tree
 from setpoint.model.callbacks import CREDENTIAL
 from setpoint.model.capabilities import Callbacks
+from setpoint.model.log_masking import log_masker
 from setpoint.model.masking import SHORT, Masker
 from setpoint.model.plans import Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
@@ -28,6 +29,7 @@ class Redactor:
     def note_stored(self, tree: Tree, catalog: TypeCatalog) -> None:
         """Register the secrets of all stored instances. They are collected at the first `scrub`."""
         self._unread.append(lambda: _stored_secrets(tree, catalog))
+        log_masker.add(_stored_secrets(tree, catalog))
 
     def scrub(self, text: str, *, short: bool = True) -> str:
         while self._unread:
