@@ -6,7 +6,7 @@ from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.clock import stamp
 from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
-from setpoint.sandbox.keystone import base, catalog, policy
+from setpoint.sandbox.keystone import base, catalog, factors, policy
 from setpoint.sandbox.keystone.base import Entities, require, route, unauthorized
 from setpoint.sandbox.keystone.directory import DOMAINS, PROJECTS, USERS
 from setpoint.sandbox.keystone.grants import roles_in
@@ -50,6 +50,10 @@ def log_in(call: Call) -> Reply:
     try:
         methods = auth["identity"]["methods"]
         user, details = _prove(cloud, methods[0], auth["identity"][methods[0]])
+        if any(_prove(cloud, each, auth["identity"][each])[0] != user for each in methods[1:]):
+            raise unauthorized()
+        if demand := factors.demand_for_more(cloud, USERS.get(cloud, user), methods):
+            return demand
         scope, project = auth.get("scope"), details.pop("project_id", None)
         if project and scope:
             raise Refusal(401, "Application credentials cannot request a scope.")
@@ -60,6 +64,8 @@ def log_in(call: Call) -> Reply:
             user, project, details = trust["user"], trust["project_id"], details | {"trust": trust["id"]}
         elif scope not in (None, "unscoped"):
             project = _named(cloud, PROJECTS, scope.get("project"))["id"]
+        elif scope is None and not project:
+            project = _default_project(cloud, user)
     except (LookupError, TypeError, AttributeError):
         raise Refusal(400, "Invalid input for field auth: a part is missing or of the wrong type.") from None
     id = issue_token(cloud, user, project, methods=methods, **details)
@@ -70,6 +76,10 @@ def _prove(cloud: Cloud, method: str, proof: Row) -> tuple[str, Row]:
     if method == "password":
         password, user = proof["user"]["password"], _named(cloud, USERS, proof["user"])
         if password and password == user["_password"]:
+            return user["id"], {}
+    if method == "totp":
+        user = _named(cloud, USERS, proof["user"])
+        if factors.is_passcode(cloud, user["id"], proof["user"]["passcode"]):
             return user["id"], {}
     if method == "token":
         if (token := valid_token(cloud, proof["id"])) is None:
@@ -88,6 +98,11 @@ def _prove(cloud: Cloud, method: str, proof: Row) -> tuple[str, Row]:
             user = _named(cloud, USERS, {"id": found["user_id"]})
             return user["id"], {"credential": summary, "project_id": found["project_id"]}
     raise unauthorized()
+
+
+def _default_project(cloud: Cloud, user_id: str) -> str | None:
+    project: str | None = USERS.get(cloud, user_id).get("default_project_id")
+    return project if project and roles_in(cloud, user_id, project) else None
 
 
 def _named(cloud: Cloud, entities: Entities, reference: Row | None) -> Row:
