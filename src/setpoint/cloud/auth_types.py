@@ -32,13 +32,18 @@ def _options(auth_type: str) -> list[loading.Opt]:
             Problem(f"No installed package has the auth_type '{auth_type}'", None, advice)
         ) from None
     except ImportError as error:
-        missing = f"auth_type '{auth_type}' needs the Python module {error.name}"
-        raise InvalidInput(Problem(missing, None, f"Install it {_WHERE}.")) from None
-    if loader.available:
-        return loader.get_options()
-    module = type(loader).__module__
+        raise _missing_package(auth_type, error.name) from None
+    if not loader.available:
+        raise _missing_package(auth_type, None)
+    return loader.get_options()
+
+
+def _missing_package(auth_type: str, module: str | None) -> InvalidInput:
+    plugin = entry_points(group=loading.PLUGIN_NAMESPACE)[auth_type].module
+    needed = f"the Python module {module}" if module else f"a package that {plugin} imports"
+    advice = f"Install it {_WHERE}."
     for part, (extra, package) in _EXTRAS.items():
-        if module.startswith(f"keystoneauth1.extras.{part}."):
+        if plugin.startswith(f"keystoneauth1.extras.{part}."):
+            needed = f"the package {package}"
             advice = f"Install it {_WHERE}: pip install 'keystoneauth1[{extra}]'"
-            raise InvalidInput(Problem(f"auth_type '{auth_type}' needs the package {package}", None, advice))
-    raise InvalidInput(f"auth_type '{auth_type}' lacks a package that {module.partition('.')[0]} needs")
+    return InvalidInput(Problem(f"auth_type '{auth_type}' needs {needed}", None, advice))

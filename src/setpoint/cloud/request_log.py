@@ -42,7 +42,7 @@ async def logged(request: "ClientRequest", send: "ClientHandlerType") -> "Client
 
 def log_requests_of(session: "Session") -> None:
     """The same for a session of requests. Its own hooks would miss a request that gets no answer."""
-    for adapter in session.adapters.values() if log_masker.started else ():
+    for adapter in set(session.adapters.values()) if log_masker.started else ():
 
         def send(request: "PreparedRequest", _send: Any = adapter.send, **options: Any) -> "Response":
             method, url, started = request.method or "", request.url or "", time.monotonic()

@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 from keystoneauth1.exceptions import ClientException
 from keystoneauth1.identity.base import BaseIdentityPlugin
@@ -29,7 +30,6 @@ from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 
 log = logging.getLogger(__name__)
 
-_WEB_ADDRESS = re.compile(r"\s*https?://[^/]", re.I)
 _TAKE_DEFAULT_DOMAIN = ("password", "v3password", "v3totp")
 _LEFT_BY_OTHER_LOGINS = ("user_domain_id", "user_domain_name", "token", "passcode")
 """The SDK gives these to any plugin, and one that has no such option fails."""
@@ -67,7 +67,10 @@ def load_settings(
         settings = loader.load(config)
     except (ConfigException, ClientException) as error:
         raise loader.mistake(f"The cloud's settings cannot be used: {one_line(str(error))}") from None
-    except (AssertionError, AttributeError, LookupError, TypeError, ValueError):
+    except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # Some plugins need an option that they do not declare as required.
+        if lacking := re.search(r"__init__\(\) missing \d+ required \S+ arguments?: '(\w+)'", str(error)):
+            raise loader.lacking(lacking[1]) from None
         # The SDK does not check shapes, and its message could quote a password.
         raise loader.malformed() from None
     if not isinstance(settings.get_auth(), BaseIdentityPlugin):
@@ -96,10 +99,9 @@ class _Loader(OpenStackConfig):
             found = self.get_one(**config)
         settings = cast(CloudSettings, found)
         settings.source = self._source
-        try:
-            settings.config["api_timeout"] = float(settings.config.get("api_timeout") or 0) or None
-        except ValueError:
-            raise self.mistake("api_timeout must be a number of seconds", "api_timeout") from None
+        if not re.fullmatch(r"\d+\.?\d*", timeout := str(settings.config.get("api_timeout") or 0)):
+            raise self.mistake("api_timeout must be a number of seconds", "api_timeout")
+        settings.config["api_timeout"] = float(timeout) or None
         return settings
 
     def mistake(self, message: str, key: str = "", suggestion: str | None = None) -> InvalidInput:
@@ -211,8 +213,8 @@ class _Loader(OpenStackConfig):
             if key != "auth_methods" and not isinstance(auth.get(key) or "", str):
                 raise self.mistake(f"'{key}' must be text: put it in quotes", key)
         if "auth_url" in self._options and not auth.get("auth_url"):
-            raise self._lacking("auth_url")
-        if "auth_url" in self._options and not _WEB_ADDRESS.match(auth["auth_url"]):
+            raise self.lacking("auth_url")
+        if "auth_url" in self._options and not _is_web_address(auth["auth_url"]):
             raise self.mistake("auth_url must start with https:// or http:// and a host", "auth_url")
 
     def _check_certificates(self, config: dict[str, Any]) -> None:
@@ -224,7 +226,7 @@ class _Loader(OpenStackConfig):
                     raise self.mistake(f"The cloud's '{key}' file does not exist: {path}", key)
                 del config[key]
 
-    def _lacking(self, key: str, advice: str | None = None) -> InvalidInput:
+    def lacking(self, key: str, advice: str | None = None) -> InvalidInput:
         if any(did_you_mean(each, [key]) for each in self._unknown):
             return self.malformed()
         return self.mistake(f"The cloud's settings have no {key}", suggestion=advice)
@@ -233,6 +235,8 @@ class _Loader(OpenStackConfig):
         auth = config["auth"]
         if self._may_ask:
             project = auth.get("project_name") or auth.get("project_id") or ""
+            if self._source.overridden_by or self._source.outranked:  # The name may be of another project.
+                project = auth.get("project_id") or project
             place = self._source.place(auth["auth_url"], config["region_name"], project)
             user = auth.get("username") or auth.get("user_id")
             # The warnings come first: with OS_AUTH_URL, the password would go to another cloud.
@@ -240,7 +244,15 @@ class _Loader(OpenStackConfig):
             if answer := ask_secret(heading, prompt):
                 return answer
         advice = f"Set OS_{key.upper()}, or run the command at a terminal to be asked."
-        raise self._lacking(key, advice if self._is_users else None)
+        raise self.lacking(key, advice if self._is_users else None)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url.strip())
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _wants_default_domain(config: Mapping[str, Any]) -> bool:

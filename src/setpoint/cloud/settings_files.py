@@ -69,10 +69,22 @@ def locate(files: Iterable[SettingsFile], *candidates: Sequence[str]) -> str:
     return next((f"{file.path}, line {line}: " for file, line in places if line), "")
 
 
+class _Loader(yaml.SafeLoader):
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)  # type: ignore[no-untyped-call]
+        except (
+            AttributeError,
+            LookupError,
+            ValueError,
+        ):  # A value such as 2024-13-01 fails with no position.
+            raise yaml.MarkedYAMLError(problem_mark=node.start_mark) from None
+
+
 def _parse(path: str, content: bytes) -> Any:
     line, advice = None, _QUOTING
     try:
-        return json.loads(content) if path.endswith(".json") else yaml.safe_load(content)
+        return json.loads(content) if path.endswith(".json") else yaml.load(content, _Loader)
     except json.JSONDecodeError as error:
         line, advice = error.lineno, "It must be JSON."
     except yaml.MarkedYAMLError as error:
@@ -83,8 +95,8 @@ def _parse(path: str, content: bytes) -> Any:
     except (yaml.reader.ReaderError, UnicodeDecodeError) as error:
         at = error.start if isinstance(error, UnicodeDecodeError) else error.position
         line, advice = content.count(b"\n", 0, at) + 1, "Save it as UTF-8 text, with no control characters."
-    except (ValueError, LookupError, AttributeError, RecursionError):
-        pass  # A value such as 2024-13-01 fails without a position.
+    except RecursionError:
+        advice = "It is nested too deeply."
     raise InvalidInput(
         Problem(f"{path} cannot be parsed" + (f" at line {line}" if line else ""), None, advice)
     )
