@@ -159,6 +159,24 @@ def test_what_resources_store_of_their_own_is_bounded_and_a_full_stack_is_delete
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("was_sound", [False, True])
+def test_a_stack_that_failed_at_its_limit_goes_back_to_a_tiny_template_at_once(demo, store, was_sound):
+    copy = heat("MultipartMime", parts=[{"config": {"get_resource": "config"}}])
+    resources = {"config": heat("SoftwareConfig", config=text(30)), "g": group(17, copy)}
+    big = template(resources, description="d" * 150 * KIB)
+    if was_sound:
+        demo("PUT", stack := demo.create({"v": heat("Value", value=1)}), {"template": big}, status=202)
+    else:
+        stack = demo.begin({}, template=big)
+    failed = demo.ends(stack, "UPDATE_FAILED" if was_sound else "CREATE_FAILED")
+    assert "limit of 524,288 bytes" in failed["stack_status_reason"]
+    update(demo, stack, {"v": heat("Value", value=2), "w": heat("Value", value=text(40))})
+    assert demo.resources(stack).keys() == {"v", "w"}
+    wait_for(lambda: not store.operations.busy_stacks())
+    assert counts_are_exact(store)
+
+
+@pytest.mark.slow
 def test_deployments_that_act_on_deletion_take_turns_for_room(demo, store):
     config = {"get_resource": "config"}
     last = heat(

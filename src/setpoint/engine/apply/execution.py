@@ -120,25 +120,38 @@ class Execution:
             await self._go_to_revision(operation)
 
     async def finish(self, succeeded: bool) -> Result:
-        tree, root = self.engine.tree, self.engine.tree.root
-        await self.journal.flush()
-        self._claim.prune(
-            [root.revision_id, root.good_revision_id, tree.operation.revision_id if tree.operation else None]
-        )
+        root = self.engine.tree.root
+        await self._prune()
         state, reason = root.state, Reason(root.reason, root.reason_code)
         if root.status is Status.IN_PROGRESS and self._interrupted:  # Its status is its successor's by now.
             state, reason = f"{root.verb}_{Status.FAILED}", self._interrupted
         warnings = tuple(dict.fromkeys(self._warnings))
         return Result(root.name, state, reason.message, succeeded, self._failures, warnings, reason.code)
 
+    async def _prune(self) -> None:
+        """Remove the templates that nothing refers to, once the stored stack no longer does."""
+        tree, root = self.engine.tree, self.engine.tree.root
+        await self.journal.flush()
+        self._claim.prune(
+            [root.revision_id, root.good_revision_id, tree.operation.revision_id if tree.operation else None]
+        )
+
     async def _go_to_revision(self, operation: Operation) -> bool:
         tree, root = self.engine.tree, self.engine.tree.root
+        needed = (None, root.good_revision_id, operation.revision_id)
+        abandons_template = root.revision_id not in needed
+
+        async def work(run: Run) -> bool:
+            if abandons_template:  # That of a failed operation may take up the room that this one needs.
+                await self._prune()
+            return await reach_revision(run)
+
         # Going back to nothing keeps what earlier commands made, which still needs its template.
         if operation.revision_id:
             root.revision_id = operation.revision_id
         self.make_current(operation)
         done = Reason(f"Rolled back after: {operation.failure}") if operation.failure else COMPLETED
-        if succeeded := await self.act(operation, reach_revision, done):
+        if succeeded := await self.act(operation, work, done):
             root.good_revision_id = operation.revision_id
             if operation.revision_id or not tree.members(root.id):
                 root.revision_id = operation.revision_id
