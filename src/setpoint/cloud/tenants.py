@@ -3,7 +3,6 @@
 Every call blocks.
 """
 
-import contextlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -100,14 +99,23 @@ class Tenants:
         means = {"trust_id": response.json()["trust"]["id"]} if response.ok else {"token": token}
         return {"user_id": login.user_id, "roles": sorted(login.roles), **means}
 
-    def revoke(self, trust: Json) -> None:
-        """Delete a trust, ignoring failures. Its own token may do so, since it impersonates the trustor."""
-        if trust_id := trust.get("trust_id"):
-            with contextlib.suppress(CloudError, exceptions.ClientException):
-                token = self._trust_token(trust_id, renewing=False).auth_token or ""
-                self._ask("DELETE", f"/OS-TRUST/trusts/{trust_id}", token, ())
+    def revoke(self, trust: Json) -> bool:
+        """Delete a trust. Its own token may do so, since it impersonates the trustor.
+
+        Returns False if Keystone has neither done nor refused that, so that it is worth another try.
+        """
+        if not (trust_id := trust.get("trust_id")):
+            return True
+        try:
+            token = self._trust_token(trust_id, renewing=False).auth_token or ""
+            # A token that was refused is dropped below, and the next try gets another.
+            self._ask("DELETE", f"/OS-TRUST/trusts/{trust_id}", token, (400, 403, 404))
+        except (CloudError, exceptions.ClientException) as error:
+            return getattr(error, "http_status", None) in (400, 401, 403, 404)
+        finally:
             with self._mutex:
                 self._trust_tokens.pop(trust_id, None)
+        return True
 
     def settings_for(self, caller: Caller) -> CloudRegion:
         """Settings that reuse the caller's token, so that logging in with them sends no request."""

@@ -228,7 +228,10 @@ def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str 
 
 @dataclass(slots=True, kw_only=True)
 class StackTrust:
-    """The trust of whoever last gave a stack its template. Its id is the root stack's."""
+    """The trust of whoever last gave a stack its template. Its id is the root stack's.
+
+    With another id, it is a trust that the stack or an operation has released, for the service to revoke.
+    """
 
     id: str
     trust: Json

@@ -1,7 +1,5 @@
 """Which trust an operation runs under, and when a trust is revoked."""
 
-from collections.abc import Sequence
-
 from setpoint.cloud.tenants import Caller
 from setpoint.model.operations import Apply, NotNow, Operation
 from setpoint.model.records import RootStack, Status
@@ -38,13 +36,14 @@ def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operatio
     return trust
 
 
-def revoke_unused(context: ServiceContext, root: RootStack, trusts: Sequence[Json]) -> None:
-    """Revoke those of these trusts that neither the stack nor a queued operation has any more."""
-    kept = [
-        context.store.operations.trust(root.id),
-        *(each.trust for each in context.store.operations.queue(root.key)),
-    ]
-    for trust in trusts:
-        if trust and trust not in kept:
-            context.tenants.revoke(trust)
-            kept.append(trust)
+def revoke_released(context: ServiceContext, root_id: str | None = None) -> None:
+    """Revoke the trusts that one stack, or any, has released, unless it or a queued operation has them."""
+    store = context.store
+    for its_root_id, released in store.operations.released_trusts(root_id):
+        with store.one_moment():
+            queue = [
+                each for root in store.roots(id=its_root_id) for each in store.operations.queue(root.key)
+            ]
+            in_use = [store.operations.trust(its_root_id), *(each.trust for each in queue)]
+        if released.trust in in_use or context.tenants.revoke(released.trust):
+            store.operations.forget_trust(released)

@@ -22,7 +22,7 @@ from setpoint.model.reasons import OWNER_DIED
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
-from setpoint.service.trusts import NO_TRUST, revoke_unused
+from setpoint.service.trusts import NO_TRUST, revoke_released
 from setpoint.store.errors import StoreError
 from setpoint.store.locks import Lock
 from setpoint.store.operations import Due
@@ -40,6 +40,7 @@ class Worker:
         """`wake_at` is called from any thread, with a stack's key and the time at which it will be due."""
         self._context, self._wake_at = context, wake_at
         self._mutex, self._dispatching = threading.Lock(), threading.Lock()
+        self._revoking = threading.Lock()
         self._threads: dict[str, threading.Thread] = {}
         self._stoppers: dict[str, Callable[[], object]] = {}
         self._put_off: set[str] = set()
@@ -69,6 +70,17 @@ class Worker:
             self._begin_due(recovering=True)
         if self._dispatch_requested:
             self.dispatch()
+        if self._context.store.operations.released_trusts() and not self._revoking.locked():
+            # In a thread, so that a slow Keystone holds up no take-over.
+            threading.Thread(target=self._revoke_released, daemon=True).start()
+
+    def _revoke_released(self) -> None:
+        """Revoke the trusts that commands and dead workers have left, or that Keystone was down for."""
+        try:
+            with self._revoking:
+                revoke_released(self._context)
+        except Exception as error:
+            log_trouble("revoking trusts failed", error)
 
     def stop(self) -> None:
         """Record what is in flight, and leave every operation for the next worker."""
@@ -138,7 +150,7 @@ class Worker:
             project_id=root.project_id,
             action=operation.action_name,
         )
-        trusts, began = [operation.trust, store.operations.trust(root.id)], time.monotonic()
+        trust, began = operation.trust or store.operations.trust(root.id), time.monotonic()
         beginning = (
             "is woken"
             if operation.phase is Phase.WAITING
@@ -147,7 +159,7 @@ class Worker:
             else "begins"
         )
         log.info(f"an operation {beginning}")
-        if refusal := await self._run(root, lock, operation, trusts[0] or trusts[1]):
+        if refusal := await self._run(root, lock, operation, trust):
             await give_up(store, root, lock, operation, refusal)
         if operation.phase is Phase.WAITING and operation.wake_at:
             log.info("an operation waits")
@@ -157,7 +169,7 @@ class Worker:
             log.info("an operation has ended", status=root.state, seconds=round(time.monotonic() - began, 3))
             with self._mutex:
                 self.ended[operation.action_name, root.status.value] += 1
-            revoke_unused(self._context, root, trusts)
+            revoke_released(self._context, root.id)
         return True
 
     async def _run(self, root: RootStack, lock: Lock, operation: Operation, trust: Json) -> str | None:

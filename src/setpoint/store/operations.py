@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, select
 
-from setpoint.model.operations import Apply, Operation, Phase, StackExists
+from setpoint.model.operations import Apply, Operation, Phase, StackExists, StackTrust
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.store import rows, tables
@@ -123,3 +123,15 @@ class Operations:
         with self._database.transaction() as connection:
             sealed = connection.scalar(select(table.c.sealed).where(table.c.id == root_id))
         return sealed and self._keyring.unseal(sealed)["trust"]
+
+    def released_trusts(self, root_id: str | None = None) -> list[tuple[str, StackTrust]]:
+        """The trusts that one stack, or any, has released, each with the id of its stack."""
+        table = tables.trusts
+        query = select(table).where(table.c.id != table.c.root_id)
+        with self._database.transaction() as connection:
+            found = connection.execute(query.where(table.c.root_id == root_id) if root_id else query).all()
+        return [(row.root_id, StackTrust(id=row.id, **self._keyring.unseal(row.sealed))) for row in found]
+
+    def forget_trust(self, released: StackTrust) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(delete(tables.trusts).where(tables.trusts.c.id == released.id))

@@ -11,6 +11,7 @@ import msgspec
 
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.admission import queued_update
+from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.plan.edited import require_current, require_reusable
 from setpoint.engine.plan.ownership import holders
 from setpoint.engine.preflight.proposals import Proposal, Request, propose_template
@@ -99,6 +100,7 @@ async def run(execution: Execution, operation: Operation, action: Apply) -> bool
         if action.options:
             action.options.note_on(root)
         if operation.trust:
+            release_trust(execution.journal, execution.engine.store.operations.trust(root.id))
             execution.journal.put(StackTrust(id=root.id, trust=operation.trust))
         if operation.by_command:  # Only a service's queued template is read from the operation.
             operation.action = msgspec.structs.replace(action, bundle=None)

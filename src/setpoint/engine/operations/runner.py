@@ -19,6 +19,7 @@ from setpoint.engine.operations import (
     take_snapshot,
 )
 from setpoint.engine.operations.queue import is_orphan
+from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.runtime.cancellation import Parked
 from setpoint.engine.runtime.journal import Journal
 from setpoint.engine.runtime.recorder import Recorder
@@ -88,6 +89,7 @@ class Runner:
         if root.status is Status.IN_PROGRESS and not self._is_followed:
             execution.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
         if root.deleted_at:
+            release_trust(self._journal, self._engine.store.operations.trust(root.id))
             self._journal.drop(StackTrust(id=root.id, trust=None))
         return await execution.finish(succeeded)
 
@@ -148,6 +150,7 @@ def _gives_way(running: Operation, later: Operation) -> bool:
 
 def _end(journal: Journal, operation: Operation) -> None:
     operation.phase, operation.pending_status = Phase.ENDED, None
+    release_trust(journal, operation.trust)
     if operation.current:
         operation.trust = None
         if isinstance(operation.action, Apply):
