@@ -22,7 +22,7 @@ class _Session(requests.Session):
 
     def rebuild_proxies(self, prepared_request: requests.PreparedRequest, proxies: Any) -> dict[str, str]:
         """Choose afresh for each redirect. requests would keep a proxy for a host that is in `no_proxy`."""
-        return dict(super().rebuild_proxies(prepared_request, {}))
+        return dict(super().rebuild_proxies(prepared_request, {}))  # type: ignore[no-untyped-call]
 
     def get_redirect_target(self, resp: requests.Response) -> str | None:
         if target := super().get_redirect_target(resp):

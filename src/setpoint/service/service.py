@@ -18,7 +18,7 @@ from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
 from setpoint.engine.operations.submission import check_operation, check_stack
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.stacks import Stacks
+from setpoint.engine.stacks.reading import StackReader
 from setpoint.engine.views.stack_view import Offline
 from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Operation
@@ -95,7 +95,7 @@ class Service:
     def read_stored(self, caller: Caller, root: RootStack) -> EngineContext:
         """A stack as it is stored, with no login and so no cloud. It blocks."""
         context, shown = self.context, self.store.operations.pending_statuses()
-        engine = Stacks(
+        engine = StackReader(
             context.store,
             cast(Cloud, Offline(caller.login)),
             context.catalog,
@@ -125,7 +125,7 @@ class Service:
             )
             async with log_in(settings) as cloud:
                 stacks, shown = (
-                    Stacks(
+                    StackReader(
                         context.store,
                         cloud,
                         context.catalog,

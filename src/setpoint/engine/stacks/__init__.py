@@ -1,0 +1,121 @@
+"""The engine's entry point: all that can be done to the stacks of one project."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from setpoint.engine.apply.execution import Result
+from setpoint.engine.operations import cancel, restore
+from setpoint.engine.operations.edits import Edit
+from setpoint.engine.operations.importing.heat import has_changed
+from setpoint.engine.operations.importing.proposal import Import, check_room
+from setpoint.engine.operations.queue import (
+    StackBusy,
+)
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.stacks.running import StackRunner
+from setpoint.engine.state.names import check_stack_name
+from setpoint.model.operations import Cancel, Operation, Phase, Scale
+from setpoint.model.plans import Plan
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.records import RootStack, Status, Verb
+
+
+class Stacks(StackRunner):
+    """Adds what a command does without a plan of a template: resume, cancel, scale, edit and import."""
+
+    async def resume(self, name: str) -> Result | None:
+        """Carry on an unfinished operation, within what was approved for it. None if there is none."""
+        async with self._if_free(name) as lock:
+            if (root := self._existing(name)) is None:
+                return None
+            result = None
+            if operation := self._unfinished(root):
+                if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
+                    await restore.check_resumable(self.context_for(root), operation)
+                result = await self.run(root, lock, replace(operation, by_command=True, phase=Phase.QUEUED))
+            elif root.status is Status.FAILED:
+                advice = "Ask the API for it again, or update the stack."
+                raise InvalidInput(
+                    Problem(f"Stack {name} is {root.state}, which cannot be resumed.", None, advice)
+                )
+            return await self._catch_up(name, lock, result)
+
+    def _unfinished(self, root: RootStack) -> Operation | None:
+        """The operation to resume: a service's that has lost its worker, or else the stack's current one."""
+        for first in self._others(root.key)[:1]:
+            if first.by_command or first.phase is Phase.WAITING or first.pending_status:
+                raise StackBusy
+            return first
+        current = self._store.read_stack(root).operation if root.status is not Status.COMPLETE else None
+        return current if current and current.verb is root.verb and not current.succeeded else None
+
+    async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
+        """Stop the running or interrupted operation. None if there is none."""
+        promised, root = self._store.operations.pending_statuses(), self.require(name)
+        root.show(promised.get((root.id, "")))
+        queue = self._store.operations.queue(root.key)
+        is_scaling = any(isinstance(each.action, Scale) and each.phase is not Phase.QUEUED for each in queue)
+        if not is_scaling and (
+            root.status is Status.COMPLETE or (root.status is Status.FAILED and not rollback)
+        ):
+            return None
+        if rollback and root.status is Status.COMPLETE:
+            raise InvalidInput("A scaling cannot be rolled back.")
+        operation = cancel.admit(
+            self._store.read_stack(root).operation, root, Cancel(rollback or None), as_in_heat=False
+        )
+        operation.by_command, operation.pending_status = True, None
+        # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
+        async with self._turn(operation) as lock:
+            if (stopped := self._existing(name)) is None or (
+                stopped.status is Status.COMPLETE and not is_scaling
+            ):
+                return None
+            return await self.run(stopped, lock, operation)
+
+    def interrupted_scaling(self, name: str, path: str) -> bool:
+        """Whether an earlier signal to this policy is unfinished, with nobody at work on it."""
+        root = self.require(name)
+        queued = any(each.target == path for each in self._scalings(root))
+        return queued and not self._store.lock(root.key).is_held()
+
+    async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
+        """Have `submit` store a scaling signal, and carry it out. None if the stack's owner will."""
+        try:
+            async with self._if_idle(name) as lock:
+                submit()
+                return await self._catch_up(name, lock, None)
+        except StackBusy:
+            submit()
+            return None
+
+    async def edit(
+        self,
+        name: str,
+        prepare: Callable[[EngineContext], Awaitable[Edit]],
+        confirm: Callable[[Plan], bool],
+        *,
+        may_start: bool = False,
+    ) -> bool:
+        """Adopt, forget or move, with `prepare` from `operations.edits`. False if it was not confirmed."""
+        check_stack_name(name)
+        async with self._if_idle(name) as lock:
+            root = self.root(name) if may_start else self.require(name)
+            if not confirm((await prepare(self.context_for(root))).plan):
+                return False
+            async with (execution := self._claim(root, lock)).recording():
+                (await prepare(execution.engine)).carry_out(execution)
+        return True
+
+    async def apply_import(self, found: Import) -> None:
+        root = found.tree.root
+        if await has_changed(self._cloud, found.source.stack):
+            raise SetpointError(
+                "Heat has changed the stack meanwhile, so nothing was stored. Import it again."
+            )
+        async with self._if_idle(root.name) as lock:
+            check_room(self._store, self.root(root.name), found.source)
+            # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
+            async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
+                found.carry_out(execution)

@@ -1,0 +1,219 @@
+"""Takes a stack's lock, and runs an approved plan or a stored operation under it."""
+
+import asyncio
+import uuid
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import replace
+from itertools import takewhile
+
+from setpoint.engine.apply.execution import Execution, Result
+from setpoint.engine.apply.run import Run
+from setpoint.engine.operations.queue import (
+    StackBusy,
+    if_free,
+    is_deferrable,
+    live_queue,
+    live_root,
+    taking_turn,
+)
+from setpoint.engine.operations.runner import Runner, give_up
+from setpoint.engine.preflight.proposals import Proposal, Request, basis_of
+from setpoint.engine.runtime.pace import Pace
+from setpoint.engine.runtime.recorder import Listener
+from setpoint.engine.stacks.planning import StackPlanner, stale_plan
+from setpoint.engine.views.saved_plans import fingerprint
+from setpoint.model.bundle import Bundle
+from setpoint.model.callbacks import CallbackConfig
+from setpoint.model.cloud import Cloud
+from setpoint.model.operations import Operation, Phase
+from setpoint.model.plans import Plan
+from setpoint.model.problems import SetpointError
+from setpoint.model.records import Retained, RootStack
+from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.steps import Failed
+from setpoint.model.values import Json
+from setpoint.store.locks import Lock
+from setpoint.store.store import Store
+
+
+class StackRunner(StackPlanner):
+    """It runs one operation at a time: each ties the cloud client to its claim."""
+
+    def __init__(
+        self,
+        store: Store,
+        cloud: Cloud,
+        catalog: TypeCatalog,
+        pace: Pace,
+        listener: Listener | None = None,
+        callback_config: CallbackConfig | None = None,
+        while_owning: Callable[[], AbstractAsyncContextManager[None]] = nullcontext,
+    ) -> None:
+        """`while_owning` is entered for as long as a stack's lock is held, to run the callback app."""
+        super().__init__(store, cloud, catalog, pace, callback_config)
+        self.listener, self._while_owning = listener, while_owning
+        self._stop: Callable[[str], None] | None = None
+
+    async def apply(self, proposal: Proposal, confirm: Callable[[Plan], bool] | None = None) -> Result:
+        """Carry out an approved plan, superseding any operation that is running.
+
+        If the stack has changed since the plan was made, it is planned again, and `confirm` is asked about a
+        plan that destroys more. With no `confirm`, such a proposal is refused as stale.
+        """
+        request = proposal.request
+        _check_not_blocked(proposal.plan)
+        submitted = replace(proposal.operation, by_command=True)
+        async with self._turn(submitted) if confirm else self._if_idle(request.stack) as lock:
+            root = self.root(request.stack)
+            if basis_of(root) != proposal.basis:
+                if confirm is None:
+                    raise stale_plan()
+                approved, proposal = proposal.operation.approval, await self._propose(root, request)
+                _check_not_blocked(proposal.plan)
+                if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
+                    raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
+            ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each) for each in proposal.ignored]
+            operation = replace(proposal.operation, id=submitted.id, by_command=True)
+            result = await self.run(root, lock, operation, ignoring)
+            return await self._catch_up(request.stack, lock, result) or result
+
+    async def apply_exactly(self, earlier: Proposal) -> Result | None:
+        """Apply an earlier plan, or refuse it if planning again gives another. None if nothing is to do."""
+        proposal = await self._plan_again(earlier.request, fingerprint(earlier))
+        return await self.apply(proposal) if proposal.needed else None
+
+    async def run(
+        self,
+        root: RootStack,
+        lock: Lock,
+        operation: Operation,
+        records: Sequence[Retained] = (),
+        *,
+        may_park: bool = False,
+    ) -> Result:
+        """Run an operation, for a command or a service's worker that holds the stack's lock.
+
+        `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
+        """
+        execution = self._claim(root, lock)
+        execution.woken, execution.parkable = (
+            operation.phase is Phase.WAITING,
+            operation if may_park else None,
+        )
+        runner = Runner(execution, operation)
+        self._stop = runner.stop
+        try:
+            async with execution.recording(taking_over=not operation.by_command):
+                for record in records:
+                    execution.journal.put(record)
+                return await runner.run()
+        finally:
+            self._stop = None
+
+    def interrupt(self, reason: str) -> bool:
+        """Stop the operation gracefully, leaving it resumable. False if none has begun."""
+        if self._stop:
+            self._stop(reason)
+        return self._stop is not None
+
+    async def _catch_up(self, name: str, lock: Lock, result: Result | None) -> Result | None:
+        """Carry out the scaling signals that have been acknowledged, after an operation with this result."""
+        while (result is None or result.succeeded) and (root := live_root(self._store, self._key(name))):
+            if not (scalings := self._scalings(root)):
+                break
+            result = await self.run(root, lock, scalings[0])
+        return result
+
+    def _scalings(self, root: RootStack) -> list[Operation]:
+        """The scalings at the head of the queue. Any other operation there is for its own worker to run."""
+        queue = (each for each in live_queue(self._store, root.key) if each.root_id == root.id)
+        return list(takewhile(is_deferrable, queue))
+
+    def _others(self, key: str) -> list[Operation]:
+        """The queued operations other than scalings. The caller must hold the stack's lock."""
+        return [each for each in live_queue(self._store, key) if not is_deferrable(each)]
+
+    @asynccontextmanager
+    async def _turn(self, operation: Operation) -> AsyncIterator[Lock]:
+        """The stack's lock, for an operation that supersedes or cancels all that is before it."""
+
+        def on_wait() -> None:
+            if self.listener:
+                self.listener.waiting("", "the running operation is being stopped")
+
+        async def close(earlier: Operation, lock: Lock) -> None:
+            [root] = self._store.roots(id=earlier.root_id)
+            if root.deleted_at:
+                await give_up(self._store, root, lock, earlier, "The stack has been deleted.")
+            else:
+                await self._without_listener(self._cloud).run(root, lock, earlier)
+
+        async with (
+            taking_turn(self._store, self._pace, operation, close, on_wait) as lock,
+            self._while_owning(),
+        ):
+            yield lock
+
+    @asynccontextmanager
+    async def _if_free(self, name: str) -> AsyncIterator[Lock]:
+        async with if_free(self._store, self._key(name)) as lock, self._while_owning():
+            yield lock
+
+    @asynccontextmanager
+    async def _if_idle(self, name: str) -> AsyncIterator[Lock]:
+        """Hold the stack's lock, and refuse if it has a queued or parked operation, which holds no lock."""
+        async with self._if_free(name) as lock:
+            if self._others(self._key(name)):
+                raise StackBusy
+            yield lock
+
+    def _claim(self, root: RootStack, lock: Lock) -> Execution:
+        claim, stored_stack = self._store.claim(root, lock)
+        stored_stack.root.auth_url = self._cloud.login.auth_url
+        return Execution(self._engine(stored_stack), claim, self.listener, self._run_remote_stack)
+
+    def _without_listener(self, cloud: Cloud) -> "StackRunner":
+        """Another runner with no listener, for work whose events this front door does not show."""
+        return StackRunner(
+            self._store, cloud, self._catalog, self._pace, callback_config=self._callback_config
+        )
+
+    async def _run_remote_stack(
+        self, run: Run, cloud: Cloud, name: str, bundle: Bundle | None, minutes: float | None
+    ) -> Json:
+        """Apply or destroy a root stack in another region or cloud that has no orchestration service."""
+        stacks = self._without_listener(cloud)
+        stacks._is_remote = True
+        if bundle is None and not stacks.exists(name):
+            return None
+        await run.before_change()
+        proposal = await stacks.plan(
+            Request(name, bundle, timeout_minutes=minutes or run.operation.timeout_minutes)
+        )
+        if proposal.needed:
+            run.cancellation.check()
+            applying = asyncio.ensure_future(stacks.apply(proposal, lambda _plan: True))
+            try:
+                await run.cancellation.wait(asyncio.shield(applying))
+            finally:
+                if not applying.done():
+                    if not (
+                        run.cancellation.reason and stacks.interrupt("the stack that includes it was stopped")
+                    ):
+                        applying.cancel()
+                    await asyncio.wait([applying])
+            if not (result := applying.result()).succeeded:
+                raise Failed(f"Stack {name} is {result.state}: {result.reason}")
+        if bundle is None:
+            return None
+        outputs = [
+            {"output_key": each.name, "output_value": each.value} for each in await stacks.outputs(name)
+        ]
+        root = stacks.require(name)
+        return {"id": root.id, "stack_name": name, "stack_status": root.state, "outputs": outputs}
+
+
+def _check_not_blocked(plan: Plan) -> None:
+    if plan.blockers:
+        raise SetpointError(" ".join(plan.blockers))
