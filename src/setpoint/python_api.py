@@ -16,6 +16,7 @@ from setpoint.engine.apply.execution import Result
 from setpoint.engine.preflight.proposals import Proposal, Request
 from setpoint.engine.stacks import Stacks
 from setpoint.model.bundle import Bundle
+from setpoint.model.cloud import Login
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.resources.catalog import Catalog
 from setpoint.template import validation
@@ -52,6 +53,10 @@ class Plan:
     changes: tuple[Change, ...]
     warnings: tuple[str, ...]
     blockers: tuple[str, ...]
+    cloud_name: str
+    region: str
+    project_id: str
+    project_name: str
     _cloud: Cloud = field(repr=False)
     _proposal: Proposal = field(repr=False)
 
@@ -102,14 +107,23 @@ def plan(
         _positive(timeout_minutes),
         ignore_existing=ignore_existing,
     )
-    proposal = _run(cloud, stack, lambda stacks: stacks.plan(request))
+
+    async def work(stacks: Stacks) -> tuple[Proposal, Login]:
+        return await stacks.plan(request), stacks.place.login
+
+    proposal, login = _run(cloud, stack, work)
     found = proposal.plan
     changes = (
         Change(each.resource, each.action.value, each.reason, each.data_loss, each.disruption)
         for each in found.changes
     )
-    warnings = (*(problem.message for problem in proposal.problems), *found.warnings)
-    return Plan(stack, tuple(changes), warnings, found.blockers, cloud, proposal)
+    warnings = (
+        *(problem.message for problem in proposal.problems),
+        *found.warnings,
+        *login.source.warnings(),
+    )
+    place = (login.source.cloud_name or login.auth_url, login.region, login.project_id, login.project_name)
+    return Plan(stack, tuple(changes), warnings, found.blockers, *place, cloud, proposal)
 
 
 def apply(plan: Plan) -> None:

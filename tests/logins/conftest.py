@@ -51,7 +51,7 @@ def use(ways, tmp_path, monkeypatch):
     def visit(record):
         if record.msg.startswith("To authenticate"):
             use.asked.append("visit")
-            requests.get(record.args[0])
+            requests.get(record.getMessage().split()[-1])
         return True
 
     def use(way):

@@ -55,6 +55,7 @@ def test_json_may_have_a_byte_order_mark_and_has_lines_too(load):
         (FILE.replace("hunter2", "2024-13-01"), " cannot be parsed at line 7"),
         (FILE.replace("password: ", "password:"), " cannot be parsed at line 7"),
         (FILE.replace("hunter2", "hunter2\0"), " cannot be parsed at line 7"),
+        (FILE.replace("auth_url: ", "auth_url:\xa0"), " cannot be parsed at line 5"),
         (FILE.replace("hunter2", "{hunter2}"), ", line 7: 'password' must be text"),
         (FILE.replace("password", "pasword"), ", line 7: 'pasword' is not a setting"),
         (FILE.replace("project_name", "projet_name"), ", line 8: 'projet_name' is not a setting"),
@@ -75,6 +76,10 @@ def test_a_mistake_has_its_file_and_line_and_no_password(load, content, told):
         load(content)
     assert f"clouds.yaml{told}" in str(refusal.value)
     assert "hunter2" not in repr(refusal.value.problems)
+
+
+def test_a_key_with_no_value_is_unset(load):
+    assert "project_id" not in load(FILE.replace("      password", "      project_id:\n      password"))
 
 
 def test_a_mistake_in_another_cloud_does_not_matter(load):

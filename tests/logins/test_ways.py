@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 from openstack.config import cloud_region
 
+import setpoint
 from setpoint.cloud.connect import connect
 from setpoint.model.problems import InvalidInput
 from tests.logins.keyring_in_a_file import keyring
@@ -72,6 +73,13 @@ async def test_given_settings_never_ask(ways, use):
     assert use.asked == []
 
 
+@pytest.mark.parametrize("spelling", ["auth-url", "os_auth_url"])
+async def test_given_settings_have_one_address(ways, spelling):
+    with pytest.raises(InvalidInput, match="auth_url twice"):
+        async with connect(config={"auth": ways.complete["auth"] | {spelling: ways.federated_url}}):
+            pass
+
+
 async def test_a_second_factor_is_checked_and_demanded(ways, use):
     way = ways.password_and_totp_in_variables()
     ways.account.change(options={"multi_factor_auth_rules": [["password", "totp"]]})
@@ -94,7 +102,7 @@ async def test_a_provider_that_answers_nonsense_is_one_line(ways, use, monkeypat
     monkeypatch.setattr(
         ways.provider, "answer", lambda path, *rest: (200, {}) if path == "/device" else answer(path, *rest)
     )
-    assert "an answer made no sense" in await refusal_of(use(ways.oidc_device_code()))
+    assert "the auth plugin failed (KeyError)" in await refusal_of(use(ways.oidc_device_code()))
 
 
 async def test_a_service_provider_is_logged_in_to_instead(ways, use, sandbox, monkeypatch):
@@ -183,3 +191,11 @@ class TestTokenCache:
         monkeypatch.setattr(cloud_region, "keyring", None)
         assert (await login_of(name)).project_name == ways.main
         assert "the keyring failed" in caplog.text and "install the package keyring" in caplog.text
+
+
+def test_a_plan_in_python_says_where_it_applies(ways, use, tmp_path):
+    (path := tmp_path / "stack.yaml").write_text("heat_template_version: wallaby\n")
+    cloud = setpoint.Cloud(use(ways.os_project_name_over_a_name()), state=tmp_path / "state.db")
+    plan = setpoint.plan("web", path, cloud=cloud)
+    assert (plan.cloud_name, plan.region, plan.project_name) == ("mine", "RegionOne", ways.second)
+    assert plan.warnings == ("OS_PROJECT_NAME overrides the settings of cloud mine.",)

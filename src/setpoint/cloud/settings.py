@@ -96,6 +96,7 @@ class _Loader(OpenStackConfig):
         if config is None:
             found = self.get_one(self._choose(), region_name=variable("region_name"))
         else:
+            _refuse_second_address(config.get("auth") or {})
             found = self.get_one(**config)
         settings = cast(CloudSettings, found)
         settings.source = self._source
@@ -169,6 +170,8 @@ class _Loader(OpenStackConfig):
 
     def magic_fixes(self, config: dict[str, Any]) -> dict[str, Any]:
         """Lay the variables over a named cloud, before the SDK brings the settings into one spelling."""
+        # The SDK would make the text "None" of a key with no value.
+        config["auth"] = {key: value for key, value in config["auth"].items() if value is not None}
         own = super().magic_fixes(copy.deepcopy(config))
         own = {key.replace("-", "_"): value for key, value in (own["auth"] | own).items()}
         cloud = self._source.cloud_name
@@ -245,6 +248,12 @@ class _Loader(OpenStackConfig):
                 return answer
         advice = f"Set OS_{key.upper()}, or run the command at a terminal to be asked."
         raise self.lacking(key, advice if self._is_users else None)
+
+
+def _refuse_second_address(auth: Mapping[str, Any]) -> None:
+    """The SDK takes other spellings for `auth_url`. One could replace an address that the caller checked."""
+    if sum(key.replace("-", "_").removeprefix("os_") == "auth_url" for key in auth) > 1:
+        raise InvalidInput("The cloud's settings give auth_url twice")
 
 
 def _is_web_address(url: str) -> bool:

@@ -92,6 +92,10 @@ def _parse(path: str, content: bytes) -> Any:
         is_scanning = isinstance(error, yaml.scanner.ScannerError)
         mark = (error.context_mark if is_scanning else None) or error.problem_mark
         line = mark.line + 1 if mark else None
+        # One that stands for the space after a colon is noticed only on the next line.
+        for number, text in enumerate(content.splitlines()[:line], 1):
+            if number + 1 >= (line or 0) and ":\N{NO-BREAK SPACE}".encode() in text:
+                line, advice = number, "It has a no-break space after the colon. Type a plain one."
     except (yaml.reader.ReaderError, UnicodeDecodeError) as error:
         at = error.start if isinstance(error, UnicodeDecodeError) else error.position
         line, advice = content.count(b"\n", 0, at) + 1, "Save it as UTF-8 text, with no control characters."

@@ -62,8 +62,8 @@ class TokenSource:
             raise
         except Exception as error:
             # Plugins do not check what an identity provider answers, and their errors could quote it.
-            cause = "no one typed the code" if isinstance(error, EOFError) else "an answer made no sense"
-            raise exceptions.AuthorizationFailure(f"{cause} ({type(error).__name__})") from error
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            raise exceptions.AuthorizationFailure(f"the auth plugin failed ({cause})") from error
         if access is not cached:
             self._settings.set_auth_cache()
         # By the cloud's clock alone where that is possible, since this machine's may be wrong.
