@@ -14,6 +14,14 @@ from tests.logins.ways import NAMES, Ways
 from tests.support.lab import lab_config
 
 pytestmark = pytest.mark.lab
+IN_CI = (
+    "openrc_with_no_domain",
+    "horizons_clouds_yaml_asks",
+    "os_tenant_id_over_a_name",
+    "os_project_name_under_an_id",
+    "password_and_totp_asked_for",
+    "oidc_device_code",
+)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +48,9 @@ def issued(person, way):
     return json.loads(person.run(way, BIN / "openstack", "token", "issue", "-f", "json"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.smoke] * (name in IN_CI)) for name in NAMES]
+)
 def test_both_clients_reach_the_same_project(ways, person, name):
     way = getattr(ways, name)()
     expected = ways.account.projects[way.project], way.asked

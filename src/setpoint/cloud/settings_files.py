@@ -72,7 +72,7 @@ def locate(files: Iterable[SettingsFile], *candidates: Sequence[str]) -> str:
 class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
-            return super().construct_object(node, deep)  # type: ignore[no-untyped-call]
+            return super().construct_object(node, deep)
         except (
             AttributeError,
             LookupError,

@@ -40,7 +40,7 @@ def is_passcode(cloud: Cloud, user_id: str, passcode: object) -> bool:
         with suppress(TypeError, ValueError):
             secret = base64.b32decode(row["blob"] + "=" * (-len(row["blob"]) % 8))
             totp = TOTP(secret, 6, SHA1(), _PERIOD)
-            if passcode in (totp.generate(time).decode() for time in (now, now - _PERIOD)):
+            if passcode in [totp.generate(time).decode() for time in (now, now - _PERIOD)]:
                 return True
     return False
 
