@@ -13,7 +13,8 @@ from lab.configuration import login_variables
 from lab.daemons import CORE
 from lab.extras import EXTRAS
 from lab.processes import Daemon, LabError, say, tail
-from lab.settings import ETC, HOME, IP, LOG, OVERRIDES, RUN, SOURCE, USERS
+from lab.releases import RELEASES
+from lab.settings import ETC, HELD, HOME, IP, LOG, OVERRIDES, RELEASE, RUN, SOURCE, USERS, VENV
 
 DAEMONS = {each.name: each for each in CORE + [each for extra in EXTRAS.values() for each in extra.daemons()]}
 COMMANDS = {
@@ -32,10 +33,11 @@ COMMANDS = {
 
 
 def _extras(text: str) -> list[str]:
-    names = [name for name, extra in EXTRAS.items() if extra.in_all] if text == "all" else text.split(",")
+    offered = RELEASE.extras or list(EXTRAS)
+    names = [name for name in offered if EXTRAS[name].in_all] if text == "all" else text.split(",")
     for name in names:
-        if name not in EXTRAS:
-            raise argparse.ArgumentTypeError(f"there is no extra '{name}'; there are: {', '.join(EXTRAS)}")
+        if name not in offered:
+            raise argparse.ArgumentTypeError(f"there is no extra '{name}'; there are: {', '.join(offered)}")
     return names
 
 
@@ -43,6 +45,8 @@ def parse(words: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="lab", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     sub = {name: commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()}
+    for each in sub.values():
+        each.add_argument("--release", choices=RELEASES, help="by default, the one that LAB_HOME has")
     choices = f"{', '.join(EXTRAS)}, or all"
     for name in ("install", "up"):
         add = sub[name].add_argument
@@ -128,6 +132,8 @@ def _change(args: argparse.Namespace) -> int:
 def main() -> int:
     args = parse()
     try:
+        if VENV.exists() and RELEASE.name != HELD:
+            raise LabError(f"{HOME} has the release {HELD}; {RELEASE.name} needs another LAB_HOME")
         return {"status": _status, "env": _env, "logs": _logs, "smoke": _smoke}.get(args.command, _change)(
             args
         )

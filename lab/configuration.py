@@ -48,6 +48,9 @@ def configure() -> None:
             f"default_user = lab\ndefault_pass = {PASSWORD}\n"
             "cluster_name = lab\nlog.console.level = warning\n"
         ),
+        # Glance and Nova look for these beside their options.
+        ETC / "api-paste.ini": (VENV / "etc/nova/api-paste.ini").read_text(),
+        ETC / "glance-api-paste.ini": (VENV / "etc/glance/glance-api-paste.ini").read_text(),
         HOME / "clouds.yaml": json.dumps({"clouds": {f"lab-{u}": _cloud(u) for u in USERS}}, indent=2),
     }
     for path, text in files.items():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lab.database import sql
 from lab.processes import Command, Daemon, tool
-from lab.settings import BIN, COMPUTES, DATA, ETC, IP, LOG, PORTS, SMALL_COMPUTES, VENV
+from lab.settings import BIN, COMPUTES, DATA, ETC, IP, LOG, PORTS, RELEASE, SMALL_COMPUTES, VENV
 
 RABBIT_BIN = Path("/usr/lib/rabbitmq/bin")
 RABBIT_ENV = {
@@ -28,16 +28,18 @@ RABBIT_ENV = {
 API_ENV = {
     "OS_PLACEMENT_CONFIG_DIR": str(ETC),
     "OS_GLANCE_CONFIG_DIR": str(ETC),
-    "OS_NOVA_CONFIG_DIR": str(VENV / "etc/nova"),  # Where its API looks for api-paste.ini.
+    "OS_NOVA_CONFIG_DIR": str(ETC),
+    "OS_NOVA_DISABLE_EVENTLET_PATCHING": "true",  # The APIs are served by threads.
 }
 
 
 def wsgi(venv: Path, name: str, module: str, port: int, workers: int = 1) -> Command:
-    """Serves `module.application`, with an access log."""
+    """Serves `module.application`, or what `module:factory` returns, with an access log."""
     return [venv / "bin/python", "-m", "lab_wsgi", module, port, workers, LOG / f"{name}.access.log"]
 
 
-def _api(name: str, module: str, config: str, workers: int = 1) -> Daemon:
+def _api(name: str, config: str, workers: int = 1) -> Daemon:
+    module = RELEASE.applications[name]
     command = [*wsgi(VENV, name, module, PORTS[name], workers), "--config-file", ETC / f"{config}.conf"]
     return Daemon(name, command, PORTS[name], http=True, env=API_ENV)
 
@@ -93,16 +95,16 @@ MEMCACHED = Daemon(
 )
 EPMD = Daemon("epmd", [BIN / "python", "-m", "lab_epmd", IP, PORTS["epmd"]], PORTS["epmd"], env=RABBIT_ENV)
 RABBITMQ = Daemon("rabbitmq", [RABBIT_BIN / "rabbitmq-server"], PORTS["rabbitmq"], env=RABBIT_ENV)
-NEUTRON = _api("neutron", "neutron.wsgi.api", "neutron", workers=2)
+NEUTRON = _api("neutron", "neutron", workers=2)
 IDENTITY = [
-    _api("keystone", "keystone.wsgi.api", "keystone", workers=2),
-    _api("placement", "placement.wsgi.api", "placement"),
+    _api("keystone", "keystone", workers=2),
+    _api("placement", "placement"),
 ]
 APIS = [
-    _api("glance", "glance.wsgi.api", "glance-api"),
+    _api("glance", "glance-api"),
     NEUTRON,
-    _api("nova-api", "nova.wsgi.osapi_compute", "nova", workers=2),
-    _api("cinder-api", "cinder.wsgi.api", "cinder"),
+    _api("nova-api", "nova", workers=2),
+    _api("cinder-api", "cinder"),
 ]
 WORKERS = [
     _worker(name) for name in ("nova-conductor", "nova-scheduler", "cinder-scheduler", "cinder-volume")
@@ -111,8 +113,8 @@ HOSTS = [_worker("nova-compute", host) for host in COMPUTES]
 SMALL_HOSTS = [_worker("nova-compute", host) for host in SMALL_COMPUTES]
 HEAT_ENGINE = _worker("heat-engine")
 HEAT = [
-    _api("heat-api", "heat.wsgi.api", "heat"),
-    _api("heat-api-cfn", "heat.wsgi.cfn", "heat"),
+    _api("heat-api", "heat"),
+    _api("heat-api-cfn", "heat"),
     HEAT_ENGINE,
 ]
 CORE = [MARIADB, MEMCACHED, EPMD, RABBITMQ, *IDENTITY, *APIS, *WORKERS, *HOSTS]

@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lab.daemons import RABBIT_BIN
-from lab.processes import LabError, run, say
-from lab.settings import BIN, SOURCE, VENV
+from lab.processes import LabError, remove, run, say
+from lab.releases import LATEST
+from lab.settings import BIN, RELEASE, RELEASE_FILE, SOURCE, VENV
 
-REQUIREMENTS = SOURCE / "requirements.txt"
+REQUIREMENTS = SOURCE / RELEASE.requirements
 START_POLICY = Path("/usr/sbin/policy-rc.d")
 UV = "uv==0.13.15"
 DEBIAN_PACKAGES = {
@@ -74,9 +75,10 @@ def _installer_environment() -> dict[str, str]:
 
 def _python() -> str:
     """The version that the requirements were frozen for."""
-    if found := sys.executable if sys.version_info[:2] == (3, 11) else shutil.which("python3.11"):
+    name = f"python{RELEASE.python}"
+    if found := sys.executable if sys.version.startswith(f"{RELEASE.python}.") else shutil.which(name):
         return found
-    raise LabError("OpenStack is installed with Python 3.11, and python3.11 is not on PATH")
+    raise LabError(f"OpenStack is installed with Python {RELEASE.python}, and {name} is not on PATH")
 
 
 def is_installed(venv: Path, wanted: str) -> bool:
@@ -87,11 +89,27 @@ def is_installed(venv: Path, wanted: str) -> bool:
 def install_openstack() -> None:
     if not is_installed(VENV, wanted := REQUIREMENTS.read_text()):
         say("installing OpenStack")
-        env = _installer_environment()
-        run([_python(), "-m", "venv", VENV], env=env)
-        run([BIN / "pip", "install", UV], env=env)
-        run([BIN / "uv", "pip", "install", "-p", VENV, "-r", REQUIREMENTS], env=env)
+        (_install_latest if RELEASE is LATEST else _install_old)(_installer_environment())
         (VENV / "installed.txt").write_text(wanted)
+
+
+def _install_latest(env: dict[str, str]) -> None:
+    run([_python(), "-m", "venv", VENV], env=env)
+    run([BIN / "pip", "install", UV], env=env)
+    run([BIN / "uv", "pip", "install", "-p", VENV, "-r", REQUIREMENTS], env=env)
+
+
+def _install_old(env: dict[str, str]) -> None:
+    """With a Python that Debian no longer has."""
+    if not shutil.which("micromamba"):
+        raise LabError(f"Python {RELEASE.python} comes from conda-forge, and micromamba is not on PATH")
+    RELEASE_FILE.write_text(f"{RELEASE.name}\n")
+    remove(VENV)
+    channel = ["--override-channels", "-c", "conda-forge"]
+    run(["micromamba", "create", "-y", "-p", VENV, *channel, f"python={RELEASE.python}", "pip"], env=env)
+    # Some packages come only as source, which no setuptools since 58 can build.
+    run([BIN / "pip", "install", "-c", REQUIREMENTS, "setuptools", "wheel", "pbr"], env=env)
+    run([BIN / "pip", "install", "--no-build-isolation", "--no-deps", "-r", REQUIREMENTS], env=env)
 
 
 def install_beside(venv: Path, packages: Sequence[str], without_dependencies: Sequence[str] = ()) -> None:

@@ -3,8 +3,16 @@
 import os
 from pathlib import Path
 
+from lab.releases import LATEST, RELEASES
+
 SOURCE = Path(__file__).resolve().parent
-HOME = Path(os.environ.get("LAB_HOME") or "~/.cache/openstack-lab").expanduser().resolve()
+_ASKED = os.environ.get("LAB_RELEASE") or ""
+_SUFFIX = "" if _ASKED in ("", LATEST.name) else f"-{_ASKED}"
+HOME = Path(os.environ.get("LAB_HOME") or f"~/.cache/openstack-lab{_SUFFIX}").expanduser().resolve()
+RELEASE_FILE = HOME / "release"
+"""Names the release in the folder, unless that is the latest."""
+HELD = RELEASE_FILE.read_text().strip() if RELEASE_FILE.exists() else LATEST.name
+RELEASE = RELEASES[_ASKED or HELD]
 VENV, ETC, DATA, LOG, RUN, SEED = (HOME / name for name in ("venv", "etc", "data", "log", "run", "seed"))
 BIN = VENV / "bin"
 OVERRIDES = HOME / "overrides"

@@ -1,5 +1,6 @@
 """What the lab's command does without starting OpenStack."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -34,6 +35,8 @@ def test_a_lab_that_was_never_up_is_stopped_and_goes_down(lab):
     ("line", "said"),
     [
         ("up --with trove", "there is no extra 'trove'"),
+        ("up --release train --with octavia", "there are: heat, metering, fleet"),
+        ("up --release kilo", "invalid choice: 'kilo'"),
         ("env demo", "run `lab up`"),
         ("start cmp1", "run `lab up`"),
         ("smoke", "not running: mariadb"),
@@ -47,10 +50,24 @@ def test_what_cannot_be_done_is_explained(lab, line, said):
     assert "Traceback" not in done.stderr
 
 
+def test_a_folder_keeps_its_release(lab, tmp_path):
+    (tmp_path / "venv").mkdir()
+    assert "has the release latest; train needs another LAB_HOME" in lab("up", "--release", "train").stderr
+    (tmp_path / "release").write_text("train\n")
+    assert "has the release train" in lab("up", "--release", "latest").stderr
+    assert "there is no extra 'swift'" in lab("up", "--with", "swift").stderr
+
+
+def test_the_cores_plugins_suit_the_oldest_python():
+    for name in ("compute", "epmd", "loopback", "network", "volume", "wsgi"):
+        path = ROOT / f"lab/plugins/lab_{name}.py"
+        assert ast.parse(path.read_text(), path, feature_version=(3, 7)).body
+
+
 def test_extras_add_up():
     assert parse(["up"]).extras == []
     assert parse(["up", "--heat", "--with", "octavia,swift"]).extras == ["heat", "octavia", "swift"]
-    assert parse(["up", "--with", "all"]).extras == list(EXTRAS)
+    assert parse(["up", "--with", "all"]).extras == [name for name in EXTRAS if EXTRAS[name].in_all]
 
 
 def test_each_daemon_has_its_own_port_and_the_manual_names_it():
