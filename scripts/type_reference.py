@@ -64,11 +64,12 @@ def property_row(key, entry):
 def section(kind):
     details = json.loads(CliRunner().invoke(types, [kind.name, "-f", "json"], catch_exceptions=False).stdout)
     summary = re.split(r"(?<=\.)\s", " ".join(type(kind).__doc__.split()))[0]
+    version = f" {kind.min_version}" if kind.min_version else ""
     extension = f" with the extension `{kind.extension}`" if kind.extension else ""
     facts = [
         summary,
         "" if kind.status == "supported" else f"Heat marks it as {kind.status}.",
-        f"Needs `{kind.service}`{extension}." if kind.service else "",
+        f"Needs `{kind.service}`{version}{extension}." if kind.service else "",
         _LABELS[evidence(kind.name)],
         EVIDENCE["notes"].get(kind.name, ""),
     ]

@@ -187,6 +187,8 @@ _OF_BELIEF = ("left over", "false success", "rollback")
 @contextlib.contextmanager
 def new_history(seed, folder, user=None):
     with Sandbox().in_thread() as sandbox:
+        if seed % 5 == 4:
+            sandbox.play("train")
         history = History(seed, sandbox, folder, user)
         with contextlib.closing(history.state), history.terminal.attached():
             yield history

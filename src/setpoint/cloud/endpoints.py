@@ -50,6 +50,12 @@ class Endpoint:
         parts = urlsplit(self.root)
         return parts._replace(path=_VERSION_AND_PROJECT.sub(r"/\1", parts.path) + "/").geturl()
 
+    @property
+    def version_list(self) -> str:
+        """The URL of the list of all its versions: its root without the version."""
+        parts = urlsplit(self.root)
+        return parts._replace(path=_VERSION_AND_PROJECT.sub("", parts.path) + "/").geturl()
+
 
 class Endpoints:
     def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:

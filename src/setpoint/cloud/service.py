@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
-from setpoint.cloud import absence
+from setpoint.cloud import absence, versions
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.removals import removal_in
@@ -109,7 +109,7 @@ class HttpService:
 
     async def supports(self, version: str) -> bool:
         offered = await self._memo.once(("microversions", self._name), self._microversions)
-        return any(low <= _number(version) <= high for low, high in offered)
+        return any(low <= versions.number(version) <= high for low, high in offered)
 
     def take_absence(self, path: str) -> bool:
         was_absent = path in self._absent
@@ -141,17 +141,11 @@ class HttpService:
         ):
             raise absence.unreadable(self._name, self._login)
 
-    async def _microversions(self) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
-        endpoint = self._endpoint
-        document = await self._transport.send(Request(self._name, endpoint, "GET", endpoint.version_document))
-        entries = document.get("versions") or [document.get("version") or document]
-        if isinstance(entries, dict):
-            entries = entries["values"]
-        return [
-            (_number(entry["min_version"]), _number(entry.get("max_version") or entry["version"]))
-            for entry in entries
-            if entry.get("min_version")
-        ]
+    async def _microversions(self) -> list[tuple[versions.Version, versions.Version]]:
+        async def get(url: str) -> Json:
+            return await self._transport.send(Request(self._name, self._endpoint, "GET", url))
+
+        return await versions.offered(self._name, self._endpoint, get)
 
     def _request(
         self, method: str, path: str, query: Query | None, version: str | None, body: Json = None
@@ -180,7 +174,3 @@ def _next_link(page: dict[str, Json], key: str) -> str | None:
         links = {link.get("rel"): link.get("href") for link in links}
     link: str | None = links.get("next")
     return link
-
-
-def _number(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))

@@ -14,6 +14,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
+from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
 from setpoint.model.schema import Schema
 from setpoint.model.steps import Context, Failed, ReadContext, State
@@ -137,6 +138,13 @@ class Forecast(Capability):
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         """How much of each quota one resource takes."""
         return {}
+
+    def requirements(self, action: Action, old: State | None, changed: Properties) -> Iterable[Requirement]:
+        """What the cloud must offer for this create, update or replacement, beyond what the schema says.
+
+        `changed` has the new values, which for a new object are all.
+        """
+        return ()
 
     async def preflight(
         self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig

@@ -165,7 +165,7 @@ class Service(Protocol):
         """A raw request, for APIs that use headers or no JSON. A `body` of bytes is sent as it is."""
 
     async def supports(self, version: str) -> bool:
-        """Whether the service offers this microversion."""
+        """Whether the service offers this microversion, or Octavia this version of its API."""
 
     def take_absence(self, path: str) -> bool:
         """Whether a GET of this path has found nothing, since this was last asked."""

@@ -54,6 +54,8 @@ class Cascaded:
     """The cloud leaves it behind."""
     in_snapshot: bool = False
     """The type's `snapshot` depends on it, so the cloud refuses to delete it once that is made."""
+    deferred: bool = False
+    """The other object is gone, and the type's `delete` has yet to do for this what the cloud could not."""
 
     def __str__(self) -> str:
         return f"{self.noun} {self.id}"

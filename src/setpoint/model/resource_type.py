@@ -77,6 +77,8 @@ class ResourceType:
     """The official type of the service that it needs. A plan is refused on a cloud that has none."""
     extension: ClassVar[str] = ""
     """The alias of the Neutron extension that it needs, which is checked likewise."""
+    min_version: ClassVar[str] = ""
+    """The oldest version of the service's API with which it works, which is checked likewise."""
     properties: ClassVar[Schema] = {}
     attributes: ClassVar[Mapping[str, Attribute]] = {}
     accepts_anything: ClassVar[bool] = False

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
+from setpoint.model.requirements import Feature
 from setpoint.model.values import Json
 
 Kind: TypeAlias = Literal["string", "integer", "number", "boolean", "list", "map", "any"]
@@ -87,6 +88,16 @@ class Property:
     """Why the property does nothing, here as in Heat. A template that sets it gets a warning."""
     no_effect_if: Callable[[Mapping[str, Json]], object] | None = None
     """A condition for `no_effect`, which is given the map that holds the property."""
+    requires: Feature | Mapping[str, Feature] | None = None
+    """What the cloud must offer for the property to be set, or for each of some values."""
+    update_requires: Feature | None = None
+    """What it must offer for a change in place."""
+    implied: Json = None
+    """The value that a cloud without `requires` behaves as, where that is not the default."""
+
+    def asks_nothing(self, value: Json) -> bool:
+        """Whether a cloud that does not know the property already does what this value says."""
+        return value in (None, "", [], {}, self.default, self.implied)
 
 
 @dataclass(frozen=True)

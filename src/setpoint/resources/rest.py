@@ -12,6 +12,7 @@ from setpoint.model.capabilities import Adoptable, Cascading, Discoverable, Fore
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.marks import Listed
 from setpoint.model.removals import Cascaded
+from setpoint.model.requirements import Feature
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import listings
@@ -150,7 +151,8 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
         await self.finder.prepare(self, context)
 
     async def create(self, context: Context) -> str:
-        return await self.finder.create(self, context, self.body(context, context.properties))
+        body = await self._known_to(context.cloud, self.body(context, context.properties))
+        return await self.finder.create(self, context, body)
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.in_collection(self, cloud)
@@ -177,7 +179,7 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
         return self.finder.cleaned({**item, RELATED: related} if related else item, context.token)
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
-        if changes := await self.changes(context, update):
+        if changes := await self._known_to(context.cloud, await self.changes(context, update)):
             item = await self._change(context, changes)
         else:
             item = await self.when_ready(context, await self.fetch(context))
@@ -189,6 +191,15 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
                 await self.api(context.cloud).delete(self.url(context.id, context), version=self.version)
             if self.deletes_slowly:
                 await self.when_gone(context)
+
+    async def _known_to(self, cloud: Cloud, fields: Mapping[str, Json]) -> dict[str, Json]:
+        """Leave out each field that the cloud would refuse, and that asks only for what it does anyway."""
+        known = dict(fields)
+        for key, schema in self.properties.items():
+            idle = (field := self.field(key)) in known and schema.asks_nothing(known[field])
+            if idle and isinstance(schema.requires, Feature) and not await schema.requires.is_offered(cloud):
+                del known[field]
+        return known
 
     async def _change(self, context: Context, changes: Mapping[str, Json]) -> Json:
         body = {**await self.fetch(context), **changes} if self.updates_whole else changes

@@ -10,6 +10,7 @@ from setpoint.sandbox.core.clock import Clock, Delays
 from setpoint.sandbox.core.cloud import Cloud, new_id
 from setpoint.sandbox.core.holdings import Holding
 from setpoint.sandbox.core.quotas import QUOTAS
+from setpoint.sandbox.core.releases import RELEASES
 from setpoint.sandbox.core.schedule import FALLIBLE
 from setpoint.sandbox.core.store import Row, Table, public
 from setpoint.sandbox.neutron import COLLECTIONS
@@ -42,6 +43,11 @@ class Controls:
         with self.cloud.store.transaction():
             self.cloud.catch_up()
             yield self.cloud
+
+    def play(self, release: str) -> None:
+        """Offer no more than an old release does. What the cloud holds stays as it is."""
+        self.cloud.newest = dict(RELEASES[release].newest)
+        self.cloud.withheld |= RELEASES[release].lacks
 
     def project_id(self, project: str = "demo") -> str:
         return keystone.PROJECTS[project]

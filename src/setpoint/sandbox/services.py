@@ -101,7 +101,8 @@ def answer(cloud: Cloud, origin: str, request: Request, horizon: int | None = No
         return refuse(request, Refusal(404, "The resource could not be found."))
     root = f"{origin}/{service.name}{service.root}"
     if not request.versioned:
-        return service.versions(root)
+        old = cloud.newest.get(service.name)
+        return service.versions(root) if old is None else service.versions(root, old)
     call = Call(cloud, method=request.method, origin=origin, root=root, path=request.path, horizon=horizon)
     call.query, call.headers, call.request_id, call.catalog = (
         request.query,
@@ -179,6 +180,7 @@ def _negotiate(call: Call, service: Service) -> dict[str, str]:
     if service.microversions is None:
         return {}
     major, lowest, highest = service.microversions
+    highest = call.cloud.newest.get(service.name, highest)
     named = re.search(rf"(?:^|,)\s*{service.name} +([^,\s]+)", call.headers.get("openstack-api-version", ""))
     legacy = call.headers.get("x-openstack-nova-api-version") if service.name == "compute" else None
     asked = named[1] if named else legacy or f"{major}.{lowest}"

@@ -18,6 +18,7 @@ from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.policies import is_retained, safer_policy
 from setpoint.engine.plan.scope import Scope
 from setpoint.engine.preflight.quota import takes_from_old
+from setpoint.engine.preflight.requirements import requirements, unmet
 from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import is_container
 from setpoint.model.capabilities import Handover
@@ -55,6 +56,7 @@ class Applier:
         if unplanned_import and not all(map(is_retained, decision.leftovers)):
             # Heat refuses this, and no plan has warned that the managed object would be deleted.
             raise Failed("It is managed, so it cannot be given the external_id of another object.")
+        await self._check_requirements()
         reserve_resource(self._run, decision)
         await self._delete_stale_instances()
         if decision.action is Action.IMPORT:
@@ -66,6 +68,17 @@ class Applier:
         if subject and decision.keeps:
             return await self._keep(subject)
         return await self._make_anew(subject)
+
+    async def _check_requirements(self) -> None:
+        """The plan did not know every value, and an old object must not go for one that cannot be made."""
+        run, decision = self._run, self._decision
+        if decision.action and any(requirements(decision)):
+            check, waiting = (
+                partial(unmet, run.engine.cloud, decision),
+                partial(run.recorder.waiting, self._path),
+            )
+            if objection := await run.retrier.run(check, waiting):
+                raise Failed(objection.message)
 
     def _begin(self, instance: ResourceInstance, verb: Verb, reason: str) -> Lifecycle:
         self.instance = instance

@@ -5,6 +5,7 @@ whether the object is the resource's to take away. The transport calls it, so no
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import NoReturn
@@ -14,7 +15,7 @@ from setpoint.engine.apply.run import Run
 from setpoint.engine.apply.writing import WritingContext
 from setpoint.engine.plan.ownership import co_holders, holders
 from setpoint.engine.plan.policies import is_retained, loss_on_delete
-from setpoint.engine.preflight.losses import Intent, judge, read_cascade
+from setpoint.engine.preflight.losses import Intent, Verdict, judge, read_cascade
 from setpoint.engine.refresh.links import StoredLinks
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.state import transitions
@@ -150,10 +151,7 @@ class Gate:
             if in_service and not instance.made:
                 _withhold(removal)
 
-        intent = Intent(self._is_deleted, self._is_used, run.operation.verb is Verb.DELETE)
-        verdict = judge(
-            engine, instance, await read_cascade(engine, instance), intent, snapshot=self.snapshot_taken
-        )
+        verdict = self._judge(await read_cascade(engine, instance))
         if verdict.objection:
             raise Blocked(verdict.objection)
         unnamed = [each for each in verdict.lost if not self._may_lose(each)]
@@ -171,6 +169,10 @@ class Gate:
         ):
             run.recorder.note(self.path, instance, note := f"It leaves behind {', '.join(map(str, left))}")
             run.warnings.append(f"{self.path}: {note}.")
+
+    def _judge(self, cascade: Sequence[Cascaded]) -> Verdict:
+        intent = Intent(self._is_deleted, self._is_used, self.run.operation.verb is Verb.DELETE)
+        return judge(self._engine, self.instance, cascade, intent, snapshot=self.snapshot_taken)
 
     def _may_lose(self, each: Cascaded) -> bool:
         if is_own_work(self.run, self.instance):
@@ -207,8 +209,14 @@ class Gate:
         if (holds_data or not self.run.operation.converge) and engine.store.was_retained(target):
             _withhold(removal)
         if holds_data and not is_part and removal.service != "object-store":
-            cascade = await read_cascade(engine, instance)
-            if not any(each.id == target and each.own and not each.holds_data for each in cascade):
+            own = [each for each in await read_cascade(engine, instance) if each.id == target and each.own]
+            if deferred := [each for each in own if each.deferred]:
+                # It goes only if it would have gone with the object.
+                if self.step is not Step.DELETE or not any(
+                    map(self._may_lose, self._judge(deferred).deleted)
+                ):
+                    _withhold(removal)
+            elif all(each.holds_data for each in own):
                 raise Failed(f"Refused to {removal}, since {self.path} did not make it.")
 
 

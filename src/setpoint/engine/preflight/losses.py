@@ -120,4 +120,6 @@ def _why_kept(
         return "was retained or forgotten"
     if not each.own:
         return "this stack did not make"
-    return "another resource still uses" if each.can_spare and intent.uses(each) else None
+    return (
+        "another resource still uses" if (each.can_spare or each.holds_data) and intent.uses(each) else None
+    )

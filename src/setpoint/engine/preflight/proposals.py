@@ -20,6 +20,7 @@ from setpoint.engine.preflight.duplicates import find_duplicates
 from setpoint.engine.preflight.link_effects import with_link_effects
 from setpoint.engine.preflight.ordering import plan_in_order
 from setpoint.engine.preflight.quota import check_quotas
+from setpoint.engine.preflight.requirements import unmet
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.sizes import StoredSize
@@ -243,12 +244,10 @@ async def _preflight(engine: EngineContext, decisions: Sequence[Decision]) -> No
 
 
 async def _objection(engine: EngineContext, decision: Decision) -> Objection | None:
-    kind, cloud = decision.desired.type, engine.cloud
-    if kind.service and not cloud.offers(kind.service):
-        return Objection(f"{kind.name} needs the {kind.service} service, which this cloud does not have.")
-    if kind.extension and not await cloud.has_extension(kind.extension):
-        return Objection(f"{kind.name} needs Neutron's extension {kind.extension}, which this cloud lacks.")
-    return await Forecast.of(kind).preflight(cloud, decision.properties, engine.callback_config)
+    forecast, cloud = Forecast.of(decision.desired.type), engine.cloud
+    if objection := await unmet(cloud, decision):
+        return objection
+    return await forecast.preflight(cloud, decision.properties, engine.callback_config)
 
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:

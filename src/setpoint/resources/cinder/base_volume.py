@@ -1,13 +1,15 @@
 """A volume's life, under either of its names."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.capabilities import Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Listed
+from setpoint.model.plans import Action
 from setpoint.model.removals import Usage
+from setpoint.model.requirements import ApiVersion, Requirement
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
@@ -41,6 +43,13 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
     async def demand(self, cloud: Cloud, properties: Properties) -> Mapping[str, int]:
         size = {self.fields.get(key, key): value for key, value in properties.items()}["size"]
         return {"volume.volumes": 1, "volume.gigabytes": size if isinstance(size, int) else 0}
+
+    def requirements(self, action: Action, old: State | None, changed: Properties) -> Iterable[Requirement]:
+        for key, value in changed.items() if action is not Action.UPDATE else ():
+            if self.fields.get(key, key) == "backup_id" and value:
+                yield Requirement(
+                    ApiVersion(self.service, CREATE_FROM_BACKUP), "A new volume from a backup", (key,)
+                )
 
     def broken(self, state: State) -> str | None:
         status = state.observed.get("status")

@@ -1,26 +1,28 @@
 """What Neutron's objects have in common: `value_specs`, tags, statuses and the meaning of refusals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
 from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded
+from setpoint.model.requirements import Feature, Requirement
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.neutron import automatic_addresses, cascades
+from setpoint.resources.neutron import automatic_addresses, cascades, extensions
 from setpoint.resources.neutron.refusals import interpret
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import merged, satisfies
 
 NAME = Property("string", updatable=True)
 DESCRIPTION = Property("string", updatable=True)
-TAGS = Property("list", updatable=True, items=Property("string"))
+TAGS = Property("list", updatable=True, items=Property("string"), requires=extensions.TAGS)
 VALUE_SPECS = Property("map", default={}, updatable=True)
 ADMIN_STATE_UP = Property("boolean", default=True, updatable=True)
-QOS_POLICY = Property("string", updatable=True, refers_to="neutron.qos_policy")
+QOS_POLICY = Property("string", updatable=True, refers_to="neutron.qos_policy", requires=extensions.QOS)
+PORT_SECURITY = Property("boolean", updatable=True, requires=extensions.PORT_SECURITY, implied=True)
 IP_ADDRESS = (Custom("ip_addr"),)
 CIDR = (Custom("net_cidr"),)
 ROUTE = Property(
@@ -85,6 +87,14 @@ class NeutronType(RestType):
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         plain = "name" in self.attributes and not properties.get("value_specs")
         return {"name": properties["name"]} if plain and properties.get("name") is not None else {}
+
+    def requirements(self, action: Action, old: State | None, changed: Properties) -> Iterable[Requirement]:
+        """A field in `value_specs` needs what its property does."""
+        specs = changed.get("value_specs")
+        for key, schema in self.properties.items() if isinstance(specs, dict) else ():
+            field = self.field(key)
+            if isinstance(schema.requires, Feature) and not schema.asks_nothing((specs or {}).get(field)):
+                yield Requirement(schema.requires, f"The field {field}", ("value_specs", field))
 
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
         if action is Action.UPDATE:

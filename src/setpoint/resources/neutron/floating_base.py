@@ -13,6 +13,7 @@ from setpoint.resources.neutron.base import NeutronType
 
 
 class FloatingIPType(NeutronType, Linking):
+    extension = "router"
     path, envelope, quota = "/floatingips", "floatingip", "network.floatingip"
     survives_error = True
 

@@ -11,7 +11,7 @@ from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
-from setpoint.resources.neutron import floating_links
+from setpoint.resources.neutron import extensions, floating_links
 from setpoint.resources.neutron.base import IP_ADDRESS, old_spelling
 from setpoint.resources.neutron.floating_base import FloatingIPType
 from setpoint.resources.rest_fields import may_equal
@@ -31,8 +31,12 @@ class FloatingIP(FloatingIPType, ChangeRules, Handover, ImplicitDependencies):
         "port_id": Property("string", updatable=True, refers_to="neutron.port"),
         "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
         "floating_ip_address": Property("string", constraints=IP_ADDRESS),
-        "dns_name": Property("string", updatable=True, constraints=[Custom("rel_dns_name")]),
-        "dns_domain": Property("string", updatable=True, constraints=[Custom("dns_domain")]),
+        "dns_name": Property(
+            "string", updatable=True, constraints=[Custom("rel_dns_name")], requires=extensions.DNS
+        ),
+        "dns_domain": Property(
+            "string", updatable=True, constraints=[Custom("dns_domain")], requires=extensions.DNS
+        ),
     }
     attributes = {
         "router_id": Attribute("string", live=True, follows=["port_id"]),

@@ -4,13 +4,22 @@ from collections.abc import Iterable, Sequence
 
 from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded, Usage
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import carriers, cascades, usages
+from setpoint.resources.neutron import carriers, cascades, extensions, usages
 from setpoint.resources.neutron.agents import Agents
-from setpoint.resources.neutron.base import ADMIN_STATE_UP, NAME, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
+from setpoint.resources.neutron.base import (
+    ADMIN_STATE_UP,
+    NAME,
+    PORT_SECURITY,
+    QOS_POLICY,
+    TAGS,
+    VALUE_SPECS,
+    NeutronType,
+)
 from setpoint.resources.neutron.refusals import ports_where
 
 _DHCP_AGENTS = Agents("dhcp_agent_ids", "dhcp", "network")
@@ -35,11 +44,13 @@ class Net(NeutronType, Naming):
         "admin_state_up": ADMIN_STATE_UP,
         "tenant_id": Property("string"),
         "shared": Property("boolean", default=False, updatable=True),
-        "dhcp_agent_ids": Property("list", updatable=True),
-        "port_security_enabled": Property("boolean", updatable=True),
+        "dhcp_agent_ids": Property("list", updatable=True, requires=Extension("dhcp_agent_scheduler")),
+        "port_security_enabled": PORT_SECURITY,
         "qos_policy": QOS_POLICY,
-        "dns_domain": Property("string", updatable=True, constraints=[Custom("dns_domain")]),
-        "availability_zone_hints": Property("list"),
+        "dns_domain": Property(
+            "string", updatable=True, constraints=[Custom("dns_domain")], requires=extensions.DNS
+        ),
+        "availability_zone_hints": Property("list", requires=Extension("network_availability_zone")),
         "tags": TAGS,
     }
     attributes = {

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Sequence
 from setpoint.model.capabilities import ChangeRules, Handover, Naming
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.removals import Allocation, Cascaded, Usage
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property
 from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import holds
-from setpoint.resources.neutron import automatic_addresses, floating_links, handover, usages
+from setpoint.resources.neutron import automatic_addresses, extensions, floating_links, handover, usages
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
     IP_ADDRESS,
     NAME,
+    PORT_SECURITY,
     QOS_POLICY,
     TAGS,
     VALUE_SPECS,
@@ -52,7 +54,10 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         "device_owner": Property("string", default="", updatable=True),
         "fixed_ips": Property("list", updatable=True, items=Property("map", properties=_FIXED_IP)),
         "security_groups": Property(
-            "list", updatable=True, items=Property("string", refers_to="neutron.security_group")
+            "list",
+            updatable=True,
+            items=Property("string", refers_to="neutron.security_group"),
+            requires=Extension("security-group"),
         ),
         "replacement_policy": Property(
             "string",
@@ -61,20 +66,34 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
             status="hidden",
             constraints=[AllowedValues(["REPLACE_ALWAYS", "AUTO"])],
         ),
-        "dns_name": Property("string", updatable=True, constraints=[Custom("dns_name")]),
+        "dns_name": Property(
+            "string", updatable=True, constraints=[Custom("dns_name")], requires=extensions.DNS
+        ),
         "tags": TAGS,
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
         "mac_address": _MAC_ADDRESS,
         "allowed_address_pairs": Property(
-            "list", updatable=True, items=Property("map", properties=_ADDRESS_PAIR)
+            "list",
+            updatable=True,
+            items=Property("map", properties=_ADDRESS_PAIR),
+            requires=extensions.ADDRESS_PAIRS,
         ),
         "binding:vnic_type": Property(
-            "string", default="normal", updatable=True, constraints=[AllowedValues(_VNIC_TYPES)]
+            "string",
+            default="normal",
+            updatable=True,
+            constraints=[AllowedValues(_VNIC_TYPES)],
+            requires=extensions.BINDING,
         ),
-        "port_security_enabled": Property("boolean", updatable=True),
+        "port_security_enabled": PORT_SECURITY,
         "qos_policy": QOS_POLICY,
-        "propagate_uplink_status": Property("boolean", updatable=True),
+        "propagate_uplink_status": Property(
+            "boolean",
+            updatable=True,
+            requires=extensions.UPLINK_STATUS,
+            update_requires=Extension("uplink-status-propagation-updatable"),
+        ),
         "no_fixed_ips": Property("boolean", default=False, updatable=True),
     }
     attributes = {

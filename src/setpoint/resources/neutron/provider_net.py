@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property
 from setpoint.model.values import Properties
@@ -25,7 +26,9 @@ class ProviderNet(Net):
         "segmentation_id": Property("string", updatable=True),
         "shared": Property("boolean", default=True, updatable=True),
         "router_external": Property("boolean", default=False, updatable=True),
-        "availability_zone_hints": Property("list", updatable=True),
+        "availability_zone_hints": Property(
+            "list", updatable=True, requires=Extension("network_availability_zone")
+        ),
     }
     attributes = {key: Net.attributes[key] for key in ("status", "subnets", "segments")}
     renamed = {"router_external": "router:external", **{key: f"provider:{key}" for key in carriers.KEYS}}

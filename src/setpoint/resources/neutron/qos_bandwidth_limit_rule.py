@@ -8,6 +8,7 @@ class QoSBandwidthLimitRule(QoSRule):
     """The highest rate at which a port may send or receive."""
 
     name = "OS::Neutron::QoSBandwidthLimitRule"
+    extension = "qos-bw-limit-direction"
     properties = {
         **OF_POLICY,
         "max_kbps": RATE,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from setpoint.model.capabilities import ImplicitDependencies
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, State
@@ -17,6 +18,12 @@ _TYPES = {
     "address_scope": "OS::Neutron::AddressScope",
     "subnetpool": "OS::Neutron::SubnetPool",
 }
+_EXTENSIONS = {
+    "qos_policy": Extension("qos"),
+    "security_group": Extension("rbac-security-groups"),
+    "address_scope": Extension("rbac-address-scope"),
+    "subnetpool": Extension("rbac-subnetpool"),
+}
 _EXTERNAL = "access_as_external"
 
 
@@ -26,7 +33,9 @@ class RBACPolicy(PassedOnRename, ImplicitDependencies):
     name = "OS::Neutron::RBACPolicy"
     extension = "rbac-policies"
     properties = {
-        "object_type": Property("string", required=True, constraints=[AllowedValues([*_TYPES])]),
+        "object_type": Property(
+            "string", required=True, constraints=[AllowedValues([*_TYPES])], requires=_EXTENSIONS
+        ),
         "target_tenant": Property("string", required=True, updatable=True),
         "action": Property(
             "string", required=True, constraints=[AllowedValues(["access_as_shared", _EXTERNAL])]

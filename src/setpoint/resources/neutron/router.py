@@ -6,6 +6,7 @@ from functools import partial
 from setpoint.model.capabilities import CustomSyntax, Handover, Linking, Naming
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -38,7 +39,7 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
             updatable=True,
             properties={
                 "network": Property("string", required=True, updatable=True, refers_to="neutron.network"),
-                "enable_snat": Property("boolean", updatable=True),
+                "enable_snat": Property("boolean", updatable=True, requires=Extension("ext-gw-mode")),
                 "external_fixed_ips": Property(
                     "list", updatable=True, items=Property("map", properties=_FIXED_IP)
                 ),
@@ -47,10 +48,14 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
         "l3_agent_id": Property("string", updatable=True, status="hidden"),
-        "l3_agent_ids": Property("list", updatable=True, items=Property("string")),
-        "distributed": Property("boolean"),
-        "ha": Property("boolean"),
-        "availability_zone_hints": Property("list", updatable=True),
+        "l3_agent_ids": Property(
+            "list", updatable=True, items=Property("string"), requires=Extension("l3_agent_scheduler")
+        ),
+        "distributed": Property("boolean", requires=Extension("dvr"), implied=False),
+        "ha": Property("boolean", requires=Extension("l3-ha"), implied=False),
+        "availability_zone_hints": Property(
+            "list", updatable=True, requires=Extension("router_availability_zone")
+        ),
         "tags": TAGS,
         "tenant_id": Property("string"),
     }

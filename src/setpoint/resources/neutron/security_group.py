@@ -6,6 +6,7 @@ from functools import partial
 from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.removals import Cascaded, Link
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Busy, Context, ReadContext, State, Update
@@ -35,11 +36,14 @@ class SecurityGroup(NeutronType, Linking, Naming):
     """A set of firewall rules for ports. All outgoing traffic is allowed, unless a rule is for egress."""
 
     name = "OS::Neutron::SecurityGroup"
+    extension = "security-group"
     properties = {
         "name": NAME,
         "description": Property("string", updatable=True),
         "rules": Property("list", default=[], updatable=True, items=Property("map", properties=_INLINE_RULE)),
-        "stateful": Property("boolean", updatable=True),
+        "stateful": Property(
+            "boolean", updatable=True, requires=Extension("stateful-security-group"), implied=True
+        ),
     }
     provides = "neutron.security_group"
     path, envelope = "/security-groups", "security_group"
@@ -94,12 +98,6 @@ class SecurityGroup(NeutronType, Linking, Naming):
                 own = here and holds.cascaded(context, "rule", link).own
                 found.append(Cascaded("rule of another group", rule["id"], own=own))
         return [*found, *await cascades.rbac_policies(context.cloud, context.id)]
-
-    async def post(self, context: Context, body: Json) -> str:
-        # Without the extension every group is stateful, and the field is refused.
-        if body.get("stateful") and not await context.cloud.has_extension("stateful-security-group"):
-            del body["stateful"]
-        return await super().post(context, body)
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         declared = self.rules(context.properties)

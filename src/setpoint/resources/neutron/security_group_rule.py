@@ -24,6 +24,7 @@ class SecurityGroupRule(NeutronType, Linking):
     """
 
     name = "OS::Neutron::SecurityGroupRule"
+    extension = "security-group"
     properties = {
         "security_group": Property("string", required=True, refers_to="neutron.security_group"),
         **RULE,

@@ -6,6 +6,7 @@ from ipaddress import ip_address, ip_network
 
 from setpoint.model.capabilities import ImplicitDependencies, Naming
 from setpoint.model.removals import Usage
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
@@ -36,7 +37,9 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
     properties = {
         "network_id": old_spelling("network", "neutron.network"),
         "network": Property("string", required=True, refers_to="neutron.network"),
-        "subnetpool": Property("string", refers_to="neutron.subnetpool"),
+        "subnetpool": Property(
+            "string", refers_to="neutron.subnetpool", requires=Extension("subnet_allocation")
+        ),
         "prefixlen": Property("integer", constraints=[Range(min=0)]),
         "cidr": Property("string", constraints=CIDR),
         "value_specs": VALUE_SPECS,
@@ -52,7 +55,13 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         "host_routes": Property("list", updatable=True, items=ROUTE),
         "ipv6_ra_mode": _IPV6_MODE,
         "ipv6_address_mode": _IPV6_MODE,
-        "segment": Property("string", updatable=True, refers_to="neutron.segment"),
+        "segment": Property(
+            "string",
+            updatable=True,
+            refers_to="neutron.segment",
+            requires=Extension("segment"),
+            update_requires=Extension("subnet-segmentid-writable"),
+        ),
         "tags": TAGS,
     }
     attributes = {

@@ -6,6 +6,7 @@ from itertools import combinations, product, starmap
 
 from setpoint.model.capabilities import ChangeRules, Naming
 from setpoint.model.removals import Usage
+from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Length, Property, Range
 from setpoint.model.steps import ReadContext, State
@@ -32,7 +33,9 @@ class SubnetPool(NeutronType, ChangeRules, Naming):
             constraints=[Length(min=1)],
             items=Property("string", constraints=CIDR),
         ),
-        "address_scope": Property("string", updatable=True, refers_to="neutron.address_scope"),
+        "address_scope": Property(
+            "string", updatable=True, refers_to="neutron.address_scope", requires=Extension("address-scope")
+        ),
         **dict.fromkeys(("default_quota", *_LENGTHS), _COUNT),
         "is_default": Property("boolean", default=False, updatable=True),
         "tenant_id": Property("string"),

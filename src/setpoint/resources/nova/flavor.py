@@ -45,7 +45,7 @@ class Flavor(RestType, Linking, Naming):
     attributes = {"is_public": Attribute("boolean"), "extra_specs": Attribute("map")}
     service, path, envelope, provides = "compute", "/flavors", "flavor", "nova.flavor"
     administrative = True
-    version = versions.FLAVOR_EXTRA_SPECS
+    version = min_version = versions.FLAVOR_EXTRA_SPECS
     finder, keeps_token = InDescription(), False
     renamed = {
         "flavorid": "id",

@@ -24,7 +24,7 @@ class HostAggregate(ResourceType, Cascading, HealthChecks, Linking, Naming):
 
     name = "OS::Nova::HostAggregate"
     administrative = True
-    service = "compute"
+    service, min_version = "compute", VERSION
     properties = {
         "name": Property("string", required=True, updatable=True),
         "availability_zone": Property("string", updatable=True),

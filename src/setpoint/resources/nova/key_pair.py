@@ -5,11 +5,13 @@ key are stored, and a key pair of the same name with another key is somebody els
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from setpoint.model.capabilities import Adoptable, Forecast, Handover, Naming
 from setpoint.model.cloud import Cloud, Conflict, Query
 from setpoint.model.imported import HeatResource, ImportedState
+from setpoint.model.plans import Action
+from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import Blocked, Context, ReadContext, State
@@ -24,7 +26,7 @@ class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
     """A key for logging in to servers."""
 
     name = "OS::Nova::KeyPair"
-    service = "compute"
+    service, min_version = "compute", versions.KEY_OWNER
     provides = "nova.keypair"
     restorable = True
     properties = {
@@ -41,6 +43,11 @@ class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
         if isinstance(properties["public_key"], str) and properties["public_key"]:
             known |= {"public_key": properties["public_key"], "private_key": ""}
         return known
+
+    def requirements(self, action: Action, old: State | None, changed: Properties) -> Iterable[Requirement]:
+        if isinstance(name := changed.get("name"), str) and {"@", "."} & set(name):
+            feature = versions.feature(versions.KEY_NAME_PUNCTUATION)
+            yield Requirement(feature, "A key pair's name with '@' or '.'", ("name",))
 
     def loses_data(self, state: State) -> str | None:
         return "the saved private key" if state.made and state.data.get("private_key") else None

@@ -21,7 +21,7 @@ class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
     """Servers that the scheduler keeps together or apart."""
 
     name = "OS::Nova::ServerGroup"
-    service = "compute"
+    service, min_version = "compute", versions.SOFT_POLICIES
     properties = {
         "name": Property("string"),
         "policies": Property(
@@ -30,7 +30,12 @@ class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
             constraints=[AllowedValues(_POLICIES)],
             items=Property("string"),
         ),
-        "rules": Property("map", properties={"max_server_per_host": Property("number")}),
+        "rules": Property(
+            "map",
+            properties={
+                "max_server_per_host": Property("number", requires=versions.feature(versions.GROUP_RULES))
+            },
+        ),
     }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
@@ -67,8 +72,7 @@ class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
     async def create(self, context: Context) -> str:
         compute, policy = context.cloud.compute, context.properties["policies"][0]
         if rules := _rules(context.properties):
-            version = await versions.require(compute, versions.GROUP_RULES, "A server group with rules")
-            body = {"name": _name(context), "policy": policy, "rules": rules}
+            version, body = versions.GROUP_RULES, {"name": _name(context), "policy": policy, "rules": rules}
         else:
             version, body = versions.SOFT_POLICIES, {"name": _name(context), "policies": [policy]}
         with passing_refusals():

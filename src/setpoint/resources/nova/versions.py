@@ -1,7 +1,7 @@
 """The compute microversions that requests ask for. Each asks for the oldest that can do its job."""
 
 from setpoint.model.cloud import Service
-from setpoint.model.steps import Failed
+from setpoint.model.requirements import ApiVersion
 
 CONSOLES = "2.8"
 KEY_OWNER = "2.10"
@@ -31,7 +31,5 @@ async def newest(compute: Service, *versions: str) -> str:
     return versions[-1]
 
 
-async def require(compute: Service, version: str, purpose: str) -> str:
-    if not await compute.supports(version):
-        raise Failed(f"{purpose} needs compute API {version}, which this cloud does not offer")
-    return version
+def feature(version: str) -> ApiVersion:
+    return ApiVersion("compute", version)

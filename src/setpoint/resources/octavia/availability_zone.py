@@ -4,6 +4,7 @@ from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.values import Properties
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, ON, TEXT, OctaviaType
 from setpoint.resources.rest_finders import ByUniqueKey
 
@@ -13,6 +14,7 @@ class AvailabilityZone(OctaviaType, Naming):
 
     name = "OS::Octavia::AvailabilityZone"
     administrative = True
+    min_version = versions.ZONES.number
     properties = {
         "name": TEXT,
         "description": DESCRIPTION,

@@ -1,6 +1,7 @@
 """OS::Octavia::AvailabilityZoneProfile"""
 
 from setpoint.model.capabilities import Naming
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
 from setpoint.resources.rest_finders import AmongNewcomers
 
@@ -10,6 +11,7 @@ class AvailabilityZoneProfile(OctaviaType, Naming):
 
     name = "OS::Octavia::AvailabilityZoneProfile"
     administrative = True
+    min_version = versions.ZONES.number
     properties = {"name": TEXT, "provider_name": TEXT, "availability_zone_data": JSON_TEXT}
     provides = "octavia.availabilityzoneprofile"
     path, envelope = "/lbaas/availabilityzoneprofiles", "availability_zone_profile"

@@ -8,7 +8,7 @@ from setpoint.model.plans import Action, Disruption
 from setpoint.model.schema import AllowedValues, Custom, Property, Range
 from setpoint.model.steps import Blocked, Context, State, Update
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.octavia import balancer_lock
+from setpoint.resources.octavia import balancer_lock, versions
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_finders import InTags
@@ -52,7 +52,7 @@ class OctaviaType(RestType):
 class BalancerPart(OctaviaType):
     """A load balancer, or an object inside one. Changes to it queue for the balancer's lock."""
 
-    finder = InTags()
+    finder, min_version = InTags(), versions.TAGS.number
     status_field, pending, gone = "provisioning_status", balancer_lock.PENDING, frozenset({"DELETED"})
     renamed = {"tenant_id": "project_id"}
     carries_traffic: ClassVar[bool] = False

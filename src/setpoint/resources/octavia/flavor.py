@@ -2,6 +2,7 @@
 
 from setpoint.model.capabilities import Naming
 from setpoint.model.schema import Attribute, Property
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, ON, TEXT, OctaviaType
 from setpoint.resources.rest_finders import ByUniqueKey
 
@@ -11,6 +12,7 @@ class Flavor(OctaviaType, Naming):
 
     name = "OS::Octavia::Flavor"
     administrative = True
+    min_version = versions.FLAVORS.number
     properties = {
         "name": TEXT,
         "description": DESCRIPTION,

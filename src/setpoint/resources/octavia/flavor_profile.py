@@ -1,6 +1,7 @@
 """OS::Octavia::FlavorProfile"""
 
 from setpoint.model.capabilities import Naming
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import JSON_TEXT, TEXT, OctaviaType
 from setpoint.resources.rest_finders import AmongNewcomers
 
@@ -10,6 +11,7 @@ class FlavorProfile(OctaviaType, Naming):
 
     name = "OS::Octavia::FlavorProfile"
     administrative = True
+    min_version = versions.FLAVORS.number
     properties = {"name": TEXT, "provider_name": TEXT, "flavor_data": JSON_TEXT}
     provides = "octavia.flavorprofile"
     path, envelope = "/lbaas/flavorprofiles", "flavorprofile"

@@ -7,6 +7,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties, is_known
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, ON, PORT, PROTOCOL, TEXT, BalancerPart, may_stay
 
 
@@ -27,7 +28,10 @@ class Listener(BalancerPart, Naming):
         "connection_limit": Property("integer", default=-1, updatable=True, constraints=[Range(min=-1)]),
         "tenant_id": Property("string"),
         "allowed_cidrs": Property(
-            "list", updatable=True, items=Property("string", constraints=[Custom("net_cidr")])
+            "list",
+            updatable=True,
+            items=Property("string", constraints=[Custom("net_cidr")]),
+            requires=versions.ALLOWED_CIDRS,
         ),
     }
     attributes = {

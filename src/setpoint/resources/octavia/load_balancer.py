@@ -7,6 +7,7 @@ from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
+from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
 from setpoint.resources.rest_fields import may_equal
 
@@ -23,8 +24,10 @@ class LoadBalancer(BalancerPart, Naming):
         "vip_subnet": Property("string", required=True, refers_to="neutron.subnet"),
         "admin_state_up": ON,
         "tenant_id": Property("string", refers_to="keystone.project"),
-        "flavor": Property("string", refers_to="octavia.flavor"),
-        "availability_zone": Property("string", refers_to="octavia.availabilityzone"),
+        "flavor": Property("string", refers_to="octavia.flavor", requires=versions.FLAVORS),
+        "availability_zone": Property(
+            "string", refers_to="octavia.availabilityzone", requires=versions.ZONES
+        ),
     }
     attributes = {
         "vip_address": Attribute("string"),

@@ -8,7 +8,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context
 from setpoint.model.values import Properties
-from setpoint.resources.octavia import balancer_lock
+from setpoint.resources.octavia import balancer_lock, versions
 from setpoint.resources.octavia.base import DESCRIPTION, ON, PROTOCOL, TEXT, BalancerPart
 from setpoint.resources.rest_requests import segment
 
@@ -31,10 +31,16 @@ class Pool(BalancerPart, Handover, Naming):
         "listener": Property("string", refers_to="octavia.listener"),
         "loadbalancer": Property("string", refers_to="octavia.loadbalancer"),
         "protocol": PROTOCOL,
-        "lb_algorithm": Property("string", required=True, updatable=True, constraints=[_ALGORITHMS]),
+        "lb_algorithm": Property(
+            "string",
+            required=True,
+            updatable=True,
+            constraints=[_ALGORITHMS],
+            requires={"SOURCE_IP_PORT": versions.SOURCE_IP_PORT},
+        ),
         "session_persistence": Property("map", updatable=True, properties=_PERSISTENCE),
         "admin_state_up": ON,
-        "tls_enabled": Property("boolean", default=False, updatable=True),
+        "tls_enabled": Property("boolean", default=False, updatable=True, requires=versions.POOL_TLS),
     }
     attributes = {
         "healthmonitor_id": Attribute("string", live=True),

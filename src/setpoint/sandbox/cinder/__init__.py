@@ -9,15 +9,15 @@ __all__ = ["SERVICE", "actions", "backups", "limits", "metadata", "qos", "snapsh
 NEWEST = 71
 
 
-def _versions(root: str) -> Row:
-    offer = {"min_version": "3.0", "version": f"3.{NEWEST}", "updated": "2023-08-31T00:00:00Z"}
+def _versions(root: str, newest: int) -> Row:
+    offer = {"min_version": "3.0", "version": f"3.{newest}", "updated": "2023-08-31T00:00:00Z"}
     link = {"rel": "self", "href": f"{root}/"}
     return {"versions": [{"id": "v3.0", "status": "CURRENT", "links": [link], **offer}]}
 
 
 @route("GET", "")
 def show_version(call: Call) -> Row:
-    return _versions(call.root)
+    return _versions(call.root, call.cloud.newest.get("volume", NEWEST))
 
 
 SERVICE = Service(
@@ -25,7 +25,7 @@ SERVICE = Service(
     root="/v3",
     catalog={"block-storage": ("cinder", "/v3/{project_id}"), "volumev3": ("cinderv3", "/v3/{project_id}")},
     routes=route,
-    versions=lambda root: Reply(300, _versions(root)),
+    versions=lambda root, newest=NEWEST: Reply(300, _versions(root, newest)),
     error_body=fault_body,
     microversions=(3, 0, NEWEST),
 )

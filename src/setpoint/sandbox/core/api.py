@@ -123,8 +123,8 @@ class Service:
     catalog: Mapping[str, tuple[str, str]]
     """For each service type, its name in the catalog and what follows `/NAME` in its URL."""
     routes: Routes
-    versions: Callable[[str], Reply]
-    """The discovery document, given the URL of the versioned root."""
+    versions: Callable[..., Reply]
+    """The discovery document, given the URL of the versioned root, and the newest version if it is old."""
     error_body: Callable[[Refusal], Row | bytes]
     microversions: tuple[int, int, int] | None = None
     """The major version, and the lowest and highest minor ones."""

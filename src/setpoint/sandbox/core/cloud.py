@@ -37,7 +37,9 @@ class Cloud:
         self.tokens: dict[str, Row] = {}
         self.token_seconds = 86400.0
         self.withheld: set[str] = set()
-        """Service types that the catalog leaves out, and Neutron extensions that are not listed."""
+        """Service types that the catalog leaves out, and Neutron extensions that are missing."""
+        self.newest: dict[str, int] = {}
+        """By a service's name, the minor version at which its API ends early."""
         self.page_size: int | None = None
         """If set, no listing has longer pages than this."""
 

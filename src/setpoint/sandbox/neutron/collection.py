@@ -17,6 +17,19 @@ UNSET: Any = object()
 GENERATED = ("id", "status", "tags", "created_at", "updated_at", "revision_number")
 HISTORY = ("tags", "created_at", "updated_at", "revision_number")
 OWNERSHIP = ("project_id", "tenant_id")
+_EXTENSION_OF = {
+    "allowed_address_pairs": "allowed-address-pairs",
+    "binding:vnic_type": "binding",
+    "distributed": "dvr",
+    "dns_domain": "dns-integration",
+    "dns_name": "dns-integration",
+    "ha": "l3-ha",
+    "normalized_cidr": "security-groups-normalized-cidr",
+    "port_security_enabled": "port-security",
+    "qos_policy_id": "qos",
+    "stateful": "stateful-security-group",
+}
+"""The fields that are unknown while their extension is withheld."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,11 @@ def bad_request(resource: str, reason: str) -> Refusal:
 
 def forbidden(rule: str) -> Refusal:
     return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
+
+
+def _withheld(call: Call) -> list[str]:
+    aliases = call.cloud.withheld
+    return [name for name, alias in _EXTENSION_OF.items() if alias in aliases] if aliases else []
 
 
 def is_granted(call: Call, row: Row, action: str = "access_as_shared") -> bool:
@@ -154,10 +172,13 @@ class Collection:
             for name, field in self.fields.items():
                 if field.hidden:
                     shown.pop(name, None)
+        for name in _withheld(call):
+            shown.pop(name, None)
         return shown
 
     def _checked(self, call: Call, given: Row, *, creating: bool) -> Row:
-        if unknown := [name for name in given if name not in self.fields and name not in GENERATED]:
+        known = {*self.fields, *GENERATED}.difference(_withheld(call))
+        if unknown := [name for name in given if name not in known]:
             raise Refusal(400, f"Unrecognized attribute(s) '{', '.join(unknown)}'")
         result = {}
         for name, value in given.items():

@@ -15,7 +15,8 @@ quota_details quotas revision-if-match router router_availability_zone security-
 security-groups-normalized-cidr segment sorting standard-attr-description standard-attr-revisions
 standard-attr-tag standard-attr-timestamp stateful-security-group subnet-external-network subnet_allocation
 address-scope floating-ip-port-forwarding metering qos-bw-limit-direction qos-bw-minimum-ingress
-qos-pps-minimum rbac-policies trunk trunk-details
+qos-pps-minimum rbac-policies trunk trunk-details rbac-address-scope rbac-security-groups rbac-subnetpool
+subnet-segmentid-writable
 """
 EXTENSIONS = {
     alias: {

@@ -25,6 +25,11 @@ OBJECTS: dict[str, Collection] = {
     "address_scope": ADDRESS_SCOPES,
     "subnetpool": SUBNET_POOLS,
 }
+_EXTENSION_OF = {
+    "security_group": "rbac-security-groups",
+    "address_scope": "rbac-address-scope",
+    "subnetpool": "rbac-subnetpool",
+}
 EXTERNAL = "access_as_external"
 
 
@@ -42,6 +47,8 @@ class Grants(Collection):
         return cloud.grants
 
     def prepare(self, call: Call, row: Row) -> None:
+        if _EXTENSION_OF.get(row["object_type"]) in call.cloud.withheld:
+            raise invalid(f"'{row['object_type']}' is not a valid RBAC object type")
         cloud, item = call.cloud, OBJECTS[row["object_type"]].get(call, row["object_id"])
         if row["target_tenant"] == "*" and not call.admin:
             raise forbidden("create_rbac_policy:target_tenant")

@@ -35,14 +35,14 @@ __all__ = [
 NEWEST = 96
 
 
-def _version(root: str) -> Row:
-    offer = {"min_version": "2.1", "version": f"2.{NEWEST}", "updated": "2013-07-23T11:33:21Z"}
+def _version(root: str, newest: int) -> Row:
+    offer = {"min_version": "2.1", "version": f"2.{newest}", "updated": "2013-07-23T11:33:21Z"}
     return {"id": "v2.1", "status": "CURRENT", "links": [{"rel": "self", "href": f"{root}/"}], **offer}
 
 
 @route("GET", "")
 def show_version(call: Call) -> Row:
-    return {"version": _version(call.root)}
+    return {"version": _version(call.root, call.cloud.newest.get("compute", NEWEST))}
 
 
 SERVICE = Service(
@@ -50,7 +50,7 @@ SERVICE = Service(
     root="/v2.1",
     catalog={"compute": ("nova", "/v2.1")},
     routes=route,
-    versions=lambda root: Reply(200, {"versions": [_version(root)]}),
+    versions=lambda root, newest=NEWEST: Reply(200, {"versions": [_version(root, newest)]}),
     error_body=fault_body,
     microversions=(2, 1, NEWEST),
 )

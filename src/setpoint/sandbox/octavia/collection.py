@@ -12,6 +12,9 @@ from setpoint.sandbox.core.store import Row, Table, public
 TEXT = checks.optional(checks.text())
 FORBIDDEN = "Policy does not allow this request to be performed."
 _NOT_FILTERS = ("limit", "marker", "sort_key", "sort_dir", "fields")
+NEWEST = 27
+_SINCE = {"tags": 5, "flavor_id": 6, "tls_enabled": 8, "allowed_cidrs": 12, "availability_zone": 14}
+"""The minor version that brought each field."""
 route = Routes()
 KINDS: dict[str, "Collection"] = {}
 
@@ -22,6 +25,11 @@ def table(cloud: Cloud, key: str) -> Table:
 
 def invalid(detail: str) -> Refusal:
     return Refusal(400, f"Validation failure: {detail}")
+
+
+def _known(call: Call, fields: Mapping[str, checks.Check]) -> dict[str, checks.Check]:
+    newest = call.cloud.newest.get("load-balancer", NEWEST)
+    return {name: check for name, check in fields.items() if _SINCE.get(name, 0) <= newest}
 
 
 class Collection:
@@ -69,7 +77,8 @@ class Collection:
 
     def on_create(self, call: Call, *parent: str) -> Reply:
         fields = {**self.fixed, **self.changeable}
-        given = checks.checked(self.key, call.section(self.key), checks.record(fields, self.required))
+        shape = checks.record(_known(call, fields), self.required)
+        given = checks.checked(self.key, call.section(self.key), shape)
         row = {**dict.fromkeys(fields), **self.defaults, **given, "id": new_id()}
         row = self.add(call, row | ({"_parent": parent[0]} if parent else {}))
         return Reply(201, {self.key: self.view(call, row)})
@@ -80,7 +89,9 @@ class Collection:
         return {self.key: self.view(call, row)}
 
     def on_update(self, call: Call, *ids: str) -> Row:
-        changes = checks.checked(self.key, call.section(self.key), checks.record(self.changeable))
+        changes = checks.checked(
+            self.key, call.section(self.key), checks.record(_known(call, self.changeable))
+        )
         changes |= {key: self.defaults.get(key) for key, value in changes.items() if value is None}
         return {self.key: self.view(call, self.change(call, self._at(call, *ids), changes))}
 

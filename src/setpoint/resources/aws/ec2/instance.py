@@ -50,7 +50,7 @@ class Instance(
 
     name = "AWS::EC2::Instance"
     alias_of, service = Server.name, Server.service
-    name_limit = Server.name_limit
+    name_limit, min_version = Server.name_limit, Server.min_version
     properties = {
         **launching.SHARED,
         "ImageId": Property("string", required=True, refers_to="glance.image"),

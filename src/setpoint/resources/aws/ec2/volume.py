@@ -21,7 +21,7 @@ class Volume(BaseVolume, Adoptable):
         "SnapshotId": Property("string", immutable=True, refers_to="cinder.backup"),
         "Tags": Property("list", immutable=True, items=Property("map", properties=TAG)),
     }
-    fields = {"Size": "size", "Tags": "metadata"}
+    fields = {"Size": "size", "SnapshotId": "backup_id", "Tags": "metadata"}
 
     def settings(self, properties: Properties, physical_name: str) -> Settings:
         return Settings(

@@ -24,12 +24,14 @@ from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
+from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources import listings
 from setpoint.resources.heat import agent
 from setpoint.resources.neutron import floating_links
+from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import (
     api,
     block_devices,
@@ -76,6 +78,7 @@ class Server(
     properties = schema.PROPERTIES
     attributes = schema.ATTRIBUTES
     service, provides = "compute", "nova.server"
+    min_version = versions.TAGGED_BOOT
     name_limit = 53
 
     def check(self, properties: Properties) -> Iterable[Objection]:
@@ -99,6 +102,9 @@ class Server(
 
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
         return planning.disruption(action, old.properties, changed)
+
+    def requirements(self, action: Action, old: State | None, changed: Properties) -> Iterable[Requirement]:
+        return planning.requirements(action, old, changed)
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         name = properties["name"]

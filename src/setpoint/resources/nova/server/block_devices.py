@@ -45,10 +45,10 @@ def made_volumes(properties: Properties, server: Mapping[str, Json]) -> list[str
     return [each for each in attached_volumes(server) if each not in given][: len(new_volumes(properties))]
 
 
-def request(properties: Properties, protect_given: bool) -> dict[str, Json]:
-    """The block devices of a boot request. `protect_given` leaves no given volume for Nova to delete."""
+def request(properties: Properties) -> dict[str, Json]:
+    """The block devices of a boot request. It marks no given volume, which a failed boot would delete."""
     devices = [
-        {**device, "delete_on_termination": False} if protect_given and device.get("volume_id") else device
+        {**device, "delete_on_termination": False} if device.get("volume_id") else device
         for device in declared(properties)
     ]
     if not devices:

@@ -42,7 +42,7 @@ async def create(context: Context) -> str:
         "flavorRef": properties["flavor"],
         "networks": await _networks(context),
         "tags": list(dict.fromkeys([*(properties["tags"] or ()), context.token])),
-        **block_devices.request(properties, protect_given=await volumes.can_protect(context)),
+        **block_devices.request(properties),
         **{key: value for key, value in optional.items() if value},
     }
     hints = {"os:scheduler_hints": properties["scheduler_hints"]} if properties["scheduler_hints"] else {}
@@ -72,17 +72,15 @@ async def finish(context: Context) -> Json:
 
 
 async def _version(context: Context) -> str:
-    compute, properties = context.cloud.compute, context.properties
-    typed = any(device.get("volume_type") for device in block_devices.declared(properties))
-    if properties["personality"]:
-        if typed:
-            raise Failed("No version of the compute API takes both personality and volume_type")
+    if context.properties["personality"]:
         return versions.TAGGED_BOOT
-    if typed:
-        await versions.require(compute, versions.VOLUME_TYPE, "volume_type")
-    # These change nothing in the request, but some volumes and ports are refused without them.
+    # Some volumes and ports are refused without the newer ones, although the request is the same.
     return await versions.newest(
-        compute, versions.PORT_RESOURCES, versions.VOLUME_TYPE, versions.MULTIATTACH, versions.TAGGED_BOOT
+        context.cloud.compute,
+        versions.PORT_RESOURCES,
+        versions.VOLUME_TYPE,
+        versions.MULTIATTACH,
+        versions.TAGGED_BOOT,
     )
 
 

@@ -6,14 +6,14 @@ from setpoint.model.removals import Cascaded
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.server import api, block_devices, planning
+from setpoint.resources.nova.server import api, block_devices, planning, volumes
 
 
 async def read(context: ReadContext) -> list[Cascaded]:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return list(_after_its_end(context))
-    attached, ran = block_devices.attached_volumes(server), not api.never_ran(server)
+    attached, ran = volumes.marked(context, server), not api.never_ran(server)
     can_spare = any(attached.values()) and await context.cloud.compute.supports(versions.UPDATE_ATTACHMENT)
     made, doomed = _made_volumes(context, server), block_devices.doomed_volumes(context.properties)
     cascade = [
@@ -23,7 +23,7 @@ async def read(context: ReadContext) -> list[Cascaded]:
             own=volume_id in made or volume_id in doomed,
             given=volume_id not in made,
             holds_data=ran or volume_id not in made,
-            can_spare=can_spare,
+            can_spare=can_spare or volume_id in volumes.deferred(context),
             # Those that were made for a boot that failed are deleted after it.
             stays=not deleted and (ran or volume_id not in made),
             # Nova copies all the volumes of a server that runs from one, and otherwise only the root disk.
@@ -39,6 +39,8 @@ async def read(context: ReadContext) -> list[Cascaded]:
 def _after_its_end(state: State) -> Iterator[Cascaded]:
     unused, attached = state.data.get("unused_volumes", ()), block_devices.attached_volumes(state.observed)
     yield from (Cascaded("volume", volume_id) for volume_id in unused)
+    for volume_id in volumes.ending(state):
+        yield Cascaded("volume", volume_id, given=True, holds_data=True, can_spare=True, deferred=True)
     for volume_id in _made_volumes(state, state.observed):
         if volume_id not in unused and attached.get(volume_id) is False:
             yield Cascaded("volume", volume_id, holds_data=True, stays=True)

@@ -33,6 +33,7 @@ async def _delete_server(context: Context) -> None:
         if server is None:
             return
         volumes.note_unused(context, server)
+    await volumes.note_ending(context)
     with passing_refusals():
         await context.cloud.compute.delete(api.path(context.id))
     server = await api.until(context, _gone_or_idle, "deleting")

@@ -38,7 +38,7 @@ async def release(context: Context, successor: Properties) -> None:
     server = await api.fetch(context.cloud, context.id)
     if server and (needed := block_devices.given_volumes(successor)):
         context.save(wanted_volumes=needed)
-        await volumes.spare(context, filter(block_devices.attached_volumes(server).get, needed))
+        await volumes.spare(context, filter(volumes.marked(context, server).get, needed))
     if server is None or api.never_ran(server):
         # It cannot give up its ports one by one, and has nothing else to lose.
         if _shares_a_port(server or {}, context.properties, successor):

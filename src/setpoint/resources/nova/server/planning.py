@@ -6,10 +6,12 @@ from weakref import WeakKeyDictionary
 from setpoint.cloud.memo import Memo
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import Effect, Sibling, Siblings
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron.floating_links import routes_to
+from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import api, block_devices, networks
 from setpoint.resources.rest_requests import segment
 
@@ -73,6 +75,30 @@ def disruption(action: Action, before: Properties, changed: Properties) -> Disru
     known = [entry for entry in _listed(after["networks"]) if isinstance(entry, dict)]
     kept = networks.entries({"networks": known}) if known or not after["networks"] else []
     return None if all(entry in kept for entry in networks.entries(before)) else "network"
+
+
+def requirements(action: Action, old: State | None, changed: Properties) -> Iterator[Requirement]:
+    if old is None:
+        return
+    if action is Action.REPLACE:
+        marked = block_devices.attached_volumes(old.observed)
+        for volume_id in block_devices.given_volumes(changed):
+            if isinstance(volume_id, str) and marked.get(volume_id):
+                yield Requirement(
+                    versions.feature(versions.UPDATE_ATTACHMENT),
+                    f"Keeping volume {volume_id}, which Nova deletes with the old server,",
+                    advice="Detach it first, or give the new server a copy of it.",
+                )
+        return
+    after = {**old.properties, **changed}
+    rebuilt = {key for key in changed if effect(key, old.properties, after) is Effect.REBUILD}
+    for key, version, purpose, applies in (
+        ("user_data", versions.REBUILD_USER_DATA, "A rebuild with new user data", True),
+        ("image", versions.REIMAGE_VOLUME, "A rebuild of a root volume", old.observed.get("image") == ""),
+    ):
+        if applies and key in rebuilt:
+            advice = f"Set {key}_update_policy to REPLACE."
+            yield Requirement(versions.feature(version), purpose, (key,), advice)
 
 
 async def demand(cloud: Cloud, properties: Properties) -> dict[str, int]:

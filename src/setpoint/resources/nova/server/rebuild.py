@@ -34,17 +34,17 @@ async def rebuild(context: Context, server: Json, update: Update) -> Json:
     if not new_image and not new_user_data:
         return server
 
-    compute, version = context.cloud.compute, versions.READ
+    version = versions.READ
     body = {"imageRef": wanted["image"] if new_image else image or await _image_of_root(context, server)}
     if properties["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
         body["preserve_ephemeral"] = True
     if properties["admin_pass"]:
         body["adminPass"] = properties["admin_pass"]
     if new_user_data:
-        version = await versions.require(compute, versions.REBUILD_USER_DATA, "A rebuild with new user data")
+        version = versions.REBUILD_USER_DATA
         body["user_data"] = await guest.user_data(context)
     if new_image and not server["image"]:
-        version = await versions.require(compute, versions.REIMAGE_VOLUME, "A rebuild of a root volume")
+        version = versions.REIMAGE_VOLUME
     if properties["personality"] and version == versions.READ:
         body["personality"] = guest.personality(properties["personality"])
 

@@ -22,6 +22,10 @@ def unsupported(properties: Properties) -> Iterator[Objection]:
         yield from agent.unsupported(properties)
     if _filled(properties["reservation_id"]):
         yield Objection("reservation_id is not supported: Nova chooses it.", ("reservation_id",))
+    typed = any(_filled(device.get("volume_type")) for _, device in _items(properties, _V2))
+    if typed and _filled(properties["personality"]):
+        message = "No version of the compute API takes both personality and volume_type."
+        yield Objection(message, ("personality",))
 
 
 def _filled(value: Value) -> bool:

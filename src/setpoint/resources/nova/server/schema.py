@@ -1,9 +1,12 @@
 """The properties and attributes of a server."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from setpoint.model.schema import AllowedValues, Attribute, Custom, Property, Range, Schema
 from setpoint.resources.heat import agent
+from setpoint.resources.neutron import extensions
+from setpoint.resources.nova import versions
 
 
 def _choice(*values: str, default: str | None = None, updatable: bool = False) -> Property:
@@ -34,7 +37,9 @@ _DEVICE_V2: Schema = {
     "device_type": _choice("cdrom", "disk"),
     "disk_bus": _choice("ide", "lame_bus", "sata", "scsi", "usb", "virtio"),
     "boot_index": Property("integer"),
-    "volume_type": Property("string", refers_to="cinder.vtype"),
+    "volume_type": Property(
+        "string", refers_to="cinder.vtype", requires=versions.feature(versions.VOLUME_TYPE)
+    ),
 }
 
 _ADDRESS_PAIR: Schema = {
@@ -48,11 +53,13 @@ _PORT_EXTRAS: Schema = {
     "value_specs": Property("map", default={}, updatable=True),
     "admin_state_up": Property("boolean", default=True, updatable=True),
     "mac_address": Property("string", constraints=[Custom("mac_addr")]),
-    "allowed_address_pairs": _list_of(_ADDRESS_PAIR, updatable=True),
+    "allowed_address_pairs": replace(
+        _list_of(_ADDRESS_PAIR, updatable=True), requires=extensions.ADDRESS_PAIRS
+    ),
     "binding:vnic_type": _choice(*_VNIC_TYPES, default="normal", updatable=True),
-    "port_security_enabled": Property("boolean", updatable=True),
-    "qos_policy": Property("string", refers_to="neutron.qos_policy", updatable=True),
-    "propagate_uplink_status": Property("boolean", updatable=True),
+    "port_security_enabled": Property("boolean", updatable=True, requires=extensions.PORT_SECURITY),
+    "qos_policy": Property("string", refers_to="neutron.qos_policy", updatable=True, requires=extensions.QOS),
+    "propagate_uplink_status": Property("boolean", updatable=True, requires=extensions.UPLINK_STATUS),
     "no_fixed_ips": Property("boolean", default=False, updatable=True),
 }
 
