@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lab.daemons import RABBIT_BIN
@@ -48,8 +48,8 @@ def _daemons_held_back() -> Iterator[None]:
         START_POLICY.unlink()
 
 
-def install_debian_packages() -> None:
-    missing = [name for name, program in DEBIAN_PACKAGES.items() if not program.exists()]
+def install_debian_packages(packages: Mapping[str, Path] = DEBIAN_PACKAGES) -> None:
+    missing = [name for name, program in packages.items() if not program.exists()]
     if not missing:
         return
     if os.geteuid():
@@ -60,7 +60,7 @@ def install_debian_packages() -> None:
     run([*apt, "update"], env=env)
     with _daemons_held_back():
         run([*apt, "install", "-y", "--no-install-recommends", *missing], env=env)
-    for name in {"rabbitmq-server", "memcached"} & set(missing):
+    for name in {"rabbitmq-server", "memcached", "nginx"} & set(missing):
         run(["update-rc.d", name, "disable"])
 
 

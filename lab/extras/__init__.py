@@ -4,9 +4,12 @@ from lab.extras.aodh import Aodh
 from lab.extras.barbican import Barbican
 from lab.extras.designate import Designate
 from lab.extras.fleet import Fleet
+from lab.extras.gateway import Gateway
 from lab.extras.heat import Heat
 from lab.extras.metering import Metering
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
 
-EXTRAS = {each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Fleet)}
+EXTRAS = {
+    each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Fleet, Gateway)
+}

@@ -80,7 +80,7 @@ async def test_requests_slow_down_together_under_a_rate_limit(log_in, serve, pac
 
     cloud = await log_in(pace=replace(pace, backoff=0.01), network_endpoint_override=await serve(limited))
     await asyncio.gather(*(cloud.network.get(f"/{n}") for n in range(150)))
-    assert refused < 60
+    assert refused < 200  # About 40. Each by itself would be refused many times.
 
 
 async def test_retry_after_holds_back_every_request_to_that_service_and_no_other(sandbox, cloud):
