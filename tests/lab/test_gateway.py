@@ -3,9 +3,12 @@
 import asyncio
 import json
 import socket
+import ssl
 import subprocess
 import time
 from collections import Counter
+from contextlib import closing
+from http.client import HTTPSConnection
 
 import pytest
 
@@ -39,9 +42,18 @@ class Nginx:
         self._process.terminate()
         self._process.wait()
 
+    def use_up_the_limit(self):
+        """As another client at the same address would. A slow lab would never let a stack reach the limit."""
+        tls = ssl.create_default_context(cafile=self.folder / "ca.pem")
+        with closing(HTTPSConnection(*self.address, context=tls)) as connection:
+            for _ in range(25):
+                connection.request("GET", "/other")
+                connection.getresponse().read()
+
     def requests(self):
-        """The method, URI and status of each."""
-        return [line.split("\t")[1:4] for line in (self.folder / "access.log").read_text().splitlines()]
+        """The method, URI and status of each of Setpoint's."""
+        lines = (self.folder / "access.log").read_text().splitlines()
+        return [line.split("\t")[1:4] for line in lines if "/other" not in line]
 
     def done(self, method):
         return sum(
@@ -52,16 +64,25 @@ class Nginx:
 def through_a_stop(setpoint, nginx, method, *words):
     """Run a command, and stop nginx once it has passed on a third of the changes to servers."""
     began, log = time.monotonic(), setpoint.folder / "output"
+
+    def runs_until(condition):
+        due = 0
+        while process.poll() is None and not condition():
+            if time.monotonic() > due:
+                nginx.use_up_the_limit()
+                due = time.monotonic() + 5
+            time.sleep(0.1)
+        return process.poll() is None
+
     with log.open("w") as output, setpoint.start(*words, "--yes", stdout=output, stderr=output) as process:
         try:
-            while nginx.done(method) < SERVERS // 3:
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.05)
+            assert runs_until(lambda: nginx.done(method) >= SERVERS // 3), log.read_text()
             nginx.stop()
             time.sleep(STOP)
             assert process.poll() is None, log.read_text()
             nginx.start()
-            assert process.wait(900) == 0, log.read_text()
+            runs_until(lambda: time.monotonic() > began + 1200)
+            assert process.poll() == 0, log.read_text()
         finally:
             process.kill()
     assert "Slowing down" in log.read_text()
@@ -70,6 +91,7 @@ def through_a_stop(setpoint, nginx, method, *words):
 
 @pytest.mark.lab
 @pytest.mark.long
+@pytest.mark.timeout(3000)
 @pytest.mark.parametrize("status", [503, 429])
 async def test_servers_come_and_go_through_a_rate_limit_and_a_stop(tmp_path, status):
     require(gateway.NGINX)
@@ -95,4 +117,4 @@ async def test_servers_come_and_go_through_a_rate_limit_and_a_stop(tmp_path, sta
         assert await cloud.network.listing("/ports", "ports") == ports
     answers = Counter(answer for *_, answer in nginx.requests())
     print("nginx answered", dict(answers))
-    assert 0 < answers[str(status)] < answers.total() / 3
+    assert 0 < answers[str(status)] < answers.total() / 2

@@ -32,7 +32,8 @@ def attached(**properties):
 async def live(rig, name="disk"):
     """Without the stack's mark, which stays in its metadata."""
     found = (await rig.request("volume", "get", f"/volumes/{rig.ids()[name]}"))["volume"]
-    found["metadata"].pop("setpoint_token", None)
+    for key in ("setpoint_token", "setpoint_stack"):
+        found["metadata"].pop(key, None)
     return found
 
 

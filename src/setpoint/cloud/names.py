@@ -13,6 +13,8 @@ from setpoint.model.values import Json
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 _IN_DOMAIN = re.compile(r"([^{]+)\{(.*)\}")
+_MOST_COMPARED = 100
+"""How many of a project's objects are read to suggest a name."""
 _OWNED_BY_DOMAINS = {"keystone.group", "keystone.project", "keystone.role", "keystone.user"}
 
 
@@ -101,9 +103,10 @@ async def _fetch(cloud: Cloud, kind: Kind, text: str) -> list[Json]:
     return [item] if isinstance(item, dict) and (kind.keeps_name or kind.id_field in item) else []
 
 
-async def _listing(cloud: Cloud, kind: Kind, query: Query | None = None) -> list[Json]:
+async def _listing(cloud: Cloud, kind: Kind, query: Query | None = None, most: int = 0) -> list[Json]:
+    service = cloud.service(kind.service)
     try:
-        items = await cloud.service(kind.service).listing(kind.path, kind.plural, query, version=kind.version)
+        items = await service.listing(kind.path, kind.plural, query, version=kind.version, most=most)
     except CloudError as error:
         if isinstance(error, NotFound) or error.kind == NO_REASON:
             return []  # The cloud lacks the extension that these objects belong to.
@@ -133,7 +136,8 @@ async def _suggestion(cloud: Cloud, kind: Kind, text: str, anywhere: bool) -> st
     if text and not _UUID.fullmatch(text):
         with suppress(CloudError):
             fields = [kind.name_field, "project_id", "shared", "router:external"]
-            items = await _listing(cloud, kind, {"fields": fields} if kind.service == "network" else None)
+            query = {"fields": fields} if kind.service == "network" else None
+            items = await _listing(cloud, kind, query, _MOST_COMPARED if kind.search == "filter" else 0)
             if not anywhere and visibility.may_see_more(cloud, kind):
                 items = [item for item in items if visibility.is_open(cloud, item)]
             return did_you_mean(text, {item.get(kind.name_field) or "" for item in items})

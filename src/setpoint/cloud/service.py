@@ -49,9 +49,9 @@ class HttpService:
             return None
 
     async def listing(
-        self, path: str, key: str, query: Query | None = None, *, version: str | None = None
+        self, path: str, key: str, query: Query | None = None, *, version: str | None = None, most: int = 0
     ) -> list[Json]:
-        query = dict(query or {})
+        query = {**(query or {}), **({"limit": most} if most else {})}
         # "One of none" cannot be written in a URL, and leaving the filter out would match everything.
         if [] in query.values():
             return []
@@ -63,7 +63,7 @@ class HttpService:
                 raise CloudError(f"The {self._name} service's listing of {path} has no '{key}'")
             items += page[key]
             link = _next_link(page, key)
-            if not link:
+            if not link or 0 < most <= len(items):
                 if not items and self._name == "network":
                     await self._require_reading()
                 return items

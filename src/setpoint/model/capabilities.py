@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 
 from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy, SignalRefused, SignalResult
 from setpoint.model.cloud import Cloud
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.requirements import Requirement
@@ -177,6 +177,13 @@ class Discoverable(Capability):
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         """The project's objects of this kind."""
         return ()
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        """Those of `existing` that fit the clues, or more, at a cost that does not grow with the project.
+
+        If one is `marked` and was not made from this state, `existing` is asked as well.
+        """
+        return await self.existing(cloud)
 
     async def unlisted_token(self, cloud: Cloud, physical_id: str) -> str | None:
         """The token that `existing` does not show. It is asked only of objects with a declared name."""

@@ -135,9 +135,9 @@ class Service(Protocol):
         """None if it is certainly absent. A 404 that proves nothing is a `CloudError`."""
 
     async def listing(
-        self, path: str, key: str, query: Query | None = None, *, version: str | None = None
+        self, path: str, key: str, query: Query | None = None, *, version: str | None = None, most: int = 0
     ) -> list[Json]:
-        """The items under `key`, from every page."""
+        """The items under `key`, from every page, or only until there are `most`. Fewer than that are all."""
 
     async def post(
         self, path: str, body: Json = None, *, version: str | None = None, changes: bool = True

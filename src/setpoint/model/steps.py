@@ -148,6 +148,9 @@ class Context(ReadContext, Protocol):
     def save(self, **data: Json) -> None:
         """Merge into `data`; None removes a key. It is durable before the next change is sent."""
 
+    def is_first_of_kind(self) -> bool:
+        """Whether no other instance of this type has asked in this operation."""
+
     def change_id(self, physical_id: str) -> None:
         """Record a new physical id, as when `update` moves a link whose id is made of its ends."""
 

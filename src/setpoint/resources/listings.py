@@ -1,12 +1,14 @@
 """A project's objects of one kind, each with the token that it carries."""
 
+import asyncio
 import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from setpoint.model.cloud import Cloud, NotFound
-from setpoint.model.marks import Listed
+from setpoint.model.cloud import Cloud, CloudError, NotFound, Query
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.values import Json
-from setpoint.resources.cinder.volumes import TOKEN_KEY
+from setpoint.resources.cinder.volumes import MARK_KEY, TOKEN_KEY
 from setpoint.resources.nova import versions
 from setpoint.resources.rest_tokens import token_among
 
@@ -15,50 +17,109 @@ if TYPE_CHECKING:
 
 _OWNER_FILTERS = {"network": "project_id", "load-balancer": "project_id", "image": "owner"}
 _CONTAINERS_A_PAGE = 10_000
+_FEW = 20
+"""A project with fewer objects of a kind is read whole, which also finds those that have no mark."""
+_FEW_IN_NEUTRON = 100
+_NEUTRON_FIELDS = ["id", "name", "description", "tags", "project_id"]
 
 
-async def in_collection(kind: "RestType", cloud: Cloud, **filters: str) -> list[Listed]:
+async def in_collection(
+    kind: "RestType", cloud: Cloud, clues: Clues | None = None, **filters: Json
+) -> list[Listed]:
     """The project's objects of a type. None are listed if they have parents, or no token and no name."""
-    can_show = kind.finder.carries_token or "name" in kind.properties
+    can_show = kind.finder.carries_token or (
+        "name" in kind.properties and not kind.properties["name"].required
+    )
     if kind.parents or not can_show or kind.path == "/security-group-rules":
         return []
     owner_filter = None if kind.path == "/segments" else _OWNER_FILTERS.get(kind.service)
     # Of Octavia's collections, only those that take tags belong to a project.
-    query = {owner_filter: cloud.login.project_id} if owner_filter and kind.finder.carries_token else {}
+    if owner_filter and kind.finder.carries_token:
+        filters[owner_filter] = cloud.login.project_id
+    if kind.service == "network":
+        filters["fields"] = _NEUTRON_FIELDS
+
+    async def listing(most: int, query: Query) -> list[Json]:
+        return await kind.listing(cloud, None, most=most, **filters, **query)
+
+    by_mark = {kind.finder.tag_filter: clues.mark} if clues and owner_filter in filters else None
+    items = await _whole_or_marked(listing, by_mark, _FEW_IN_NEUTRON if "fields" in filters else _FEW, "tags")
     return [
-        Listed(str(item[kind.id_field]), item.get("name") or "", _token(item))
-        for item in await kind.listing(cloud, None, **query, **filters)
+        Listed(str(item[kind.id_field]), item.get("name") or "", _token(item), marked=_has_mark(item, clues))
+        for item in items
         if item.get(kind.status_field) not in kind.gone
     ]
 
 
-async def servers(cloud: Cloud) -> list[Listed]:
-    found = await cloud.compute.listing("/servers/detail", "servers", version=versions.READ)
-    return [Listed(each["id"], each["name"], token_among(each.get("tags") or ())) for each in found]
+async def matching(kind: "RestType", cloud: Cloud, queries: Iterable[Mapping[str, Json]]) -> list[Listed]:
+    """The objects of a type that pass any of these filters."""
+    found = await asyncio.gather(*(in_collection(kind, cloud, None, **query) for query in queries))
+    return list({each.id: each for listed in found for each in listed}.values())
 
 
-async def volumes(cloud: Cloud) -> list[Listed]:
+async def servers(cloud: Cloud, clues: Clues | None = None) -> list[Listed]:
+    async def listing(most: int, query: Query) -> list[Json]:
+        return await cloud.compute.listing(
+            "/servers/detail", "servers", query, version=versions.READ, most=most
+        )
+
+    return [
+        Listed(each["id"], each["name"], token_among(each.get("tags") or ()), marked=_has_mark(each, clues))
+        for each in await _whole_or_marked(listing, {"tags": clues.mark} if clues else None, _FEW, "tags")
+    ]
+
+
+async def volumes(cloud: Cloud, clues: Clues | None = None) -> list[Listed]:
+    async def listing(most: int, query: Query) -> list[Json]:
+        return await cloud.volume.listing("/volumes/detail", "volumes", query, most=most)
+
     def listed(volume: Json) -> Listed:
-        token, _, made_as = str((volume.get("metadata") or {}).get(TOKEN_KEY, "")).partition(" ")
-        return Listed(volume["id"], volume["name"] or "", token or None, made_as not in ("", volume["id"]))
+        metadata = volume.get("metadata") or {}
+        token, _, made_as = str(metadata.get(TOKEN_KEY, "")).partition(" ")
+        marked = clues is not None and metadata.get(MARK_KEY) == clues.mark
+        return Listed(
+            volume["id"], volume["name"] or "", token or None, made_as not in ("", volume["id"]), marked
+        )
 
-    found = await cloud.volume.listing("/volumes/detail", "volumes")
+    by_mark = {"metadata": json.dumps({MARK_KEY: clues.mark})} if clues else None
+    found = await _whole_or_marked(listing, by_mark, _FEW, "metadata")
     return [listed(volume) for volume in found if volume["status"] != "deleting"]
 
 
-async def containers(cloud: Cloud) -> list[Listed]:
+async def containers(cloud: Cloud, prefix: str = "") -> list[Listed]:
     """The account's containers, without tokens, since Swift lists no metadata."""
     names: list[str] = []
     while True:
         query = {"format": "json", "limit": str(_CONTAINERS_A_PAGE), "marker": names[-1] if names else ""}
         try:
-            answer = await cloud.service("object-store").exchange("GET", "", query)
+            answer = await cloud.service("object-store").exchange("GET", "", {**query, "prefix": prefix})
         except NotFound:  # An account is made by its first container.
             return []
         page = json.loads(answer.content or "[]")
         names += [each["name"] for each in page]
         if len(page) < _CONTAINERS_A_PAGE:
             return [Listed(name, name) for name in names]
+
+
+async def _whole_or_marked(
+    listing: Callable[[int, Query], Awaitable[list[Json]]], by_mark: Query | None, few: int, field: str
+) -> list[Json]:
+    """All the objects if there are few, and otherwise those that have the mark in this field."""
+    if by_mark is None:
+        return await listing(0, {})
+    first = await listing(few, {})
+    if len(first) < few:
+        return first
+    try:
+        return await listing(0, by_mark if field in first[0] else {})
+    except CloudError as error:
+        if error.status != 400:
+            raise
+    return await listing(0, {})  # The cloud does not offer the filter.
+
+
+def _has_mark(item: Json, clues: Clues | None) -> bool:
+    return clues is not None and clues.mark in (item.get("tags") or ())
 
 
 def _token(item: Json) -> str | None:

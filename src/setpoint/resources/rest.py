@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from setpoint.model.capabilities import Adoptable, Cascading, Discoverable, Forecast, HealthChecks
 from setpoint.model.cloud import Cloud, NotFound
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.removals import Cascaded
 from setpoint.model.requirements import Feature
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -156,6 +156,9 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.in_collection(self, cloud)
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return await listings.in_collection(self, cloud, clues)
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return await self.finder.find(self, context)

@@ -4,10 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from setpoint.model.cloud import CloudError, Conflict, NoAnswer
+from setpoint.model.marks import mark_in
 from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.rest_fields import canonical
-from setpoint.resources.rest_tokens import token_among, with_token, without_token, without_token_tags
+from setpoint.resources.rest_tokens import (
+    own_tags,
+    token_among,
+    with_token,
+    without_token,
+    without_token_tags,
+)
 
 if TYPE_CHECKING:
     from setpoint.resources.rest import RestType
@@ -15,6 +22,8 @@ if TYPE_CHECKING:
 
 class Finder:
     carries_token = False
+    tag_filter = "tags"
+    """The listing's filter for one tag."""
 
     async def prepare(self, kind: "RestType", context: Context) -> None:
         """Record what `find` will need."""
@@ -72,12 +81,20 @@ class InDescription(Finder):
         return {"description": description or ""} if unwanted else {}
 
     async def leave_mark(self, kind: "RestType", context: Context, item: Json) -> None:
-        """A tag, if the template has taken both the name and the description."""
-        if kind.service != "network" or "tags" not in item or item.get("name") == context.physical_name:
+        """In Neutron, where each tag takes a request.
+
+        The token becomes one if the template has taken both the name and the description. The stack's mark
+        goes on the first object of its kind that an operation makes, which is enough to notice a lost state.
+        """
+        if kind.service != "network" or "tags" not in item:
             return
-        if token_among([*item["tags"], item.get("description") or ""]) is None:
+        shown = token_among([*item["tags"], item.get("description") or ""])
+        tags = [] if shown or item.get("name") == context.physical_name else [context.token]
+        if (mark := mark_in(context.token)) and not context.made and context.is_first_of_kind():
+            tags.append(mark)
+        for tag in tags:
             try:
-                await kind.api(context.cloud).put(f"{kind.url(context.id, context)}/tags/{context.token}")
+                await kind.api(context.cloud).put(f"{kind.url(context.id, context)}/tags/{tag}")
             except CloudError as error:
                 if error.status not in (400, 403, 404):  # A cloud that allows no more tags can do without.
                     raise
@@ -94,15 +111,16 @@ class InTags(Finder):
 
     carries_token = True
 
-    def __init__(self, parameter: str = "tags") -> None:
-        """`parameter` is the listing's filter for one tag."""
-        self._parameter = parameter
+    def __init__(self, tag_filter: str = "tags") -> None:
+        self.tag_filter = tag_filter
 
     async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
-        return await kind.post(context, {**body, "tags": [*(body.get("tags") or []), context.token]})
+        return await kind.post(
+            context, {**body, "tags": [*(body.get("tags") or []), *own_tags(context.token)]}
+        )
 
     async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
-        items = await kind.candidates(context, {self._parameter: context.token})
+        items = await kind.candidates(context, {self.tag_filter: context.token})
         return _ids(kind, [item for item in items if context.token in (item.get("tags") or [])])
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:

@@ -71,12 +71,14 @@ class RestRequests(ResourceType):
     def unwrapped(self, answer: Json) -> Json:
         return answer[self.envelope] if self.envelope else answer
 
-    async def listing(self, cloud: Cloud, state: State | None = None, /, **query: Json) -> list[Json]:
+    async def listing(
+        self, cloud: Cloud, state: State | None = None, /, *, most: int = 0, **query: Json
+    ) -> list[Json]:
         api, path = self.api(cloud), self.collection(state)
         if self.listing_key is None:
             return list(await api.get(path, query, version=self.version))
         key = self.listing_key or path.rpartition("/")[2].replace("-", "_")
-        return await api.listing(path, key, query, version=self.version)
+        return await api.listing(path, key, query, version=self.version, most=most)
 
     async def fetch(self, context: ReadContext) -> Json:
         url = self.url(context.id, context)

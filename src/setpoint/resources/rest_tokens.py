@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from setpoint.model.marks import MARK, mark_in
 from setpoint.model.values import Json
 
 LONGEST_DESCRIPTION = 255
@@ -13,6 +14,15 @@ _INSTANCE_TOKEN = re.compile(r"setpoint-[a-z2-7]{20}")
 def token_among(words: Iterable[str]) -> str | None:
     """An instance's own, and not that of a part such as a server's port."""
     return next((word for word in words if _INSTANCE_TOKEN.fullmatch(word)), None)
+
+
+def own_tags(token: str) -> list[str]:
+    """The tags of a new object: its token, and its stack's mark."""
+    return [token, mark] if (mark := mark_in(token)) else [token]
+
+
+def is_own_tag(tag: str) -> bool:
+    return bool(_TOKEN.fullmatch(tag) or MARK.fullmatch(tag))
 
 
 def with_token(description: Json, token: str) -> str:
@@ -30,4 +40,4 @@ def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
 
 def without_token_tags(item: Mapping[str, Json]) -> dict[str, Json]:
     tags = item.get("tags")
-    return {**item, "tags": [tag for tag in tags if not _TOKEN.fullmatch(tag)]} if tags else dict(item)
+    return {**item, "tags": [tag for tag in tags if not is_own_tag(tag)]} if tags else dict(item)

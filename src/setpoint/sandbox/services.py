@@ -67,6 +67,8 @@ class Request:
     id: str = field(default_factory=lambda: f"req-{new_id()}", repr=False, compare=False)
     fault: str = field(default="", repr=False, compare=False)
     """The effect of the injected fault that struck it."""
+    answer_bytes: int = field(default=0, repr=False, compare=False)
+    """The size of the answer, if that is JSON."""
 
     @property
     def body(self) -> Any:

@@ -68,6 +68,7 @@ class Wire:
         if isinstance(reply.body, bytes | None):
             return web.Response(body=reply.body, status=reply.status, headers=reply.headers)
         body = json.dumps(reply.body).encode()
+        request.answer_bytes = len(body)
         return web.Response(
             body=body, status=reply.status, headers=reply.headers, content_type="application/json"
         )

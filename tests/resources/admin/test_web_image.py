@@ -14,7 +14,7 @@ async def test_a_server_boots_from_it_and_its_token_stays(rig):
     await rig.up(image(tags=["golden"]) | {"vm": server(image=ref("image"))})
     [made] = rig.sandbox.inventory()["image"]
     assert (made["status"], made["name"]) == ("active", None)
-    assert sorted(tag[:12] for tag in made["tags"]) == ["golden", "setpoint-stk"]
+    assert sorted(tag[:12] for tag in made["tags"]) == ["golden", "setpoint-stk", "setpoint-stk"]
 
 
 @pytest.fixture

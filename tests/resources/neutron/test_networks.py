@@ -31,13 +31,10 @@ async def test_an_update_sends_only_what_changed_and_unsetting_restores_the_defa
 
 
 async def test_a_plain_network_takes_one_request(rig):
-    """Besides the one listing that looks for what a lost state left, which the tap shows with its page."""
-    await rig.up({"net": neutron("Net")})
-    assert [request.method for request in rig.tap.requests if "/networks" in request.path] == [
-        "listing",
-        "get",
-        "post",
-    ]
+    """Besides the listing that looks for what a lost state left, with its page, and one stack's mark."""
+    await rig.up({name: neutron("Net") for name in "abc"})
+    methods = [request.method for request in rig.tap.requests if "/networks" in request.path]
+    assert sorted(methods) == ["get", "listing", "post", "post", "post", "put"]
 
 
 async def test_tags_of_others_survive_an_update(any_rig):
@@ -45,7 +42,8 @@ async def test_tags_of_others_survive_an_update(any_rig):
     await rig.up({"net": neutron("Net", tags=["a", "b"])})
     await rig.request("network", "put", f"/networks/{rig.ids()['net']}/tags/theirs")
     await rig.up({"net": neutron("Net", tags=["b", "c"])})
-    assert sorted((await live(rig, "network", "net"))["tags"]) == ["b", "c", "theirs"]
+    tags = (await live(rig, "network", "net"))["tags"]
+    assert sorted(tag[:12] for tag in tags) == ["b", "c", "setpoint-stk", "theirs"]
 
 
 async def test_no_attribute_shows_a_token(any_rig):

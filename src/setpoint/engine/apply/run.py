@@ -62,6 +62,8 @@ class Run:
         """By id, the instances that are deleted at the end, or sooner if they are in the way."""
         self.postponed: dict[str, Callable[[bool], Awaitable[bool]]] = {}
         """By path, the cleanup of each stack that has converged. Its argument is `retry_blocked`."""
+        self.first_of_kind: dict[str, str] = {}
+        """By kind, the id of the first instance that asked."""
         self.cleaning_up = False
         """Whether the whole stack has succeeded, and its deletions have begun."""
         self.displaced = False

@@ -61,6 +61,9 @@ class WritingContext(ReadingContext):
         self._instance.data = {key: value for key, value in merged.items() if value is not None}
         self._run.journal.put(self._instance)
 
+    def is_first_of_kind(self) -> bool:
+        return self._run.first_of_kind.setdefault(self.kind, self._instance.id) == self._instance.id
+
     def change_id(self, physical_id: str) -> None:
         self._run.tree.set_physical_id(self._instance, physical_id)
         self._run.journal.put(self._instance)

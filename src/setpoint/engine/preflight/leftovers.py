@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.state.names import RANDOM, has_form, has_mark, mark_of, name_form
+from setpoint.engine.state.names import RANDOM, has_form, mark_of, name_form
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Discoverable, Naming
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed, mark_in
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import RootStack
+from setpoint.model.records import ResourceInstance, RootStack
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Properties
 
@@ -56,11 +56,22 @@ class Search:
     failures: list[str] = field(default_factory=list)
     """The errors of listings that should have worked."""
     warnings: list[str] = field(default_factory=list)
+    met_stray: bool = False
+    """An object has the stack's mark and was not made from this state, though it may have been adopted."""
 
 
 async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Search:
-    """Search for leftovers, with one listing for each kind. For a new stack, in every region."""
+    """Search for leftovers by what the cloud can filter. For a new stack, in every region.
+
+    Not every object has the stack's mark, so a stray one that has it is reason to read the whole project.
+    """
+    search = await _search(engine, sought, narrowly=True)
+    return await _search(engine, sought, narrowly=False) if search.met_stray else search
+
+
+async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: bool) -> Search:
     search, root = Search(), engine.tree.root
+    marked: list[Listed] = []
     kinds: dict[str, list[Sought]] = {}
     for desired in sought:
         kinds.setdefault(Naming.of(desired.type).alias_of or desired.type.name, []).append(desired)
@@ -71,12 +82,17 @@ async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Sea
         if kind.service and not cloud.offers(kind.service):
             return
         try:
-            listed = await _with_tokens(cloud, await Discoverable.of(kind).existing(cloud), group)
+            lister = Discoverable.of(kind)
+            listed = await (
+                lister.narrowed(cloud, _clues(root, group)) if narrowly else lister.existing(cloud)
+            )
+            listed = await _with_tokens(cloud, listed, group)
         except CloudError as error:
             minor = error.status in _NOT_ALLOWED or region != root.region
             text = f"Could not look for this stack's earlier objects of type {kind.name}: {error}"
             (search.warnings if minor else search.failures).append(engine.redactor.scrub(text))
             return
+        marked.extend(each for each in listed if each.marked and not each.copied)
         for each, path in _suspects(root, listed, group):
             suspects.setdefault(each.id, (each, Leftover(each.id, kind.name, path, region, bool(each.token))))
 
@@ -90,6 +106,9 @@ async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Sea
     await asyncio.gather(*(look(engine.cloud, group) for group in kinds.values()))
     if kinds and not root.epoch:
         await asyncio.gather(*map(look_in, engine.cloud.login.other_regions))
+    if marked:
+        tokens, names = _issued(engine.tree)
+        search.met_stray = any(each.token not in tokens and each.name not in names for each in marked)
     found = list(_unknown(engine, list(suspects.values())))
     if not all(each.has_token for each in found) and await _heat_runs(engine.cloud, root):
         found = [each for each in found if each.has_token]
@@ -118,6 +137,14 @@ def describe(root: RootStack, found: Sequence[Leftover]) -> str:
     )
 
 
+def _clues(root: RootStack, group: Sequence[Sought]) -> Clues:
+    limit = Naming.of(group[0].type).name_limit
+    starts = {name_form(root.name, each.path, limit).partition(RANDOM)[0] for each in group}
+    # A name that was cut to its limit has lost the stack's.
+    prefixes = {f"{root.name}-" if each.startswith(f"{root.name}-") else each for each in starts}
+    return Clues(mark_of(root), frozenset(prefixes), frozenset(_declared_names(group)))
+
+
 async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[Sought]) -> list[Listed]:
     kind, declared = group[0].type, _declared_names(group)
     return [
@@ -143,7 +170,7 @@ def _suspects(
         if each.copied:
             continue
         generated, declared = names.generated(each.name), names.declared.get(each.name)
-        if each.token and has_mark(each.token):
+        if each.token and mark_in(each.token):
             if each.token.startswith(mark):
                 yield each, generated or declared
         elif generated or (declared and each.token):
@@ -183,16 +210,24 @@ def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]])
 
 def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tuple[Listed, Leftover]]:
     """The suspects that the tree lacks. An unconfirmed create has no id, so tokens and names count too."""
-    instances = [each for _, each in tree.walk(tree.root.id)] + [
-        each.instance for each in tree.unconfirmed_creates.values()
-    ]
-    tokens, names = {each.token for each in instances}, {each.physical_name for each in instances}
-    parts = {part for each in instances for part in each.parts.values()}
+    tokens, names = _issued(tree)
+    parts = {part for each in _instances(tree) for part in each.parts.values()}
     return [
         (each, leftover)
         for each, leftover in suspects
         if not (tree.holders(each.id) or each.id in parts or each.token in tokens or each.name in names)
     ]
+
+
+def _instances(tree: Tree) -> list[ResourceInstance]:
+    unconfirmed = [each.instance for each in tree.unconfirmed_creates.values()]
+    return [each for _, each in tree.walk(tree.root.id)] + unconfirmed
+
+
+def _issued(tree: Tree) -> tuple[set[str], set[str]]:
+    """The tokens and the generated names of the tree's instances."""
+    instances = _instances(tree)
+    return {each.token for each in instances}, {each.physical_name for each in instances}
 
 
 async def _heat_runs(cloud: Cloud, root: RootStack) -> bool:

@@ -5,11 +5,11 @@ import hashlib
 import re
 import secrets
 
+from setpoint.model.marks import MARKED
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import RootStack
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
-_MARKED = "setpoint-stk"
 _SUFFIX, _LONGEST_STACK_NAME = 12, 255
 _LETTERS = "abcdefghijklmnopqrstuvwxyz234567"
 RANDOM = "\0"
@@ -30,12 +30,7 @@ def _random_letters(count: int) -> str:
 def mark_of(root: RootStack) -> str:
     """The prefix of a stack's tokens. It is a hash of the project and name, so it needs no state."""
     digest = hashlib.sha256(f"{root.project_id}/{root.name}".encode()).digest()
-    return _MARKED + base64.b32encode(digest).decode().lower()[:7]
-
-
-def has_mark(token: str) -> bool:
-    """Whether a token starts with a stack's prefix. Those of version 0.1 are wholly random."""
-    return token.startswith(_MARKED)
+    return MARKED + base64.b32encode(digest).decode().lower()[:7]
 
 
 def new_token(root: RootStack | None = None) -> str:

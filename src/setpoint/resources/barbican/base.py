@@ -2,19 +2,22 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json
+from setpoint.resources import listings
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import AmongNewcomers, Finder
 from setpoint.resources.rest_requests import segment
 
 SERVICE = "key-manager"
 TOKEN_KEY = "setpoint_token"
+_UNSAFE = re.compile(r"[^\w .-]")
 TEXT = Property("string")
 EXPIRATION = Property("string", constraints=[Custom("expiration")])
 _LARGEST_PAGE = 100
@@ -52,9 +55,17 @@ class BarbicanType(RestType):
         """Whether a new object with the right name has the right contents too. Names are not unique."""
         return True
 
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        """The filter is an SQL pattern, in which `_` stands for a letter that might not arrive as it is."""
+        names = {_UNSAFE.sub("_", each) for each in clues.names}
+        patterns = names | {_UNSAFE.sub("_", each) + "%" for each in clues.prefixes}
+        return await listings.matching(
+            self, cloud, ({"name": each, "limit": _LARGEST_PAGE} for each in patterns)
+        )
+
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         # The filter is an SQL pattern, which Barbican also unquotes twice.
-        query = {key: value for key, value in filters.items() if re.fullmatch(r"[\w .-]+", value)}
+        query = {key: _UNSAFE.sub("_", value) for key, value in filters.items()}
         items = await self.listing(context.cloud, context, limit=_LARGEST_PAGE, **query)
         if (before := context.data.get("before")) is None:
             return items

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from setpoint.model.cloud import Cloud
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources import listings
 from setpoint.resources.barbican.base import (
     EXPIRATION,
     TEXT,
@@ -42,7 +45,7 @@ class _InMeta(Finder):
         return await kind.post(context, body | {"meta": body["meta"] | {TOKEN_KEY: context.token}})
 
     async def find(self, kind: RestType, context: ReadContext) -> Sequence[str]:
-        orders = await kind.candidates(context, {})
+        orders = await kind.candidates(context, {"meta": context.token})
         return [order["order_ref"] for order in orders if order["meta"].get(TOKEN_KEY) == context.token]
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
@@ -78,6 +81,10 @@ class Order(BarbicanType):
     }
     path, id_field = "/orders", "order_ref"
     finder = _InMeta()
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return await listings.matching(self, cloud, [{"meta": f"{clues.mark}%"}])
+
     # Barbican ignores any other spelling, and leaves the private key in the clear.
     renamed = {"pass_phrase": "passphrase"}
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from setpoint.model.capabilities import Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action
 from setpoint.model.removals import Usage
 from setpoint.model.requirements import ApiVersion, Requirement
@@ -91,7 +91,7 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
             "size": wanted.size,
             "availability_zone": wanted.availability_zone,
             "volume_type": wanted.volume_type,
-            "metadata": {**wanted.metadata, TOKEN_KEY: context.token},
+            "metadata": {**wanted.metadata, **volumes.own_metadata(context.token)},
         }
         if wanted.backup_id:
             backup = await backups.fetch(context.cloud, wanted.backup_id)
@@ -100,6 +100,7 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
             )
             # Cinder puts the backup's metadata in place of the volume's, token and all.
             volume["description"] = with_token(wanted.description, context.token)
+            context.save(sent_name=wanted.name)
         else:
             volume.update(
                 imageRef=wanted.image, snapshot_id=wanted.snapshot_id, source_volid=wanted.source_volid
@@ -118,9 +119,13 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.volumes(cloud)
 
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return await listings.volumes(cloud, clues)
+
     async def find(self, context: ReadContext) -> Sequence[str]:
         from_backup = self.settings(context.properties, context.physical_name).backup_id
-        query = {} if from_backup else {"metadata": json.dumps({TOKEN_KEY: context.token})}
+        by_name = {"name": name} if (name := context.data.get("sent_name")) else {}
+        query = by_name if from_backup else {"metadata": json.dumps({TOKEN_KEY: context.token})}
         try:
             listed = await context.cloud.volume.listing("/volumes/detail", "volumes", query)
         except CloudError as error:

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.marks import mark_in
 from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.rest_requests import segment
 
 TOKEN_KEY = "setpoint_token"
+MARK_KEY = "setpoint_stack"
 
 # Cinder leaves these statuses by itself.
 WORKING = frozenset(
@@ -29,8 +31,9 @@ async def fetch(cloud: Cloud, volume_id: str) -> Json:
 
 
 async def _fetch_many(cloud: Cloud, volume_ids: Sequence[str]) -> Mapping[str, Json]:
-    wanted = set(volume_ids)
-    listed = await cloud.volume.listing("/volumes/detail", "volumes")
+    """Only an administrator may list by id, so it reads the volumes that changed last, a few for each id."""
+    wanted, query = set(volume_ids), {"sort": "updated_at:desc"}
+    listed = await cloud.volume.listing("/volumes/detail", "volumes", query, most=4 * len(wanted))
     return {volume["id"]: volume for volume in listed if volume["id"] in wanted}
 
 
@@ -47,9 +50,13 @@ async def settled(context: Context, volume_id: str, reason: str) -> Json:
     return volume
 
 
+def own_metadata(token: str) -> dict[str, str]:
+    return {TOKEN_KEY: token, MARK_KEY: mark} if (mark := mark_in(token)) else {TOKEN_KEY: token}
+
+
 async def mark(context: Context) -> Json:
     """Backups copy metadata, and without the id a copy of the token would pass for this volume."""
-    metadata = {TOKEN_KEY: f"{context.token} {context.id}"}
+    metadata = own_metadata(f"{context.token} {context.id}")
     await context.cloud.volume.post(f"{path_of(context.id)}/metadata", {"metadata": metadata})
     return metadata
 
@@ -67,7 +74,11 @@ async def until_deleted(context: Context, volume_id: str, reason: str) -> None:
 
 
 def without_token(volume: Json) -> dict[str, Json]:
-    metadata = {key: value for key, value in (volume.get("metadata") or {}).items() if key != TOKEN_KEY}
+    metadata = {
+        key: value
+        for key, value in (volume.get("metadata") or {}).items()
+        if key not in (TOKEN_KEY, MARK_KEY)
+    }
     return {**volume, "metadata": metadata}
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.cloud import Cloud, CloudError, Conflict
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
@@ -71,11 +71,14 @@ class BaseImage(RestType, Linking, Naming):
         )
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
+        return await self.narrowed(cloud, None)
+
+    async def narrowed(self, cloud: Cloud, clues: Clues | None) -> Sequence[Listed]:
         """Glance lists hidden images only apart from the others."""
         return [
             each
             for hidden in ("false", "true")
-            for each in await listings.in_collection(self, cloud, visibility="all", os_hidden=hidden)
+            for each in await listings.in_collection(self, cloud, clues, visibility="all", os_hidden=hidden)
         ]
 
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:

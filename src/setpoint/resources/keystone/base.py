@@ -1,14 +1,16 @@
 """What Keystone's objects have in common. All of them keep a description, which carries the token."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from setpoint.model.capabilities import ChangeRules, Naming
-from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.cloud import Cloud, CloudError, Conflict
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Property
 from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties
+from setpoint.resources import listings
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import InDescription, shares_key
 
@@ -45,6 +47,12 @@ class KeystoneType(RestType, ChangeRules, Naming):
         await super().prepare(context)
         body = self.body(context, context.properties)
         context.save(sent_key={field: body[field] for field in ("name", "domain_id") if field in body})
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        """No token stays on these, so only a generated name tells."""
+        if "name" not in self.unique:
+            return await self.existing(cloud)
+        return await listings.matching(self, cloud, ({"name__startswith": each} for each in clues.prefixes))
 
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Keystone cannot filter by description, and a listing of all users may be cut short."""

@@ -300,7 +300,7 @@ async def _trunk_over(context: ReadContext) -> str | None:
     """The trunk of which it is a sub-port. Not every back end notes that on the port."""
     if not await context.cloud.has_extension("trunk"):
         return None
-    trunks = await context.cloud.network.listing("/trunks", "trunks")
+    trunks = await context.cloud.network.listing("/trunks", "trunks", {"fields": ["id", "sub_ports"]})
     over = (each for each in trunks if any(sub["port_id"] == context.id for sub in each["sub_ports"]))
     return next((str(each["id"]) for each in over), None)
 

@@ -23,6 +23,8 @@ from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
 
+_FEW, _IDS_IN_A_URL = 20, 50
+
 
 class Interface(NamedTuple):
     router: str
@@ -48,7 +50,8 @@ class Interface(NamedTuple):
 
     async def port(self, cloud: Cloud) -> Json:
         """The router's port, or None if the two ends are not joined."""
-        for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router}):
+        end = {"id": self.target} if self.field == "port_id" else {"fixed_ips": f"subnet_id={self.target}"}
+        for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router, **end}):
             ends = [port["id"]] if self.field == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
             if port["device_owner"] in INTERFACE_OWNERS and self.target in ends:
                 return port
@@ -69,15 +72,30 @@ class Interface(NamedTuple):
         async with cloud.lock(f"interfaces of {self.router}"):
             return await cloud.network.put(path, {self.field: self.target}, repeatable=verb == "remove")
 
+    async def _subnets(self, cloud: Cloud) -> list[str]:
+        if self.field != "port_id":
+            return [self.target]
+        ports = await cloud.network.listing("/ports", "ports", {"id": self.target})
+        return [ip["subnet_id"] for port in ports for ip in port["fixed_ips"]]
+
     async def ranges(self, cloud: Cloud) -> list[str]:
         """The CIDRs that it joins to the router."""
-        subnets = [self.target]
-        if self.field == "port_id":
-            ports = await cloud.network.listing("/ports", "ports", {"id": self.target})
-            subnets = [ip["subnet_id"] for port in ports for ip in port["fixed_ips"]]
-        return [
-            subnet["cidr"] for subnet in await cloud.network.listing("/subnets", "subnets", {"id": subnets})
-        ]
+        query = {"id": await self._subnets(cloud)}
+        return [subnet["cidr"] for subnet in await cloud.network.listing("/subnets", "subnets", query)]
+
+    async def _floating_ips(self, cloud: Cloud) -> list[Json]:
+        """The router's or, since it may serve the whole project, only those that lead to its subnets."""
+        listing = partial(cloud.network.listing, "/floatingips", "floatingips")
+        if len(found := await listing({"router_id": self.router}, most=_FEW)) < _FEW:
+            return found
+        ports: set[str] = set()
+        for subnet in await self._subnets(cloud):
+            query = {"fixed_ips": f"subnet_id={subnet}", "fields": "id"}
+            ports |= {port["id"] for port in await cloud.network.listing("/ports", "ports", query)}
+        ids, found = sorted(ports), []
+        for start in range(0, len(ids), _IDS_IN_A_URL):
+            found += await listing({"router_id": self.router, "port_id": ids[start : start + _IDS_IN_A_URL]})
+        return found
 
     async def usages(self, cloud: Cloud) -> list[Usage]:
         """The floating IPs and the routes that lead through it."""
@@ -87,7 +105,7 @@ class Interface(NamedTuple):
             return bool(address) and any(ip_address(str(address)) in cidr for cidr in ranges)
 
         found = []
-        for item in await cloud.network.listing("/floatingips", "floatingips", {"router_id": self.router}):
+        for item in await self._floating_ips(cloud):
             if is_behind(item["fixed_ip_address"]):
                 # The address itself is never offered: deleting its port frees it as well.
                 server = (item.get("port_details") or {}).get("device_id")

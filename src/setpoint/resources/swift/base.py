@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from setpoint.model.capabilities import Discoverable
 from setpoint.model.cloud import Cloud
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.resource_type import Effect, Objection, ResourceType
 from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
@@ -87,6 +87,11 @@ class ContainerType(ResourceType, Discoverable):
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.containers(cloud)
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return [
+            each for prefix in sorted(clues.prefixes) for each in await listings.containers(cloud, prefix)
+        ]
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return [_name(context)] if context.data.get("marked") and await _fetch(context) is not None else []

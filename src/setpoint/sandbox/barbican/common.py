@@ -80,6 +80,8 @@ def serve(kind: str, references: Callable[[Call, Row], Row] = lambda call, row: 
         ]
         if (name := call.param("name")) and kind != "order":
             rows = [row for row in rows if _is_like(row["name"], unquote_plus(name))]
+        if (meta := call.param("meta")) and kind == "order":
+            rows = [row for row in rows if any(_is_like(str(each), meta) for each in row["meta"].values())]
         start = checks.checked("offset", call.param("offset") or 0, checks.integer())
         asked = checks.checked("limit", call.param("limit") or _PAGE, checks.integer(1))
         end = start + (limit := min(asked, call.cloud.page_size or _LARGEST_PAGE))

@@ -48,9 +48,14 @@ def page(
 def _sorted(call: Call, rows: Iterable[Row], order: tuple[str, str]) -> list[Row]:
     directions = iter(call.query.get("sort_dir", []))
     keys = [(key, next(directions, order[1])) for key in call.query.get("sort_key", [])]
+    for part in filter(None, (call.param("sort") or "").split(",")):
+        key, _, direction = part.partition(":")
+        keys.append((key, direction or order[1]))
     result = list(rows)
     for key, direction in reversed([*keys, order]):
         name = {"created_at": "_seq", "display_name": "name"}.get(key, key)
+        if key == "updated_at" and result and "_changed" in result[0]:
+            name = "_changed"
         result.sort(key=lambda row: (row.get(name) is not None, row.get(name)), reverse=direction == "desc")
     return result
 

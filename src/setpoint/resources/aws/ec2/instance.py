@@ -15,7 +15,7 @@ from setpoint.model.capabilities import (
 )
 from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
@@ -163,6 +163,9 @@ class Instance(
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await _SERVER.existing(cloud)
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return await _SERVER.narrowed(cloud, clues)
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return await _SERVER.find(as_server(context))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from setpoint.model.capabilities import Forecast, ImplicitDependencies, Linking
+from setpoint.model.cloud import Query
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.links import HOLDS, Hold, from_record
 from setpoint.model.plans import Action, Disruption
@@ -79,7 +80,8 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
 
 async def _route_tables(context: ReadContext) -> list[Json]:
     """The routers of the VPC's route tables. Only the stacks know which VPC a router belongs to."""
-    query, tables = {"project_id": context.cloud.login.project_id}, []
+    query: Query = {"project_id": context.cloud.login.project_id, "fields": ["id", "external_gateway_info"]}
+    tables = []
     for router in await context.cloud.network.listing("/routers", "routers", query):
         held = await context.lookup(router["id"])
         if held and held.kind == RouteTable.name and held.properties["VpcId"] == context.properties["VpcId"]:

@@ -21,7 +21,7 @@ from setpoint.model.capabilities import (
 )
 from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
-from setpoint.model.marks import Listed
+from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.requirements import Requirement
@@ -175,6 +175,9 @@ class Server(
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return await listings.servers(cloud)
+
+    async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
+        return await listings.servers(cloud, clues)
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return await boot.find(context)

@@ -92,10 +92,11 @@ def _unless_deleted(server: Json) -> Json:
 
 
 async def _recently_changed(cloud: Cloud, ids: Sequence[str]) -> Mapping[str, Json]:
-    """Deleted servers are listed too. If the clocks disagree, servers are left out and asked for singly."""
+    """The servers that changed last, deleted ones too, a few for each id. Any other is asked for singly."""
     since = (datetime.now(UTC) - _RECENT).strftime("%Y-%m-%dT%H:%M:%SZ")
+    query = {"changes-since": since, "sort_key": "updated_at", "sort_dir": "desc"}
     servers = await cloud.compute.listing(
-        "/servers/detail", "servers", {"changes-since": since}, version=versions.READ
+        "/servers/detail", "servers", query, version=versions.READ, most=4 * len(ids)
     )
     return {server["id"]: server for server in servers}
 

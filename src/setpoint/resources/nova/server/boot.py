@@ -6,6 +6,9 @@ from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.nova.server import api, block_devices, guest, networks, ports, volumes
+from setpoint.resources.rest_tokens import own_tags
+
+_MOST_TAGS = 50
 
 
 def name(context: Context) -> str:
@@ -36,12 +39,13 @@ async def create(context: Context) -> str:
         "config_drive": properties["config_drive"],
         "OS-DCF:diskConfig": properties["diskConfig"],
     }
+    kept = max(_MOST_TAGS, len(properties["tags"] or ()) + 1)  # Only the stack's mark gives way.
     server = {
         "name": name(context),
         "imageRef": properties["image"] or "",
         "flavorRef": properties["flavor"],
         "networks": await _networks(context),
-        "tags": list(dict.fromkeys([*(properties["tags"] or ()), context.token])),
+        "tags": list(dict.fromkeys([*(properties["tags"] or ()), *own_tags(context.token)]))[:kept],
         **block_devices.request(properties),
         **{key: value for key, value in optional.items() if value},
     }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.marks import MARK
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.nova import versions
@@ -97,7 +98,8 @@ def actual(state: State) -> Properties:
 
 
 def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
-    return {**server, "tags": [tag for tag in server.get("tags", ()) if not _TOKEN.fullmatch(tag)]}
+    tags = server.get("tags", ())
+    return {**server, "tags": [tag for tag in tags if not (_TOKEN.fullmatch(tag) or MARK.fullmatch(tag))]}
 
 
 async def _broken_interfaces(context: ReadContext) -> list[int]:

@@ -47,12 +47,12 @@ async def fetch(cloud: Cloud, port_id: str) -> Json:
 
 
 async def usable_networks(cloud: Cloud) -> list[str]:
-    """The networks among which Nova chooses for a server that names none."""
+    """The networks among which Nova chooses for a server that names none: enough to tell one from many."""
     ours = {"project_id": cloud.login.project_id, "shared": "false", "admin_state_up": "true"}
     return [
         network["id"]
         for query in (ours, {"shared": "true"})
-        for network in await cloud.network.listing("/networks", "networks", query | {"fields": "id"})
+        for network in await cloud.network.listing("/networks", "networks", query | {"fields": "id"}, most=2)
     ]
 
 
