@@ -113,3 +113,13 @@ async def test_a_read_and_a_login_give_up_on_silence(sandbox, log_in, pace):
     with pytest.raises(CloudError, match="timed out"):
         await log_in(pace=pace)
     assert [each.hits for each in silences] == [1, 1]
+
+
+async def test_a_service_that_has_answered_may_take_longer(log_in, serve, pace):
+    async def handler(request):
+        await asyncio.sleep(0.8 * request.path.endswith("/slow"))
+        return {}
+
+    pace = replace(pace, read_timeout=0.6, tries=1)
+    cloud = await log_in(pace=pace, network_endpoint_override=await serve(handler))
+    assert [await cloud.network.get(path) for path in ("/quick", "/slow")] == [{}, {}]

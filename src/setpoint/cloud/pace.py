@@ -13,7 +13,7 @@ class RequestPace:
     timeout: float = 120
     """The timeout of one attempt at a request. `api_timeout` in clouds.yaml overrides it, and the next."""
     read_timeout: float = 25
-    """How long a login, or a read outside a stack operation, may be met with silence."""
+    """How long a login, or a read outside a stack operation, waits for a service that has yet to answer."""
     connect_timeout: float = 10
     patience: float = 20
     """How long a service may fail before a request outside a stack operation gives up."""

@@ -35,6 +35,8 @@ class Throttle:
         self._refused: set[str] = set()
         self._error: CloudError | None = None
         self._since = 0.0
+        self.is_answering = False
+        """Whether the last request that ended got an answer."""
 
     @property
     def is_open(self) -> bool:
@@ -66,6 +68,7 @@ class Throttle:
         return future
 
     def answered(self, url: str) -> None:
+        self.is_answering = True
         self._refused.discard(url)
         if self._interval:
             self._interval *= _FASTER
@@ -82,7 +85,7 @@ class Throttle:
         now, pace = time.monotonic(), self._pace
         if self.failing_since is None:
             self._since, self._failures = since, 0
-        self._error, self._failed_at = error, now
+        self._error, self._failed_at, self.is_answering = error, now, False
         is_first = not self._failures
         if is_first or sent_at >= self._counted_at:
             self._failures, self._counted_at = self._failures + 1, now

@@ -101,7 +101,8 @@ class Transport:
                 token = await self._from_keystone(request, self._identity.fresh_token())
                 if request.changes or request.removal:
                     await self._before_change()
-                may_be_slow, sent_at = request.changes or bool(self._patience()), time.monotonic()
+                may_be_slow = request.changes or throttle.is_answering or bool(self._patience())
+                sent_at = time.monotonic()
                 answer, error, retry_after = await self._opened().attempt(request, token, may_be_slow)
                 self._note(request, error, sent_at, retry_after)
             if error is None:
