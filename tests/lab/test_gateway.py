@@ -113,7 +113,10 @@ async def test_servers_come_and_go_through_a_rate_limit_and_a_stop(tmp_path, sta
             await asyncio.to_thread(through_a_stop, setpoint, nginx, "DELETE", "destroy", "web")
         finally:
             nginx.stop()
-        assert await cloud.compute.listing("/servers", "servers") == []
+        # A busy Nova shows a server as deleted for some seconds before it drops it.
+        assert {each["status"] for each in await cloud.compute.listing("/servers/detail", "servers")} <= {
+            "DELETED"
+        }
         assert await cloud.network.listing("/ports", "ports") == ports
     answers = Counter(answer for *_, answer in nginx.requests())
     print("nginx answered", dict(answers))
