@@ -120,7 +120,8 @@ class AlarmType(RestType, ImplicitDependencies, Suspendable):
 
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         """Aodh cannot filter by description."""
-        return await self.listing(context.cloud, **{"q.field": "name", "q.value": context.physical_name})
+        query: dict[str, Json] = {"q.field": "name", "q.value": context.physical_name}
+        return await self.listing(context.cloud, **query)
 
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
         return self.body(context, context.properties)

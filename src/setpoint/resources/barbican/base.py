@@ -65,7 +65,7 @@ class BarbicanType(RestType):
 
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         # The filter is an SQL pattern, which Barbican also unquotes twice.
-        query = {key: _UNSAFE.sub("_", value) for key, value in filters.items()}
+        query: dict[str, Json] = {key: _UNSAFE.sub("_", value) for key, value in filters.items()}
         items = await self.listing(context.cloud, context, limit=_LARGEST_PAGE, **query)
         if (before := context.data.get("before")) is None:
             return items

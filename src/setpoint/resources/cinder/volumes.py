@@ -51,7 +51,8 @@ async def settled(context: Context, volume_id: str, reason: str) -> Json:
 
 
 def own_metadata(token: str) -> dict[str, str]:
-    return {TOKEN_KEY: token, MARK_KEY: mark} if (mark := mark_in(token)) else {TOKEN_KEY: token}
+    stack = mark_in(token)
+    return {TOKEN_KEY: token, MARK_KEY: stack} if stack else {TOKEN_KEY: token}
 
 
 async def mark(context: Context) -> Json:
