@@ -35,9 +35,9 @@ async def test_a_stack_comes_and_goes_through_outages(rig, status):
 
 @pytest.mark.parametrize("status", [413, 500])
 async def test_a_wait_outlasts_an_outage(rig, status):
-    outage = rig.sandbox.inject("outage", "compute", "GET", "/servers/*-*", status=status, seconds=0.3)
+    outage = rig.sandbox.inject("error_before", "compute", "GET", "/servers/*-*", status=status, count=40)
     await rig.up({"server": server()})
-    assert outage.hits > 3
+    assert outage.hits == 40
 
 
 async def test_a_create_that_gets_503_goes_on_and_one_that_gets_500_does_not(rig):
@@ -50,9 +50,9 @@ async def test_a_create_that_gets_503_goes_on_and_one_that_gets_500_does_not(rig
 async def test_a_token_is_renewed_once_keystone_is_back(rig):
     rig.sandbox.inject("expire_token", "network", "POST")
     async with rig.cloud():
-        outage = rig.sandbox.inject("outage", "identity", seconds=0.3)
+        outage = rig.sandbox.inject("error_before", "identity", "POST", count=20)
     await rig.up(network())
-    assert outage.hits > 5
+    assert outage.hits == 20
 
 
 async def test_a_413_about_a_quota_is_not_waited_out(rig):
@@ -67,7 +67,7 @@ async def test_a_413_about_a_quota_is_not_waited_out(rig):
 
 async def test_the_timeout_ends_it_and_names_the_cause(rig):
     rig.sandbox.inject("outage", "network", "POST", seconds=60)
-    result = await rig.attempt(network(), timeout_minutes=0.005)
+    result = await rig.attempt(network(), timeout_minutes=0.015)
     assert "timed out" in result.reason and "The network service at http" in result.reason
     rig.sandbox.faults.clear()
     assert (await rig.call("resume")).succeeded

@@ -13,6 +13,10 @@ LONGEST_MESSAGE = 1000
 _TAIL = 300
 _MESSAGE_KEYS = ("message", "faultstring", "detail", "description", "error_message", "title")
 _MARKUP = re.compile(
+    r"<title>[^<]*</title>|</?(?:html|head|body|h1|p|br|hr|center|address|!doctype)\b[^<>]*>", re.I
+)
+# Only for a gateway's page. A service may quote a secret, which must stay as it is to be masked.
+_PAGE_MARKUP = re.compile(
     r"<(title|style|script)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->"
     r"|</?(?:html|head|body|h[1-6]|p|a|b|em|br|hr|div|span|meta|link|center|address|!doctype)(?:\s[^<>]*|/)?>",
     re.I,
@@ -58,7 +62,8 @@ def error_from(
     try:
         kind, message = _explanation(json.loads(text))
     except (ValueError, RecursionError):
-        kind, message = "", text
+        is_page = not is_own and "</html>" in text.lower()
+        kind, message = "", _PAGE_MARKUP.sub(" ", text) if is_page else text
     is_own = is_own or bool(kind)
     message = one_line(html.unescape(_MARKUP.sub(" ", message)))
     is_limited = status in (429, 498) or (status == 413 and _is_rate_limit(message, headers, sent_body))
