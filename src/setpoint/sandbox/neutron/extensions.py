@@ -2,6 +2,7 @@
 
 from setpoint.sandbox.core import checks
 from setpoint.sandbox.core.api import Call, Refusal, Reply
+from setpoint.sandbox.core.clock import NAIVE
 from setpoint.sandbox.core.store import Row
 from setpoint.sandbox.neutron.collection import forbidden, route
 
@@ -131,10 +132,18 @@ def list_zones(call: Call) -> Row:
 @route("GET", "/networks/{}/dhcp-agents")
 @route("GET", "/routers/{}/l3-agents")
 def list_agents(call: Call, id: str = "") -> Row:
-    """There are none, as there is no data plane."""
+    """There is no data plane. A host has only the `agents` that it was given, each alive or not."""
     if id and not call.admin:
         raise forbidden(f"get_{call.path.rpartition('/')[2]}")
-    return {"agents": []}
+    hosts = [] if id or not call.admin else call.cloud.hosts.all()
+    agents = [
+        {"id": f"{host['id']}-{binary}", "host": host["id"], "binary": binary, "admin_state_up": True}
+        | {"alive": alive and not host["stopped_at"], "heartbeat_timestamp": call.cloud.clock.stamp(NAIVE)}
+        for host in hosts
+        for binary, alive in host.get("agents", {}).items()
+        if call.param("host") in (None, host["id"])
+    ]
+    return {"agents": agents}
 
 
 @route("GET", "/agents/{}")

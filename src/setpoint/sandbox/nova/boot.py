@@ -52,7 +52,7 @@ def create_server(call: Call) -> Reply:
     limits.check_metadata(call, given.get("metadata", {}))
     limits.check_room(call, call.project_id, instances=1, cores=flavor["vcpus"], ram=flavor["ram"])
 
-    server = _new_row(call, given) | {"flavor": flavor, "zone": zone, "pinned_zone": zone}
+    server = new_row(call, given) | {"flavor": flavor, "zone": zone, "pinned_zone": zone}
     server |= {"image_id": given.get("imageRef"), "group_id": _group(call), "_devices": devices}
     block_devices.reserve_given(call, cloud.servers.add(server))
     details = {"wishes": wishes, "groups": groups, "host": host}
@@ -67,7 +67,7 @@ def create_server(call: Call) -> Reply:
     return Reply(202, {"server": answer}, {"Location": f"{call.root}/servers/{server['id']}"})
 
 
-def _new_row(call: Call, given: Row) -> Row:
+def new_row(call: Call, given: Row) -> Row:
     id = new_id()
     hostname = re.sub(r"[^a-z0-9-]", "", re.sub("[ _.]", "-", given["name"].lower()))[:63].strip("-")
     defaults: Row = {

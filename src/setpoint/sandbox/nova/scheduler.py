@@ -62,7 +62,8 @@ def _suits_group(cloud: Cloud, host: Row, server: Row) -> bool:
     if group and group["policy"] == "anti-affinity":
         return _fellows(cloud, server, host["id"]) < int(group["rules"].get("max_server_per_host", 1))
     if group and group["policy"] == "affinity":
-        used = [each["id"] for each in cloud.hosts.all() if _fellows(cloud, server, each["id"])]
+        # Nova counts the server itself, so not even the only member can leave its host.
+        used = {each["host"] for each in cloud.servers.find("group_id", group["id"])} - {None}
         return not used or host["id"] in used
     return True
 

@@ -69,16 +69,22 @@ def _demand(text: str) -> dict[str, int]:
 
 @route("GET", "/allocation_candidates")
 def list_candidates(call: Call) -> Row:
-    """Only those that one provider can meet alone."""
+    """One candidate for each provider tree that has any. There are no sharing providers."""
+    if unknown := call.query.keys() - {"resources", "required"}:
+        raise Refusal(400, f"The sandbox cannot filter candidates by {min(unknown)}.")
     demand, providers = (
         checks.checked("resources", call.param("resources") or "", _demand),
         call.cloud.providers.all(),
     )
-    able = [each for each in providers if ledger.fits(each, demand)]
-    roots = {each["root"] for each in able}
+    traits = [each for each in (call.param("required") or "").split(",") if each]
+    roots = (each["id"] for each in providers if not each["parent"])
+    offers = {root: offer for root in roots if (offer := ledger.offer(call.cloud, root, demand, traits))}
     return {
-        "allocation_requests": [{"allocations": {each["id"]: {"resources": demand}}} for each in able],
-        "provider_summaries": {each["id"]: _summary(each) for each in providers if each["root"] in roots},
+        "allocation_requests": [
+            {"allocations": {id: {"resources": amounts} for id, amounts in offer.items()}}
+            for offer in offers.values()
+        ],
+        "provider_summaries": {each["id"]: _summary(each) for each in providers if each["root"] in offers},
     }
 
 

@@ -1,7 +1,8 @@
 """Providers, and what consumers hold on them. Both Nova and the API write through these functions."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import product
 
 from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row
@@ -16,8 +17,8 @@ def add_provider(cloud: Cloud, id: str, name: str, parent: Row | None = None, **
     return cloud.providers.add({"id": id, "name": name} | place | empty | fields)
 
 
-def inventory(total: int, reserved: int = 0, allocation_ratio: float = 1.0) -> Row:
-    units = {"min_unit": 1, "max_unit": total, "step_size": 1}
+def inventory(total: int, reserved: int = 0, allocation_ratio: float = 1.0, **given: int) -> Row:
+    units = {"min_unit": 1, "max_unit": total, "step_size": 1} | given
     return {"total": total, "reserved": reserved, "allocation_ratio": allocation_ratio, **units}
 
 
@@ -28,9 +29,30 @@ def capacity(inventory: Row) -> int:
 def fits(provider: Row, demand: Mapping[str, int]) -> bool:
     return all(
         (stock := provider["inventories"].get(name))
-        and amount <= min(stock["max_unit"], capacity(stock) - provider["used"].get(name, 0))
+        and amount % stock["step_size"] == 0
+        and stock["min_unit"]
+        <= amount
+        <= min(stock["max_unit"], capacity(stock) - provider["used"].get(name, 0))
         for name, amount in demand.items()
     )
+
+
+def offer(
+    cloud: Cloud, root: str, demand: Mapping[str, int], traits: Collection[str] = ()
+) -> Allocations | None:
+    """What a provider tree would allocate. Only providers that supply something count for the traits.
+
+    A trait that starts with `!` is forbidden.
+    """
+    required, forbidden = {t for t in traits if t[0] != "!"}, {t[1:] for t in traits if t[0] == "!"}
+    tree = [each for each in cloud.providers.find("root", root) if forbidden.isdisjoint(each["traits"])]
+    for chosen in product(*([each for each in tree if fits(each, {name: demand[name]})] for name in demand)):
+        if required <= {trait for each in chosen for trait in each["traits"]}:
+            allocations: dict[str, dict[str, int]] = {}
+            for name, provider in zip(demand, chosen, strict=True):
+                allocations.setdefault(provider["id"], {})[name] = demand[name]
+            return allocations
+    return None
 
 
 def held_by(cloud: Cloud, consumer_id: str) -> dict[str, Mapping[str, int]]:

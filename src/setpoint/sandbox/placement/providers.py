@@ -65,7 +65,9 @@ def show_inventories(call: Call, id: str) -> Row:
 @route("PUT", "/resource_providers/{}/inventories")
 def set_inventories(call: Call, id: str) -> Row:
     stock = checks.record(
-        {"total": checks.integer(1), "reserved": checks.integer(), "allocation_ratio": float}, ["total"]
+        {"reserved": checks.integer(), "allocation_ratio": float}
+        | dict.fromkeys(("total", "min_unit", "max_unit", "step_size"), checks.integer(1)),
+        ["total"],
     )
     fields = {"inventories": checks.map_of(checks.text(), stock), _GENERATION: checks.integer()}
     given = checks.checked("inventories", call.body, checks.record(fields, list(fields)))

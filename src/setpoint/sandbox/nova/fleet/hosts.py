@@ -79,20 +79,33 @@ def require_up(cloud: Cloud, name: str) -> None:
 def _demand(server: Row) -> dict[str, int]:
     flavor = server["flavor"]
     disk = (flavor["disk"] if server["image_id"] else 0) + flavor["ephemeral"]
-    return {"VCPU": flavor["vcpus"], "MEMORY_MB": flavor["ram"]} | ({"DISK_GB": disk} if disk else {})
+    demand = {"VCPU": flavor["vcpus"], "MEMORY_MB": flavor["ram"], "DISK_GB": disk}
+    specs = flavor["extra_specs"].items()
+    demand |= {
+        key[10:]: int(value)
+        for key, value in specs
+        if key.startswith("resources:") and str(value).isdecimal()
+    }
+    return {name: amount for name, amount in demand.items() if amount}
+
+
+def _offer(cloud: Cloud, host: Row, server: Row) -> ledger.Allocations | None:
+    specs = server["flavor"]["extra_specs"].items()
+    traits = [
+        ("" if value == "required" else "!") + key[6:] for key, value in specs if key.startswith("trait:")
+    ]
+    return ledger.offer(cloud, host["node_id"], _demand(server), traits)
 
 
 def takes(cloud: Cloud, host: Row, server: Row) -> bool:
-    provider = cloud.providers.get(host["node_id"])
-    if host["disabled"] or not (is_up(host) and host["mapped"]) or provider is None:
-        return False
-    specs = server["flavor"]["extra_specs"].items()
-    traits = {key.removeprefix("trait:"): value for key, value in specs if key.startswith("trait:")}
-    suits = all((trait in provider["traits"]) == (value == "required") for trait, value in traits.items())
-    return suits and ledger.fits(provider, _demand(server))
+    return not host["disabled"] and is_up(host) and host["mapped"] and _offer(cloud, host, server) is not None
 
 
 def allocate(cloud: Cloud, server: Row) -> None:
-    """It holds its resources where it is now, and nowhere else."""
-    host = cloud.hosts.get(server["host"])
-    ledger.assign(cloud, server["id"], {host["node_id"]: _demand(server)} if host else {}, server)
+    """It holds its resources where it is now, and nowhere else. It keeps what a migration claimed there."""
+    held, host = ledger.held_by(cloud, server["id"]), cloud.hosts.get(server["host"])
+    ledger.assign(cloud, server["id"], {}, server)
+    if host:
+        here = {id: amounts for id, amounts in held.items() if cloud.providers[id]["root"] == host["node_id"]}
+        allocations = here or _offer(cloud, host, server) or {host["node_id"]: _demand(server)}
+        ledger.assign(cloud, server["id"], allocations, server)

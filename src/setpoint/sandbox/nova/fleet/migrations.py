@@ -24,12 +24,18 @@ def add(cloud: Cloud, server: Row, kind: str, status: str, destination: str | No
 def update(cloud: Cloud, id: str, status: str, destination: str | None = None) -> Row:
     record = cloud.migrations[id]
     if status in FINISHED:
+        if (
+            record["migration_type"] == "live-migration"
+            and status != "completed"
+            and (held := ledger.held_by(cloud, id))
+        ):
+            ledger.assign(cloud, record["instance_uuid"], held, record)
         ledger.assign(cloud, id, {}, record)
     return cloud.migrations.save(record, status=status, dest_compute=destination or record["dest_compute"])
 
 
 def hold_source(cloud: Cloud, record: Row, server: Row) -> None:
-    """Until a cold migration is confirmed, it keeps what the server had on the source."""
+    """Until a migration has ended, it keeps what the server had on the source."""
     ledger.assign(cloud, record["id"], ledger.held_by(cloud, server["id"]), record)
 
 

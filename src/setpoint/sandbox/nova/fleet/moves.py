@@ -30,7 +30,7 @@ def migrate(call: Call, server: Row, arguments: object) -> None:
 
 @action("os-migrateLive")
 def migrate_live(call: Call, server: Row, arguments: object) -> None:
-    """The destination is chosen now, blind to other moves, so that members of a group can race."""
+    """The destination is chosen and claimed now. Members of a group can race, as they arrive later."""
     call.require_admin("os_compute_api:os-migrate-server:migrate_live")
     fields = {"host": checks.optional(checks.text()), "block_migration": checks.one_of("auto", True, False)}
     given = checks.checked("os-migrateLive", arguments, checks.record(fields, list(fields)))
@@ -38,6 +38,9 @@ def migrate_live(call: Call, server: Row, arguments: object) -> None:
     cloud = call.cloud
     host = scheduler.pick_host(cloud, server, avoid=[server["host"]], only=_target(call, server, given))
     record = migrations.add(cloud, server, "live-migration", "running" if host else "accepted", host)
+    if host:
+        migrations.hold_source(cloud, record, server)
+        hosts.allocate(cloud, server | {"host": host})
     slow = checks.checked("metadata", server["metadata"].get("lab:live_migration_seconds", 0), float)
     details = {"migration": record["id"], "longer": slow if host else 0}
     states.begin(call, server, "live-migration", "migrating", "server.live_migrate", **details)
@@ -46,7 +49,7 @@ def migrate_live(call: Call, server: Row, arguments: object) -> None:
 @states.server_transition("server.live_migrate", fallible=True)
 def _migrated(cloud: Cloud, server: Row, job: Row) -> None:
     record = cloud.migrations[job["migration"]]
-    if record["status"] == "cancelled":
+    if record["status"] in migrations.FINISHED:
         return
     if not hosts.is_up(cloud.hosts[server["host"]]):
         migrations.fail(cloud, server, job, "error", f"Compute service of {server['host']} is unavailable.")
@@ -59,17 +62,35 @@ def _migrated(cloud: Cloud, server: Row, job: Row) -> None:
         scheduler.place(cloud, server, record["dest_compute"], task_state=None)
 
 
-@route("DELETE", "/servers/{}/migrations/{}")
-def abort(call: Call, id: str, number: str) -> Reply:
-    call.require_admin("os_compute_api:servers:migrations:delete")
-    needs_version(call, 24)
-    server = states.get(call, id)
+def _running(call: Call, id: str, number: str) -> Row:
     found = [each for each in call.cloud.migrations.find("instance_uuid", id) if str(each["_seq"]) == number]
     if not found:
         raise Refusal(404, f"Migration {number} could not be found.")
     if found[0]["status"] != "running":
         raise Refusal(400, f"Migration {number} state of instance {id} is {found[0]['status']}.")
-    migrations.update(call.cloud, found[0]["id"], "cancelled")
+    return found[0]
+
+
+@route("POST", "/servers/{}/migrations/{}/action")
+def force_complete(call: Call, id: str, number: str) -> Reply:
+    call.require_admin("os_compute_api:servers:migrations:force_complete")
+    needs_version(call, 22)
+    checks.checked(
+        "action", call.body, checks.record({"force_complete": checks.anything}, ["force_complete"])
+    )
+    server = states.get(call, id)
+    record = _running(call, id, number)
+    details = {"migration": record["id"], "longer": 0}
+    states.begin(call, server, "live_migration_force_complete", "migrating", "server.live_migrate", **details)
+    return Reply(202)
+
+
+@route("DELETE", "/servers/{}/migrations/{}")
+def abort(call: Call, id: str, number: str) -> Reply:
+    call.require_admin("os_compute_api:servers:migrations:delete")
+    needs_version(call, 24)
+    server = states.get(call, id)
+    migrations.update(call.cloud, _running(call, id, number)["id"], "cancelled")
     states.record(call, server, "live_migration_abort")
     states.save(call.cloud, server, task_state=None)
     return Reply(202)
