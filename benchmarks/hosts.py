@@ -16,6 +16,7 @@ import yaml
 
 from setpoint.cloud.connect import connect
 from setpoint.hosts import file, plan
+from setpoint.hosts.changes import changes
 from setpoint.sandbox.nova.fleet import aggregates, hosts
 from setpoint.sandbox.server import Sandbox
 
@@ -46,7 +47,7 @@ async def measure(sandbox: Sandbox, text: str) -> tuple[float, int]:
     async with connect(config=sandbox.cloud_config("admin")) as cloud:
         sandbox.requests.clear()
         began = time.process_time()
-        (await plan.plan(file.read("file:///hosts.yaml", text), cloud)).changes()
+        changes(await plan.plan(file.read("file:///hosts.yaml", text), cloud))
         return time.process_time() - began, len(sandbox.requests)
 
 

@@ -45,14 +45,12 @@ spec:
                   type: boolean
                   default: false
                 aggregates:
-                  description: Every aggregate that the host is to be in, its zone's included. All must exist.
+                  description: Every aggregate that the host is to be in, its zone's included. All must exist. If it is absent, they are not managed.
                   type: array
-                  default: []
                   items: {type: string, minLength: 1, maxLength: 255}
                 customTraits:
-                  description: Every custom trait of the host. Its other traits are kept.
+                  description: Every custom trait of the host. Its other traits are kept. If it is absent, they are not managed.
                   type: array
-                  default: []
                   items: {type: string, maxLength: 255, pattern: "^CUSTOM_[A-Z0-9_]+$"}
                 highAvailability:
                   description: If the operator runs with --wait-for-ha, onboarding awaits the condition HaEnabled.
@@ -102,6 +100,12 @@ spec:
                   type: boolean
                 inMaintenance:
                   description: The service is to be enabled once maintenance is cleared.
+                  type: boolean
+                admitted:
+                  description: Its maintenance has left the queue.
+                  type: boolean
+                adopted:
+                  description: It was in use when it was onboarded, and so was not tested.
                   type: boolean
                 providerIds:
                   description: The resource providers that offboarding has to see gone.
@@ -184,7 +188,10 @@ spec:
                       givenUp: {type: boolean}
                       since: {type: number}
                       group: {type: string}
-                      reason: {type: string, enum: ["", Busy, Confirming]}
+                      reason: {type: string, enum: ["", Busy, Confirming, Settling, Unanswered, Forced, NoHost]}
+                      destination: {type: string}
+                      failedAt: {type: array, items: {type: string}}
+                      exhausted: {type: array, items: {type: string}}
                       detail: {type: string}
                 conditions:
                   type: array

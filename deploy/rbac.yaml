@@ -17,6 +17,9 @@ rules:
   # Where no host is one, `get` on nodes is enough.
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  # Only for --from-nodes.
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  - {apiGroups: [kvm.cloud.sap], resources: [hypervisors], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -30,6 +33,9 @@ metadata: {name: setpoint-operator, namespace: setpoint}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [setpoint-operator], verbs: [get, patch]}
+  # Only for --hold-image.
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, create, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

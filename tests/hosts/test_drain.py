@@ -40,7 +40,7 @@ def test_each_kind_of_server_moves_and_keeps_its_state(hosts, fleet):
     methods = {state: fleet.migrations(id) for id, state in states.items()}
     assert methods["SHUTOFF"] == [("migration", "confirmed")]
     assert methods["PAUSED"] == methods["ACTIVE"] == [("live-migration", "completed")]
-    assert hosts.changes[0].body == {"status": "disabled", "disabled_reason": "disk swap"}
+    assert hosts.changes[0].body == {"status": "disabled", "disabled_reason": "Setpoint: disk swap"}
     hosts("drain", "cmp3", "-y")
     assert hosts.changes == []
 
@@ -74,12 +74,14 @@ def test_a_dry_run_says_where_each_can_go_and_changes_nothing(hosts, fleet, sand
         "pinned": "no host is left in its zone az1",
         "apart": "every other host holds a member of its anti-affinity group",
         **dict.fromkeys(("tied-0", "tied-1"), "its affinity group ties it to the host"),
-        "asleep": "it is SUSPENDED: resume it",
+        "asleep": "it is SUSPENDED: resume it, or let it stay with the stop policy",
         "special": "no host has what its flavor asks for",
     }
-    happened = results(hosts.json("drain", "cmp3", "-y", status=1))
+    assert "lack room" in hosts.refuses("drain", "cmp3", "-y", status=1)
+    happened = results(hosts.json("drain", "cmp3", "-y", "--force", status=1))
     assert [name for name, (result, _) in happened.items() if result == "moved"] == ["fits"]
-    assert happened["large"] == ("stuck", "its live migration failed: No valid host was found")
+    assert happened["large"] == ("stuck", "no host has room for it")
+    assert sum(b"igrate" in request.content for request in hosts.changes) == 1
 
 
 def test_servers_that_cannot_move_are_named_and_hold_up_no_other(hosts, fleet, sandbox):
@@ -200,13 +202,13 @@ def test_enable_names_what_it_cannot_start_and_tries_again_on_the_next_run(hosts
     servers = [fleet.boot(name, "cmp3") for name in ("one", "two")]
     hosts("drain", "cmp3", "-y", "--policy", "stop")
     sandbox.stop_host("cmp3")
-    assert "enabled but down" in hosts("enable", "cmp3", "-y", status=1).output
+    assert "cmp3 is down" in hosts.refuses("enable", "cmp3", "-y", "--timeout", 0.002, status=1)
     sandbox.start_host("cmp3")
 
     sandbox.fail_next("server.power")
     said = hosts("enable", "cmp3", "-y", status=1).output
     [off] = [id for id in servers if fleet.where(id)[1] == "SHUTOFF"]
-    assert ("did not start" in said, off in said, len(hosts.changes)) == (True, True, 2)
+    assert ("did not start" in said, off in said, hosts.sent("os-start")) == (True, True, 2)
 
     hosts("enable", "cmp3", "-y")
     assert {fleet.where(id)[1] for id in servers} == {"ACTIVE"}

@@ -97,7 +97,7 @@ def test_maintenance_empties_a_host_until_it_is_ended(hosts, fleet):
     assert fleet.migrations(server) == [("live-migration", "completed")]
     assert (fleet.where(server), fleet.service("cmp3")["disabled_reason"]) == (
         ("cmp1", "ACTIVE"),
-        "disk swap",
+        "Setpoint: disk swap",
     )
     hosts.apply(text)
     assert hosts.changes == []
@@ -127,10 +127,10 @@ def test_an_export_never_asks_for_a_drain(hosts, fleet):
     assert hosts.plan(exported.stdout) == {}
 
 
-def test_a_plan_makes_no_request_for_each_host(hosts, sandbox):
+def test_a_plan_that_drains_nothing_makes_no_request_for_each_host(hosts, sandbox):
     def requests(names):
         members = ", ".join(names)
-        declared = ", ".join(f"{name}: {{maintenance: manual}}" for name in names)
+        declared = ", ".join(f"{name}: {{maintenance: none}}" for name in names)
         hosts.plan(f"aggregates: {{a: {{availability_zone: z, hosts: [{members}]}}}}\nhosts: {{{declared}}}")
         return len(hosts.requests)
 

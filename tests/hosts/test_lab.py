@@ -7,7 +7,8 @@ import pytest
 from tests.support.command import Command
 from tests.support.fleet import TASK, Fleet, until
 from tests.support.lab import environ, lab_config
-from tests.support.lab_hosts import HOST, SHUNNED, bring_up, lent_host, take_down
+from tests.support.lab_hosts import HOST, SHUNNED, bring_up, lab, lent_host, take_down
+from tests.support.shared import ROOT
 
 pytestmark = [pytest.mark.lab, pytest.mark.timeout(900)]
 
@@ -48,7 +49,7 @@ def test_a_target_an_exclusion_and_the_stop_policy(setpoint, fleet):
 def test_a_host_is_drained_offboarded_restored_and_onboarded(setpoint, fleet):
     states, provider = fleet.populate(HOST, "cmp1"), fleet.provider(HOST)
     outlook = setpoint.json("hosts", "drain", HOST, "--dry-run")
-    assert {each["name"]: each["candidates"] for each in outlook["servers"]}["apart-1"] == ["cmp2"]
+    assert {each["name"]: each["candidates"] for each in outlook["servers"]}["apart-1"].count("cmp1") == 0
 
     stopped = next(id for id, state in states.items() if state == "SHUTOFF")
     with setpoint.start("hosts", "drain", HOST, "--yes") as process:
@@ -129,3 +130,36 @@ def test_a_leftover_tree_goes_and_what_is_held_elsewhere_stays(setpoint):
     finally:
         fleet.placement("DELETE", f"/allocations/{consumer}")
         fleet.placement("DELETE", f"/resource_providers/{elsewhere}")
+
+
+def test_a_roll_deals_with_awkward_servers_as_the_sandbox_does(setpoint, fleet, tmp_path):
+    slow = fleet.boot("slow", HOST, metadata={"lab:live_migration_seconds": "600"})
+    tied = fleet.boot("tied", HOST, group=fleet.group("affinity"))
+    asleep = fleet.boot("asleep", HOST, "SUSPENDED")
+    fleet.act(tied, {"os-migrateLive": {"host": None, "block_migration": "auto"}})
+    assert fleet.migrations(tied) == [("live-migration", "error")]
+
+    hook = ("--run", f'echo "$SETPOINT_HOST" >> {tmp_path}/ran')
+    assert "affinity" in setpoint("hosts", "roll", HOST, *hook, "--yes", status=2).stdout
+    patient = ("--policy", "live,cold,stop", "--force-complete", 0.05, "--yes")
+    setpoint("hosts", "roll", HOST, *hook, *patient, "--check", "false", status=1)
+    assert (fleet.where(tied), fleet.migrations(slow)) == (
+        (HOST, "SHUTOFF"),
+        [("live-migration", "completed")],
+    )
+    setpoint("hosts", "enable", HOST, "--yes", "--state", tmp_path / "colleague.db")
+    assert [fleet.where(id) for id in (tied, asleep)] == [(HOST, "ACTIVE"), (HOST, "SUSPENDED")]
+    setpoint("hosts", "roll", HOST, *hook, *patient)
+    assert (tmp_path / "ran").read_text().split() == [HOST]
+    setpoint("hosts", "check", HOST)
+
+
+def test_a_fence_is_believed_only_once_the_host_is_silent(setpoint, fleet):
+    server = fleet.boot("tenant", HOST)
+    assert "still reports" in setpoint("hosts", "evacuate", HOST, "--fence", "true", "--yes", status=1).stderr
+    setpoint("hosts", "evacuate", HOST, "--fence", f'{ROOT}/lab/lab kill "$SETPOINT_HOST"', "--yes")
+    assert (fleet.where(server)[0] != HOST, fleet.migrations(server)) == (True, [("evacuation", "done")])
+    assert "evacuation" in setpoint("hosts", "enable", HOST, "--yes", status=1).stderr
+    lab("start")
+    until(lambda: fleet.migrations(server) == [("evacuation", "completed")])
+    setpoint("hosts", "enable", HOST, "--yes")

@@ -43,7 +43,7 @@ def test_a_host_status_of_0_1_opens_whole(result, passed):
     }
     status = HostStatus.load(stored | {"writtenByAnother": 1})
     assert status.conditions.reason(Kind.ONBOARDING) == "Testing"
-    assert dump(status) == stored | {"testPassed": passed}
+    assert dump(status) == stored | {"testPassed": passed, "admitted": False, "adopted": False}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,9 @@ def test_an_eviction_status_of_0_1_opens_whole(detail, reason):
         "stoppedInstances": ["b"],
         "conditions": [],
     }
-    assert dump(EvictionStatus.load(stored)) == stored | {"moves": [move | {"reason": reason}]}
+    assert dump(EvictionStatus.load(stored)) == stored | {
+        "moves": [move | {"reason": reason, "failedAt": [], "exhausted": []}]
+    }
 
 
 def test_a_code_does_not_depend_on_the_words_beside_it():

@@ -52,7 +52,7 @@ def test_onboarding_from_discovery_to_ready(cluster, sandbox, fleet, host, opera
 
 
 def test_drift_is_undone_and_a_hand_edit_is_marked(cluster, fleet, host, ready):
-    ready()
+    ready(aggregates=[])
     fleet.aggregate("stray", hosts=[host])
     until(lambda: not fleet.membership(host))
     cluster.call(
@@ -76,7 +76,10 @@ def test_maintenance_evicts_and_clearing_it_enables(cluster, fleet, host, ready)
         "MigratingInstance": ("False", "Succeeded"),
         "Evicting": ("False", "Succeeded"),
     }
-    assert (fleet.service(host)["disabled_reason"], cluster.status(host)["evicted"]) == ("disk swap", True)
+    assert (fleet.service(host)["disabled_reason"], cluster.status(host)["evicted"]) == (
+        "Setpoint: disk swap",
+        True,
+    )
 
     fleet.change_service(host, forced_down=True)
     cluster.change(host, maintenance="")

@@ -96,6 +96,24 @@ class Fleet:
             self.act(id, {_STATES[state]: None})
         return id
 
+    def fill(self, **counts):
+        """Boots so many servers on each host. Gives the state that each must keep, by id."""
+        return {
+            self.boot(f"{host}-{n}", host): "ACTIVE" for host, count in counts.items() for n in range(count)
+        }
+
+    def counts(self, hosts):
+        return [len(self.servers_on(host)) for host in hosts]
+
+    def disabled(self):
+        services = self.nova("GET", "/os-services", binary="nova-compute")["services"]
+        return {each["host"]: each["disabled_reason"] for each in services if each["status"] == "disabled"}
+
+    def set_inventory(self, provider, **inventories):
+        path = f"/resource_providers/{provider}/inventories"
+        found = self.placement("GET", path)
+        self.placement("PUT", path, found | {"inventories": found["inventories"] | inventories})
+
     def remove_servers(self):
         for id in self.booted:
             self.nova("DELETE", f"/servers/{id}")

@@ -2,24 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from setpoint.hosts import nova, placement
+from setpoint.hosts import disabling, nova, placement
 from setpoint.hosts.nova import Record
+from setpoint.hosts.selection import require_host
 from setpoint.hosts.spec import EvictionSpec, HostSpec, Policy
 from setpoint.hosts.steps import smoke
 from setpoint.hosts.steps.aggregates import RefusedMembership, membership_edits
+from setpoint.hosts.steps.onboard import is_in_use
 from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.resources.nova import aggregates
-
-
-def require_host(name: str, services: Mapping[str, Record]) -> Record:
-    if name not in services:
-        raise InvalidInput(
-            Problem(f"Nova has no compute host named '{name}'.", None, did_you_mean(name, services))
-        )
-    if "id" not in services[name]:
-        raise SetpointError(f"The cell of {name} does not answer, so nothing is known of it.")
-    return services[name]
 
 
 async def left_behind(name: str, cloud: Cloud) -> bool:
@@ -29,9 +21,11 @@ async def left_behind(name: str, cloud: Cloud) -> bool:
     return any(each["name"] == name and each["uuid"] not in owned for each in found)
 
 
-def check_moves(specs: Sequence[EvictionSpec], services: Mapping[str, Record]) -> None:
+def check_moves(
+    specs: Sequence[EvictionSpec], services: Mapping[str, Record], *, fenced: bool = False
+) -> None:
     for spec in specs:
-        if require_host(spec.host, services)["state"] == "up" and spec.policy is Policy.EVACUATE:
+        if services[spec.host]["state"] == "up" and spec.policy is Policy.EVACUATE and not fenced:
             raise SetpointError(
                 f"{spec.host} is up, and only a dead host can be evacuated. Drain it instead."
             )
@@ -67,15 +61,31 @@ async def project_ids(names: Sequence[str], cloud: Cloud) -> frozenset[str]:
         raise InvalidInput(Problem(str(error), None, error.suggestion)) from None
 
 
-async def check_onboarding(spec: HostSpec, cloud: Cloud) -> None:
-    present = await aggregates.read_all(cloud.compute)
+async def check_onboarding(spec: HostSpec, service: Record, cloud: Cloud) -> bool:
+    """Returns whether the host is in use, and so will be adopted without a test."""
+    present, in_use = await aggregates.read_all(cloud.compute), await is_in_use(spec, service, cloud)
+    if disabling.by_another(service) and not disabling.is_new(service):
+        raise SetpointError(f"{disabling.stays_disabled(service)}.")
+    zone = present.get(spec.zone_aggregate or "")
+    if in_use and zone and spec.aggregates is None and spec.name not in zone.hosts:
+        raise InvalidInput(
+            f"{spec.name} holds servers, so it cannot join the zone {zone.name}. Drain it first."
+        )
     try:
-        for stage in ("TestAggregates", "Succeeded"):
+        for stage in ("Succeeded",) if in_use else ("TestAggregates", "Succeeded"):
             await membership_edits(spec, stage, present, cloud)
-        if spec.test:
+        if spec.test and not in_use:
             await smoke.boot_settings(spec.test, cloud)
     except RefusedMembership as error:
         raise InvalidInput(f"{error}.") from None
     except UnresolvedName as error:
         hint = error.suggestion or "Choose others with --image, --flavor and --network, or add --skip-tests."
         raise InvalidInput(Problem(f"The smoke test cannot start: {error}", None, hint)) from None
+    return in_use
+
+
+def require_room(refusals: Sequence[str], *, forced: bool) -> None:
+    if refusals and not forced:
+        raise SetpointError(
+            f"No host was disabled. {'. '.join(refusals)}. Add --force to go on all the same."
+        )

@@ -14,6 +14,7 @@ class Kind(StrEnum):
     TRAITS = "TraitsUpdated"
     AGGREGATES = "AggregatesUpdated"
     DISABLED = "HypervisorDisabled"
+    QUEUED = "MaintenanceQueued"
     EVICTING = "Evicting"
     TERMINATING = "Terminating"
     AGENT_PODS = "AgentPodsEvicted"

@@ -4,7 +4,8 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
 
-from setpoint.hosts import nova, placement
+from setpoint.hosts import disabling, nova, placement
+from setpoint.hosts.selection import Selection
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import Problem
 from setpoint.model.values import Json
@@ -22,15 +23,15 @@ def memberships(present: Mapping[str, Aggregate]) -> defaultdict[str, list[Aggre
     return joined
 
 
-async def list_hosts(cloud: Cloud) -> list[dict[str, Json]]:
-    """Every compute host. Capacity comes from Placement, which counts overcommit and is always current."""
+async def list_hosts(cloud: Cloud, selection: Selection) -> list[dict[str, Json]]:
+    """The compute hosts. Capacity comes from Placement, which counts overcommit and is always current."""
     services = await nova.admin_services(cloud)
     nodes = await nova.all_nodes(cloud, with_servers="true")
     joined = memberships(await aggregates.read_all(cloud.compute))
     capacities = await placement.capacities(cloud, [node["id"] for each in nodes.values() for node in each])
     rows = []
-    for name, service in sorted(services.items()):
-        own = nodes.get(name, [])
+    for name in await selection.resolve(services, cloud, reading=True):
+        own, service = nodes.get(name, []), services[name]
         row = {
             "host": name,
             "status": service["status"].lower(),
@@ -50,8 +51,11 @@ async def list_hosts(cloud: Cloud) -> list[dict[str, Json]]:
     return rows
 
 
-async def export(cloud: Cloud) -> tuple[dict[str, Json], list[Problem]]:
-    """A hosts file that matches the cloud, and warnings of what such a file cannot express."""
+async def export(cloud: Cloud, selection: Selection) -> tuple[dict[str, Json], list[Problem]]:
+    """A hosts file that matches the cloud, and warnings of what such a file cannot express.
+
+    It has the selected hosts, and their aggregates with all members, since a list of members is complete.
+    """
     services = await nova.admin_services(cloud)
     nodes = await nova.all_nodes(cloud, with_servers="true")
     warnings = []
@@ -70,17 +74,19 @@ async def export(cloud: Cloud) -> tuple[dict[str, Json], list[Problem]]:
             )
         elif service["status"] == "disabled":
             entry["maintenance"] = "manual"
-            entry |= {"reason": service["disabled_reason"]} if service["disabled_reason"] else {}
+            entry |= {"reason": reason} if (reason := disabling.reason_of(service)) else {}
         return entry
 
-    names = sorted(name for name, service in services.items() if "id" in service)
-    warnings += [f"{name} is left out, since its cell does not answer" for name in services.keys() - names]
+    chosen = set(await selection.resolve(services, cloud, reading=True))
+    names = sorted(name for name in chosen if "id" in services[name])
+    warnings += [f"{name} is left out, since its cell does not answer" for name in chosen.difference(names)]
     present = await aggregates.read_all(cloud.compute)
     document = {
         "aggregates": {
             name: ({ZONE_KEY: each.zone} if each.zone else {})
             | {"metadata": dict(sorted(each.metadata.items())), "hosts": sorted(each.hosts)}
             for name, each in sorted(present.items())
+            if selection.is_everything or chosen & each.hosts
         },
         "hosts": dict(zip(names, await asyncio.gather(*map(describe, names)), strict=True)),
     }

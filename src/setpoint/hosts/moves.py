@@ -1,9 +1,12 @@
 """Choosing and starting the move of one server, and explaining why one failed."""
 
+import hashlib
+from collections.abc import Collection
+
 from setpoint.hosts import nova
-from setpoint.hosts.nova import TASK, Record
+from setpoint.hosts.nova import HOST, TASK, Record
 from setpoint.hosts.spec import EvictionSpec, Policy
-from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.cloud import Cloud, CloudError, Query
 
 DESCRIPTIONS = {
     Policy.LIVE: "live migration",
@@ -19,7 +22,7 @@ _METHODS = {
 }
 _VM_STATES = {"active": "ACTIVE", "stopped": "SHUTOFF", "paused": "PAUSED", "error": "ERROR"}
 _REMEDIES = {
-    "SUSPENDED": "resume it",
+    "SUSPENDED": "resume it, or let it stay with the stop policy",
     "RESCUE": "unrescue it",
     "ERROR": "repair, reset or delete it",
     "VERIFY_RESIZE": "confirm or revert its resize",
@@ -27,6 +30,8 @@ _REMEDIES = {
     "PAUSED": "unpause it, or use the live policy",
     "SOFT_DELETED": "force its deletion, or restore it",
 }
+_OFF = ("SHUTOFF", "SUSPENDED", "SHELVED", "SOFT_DELETED")
+_FINISHED = {"confirmed", "reverted", "error", "failed", "completed", "cancelled", "done"}
 _SHUT_DOWN = 4
 _ARRIVES_STOPPED = "2.95"
 _EVENT_DETAILS = "2.84"
@@ -37,7 +42,39 @@ def is_left_out(spec: EvictionSpec, server: Record) -> bool:
 
 
 def stays_off(spec: EvictionSpec, server: Record) -> bool:
-    return spec.policy is Policy.STOP and server["status"] in ("SHUTOFF", "SUSPENDED", "SHELVED")
+    """Whether the server is not running, and the policy lets it stay on the host."""
+    return Policy.STOP in spec.policies and server["status"] in _OFF
+
+
+def stop_tag(host: str) -> str:
+    """The tag of a server that was stopped to drain this host. A tag is too short for the host's name."""
+    return f"setpoint-stopped-{hashlib.sha256(host.encode()).hexdigest()[:16]}"
+
+
+async def tag_as_stopped(cloud: Cloud, server: Record) -> None:
+    """Nova tags no server that is in ERROR, so such a one is tagged once it has stopped."""
+    if (tag := stop_tag(server[HOST])) not in server["tags"] and server["status"] in ("ACTIVE", "SHUTOFF"):
+        await cloud.compute.put(f"/servers/{server['id']}/tags/{tag}", version=nova.VERSION)
+
+
+def is_moving(server: Record) -> bool:
+    moving = (server[TASK] or "").startswith(("migrating", "resize", "rebuild"))
+    return moving or server["status"] in ("MIGRATING", "RESIZE", "VERIFY_RESIZE", "REVERT_RESIZE")
+
+
+async def under_way(cloud: Cloud, host: str, ours: Collection[str] = ()) -> dict[str, Record]:
+    """The migrations to or from the host that are under way, by server id.
+
+    A record that was never closed is stale unless its server is moving. That is not checked for `ours`.
+    """
+    found = await cloud.compute.listing("/os-migrations", "migrations", {"host": host}, version=nova.VERSION)
+    newest = {each["instance_uuid"]: each for each in reversed(found)}
+    result = {}
+    for id, each in newest.items():
+        is_open = each["status"] not in _FINISHED and host in (each["source_compute"], each["dest_compute"])
+        if is_open and (id in ours or ((server := await nova.server(cloud, id)) and is_moving(server))):
+            result[id] = each
+    return result
 
 
 def busy_with(spec: EvictionSpec, server: Record) -> str | None:
@@ -47,9 +84,12 @@ def busy_with(spec: EvictionSpec, server: Record) -> str | None:
     return task
 
 
-def method_for(spec: EvictionSpec, server: Record) -> Policy | None:
+def methods_for(spec: EvictionSpec, server: Record) -> list[Policy]:
+    """The methods that the policies give for a server in its state, in order."""
+    if stays_off(spec, server) and stop_tag(spec.host) in server["tags"]:
+        return []
     state = _VM_STATES.get(server["OS-EXT-STS:vm_state"], "")
-    return _METHODS[spec.policy].get(state)
+    return list(dict.fromkeys(filter(None, (_METHODS[policy].get(state) for policy in spec.policies))))
 
 
 def why_unmovable(spec: EvictionSpec, state: str) -> str:
@@ -71,6 +111,8 @@ async def send(cloud: Cloud, server: Record, method: str, target: str | None) ->
         Policy.STOP: {"os-stop": None},
         Policy.EVACUATE: {"evacuate": host},
     }[Policy(method)]
+    if method == Policy.STOP:
+        await tag_as_stopped(cloud, server)
     await nova.act(cloud, server["id"], action, version)
 
 
@@ -81,6 +123,18 @@ async def abort(cloud: Cloud, migration: Record) -> bool:
     path = f"/servers/{migration['instance_uuid']}/migrations/{migration['id']}"
     try:
         await cloud.compute.delete(path, version=nova.VERSION)
+    except CloudError:
+        return False
+    return True
+
+
+async def force_complete(cloud: Cloud, migration: Record) -> bool:
+    """Try to make a running live migration finish. Nova pauses the guest, or switches to post-copy."""
+    if (migration["migration_type"], migration["status"]) != ("live-migration", "running"):
+        return False
+    path = f"/servers/{migration['instance_uuid']}/migrations/{migration['id']}/action"
+    try:
+        await cloud.compute.post(path, {"force_complete": None}, version=nova.VERSION)
     except CloudError:
         return False
     return True
@@ -105,7 +159,8 @@ async def why_failed(cloud: Cloud, server_id: str) -> str:
     query = {"instance_uuid": server_id, "limit": "1"}
     records = (await cloud.compute.get("/os-migrations", query, version=nova.VERSION))["migrations"]
     ending = f"its migration record says '{records[0]['status']}'" if records else "Nova gives no reason"
-    return f"{ending}; see the host's log"
+    stayed = ", but the server has stayed" if records and records[0]["status"] == "completed" else ""
+    return f"{ending}{stayed}; see the host's log"
 
 
 async def group_of(cloud: Cloud, server_id: str) -> str:
@@ -116,6 +171,20 @@ async def group_of(cloud: Cloud, server_id: str) -> str:
 async def group(cloud: Cloud, group_id: str) -> Record | None:
     answer = await cloud.compute.get_or_none(f"/os-server-groups/{group_id}", version=nova.VERSION)
     return None if answer is None else dict(answer["server_group"])
+
+
+async def all_groups(cloud: Cloud) -> list[Record]:
+    """Every project's server groups. Nova pages them by offset, with no link to the next page."""
+    found: list[Record] = []
+    while True:
+        query: Query = {"all_projects": "1", "offset": len(found)}
+        if not (
+            page := (await cloud.compute.get("/os-server-groups", query, version=nova.VERSION))[
+                "server_groups"
+            ]
+        ):
+            return list({each["id"]: each for each in found}.values())
+        found += page
 
 
 async def group_is_moving(cloud: Cloud, server: Record, group_id: str) -> bool:

@@ -16,7 +16,6 @@ At this version, hypervisors still report their size, and evacuations keep the p
 """
 HOST = "OS-EXT-SRV-ATTR:host"
 TASK = "OS-EXT-STS:task_state"
-_FINISHED = {"confirmed", "reverted", "error", "failed", "completed", "cancelled", "done"}
 _NAMED = 5
 
 
@@ -84,16 +83,16 @@ async def nodes(cloud: Cloud, host: str, **query: str) -> list[Record]:
     return own or (await all_nodes(cloud, **query)).get(host, [])
 
 
-async def servers(cloud: Cloud, host: str) -> dict[str, Record]:
+async def servers(cloud: Cloud, host: str, version: str = VERSION) -> dict[str, Record]:
     query = {"all_tenants": "1", "host": host}
-    found = await cloud.compute.listing("/servers/detail", "servers", query, version=VERSION)
+    found = await cloud.compute.listing("/servers/detail", "servers", query, version=version)
     if any(HOST not in each for each in found):
         raise CloudError("Nova does not tell this login where servers are, which needs admin rights")
     return {each["id"]: each for each in reversed(found) if each[HOST] == host}
 
 
-async def server(cloud: Cloud, server_id: str) -> Record | None:
-    answer = await cloud.compute.get_or_none(f"/servers/{server_id}", version=VERSION)
+async def server(cloud: Cloud, server_id: str, version: str = VERSION) -> Record | None:
+    answer = await cloud.compute.get_or_none(f"/servers/{server_id}", version=version)
     return None if answer is None else dict(answer["server"])
 
 
@@ -108,16 +107,6 @@ async def occupants(cloud: Cloud, host: str) -> dict[str, str]:
     ]
     listed = await servers(cloud, host)
     return {each["uuid"]: each["name"] for each in held} | {id: each["name"] for id, each in listed.items()}
-
-
-async def unfinished_migrations(cloud: Cloud, host: str) -> dict[str, Record]:
-    """The newest unfinished migration of each server to or from the host, by server id."""
-    found = await cloud.compute.listing("/os-migrations", "migrations", {"host": host}, version=VERSION)
-    return {
-        each["instance_uuid"]: each
-        for each in reversed(found)
-        if each["status"] not in _FINISHED and host in (each["source_compute"], each["dest_compute"])
-    }
 
 
 def some(names: Sequence[str]) -> str:

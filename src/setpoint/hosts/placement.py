@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from setpoint.hosts.nova import Record
@@ -67,11 +67,29 @@ class Capacity:
     traits: set[str] = field(default_factory=set)
 
 
+async def summaries(
+    cloud: Cloud, amounts: Mapping[str, int] = {"MEMORY_MB": 1}, required: Sequence[str] = ()
+) -> dict[str, Record]:
+    """Every provider, by id, of the trees that are candidates for this request."""
+    query = {"resources": ",".join(f"{name}:{amount}" for name, amount in amounts.items())}
+    query |= {"required": ",".join(required)} if required else {}
+    return dict((await _get(cloud, "/allocation_candidates", query))["provider_summaries"])
+
+
+async def inventories(cloud: Cloud, provider_id: str) -> dict[str, Record]:
+    path = f"/resource_providers/{provider_id}/inventories"
+    found = await cloud.service("placement").get_or_none(path, version=VERSION)
+    return found["inventories"] if found else {}
+
+
+def capacity_of(inventory: Record) -> int:
+    return int((inventory["total"] - inventory["reserved"]) * inventory["allocation_ratio"])
+
+
 async def capacities(cloud: Cloud, roots: Collection[str]) -> dict[str, Capacity]:
     """The capacity of providers. It takes one request, and more only for those that are full."""
     found: dict[str, Capacity] = {}
-    answer = await _get(cloud, "/allocation_candidates", {"resources": "MEMORY_MB:1"})
-    for summary in answer["provider_summaries"].values():
+    for summary in (await summaries(cloud)).values():
         capacity = found.setdefault(summary["root_provider_uuid"], Capacity())
         capacity.total.update({name: each["capacity"] for name, each in summary["resources"].items()})
         capacity.used.update({name: each["used"] for name, each in summary["resources"].items()})
@@ -83,11 +101,10 @@ async def capacities(cloud: Cloud, roots: Collection[str]) -> dict[str, Capacity
 
 
 async def _capacity(cloud: Cloud, root: str) -> Capacity:
-    path, capacity = f"/resource_providers/{root}", Capacity()
-    if found := await cloud.service("placement").get_or_none(f"{path}/inventories", version=VERSION):
-        for name, each in found["inventories"].items():
-            capacity.total[name] = int((each["total"] - each["reserved"]) * each["allocation_ratio"])
-        capacity.used.update((await _get(cloud, f"{path}/usages"))["usages"])
+    capacity = Capacity()
+    if found := await inventories(cloud, root):
+        capacity.total.update({name: capacity_of(each) for name, each in found.items()})
+        capacity.used.update((await _get(cloud, f"/resource_providers/{root}/usages"))["usages"])
     return capacity
 
 

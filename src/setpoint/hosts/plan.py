@@ -1,19 +1,19 @@
 """What it takes to bring the cloud to a hosts file. Only managed traits cost a request for each host."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from setpoint.hosts import nova, placement
+from setpoint.hosts import disabling, moves, nova, placement
+from setpoint.hosts.capacity.forecast import Forecast, forecast_in
+from setpoint.hosts.capacity.survey import survey
 from setpoint.hosts.file import DeclaredHost, HostsFile
 from setpoint.hosts.nova import Record
-from setpoint.hosts.spec import Maintenance
-from setpoint.hosts.steps.maintenance import needs_disabling
+from setpoint.hosts.spec import EvictionSpec, Maintenance
 from setpoint.model.cloud import Cloud
-from setpoint.model.plans import Action, Change, Difference
 from setpoint.model.problems import InvalidInput, Position, Problem
 from setpoint.resources.nova import aggregates
-from setpoint.resources.nova.aggregate_rules import ZONE_KEY, Aggregate, Edit, Wanted
+from setpoint.resources.nova.aggregate_rules import Aggregate, Edit, Wanted
 
 
 @dataclass(frozen=True)
@@ -37,21 +37,19 @@ class HostsPlan:
     pending: list[str]
     """Hosts that are skipped until Nova knows them."""
     warnings: list[Problem]
-
-    def changes(self) -> list[Change]:
-        by_aggregate: dict[str, list[Edit]] = {}
-        for edit in self.edits:
-            by_aggregate.setdefault(edit.aggregate, []).append(edit)
-        return [
-            *(_aggregate_change(name, self.present.get(name), edits) for name, edits in by_aggregate.items()),
-            *map(_host_change, self.host_edits),
-        ]
+    selected: frozenset[str] | None = None
+    evictions: list[EvictionSpec] = field(default_factory=list)
+    forecast: Forecast = field(default_factory=Forecast)
+    kept_disabled: dict[str, str] = field(default_factory=dict)
+    """Hosts that the file would enable, but that someone else disabled. Each has the words to say so."""
 
 
-async def plan(file: HostsFile, cloud: Cloud) -> HostsPlan:
+async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = None) -> HostsPlan:
+    """With `selected`, only what concerns those hosts is planned."""
     services = await nova.admin_services(cloud)
     present = await aggregates.read_all(cloud.compute)
     _refuse_namesakes(file, present)
+    whole, file = file, file if selected is None else _narrowed(file, present, selected)
     retired = {name for name, host in file.hosts.items() if host.maintenance is Maintenance.TERMINATION}
     pending: dict[str, Problem] = {}
     wanted = []
@@ -64,7 +62,61 @@ async def plan(file: HostsFile, cloud: Cloud) -> HostsPlan:
     edits, refusals = await aggregates.plan_edits(cloud.compute, present, wanted)
     file.refuse(refusals)
     host_edits = await _host_edits(file, services, pending, cloud)
-    return HostsPlan(file, present, edits, host_edits, sorted(pending), list(pending.values()))
+    kept = {
+        name: disabling.stays_disabled(services[name])
+        for name, host in file.hosts.items()
+        if host.maintenance is Maintenance.NONE and name in services and disabling.by_another(services[name])
+    }
+    warnings = [
+        *pending.values(),
+        *(Problem(kept[name], file.at("hosts", name), warning=True) for name in kept),
+    ]
+    evictions, outlook = await _forecast(host_edits, _as_wanted(present, wanted), services, cloud)
+    return HostsPlan(
+        whole, present, edits, host_edits, sorted(pending), warnings, selected, evictions, outlook, kept
+    )
+
+
+def _narrowed(file: HostsFile, present: Mapping[str, Aggregate], selected: frozenset[str]) -> HostsFile:
+    """The entries of these hosts, and the aggregates that they are in or join. Other members stay."""
+    wanted = []
+    for each in file.aggregates:
+        members = present[each.name].hosts if each.name in present else frozenset()
+        declared = frozenset() if each.absent else members if each.hosts is None else each.hosts
+        if selected & (members | declared):
+            kept = Wanted(each.name) if each.absent else each
+            wanted.append(replace(kept, hosts=declared & selected | members - selected))
+    return replace(
+        file, aggregates=wanted, hosts={name: host for name, host in file.hosts.items() if name in selected}
+    )
+
+
+def _as_wanted(present: Mapping[str, Aggregate], wanted: Sequence[Wanted]) -> dict[str, Aggregate]:
+    result = dict(present)
+    for each in wanted:
+        old = result.pop(each.name, Aggregate(each.name))
+        if not each.absent:
+            metadata = old.metadata if each.metadata is None else each.metadata
+            hosts = old.hosts if each.hosts is None else each.hosts
+            result[each.name] = replace(old, zone=each.zone or old.zone, metadata=metadata, hosts=hosts)
+    return result
+
+
+async def _forecast(
+    edits: Sequence[HostEdit], planned: Mapping[str, Aggregate], services: Mapping[str, Record], cloud: Cloud
+) -> tuple[list[EvictionSpec], Forecast]:
+    """The drains, in the fleet as it will be with the plan's traits, aggregates and enabled hosts."""
+    specs = [EvictionSpec(each.host) for each in edits if each.maintenance and each.host in services]
+    if not specs:
+        return [], Forecast()
+    fleet = await survey(cloud, [each.host for each in edits], planned)
+    for edit in edits:
+        if host := fleet.hosts.get(edit.host):
+            host.enabled |= edit.maintenance is Maintenance.NONE
+            for root, *_ in host.trees if edit.traits is not None else ():
+                root.traits = root.traits - placement.custom(root.traits) | (edit.traits or frozenset())
+    outlook = forecast_in(fleet, specs)
+    return outlook.planned(specs), outlook
 
 
 def _skipped(host: str, lack: str, at: Position) -> Problem:
@@ -97,50 +149,52 @@ def _refuse_namesakes(file: HostsFile, present: Mapping[str, Aggregate]) -> None
 
 
 @dataclass
-class _Survey:
+class _Remains:
     nodes: dict[str, list[Record]] = field(default_factory=dict)
     unconfirmed: set[str] = field(default_factory=set)
     """Hosts that a cold migration has left, but that still hold its resources."""
     providers: set[str] = field(default_factory=set)
 
 
-async def _survey(hosts: Mapping[str, DeclaredHost], cloud: Cloud) -> _Survey:
-    survey, asked = _Survey(), {host.maintenance for host in hosts.values() if host.maintenance}
+async def _remains(hosts: Mapping[str, DeclaredHost], cloud: Cloud) -> _Remains:
+    remains, asked = _Remains(), {host.maintenance for host in hosts.values() if host.maintenance}
     if asked or any(host.traits is not None for host in hosts.values()):
-        survey.nodes = await nova.all_nodes(cloud, with_servers=str(bool(asked)).lower())
+        remains.nodes = await nova.all_nodes(cloud, with_servers=str(bool(asked)).lower())
     for status in ("post-migrating", "finished", "confirming") if Maintenance.MANUAL in asked else ():
         query = {"status": status, "migration_type": "migration"}
         found = await cloud.compute.listing("/os-migrations", "migrations", query, version=nova.VERSION)
-        survey.unconfirmed |= {each["source_compute"] for each in found}
+        for each in (each for each in found if each["source_compute"] in hosts):
+            if (server := await nova.server(cloud, each["instance_uuid"])) and moves.is_moving(server):
+                remains.unconfirmed.add(each["source_compute"])
     if Maintenance.TERMINATION in asked:
-        owned = {node["id"] for nodes in survey.nodes.values() for node in nodes}
-        survey.providers = {
+        owned = {node["id"] for nodes in remains.nodes.values() for node in nodes}
+        remains.providers = {
             each["name"] for each in await placement.providers(cloud) if each["uuid"] not in owned
         }
-    return survey
+    return remains
 
 
 async def _host_edits(
     file: HostsFile, services: Mapping[str, Record], pending: dict[str, Problem], cloud: Cloud
 ) -> list[HostEdit]:
-    survey = await _survey(file.hosts, cloud)
+    remains = await _remains(file.hosts, cloud)
 
     async def edit_for(name: str, host: DeclaredHost) -> HostEdit:
-        nodes, service = survey.nodes.get(name, []), services.get(name)
+        nodes, service = remains.nodes.get(name, []), services.get(name)
         servers = len({server["uuid"] for node in nodes for server in node.get("servers", ())})
         edit = HostEdit(name, reason=host.reason, nodes=tuple(node["id"] for node in nodes), servers=servers)
         if host.maintenance is Maintenance.TERMINATION:
             return replace(
-                edit, maintenance=host.maintenance if service or name in survey.providers else None
+                edit, maintenance=host.maintenance if service or name in remains.providers else None
             )
         if service is None or "id" not in service:
             lack = "no compute service" if service is None else "no answer from the cell"
             pending.setdefault(name, _skipped(name, lack, file.at("hosts", name)))
             return edit
         if host.maintenance is Maintenance.MANUAL:
-            due = needs_disabling(service, host.reason) or servers > 0 or name in survey.unconfirmed
+            due = disabling.is_due(service, host.reason) or servers > 0 or name in remains.unconfirmed
         else:
-            due = service["status"] == "disabled"
+            due = service["status"] == "disabled" and not disabling.by_another(service)
         edit = replace(edit, maintenance=host.maintenance if due else None)
         if host.traits is not None and not nodes:
             pending.setdefault(name, _skipped(name, "no hypervisor yet", file.at("hosts", name)))
@@ -151,45 +205,3 @@ async def _host_edits(
 
     edits = await asyncio.gather(*(edit_for(name, host) for name, host in file.hosts.items()))
     return [edit for edit in edits if edit.traits is not None or edit.maintenance is not None]
-
-
-def _aggregate_change(name: str, old: Aggregate | None, edits: list[Edit]) -> Change:
-    differences = tuple(_differences(old or Aggregate(name), edits))
-    if edits[-1].verb == "delete":
-        action, reason = Action.DELETE, "it is declared absent"
-    elif old is None:
-        action, reason = Action.CREATE, "it does not exist yet"
-    else:
-        parts = dict.fromkeys(difference.property.partition(".")[0] for difference in differences)
-        action, reason = Action.UPDATE, f"it differs in {', '.join(parts)}"
-    return Change(f"aggregates/{name}", action, reason, "aggregate", differences=differences)
-
-
-def _differences(old: Aggregate, edits: list[Edit]) -> Iterator[Difference]:
-    hosts = set(old.hosts)
-    for edit in edits:
-        if edit.verb in ("create", "zone") and edit.value:
-            yield Difference(ZONE_KEY, old.zone, edit.value)
-        yield from (Difference(f"metadata.{key}", old.metadata.get(key), new) for key, new in edit.metadata)
-        if edit.verb in ("join", "leave"):
-            hosts ^= {edit.value}
-    if hosts != old.hosts:
-        yield Difference("hosts", sorted(old.hosts), sorted(hosts))
-
-
-def _host_change(edit: HostEdit) -> Change:
-    reasons, differences = [], []
-    if edit.traits is not None:
-        reasons.append("its traits differ")
-        differences.append(Difference("traits", sorted(edit.old_traits), sorted(edit.traits)))
-    emptied = f"emptied (servers: {edit.servers})"
-    if edit.maintenance is not None:
-        reasons.append(
-            {
-                Maintenance.NONE: "its maintenance is over: it will be enabled",
-                Maintenance.MANUAL: f"it is in maintenance: it will be disabled and {emptied}",
-                Maintenance.TERMINATION: f"it is terminated: it will be {emptied} and removed from the cloud",
-            }[edit.maintenance]
-        )
-    action = Action.DELETE if edit.maintenance is Maintenance.TERMINATION else Action.UPDATE
-    return Change(f"hosts/{edit.host}", action, "; ".join(reasons), "host", differences=tuple(differences))

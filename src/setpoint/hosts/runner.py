@@ -1,4 +1,4 @@
-"""Runs the host steps for the command line: one host at a time, with its status in the store."""
+"""Runs the host steps for the command line: with each host's status in the store."""
 
 import asyncio
 import time
@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from setpoint.hosts import nova
 from setpoint.hosts.conditions import Kind, Wait
@@ -17,10 +17,13 @@ from setpoint.hosts.steps.evict import evict
 from setpoint.hosts.steps.maintenance import judge_eviction, maintain
 from setpoint.hosts.steps.offboard import offboard
 from setpoint.hosts.steps.onboard import onboard
+from setpoint.hosts.steps.restart import restart
 from setpoint.model.cloud import Cloud
 from setpoint.model.polling import poll_interval
 from setpoint.model.problems import SetpointError
 from setpoint.store.hosts import HostRecord, HostRecords
+
+Step: TypeAlias = Callable[[], Awaitable[Wait | None]]
 
 _SLOWEST_POLL = 5
 _GRACE = 30
@@ -30,6 +33,9 @@ _GRACE = 30
 class Listener(Protocol):
     def waiting(self, host: str, reason: str) -> None: ...
     def moving(self, host: str, moves: Sequence[Move]) -> None: ...
+    def ended(self, outcome: "Outcome") -> None: ...
+    def rolling(self, finished: int, failed: int, total: int) -> None: ...
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class _Host:
     record: HostRecord
     status: HostStatus
     eviction: EvictionStatus
+    deadline: float
     stored: object = None
 
     def store(self) -> None:
@@ -65,14 +72,14 @@ class Runner:
     seconds: float = 3600
     first_poll: float = 0.5
     _hosts: dict[str, _Host] = field(default_factory=dict)
-    _deadline: float = 0
+    _evicting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Two evictions must not both find a server group idle, and each then move a member."""
 
     @contextmanager
     def holding(self, names: Sequence[str]) -> Iterator[None]:
-        """Lock these hosts, load their status, and start the time limit."""
-        self._deadline = time.time() + self.seconds
+        """Lock these hosts, load their status, and start their time limit."""
+        deadline = time.time() + self.seconds
         with ExitStack() as held:
-            held.callback(self._hosts.clear)
             for name in names:
                 record = self.records.of(self.cloud.login, name)
                 if not record.lock.acquire():
@@ -80,7 +87,10 @@ class Runner:
                 held.callback(record.lock.release)
                 stored = record.read()
                 status, eviction = HostStatus.load(stored.get("host", {})), stored.get("eviction", {})
-                self._hosts[name] = _Host(name, record, status, EvictionStatus.load(eviction).renewed())
+                self._hosts[name] = _Host(
+                    name, record, status, EvictionStatus.load(eviction).renewed(), deadline
+                )
+                held.callback(self._hosts.pop, name)
             self.cloud.before_change = self._check_locks
             yield
 
@@ -88,9 +98,12 @@ class Runner:
         for host in self._hosts.values():
             host.record.check_lock()
 
-    def check_time(self, grace: float = 0) -> None:
-        if time.time() > self._deadline + grace:
-            raise SetpointError("The time limit was reached. The same command carries on from here.")
+    def restart_clock(self, name: str) -> None:
+        self._hosts[name].deadline = time.time() + self.seconds
+
+    async def run(self, name: str, step: Step) -> Wait | None:
+        """Run any step for a held host, until it finishes or is blocked."""
+        return await self._run(self._hosts[name], step)
 
     async def disable(self, name: str, reason: str, why: Maintenance = Maintenance.MANUAL) -> Wait | None:
         host, spec = await self._host(name), HostSpec(name, maintenance=why, reason=reason)
@@ -103,18 +116,16 @@ class Runner:
 
         All are disabled first, so that no server moves to one that is drained next.
         """
-        for spec in specs[1:]:
+        for spec in specs:
             if wait := await self.disable(spec.host, reason):
-                return [Outcome(spec.host, False, wait.reason)]
+                return [Outcome(each.host, False, wait.reason) for each in specs]
         return [await self.drain(spec, reason) for spec in specs]
 
     async def drain(
         self, moving: EvictionSpec, reason: str, why: Maintenance = Maintenance.MANUAL
     ) -> Outcome:
         name, host = moving.host, self._hosts[moving.host]
-        moving = replace(moving, deadline=self._deadline, pause_seconds=25 * self.first_poll)
-        evicting = partial(evict, moving, host.eviction, self.cloud)
-        wait = await self.disable(name, reason, why) or await self._run(host, evicting, grace=_GRACE)
+        wait = await self.disable(name, reason, why) or await self._evict(host, moving)
         left = wait or await judge_eviction(HostSpec(name), host.status, self.cloud, host.eviction)
         host.store()
         moves = host.eviction.moves
@@ -123,7 +134,7 @@ class Runner:
         elif host.eviction.succeeded and (
             staying := [m for m in moves if m.phase in (Phase.SKIPPED, Phase.STOPPED)]
         ):
-            how = "stopped or left out" if moving.policy is Policy.STOP else "left out"
+            how = "stopped or left out" if Policy.STOP in moving.policies else "left out"
             return Outcome(
                 name,
                 True,
@@ -132,14 +143,31 @@ class Runner:
             )
         return Outcome(name, not left, left.reason if left else f"{name} is disabled and empty", moves)
 
-    async def enable(self, name: str) -> Outcome:
+    async def move(self, moving: EvictionSpec) -> Outcome:
+        """Carry out a partial eviction."""
+        host = self._hosts[moving.host]
+        host.eviction = host.eviction.renewed()
+        wait, moves = await self._evict(host, moving), host.eviction.moves
+        moved = sum(move.phase == Phase.MOVED for move in moves)
+        message = wait.reason if wait else f"Servers moved off {host.name}: {moved} of {len(moves)}"
+        return Outcome(host.name, not wait and host.eviction.succeeded, message, moves)
+
+    async def _evict(self, host: _Host, moving: EvictionSpec) -> Wait | None:
+        moving = replace(moving, deadline=host.deadline, pause_seconds=25 * self.first_poll)
+
+        async def one_pass() -> Wait | None:
+            async with self._evicting:
+                return await evict(moving, host.eviction, self.cloud)
+
+        return await self._run(host, one_pass, grace=_GRACE)
+
+    async def enable(self, name: str, *, forced: bool = False) -> Outcome:
         host = await self._host(name)
-        host.status.in_maintenance = True  # The user has asked, whoever disabled it.
+        host.status.in_maintenance = True  # It may have been disabled with another state.
         host.status.conditions.pop(Kind.OFFBOARDED, None)
-        enabling = partial(maintain, HostSpec(name), host.status, self.cloud)
-        wait = await self._run(
-            host, enabling, partial(self._finish_moves, host), partial(self._restart, host, set())
-        )
+        enabling = partial(maintain, HostSpec(name, forced=forced), host.status, self.cloud)
+        restarting = partial(restart, name, host.eviction, set(), self.cloud)
+        wait = await self._run(host, enabling, partial(self._finish_moves, host), restarting)
         return Outcome(name, not wait, wait.reason if wait else f"{name} is enabled")
 
     async def _finish_moves(self, host: _Host) -> Wait | None:
@@ -150,39 +178,21 @@ class Runner:
         host.eviction.moves = [move for move in host.eviction.moves if move.in_flight]
         return wait if host.eviction.moves else None
 
-    async def _restart(self, host: _Host, asked: set[str]) -> Wait | None:
-        """Start the servers that a drain stopped.
-
-        Each gets one attempt in a run, and stays off if it fails.
-        """
-        stopped, failed = host.eviction.stopped_instances, []
-        if stopped and (await nova.service(self.cloud, host.name) or {}).get("state") != "up":
-            return Wait(
-                f"{host.name} is enabled but down, so the servers that were stopped stay off", "blocker"
-            )
-        for server_id in list(stopped):
-            server = await nova.server(self.cloud, server_id)
-            if server and server[nova.TASK]:
-                continue
-            if not server or server["status"] != "SHUTOFF":
-                stopped.remove(server_id)
-            elif server_id in asked:
-                failed.append(f"{server['name']} ({server_id})")
-            else:
-                asked.add(server_id)
-                await nova.act(self.cloud, server_id, {"os-start": None})
-        if len(failed) < len(stopped):
-            return Wait("Starting the servers that the drain stopped")
-        message = f"{host.name} is enabled, but these servers did not start: {nova.some(failed)}"
-        return Wait(message, "blocker") if failed else None
-
     async def onboard(self, spec: HostSpec) -> Outcome:
         host = await self._host(spec.name)
         if not host.status.conditions.is_true(Kind.ONBOARDING):
             host.status = HostStatus()
         wait = await self._run(host, partial(onboard, spec, host.status, self.cloud))
-        done = f"{spec.name} is onboarded. {host.status.test_result or 'The smoke test was skipped'}"
+        untested = (
+            "It was in use, and so was not tested" if host.status.adopted else "The smoke test was skipped"
+        )
+        done = f"{spec.name} is onboarded. {host.status.test_result or untested}"
         return Outcome(spec.name, not wait, wait.reason if wait else done)
+
+    async def offboard_all(self, specs: Sequence[EvictionSpec], reason: str) -> list[Outcome]:
+        for spec in specs[1:]:
+            await self.disable(spec.host, reason, Maintenance.TERMINATION)
+        return [await self.offboard(spec, reason) for spec in specs]
 
     async def offboard(self, moving: EvictionSpec, reason: str) -> Outcome:
         name, host = moving.host, await self._host(moving.host)
@@ -207,9 +217,7 @@ class Runner:
             host.status = HostStatus()
         return host
 
-    async def _run(
-        self, host: _Host, *steps: Callable[[], Awaitable[Wait | None]], grace: float = 0
-    ) -> Wait | None:
+    async def _run(self, host: _Host, *steps: Step, grace: float = 0) -> Wait | None:
         """Run each step until it finishes, storing the status as it goes.
 
         Returns the wait that blocked one.
@@ -219,14 +227,17 @@ class Runner:
             while True:
                 wait, before = await step(), host.stored
                 host.store()
-                self.listener.moving(host.name, host.eviction.moves)
+                if grace:
+                    self.listener.moving(host.name, host.eviction.moves)
                 if wait is None:
                     break
                 if wait.blocked:
                     return wait
                 if not grace:
                     self.listener.waiting(host.name, wait.reason)
-                self.check_time(grace)
+                if time.time() > host.deadline + grace:
+                    limit = "The time limit was reached, and the same command carries on from here"
+                    return Wait(f"{wait.reason}. {limit}", "blocker")
                 changed_at = changed_at if host.stored is before else time.time()
                 if wait.on == "work":
                     await asyncio.sleep(

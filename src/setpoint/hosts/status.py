@@ -26,6 +26,10 @@ class HostStatus(Struct, rename="camel"):
     evicted: bool = False
     in_maintenance: bool = False
     """Whether Setpoint disabled the service, stored before it does. Only such a host is enabled again."""
+    admitted: bool = False
+    """Whether the operator has let its maintenance leave the queue."""
+    adopted: bool = False
+    """Whether it was in use already when it was onboarded, and so was left as it was."""
     test_started_at: float = 0
     test_result: str = ""
     """The smoke test's outcome in words, or empty until it ends. Stored before its server is deleted."""
@@ -66,6 +70,14 @@ class Reason(StrEnum):
     """The server has a task that the eviction did not start."""
     CONFIRMING = "Confirming"
     """Its cold migration has finished, and Nova was asked to confirm it."""
+    SETTLING = "Settling"
+    """The server is idle again, but the record of its move is still open."""
+    UNANSWERED = "Unanswered"
+    """The request for its evacuation got no answer."""
+    FORCED = "Forced"
+    """Its live migration was forced to complete."""
+    NO_HOST = "NoHost"
+    """No host was found for it while other servers were moving."""
 
 
 class Move(Struct, rename="camel"):
@@ -82,6 +94,12 @@ class Move(Struct, rename="camel"):
     """When this try, the pause after a failed one, or the wait for a busy server began."""
     group: str | UnsetType = UNSET
     """The server group's id: unset until it is known, and empty for a server that is in none."""
+    destination: str | UnsetType = UNSET
+    """Unset until it is planned, and empty if Nova's scheduler is to choose."""
+    failed_at: list[str] = field(default_factory=list)
+    """The destinations that have failed."""
+    exhausted: list[str] = field(default_factory=list)
+    """The methods that were given up. `attempts` counts those of the present one."""
     reason: Reason = Reason.NONE
     detail: str = ""
     """For people to read: where the server went, or why it waits or cannot move."""
@@ -94,6 +112,17 @@ class Move(Struct, rename="camel"):
     def label(self) -> str:
         return f"{self.name} ({self.id})" if self.name else self.id
 
+    def mark(self, phase: Phase, detail: str, reason: Reason = Reason.NONE) -> None:
+        self.phase, self.detail, self.reason = phase, detail, reason
+
+    def give_up(self, why: str) -> None:
+        self.given_up = True
+        self.mark(Phase.STUCK, why)
+
+    def avoid_destination(self) -> None:
+        self.failed_at = list(dict.fromkeys([*self.failed_at, self.destination or ""]))
+        self.destination = UNSET
+
 
 class EvictionStatus(Struct, rename="camel"):
     hypervisor_service_id: str = ""
@@ -101,7 +130,7 @@ class EvictionStatus(Struct, rename="camel"):
     outstanding_ram_mb: int = 0
     moves: list[Move] = field(default_factory=list)
     stopped_instances: list[str] = field(default_factory=list)
-    """The servers that the stop policy stopped, to be started when the host is enabled."""
+    """The servers that the stop policy stopped, to be started when the host is enabled. Each is tagged."""
     conditions: Conditions = field(default_factory=Conditions)
 
     @classmethod

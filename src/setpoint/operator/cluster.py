@@ -47,7 +47,9 @@ class Cluster:
 
     async def change(self, collection: str, old: Body, changes: Body, part: str = "") -> Body:
         """Merges `changes` in, provided that the object is still as it was read."""
-        patch = changes | {"metadata": {"resourceVersion": old["metadata"]["resourceVersion"]}}
+        patch = changes | {
+            "metadata": changes.get("metadata", {}) | {"resourceVersion": old["metadata"]["resourceVersion"]}
+        }
         return await self._send("PATCH", _path(collection, old["metadata"]["name"]) + part, patch)
 
     async def delete(self, collection: str, old: Body) -> None:

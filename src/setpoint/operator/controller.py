@@ -3,19 +3,23 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
-from setpoint.hosts.conditions import Wait
+from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import EvictionSpec
 from setpoint.hosts.status import EvictionStatus, HostStatus
 from setpoint.hosts.steps import smoke
 from setpoint.hosts.steps.evict import evict
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
+from setpoint.operator.admission import is_waiting, running_evictions
 from setpoint.operator.cluster import EVICTIONS, HYPERVISORS, Body, Cluster
+from setpoint.operator.discovery import follow_node
+from setpoint.operator.disruption import hold_node
 from setpoint.operator.hypervisors import HypervisorPass, is_dormant, spec_of
 from setpoint.operator.lease import Lease, LeaseLost
+from setpoint.operator.nodes import NODES
 from setpoint.operator.settings import Settings
 from setpoint.operator.statuses import write_status
 
@@ -44,6 +48,7 @@ class Controller:
         self._slots = asyncio.Semaphore(_PASSES_AT_ONCE)
         # Two evictions must not both find a server group idle, and each then move a member.
         self._one_eviction = asyncio.Lock()
+        self._one_admission = asyncio.Lock()
         self.leading = asyncio.Event()
 
     def wake(self, collection: str, name: str, version: str | None = None) -> None:
@@ -97,18 +102,27 @@ class Controller:
             if body is None:
                 wait = await smoke.remove_servers(worker.name, self._cloud) if worker.testing else None
                 return [wait] if wait else None
-            return await (self._eviction if worker.collection == EVICTIONS else self._hypervisor)(
-                worker, body
-            )
+            passes = {HYPERVISORS: self._hypervisor, EVICTIONS: self._eviction, NODES: self._node}
+            return await passes[worker.collection](worker, body)
+
+    async def _node(self, _worker: _Worker, body: Body) -> list[Wait] | None:
+        await follow_node(self._cluster, body)
+        return None
 
     async def _hypervisor(self, worker: _Worker, body: Body) -> list[Wait] | None:
         spec, status = spec_of(body, self._settings), HostStatus.load(body.get("status") or {})
-        if is_dormant(spec, status):
-            return None
-        waits = await HypervisorPass(body, spec, status, self._cloud, self._cluster, self._settings).run()
-        worker.testing = status.conditions.reason("Onboarding") == "Testing"
-        await self._lease.check()
-        await write_status(self._cluster, HYPERVISORS, body, status, worker.wrote)
+        waits = None
+        if not is_dormant(spec, status):
+            async with self._one_admission if is_waiting(spec, status) else nullcontext():
+                waits = await HypervisorPass(
+                    body, spec, status, self._cloud, self._cluster, self._settings
+                ).run()
+                worker.testing = status.conditions.reason("Onboarding") == "Testing"
+                await self._lease.check()
+                await write_status(self._cluster, HYPERVISORS, body, status, worker.wrote)
+        if self._settings.hold_image:
+            held = spec.lifecycle and not status.conditions.is_true(Kind.OFFBOARDED)
+            await hold_node(self._cluster, body, self._settings, held=held)
         return waits
 
     async def _eviction(self, worker: _Worker, body: Body) -> list[Wait] | None:
@@ -119,7 +133,9 @@ class Controller:
             body["spec"]["hypervisor"],
             parallel=settings.parallel,
             move_seconds=settings.move_seconds,
+            force_seconds=settings.force_seconds,
             pause_seconds=3 * settings.poll,
+            beside=tuple(await running_evictions(self._cluster)),
         )
         wait = await evict(spec, status, self._cloud)
         await self._lease.check()

@@ -16,10 +16,10 @@ from setpoint.hosts.steps.readiness import sum_up
 from setpoint.hosts.steps.traits import update_traits
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.operator import nodes
+from setpoint.operator.admission import Admission
 from setpoint.operator.cluster import EVICTIONS, Body, Cluster
+from setpoint.operator.discovery import ZONE_LABEL
 from setpoint.operator.settings import Settings
-
-ZONE_LABEL = "topology.kubernetes.io/zone"
 
 
 def spec_of(body: Body, settings: Settings) -> HostSpec:
@@ -30,11 +30,12 @@ def spec_of(body: Body, settings: Settings) -> HostSpec:
         lifecycle=spec["lifecycleEnabled"],
         test=None if spec["skipTests"] else settings.test,
         zone_aggregate=body["metadata"].get("labels", {}).get(ZONE_LABEL),
-        aggregates=frozenset(spec["aggregates"]),
-        traits=frozenset(spec["customTraits"]),
+        aggregates=frozenset(spec["aggregates"]) if "aggregates" in spec else None,
+        traits=frozenset(spec["customTraits"]) if "customTraits" in spec else None,
         awaits_ha=settings.wait_for_ha and spec["highAvailability"],
         maintenance=Maintenance(spec.get("maintenance", "")),
         reason=spec.get("maintenanceReason", ""),
+        adopts=True,
     )
 
 
@@ -97,10 +98,13 @@ class HypervisorPass:
 
     async def _maintain(self) -> Wait | None:
         spec, status = self.spec, self.status
+        if wait := await Admission(self.body, spec, status, self.cloud, self.cluster, self.settings).run():
+            return wait
         if wait := await maintain(spec, status, self.cloud):
-            if wait.blocked:
+            if wait.on != "store":
+                reason = "Failed" if wait.blocked else "Waiting"
                 status.conditions.set(
-                    Kind.DISABLED, status.conditions.is_true(Kind.DISABLED), "Failed", wait.reason
+                    Kind.DISABLED, status.conditions.is_true(Kind.DISABLED), reason, wait.reason
                 )
             return wait
         eviction = await self.cluster.get(EVICTIONS, spec.name)

@@ -19,7 +19,9 @@ from setpoint.operator.cluster import (
     connect_cluster,
 )
 from setpoint.operator.controller import Controller
+from setpoint.operator.discovery import NODE_LABEL
 from setpoint.operator.lease import Lease
+from setpoint.operator.nodes import NODES
 from setpoint.operator.settings import Settings
 
 
@@ -84,6 +86,14 @@ def _watch(
     @kopf.on.event(GROUP, VERSION, "hypervisors", registry=registry)
     async def hypervisor_changed(event: Any, name: Any, **_: Any) -> None:
         controller.wake(HYPERVISORS, name, version(event))
+        if settings.from_nodes and event["type"] == "DELETED":
+            controller.wake(NODES, name)
+
+    async def node_changed(event: Any, name: Any, **_: Any) -> None:
+        controller.wake(NODES, name, version(event))
+
+    if settings.from_nodes:
+        kopf.on.event("", "v1", "nodes", labels={NODE_LABEL: kopf.PRESENT}, registry=registry)(node_changed)
 
     @kopf.on.event(GROUP, VERSION, "evictions", registry=registry)
     async def eviction_changed(event: Any, name: Any, **_: Any) -> None:

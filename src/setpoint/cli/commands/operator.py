@@ -1,12 +1,13 @@
 import importlib.util
 import logging
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
 import click
 
-from setpoint.cli.commands.hosts.emptying import pace_options
 from setpoint.cli.commands.hosts.lifecycle import smoke_options
+from setpoint.cli.commands.hosts.options import pace_options
 from setpoint.cli.options import Callback
 from setpoint.client.target import Target
 from setpoint.hosts.spec import SmokeTest
@@ -31,6 +32,12 @@ def _endpoint(_context: click.Context, _option: click.Parameter, url: str | None
     raise click.BadParameter("it must be like http://0.0.0.0:8080/healthz")
 
 
+def _budget(_context: click.Context, _option: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", text):
+        raise click.BadParameter("it must be like 3 or 10%")
+    return text
+
+
 @click.command()
 @click.option("--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work.")
 @click.option(
@@ -38,10 +45,24 @@ def _endpoint(_context: click.Context, _option: click.Parameter, url: str | None
     metavar="NAME",
     default=Settings.namespace,
     show_default=True,
-    help="The Lease's namespace.",
+    help="The namespace of the Lease, and of the pods that hold Nodes.",
 )
 @click.option("--liveness", metavar="URL", callback=_endpoint, help="Answer a liveness probe here.")
 @click.option("--wait-for-ha", is_flag=True, help="End onboarding only once a service has set HaEnabled.")
+@click.option(
+    "--max-unavailable",
+    metavar="N_OR_PERCENT",
+    default=Settings.max_unavailable,
+    show_default=True,
+    callback=_budget,
+    help="How many hosts may be in maintenance at once. A percentage is of Nova's hosts, and at least one.",
+)
+@click.option("--from-nodes", is_flag=True, help="Create a Hypervisor for each Node that is labelled as one.")
+@click.option(
+    "--hold-image",
+    metavar="IMAGE",
+    help="Hold each host's Node until it is offboarded, with a pod of this image, which must only sleep.",
+)
 @smoke_options
 @pace_options
 @_seconds("poll", 0.01, "How often to check work in progress.")

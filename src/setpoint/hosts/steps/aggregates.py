@@ -30,7 +30,9 @@ async def update_aggregates(spec: HostSpec, status: HostStatus, cloud: Cloud) ->
     try:
         present = await aggregates.read_all(cloud.compute)
         try:
-            for edit in await membership_edits(spec, stage, present, cloud):
+            tested = status.conditions.reason(Kind.ONBOARDING) == "Handover" and not status.adopted
+            unmanaged = stage == "Succeeded" and spec.aggregates is None and not tested
+            for edit in [] if unmanaged else await membership_edits(spec, stage, present, cloud):
                 await aggregates.make_edit(cloud.compute, edit, present)
         finally:
             status.aggregates = [

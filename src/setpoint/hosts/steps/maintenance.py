@@ -1,6 +1,6 @@
 """Taking a host's service out of use, and back into it."""
 
-from setpoint.hosts import nova
+from setpoint.hosts import disabling, nova
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import HostSpec, Maintenance
 from setpoint.hosts.status import EvictionStatus, HostStatus
@@ -11,7 +11,9 @@ async def maintain(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | N
     if spec.maintenance and not status.in_maintenance:
         status.in_maintenance = True
         return Wait(f"Taking {spec.name} out of use", "store")
-    if not status.in_maintenance or spec.maintenance is Maintenance.HA:
+    if spec.maintenance is Maintenance.HA or not (
+        status.in_maintenance or status.conditions.is_true(Kind.DISABLED)
+    ):
         return None
     try:
         service = await nova.service(cloud, spec.name)
@@ -20,29 +22,48 @@ async def maintain(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | N
                 None if spec.terminating else Wait(f"Nova has no compute service on {spec.name}", "blocker")
             )
         status.service_id = service["id"]
-        await (_disable if spec.maintenance else _enable)(spec, status, cloud, service)
+        if spec.maintenance:
+            await _disable(spec, status, cloud, service)
+        elif status.in_maintenance:
+            return await _enable(spec, status, cloud, service)
+        else:
+            observe(service, status)
     except CloudError as error:
         return Wait(f"Cannot {'disable' if spec.maintenance else 'enable'} {spec.name}: {error}", "blocker")
     return None
 
 
-def needs_disabling(service: nova.Record, reason: str) -> bool:
-    """Whether to send a disable request. It overwrites the reason, so an existing one is kept by default."""
-    return service["status"] != "disabled" or reason not in ("", service["disabled_reason"])
+def observe(service: nova.Record, status: HostStatus) -> None:
+    """Say whether the service is disabled, for a host that is not in Setpoint's maintenance."""
+    disabled, reason = service["status"] == "disabled", service["disabled_reason"]
+    message = (
+        f"Hypervisor is disabled: {reason or 'no reason is given'}" if disabled else "Hypervisor is enabled"
+    )
+    status.conditions.set(Kind.DISABLED, disabled, "Succeeded", message)
 
 
 async def _disable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nova.Record) -> None:
-    if needs_disabling(service, spec.reason):
-        reason = spec.reason or f"Setpoint: {spec.maintenance} maintenance"
-        await nova.change_service(cloud, service, status="disabled", disabled_reason=reason)
+    # A roll enables the hosts that it has disabled, so other maintenance takes one over.
+    reason = spec.reason or f"{spec.maintenance} maintenance"
+    if disabling.is_due(service, reason if disabling.by_roll(service) else spec.reason):
+        await nova.change_service(cloud, service, status="disabled", disabled_reason=disabling.marked(reason))
     status.conditions.set(Kind.DISABLED, True, "Succeeded", "Hypervisor is disabled")
 
 
-async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nova.Record) -> None:
-    await nova.put_in_service(cloud, service)
-    status.conditions.set(Kind.DISABLED, False, "Succeeded", "Hypervisor is enabled")
+async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nova.Record) -> Wait | None:
+    """The service stays disabled until it is up, so that a host which returns faulty takes no server."""
+    theirs = disabling.by_another(service) and not spec.forced
+    if not theirs:
+        if service["forced_down"]:
+            await nova.change_service(cloud, service, forced_down=False)
+            service = await nova.service(cloud, spec.name) or service
+        if service["state"] != "up":
+            return Wait(f"{spec.name} is down. Waiting for its nova-compute to report")
+        await nova.put_in_service(cloud, service)
+    observe(service if theirs else {**service, "status": "enabled"}, status)
     status.conditions.pop(Kind.EVICTING, None)
-    status.in_maintenance = status.evicted = False
+    status.in_maintenance = status.admitted = status.evicted = False
+    return Wait(disabling.stays_disabled(service), "blocker") if theirs else None
 
 
 async def judge_eviction(

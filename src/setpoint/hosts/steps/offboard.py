@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from setpoint.hosts import nova, placement
+from setpoint.hosts import moves, nova, placement
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import HostSpec
 from setpoint.hosts.status import HostStatus
@@ -87,7 +87,7 @@ async def _require_empty(host: str, cloud: Cloud) -> None:
         raise _Blocker(
             f"Hypervisor {host} still has {len(left)} running VMs: {nova.some(list(left.values()))}"
         )
-    if moving := await nova.unfinished_migrations(cloud, host):
+    if moving := await moves.under_way(cloud, host):
         raise _Blocker(f"Waiting for unfinished migrations of these servers: {nova.some(list(moving))}")
 
 

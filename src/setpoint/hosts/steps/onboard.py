@@ -1,14 +1,16 @@
 """From a service that has just registered to a host in use: discovery, Initial, Testing and Handover."""
 
-from setpoint.hosts import nova
+from setpoint.hosts import disabling, nova
 from setpoint.hosts.conditions import HA_ENABLED, Kind, Wait
-from setpoint.hosts.spec import HostSpec
+from setpoint.hosts.spec import TEST_AGGREGATE, HostSpec
 from setpoint.hosts.status import HostStatus
 from setpoint.hosts.steps import smoke
 from setpoint.hosts.steps.aggregates import update_aggregates
+from setpoint.hosts.steps.maintenance import observe
 from setpoint.hosts.steps.traits import update_traits
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
+from setpoint.resources.nova.aggregates import read_all
 
 
 async def onboard(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | None:
@@ -49,11 +51,31 @@ async def _initial(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
         return _paused(spec)
     if status.conditions.reason(Kind.ONBOARDING) != "Initial":
         return _enter(status, "Initial", f"Nova lists {spec.name}")
-    if wait := await update_aggregates(spec, status, cloud):
-        return wait
     status.conditions.pop(Kind.TRAITS, None)
     status.reset_test()
+    status.adopted = await is_in_use(spec, service, cloud)
+    if status.adopted:
+        observe(service, status)
+        return _enter(status, "Handover", f"{spec.name} is in use, so it is adopted without a test")
+    if _is_off_limits(service):
+        return Wait(disabling.stays_disabled(service), "blocker")
+    if wait := await update_aggregates(spec, status, cloud):
+        return wait
     return _enter(status, "Testing", f"Testing {spec.name}" if spec.test else "The smoke test is skipped")
+
+
+async def is_in_use(spec: HostSpec, service: nova.Record, cloud: Cloud) -> bool:
+    """Whether a test would do harm: it changes the host's aggregates, and enables or disables it."""
+    if (await nova.occupants(cloud, spec.name)).keys() - await smoke.server_ids(spec.name, cloud):
+        return True
+    if not spec.adopts or disabling.is_new(service):
+        return False
+    joined = {name for name, each in (await read_all(cloud.compute)).items() if spec.name in each.hosts}
+    return bool(service["disabled_reason"] or joined - {spec.zone_aggregate, TEST_AGGREGATE})
+
+
+def _is_off_limits(service: nova.Record) -> bool:
+    return disabling.by_another(service) and not disabling.is_new(service)
 
 
 async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
@@ -64,6 +86,11 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if service is None or service["id"] != status.service_id:
         return _enter(status, "Initial", f"The service of {spec.name} has been deleted")
     if not status.test_result:
+        if _is_off_limits(service):
+            status.reset_test()
+            return await smoke.remove_servers(spec.name, cloud) or Wait(
+                disabling.stays_disabled(service), "blocker"
+            )
         if service["state"] != "up" and not service["forced_down"]:
             return Wait(f"nova-compute is down on {spec.name}", "blocker")
         await nova.put_in_service(cloud, service)
@@ -71,7 +98,9 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
             return await smoke.run(spec.name, spec.test, status, cloud)
     failed = bool(status.test_result) and not status.test_passed
     if failed and service["status"] == "enabled":
-        await nova.change_service(cloud, service, status="disabled", disabled_reason="Failed its smoke test")
+        await nova.change_service(
+            cloud, service, status="disabled", disabled_reason=disabling.marked(disabling.FAILED_TEST)
+        )
     if wait := await smoke.remove_servers(spec.name, cloud):
         return wait
     if failed:
@@ -88,7 +117,8 @@ async def _handover(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | 
         return wait
     if spec.awaits_ha and not status.conditions.is_true(HA_ENABLED):
         return Wait("Waiting for the HA service to report HaEnabled", "blocker")
-    status.conditions.set(Kind.ONBOARDING, False, "Succeeded", "Onboarding completed")
+    how = ": the host was in use, and was adopted without a test" if status.adopted else ""
+    status.conditions.set(Kind.ONBOARDING, False, "Succeeded", f"Onboarding completed{how}")
     return None
 
 

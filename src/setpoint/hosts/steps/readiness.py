@@ -18,6 +18,7 @@ def sum_up(spec: HostSpec, status: HostStatus) -> None:
         ("Evicting", conditions.is_true(Kind.EVICTING), conditions.message(Kind.EVICTING)),
         ("Evicted", status.evicted, "The host is disabled and empty"),
         ("Maintenance", status.in_maintenance, f"Maintenance: {spec.reason or spec.maintenance or 'ending'}"),
+        ("Maintenance", conditions.is_true(Kind.DISABLED), conditions.message(Kind.DISABLED)),
         ("Onboarding", conditions.reason(Kind.ONBOARDING) == "Aborted", conditions.message(Kind.ONBOARDING)),
         ("Ready", True, "The host is ready"),
     )

@@ -79,6 +79,10 @@ async def remove_servers(host: str, cloud: Cloud) -> Wait | None:
     return Wait("Waiting for the test server to be deleted") if found else None
 
 
+async def server_ids(host: str, cloud: Cloud) -> set[str]:
+    return {server["id"] for server in await _servers(host, cloud)}
+
+
 def _tag(host: str) -> str:
     return f"setpoint-smoke-{hashlib.sha256(host.encode()).hexdigest()[:32]}"
 

@@ -1,6 +1,6 @@
 import click
 
-from setpoint.cli.commands.hosts import emptying, files, lifecycle, listing
+from setpoint.cli.commands.hosts import capacity, emptying, files, lifecycle, listing, rolling
 
 
 @click.group(
@@ -14,6 +14,9 @@ from setpoint.cli.commands.hosts import emptying, files, lifecycle, listing
         emptying.offboard,
         lifecycle.enable,
         lifecycle.onboard,
+        rolling.roll,
+        capacity.rebalance,
+        capacity.check,
     ]
 )
 def hosts() -> None:

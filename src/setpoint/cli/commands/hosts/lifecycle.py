@@ -1,9 +1,12 @@
 """The commands that put a host to use: enable and onboard."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from setpoint.cli.commands.hosts.options import selection_options
+from setpoint.cli.login_view import show_login
 from setpoint.cli.options import (
     format_option,
     refuse_beside,
@@ -12,10 +15,14 @@ from setpoint.cli.options import (
     timeout_option,
     yes_option,
 )
-from setpoint.cli.output import Exit, say, styled
+from setpoint.cli.output import Exit, say, some_of, styled
 from setpoint.client.target import Target
 from setpoint.hosts.spec import TEST_AGGREGATE, HostSpec, SmokeTest
 from setpoint.model.cloud import Cloud
+from setpoint.model.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from setpoint.hosts.selection import Selection
 
 smoke_options = stacked(
     click.option(
@@ -29,42 +36,55 @@ smoke_options = stacked(
 
 
 @click.command()
-@click.argument("host")
+@selection_options()
+@click.option("--force", is_flag=True, help="Also enable a host that someone else disabled for a reason.")
 @timeout_option
 @yes_option
 @target_options
 @format_option
-def enable(host: str, timeout: float | None, yes: bool, target: Target, as_json: bool) -> Exit:
-    """End a host's maintenance.
+def enable(
+    selection: "Selection", force: bool, timeout: float | None, yes: bool, target: Target, as_json: bool
+) -> Exit:
+    """End the maintenance of hosts.
 
-    It enables the service, clears forced_down, and starts the servers that `drain --policy stop` stopped.
+    It clears forced_down, waits for each host to be up, enables it, and starts what a drain stopped.
 
     \b
     Example:
       setpoint hosts enable cmp3
     """
+    import asyncio
+
     from setpoint.cli.approval import require_yes
     from setpoint.cli.commands.hosts.session import as_admin, report, running
-    from setpoint.hosts import checks, nova
+    from setpoint.hosts import disabling, nova
+    from setpoint.hosts.runner import Outcome
 
     async def work(cloud: Cloud) -> Exit:
-        service = checks.require_host(host, await nova.admin_services(cloud))
-        reason = f" ({service['disabled_reason']})" if service["disabled_reason"] else ""
-        state = "forced down" if service["forced_down"] else service["state"]
-        say(
-            styled(f"{host} is {service['status']}{reason} and {state}. It will take new servers."),
-            err=as_json,
-        )
-        require_yes(f"Enable {host}?", yes)
-        with running(target, cloud, timeout) as runner, runner.holding([host]):
-            outcome = await runner.enable(host)
-        return report([outcome], as_json)
+        services, hosts, outcomes = await nova.admin_services(cloud), [], []
+        show_login(cloud.login, err=as_json)
+        for host in await selection.resolve(services, cloud):
+            if disabling.by_another(service := services[host]) and not force:
+                outcomes.append(Outcome(host, False, disabling.stays_disabled(service)))
+                continue
+            hosts.append(host)
+            reason = f" ({service['disabled_reason']})" if service["disabled_reason"] else ""
+            state = "forced down" if service["forced_down"] else service["state"]
+            say(
+                styled(f"{host} is {service['status']}{reason} and {state}. It will take new servers."),
+                err=as_json,
+            )
+        if hosts:
+            require_yes(f"Enable {some_of(hosts)}?", yes, cloud.login)
+            with running(target, cloud, timeout) as runner, runner.holding(hosts):
+                outcomes += await asyncio.gather(*(runner.enable(host, forced=force) for host in hosts))
+        return report(outcomes, as_json)
 
     return as_admin(target, work)
 
 
 @click.command()
-@click.argument("host")
+@selection_options(by_group=False)
 @click.option("--zone", metavar="AGGREGATE", help="The zone's aggregate, which it joins before the test.")
 @click.option(
     "--aggregate", "aggregates", metavar="NAME", multiple=True, help="Its complete membership afterwards."
@@ -76,10 +96,12 @@ def enable(host: str, timeout: float | None, yes: bool, target: Target, as_json:
 @yes_option
 @target_options
 @format_option
-def onboard(timeout: float | None, yes: bool, target: Target, as_json: bool, **wishes: Any) -> Exit:
-    """Test a new host with a server of its own, and put it to use.
+def onboard(
+    selection: "Selection", timeout: float | None, yes: bool, target: Target, as_json: bool, **wishes: Any
+) -> Exit:
+    """Test new hosts, each with a server of its own, and put them to use.
 
-    Without --aggregate or --trait, those are left as they are.
+    Without --aggregate or --trait, those are left as they are. A host that holds servers is not tested.
 
     \b
     Example:
@@ -87,24 +109,33 @@ def onboard(timeout: float | None, yes: bool, target: Target, as_json: bool, **w
     """
     from setpoint.cli.approval import require_yes
     from setpoint.cli.commands.hosts.session import as_admin, report, running
-    from setpoint.hosts import checks, nova
+    from setpoint.hosts import checks, disabling, nova
 
-    spec = _spec(**wishes)
+    wanted = _spec(**wishes)
 
     async def work(cloud: Cloud) -> Exit:
-        checks.require_host(spec.name, await nova.admin_services(cloud))
-        await checks.check_onboarding(spec, cloud)
-        say("\n".join(map(styled, _intentions(spec))), err=as_json)
-        require_yes(f"Onboard {spec.name}?", yes)
-        with running(target, cloud, timeout) as runner, runner.holding([spec.name]):
-            outcome = await runner.onboard(spec)
-        return report([outcome], as_json)
+        services = await nova.admin_services(cloud)
+        hosts = await selection.resolve(services, cloud)
+        if not (
+            hosts := hosts
+            if selection.hosts
+            else [name for name in hosts if disabling.is_new(services[name])]
+        ):
+            raise InvalidInput("No host is disabled for being new, or for a failed test. Name the hosts.")
+        specs = [replace(wanted, name=name) for name in hosts]
+        in_use = [await checks.check_onboarding(spec, services[spec.name], cloud) for spec in specs]
+        show_login(cloud.login, err=as_json)
+        for spec, adopted in zip(specs, in_use, strict=True):
+            say("\n".join(map(styled, _intentions(spec, adopted=adopted))), err=as_json)
+        require_yes(f"Onboard {some_of(hosts)}?", yes, cloud.login)
+        with running(target, cloud, timeout) as runner, runner.holding(hosts):
+            outcomes = [await runner.onboard(spec) for spec in specs]
+        return report(outcomes, as_json)
 
     return as_admin(target, work)
 
 
 def _spec(
-    host: str,
     zone: str | None,
     aggregates: tuple[str, ...],
     traits: tuple[str, ...],
@@ -119,7 +150,7 @@ def _spec(
         if not CUSTOM_TRAIT.fullmatch(trait):
             raise click.BadParameter(f"{trait!r} is not {TRAIT_RULE}", param_hint="--trait")
     return HostSpec(
-        host,
+        "",
         test=None if skip_tests else SmokeTest(**{key: value for key, value in test.items() if value}),
         zone_aggregate=zone,
         aggregates=frozenset(filter(None, (*aggregates, zone))) if aggregates else None,
@@ -127,12 +158,15 @@ def _spec(
     )
 
 
-def _intentions(spec: HostSpec) -> list[str]:
+def _intentions(spec: HostSpec, *, adopted: bool) -> list[str]:
     zone = f"{spec.zone_aggregate}, and " if spec.zone_aggregate else ""
     steps = [f"join {zone}{TEST_AGGREGATE} if that exists, and be enabled"]
-    if spec.test:
+    if adopted:
+        steps = ["be adopted without a test, since it holds servers"]
+    elif spec.test:
         steps.append(f"boot and delete a server of the image {spec.test.image}")
     if spec.traits:
         steps.append(f"have the custom traits {', '.join(sorted(spec.traits))}, and no others")
     final = spec.aggregates and f"be in the aggregates {', '.join(sorted(spec.aggregates))}, and no others"
-    return [f"{spec.name} will:", *(f"  {step}" for step in (*steps, final or f"leave {TEST_AGGREGATE}"))]
+    steps += [final or f"leave {TEST_AGGREGATE}"] if final or not adopted else []
+    return [f"{spec.name} will:", *(f"  {step}" for step in steps)]

@@ -1,15 +1,22 @@
+from typing import TYPE_CHECKING
+
 import click
 
+from setpoint.cli.commands.hosts.options import selection_options
 from setpoint.cli.options import format_option, target_options
 from setpoint.cli.output import print_json
 from setpoint.client.target import Target
 from setpoint.model.values import Json
 
+if TYPE_CHECKING:
+    from setpoint.hosts.selection import Selection
+
 
 @click.command("list")
+@selection_options(required=False)
 @target_options
 @format_option
-def list_hosts(target: Target, as_json: bool) -> None:
+def list_hosts(selection: "Selection", target: Target, as_json: bool) -> None:
     """List the compute hosts, with their servers and used capacity.
 
     \b
@@ -20,7 +27,7 @@ def list_hosts(target: Target, as_json: bool) -> None:
     from setpoint.cli.tables import show_table
     from setpoint.hosts import inventory
 
-    rows = as_admin(target, inventory.list_hosts)
+    rows = as_admin(target, lambda cloud: inventory.list_hosts(cloud, selection))
     if as_json:
         print_json(rows)
     else:

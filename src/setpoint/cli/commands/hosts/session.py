@@ -1,14 +1,18 @@
 """What the host commands share: the login, the runner, and the report at the end."""
 
 import asyncio
+import hashlib
+import math
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from setpoint.cli.commands.hosts.progress import progress
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.output import Exit, print_json, say, styled
 from setpoint.client.target import Target
+from setpoint.hosts.hooks import Hook
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.status import Phase
 from setpoint.model.cloud import Cloud
@@ -35,6 +39,15 @@ def as_admin(target: Target, work: Callable[[Cloud], Awaitable[T]]) -> T:
 def running(target: Target, cloud: Cloud, minutes: float | None) -> Iterator[Runner]:
     with target.open_store() as store, closing(progress()) as listener:
         yield Runner(cloud, store.hosts, listener, 60 * (minutes or 60), target.pace.first_poll)
+
+
+def hook(
+    kind: str, command: str, seconds: float, minutes: float | None, target: Target, cloud: Cloud
+) -> Hook:
+    """Its output goes beside the state, into a folder for this command on this cloud."""
+    key = repr((command, cloud.login.catalog_id or cloud.login.auth_url, cloud.login.region))
+    folder = Path(f"{target.state_file}.hooks", hashlib.sha256(key.encode()).hexdigest()[:12])
+    return Hook(kind, command, folder, seconds if math.isfinite(seconds) else 60 * (minutes or 60))
 
 
 def report(outcomes: Sequence[Outcome], as_json: bool, **more: Json) -> Exit:

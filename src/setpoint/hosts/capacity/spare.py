@@ -1,0 +1,94 @@
+"""Whether any N hosts can be lost, with room on the others for their servers."""
+
+import heapq
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+from setpoint.hosts.capacity.fleet import Fleet, Host, Request, Server
+from setpoint.hosts.capacity.scheduler import Scheduler, needs_of
+
+_MOST_PLACEMENTS = 500_000
+"""The work after which the remaining combinations of hosts stay untried."""
+_FAILURES_SHOWN = 10
+
+
+@dataclass
+class Shortage:
+    hosts: list[str]
+    servers: list[tuple[Server, str]]
+    """The servers that would have nowhere to go, each with the reason."""
+
+
+@dataclass
+class Verdict:
+    shortages: list[Shortage] = field(default_factory=list)
+    complete: bool = True
+    """False if there were too many combinations to try, and the spare capacity too tight to prove it."""
+    unchecked: list[Server] = field(default_factory=list)
+
+    @property
+    def enough(self) -> bool:
+        return self.complete and not self.shortages
+
+
+def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
+    """Only the hosts in `names` are lost. Any host in service may receive their servers."""
+    hosts = [fleet.hosts[name] for name in names if fleet.hosts[name].up]
+    for host in hosts:
+        host.servers = {id: _loosened(server) for id, server in host.servers.items()}
+    servers = [server for host in hosts for server in host.servers.values()]
+    scheduler, lose = Scheduler(fleet), min(lose, len(hosts))
+    verdict, work = Verdict(unchecked=[server for server in servers if server.unchecked]), 0
+    if _is_ample(scheduler, hosts, servers, lose):
+        return verdict
+    for lost in combinations(
+        sorted(hosts, key=lambda host: (-host.total("MEMORY_MB"), -len(host.servers))), lose
+    ):
+        displaced = [server for host in lost for server in host.servers.values()]
+        if (work := work + len(displaced) + lose) > _MOST_PLACEMENTS:
+            verdict.complete = False
+        if not verdict.complete or len(verdict.shortages) == _FAILURES_SHOWN:
+            break
+        serving = [host.name for host in lost if host.in_service]
+        scheduler.close(serving)
+        claims = scheduler.place(displaced)
+        if homeless := [(each, str(scheduler.obstacle(each))) for each in displaced if each.id not in claims]:
+            verdict.shortages.append(Shortage(sorted(host.name for host in lost), homeless))
+        scheduler.undo(claims.values())
+        scheduler.open(serving)
+    return verdict
+
+
+def _loosened(server: Server) -> Server:
+    """A member of an affinity group needs room like any other, though Nova will not move it by itself."""
+    if server.group and server.group.policy == "affinity":
+        return replace(server, group=None, unchecked=(*server.unchecked, "its affinity group"))
+    return server
+
+
+def _is_ample(scheduler: Scheduler, hosts: Sequence[Host], servers: Sequence[Server], lose: int) -> bool:
+    """A proof for every combination at once, which holds where there is plenty of room.
+
+    A server finds no host only if the other displaced servers have used up some resource on each host that
+    suits it. The proof is that they do not hold enough for that.
+    """
+    needs = [needs_of(host.servers.values()) for host in hosts]
+    classes = {name for each in needs for name in each}
+    displaced = {name: sum(heapq.nlargest(lose, (each[name] for each in needs))) for name in classes}
+    fellows: dict[Request, int] = {}
+    for server in servers:
+        apart = server.group and server.group.policy == "anti-affinity"
+        count = server.group.members.total() if server.group and apart else 0
+        fellows[server.request] = max(count, fellows.get(server.request, 0))
+    for request, count in fellows.items():
+        # The share of all that is displaced which it takes to leave no slot on each host.
+        shares = sorted(
+            min(((slots - 1) * amount + 1) / displaced[name] for name, amount in request.amounts)
+            for host in scheduler.suitable(request).values()
+            if (slots := scheduler.slots(host, request))
+        )
+        repeated = len(dict(request.amounts)) < len(request.amounts)
+        if repeated or sum(shares[: max(0, len(shares) - lose - count)]) <= len(request.amounts):
+            return False
+    return True

@@ -1,0 +1,94 @@
+"""What a roll has left to do, and in which batches."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from setpoint.hosts import disabling
+from setpoint.hosts.capacity.batches import Batcher, Batches
+from setpoint.hosts.capacity.survey import survey
+from setpoint.hosts.hooks import Hook
+from setpoint.hosts.nova import Record
+from setpoint.hosts.roll.status import HostProgress, RollSpec, RollStatus, Stage
+from setpoint.model.cloud import Cloud
+from setpoint.model.problems import InvalidInput
+
+_HOOKS_AT_ONCE = 8
+_CANNOT_RUN = (126, 127)
+
+
+@dataclass
+class RollPlan:
+    status: RollStatus
+    hosts: Sequence[str]
+    finished: list[str] = field(default_factory=list)
+    """By an earlier run of this roll."""
+    skipped: list[str] = field(default_factory=list)
+    """By `--skip-if`."""
+    unavailable: dict[str, str] = field(default_factory=dict)
+    """The hosts that are out of service for another cause, and are left alone, each with that cause."""
+    begun: list[str] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    batches: Batches = field(default_factory=Batches)
+
+
+async def plan_roll(
+    spec: RollSpec, hosts: Sequence[str], services: Mapping[str, Record], status: RollStatus, cloud: Cloud
+) -> RollPlan:
+    """`status` is brought up to date, but not stored."""
+    plan = RollPlan(status, hosts)
+    status.hosts = {name: progress for name, progress in status.hosts.items() if name in services}
+    for name in hosts:
+        _sort_in(plan, name, services[name])
+    unknown = [name for name in plan.begun if status.stage(name) is Stage.PENDING]
+    needless = await _needless(spec.skip_if, [*plan.pending, *unknown]) if spec.skip_if else set()
+    for name in unknown:  # Another roll, or another state, disabled it.
+        status.hosts[name] = HostProgress(Stage.RETURNING if name in needless else Stage.DRAINING)
+    plan.skipped = [name for name in plan.pending if name in needless]
+    plan.pending = [name for name in plan.pending if name not in needless]
+    for name in plan.pending:
+        status.hosts[name] = HostProgress(agents=status.hosts.get(name, HostProgress()).agents)
+    for name in (*plan.skipped, *plan.unavailable):
+        status.hosts.pop(name, None)
+    if plan.begun or plan.pending:
+        fleet = await survey(cloud, [*plan.begun, *plan.pending])
+        for name in plan.begun:
+            if status.stage(name) not in (Stage.DRAINING, Stage.RUNNING):
+                fleet.hosts[name].servers.clear()
+        moving = replace(spec.moving, preferred=frozenset((*plan.finished, *plan.skipped)))
+        plan.batches = Batcher(fleet, moving).plan(plan.pending, plan.begun, spec.max_unavailable or 1)
+    return plan
+
+
+def _sort_in(plan: RollPlan, name: str, service: Record) -> None:
+    stage = plan.status.stage(name)
+    if stage is Stage.DONE:
+        plan.finished.append(name)
+    elif disabling.by_roll(service) or stage not in (Stage.PENDING, Stage.DRAINING):
+        plan.begun.append(name)
+    elif cause := why_unavailable(service):
+        plan.unavailable[name] = cause
+    else:
+        plan.pending.append(name)
+
+
+def why_unavailable(service: Record | None) -> str | None:
+    if service is None or "id" not in service:
+        return "unknown to Nova"
+    if service["status"] != "enabled":
+        return f"disabled ({service['disabled_reason'] or 'with no reason'})"
+    return None if service["state"] == "up" else "down"
+
+
+async def _needless(hook: Hook, hosts: Sequence[str]) -> set[str]:
+    slots = asyncio.Semaphore(_HOOKS_AT_ONCE)
+
+    async def ask(host: str) -> bool:
+        async with slots:
+            result = await hook.run(host)
+        if result.status in (None, *_CANNOT_RUN):  # That is no answer, and must not be taken for "no".
+            raise InvalidInput(f"The hook --skip-if for {host} {result.failure}.")
+        return result.status == 0
+
+    answers = await asyncio.gather(*map(ask, hosts))
+    return {host for host, skip in zip(hosts, answers, strict=True) if skip}
