@@ -154,8 +154,8 @@ class History:
         declared = (operation and operation.declared) or {}
         entries = [each for each in before.entries.values() if each.owner == stack and each.kind != "volume"]
         retains = any(each.policy == "Retain" and "Volume" not in each.type for each in declared.values())
-        snapshots = (each for each in before.entries.values() if each.kind == "snapshot")
-        sources = (before.entries.get(before.cloud.source_of(each.id)) for each in snapshots)
+        snapshots = (id for id, each in before.cloud.objects.items() if each.kind == "snapshot")
+        sources = (before.entries.get(before.cloud.rows[id]["volume_id"]) for id in snapshots)
         if any(each and each.owner == stack and each.listed for each in sources):
             return True  # A `Snapshot` policy has left one, and Cinder deletes no volume that has snapshots.
         return retains or any(each.kept or "Retain" in each.policies for each in entries)
