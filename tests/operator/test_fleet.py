@@ -100,7 +100,8 @@ def test_a_labelled_node_gets_a_hypervisor_and_is_held_until_it_is_offboarded(
     cluster, sandbox, fleet, host, operator
 ):
     def holds():
-        return [each for path in HOLDS for each in cluster.call("GET", path)["items"]]
+        found = (each for path in HOLDS for each in cluster.call("GET", path)["items"])
+        return [each for each in found if each["metadata"]["name"].startswith("hold-")]
 
     for name in ("az9", "gpu"):
         fleet.aggregate(name)
