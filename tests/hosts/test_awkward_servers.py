@@ -77,6 +77,7 @@ def test_a_fence_is_not_believed_while_the_host_reports(hosts, fleet, forced_dow
     fleet.boot("tenant", "cmp3")
     fleet.change_service("cmp3", forced_down=forced_down)
     assert "still reports" in hosts.refuses("evacuate", "cmp3", "-y", "--fence", "true", status=1)
+    assert ("still reports" if forced_down else "is up") in hosts.refuses("evacuate", "cmp3", "-y", status=1)
 
 
 def test_a_host_that_is_up_is_evacuated_once_it_is_fenced(hosts, fleet, sandbox):

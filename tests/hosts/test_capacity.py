@@ -154,3 +154,12 @@ def test_check_names_the_hosts_that_cannot_be_lost(hosts, fleet, small):
     fleet.change_service("d", status="disabled")
     assert [each["hosts"] for each in hosts.json("check", status=1)["shortages"]] == [["a"]]
     hosts("check", "b", "c")
+
+
+@pytest.mark.slow
+def test_check_gives_room_to_the_servers_of_a_dead_host_first(hosts, fleet, small, sandbox):
+    small(a=2, b=2, c=2, d=2)
+    fleet.fill(a=2, b=1, c=1, d=1)
+    sandbox.stop_host("a")
+    hosts("check", "b", "c", "d")
+    hosts("check", status=1)

@@ -264,7 +264,7 @@ def test_only_a_dead_host_is_evacuated(hosts, fleet, sandbox):
     assert fleet.servers_on("cmp3") == set()
 
     fleet.change_service("cmp3", forced_down=True)
-    assert "evacuation migration records" in hosts("enable", "cmp3", "-y", status=1).stderr
+    assert "after its evacuation" in hosts("enable", "cmp3", "-y", "--timeout", 0.002, status=1).stderr
     sandbox.start_host("cmp3")
     hosts("enable", "cmp3", "-y")
     assert (fleet.service("cmp3")["state"], fleet.service("cmp3")["status"]) == ("up", "enabled")

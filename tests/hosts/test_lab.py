@@ -159,7 +159,6 @@ def test_a_fence_is_believed_only_once_the_host_is_silent(setpoint, fleet):
     assert "still reports" in setpoint("hosts", "evacuate", HOST, "--fence", "true", "--yes", status=1).stderr
     setpoint("hosts", "evacuate", HOST, "--fence", f'{ROOT}/lab/lab kill "$SETPOINT_HOST"', "--yes")
     assert (fleet.where(server)[0] != HOST, fleet.migrations(server)) == (True, [("evacuation", "done")])
-    assert "evacuation" in setpoint("hosts", "enable", HOST, "--yes", status=1).stderr
+    assert "evacuation" in setpoint("hosts", "enable", HOST, "--yes", "--timeout", 0.05, status=1).stderr
     lab("start")
-    until(lambda: fleet.migrations(server) == [("evacuation", "completed")])
     setpoint("hosts", "enable", HOST, "--yes")

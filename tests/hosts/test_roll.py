@@ -97,8 +97,17 @@ def test_a_failed_host_stays_disabled_and_uses_the_budgets(hosts, fleet, small):
 
 
 @slow
-def test_a_failed_check_is_repeated_and_its_hook_is_not(hosts, fleet):
+def test_a_failed_check_is_repeated_and_its_hook_is_not(hosts, fleet, sandbox):
     roll(hosts, "--check", fails_on("cmp1"), status=1)
+    assert fleet.disabled() == {"cmp1": "Setpoint: rolling maintenance: failed"}
+    assert "for a roll" in hosts.refuses(
+        "apply", "-y", "-t", hosts.file("hosts: {cmp1: {maintenance: none}}"), status=1
+    )
+    sandbox.stop_host("cmp1")
+    hosts.refuses("evacuate", "--all", "-y")
+    sandbox.start_host("cmp1")
+    fleet.change_service("cmp1", status="enabled")
+    roll(hosts, "--check", "false", status=1)
     assert set(fleet.disabled()) == {"cmp1"}
     roll(hosts, "--check", "true")
     assert hosts.ran("run") == ["cmp1", "cmp2", "cmp3"]
@@ -159,6 +168,8 @@ def test_a_hook_that_outlives_a_kill_is_awaited_and_not_repeated(hosts):
     threading.Thread(target=lambda: (until(lambda: hosts.ran("run")), hosts.kill())).start()
     then = f"until [ -e {hosts.folder}/go ]; do sleep 0.02; done; {hosts.hook('ended')}"
     roll(hosts, then=then, status=KILLED)
+    assert "still running" in hosts.refuses("enable", "cmp1", "-y", status=1)
+    assert "still running" in roll(hosts, then="true", status=1).stderr
     threading.Timer(0.5, (hosts.folder / "go").touch).start()
     roll(hosts, then=then)
     assert hosts.ran("run") == hosts.ran("ended") == ["cmp1", "cmp2", "cmp3"]

@@ -20,6 +20,31 @@ def test_no_host_is_disabled_when_the_rest_lack_room(hosts, fleet, small, comman
     assert (set(fleet.disabled()), fleet.counts("c"), hosts.sent("igrate")) == ({"a", "b"}, [2], 1)
 
 
+@pytest.mark.parametrize("command", ["drain", "offboard", "roll", "apply"])
+def test_a_host_is_enabled_again_if_another_command_took_the_last_one_meanwhile(
+    hosts, fleet, small, sandbox, command
+):
+    small(a=1, b=1)
+
+    async def race(request, phase):
+        if b"disabled" in request.content:
+            sandbox.set_fields("b", disabled=True, disabled_reason="Setpoint: manual maintenance")
+
+    sandbox.intercept = race
+    more = {"roll": ("--run", "true"), "apply": ("-t", hosts.file("hosts: {a: {maintenance: manual}}"))}
+    assert "enabled again" in hosts(command, "a", "-y", *more.get(command, ()), status=1).stderr
+    assert set(fleet.disabled()) == {"b"}
+
+
+def test_a_drain_in_progress_keeps_its_room(hosts, fleet, small):
+    small(a=1, b=1, c=1)
+    fleet.fill(a=1, b=1)
+    fleet.change_service("a", status="disabled", disabled_reason="Setpoint: manual maintenance")
+    assert "lack room" in hosts.refuses("drain", "b", "-y", status=1)
+    hosts("drain", "a", "-y", "--policy", "stop")
+    assert "\\n" not in hosts("drain", "b", "-y").stdout
+
+
 def test_a_zone_keeps_an_enabled_host(hosts, fleet, sandbox):
     fleet.aggregate("edge", "edge", ["cmp1", "cmp2"])
     assert "zone edge would be left" in hosts.refuses("drain", "--zone", "edge", "-y", status=1)

@@ -122,13 +122,11 @@ def _positive(_context: click.Context, _option: click.Parameter, minutes: float 
     return minutes
 
 
-timeout_option = click.option(
-    "--timeout",
-    type=float,
-    metavar="MINUTES",
-    callback=_positive,
-    help="Stop, resumably, after this long. The default is 60.",
-)
+def limit_option(help: str) -> Callable[[Callback], Callback]:
+    return click.option("--timeout", type=float, metavar="MINUTES", callback=_positive, help=help)
+
+
+timeout_option = limit_option("Stop, resumably, after this long. The default is 60.")
 
 _ROLLBACK_CHOICES = ("enabled", "disabled", "keep")
 

@@ -9,7 +9,7 @@ from setpoint.hosts.capacity.forecast import forecast
 from setpoint.hosts.checks import require_room
 from setpoint.hosts.plan import HostEdit, HostsPlan, plan
 from setpoint.hosts.runner import Outcome, Runner
-from setpoint.hosts.spec import EvictionSpec, Maintenance
+from setpoint.hosts.spec import EvictionSpec, HostSpec, Maintenance
 from setpoint.model.problems import SetpointError
 from setpoint.resources.nova import aggregates
 
@@ -50,19 +50,21 @@ async def apply(
         outcomes = [Outcome(host, False, message) for host, message in fresh.kept_disabled.items()]
         outcomes += await asyncio.gather(*(runner.enable(edit.host) for edit in wanting(Maintenance.NONE)))
         specs = fresh.evictions
-        if specs and not all(
-            outcome.succeeded for outcome in outcomes
-        ):  # The forecast counted on those hosts.
+        if specs and not all(each.succeeded for each in outcomes):  # The forecast counted on those hosts.
             outlook = await forecast(specs, cloud)
             if outlook.refusals and not forced:
                 return outcomes + [Outcome(spec.host, False, ". ".join(outlook.refusals)) for spec in specs]
             specs = outlook.planned(specs)
-        moving = {edit.host: EvictionSpec(edit.host) for edit in fresh.host_edits} | {
+        leaving = [
+            HostSpec(edit.host, maintenance=edit.maintenance, reason=edit.reason)
+            for edit in fresh.host_edits
+            if edit.maintenance
+        ]
+        if failure := await runner.disable_all(leaving, None if forced else runner.lack_of_room(specs)):
+            return outcomes + [Outcome(spec.name, False, failure) for spec in leaving]
+        moving = {spec.name: EvictionSpec(spec.name) for spec in leaving} | {
             spec.host: spec for spec in specs
         }
-        for why in (Maintenance.TERMINATION, Maintenance.MANUAL):
-            for each in wanting(why):
-                await runner.disable(each.host, each.reason, why)
         outcomes += [await runner.drain(moving[e.host], e.reason) for e in wanting(Maintenance.MANUAL)]
         outcomes += [
             await runner.offboard(moving[e.host], e.reason) for e in wanting(Maintenance.TERMINATION)

@@ -7,6 +7,7 @@ _LONGEST = 255
 _NEW_SERVICE = "New compute service disabled due to config option."
 FAILED_TEST = "failed its smoke test"
 ROLL = "rolling maintenance"
+FAILED_ROLL = f"{ROLL}: failed"
 
 
 def marked(reason: str) -> str:
@@ -48,4 +49,6 @@ def is_due(service: Record, reason: str) -> bool:
 
 def stays_disabled(service: Record) -> str:
     host, reason = service["host"], service["disabled_reason"]
+    if by_roll(service):
+        return f"{host} stays disabled for a roll ({reason}). That roll, or `hosts enable`, enables it"
     return f"{host} stays disabled, as someone else did that ({reason}). `hosts enable --force` enables it"

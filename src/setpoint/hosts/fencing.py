@@ -15,14 +15,20 @@ _WATCHED_POLLS = 125
 """On a real cloud that is 25 seconds, in which nova-compute reports twice."""
 
 
-async def fence_all(fence: Hook, hosts: Sequence[str], runner: Runner) -> list[Outcome]:
-    """Fence held hosts. Returns the outcomes of those that may still be on, which must be left alone."""
+async def fence_all(fence: Hook | None, hosts: Sequence[str], runner: Runner) -> list[Outcome]:
+    """Fence held hosts. Returns the outcomes of those that may still be on, which must be left alone.
+
+    With no hook, it only watches those that are forced down, since that alone stops nothing.
+    """
 
     async def failure(host: str) -> str | None:
-        runner.listener.waiting(host, "Running the hook --fence")
-        if failed := (await fence.run(host)).failure:
-            return f"The hook --fence {failed}"
-        runner.restart_clock(host)
+        if fence:
+            runner.listener.waiting(host, "Running the hook --fence")
+            if failed := (await fence.run(host)).failure:
+                return f"The hook --fence {failed}"
+            runner.restart_clock(host)
+        elif not (await nova.service(runner.cloud, host) or {}).get("forced_down"):
+            return None
         wait = await runner.run(
             host, _Silence(host, runner.cloud, time.time() + _WATCHED_POLLS * runner.first_poll)
         )
@@ -51,9 +57,7 @@ class _Silence:
                 return Wait(f"Nova has no compute service on {self.host}", "blocker")
             heartbeat = service["updated_at"] or ""
             if self._heartbeat not in (None, heartbeat):
-                return Wait(
-                    f"The fence hook succeeded, but nova-compute on {self.host} still reports", "blocker"
-                )
+                return Wait(f"It is not off: nova-compute on {self.host} still reports", "blocker")
             self._heartbeat = heartbeat
             if service["state"] == "up" or (service["forced_down"] and time.time() < self.watched_until):
                 return Wait(f"Waiting for Nova to see that {self.host} is down")

@@ -19,6 +19,7 @@ from urllib.parse import quote
 from setpoint.model.polling import poll_interval
 from setpoint.model.problems import SetpointError
 from setpoint.store.files import touch_private
+from setpoint.store.locks import FileLock
 
 _WRAPPER = 'echo $$ > "$2"; /bin/sh -c "$1" < /dev/null; echo $? >> "$2"'
 """Its standard input is the locked status file, which the hook and its children do not inherit."""
@@ -103,16 +104,23 @@ class Hook:
         return ""
 
 
+def running_hooks(root: Path, host: str) -> set[Path]:
+    """The folders under `root` in which a roll's hook is running for this host."""
+    names = [f"{quote(host, safe='')}.{kind}.status" for kind in ("run", "check")]
+    return {folder for folder in root.glob("*") if any(_is_locked(folder / name) for name in names)}
+
+
+def _is_locked(path: Path) -> bool:
+    return FileLock(path).is_held()
+
+
 async def _unlocked(path: Path, deadline: float) -> bool:
     began = time.time()
-    with path.open("rb") as file:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return True
-            if time.time() > deadline:
-                return False
-            await asyncio.sleep(poll_interval(time.time() - began, 0.005, 0.25))
+    while _is_locked(path):
+        if time.time() > deadline:
+            return False
+        await asyncio.sleep(poll_interval(time.time() - began, 0.005, 0.25))
+    return True
 
 
 async def _ended(group: int) -> None:

@@ -65,7 +65,7 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
     kept = {
         name: disabling.stays_disabled(services[name])
         for name, host in file.hosts.items()
-        if host.maintenance is Maintenance.NONE and name in services and disabling.by_another(services[name])
+        if host.maintenance is Maintenance.NONE and name in services and _is_held(services[name])
     }
     warnings = [
         *pending.values(),
@@ -75,6 +75,11 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
     return HostsPlan(
         whole, present, edits, host_edits, sorted(pending), warnings, selected, evictions, outlook, kept
     )
+
+
+def _is_held(service: Record) -> bool:
+    """A file that is applied regularly must not enable a host that is being rolled, or failed that."""
+    return disabling.by_another(service) or disabling.by_roll(service)
 
 
 def _narrowed(file: HostsFile, present: Mapping[str, Aggregate], selected: frozenset[str]) -> HostsFile:
@@ -109,7 +114,7 @@ async def _forecast(
     specs = [EvictionSpec(each.host) for each in edits if each.maintenance and each.host in services]
     if not specs:
         return [], Forecast()
-    fleet = await survey(cloud, [each.host for each in edits], planned)
+    fleet = await survey(cloud, [each.host for each in edits], planned, in_maintenance=True)
     for edit in edits:
         if host := fleet.hosts.get(edit.host):
             host.enabled |= edit.maintenance is Maintenance.NONE
@@ -194,7 +199,7 @@ async def _host_edits(
         if host.maintenance is Maintenance.MANUAL:
             due = disabling.is_due(service, host.reason) or servers > 0 or name in remains.unconfirmed
         else:
-            due = service["status"] == "disabled" and not disabling.by_another(service)
+            due = service["status"] == "disabled" and not _is_held(service)
         edit = replace(edit, maintenance=host.maintenance if due else None)
         if host.traits is not None and not nodes:
             pending.setdefault(name, _skipped(name, "no hypervisor yet", file.at("hosts", name)))

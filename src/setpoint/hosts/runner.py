@@ -6,10 +6,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Protocol, TypeAlias
 
-from setpoint.hosts import nova
+from setpoint.hosts import disabling, nova
+from setpoint.hosts.capacity.forecast import forecast
 from setpoint.hosts.conditions import Kind, Wait
+from setpoint.hosts.hooks import running_hooks
 from setpoint.hosts.spec import EvictionSpec, HostSpec, Maintenance, Policy
 from setpoint.hosts.status import EvictionStatus, HostStatus, Move, Phase, dump
 from setpoint.hosts.steps.aggregates import update_aggregates
@@ -24,6 +27,8 @@ from setpoint.model.problems import SetpointError
 from setpoint.store.hosts import HostRecord, HostRecords
 
 Step: TypeAlias = Callable[[], Awaitable[Wait | None]]
+Refusals: TypeAlias = Callable[[Sequence[str]], Awaitable[list[str]]]
+"""Given the hosts that were just disabled, it says why they should not have been."""
 
 _SLOWEST_POLL = 5
 _GRACE = 30
@@ -71,13 +76,18 @@ class Runner:
     listener: Listener
     seconds: float = 3600
     first_poll: float = 0.5
+    hooks: Path | None = None
+    """The folder that has the hooks' folders."""
     _hosts: dict[str, _Host] = field(default_factory=dict)
     _evicting: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Two evictions must not both find a server group idle, and each then move a member."""
 
     @contextmanager
-    def holding(self, names: Sequence[str]) -> Iterator[None]:
-        """Lock these hosts, load their status, and start their time limit."""
+    def holding(self, names: Sequence[str], awaited: Path | None = None) -> Iterator[None]:
+        """Lock these hosts, load their status, and start their time limit.
+
+        A host is refused while a killed command's hook runs on it, unless that hook's folder is `awaited`.
+        """
         deadline = time.time() + self.seconds
         with ExitStack() as held:
             for name in names:
@@ -85,6 +95,10 @@ class Runner:
                 if not record.lock.acquire():
                     raise SetpointError(f"Another command is working on host {name}.")
                 held.callback(record.lock.release)
+                if self.hooks and (folders := running_hooks(self.hooks, name) - {awaited}):
+                    raise SetpointError(
+                        f"A hook is still running for host {name}. Its output is in {folders.pop()}."
+                    )
                 stored = record.read()
                 status, eviction = HostStatus.load(stored.get("host", {})), stored.get("eviction", {})
                 self._hosts[name] = _Host(
@@ -111,15 +125,43 @@ class Runner:
         aborted = partial(onboard, replace(spec, lifecycle=False), host.status, self.cloud)
         return await self._run(host, partial(maintain, spec, host.status, self.cloud), aborted)
 
-    async def drain_all(self, specs: Sequence[EvictionSpec], reason: str) -> list[Outcome]:
-        """Drain several hosts.
+    async def disable_all(self, specs: Sequence[HostSpec], refusals: Refusals | None) -> str | None:
+        """Disable hosts together, so that no server moves to one that is drained next. Returns any failure.
 
-        All are disabled first, so that no server moves to one that is drained next.
+        Another command may be disabling other hosts at this moment, with any state. So `refusals` is asked
+        again afterwards, and the hosts that were in service are put back if it has any.
         """
+        services = await nova.services(self.cloud)
+        before = {spec.name: services[spec.name] for spec in specs if spec.name in services}
+        serving = [
+            name for name, each in before.items() if (each["status"], each.get("state")) == ("enabled", "up")
+        ]
         for spec in specs:
-            if wait := await self.disable(spec.host, reason):
-                return [Outcome(each.host, False, wait.reason) for each in specs]
-        return [await self.drain(spec, reason) for spec in specs]
+            if wait := await self.disable(spec.name, spec.reason, spec.maintenance):
+                return wait.reason
+        if not (refusals and serving and (found := await refusals(serving))):
+            return None
+        for name in serving:
+            if (service := await nova.service(self.cloud, name)) and disabling.by_setpoint(service):
+                await nova.change_service(self.cloud, service, status="enabled")
+        return f"The cloud changed meanwhile, so {nova.some(serving)} is enabled again. {'. '.join(found)}"
+
+    def lack_of_room(self, specs: Sequence[EvictionSpec]) -> Refusals:
+        async def refusals(just_disabled: Sequence[str]) -> list[str]:
+            return (await forecast(specs, self.cloud, just_disabled)).refusals
+
+        return refusals
+
+    async def empty_all(
+        self, specs: Sequence[EvictionSpec], reason: str, why: Maintenance = Maintenance.MANUAL
+    ) -> list[Outcome]:
+        """Drain hosts, or for a termination offboard them."""
+        guarded = not any(spec.forced or spec.policy is Policy.EVACUATE for spec in specs)
+        wanted = [HostSpec(spec.host, maintenance=why, reason=reason) for spec in specs]
+        if failure := await self.disable_all(wanted, self.lack_of_room(specs) if guarded else None):
+            return [Outcome(spec.host, False, failure) for spec in specs]
+        empty = self.offboard if why is Maintenance.TERMINATION else self.drain
+        return [await empty(spec, reason) for spec in specs]
 
     async def drain(
         self, moving: EvictionSpec, reason: str, why: Maintenance = Maintenance.MANUAL
@@ -188,11 +230,6 @@ class Runner:
         )
         done = f"{spec.name} is onboarded. {host.status.test_result or untested}"
         return Outcome(spec.name, not wait, wait.reason if wait else done)
-
-    async def offboard_all(self, specs: Sequence[EvictionSpec], reason: str) -> list[Outcome]:
-        for spec in specs[1:]:
-            await self.disable(spec.host, reason, Maintenance.TERMINATION)
-        return [await self.offboard(spec, reason) for spec in specs]
 
     async def offboard(self, moving: EvictionSpec, reason: str) -> Outcome:
         name, host = moving.host, await self._host(moving.host)

@@ -1,7 +1,7 @@
 """Where each server of some hosts is to go. A drain sends each to the host that its forecast names."""
 
 from collections import ChainMap, Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from setpoint.hosts import moves
@@ -61,20 +61,23 @@ class Forecast:
         return [replace(spec, beside=together) for spec in alone]
 
 
-async def forecast(specs: Sequence[EvictionSpec], cloud: Cloud) -> Forecast:
-    return forecast_in(await survey(cloud, [spec.host for spec in specs]), specs)
+async def forecast(
+    specs: Sequence[EvictionSpec], cloud: Cloud, just_disabled: Collection[str] = ()
+) -> Forecast:
+    """Hosts that were `just_disabled` are judged as if they were still in service."""
+    fleet = await survey(cloud, [spec.host for spec in specs], in_maintenance=True)
+    for name in fleet.hosts.keys() & just_disabled:
+        fleet.hosts[name].enabled = True
+    return forecast_in(fleet, specs)
 
 
 def forecast_in(fleet: Fleet, specs: Sequence[EvictionSpec]) -> Forecast:
     """The forecast for hosts that are emptied together, with the reasons to refuse that."""
     if not (specs := [spec for spec in specs if spec.host in fleet.hosts]):
         return Forecast()
-    scheduler = Scheduler(fleet, specs[0].preferred, specs[0].target)
     serving = [spec.host for spec in specs if fleet.hosts[spec.host].in_service]
-    earlier = Forecast()
-    if serving:  # What lacks room already is no reason to refuse these.
-        earlier = predict(scheduler, [spec for spec in specs if spec.host not in serving])
-        scheduler.undo(earlier.claims)
+    crowded_out = _crowded_out(fleet, specs, serving)
+    scheduler = Scheduler(fleet, specs[0].preferred, specs[0].target)
     scheduler.close(serving)
     free: Counter[str] = Counter()
     for provider in (
@@ -92,14 +95,42 @@ def forecast_in(fleet: Fleet, specs: Sequence[EvictionSpec]) -> Forecast:
     for server, host, _ in result.claims:
         others = (name for name in roomy[server.request] if not server.group or server.group.admits(name))
         by_id[server.id].candidates = list(dict.fromkeys([host.name, *others]))
-    short, short_before = ([each for each in found.servers if each.lacks_room] for found in (result, earlier))
-    if serving and len(short) > len(short_before):
+    if short := [each for each in result.servers if each.lacks_room and each.host in serving] or crowded_out:
         names = some([f"{each.name} on {each.host}" for each in short])
         result.refusals.append(f"The other hosts lack room for these servers: {names}")
-    zones = {fleet.hosts[name].zone for name in serving}
-    zones -= {host.zone for host in fleet.hosts.values() if host.in_service and host.name not in serving}
-    result.refusals += [f"The zone {zone} would be left with no enabled host" for zone in sorted(zones)]
+    result.refusals += emptied_zones(
+        {name: (host.zone, host.in_service) for name, host in fleet.hosts.items()}, serving
+    )
     return result
+
+
+def emptied_zones(hosts: Mapping[str, tuple[str, bool]], leaving: Collection[str]) -> list[str]:
+    """The refusals for zones that these hosts are the last of. `hosts` has each zone, and if it serves."""
+    zones = {hosts[name][0] for name in leaving}
+    zones -= {zone for name, (zone, serves) in hosts.items() if serves and name not in leaving}
+    return [f"The zone {zone} would be left with no enabled host" for zone in sorted(zones)]
+
+
+def _crowded_out(fleet: Fleet, specs: Sequence[EvictionSpec], serving: Collection[str]) -> list[Prospect]:
+    """The servers that lack room, if more do once these hosts join those that are being drained already.
+
+    What another drain is to leave on its host is not known, so all that it has not stopped is counted.
+    """
+    named = {spec.host for spec in specs}
+    earlier = [spec for spec in specs if spec.host not in serving] + [
+        EvictionSpec(name, fallbacks=(Policy.STOP,))
+        for name, host in fleet.hosts.items()
+        if host.in_maintenance and host.up and host.servers and not host.enabled and name not in named
+    ]
+    if not (serving and earlier):
+        return []
+    scheduler, short = Scheduler(fleet), []
+    for leaving in ([], serving):
+        scheduler.close(leaving)
+        outlook = predict(scheduler, earlier + [spec for spec in specs if spec.host in leaving])
+        scheduler.undo(outlook.claims)
+        short.append([each for each in outlook.servers if each.lacks_room])
+    return short[1] if len(short[1]) > len(short[0]) else []
 
 
 def predict(scheduler: Scheduler, specs: Sequence[EvictionSpec], *, search: bool = True) -> Forecast:

@@ -1,7 +1,7 @@
 """Whether any N hosts can be lost, with room on the others for their servers."""
 
 import heapq
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
@@ -33,13 +33,23 @@ class Verdict:
 
 
 def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
-    """Only the hosts in `names` are lost. Any host in service may receive their servers."""
-    hosts = [fleet.hosts[name] for name in names if fleet.hosts[name].up]
-    for host in hosts:
+    """Only the hosts in `names` are lost. Any host in service may receive their servers.
+
+    The servers of those that are down already are given room first.
+    """
+    for host in (fleet.hosts[name] for name in names):
         host.servers = {id: _loosened(server) for id, server in host.servers.items()}
+    hosts = [fleet.hosts[name] for name in names if fleet.hosts[name].up]
     servers = [server for host in hosts for server in host.servers.values()]
     scheduler, lose = Scheduler(fleet), min(lose, len(hosts))
     verdict, work = Verdict(unchecked=[server for server in servers if server.unchecked]), 0
+    stranded = [
+        each for name in names if not fleet.hosts[name].up for each in fleet.hosts[name].servers.values()
+    ]
+    if shortage := _shortage(
+        scheduler, {each.host for each in stranded}, stranded, scheduler.place(stranded)
+    ):
+        return replace(verdict, shortages=[shortage])
     if _is_ample(scheduler, hosts, servers, lose):
         return verdict
     for lost in combinations(
@@ -53,11 +63,18 @@ def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
         serving = [host.name for host in lost if host.in_service]
         scheduler.close(serving)
         claims = scheduler.place(displaced)
-        if homeless := [(each, str(scheduler.obstacle(each))) for each in displaced if each.id not in claims]:
-            verdict.shortages.append(Shortage(sorted(host.name for host in lost), homeless))
+        if shortage := _shortage(scheduler, (host.name for host in lost), displaced, claims):
+            verdict.shortages.append(shortage)
         scheduler.undo(claims.values())
         scheduler.open(serving)
     return verdict
+
+
+def _shortage(
+    scheduler: Scheduler, lost: Iterable[str], displaced: Sequence[Server], placed: Collection[str]
+) -> Shortage | None:
+    homeless = [(each, str(scheduler.obstacle(each))) for each in displaced if each.id not in placed]
+    return Shortage(sorted(lost), homeless) if homeless else None
 
 
 def _loosened(server: Server) -> Server:

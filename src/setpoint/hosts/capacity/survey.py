@@ -23,9 +23,16 @@ _FEW_SERVERS = 200
 
 
 async def survey(
-    cloud: Cloud, names: Collection[str], planned: Mapping[str, Aggregate] | None = None
+    cloud: Cloud,
+    names: Collection[str],
+    planned: Mapping[str, Aggregate] | None = None,
+    *,
+    in_maintenance: bool = False,
 ) -> Fleet:
-    """The fleet, with the servers of these hosts. `planned` stands in for the cloud's aggregates."""
+    """The fleet, with the servers of these hosts, and if `in_maintenance` of all that Setpoint has disabled.
+
+    `planned` stands in for the cloud's aggregates.
+    """
     services, nodes, summaries = await asyncio.gather(
         nova.services(cloud), nova.all_nodes(cloud), placement.summaries(cloud)
     )
@@ -40,7 +47,10 @@ async def survey(
     )
     for host in fleet.hosts.values():
         host.trees = [trees[node["id"]] for node in nodes.get(host.name, ()) if node["id"] in trees]
-    chosen = [fleet.hosts[name] for name in names if name in fleet.hosts]
+    draining = (
+        name for name, host in fleet.hosts.items() if in_maintenance and host.in_maintenance and host.up
+    )
+    chosen = [fleet.hosts[name] for name in dict.fromkeys((*names, *draining)) if name in fleet.hosts]
     version = _PINNED_ZONE if await cloud.compute.supports(_PINNED_ZONE) else nova.VERSION
     found = await asyncio.gather(*(_read(cloud, host, nodes.get(host.name, ()), version) for host in chosen))
     images = await _images(cloud, (record for pairs in found for record, _ in pairs))

@@ -1,18 +1,26 @@
 """Takes one host through a roll. Each stage is stored before it begins."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from setpoint.hosts import disabling, moves, nova
+from setpoint.hosts.capacity.forecast import emptied_zones
 from setpoint.hosts.hooks import Hook
+from setpoint.hosts.roll.plan import why_unavailable
 from setpoint.hosts.roll.status import HostProgress, RollSpec, Stage
 from setpoint.hosts.runner import Outcome, Runner
-from setpoint.hosts.spec import EvictionSpec
+from setpoint.hosts.spec import EvictionSpec, HostSpec, Maintenance
 from setpoint.hosts.status import Move
 from setpoint.hosts.steps.health import await_reports, reports
+from setpoint.model.cloud import CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.store.errors import StoreError
+
+_SECONDS_TO_MARK = 30
+"""Nova calls a host that it takes to be up, so disabling one that has just died can stall."""
 
 
 class _HostFailed(SetpointError):
@@ -32,13 +40,43 @@ class HostRoll:
     async def run(self) -> Outcome:
         name = self.moving.host
         try:
-            with self.runner.holding([name]):
-                await self._advance(name)
+            with self.runner.holding([name], awaited=self.spec.run.folder):
+                try:
+                    await self._advance(name)
+                except _HostFailed as error:
+                    raise _HostFailed(f"{str(error).rstrip('.')}{await self._mark_as_failed(name)}") from None
         except StoreError:
             raise
         except SetpointError as error:
             return Outcome(name, False, f"{name} failed: {str(error).rstrip('.')}", self._moves)
         return Outcome(name, True, f"{name} is rolled and enabled", self._moves)
+
+    async def _mark_as_failed(self, name: str) -> str:
+        """Say so in Nova's reason, and disable the host if someone has enabled it. Returns what to add."""
+        with suppress(CloudError, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_MARK):
+                if not (service := await nova.service(self.runner.cloud, name)):
+                    return ""
+                unverified = service["status"] == "enabled" and self.progress.stage is Stage.RETURNING
+                if (unverified or disabling.by_roll(service)) and await self._disable(
+                    name, disabling.FAILED_ROLL
+                ):
+                    return ". It is still enabled"
+        return ""
+
+    async def _disable(self, name: str, mark: str) -> str | None:
+        async def refusals(just_disabled: Sequence[str]) -> list[str]:
+            services = await nova.services(self.runner.cloud)
+            hosts = {
+                host: (each.get("zone", ""), not why_unavailable(each)) for host, each in services.items()
+            }
+            return emptied_zones(hosts, just_disabled)
+
+        spec = HostSpec(name, maintenance=Maintenance.MANUAL, reason=self._reason(mark))
+        return await self.runner.disable_all([spec], None if self.spec.moving.forced else refusals)
+
+    def _reason(self, mark: str) -> str:
+        return ": ".join(filter(None, (mark, self.spec.reason)))
 
     async def _advance(self, name: str) -> None:
         spec, progress, runner = self.spec, self.progress, self.runner
@@ -69,8 +107,10 @@ class HostRoll:
         self._enter(Stage.DONE)
 
     async def _drain(self, name: str) -> None:
-        cloud, reason = self.runner.cloud, ": ".join(filter(None, (disabling.ROLL, self.spec.reason)))
-        outcome = await self.runner.drain(self.moving, reason)
+        cloud = self.runner.cloud
+        if failure := await self._disable(name, disabling.ROLL):
+            raise _HostFailed(failure)
+        outcome = await self.runner.drain(self.moving, self._reason(disabling.ROLL))
         self._moves = tuple(outcome.moves)
         if not outcome.succeeded:
             raise _HostFailed(outcome.message)

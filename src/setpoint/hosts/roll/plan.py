@@ -28,6 +28,10 @@ class RollPlan:
     unavailable: dict[str, str] = field(default_factory=dict)
     """The hosts that are out of service for another cause, and are left alone, each with that cause."""
     begun: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    """Those that have begun, and that Nova's reason shows to have failed."""
+    taken_over: list[str] = field(default_factory=list)
+    """Those that another roll has begun and has not failed, so that it may still be at work on them."""
     pending: list[str] = field(default_factory=list)
     batches: Batches = field(default_factory=Batches)
 
@@ -41,6 +45,10 @@ async def plan_roll(
     for name in hosts:
         _sort_in(plan, name, services[name])
     unknown = [name for name in plan.begun if status.stage(name) is Stage.PENDING]
+    plan.failed = [
+        name for name in plan.begun if disabling.reason_of(services[name]).startswith(disabling.FAILED_ROLL)
+    ]
+    plan.taken_over = [name for name in unknown if name not in plan.failed]
     needless = await _needless(spec.skip_if, [*plan.pending, *unknown]) if spec.skip_if else set()
     for name in unknown:  # Another roll, or another state, disabled it.
         status.hosts[name] = HostProgress(Stage.RETURNING if name in needless else Stage.DRAINING)

@@ -55,7 +55,12 @@ async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nov
     theirs = disabling.by_another(service) and not spec.forced
     if not theirs:
         if service["forced_down"]:
-            await nova.change_service(cloud, service, forced_down=False)
+            try:
+                await nova.change_service(cloud, service, forced_down=False)
+            except CloudError as error:
+                if error.status != 400:
+                    raise
+                return Wait(f"Waiting for {spec.name} to start, and to clean up after its evacuation")
             service = await nova.service(cloud, spec.name) or service
         if service["state"] != "up":
             return Wait(f"{spec.name} is down. Waiting for its nova-compute to report")

@@ -20,7 +20,7 @@ from setpoint.cli.commands.hosts.options import (
 from setpoint.cli.options import format_option, stacked, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit, say, some_of, styled
 from setpoint.client.target import Target
-from setpoint.hosts.spec import EvictionSpec, Policy
+from setpoint.hosts.spec import EvictionSpec, Maintenance, Policy
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import InvalidInput
 
@@ -164,7 +164,7 @@ class _Emptying:
         return report(outcomes, self.as_json)
 
     async def _hosts(self, services: Mapping[str, "Record"], cloud: Cloud) -> list[str]:
-        from setpoint.hosts import checks
+        from setpoint.hosts import checks, disabling
 
         selection = self.selection
         if self.verb == "Offboard" and selection.hosts:  # A host may have lost its service already.
@@ -177,8 +177,9 @@ class _Emptying:
         hosts = await selection.resolve(services, cloud)
         if self.verb != "Evacuate" or selection.hosts:
             return hosts
+        hosts = [name for name in hosts if not disabling.by_roll(services[name])]
         if not (down := [name for name in hosts if services[name]["state"] != "up"]):
-            raise InvalidInput("None of these hosts is down.")
+            raise InvalidInput("None of these hosts is down, other than for a roll.")
         return down
 
     async def _forecast(self, specs: Sequence[EvictionSpec], cloud: Cloud) -> "Forecast":
@@ -192,12 +193,18 @@ class _Emptying:
     ) -> None:
         from setpoint.cli.commands.hosts.forecast_view import show_forecast
         from setpoint.cli.login_view import show_login
+        from setpoint.hosts import disabling
 
         show_login(cloud.login, err=self.as_json)
         show_forecast(hosts, outlook, err=self.as_json, refusals=self.dry_run or self.force)
         if self.verb == "Offboard":
             removal = "its aggregate memberships, compute service and resource providers are deleted"
             say(styled(f"Once {'a host' if hosts[1:] else hosts[0]} is empty, {removal}."), err=self.as_json)
+        if rolled := [name for name in hosts if name in services and disabling.by_roll(services[name])]:
+            say(
+                styled(f"A roll has disabled, and may be working on: {some_of(rolled)}.", "yellow"),
+                err=self.as_json,
+            )
         if self.fence and (alive := [name for name in hosts if services[name]["state"] == "up"]):
             say(
                 styled(f"Still up, and to be powered off: {some_of(alive)}.", "red", bold=True),
@@ -208,11 +215,12 @@ class _Emptying:
         from setpoint.cli.commands.hosts.session import hook
         from setpoint.hosts.fencing import fence_all
 
-        if self.verb == "Offboard":
-            return await runner.offboard_all(specs, self.reason)
-        unfenced = []
+        if self.verb != "Evacuate":
+            why = Maintenance.TERMINATION if self.verb == "Offboard" else Maintenance.MANUAL
+            return await runner.empty_all(specs, self.reason, why)
+        fence = None
         if self.fence:
             fence = hook("fence", self.fence, self.hook_seconds, self.timeout, self.target, runner.cloud)
-            unfenced = await fence_all(fence, [spec.host for spec in specs], runner)
+        unfenced = await fence_all(fence, [spec.host for spec in specs], runner)
         fenced = [spec for spec in specs if spec.host not in {each.host for each in unfenced}]
-        return unfenced + await runner.drain_all(fenced, self.reason)
+        return unfenced + await runner.empty_all(fenced, self.reason)

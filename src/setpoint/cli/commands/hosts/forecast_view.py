@@ -38,7 +38,7 @@ def show_forecast(hosts: Sequence[str], outlook: Forecast, *, err: bool, refusal
         amounts = ", ".join(
             f"{name} {need:,} of {outlook.free[name]:,}" for name, need in sorted(outlook.needed.items())
         )
-        say(styled(f"\nCapacity needed, of what other hosts have free: {amounts}."), err=err)
+        say(f"\nCapacity needed, of what other hosts have free: {styled(amounts)}.", err=err)
     if outlook.obstructed:
         say(styled(f"{counted(len(outlook.obstructed), 'server')} can go nowhere.", "red"), err=err)
     elif unchecked := sum(bool(each.unchecked) for each in outlook.servers):

@@ -71,7 +71,9 @@ class Bars(Lines):
     def waiting(self, host: str, reason: str) -> None:
         super().waiting(host, reason)
         if host and "" in self._tasks:  # In a roll, each host in progress keeps a line.
-            self._bars.update(self._bar(host), description=harmless(f"{host}: {reason}"))
+            if host in self._tasks:
+                self._bars.remove_task(self._tasks[host])
+            self._tasks[host] = self._bars.add_task(harmless(f"{host}: {reason}"), total=None)
 
     def ended(self, outcome: Outcome) -> None:
         super().ended(outcome)

@@ -23,6 +23,8 @@ def show_roll(plan: RollPlan, spec: RollSpec, login: Login, *, err: bool) -> Non
     servers, began = plan.batches.servers, datetime.fromtimestamp(plan.status.began_at, UTC)
     note(f"Finished since this roll began, at {began:%Y-%m-%d %H:%M}Z", plan.finished)
     note("Carried on from where they stopped", plan.begun)
+    note("Failed before, and enabled if they pass now", plan.failed, "yellow")
+    note("Taken over from another roll, which must not be running", plan.taken_over, "red")
     note("Left out by --skip-if", plan.skipped)
     note(
         "Left out, and not rolled",
@@ -93,12 +95,9 @@ def report_roll(roll: Roll, plan: RollPlan, spec: RollSpec, as_json: bool) -> Ex
         summary = f"{cause}{counted(len(left), 'host')} left: {some_of(left)}. The same command carries on."
         say(styled(summary, "red"), err=True)
     elif plan.unavailable:
-        say(
-            styled(
-                f"Not rolled, since they are out of service: {some_of(list(plan.unavailable))}.", "yellow"
-            ),
-            err=True,
-        )
+        names = some_of(list(plan.unavailable))
+        advice = "Roll them by name later, since the same command would begin again with every host."
+        say(styled(f"Not rolled, since they are out of service: {names}. {advice}", "yellow"), err=True)
     elif not roll.outcomes:
         say("There is nothing to roll.", err=as_json)
     return Exit.FAILED if left else status

@@ -15,7 +15,7 @@ from setpoint.cli.commands.hosts.options import (
     reason_option,
     selection_options,
 )
-from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
+from setpoint.cli.options import format_option, limit_option, target_options, yes_option
 from setpoint.cli.output import Exit, counted, say, some_of, styled
 from setpoint.client.target import Target
 from setpoint.hosts.spec import EvictionSpec, Policy
@@ -82,7 +82,7 @@ def _windows(
 @reason_option
 @pace_options
 @hook_timeout_option
-@timeout_option
+@limit_option("The limit for each drain, each hook and each wait. The default is 60.")
 @yes_option
 @target_options
 @format_option
@@ -90,7 +90,7 @@ def roll(pause: bool, policies: tuple[Policy, ...], **options: Any) -> Exit:
     """Drain each host, run a hook on it, wait for it to return, check it and enable it.
 
     A hook is a shell command that gets the host's name in $SETPOINT_HOST. A host that fails stays disabled.
-    After a pause, a failure or a kill, the same command carries on. --timeout applies to each wait.
+    After a pause, a failure or a kill, the same command carries on.
 
     \b
     Example:

@@ -38,7 +38,13 @@ def as_admin(target: Target, work: Callable[[Cloud], Awaitable[T]]) -> T:
 @contextmanager
 def running(target: Target, cloud: Cloud, minutes: float | None) -> Iterator[Runner]:
     with target.open_store() as store, closing(progress()) as listener:
-        yield Runner(cloud, store.hosts, listener, 60 * (minutes or 60), target.pace.first_poll)
+        yield Runner(
+            cloud, store.hosts, listener, 60 * (minutes or 60), target.pace.first_poll, _hooks_folder(target)
+        )
+
+
+def _hooks_folder(target: Target) -> Path:
+    return Path(f"{target.state_file}.hooks")
 
 
 def hook(
@@ -46,7 +52,7 @@ def hook(
 ) -> Hook:
     """Its output goes beside the state, into a folder for this command on this cloud."""
     key = repr((command, cloud.login.catalog_id or cloud.login.auth_url, cloud.login.region))
-    folder = Path(f"{target.state_file}.hooks", hashlib.sha256(key.encode()).hexdigest()[:12])
+    folder = _hooks_folder(target) / hashlib.sha256(key.encode()).hexdigest()[:12]
     return Hook(kind, command, folder, seconds if math.isfinite(seconds) else 60 * (minutes or 60))
 
 
