@@ -55,20 +55,18 @@ class Bench:
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(fill, range(len(SMALL_COMPUTES))))
 
-    def moves(self) -> int:
-        ours = set(self.fleet.booted)
-        return sum(
-            each["instance_uuid"] in ours for each in self.fleet.nova("GET", "/os-migrations")["migrations"]
-        )
+    def moves(self) -> Counter[str]:
+        ours, records = set(self.fleet.booted), self.fleet.nova("GET", "/os-migrations")["migrations"]
+        return Counter(each["status"] for each in records if each["instance_uuid"] in ours)
 
     def timed(self, name: str, work) -> tuple[float, int]:
         before, began = self.moves(), time.perf_counter()
         work()
         seconds, moves = time.perf_counter() - began, self.moves() - before
         print(
-            f"{name}: {seconds:.0f} s, {moves} moves, leaving {self.fleet.counts(SMALL_COMPUTES)}", flush=True
+            f"{name}: {seconds:.0f} s, {dict(moves)}, leaving {self.fleet.counts(SMALL_COMPUTES)}", flush=True
         )
-        return seconds, moves
+        return seconds, moves["completed"]
 
     def roll(self) -> None:
         self.hosts("roll", *SMALL_COMPUTES, "--run", self.hook, "--max-unavailable", "2", "--yes")

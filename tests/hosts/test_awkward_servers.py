@@ -20,7 +20,7 @@ def test_each_server_gets_the_first_policy_that_works(hosts, fleet, sandbox):
         "asleep": fleet.boot("asleep", "cmp3", "SUSPENDED"),
         "off": fleet.boot("off", "cmp3", "SHUTOFF", metadata={"lab:fail": "cold_migration"}),
     }
-    hosts("drain", "cmp3", "-y", "--policy", "live,cold,stop", "--move-timeout", 0.01, "--parallel", 6)
+    hosts("drain", "cmp3", "-y", "--policy", "live,cold,stop", "--move-timeout", 0.025, "--parallel", 6)
     failed, cold = ("live-migration", "failed"), ("migration", "confirmed")
     assert {name: (fleet.where(id)[1], fleet.migrations(id)) for name, id in servers.items()} == {
         "plain": ("ACTIVE", [("live-migration", "completed")]),

@@ -138,7 +138,7 @@ def test_rebalance_makes_the_fewest_moves_within_a_zone(hosts, fleet, small):
 def test_a_move_that_fails_fails_the_rebalance(hosts, fleet, small, sandbox):
     small(a=4, b=4)
     fleet.fill(a=4)
-    sandbox.fail_next("server.live_migrate")
+    sandbox.fail_next("server.live_migrate", 4)
     assert "cannot move" in hosts("rebalance", "-y", status=1).stderr
     hosts("rebalance", "-y")
     assert (fleet.counts("ab"), fleet.disabled()) == ([2, 2], {})

@@ -93,7 +93,7 @@ def test_servers_that_cannot_move_are_named_and_hold_up_no_other(hosts, fleet, s
     sandbox.set_fields(fleet.boot("busy", "cmp3"), task_state="image_uploading")
     good = fleet.boot("good", "cmp3")
 
-    said = hosts("drain", "cmp3", "-y", "--parallel", 1, "--move-timeout", 0.005, status=1).stderr
+    said = hosts("drain", "cmp3", "-y", "--parallel", 1, "--move-timeout", 0.025, status=1).stderr
     named = {line.split()[2]: line for line in said.splitlines() if line.startswith("cannot move:")}
     for name, reason in {
         "failing": "its live migration failed: its migration record says 'failed'",

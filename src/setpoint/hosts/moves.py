@@ -173,18 +173,16 @@ async def group(cloud: Cloud, group_id: str) -> Record | None:
     return None if answer is None else dict(answer["server_group"])
 
 
-async def all_groups(cloud: Cloud) -> list[Record]:
-    """Every project's server groups. Nova pages them by offset, with no link to the next page."""
+async def all_groups(cloud: Cloud, most: int) -> list[Record] | None:
+    """Every project's server groups, or None if there are `most` or more. Nova pages them by offset."""
     found: list[Record] = []
-    while True:
-        query: Query = {"all_projects": "1", "offset": len(found)}
-        if not (
-            page := (await cloud.compute.get("/os-server-groups", query, version=nova.VERSION))[
-                "server_groups"
-            ]
-        ):
+    while len(found) < most:
+        query: Query = {"all_projects": "1", "offset": len(found), "limit": most - len(found)}
+        page = (await cloud.compute.get("/os-server-groups", query, version=nova.VERSION))["server_groups"]
+        if not page:
             return list({each["id"]: each for each in found}.values())
         found += page
+    return None
 
 
 async def group_is_moving(cloud: Cloud, server: Record, group_id: str) -> bool:

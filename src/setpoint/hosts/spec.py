@@ -85,6 +85,8 @@ class EvictionSpec:
     """The time limit of the whole eviction, in seconds since the epoch."""
     destinations: Mapping[str, str] = field(default_factory=dict)
     """The forecast's host for each server, by id. An empty one leaves the choice to Nova."""
+    groups: Mapping[str, str] = field(default_factory=dict)
+    """The id of each server's group, or empty, as far as the forecast has read that."""
     failed_at: Mapping[str, Collection[str]] = field(default_factory=dict)
     """The hosts to which each server has failed to move."""
     preferred: frozenset[str] = frozenset()

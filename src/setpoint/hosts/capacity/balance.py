@@ -34,12 +34,12 @@ def balance(fleet: Fleet, names: Collection[str], moving: EvictionSpec) -> list[
 
 
 def evictions_of(transfers: Sequence[Transfer], moving: EvictionSpec) -> list[EvictionSpec]:
-    """The partial evictions that make one round. A move that fails is not worth another try."""
+    """The partial evictions that make one round. A move that fails is tried once more."""
     by_source: dict[str, dict[str, str]] = defaultdict(dict)
     for server, source, destination in transfers:
         by_source[source][server.id] = destination
     return [
-        replace(moving, host=host, destinations=each, partial=True, attempts=1)
+        replace(moving, host=host, destinations=each, partial=True, attempts=2)
         for host, each in by_source.items()
     ]
 
@@ -91,7 +91,7 @@ class _Pool:
             if gap <= largest * (mine + theirs):
                 continue
             for server in sorted(
-                servers, key=lambda s: (abs(gap - 2 * self._size(s) * (mine + theirs)), s.id)
+                servers, key=lambda s: (abs(gap - 2 * self._size(s) * (mine + theirs)), bool(s.group), s.id)
             ):
                 if self._size(server) and self._scheduler.fits(server, host) and _keeps_apart(server, host):
                     return self._scheduler.claim(server, host)

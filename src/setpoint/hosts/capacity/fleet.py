@@ -115,6 +115,7 @@ class Group:
     most_per_host: int = 1
     members: Counter[str] = field(default_factory=Counter)
     """How many of its members each host has."""
+    id: str = ""
 
     def admits(self, host: str) -> bool:
         """Nova counts the server itself, so even the only member of an affinity group is tied to its host."""

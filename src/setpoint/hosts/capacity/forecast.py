@@ -56,7 +56,8 @@ class Forecast:
             if each.destination and each.host in chosen:
                 single_try = specs[0].attempts == 1 and each.unchecked
                 chosen[each.host][each.id] = "" if single_try else each.destination
-        alone = [replace(spec, destinations=chosen[spec.host], beside=()) for spec in specs]
+        groups = {server.id: server.group.id if server.group else "" for server, _, _ in self.claims}
+        alone = [replace(spec, destinations=chosen[spec.host], groups=groups, beside=()) for spec in specs]
         together = tuple(alone)
         return [replace(spec, beside=together) for spec in alone]
 

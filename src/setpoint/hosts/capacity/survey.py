@@ -18,8 +18,8 @@ from setpoint.resources.nova import aggregates
 from setpoint.resources.nova.aggregate_rules import Aggregate
 
 _PINNED_ZONE = "2.96"
-_FEW_SERVERS = 200
-"""Up to this many, asking each server for its group is cheaper than listing every group of the cloud."""
+_GROUPS_A_SERVER = 20
+"""Listing this many server groups costs Nova about as much as showing one server, which names its group."""
 
 
 async def survey(
@@ -140,14 +140,15 @@ async def _images(cloud: Cloud, records: Iterable[Record]) -> dict[str, Record |
 
 
 async def _add_groups(cloud: Cloud, servers: Mapping[str, Server]) -> None:
-    if len(servers) > _FEW_SERVERS:
-        listed: Sequence[Record | None] = await moves.all_groups(cloud)
-    else:
+    listed: Sequence[Record | None] | None = await moves.all_groups(cloud, _GROUPS_A_SERVER * len(servers))
+    if listed is None:
         ids = set(await asyncio.gather(*(moves.group_of(cloud, id) for id in servers))) - {""}
         listed = await asyncio.gather(*(moves.group(cloud, id) for id in ids))
 
     async def add(found: Record) -> None:
-        group = Group(found["policy"], int((found["rules"] or {}).get("max_server_per_host", 1)))
+        group = Group(
+            found["policy"], int((found["rules"] or {}).get("max_server_per_host", 1)), id=found["id"]
+        )
         others = await asyncio.gather(
             *(nova.server(cloud, id) for id in found["members"] if id not in servers)
         )

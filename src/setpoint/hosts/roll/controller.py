@@ -147,8 +147,9 @@ class Roll:
             spec for name, (spec, _) in self._working.items() if self._status.stage(name) is Stage.DRAINING
         ]
         waiting, step = list(self._queue), size + LOOK_AHEAD
-        for start in range(0, min(step, len(waiting)) if self._working else len(waiting), step):
-            candidates = waiting[start : start + step]
+        chunks = [waiting[start : start + step] for start in range(0, len(waiting), step)]
+        # The plan's order usually holds, so at first only the hosts that are next in it are read.
+        for candidates in filter(None, (waiting[:size], *(chunks[:1] if self._working else chunks))):
             fleet = await survey(self._runner.cloud, [*(spec.host for spec in draining), *candidates])
             for name in self._working.keys() & fleet.hosts.keys():  # It may not be disabled yet.
                 fleet.hosts[name].enabled, fleet.hosts[name].in_maintenance = False, True

@@ -16,6 +16,10 @@ from setpoint.hosts.spec import EvictionSpec, Policy
 from setpoint.hosts.status import EvictionStatus, Move, Phase, Reason
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 
+_NO_HOST = "No valid host"
+_STALE_PAUSES = 24
+"""For up to two minutes, Nova's scheduler still counts a group's member on the host that it has left."""
+
 
 @dataclass
 class Dispatcher:
@@ -36,7 +40,11 @@ class Dispatcher:
         return self.spec.is_out_of_time or time.time() - move.since > self.spec.move_seconds
 
     async def start_more(self) -> bool:
-        """Mark more moves as starting; their requests follow once that is stored. Failed ones go last."""
+        """Start more moves. Failed ones go last.
+
+        A live migration is sent at once, as it leaves nothing to clear up. Any other request follows in the
+        next pass, once the move is stored as starting.
+        """
         flying = [move for move in self.status.moves if move.in_flight]
         ready = sorted(
             (move for move in self.status.moves if self._is_ready(move, bool(flying))),
@@ -72,14 +80,18 @@ class Dispatcher:
         for move in ready:
             if started >= room or not (method := self.method(move)):
                 continue
-            if move.group is UNSET:
+            if move.group is UNSET and move.id in self.spec.groups:
+                move.group = self.spec.groups[move.id]
+            elif move.group is UNSET:
                 move.group = "" if method is Policy.STOP else await moves.group_of(self.cloud, move.id)
             held = move.group and (move.group in groups or await self._held_by_group(move))
             groups.add(move.group)
             if held:
                 continue
             move.phase, move.method, move.since, started = Phase.STARTING, method, 0, started + 1
-            if method is Policy.STOP:
+            if method is Policy.LIVE:
+                await self._request(move, self.servers[move.id], method)
+            elif method is Policy.STOP:
                 move.exhausted = [Policy.LIVE, Policy.COLD]
                 self.status.stopped_instances = list(dict.fromkeys([*self.status.stopped_instances, move.id]))
         return started
@@ -130,7 +142,10 @@ class Dispatcher:
     async def send(self, move: Move, server: Record, method: Policy) -> None:
         if move.group and await moves.group_is_moving(self.cloud, server, move.group):
             move.phase = Phase.QUEUED
-            return None
+        else:
+            await self._request(move, server, method)
+
+    async def _request(self, move: Move, server: Record, method: Policy) -> None:
         if move.destination and method is not Policy.STOP and not await self._takes_servers(move.destination):
             move.phase = Phase.QUEUED
             return move.avoid_destination()
@@ -152,7 +167,10 @@ class Dispatcher:
         move.mark(Phase.QUEUED, f"its {moves.DESCRIPTIONS[Policy(move.method)]} failed: {cause}")
         self.status.conditions.set(Kind.MIGRATING, False, "Failed", f"{move.label}: {move.detail}")
         move.since = time.time()
-        move.avoid_destination()
+        if not self.spec.partial:
+            move.avoid_destination()
+        if move.group and move.attempts == self.spec.attempts - 1 and _NO_HOST in cause:
+            move.since += _STALE_PAUSES * self.spec.pause_seconds
         if move.attempts >= self.spec.attempts:
             self.fall_back(move, move.detail)
 

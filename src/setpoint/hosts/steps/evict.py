@@ -38,6 +38,8 @@ async def evict(spec: EvictionSpec, status: EvictionStatus, cloud: Cloud) -> Wai
             migrations = {
                 id: each for id, each in migrations.items() if each["migration_type"] == "evacuation"
             }
+        if _is_only_waiting(spec, status, migrations):
+            return Wait(status.conditions.message(Kind.EVICTING))
         servers = await nova.servers(cloud, spec.host)
         wait = await _Pass(Dispatcher(spec, status, cloud, servers, migrations), service).run()
     except CloudError as error:
@@ -45,6 +47,20 @@ async def evict(spec: EvictionSpec, status: EvictionStatus, cloud: Cloud) -> Wai
     if wait:
         status.conditions.set(Kind.EVICTING, True, "Running", wait.reason)
     return wait
+
+
+def _is_only_waiting(spec: EvictionSpec, status: EvictionStatus, migrations: dict[str, Record]) -> bool:
+    """Whether no move can start, and all are young live migrations. That spares Nova the costly listing."""
+    flying = [move for move in status.moves if move.in_flight]
+    young = min(2 * spec.pause_seconds, spec.force_seconds, spec.move_seconds)
+    is_full = len(flying) >= spec.parallel or not any(move.phase == Phase.QUEUED for move in status.moves)
+    return (
+        bool(flying)
+        and is_full
+        and not spec.is_out_of_time
+        and all(move.method == Policy.LIVE and move.id in migrations for move in flying)
+        and all(time.time() - move.since < young for move in flying)
+    )
 
 
 class _Pass:
@@ -72,7 +88,9 @@ class _Pass:
         if not may_send and not any(move.in_flight for move in left):
             return Wait(check, "blocker")
         if any(move.phase != Phase.STUCK for move in left):
-            return Wait(f"Servers left on {spec.host}: {len(left)}", "store" if started else "work")
+            unsent = started and not all(move.phase == Phase.MOVING for move in left if move.in_flight)
+            idle = started and not any(move.in_flight for move in left)
+            return Wait(f"Servers left on {spec.host}: {len(left)}", "store" if unsent or idle else "work")
         return await self._conclude()
 
     async def _follow(self, move: Move, *, may_send: bool) -> None:
