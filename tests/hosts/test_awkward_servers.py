@@ -47,6 +47,19 @@ def test_a_server_that_no_other_host_suits_is_stopped(hosts, fleet, sandbox):
     assert (fleet.where(server), fleet.migrations(server)) == (("cmp3", "SHUTOFF"), [])
 
 
+def test_a_groups_member_outwaits_the_schedulers_stale_view(hosts, fleet, sandbox):
+    server = fleet.boot("member", "cmp3", group=fleet.group("anti-affinity"))
+
+    async def refuse(request, phase):
+        if b"igrate" in request.content and sum(b"igrate" in each.content for each in sandbox.requests) <= 3:
+            for host in ("cmp1", "cmp2"):
+                sandbox.set_fields(host, disabled=phase == "before")
+
+    sandbox.intercept = refuse
+    hosts("drain", "cmp3", "-y")
+    assert [status for _, status in fleet.migrations(server)] == ["error"] * 3 + ["completed"]
+
+
 def test_a_slow_live_migration_is_forced_to_complete(hosts, fleet):
     server = fleet.boot("slow", "cmp3", metadata=SLOW)
     hosts("drain", "cmp3", "-y", "--force-complete", 0.002)

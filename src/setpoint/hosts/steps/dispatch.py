@@ -130,7 +130,7 @@ class Dispatcher:
                 continue  # It has left, or its host was enabled. The next pass sees that.
             if prospect.destination:
                 # The last try is left to Nova's scheduler, which knows what the forecast cannot check.
-                last = move.attempts == spec.attempts - 1 and (move.attempts or prospect.unchecked)
+                last = move.attempts >= spec.attempts - 1 and (move.attempts or prospect.unchecked)
                 move.destination = "" if last else prospect.destination
             elif flying:  # A server that is moving holds resources on two hosts, so the verdict waits.
                 move.reason = Reason.NO_HOST
@@ -169,9 +169,15 @@ class Dispatcher:
         move.since = time.time()
         if not self.spec.partial:
             move.avoid_destination()
-        if move.group and move.attempts == self.spec.attempts - 1 and _NO_HOST in cause:
+        if (
+            move.group
+            and move.attempts == self.spec.attempts
+            and _NO_HOST in cause
+            and move.method != Policy.EVACUATE
+        ):
             move.since += _STALE_PAUSES * self.spec.pause_seconds
-        if move.attempts >= self.spec.attempts:
+            move.detail += ". It is tried once more, when Nova's view of its server group is up to date"
+        elif move.attempts >= self.spec.attempts:
             self.fall_back(move, move.detail)
 
     def fall_back(self, move: Move, reason: str) -> None:
