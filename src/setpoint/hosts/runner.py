@@ -79,8 +79,6 @@ class Runner:
     hooks: Path | None = None
     """The folder that has the hooks' folders."""
     _hosts: dict[str, _Host] = field(default_factory=dict)
-    _evicting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Two evictions must not both find a server group idle, and each then move a member."""
 
     @contextmanager
     def holding(self, names: Sequence[str], awaited: Path | None = None) -> Iterator[None]:
@@ -196,12 +194,7 @@ class Runner:
 
     async def _evict(self, host: _Host, moving: EvictionSpec) -> Wait | None:
         moving = replace(moving, deadline=host.deadline, pause_seconds=25 * self.first_poll)
-
-        async def one_pass() -> Wait | None:
-            async with self._evicting:
-                return await evict(moving, host.eviction, self.cloud)
-
-        return await self._run(host, one_pass, grace=_GRACE)
+        return await self._run(host, partial(evict, moving, host.eviction, self.cloud), grace=_GRACE)
 
     async def enable(self, name: str, *, forced: bool = False) -> Outcome:
         host = await self._host(name)

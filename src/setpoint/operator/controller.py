@@ -46,7 +46,7 @@ class Controller:
         self._cloud, self._cluster, self._lease, self._settings = cloud, cluster, lease, settings
         self._workers: dict[tuple[str, str], _Worker] = {}
         self._slots = asyncio.Semaphore(_PASSES_AT_ONCE)
-        # Two evictions must not both find a server group idle, and each then move a member.
+        # Each eviction plans around the destinations that the others have stored.
         self._one_eviction = asyncio.Lock()
         self._one_admission = asyncio.Lock()
         self.leading = asyncio.Event()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from msgspec import UNSET, UnsetType
@@ -84,17 +85,25 @@ class Dispatcher:
                 move.group = self.spec.groups[move.id]
             elif move.group is UNSET:
                 move.group = "" if method is Policy.STOP else await moves.group_of(self.cloud, move.id)
-            held = move.group and (move.group in groups or await self._held_by_group(move))
-            groups.add(move.group)
-            if held:
-                continue
-            move.phase, move.method, move.since, started = Phase.STARTING, method, 0, started + 1
-            if method is Policy.LIVE:
-                await self._request(move, self.servers[move.id], method)
-            elif method is Policy.STOP:
-                move.exhausted = [Policy.LIVE, Policy.COLD]
-                self.status.stopped_instances = list(dict.fromkeys([*self.status.stopped_instances, move.id]))
+            async with self._group_lock(move):
+                held = move.group and (move.group in groups or await self._held_by_group(move))
+                groups.add(move.group)
+                if not held:
+                    await self._begin(move, method)
+                    started += 1
         return started
+
+    def _group_lock(self, move: Move) -> AbstractAsyncContextManager[object]:
+        """Two evictions must not both find a server group idle, and each then move a member."""
+        return self.cloud.lock(move.group) if move.group else nullcontext()
+
+    async def _begin(self, move: Move, method: Policy) -> None:
+        move.phase, move.method, move.since = Phase.STARTING, method, 0
+        if method is Policy.LIVE:
+            await self._request(move, self.servers[move.id], method)
+        elif method is Policy.STOP:
+            move.exhausted = [Policy.LIVE, Policy.COLD]
+            self.status.stopped_instances = list(dict.fromkeys([*self.status.stopped_instances, move.id]))
 
     async def _held_by_group(self, move: Move) -> bool:
         if not await moves.group_is_moving(self.cloud, self.servers[move.id], move.group or ""):
@@ -140,10 +149,11 @@ class Dispatcher:
                 move.exhausted, move.attempts = [Policy.LIVE, Policy.COLD], 0
 
     async def send(self, move: Move, server: Record, method: Policy) -> None:
-        if move.group and await moves.group_is_moving(self.cloud, server, move.group):
-            move.phase = Phase.QUEUED
-        else:
-            await self._request(move, server, method)
+        async with self._group_lock(move):
+            if move.group and await moves.group_is_moving(self.cloud, server, move.group):
+                move.phase = Phase.QUEUED
+            else:
+                await self._request(move, server, method)
 
     async def _request(self, move: Move, server: Record, method: Policy) -> None:
         if move.destination and method is not Policy.STOP and not await self._takes_servers(move.destination):
