@@ -10,6 +10,8 @@ from tests.support.rig import STACK
 from tests.support.samples import network, port, ref, resource, server, volume
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 STATUSES = [0, 413, 429, 500, 502, 503]
 ATTACHED = resource("OS::Cinder::VolumeAttachment", instance_uuid=ref("server"), volume_id=ref("disk"))
 WHOLE = network() | {"port": port(), "server": server(), "disk": volume(), "attached": ATTACHED}

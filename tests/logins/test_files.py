@@ -86,6 +86,7 @@ def test_a_mistake_in_another_cloud_does_not_matter(load):
     assert load(FILE + "  theirs: nonsense\n")["username"] == "zoë"
 
 
+@pytest.mark.slow
 def test_no_slip_of_the_keyboard_gives_a_traceback_or_shows_the_password(load):
     @settings(max_examples=60)
     @given(st.integers(0, len(FILE)), st.integers(0, 3), st.text(" \t\n:-{}[]#'\"&*!%?|1", max_size=2))

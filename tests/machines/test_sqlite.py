@@ -47,6 +47,7 @@ def test_an_older_library_is_refused_by_name_before_anything_is_made(tmp_path, m
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_query_takes_more_values_than_sqlite_has_parameters_and_any_text(store):  # noqa: F811
     for number, name in enumerate(ODD):
         store.claim(replace(new_root(), id=f"id{number}", key=f"key{number}", name=name))

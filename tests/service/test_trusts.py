@@ -10,6 +10,8 @@ from tests.support.rig import Rig
 from tests.support.samples import value
 from tests.support.service import running_service, tenant, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def command(sandbox, tmp_path):

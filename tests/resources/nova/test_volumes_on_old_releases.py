@@ -14,6 +14,8 @@ from tests.support.losses import (
 )
 from tests.support.servers import failure, server, show
 
+pytestmark = pytest.mark.slow
+
 FAILS = {"lab:fail": "spawn"}
 
 
