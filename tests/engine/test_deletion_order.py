@@ -174,3 +174,25 @@ async def test_what_a_lost_create_made_gives_way_to_its_renamed_resource(rig):
     assert await rig.killed(rig.up(named("old")), is_allocated)
     await rig.up(named("new"))
     assert await ids_of(rig, "floatingip") == {rig.ids()["new"]}
+
+
+@pytest.mark.parametrize(
+    "unique",
+    [
+        resource("OS::Neutron::Port", network="private", fixed_ips=[{"ip_address": "10.0.0.203"}]),
+        resource("OS::Neutron::Port", network="private", mac_address="fa:16:3e:00:00:07"),
+        resource("OS::Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24"),
+    ],
+    ids=["address", "mac", "range"],
+)
+async def test_what_an_unfinished_create_made_gives_way_to_its_renamed_resource(rig, unique):
+    net = {"net": resource("OS::Neutron::Net")}
+
+    def is_marked(seen, phase):
+        return seen.changes and "/tags/" in seen.path
+
+    await rig.up(net)
+    assert await rig.killed(rig.up(net | {"old": unique}), is_marked)
+    old = rig.ids()["old"]
+    await rig.up(net | {"new": unique})
+    assert old and old not in {*await ids_of(rig, "port"), *await ids_of(rig, "subnet")}

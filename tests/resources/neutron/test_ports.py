@@ -73,7 +73,7 @@ async def test_a_rolled_back_port_gets_its_floating_ip_back(any_rig):
 async def test_a_port_gives_up_nothing_that_its_successor_does_not_name(rig):
     await rig.up(network() | {"port": port()})
     requests = await changes_for(rig, network() | {"port": port(**NEW_MAC)})
-    assert [request.method for request in requests] == ["post", "delete"]
+    assert [request.method for request in requests if "/tags/" not in request.path] == ["post", "delete"]
 
 
 async def test_a_port_with_a_fixed_mac_is_deleted_before_it_is_replaced(any_rig):

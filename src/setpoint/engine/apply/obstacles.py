@@ -15,6 +15,7 @@ from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.preflight.dependants import Dependants, bare_links
 from setpoint.engine.preflight.losses import data_held
 from setpoint.engine.preflight.quota import exceeded, extra_demand
+from setpoint.engine.preflight.unconfirmed import is_unread
 from setpoint.engine.state import transitions
 from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import CloudError
@@ -38,7 +39,7 @@ class Obstacles:
         """Remove one obstacle. Releasing is tried first: it can be undone, and this may be a rename."""
         run = self._run
         async with run.making_room:
-            await self._identify_unconfirmed()
+            await self._read_unfinished()
             leaving = [each for each in run.unwanted.values() if run.tree.has(each) and each.physical_id]
             if await self._release(leaving):
                 return
@@ -46,12 +47,15 @@ class Obstacles:
                 if await self._delete(blocker):
                     return
 
-    async def _identify_unconfirmed(self) -> None:
-        """Find the objects of removed instances whose creates got no answer: they may be in the way too."""
+    async def _read_unfinished(self) -> None:
+        """Read the objects of removed instances whose creates did not end: they may be in the way too."""
         run = self._run
         for each in list(run.unwanted.values()):
-            lost = run.tree.has(each) and each.physical_id is None and each.unanswered
-            if lost and (seen := (await run.observer.read(each)).instance):
+            if (
+                run.tree.has(each)
+                and is_unread(run.engine, each)
+                and (seen := (await run.observer.read(each)).instance)
+            ):
                 Lifecycle(run, run.tree.path_of(each), each).record_observation(seen)
 
     async def _release(self, leaving: Sequence[ResourceInstance]) -> bool:
