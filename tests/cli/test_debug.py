@@ -1,6 +1,8 @@
 """`--debug` shows requests and tracebacks, and no secret."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -71,6 +73,13 @@ def test_a_traceback_has_the_message_of_the_last_exception_alone():
         shown = masked_traceback(error)
     assert "ValueError\n" in shown and shown.endswith("KeyError: 'postgresql://******@db/state'")
     assert secret not in shown
+
+
+def test_a_crash_without_it_quotes_no_secret():
+    program = "from setpoint.cli.startup import prepare_process; prepare_process(); int('hunter' + '2')"
+    crashed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert crashed.returncode == 1 and "ValueError\nThis is a bug" in crashed.stderr
+    assert "hunter2" not in crashed.stderr
 
 
 def test_credentials_in_a_url_are_masked_without_being_known():

@@ -30,6 +30,11 @@ def masked_traceback(error: BaseException) -> str:
     return "".join(lines) + (f"{type(error).__name__}: {message}" if message else last.rstrip())
 
 
+def bare_traceback(error: BaseException) -> str:
+    """The same with no message at all, for when no secrets have been collected to mask it with."""
+    return "".join(_lines(error, set()))
+
+
 def _lines(error: BaseException, seen: set[int]) -> Iterator[str]:
     seen.add(id(error))
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
