@@ -7,7 +7,7 @@ service itself, and go to a login that would have been shown the object.
 import json
 from collections.abc import Awaitable, Callable, Mapping
 
-from setpoint.cloud.errors import request_id
+from setpoint.cloud.errors import is_marked
 from setpoint.cloud.request import Request
 from setpoint.model.cloud import CloudError, Login, NotFound, Query
 from setpoint.model.values import Json
@@ -26,7 +26,7 @@ def is_from_gateway(request: Request, headers: Mapping[str, str], body: bytes) -
     # Apache itself turns away a name with a slash, so no object can be had by it.
     if request.method == "GET" and "%2F" in request.url.partition("?")[0]:
         return False
-    if request_id(headers) or "X-Trans-Id" in headers:
+    if is_marked(headers):
         return False
     if request.service == "image" and any(phrase in body for phrase in _GLANCE_PHRASES):
         return False

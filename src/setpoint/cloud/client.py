@@ -1,6 +1,7 @@
 """The implementation of `Cloud` over HTTP."""
 
 import asyncio
+import json
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -17,6 +18,7 @@ from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.service import HttpService
 from setpoint.cloud.transport import Transport
 from setpoint.model.cloud import CloudError, Login, Patience, Service
+from setpoint.model.problems import InvalidInput
 from setpoint.model.removals import Removal
 from setpoint.model.values import Json
 
@@ -42,6 +44,7 @@ class HttpCloud:
         self._transport = Transport(
             identity, pace, self._announce_change, self._announce_removal, self._nearest_patience
         )
+        self._refused_logins: dict[str, InvalidInput] = {}
         self._services: dict[str, Service] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.compute = self.service("compute")
@@ -76,9 +79,7 @@ class HttpCloud:
                 config = {**login, "region_name": region or "", "verify": not insecure}
                 if ca_cert and not insecure:  # keystoneauth takes certificates only from a file.
                     config["cacert"] = contexts.enter_context(_as_file(ca_cert))
-                home = cast(
-                    HttpCloud, await contexts.enter_async_context(connect(config=config, pace=self._pace))
-                )
+                home = await self._log_in_abroad(config, contexts)
             region = region or home.login.region
             endpoints = home._endpoints.for_region(region, ca_cert, insecure)
             other = HttpCloud(
@@ -87,6 +88,31 @@ class HttpCloud:
             contexts.push_async_callback(other.close)
             other._origin = self
             yield other
+
+    async def _log_in_abroad(self, config: Mapping[str, Json], contexts: AsyncExitStack) -> "HttpCloud":
+        """Log in with a remote stack's credentials. Refused ones are not sent for each such stack again."""
+        key = json.dumps([config["auth_type"], config["auth"]], sort_keys=True)
+        async with self.lock(key):
+            if key in self._refused_logins:
+                raise self._refused_logins[key]
+            try:
+                return cast(
+                    HttpCloud, await contexts.enter_async_context(connect(config=config, pace=self._pace))
+                )
+            except InvalidInput as refusal:
+                if refusal.problems[0].code == ("refused login",):
+                    self._refused_logins[key] = refusal
+                raise
+
+    @asynccontextmanager
+    async def another(self, region: str) -> AsyncIterator["HttpCloud"]:
+        identity = self._identity
+        endpoints = Endpoints(identity.settings, identity.token.access, region)
+        other = HttpCloud(replace(self.login, region=region), identity, endpoints, self._pace, Memo())
+        try:
+            yield other
+        finally:
+            await other.close()
 
     def lock(self, object_id: str) -> asyncio.Lock:
         return self._locks.setdefault(object_id, asyncio.Lock())

@@ -46,13 +46,13 @@ def log_in(
     return connect_as(Identity(settings, pace, Memo()), known_as)
 
 
-def begin_login(name: str | None, *, may_ask: bool = True) -> "Identity":
+def begin_login(name: str | None, *, may_ask: bool = True, strict: bool = False) -> "Identity":
     """Start a login in the background. Pass the result to `connect_as`."""
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
     from setpoint.cloud.settings import load_settings
 
-    identity = Identity(load_settings(name, None, may_ask=may_ask), DEFAULT_PACE, Memo())
+    identity = Identity(load_settings(name, None, may_ask=may_ask, strict=strict), DEFAULT_PACE, Memo())
     identity.begin()
     return identity
 

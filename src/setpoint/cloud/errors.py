@@ -3,11 +3,15 @@
 import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from setpoint.cloud.pace import seconds_in
 from setpoint.model.cloud import CloudError, Conflict, NoAnswer, NotFound, Unavailable
+from setpoint.model.masking import Masker
 from setpoint.model.values import Json
+
+E = TypeVar("E", bound=CloudError)
 
 LONGEST_MESSAGE = 1000
 _TAIL = 300
@@ -48,6 +52,17 @@ def request_id(headers: Mapping[str, str]) -> str:
     return one_line(headers.get("X-OpenStack-Request-Id") or headers.get("X-Compute-Request-Id") or "")
 
 
+def is_marked(headers: Mapping[str, str]) -> bool:
+    """Whether an answer has the id that OpenStack's services give to each request."""
+    return bool(request_id(headers) or "X-Trans-Id" in headers)
+
+
+def without(error: E, credentials: Iterable[str]) -> E:
+    """The error with these masked. A gateway may quote the request that it refuses."""
+    masker = Masker(credentials)
+    return type(error)(masker.mask(error.message), error.status, error.kind, error.request_id)
+
+
 def error_from(
     service: str,
     status: int,
@@ -58,7 +73,7 @@ def error_from(
     sent_body: bool = True,
 ) -> CloudError:
     """`root` is the service's address. The message has it, unless the service itself explains a refusal."""
-    text, is_own = body.decode(errors="replace"), bool(request_id(headers) or "X-Trans-Id" in headers)
+    text, is_own = body.decode(errors="replace"), is_marked(headers)
     try:
         kind, message = _explanation(json.loads(text))
     except (ValueError, RecursionError):

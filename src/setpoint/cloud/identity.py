@@ -17,7 +17,8 @@ from keystoneauth1 import exceptions
 from openstack.config.cloud_region import CloudRegion
 
 from setpoint import __version__
-from setpoint.cloud.errors import error_from, one_line, root_cause
+from setpoint.cloud.credentials import keep_credentials_at_home, secrets_in
+from setpoint.cloud.errors import error_from, one_line, root_cause, without
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request_log import log_requests_of
@@ -46,6 +47,7 @@ class Identity:
         self._session.user_agent = USER_AGENT
         self._session.timeout = cast(float, (self.pace.connect_timeout, self.pace.read_timeout))
         log_requests_of(self._session.session)
+        keep_credentials_at_home(self._session.session)
         self._tokens = TokenSource(settings, self._session)
         self._url = normal_auth_url(self._tokens.auth_url)
         self._source = settings.source if isinstance(settings, CloudSettings) else LoginSource()
@@ -65,7 +67,9 @@ class Identity:
         except CloudError as error:
             if error.status in _REFUSALS:
                 raise InvalidInput(
-                    Problem(str(error), None, " ".join(self._source.warnings()) or None)
+                    Problem(
+                        str(error), None, " ".join(self._source.warnings()) or None, code=("refused login",)
+                    )
                 ) from None
             raise
         access, self._url = self.token.access, normal_auth_url(self._tokens.auth_url)
@@ -85,6 +89,7 @@ class Identity:
             ),
             other_regions=tuple(other_regions),
             source=self._source,
+            user_name=access.username or "",
         )
 
     async def fresh_token(self) -> Token:
@@ -144,7 +149,7 @@ class Identity:
                 early, self._early = self._early, None
                 return await asyncio.wrap_future(early or self._request_token())
             except exceptions.ClientException as cause:
-                error = self._explain(cause)
+                error = without(self._explain(cause), secrets_in(self.settings.config.get("auth") or {}))
                 pause = self.pace.pause(failures, str(getattr(cause, "retry_after", None) or ""))
                 if not error.is_outage or failures >= tries or time.monotonic() + pause > deadline:
                     raise error from None

@@ -56,13 +56,15 @@ class CloudSettings(CloudRegion):
 
 
 def load_settings(
-    name: str | None, config: Mapping[str, Any] | None, *, may_ask: bool = True
+    name: str | None, config: Mapping[str, Any] | None, *, may_ask: bool = True, strict: bool = False
 ) -> CloudSettings:
     """The settings of one cloud. A password or passcode that they lack is asked for, at a terminal.
 
-    With `config`, the user's files, variables and terminal are left alone.
+    With `config`, the user's files, variables and terminal are left alone. With `strict`, variables only
+    fill in what the named cloud lacks.
     """
     loader = _Loader(name or variable("cloud"), is_users=config is None, may_ask=may_ask and config is None)
+    loader.strict = strict
     try:
         settings = loader.load(config)
     except (ConfigException, ClientException) as error:
@@ -81,6 +83,7 @@ def load_settings(
 
 class _Loader(OpenStackConfig):
     _cloud_region_class = CloudSettings
+    strict = False
 
     def __init__(self, name: str | None, *, is_users: bool, may_ask: bool) -> None:
         """The SDK's own constructor reads the files and may fail, so `load` calls it."""
@@ -143,7 +146,9 @@ class _Loader(OpenStackConfig):
         clouds = self.cloud_config["clouds"]
         if self.envvar_key in clouds:
             clouds[self.envvar_key] = {
-                key: each for key, each in clouds[self.envvar_key].items() if each != ""
+                key: value
+                for key, each in clouds[self.envvar_key].items()
+                if (value := each.removesuffix("\r") if isinstance(each, str) else each) != ""
             }
         in_files = [str(each) for each in clouds if each != self.envvar_key and clouds[each] != self.defaults]
         name = self._name or self.default_cloud or ""
@@ -175,15 +180,19 @@ class _Loader(OpenStackConfig):
         own = super().magic_fixes(copy.deepcopy(config))
         own = {key.replace("-", "_"): value for key, value in (own["auth"] | own).items()}
         cloud = self._source.cloud_name
-        auth_type = (cloud and variable("auth_type")) or own["auth_type"] or "password"
-        methods = (cloud and variable("auth_methods")) or own.get("auth_methods") or []
+        yields = cloud and not self.strict
+        auth_type = (yields and variable("auth_type")) or own["auth_type"] or "password"
+        methods = (yields and variable("auth_methods")) or own.get("auth_methods") or []
         methods = methods.split(",") if isinstance(methods, str) else methods
         config["auth_type"] = auth_type = {"token_endpoint": "admin_token"}.get(auth_type, auth_type)
         try:
             self._options = options_of([auth_type, *(methods if auth_type == "v3multifactor" else ())])
         except InvalidInput as error:
             raise self.mistake(str(error), "auth_type", error.problems[0].suggestion) from None
-        if cloud:
+        if cloud and self.strict:
+            own["region_name"] = self._get_region(cloud)["name"]
+            config |= variables.completing(cloud, own, variables.given_settings(self._options))
+        elif cloud:
             config |= (given := variables.given_settings(self._options))
             if region := variable("region_name"):
                 given["region_name"], own["region_name"] = region, self._get_region(cloud)["name"]
@@ -203,6 +212,11 @@ class _Loader(OpenStackConfig):
                 if not (auth.get(f"{owner}_domain_id") or auth.get(f"{owner}_domain_name")):
                     auth[f"{owner}_domain_id"] = default
         self._check(auth)
+        for key in auth.keys() & {
+            "token",
+            "access_token",
+        }:  # These go into a header, which has no line break.
+            auth[key] = auth[key] and auth[key].strip()
         self._check_certificates(config)
         for key, option in options.items():
             if (option.prompt or key == "password") and not auth.get(key):

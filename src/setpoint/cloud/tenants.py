@@ -4,6 +4,7 @@ Every call blocks.
 """
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +17,9 @@ from keystoneauth1.session import Session
 from openstack.config.cloud_region import CloudRegion
 from requests import Response
 
-from setpoint.cloud.errors import error_from
-from setpoint.cloud.identity import USER_AGENT
+from setpoint.cloud.credentials import keep_credentials_at_home
+from setpoint.cloud.errors import error_from, without
+from setpoint.cloud.identity import LOCKOUT_SECONDS, USER_AGENT
 from setpoint.cloud.request_log import log_requests_of
 from setpoint.model.cloud import CloudError, Login
 from setpoint.model.problems import InvalidInput
@@ -62,6 +64,9 @@ class Tenants:
         verify, certificate = settings.get_requests_verify_args()
         self._session = Session(verify=verify, cert=certificate, timeout=_TIMEOUT, user_agent=USER_AGENT)
         log_requests_of(self._session.session)
+        for each in (self._session, self._own_session):
+            keep_credentials_at_home(each.session)
+        self._refused_until = 0.0
         self._trust_tokens: TTLCache[str, AccessInfo] = TTLCache(1000, _TRUST_TOKEN_SECONDS)
         self._mutex = threading.Lock()
 
@@ -137,10 +142,19 @@ class Tenants:
         return CloudRegion(config=self._config, auth_plugin=_Supplied(self.own.auth_url, obtain))
 
     def _own_token(self) -> str:
+        self._require_accepted()
         try:
             return self._own_session.get_token() or ""
+        except exceptions.Unauthorized:
+            self._refused_until = time.monotonic() + LOCKOUT_SECONDS
+            raise _own_refusal() from None
         except exceptions.ClientException as error:
             raise CloudError(f"The service cannot log in: {type(error).__name__}") from None
+
+    def _require_accepted(self) -> None:
+        """Keep a refused password from being sent for each request, which would lock the account."""
+        if time.monotonic() < self._refused_until:
+            raise _own_refusal()
 
     def _trust_token(self, trust_id: str, *, renewing: bool) -> AccessInfo:
         with self._mutex:
@@ -149,7 +163,14 @@ class Tenants:
             return known
         loader: loading.BaseLoader[BaseIdentityPlugin] = loading.get_plugin_loader(self._auth_type)
         plugin = loader.load_from_options(**self._credentials, trust_id=trust_id)
-        info = plugin.get_access(self._session)
+        self._require_accepted()
+        try:
+            info = plugin.get_access(self._session)
+        except exceptions.Unauthorized:
+            # Only a login without the trust tells whether it is the password that was refused.
+            self._own_session.invalidate()
+            self._own_token()
+            raise
         with self._mutex:
             self._trust_tokens[trust_id] = info
         return info
@@ -180,5 +201,12 @@ class Tenants:
                 f"Cannot reach Keystone at {self.own.auth_url}: {type(error).__name__}"
             ) from None
         if response.status_code >= 300 and response.status_code not in tolerated:
-            raise error_from("identity", response.status_code, response.headers, response.content)
+            refusal = error_from("identity", response.status_code, response.headers, response.content)
+            raise without(refusal, (token, subject))
         return response
+
+
+def _own_refusal() -> CloudError:
+    return CloudError(
+        "Keystone has refused the service's own password. Mend that, and restart the service", 401
+    )

@@ -6,7 +6,7 @@ import aiohttp
 from yarl import URL
 
 from setpoint.cloud.absence import is_from_gateway
-from setpoint.cloud.errors import error_from, one_line, request_id
+from setpoint.cloud.errors import error_from, is_marked, one_line, request_id, without
 from setpoint.cloud.identity import USER_AGENT
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request import Request
@@ -22,6 +22,8 @@ KEEP_ALIVE = 4
 class Wire:
     def __init__(self, pace: RequestPace) -> None:
         self._pace = pace
+        self._marking: set[str] = set()
+        """The services whose answers have had request ids."""
         self._brisk = aiohttp.ClientTimeout(
             total=pace.timeout, sock_connect=pace.connect_timeout, sock_read=pace.read_timeout
         )
@@ -67,7 +69,14 @@ class Wire:
             error = error_from(
                 request.service, status, headers, body, root, sent_body=request.body is not None
             )
-            return None, error, self._pace.asked_for(headers.get("Retry-After"))
+            return (
+                None,
+                without(error, token.headers.values()),
+                self._pace.asked_for(headers.get("Retry-After")),
+            )
+        if self._is_from_another(request, response):
+            message = f"The answer of {where} is not its own. It may be the page of something in front of it"
+            return None, NoAnswer(message, status), 0
         if request.raw:
             return Answer(status, headers, body), None, 0
         # An empty page must not pass for an object that is absent.
@@ -80,6 +89,19 @@ class Wire:
                 return None, None, 0
             message = f"The answer of {where} is not JSON. It may be the page of something in front of it"
             return None, NoAnswer(message, status, "", request_id(headers)), 0
+
+    def _is_from_another(self, request: Request, response: aiohttp.ClientResponse) -> bool:
+        """Whether a success is a gateway's, such as its page for maintenance, so that nothing was done.
+
+        It is if it lacks the request id that the service has given before. A proxy may strip all of those,
+        so otherwise only a web page counts.
+        """
+        if is_marked(response.headers):
+            self._marking.add(request.service)
+            return False
+        is_for_versions = len(request.url.rstrip("/")) <= len(request.endpoint.root)
+        is_page = response.status == 200 and response.content_type == "text/html"
+        return is_page or (request.service in self._marking and not is_for_versions)
 
 
 class _Dropped(Exception):

@@ -36,6 +36,10 @@ class NotFound(CloudError):
     """A 404 that proves absence: the service's own, to a login that may read."""
 
 
+class OwnedByAnother(CloudError):
+    """The object belongs to another user, not to the project, so this login cannot see or change it."""
+
+
 class Conflict(CloudError):
     """The cloud answered 409."""
 
@@ -102,6 +106,7 @@ class Login:
     other_regions: tuple[str, ...] = ()
     """If the settings name no region, the other regions that they could mean."""
     source: LoginSource = field(default=LoginSource(), compare=False)
+    user_name: str = field(default="", compare=False)
 
     @property
     def is_privileged(self) -> bool:
@@ -214,6 +219,9 @@ class Cloud(Protocol):
 
         Its changes await this cloud's `before_change`.
         """
+
+    def another(self, region: str) -> AbstractAsyncContextManager["Cloud"]:
+        """An independent connection under the same login, for an operation that runs beside this one's."""
 
     def offers(self, service_type: str) -> bool:
         """Whether the catalog has this service in this region."""

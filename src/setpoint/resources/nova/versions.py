@@ -6,6 +6,7 @@ from setpoint.model.requirements import ApiVersion
 CONSOLES = "2.8"
 KEY_OWNER = "2.10"
 SOFT_POLICIES = "2.15"
+DELETED_ACTIONS = "2.21"
 READ = "2.46"
 """The last in which a server shows the id of its flavor."""
 TAGGED_ATTACH = "2.49"

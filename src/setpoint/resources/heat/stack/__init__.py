@@ -1,8 +1,8 @@
 """OS::Heat::Stack."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
@@ -77,7 +77,10 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
 
     async def prepare(self, context: Context) -> None:
         async with _there(context) as there:
-            context.save(run_here=not there.offers(remote.SERVICE) and not context.callback_config.serving)
+            context.save(
+                run_here=not there.offers(remote.SERVICE) and not context.callback_config.serving,
+                project_id=there.login.project_id,
+            )
 
     async def create(self, context: Context) -> str:
         if context.data["run_here"]:
@@ -117,6 +120,7 @@ class Stack(ResourceType, CustomSyntax, Forecast, Suspendable):
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         async with _there(context) as there:
+            context.save(project_id=there.login.project_id)
             return await (_run if context.data.get("run_here") else _send_update)(context, there)
 
     async def suspend(self, context: Context) -> None:
@@ -154,8 +158,16 @@ async def _validate(there: Cloud, bundle: Value, where: str) -> Objection | None
     return None
 
 
-def _there(context: ReadContext) -> AbstractAsyncContextManager[Cloud]:
-    return remote.reached(context.cloud, context.properties, context.callback_config)
+@asynccontextmanager
+async def _there(context: ReadContext) -> AsyncIterator[Cloud]:
+    """The remote stack's cloud. In another project, the stack would seem to be gone."""
+    async with remote.reached(context.cloud, context.properties, context.callback_config) as there:
+        made_in, reached = context.data.get("project_id"), there.login.project_id
+        if made_in not in (None, reached) and context.physical_id:
+            raise Failed(
+                f"The remote stack is in project {made_in}, but its credentials now lead to {reached}."
+            )
+        yield there
 
 
 def _bundle(context: Context) -> Bundle:

@@ -56,9 +56,11 @@ async def act(context: Context, action: str, body: Json = None, version: str = v
         return await context.cloud.compute.post(path(context.id, "action"), {action: body}, version=version)
 
 
-async def history(cloud: Cloud, server_id: str) -> list[Json]:
+async def history(cloud: Cloud, server_id: str, version: str | None = None) -> list[Json]:
     """What has been asked of the server, newest first. A request that failed later has a `message`."""
-    return await cloud.compute.listing(path(server_id, "os-instance-actions"), "instanceActions")
+    return await cloud.compute.listing(
+        path(server_id, "os-instance-actions"), "instanceActions", version=version
+    )
 
 
 async def until_booted(context: Context) -> Json:

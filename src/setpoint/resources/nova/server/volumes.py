@@ -6,7 +6,7 @@ be changed, so Nova is never told: `data["deferred_volumes"]` has those that are
 
 from collections.abc import Iterable, Mapping
 
-from setpoint.model.cloud import CloudError
+from setpoint.model.cloud import CloudError, NotFound
 from setpoint.model.steps import Busy, Context, Failed, State
 from setpoint.model.values import Json
 from setpoint.resources.cinder.volumes import VOLUMES, fetch, path_of, until_deleted
@@ -68,7 +68,20 @@ async def note_ending(context: Context) -> None:
     server = await api.fetch(context.cloud, context.id) if deferred(context) else None
     if server and api.task(server) != "deleting":
         attached = block_devices.attached_volumes(server)
-        context.save(ending_volumes=[each for each in deferred(context) if each in attached])
+        actions = len(await api.history(context.cloud, context.id))
+        context.save(
+            ending_volumes=[each for each in deferred(context) if each in attached], ending_after=actions
+        )
+
+
+async def _any_was_detached(context: Context) -> bool:
+    """Whether somebody detached a volume before the server went, during an interrupted deletion."""
+    try:
+        actions = await api.history(context.cloud, context.id, versions.DELETED_ACTIONS)
+    except NotFound:
+        return True  # Its records have been archived, so nothing shows that nobody did.
+    since = actions[: max(len(actions) - context.data.get("ending_after", 0), 0)]
+    return any(each["action"] == "detach_volume" for each in since)
 
 
 def note_unused(context: Context, server: Mapping[str, Json]) -> None:
@@ -87,6 +100,8 @@ async def clear_up(context: Context) -> None:
     """After the server is gone: wait until its given volumes are free, and delete those that are to go."""
     for volume_id in block_devices.given_volumes(context.properties):
         await context.until(VOLUMES, volume_id, _not_detaching, "detaching a volume")
+    if ending(context) and await _any_was_detached(context):
+        context.save(ending_volumes=None)
     for volume_id in ending(context):
         await _delete_deferred(context, volume_id)
     for volume_id in context.data.get("unused_volumes", ()):
