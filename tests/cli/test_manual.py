@@ -1,7 +1,12 @@
 """The commands that the README and the first page of the manual show."""
 
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +35,31 @@ def test_the_first_stack(tmp_path):
     setpoint = Command(tmp_path)
     *_, last = [setpoint(*words).stdout for words in commands("docs/first-stack.md")]
     assert "DELETE_COMPLETE" in last
+
+
+@pytest.mark.slow
+def test_a_team_on_shared_postgresql(setpoint, tmp_path, postgresql):
+    folder = shutil.copytree(ROOT / "examples/team", tmp_path / "team")
+    variables = {
+        "SETPOINT_STATE": postgresql.new_database(),
+        "XDG_DATA_HOME": str(tmp_path),
+        "DB_PASSWORD": "correct-horse",
+    }
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.S))
+    done = subprocess.run(
+        ["sh", "-e"],
+        input=script,
+        cwd=folder,
+        env=setpoint.environ | variables | {"PATH": path},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "size: 1 -> 2" in done.stdout and "No drift: stack app" in done.stdout
+    assert "### Plan for stack `app`" in (folder / "plan.md").read_text()
+    assert "correct-horse" not in done.stdout + done.stderr + (folder / "app.plan").read_text()
 
 
 def test_every_link_leads_somewhere():

@@ -7,7 +7,8 @@ import click
 import pytest
 
 from setpoint.cli.differences import difference_lines
-from setpoint.engine.preflight.proposals import Request, propose
+from setpoint.engine.preflight.proposals import propose
+from setpoint.engine.preflight.requests import Request
 from setpoint.engine.views.plans import plan_report
 from setpoint.model.cloud import CloudError
 from setpoint.model.masking import Masker

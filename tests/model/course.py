@@ -2,7 +2,7 @@
 
 import re
 
-from tests.model import hand, lost_states, snapshots, steps  # noqa: F401 - `lost_states` adds steps.
+from tests.model import hand, lost_states, snapshots, steps, team  # noqa: F401 - These add steps.
 from tests.model.features import FEATURES
 from tests.model.history import STACK
 from tests.model.judge.ledger import HAND
@@ -31,20 +31,12 @@ def play(h):
 
 
 def repair(h):
-    # A rule that was added by hand counts as drift only once its group has inline rules to compare it with.
-    rules = h.stored().settings.get("Rules") if h.state.exists(STACK) else None
-    is_comparable = not (h.drifted and rules and not rules["ports"] and rules["https"] != "property")
     case = _insisting(h, lambda: h.up_regardless(h.design, converge=True))
     if not case.reached and _lift_policies(h):
         case = _insisting(h, lambda: h.up_regardless(h.design, converge=True))
     if case.reached:
         in_error = any(not h.court.ledger.cloud.is_sound(each.id) for each in steps.objects(h))
-        if (
-            is_comparable
-            and not (in_error or h.misled)
-            and h.random.random() < 0.3
-            and (run := h.look("drift")).status != 0
-        ):
+        if not (in_error or h.misled) and h.random.random() < 0.3 and (run := h.look("drift")).status != 0:
             h.findings.append(f"drift: just after a repair: {run.out}{run.err}")
     elif not (h.misled or _rightly_refused(h, case)):
         h.findings.append(

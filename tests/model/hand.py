@@ -24,6 +24,8 @@ CHANGES = []
 class Hand:
     def __init__(self, sandbox, user):
         self.sandbox, self.user = sandbox, user
+        self.edits = {}
+        """The values that it has set, by id and field."""
 
     def send(self, method, path, body=None, query=None):
         """The answer's body, or None if the cloud refuses."""
@@ -39,6 +41,9 @@ class Hand:
         key = kind.removeprefix("identity_")
         made = self.send("POST", PATHS[kind], {key: fields})
         return made and made[key].get("id")
+
+    def sandbox_row(self, id):
+        return next(row for _, row in self.sandbox.rows() if row["id"] == id)
 
     def volume(self):
         return self.make("volume", size=1)
@@ -86,6 +91,7 @@ def add_a_port(hand, entry):
 @to("network")
 def rename(hand, entry):
     hand.send("PUT", f"{PATHS['network']}/{entry.id}", {"network": {"name": "by hand"}})
+    hand.edits[entry.id, "name"] = "by hand"
 
 
 @to("security_group")
@@ -97,7 +103,9 @@ def add_a_rule(hand, entry):
 
 @to("floatingip")
 def disassociate(hand, entry):
+    was_linked = hand.send("GET", f"{PATHS['floatingip']}/{entry.id}")["floatingip"]["port_id"]
     hand.send("PUT", f"{PATHS['floatingip']}/{entry.id}", {"floatingip": {"port_id": None}})
+    hand.edits |= {(entry.id, "port_id"): hand.sandbox_row(entry.id)["port_id"]} if was_linked else {}
 
 
 @to("identity_project")

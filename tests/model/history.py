@@ -12,6 +12,7 @@ from tests.model.declared import declarations
 from tests.model.design import Design, any_design
 from tests.model.features import FEATURES, KEYS
 from tests.model.hand import Hand
+from tests.model.judge import overwrites
 from tests.model.judge.case import Operation
 from tests.model.judge.court import Court
 from tests.model.judge.ledger import HAND
@@ -38,6 +39,7 @@ class History:
         """Whether anything has been changed by hand: ever, and since the stack last converged."""
         self.misled = False
         """Whether a service has denied one of its own objects."""
+        self.protected = False
         self._revisions = []
 
     def draw_design(self):
@@ -73,6 +75,9 @@ class History:
         """The design that the stack was last given, or went back to."""
         number = self.state.status(stack)["description"]
         return self._revisions[int(number)] if number and self.state.exists(stack) else Design()
+
+    def revision(self, description):
+        return self._revisions[int(description)].copy()
 
     def up(self, design, *words, stack=STACK, converge=False, replace=()):
         words = [
@@ -129,6 +134,7 @@ class History:
             disturbed=struck or run.status is None or self.terminal.deaths > deaths,
             hindered=self.hindered,
             obstructed=self.touched
+            or self.protected
             or self.misled
             or self._keeps_something(stack, before, operation)
             or (bool(before.cloud.half_restored) and not (operation and operation.restores)),
@@ -140,6 +146,7 @@ class History:
                 entry.edited = False
         # A service that denies its own object is believed. That excuses a twin or a leftover, but no loss.
         self.findings += [each for each in findings if not (self.misled and each.startswith(_OF_BELIEF))]
+        self.findings += overwrites.unannounced(case, ledger, self.hand.edits)
         self.hindered = False
         self._tell(case)
         texts = {"output": run.out + run.err, "the plan": run.plans, "events": self.state.events(stack)}
@@ -158,6 +165,8 @@ class History:
         sources = (before.entries.get(before.cloud.rows[id]["volume_id"]) for id in snapshots)
         if any(each and each.owner == stack and each.listed for each in sources):
             return True  # A `Snapshot` policy has left one, and Cinder deletes no volume that has snapshots.
+        if any("Snapshot" in each.policies and not before.cloud.is_sound(each.id) for each in entries):
+            return True  # Nova takes no image of a server in ERROR, so it is not deleted.
         return retains or any(each.kept or "Retain" in each.policies for each in entries)
 
     def _calm_down(self):

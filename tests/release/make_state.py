@@ -19,7 +19,7 @@ import setpoint
 from setpoint.client.session import open_session
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
-from setpoint.engine.preflight.proposals import Request
+from setpoint.engine.preflight.requests import Request
 from tests.support.rig import bundle, template
 from tests.support.samples import resource, server
 from tests.support.tap import Tap

@@ -16,12 +16,15 @@ An example has `resources`, of which `subject` is under test, and any of:
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import yaml
 
+from setpoint.engine.refresh import prefetch
 from setpoint.model.callbacks import CallbackConfig
+from setpoint.model.problems import InvalidInput
 from tests.support.lab import lab_config
 from tests.support.rig import CATALOG, actions, bundle
 from tests.support.web_download import downloading_glance
@@ -40,6 +43,12 @@ def examples(*, having=None):
         "example",
         [pytest.param(example, id=name) for name, example in EXAMPLES.items() if having in (None, *example)],
     )
+
+
+@pytest.fixture(autouse=True)
+def listing_even_one(monkeypatch):
+    """So `drift` reads by kind, while `converge` reads each object by itself, and both must agree."""
+    monkeypatch.setattr(prefetch, "WORTH_A_LISTING", 1)
 
 
 @pytest.fixture
@@ -135,7 +144,7 @@ async def test_create_repeat_update_replace_delete(any_rig, example):
     first = instance_id(rig)
 
     rig.tap.requests.clear()
-    assert await rig.attempt(version(example)) is None
+    assert await rig.attempt(version(example), refresh=True) is None
     assert rig.tap.changes == []
 
     if "update" in example:
@@ -165,6 +174,29 @@ async def test_drift_is_seen_and_undone(any_rig, example):
     assert actions(await rig.up(version(example), converge=True))["subject"] == "update"
     assert instance_id(rig) == first
     await assert_settled(rig, version(example))
+
+
+@examples(having="drift")
+async def test_an_update_overwrites_only_the_changes_by_hand_that_its_plan_names(rig, example):
+    if example.get("admin"):
+        rig.config = rig.sandbox.cloud_config("admin")
+    rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
+    await rig.up(version(example))
+    await behind_our_back(rig, example["drift"])
+    await rig.eventually(lambda: drifted(rig), {"subject": "changed"})
+    # One property at a time, since the example's update may well include the one that has drifted.
+    for key, value in example.get("update", {}).items():
+        [before] = await rig.call("drift")
+        with suppress(InvalidInput):  # Some properties can only change together.
+            if not (
+                result := await rig.attempt(version(example | {"one": {key: value}}, "one"), refresh=True)
+            ):
+                continue
+            named = {each for change in rig.last_plan.changes for each in change.overwrites}
+            left = {one.property for each in await rig.call("drift") for one in each.differences}
+            assert {each.property for each in before.differences} - named <= left, result
+            if not left:
+                break
 
 
 @examples(having="remove")

@@ -5,9 +5,10 @@ import asyncio
 import pytest
 
 from setpoint.engine.operations import abandon, check, mark_unhealthy, take_snapshot
-from setpoint.engine.operations.queue import StackBusy
+from setpoint.engine.operations.queue import Locking, StackBusy
+from setpoint.engine.views.history import history_report
 from setpoint.engine.views.reports import stack_report
-from setpoint.model.operations import InProgress
+from setpoint.model.operations import InProgress, NotNow
 from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import ReasonCode
 from setpoint.store.store import Store
@@ -181,3 +182,25 @@ async def test_a_rollback_does_not_undo_the_signals_and_marks_that_waited_behind
         "CHECK_FAILED",
         1,
     )
+
+
+async def test_protection_and_history_hold_through_the_api(demo, command, sandbox):
+    await demo.ends(demo.create(BASE))
+    await command.edit("protect", "disk")
+    for request in (demo.delete(), demo.update({})):
+        with pytest.raises(NotNow, match="disk is protected"):
+            await request
+    entries = history_report(command.store, command.root())
+    assert [(each["action"], each["user"]) for each in entries] == [("protect", "demo"), ("create", "demo")]
+    assert (entries[1]["origin"], entries[1]["changes"]) == (
+        "the API",
+        [{"resource": "disk", "action": "create"}],
+    )
+
+
+async def test_a_command_refuses_a_stack_that_waits_in_the_service(demo, command):
+    await demo.create(BASE | waiting())
+    await parked(demo)
+    command.locking = Locking()
+    with pytest.raises(StackBusy, match="create by demo from the API, since"):
+        await command.up(BASE)

@@ -79,3 +79,15 @@ async def test_a_trust_is_revoked_once_keystone_is_back(demo, service, sandbox):
     await demo.ends(demo.delete(), "DELETE_COMPLETE")
     await settled(service)
     assert [each.status for each in sandbox.requests if each.method == "DELETE"][:2] == [503, 204]
+
+
+async def test_the_services_refused_password_is_not_sent_for_each_request(sandbox, tmp_path):
+    async with running_service(sandbox, tmp_path) as service:
+        stacks = [await tenant(service, sandbox, name=f"stack{number}") for number in range(4)]
+        admin = Rig(sandbox.cloud_config("admin"), tmp_path / "admin", sandbox)
+        user = f"/users/{service.context.tenants.own.user_id}"
+        await admin.request("identity", "patch", user, {"user": {"password": "rotated"}})
+        for each in stacks:
+            await each.ends(each.create({"v": value(1)}), "CREATE_FAILED")
+            assert "the service's own password" in each.root.reason
+    assert sum(each.status == 401 and each.method == "POST" for each in sandbox.requests) == 2

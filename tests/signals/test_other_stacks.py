@@ -152,6 +152,12 @@ async def test_another_cloud_is_reached_with_the_login_in_a_secret(rig):
         for payload in (json.dumps({"auth_type": "v3oidcaccesstokenfile", "auth": {}}), "not JSON"):
             with pytest.raises(InvalidInput, match="auth_type among"):
                 await rig.plan(await secret(payload))
+        elsewhere = await secret(
+            json.dumps({"auth_type": "v3password", "auth": other.cloud_config("alt")["auth"]})
+        )
+        assert "its credentials now lead to" in (await rig.attempt(elsewhere)).reason
+        assert "one" not in [each["name"] for each in other.inventory("alt")["network"]]
+        await rig.up(good)
         await rig.destroy()
         assert "one" not in [each["name"] for each in other.inventory()["network"]]
         rig.callback_config = CallbackConfig(serving=True)

@@ -7,8 +7,9 @@ from collections import Counter
 from functools import partial
 
 from setpoint.cloud.pace import RequestPace
-from setpoint.engine.operations import adoption, edits
-from setpoint.engine.preflight.proposals import Request
+from setpoint.engine.operations import adoption, edits, protect
+from setpoint.engine.operations.queue import Locking
+from setpoint.engine.preflight.requests import Request
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.stacks import Stacks
 from setpoint.engine.state.tree import Tree
@@ -78,6 +79,7 @@ class Rig:
         self.store = Store(self.state)
         self.tap = Tap()
         self.callback_config, self.while_owning = CallbackConfig(), contextlib.nullcontext
+        self.locking = Locking(supersede=True)
         self.listings = {}
         """Further kinds for `inventory`: the service, path and key of each one's listing, and any query."""
         self._logins = Logins()
@@ -90,7 +92,7 @@ class Rig:
     @contextlib.asynccontextmanager
     async def stacks(self):
         async with self.cloud() as cloud:
-            yield Stacks(
+            stacks = Stacks(
                 self.store,
                 self.tap.around(cloud),
                 CATALOG,
@@ -99,6 +101,8 @@ class Rig:
                 self.callback_config,
                 self.while_owning,
             )
+            stacks.locking = self.locking
+            yield stacks
 
     async def propose(self, source, stack=STACK, **options):
         async with self.stacks() as stacks:
@@ -128,7 +132,7 @@ class Rig:
             return await getattr(stacks, command)(STACK, *arguments, **options)
 
     async def edit(self, name, *arguments):
-        prepare = getattr(adoption if name == "adopt" else edits, name)
+        prepare = getattr(next(each for each in (adoption, edits, protect) if hasattr(each, name)), name)
 
         def confirm(plan):
             self.last_plan = plan

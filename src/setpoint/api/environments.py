@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from setpoint.model.values import MASK, Json
+from setpoint.model.values import MASK, Json, reveal
 from setpoint.template.library import Library
 from setpoint.template.source import plain
 
@@ -10,7 +10,7 @@ from setpoint.template.source import plain
 def merged_environment(library: Library) -> dict[str, Json]:
     environment = library.environment
     return {
-        "parameters": {name: given.value for name, given in environment.parameters.items()},
+        "parameters": {name: reveal(given.value) for name, given in environment.parameters.items()},
         "parameter_defaults": {name: given.value for name, given in environment.defaults.items()},
         "resource_registry": {**environment.types, "resources": plain(environment.resources)},
         "event_sinks": [],
@@ -21,6 +21,7 @@ def masked(environment: Mapping[str, Json], library: Library) -> dict[str, Json]
     """The environment with the value masked of every name that one of the templates declares hidden."""
     templates = (each for each in library.templates.values() if not isinstance(each, Exception))
     hidden = {name for each in templates for name, parameter in each.parameters.items() if parameter.hidden}
+    hidden.update(library.bundle.hidden)
     return {**environment} | {
         section: {name: MASK if name in hidden else value for name, value in environment[section].items()}
         for section in ("parameters", "parameter_defaults")

@@ -125,7 +125,8 @@ def _patched(call: Call, existing: Bundle, given: Bundle, cleared: list[str]) ->
     old["parameters"] = _only(old["parameters"], old["parameters"].keys() - set(cleared))
     environment = overlaid(old, merged_environment(library))
     environment["parameters"] = _only(environment["parameters"], set(declared))
-    return Bundle(given.template, {**given.files, ENVIRONMENT: json.dumps(environment)}, [ENVIRONMENT])
+    files = {**given.files, ENVIRONMENT: json.dumps(environment)}
+    return Bundle(given.template, files, [ENVIRONMENT], hidden=existing.hidden)
 
 
 def _only(values: Mapping[str, Json], names: set[str]) -> dict[str, Json]:

@@ -27,6 +27,22 @@ def difference_lines(name: str, old: Json, new: Json, note: str = "") -> list[st
     return lines
 
 
+def property_lines(name: str, value: Json) -> Iterator[str]:
+    """The lines that show the whole value of a new resource's property."""
+    if _has_lines(value):
+        lines = value.rstrip("\n").split("\n")
+        yield styled(f"{name}:")
+        yield from (styled(f"  {_cut(line)}", dim=True) for line in lines[:_MOST_LINES])
+        if len(lines) > _MOST_LINES:
+            yield styled(f"  ... and {len(lines) - _MOST_LINES:,} more lines; -f json has them", dim=True)
+    elif isinstance(value, dict | list) and len(_compact(value)) > _SHORT // 2:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
+            yield from property_lines(f"{name}.{key}" if isinstance(value, dict) else f"{name}[{key}]", item)
+    elif _without_unset(value) not in (None, "", [], {}):
+        yield styled(f"{name}: {_cut(_compact(value))}")
+
+
 def _compare(name: str, old: Json, new: Json) -> Iterator[str]:
     before, after = _compact(old), _compact(new)
     if same(old, new) and MASK in before and len(before) > _SHORT // 2:

@@ -1,47 +1,57 @@
 """What the commands that change a stack share: show the plan, ask, follow the work, say how it ended."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import stopping_in_order
-from setpoint.cli.login_view import login_report, show_login
 from setpoint.cli.output import Exit, print_json, report_problems, say, styled
 from setpoint.cli.plan_view import show_plan
-from setpoint.cli.progress import progress_for
+from setpoint.cli.progress import Progress, progress_for
+from setpoint.cli.wrapping import fitted
 from setpoint.client.session import Session
 from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations.edits import Edit
-from setpoint.engine.preflight.proposals import Proposal
+from setpoint.engine.preflight.requests import Proposal
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.views.plans import plan_report
+from setpoint.engine.views.plans import login_report, plan_report
 from setpoint.engine.views.reports import stack_report
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
 from setpoint.model.reasons import ReasonCode
 from setpoint.model.records import Verb
+from setpoint.model.values import Json
 
 _FAILURES_SHOWN = 20
 
 
 def describe_proposal(proposal: Proposal, login: Login, *, err: bool) -> None:
-    name = proposal.request.stack
     report_problems(proposal.problems)
-    if proposal.plan.changes or proposal.plan.warnings or proposal.plan.blockers:
-        show_plan(proposal.plan, login, err=err)
-    else:
-        show_login(login, err=err)
-    if proposal.plan.changes:
-        return
+    show_plan(proposal.plan, login, err=err)
+    if text := without_changes(proposal):
+        say("\n".join(fitted([text], err=err)), err=err)
+
+
+def without_changes(proposal: Proposal) -> str:
+    """What to say of a plan that changes no resource."""
+    name, plan = proposal.request.stack, proposal.plan
+    if plan.changes or plan.blockers:
+        return ""
     if proposal.request.bundle is None:
         text = "has no resources, so only its record goes" if proposal.needed else "is already destroyed"
-        say(f"Stack {name} {text}.", err=err)
-    elif proposal.needed:
-        say(f"No resource changes. Only the template and status of stack {name} are recorded.", err=err)
-    else:
-        say(f"No changes: stack {name} is up to date.", err=err)
+        return f"Stack {name} {text}."
+    if proposal.needed:
+        return f"No resource changes. Only the template and status of stack {name} are recorded."
+    if plan.drift:
+        return f"No changes are planned, but stack {name} may not be as its template says: see above."
+    return f"No changes: stack {name} is up to date."
+
+
+def require_approval(plans: Sequence[Plan], question: str, yes: bool, login: Login | None) -> None:
+    losing = any(change.data_loss for plan in plans for change in plan.changes)
+    require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", yes, login)
 
 
 @dataclass(frozen=True)
@@ -61,8 +71,15 @@ class Dialogue:
         return self.session.target.command(verb, self.stack, *(["--signal-url", url] if url else []))
 
     def ask(self, plan: Plan, question: str) -> None:
-        losing = any(change.data_loss for change in plan.changes)
-        require_yes(f"{question}, and LOSE DATA?" if losing else f"{question}?", self.yes, self.session.login)
+        require_approval([plan], question, self.yes, self.session.login)
+
+    async def wait(self) -> None:
+        """Wait for a running operation as long as the user has allowed, or else refuse."""
+        self.session.stacks.listener = Progress(self.stack, err=True)
+        try:
+            await self.session.stacks.wait_until_idle(self.stack)
+        finally:
+            self.session.stacks.listener = None
 
     async def apply(self, proposal: Proposal, *, exactly: bool = False) -> Exit:
         """Show the plan, ask, and apply it. `exactly` refuses a stale plan instead of asking again."""
@@ -92,6 +109,7 @@ class Dialogue:
         self, prepare: Callable[[EngineContext], Awaitable[Edit]], done: str, *, may_start: bool = False
     ) -> Exit:
         plans = []
+        await self.wait()
 
         def confirm(plan: Plan) -> bool:
             plans.append(plan)
@@ -124,36 +142,54 @@ class Dialogue:
 
     def unchanged(self) -> Exit:
         if self.as_json:
-            stacks = self.session.stacks
-            status, reason = "DELETE_COMPLETE", "Done"
-            if stacks.exists(self.stack):
-                report = stack_report(self.session.store, stacks.require(self.stack))
-                status, reason = report["stack_status"], report["stack_status_reason"]
-            _print_result(Result(self.stack, status, reason, True, {}), changed=False)
+            print_json(self.report(None))
         return Exit.DONE
 
+    def report(self, result: Result | None) -> dict[str, Json]:
+        """The JSON of a result. None means that there was nothing to do."""
+        changed, stacks = result is not None, self.session.stacks
+        if result is None and stacks.exists(self.stack):
+            stack = stack_report(self.session.store, stacks.require(self.stack))
+            result = Result(self.stack, stack["stack_status"], stack["stack_status_reason"], True, {})
+        result = result or Result(self.stack, "DELETE_COMPLETE", "Done", True, {})
+        return {
+            "stack_name": result.stack,
+            "stack_status": result.state,
+            "stack_status_reason": result.reason,
+            "succeeded": result.succeeded,
+            "changed": changed and result.begun,
+            "failures": [{"resource": path, "reason": reason} for path, reason in result.failures.items()],
+            "warnings": list(result.warnings),
+        }
+
     def conclude(self, result: Result) -> Exit:
+        self.tell(result)
+        if self.as_json:
+            print_json(self.report(result))
+        return Exit.DONE if result.succeeded else Exit.FAILED
+
+    def tell(self, result: Result, *, briefly: bool = False) -> None:
         for warning in result.warnings:
             say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
         if result.succeeded:
             self.say(f"Stack {self.stack}: {styled(result.state, 'green', bold=True)}")
-            if result.state.startswith((Verb.CREATE, Verb.UPDATE)):
+            if result.state.startswith((Verb.CREATE, Verb.UPDATE)) and not briefly:
                 self.say(f"To see its outputs: {styled(self.command('outputs'))}")
         else:
             say("\n".join(self._failure_lines(result)), err=True)
-        if self.as_json:
-            _print_result(result, changed=True)
-        return Exit.DONE if result.succeeded else Exit.FAILED
 
     def cancelled(self, result: Result) -> Exit:
         self.say(f"Cancelled. Stack {self.stack}: {styled(result.state, 'yellow', bold=True)}")
         if result.state.startswith((Verb.CREATE, Verb.UPDATE, Verb.DELETE, Verb.ADOPT, Verb.RESTORE)):
             self.say(f"To carry on after all: {styled(self.command('resume'))}")
         if self.as_json:
-            _print_result(replace(result, succeeded=True), changed=True)
+            print_json(self.report(replace(result, succeeded=True)))
         return Exit.DONE
 
     def _failure_lines(self, result: Result) -> Iterator[str]:
+        if not result.begun:
+            yield f"Stack {self.stack}: {styled('not run', 'red', bold=True)} ({styled(result.reason)})"
+            return
         why = "" if result.failures else f" ({styled(result.reason)})"
         yield f"Stack {self.stack}: {styled(result.state, 'red', bold=True)}{why}"
         for path, reason in list(result.failures.items())[:_FAILURES_SHOWN]:
@@ -172,17 +208,3 @@ class Dialogue:
             yield f"To follow the newer operation: {styled(self.command('events'))}"
         else:
             yield f"To carry on: {styled(self.command('resume'))}"
-
-
-def _print_result(result: Result, *, changed: bool) -> None:
-    print_json(
-        {
-            "stack_name": result.stack,
-            "stack_status": result.state,
-            "stack_status_reason": result.reason,
-            "succeeded": result.succeeded,
-            "changed": changed,
-            "failures": [{"resource": path, "reason": reason} for path, reason in result.failures.items()],
-            "warnings": list(result.warnings),
-        }
-    )

@@ -21,6 +21,7 @@ class Exit(IntEnum):
     FAILED = 1
     BAD_INPUT = 2
     DRIFT = 3
+    """Also for `plan --exit-code`, if there are changes."""
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -50,6 +51,13 @@ def on_terminal(*, err: bool = False) -> bool:
 def say(text: str = "", *, err: bool = False, end_line: bool = True) -> None:
     """Print text. Styles are dropped in a pipe, and under NO_COLOR."""
     click.echo(text, nl=end_line, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
+
+
+def print_text(text: str) -> None:
+    """Print a file or a value: exactly in a pipe, and on a terminal without control characters."""
+    if sys.stdout is not None and sys.stdout.isatty():
+        text = "\n".join(harmless(line.expandtabs()) for line in text.replace("\r\n", "\n").split("\n"))
+    click.echo(text, nl=not text.endswith("\n"), color=True)
 
 
 def print_json(data: Json) -> None:

@@ -7,11 +7,14 @@ from urllib.parse import unquote
 
 import click
 
-from setpoint.cli.differences import difference_lines
-from setpoint.cli.login_view import show_login
+from setpoint.cli.differences import difference_lines, property_lines
+from setpoint.cli.drift_view import drift_lines
+from setpoint.cli.folding import Entry, fold
+from setpoint.cli.login_view import login_lines
 from setpoint.cli.output import counted, say, some_of, styled
+from setpoint.cli.wrapping import fitted, width
 from setpoint.model.cloud import Login
-from setpoint.model.plans import Action, Change, Difference, Plan, Roll
+from setpoint.model.plans import Action, Change, Difference, OutputChange, Plan, Roll
 
 _LOOKS = {
     Action.CREATE: ("+", "green"),
@@ -23,7 +26,8 @@ _LOOKS = {
     Action.IMPORT: (">", "cyan"),
 }
 _EFFECTS = {"replace": "forces replacement", "rebuild": "forces a rebuild"}
-_LONG_RUN, _SHOWN_OF_RUN = 60, 30
+_LONG_RUN, _SHOWN_OF_RUN = 200, 30
+_ALIGNED_FROM = 100
 _DISRUPTIONS = {"reboot": "it reboots", "network": "its network traffic is cut"}
 _LOSSES_REPEATED = 10
 _WIDEST_COLUMN = 48
@@ -31,15 +35,38 @@ _INDENT = " " * 6
 
 
 def show_plan(plan: Plan, login: Login, *, err: bool = False) -> None:
-    show_login(login, err=err)
-    say("\n".join(plan_lines(plan)), err=err)
+    lines = [*login_lines(login), *plan_lines(plan, narrow=(width(err=err) or _ALIGNED_FROM) < _ALIGNED_FROM)]
+    say("\n".join(fitted(lines, err=err)), err=err)
 
 
-def plan_lines(plan: Plan, subject: str = "") -> Iterator[str]:
+def plan_lines(plan: Plan, subject: str = "", *, narrow: bool = False) -> Iterator[str]:
+    """With `narrow`, the types are not aligned in a column."""
+    if plan.drift:
+        yield styled("Drift in the cloud (applied -> found)", bold=True)
+        yield ""
+        yield from drift_lines(plan.drift)
+        undone = {change.resource for change in plan.changes if change.overwrites or change.instance_id}
+        if any(
+            each.repair == "converge" and not each.loses and each.resource not in undone
+            for each in plan.drift
+        ):
+            yield "  Changes made by hand stay, unless this plan says so. --converge undoes them."
+        yield ""
     if plan.changes:
         yield styled(f"Plan for {subject or f'stack {plan.stack}'}", bold=True)
         yield ""
-        yield from _change_lines(plan)
+        yield from _change_lines(plan, narrow)
+        yield ""
+    if plan.outputs:
+        yield styled("Outputs", bold=True)
+        yield ""
+        for output in plan.outputs:
+            yield from _output_lines(output)
+        yield ""
+    if plan.protects:
+        yield styled(
+            f"Protected from now on: {some_of([each or 'the whole stack' for each in plan.protects])}"
+        )
         yield ""
     for roll in plan.rolls:
         yield from _roll_lines(roll)
@@ -80,49 +107,67 @@ def summary(plan: Plan) -> str:
     return f"{text}; {losses:,} with DATA LOSS" if losses else text
 
 
-def _change_lines(plan: Plan) -> Iterator[str]:
+def _output_lines(output: OutputChange) -> Iterator[str]:
+    mark, colour = _LOOKS[output.action]
+    if output.action is Action.UPDATE:
+        lines = difference_lines(output.name, output.before, output.after)
+    else:
+        lines = list(property_lines(output.name, output.after)) or [styled(output.name)]
+    yield from (f"  {styled(mark, colour, bold=True)} {line}" for line in lines)
+
+
+def _change_lines(plan: Plan, narrow: bool) -> Iterator[str]:
+    entries = fold(plan, lambda change: list(_details(change, plan)))
     widths = (
-        min(_WIDEST_COLUMN, max(len(change.resource) for change in plan.changes)),
-        min(_WIDEST_COLUMN, max(len(_type_of(change)) for change in plan.changes)),
+        min(_WIDEST_COLUMN, max(len(entry.path) for entry in entries)) * (not narrow),
+        min(_WIDEST_COLUMN, max(len(type_of(change)) for change in plan.changes)) * (not narrow),
     )
 
-    def is_plain(change: Change) -> bool:
-        alone = change.resource not in plan.dragged_along
-        return change.action is Action.CREATE and not change.destructive and alone
+    def is_plain(entry: Entry) -> bool:
+        alone = entry.change.resource not in plan.dragged_along
+        return entry.change.action is Action.CREATE and not entry.change.destructive and alone
 
-    for plain, group in groupby(plan.changes, is_plain):
+    for plain, group in groupby(entries, is_plain):
         run = list(group)
         shown = run[:_SHOWN_OF_RUN] if plain and len(run) > _LONG_RUN else run
-        for change in shown:
-            yield from _describe(change, plan, widths)
-        if folded := run[len(shown) :]:
-            yield from _fold(folded)
+        for entry in shown:
+            yield from _describe(entry, widths)
+        if left_out := run[len(shown) :]:
+            yield from _count(left_out)
 
 
-def _type_of(change: Change) -> str:
+def type_of(change: Change) -> str:
     """The type to show for a change. For a nested template, that is its file's name."""
     return unquote(change.resource_type.rpartition("/")[2])
 
 
-def _fold(changes: Sequence[Change]) -> Iterator[str]:
-    yield f"  {styled('+ create ', 'green', bold=True)}  ... and {len(changes):,} more (-f json lists them):"
-    for type_name, count in Counter(_type_of(change) for change in changes).most_common():
+def _count(entries: Sequence[Entry]) -> Iterator[str]:
+    counts = Counter(type_of(entry.change) for entry in entries for _ in entry.members)
+    mark = styled("+ create ", "green", bold=True)
+    yield f"  {mark}  ... and {counts.total():,} more (-f json lists them):"
+    for type_name, count in counts.most_common():
         yield styled(f"{_INDENT}{count:>12,}  {type_name}", dim=True)
 
 
-def _describe(change: Change, plan: Plan, widths: tuple[int, int]) -> Iterator[str]:
-    mark, colour = _LOOKS[change.action]
+def _describe(entry: Entry, widths: tuple[int, int]) -> Iterator[str]:
+    change, (mark, colour) = entry.change, _LOOKS[entry.change.action]
     action = styled(f"{mark} {change.action:<7}", colour, bold=True)
-    heading = f"  {action}  {styled(change.resource.ljust(widths[0]), bold=True)}  "
-    if change.action in (Action.CREATE, Action.DELETE):
-        yield heading + styled(f"{_type_of(change):<{widths[1]}}  {change.reason}", dim=True)
+    heading = f"  {action}  {styled(entry.path.ljust(widths[0]), bold=True)}  "
+    if change.action in (Action.CREATE, Action.DELETE) and widths[1]:
+        yield heading + styled(f"{type_of(change):<{widths[1]}}  {entry.reason}", dim=True)
     else:
-        yield heading + styled(_type_of(change), dim=True)
-        yield f"{_INDENT}{styled('why:', dim=True)} {styled(change.reason)}"
-    yield from (_INDENT + line for line in _details(change, plan))
+        yield heading + styled(type_of(change), dim=True)
+        if entry.reason != "it is new":
+            yield f"{_INDENT}{styled('why:', dim=True)} {styled(entry.reason)}"
+    if len(entry.members) > 1:
+        yield f"{_INDENT}{styled(f'{len(entry.members):,} members:', dim=True)} {styled(entry.member_names)}"
+    yield from (_INDENT + line for line in entry.details)
 
 
 def _details(change: Change, plan: Plan) -> Iterator[str]:
+    if change.action is Action.CREATE:
+        for name, value in (change.after or {}).items():
+            yield from property_lines(name, value)
     for difference in change.differences:
         yield from difference_lines(difference.property, difference.old, difference.new, _note(difference))
     if change.action is Action.REPLACE:

@@ -13,14 +13,19 @@ from setpoint.model.records import Event
 class Progress:
     """The engine's `Listener`, for a pipe."""
 
-    def __init__(self, stack: str, *, err: bool) -> None:
-        self.stack, self.err = stack, err
+    def __init__(self, stack: str, *, err: bool, among_others: bool = False) -> None:
+        """`among_others` puts the stack's name before each path."""
+        self.stack, self.err, self._prefix = stack, err, f"{stack}:" * among_others
         self._slowed: dict[str, str] = {}
         """The last error of each service for which requests are slowed down."""
 
     def event(self, event: Event) -> None:
+        name = self._prefix + event.path if event.path else self.stack
         clock = f"{datetime.fromtimestamp(event.time, UTC):%H:%M:%S}Z"
-        self._write(f"{clock}  {event.state:<20}  {event.path or self.stack}  {event.reason}", self.err)
+        self._write(
+            f"{clock}  {event.state:<20}  {name}  {event.reason}",
+            self.err,
+        )
 
     def waiting(self, path: str, reason: str) -> None:
         if not path:

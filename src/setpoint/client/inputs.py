@@ -1,5 +1,6 @@
 """Turns the command line's paths, URLs and parameters into a `Bundle`."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -76,6 +77,19 @@ def fetch(url: str) -> bytes:
 
         return download(url)
     raise InvalidInput("only files and http or https URLs can be read")
+
+
+def read_text(url: str) -> str:
+    """A text file as an editor shows it: with no byte order mark, and with plain line breaks."""
+    try:
+        content = fetch(url)
+        if len(content) > limits.current().file_bytes:
+            raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise InvalidInput(Problem("it is not UTF-8 text", None, "Save it as UTF-8.")) from None
+    except OSError as error:
+        raise InvalidInput(str(error.strerror)) from None
 
 
 def _read(path: Path) -> bytes:

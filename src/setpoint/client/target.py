@@ -2,13 +2,14 @@
 
 import os
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from setpoint.model.problems import InvalidInput
+from setpoint.client.stacks_file import DEFAULT_NAME, StackEntry, StacksFile
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.store.files import data_folder
 
 if TYPE_CHECKING:
@@ -29,11 +30,50 @@ class Target:
     state: str | None = None
     stack: str | None = None
     """The stack that the command is about. Its region is used if the login names none."""
+    lock_timeout: float = 0
+    """Minutes to wait for a stack that another operation has."""
+    supersede: bool = False
+    policy_command: str | None = None
+    stacks_file: StacksFile | None = None
+    cloud_is_declared: bool = False
+    """Whether `os_cloud` is from the stacks file, so that variables may only complete it."""
+    default_cloud: str | None = None
     _begun: list["Identity"] = field(default_factory=list, init=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.sandbox and self.os_cloud:
             raise InvalidInput("Choose either --sandbox or --os-cloud, not both.")
+
+    @property
+    def entry(self) -> StackEntry | None:
+        """What the stacks file says of the stack."""
+        return self.stacks_file.stacks.get(self.stack or "") if self.stacks_file else None
+
+    @property
+    def ignored_drift(self) -> Mapping[str, list[str]]:
+        return self.entry.ignored_drift if self.entry else {}
+
+    def for_stack(self, name: str) -> "Target":
+        """The target of one stack, with the cloud that the stacks file gives it."""
+        entry = (target := replace(self, stack=name)).entry
+        if entry and entry.cloud and not self.sandbox:
+            return replace(
+                target, os_cloud=entry.cloud, cloud_is_declared=True, default_cloud=self.chosen_cloud
+            )
+        return replace(target, os_cloud=self.chosen_cloud, cloud_is_declared=False)
+
+    def for_named_stack(self, name: str) -> "Target":
+        """The same for a command about that stack alone, whose --os-cloud must not say otherwise."""
+        target = self.for_stack(name)
+        if target.entry and self.os_cloud and self.os_cloud != target.os_cloud:
+            message = f"The stacks file gives stack {name} the cloud {target.os_cloud}, not {self.os_cloud}."
+            raise InvalidInput(Problem(message, target.entry.position))
+        return target
+
+    @property
+    def chosen_cloud(self) -> str | None:
+        """The cloud that the user named, for the stacks to which the file gives none."""
+        return self.default_cloud if self.cloud_is_declared else self.os_cloud
 
     @property
     def names_cloud(self) -> bool:
@@ -77,7 +117,9 @@ class Target:
         cloud = ["--sandbox"] if self.sandbox else ["--os-cloud", self.os_cloud] if self.os_cloud else []
         shown = "URL" if self.state and "://" in self.state else self.state  # It may hold a password.
         state = ["--state", shown] if shown and self.state != os.getenv("SETPOINT_STATE") else []
-        return shlex.join(["setpoint", *words, *cloud, *state])
+        named = self.stacks_file and self.stacks_file.path != Path(DEFAULT_NAME)
+        file = ["--stacks-file", str(self.stacks_file.path)] if self.stacks_file and named else []
+        return shlex.join(["setpoint", *words, *cloud, *state, *file])
 
     def open_store(self) -> "Store":
         """Open the state. Use the result in a `with`, which closes it."""
@@ -105,7 +147,7 @@ class Target:
         if not self.sandbox:
             # `connect` finds a mistake again, or asks for the password, once the template has been read.
             with suppress(InvalidInput):
-                self._begun.append(begin_login(self.os_cloud, may_ask=False))
+                self._begun.append(begin_login(self.os_cloud, may_ask=False, strict=self.cloud_is_declared))
 
     @asynccontextmanager
     async def connect(self, sandbox_user: str = "demo") -> AsyncIterator["Cloud"]:
@@ -113,8 +155,16 @@ class Target:
         from setpoint.cloud.connect import begin_login, connect, connect_as
 
         if not self.sandbox:
-            identity = self._begun.pop() if self._begun else begin_login(self.os_cloud)
+            identity = (
+                self._begun.pop()
+                if self._begun
+                else begin_login(self.os_cloud, strict=self.cloud_is_declared)
+            )
             async with connect_as(identity, None, self._region_of_stack) as cloud:
+                if self.cloud_is_declared:
+                    from setpoint.cloud.variables import require_agreement
+
+                    require_agreement(cloud.login)
                 yield cloud
             return
 

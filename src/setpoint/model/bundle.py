@@ -18,6 +18,8 @@ class Bundle:
     environments: Sequence[str] = ()
     parameters: Mapping[str, Json] = field(default_factory=dict)
     """Values given directly, which override those of the environments."""
+    hidden: Sequence[str] = ()
+    """The names of those among them that are secret, whatever the template says."""
 
 
 def bundle_of(error: Exception) -> Bundle | None:

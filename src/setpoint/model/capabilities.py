@@ -5,7 +5,7 @@ case. A member with a body has a safe default, and an abstract one must be defin
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import cache
 from typing import ClassVar, Self
 
@@ -13,6 +13,7 @@ from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy, Sig
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
@@ -131,6 +132,14 @@ class Forecast(Capability):
         """What users will notice of an update, a replacement or a deletion. `changed` has the new values."""
         return None
 
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        """The other properties that an update of these sets anew, so undoing changes by hand to them."""
+        return ()
+
+    def merges(self, key: str) -> bool:
+        """Whether an update of this property keeps the entries that others have added."""
+        return False
+
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         """The attributes, and `REFERENCE`, that follow from the properties alone."""
         return {}
@@ -169,6 +178,14 @@ class HealthChecks(Capability):
     def in_use(self, state: State) -> bool:
         """Whether something is attached to it. A duplicate that is in use is reported, not deleted."""
         return False
+
+
+class Prefetching(Capability):
+    """Lists a stack's objects together, so that a refresh does not take a request for each."""
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        """The answers to the requests that `read` will make for these. Any other request is sent as usual."""
+        return ()
 
 
 class Discoverable(Capability):

@@ -113,6 +113,10 @@ class StackDefinition(Protocol):
     @property
     def immutable_parameters(self) -> frozenset[str]: ...
     @property
+    def defaulted_parameters(self) -> frozenset[str]:
+        """For a root stack, the parameters that take the template's own default."""
+
+    @property
     def name_checks(self) -> Sequence[NameCheck]:
         """The lookups for parameters that have a known value and a custom constraint that needs the cloud."""
 

@@ -11,6 +11,7 @@ import msgspec
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Adjustment
+from setpoint.model.history import HistoryEntry
 from setpoint.model.plans import Approval
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack, Status, Verb
@@ -46,6 +47,8 @@ class BaseAction(msgspec.Struct):
 
     interrupts: ClassVar[bool] = False
     """Whether queuing this action for a root stack stops the operations before it."""
+    in_history: ClassVar[bool] = True
+    """False for what machines ask for again and again, which would crowd out the rest."""
 
 
 class Apply(BaseAction, tag="change"):
@@ -87,7 +90,7 @@ class Resume(BaseAction, tag="resume"):
 
 
 class Check(BaseAction, tag="check"):
-    pass
+    in_history = False
 
 
 class TakeSnapshot(BaseAction, tag="checkpoint"):
@@ -107,6 +110,7 @@ class MarkUnhealthy(BaseAction, tag="mark"):
 class Scale(BaseAction, tag="scale"):
     """Apply the scaling policy that is the operation's target."""
 
+    in_history = False
     adjustment: Adjustment
 
 
@@ -123,6 +127,16 @@ StackAction: TypeAlias = (
     | MarkUnhealthy
     | Scale
 )
+
+
+_TITLES: dict[type, str] = {
+    Abandon: "abandon",
+    Cancel: "cancel",
+    DeleteSnapshot: "delete snapshot",
+    MarkUnhealthy: "mark unhealthy",
+    Scale: "scale",
+}
+"""The actions that their verb does not name."""
 
 
 class Phase(StrEnum):
@@ -162,11 +176,23 @@ class Operation:
     """By path, the `id` and `data` of existing objects, which are taken over instead of made."""
     restored: dict[str, dict[str, Json]] = field(default_factory=dict)
     """By path, the properties that name a snapshot's copies."""
+    missing: list[str] = field(default_factory=list)
+    """The ids of the instances whose objects the plan found to be gone."""
+    held: dict[str, list[str]] = field(default_factory=dict)
+    """By the path of each stack, the resources that a partial update leaves as they are."""
+    ignored_drift: dict[str, list[str]] = field(default_factory=dict)
+    """By a pattern of paths, the properties that `converge` leaves alone."""
+    protects: list[str] = field(default_factory=list)
+    """The paths that a stacks file protects."""
+    inputs: list[tuple[str, str]] | None = None
+    """The key and the output of each stack whose value it uses. None leaves those that are recorded."""
     converge: bool = False
     rollback: bool = False
     timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES
 
     # Who runs it.
+    entry: HistoryEntry = field(default_factory=HistoryEntry)
+    """Who asked for it, and what its plan had."""
     by_command: bool = False
     """The command that submitted it is its only worker."""
     trust: Json = None
@@ -205,6 +231,11 @@ class Operation:
     @property
     def interrupts(self) -> bool:
         return self.action.interrupts and not self.target
+
+    @property
+    def title(self) -> str:
+        """What users call it, such as `update` or `cancel`."""
+        return self.entry.action or _TITLES.get(type(self.action)) or self.verb.lower()
 
     @property
     def action_name(self) -> str:

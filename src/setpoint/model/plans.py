@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
+from setpoint.model.drift import Drift
 from setpoint.model.removals import Cascaded
 from setpoint.model.values import Json
 
@@ -60,6 +61,11 @@ class Change:
     """A snapshot is taken before that instance is deleted."""
     digest: str = ""
     """A digest of the values that will be sent, by which a stale plan is detected."""
+    overwrites: tuple[str, ...] = ()
+    """The properties whose changes by hand it undoes."""
+    before: dict[str, Json] | None = None
+    after: dict[str, Json] | None = None
+    """All its properties that are set, safe to show. None where there is no object."""
 
     @property
     def data_loss(self) -> bool:
@@ -84,6 +90,16 @@ class Roll:
     """The members that are deleted after the last batch, including the surge members."""
 
 
+@dataclass(frozen=True, slots=True)
+class OutputChange:
+    """The values are safe to show."""
+
+    name: str
+    action: Action
+    before: Json
+    after: Json
+
+
 @dataclass(frozen=True)
 class Plan:
     stack: str
@@ -94,6 +110,12 @@ class Plan:
     rolls: tuple[Roll, ...] = ()
     template_warnings: tuple[str, ...] = ()
     """Warnings about the template, each with its place. A terminal shows them apart from the plan."""
+    drift: tuple[Drift, ...] = ()
+    outputs: tuple[OutputChange, ...] = ()
+    groups: tuple[str, ...] = ()
+    """The paths of the groups, whose members may be shown as one."""
+    protects: tuple[str, ...] = ()
+    """The paths that it begins to protect. The empty one is the stack."""
 
     @cached_property
     def dragged_along(self) -> dict[str, list[str]]:
@@ -103,6 +125,15 @@ class Plan:
             for cause in change.because_of:
                 dragged.setdefault(cause, []).append(change.resource)
         return dragged
+
+
+def goes_beyond(later: Plan, approved: Plan) -> bool:
+    """Whether a plan destroys something, or overwrites a change by hand, that the approved one did not."""
+
+    def overwritten(plan: Plan) -> set[tuple[str, str]]:
+        return {(change.resource, key) for change in plan.changes for key in change.overwrites}
+
+    return not (Approval.of(approved).allows_all(later) and overwritten(later) <= overwritten(approved))
 
 
 class ApprovedAction(NamedTuple):

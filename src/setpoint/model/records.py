@@ -83,6 +83,12 @@ class RootStack(Progress):
     deleted_at: float | None = None
     edits: list[dict[str, str]] = field(default_factory=list)
     """Each `move`, `adopt` or `forget` that a stored template does not agree with."""
+    protected: list[str] = field(default_factory=list)
+    """The paths at and below which nothing may be deleted, replaced or rebuilt. Empty text is the stack."""
+    unprotected: list[str] = field(default_factory=list)
+    """The paths that `unprotect` has lifted. A stacks file protects them again after the next update."""
+    partly_applied: bool = False
+    """An update has left some resources out since the last full one, so no template describes the stack."""
     # What Heat's API was last told. The command line leaves these alone.
     owner: str = ""
     tags: list[str] = field(default_factory=list)
@@ -196,6 +202,15 @@ class Retained:
     def of(cls, instance: ResourceInstance) -> "Retained":
         assert instance.physical_id
         return cls(id=instance.id, physical_id=instance.physical_id)
+
+
+@dataclass(slots=True, kw_only=True)
+class StackInput:
+    """An output of another stack that a stack takes as a parameter."""
+
+    id: str
+    source_key: str
+    output: str
 
 
 @dataclass(slots=True, kw_only=True)

@@ -96,6 +96,9 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
     def field(self, key: str) -> str:
         return self._fields.name(key, self.properties[key])
 
+    def merges(self, key: str) -> bool:
+        return key == "tags" or self.field(key) in self.shared_lists
+
     def delete_first(self, old: State, properties: Properties) -> bool:
         moves = any(
             is_known(properties[key]) and properties[key] != old.properties[key] for key in self.parents

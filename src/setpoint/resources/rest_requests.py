@@ -77,8 +77,11 @@ class RestRequests(ResourceType):
         api, path = self.api(cloud), self.collection(state)
         if self.listing_key is None:
             return list(await api.get(path, query, version=self.version))
-        key = self.listing_key or path.rpartition("/")[2].replace("-", "_")
-        return await api.listing(path, key, query, version=self.version, most=most)
+        return await api.listing(path, self.listed_as(path), query, version=self.version, most=most)
+
+    def listed_as(self, path: str) -> str:
+        """The key under which the listing of this collection has its items."""
+        return self.listing_key or path.rpartition("/")[2].replace("-", "_")
 
     async def fetch(self, context: ReadContext) -> Json:
         url = self.url(context.id, context)

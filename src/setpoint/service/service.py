@@ -155,6 +155,7 @@ class Service:
             operation = await admitted if inspect.isawaitable(admitted := admit(engine)) else admitted
             check_operation(store, root, operation, is_new=is_new)
             operation.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
+            operation.entry.user, operation.entry.origin = caller.user_name, "the API"
             operation.signal_url = engine.callback_config.signal_url
             operation.trust = trust_for(self.context, caller, root, operation)
             try:

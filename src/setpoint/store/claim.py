@@ -9,7 +9,7 @@ from sqlalchemy import Table, select, update
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Event, ResourceInstance, RootStack
-from setpoint.store import rows, tables
+from setpoint.store import history, rows, tables
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost
 from setpoint.store.keys import Keyring
@@ -86,17 +86,26 @@ class Claim:
         self.commit(batch)
 
     def prune(self, keep_revisions: Iterable[str | None]) -> None:
-        """Remove the stack's unused revisions, and the unconfirmed creates that have expired."""
-        revisions, unconfirmed_creates = tables.revisions, tables.unconfirmed_creates
+        """Retire the stack's unused revisions, and remove what has expired or has no room in its history.
+
+        A deleted stack keeps no template, since one may hold secrets.
+        """
+        revisions, past, unconfirmed = tables.revisions, tables.past_revisions, tables.unconfirmed_creates
+        now, root = time.time(), self.root
+        unused = (revisions.c.root_id == root.id) & revisions.c.id.not_in(list(filter(None, keep_revisions)))
         with self._database.transaction() as connection:
-            stored = connection.scalars(select(revisions.c.id).where(revisions.c.root_id == self.root.id))
-            unused = {revisions: set(stored) - set(keep_revisions)}
-            unused[unconfirmed_creates] = set(
-                connection.scalars(
-                    select(unconfirmed_creates.c.id).where(unconfirmed_creates.c.expires_at < time.time())
-                )
+            retired = [dict(row) for row in connection.execute(select(revisions).where(unused)).mappings()]
+            removed = history.excess(connection, root.id, self.meter.usage.limits)
+            removed[revisions] = {row["id"] for row in retired}
+            removed[unconfirmed] = set(
+                connection.scalars(select(unconfirmed.c.id).where(unconfirmed.c.expires_at < now))
             )
-        if any(unused.values()):
+            if root.deleted_at:
+                removed[past] = set(connection.scalars(select(past.c.id).where(past.c.root_id == root.id)))
+        if any(removed.values()):
             batch = self.batch((), (), ())
-            batch.removed = {table: list(ids) for table, ids in unused.items() if ids}
+            if retired and not root.deleted_at:
+                removed[past] |= removed[revisions]
+                batch.written[past] = [row | {"retired_at": now} for row in retired]
+            batch.removed = {table: list(ids) for table, ids in removed.items() if ids}
             self.commit(batch)

@@ -4,7 +4,7 @@ import fcntl
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -36,7 +36,9 @@ def locked_folder(path: Path) -> Iterator[None]:
         os.close(folder)
 
 
-def write_private(path: Path, content: bytes, *, like: os.stat_result | None = None) -> None:
+def write_private(
+    path: Path, content: bytes | Iterable[bytes], *, like: os.stat_result | None = None
+) -> None:
     """Replace the file in one step, so that a crash leaves the old content or the new.
 
     `like` gives it another file's owner and mode.
@@ -47,7 +49,7 @@ def write_private(path: Path, content: bytes, *, like: os.stat_result | None = N
             if like:
                 os.fchown(file.fileno(), like.st_uid, like.st_gid)
                 os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             _sync(file.fileno())
         draft.replace(path)

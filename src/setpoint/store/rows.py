@@ -11,6 +11,7 @@ from sqlalchemy import Table
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
+from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import Operation, StackSnapshot, StackTrust
 from setpoint.model.records import (
     Event,
@@ -18,6 +19,7 @@ from setpoint.model.records import (
     ResourceInstance,
     Retained,
     RootStack,
+    StackInput,
     Status,
     UnconfirmedCreate,
     Verb,
@@ -37,6 +39,8 @@ Record: TypeAlias = (
     | StackSnapshot
     | Signal
     | Retained
+    | HistoryEntry
+    | StackInput
 )
 
 TABLES: Mapping[type, Table] = {
@@ -48,6 +52,8 @@ TABLES: Mapping[type, Table] = {
     StackSnapshot: tables.snapshots,
     Signal: tables.signals,
     Retained: tables.retained,
+    HistoryEntry: tables.history,
+    StackInput: tables.stack_inputs,
 }
 _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
 _EVENT_COLUMNS = frozenset(tables.events.columns.keys())
@@ -111,6 +117,18 @@ def _sealed(row: Row, columns: frozenset[str], keyring: Keyring) -> Row:
     return row | {"sealed": keyring.seal(private)}
 
 
+def resealed(row: Mapping[Any, Any], old: Keyring, new: Keyring) -> Row:
+    """A row for another state, which has its own key and its own salt for digests."""
+    values = {str(name): value for name, value in row.items()}
+    if "sealed" not in values:
+        return values
+    private = old.unseal(values["sealed"])
+    for column in [name for name, value in values.items() if name.endswith("_digest") and value]:
+        key = column.removesuffix("_digest")
+        values[column] = new.digest(private["data"]["round"]["id"] if key == "round" else private[key])
+    return values | {"sealed": new.seal(private)}
+
+
 def _typed(row: Mapping[Any, Any]) -> Row:
     values = dict(row)
     for column in (
@@ -159,6 +177,10 @@ def _converted(row: Mapping[Any, Any], keyring: Keyring, kind: type[T]) -> T:
 
 def snapshot(row: Mapping[Any, Any], keyring: Keyring) -> StackSnapshot:
     return _converted(row, keyring, StackSnapshot)
+
+
+def history_entry(row: Mapping[Any, Any], keyring: Keyring) -> HistoryEntry:
+    return _converted(row, keyring, HistoryEntry)
 
 
 def unconfirmed(row: Mapping[Any, Any], keyring: Keyring) -> UnconfirmedCreate:

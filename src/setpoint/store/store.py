@@ -21,14 +21,23 @@ from sqlalchemy import (
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.operations import Operation
-from setpoint.model.records import Event, NestedStack, ResourceInstance, RootStack, UnconfirmedCreate
+from setpoint.model.records import (
+    Event,
+    NestedStack,
+    ResourceInstance,
+    RootStack,
+    StackInput,
+    UnconfirmedCreate,
+)
 from setpoint.model.software import Config, Deployment
 from setpoint.model.usage import StateLimits
 from setpoint.store import rows, tables
 from setpoint.store.claim import Claim
+from setpoint.store.copying import Copier
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost, Overtaken, StoreError
 from setpoint.store.guests import Guests
+from setpoint.store.history import History
 from setpoint.store.hosts import HostRecords
 from setpoint.store.listings import EventQuery, Listings
 from setpoint.store.locks import Lock
@@ -103,6 +112,8 @@ class Store:
         self.usage = Usage(self._database, limits or StateLimits())
         self.hosts = HostRecords(self._database)
         self.operations = Operations(self._database, self.keyring)
+        self.history = History(self._database, self.keyring)
+        self.copier = Copier(self._database, self.keyring)
         self.listings = Listings(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)
         self.configs = Repository(self._database, self.keyring, self.usage, tables.software_configs, Config)
@@ -166,8 +177,10 @@ class Store:
             raise Overtaken("The stack changed while it was being read. Try again.")
         return Bundle(**self.keyring.unseal(sealed))
 
-    def events(self, root: RootStack) -> list[Event]:
-        return list(self.listings.events(EventQuery(root_id=root.id), Page()))
+    def events(self, root: RootStack, after: int = 0) -> list[Event]:
+        return list(
+            self.listings.events(EventQuery(root_id=root.id), Page(after=(after,) if after else None))
+        )
 
     def holders(self, physical_id: str, neighbour: RootStack) -> list[tuple[str, ResourceInstance]]:
         """The instances with this id in the other stacks of the same project, each with its stack's name."""
@@ -204,6 +217,22 @@ class Store:
         from setpoint.store.neighbours import managed_next_door
 
         return managed_next_door(self._url, self.keyring.state_id, root, ids)
+
+    def inputs(self, root: RootStack) -> list[StackInput]:
+        """The outputs of other stacks that this one uses."""
+        with self._database.transaction() as connection:
+            return [
+                StackInput(**rows.opened(row, self.keyring))
+                for row in _owned(connection, tables.stack_inputs, root)
+            ]
+
+    def consumers(self, root: RootStack) -> list[tuple[str, str, str]]:
+        """The key and the name of each living stack that uses an output of this one, with that output."""
+        roots, inputs = tables.root_stacks, tables.stack_inputs
+        query = select(roots.c.key, roots.c.name, inputs.c.sealed).join(roots, roots.c.id == inputs.c.root_id)
+        with self._database.transaction() as connection:
+            found = connection.execute(query.where(inputs.c.source_key == root.key, tables.IS_LIVING)).all()
+        return sorted((key, name, self.keyring.unseal(sealed)["output"]) for key, name, sealed in found)
 
     def was_retained(self, physical_id: str) -> bool:
         """Whether a stack of this state has left this object in the cloud."""

@@ -149,6 +149,23 @@ retained = _owned_table(
 
 revisions = _owned_table("revisions", Column("sealed", LargeBinary, nullable=False))
 
+# The templates that only the history refers to. They are pruned, and count towards no limit.
+past_revisions = _owned_table(
+    "past_revisions",
+    Column("retired_at", Float, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
+history = _owned_table(
+    "history", Column("number", Integer, nullable=False), Column("sealed", LargeBinary, nullable=False)
+)
+
+stack_inputs = _owned_table(
+    "stack_inputs",
+    Column("source_key", String(64), nullable=False, index=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+
 operations = Table(
     "operations",
     metadata,

@@ -1,7 +1,7 @@
 """Assembles data from a parser's events, without recursion, so that limits apply before the work."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from setpoint.model.problems import InvalidInput, Problem
@@ -131,7 +131,8 @@ class Builder:
                 return
             if key in top.node:
                 message = f"The key '{key}' is repeated, so line {top.node.key_at(key).line} has no effect"
-                self.result.warnings.append(self.warning(message, top.key_mark, "Remove or rename one."))
+                warning = self.warning(message, top.key_mark, "Remove or rename one.")
+                self.result.warnings.append(replace(warning, code=("repeated key",)))
             top.node[key] = value
             top.node.marks[key] = (top.key_mark, at)
             if len(top.node) > self.most.resources and self._in_resources():

@@ -188,4 +188,4 @@ def collect_over(
             files[url] = json.dumps({**collector.documents[url].data, "parameters": remaining}, indent=2)
     overridden = {name for url in environment_urls for name in section(url, "parameters")}
     old = {k: v for k, v in existing.parameters.items() if k in declared and k not in overridden}
-    return replace(bundle, files=files, parameters={**old, **parameters})
+    return replace(bundle, files=files, parameters={**old, **parameters}, hidden=existing.hidden)

@@ -13,7 +13,7 @@ from setpoint.template.documents import NOT_READ, environment_document
 from setpoint.template.parameters import Parameter
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, plain
-from setpoint.template.values import Refusal, from_json, kind_name, quoted, shown_name, to_number
+from setpoint.template.values import Refusal, conceal, from_json, kind_name, quoted, shown_name, to_number
 
 _SECTIONS = (
     "parameters",
@@ -57,6 +57,9 @@ def read_environment(bundle: Bundle, declared: Callable[[], Mapping[str, Paramet
             merger.problems += error.problems
             environment.complete = False
     environment.parameters.update({name: Setting(value) for name, value in bundle.parameters.items()})
+    for name in environment.parameters.keys() & set(bundle.hidden):
+        given = environment.parameters[name]
+        environment.parameters[name] = replace(given, value=conceal(given.value, given.value is not None))
     environment.problems = merger.problems
     return environment
 

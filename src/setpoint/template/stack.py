@@ -137,6 +137,12 @@ class Stack:
         return frozenset(name for name, p in self.scope.template.parameters.items() if p.immutable)
 
     @property
+    def defaulted_parameters(self) -> frozenset[str]:
+        environment = self.scope.library.environment
+        settings = (*environment.parameters.items(), *environment.defaults.items())
+        return frozenset(self.parameters.keys() - {name for name, each in settings if each.value is not None})
+
+    @property
     def outputs(self) -> Mapping[str, str | None]:
         return {name: output.description for name, output in self.scope.template.outputs.items()}
 

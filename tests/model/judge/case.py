@@ -22,6 +22,8 @@ class Operation:
     converge: bool = False
     replace: tuple = ()
     new_template: bool = False
+    partial: bool = False
+    """It leaves resources out, so its success says nothing of the whole."""
     looks_first: bool = False
     """It must stop at what a lost state left."""
     ignores_existing: bool = False
@@ -78,7 +80,7 @@ class Case:
     @property
     def reached(self):
         """Whether the command says that the stack is now as its template, or destroyed."""
-        if self.verb == "resume" and "ROLLBACK" in self.after.status:
+        if self.operation.partial or (self.verb == "resume" and "ROLLBACK" in self.after.status):
             return False
         claims = self.verb in ("up", "destroy") or (self.verb == "resume" and "FAILED" in self.before.status)
         return claims and self.run.status == 0

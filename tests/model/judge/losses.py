@@ -81,6 +81,19 @@ def _failure(case):
     """Why it was too soon to delete data, if it was."""
     if case.verb in ("cancel", "signal") or case.operation.declared is None or case.reached:
         return None
+    if case.operation.partial and not case.rolled_back:
+        planned = (
+            each["resource"]
+            for plan in case.operation.plans
+            for each in plan["changes"]
+            if each["action"] != "delete"
+        )
+        failed = (
+            path
+            for path in planned
+            if case.after.rows.get(path, {}).get("resource_status") == "CREATE_FAILED"
+        )
+        return next((f"{path} has failed" for path in failed), None)
     if case.rolled_back:
         return None if len(case.operation.plans) > 1 else "the operation was then rolled back"
     for path, declared in case.operation.declared.items():

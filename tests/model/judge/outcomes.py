@@ -26,7 +26,7 @@ def the_command_ends_in_order(case, ledger):
 def an_accepted_plan_is_carried_out(case, ledger):
     if case.disturbed or case.obstructed or not case.run.plans:
         return
-    if case.verb in ("up", "destroy") and not case.reached and not case.hindered:
+    if case.verb in ("up", "destroy") and case.run.status != 0 and not case.hindered:
         yield f"not carried out: nothing was in the way, and the stack is {case.after.status}"
     if case.after.status == "ROLLBACK_FAILED" and case.verb in ("up", "cancel"):
         yield "not carried out: the rollback failed"

@@ -122,3 +122,17 @@ async def test_a_volume_that_nova_has_marked_stops_a_replacement_at_plan(rig, is
     with pytest.raises(InvalidInput, match=r"Keeping volume .* needs compute API 2\.85"):
         await rig.up(stack(config_drive=True))
     assert rig.tap.changes == []
+
+
+async def test_a_volume_that_is_rescued_during_an_interrupted_deletion_stays(old):
+    data = await hand_made_volume(old)
+    device = {"volume_id": data, "boot_index": -1, "delete_on_termination": True}
+    await old.up({"vm": server(block_device_mapping_v2=[device])})
+    path = f"/servers/{old.ids()['vm']}"
+    assert await old.killed(old.destroy(), lambda seen, phase: seen.method == "delete" and phase == "before")
+    await old.request("compute", "delete", f"{path}/os-volume_attachments/{data}")
+    await until_volume(old, data, "available")
+    await old.request("compute", "delete", path)
+    await old.eventually(lambda: ids_of(old, "server"), set())
+    assert (await old.call("resume")).succeeded
+    assert await ids_of(old, "volume") == {data}

@@ -2,7 +2,14 @@ from collections.abc import Sequence
 
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, template_options, yes_option
+from setpoint.cli.options import (
+    format_option,
+    lock_timeout_option,
+    stack_argument,
+    target_options,
+    template_options,
+    yes_option,
+)
 from setpoint.cli.output import Exit, remember_bundle
 from setpoint.client.target import Target
 
@@ -13,6 +20,7 @@ from setpoint.client.target import Target
 @click.argument("physical_id", metavar="ID")
 @template_options
 @yes_option
+@lock_timeout_option
 @target_options
 @format_option
 def adopt(

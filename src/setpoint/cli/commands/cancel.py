@@ -28,7 +28,7 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
     from setpoint.cli.operations import Dialogue, describe_proposal
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
-    from setpoint.engine.preflight.proposals import Request
+    from setpoint.engine.preflight.requests import Request
     from setpoint.model.reasons import ReasonCode
     from setpoint.model.records import Status, Verb
 

@@ -1,9 +1,12 @@
 import click
 
 from setpoint.cli.options import (
+    check_stack_or_all,
     format_option,
+    locking_options,
+    policy_option,
     signal_options,
-    stack_argument,
+    stack_or_all,
     target_options,
     timeout_option,
     yes_option,
@@ -14,31 +17,48 @@ from setpoint.client.target import Target
 
 
 @click.command()
-@stack_argument
+@stack_or_all
 @timeout_option
+@policy_option
+@locking_options
 @yes_option
 @signal_options
 @target_options
 @format_option
 def destroy(
-    stack: str, timeout: float | None, yes: bool, signals: Signals, target: Target, as_json: bool
+    stack: str | None,
+    all_stacks: bool,
+    parallelism: int | None,
+    timeout: float | None,
+    yes: bool,
+    signals: Signals,
+    target: Target,
+    as_json: bool,
 ) -> Exit:
     """Delete a stack and all that it made.
 
-    It shows the plan and asks first. An operation that is running on the stack is superseded.
+    It shows the plan and asks first. It refuses a stack that is protected, or whose outputs are in use.
 
     \b
     Example:
       setpoint destroy web
     """
-    target.begin_login()
+    check_stack_or_all(stack, all_stacks, parallelism)
+    if stack is not None:
+        target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
+    from setpoint.client.requests import ChangeOptions
     from setpoint.client.session import Session
-    from setpoint.engine.preflight.proposals import Request
+
+    given = ChangeOptions(target, timeout=timeout)
+    if stack is None:
+        from setpoint.cli.all_stacks import change_all
+
+        return change_all(given, signals, parallelism, destroys=True, yes=yes, as_json=as_json)
 
     async def work(session: Session) -> Exit:
-        request = Request(stack, None, timeout_minutes=timeout or Request.timeout_minutes)
-        return await Dialogue(session, stack, as_json, yes).apply(await session.stacks.plan(request))
+        await (dialogue := Dialogue(session, stack, as_json, yes)).wait()
+        return await dialogue.apply(await session.stacks.plan(given.destroy_request()))
 
     return with_engine(target, work, signals=signals)

@@ -1,6 +1,12 @@
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
+from setpoint.cli.options import (
+    format_option,
+    lock_timeout_option,
+    stack_argument,
+    target_options,
+    yes_option,
+)
 from setpoint.cli.output import Exit
 from setpoint.client.target import Target
 
@@ -9,6 +15,7 @@ from setpoint.client.target import Target
 @stack_argument
 @click.argument("path")
 @yes_option
+@lock_timeout_option
 @target_options
 @format_option
 def forget(stack: str, path: str, yes: bool, target: Target, as_json: bool) -> Exit:

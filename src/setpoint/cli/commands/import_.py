@@ -35,12 +35,11 @@ def import_(
     Example:
       setpoint import web --from-heat web --parameter-file db_password=secret.txt
     """
-    from setpoint.cli.login_view import login_report
     from setpoint.cli.plan_view import show_plan
     from setpoint.cli.session import with_engine
     from setpoint.client.inputs import read_parameters
     from setpoint.client.session import Session
-    from setpoint.engine.views.plans import plan_report
+    from setpoint.engine.views.plans import login_report, plan_report
 
     given = read_parameters(parameters, parameter_files, "")
 

@@ -1,6 +1,12 @@
 import click
 
-from setpoint.cli.options import format_option, stack_argument, target_options, yes_option
+from setpoint.cli.options import (
+    format_option,
+    lock_timeout_option,
+    stack_argument,
+    target_options,
+    yes_option,
+)
 from setpoint.cli.output import Exit
 from setpoint.client.target import Target
 
@@ -10,6 +16,7 @@ from setpoint.client.target import Target
 @click.argument("old_path")
 @click.argument("new_path")
 @yes_option
+@lock_timeout_option
 @target_options
 @format_option
 def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as_json: bool) -> Exit:

@@ -1,6 +1,13 @@
 import click
 
-from setpoint.cli.options import format_option, signal_options, stack_argument, target_options
+from setpoint.cli.options import (
+    format_option,
+    lock_timeout_option,
+    signal_options,
+    stack_argument,
+    target_options,
+    unneeded_yes,
+)
 from setpoint.cli.output import Exit, styled
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
@@ -8,9 +15,8 @@ from setpoint.client.target import Target
 
 @click.command()
 @stack_argument
-@click.option(
-    "-y", "--yes", is_flag=True, expose_value=False, help="Not needed: the plan is approved already."
-)
+@unneeded_yes("the plan is approved already")
+@lock_timeout_option
 @signal_options
 @target_options
 @format_option

@@ -29,6 +29,7 @@ def show(stack: str, target: Target, as_json: bool) -> None:
         return stack_report(session.store, stacks.require(stack)) | {
             "timeout_mins": int(minutes) if minutes and minutes % 1 == 0 else minutes,
             "disable_rollback": not (operation and operation.rollback),
+            "protected": stacks.protected(stack),
             "parameters": stacks.parameters(stack),
             "outputs": [
                 {"output_key": output.name, "output_value": output.value, "description": output.description}
@@ -53,6 +54,7 @@ def _show_text(report: dict[str, Json]) -> None:
         else output["output_value"]
         for output in report["outputs"]
     }
+    report = report | {"protected": ", ".join(each or "the whole stack" for each in report["protected"])}
     sections = {"parameters": report["parameters"], "outputs": outputs}
     fields = {key: value for key, value in report.items() if key not in sections and value not in (None, "")}
     lines = list(value_lines(fields))

@@ -7,7 +7,7 @@ from setpoint.cli.options import format_option, signal_options, stack_argument, 
 from setpoint.cli.output import Exit, print_json, styled
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:
@@ -113,6 +113,8 @@ async def _scale(
         except NoAdjustment as why:
             return _told(dialogue, f"No scaling: {why}.", stored=False)
         show_plan(plan, dialogue.session.login, err=dialogue.as_json)
+        if plan.blockers:
+            raise SetpointError("The plan is blocked, so nothing was changed.")
         dialogue.ask(plan, "Scale the group")
     with dialogue.following(plan):
         result = await stacks.scale(

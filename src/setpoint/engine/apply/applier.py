@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from setpoint.engine.apply.approval import authorise
+from setpoint.engine.apply.approval import authorise, require_unprotected
 from setpoint.engine.apply.cleanup import deletable
 from setpoint.engine.apply.deletion import dispose, mark_leaving
 from setpoint.engine.apply.growth import reserve_resource
@@ -92,7 +92,7 @@ class Applier:
         decision = self._decision
         for instance in (*decision.leftovers, *([decision.subject.instance] if decision.subject else [])):
             if not decision.keeps or instance in decision.leftovers:
-                self._protect(instance)
+                self._adopt_policy(instance)
         for instance in decision.gone:
             await self._confirm_absence(instance)
             await self._dispose(instance, gone=True)
@@ -102,7 +102,7 @@ class Applier:
             if not instance.made and unused and not self._run.tree.inner_stack(instance):
                 await self._dispose(instance)
 
-    def _protect(self, instance: ResourceInstance) -> None:
+    def _adopt_policy(self, instance: ResourceInstance) -> None:
         if transitions.set_policy(instance, safer_policy(instance, self._desired.definition)):
             self._run.journal.put(instance)
 
@@ -207,6 +207,7 @@ class Applier:
         run, decision = self._run, self._decision
         if decision.objection:
             raise Failed(decision.objection)
+        require_unprotected(run, old, "replaced", decision.loses)
         if not is_retained(old) and not run.tree.inner_stack(old):
             first = self._deletes_first(old)
             authorise(run, self._path, old, Action.REPLACE, decision.loses, decision.reason, first=first)
@@ -231,6 +232,7 @@ class Applier:
     async def _import(self) -> ResourceInstance:
         subject = self._decision.subject
         instance = subject.instance if subject else self._add_instance()
+        require_unprotected(self._run, instance, "managed no more")
         self._run.tree.set_physical_id(instance, self._desired.external_id)
         self._bring_up_to_date(instance)
         life = self._begin(instance, Verb.CHECK, "Reading it")

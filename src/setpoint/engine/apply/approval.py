@@ -1,9 +1,24 @@
-"""Whether an operation may take a destructive action: its plan had it, or it undoes its own work."""
+"""Whether an operation may take a destructive action: its plan had it, or it undoes its own work.
+
+Neither is enough for what is protected.
+"""
 
 from setpoint.engine.apply.run import Run
+from setpoint.engine.state.protection import protection_of, refusal
 from setpoint.model.plans import Action
 from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Failed
+
+_FATES = {Action.DELETE: "deleted", Action.REPLACE: "replaced", Action.UPDATE: "rebuilt"}
+
+
+def require_unprotected(run: Run, instance: ResourceInstance, fate: str, loses: str | None = None) -> None:
+    if (protected := _protection(run, instance, loses)) is not None:
+        raise Failed(refusal(run.tree.root, protected, fate))
+
+
+def _protection(run: Run, instance: ResourceInstance, loses: str | None) -> str | None:
+    return protection_of(run.tree, instance, None if run.options.made(instance) else loses)
 
 
 def authorise(
@@ -17,6 +32,8 @@ def authorise(
     first: bool = False,
 ) -> None:
     """Raise `Failed` unless the action is approved."""
+    if action is not Action.CREATE:
+        require_unprotected(run, instance, _FATES[action], loses)
     if not is_approved(run, path, instance, action, loses, first=first):
         losing = f", losing {loses}" if loses else ""
         early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
@@ -32,6 +49,8 @@ def is_approved(
 ) -> bool:
     """Whether the action is allowed. `first` means that the whole stack has not succeeded yet."""
     options, approval = run.options, run.operation.approval
+    if action is not Action.CREATE and _protection(run, instance, loses) is not None:
+        return False
     if is_own_work(run, instance):
         return True
     if not options.rolling_back:

@@ -31,7 +31,7 @@ async def delete_unwanted(run: Run, unwanted: Sequence[ResourceInstance], *, ret
         if run.tree.has(instance):
             path = run.tree.path_of(instance)
             run.warnings.append(
-                f"{path} is kept: an earlier command made it, or something that stays needs it."
+                f"{path} is kept: it is protected, an earlier command made it, or what stays needs it."
             )
     return done
 

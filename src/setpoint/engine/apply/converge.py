@@ -30,9 +30,11 @@ class Converger:
     ) -> None:
         """`announce` is called before any change, so that a stack in which nothing changes has no events.
 
-        The resources that are `held` are left as they are. Nothing else may depend on them.
+        The resources that are `held`, or that the operation leaves out, stay as they are. Nothing else may
+        depend on them.
         """
-        self._run, self._scope, self._announce, self._held = run, scope, announce, held
+        self._run, self._scope, self._announce = run, scope, announce
+        self._held = frozenset(held or run.operation.held.get(scope.path, ()))
         self._in_service: dict[str, ResourceInstance] = {}
 
     async def converge_only(self, batch: Collection[str]) -> bool:
@@ -63,7 +65,11 @@ class Converger:
         Unless `making_room`, a removed resource is not deleted sooner even if it is in the way.
         """
         run, scope, declared = self._run, self._scope, self._scope.definition.resources
-        removed = [each for each in run.tree.members(scope.stack_id) if each.name not in declared]
+        removed = [
+            each
+            for each in run.tree.members(scope.stack_id)
+            if each.name not in declared and each.name not in self._held
+        ]
         leaving = mark_leaving(run, deletable(run, removed))
         run.unwanted |= {each.id: each for each in leaving if making_room}
         done = {*self._held, *self._in_service}

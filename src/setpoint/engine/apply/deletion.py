@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from setpoint.engine.apply.approval import authorise
+from setpoint.engine.apply.approval import authorise, require_unprotected
 from setpoint.engine.apply.hooks import Hooks
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.links import retain_links
@@ -13,8 +13,9 @@ from setpoint.engine.plan.credentials import missing_signal_url_to_delete
 from setpoint.engine.plan.graph import Edges, find_cycle
 from setpoint.engine.plan.policies import is_retained, loss_on_delete
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.journal import Writer
 from setpoint.engine.runtime.walk import walk
+from setpoint.engine.state.protection import protection_of
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Handover
 from setpoint.model.plans import Action
@@ -36,10 +37,10 @@ def deletion_order(to_delete: Sequence[ResourceInstance]) -> Edges:
 
 
 def mark_leaving(run: Run, unwanted: Iterable[ResourceInstance]) -> list[ResourceInstance]:
-    """Mark these instances, and all inside them, as to be deleted, unless retained. Returns those marked."""
+    """Mark these instances, and all inside them, as to be deleted, unless they stay. Returns those marked."""
     leaving = []
     for instance in unwanted:
-        if not is_retained(instance):
+        if not is_retained(instance) and protection_of(run.tree, instance) is None:
             run.tree.leaving.add(instance.id)
             leaving += [instance, *mark_leaving(run, run.tree.members(run.tree.inner_stack(instance)))]
     return leaving
@@ -85,6 +86,7 @@ async def dispose(
     gone = gone or (instance.physical_id is None and not instance.unanswered)
     hooks = Hooks(run, path, instance)
     if not gone:
+        require_unprotected(run, instance, "taken out of the stack" if is_retained(instance) else "deleted")
         if problem := missing_signal_url_to_delete(run.engine, path, instance):
             raise Failed(f"{problem.message} {problem.suggestion}")
         await hooks.around_delete("pre-delete")
@@ -137,14 +139,14 @@ def _co_holders(engine: EngineContext, instance: ResourceInstance) -> list[Resou
     ]
 
 
-def remove_rows(tree: Tree, journal: Journal, instance: ResourceInstance) -> None:
+def remove_rows(tree: Tree, journal: Writer, instance: ResourceInstance) -> None:
     if inner := tree.inner_stack(instance):
         journal.drop(tree.nested.pop(inner))
     tree.remove(instance)
     journal.drop(instance)
 
 
-def abandon(tree: Tree, journal: Journal, instance: ResourceInstance) -> None:
+def abandon(tree: Tree, journal: Writer, instance: ResourceInstance) -> None:
     """Forget an instance and all inside it, tokens included, so that it is never taken for a duplicate."""
     for member in tree.members(tree.inner_stack(instance)):
         abandon(tree, journal, member)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from setpoint.engine.apply.goal import reach_revision
@@ -35,6 +35,10 @@ class Result:
     failures: dict[str, str]
     warnings: tuple[str, ...] = ()
     reason_code: ReasonCode | None = None
+    begun: bool = True
+    """False for one of several stacks that was skipped or refused."""
+    only_deletions_failed: bool = False
+    """Every resource of the template is in place, and its outputs are final."""
 
 
 class Execution:
@@ -126,7 +130,11 @@ class Execution:
         if root.status is Status.IN_PROGRESS and self._interrupted:  # Its status is its successor's by now.
             state, reason = f"{root.verb}_{Status.FAILED}", self._interrupted
         warnings = tuple(dict.fromkeys(self._warnings))
-        return Result(root.name, state, reason.message, succeeded, self._failures, warnings, reason.code)
+        result = Result(root.name, state, reason.message, succeeded, self._failures, warnings, reason.code)
+        operation, failed = self.engine.tree.operation, not (succeeded or self._interrupted)
+        if failed and operation and operation.is_deleting and operation.verb in (Verb.CREATE, Verb.UPDATE):
+            return replace(result, only_deletions_failed=True)
+        return result
 
     async def _prune(self) -> None:
         """Remove the templates that nothing refers to, once the stored stack no longer does."""
@@ -151,8 +159,11 @@ class Execution:
             root.revision_id = operation.revision_id
         self.make_current(operation)
         done = Reason(f"Rolled back after: {operation.failure}") if operation.failure else COMPLETED
-        if succeeded := await self.act(operation, work, done):
-            root.good_revision_id = operation.revision_id
+        if operation.held:
+            done = Reason("Applied in part: some resources were left out")
+            root.partly_applied |= operation.revision_id != root.good_revision_id
+        if (succeeded := await self.act(operation, work, done)) and not operation.held:
+            root.good_revision_id, root.partly_applied = operation.revision_id, False
             if operation.revision_id or not tree.members(root.id):
                 root.revision_id = operation.revision_id
             drop_outdated(root)

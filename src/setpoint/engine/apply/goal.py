@@ -28,7 +28,8 @@ async def reach_revision(run: Run) -> bool:
     else:
         if run.postponed:
             run.cancellation.check_before_starting()
-            tree.root.good_revision_id = revision_id  # What is about to be deleted cannot be gone back to.
+            if not run.operation.held:  # What is about to be deleted cannot be gone back to.
+                tree.root.good_revision_id, tree.root.partly_applied = revision_id, False
             run.operation.is_deleting = True
             run.journal.put(run.operation)
         commit_groups(run, tree.members(tree.root.id))
@@ -51,6 +52,7 @@ async def _converge(run: Run, bundle: Bundle) -> bool:
         if not await Converger(run, scope).converge():
             return False
         if not run.displaced:
-            return await drop_kept_links(run)
+            # A link may be kept for a resource that is left out.
+            return bool(run.operation.held) or await drop_kept_links(run)
         scope = Scope(run.observer, scope.definition, scope.identity)
     raise Failed("Its resources keep having to make way for each other.")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar, cast
 
+from setpoint.engine.apply.approval import require_unprotected
 from setpoint.engine.apply.gate import Gate, Step
 from setpoint.engine.apply.publishing import polled_copy, publish
 from setpoint.engine.apply.run import Run
@@ -216,6 +217,7 @@ class Lifecycle:
         return await self._step(lambda context: kind.capture(context, token))
 
     async def release(self, successor: Properties, taker: ResourceInstance) -> None:
+        require_unprotected(self.run, self.instance, "replaced")
         transitions.release(self.instance, taker.id)
         self.run.journal.put(self.instance)
         handover = Handover.of(self.type)

@@ -7,7 +7,7 @@ from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.apply.run import Run
 from setpoint.engine.refresh.links import StoredLinks, holds_of, retention_mark
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.journal import Writer
 from setpoint.model.links import HOLDS, as_record
 from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 
@@ -33,7 +33,7 @@ async def drop_kept_links(run: Run) -> bool:
     return all(await asyncio.gather(*(drop(path, each) for path, each in recorded)))
 
 
-def retain_links(engine: EngineContext, journal: Journal, instance: ResourceInstance) -> None:
+def retain_links(engine: EngineContext, journal: Writer, instance: ResourceInstance) -> None:
     """Keep a retained instance's links in the cloud, by telling those who share them not to remove them."""
     tree = engine.tree
     for member in (instance, *(each for _, each in tree.walk(tree.inner_stack(instance)))):

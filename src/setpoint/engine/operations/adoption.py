@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import cast
 
-from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.lifecycle import add_instance
-from setpoint.engine.operations.edits import Edit, recorded
+from setpoint.engine.operations.edits import Edit, Editor, recorded
 from setpoint.engine.plan.candidates import Candidate
 from setpoint.engine.plan.credentials import declared_fields
 from setpoint.engine.plan.decision import stand_in
@@ -42,8 +41,10 @@ class _Declaration:
     pins: Pins
 
 
-async def adopt(engine: EngineContext, path: str, physical_id: str, bundle: Bundle | None = None) -> Edit:
-    """Plan an adoption. `bundle` overrides the stored template, and is stored if the stack has none."""
+async def adopt(
+    engine: EngineContext, path: str, physical_id: str, bundle: Bundle | None = None, *, stores: bool = True
+) -> Edit:
+    """Plan an adoption. `bundle` overrides the stored template, and `stores` it if there is none."""
     tree, observer = engine.tree, Observer(engine)
     if bundle is None and tree.root.revision_id is None:
         raise InvalidInput(f"Stack {tree.root.name} has no template. Give one with -t.")
@@ -65,13 +66,13 @@ async def adopt(engine: EngineContext, path: str, physical_id: str, bundle: Bund
     actual = kind.actual_properties(seen) if isinstance(kind, Adoptable) else kind.live_properties(seen)
     change, warnings = _comparison(found, seen, actual)
 
-    def carry_out(execution: Execution) -> None:
-        if bundle and tree.root.revision_id is None:
-            execution.store_revision(revision_id := uuid.uuid4().hex, bundle)
+    def carry_out(editor: Editor) -> None:
+        if stores and bundle and tree.root.revision_id is None:
+            editor.store_revision(revision_id := uuid.uuid4().hex, bundle)
             tree.root.revision_id, tree.root.description = revision_id, top.definition.description
-            execution.recorder.mark_root(Verb.ADOPT, Status.COMPLETE, f"Started by adopting {path}")
+            editor.recorder.mark_root(Verb.ADOPT, Status.COMPLETE, f"Started by adopting {path}")
         for each in stacks:
-            execution.recorder.mark(tree.path_of(each), each, Verb.ADOPT, Status.COMPLETE, "Adopted")
+            editor.recorder.mark(tree.path_of(each), each, Verb.ADOPT, Status.COMPLETE, "Adopted")
         instance = add_instance(tree, desired, scope.identity)
         tree.set_physical_id(instance, physical_id)
         # Stored as it really is, so that the next plan shows what it takes to match the template.
@@ -80,8 +81,8 @@ async def adopt(engine: EngineContext, path: str, physical_id: str, bundle: Bund
         transitions.enter_service(instance, seen.observed)
         transitions.promote(instance, stored)
         for needing in _add_edges(scope, instance):
-            execution.journal.put(needing)
-        execution.recorder.mark(path, instance, Verb.ADOPT, Status.COMPLETE, "Adopted")
+            editor.journal.put(needing)
+        editor.recorder.mark(path, instance, Verb.ADOPT, Status.COMPLETE, "Adopted")
 
     return await recorded(engine, {"command": "adopt", "path": path}, [change], carry_out, warnings)
 

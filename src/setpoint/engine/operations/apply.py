@@ -14,10 +14,13 @@ from setpoint.engine.operations.admission import queued_update
 from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.plan.edited import require_current, require_reusable
 from setpoint.engine.plan.ownership import holders
-from setpoint.engine.preflight.proposals import Proposal, Request, propose_template
+from setpoint.engine.preflight.proposals import propose_template
+from setpoint.engine.preflight.requests import Proposal, Request
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state import protection
 from setpoint.engine.state.names import check_stack_name
 from setpoint.model.bundle import Bundle
+from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import (
     DEFAULT_TIMEOUT_MINUTES,
     Apply,
@@ -28,7 +31,7 @@ from setpoint.model.operations import (
     StackTrust,
     new_operation,
 )
-from setpoint.model.records import Verb
+from setpoint.model.records import StackInput, Verb
 from setpoint.model.values import Json, Properties
 
 
@@ -87,6 +90,7 @@ async def propose_unattended(
     planned = proposal.operation
     operation = new_operation(root, msgspec.structs.replace(planned.action, options=options), verb)
     operation.revision_id, operation.restored = uuid.uuid4().hex, planned.restored
+    operation.entry = HistoryEntry.of(proposal.plan)
     operation.converge, operation.rollback = options.converge, options.rollback
     operation.timeout_minutes = options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
     return replace(proposal, operation=operation)
@@ -104,4 +108,22 @@ async def run(execution: Execution, operation: Operation, action: Apply) -> bool
             execution.journal.put(StackTrust(id=root.id, trust=operation.trust))
         if operation.by_command:  # Only a service's queued template is read from the operation.
             operation.action = msgspec.structs.replace(action, bundle=None)
-    return await execution.reach(operation)
+    protection.declare(root, operation.protects)
+    recorded = _record_inputs(execution, operation)
+    if (succeeded := await execution.reach(operation)) and not operation.held:
+        for each in recorded:
+            if (each.source_key, each.output) not in (operation.inputs or ()):
+                execution.journal.drop(each)
+    if succeeded:
+        protection.declare(root, operation.protects, at_end=True)
+    return succeeded
+
+
+def _record_inputs(execution: Execution, operation: Operation) -> list[StackInput]:
+    """Add the operation's inputs to the stack's. Returns the earlier ones, which count until it succeeds."""
+    if operation.inputs is None:
+        return []
+    earlier = execution.engine.store.inputs(execution.engine.tree.root)
+    for key, output in set(operation.inputs) - {(each.source_key, each.output) for each in earlier}:
+        execution.journal.put(StackInput(id=uuid.uuid4().hex, source_key=key, output=output))
+    return earlier

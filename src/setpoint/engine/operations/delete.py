@@ -1,12 +1,15 @@
 """Delete a stack, or one of its nested stacks, which the next update then makes again."""
 
+from dataclasses import replace
 from functools import partial
 
 from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.admission import require_idle
-from setpoint.engine.preflight.proposals import Request, propose_destroy
+from setpoint.engine.preflight.proposals import propose_destroy
+from setpoint.engine.preflight.requests import Request
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import Delete, NotNow, Operation, new_operation
 from setpoint.model.records import Verb
 
@@ -18,7 +21,7 @@ async def admit(engine: EngineContext, target: str = "") -> Operation:
     proposal = await propose_destroy(engine, Request(root.name, None), target)
     if proposal.refusals:
         raise NotNow(engine.redactor.scrub(" ".join(proposal.refusals)))
-    return new_operation(root, Delete(), Verb.DELETE, target)
+    return replace(new_operation(root, Delete(), Verb.DELETE, target), entry=HistoryEntry.of(proposal.plan))
 
 
 async def run(execution: Execution, operation: Operation, action: Delete) -> bool:

@@ -5,35 +5,71 @@ Each checks its input and gives the plan, with the function that carries it out 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from setpoint.engine.apply.deletion import abandon
-from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.links import retain_links
 from setpoint.engine.plan.edited import SNAPSHOT
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.runtime.journal import Writer
+from setpoint.engine.runtime.recorder import Recorder
+from setpoint.engine.state.protection import follow_move, protection_of, refusal
 from setpoint.engine.state.redaction import shown_id
+from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, SetpointError
-from setpoint.model.records import Status, Verb
+from setpoint.model.records import Event, ResourceInstance, Status, Verb
+from setpoint.store.rows import Record
 
-_OUTDATED = (
+OUTDATED = (
     "The stored template does not have this change. Until the stack is updated with one that has, "
     "--existing, a rollback, resume and scaling are refused."
 )
 
 
+class Editor(Protocol):
+    """What an edit is recorded with: an `Execution`, or for a plan a `Rehearsal`."""
+
+    @property
+    def journal(self) -> Writer: ...
+    @property
+    def recorder(self) -> Recorder: ...
+
+    def store_revision(self, revision_id: str, bundle: Bundle) -> None: ...
+
+
+class Rehearsal:
+    """Lets edits change a tree that is only read, and stores nothing."""
+
+    def __init__(self, engine: EngineContext) -> None:
+        self.journal = self
+        self.recorder = Recorder(engine.tree, engine.redactor, self, None)
+
+    def store_revision(self, revision_id: str, bundle: Bundle) -> None: ...
+    def put(self, record: Record) -> None: ...
+    def drop(self, record: Record) -> None: ...
+    def add_event(self, event: Event) -> None: ...
+
+
 @dataclass(frozen=True)
 class Edit:
+    action: str
+    """Its name in the stack's history."""
     plan: Plan
-    carry_out: Callable[[Execution], None]
+    carry_out: Callable[[Editor], None]
+    path: str = ""
+    """What it is about, if its plan has no changes."""
 
 
 async def forget(engine: EngineContext, path: str) -> Edit:
     tree = engine.tree
     instances = tree.require(path)
+    for instance in instances:
+        if (protected := protection_of(tree, instance)) is not None:
+            raise SetpointError(f"{path}: {refusal(tree.root, protected, 'forgotten')}")
     inside = [pair for instance in instances for pair in tree.walk(tree.inner_stack(instance), path)]
     changes = []
     for at, each in (*((path, instance) for instance in instances), *inside):
@@ -43,13 +79,13 @@ async def forget(engine: EngineContext, path: str) -> Edit:
         reason = f"{shown_id(each) or 'it'} is no longer managed, and {stays}"
         changes.append(Change(at, Action.RETAIN, reason, each.type_name, loses))
 
-    def carry_out(execution: Execution) -> None:
+    def carry_out(editor: Editor) -> None:
         for instance in instances:
-            execution.recorder.mark(
+            editor.recorder.mark(
                 path, instance, Verb.DELETE, Status.COMPLETE, "Forgotten: it stays in the cloud"
             )
-            retain_links(engine, execution.journal, instance)
-            abandon(tree, execution.journal, instance)
+            retain_links(engine, editor.journal, instance)
+            abandon(tree, editor.journal, instance)
 
     return await recorded(engine, {"command": "forget", "path": path}, changes, carry_out)
 
@@ -69,26 +105,34 @@ async def move(engine: EngineContext, old_path: str, new_path: str) -> Edit:
         raise InvalidInput(f"{old_path} cannot be moved into itself.")
     reason = f"it is moved from {old_path}, with no change in the cloud"
 
-    def carry_out(execution: Execution) -> None:
+    def carry_out(editor: Editor) -> None:
+        follow_move(tree.root, old_path, tree.root, new_path)
         for instance in instances:
             tree.remove(instance)
-            instance.stack_id, instance.name = stack_id, name
-            tree.add(instance)
-            if inner := tree.inner_stack(instance):
-                tree.nested[inner].parent_id = stack_id
-            # A failure stays a failure, so that the next `up` still looks into it.
-            why = instance.reason if instance.status is Status.FAILED else f"Moved from {old_path}"
-            execution.recorder.mark(new_path, instance, instance.verb, instance.status, why)
+            place(tree, editor, instance, stack_id, new_path, old_path)
 
     change = Change(new_path, Action.IMPORT, reason, instances[0].type_name)
     return await recorded(engine, {"command": "move", "path": old_path, "to": new_path}, [change], carry_out)
+
+
+def place(
+    tree: Tree, editor: Editor, instance: ResourceInstance, stack_id: str, path: str, origin: str
+) -> None:
+    """Put an instance that has been taken out of a tree at this path, which is in the stack of this id."""
+    instance.stack_id, instance.name = stack_id, path.rpartition("/")[2]
+    tree.add(instance)
+    if inner := tree.inner_stack(instance):
+        tree.nested[inner].parent_id = stack_id
+    # A failure stays a failure, so that the next `up` still looks into it.
+    why = instance.reason if instance.status is Status.FAILED else f"Moved from {origin}"
+    editor.recorder.mark(path, instance, instance.verb, instance.status, why)
 
 
 async def recorded(
     engine: EngineContext,
     edit: dict[str, str],
     changes: Sequence[Change],
-    carry_out: Callable[[Execution], None],
+    carry_out: Callable[[Editor], None],
     warnings: Sequence[str] = (),
 ) -> Edit:
     """Build the `Edit`. Carrying it out also records each stored template that would undo it."""
@@ -108,17 +152,21 @@ async def recorded(
         elif not await _agrees(engine, bundle, edit):
             edits.append(edit | {"revision": revision_id})
     if any(each["revision"] == root.revision_id for each in edits):
-        warnings = [*warnings, _OUTDATED]
+        warnings = [*warnings, OUTDATED]
 
-    def carry_out_all(execution: Execution) -> None:
+    def carry_out_all(editor: Editor) -> None:
         root.edits = edits
         if operation:
             for path in filter(None, (edit["path"], edit.get("to"))):
                 operation.approval = operation.approval.without(path)
-            execution.journal.put(operation)
-        carry_out(execution)
+            editor.journal.put(operation)
+        carry_out(editor)
 
-    return Edit(engine.redactor.scrub_plan(Plan(root.name, tuple(changes), tuple(warnings))), carry_out_all)
+    return Edit(
+        edit["command"],
+        engine.redactor.scrub_plan(Plan(root.name, tuple(changes), tuple(warnings))),
+        carry_out_all,
+    )
 
 
 def _undoes(edit: dict[str, str], earlier: dict[str, str]) -> bool:

@@ -8,23 +8,45 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 
 from setpoint.engine.runtime.pace import Pace
 from setpoint.model.operations import Cancel, MarkUnhealthy, Operation, Phase, Scale
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
+from setpoint.model.values import timestamp
 from setpoint.store.errors import StoreError
 from setpoint.store.locks import Lock
 from setpoint.store.store import Store
 
+_BUSY = "Another operation on this stack is running"
 _HANDOVER_SECONDS = 180
 _READER_SECONDS = 0.3
 """How long to retry for a lock, which a reader may hold for an instant to see whether it is free."""
 
 
 class StackBusy(SetpointError):
-    def __init__(self, why: str = "is running; wait for it, or cancel it") -> None:
-        super().__init__(f"Another operation on this stack {why}.")
+    @classmethod
+    def of(cls, store: Store, key: str) -> "StackBusy":
+        """The error that names who has the stack. An edit, or a command that is starting, has no record."""
+        for each in store.operations.queue(key):
+            if each.phase is not Phase.QUEUED or not is_deferrable(each):
+                entry = each.entry
+                who = "".join(
+                    [f" by {entry.user}" * bool(entry.user), f" from {entry.origin}" * bool(entry.origin)]
+                )
+                return cls(f"{_BUSY}: {each.title}{who}, since {timestamp(entry.time)}.")
+        return cls(f"{_BUSY}.")
+
+
+@dataclass(frozen=True)
+class Locking:
+    """What a command does about a stack that another operation has. By default it is refused."""
+
+    timeout_minutes: float = 0
+    """How long to wait for that operation to end."""
+    supersede: bool = False
+    """Stop it instead."""
 
 
 def live_root(store: Store, key: str) -> RootStack | None:
@@ -59,15 +81,29 @@ def is_deferrable(operation: Operation) -> bool:
     return isinstance(operation.action, Scale) and operation.phase is not Phase.WAITING
 
 
+def others(store: Store, key: str) -> list[Operation]:
+    """The queued operations other than scalings. The caller must hold the stack's lock."""
+    return [each for each in live_queue(store, key) if not is_deferrable(each)]
+
+
 @asynccontextmanager
-async def if_free(store: Store, key: str) -> AsyncIterator[Lock]:
-    """Hold the stack's lock, or raise `StackBusy`."""
-    lock, started = store.lock(key), time.monotonic()
-    while not lock.acquire():
-        if time.monotonic() - started > _READER_SECONDS:
-            raise StackBusy
-        await asyncio.sleep(0.02)
+async def when_free(
+    store: Store, pace: Pace, key: str, minutes: float, on_wait: Callable[[str], None], *, idle: bool
+) -> AsyncIterator[Lock]:
+    """Hold the stack's lock, or raise `StackBusy` after this many minutes.
+
+    With `idle`, the stack must have no queued or parked operation either, which holds no lock.
+    """
+    lock, started, told = store.lock(key), time.monotonic(), False
     try:
+        while not lock.acquire() or (idle and others(store, key)):
+            lock.release()
+            if (waited := time.monotonic() - started) > max(_READER_SECONDS, 60 * minutes):
+                raise StackBusy.of(store, key)
+            if waited > _READER_SECONDS and not told:
+                told = True
+                on_wait(str(StackBusy.of(store, key)))
+            await asyncio.sleep(pace.store_poll if told else 0.02)
         yield lock
     finally:
         lock.release()
@@ -105,13 +141,13 @@ async def taking_turn(
             if is_ours:
                 lock.release()
             if time.monotonic() > deadline:
-                raise StackBusy("has not stopped when asked")
+                raise StackBusy(f"{StackBusy.of(store, key)} It has not stopped when asked.")
             await asyncio.sleep(min(pace.store_poll, 0.05))
         yield lock
 
 
 def _ahead_of(store: Store, operation: Operation) -> Operation | None:
-    first = next_to_run([each for each in live_queue(store, operation.stack_key) if not is_deferrable(each)])
+    first = next_to_run(others(store, operation.stack_key))
     return None if first is None or first.id == operation.id else first
 
 

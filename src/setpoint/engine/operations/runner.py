@@ -20,6 +20,7 @@ from setpoint.engine.operations import (
 )
 from setpoint.engine.operations.queue import is_orphan
 from setpoint.engine.operations.trusts import release_trust
+from setpoint.engine.runtime import history
 from setpoint.engine.runtime.cancellation import Parked
 from setpoint.engine.runtime.journal import Journal
 from setpoint.engine.runtime.recorder import Recorder
@@ -88,6 +89,9 @@ class Runner:
         _end(self._journal, operation)
         if root.status is Status.IN_PROGRESS and not self._is_followed:
             execution.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
+        has_own_status = not operation.target and root.status is not Status.IN_PROGRESS
+        ending = Status.COMPLETE if succeeded else Status.FAILED
+        self._record(root.state if has_own_status else f"{operation.verb}_{ending}")
         if root.deleted_at:
             release_trust(self._journal, self._engine.store.operations.trust(root.id))
             self._journal.drop(StackTrust(id=root.id, trust=None))
@@ -108,7 +112,14 @@ class Runner:
         operation.wake_at = operation.signal_count = None
         # The root has a status of its own by the first commit. A target gets one only after that.
         operation.pending_status = operation.pending_status if operation.target else None
+        operation.entry.action = operation.title
+        operation.entry.revision_id = operation.entry.revision_id or operation.revision_id
+        self._record(f"{operation.verb}_{Status.IN_PROGRESS}")
         self._journal.put(operation)
+
+    def _record(self, status: str) -> None:
+        if self._operation.action.in_history:
+            history.record(self._engine, self._journal, self._operation.entry, status)
 
     async def _leave_queued(self, phase: Phase) -> Result:
         self._operation.phase = phase

@@ -17,8 +17,10 @@ from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.rollouts import RolloutPlan
 from setpoint.engine.plan.scope import Outcome, Scope, root_scope, with_secrets
 from setpoint.engine.preflight.deletions import with_losses
+from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.protection import protection_of, refusal
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.groups import NoAdjustment, ScalableType
 from setpoint.model.operations import Operation, Scale
@@ -99,6 +101,7 @@ async def preview(engine: EngineContext, operation: Operation) -> Plan:
         return plan_stack(outcome.inner, OperationOptions(), held).changes if outcome.inner else []
 
     changes, blockers = await with_losses(engine, await observer.resolve(compute))
+    blockers += protection_blockers(engine.tree, changes)
     return engine.redactor.scrub_plan(Plan(engine.tree.root.name, tuple(changes), blockers=tuple(blockers)))
 
 
@@ -120,9 +123,13 @@ async def _scale(run: Run, resizing: Resizing) -> bool:
         run.cancellation.check_before_starting()
         scope, outcome, held = await run.observer.resolve(lambda: resizing.open(run.observer))
         run.own_names = OwnNames((await run.observer.resolve(lambda: resizing.scopes(run.observer)))[0])
+        _require_unprotected(run, resizing, outcome)
         nesting = Nesting(run, scope, path, group, Converger)
         nesting.announce(f"Scaling to {len(outcome.expansion.members) if outcome.expansion else 0}")
         succeeded = await nesting.follow(RolloutPlan(outcome), held, cleans_up=True)
+    except NoAdjustment as why:
+        run.recorder.note(path, group, f"No scaling: {why}")
+        return True
     except Exception as error:
         if isinstance(error, LimitExceeded):
             group.data = resizing.before  # Or every later update would ask for the size that was refused.
@@ -133,6 +140,16 @@ async def _scale(run: Run, resizing: Resizing) -> bool:
     for above in await run.observer.resolve(lambda: resizing.scopes(run.observer)):
         await _refresh_metadata(run, above)
     return succeeded
+
+
+def _require_unprotected(run: Run, resizing: Resizing, outcome: Outcome) -> None:
+    """Refuse a size without a protected member, and keep the old one: later updates would ask for it too."""
+    staying = outcome.inner.definition.resources if outcome.inner else {}
+    for member in run.tree.members(resizing.group.physical_id):
+        if member.name not in staying and (protected := protection_of(run.tree, member)) is not None:
+            resizing.group.data = resizing.before
+            run.journal.put(resizing.group)
+            raise NoAdjustment(f"{run.tree.path_of(member)}: {refusal(run.tree.root, protected, 'deleted')}")
 
 
 async def _refresh_metadata(run: Run, scope: Scope) -> None:

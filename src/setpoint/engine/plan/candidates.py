@@ -1,16 +1,18 @@
 """Compares one stored instance with the desired state: whether it exists, is sound, and can be kept."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.pins import Pins, Resolver, pin
+from setpoint.engine.plan.selection import Selection
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.capabilities import ChangeRules, HealthChecks
+from setpoint.model.drift import ignored_properties
 from setpoint.model.operations import Operation
 from setpoint.model.records import ResourceInstance, Verb
 from setpoint.model.resource_type import Effect
@@ -30,6 +32,10 @@ class OperationOptions:
     adopted: Mapping[str, Json] | None = None
     restored: Mapping[str, Properties] = field(default_factory=dict)
     timeout_minutes: float = math.inf
+    missing: Collection[str] = ()
+    ignored_drift: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    selection: Selection | None = None
+    """Only for a plan. An operation has the result, in `held`."""
     displaced: Mapping[str, str] = field(default_factory=dict)
     """By id, the dependants of an instance that is deleted first, each with that instance's path."""
 
@@ -44,6 +50,8 @@ class OperationOptions:
             operation.adopted,
             operation.restored,
             operation.timeout_minutes,
+            frozenset(operation.missing),
+            operation.ignored_drift,
         )
 
     def made(self, instance: ResourceInstance) -> bool:
@@ -106,7 +114,7 @@ def assess(
 
     # An external object was never made to match the template, so it is compared before it is managed.
     compare = options.converge or instance.external
-    suspect = compare or not is_ready(instance) or not alone
+    suspect = compare or not is_ready(instance) or not alone or instance.id in options.missing
     if (suspect or candidate.effects or candidate.unfit) and not is_container(
         observer.engine.type_of(instance)
     ):
@@ -114,7 +122,7 @@ def assess(
     if instance.attempts and candidate.usable and candidate.seen is not instance:
         _add_refusals(candidate, desired)
     if compare and candidate.usable and is_ready(instance):
-        _add_drift(candidate, desired)
+        _add_drift(candidate, desired, ignored_properties(options.ignored_drift, desired.path))
     return candidate
 
 
@@ -169,6 +177,8 @@ def _forced_replacement(candidate: Candidate, desired: DesiredState, options: Op
 
 def _check_health(candidate: Candidate, observer: Observer, *, judge: bool) -> None:
     observation = observer.refresh(candidate.instance)
+    if observation.of_another_user and is_ready(candidate.instance):
+        return  # It counts as sound. A plan that has to delete it is blocked.
     if observation.error:
         candidate.health, candidate.unfit = Health.UNREADABLE, observation.error
     elif observation.instance is None:
@@ -194,13 +204,15 @@ def _add_refusals(candidate: Candidate, desired: DesiredState) -> None:
             candidate.effects[key] = Effect.REFUSE
 
 
-def _add_drift(candidate: Candidate, desired: DesiredState) -> None:
+def _add_drift(candidate: Candidate, desired: DesiredState, ignored: Collection[str]) -> None:
     """Add the drift that can be undone in place to the candidate's changes."""
     if candidate.seen is candidate.instance:
         return
     live = desired.type.live_properties(candidate.seen)
     actual = {**candidate.instance.properties, **live}
-    effects = {key: desired.type.effect(key, actual, candidate.properties) for key in live}
+    effects = {
+        key: desired.type.effect(key, actual, candidate.properties) for key in live if key not in ignored
+    }
     undoable = {key: effect for key, effect in effects.items() if Effect.NONE < effect <= Effect.REBUILD}
     candidate.drift = {key: live[key] for key in undoable}
     for key, effect in undoable.items():

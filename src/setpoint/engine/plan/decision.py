@@ -7,10 +7,11 @@ from setpoint.engine.plan.candidates import Candidate, Health, OperationOptions,
 from setpoint.engine.plan.clashes import clashes
 from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.pins import Pins, Resolver, pin
-from setpoint.engine.plan.policies import is_retained, loss_on_delete, protected
+from setpoint.engine.plan.policies import is_retained, loss_on_delete, with_safer_policy
 from setpoint.engine.plan.rollback import irreversible
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import is_container
+from setpoint.engine.state.protection import protection_of
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.capabilities import ChangeRules
 from setpoint.model.plans import Action
@@ -93,7 +94,8 @@ def decide(
             )
     if options.rolling_back:
         for candidate in candidates:
-            _keep_irreversible(candidate, desired, options)
+            guarded = protection_of(observer.engine.tree, candidate.instance) is not None
+            _keep_irreversible(candidate, desired, options, protected=guarded)
 
     def preference(candidate: Candidate) -> tuple[bool, ...]:
         external = candidate.instance.external  # Taking it over would cost the resource its own object.
@@ -113,9 +115,11 @@ def decide(
     return decision
 
 
-def _keep_irreversible(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> None:
+def _keep_irreversible(
+    candidate: Candidate, desired: DesiredState, options: OperationOptions, *, protected: bool
+) -> None:
     if candidate.health is Health.SOUND and not candidate.unfit:
-        for key, value in list(irreversible(candidate, desired.type, options)):
+        for key, value in list(irreversible(candidate, desired.type, options, protected=protected)):
             candidate.properties[key] = value
             candidate.not_undone.append(key)
             del candidate.effects[key]
@@ -193,7 +197,10 @@ def _make_anew(
         )
         raise InvalidInput(replace(problem, code=("refused change", desired.path)))
 
-    old_type, to_delete = observer.engine.type_of(old.instance), protected(old.instance, desired.definition)
+    old_type, to_delete = (
+        observer.engine.type_of(old.instance),
+        with_safer_policy(old.instance, desired.definition),
+    )
     decision.action, decision.subject = Action.REPLACE, old
     decision.reason = old.unfit or _describe(
         old, sorted(k for k, e in old.effects.items() if e >= Effect.REPLACE)

@@ -6,6 +6,7 @@ from setpoint.engine.plan.balancers import set_by_groups
 from setpoint.engine.plan.scope import Scope
 from setpoint.engine.state.containers import declared_type
 from setpoint.engine.state.names import join
+from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import CustomSyntax, ImplicitDependencies
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.problems import InvalidInput
@@ -67,7 +68,7 @@ def evaluate(scope: Scope, name: str) -> DesiredState:
         text = reveal(marked[remote_template_key])
         # A secret, since the environment's defaults may hold some.
         marked[REMOTE_TEMPLATE] = Secret(
-            asdict(definition.enclosed(text)) if isinstance(text, str) else text, sources=()
+            _as_data(definition.enclosed(text)) if isinstance(text, str) else text, sources=()
         )
     scope.observer.engine.redactor.note(marked)
     secret_keys = [key for key, value in marked.items() if has_secret(value)]
@@ -94,6 +95,10 @@ def evaluate(scope: Scope, name: str) -> DesiredState:
         external_id,
         secrets=secrets,
     )
+
+
+def _as_data(bundle: Bundle) -> Json:
+    return {key: value for key, value in asdict(bundle).items() if key != "hidden"}  # It has no parameters.
 
 
 def _of_sibling(scope: Scope, item: Value, attribute: str) -> Value:

@@ -1,6 +1,6 @@
 """The changed properties of a resource, as a plan may show them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from setpoint.engine.plan.candidates import Candidate
@@ -10,20 +10,29 @@ from setpoint.engine.state.redaction import redactor_of
 from setpoint.model.plans import Difference
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import MASK, Json, displayable, is_known, same
+from setpoint.model.values import MASK, Json, Properties, displayable, is_known, same
 from setpoint.template.resource import Resource
 
 
 def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Difference]:
     if not candidate.effects:
         return
-    instance = candidate.instance
-    before = unpin(desired.type.properties, {**instance.properties, **candidate.drift}, instance.pins)
+    sides = shown_sides(desired, candidate.instance, candidate.drift, sorted(candidate.effects))
+    for key, old, new in sides:
+        known = is_known(candidate.properties.get(key))
+        yield Difference(key, old, new, min(candidate.effects[key], Effect.REPLACE).name.lower(), known)
+
+
+def shown_sides(
+    desired: DesiredState, instance: ResourceInstance, drift: Properties, keys: Iterable[str]
+) -> Iterator[tuple[str, Json, Json]]:
+    """Each of these properties with its old and its new value."""
+    before = unpin(desired.type.properties, {**instance.properties, **drift}, instance.pins)
     applied = unpin(desired.type.properties, instance.properties, instance.pins)
     # What a member treats as secret is masked in the old value too, even if it was not stored as secret.
     marked = cast(Resource, desired.definition).passed_on(dict(before))
     before = {key: value if key in instance.secret_keys else marked[key] for key, value in before.items()}
-    for key, effect in sorted(candidate.effects.items()):
+    for key in keys:
         old, new = displayable(before.get(key)), displayable(desired.properties.get(key))
         if key in desired.secret_keys or key in instance.secret_keys:
             old, new = (
@@ -34,10 +43,9 @@ def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Diff
             old, new = _masked_where(old, new), _masked_where(new, old)
             sources = [*desired.secrets, *instance.secrets]
             old, new = (_without(side, sources) for side in (old, new))
-        elif key in candidate.drift:
+        elif key in drift:
             old = _without(old, instance.secrets)
-        known = is_known(candidate.properties.get(key))
-        yield Difference(key, old, new, min(effect, Effect.REPLACE).name.lower(), known)
+        yield key, old, new
 
 
 def shown_as_stored(instance: ResourceInstance, key: str, applied: Json, value: Json) -> Json:

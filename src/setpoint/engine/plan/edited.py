@@ -25,6 +25,9 @@ def require_current(root: RootStack, revision_id: str | None) -> None:
 
 
 def require_way_back(root: RootStack) -> None:
+    if root.partly_applied:
+        message = f"Stack {root.name} cannot be rolled back: an update has left some of its resources out."
+        raise InvalidInput(Problem(message, suggestion="Update all of it once without a rollback."))
     if edit := conflicting_edit(root, root.good_revision_id, rollback=True):
         message = f"Stack {root.name} cannot be rolled back: its last good template is from before {edit}."
         raise InvalidInput(Problem(message, suggestion="Update it once without a rollback."))

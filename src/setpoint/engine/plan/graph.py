@@ -1,7 +1,7 @@
 """The dependencies among one stack's resources: the template's, and those that their types imply."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import TypeAlias
@@ -157,3 +157,13 @@ def find_cycle(edges: Mapping[str, set[str]]) -> list[str] | None:
     except CycleError as error:
         return list(error.args[1])
     return None
+
+
+def reached(start: Iterable[str], edges: Mapping[str, Collection[str]]) -> set[str]:
+    """All that is one or more edges away."""
+    found, waiting = set[str](), list(start)
+    while waiting:
+        new = set(edges.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found

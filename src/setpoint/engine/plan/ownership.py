@@ -2,7 +2,7 @@
 
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.problems import InvalidInput
-from setpoint.model.records import ResourceInstance
+from setpoint.model.records import ResourceInstance, RootStack
 
 
 def holders(engine: EngineContext, object_id: str) -> list[tuple[str | None, ResourceInstance]]:
@@ -34,3 +34,9 @@ def check_unmanaged(engine: EngineContext, seen: ResourceInstance, *, here: bool
         if stack or here:
             where = stack or engine.tree.root.name
             raise InvalidInput(f"{seen.physical_id} is already managed, as {holder.name} of stack {where}.")
+
+
+def way_on(root: RootStack, path: str, refusal: str) -> str:
+    """What to do about a change to an object that is a colleague's."""
+    forget = f"`setpoint forget {root.name} {path}`"
+    return f"{refusal}. Ask one of them to run this, or leave it in the cloud with {forget}."

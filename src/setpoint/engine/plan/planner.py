@@ -16,14 +16,16 @@ from setpoint.engine.plan.names import Names
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.pins import PropertyPath
-from setpoint.engine.plan.policies import is_retained, protected
+from setpoint.engine.plan.policies import is_retained, with_safer_policy
 from setpoint.engine.plan.rollouts import exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
+from setpoint.engine.plan.selection import Selection
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.state.containers import is_container
+from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.engine.state.names import join
 from setpoint.model.capabilities import Callbacks, Forecast, Naming
 from setpoint.model.cloud import UnresolvedName
+from setpoint.model.groups import BalancedType, ScalableType
 from setpoint.model.plans import Action, Change, Roll
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import ResourceInstance
@@ -48,6 +50,10 @@ class Draft:
     """Whether a later signal can change the cloud, as that of a scaling policy does."""
     edges: dict[str, Edges] = field(default_factory=dict)
     """By the path of each stack, the dependencies among its resources."""
+    held: dict[str, list[str]] = field(default_factory=dict)
+    """By the path of each stack, the resources that the selection leaves out."""
+    scope: Scope | None = None
+    """The stack as it will be."""
 
     def add(self, other: "Draft") -> None:
         self.changes += other.changes
@@ -64,7 +70,10 @@ class Draft:
 def plan_stack(scope: Scope, options: OperationOptions, held: Collection[str] = ()) -> Draft:
     """Plan a stack and all inside it. The resources that are `held` are left as they are."""
     planner = _Planner(scope.observer, options, OwnNames(scope))
+    if options.selection:
+        planner.selections[scope.path] = options.selection
     planner.stack(scope, held)
+    planner.draft.scope = scope
     if problems := list(dict.fromkeys([*planner.problems, *planner.missing_names()])):
         raise InvalidInput(*problems)
     return planner.draft
@@ -83,6 +92,8 @@ class _Planner:
         self.observer, self.engine, self.options, self._own = observer, observer.engine, options, own
         self.draft = Draft()
         self.problems: list[Problem] = []
+        self.selections: dict[str, Selection] = {}
+        """By path, the stacks that are updated only in part."""
         self._troubled: list[str] = []
         self._unresolved: list[tuple[str, str, Problem]] = []
         self._provided: set[tuple[str, str | None]] = set()
@@ -97,6 +108,7 @@ class _Planner:
         self._check_parameter_names(scope)
         self.problems += check_among_siblings(scope.definition, scope.path)
         self.draft.edges[scope.path] = scope.edges
+        held = self._left_out(scope) or held
         for name in TopologicalSorter(scope.edges).static_order():
             try:
                 if name not in held:
@@ -111,9 +123,20 @@ class _Planner:
         if not self.engine.callback_config.signal_url:
             self._check_urls(scope)
         for instance in self.engine.tree.members(scope.stack_id):
-            if instance.name not in scope.definition.resources:
+            if instance.name not in scope.definition.resources and instance.name not in held:
                 path = join(scope.path, instance.name)
                 self.draft.changes += removal(self.engine, path, instance, "it is no longer in the template")
+
+    def _left_out(self, scope: Scope) -> set[str]:
+        if (selection := self.selections.get(scope.path)) is None:
+            return set()
+        held, inner = selection.split(scope.path, scope.edges, self.engine.tree.resources(scope.stack_id))
+        for name, each in inner.items():
+            if not is_container(declared_type(scope.definition.resources[name])):
+                raise InvalidInput(f"{join(scope.path, name)} is not a nested stack or a group.")
+            self.selections[join(scope.path, name)] = each
+        self.draft.held |= {scope.path: sorted(held)} if held else {}
+        return held
 
     def _check_urls(self, scope: Scope) -> None:
         resources = scope.definition.resources
@@ -137,7 +160,7 @@ class _Planner:
         if desired.definition.certain:
             return outcome
         for instance in instances:
-            old = protected(instance, desired.definition)
+            old = with_safer_policy(instance, desired.definition)
             self.draft.changes += removal(self.engine, desired.path, old, "its condition may turn out false")
         return Outcome(secret_keys=desired.secret_keys)
 
@@ -166,14 +189,16 @@ class _Planner:
                 name = desired.properties.get("name")
                 self._provided.add((provides, name if is_known(name) else None))
         if decision.action is Action.REPLACE and decision.subject:
-            old = protected(decision.subject.instance, desired.definition)
+            old = with_safer_policy(decision.subject.instance, desired.definition)
             if is_retained(old):
                 changes += removal(self.engine, desired.path, old, "it is being replaced")
             else:
                 changes += contents_removal(self.engine, desired.path, old)
         for instance in decision.leftovers:
             reason = "another instance takes its place"
-            changes += removal(self.engine, desired.path, protected(instance, desired.definition), reason)
+            changes += removal(
+                self.engine, desired.path, with_safer_policy(instance, desired.definition), reason
+            )
 
     def _container(self, scope: Scope, decision: Decision) -> Outcome:
         desired = decision.desired
@@ -185,6 +210,14 @@ class _Planner:
 
         rollout = plan_rollout(scope, desired, kept, self.options, changing)
         outcome = rollout.outcome
+        is_one_piece = trials or rollout.roll or isinstance(desired.type, ScalableType | BalancedType)
+        if desired.path in self.selections and (is_one_piece or not outcome.inner):
+            why = (
+                "scales or rolls as a whole"
+                if is_one_piece
+                else "has members that are known only after apply"
+            )
+            raise InvalidInput(f"{desired.path} {why}, so a part of it cannot be chosen.")
         if outcome.inner:
             if outcome.inner in trials:
                 self._take_over(trials[outcome.inner])

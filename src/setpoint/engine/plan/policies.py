@@ -36,7 +36,7 @@ def safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> De
     return declared if applies and instance.deletion_policy == "Delete" else instance.deletion_policy
 
 
-def protected(instance: ResourceInstance, resource: ResourceDefinition) -> ResourceInstance:
+def with_safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> ResourceInstance:
     policy = safer_policy(instance, resource)
     return instance if policy == instance.deletion_policy else replace(instance, deletion_policy=policy)
 

@@ -6,6 +6,7 @@ from setpoint.engine.plan.candidates import Candidate, OperationOptions
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.refresh.links import StoredLinks
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.protection import protection_of
 from setpoint.model.capabilities import FinalSnapshot
 from setpoint.model.links import TAKEN_OVER
 from setpoint.model.records import ResourceInstance
@@ -18,8 +19,8 @@ def kept_by_rollback(
 ) -> set[str]:
     """The ids of the instances, among `unwanted` and all inside them, that a rollback keeps.
 
-    It keeps what earlier commands made, the nested stacks that hold that, and all that those or the retained
-    instances need.
+    It keeps what is protected or an earlier command made, the nested stacks that hold that, and all that
+    those or the retained instances need.
     """
     tree, kept = engine.tree, set[str]()
     by_id = {instance.id: instance for instance in unwanted}
@@ -27,10 +28,12 @@ def kept_by_rollback(
     for instance in by_id.values():
         if inner := tree.inner_stack(instance):
             kept |= (inside := kept_by_rollback(engine, options, tree.members(inner)))
-            needing += [instance] if inside else []
+            needing += [instance] if inside or protection_of(tree, instance) is not None else []
         elif (
-            not options.made(instance) and _is_worth_keeping(instance, engine.type_of(instance))
-        ) or _alone_holds_older_link(engine, instance):
+            protection_of(tree, instance) is not None
+            or (not options.made(instance) and _is_worth_keeping(instance, engine.type_of(instance)))
+            or _alone_holds_older_link(engine, instance)
+        ):
             needing.append(instance)
         elif instance.deletion_policy == "Retain" and not instance.external:
             needing += (by_id[id_] for id_ in instance.requires if id_ in by_id)
@@ -79,12 +82,12 @@ def _is_worth_keeping(instance: ResourceInstance, kind: ResourceType) -> bool:
 
 
 def irreversible(
-    candidate: Candidate, kind: ResourceType, options: OperationOptions
+    candidate: Candidate, kind: ResourceType, options: OperationOptions, *, protected: bool
 ) -> Iterator[tuple[str, Value]]:
     """The properties that a rollback leaves as they are, each with the value that it has."""
     instance, ours = candidate.instance, options.made(candidate.instance)
-    may_replace = ours or not _is_worth_keeping(instance, kind)
-    may_wipe = ours or kind.local or instance.rebuilt_by == options.operation_id
+    may_replace = not protected and (ours or not _is_worth_keeping(instance, kind))
+    may_wipe = not protected and (ours or kind.local or instance.rebuilt_by == options.operation_id)
     # An update that was cut short may have taken effect.
     live = (
         kind.live_properties(candidate.seen) if instance.attempts and candidate.seen is not instance else {}

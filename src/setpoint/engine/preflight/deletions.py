@@ -1,11 +1,12 @@
 """Completes the changes of a plan that delete something with what the cloud says will go with them."""
 
 import asyncio
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import replace
 from functools import cache
 
 from setpoint.engine.plan.decision import Decision, stand_in
+from setpoint.engine.plan.ownership import way_on
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.preflight.dependants import bare_links
 from setpoint.engine.preflight.duplicates import find_duplicates
@@ -16,6 +17,7 @@ from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
 from setpoint.model.capabilities import Cascading, Linking
+from setpoint.model.cloud import OwnedByAnother
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
@@ -29,6 +31,7 @@ async def with_losses(
     decisions: Sequence[Decision] = (),
     *,
     destroys: bool = False,
+    destroyed_first: Collection[str] = (),
 ) -> tuple[list[Change], list[str]]:
     """Add the cascades to the changes. Also returns a blocker for each deletion that must not happen."""
     if not any(change.instance_id for change in changes):
@@ -65,7 +68,9 @@ async def with_losses(
         path = engine.tree.path_of(other)
         return other.id in retained or not (path in changing or path.startswith(unknown))
 
-    intent = Intent(lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys)
+    intent = Intent(
+        lambda each: each.id in deleted, lambda each: each.id in used_ids(), destroys, destroyed_first
+    )
     deleted_objects = {each.physical_id: path for path, each in stored.values() if each.id in deleted}
     blockers: list[str] = []
 
@@ -96,8 +101,7 @@ async def with_losses(
             )
             users = await _lasting_users(engine, instance, stays, only_links=is_link) if certain else ()
         except SetpointError as error:
-            why = engine.redactor.scrub(str(error))
-            blockers.append(f"{change.resource}: What would be deleted with it cannot be read: {why}")
+            blockers.append(f"{change.resource}: {_why_unread(engine, change.resource, error)}")
             return change
         if verdict.objection:
             blockers.append(f"{change.resource}: {verdict.objection}")
@@ -116,6 +120,13 @@ async def with_losses(
     completed = await asyncio.gather(*map(complete, changes))
     # A stack that changed meanwhile is planned again before it is applied, and the gate still checks.
     return completed, [] if blockers and has_moved_on(engine) else sorted(blockers)
+
+
+def _why_unread(engine: EngineContext, path: str, error: SetpointError) -> str:
+    why = engine.redactor.scrub(str(error))
+    if isinstance(error, OwnedByAnother):
+        return way_on(engine.tree.root, path, why)
+    return f"What would be deleted with it cannot be read: {why}"
 
 
 async def _read(

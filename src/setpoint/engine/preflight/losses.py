@@ -1,6 +1,6 @@
 """What deleting an instance takes with it. The plan and the gate judge that in the same way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from setpoint.engine.plan.ownership import holders
@@ -46,6 +46,8 @@ class Intent:
     """Whether a resource that stays has this object's id in its properties."""
     destroys: bool = False
     """Whether the whole stack is destroyed, so that nothing has to be kept until the end."""
+    destroyed_first: Collection[str] = ()
+    """The names of other stacks that will be gone by then."""
 
 
 @dataclass
@@ -88,6 +90,8 @@ def judge(
     verdict = Verdict()
     for each in cascade:
         held = [(stack, holder) for stack, holder in holders(engine, each.id) if holder.id != instance.id]
+        if held and all(stack in intent.destroyed_first for stack, _ in held):
+            continue
         if copied := snapshot and each.in_snapshot:
             to_delete = (holder for stack, holder in held if not stack and intent.deletes(holder))
             verdict.pinned += map(engine.tree.path_of, to_delete)

@@ -7,7 +7,8 @@ from enum import StrEnum
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.scope import Scope, root_scope
-from setpoint.engine.preflight.proposals import Request, propose_template
+from setpoint.engine.preflight.proposals import propose_template
+from setpoint.engine.preflight.requests import Request
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join

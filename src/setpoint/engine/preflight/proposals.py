@@ -1,38 +1,46 @@
 """From what the user asks for to a plan that can be approved."""
 
 import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.changes import removal, snapshot_removals
 from setpoint.engine.plan.credentials import check_deletions, moved_url_warnings
 from setpoint.engine.plan.decision import Decision
-from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.plan.edited import require_current, require_reusable, require_way_back
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.policies import apply_policies
 from setpoint.engine.plan.rollback import kept_by_rollback
 from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.plan.selection import Selection, left_out_users
 from setpoint.engine.preflight.conflicts import find_conflicts
+from setpoint.engine.preflight.declared import check_paths, consumer_blockers, is_news
 from setpoint.engine.preflight.deletions import with_losses
+from setpoint.engine.preflight.details import defaults_taken, output_changes, outputs_of, with_details
+from setpoint.engine.preflight.drift import Refresh, refresh
 from setpoint.engine.preflight.duplicates import find_duplicates
 from setpoint.engine.preflight.link_effects import with_link_effects
 from setpoint.engine.preflight.ordering import plan_in_order
+from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.preflight.quota import check_quotas
+from setpoint.engine.preflight.requests import Proposal, Request, basis_of
 from setpoint.engine.preflight.requirements import unmet
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state import protection
 from setpoint.engine.state.sizes import StoredSize
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Forecast
 from setpoint.model.definitions import StackIdentity
-from setpoint.model.operations import DEFAULT_TIMEOUT_MINUTES, Apply, Delete, Operation
+from setpoint.model.history import HistoryEntry
+from setpoint.model.operations import Apply, Delete, Operation
 from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, with_place
 from setpoint.model.records import RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
-from setpoint.model.values import Properties, Unknown, reveal, same
+from setpoint.model.values import Unknown, is_known, reveal, same
 from setpoint.template.stack import load
 from setpoint.template.validation import validate
 
@@ -42,64 +50,29 @@ _ROLLBACK_GOES_FURTHER = (
 )
 
 
-@dataclass(frozen=True)
-class Request:
-    stack: str
-    bundle: Bundle | None
-    """None destroys the stack."""
-    replace: Sequence[str] = ()
-    converge: bool = False
-    rollback: bool = False
-    timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES
-    ignore_existing: bool = False
-    """Go on although the project has objects that look like the stack's own."""
-    stored_template: bool = False
-    """Whether the template is the one that the stack was last given."""
-    rolling_back: bool = False
-    """Plan a rollback of the stack's unfinished operation. Such a plan is only shown."""
-    restored: Mapping[str, Properties] = field(default_factory=dict)
-    """By path, the properties that name a snapshot's copies."""
+_PARTIAL = "Some resources are left out, so the stack may differ from its template until a full update."
 
 
-@dataclass(frozen=True)
-class Proposal:
-    request: Request
-    plan: Plan
-    operation: Operation = field(repr=False)
-    """The operation that would carry the plan out. It is not stored until the plan is applied."""
-    basis: tuple[str, int] | None
-    """The id and version of the stack that was planned against, if there was one."""
-    needed: bool
-    """False if applying would change nothing at all, not even the stored template."""
-    problems: Sequence[Problem] = ()
-    """Warnings about the template."""
-    description: str = ""
-    creates: Sequence[DesiredState] = field(default=(), repr=False)
-    """The resources for which it makes a new object."""
-    refusals: Sequence[str] = ()
-    """The blockers for which Heat's API refuses the request itself."""
-    ignored: Sequence[str] = ()
-    """The ids of the leftovers that it passes over. They are recorded, so no later plan stops at them."""
-
-
-def basis_of(root: RootStack) -> tuple[str, int] | None:
-    return None if root.verb is Verb.INIT else (root.id, root.version)
-
-
-async def propose(engine: EngineContext, request: Request) -> Proposal:
+async def propose(engine: EngineContext, request: Request, stored: EngineContext | None = None) -> Proposal:
+    """Plan for a user to review. `stored` is the stack before any edits that `engine` has been given."""
     with engine.redactor.scrubbing_problems():
-        return await _propose(engine, request)
+        return await _propose(engine, request, stored or engine)
 
 
-async def _propose(engine: EngineContext, request: Request) -> Proposal:
+async def _propose(engine: EngineContext, request: Request, stored: EngineContext) -> Proposal:
     if request.rolling_back:
         require_way_back(engine.tree.root)
     duplicates, warnings = await find_duplicates(engine)
+    found = await refresh(engine, request.declared.ignored_drift) if request.refresh else Refresh()
     if request.bundle is None:
         proposal = await propose_destroy(engine, request)
     else:
-        proposal = await propose_template(engine, request, request.bundle)
-    plan = proposal.plan
+        proposal = await _propose_up(engine, request, request.bundle, missing=found.missing)
+        proposal = await _with_outputs(engine, stored, proposal)
+    plan = with_details(engine, proposal.plan, proposal.draft.decisions, found.changed)
+    plan = replace(plan, drift=tuple(each for each in found.drift if each.status != "unchecked"))
+    if plan.changes:
+        warnings += [f"{each.resource}: {each.reason}." for each in found.drift if each.status == "unchecked"]
     if problems := list(check_deletions(engine, plan)):
         raise InvalidInput(*problems)
     if plan.changes:
@@ -107,17 +80,31 @@ async def _propose(engine: EngineContext, request: Request) -> Proposal:
     plan = replace(
         plan, changes=(*(t.change for t in duplicates), *plan.changes), warnings=(*warnings, *plan.warnings)
     )
-    proposal.operation.approval = Approval.of(plan)
+    proposal.operation.approval, proposal.operation.entry = Approval.of(plan), HistoryEntry.of(plan)
     return replace(
         proposal, plan=engine.redactor.scrub_plan(plan), needed=proposal.needed or bool(duplicates)
     )
+
+
+async def _with_outputs(engine: EngineContext, stored: EngineContext, proposal: Proposal) -> Proposal:
+    plan, scope, revision_id = proposal.plan, proposal.draft.scope, stored.tree.root.revision_id
+    if not (proposal.needed and scope):
+        return proposal
+    before = None
+    with suppress(InvalidInput):  # Its types may no longer be installed.
+        before = root_scope(Observer(stored), engine.store.revision(revision_id)) if revision_id else None
+    old, new = await outputs_of(before), await outputs_of(scope)
+    engine.redactor.note(old)
+    warnings = (*plan.warnings, *defaults_taken(before, scope))
+    plan = replace(plan, outputs=tuple(output_changes(engine, old, new)), warnings=warnings)
+    return replace(proposal, plan=plan, outputs=new)
 
 
 async def propose_template(
     engine: EngineContext, request: Request, bundle: Bundle, *, with_quotas: bool = True
 ) -> Proposal:
     with engine.redactor.scrubbing_problems():
-        return await _propose_up(engine, request, bundle, with_quotas)
+        return await _propose_up(engine, request, bundle, with_quotas=with_quotas)
 
 
 def _new_operation(root: RootStack, request: Request, verb: Verb, revision_id: str | None) -> Operation:
@@ -131,6 +118,9 @@ def _new_operation(root: RootStack, request: Request, verb: Verb, revision_id: s
         converge=request.converge,
         rollback=request.rollback,
         timeout_minutes=request.timeout_minutes,
+        ignored_drift=request.declared.ignored_drift,
+        protects=request.declared.protects,
+        inputs=request.declared.inputs,
     )
 
 
@@ -148,10 +138,24 @@ async def propose_destroy(engine: EngineContext, request: Request, target: str =
     if request.rolling_back:
         changes = _without_kept(engine, changes, _options(engine, request, operation))
     changes = with_link_effects(engine, changes)
-    changes, blockers = await with_losses(engine, changes, destroys=True)
-    if not target and not request.rolling_back:
+    first = [each.name for key in request.together_with for each in engine.store.roots(key=key, living=True)]
+    changes, blockers = await with_losses(engine, changes, destroys=True, destroyed_first=first)
+    warnings = []
+    if (
+        first
+    ):  # What is in the way may be theirs, as a rule in a security group is. It is planned again after them.
+        warnings = [
+            f"Unless this goes with {', '.join(first)}, it will block the stack. {each}" for each in blockers
+        ]
+        blockers = []
+    whole = not target and not request.rolling_back
+    protection.declare(tree.root, operation.protects)
+    if whole and basis:
+        blockers += consumer_blockers(engine, request.together_with)
+    blockers = [*protection_blockers(tree, changes, destroys=whole), *blockers]
+    if whole:
         changes += snapshot_removals(engine)
-    plan = Plan(request.stack, tuple(changes), blockers=tuple(blockers))
+    plan = Plan(request.stack, tuple(changes), tuple(warnings), tuple(blockers))
     return Proposal(request, plan, operation, basis, needed=tree.root.epoch > 0, refusals=blockers)
 
 
@@ -171,15 +175,26 @@ def _without_kept(
     return [each for each in changes if each.action is Action.REPLACE or each.instance_id not in kept]
 
 
-async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, with_quotas: bool) -> Proposal:
+async def _propose_up(
+    engine: EngineContext,
+    request: Request,
+    bundle: Bundle,
+    *,
+    with_quotas: bool = True,
+    missing: Sequence[str] = (),
+) -> Proposal:
     root, basis = engine.tree.root, basis_of(engine.tree.root)
     if request.stored_template:
         require_reusable(root)
         require_current(root, root.revision_id)
+    selection = Selection(request.targets, request.excluded) if request.targets or request.excluded else None
+    if request.rollback and selection:
+        raise InvalidInput("An update that leaves resources out cannot be rolled back.")
     if request.rollback:
         require_way_back(root)
+    exists = basis or engine.tree.size
     identity = StackIdentity(
-        root.name, root.id if basis else Unknown("", "stack id"), root.project_id, root.region
+        root.name, root.id if exists else Unknown("", "stack id"), root.project_id, root.region
     )
     problems = validate(bundle, engine.catalog, identity, held=StoredSize(engine.tree)).problems
     if not all(problem.warning for problem in problems):
@@ -187,11 +202,14 @@ async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, w
 
     unchanged = root.revision_id is not None and _same_bundle(engine.store.revision(root.revision_id), bundle)
     operation = _operation_for(engine, request, root.revision_id if unchanged else uuid.uuid4().hex)
-    options = _options(engine, request, operation)
+    operation.missing = list(missing)
+    options = replace(_options(engine, request, operation), selection=selection)
     observer, definition = Observer(engine), load(bundle, engine.catalog, identity)
     if not unchanged:
         _check_immutable_parameters(Scope(observer, definition, identity))
     apply_policies(engine, bundle, definition)
+    protected = list(root.protected)
+    protection.declare(root, operation.protects)
     draft = await plan_in_order(
         observer, lambda options: plan_stack(Scope(observer, definition, identity), options), options
     )
@@ -202,7 +220,14 @@ async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, w
     changes, losses = await with_losses(engine, changes, draft.decisions)
     warnings, excess = await check_quotas(engine, draft.decisions, changes) if with_quotas else ([], [])
     conflicts = [] if request.rolling_back else await find_conflicts(engine, draft)
-    refusals = [*draft.blockers, *losses, *excess, *conflicts]
+    refusals = [*protection_blockers(engine.tree, changes), *draft.blockers, *losses, *excess, *conflicts]
+    refusals += left_out_users(engine.tree, draft.held, changes)
+    if basis and not (unchanged or request.rolling_back):
+        refusals += consumer_blockers(engine, request.together_with, definition.outputs)
+    warnings += check_paths(engine, request.declared, draft)
+    if draft.held:
+        operation.held = draft.held
+        warnings.append(_PARTIAL)
     if (unfinished := engine.tree.operation) and unfinished.adopted and not unfinished.succeeded:
         creating = {each.resource for each in changes if each.action is Action.CREATE}
         if missed := sorted(creating & unfinished.adopted.keys()):
@@ -215,11 +240,13 @@ async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, w
         root.name, tuple(changes), tuple(warnings), (*refusals, *draft.restrictions), tuple(draft.rolls)
     )
     plan = replace(
-        plan, template_warnings=tuple(engine.redactor.scrub(with_place(each)) for each in problems)
+        plan,
+        template_warnings=tuple(engine.redactor.scrub(with_place(each)) for each in problems),
+        protects=tuple(each for each in operation.protects if each not in protected),
     )
     operation.action = Apply(bundle, sorted(draft.validated_names), acts_later=draft.acts_later)
     reached = unchanged and root.status is Status.COMPLETE and root.good_revision_id == root.revision_id
-    needed = bool(plan.changes) or not reached or draft.tidies
+    needed = bool(plan.changes) or not reached or draft.tidies or is_news(engine, operation, protected)
     return Proposal(
         request,
         plan,
@@ -229,6 +256,7 @@ async def _propose_up(engine: EngineContext, request: Request, bundle: Bundle, w
         problems,
         definition.description,
         refusals=refusals,
+        draft=draft,
         creates=[each.desired for each in draft.decisions if each.action in (Action.CREATE, Action.REPLACE)],
     )
 
@@ -252,7 +280,13 @@ async def _objection(engine: EngineContext, decision: Decision) -> Objection | N
 
 def _same_bundle(stored: Bundle, given: Bundle) -> bool:
     def parts(bundle: Bundle) -> list[object]:
-        return [bundle.template, dict(bundle.files), list(bundle.environments), dict(bundle.parameters)]
+        return [
+            bundle.template,
+            dict(bundle.files),
+            list(bundle.environments),
+            dict(bundle.parameters),
+            list(bundle.hidden),
+        ]
 
     return same(parts(stored), parts(given))
 
@@ -284,7 +318,8 @@ def _check_immutable_parameters(scope: Scope) -> None:
             code=("immutable", name),
         )
         for name in sorted(definition.immutable_parameters & before.keys())
-        if not same(reveal(before[name]), reveal(definition.parameters[name]))
+        if is_known(definition.parameters[name])
+        and not same(reveal(before[name]), reveal(definition.parameters[name]))
     ]
     if changed:
         raise InvalidInput(*changed)

@@ -14,7 +14,7 @@ from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.state.sizes import StoredSize
-from setpoint.model.cloud import Cloud, UnresolvedName
+from setpoint.model.cloud import Cloud, OwnedByAnother, UnresolvedName
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
 from setpoint.model.values import Unknown, Value
@@ -32,6 +32,8 @@ class ObservedState:
 
     instance: ResourceInstance | None = None
     error: str | None = None
+    of_another_user: bool = False
+    """The error is only that the object is a colleague's."""
 
 
 class Observer:
@@ -121,7 +123,10 @@ class Observer:
                 return ObservedState()
             observed = await self.engine.type_of(seen).read(ReadingContext(self.engine, seen), wanted)
         except SetpointError as error:
-            return ObservedState(error=self.engine.redactor.scrub(str(error)))
+            return ObservedState(
+                error=self.engine.redactor.scrub(str(error)),
+                of_another_user=isinstance(error, OwnedByAnother),
+            )
         if observed is None:
             return ObservedState()
         seen.observed = dict(observed)

@@ -7,6 +7,7 @@ request that changes something awaits `flush` first. That commit also checks the
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
+from typing import Protocol
 
 from setpoint.model.records import Event
 from setpoint.store.claim import Claim
@@ -18,6 +19,14 @@ _LONGEST_DELAY = 0.05
 
 def _key(record: Record) -> tuple[type, str]:
     return type(record), record.id
+
+
+class Writer(Protocol):
+    """The part of a `Journal` that takes records."""
+
+    def put(self, record: Record) -> None: ...
+    def drop(self, record: Record) -> None: ...
+    def add_event(self, event: Event) -> None: ...
 
 
 class Journal:

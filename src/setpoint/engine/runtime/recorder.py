@@ -3,7 +3,7 @@
 import time
 from typing import Protocol
 
-from setpoint.engine.runtime.journal import Journal
+from setpoint.engine.runtime.journal import Writer
 from setpoint.engine.state import transitions
 from setpoint.engine.state.redaction import Redactor, shown_id
 from setpoint.engine.state.tree import Tree
@@ -26,7 +26,7 @@ class Listener(Protocol):
 class Recorder:
     """Changes statuses, each together with its event."""
 
-    def __init__(self, tree: Tree, redactor: Redactor, journal: Journal, listener: Listener | None) -> None:
+    def __init__(self, tree: Tree, redactor: Redactor, journal: Writer, listener: Listener | None) -> None:
         self._tree, self._redactor, self._journal, self._listener = tree, redactor, journal, listener
 
     def mark(

@@ -11,6 +11,7 @@ from setpoint.engine.operations.importing.heat import has_changed
 from setpoint.engine.operations.importing.proposal import Import, check_room
 from setpoint.engine.operations.queue import (
     StackBusy,
+    others,
 )
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.running import StackRunner
@@ -26,14 +27,17 @@ class Stacks(StackRunner):
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
-        async with self._if_free(name) as lock:
+        async with self._owning(name, idle=False) as lock:
             if (root := self._existing(name)) is None:
                 return None
             result = None
             if operation := self._unfinished(root):
                 if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
                     await restore.check_resumable(self.context_for(root), operation)
-                result = await self.run(root, lock, replace(operation, by_command=True, phase=Phase.QUEUED))
+                entry = self._signed(operation.entry, "resume")
+                result = await self.run(
+                    root, lock, replace(operation, by_command=True, phase=Phase.QUEUED, entry=entry)
+                )
             elif root.status is Status.FAILED:
                 advice = "Ask the API for it again, or update the stack."
                 raise InvalidInput(
@@ -43,9 +47,9 @@ class Stacks(StackRunner):
 
     def _unfinished(self, root: RootStack) -> Operation | None:
         """The operation to resume: a service's that has lost its worker, or else the stack's current one."""
-        for first in self._others(root.key)[:1]:
+        for first in others(self._store, root.key)[:1]:
             if first.by_command or first.phase is Phase.WAITING or first.pending_status:
-                raise StackBusy
+                raise StackBusy.of(self._store, root.key)
             return first
         current = self._store.read_stack(root).operation if root.status is not Status.COMPLETE else None
         return current if current and current.verb is root.verb and not current.succeeded else None
@@ -66,6 +70,7 @@ class Stacks(StackRunner):
             self._store.read_stack(root).operation, root, Cancel(rollback or None), as_in_heat=False
         )
         operation.by_command, operation.pending_status = True, None
+        operation.entry = self._signed(operation.entry)
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
         async with self._turn(operation) as lock:
             if (stopped := self._existing(name)) is None or (
@@ -83,7 +88,7 @@ class Stacks(StackRunner):
     async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
         """Have `submit` store a scaling signal, and carry it out. None if the stack's owner will."""
         try:
-            async with self._if_idle(name) as lock:
+            async with self._owning(name) as lock:
                 submit()
                 return await self._catch_up(name, lock, None)
         except StackBusy:
@@ -98,14 +103,15 @@ class Stacks(StackRunner):
         *,
         may_start: bool = False,
     ) -> bool:
-        """Adopt, forget or move, with `prepare` from `operations.edits`. False if it was not confirmed."""
+        """Make an edit, such as `move`, with `prepare` from `operations/`. False if it was not confirmed."""
         check_stack_name(name)
-        async with self._if_idle(name) as lock:
+        async with self._owning(name) as lock:
             root = self.root(name) if may_start else self.require(name)
             if not confirm((await prepare(self.context_for(root))).plan):
                 return False
             async with (execution := self._claim(root, lock)).recording():
-                (await prepare(execution.engine)).carry_out(execution)
+                (edit := await prepare(execution.engine)).carry_out(execution)
+                self._record_edit(execution, edit.action, edit.plan, edit.path)
         return True
 
     async def apply_import(self, found: Import) -> None:
@@ -114,8 +120,9 @@ class Stacks(StackRunner):
             raise SetpointError(
                 "Heat has changed the stack meanwhile, so nothing was stored. Import it again."
             )
-        async with self._if_idle(root.name) as lock:
+        async with self._owning(root.name) as lock:
             check_room(self._store, self.root(root.name), found.source)
             # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
             async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
                 found.carry_out(execution)
+                self._record_edit(execution, "import", found.plan)

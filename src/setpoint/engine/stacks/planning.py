@@ -1,26 +1,38 @@
 """Plans what a request would do to a stack. Nothing here takes a lock or changes anything."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from setpoint.engine.operations.declared_edits import DeclaredEdits
+from setpoint.engine.operations.edits import Rehearsal
 from setpoint.engine.operations.importing.heat import find_stack
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
+from setpoint.engine.operations.queue import Locking, StackBusy
 from setpoint.engine.operations.scale import preview
 from setpoint.engine.preflight import leftovers
-from setpoint.engine.preflight.proposals import Proposal, Request, propose
+from setpoint.engine.preflight.proposals import propose
+from setpoint.engine.preflight.requests import Proposal, Request, basis_of
+from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
 from setpoint.engine.state.names import check_stack_name
+from setpoint.engine.state.protection import is_within
+from setpoint.engine.views.history import edits_since
+from setpoint.engine.views.reports import is_abandoned
 from setpoint.engine.views.saved_plans import fingerprint, load_plan, save_plan
+from setpoint.model.declarations import Move
 from setpoint.model.operations import Operation
-from setpoint.model.plans import Plan
+from setpoint.model.plans import Action, Plan
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 
 
 class StackPlanner(StackReader):
+    locking = Locking()
+    policy: Callable[[Plan], Awaitable[str | None]] | None = None
+    """Is given every plan, and says why it must not be applied."""
     _is_remote = False
     """Whether it plans for an `OS::Heat::Stack` in another region or cloud, and not for a user."""
 
@@ -36,18 +48,24 @@ class StackPlanner(StackReader):
         # What is stored may match the template, and a queued operation be about to undo that.
         superseded = sorted({each.verb.lower() for each in queue if each.interrupts and not each.by_command})
         warnings = [f"This supersedes the {verb} that the service has been asked for." for verb in superseded]
+        if not self.locking.supersede:
+            is_busy = not is_abandoned(self._store, root)
+            warnings = [f"{StackBusy.of(self._store, root.key)} The plan may change with it."] * is_busy
         return replace(
             proposal, needed=True, plan=replace(proposal.plan, warnings=(*proposal.plan.warnings, *warnings))
         )
 
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
         """Plan a request, and check for leftovers and namesakes, so that nothing is made twice."""
-        proposal = await propose(engine := self.context_for(root), request)
+        engine = self.context_for(root)
+        proposal = await self._propose_with_edits(engine, request)
         destroys = request.bundle is None
         sought = leftovers.stored(engine) if destroys else leftovers.to_be_made(proposal.creates)
         search = await leftovers.find_leftovers(engine, sought)
         objections = [leftovers.describe(root, search.found)] if search.found else []
         warnings = [*search.warnings, *self._namesake_warnings(root)]
+        if request.revision is not None:
+            warnings += edits_since(self._store, root, request.revision)
         blockers: list[str] = []
         if destroys:
             warnings += [f"{each} They are not deleted." for each in objections]
@@ -63,9 +81,54 @@ class StackPlanner(StackReader):
             blockers = [f"{each} {advice}" for each in objections]
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
         plan = proposal.plan
+        blockers += self._departure_blockers(request, plan)
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
         ignored = [each.id for each in search.found if request.ignore_existing]
+        if self.policy and (objection := await self.policy(plan)):
+            plan = replace(plan, blockers=(*plan.blockers, engine.redactor.scrub(objection)))
         return replace(proposal, plan=plan, ignored=ignored)
+
+    async def _propose_with_edits(self, engine: EngineContext, request: Request) -> Proposal:
+        """Plan the request as if the moves and adoptions that it declares had been recorded."""
+        declared, root = request.declared, engine.tree.root
+        if request.bundle is None or not (declared.moves or declared.adoptions):
+            return await propose(engine, request)
+        basis, blockers = basis_of(root), []
+        edits = DeclaredEdits(engine, Rehearsal(engine), request.bundle)
+        with engine.redactor.scrubbing_problems():
+            for move in declared.moves:
+                other = move.source if move.target == request.stack else move.target
+                tree = engine.tree if other == request.stack else self.context_for(self.root(other)).tree
+                if move.target == request.stack and edits.is_pending(move, tree):
+                    await (edits.move(move) if tree is engine.tree else edits.take(move, tree))
+                elif move.target != request.stack and edits.is_leaving(move, tree):
+                    edits.let_go(move)
+                    if self._key(other) not in request.together_with:
+                        blockers.append(_waits_for_move(move))
+            await edits.adopt(declared.adoptions)
+            edits.warn_of_empty_moves(each for each in declared.moves if each.target == request.stack)
+        stored = self.context_for(self.root(request.stack)) if edits.changes else engine
+        proposal = await propose(engine, request, stored)
+        plan = proposal.plan
+        plan = replace(
+            plan,
+            changes=(*edits.changes, *plan.changes),
+            warnings=(*map(engine.redactor.scrub, edits.warnings), *plan.warnings),
+            blockers=(*blockers, *plan.blockers),
+        )
+        has_edits = bool(edits.changes)
+        return replace(
+            proposal, plan=plan, basis=basis, has_edits=has_edits, needed=proposal.needed or has_edits
+        )
+
+    def _departure_blockers(self, request: Request, plan: Plan) -> Iterator[str]:
+        """Keep a plan that makes no moves from deleting what another stack has yet to take."""
+        going = [each.resource for each in plan.changes if each.action in (Action.DELETE, Action.REPLACE)]
+        for move in () if request.declared.moves else request.declared.departures:
+            if any(is_within(path, move.old_path) for path in going) and not self.context_for(
+                self.root(move.target)
+            ).tree.at(move.new_path):
+                yield _waits_for_move(move)
 
     def _namesake_warnings(self, root: RootStack) -> Iterator[str]:
         for other in self._store.roots(
@@ -83,10 +146,12 @@ class StackPlanner(StackReader):
                 )
 
     def save_plan(self, proposal: Proposal, path: Path) -> None:
-        save_plan(path, proposal, self._key(proposal.request.stack), self._store.keyring)
+        save_plan(path, proposal, self._key(proposal.request.stack), self._cloud.login, self._store.keyring)
 
     async def load_plan(self, name: str, path: Path) -> Proposal:
-        return await self._plan_again(*load_plan(path, self._key(name), self._store.keyring))
+        return await self._plan_again(
+            *load_plan(path, self._key(name), self._cloud.login, self._store.keyring)
+        )
 
     async def _plan_again(self, request: Request, expected: Json) -> Proposal:
         proposal = await self.plan(request)
@@ -107,6 +172,10 @@ class StackPlanner(StackReader):
 
     async def plan_import(self, name: str, source: Source, hidden: Mapping[str, Json]) -> Import:
         return await propose_import(self.context_for(self.root(name)), source, hidden)
+
+
+def _waits_for_move(move: Move) -> str:
+    return f"{move.old_path}: It is to move to stack {move.target}, so update that stack first."
 
 
 def stale_plan() -> InvalidInput:

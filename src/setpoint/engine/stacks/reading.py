@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from setpoint.engine.guests.signals import SignalTarget, listening
@@ -10,16 +11,18 @@ from setpoint.engine.operations.queue import (
     live_root,
 )
 from setpoint.engine.other_clouds import is_other_cloud
+from setpoint.engine.preflight.drift import refresh
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.stack_keys import StackLocator
 from setpoint.engine.state.redaction import Redactor
 from setpoint.engine.state.tree import Tree
-from setpoint.engine.views.drift import Drift, find_drift
-from setpoint.engine.views.outputs import Output, read_outputs, read_parameters
+from setpoint.engine.views.history import stored_template
+from setpoint.engine.views.outputs import Output, read_attributes, read_outputs, read_parameters
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
+from setpoint.model.drift import Drift
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.records import RootStack
 from setpoint.model.resource_type import TypeCatalog
@@ -75,11 +78,13 @@ class StackReader:
             created_at=time.time(),
         )
 
-    def stored_bundle(self, name: str) -> Bundle:
-        """What the stack was last given, for an update that builds on it."""
-        if (revision_id := self.require(name).revision_id) is None:
-            raise InvalidInput(f"Stack {name} has no template, since its creation was rolled back.")
-        return self._store.revision(revision_id)
+    def stored_bundle(self, name: str, revision: int | None = None) -> Bundle:
+        """What the stack was last given, or was given in that revision."""
+        return stored_template(self._store, self.require(name), revision)
+
+    def protected(self, name: str) -> list[str]:
+        """The stack's protected paths. Empty text stands for the whole stack."""
+        return self._store.read_stack(self.require(name)).root.protected
 
     async def outputs(self, name: str) -> list[Output]:
         return await read_outputs(self.context_for(self.require(name)))
@@ -87,8 +92,11 @@ class StackReader:
     def parameters(self, name: str) -> dict[str, Json]:
         return read_parameters(self.context_for(self.require(name)))
 
-    async def drift(self, name: str) -> list[Drift]:
-        return await find_drift(self.context_for(self.require(name)))
+    async def drift(self, name: str, ignored: Mapping[str, Sequence[str]] | None = None) -> list[Drift]:
+        return (await refresh(self.context_for(self.require(name)), ignored)).drift
+
+    async def attributes(self, name: str) -> dict[str, dict[str, Json]]:
+        return await read_attributes(self.context_for(self.require(name)))
 
     def signal_target(self, name: str, path: str) -> SignalTarget:
         """The instance at this path that waits at a hook, or else the current one."""

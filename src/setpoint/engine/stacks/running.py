@@ -10,24 +10,24 @@ from itertools import takewhile
 from setpoint.engine.apply.execution import Execution, Result
 from setpoint.engine.apply.run import Run
 from setpoint.engine.operations.queue import (
-    StackBusy,
-    if_free,
+    Locking,
     is_deferrable,
     live_queue,
     live_root,
     taking_turn,
 )
 from setpoint.engine.operations.runner import Runner, give_up
-from setpoint.engine.preflight.proposals import Proposal, Request, basis_of
+from setpoint.engine.preflight.requests import Proposal, Request, basis_of
 from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.runtime.recorder import Listener
-from setpoint.engine.stacks.planning import StackPlanner, stale_plan
+from setpoint.engine.stacks.editing import StackEditor
+from setpoint.engine.stacks.planning import stale_plan
 from setpoint.engine.views.saved_plans import fingerprint
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Operation, Phase
-from setpoint.model.plans import Plan
+from setpoint.model.plans import Plan, goes_beyond
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import Retained, RootStack
 from setpoint.model.resource_type import TypeCatalog
@@ -37,7 +37,7 @@ from setpoint.store.locks import Lock
 from setpoint.store.store import Store
 
 
-class StackRunner(StackPlanner):
+class StackRunner(StackEditor):
     """It runs one operation at a time: each ties the cloud client to its claim."""
 
     def __init__(
@@ -54,29 +54,57 @@ class StackRunner(StackPlanner):
         super().__init__(store, cloud, catalog, pace, callback_config)
         self.listener, self._while_owning = listener, while_owning
         self._stop: Callable[[str], None] | None = None
+        self._stopped_for = ""
 
     async def apply(self, proposal: Proposal, confirm: Callable[[Plan], bool] | None = None) -> Result:
-        """Carry out an approved plan, superseding any operation that is running.
+        """Carry out an approved plan, once the stack is idle or, if `locking` says so, superseded.
 
         If the stack has changed since the plan was made, it is planned again, and `confirm` is asked about a
         plan that destroys more. With no `confirm`, such a proposal is refused as stale.
         """
         request = proposal.request
         _check_not_blocked(proposal.plan)
-        submitted = replace(proposal.operation, by_command=True)
-        async with self._turn(submitted) if confirm else self._if_idle(request.stack) as lock:
-            root = self.root(request.stack)
-            if basis_of(root) != proposal.basis:
+        submitted = replace(proposal.operation, by_command=True, entry=self._signed(proposal.operation.entry))
+        supersedes = confirm and self.locking.supersede
+        async with self._turn(submitted) if supersedes else self._owning(request.stack) as lock:
+            root, approved = self.root(request.stack), proposal.plan
+            if basis_of(root) != proposal.basis or (request.bundle is None and self._store.consumers(root)):
                 if confirm is None:
                     raise stale_plan()
-                approved, proposal = proposal.operation.approval, await self._propose(root, request)
-                _check_not_blocked(proposal.plan)
-                if not approved.allows_all(proposal.plan) and not confirm(proposal.plan):
-                    raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
+                proposal = await self._plan_within(root, request, approved, confirm)
+            if proposal.has_edits:
+                await self._record_declared(root, lock, request)
+                root, approved = self.root(request.stack), proposal.plan
+                proposal = await self._plan_within(root, request, approved, confirm or (lambda _plan: False))
             ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each) for each in proposal.ignored]
-            operation = replace(proposal.operation, id=submitted.id, by_command=True)
+            operation = replace(
+                proposal.operation,
+                id=submitted.id,
+                by_command=True,
+                entry=self._signed(proposal.operation.entry),
+            )
             result = await self.run(root, lock, operation, ignoring)
             return await self._catch_up(request.stack, lock, result) or result
+
+    async def _plan_within(
+        self, root: RootStack, request: Request, approved: Plan, confirm: Callable[[Plan], bool]
+    ) -> Proposal:
+        """Plan again, and ask about a plan that destroys more than was approved."""
+        proposal = await self._propose(root, request)
+        _check_not_blocked(proposal.plan)
+        if goes_beyond(proposal.plan, approved) and not confirm(proposal.plan):
+            raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
+        return proposal
+
+    async def apply_within(self, request: Request, approved: Plan) -> Result | None:
+        """Plan a request, and apply that unless it goes beyond the approved plan. None means no change."""
+        proposal = await self.plan(request)
+        if goes_beyond(proposal.plan, approved):
+            raise SetpointError(
+                "Its plan now destroys or overwrites more than was approved. Plan again to see it."
+            )
+        _check_not_blocked(proposal.plan)
+        return await self.apply(proposal, lambda _plan: False) if proposal.needed else None
 
     async def apply_exactly(self, earlier: Proposal) -> Result | None:
         """Apply an earlier plan, or refuse it if planning again gives another. None if nothing is to do."""
@@ -103,6 +131,8 @@ class StackRunner(StackPlanner):
         )
         runner = Runner(execution, operation)
         self._stop = runner.stop
+        if self._stopped_for:
+            runner.stop(self._stopped_for)
         try:
             async with execution.recording(taking_over=not operation.by_command):
                 for record in records:
@@ -111,8 +141,12 @@ class StackRunner(StackPlanner):
         finally:
             self._stop = None
 
-    def interrupt(self, reason: str) -> bool:
-        """Stop the operation gracefully, leaving it resumable. False if none has begun."""
+    def interrupt(self, reason: str, *, and_later: bool = False) -> bool:
+        """Stop the operation gracefully, leaving it resumable. False if none has begun.
+
+        With `and_later`, any that begins from now on stops at once.
+        """
+        self._stopped_for = reason if and_later else self._stopped_for
         if self._stop:
             self._stop(reason)
         return self._stop is not None
@@ -129,10 +163,6 @@ class StackRunner(StackPlanner):
         """The scalings at the head of the queue. Any other operation there is for its own worker to run."""
         queue = (each for each in live_queue(self._store, root.key) if each.root_id == root.id)
         return list(takewhile(is_deferrable, queue))
-
-    def _others(self, key: str) -> list[Operation]:
-        """The queued operations other than scalings. The caller must hold the stack's lock."""
-        return [each for each in live_queue(self._store, key) if not is_deferrable(each)]
 
     @asynccontextmanager
     async def _turn(self, operation: Operation) -> AsyncIterator[Lock]:
@@ -156,16 +186,9 @@ class StackRunner(StackPlanner):
             yield lock
 
     @asynccontextmanager
-    async def _if_free(self, name: str) -> AsyncIterator[Lock]:
-        async with if_free(self._store, self._key(name)) as lock, self._while_owning():
-            yield lock
-
-    @asynccontextmanager
-    async def _if_idle(self, name: str) -> AsyncIterator[Lock]:
-        """Hold the stack's lock, and refuse if it has a queued or parked operation, which holds no lock."""
-        async with self._if_free(name) as lock:
-            if self._others(self._key(name)):
-                raise StackBusy
+    async def _owning(self, name: str, *, idle: bool = True) -> AsyncIterator[Lock]:
+        """Hold the stack's lock for work. With `idle`, it must have no queued or parked operation."""
+        async with self._locked(name, idle=idle) as lock, self._while_owning():
             yield lock
 
     def _claim(self, root: RootStack, lock: Lock) -> Execution:
@@ -184,7 +207,8 @@ class StackRunner(StackPlanner):
     ) -> Json:
         """Apply or destroy a root stack in another region or cloud that has no orchestration service."""
         stacks = self._without_listener(cloud)
-        stacks._is_remote = True
+        stacks._is_remote, stacks.origin = True, f"stack {run.tree.root.name}"
+        stacks.locking = Locking(supersede=True)  # As a request to Heat there would.
         if bundle is None and not stacks.exists(name):
             return None
         await run.before_change()

@@ -1,12 +1,14 @@
 """What is stored, in the JSON shapes that users rely on. None of it needs the cloud."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.state.tree import Tree
 from setpoint.model.reasons import INTERRUPTIONS, OWNER_DIED
-from setpoint.model.records import Progress, ResourceInstance, RootStack, Status
+from setpoint.model.records import Event, Progress, ResourceInstance, RootStack, Status
 from setpoint.model.values import Json, timestamp
 
 if TYPE_CHECKING:
@@ -14,10 +16,11 @@ if TYPE_CHECKING:
 
 
 def owner_died(store: "Store", root: RootStack) -> bool:
-    return root.status is Status.IN_PROGRESS and _abandoned(store, root)
+    return root.status is Status.IN_PROGRESS and is_abandoned(store, root)
 
 
-def _abandoned(store: "Store", root: RootStack) -> bool:
+def is_abandoned(store: "Store", root: RootStack) -> bool:
+    """Whether nobody is at work on the stack, or about to be."""
     if store.lock(root.key).is_held() or store.operations.awaits_worker(root.key):
         return False
     # It may have finished since `root` was read.
@@ -56,7 +59,7 @@ def resources_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
     """Each resource's current instance. `replaces` lists the earlier ones that still exist."""
     tree = Tree(store.read_stack(root))
     # Scaling changes a group, and leaves the stack's own status alone.
-    dead = _abandoned(store, tree.root)
+    dead = is_abandoned(store, tree.root)
 
     def describe(instance: ResourceInstance) -> dict[str, Json]:
         status, reason = _status(instance, dead)
@@ -77,14 +80,28 @@ def resources_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
 
 
 def events_report(store: "Store", root: RootStack) -> list[dict[str, Json]]:
-    return [
-        {
-            "event_time": timestamp(event.time),
-            "resource_name": event.path or root.name,
-            "resource_type": event.type_name,
-            "physical_resource_id": event.physical_id or "",
-            "resource_status": event.state,
-            "resource_status_reason": event.reason,
-        }
-        for event in store.events(root)
-    ]
+    return [_event_report(root, event) for event in store.events(root)]
+
+
+def follow_events(store: "Store", root: RootStack, seconds: float = 0.5) -> Iterator[dict[str, Json]]:
+    """The stack's events, and then each new one for as long as anyone is at work on it."""
+    last = 0
+    while True:
+        is_over = all(is_abandoned(store, now) for now in store.roots(id=root.id))
+        for event in store.events(root, after=last):
+            last = event.number or last
+            yield _event_report(root, event)
+        if is_over:
+            return
+        time.sleep(seconds)
+
+
+def _event_report(root: RootStack, event: Event) -> dict[str, Json]:
+    return {
+        "event_time": timestamp(event.time),
+        "resource_name": event.path or root.name,
+        "resource_type": event.type_name,
+        "physical_resource_id": event.physical_id or "",
+        "resource_status": event.state,
+        "resource_status_reason": event.reason,
+    }

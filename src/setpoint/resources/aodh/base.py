@@ -1,6 +1,6 @@
 """What all alarms share. A type's own properties are the fields of its rule."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import ClassVar
 from urllib.parse import urlencode, urlsplit
 
@@ -108,6 +108,9 @@ class AlarmType(RestType, ImplicitDependencies, Suspendable):
         if key == "description" and not wanted:  # Aodh writes one of its own.
             return True
         return satisfies(live, wanted)
+
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        return self.properties
 
     def live_properties(self, state: State) -> Properties:
         drifted = dict(super().live_properties(state))

@@ -10,20 +10,22 @@ from contextlib import suppress
 from typing import ClassVar
 
 from setpoint.model import removals
-from setpoint.model.capabilities import Handover, Linking, Naming
-from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.capabilities import Handover, Linking, Naming, Prefetching
+from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.links import Hold
+from setpoint.model.prefetch import Prefetched
+from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources import holds
+from setpoint.resources import holds, prefetch
 from setpoint.resources.cinder import links, volumes
 from setpoint.resources.cinder.links import Link
 
 SERVER_SHOWS_LOCK = "2.9"
 
 
-class BaseAttachment(ResourceType, Handover, Linking, Naming):
+class BaseAttachment(ResourceType, Handover, Linking, Naming, Prefetching):
     service = "block-storage"
     ends: ClassVar[tuple[str, str, str]]
     """The properties that give the server, the volume and the device."""
@@ -69,6 +71,23 @@ class BaseAttachment(ResourceType, Handover, Linking, Naming):
         if not context.made and not context.data.get("leaving"):
             return await links.wait_attached(context, link)
         return await _move(context, link, link)
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        """A server's listing has the volumes that are attached to it, which is all that `read` asks."""
+        held = [(each, link) for each in contexts if (link := _ours(each, self.link(each.properties)))]
+        managed = [server for each, link in held if (server := await each.lookup(link.server))]
+        attached = {
+            (server["id"], volume["id"])
+            for server in await prefetch.servers(
+                cloud, (each.token for each in managed if isinstance(each, ResourceInstance))
+            )
+            for volume in server.get("os-extended-volumes:volumes_attached", ())
+        }
+        return [
+            Prefetched("compute", link.path, {"volumeAttachment": each.observed})
+            for each, link in held
+            if (link.server, link.volume) in attached and each.observed
+        ]
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         link = _ours(context, self.link(context.properties))

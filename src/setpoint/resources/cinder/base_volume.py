@@ -4,16 +4,25 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
-from setpoint.model.capabilities import Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming
+from setpoint.model.capabilities import (
+    Cascading,
+    Discoverable,
+    FinalSnapshot,
+    Forecast,
+    HealthChecks,
+    Naming,
+    Prefetching,
+)
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.removals import Usage
 from setpoint.model.requirements import ApiVersion, Requirement
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources import listings
+from setpoint.resources import listings, prefetch
 from setpoint.resources.cinder import backups, changes, volumes
 from setpoint.resources.cinder.settings import Settings, is_read_only
 from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKING, path_of, without_token
@@ -22,7 +31,9 @@ from setpoint.resources.rest_tokens import with_token
 CREATE_FROM_BACKUP = "3.47"
 
 
-class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming):
+class BaseVolume(
+    ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast, HealthChecks, Naming, Prefetching
+):
     service = "block-storage"
     provides = "cinder.volume"
     fields: ClassVar[Mapping[str, str]] = {}
@@ -157,6 +168,11 @@ class BaseVolume(ResourceType, Cascading, Discoverable, FinalSnapshot, Forecast,
         await volumes.mark(context)
         context.save(volume_type=volume["volume_type"])
         return dict(volume)
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        return prefetch.as_shown(
+            "block-storage", "/volumes", "volume", await prefetch.volumes(cloud, contexts)
+        )
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         volume = await volumes.fetch(context.cloud, context.id)

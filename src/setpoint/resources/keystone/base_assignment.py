@@ -1,10 +1,10 @@
 """Roles for a user or a group that is declared elsewhere."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import ClassVar
 from urllib.parse import unquote
 
-from setpoint.model.capabilities import Linking, Naming
+from setpoint.model.capabilities import Forecast, Linking, Naming
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType
@@ -22,7 +22,7 @@ from setpoint.resources.keystone.grants import (
 from setpoint.resources.rest_requests import segment
 
 
-class RoleAssignment(ResourceType, Linking, Naming):
+class RoleAssignment(ResourceType, Forecast, Linking, Naming):
     administrative = True
     service = "identity"
     holder: ClassVar[str]
@@ -45,6 +45,9 @@ class RoleAssignment(ResourceType, Linking, Naming):
 
     def carries_token(self, state: State) -> bool:
         return False
+
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        return ("roles",)
 
     def live_properties(self, state: State) -> Properties:
         live = state.observed.get("roles")

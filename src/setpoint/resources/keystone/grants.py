@@ -1,6 +1,6 @@
 """The roles of a user or a group. A grant or a membership is known by its path."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from setpoint.model.capabilities import Linking
 from setpoint.model.cloud import Cloud
@@ -151,6 +151,9 @@ class RoleHolder(KeystoneType, Linking):
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         return check_roles(properties["roles"])
+
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        return self.not_fields if self.not_fields & changed else ()
 
     def live_properties(self, state: State) -> Properties:
         return {**super().live_properties(state), **drifted_links(state, "roles")}

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
-from setpoint.model.cloud import CloudError
+from setpoint.model.capabilities import Prefetching
+from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.removals import Cascaded
 from setpoint.model.requirements import Feature, Requirement
 from setpoint.model.schema import Custom, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import prefetch
 from setpoint.resources.neutron import automatic_addresses, cascades, extensions
 from setpoint.resources.neutron.refusals import interpret
 from setpoint.resources.rest import RestType
@@ -55,7 +58,7 @@ def _is_out_of_sight(context: ReadContext) -> bool:
     return foreign and not (login.is_privileged or seen.get("shared") or seen.get("router:external"))
 
 
-class NeutronType(RestType):
+class NeutronType(RestType, Prefetching):
     service = "network"
     pending = frozenset({"BUILD"})
     failed = frozenset({"ERROR", "DEGRADED"})
@@ -129,6 +132,13 @@ class NeutronType(RestType):
         if tags is not None and not satisfies(live.get("tags"), list(set(tags))):
             drifted["tags"] = live.get("tags") or []
         return drifted
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        if self.parents:
+            return ()
+        ids = (each.id for each in contexts)
+        items = await prefetch.in_neutron(cloud, self.path, self.listed_as(self.path), "id", ids)
+        return prefetch.as_shown(self.service, self.path, self.envelope, items)
 
     async def fetch_or_none(self, context: ReadContext) -> Json:
         item = await super().fetch_or_none(context)

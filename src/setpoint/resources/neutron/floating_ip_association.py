@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from setpoint.model import removals
-from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking
-from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking, Prefetching
+from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.schema import Property
 from setpoint.model.steps import Blocked, Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources import holds
+from setpoint.resources import holds, prefetch
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import IP_ADDRESS
 from setpoint.resources.rest_fields import satisfies
@@ -32,7 +33,7 @@ class Link(NamedTuple):
         return f"{self.floating_ip}:{self.port}"
 
 
-class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependencies, Linking):
+class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependencies, Linking, Prefetching):
     """Makes a floating IP lead to a port. Its id is `FLOATING_IP_ID:PORT_ID`."""
 
     name = "OS::Neutron::FloatingIPAssociation"
@@ -107,6 +108,11 @@ class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependenci
         if item is None:
             raise Failed("The floating IP no longer leads to the port")
         return without_token(item, context.token)
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        ids = (_ends(each.id)[0] for each in contexts)
+        items = await prefetch.in_neutron(cloud, "/floatingips", "floatingips", "id", ids)
+        return prefetch.as_shown("network", "/floatingips", "floatingip", items)
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         """A link that was in service and now leads elsewhere is drift, not gone, so a plan can say where."""

@@ -23,7 +23,7 @@ from setpoint.resources.neutron.base import (
     NeutronType,
     old_spelling,
 )
-from setpoint.resources.rest import earlier_properties
+from setpoint.resources.rest import RELATED, earlier_properties
 from setpoint.resources.rest_fields import canonical, maps_in, may_equal
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
@@ -40,6 +40,7 @@ _ADDRESS_PAIR = {
 }
 _VNIC_TYPES = ["normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic"]
 _PROFILE = "binding:profile"
+_SECURED, _EXPOSED = "port_security_enabled", "is exposed"
 
 
 class Port(NeutronType, ChangeRules, Handover, Naming):
@@ -173,6 +174,11 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
             live = automatic_addresses.chosen(live, wanted)
         return super().agrees(key, live, wanted)
 
+    def live_properties(self, state: State) -> Properties:
+        """A port that is silent on port security is meant to have it, if its network does."""
+        exposed = state.observed.get(RELATED, {}).get(_EXPOSED)
+        return {**super().live_properties(state), **({_SECURED: False} if exposed else {})}
+
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
         changes = await super().changes(context, update)
         wanted = self.body(context, context.properties)
@@ -230,6 +236,12 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         related: dict[str, Json] = {}
+        if (
+            not wanted
+            and item.get(_SECURED) is False
+            and _SECURED not in self.body(context, context.properties)
+        ):
+            related[_EXPOSED] = bool((await _show(context, "network", item["network_id"])).get(_SECURED))
         if "network" in wanted:
             related["network"] = await _show(context, "network", item["network_id"])
         if "subnets" in wanted:

@@ -7,15 +7,16 @@ from functools import partial
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
-from setpoint.model.capabilities import Cascading, Forecast, Handover, Linking
+from setpoint.model.capabilities import Cascading, Forecast, Handover, Linking, Prefetching
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
-from setpoint.resources import holds
+from setpoint.resources import holds, prefetch
 from setpoint.resources.neutron.base import old_spelling, require_sight
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.neutron.usages import INTERFACE_OWNERS
@@ -48,12 +49,23 @@ class Interface(NamedTuple):
     def link(self) -> Link:
         return "router_interface", self.router, self.target
 
+    @property
+    def query(self) -> dict[str, str]:
+        end = {"id": self.target} if self.field == "port_id" else {"fixed_ips": f"subnet_id={self.target}"}
+        return {"device_id": self.router, **end}
+
     async def port(self, cloud: Cloud) -> Json:
         """The router's port, or None if the two ends are not joined."""
-        end = {"id": self.target} if self.field == "port_id" else {"fixed_ips": f"subnet_id={self.target}"}
-        for port in await cloud.network.listing("/ports", "ports", {"device_id": self.router, **end}):
+        return self.among(await cloud.network.listing("/ports", "ports", self.query))
+
+    def among(self, ports: Iterable[Json]) -> Json:
+        for port in ports:
             ends = [port["id"]] if self.field == "port_id" else [ip["subnet_id"] for ip in port["fixed_ips"]]
-            if port["device_owner"] in INTERFACE_OWNERS and self.target in ends:
+            if (
+                port["device_id"] == self.router
+                and port["device_owner"] in INTERFACE_OWNERS
+                and self.target in ends
+            ):
                 return port
         return None
 
@@ -122,7 +134,7 @@ class Interface(NamedTuple):
         return [usage.description for usage in await self.usages(cloud)]
 
 
-class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking):
+class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking, Prefetching):
     """Joins a subnet or a port to a router. Its id is `ROUTER:subnet_id=SUBNET` or `ROUTER:port_id=PORT`."""
 
     name = "OS::Neutron::RouterInterface"
@@ -198,6 +210,14 @@ class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking):
         if item is None:
             raise Failed("The interface has been removed from the router")
         return item
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        interfaces = [Interface.parse(each.id) for each in contexts]
+        ports = await prefetch.in_neutron(
+            cloud, "/ports", "ports", "device_id", (each.router for each in interfaces)
+        )
+        joined = ((each, each.among(ports)) for each in interfaces)
+        return [Prefetched("network", "/ports", [port], each.query) for each, port in joined if port]
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         port = await Interface.parse(context.id).port(context.cloud)

@@ -101,7 +101,7 @@ class SecurityGroup(NeutronType, Linking, Naming):
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         declared = self.rules(context.properties)
-        if wanted or not declared:
+        if wanted:
             return {}
         expected, given = _meant(context, declared), context.data.get("given_rules", [])
         others = [

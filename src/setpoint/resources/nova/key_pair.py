@@ -7,10 +7,11 @@ key are stored, and a key pair of the same name with another key is somebody els
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.capabilities import Adoptable, Forecast, Handover, Naming
-from setpoint.model.cloud import Cloud, Conflict, Query
+from setpoint.model.capabilities import Adoptable, Cascading, Forecast, Handover, Naming
+from setpoint.model.cloud import Cloud, CloudError, Conflict, OwnedByAnother, Query
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.plans import Action
+from setpoint.model.removals import Cascaded
 from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
@@ -22,7 +23,7 @@ from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 
 
-class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
+class KeyPair(ResourceType, Adoptable, Cascading, Forecast, Handover, Naming):
     """A key for logging in to servers."""
 
     name = "OS::Nova::KeyPair"
@@ -113,6 +114,12 @@ class KeyPair(ResourceType, Adoptable, Forecast, Handover, Naming):
         key_pair: Mapping[str, Json] | None = await _fetch(context)
         return key_pair if _is_ours(context, key_pair) else None
 
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
+        """Nothing goes with it. A colleague's is read, so that the plan finds out if it cannot be deleted."""
+        if _of_owner(context):
+            await _fetch(context)
+        return ()
+
     async def release(self, context: Context, successor: Properties) -> None:
         if self.delete_first(context, successor):
             context.save(released=True, owner=_owner(context), public_key=_public_key(context))
@@ -171,7 +178,14 @@ async def _keys(context: Context) -> dict[str, Json]:
 
 async def _fetch(context: ReadContext) -> Json:
     compute = context.cloud.compute
-    answer = await compute.get_or_none(_path(context), _of_owner(context), version=versions.KEY_OWNER)
+    try:
+        answer = await compute.get_or_none(_path(context), _of_owner(context), version=versions.KEY_OWNER)
+    except CloudError as error:
+        if error.status == 403 and _of_owner(context):
+            who = "only they or an administrator can use or change it"
+            message = f"The key pair belongs to user {_owner(context)}, and {who}"
+            raise OwnedByAnother(message, 403) from None
+        raise
     return answer and answer["keypair"]
 
 

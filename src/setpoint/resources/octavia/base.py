@@ -1,13 +1,17 @@
 """What Octavia's objects have in common."""
 
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import ClassVar
 
-from setpoint.model.cloud import CloudError, Conflict
+from setpoint.model.capabilities import Prefetching
+from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.schema import AllowedValues, Custom, Property, Range
-from setpoint.model.steps import Blocked, Context, State, Update
+from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources import prefetch
 from setpoint.resources.octavia import balancer_lock, versions
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import canonical
@@ -49,7 +53,7 @@ class OctaviaType(RestType):
         return Blocked(str(error)) if curable and not balancer_lock.says_locked(error) else error
 
 
-class BalancerPart(OctaviaType):
+class BalancerPart(OctaviaType, Prefetching):
     """A load balancer, or an object inside one. Changes to it queue for the balancer's lock."""
 
     finder, min_version = InTags(), versions.TAGS.number
@@ -63,6 +67,14 @@ class BalancerPart(OctaviaType):
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
         cut = action is not Action.UPDATE or changed.get("admin_state_up", True) is not True
         return "network" if cut and self.carries_traffic else None
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        found: list[Prefetched] = []
+        for path, context in {self.collection(each): each for each in contexts}.items():
+            for mark in prefetch.marks(contexts):
+                items = await self.listing(cloud, context, tags=mark)
+                found += prefetch.as_shown(self.service, path, self.envelope, items)
+        return found
 
     async def find_balancer(self, context: Context) -> str | None:
         key, collection = self.belongs_to

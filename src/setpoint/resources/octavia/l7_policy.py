@@ -1,6 +1,6 @@
 """OS::Octavia::L7Policy"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from setpoint.model.capabilities import Naming
 from setpoint.model.resource_type import Objection
@@ -41,6 +41,11 @@ class L7Policy(BalancerPart, Naming):
                 yield Objection(f"{action} needs '{key}'", ("action",))
             if key != _TARGETS[action] and properties[key] is not None:
                 yield Objection(f"{action} takes no '{key}'", (key,))
+
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        """Octavia takes the action from the target that it is sent, and drops the other target."""
+        together = {"action", "redirect_pool", "redirect_url"}
+        return together if together & changed else ()
 
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         body = super().body(state, properties)

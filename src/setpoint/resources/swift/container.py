@@ -1,6 +1,6 @@
 """OS::Swift::Container."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from setpoint.model.capabilities import CustomSyntax, Forecast
 from setpoint.model.resource_type import REFERENCE, Objection
@@ -61,6 +61,9 @@ class Container(ContainerType, CustomSyntax, Forecast):
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         return {REFERENCE: properties["name"]} if properties["name"] else {}
+
+    def also_sets(self, changed: Set[str]) -> Iterable[str]:
+        return (*_ACLS, _OWN)
 
     def live_properties(self, state: State) -> Properties:
         declared, live, drifted = state.properties, state.observed["headers"], {}

@@ -51,7 +51,8 @@ def rebalance(
     """
     from setpoint.cli.approval import require_yes
     from setpoint.cli.commands.hosts.session import as_admin, report, running
-    from setpoint.cli.login_view import login_report, show_login
+    from setpoint.cli.login_view import show_login
+    from setpoint.engine.views.plans import login_report
     from setpoint.hosts import checks, nova
     from setpoint.hosts.capacity.balance import balance, evictions_of
     from setpoint.hosts.capacity.survey import survey

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from setpoint.cli.commands.hosts.options import force_option, selection_options
-from setpoint.cli.login_view import login_report, show_login
+from setpoint.cli.login_view import show_login
 from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
 from setpoint.cli.output import Exit, print_json, remember_bundle, report_problems, say
 from setpoint.client.target import Target
+from setpoint.engine.views.plans import login_report
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Plan

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from setpoint.cli.login_view import login_report
 from setpoint.cli.output import counted, print_json, say, some_of, styled
 from setpoint.cli.tables import show_table
+from setpoint.engine.views.plans import login_report
 from setpoint.hosts.capacity.forecast import Forecast, Prospect
 from setpoint.hosts.moves import DESCRIPTIONS
 from setpoint.hosts.spec import Policy

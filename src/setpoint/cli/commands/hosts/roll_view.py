@@ -4,9 +4,10 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from setpoint.cli.commands.hosts.session import report
-from setpoint.cli.login_view import login_report, show_login
+from setpoint.cli.login_view import show_login
 from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
 from setpoint.cli.tables import show_table
+from setpoint.engine.views.plans import login_report
 from setpoint.hosts.roll.controller import Roll
 from setpoint.hosts.roll.plan import RollPlan
 from setpoint.hosts.roll.status import RollSpec, Stage

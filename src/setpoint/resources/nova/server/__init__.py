@@ -16,6 +16,7 @@ from setpoint.model.capabilities import (
     ImplicitDependencies,
     Linking,
     Naming,
+    Prefetching,
     StackSnapshots,
     Suspendable,
 )
@@ -23,6 +24,7 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.removals import Allocation, Cascaded, Link, Usage
 from setpoint.model.requirements import Requirement
 from setpoint.model.resource_type import Effect, Objection, ResourceType, Sibling, Siblings
@@ -69,6 +71,7 @@ class Server(
     ImplicitDependencies,
     Linking,
     Naming,
+    Prefetching,
     StackSnapshots,
     Suspendable,
 ):
@@ -188,6 +191,9 @@ class Server(
         return observation.observe(
             context, server, addresses or await recorded_addresses.record(context, server)
         )
+
+    async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
+        return await observation.prefetched(cloud, contexts)
 
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         return await observation.read(context, wanted)

@@ -14,7 +14,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import automatic_addresses, floating_links
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
-from setpoint.resources.nova.server import api, networks, port_settings, ports
+from setpoint.resources.nova.server import api, networks, port_settings, ports, security
 from setpoint.resources.rest_requests import segment
 
 
@@ -65,6 +65,8 @@ async def converge(context: Context, before: Properties, given_up: Sequence[Json
     for port in leaving:
         await remove(context, port)
     for index, port in staying.items():
+        if context.links.converging or security.was_reported(before):
+            port = await security.restore(context, port, wanted[index])
         await _adjust(context, port, wanted[index])
     for index, entry in arriving.items():
         port = ready.get(index) or await _port_for(context, entry, index, likes.get(index))

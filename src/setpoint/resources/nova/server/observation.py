@@ -1,12 +1,15 @@
 """What is kept of a server as `observed`, and the attributes and drift that follow from it."""
 
+import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.marks import MARK
+from setpoint.model.prefetch import Prefetched
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources import prefetch
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import (
     api,
@@ -16,6 +19,7 @@ from setpoint.resources.nova.server import (
     port_settings,
     ports,
     recorded_addresses,
+    security,
 )
 
 _CONSOLES = {
@@ -36,6 +40,23 @@ def observe(state: State, server: Mapping[str, Json], addresses: list[Json]) -> 
     return kept | {"wiring": addresses, ports.INHERITED: ports.inherited(state)}
 
 
+async def prefetched(cloud: Cloud, contexts: Sequence[ReadContext]) -> list[Prefetched]:
+    """The servers and their ports."""
+    by_server: dict[str, list[Json]] = {each.id: [] for each in contexts}
+    servers, attached = await asyncio.gather(
+        prefetch.servers(cloud, (each.token for each in contexts)),
+        prefetch.in_neutron(cloud, "/ports", "ports", "device_id", by_server),
+    )
+    for port in attached:
+        by_server.get(port["device_id"], []).append(port)
+    listed = (
+        Prefetched("network", "/ports", found, {"device_id": id_})
+        for id_, found in by_server.items()
+        if found
+    )
+    return [*prefetch.as_shown("compute", "/servers", "server", servers, versions.READ), *listed]
+
+
 async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] | None:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
@@ -46,8 +67,9 @@ async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] 
     if makers and not context.observed:
         attached = await ports.attached(context.cloud, context.id)
         observed[ports.INHERITED] = [one["id"] for one in attached if one["description"].startswith(makers)]
-    if not wanted and context.properties["networks"] and not api.never_ran(server):
-        observed["broken_interfaces"] = await _broken_interfaces(context)
+    is_wired = context.properties["networks"] or context.properties["security_groups"]
+    if not wanted and is_wired and not api.never_ran(server):
+        observed |= await _interfaces(context)
     observed["live"] = {name: await _LIVE[name](context, observed) for name in sorted(wanted & _LIVE.keys())}
     return observed
 
@@ -80,8 +102,12 @@ def drift(state: State) -> Properties:
         live["metadata"] = {key: value for key, value in server["metadata"].items() if key in items}
     if not set(declared["tags"] or ()) <= set(server["tags"]):
         live["tags"] = [tag for tag in declared["tags"] if tag in server["tags"]]
-    if broken := server.get("broken_interfaces"):
-        live["networks"] = [entry for index, entry in enumerate(declared["networks"]) if index not in broken]
+    broken, unguarded = server.get("broken_interfaces") or (), server.get("unguarded_interfaces") or {}
+    if broken or unguarded:
+        entries = enumerate(declared["networks"] or [networks.ANY])
+        live["networks"] = [
+            {**entry, **unguarded.get(str(index), {})} for index, entry in entries if index not in broken
+        ]
     return live
 
 
@@ -102,8 +128,8 @@ def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
     return {**server, "tags": [tag for tag in tags if not (_TOKEN.fullmatch(tag) or MARK.fullmatch(tag))]}
 
 
-async def _broken_interfaces(context: ReadContext) -> list[int]:
-    """The indexes of the entries that no attached port serves in full."""
+async def _interfaces(context: ReadContext) -> dict[str, Json]:
+    """The indexes of the entries that no port serves in full, and by index any change of security."""
     entries = networks.entries(context.properties)
     attached = await ports.attached(context.cloud, context.id)
     paired = networks.pair(entries, attached, interfaces.served(context))
@@ -115,7 +141,14 @@ async def _broken_interfaces(context: ReadContext) -> list[int]:
             return False
         return not entry.get("floating_ip") or (entry["floating_ip"], port["id"]) in linked
 
-    return [index for index, entry in enumerate(entries) if not intact(entry, paired.get(index))]
+    broken = [index for index, entry in enumerate(entries) if not intact(entry, paired.get(index))]
+    changed = {
+        str(index): await security.drifted(context, port, entries[index]) for index, port in paired.items()
+    }
+    return {
+        "broken_interfaces": broken if context.properties["networks"] else [],
+        "unguarded_interfaces": {index: fields for index, fields in changed.items() if fields},
+    }
 
 
 async def _addresses(context: ReadContext, observed: Json) -> Json:
