@@ -15,7 +15,9 @@ class Command:
 
     def __init__(self, folder, variables=None):
         inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("OS_", "SETPOINT_", "NO_COLOR"))
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("OS_", "SETPOINT_", "NO_COLOR", "COLUMNS"))
         }
         self.folder = folder
         self.environ = inherited | {"SETPOINT_STATE": str(folder / "state.db")} | (variables or {})
