@@ -26,8 +26,24 @@ def commands(page):
 
 def test_the_readme_shows_the_plan_that_its_commands_give(tmp_path):
     setpoint = Command(tmp_path)
-    *_, plan = [setpoint(*words).stdout for words in commands("README.md")]
-    assert plan in (ROOT / "README.md").read_text()
+    _, plan, _ = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("README.md")]
+    readme = (ROOT / "README.md").read_text()
+    assert plan in readme
+    assert re.findall(r"```yaml\n(.*?)```", readme, re.S)[0] in (tmp_path / "shop/shop.yaml").read_text()
+
+
+@pytest.mark.slow
+def test_the_first_capture(tmp_path):
+    setpoint = Command(tmp_path)
+    *_, plan = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("docs/capture.md")]
+    assert "up to date" in plan
+
+
+def elsewhere(words, folder):
+    """So that a capture writes nothing into the repository."""
+    return [
+        folder / word if word.startswith("shop") and index > 1 else word for index, word in enumerate(words)
+    ]
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ async def test_a_lost_state_stops_the_create_and_names_each_object(any_rig):
     await rig.up(stack)
     ids, before, first = rig.ids(), await rig.census(), switch_state(rig)
     try:
-        with pytest.raises(SetpointError, match=r"setpoint adopt .* --ignore-existing") as refused:
+        with pytest.raises(SetpointError, match=r"setpoint capture .* --ignore-existing") as refused:
             await rig.up(stack)
         assert [path for path, id_ in ids.items() if id_ not in str(refused.value)] == []
         assert f"{ids['disk']} (for disk)" in str(refused.value)

@@ -3,6 +3,7 @@
 import re
 
 from tests.model import hand, lost_states, snapshots, steps, team  # noqa: F401 - These add steps.
+from tests.model.captures import capture_aside, recover_aside
 from tests.model.features import FEATURES
 from tests.model.history import STACK
 from tests.model.judge.ledger import HAND
@@ -25,6 +26,10 @@ def play(h):
     print("the repair")
     repair(h)
     yield
+    if h.captures and not h.misled:
+        recover_aside(h)
+        capture_aside(h)
+        yield
     print("the end")
     tear_down(h)
     yield
@@ -98,6 +103,9 @@ def _rightly_refused(h, case):
         if each.kind == "volume" and (declared := case.operation.declared.get(each.path))
     )
     contested = any(FEATURES[name].may_be_blocked for name in h.design.settings)
+    kept = (each.kind for each in h.court.ledger.entries.values() if each.kept)
+    if "subnet" in kept and "overlaps with another subnet" in case.run.err:
+        return True  # A restore has declared again a subnet that was forgotten, and is still in use.
     return not case.run.plans and (
         shrinks or (contested and re.search("blocked|already managed|with this external_id", case.run.err))
     )

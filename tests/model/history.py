@@ -40,6 +40,8 @@ class History:
         self.misled = False
         """Whether a service has denied one of its own objects."""
         self.protected = False
+        self.captures = seed % 4 == 0
+        """Whether its project is captured before the end."""
         self._revisions = []
 
     def draw_design(self):

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from tests.model.captures import capture_aside, recover_aside
 from tests.model.history import STACK
 from tests.model.judge.case import SETTLED
 from tests.model.steps import disturb, just_edited, objects, step
@@ -21,6 +22,8 @@ def _new_place(h):
 
 @step(3, lambda h: objects(h) and not h.misled)
 def lose_the_state(h):
+    recover_aside(h)
+    capture_aside(h)
     print("the state is lost")
     # Only one key pair can have a name, and one port an address.
     h.touched |= any(each.kind == "keypair" for each in h.court.ledger.of(STACK))

@@ -79,7 +79,9 @@ def _delete_a_copy(h, snapshot):
 
 def what_a_restore_needs(h, snapshot):
     """What an update to the snapshot's template would do, and what it takes to overwrite each saved disk."""
-    shown = json.loads(h.terminal("plan", STACK, *h.write(snapshot.design), "-f", "json").out or "{}")
+    shown = json.loads(
+        h.terminal("plan", STACK, *h.write(snapshot.design), "--no-refresh", "-f", "json").out or "{}"
+    )
     changes = [*shown.get("changes", ()), *(rest.implied(path, "update") for path in snapshot.disks)]
     changes += snapshots.replacements(snapshot, h.court.ledger)
     return {"changes": changes, "rolls": shown.get("rolls", [])}

@@ -16,7 +16,7 @@ An example has `resources`, of which `subject` is under test, and any of:
 
 import json
 import re
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -24,8 +24,10 @@ import yaml
 
 from setpoint.engine.refresh import prefetch
 from setpoint.model.callbacks import CallbackConfig
+from setpoint.model.capabilities import Capturable
 from setpoint.model.problems import InvalidInput
-from tests.support.lab import lab_config
+from tests.support.capturing import as_copy, captured_exactly, recover, with_new_state
+from tests.support.lab import fresh_project, lab_config
 from tests.support.rig import CATALOG, actions, bundle
 from tests.support.web_download import downloading_glance
 
@@ -94,6 +96,10 @@ def version(example, *changes):
     return bundle(
         example["resources"] | {"subject": subject | {"properties": properties}}, files=example.get("files")
     )
+
+
+def is_captured(example):
+    return Capturable.of(CATALOG.get(example["resources"]["subject"]["type"])).is_captured()
 
 
 def lookups(example):
@@ -223,6 +229,52 @@ async def test_adopt_then_outside_deletion(any_rig, example):
 
     await behind_our_back(rig, example["remove"])
     await assert_destroyed(rig, before)
+
+
+@examples()
+async def test_capture_finds_the_objects_of_a_template(any_rig, example, tmp_path):
+    await any_rig.up(version(example))
+    ids, given = any_rig.ids(), {}
+    with (rig := with_new_state(any_rig, tmp_path / "new")).store:
+        try:
+            found = await recover(rig, version(example))
+        except InvalidInput as refusal:  # Some examples have twins, or objects with no room for a mark.
+            given = {
+                path: ids[path] for path in re.findall(r"which object (\S+) has", repr(refusal.problems))
+            }
+            found = await recover(rig, version(example), **given)
+        objects = {path: each for path, each in found.added.items() if not found.tree.inner_stack(each)}
+        assert all(each.physical_id == ids[path] for path, each in objects.items())
+        assert rig.tap.changes == []
+        if is_captured(example) and not re.search("RandomString|OS::stack_id", json.dumps(example)):
+            assert "subject" in objects
+            assert set(actions(await rig.plan(version(example))).values()) <= {"create"}
+
+
+@pytest.mark.parametrize(
+    "example",
+    [pytest.param(example, id=name) for name, example in EXAMPLES.items() if is_captured(example)],
+)
+async def test_capture_writes_a_template_that_makes_a_copy(any_rig, example, tmp_path):
+    await any_rig.up(version(example, "update"))
+    with (rig := with_new_state(any_rig, tmp_path / "new")).store:
+        found = await captured_exactly(rig)
+        kind, ids = example["resources"]["subject"]["type"], set(rig.ids().values())
+        # A rule is written inside its group, and a route in a set.
+        assert any_rig.ids()["subject"] in ids or kind.endswith(("GroupRule", "ExtraRoute"))
+    if not example.get("admin"):
+        async with AsyncExitStack() as exits:
+            config = (
+                rig.sandbox.cloud_config("alt")
+                if rig.sandbox
+                else await exits.enter_async_context(fresh_project(False))
+            )
+            with (second := with_new_state(rig, tmp_path / "second", config)).store:
+                before = await second.census()
+                await second.up(as_copy(found), stack="copy")
+                assert await second.census() == await rig.census()
+                await second.destroy("copy")
+                await second.eventually(second.census, before)
 
 
 async def survive_every_kill(rig, source):

@@ -109,6 +109,14 @@ def signal_options(callback: Callback) -> Callback:
     return with_signals
 
 
+ignore_service_option = click.option(
+    "--ignore-service",
+    "ignored",
+    metavar="TYPE",
+    multiple=True,
+    help="Go on without a service that cannot be read, such as key-manager.",
+)
+
 format_option = click.option(
     "-f",
     "--format",

@@ -127,6 +127,9 @@ class HttpCloud:
         key = ("name", kind, text, anywhere)
         return await self._memo.once(key, lambda: names.resolve(self, kind, text, anywhere))
 
+    async def name_of(self, kind: str, text: str) -> str | None:
+        return await names.name_of(self, kind, text)
+
     async def availability_zones(self) -> list[str]:
         zones = await self._memo.once(
             "zones", lambda: self.compute.listing("/os-availability-zone", "availabilityZoneInfo")

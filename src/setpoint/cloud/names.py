@@ -44,6 +44,18 @@ async def resolve(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> st
     return ids[0]
 
 
+async def name_of(cloud: Cloud, kind_name: str, text: str) -> str | None:
+    if (kind := KINDS.get(kind_name)) is None or not cloud.offers(kind.service):
+        return None
+    try:
+        found = await _search(cloud, kind_name, text, False)
+    except CloudError as error:
+        if error.status != 403:
+            raise
+        return None
+    return next((each.get(kind.name_field) or None for each in found), None)
+
+
 def _few(ids: list[str]) -> str:
     return ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
 

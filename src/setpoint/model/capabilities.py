@@ -10,6 +10,7 @@ from functools import cache
 from typing import ClassVar, Self
 
 from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy, SignalRefused, SignalResult
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
@@ -205,6 +206,31 @@ class Discoverable(Capability):
     async def unlisted_token(self, cloud: Cloud, physical_id: str) -> str | None:
         """The token that `existing` does not show. It is asked only of objects with a declared name."""
         return None
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        """The ids that an object with these properties must have, such as a link between two ends.
+
+        They need not exist. None means that the properties do not tell, so `existing` is searched.
+        """
+        return None
+
+
+class Capturable(Capability):
+    """Describes a project's objects as resources, for `capture` and `unmanaged`."""
+
+    unreadable: ClassVar[Sequence[str]] = ()
+    """The properties that the cloud does not show. Giving them later replaces nothing."""
+    is_link: ClassVar[bool] = False
+    """Its id is that of another type's object, as an attachment has its volume's."""
+    belongs_to_user: ClassVar[bool] = False
+    """All of a user's projects share the object, as they do a key pair."""
+
+    def is_captured(self) -> bool:
+        return type(self).describe is not Capturable.describe
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        """Every object of the project's, except what the cloud makes by itself."""
+        return ()
 
 
 class Adoptable(Capability, ABC):

@@ -22,6 +22,9 @@ class CloudError(SetpointError):
     `kind` is the cloud's name for the error, such as Neutron's `IpAddressAlreadyAllocated`.
     """
 
+    service = ""
+    """The type of the service that failed, where one reading spans several."""
+
     def __init__(self, message: str, status: int = 0, kind: str = "", request_id: str = "") -> None:
         super().__init__(f"{message} (request id {request_id})" if request_id else message)
         self.message, self.status, self.kind, self.request_id = message, status, kind, request_id
@@ -238,6 +241,9 @@ class Cloud(Protocol):
         `kind` is one of Heat's custom constraints. An answer that was found is remembered. A name is sought
         among what an ordinary member would see, or with `anywhere` among all that the login sees.
         """
+
+    async def name_of(self, kind: str, text: str) -> str | None:
+        """The name of the object that has this id, if it can be seen and has one."""
 
     async def availability_zones(self) -> list[str]: ...
 

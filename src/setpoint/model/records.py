@@ -150,6 +150,11 @@ class ResourceInstance(Progress):
     inherited: dict[str, Json] = field(default_factory=dict)
     """The attributes, and the reference, that keep the values which Heat gave them."""
 
+    unread: list[str] = field(default_factory=list)
+    """The properties that could not be read back when it was captured."""
+    implicit: dict[str, Json] = field(default_factory=dict)
+    """The values that it was captured with, of the properties that the template left out."""
+
     made: bool = False
     released: bool = False
     released_to: str | None = None

@@ -10,7 +10,7 @@ from setpoint.model.marks import Clues, Listed
 from setpoint.model.values import Json
 from setpoint.resources.cinder.volumes import MARK_KEY, TOKEN_KEY
 from setpoint.resources.nova import versions
-from setpoint.resources.rest_tokens import token_among
+from setpoint.resources.rest_tokens import token_among, token_of
 
 if TYPE_CHECKING:
     from setpoint.resources.rest import RestType
@@ -45,7 +45,9 @@ async def in_collection(
     by_mark = {kind.finder.tag_filter: clues.mark} if clues and owner_filter in filters else None
     items = await _whole_or_marked(listing, by_mark, _FEW_IN_NEUTRON if "fields" in filters else _FEW, "tags")
     return [
-        Listed(str(item[kind.id_field]), item.get("name") or "", _token(item), marked=_has_mark(item, clues))
+        Listed(
+            str(item[kind.id_field]), item.get("name") or "", token_of(item), marked=_has_mark(item, clues)
+        )
         for item in items
         if item.get(kind.status_field) not in kind.gone
     ]
@@ -120,8 +122,3 @@ async def _whole_or_marked(
 
 def _has_mark(item: Json, clues: Clues | None) -> bool:
     return clues is not None and clues.mark in (item.get("tags") or ())
-
-
-def _token(item: Json) -> str | None:
-    in_meta = str((item.get("meta") or {}).get(TOKEN_KEY, ""))  # A Barbican order's.
-    return token_among([*(item.get("description") or "").split()[-1:], *(item.get("tags") or ()), in_meta])

@@ -1,7 +1,8 @@
 """The lifecycle of an object that lives in one REST collection.
 
 A plain type declares its schema and where its objects are. One with more to it overrides the hooks.
-`RestRequests` has the rest of the declaration: the path, the envelope and the statuses.
+`RestRequests` has the rest of the declaration: the path, the envelope and the statuses. `RestCapturing`
+describes a project's objects from it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,21 +17,19 @@ from setpoint.model.requirements import Feature
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import listings
+from setpoint.resources.rest_capturing import RestCapturing
 from setpoint.resources.rest_fields import Fields, merged, satisfies
-from setpoint.resources.rest_finders import Finder, InDescription
-from setpoint.resources.rest_requests import RestRequests
+from setpoint.resources.rest_finders import Finder, InDescription, fields_of, matching_ids
 
 RELATED = "related objects"
 """The key of `observed` that holds what other requests told about the object. `show` leaves it out."""
 
 
-class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, HealthChecks):
+class RestType(RestCapturing, Adoptable, Cascading, Discoverable, Forecast, HealthChecks):
     finder: ClassVar[Finder] = InDescription(by_project=True)
     quota: ClassVar[str | None] = None
     renamed: ClassVar[Mapping[str, str]] = {}
     """The field of each property whose name `Fields` cannot guess."""
-    not_fields: ClassVar[frozenset[str]] = frozenset()
-    """Properties that the hooks deal with."""
     blanks: ClassVar[Mapping[str, Json]] = {}
     """What to send for a field that is no longer set. Any other keeps its value."""
     shared_lists: ClassVar[frozenset[str]] = frozenset()
@@ -162,6 +161,17 @@ class RestType(RestRequests, Adoptable, Cascading, Discoverable, Forecast, Healt
 
     async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
         return await listings.in_collection(self, cloud, clues)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        """By a unique key or, under a parent, by the properties that are required."""
+        keys = self.finder.unique_key
+        if keys is None and not self.parents:
+            return None
+        if keys is None:
+            keys = [key for key, each in self.properties.items() if each.required and key not in self.parents]
+        if "name" in keys and not context.properties["name"]:
+            return None
+        return await matching_ids(self, context, fields_of(self, context, keys))
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return await self.finder.find(self, context)

@@ -1,6 +1,6 @@
 """The ways in which an object is found again after the answer to its create was lost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from setpoint.model.cloud import CloudError, Conflict, NoAnswer
@@ -24,6 +24,7 @@ class Finder:
     carries_token = False
     tag_filter = "tags"
     """The listing's filter for one tag."""
+    unique_key: Sequence[str] | None = None
 
     async def prepare(self, kind: "RestType", context: Context) -> None:
         """Record what `find` will need."""
@@ -131,19 +132,6 @@ class _ByProperties(Finder):
     def __init__(self, *keys: str) -> None:
         self._keys = keys
 
-    def _fields(self, kind: "RestType", context: Context) -> dict[str, Json]:
-        body = kind.body(context, context.properties)
-        return {field: body.get(field) for field in map(kind.field, self._keys)}
-
-    async def _matches(self, kind: "RestType", context: ReadContext, fields: Mapping[str, Json]) -> list[str]:
-        items = await kind.candidates(
-            context, {key: each for key, each in fields.items() if each is not None}
-        )
-        wanted = {key: canonical(value) for key, value in fields.items()}
-        return _ids(
-            kind, [item for item in items if {key: canonical(item.get(key)) for key in fields} == wanted]
-        )
-
 
 class ByUniqueKey(_ByProperties):
     """The cloud allows one object with these properties, under its parents.
@@ -151,16 +139,20 @@ class ByUniqueKey(_ByProperties):
     It is ours only if there was none just before a request of ours that has not been refused.
     """
 
+    def __init__(self, *keys: str) -> None:
+        super().__init__(*keys)
+        self.unique_key = keys
+
     async def prepare(self, kind: "RestType", context: Context) -> None:
-        fields = self._fields(kind, context)
-        if await self._matches(kind, context, fields) and context.data.get("sent_key") != fields:
+        fields = fields_of(kind, context, self._keys)
+        if await matching_ids(kind, context, fields) and context.data.get("sent_key") != fields:
             said = " and ".join(f"{key} '{value}'" for key, value in fields.items() if value is not None)
             raise Blocked(
                 f"The {kind.noun} with {said} already exists" if said else f"The {kind.noun} exists"
             )
 
     async def create(self, kind: "RestType", context: Context, body: dict[str, Json]) -> str:
-        fields = self._fields(kind, context)
+        fields = fields_of(kind, context, self._keys)
         is_repeat = context.data.get("sent_key") == fields
         if is_repeat and (landed := await self.find(kind, context)):
             return landed[0]
@@ -178,7 +170,7 @@ class ByUniqueKey(_ByProperties):
 
     async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         sent = context.data.get("sent_key")
-        return [] if sent is None else await _unclaimed(context, await self._matches(kind, context, sent))
+        return [] if sent is None else await _unclaimed(context, await matching_ids(kind, context, sent))
 
     def excludes(self, old: State, properties: Properties) -> bool:
         return shares_key(old, properties, *self._keys)
@@ -188,18 +180,29 @@ class AmongNewcomers(_ByProperties):
     """For an object with no room for a token and no unique key: the one new object with these properties."""
 
     async def prepare(self, kind: "RestType", context: Context) -> None:
-        fields = self._fields(kind, context)
+        fields = fields_of(kind, context, self._keys)
         if context.data.get("sent_key") != fields:
-            context.save(sent_key=fields, before=await self._matches(kind, context, fields))
+            context.save(sent_key=fields, before=await matching_ids(kind, context, fields))
 
     async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         if (sent := context.data.get("sent_key")) is None:
             return []
-        matches = await self._matches(kind, context, sent)
+        matches = await matching_ids(kind, context, sent)
         new = await _unclaimed(context, [each for each in matches if each not in context.data["before"]])
         if len(new) > 1:
             raise Failed(f"Any of {', '.join(new)} may be its {kind.noun}. Adopt one, or delete the others")
         return new
+
+
+def fields_of(kind: "RestType", state: State, keys: Iterable[str]) -> dict[str, Json]:
+    body = kind.body(state, state.properties)
+    return {field: body.get(field) for field in map(kind.field, keys)}
+
+
+async def matching_ids(kind: "RestType", context: ReadContext, fields: Mapping[str, Json]) -> list[str]:
+    items = await kind.candidates(context, {key: each for key, each in fields.items() if each is not None})
+    wanted = {key: canonical(value) for key, value in fields.items()}
+    return _ids(kind, [item for item in items if {key: canonical(item.get(key)) for key in fields} == wanted])
 
 
 def shares_key(old: State, properties: Properties, *keys: str) -> bool:

@@ -16,6 +16,12 @@ def token_among(words: Iterable[str]) -> str | None:
     return next((word for word in words if _INSTANCE_TOKEN.fullmatch(word)), None)
 
 
+def token_of(item: Json) -> str | None:
+    """The token in the description, the tags or, for a Barbican order, the `meta`."""
+    in_meta = str((item.get("meta") or {}).get("setpoint_token", ""))
+    return token_among([*(item.get("description") or "").split()[-1:], *(item.get("tags") or ()), in_meta])
+
+
 def own_tags(token: str) -> list[str]:
     """The tags of a new object: its token, and its stack's mark."""
     return [token, mark] if (mark := mark_in(token)) else [token]

@@ -193,15 +193,21 @@ class Store:
         """The instances of these types in the project's other stacks, each with its stack's name."""
         return self._in_other_stacks(tables.instances.c.kind.in_(kinds), neighbour)
 
+    def holders_elsewhere(self, physical_id: str, root: RootStack) -> list[tuple[str, ResourceInstance]]:
+        """The instances with this id in the region's other projects, each with its stack's name."""
+        holds_it = tables.instances.c.physical_id_digest == self.keyring.digest(physical_id)
+        return self._in_other_stacks(holds_it, root, same_project=False)
+
     def _in_other_stacks(
-        self, condition: ColumnElement[bool], neighbour: RootStack
+        self, condition: ColumnElement[bool], neighbour: RootStack, *, same_project: bool = True
     ) -> list[tuple[str, ResourceInstance]]:
         roots, instances = tables.root_stacks, tables.instances
+        in_project = roots.c.project_id == neighbour.project_id
         query = (
             select(instances, roots.c.name.label("root_name"))
             .join(roots, roots.c.id == instances.c.root_id)
             .where(condition, roots.c.id != neighbour.id)
-            .where(roots.c.region == neighbour.region, roots.c.project_id == neighbour.project_id)
+            .where(roots.c.region == neighbour.region, in_project if same_project else ~in_project)
         )
         with self._database.transaction() as connection:
             found = [dict(row) for row in connection.execute(query).mappings()]

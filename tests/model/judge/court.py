@@ -33,6 +33,7 @@ class Court:
         declared = operation.declared or {}
         self.ledger.read_links(declared, rows)
         if status.startswith("ROLLBACK"):
+            self.ledger.read_links(stored, rows)  # It makes again a link whose end was deleted by hand.
             declared = {path: each for path, each in declared.items() if path in stored}
         after = Moment(self.ledger.cloud, self.ledger.entries, self.ledger.makers, status, rows)
         case = Case(

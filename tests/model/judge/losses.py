@@ -48,6 +48,7 @@ def _object(case, ledger, lost):
         if not (any(each["data_loss"] for each in naming) or copied):
             yield f"unflagged: the {lost.category} of {entry} is lost, with no data_loss and no copy"
         early = any(each.get("delete_first") for each in naming) or operation.rolls(whole.path)
+        early |= entry.id in case.before.cloud.half_restored  # Its data is lost already.
         if not (wiped or early) and (why := _failure(case)):
             yield f"early: {entry} is deleted, although {why}"
 
@@ -137,7 +138,7 @@ def _link(case, ledger, lost):
         # What it rests on may be going, as the subnet through which a router has a route.
         features = {end.feature for end in ends}
         beside = (each for each in entries.values() if each.path and each.feature in features)
-        if not any(operation.changes(each.path, "delete", "replace") for each in beside):
+        if not any(operation.changes(each.path, "delete", "replace", "retain") for each in beside):
             yield f"protected: the {what} is removed, but the template still declares it"
 
 

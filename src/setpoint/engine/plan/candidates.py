@@ -81,6 +81,8 @@ class Candidate:
     drift: Properties = field(default_factory=dict)
     not_undone: list[str] = field(default_factory=list)
     """The properties that a rollback leaves as they are."""
+    filled_in: list[str] = field(default_factory=list)
+    """The properties that `capture` left out, and whose new values are only recorded."""
     restoring: bool = False
 
     @property
@@ -109,6 +111,7 @@ def assess(
             desired.type.properties, desired.properties, names.standing(instance.pins), names.resolve
         )
         candidate.effects = _effects(instance, desired, candidate.properties)
+        _fill_in(candidate, desired)
         _add_restore(candidate, desired, options)
         candidate.unfit = _forced_replacement(candidate, desired, options)
 
@@ -140,6 +143,18 @@ def _effects(instance: ResourceInstance, desired: DesiredState, properties: Prop
             if effect > effects.get(key, Effect.NONE):
                 effects[key] = effect
     return effects
+
+
+def _fill_in(candidate: Candidate, desired: DesiredState) -> None:
+    """Setting or unsetting what `capture` left out is no reason to replace or rebuild the object."""
+    instance = candidate.instance
+    for key in (*instance.unread, *instance.implicit):
+        sides = instance.properties.get(key), candidate.properties.get(key)
+        given = [each for each in sides if not desired.type.properties[key].asks_nothing(each)]
+        is_true = key in instance.unread or all(same(each, instance.implicit[key]) for each in given)
+        if len(given) < 2 and is_true and candidate.effects.get(key, Effect.NONE) > Effect.UPDATE:
+            candidate.filled_in.append(key)
+            del candidate.effects[key]
 
 
 def _add_restore(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> None:

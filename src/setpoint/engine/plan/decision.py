@@ -128,14 +128,16 @@ def _keep_irreversible(
 def _keep(desired: DesiredState, kept: Candidate, current: ResourceInstance) -> Decision:
     instance, keys = kept.instance, sorted(kept.effects)
     reasons = [_describe(kept, keys)] if keys else []
-    action = Action.UPDATE if keys else None
+    if kept.filled_in:
+        reasons.append(f"{', '.join(kept.filled_in)} was not captured, so the new value is only recorded")
+    action = Action.UPDATE if reasons else None
     if is_container(desired.type):
         action = action if instance is current else Action.RECOVER
         reasons = reasons if instance is current else ["an earlier instance matches, and is used again"]
     elif not is_ready(instance) or instance is not current:
         action = Action.RECOVER
         reasons.insert(0, _why_recovered(instance, current))
-    elif not keys and not same(instance.metadata, desired.metadata):
+    elif not reasons and not same(instance.metadata, desired.metadata):
         action, reasons = Action.UPDATE, ["its metadata section changes"]
     if instance.external:
         action = action or Action.UPDATE

@@ -1,8 +1,14 @@
 """Which instances, in any stack of the project, manage a given object in the cloud."""
 
+import re
+
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.capabilities import Capturable
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import ResourceInstance, RootStack
+from setpoint.model.resource_type import ResourceType
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def holders(engine: EngineContext, object_id: str) -> list[tuple[str | None, ResourceInstance]]:
@@ -34,6 +40,21 @@ def check_unmanaged(engine: EngineContext, seen: ResourceInstance, *, here: bool
         if stack or here:
             where = stack or engine.tree.root.name
             raise InvalidInput(f"{seen.physical_id} is already managed, as {holder.name} of stack {where}.")
+    if is_managed_elsewhere(engine, engine.type_of(seen), seen.physical_id or ""):
+        raise InvalidInput(f"{seen.physical_id} is already managed, by a stack of another project.")
+
+
+def is_managed_elsewhere(engine: EngineContext, kind: ResourceType, object_id: str) -> bool:
+    """Whether a stack of another project has it: an administrator's may, and one of a key pair's user."""
+    capturable, user = Capturable.of(kind), engine.cloud.login.user_id
+    if capturable.is_link or not (capturable.belongs_to_user or _UUID.fullmatch(object_id)):
+        return False  # Another project's object of that name is another object.
+    return any(
+        not each.external
+        and each.kind == kind.name
+        and (not capturable.belongs_to_user or user in (each.data.get("owner"), each.observed.get("user_id")))
+        for _, each in engine.store.holders_elsewhere(object_id, engine.tree.root)
+    )
 
 
 def way_on(root: RootStack, path: str, refusal: str) -> str:

@@ -28,7 +28,7 @@ from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import BalancedType, ScalableType
 from setpoint.model.plans import Action, Change, Roll
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import ResourceInstance
+from setpoint.model.records import ResourceInstance, RootStack, Verb
 from setpoint.model.resource_type import REFERENCE
 from setpoint.model.values import Unknown, Value, is_known, same
 from setpoint.template.limits import LimitExceeded
@@ -156,7 +156,11 @@ class _Planner:
         if decision.adopts and decision.subject:
             self._check_free(desired, decision.subject.instance)
         self._record(decision)
-        outcome = self._container(scope, decision) if is_container(desired.type) else _foresee(decision)
+        outcome = (
+            self._container(scope, decision)
+            if is_container(desired.type)
+            else _foresee(decision, scope.observer.engine.tree.root)
+        )
         if desired.definition.certain:
             return outcome
         for instance in instances:
@@ -286,7 +290,7 @@ class _Planner:
                 yield problem
 
 
-def _foresee(decision: Decision) -> Outcome:
+def _foresee(decision: Decision, root: RootStack) -> Outcome:
     """What dependants can count on once the decision has been carried out."""
     desired, subject = decision.desired, decision.subject
     outcome = Outcome(secret_keys=desired.secret_keys)
@@ -300,7 +304,7 @@ def _foresee(decision: Decision) -> Outcome:
             k for k in subject.effects if not same(before.get(k), decision.properties.get(k))
         )
         outcome.predicted = Forecast.of(desired.type).predict(decision.properties) if outcome.changing else {}
-    elif subject or decision.gone or decision.pending_row:
+    elif subject or decision.gone or decision.pending_row or root.verb is Verb.ADOPT:
         # A prediction only matters where it can avoid changing an existing dependant.
         outcome.predicted = Forecast.of(desired.type).predict(decision.properties)
     return outcome

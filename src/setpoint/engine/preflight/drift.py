@@ -9,7 +9,7 @@ from setpoint.engine.plan.pins import unpin
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.preflight.losses import data_held
 from setpoint.engine.refresh.observer import Observer
-from setpoint.engine.refresh.prefetch import prefetching
+from setpoint.engine.refresh.prefetch import Prefetch
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.protection import protection_of
 from setpoint.model.capabilities import HealthChecks
@@ -33,10 +33,11 @@ async def refresh(engine: EngineContext, ignored: Mapping[str, Sequence[str]] | 
     tree, found = engine.tree, Refresh()
     current = tree.walk(tree.root.id, current=True)
     readable = {path: each for path, each in current if each.made and not engine.type_of(each).local}
-    observer = Observer(await prefetching(engine, readable.values()))
+    observer = Observer((prefetch := Prefetch(engine, readable.values())).engine)
 
     async def check(path: str, instance: ResourceInstance) -> Drift | None:
-        kind, observation = engine.type_of(instance), await observer.read(instance)
+        await prefetch.wait_for(kind := engine.type_of(instance))
+        observation = await observer.read(instance)
         if observation.error:
             is_foreign = observation.of_another_user
             return Drift(

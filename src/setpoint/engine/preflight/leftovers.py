@@ -1,7 +1,6 @@
 """Objects that a stack made and that its state does not know, because it was lost or is an older copy."""
 
 import asyncio
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.state.names import RANDOM, has_form, mark_of, name_form
+from setpoint.engine.state.names import RANDOM, has_form, mark_of, name_form, stem
 from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Discoverable, Naming
 from setpoint.model.cloud import Cloud, CloudError
@@ -22,7 +21,6 @@ from setpoint.model.values import Properties
 _MOST_NAMED = 20
 _SECONDS_FOR_A_REGION = 15
 _NOT_ALLOWED = (400, 403, 405, 501)
-_SUFFIX = re.compile(r"[a-z2-7]{12}")
 
 
 @dataclass(frozen=True)
@@ -186,16 +184,13 @@ class _Names:
         self._forms: dict[str, list[tuple[str, str]]] = {}
         for desired in group:
             form = name_form(root.name, desired.path, self._limit)
-            self._forms.setdefault(self._stem(form.replace(RANDOM, "a")), []).append((form, desired.path))
+            self._forms.setdefault(stem(form, self._limit), []).append((form, desired.path))
 
     def generated(self, name: str) -> str | None:
         return next(
-            (path for form, path in self._forms.get(self._stem(name), ()) if has_form(name, form)), None
+            (path for form, path in self._forms.get(stem(name, self._limit), ()) if has_form(name, form)),
+            None,
         )
-
-    def _stem(self, name: str) -> str:
-        """A name without its random parts, equal for all names of one resource, even truncated ones."""
-        return _SUFFIX.sub("", name[3:].partition("-")[2] if len(name) == self._limit else name)
 
 
 def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]]) -> Iterator[Leftover]:

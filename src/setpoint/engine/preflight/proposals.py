@@ -315,6 +315,10 @@ def _check_immutable_parameters(scope: Scope) -> None:
     changed = [
         Problem(
             f"Parameter {name!r} is immutable, and cannot be changed once the stack exists.",
+            None,
+            "It is no longer given: is an environment file missing?"
+            if name in definition.defaulted_parameters
+            else None,
             code=("immutable", name),
         )
         for name in sorted(definition.immutable_parameters & before.keys())

@@ -10,35 +10,53 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Prefetching
-from setpoint.model.cloud import Cloud, Query, Service
+from setpoint.model.cloud import Cloud, CloudError, Query, Service
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
+from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Json
 
 WORTH_A_LISTING = 2
 
 
-async def prefetching(engine: EngineContext, instances: Iterable[ResourceInstance]) -> EngineContext:
-    """A context in which these instances can be read in few requests. Drop it before anything is changed."""
-    cloud, by_kind = _CachingCloud(engine.cloud), defaultdict(list)
-    caching = replace(engine, cloud=cast(Cloud, cloud))
-    for instance in instances:
-        by_kind[engine.type_of(instance)].append(ReadingContext(caching, instance))
+class Prefetch:
+    """Lists these instances' objects by kind, so that `engine` can read them in few requests.
 
-    async def fetch(kind: Prefetching, contexts: list[ReadingContext]) -> None:
+    Drop it before anything is changed.
+    """
+
+    def __init__(self, engine: EngineContext, instances: Iterable[ResourceInstance]) -> None:
+        self._cloud, by_kind = _CachingCloud(engine.cloud), defaultdict(list)
+        self.engine = replace(engine, cloud=cast(Cloud, self._cloud))
+        for instance in instances:
+            by_kind[engine.type_of(instance)].append(ReadingContext(self.engine, instance))
+        self._listings = {
+            kind: asyncio.ensure_future(self._fetch(Prefetching.of(kind), contexts))
+            for kind, contexts in by_kind.items()
+            if len(contexts) >= WORTH_A_LISTING
+        }
+
+    async def wait_for(self, kind: ResourceType) -> None:
+        if kind in self._listings:
+            await self._listings[kind]
+
+    async def _fetch(self, kind: Prefetching, contexts: list[ReadingContext]) -> None:
         with suppress(SetpointError):  # Each object is then read by itself, and has its own error.
-            for each in await kind.prefetch(caching.cloud, contexts):
-                cloud.service(each.service).answers[_key(each.path, each.query, each.version)] = each.answer
+            for each in await kind.prefetch(self.engine.cloud, contexts):
+                self._cloud.service(each.service).answers[_key(each.path, each.query, each.version)] = (
+                    each.answer
+                )
 
-    await asyncio.gather(
-        *(fetch(Prefetching.of(kind), each) for kind, each in by_kind.items() if len(each) >= WORTH_A_LISTING)
-    )
-    return caching
+
+def caching(engine: EngineContext) -> EngineContext:
+    """A context that sends no request twice. Drop it before anything is changed."""
+    return replace(engine, cloud=cast(Cloud, _CachingCloud(engine.cloud)))
 
 
 def _key(path: str, query: Query | None, version: str | None) -> str:
@@ -46,10 +64,10 @@ def _key(path: str, query: Query | None, version: str | None) -> str:
 
 
 class _CachingService:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, service_type: str) -> None:
+        self._service, self._type = service, service_type
         self.answers: dict[str, Json] = {}
-        self._listings: dict[str, asyncio.Future[list[Json]]] = {}
+        self._sent: dict[str, asyncio.Future[Json]] = {}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._service, name)
@@ -65,7 +83,18 @@ class _CachingService:
     ) -> Json:
         if (key := _key(path, query, version)) in self.answers:
             return deepcopy(self.answers[key])
-        return await send(path, query, version=version)
+        return deepcopy(
+            await self._once(f"{send.__name__} {key}", partial(send, path, query, version=version))
+        )
+
+    async def _once(self, request: str, send: Callable[[], Awaitable[Json]]) -> Json:
+        if request not in self._sent:
+            self._sent[request] = asyncio.ensure_future(send())
+        try:
+            return await self._sent[request]
+        except CloudError as error:
+            error.service = self._type
+            raise
 
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None, most: int = 0
@@ -73,10 +102,11 @@ class _CachingService:
         request = _key(path, {**(query or {}), **({"limit": most} if most else {})}, version)
         if request in self.answers:
             return list(deepcopy(self.answers[request]))
-        if request not in self._listings:
-            listing = self._service.listing(path, key, query, version=version, most=most)
-            self._listings[request] = asyncio.ensure_future(listing)
-        return list(await self._listings[request])
+        return list(
+            await self._once(
+                request, partial(self._service.listing, path, key, query, version=version, most=most)
+            )
+        )
 
 
 class _CachingCloud:
@@ -91,5 +121,5 @@ class _CachingCloud:
 
     def service(self, service_type: str) -> _CachingService:
         if service_type not in self._services:
-            self._services[service_type] = _CachingService(self._cloud.service(service_type))
+            self._services[service_type] = _CachingService(self._cloud.service(service_type), service_type)
         return self._services[service_type]

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations import cancel, restore
@@ -13,6 +14,8 @@ from setpoint.engine.operations.queue import (
     StackBusy,
     others,
 )
+from setpoint.engine.plan.ownership import check_unmanaged
+from setpoint.engine.preflight.requests import basis_of
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.running import StackRunner
 from setpoint.engine.state.names import check_stack_name
@@ -21,9 +24,12 @@ from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import RootStack, Status, Verb
 
+if TYPE_CHECKING:  # Every command would otherwise load it.
+    from setpoint.engine.operations.capture.proposal import Capture
+
 
 class Stacks(StackRunner):
-    """Adds what a command does without a plan of a template: resume, cancel, scale, edit and import."""
+    """Adds what needs no plan of a template: resume, cancel, scale, edit, import and capture."""
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
@@ -126,3 +132,19 @@ class Stacks(StackRunner):
             async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
                 found.carry_out(execution)
                 self._record_edit(execution, "import", found.plan)
+
+    async def apply_capture(self, capture: "Capture") -> None:
+        root = capture.tree.root
+        async with self._owning(root.name) as lock:
+            if basis_of(stored := self.root(root.name)) != capture.basis:
+                raise SetpointError(
+                    f"Stack {root.name} has changed meanwhile, so nothing was stored. Try again."
+                )
+            engine = self.context_for(stored)
+            for instance in (each for each in capture.added.values() if not each.external):
+                check_unmanaged(engine, instance, here=False)
+            # A new stack counts as destroyed until its last commit, so that a kill leaves none behind.
+            claimed = stored if stored.epoch else replace(stored, id=root.id, deleted_at=time.time())
+            async with (execution := self._claim(claimed, lock)).recording():
+                capture.carry_out(execution)
+                self._record_edit(execution, "capture", capture.plan)

@@ -1,5 +1,6 @@
 """Plans what a request would do to a stack. Nothing here takes a lock or changes anything."""
 
+import uuid
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -75,8 +76,8 @@ class StackPlanner(StackReader):
             blockers = [*objections, *(f"{each}." for each in search.failures)]
         else:
             advice = (
-                "Use the state that made them, take each over with "
-                f"`setpoint adopt {root.name} PATH ID -t FILE`, or make new ones with --ignore-existing."
+                "Use the state that made them, take them over with "
+                f"`setpoint capture {root.name} -t FILE`, or make new ones with --ignore-existing."
             )
             blockers = [f"{each} {advice}" for each in objections]
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
@@ -144,6 +145,10 @@ class StackPlanner(StackReader):
                     f"The state's stack {other.long_name} is taken for another cloud's: it was last used at "
                     f"{other.auth_url}, and none of its objects is here."
                 )
+
+    def context_for_project(self) -> EngineContext:
+        """A context with an empty stack, for reading the project as a whole."""
+        return self.context_for(self.root(f"s{uuid.uuid4().hex}"))
 
     def save_plan(self, proposal: Proposal, path: Path) -> None:
         save_plan(path, proposal, self._key(proposal.request.stack), self._cloud.login, self._store.keyring)

@@ -13,6 +13,8 @@ _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 _SUFFIX, _LONGEST_STACK_NAME = 12, 255
 _LETTERS = "abcdefghijklmnopqrstuvwxyz234567"
 RANDOM = "\0"
+GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
+_RANDOM_PART = re.compile(r"[a-z2-7]{12}")
 
 
 def check_stack_name(name: str) -> None:
@@ -56,6 +58,12 @@ def has_form(name: str, form: str) -> bool:
         letter in _LETTERS if expected == RANDOM else letter == expected
         for letter, expected in zip(name, form, strict=True)
     )
+
+
+def stem(name: str, limit: int) -> str:
+    """A name without its random parts, equal for all names of one resource, even truncated ones."""
+    name = name.replace(RANDOM, "a")
+    return _RANDOM_PART.sub("", name[3:].partition("-")[2] if len(name) == limit else name)
 
 
 def _compose(stack_name: str, resource_name: str, suffix: str, limit: int) -> str:

@@ -77,6 +77,7 @@ QUERY = Property(
 
 
 class AlarmType(RestType, ImplicitDependencies, Suspendable):
+    capturable = False
     service, path, listing_key, id_field = "alarm", "/alarms", None, "alarm_id"
     finder, keeps_token = InDescription(), False
     sibling_attributes = {f"{state}_actions": "AlarmUrl" for state in _STATES}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
+from setpoint.model.capture import Found, Project
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import ReadContext, State
@@ -47,6 +48,13 @@ class Container(BarbicanType):
             return container["type"], {name: last_part(ref) for name, ref in secret_refs(container).items()}
 
         return bool(contents(item) == contents(self.body(context, context.properties)))
+
+    def written(self, item: Json) -> dict[str, Value]:
+        held = {f"{name}_ref": reference for name, reference in secret_refs(item).items()}
+        return super().written(item) | {key: held[key] for key in self.properties if key in held}
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        return plain if item["type"] == self.container_type else None
 
 
 def secret_refs(container: Json) -> dict[str, str]:

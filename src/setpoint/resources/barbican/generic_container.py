@@ -1,9 +1,10 @@
 """OS::Barbican::GenericContainer"""
 
 from setpoint.model.schema import Property
-from setpoint.model.values import Properties, Value
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.barbican.base import TEXT
 from setpoint.resources.barbican.containers import Container
+from setpoint.resources.capturing import set_only
 
 _ENTRY = {
     "name": Property("string", required=True),
@@ -21,3 +22,12 @@ class GenericContainer(Container):
     def secrets(self, properties: Properties) -> list[tuple[Value, Value]]:
         entries = properties["secrets"] if isinstance(properties["secrets"], list) else []
         return [(entry["name"], entry["ref"]) for entry in entries if isinstance(entry, dict)]
+
+    def written(self, item: Json) -> dict[str, Value]:
+        held = sorted(
+            item.get("secret_refs") or (), key=lambda each: (each.get("name") or "", each["secret_ref"])
+        )
+        return set_only(
+            name=item.get("name"),
+            secrets=[{"name": each.get("name") or "", "ref": each["secret_ref"]} for each in held],
+        )

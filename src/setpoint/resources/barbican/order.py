@@ -1,7 +1,9 @@
 """OS::Barbican::Order"""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.removals import Cascaded
@@ -81,6 +83,7 @@ class Order(BarbicanType):
     }
     path, id_field = "/orders", "order_ref"
     finder = _InMeta()
+    unreadable = ("pass_phrase",)
 
     async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
         return await listings.matching(self, cloud, [{"meta": f"{clues.mark}%"}])
@@ -129,3 +132,17 @@ class Order(BarbicanType):
                 secret = await barbican.get(f"/secrets/{segment(last_part(reference))}")
                 found[name] = as_text(await payload_of(context.cloud, secret))
         return found
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        """What it has generated is not captured by itself."""
+        meta = {key: value for key, value in item["meta"].items() if key in _TAKES.get(item["type"], ())}
+        attributes: dict[str, Sequence[Json]] = {
+            item[key]: (key,) for key in ("secret_ref", "container_ref") if item.get(key)
+        }
+        if reference := item.get("container_ref"):
+            container = await self.api(project.cloud).get_or_none(
+                f"/containers/{segment(last_part(reference))}"
+            )
+            attributes |= dict.fromkeys(secret_refs(container or {}).values(), ())
+        properties = self.written({**meta, "type": item["type"]})
+        return replace(plain, name=meta.get("name") or "", properties=properties, attributes=attributes)

@@ -37,6 +37,7 @@ class Secret(BarbicanType):
         "decrypted_payload": Attribute("string", live=True, secret=True),
     }
     path, id_field = "/secrets", "secret_ref"
+    unreadable = ("payload", "payload_content_type", "payload_content_encoding")
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         payload, content_type = properties["payload"], properties["payload_content_type"]

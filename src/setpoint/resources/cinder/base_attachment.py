@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from setpoint.model import removals
-from setpoint.model.capabilities import Handover, Linking, Naming, Prefetching
+from setpoint.model.capabilities import Capturable, Discoverable, Handover, Linking, Naming, Prefetching
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.links import Hold
 from setpoint.model.prefetch import Prefetched
@@ -25,8 +25,9 @@ from setpoint.resources.cinder.links import Link
 SERVER_SHOWS_LOCK = "2.9"
 
 
-class BaseAttachment(ResourceType, Handover, Linking, Naming, Prefetching):
+class BaseAttachment(ResourceType, Capturable, Discoverable, Handover, Linking, Naming, Prefetching):
     service = "block-storage"
+    is_link = True
     ends: ClassVar[tuple[str, str, str]]
     """The properties that give the server, the volume and the device."""
 
@@ -122,6 +123,9 @@ class BaseAttachment(ResourceType, Handover, Linking, Naming, Prefetching):
             except Busy:
                 if not await _ends_with_its_server(context, link):
                     raise
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [self.link(context.properties).volume]
 
 
 async def _ends_with_its_server(context: Context, link: Link) -> bool:

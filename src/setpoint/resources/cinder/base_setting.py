@@ -6,6 +6,7 @@ from setpoint.resources.rest import RestType
 
 
 class CinderSetting(RestType):
+    capturable = False
     service = "block-storage"
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:

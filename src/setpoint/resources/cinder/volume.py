@@ -1,15 +1,16 @@
 """OS::Cinder::Volume."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from setpoint.model.capabilities import Adoptable, ChangeRules, StackSnapshots
+from setpoint.model.capabilities import Adoptable, Capturable, ChangeRules, StackSnapshots
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties, Unknown, Value
-from setpoint.resources.cinder import backups
+from setpoint.resources.cinder import backups, capturing
 from setpoint.resources.cinder.base_volume import BaseVolume
 from setpoint.resources.cinder.settings import Settings
 
@@ -22,7 +23,7 @@ RENAMED = {
 }
 
 
-class Volume(BaseVolume, Adoptable, ChangeRules, StackSnapshots):
+class Volume(BaseVolume, Capturable, Adoptable, ChangeRules, StackSnapshots):
     """A block device. It can grow, but not shrink. As in Heat, its type alone decides on multiattach."""
 
     name = "OS::Cinder::Volume"
@@ -62,6 +63,7 @@ class Volume(BaseVolume, Adoptable, ChangeRules, StackSnapshots):
         "attachments_list": Attribute("list", live=True),
         "multiattach": Attribute("boolean", follows=["volume_type"]),
     }
+    unreadable = ("scheduler_hints",)
 
     def settings(self, properties: Properties, physical_name: str) -> Settings:
         plain = ("description", "size", "availability_zone", "volume_type", "scheduler_hints", "backup_id")
@@ -126,6 +128,9 @@ class Volume(BaseVolume, Adoptable, ChangeRules, StackSnapshots):
 
     async def discard(self, cloud: Cloud, token: str) -> None:
         await backups.discard(cloud, token)
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        return await capturing.describe_volumes(project)
 
 
 def _may_be_empty(value: Value) -> bool:

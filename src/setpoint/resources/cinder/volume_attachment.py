@@ -1,6 +1,10 @@
 """OS::Cinder::VolumeAttachment."""
 
+from collections.abc import Sequence
+
+from setpoint.model.capture import Found, Project
 from setpoint.model.schema import Property
+from setpoint.resources.cinder import capturing
 from setpoint.resources.cinder.base_attachment import BaseAttachment
 
 
@@ -14,3 +18,6 @@ class VolumeAttachment(BaseAttachment):
         "mountpoint": Property("string", updatable=True),
     }
     ends = ("instance_uuid", "volume_id", "mountpoint")
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        return await capturing.describe_attachments(project)

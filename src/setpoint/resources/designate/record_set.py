@@ -1,11 +1,16 @@
 """OS::Designate::RecordSet"""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Found, Project, UniqueName
 from setpoint.model.schema import AllowedValues, Length, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.designate.base import DESCRIPTION, TTL, DesignateType
-from setpoint.resources.rest_finders import ByUniqueKey
+from setpoint.resources.rest_capturing import changed
+from setpoint.resources.rest_finders import ByUniqueKey, matching_ids
 from setpoint.resources.rest_requests import segment
 
 _TYPES = AllowedValues(
@@ -49,6 +54,31 @@ class RecordSet(DesignateType, Naming):
         zone = await self.api(context.cloud).get(f"/zones/{segment(context.properties['zone'])}")
         context.save(zone_name=zone["name"])
         await super().prepare(context)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        if not context.properties["name"]:
+            return None
+        zone = await self.api(context.cloud).get(f"/zones/{segment(context.properties['zone'])}")
+        name = str(context.properties["name"])
+        fields = {
+            "name": name if name.endswith(".") else f"{name}.{zone['name']}",
+            "type": context.properties["type"],
+        }
+        return await matching_ids(self, context, fields)
+
+    async def parent_ids(self, project: Project, key: str) -> Iterable[str]:
+        """A secondary zone has only copies."""
+        return [each.id for each in await project.found("designate.zone") if "type" not in each.properties]
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        zone, is_apex = item["zone_name"], item["name"] == item["zone_name"]
+        if (is_apex and item["type"] in ("SOA", "NS")) or item.get("action") == "DELETE":
+            return None
+        name = item["name"].removesuffix(f".{zone}")
+        properties = changed(
+            plain, name=UniqueName(zone) if is_apex else name, records=sorted(item["records"])
+        )
+        return replace(plain, name=f"{name} {item['type']}", properties=properties, data={"zone_name": zone})
 
 
 def _in_full(state: State, name: str) -> str:

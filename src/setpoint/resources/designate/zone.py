@@ -1,14 +1,17 @@
 """OS::Designate::Zone"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Found, Project, UniqueName
 from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.designate.base import DESCRIPTION, TTL, DesignateType
+from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_finders import ByUniqueKey
 
 _NEEDS = {"PRIMARY": "email", "SECONDARY": "primaries"}
@@ -72,3 +75,9 @@ class Zone(DesignateType, Naming):
         if key == "primaries":  # Designate leaves out the usual port.
             wanted = [str(server).removesuffix(":53") for server in wanted]
         return super().agrees(key, live, wanted)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        is_primary = item["type"] == "PRIMARY"
+        copied = {} if is_primary else dict.fromkeys(("email", "ttl"))
+        properties = changed(plain, name=UniqueName(item["name"]), attributes=None, **copied)
+        return None if item.get("action") == "DELETE" else replace(plain, properties=properties)

@@ -27,6 +27,7 @@ _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 
 
 class BaseImage(RestType, Linking, Naming):
+    capturable = False
     service, path, provides = "image", "/images", "glance.image"
     finder = InTags("tag")
     not_fields = frozenset({"location", "extra_properties", "active", "members"})

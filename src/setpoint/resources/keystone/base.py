@@ -21,6 +21,7 @@ DOMAIN = Property("string", default="default", updatable=True, refers_to="keysto
 
 
 class KeystoneType(RestType, ChangeRules, Naming):
+    capturable = False
     service = "identity"
     update_method = "patch"
     administrative = True

@@ -63,6 +63,7 @@ class NeutronType(RestType, Prefetching):
     pending = frozenset({"BUILD"})
     failed = frozenset({"ERROR", "DEGRADED"})
     survives_error = True
+    owner_filter = "project_id"
     carries_traffic: ClassVar[bool] = False
     """Replacing, deleting or disabling it cuts off whatever uses it."""
     shareable: ClassVar[bool] = False
@@ -132,6 +133,13 @@ class NeutronType(RestType, Prefetching):
         if tags is not None and not satisfies(live.get("tags"), list(set(tags))):
             drifted["tags"] = live.get("tags") or []
         return drifted
+
+    def written(self, item: Json) -> dict[str, Value]:
+        """A type with no property for the description has it in `value_specs`."""
+        written, in_specs = super().written(item), {"description", "value_specs"} & self.properties.keys()
+        if item.get("description") and in_specs == {"value_specs"}:
+            written["value_specs"] = {"description": item["description"]}
+        return written
 
     async def prefetch(self, cloud: Cloud, contexts: Sequence[ReadContext]) -> Iterable[Prefetched]:
         if self.parents:

@@ -1,7 +1,8 @@
 """OS::Neutron::ExtraRoute"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from setpoint.model.capture import Found, Project
 from setpoint.model.schema import Property
 from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json, Properties
@@ -30,3 +31,10 @@ class ExtraRoute(Routes):
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         observed = await super().read(context, wanted)
         return next(iter(observed["routes"]), None) if observed else None
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        if await project.cloud.has_extension("extraroute-atomic"):
+            return ()  # One `ExtraRouteSet` has them all.
+        return await self.describe_each(
+            project, lambda router, routes: [{"router_id": router, **each} for each in routes]
+        )

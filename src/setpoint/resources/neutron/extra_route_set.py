@@ -1,8 +1,9 @@
 """OS::Neutron::ExtraRouteSet"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.schema import Property
 from setpoint.model.steps import Context, State, Update
 from setpoint.model.values import Json, Properties
@@ -20,6 +21,7 @@ class ExtraRouteSet(Routes, Naming):
         "routes": Property("list", default=[], updatable=True, items=ROUTE),
     }
     router_key = "router"
+    is_link = True
 
     def routes(self, properties: Properties) -> list[Json]:
         return list(properties["routes"] or [])
@@ -39,3 +41,8 @@ class ExtraRouteSet(Routes, Naming):
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         await self.exchange(context)
         return {"routes": self.routes(context.properties)}
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        return await self.describe_each(
+            project, lambda router, routes: [{"router": router, "routes": routes}]
+        )

@@ -1,9 +1,11 @@
 """OS::Neutron::FloatingIP"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from setpoint.model.capabilities import ChangeRules, Handover, ImplicitDependencies
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import CloudError
 from setpoint.model.removals import Allocation, Link
 from setpoint.model.resource_type import Effect, Objection, Sibling, Siblings
@@ -13,7 +15,9 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import extensions, floating_links
 from setpoint.resources.neutron.base import IP_ADDRESS, old_spelling
+from setpoint.resources.neutron.capturing import wiring
 from setpoint.resources.neutron.floating_base import FloatingIPType
+from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import may_equal
 
 _LINK = ("port_id", "fixed_ip_address")
@@ -47,6 +51,8 @@ class FloatingIP(FloatingIPType, ChangeRules, Handover, ImplicitDependencies):
         "port_id": Attribute("string", live=True),
     }
     renamed = {"floating_subnet": "subnet_id"}
+    not_captured = frozenset({"floating_subnet", "floating_ip_address", *_LINK})
+    """Only an administrator may ask for a certain address, so the template has it as an output."""
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         if properties["fixed_ip_address"] is not None and properties["port_id"] is None:
@@ -134,3 +140,18 @@ class FloatingIP(FloatingIPType, ChangeRules, Handover, ImplicitDependencies):
         if released := context.data.get("released_link"):
             await floating_links.relink(context.cloud, context.id, *released)
             context.save(released_link=None)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        wires, port = await wiring(project), item["port_id"]
+        plain = replace(plain, outputs={"address": "floating_ip_address"}, goes_with=[port] if port else [])
+        if not port or (
+            wires.is_made_by_nova(port) and wires.floating_ips_by_port[port][0]["id"] == plain.id
+        ):
+            return plain  # The server names it.
+        has_choice = (
+            sum("." in each["ip_address"] for each in wires.ports.get(port, {}).get("fixed_ips", ())) > 1
+        )
+        properties = changed(
+            plain, port_id=port, fixed_ip_address=item["fixed_ip_address"] if has_choice else None
+        )
+        return replace(plain, properties=properties, after=wires.routing(port))

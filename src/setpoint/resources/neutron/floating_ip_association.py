@@ -4,7 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from setpoint.model import removals
-from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking, Prefetching
+from setpoint.model.capabilities import (
+    Discoverable,
+    Forecast,
+    Handover,
+    ImplicitDependencies,
+    Linking,
+    Prefetching,
+)
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.plans import Action, Disruption
@@ -33,7 +40,9 @@ class Link(NamedTuple):
         return f"{self.floating_ip}:{self.port}"
 
 
-class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependencies, Linking, Prefetching):
+class FloatingIPAssociation(
+    ResourceType, Discoverable, Forecast, Handover, ImplicitDependencies, Linking, Prefetching
+):
     """Makes a floating IP lead to a port. Its id is `FLOATING_IP_ID:PORT_ID`."""
 
     name = "OS::Neutron::FloatingIPAssociation"
@@ -147,6 +156,9 @@ class FloatingIPAssociation(ResourceType, Forecast, Handover, ImplicitDependenci
 
     async def delete(self, context: Context) -> None:
         await floating_links.drop_others(context)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [str(await self.wanted(context))]
 
 
 async def _move(context: Context, wanted: Link, strays: Sequence[removals.Link]) -> Json:

@@ -1,8 +1,10 @@
 """OS::Neutron::FloatingIPPortForward"""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from setpoint.model.capabilities import ImplicitDependencies
+from setpoint.model.capture import AddressOf, Found, Project
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property, Range
@@ -10,7 +12,9 @@ from setpoint.model.steps import Context, NeedsReplacement, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import IP_ADDRESS
+from setpoint.resources.neutron.capturing import wiring
 from setpoint.resources.neutron.renamed import PassedOnRename
+from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_finders import ByUniqueKey
 
@@ -59,3 +63,14 @@ class FloatingIPPortForward(PassedOnRename, ImplicitDependencies):
         if await self.fetch_or_none(context) is None:
             raise NeedsReplacement("Neutron deleted it with the address that it led to")
         return await super().update(context, update)
+
+    async def parent_ids(self, project: Project, key: str) -> Iterable[str]:
+        return [
+            id_ for id_, each in (await wiring(project)).floating_ips.items() if each.get("port_forwardings")
+        ]
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        port = item["internal_port_id"]
+        properties = changed(plain, internal_ip_address=AddressOf(item["internal_ip_address"], port))
+        after = (await wiring(project)).routing(port)
+        return replace(plain, properties=properties, after=after, goes_with=[*plain.goes_with, port])

@@ -36,3 +36,6 @@ class MeteringLabel(NeutronType, Naming):
         path, query = "/metering/metering-label-rules", {"metering_label_id": context.id}
         rules = await context.cloud.network.listing(path, "metering_label_rules", query)
         return [Cascaded("metering rule", rule["id"]) for rule in rules]
+
+    def is_captured(self) -> bool:
+        return True

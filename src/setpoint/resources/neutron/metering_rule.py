@@ -1,11 +1,13 @@
 """OS::Neutron::MeteringRule"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Found, Project, Reference
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
+from setpoint.resources.capturing import in_neutron
 from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.neutron.subnet import may_overlap
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -39,3 +41,20 @@ class MeteringRule(PassedOnRename, Naming):
     async def candidates(self, context: ReadContext, filters: Mapping[str, Json]) -> list[Json]:
         # A filter would miss a prefix that Neutron spells in another way.
         return await super().candidates(context, {"metering_label_id": filters["metering_label_id"]})
+
+    def is_captured(self) -> bool:
+        return True
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        labels = {each["id"] for each in await in_neutron(project, "/metering/metering-labels")}
+        rules = await self.listing(project.cloud) if labels else []
+        return [
+            Found(
+                each["id"],
+                "",
+                self.written(each) | {"metering_label_id": Reference("neutron.label", label)},
+                goes_with=[label],
+            )
+            for each in rules
+            if (label := each["metering_label_id"]) in labels
+        ]

@@ -1,8 +1,10 @@
 """OS::Neutron::Net"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
@@ -21,8 +23,11 @@ from setpoint.resources.neutron.base import (
     NeutronType,
 )
 from setpoint.resources.neutron.refusals import ports_where
+from setpoint.resources.rest_capturing import changed
 
 _DHCP_AGENTS = Agents("dhcp_agent_ids", "dhcp", "network")
+_LOWEST_USUAL_MTU = 1422
+"""That of Geneve over IPv6. A lower one was asked for."""
 _SEGMENT_FIELDS = (
     "id",
     "name",
@@ -117,3 +122,11 @@ class Net(NeutronType, Naming):
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, network_id=context.id)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        """An external network serves the whole cloud, whichever project has it."""
+        if item.get("router:external"):
+            return None
+        mtu = {"mtu": item["mtu"]} if 0 < (item.get("mtu") or 0) < _LOWEST_USUAL_MTU else {}
+        specs = {**plain.properties.get("value_specs", {}), **mtu}
+        return replace(plain, properties=changed(plain, value_specs=specs or None))

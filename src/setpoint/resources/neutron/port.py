@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.capabilities import ChangeRules, Handover, Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import CloudError, NoAnswer
 from setpoint.model.removals import Allocation, Cascaded, Usage
 from setpoint.model.requirements import Extension
@@ -23,6 +24,7 @@ from setpoint.resources.neutron.base import (
     NeutronType,
     old_spelling,
 )
+from setpoint.resources.neutron.capturing import describe_port, wiring
 from setpoint.resources.rest import RELATED, earlier_properties
 from setpoint.resources.rest_fields import canonical, maps_in, may_equal
 from setpoint.resources.rest_requests import segment
@@ -128,6 +130,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         "qos_policy_id": None,
     }
     shared_lists = frozenset({"allowed_address_pairs"})
+    not_captured = frozenset({"mac_address", "port_security_enabled", "propagate_uplink_status"})
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         if properties["fixed_ips"] and properties["no_fixed_ips"] is True:
@@ -306,6 +309,9 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         if trunk:
             return [f"trunk {trunk}"]
         return [f"{port['device_owner']} {port['device_id']}"] if port["device_id"] else []
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        return describe_port(await wiring(project), item, plain)
 
 
 async def _trunk_over(context: ReadContext) -> str | None:

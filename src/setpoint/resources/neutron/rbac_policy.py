@@ -1,15 +1,20 @@
 """OS::Neutron::RBACPolicy"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from setpoint.model.capabilities import ImplicitDependencies
+from setpoint.model.capture import Found, Project, Reference
+from setpoint.model.cloud import UnresolvedName
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection, Sibling, Siblings
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.neutron.renamed import PassedOnRename
-from setpoint.resources.rest_finders import ByUniqueKey
+from setpoint.resources.rest_capturing import changed
+from setpoint.resources.rest_finders import ByUniqueKey, matching_ids
 
 _TYPES = {
     "network": "OS::Neutron::Net",
@@ -72,3 +77,20 @@ class RBACPolicy(PassedOnRename, ImplicitDependencies):
         kind, text = context.properties["object_type"], context.properties["object_id"]
         context.save(object_id=await context.cloud.resolve(f"neutron.{kind}", text, anywhere=True))
         await super().prepare(context)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        fields = {
+            key: context.properties[key] for key in ("object_type", "object_id", "action", "target_tenant")
+        }
+        with suppress(UnresolvedName):
+            kind = f"neutron.{fields['object_type']}"
+            fields["object_id"] = await context.cloud.resolve(kind, fields["object_id"], anywhere=True)
+        return await matching_ids(self, context, fields)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        """Neutron makes one by itself for an object that is `shared` or external."""
+        target = item["object_id"]
+        if item["target_tenant"] == "*" and item["object_type"] != "security_group":
+            return None
+        properties = changed(plain, object_id=Reference(f"neutron.{item['object_type']}", target, True))
+        return replace(plain, properties=properties, goes_with=[target])

@@ -1,9 +1,11 @@
 """OS::Neutron::Router"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from setpoint.model.capabilities import CustomSyntax, Handover, Linking, Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.requirements import Extension
@@ -12,12 +14,14 @@ from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import holds
+from setpoint.resources.capturing import set_only
 from setpoint.resources.neutron import gateways, routes
 from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import ADMIN_STATE_UP, IP_ADDRESS, NAME, TAGS, VALUE_SPECS, NeutronType
 from setpoint.resources.neutron.handover import addresses
 from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.rest import earlier_properties
+from setpoint.resources.rest_capturing import changed
 
 _GATEWAY = "external_gateway_info"
 _FIXED_IP = {
@@ -70,6 +74,7 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
     path, envelope, quota = "/routers", "router", "network.router"
     not_fields = frozenset({"l3_agent_id", "l3_agent_ids"})
     blanks = {"description": ""}
+    not_captured = frozenset({"distributed", "ha"})
     survives_error = True
 
     def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
@@ -185,3 +190,11 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, device_id=context.id)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        """Only an administrator may ask for the gateway's address, or for the usual SNAT."""
+        live = item.get(_GATEWAY) or {}
+        gateway = set_only(
+            network=live.get("network_id"), enable_snat=False if live.get("enable_snat") is False else None
+        )
+        return replace(plain, properties=changed(plain, **{_GATEWAY: gateway or None}))

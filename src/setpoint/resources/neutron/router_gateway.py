@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.capabilities import Forecast, Handover, ImplicitDependencies, Linking
+from setpoint.model.capabilities import Discoverable, Forecast, Handover, ImplicitDependencies, Linking
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection, ResourceType, Sibling, Siblings
@@ -14,7 +14,7 @@ from setpoint.resources.neutron import gateways
 from setpoint.resources.neutron.base import old_spelling
 
 
-class RouterGateway(ResourceType, Forecast, Handover, ImplicitDependencies, Linking):
+class RouterGateway(ResourceType, Discoverable, Forecast, Handover, ImplicitDependencies, Linking):
     """Joins a router to an external network. Its id is `ROUTER:NETWORK`."""
 
     name = "OS::Neutron::RouterGateway"
@@ -72,6 +72,9 @@ class RouterGateway(ResourceType, Forecast, Handover, ImplicitDependencies, Link
 
     async def delete(self, context: Context) -> None:
         await gateways.drop(context, context.links.held())
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [_link_id(context)]
 
 
 async def _take(context: Context) -> None:

@@ -7,7 +7,16 @@ from functools import partial
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 
-from setpoint.model.capabilities import Cascading, Forecast, Handover, Linking, Prefetching
+from setpoint.model.capabilities import (
+    Capturable,
+    Cascading,
+    Discoverable,
+    Forecast,
+    Handover,
+    Linking,
+    Prefetching,
+)
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.prefetch import Prefetched
@@ -18,6 +27,7 @@ from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds, prefetch
 from setpoint.resources.neutron.base import old_spelling, require_sight
+from setpoint.resources.neutron.capturing import wiring
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.neutron.usages import INTERFACE_OWNERS
 from setpoint.resources.rest_fields import may_equal
@@ -134,7 +144,9 @@ class Interface(NamedTuple):
         return [usage.description for usage in await self.usages(cloud)]
 
 
-class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking, Prefetching):
+class RouterInterface(
+    ResourceType, Capturable, Discoverable, Cascading, Forecast, Handover, Linking, Prefetching
+):
     """Joins a subnet or a port to a router. Its id is `ROUTER:subnet_id=SUBNET` or `ROUTER:port_id=PORT`."""
 
     name = "OS::Neutron::RouterInterface"
@@ -246,6 +258,27 @@ class RouterInterface(ResourceType, Cascading, Forecast, Handover, Linking, Pref
             require_sight(context)
             interface = Interface.parse(context.id)
             await holds.drop(context, [interface.link], lambda _: interface.remove(context.cloud))
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [str(self.wanted(context.properties))]
+
+    def is_captured(self) -> bool:
+        return self.name == RouterInterface.name
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        wires = await wiring(project)
+        return [
+            Found(
+                str(Interface(port["device_id"], field, end)),
+                "",
+                {"router": port["device_id"], field.removesuffix("_id"): end},
+                port.get("created_at") or "",
+                goes_with=[end],
+                part_of=[port["device_id"], end],
+            )
+            for port in wires.ports.values()
+            for field, end in wires.interfaces(port)
+        ]
 
 
 async def _take(context: Context, interface: Interface) -> Json:

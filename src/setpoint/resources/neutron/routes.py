@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
-from setpoint.model.capabilities import Forecast, ImplicitDependencies, Linking
+from setpoint.model.capabilities import Capturable, Discoverable, Forecast, ImplicitDependencies, Linking
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import NotFound
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
@@ -12,13 +13,15 @@ from setpoint.model.resource_type import ResourceType, Sibling, Siblings
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources import holds
+from setpoint.resources.capturing import in_neutron
 from setpoint.resources.neutron import gateways
+from setpoint.resources.neutron.capturing import wiring
 from setpoint.resources.neutron.refusals import interpreted
 from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_requests import segment
 
 
-class Routes(ResourceType, Forecast, ImplicitDependencies, Linking):
+class Routes(ResourceType, Capturable, Discoverable, Forecast, ImplicitDependencies, Linking):
     """A route that the router has already, and that no resource holds, is refused."""
 
     service = "network"
@@ -93,6 +96,37 @@ class Routes(ResourceType, Forecast, ImplicitDependencies, Linking):
         await exchange(
             context, context.properties[self.router_key], self.routes(context.properties), _is_taken
         )
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [self.wanted_id(context.properties)]
+
+    async def describe_each(
+        self, project: Project, split: Callable[[str, list[Json]], list[Properties]]
+    ) -> list[Found]:
+        """`split` gives the properties of the resources for one router's routes."""
+        wires, found = await wiring(project), []
+        for router in await in_neutron(project, "/routers"):
+            ports = wires.ports_by_device.get(router["id"], ())
+            after = [
+                f"{router['id']}:{field}={end}" for each in ports for field, end in wires.interfaces(each)
+            ]
+            free = [
+                {key: each[key] for key in ("destination", "nexthop")}
+                for each in sorted(router.get("routes") or (), key=spelling)
+                if not project.is_owned(f"{router['id']}:{each['destination']}:{each['nexthop']}")
+            ]
+            found += [
+                Found(
+                    self.wanted_id(each),
+                    "",
+                    each,
+                    after=after,
+                    goes_with=[router["id"]],
+                    part_of=[router["id"]],
+                )
+                for each in (split(router["id"], free) if free else ())
+            ]
+        return found
 
 
 def links_of(router: str, routes: Iterable[Json]) -> dict[Link, Json]:

@@ -30,6 +30,8 @@ _PROTOCOL_NUMBERS = {
     "udplite": 136,
     "vrrp": 112,
 }
+ANY_PROTOCOL = "0"
+"""What a rule by itself has to give for every protocol, since its default is TCP."""
 PROTOCOLS = (AllowedValues([*range(256), *_PROTOCOL_NUMBERS]),)
 _PORT = Property("integer", constraints=[Range(0, 65535)])
 RULE = {

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from setpoint.model.capabilities import Linking, Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.requirements import Extension
@@ -15,6 +16,7 @@ from setpoint.resources import holds
 from setpoint.resources.neutron import cascades
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
+from setpoint.resources.neutron.rule_capturing import describe_group
 from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity, link_of
 from setpoint.resources.rest import RELATED, earlier_properties
 
@@ -146,6 +148,9 @@ class SecurityGroup(NeutronType, Linking, Naming):
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, security_groups=context.id)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        return await describe_group(project, item, plain)
 
 
 class _Rules:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from setpoint.model.capabilities import Linking
+from setpoint.model.capture import Found, Project
 from setpoint.model.links import Hold
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import Objection
@@ -11,7 +12,8 @@ from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.base import NeutronType
-from setpoint.resources.neutron.rules import PROTOCOLS, RULE, identity, link_of
+from setpoint.resources.neutron.rule_capturing import describe_rules
+from setpoint.resources.neutron.rules import ANY_PROTOCOL, PROTOCOLS, RULE, identity, link_of
 from setpoint.resources.rest_fields import may_equal
 
 _ICMP = ("icmp", "icmpv6", "ipv6-icmp")
@@ -111,3 +113,12 @@ class SecurityGroupRule(NeutronType, Linking):
         wanted = self.body(context, context.properties)
         rules = await self.listing(context.cloud, security_group_id=wanted["security_group_id"])
         return [rule for rule in rules if identity(rule) == identity(wanted)]
+
+    def agrees(self, key: str, live: Json, wanted: Json) -> bool:
+        return (key, live, wanted) == ("protocol", None, ANY_PROTOCOL) or super().agrees(key, live, wanted)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [rule["id"] for rule in await self._identical_rules(context)]
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        return await describe_rules(project)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from ipaddress import ip_address, ip_network
 
 from setpoint.model.capabilities import ImplicitDependencies, Naming
+from setpoint.model.capture import Found, Project
 from setpoint.model.removals import Usage
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
@@ -22,8 +24,10 @@ from setpoint.resources.neutron.base import (
     NeutronType,
     old_spelling,
 )
+from setpoint.resources.neutron.capturing import wiring
 from setpoint.resources.rest import earlier_properties
-from setpoint.resources.rest_fields import canonical, may_equal
+from setpoint.resources.rest_capturing import changed
+from setpoint.resources.rest_fields import canonical, may_equal, satisfies
 
 _ADDRESS = Property("string", required=True, constraints=IP_ADDRESS)
 _IPV6_MODE = Property("string", constraints=[AllowedValues(["dhcpv6-stateful", "dhcpv6-stateless", "slaac"])])
@@ -169,6 +173,20 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         if ports and is_automatic(await self.fetch_or_none(context) or {}):
             ports = [port for port in ports if port["device_owner"] in usages.INTERFACE_OWNERS]
         return usages.of_ports(ports, context.id)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        if (await wiring(project)).networks.get(item["network_id"], {}).get("router:external"):
+            return None
+        cidr, gateway, pools = item["cidr"], item["gateway_ip"], item["allocation_pools"]
+        is_usual, from_pool = ip_network(cidr).num_addresses > 2, item.get("subnetpool_id")
+        properties = changed(
+            plain,
+            cidr=None if from_pool else cidr,
+            prefixlen=ip_network(cidr).prefixlen if from_pool else None,
+            gateway_ip=None if is_usual and gateway == _default_gateway(cidr) else gateway or "",
+            allocation_pools=None if is_usual and satisfies(pools, _default_pools(cidr, gateway)) else pools,
+        )
+        return replace(plain, properties=properties, goes_with=[item["network_id"]])
 
 
 def is_automatic(subnet: Json) -> bool:

@@ -1,9 +1,11 @@
 """OS::Neutron::Trunk"""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from setpoint.model.capabilities import ImplicitDependencies, Linking
+from setpoint.model.capture import Found, Project
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
@@ -11,6 +13,7 @@ from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources import holds
 from setpoint.resources.neutron.base import DESCRIPTION, NAME, NeutronType
+from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import may_equal
 
 _SUB_PORT = {
@@ -117,6 +120,13 @@ class Trunk(NeutronType, ImplicitDependencies, Linking):
         if live and not live[_ENABLED]:
             await super().put(context, {_ENABLED: True})
         await super().delete(context)
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        sub_ports = sorted(plain.properties.get("sub_ports", ()), key=lambda each: each["segmentation_id"])
+        properties = changed(
+            plain, sub_ports=sub_ports or None, admin_state_up=None if item[_ENABLED] else False
+        )
+        return replace(plain, properties=properties, goes_with=[item["port_id"]])
 
 
 def _by_link(state: State, trunk: Json) -> dict[Link, Json]:

@@ -7,7 +7,16 @@ key are stored, and a key pair of the same name with another key is somebody els
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.capabilities import Adoptable, Cascading, Forecast, Handover, Naming
+from setpoint.model.capabilities import (
+    Adoptable,
+    Capturable,
+    Cascading,
+    Discoverable,
+    Forecast,
+    Handover,
+    Naming,
+)
+from setpoint.model.capture import Found, Project, UniqueName
 from setpoint.model.cloud import Cloud, CloudError, Conflict, OwnedByAnother, Query
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.plans import Action
@@ -17,19 +26,21 @@ from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Length, Property
 from setpoint.model.steps import Blocked, Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
+from setpoint.resources.capturing import set_only
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 
 
-class KeyPair(ResourceType, Adoptable, Cascading, Forecast, Handover, Naming):
+class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Forecast, Handover, Naming):
     """A key for logging in to servers."""
 
     name = "OS::Nova::KeyPair"
     service, min_version = "compute", versions.KEY_OWNER
     provides = "nova.keypair"
     restorable = True
+    belongs_to_user = True
     properties = {
         "name": Property("string", required=True, constraints=[Length(1, 255)]),
         "save_private_key": Property("boolean", default=False),
@@ -133,6 +144,21 @@ class KeyPair(ResourceType, Adoptable, Cascading, Forecast, Handover, Naming):
     async def delete(self, context: Context) -> None:
         if context.physical_id and _is_ours(context, await _fetch(context)):
             await context.cloud.compute.delete(_path(context), _of_owner(context), version=versions.KEY_OWNER)
+
+    async def identify(self, context: ReadContext) -> Sequence[str] | None:
+        return [_name(context)]
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        listed = await project.cloud.compute.listing("/os-keypairs", "keypairs", version=versions.KEY_OWNER)
+        found = []
+        for key in (each["keypair"] for each in listed):
+            kind = None if key.get("type") == "ssh" else key.get("type")
+            properties = set_only(
+                name=UniqueName(key["name"]), public_key=key["public_key"].strip(), type=kind
+            )
+            caveat = "is your user's key pair, which a destroy would take from your other projects too."
+            found.append(Found(key["name"], key["name"], properties, caveats=[caveat]))
+        return found
 
 
 def _name(state: State) -> str:

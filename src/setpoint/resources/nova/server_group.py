@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from setpoint.model.capabilities import Discoverable, Forecast, HealthChecks
+from setpoint.model.capabilities import Capturable, Discoverable, Forecast, HealthChecks
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
 from setpoint.model.marks import Listed
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
+from setpoint.resources.capturing import set_only
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
 from setpoint.resources.rest_requests import segment
@@ -17,7 +19,7 @@ _PATH = "/os-server-groups"
 _POLICIES = ["anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"]
 
 
-class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
+class ServerGroup(ResourceType, Capturable, Discoverable, Forecast, HealthChecks):
     """Servers that the scheduler keeps together or apart."""
 
     name = "OS::Nova::ServerGroup"
@@ -63,7 +65,7 @@ class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
         return not state.properties["name"]
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
-        return [Listed(group_id, group["name"]) for group_id, group in (await _groups(cloud)).items()]
+        return [Listed(group_id, group["name"]) for group_id, group in (await listing(cloud)).items()]
 
     async def prepare(self, context: Context) -> None:
         if context.properties["name"] and "namesakes" not in context.data:
@@ -102,6 +104,15 @@ class ServerGroup(ResourceType, Discoverable, Forecast, HealthChecks):
         if context.physical_id:
             await context.cloud.compute.delete(f"{_PATH}/{segment(context.id)}")
 
+    async def describe(self, project: Project) -> Sequence[Found]:
+        cloud, found = project.cloud, []
+        version = await versions.newest(cloud.compute, versions.GROUP_RULES, versions.SOFT_POLICIES)
+        for group_id, group in (await listing(cloud, version)).items():
+            policies = None if [_policy(group)] == self.properties["policies"].default else [_policy(group)]
+            properties = set_only(name=group["name"], policies=policies, rules=_rules(group))
+            found.append(Found(group_id, group["name"], properties))
+        return found
+
 
 def _name(state: State) -> str:
     return str(state.properties["name"] or state.physical_name)
@@ -115,11 +126,11 @@ def _rules(holder: Mapping[str, Json]) -> dict[str, int]:
     return {key: int(value) for key, value in (holder.get("rules") or {}).items() if value is not None}
 
 
-async def _groups(cloud: Cloud) -> dict[str, Json]:
+async def listing(cloud: Cloud, version: str = versions.SOFT_POLICIES) -> dict[str, Json]:
     # This listing cannot be filtered, and is paged by offset with no link to the next page.
     groups: dict[str, Json] = {}
     while True:
-        answer = await cloud.compute.get(_PATH, {"offset": len(groups)}, version=versions.SOFT_POLICIES)
+        answer = await cloud.compute.get(_PATH, {"offset": len(groups)}, version=version)
         page = {group["id"]: group for group in answer["server_groups"] if group["id"] not in groups}
         if not page:
             return groups
@@ -128,5 +139,5 @@ async def _groups(cloud: Cloud) -> dict[str, Json]:
 
 async def _lookalikes(context: ReadContext) -> list[str]:
     """The ids of the project's groups that have our name and policy."""
-    ours, groups = (_name(context), context.properties["policies"][0]), await _groups(context.cloud)
+    ours, groups = (_name(context), context.properties["policies"][0]), await listing(context.cloud)
     return [group_id for group_id, group in groups.items() if (group["name"], _policy(group)) == ours]

@@ -1,10 +1,12 @@
 """What Octavia's objects have in common."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
 from setpoint.model.capabilities import Prefetching
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.prefetch import Prefetched
@@ -59,6 +61,7 @@ class BalancerPart(OctaviaType, Prefetching):
     finder, min_version = InTags(), versions.TAGS.number
     status_field, pending, gone = "provisioning_status", balancer_lock.PENDING, frozenset({"DELETED"})
     renamed = {"tenant_id": "project_id"}
+    owner_filter = "project_id"
     carries_traffic: ClassVar[bool] = False
     """Without it, the balancer answers nobody on some port."""
     belongs_to: ClassVar[tuple[str, str]]
@@ -104,3 +107,24 @@ class BalancerPart(OctaviaType, Prefetching):
         if "balancer" not in context.data:
             context.save(balancer=await self.find_balancer(context))
         return context.data.get("balancer")
+
+    def actual_properties(self, state: State) -> Properties:
+        actual = dict(super().actual_properties(state))
+        for key, ids in self._above(state.observed).items():
+            if declared := state.properties.get(key):
+                actual[key] = declared if declared in ids else ids[0]
+        return actual
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        """A pool is named by its listeners, since several may share it."""
+        above = {key: ids[0] for key, ids in self._above(item).items() if key != "listener"}
+        return replace(
+            plain,
+            properties={**above, **plain.properties},
+            goes_with=[*plain.goes_with, *above.values(), *filter(None, [item.get("listener_id")])],
+        )
+
+    def _above(self, item: Json) -> dict[str, list[str]]:
+        """By property, the ids of its parents, which Octavia shows as lists."""
+        keys = (key for key in ("loadbalancer", "listener", "pool") if key in self.properties)
+        return {key: [each["id"] for each in item[f"{key}s"]] for key in keys if item.get(f"{key}s")}

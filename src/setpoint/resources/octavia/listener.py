@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import Reference
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property, Range
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Properties, is_known
+from setpoint.model.values import Json, Properties, Value, is_known
 from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, ON, PORT, PROTOCOL, TEXT, BalancerPart, may_stay
 
@@ -60,3 +61,11 @@ class Listener(BalancerPart, Naming):
         protocol, was_udp = properties["protocol"], old.properties["protocol"] == "UDP"
         same_transport = not is_known(protocol) or (protocol == "UDP") == was_udp
         return same_transport and may_stay(old, properties, "loadbalancer", "protocol_port")
+
+    def written(self, item: Json) -> dict[str, Value]:
+        written = super().written(item)
+        if default := written.get("default_tls_container_ref"):
+            written["default_tls_container_ref"] = Reference("barbican.container", default)
+        if others := written.get("sni_container_refs"):
+            written["sni_container_refs"] = [Reference("barbican.container", each) for each in sorted(others)]
+        return written

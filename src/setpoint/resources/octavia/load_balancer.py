@@ -1,14 +1,17 @@
 """OS::Octavia::LoadBalancer"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from setpoint.model.capabilities import Naming
+from setpoint.model.capture import AddressOf, Found, OwnAddress, Project
 from setpoint.model.removals import Usage
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia import versions
 from setpoint.resources.octavia.base import DESCRIPTION, IP_ADDRESS, ON, TEXT, BalancerPart, may_stay
+from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import may_equal
 
 
@@ -56,3 +59,14 @@ class LoadBalancer(BalancerPart, Naming):
     def delete_first(self, old: State, properties: Properties) -> bool:
         held = old.observed.get("vip_address")
         return may_equal(held, properties["vip_address"]) and may_stay(old, properties, "vip_subnet")
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        address = OwnAddress(item["vip_address"], item["vip_subnet_id"])
+        attributes = {
+            item["vip_port_id"]: ("vip_port_id",),
+            AddressOf(address.address, item["vip_port_id"]).key: ("vip_address",),
+        }
+        properties = changed(plain, vip_address=address)
+        return replace(
+            plain, properties=properties, attributes=attributes, outputs={"address": "vip_address"}
+        )

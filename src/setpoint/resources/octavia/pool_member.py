@@ -1,9 +1,13 @@
 """OS::Octavia::PoolMember"""
 
+from dataclasses import replace
+
+from setpoint.model.capture import AddressOf, Found, Project
 from setpoint.model.schema import Custom, Property, Range
 from setpoint.model.steps import State
-from setpoint.model.values import Properties
+from setpoint.model.values import Json, Properties
 from setpoint.resources.octavia.base import IP_ADDRESS, ON, PORT, BalancerPart, may_stay
+from setpoint.resources.rest_capturing import changed
 
 
 class PoolMember(BalancerPart):
@@ -27,3 +31,7 @@ class PoolMember(BalancerPart):
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_stay(old, properties, "pool", "address", "protocol_port")
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        address = AddressOf(item["address"], item.get("subnet_id") or "")
+        return replace(plain, properties=changed(plain, address=address))

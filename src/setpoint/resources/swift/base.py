@@ -130,6 +130,9 @@ class ContainerType(ResourceType, Discoverable):
             raise Failed(f"The container {context.id} has been deleted")
         return observed
 
+    async def unlisted_token(self, cloud: Cloud, physical_id: str) -> str | None:
+        return (await api.head(cloud, physical_id) or {}).get(_TOKEN)
+
 
 def _name(state: State) -> str:
     return str(state.physical_id or state.properties.get("name") or state.physical_name)

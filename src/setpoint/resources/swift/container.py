@@ -1,12 +1,15 @@
 """OS::Swift::Container."""
 
-from collections.abc import Iterable, Mapping, Set
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence, Set
 
-from setpoint.model.capabilities import CustomSyntax, Forecast
+from setpoint.model.capabilities import Capturable, CustomSyntax, Forecast
+from setpoint.model.capture import Found, Project
 from setpoint.model.resource_type import REFERENCE, Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Secret, Value, is_known
+from setpoint.resources.capturing import public_part, set_only, withheld
 from setpoint.resources.swift import api
 from setpoint.resources.swift.base import ContainerType, as_headers, header_name, unfit_headers
 
@@ -15,7 +18,7 @@ _OWN, _ACCOUNTS = "X-Container-Meta", "X-Account-Meta"
 _LONGEST_NAME = 256
 
 
-class Container(ContainerType, CustomSyntax, Forecast):
+class Container(ContainerType, Capturable, CustomSyntax, Forecast):
     """A container of objects; as in Heat, what `X-Account-Meta` has set stays on the shared account."""
 
     name = "OS::Swift::Container"
@@ -91,6 +94,22 @@ class Container(ContainerType, CustomSyntax, Forecast):
         if _ACCOUNTS in update.keys:
             await _label_account(context)
         return await super().update(context, update)
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        async def one(name: str) -> Found | None:
+            if (headers := await api.head(project.cloud, name)) is None:
+                return None
+            prefix = header_name(_OWN, "-")
+            metadata = {
+                key.removeprefix(prefix): each for key, each in headers.items() if key.startswith(prefix)
+            }
+            token = metadata.pop("setpoint-token", None)
+            acls = {key: headers.get(key.lower()) for key in _ACLS}
+            properties = set_only(name=name, **acls, **{_OWN: public_part(metadata)})
+            return Found(name, name, properties, token=token, caveats=list(withheld(metadata)))
+
+        listed = await asyncio.gather(*(one(each.id) for each in await self.existing(project.cloud)))
+        return [each for each in listed if each]
 
 
 def _is_key(name: Json) -> bool:

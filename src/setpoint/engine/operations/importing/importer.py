@@ -1,6 +1,5 @@
 """Walks a template beside Heat's resources, and builds in memory the instances that `up` would have left."""
 
-import re
 import uuid
 from dataclasses import replace
 from typing import cast
@@ -8,28 +7,24 @@ from typing import cast
 from setpoint.engine.apply.lifecycle import new_instance
 from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.evidence import Evidence
+from setpoint.engine.operations.pinning import pin_names, repin
 from setpoint.engine.plan.credentials import declared_fields
 from setpoint.engine.plan.desired import DesiredState, evaluate
 from setpoint.engine.plan.ownership import check_unmanaged
-from setpoint.engine.plan.pins import PropertyPath, pin
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import is_container
-from setpoint.engine.state.names import join
+from setpoint.engine.state.names import GENERATED_NAME, join
 from setpoint.model.capabilities import ChangeRules, GuestMetadata, HealthChecks
-from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
 from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import NestedStack, ResourceInstance, Verb
-from setpoint.model.resource_type import Effect
-from setpoint.model.values import Value, reveal
-
-_GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
+from setpoint.model.values import reveal
 
 
 class HeatImporter:
@@ -107,7 +102,7 @@ class HeatImporter:
             self._warn(desired, f"is the separate stack {inner.name} in Heat, which must abandon that too.")
         inner = inner or heat.Stack(source.stack.api, instance.physical_name, str(uuid.uuid4()))
         transitions.declare(instance, {"physical_id": inner.id, "physical_name": inner.name})
-        await self._pin(scope, desired, instance)
+        await pin_names(scope, desired, instance)
         await self._inherit(desired, instance, source)
         self._tree.add(instance)
         self._tree.nested[inner.id] = NestedStack(
@@ -136,7 +131,7 @@ class HeatImporter:
             place = f"the properties of {desired.path}"
             if not self._evidence.weigh(place, desired.marked, await source.applied()):
                 self._warn(desired, "has secret properties that differ from those that Heat last applied.")
-        unresolved = await self._pin(scope, desired, instance)
+        unresolved = await pin_names(scope, desired, instance)
         if kind.local and instance.physical_id is None:
             transitions.declare(instance, {"physical_id": instance.physical_name})
         await self._inherit(desired, instance, source)
@@ -144,7 +139,8 @@ class HeatImporter:
         self._keep_generated_name(desired, instance, source.physical_id or "")
         instance.guest = GuestMetadata.of(kind).guest(instance.properties)
         if not kind.local:
-            self._repin(desired, instance, unresolved)
+            for caveat in repin(desired, instance, unresolved):
+                self._warn(desired, caveat)
             check_unmanaged(self._engine, instance, here=False)
         if reason := HealthChecks.of(kind).broken(instance):
             self._warn(desired, f"is imported as it is, although {reason}.")
@@ -177,54 +173,10 @@ class HeatImporter:
     def _keep_generated_name(desired: DesiredState, instance: ResourceInstance, heats_id: str) -> None:
         name = instance.observed.get("name")
         unnamed = "name" in desired.type.properties and not instance.properties["name"]
-        if name and isinstance(name, str) and (unnamed or _GENERATED_NAME.fullmatch(name)):
+        if name and isinstance(name, str) and (unnamed or GENERATED_NAME.fullmatch(name)):
             instance.physical_name = name
-        elif _GENERATED_NAME.fullmatch(heats_id):
+        elif GENERATED_NAME.fullmatch(heats_id):
             instance.physical_name = heats_id
-
-    async def _pin(
-        self, scope: Scope, desired: DesiredState, instance: ResourceInstance
-    ) -> dict[PropertyPath, str]:
-        """Pin the names in the properties. Returns the place of each that no longer resolves, and why."""
-        unresolved: dict[PropertyPath, str] = {}
-
-        def resolve(kind: str, text: Value, at: PropertyPath) -> Value:
-            found = (
-                text if self._tree.holders(text) else scope.observer.resolve_name(kind, text, anywhere=True)
-            )
-            if isinstance(found, UnresolvedName):
-                unresolved[at] = str(found)
-                return text
-            return found
-
-        instance.properties, instance.pins = await scope.observer.resolve(
-            lambda: pin(desired.type.properties, desired.properties, {}, resolve)
-        )
-        return unresolved
-
-    def _repin(
-        self, desired: DesiredState, instance: ResourceInstance, unresolved: dict[PropertyPath, str]
-    ) -> None:
-        """Pin names to the ids that the object really uses, so that an image uploaded again is not drift."""
-        kind, live = desired.type, desired.type.live_properties(instance)
-        for key, schema in kind.properties.items():
-            text, actual = desired.properties.get(key), live.get(key)
-            if not (schema.refers_to and text and isinstance(text, str)):
-                continue
-            if (key,) in unresolved:
-                actual = actual or instance.observed.get(f"{key.removesuffix('_id')}_id")
-            elif text == instance.properties[key] or not actual:
-                continue
-            elif kind.effect(key, {**instance.properties, key: actual}, instance.properties) < Effect.REBUILD:
-                continue  # That is drift, which `--converge` can undo at no cost.
-            if actual and isinstance(actual, str):
-                instance.pins[schema.refers_to][text] = actual
-                unresolved.pop((key,), None)
-        instance.properties, _ = pin(
-            kind.properties, desired.properties, instance.pins, lambda _, text, __: text
-        )
-        for reason in unresolved.values():
-            self._warn(desired, f"is kept as it is, but could not be made again: {reason}")
 
     def _warn(self, desired: DesiredState, sentence: str) -> None:
         self.warnings.append(f"{desired.path} {sentence}")

@@ -6,6 +6,7 @@ from setpoint.model.callbacks import CallbackConfig, GuestFacts, PolledCopy
 from setpoint.model.capabilities import (
     Adoptable,
     Callbacks,
+    Capturable,
     Cascading,
     Discoverable,
     FinalSnapshot,
@@ -20,6 +21,7 @@ from setpoint.model.capabilities import (
     StackSnapshots,
     Suspendable,
 )
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Clues, Listed
@@ -38,6 +40,7 @@ from setpoint.resources.nova.server import (
     api,
     block_devices,
     boot,
+    capturing,
     cascade,
     deletion,
     guest,
@@ -59,6 +62,7 @@ from setpoint.resources.nova.server import (
 
 class Server(
     ResourceType,
+    Capturable,
     Adoptable,
     Callbacks,
     Cascading,
@@ -83,6 +87,7 @@ class Server(
     service, provides = "compute", "nova.server"
     min_version = versions.TAGGED_BOOT
     name_limit = 53
+    unreadable = capturing.UNREADABLE
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         return rules.check(properties)
@@ -181,6 +186,9 @@ class Server(
 
     async def narrowed(self, cloud: Cloud, clues: Clues) -> Sequence[Listed]:
         return await listings.servers(cloud, clues)
+
+    async def describe(self, project: Project) -> Sequence[Found]:
+        return await capturing.describe(project)
 
     async def find(self, context: ReadContext) -> Sequence[str]:
         return await boot.find(context)

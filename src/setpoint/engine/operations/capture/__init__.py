@@ -1,0 +1,1 @@
+"""`capture` and `unmanaged`: bringing the objects that exist under management, all at once."""

@@ -1,0 +1,126 @@
+"""Reads a whole project, and sets apart what no stack owns."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from setpoint.engine.operations.capture.owners import HEAT, Owners, capturable_types
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.model.capabilities import Capturable, Naming
+from setpoint.model.capture import Found
+from setpoint.model.cloud import CloudError
+from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
+from setpoint.model.resource_type import ResourceType
+
+_WORD = re.compile(r"QoS|[A-Z]+(?![a-z])\d*|[A-Z][a-z]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """An object with its type."""
+
+    type: ResourceType
+    found: Found
+
+    @property
+    def noun(self) -> str:
+        return "_".join(_WORD.findall(self.type.name.rpartition("::")[2])).lower()
+
+
+@dataclass
+class Inventory:
+    unmanaged: list[Item] = field(default_factory=list)
+    owned: list[tuple[Item, str]] = field(default_factory=list)
+    """Each with its owner."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """By service, why it could not be read."""
+
+    def notes(self) -> Iterator[str]:
+        counts = Counter(owner for _, owner in self.owned if owner.startswith("Heat"))
+        for owner, count in sorted(counts.items()):
+            yield f"{count:,} objects of {owner} are left out. `setpoint import` takes over such a stack."
+
+
+def refusal(unreadable: dict[str, str]) -> SetpointError:
+    lines = (
+        f"The {service} service cannot be read: {why.rstrip('.')}."
+        for service, why in sorted(unreadable.items())
+    )
+    options = " ".join(f"--ignore-service {each}" for each in sorted(unreadable))
+    return SetpointError(" ".join([*lines, f"Try again, or leave that out with {options}."]))
+
+
+async def read_owners(engine: EngineContext, ignored: Collection[str]) -> Owners:
+    """Without Heat's answer nothing can be called unmanaged, so that failure ends the search."""
+    services = {HEAT, *(kind.service for kind in capturable_types(engine.catalog))}
+    for each in set(ignored) - services:
+        advice = did_you_mean(each, services) or f"It is one of {', '.join(sorted(services))}."
+        raise InvalidInput(Problem(f"No service is called {each!r}.", suggestion=advice))
+    owners = Owners(engine)
+    if HEAT not in ignored and engine.cloud.offers(HEAT):
+        try:
+            await owners.add_heats()
+        except CloudError as error:
+            raise refusal({HEAT: f"{error}. So it is not known what Heat's stacks own."}) from None
+    return owners
+
+
+class _Project:
+    """Implements `Project`."""
+
+    def __init__(self, engine: EngineContext, owners: Owners, ignored: Collection[str]) -> None:
+        self.cloud, self._owners, self._ignored = engine.cloud, owners, ignored
+        self.types = [
+            kind for kind in capturable_types(engine.catalog) if not kind.service or self.offers(kind.service)
+        ]
+        self._read: dict[str, asyncio.Future[Sequence[Found]]] = {}
+
+    def offers(self, service_type: str) -> bool:
+        return service_type not in self._ignored and self.cloud.offers(service_type)
+
+    def is_owned(self, object_id: str) -> bool:
+        return self._owners.of_object(object_id) is not None
+
+    async def found(self, kind: str) -> Sequence[Found]:
+        providers = (each for each in self.types if Naming.of(each).provides == kind)
+        return [found for each in providers for found in await self.of_type(each)]
+
+    async def of_type(self, kind: ResourceType) -> Sequence[Found]:
+        if kind.name not in self._read:
+            self._read[kind.name] = asyncio.ensure_future(self._describe(kind))
+        return await self._read[kind.name]
+
+    async def _describe(self, kind: ResourceType) -> Sequence[Found]:
+        if kind.extension and not await self.cloud.has_extension(kind.extension):
+            return ()
+        return await Capturable.of(kind).describe(self)
+
+
+async def take_inventory(engine: EngineContext, ignored: Collection[str] = ()) -> Inventory:
+    owners, inventory = await read_owners(engine, ignored), Inventory()
+    project = _Project(engine, owners, ignored)
+
+    async def read(kind: ResourceType) -> list[Item]:
+        try:
+            found = await project.of_type(kind)
+        except CloudError as error:
+            inventory.unreadable.setdefault(error.service or kind.service, engine.redactor.scrub(str(error)))
+            return []
+        return [
+            Item(kind, each) for each in sorted(found, key=lambda each: (each.name, each.created, each.id))
+        ]
+
+    items = [item for found in await asyncio.gather(*map(read, project.types)) for item in found]
+    inside = {key for item in items for key in item.found.attributes}
+    items = [item for item in items if item.found.id not in inside]
+    direct = {item: owners.of(item.type, item.found.id, item.found.name, item.found.token) for item in items}
+    by_id = {item.found.id: owner for item, owner in direct.items() if not Capturable.of(item.type).is_link}
+    for item, owner in direct.items():
+        wholes = [by_id.get(each) or owners.of_object(each) for each in item.found.part_of]
+        if owner := owner or (wholes[0] if wholes and all(wholes) else None):
+            inventory.owned.append((item, owner))
+        else:
+            inventory.unmanaged.append(item)
+    return inventory
