@@ -114,6 +114,7 @@ async def test_what_cannot_be_read_is_named_and_can_be_filled_in(empty):
     assert actions(await empty.plan(edited(found, "box", user_data="two"))) == {"box": "replace"}
 
 
+@pytest.mark.slow
 async def test_awkward_names_give_a_valid_template(empty, elsewhere):
     hands = Hands(empty)
     names = [
@@ -157,6 +158,7 @@ def test_any_text_is_read_back_as_it_was_written(text):
     assert read["properties"]["value"] == [text, {text: text}]
 
 
+@pytest.mark.slow
 async def test_only_takes_an_object_with_all_that_it_needs(empty):
     hands = Hands(empty)
     await hands.shop()
@@ -200,6 +202,7 @@ async def test_what_a_stack_owns_is_left_out(empty):
 
 
 @pytest.mark.parametrize("service", ["block-storage", "key-manager"])
+@pytest.mark.slow
 async def test_a_service_that_cannot_be_read_is_named(empty, service):
     await Hands(empty).server("box", "none")
     empty.sandbox.inject(
@@ -223,6 +226,7 @@ async def test_an_object_that_was_taken_meanwhile_stores_nothing(empty):
     assert [each.name for each in empty.store.roots()] == ["first"]
 
 
+@pytest.mark.slow
 async def test_writing_down_what_an_object_has_replaces_nothing(empty):
     hands = Hands(empty)
     await hands.server("box", "none")

@@ -52,6 +52,7 @@ async def test_the_app_is_recovered_grown_and_destroyed(any_rig, lose, count):
     await rig.eventually(rig.census, before)
 
 
+@pytest.mark.slow
 async def test_an_old_backup_is_brought_up_to_date(rig, lose):
     await rig.up(app(1))
     restored = lose(rig)
@@ -88,6 +89,7 @@ async def test_generated_values_are_named_and_replace_nothing(rig, lose):
     assert not (await new.plan(source)).changes
 
 
+@pytest.mark.slow
 async def test_lookalikes_are_told_apart_by_what_refers_to_them(rig, lose):
     source = {}
     for each in "abc":

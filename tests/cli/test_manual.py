@@ -24,6 +24,7 @@ def commands(page):
     return [words[1:] for words in lines if words[0] == "setpoint"]
 
 
+@pytest.mark.slow
 def test_the_readme_shows_the_plan_that_its_commands_give(tmp_path):
     setpoint = Command(tmp_path)
     _, plan, _ = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("README.md")]

@@ -111,6 +111,7 @@ def test_forget_adopt_and_move(setpoint, sandbox):
     assert not any(request.changes for request in sandbox.requests)
 
 
+@pytest.mark.slow
 def test_a_newcomer_is_pointed_to_the_option_that_is_missing(tmp_path):
     setpoint = Command(tmp_path)
     assert "--sandbox" not in setpoint("list").stderr

@@ -9,6 +9,8 @@ from setpoint.hosts import apply, file, plan
 from setpoint.hosts.runner import Runner
 from setpoint.model.problems import InvalidInput, SetpointError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("text", "line", "message"),

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.samples import value
 
+pytestmark = pytest.mark.slow
+
 IMPORT = ("import", "web", "--from-heat", "app")
 
 
@@ -20,7 +22,6 @@ def stack(heat):
     return heat.create({"kept": value(password)}, sections=sections, parameters={"password": "sesame1"})
 
 
-@pytest.mark.slow
 def test_without_a_terminal(setpoint):
     assert "--parameter password=VALUE" in setpoint(*IMPORT, "--yes", status=2).stderr
     given = ("--parameter-file", f"password={setpoint.write('password', 'sesame1')}")

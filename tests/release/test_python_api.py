@@ -10,6 +10,8 @@ from tests.support.rig import template
 from tests.support.samples import resource, value
 from tests.support.shared import ROOT
 
+pytestmark = pytest.mark.slow
+
 WORD = {
     "parameters": {"word": {"type": "json"}},
     "outputs": {"said": {"value": {"get_attr": ["it", "value"]}}},

@@ -14,6 +14,8 @@ from setpoint.store.store import Store
 from tests.release.test_migration import older_database
 from tests.support.service import running_service, tenant, until
 
+pytestmark = pytest.mark.slow
+
 ENDS = {
     "new": ("CREATE_COMPLETE", {"disk"}),
     "interrupted": ("CREATE_COMPLETE", {"box", "disk"}),

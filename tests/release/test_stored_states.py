@@ -22,6 +22,7 @@ def test_this_version_has_stored_one():
 
 
 @pytest.mark.parametrize("state", STATES, ids=lambda state: state.name)
+@pytest.mark.slow
 def test_an_interrupted_update_is_finished(state, tmp_path):
     shutil.copytree(state, tmp_path, dirs_exist_ok=True)
     command, before = Command(tmp_path), json.loads((state / "outputs.json").read_text())

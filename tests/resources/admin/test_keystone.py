@@ -7,6 +7,8 @@ from setpoint.model.problems import InvalidInput
 from tests.support.rig import actions, bundle
 from tests.support.servers import failure, ref, resource
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "correct-horse-battery"
 
 

@@ -4,6 +4,8 @@ from setpoint.model.problems import InvalidInput
 from tests.support.servers import failure, ref, resource, server
 from tests.support.web_download import IMAGE_URL, downloading_glance
 
+pytestmark = pytest.mark.slow
+
 
 def image(**properties):
     given = {"location": IMAGE_URL, "disk_format": "raw", "container_format": "bare"} | properties

@@ -7,6 +7,8 @@ from setpoint.resources.rest_fields import merged, satisfies
 from setpoint.resources.rest_tokens import with_token, without_token
 from tests.support.neutron import neutron
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "setpoint-abcdefghij0123456789"
 SUBNET = {"network": "private", "cidr": "10.1.0.0/24"}
 MODES = {"ipv6_ra_mode": "slaac", "ipv6_address_mode": "dhcpv6-stateful"}

@@ -5,6 +5,8 @@ from tests.support.neutron import live, neutron, port, ref, routed
 from tests.support.rig import bundle
 from tests.support.samples import resource, server
 
+pytestmark = pytest.mark.slow
+
 
 def ec2(kind, **properties):
     return resource(f"AWS::EC2::{kind}", **properties)

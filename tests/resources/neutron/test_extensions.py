@@ -4,6 +4,8 @@ from setpoint.model.problems import InvalidInput
 from tests.support.neutron import live, network, neutron, port, ref
 from tests.support.rig import bundle
 
+pytestmark = pytest.mark.slow
+
 VLAN = {"network_type": "vlan", "physical_network": "wire"}
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.neutron import as_admin, live, network, neutron, ref, tamper
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def private_network():

@@ -16,6 +16,8 @@ from tests.support.neutron import (
 )
 from tests.support.rig import actions, bundle, template
 
+pytestmark = pytest.mark.slow
+
 
 async def test_an_update_sends_only_what_changed_and_unsetting_restores_the_default(any_rig):
     rig, fixed = any_rig, {"value_specs": {"mtu": 1400}}

@@ -24,6 +24,8 @@ from tests.support.neutron import (
 )
 from tests.support.rig import CATALOG
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def private_network():

@@ -4,6 +4,8 @@ from setpoint.model.problems import InvalidInput
 from tests.support.neutron import failure, live, neutron, port, ref, routed, tamper
 from tests.support.rig import actions
 
+pytestmark = pytest.mark.slow
+
 
 def route(number):
     return {"destination": f"10.{number}.0.0/16", "nexthop": "10.1.0.9"}

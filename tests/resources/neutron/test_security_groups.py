@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.neutron import changes_for, failure, foreign, live, neutron, ref
+
+pytestmark = pytest.mark.slow
 
 OPEN = {("egress", None, None, "IPv4"), ("egress", None, None, "IPv6")}
 

@@ -2,8 +2,12 @@
 
 import base64
 
+import pytest
+
 from tests.support.rig import actions, bundle
 from tests.support.servers import PRIVATE, alone, change_of, failure, ports_of, ref, resource, server, show
+
+pytestmark = pytest.mark.slow
 
 FAILS = {"lab:fail": "spawn"}
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.rig import actions
 from tests.support.servers import PRIVATE, alone, change_of, failure, ports_of, ref, resource, show
 
+pytestmark = pytest.mark.slow
+
 FAILS = {"config_drive": True, "metadata": {"lab:fail": "spawn"}}
 WIRING = {
     "port": resource("Neutron::Port", network="private", fixed_ips=[{"ip_address": "10.0.1.5"}]),

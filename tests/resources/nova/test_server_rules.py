@@ -6,6 +6,8 @@ from setpoint.model.resource_type import Effect
 from setpoint.model.values import Unknown
 from setpoint.resources.nova.server import Server
 
+pytestmark = pytest.mark.slow
+
 SERVER = Server()
 REFERENCE, ATTRIBUTE = Unknown("other"), Unknown("other", "value")
 V1, V2 = "block_device_mapping", "block_device_mapping_v2"

@@ -16,6 +16,8 @@ from tests.support.servers import (
     show,
 )
 
+pytestmark = pytest.mark.slow
+
 FIRST, SECOND = PRIVATE | {"fixed_ip": "10.0.1.5"}, PRIVATE | {"fixed_ip": "10.0.1.6"}
 
 
