@@ -10,7 +10,7 @@ from setpoint.api.errors import bad_request, not_supported, over_limit
 from setpoint.api.fetching import Fetcher
 from setpoint.api.fields import Fields
 from setpoint.api.wording import explained
-from setpoint.model.bundle import ENVIRONMENT, TEMPLATE, Bundle
+from setpoint.model.bundle import ENVIRONMENT, GLOBAL_ENVIRONMENT, TEMPLATE, Bundle
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput
 from setpoint.model.values import Json
@@ -21,7 +21,8 @@ from setpoint.template.source import plain
 
 
 def files_of(bundle: Bundle) -> dict[str, str]:
-    return {name: text for name, text in bundle.files.items() if name not in (TEMPLATE, ENVIRONMENT)}
+    unnamed = (TEMPLATE, ENVIRONMENT, GLOBAL_ENVIRONMENT)
+    return {name: text for name, text in bundle.files.items() if name not in unnamed}
 
 
 def read_map(body: Fields, name: str) -> dict[str, Json]:

@@ -7,6 +7,8 @@ from setpoint.model.values import Json
 
 TEMPLATE, ENVIRONMENT = "(template)", "(environment)"
 """The file names given to a request's template and environment, which have none in Heat's API."""
+GLOBAL_ENVIRONMENT = "(global environment)"
+"""The name of a stack's copy of what it uses from a site's global environments."""
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ class Registry:
         """In Heat's order: the resource's own entry, the user's entries sorted by key, what is built in."""
         is_file = name.endswith(TEMPLATE_SUFFIXES)
         entries = [(0, name, own[name])] if isinstance(own.get(name), str) and not is_file else []
-        keys = {key for key in self._wildcards if _covers(key, self._types[key], name)}
+        keys = {key for key in self._wildcards if covers(key, self._types[key], name)}
         keys |= {name} if name in self._types and not is_file else set()
         entries += [(1, key, self._types[key]) for key in sorted(keys)]
         for layer, key, value in entries:
@@ -115,36 +115,36 @@ class Registry:
             if value.endswith(TEMPLATE_SUFFIXES):
                 yield Target(value, entry=key if layer == 1 else None)
             else:
-                yield from self._candidates(_mapped(key, value, name), own, used)
+                yield from self._candidates(mapped(key, value, name), own, used)
         if name == SCALED_RESOURCE:
             yield from self._candidates("AWS::EC2::Instance", own, used)
         if is_file:
             yield Target(name)
             return
         # Heat's own aliases lead straight to its own types, past the user's entries.
-        aliases = (item for item in DEFAULT_ALIASES.items() if item[0] == name or _covers(*item, name))
-        name = next((_mapped(*alias, name) for alias in aliases), name)
+        aliases = (item for item in DEFAULT_ALIASES.items() if item[0] == name or covers(*item, name))
+        name = next((mapped(*alias, name) for alias in aliases), name)
         if (kind := self._catalog.get(name)) is not None:
             yield Target(name, kind)
         elif self._catalog.is_planned(name):
             yield Target(name, planned=True)
 
     def _unknown(self, name: str) -> Refusal:
-        mapped = self._types.get(name)
-        if (mapped or name).endswith((".yml", ".json")):
+        entry = self._types.get(name)
+        if (entry or name).endswith((".yml", ".json")):
             hint = "The name of a nested template must end in .yaml or .template."
         else:
             others = [known for known in (*self._catalog.names(), *self._types) if known != name]
-            hint = did_you_mean(mapped or name, others) or "Map it in an environment's resource_registry."
-        via = f", which the registry maps to '{mapped}'" if mapped else ""
+            hint = did_you_mean(entry or name, others) or "Map it in an environment's resource_registry."
+        via = f", which the registry maps to '{entry}'" if entry else ""
         return Refusal(f"Unknown resource type '{name}'{via}", suggestion=hint, code=("unknown type", name))
 
 
-def _mapped(key: str, value: str, name: str) -> str:
+def mapped(key: str, value: str, name: str) -> str:
     return value[:-1] + name[len(key) - 1 :] if key.endswith("*") and value.endswith("*") else value
 
 
-def _covers(key: str, value: str, name: str) -> bool:
+def covers(key: str, value: str, name: str) -> bool:
     """Heat applies no wildcard that leads to a template, or to the very name that is sought."""
     usable = key.endswith("*") and value != name and not value.endswith(TEMPLATE_SUFFIXES)
     return usable and name.startswith(key[:-1])

@@ -1,0 +1,32 @@
+"""Reading the files that a site's settings name, with errors that give the file and the line."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from setpoint.model.problems import InvalidInput, Problem
+
+
+def read_text(file: Path) -> str:
+    try:
+        return file.read_text("utf-8-sig")
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{file} is not UTF-8 text.") from None
+
+
+def path_of(url: str) -> Path:
+    return Path(unquote(urlsplit(url).path))
+
+
+def described(problem: Problem) -> str:
+    """The problem as one line of a log."""
+    at = problem.position
+    place = f"{path_of(at.file)}:{at.line}: " if at else ""
+    return f"{place}{problem.message.rstrip('.')}. {problem.suggestion or ''}".rstrip()
+
+
+def refuse_errors(problems: Iterable[Problem]) -> None:
+    if errors := [problem for problem in problems if not problem.warning]:
+        raise InvalidInput(*errors)
