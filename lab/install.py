@@ -60,7 +60,7 @@ def install_debian_packages(packages: Mapping[str, Path] = DEBIAN_PACKAGES) -> N
     run([*apt, "update"], env=env)
     with _daemons_held_back():
         run([*apt, "install", "-y", "--no-install-recommends", *missing], env=env)
-    for name in {"rabbitmq-server", "memcached", "nginx"} & set(missing):
+    for name in {"rabbitmq-server", "memcached", "nginx", "redis-server"} & set(missing):
         run(["update-rc.d", name, "disable"])
 
 

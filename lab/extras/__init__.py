@@ -9,7 +9,8 @@ from lab.extras.heat import Heat
 from lab.extras.metering import Metering
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
+from lab.extras.zaqar import Zaqar
 
 EXTRAS = {
-    each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Fleet, Gateway)
+    each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Fleet, Gateway)
 }
