@@ -12,5 +12,6 @@ from lab.extras.swift import Swift
 from lab.extras.zaqar import Zaqar
 
 EXTRAS = {
-    each.name: each() for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Fleet, Gateway)
+    each.name: each()
+    for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Fleet, Gateway)
 }

@@ -6,7 +6,6 @@ import re
 import pytest
 import yaml
 
-from setpoint.api.policy import ROLE_FOR
 from setpoint.api.routes import TABLE
 from tests.support.rig import template
 from tests.support.samples import group, ref, resource, server, value
@@ -105,9 +104,9 @@ def unvisited(answers):
     return [
         each.path
         for each in TABLE
-        if (each.method, ROLE_FOR[each.action]) == ("GET", "reader")
+        if each.method == "GET"
         and each.path.startswith(("/stacks", "/software"))
-        and each.action != "stacks:lookup"
+        and each.action not in ("stacks:lookup", "stacks:export")
         and not any(re.fullmatch(re.sub(r"\{.*?\}", "[^/]+", each.path), path) for path in answers)
     ]
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import get_args
 
 import setpoint.engine
-from setpoint.api import policy
 from setpoint.api.routes import actions
 from setpoint.engine.operations.runner import ACTIONS
 from setpoint.engine.state.transitions import STATE_FIELDS
 from setpoint.model.operations import BaseAction, StackAction
+from setpoint.service.policy_defaults import default_rules
 
 ENGINE = Path(setpoint.engine.__file__).parent
 
@@ -47,6 +47,7 @@ def test_every_action_is_registered_everywhere():
     declared = set(BaseAction.__subclasses__())
     assert declared == set(get_args(StackAction)), "Add it to StackAction in model/operations.py."
     assert declared == set(ACTIONS), "Add it to ACTIONS in engine/operations/runner.py."
-    assert {f"actions:{name}" for name in actions._ACTIONS} <= policy.ROLE_FOR.keys(), (
-        "Give it a rule in api/policy.py."
+    rules = default_rules(enforce_new_defaults=True)
+    assert {f"actions:{name}" for name in actions._ACTIONS} <= rules.keys(), (
+        "Give it a rule in service/policy_defaults.py."
     )

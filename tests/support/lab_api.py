@@ -16,11 +16,12 @@ def connection(config):
     return openstack.connect(load_yaml_config=False, load_envvars=False, **config)
 
 
-def served_on_the_lab(folder):
+def served_on_the_lab(folder, **settings):
     """It logs in as Heat's own user, as a replacement would."""
     config = lab_config("admin")
     config["auth"] |= {"username": "heat", "project_name": "service"}
-    return api_process(folder, environ(config))
+    variables = {f"SETPOINT_{name.upper()}": str(each) for name, each in settings.items()}
+    return api_process(folder, environ(config) | variables)
 
 
 def lab_client(address, config):

@@ -12,7 +12,6 @@ from setpoint.api import policy
 from setpoint.api.catalog import CallersCatalog, CheckedCatalog
 from setpoint.api.errors import bad_request, not_found
 from setpoint.api.fields import Fields, read_json
-from setpoint.cloud.tenants import Caller
 from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
@@ -22,6 +21,7 @@ from setpoint.model.operations import Operation
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import NestedStack, RootStack
 from setpoint.model.values import Json
+from setpoint.service.policy import Principal
 from setpoint.service.service import Service
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def segment(text: str) -> str:
 class Call:
     """A request and its caller. Plain methods and properties may block, so use them in `run_in_pool`."""
 
-    def __init__(self, request: Request, service: Service, caller: Caller, content: bytes) -> None:
+    def __init__(self, request: Request, service: Service, caller: Principal, content: bytes) -> None:
         self.request, self.service, self.caller, self.content = request, service, caller, content
         self.path: dict[str, str] = request.path_params
         self.query = Fields(request.query_params)
@@ -61,6 +61,12 @@ class Call:
     @cached_property
     def catalog(self) -> CheckedCatalog:
         return CheckedCatalog(self.service.context, self.caller)
+
+    def reach_all_if_asked(self, rule: str) -> None:
+        """Widen a listing to every project for `global_tenant`, if this rule allows that."""
+        if self.query.flag("global_tenant"):
+            policy.enforce(self.caller, rule)
+            self.reach = None
 
     def among(self, *names: str) -> list[str]:
         """All the values that the query has under these names."""

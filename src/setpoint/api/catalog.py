@@ -4,19 +4,18 @@ import asyncio
 from collections.abc import Sequence
 from functools import cache, cached_property
 
-from setpoint.api.policy import may_use
 from setpoint.cloud.connect import log_in
-from setpoint.cloud.tenants import Caller
 from setpoint.model.cloud import CloudError
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.software import SoftwareTypes
 from setpoint.service.context import ServiceContext
+from setpoint.service.policy import Principal
 
 
 class CallersCatalog:
     """The types that the caller may use and whose service the cloud has. The others count as planned."""
 
-    def __init__(self, context: ServiceContext, caller: Caller) -> None:
+    def __init__(self, context: ServiceContext, caller: Principal) -> None:
         self._catalog: TypeCatalog = context.catalog
         self._context, self._caller = context, caller
         self._is_offered = cache(self._has_endpoint)
@@ -27,7 +26,8 @@ class CallersCatalog:
 
     def get(self, name: str) -> ResourceType | None:
         found = self._catalog.get(name)
-        return found if found and may_use(self._caller, name) and self._is_available(found) else None
+        allowed = found and self._caller.may_use(name) and not self._context.site.environments.removes(name)
+        return found if found and allowed and self._is_available(found) else None
 
     def names(self) -> Sequence[str]:
         return [name for name in self._catalog.names() if self.get(name)]

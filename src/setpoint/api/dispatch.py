@@ -102,7 +102,7 @@ class _Address:
             return response
         if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
             raise Refused(403, "The token is not of the project that the address names.")
-        policy.enforce(caller, endpoint.action)
+        policy.enforce_route(caller, endpoint.action)
         most = service.settings.body_bytes
         content = await read_body(request, most, over_limit(f"The body is over the limit of {most:,} bytes."))
         answer = await _run(endpoint.handler, Call(request, service, caller, content))

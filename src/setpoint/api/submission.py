@@ -4,9 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
+from setpoint.api import policy
 from setpoint.api.call import Call
+from setpoint.api.containers import container_files
 from setpoint.api.environments import merged_environment, overlaid
-from setpoint.api.errors import bad_request, not_supported, over_limit
+from setpoint.api.errors import bad_request, over_limit
 from setpoint.api.fetching import Fetcher
 from setpoint.api.fields import Fields
 from setpoint.api.wording import explained
@@ -18,6 +20,9 @@ from setpoint.template import limits
 from setpoint.template.library import Library, readable_documents
 from setpoint.template.parsing import parse
 from setpoint.template.source import plain
+
+_NO_INPUT = ("existing", "stack_name")
+_MAY_BE_EMPTY = ("parameters", "environment", "environment_files", "files", "files_container")
 
 
 def files_of(bundle: Bundle) -> dict[str, str]:
@@ -50,16 +55,22 @@ def read_options(call: Call, before: StackOptions | None = None, *, patch: bool 
     )
 
 
+def enforce_patch(call: Call) -> None:
+    """A PATCH that gives nothing, and so only repeats the last update, has a rule of its own."""
+    if call.request.method == "PATCH":
+        given = {name: value for name, value in call.body.values.items() if name not in _NO_INPUT}
+        changes = any(name not in _MAY_BE_EMPTY or value for name, value in given.items())
+        policy.enforce(call.caller, "stacks:update_patch" if changes else "stacks:update_no_change")
+
+
 async def read_bundle(call: Call, body: Fields, existing: Bundle | None = None) -> Bundle:
     """The bundle that the body gives. With `existing`, the body is laid over that, as in a PATCH."""
-    if body.values.get("files_container"):
-        raise not_supported("files_container is not supported. Send the files with the request.")
     fetcher = Fetcher(call.service.settings.fetch_allowed)
-    given = (body.get("files", dict) or {}).items()
-    files = {
-        **(existing.files if existing else {}),
-        **{name: _text(each, "Each file") for name, each in given},
-    }
+    given = {name: _text(each, "Each file") for name, each in (body.get("files", dict) or {}).items()}
+    if container := body.text("files_container", 256):
+        given |= await container_files(call, container, given)
+    files = {**(existing.files if existing else {}), **given}
+    files.pop(GLOBAL_ENVIRONMENT, None)
     if "template" in body:
         name, files[TEMPLATE] = TEMPLATE, _text(body.values["template"], "template")
     elif url := body.text("template_url", 8192):
@@ -72,15 +83,23 @@ async def read_bundle(call: Call, body: Fields, existing: Bundle | None = None) 
         raise over_limit(f"The stack is over the limit of {limits.current().files:,} files.")
 
     # A client that lists its environment files has put them in `environment` too, merged in its own way.
-    listed = body.texts("environment_files")
+    if GLOBAL_ENVIRONMENT in (listed := body.texts("environment_files")):
+        raise bad_request(f"No environment file may be named {GLOBAL_ENVIRONMENT}.")
     environment = {} if listed else read_map(body, "environment")
     if parameters := body.get("parameters", dict):
         environment = environment | {
             "parameters": (Fields(environment).get("parameters", dict) or {}) | parameters
         }
     bundle = Bundle(name, files | {ENVIRONMENT: json.dumps(environment)}, [ENVIRONMENT, *listed])
-    _refuse_event_sinks(bundle := await _completed(bundle, fetcher))
-    return _patched(call, existing, bundle, body.texts("clear_parameters")) if existing else bundle
+    bundle = await _completed(bundle, fetcher)
+    if existing:
+        bundle = _patched(call, existing, bundle, body.texts("clear_parameters"))
+    context = call.service.context
+    # A site's template may name others that are fetched, and those may use more of the site's types.
+    with limits.timed():
+        while (wider := context.site.environments.under(bundle, context.catalog)) is not bundle:
+            bundle = await _completed(wider, fetcher)
+    return bundle
 
 
 def _text(value: Json, what: str) -> str:
@@ -107,12 +126,6 @@ async def _completed(bundle: Bundle, fetcher: Fetcher) -> Bundle:
             raise over_limit(
                 f"The stack is over the limit of {most.files:,} files or {limits.size(most.bundle_bytes)}."
             )
-
-
-def _refuse_event_sinks(bundle: Bundle) -> None:
-    documents = readable_documents(bundle)
-    if any(documents[name].data.get("event_sinks") for name in bundle.environments if name in documents):
-        raise not_supported("event_sinks are not supported.")
 
 
 def _patched(call: Call, existing: Bundle, given: Bundle, cleared: list[str]) -> Bundle:

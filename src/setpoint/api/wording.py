@@ -1,4 +1,4 @@
-"""Problems and reasons as the API words them.
+"""Problems as the API words them.
 
 A template that came as JSON has no lines to point to, so a problem is placed by its keys, as in Heat. A few
 phrases are Heat's own, because its clients, its tests or tenants' scripts look for them.
@@ -12,8 +12,6 @@ from setpoint.api.call import Call
 from setpoint.api.errors import Refused
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Position, Problem
-from setpoint.model.reasons import ReasonCode
-from setpoint.model.records import Event, Progress
 from setpoint.model.values import Json
 from setpoint.template.library import readable_documents
 from setpoint.template.limits import LimitExceeded
@@ -135,17 +133,3 @@ def _keys_to(node: Json, target: tuple[int, int]) -> list[str]:
         return []
     key = max(earlier, key=lambda pair: pair[0])[1]
     return [str(key), *_keys_to(node[key], target)]
-
-
-def stack_reason(record: Progress | Event, path: str = "") -> str:
-    """A stack's status reason in Heat's words. `path` is given for a nested stack."""
-    verb, data = record.state.partition("_")[0], record.reason_data
-    match record.reason_code:
-        case ReasonCode.STARTED:
-            return f"Stack {verb} started"
-        case ReasonCode.COMPLETED:
-            return f"Stack {verb} completed successfully"
-        case ReasonCode.RESOURCE_FAILED if data:
-            where = ".".join(f"resources.{name}" for name in data["path"].removeprefix(f"{path}/").split("/"))
-            return f"Resource {verb} failed: {data['type'] or 'Error'}: {where}: {data['message']}"
-    return record.reason

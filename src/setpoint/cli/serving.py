@@ -30,5 +30,7 @@ def service_options(callback: Callback) -> Callback:
 
 
 def require_server_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("procrastinate", "prometheus_client", "structlog"))):
+    if not all(
+        map(importlib.util.find_spec, ("oslo_policy", "procrastinate", "prometheus_client", "structlog"))
+    ):
         raise InvalidInput("This command needs Setpoint's extra `server`.")

@@ -11,7 +11,9 @@ from setpoint.engine.runtime.pace import Pace
 from setpoint.engine.stack_keys import choose_region
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.resources.catalog import Catalog
+from setpoint.service.policy import Principal
 from setpoint.service.settings import Settings
+from setpoint.service.site import Site, read_site
 from setpoint.store.store import Store
 
 # Hundreds of operations may be running at once.
@@ -25,12 +27,19 @@ class ServiceContext:
     tenants: Tenants
     catalog: TypeCatalog
     pace: Pace
+    site: Site
+
+    def identify(self, token: str) -> Principal | None:
+        """The caller that a token belongs to, if it is valid. It blocks."""
+        caller = self.tenants.identify(token)
+        return self.site.policy.principal(caller) if caller else None
 
 
 async def open_context(
     settings: Settings, config: Mapping[str, Any] | None = None, pace: Pace = SERVICE_PACE
 ) -> ServiceContext:
     """Log in and open the state. `config` is a clouds.yaml entry that replaces the user's own settings."""
+    site = read_site(settings, catalog := Catalog())
     own = load_settings(settings.os_cloud or None, config)
     async with log_in(own) as cloud:
         login = cloud.login
@@ -39,4 +48,4 @@ async def open_context(
     if login.other_regions:
         login = replace(login, region=choose_region(login, store.roots(living=True)), other_regions=())
     tenants = Tenants(own, login)
-    return ServiceContext(settings, store, tenants, Catalog(), pace)
+    return ServiceContext(settings, store, tenants, catalog, pace, site)

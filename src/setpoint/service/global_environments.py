@@ -15,7 +15,8 @@ from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json, leaves
 from setpoint.resources.catalog import Catalog
-from setpoint.service.site_files import path_of, read_text, refuse_errors
+from setpoint.service.site_files import files_in, path_of, read_text, refuse_errors
+from setpoint.template import limits
 from setpoint.template.compiled import compile_template
 from setpoint.template.documents import TEMPLATE_SUFFIXES, environment_document
 from setpoint.template.environment import read_environment
@@ -46,15 +47,9 @@ class GlobalEnvironments:
 
     @classmethod
     def read(cls, folder: Path) -> "GlobalEnvironments":
-        """Read every file that is not hidden, in the order of their names."""
         site = cls()
-        try:
-            files = sorted(folder.absolute().iterdir()) if folder.exists() else []
-        except OSError as error:
-            raise InvalidInput(f"Cannot read {folder}: {error.strerror}.") from None
-        for file in files:
-            if not file.name.startswith(".") and not file.is_dir():
-                site._add(file.as_uri(), read_text(file))
+        for file in files_in(folder) if folder.exists() else ():
+            site._add(file.as_uri(), read_text(file))
         return site
 
     def removes(self, name: str) -> bool:
@@ -80,6 +75,7 @@ class GlobalEnvironments:
 
     def target(self, name: str, catalog: TypeCatalog) -> str | None:
         """The type or the template that the site makes of a name. None if it makes no difference."""
+        limits.check_time()
         if not any(_matches(key, name) for key in self.types):
             return None
         found = _resolved(Registry(catalog, self.types, {}), name)
@@ -88,7 +84,9 @@ class GlobalEnvironments:
     def _entries(self, words: set[str], own: Mapping[str, str], catalog: TypeCatalog) -> dict[str, str]:
         wildcards = {key: value for key, value in own.items() if key.endswith("*")}
         names = {word for word in words if word in self.types or ("::" in word and _WORD.fullmatch(word))}
-        names |= {mapped(*each, name) for each in wildcards.items() for name in names if covers(*each, name)}
+        for name in list(names):
+            limits.check_time()
+            names |= {mapped(*each, name) for each in wildcards.items() if covers(*each, name)}
         # Heat stores a wildcard that it used under the name that was sought, where it leads nowhere.
         left_open = (name for name in names if own.get(name, "*").endswith("*"))
         targets = {name: self.target(name, catalog) for name in left_open}
@@ -123,7 +121,7 @@ class GlobalEnvironments:
                 why = f"{path_of(value)}:{at.line}: {error.problems[0].message}" if at else error
                 self.warnings.append(Problem(f"{name} is not mapped. {why}", registry.at(name), warning=True))
                 self.types.pop(name, None)
-                self.removed.append(name)
+                self.removed.append(name)  # Or a built-in type would take the place of the site's.
                 return
             self.templates[value] = text
         self.types[name] = value
@@ -145,6 +143,6 @@ def _copied(bundle: Bundle) -> str:
 
 def _resolved(registry: Registry, name: str) -> str | None:
     try:
-        return registry.resolve(name, "").name
-    except Refusal as refusal:
-        return refusal.code[1] if refusal.code[:1] == ("unavailable type",) else None
+        return registry.find(name)
+    except Refusal:  # The chain of mappings is too long.
+        return None

@@ -8,7 +8,10 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 # At their lower levels these would print requests, with their tokens and bodies.
-_QUIET = ("keystoneauth", "openstack", "urllib3", "procrastinate", "psycopg", "alembic", "asyncio", "uvicorn")
+_QUIET = (
+    *("keystoneauth", "openstack", "urllib3", "procrastinate", "psycopg", "alembic", "asyncio", "uvicorn"),
+    *("oslo", "oslo_messaging", "oslo_policy", "stevedore", "amqp", "kombu"),
+)
 
 
 def start_logging(level: str) -> None:

@@ -25,6 +25,7 @@ from setpoint.model.operations import Operation
 from setpoint.model.polling import poll_interval
 from setpoint.model.records import RootStack
 from setpoint.service.context import ServiceContext
+from setpoint.service.policy import Principal
 from setpoint.service.scheduler import Scheduler
 from setpoint.service.trusts import trust_for
 from setpoint.store.store import is_url
@@ -50,7 +51,7 @@ class Service:
         # Not the loop's own few threads, which guests, dispatching and /healthz need while Keystone hangs.
         self._keystone = ThreadPoolExecutor(_KEYSTONE_THREADS, "keystone")
         self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._callers: TTLCache[bytes, Caller] = TTLCache(10_000, context.settings.token_cache_seconds)
+        self._callers: TTLCache[bytes, Principal] = TTLCache(10_000, context.settings.token_cache_seconds)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -64,11 +65,11 @@ class Service:
             for threads in (self._threads, self._keystone):
                 threads.shutdown(wait=False, cancel_futures=True)
 
-    async def identify(self, token: str) -> Caller | None:
+    async def identify(self, token: str) -> Principal | None:
         digest = hashlib.sha256(token.encode(errors="replace")).digest()
         if (caller := self._callers.get(digest)) is None:
             loop = asyncio.get_running_loop()
-            if caller := await loop.run_in_executor(self._keystone, self.context.tenants.identify, token):
+            if caller := await loop.run_in_executor(self._keystone, self.context.identify, token):
                 self._callers[digest] = caller
         return None if caller is None or caller.access.will_expire_soon(0) else caller
 

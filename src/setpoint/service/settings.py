@@ -56,6 +56,12 @@ class Settings:
     token_cache_seconds: Seconds = 60
     fetch_allowed: Urls = ()
     remote_clouds: tuple[str, ...] = ()
+    policy_file: str = ""
+    policy_dirs: tuple[str, ...] = ()
+    enforce_new_defaults: bool = True
+    environment_dir: str = ""
+    enable_stack_abandon: bool = True
+    enable_stack_adopt: bool = True
     body_bytes: Count = 16 * 2**20
     stacks_per_project: Count = 512
     resources_per_stack: Count = 10_000

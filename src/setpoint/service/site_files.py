@@ -16,6 +16,15 @@ def read_text(file: Path) -> str:
         raise InvalidInput(f"{file} is not UTF-8 text.") from None
 
 
+def files_in(folder: Path) -> list[Path]:
+    """The files that are not hidden, in the order of their names."""
+    try:
+        found = sorted(folder.absolute().iterdir())
+        return [each for each in found if not each.name.startswith(".") and not each.is_dir()]
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {folder}: {error.strerror}.") from None
+
+
 def path_of(url: str) -> Path:
     return Path(unquote(urlsplit(url).path))
 

@@ -61,6 +61,10 @@ class Registry:
             raise Refusal(message, code=("unavailable type", targets[0].name, "planned"))
         return targets[0]
 
+    def find(self, name: str) -> str | None:
+        """The type or the template that a name stands for, whether or not it is implemented."""
+        return next((target.name for target in self._targets(name, "")), None)
+
     def overridden(self, name: str, resource: str) -> Target | None:
         """What the name would stand for without the entry that won."""
         first, *others = self._targets(name, resource)

@@ -26,12 +26,12 @@ _ACTIONS: dict[str, Callable[[StackView], Operation]] = {
     "cancel_update": lambda stack_view: _cancel(stack_view, Cancel(rollback=True)),
     "cancel_without_rollback": lambda stack_view: _cancel(stack_view, Cancel(rollback=False, drain=True)),
 }
-"""Each needs a rule `actions:NAME` in `api/policy.py`."""
+"""Each needs a rule `actions:NAME` in `service/policy_defaults.py`."""
 _FOR_ANY_TYPE = ("check", "cancel_update", "cancel_without_rollback")
 """As in Heat, these are allowed on a stack that has types which only an administrator may use."""
 
 
-@route("POST", f"{STACK}/actions", "actions:check")  # The least that any of them needs.
+@route("POST", f"{STACK}/actions", "actions:check")
 async def act(call: Call) -> None:
     names = await call.run_in_pool(lambda: list(call.body.values))
     if len(names) != 1 or (name := names[0]) not in _ACTIONS:

@@ -9,7 +9,7 @@ from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import not_supported
 from setpoint.api.fields import Fields
-from setpoint.api.submission import read_bundle, read_map, read_options
+from setpoint.api.submission import enforce_patch, read_bundle, read_map, read_options
 from setpoint.api.views.export import adopted_resources, export_view
 from setpoint.api.views.previews import stack_preview, update_preview
 from setpoint.api.wording import explained
@@ -38,6 +38,11 @@ def require_root(stack_view: StackView, what: str) -> None:
         )
 
 
+def _require_enabled(enabled: bool, feature: str) -> None:
+    if not enabled:
+        raise not_supported(f"Stack {feature} is not supported.")
+
+
 async def _new_name(call: Call) -> str:
     check_stack_name(name := await call.run_in_pool(lambda: call.body.required("stack_name")))
     return name
@@ -50,7 +55,7 @@ async def create(call: Call) -> Response:
     async def admit(engine: EngineContext) -> Operation:
         nonlocal url
         url = call.stack_url(engine.tree.root, engine.tree.root)
-        body, adopted = _read_adoption(call.body)
+        body, adopted = _read_adoption(call)
         options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
             return await apply.admit_create(call.restricted(engine), bundle, options, adopted)
@@ -60,10 +65,11 @@ async def create(call: Call) -> Response:
     return JsonResponse({"stack": stack}, 201, {"Location": url})
 
 
-def _read_adoption(body: Fields) -> tuple[Fields, dict[str, Json] | None]:
+def _read_adoption(call: Call) -> tuple[Fields, dict[str, Json] | None]:
     """The request as `adopt_stack_data` completes it, and by path what is to be taken over."""
-    if not body.values.get("adopt_stack_data"):
+    if not (body := call.body).values.get("adopt_stack_data"):
         return body, None
+    _require_enabled(call.service.settings.enable_stack_adopt, "Adopt")
     data = Fields(read_map(body, "adopt_stack_data"))
     return _with_exported(body, data), dict(adopted_resources(data))
 
@@ -71,9 +77,12 @@ def _read_adoption(body: Fields) -> tuple[Fields, dict[str, Json] | None]:
 def _with_exported(body: Fields, data: Fields) -> Fields:
     """The exported template, with the exported files and environment wherever the request has none."""
     exported, given = Fields(read_map(data, "environment")), Fields(read_map(body, "environment"))
-    environment = {
+    environment: dict[str, Json] = {
         section: (exported.get(section, dict) or {}) | (given.get(section, dict) or {})
         for section in ("parameters", "parameter_defaults", "resource_registry")
+    }
+    environment |= {
+        "event_sinks": given.values.get("event_sinks") or exported.values.get("event_sinks") or []
     }
     merged = {
         "template": data.values.get("template"),
@@ -88,7 +97,7 @@ def _with_exported(body: Fields, data: Fields) -> Fields:
 @route("POST", "/stacks/preview", "stacks:preview")
 async def preview_create(call: Call) -> Json:
     async def show(engine: EngineContext) -> Json:
-        body, adopted = _read_adoption(call.body)
+        body, adopted = _read_adoption(call)
         options, bundle = read_options(call), await read_bundle(call, body)
         with explained(call, bundle):
             apply.check_new(engine, adopted or {})
@@ -108,6 +117,8 @@ async def _read_update(call: Call, stack_view: StackView) -> tuple[Bundle, Stack
 @route("PUT", STACK, "stacks:update")
 @route("PATCH", STACK, "stacks:update_patch")
 async def update(call: Call) -> Response:
+    await call.run_in_pool(lambda: enforce_patch(call))
+
     async def admit(stack_view: StackView) -> Operation:
         bundle, options = await _read_update(call, stack_view)
         with explained(call, bundle):
@@ -160,11 +171,13 @@ async def delete(call: Call) -> Response:
 
 @route("GET", f"{STACK}/export", "stacks:export")
 async def export(call: Call) -> Json:
+    _require_enabled(call.service.settings.enable_stack_abandon, "Abandon")
     return await call.view(export_view)
 
 
 @route("DELETE", f"{STACK}/abandon", "stacks:abandon")
 async def abandon(call: Call) -> Json:
+    _require_enabled(call.service.settings.enable_stack_abandon, "Abandon")
     exported = {}
 
     def admit(stack_view: StackView) -> Operation:

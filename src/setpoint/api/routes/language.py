@@ -11,6 +11,7 @@ from setpoint.api.errors import Refused, bad_request, not_found, not_supported
 from setpoint.api.submission import read_bundle
 from setpoint.api.views.functions import DESCRIPTIONS
 from setpoint.api.views.schemas import description_of, generated_template, support_status, type_view
+from setpoint.api.views.site_types import site_types
 from setpoint.api.views.validation import template_interface
 from setpoint.api.wording import explained
 from setpoint.model.definitions import StackIdentity
@@ -75,8 +76,11 @@ def types(call: Call) -> Json:
     if "version" in call.query:
         raise not_supported("Types cannot be filtered by version, which stands for a release of Heat.")
     kinds = (kind for name in call.catalog.names() if (kind := call.catalog.get(name)))
+    every = {kind.name: kind for kind in kinds} | site_types(call.service.context.site.environments)
     offered = [
-        kind for kind in kinds if support_status(kind) != "HIDDEN" and status in (None, support_status(kind))
+        kind
+        for kind in every.values()
+        if support_status(kind) != "HIDDEN" and status in (None, support_status(kind))
     ]
     try:
         with limits.timed():
@@ -94,6 +98,11 @@ def types(call: Call) -> Json:
 
 def _named_type(call: Call, among: TypeCatalog) -> ResourceType:
     policy.enforce_type(call.caller, name := call.path["type_name"])
+    site = call.service.context.site.environments
+    if kind := site_types(site).get(name):
+        return kind
+    if target := site.target(name, call.service.context.catalog):
+        policy.enforce_type(call.caller, name := target)
     if name in RETIRED:
         raise not_supported(f"The resource type {name} is retired.")
     if name not in WORKING and name not in call.service.context.catalog.names():

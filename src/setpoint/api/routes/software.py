@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from starlette.responses import Response
 
-from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.api.discretion import about_project
 from setpoint.api.dispatch import Routes
@@ -36,7 +35,7 @@ _ENTRIES = {
 
 def _software(call: Call) -> Software:
     return Software(
-        call.service.store, call.service.context.catalog, call.caller.login, all_projects=call.is_admin
+        call.service.store, call.service.context.catalog, call.caller.login, all_projects=call.reach is None
     )
 
 
@@ -70,11 +69,10 @@ def _add(call: Call, repository: Repository[R], record: R) -> R:
 
 @route("GET", "/software_configs", "software_configs:index")
 def configs(call: Call) -> Response:
-    if call.query.flag("global_tenant"):
-        policy.enforce(call.caller, "software_configs:global_index")
+    call.reach_all_if_asked("software_configs:global_index")
     page, discretion = page_of(call), about_project(call)
     shown = (
-        config_summary(each, discretion) | ({"project": each.project_id} if call.is_admin else {})
+        config_summary(each, discretion) | ({"project": each.project_id} if call.reach is None else {})
         for each in limited(_software(call).configs(page, call.query.text("marker")), page)
     )
     return listing(call, "software_configs", shown)

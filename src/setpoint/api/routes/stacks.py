@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.api.discretion import about_stack
 from setpoint.api.dispatch import STACK, Routes
@@ -16,9 +15,9 @@ from setpoint.api.paging import States, limited, listing, page_of, sort_keys
 from setpoint.api.submission import files_of
 from setpoint.api.views import stacks as views
 from setpoint.api.views.stacks import Listed
-from setpoint.api.wording import stack_reason
 from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.state.heat_reasons import stack_reason
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
@@ -51,8 +50,7 @@ _SORT_KEYS: dict[str, StackSort] = {
 
 @route("GET", "/stacks", "stacks:index")
 def index(call: Call) -> Response:
-    if call.query.flag("global_tenant"):
-        policy.enforce(call.caller, "stacks:global_index")
+    call.reach_all_if_asked("stacks:global_index")
     call.query.flag("show_hidden")  # No tag hides a stack, as by default in Heat.
     query, is_wanted, with_count = _query(call), _further_filter(call), call.query.flag("with_count")
     page, listings = page_of(call, ascending=bool(query.sort)), call.service.store.listings
@@ -66,7 +64,7 @@ def index(call: Call) -> Response:
         for each in limited(matching(page, call.query.text("marker")), page):
             count, last = count + 1, each.record.id
             yield views.stack_summary(call, *each) | (
-                {"project": each.root.project_id} if call.is_admin else {}
+                {"project": each.root.project_id} if call.reach is None else {}
             )
 
     def ending() -> dict[str, Json]:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from setpoint.api.call import Call
 from setpoint.api.discretion import MEMBERS, Discretion, about_stack
 from setpoint.api.environments import masked, merged_environment
-from setpoint.api.wording import describe, stack_reason
+from setpoint.api.wording import describe
 from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.plan.scope import with_secrets
+from setpoint.engine.state.heat_reasons import stack_reason
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput, SetpointError
