@@ -41,8 +41,11 @@ def test_a_refused_template_is_told_by_its_keys_and_leaves_no_stack(demo):
             "",
             "resources.a<in.yaml>.resources.v.properties.valve: ",
         ),
-        ({"template": template({}), "files_container": "box"}, "NotSupported", "files_container"),
-        ({"template": template({}), "environment": {"event_sinks": [{}]}}, "NotSupported", "event_sinks"),
+        (
+            {"template": template({}), "environment": {"event_sinks": [{}]}},
+            "StackValidationFailed",
+            "event_sinks",
+        ),
         ({"template": template({}), "converge": True}, "HTTPBadRequest", "converge"),
     ]:
         error = demo.refused("POST", "/stacks", {"stack_name": "app", **fields})

@@ -13,7 +13,7 @@ def merged_environment(library: Library) -> dict[str, Json]:
         "parameters": {name: reveal(given.value) for name, given in environment.parameters.items()},
         "parameter_defaults": {name: given.value for name, given in environment.defaults.items()},
         "resource_registry": {**environment.types, "resources": plain(environment.resources)},
-        "event_sinks": [],
+        "event_sinks": [sink.written() for sink in environment.event_sinks],
     }
 
 
@@ -35,6 +35,8 @@ def overlaid(old: Mapping[str, Json], new: Mapping[str, Json]) -> dict[str, Json
         "parameters": old["parameters"] | new["parameters"],
         "parameter_defaults": old["parameter_defaults"] | defaults,
         "resource_registry": _deeply(old["resource_registry"], new["resource_registry"]),
+        "event_sinks": old["event_sinks"]
+        + [each for each in new["event_sinks"] if each not in old["event_sinks"]],
     }
 
 

@@ -29,6 +29,7 @@ _ROOTS = {
     "image": "v2",
     "key-manager": "v1",
     "load-balancer": "v2",
+    "message": "v2",
     "network": "v2.0",
     "orchestration": "v1/{project}",
     "reservation": "v1",

@@ -10,6 +10,7 @@ from setpoint.model.problems import InvalidInput, Problem, closest, did_you_mean
 from setpoint.model.values import Json
 from setpoint.template.binding import Setting, unknown_parameter
 from setpoint.template.documents import NOT_READ, environment_document
+from setpoint.template.event_sinks import EventSink, SinkReader
 from setpoint.template.parameters import Parameter
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, plain
@@ -37,6 +38,7 @@ class Environment:
     defaults: dict[str, Setting] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
     resources: Mapping[str, Json] = field(default_factory=dict)
+    event_sinks: list[EventSink] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     misspelt: list[Problem] = field(default_factory=list)
     """Errors in new input. A stack that is stored with them can still be read."""
@@ -60,14 +62,15 @@ def read_environment(bundle: Bundle, declared: Callable[[], Mapping[str, Paramet
     for name in environment.parameters.keys() & set(bundle.hidden):
         given = environment.parameters[name]
         environment.parameters[name] = replace(given, value=conceal(given.value, given.value is not None))
-    environment.problems = merger.problems
+    environment.problems, environment.event_sinks = merger.problems, merger.sinks.sinks
+    environment.misspelt += merger.sinks.problems
     return environment
 
 
 class _Merger(Reader):
     def __init__(self, declared: Callable[[], Mapping[str, Parameter]], has_parameters: bool) -> None:
         super().__init__()
-        self.environment = Environment()
+        self.environment, self.sinks = Environment(), SinkReader()
         self._declared, self._has_parameters = declared, has_parameters
         self._strategies: dict[str, str] = {}
 
@@ -76,8 +79,7 @@ class _Merger(Reader):
         for key, value in data.items():
             if value is None and key in _SECTIONS:
                 self.report(f"The section '{key}' is empty", data.key_at(key), "Remove it, or write {}.")
-        if data.get("event_sinks"):
-            self.report("Events are not sent to event_sinks", data.key_at("event_sinks"), warning=True)
+        self.sinks.add(data)
         strategies = self.section(data, "parameter_merge_strategies")
         for name, strategy in strategies.items():
             if strategy not in _STRATEGIES:

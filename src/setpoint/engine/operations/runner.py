@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from setpoint.engine.apply.execution import Execution, Result
@@ -18,6 +19,7 @@ from setpoint.engine.operations import (
     suspend,
     take_snapshot,
 )
+from setpoint.engine.operations.event_sinks import posting_events
 from setpoint.engine.operations.queue import is_orphan
 from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.runtime import history
@@ -70,6 +72,11 @@ class Runner:
         self._execution.interrupt(Reason.interrupted(why), handing_over=self._execution.released)
 
     async def run(self) -> Result:
+        async with posting_events(self._execution, self._operation) as warnings:
+            result = await self._run()
+        return replace(result, warnings=(*result.warnings, *warnings))
+
+    async def _run(self) -> Result:
         execution, operation, root = self._execution, self._operation, self._tree.root
         self._begin()
         self._check_queue()

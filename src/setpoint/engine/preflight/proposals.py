@@ -26,7 +26,7 @@ from setpoint.engine.preflight.ordering import plan_in_order
 from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.preflight.quota import check_quotas
 from setpoint.engine.preflight.requests import Proposal, Request, basis_of
-from setpoint.engine.preflight.requirements import unmet
+from setpoint.engine.preflight.requirements import require_messaging, unmet
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state import protection
@@ -199,6 +199,8 @@ async def _propose_up(
     problems = validate(bundle, engine.catalog, identity, held=StoredSize(engine.tree)).problems
     if not all(problem.warning for problem in problems):
         raise InvalidInput(*problems)
+    if not request.rolling_back:
+        require_messaging(engine.cloud, bundle)
 
     unchanged = root.revision_id is not None and _same_bundle(engine.store.revision(root.revision_id), bundle)
     operation = _operation_for(engine, request, root.revision_id if unchanged else uuid.uuid4().hex)

@@ -4,13 +4,26 @@ from collections.abc import Iterator, Mapping
 
 from setpoint.engine.plan.decision import Decision
 from setpoint.engine.plan.pins import PropertyPath
+from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Forecast
 from setpoint.model.cloud import Cloud
 from setpoint.model.plans import Action
+from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.requirements import ApiVersion, Extension, Requirement
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Property, Schema
 from setpoint.model.values import Properties, Value
+from setpoint.template.environment import read_environment
+
+MESSAGING = "message"
+"""The official type of Zaqar's service."""
+
+
+def require_messaging(cloud: Cloud, bundle: Bundle) -> None:
+    """Refuse event sinks to which nothing could be posted."""
+    if (sinks := read_environment(bundle, dict).event_sinks) and not cloud.offers(MESSAGING):
+        message = "event_sinks need the messaging service, Zaqar, which this cloud does not have."
+        raise InvalidInput(Problem(message, sinks[0].position))
 
 
 async def unmet(cloud: Cloud, decision: Decision) -> Objection | None:

@@ -1,6 +1,7 @@
 """Statuses and events."""
 
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from setpoint.engine.runtime.journal import Writer
@@ -28,6 +29,8 @@ class Recorder:
 
     def __init__(self, tree: Tree, redactor: Redactor, journal: Writer, listener: Listener | None) -> None:
         self._tree, self._redactor, self._journal, self._listener = tree, redactor, journal, listener
+        self.watchers: list[Callable[[Event, Progress], None]] = []
+        """Each gets every event, with the root stack or the instance whose status it changed, if any."""
 
     def mark(
         self, path: str, instance: ResourceInstance, verb: Verb, status: Status, reason: Reason | str
@@ -102,5 +105,7 @@ class Recorder:
             reason_data=record.reason_data,
         )
         self._journal.add_event(event)
+        for watcher in self.watchers:
+            watcher(event, record)
         if self._listener:
             self._listener.event(event)
