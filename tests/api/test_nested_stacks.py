@@ -43,7 +43,7 @@ def test_a_nested_stack_is_a_stack_of_its_own(demo, stack):
     assert demo.resources(stack, nested_depth=2, type="TestResource").keys() == {"leaf"}
     demo.refused("GET", f"{stack}/resources", colour="red")
 
-    error = demo.refused("PUT", second, {"template": template({})})
+    error = demo.refused("DELETE", f"{second}/abandon")
     assert f"its root, app ({stack.rpartition('/')[2]})" in error["message"]
     for action in ("suspend", "resume", "check", "suspend"):
         demo("POST", f"{second}/actions", {action: None})

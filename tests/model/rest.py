@@ -28,25 +28,31 @@ class Rest:
     def url(self, stack):
         return f"/stacks/{stack}/{self._history.state.status(stack)['id']}"
 
+    def nested_url(self, stack, path):
+        stack_id = self._history.state.resources(stack)[path]["physical_resource_id"]
+        return (
+            self._client.send("GET", f"/stacks/{stack_id}").headers["Location"].removeprefix(self._client.url)
+        )
+
     def send(self, method, path, body=None):
         """Gives the answer once the service has done what it promised."""
         response = self._client.send(method, path, body)
         wait_for(lambda: not self._history.state.store.operations.busy_stacks())
         return response
 
-    def change(self, stack, method, path, body, plan):
+    def change(self, stack, method, path, body, plan, within=""):
         response = self.send(method, path, body)
         self._history.terminal.kill_after = None
         if not response.ok:
             crash = response.text if response.status_code == 500 else ""
             return Run(2, err=response.text, crash=crash)
-        status = self._history.state.status(stack)["stack_status"]
+        status = self._history.state.status_at(stack, within)
         succeeded = status.endswith("_COMPLETE") and not status.startswith("ROLLBACK")
         return Run(0 if succeeded else 1, response.text, plans=[plan] if plan else [])
 
-    def preview(self, stack, method, body):
+    def preview(self, stack, url, method, body):
         """The changes as a plan has them, and the whole answer."""
-        response = self._client.send(method, f"{self.url(stack)}/preview?show_nested=true", body)
+        response = self._client.send(method, f"{url}/preview?show_nested=true", body)
         found = response.json()["resource_changes"] if response.ok else {}
         rows = self._history.state.resources(stack)
         parents = {row["physical_resource_id"]: f"{path}/" for path, row in rows.items()}
@@ -57,8 +63,8 @@ class Rest:
         ]
         return changes, response.text
 
-    def seen_by_reader(self, stack, paths=_READS):
-        reader, url = sandbox_client(self._address, self._history.sandbox, "auditor"), self.url(stack)
+    def seen_by_reader(self, stack, paths=_READS, url=None):
+        reader, url = sandbox_client(self._address, self._history.sandbox, "auditor"), url or self.url(stack)
         return [(f"GET {path} by a reader", reader.send("GET", url + path).text) for path in paths]
 
 

@@ -27,6 +27,10 @@ class State:
     def status(self, stack):
         return self._report(reports.stack_report, stack) or {"stack_status": "", "description": ""}
 
+    def status_at(self, stack, path):
+        """That of the stack, or of the nested stack at this path."""
+        return self.resources(stack)[path]["resource_status"] if path else self.status(stack)["stack_status"]
+
     def exists(self, stack):
         status = self.status(stack)
         return bool(status["stack_status"]) and not status["deletion_time"]

@@ -291,25 +291,32 @@ def _api_put(h, api):
     plan = {"changes": [], "rolls": []}
     if exists(h):
         method, url = "PUT", api.url(STACK)
-        plan["changes"], answer = api.preview(STACK, method, body)
-        h.search([("the preview", answer)])
-        for path, row in h.state.resources(STACK).items():
-            if row["replaces"] or not any(p in declared for p in (path, f"{path.rpartition('/')[0]}/*")):
-                plan["changes"].append(rest.implied(path, "delete"))
-        # The order of a replacement, a roll and an import are in no preview, so they are taken from `plan`.
-        shown = json.loads(h.terminal("plan", STACK, *words, "-f", "json").out or "{}")
-        plan["rolls"] = shown.get("rolls", [])
-        first = {each["resource"] for each in shown.get("changes", ()) if each["delete_first"]}
-        plan["changes"] = [each | {"delete_first": each["resource"] in first} for each in plan["changes"]]
-        plan["changes"] += [each for each in shown.get("changes", ()) if each["action"] == "import"]
-        # As in Heat, the API does not let go of a managed object for the external_id of another.
-        h.hindered |= any(declared[each.path].external_id for each in objects(h) if each.path in declared)
+        plan = previewed_plan(h, api, url, method, body, words, declared)
     else:
         method, url, body = "POST", "/stacks", body | {"stack_name": STACK}
     disturb(h, bursts=False)
     print("$", method, url, "disable_rollback:", body["disable_rollback"])
     operation = Operation(declared, new_template=True)
     h.judged(STACK, "up", lambda: api.change(STACK, method, url, body, plan), operation)
+
+
+def previewed_plan(h, api, url, method, body, words, declared):
+    """The plan that an update through the API stands for. `words` name the same template for `plan`."""
+    plan = {}
+    plan["changes"], answer = api.preview(STACK, url, method, body)
+    h.search([("the preview", answer)])
+    for path, row in h.state.resources(STACK).items():
+        if row["replaces"] or not any(p in declared for p in (path, f"{path.rpartition('/')[0]}/*")):
+            plan["changes"].append(rest.implied(path, "delete"))
+    # The order of a replacement, a roll and an import are in no preview, so they are taken from `plan`.
+    shown = json.loads(h.terminal("plan", STACK, *words, "-f", "json").out or "{}")
+    plan["rolls"] = shown.get("rolls", [])
+    first = {each["resource"] for each in shown.get("changes", ()) if each["delete_first"]}
+    plan["changes"] = [each | {"delete_first": each["resource"] in first} for each in plan["changes"]]
+    plan["changes"] += [each for each in shown.get("changes", ()) if each["action"] == "import"]
+    # As in Heat, the API does not let go of a managed object for the external_id of another.
+    h.hindered |= any(declared[each.path].external_id for each in objects(h) if each.path in declared)
+    return plan
 
 
 def _api_delete(h, api, stack=STACK):

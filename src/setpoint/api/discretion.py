@@ -7,6 +7,7 @@ from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.engine.operations.admission import latest_bundle
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.own_templates import own_template
 from setpoint.engine.state.redaction import Redactor
 from setpoint.model.bundle import Bundle
 from setpoint.model.resource_type import TypeCatalog
@@ -34,7 +35,8 @@ class _Readers(Discretion):
     def knowing(self, engines: Iterable[EngineContext]) -> Self:
         for engine in engines:
             self._redactor.note_stored(engine.tree, engine.catalog)
-            if bundle := latest_bundle(engine):
+            owns = filter(None, map(own_template, engine.tree.nested.values()))
+            for bundle in filter(None, (latest_bundle(engine), *(each.bundle for each in owns))):
                 self._redactor.note(Secret(list(Library(bundle, self._catalog).secrecy.texts)))
             self._redactor.scrub("")  # Reads the secrets now, so that the stack need not be kept.
         return self

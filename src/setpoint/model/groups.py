@@ -47,6 +47,8 @@ class Expansion:
     """The group's private data, which is stored and given back to the next `expand`."""
     surge_members: Sequence[Member] = ()
     """Extra members that keep up the capacity during a rolling update, and are deleted at its end."""
+    out_of_service: Sequence[Member] = ()
+    """Stored members that the group still declares, but leaves out of its attributes."""
 
 
 class GroupLookups(Protocol):
@@ -101,6 +103,9 @@ class GroupType(ResourceType):
     Unlike other types, it is given properties with their `Secret` wrappers, to pass on to the members.
     """
 
+    has_lasting_members: ClassVar[bool] = False
+    """Whether a member can keep a definition that was given to the group's stack itself."""
+
     def sample(self, properties: Properties) -> tuple[Member | None, int]:
         """For validation: a typical member, if that can be told, and how many there will be at least."""
         raise NotImplementedError
@@ -108,6 +113,14 @@ class GroupType(ResourceType):
     def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         """The members that the group is to have, or None if they depend on something unknown."""
         raise NotImplementedError
+
+    def with_members(self, group_state: GroupState, members: Sequence[Member]) -> Expansion:
+        """The expansion of a group whose stack has been given these members by itself."""
+        return Expansion(members, group_state.data)
+
+    def redefines_members(self, before: Properties, after: Properties, update_policy: Properties) -> bool:
+        """Whether this update of the group takes the place of what its members were given by themselves."""
+        return True
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         """The batches of a rolling update. None changes them all at once."""

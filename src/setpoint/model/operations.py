@@ -39,6 +39,20 @@ class StackOptions:
         return cls(root.owner, root.tags, root.timeout_minutes, root.rollback)
 
 
+@dataclass(frozen=True)
+class OwnTemplate:
+    """What a nested stack was given by itself. It holds until an update of a stack above reaches it."""
+
+    bundle: Bundle
+    members: list[str]
+    """The names of the resources that it declares."""
+    options: StackOptions
+    group_properties: dict[str, Json]
+    """For a group's stack, the properties that the group had then."""
+    whole: bool = True
+    """False once a scaling group has been resized or updated. It then declares only `members`."""
+
+
 class BaseAction(msgspec.Struct):
     """The arguments of an action. Its file in `engine/operations/` has its rules and its work.
 
@@ -65,6 +79,14 @@ class Apply(BaseAction, tag="change"):
     """The snapshot to restore, if this is a restore."""
 
 
+class UpdateNested(BaseAction, tag="update_nested"):
+    """Bring the nested stack that is the operation's target to a template of its own."""
+
+    interrupts = True
+    stack_id: str
+    template: OwnTemplate
+
+
 class Delete(BaseAction, tag="delete"):
     interrupts = True
 
@@ -79,6 +101,8 @@ class Cancel(BaseAction, tag="cancel"):
     """Whether to roll back. None follows the setting of the operation that is cancelled."""
     drain: bool = False
     """The resources that have begun may finish."""
+    cancelled_id: str = ""
+    """For a nested stack, the update whose work a rollback may undo."""
 
 
 class Suspend(BaseAction, tag="suspend"):
@@ -116,6 +140,7 @@ class Scale(BaseAction, tag="scale"):
 
 StackAction: TypeAlias = (
     Apply
+    | UpdateNested
     | Delete
     | Abandon
     | Cancel
@@ -135,6 +160,7 @@ _TITLES: dict[type, str] = {
     DeleteSnapshot: "delete snapshot",
     MarkUnhealthy: "mark unhealthy",
     Scale: "scale",
+    UpdateNested: "update nested stack",
 }
 """The actions that their verb does not name."""
 
@@ -160,6 +186,8 @@ class Operation:
     action: StackAction
     target: str = ""
     """The path of the resource or nested stack that it is addressed to. Empty for the root."""
+    overtakes: bool = False
+    """Although it has a target, it stops that nested stack's updates before it."""
     created_at: float = field(default_factory=time.time)
 
     # What it does.
@@ -230,7 +258,7 @@ class Operation:
 
     @property
     def interrupts(self) -> bool:
-        return self.action.interrupts and not self.target
+        return self.action.interrupts and (self.overtakes or not self.target)
 
     @property
     def title(self) -> str:

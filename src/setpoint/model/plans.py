@@ -177,8 +177,8 @@ class Approval:
         return cls((*actions, *map(_approved, named)))
 
     @classmethod
-    def of_everything(cls) -> "Approval":
-        return cls((ApprovedAction("", Action.REPLACE, data_loss=True, subtree=True),))
+    def of_everything(cls, within: str = "") -> "Approval":
+        return cls((ApprovedAction(within, Action.REPLACE, data_loss=True, subtree=True),))
 
     def without(self, path: str) -> "Approval":
         """This approval without what covers the path, for when a different object has come to be there."""

@@ -106,6 +106,10 @@ class NestedStack(Progress):
     id: str
     parent_id: str
     name: str
+    own: Json = None
+    """The fields of its `OwnTemplate`, if it has been updated by itself."""
+    good_own: list[Json] = field(default_factory=list)
+    """Until a change of `own` has succeeded, this has one item: the `own` to which a rollback returns."""
 
 
 @dataclass(slots=True, kw_only=True, eq=False)

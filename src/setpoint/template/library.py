@@ -1,11 +1,13 @@
 """What all the stacks of one tree share: the files, compiled once each, and the merged environment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
+from setpoint.model.values import Value
 from setpoint.template.compiled import Template, compile_template
 from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
 from setpoint.template.environment import read_environment
@@ -15,9 +17,18 @@ from setpoint.template.registry import Registry
 from setpoint.template.secrecy import Secrecy
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Where a bundle's own template stands, if it was given to a nested stack."""
+
+    depth: int = 0
+    facade: Mapping[str, Value] | None = None
+    """The fields of the parent resource, for `resource_facade`."""
+
+
 class Library:
-    def __init__(self, bundle: Bundle, catalog: TypeCatalog) -> None:
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle, catalog: TypeCatalog, placement: Placement | None = None) -> None:
+        self.bundle, self.catalog, self.placement = bundle, catalog, placement or Placement()
         self._templates: dict[str, Template] = {}
         self.environment = read_environment(bundle, lambda: self.parameters)
         self.registry = Registry(catalog, self.environment.types, self.environment.resources)

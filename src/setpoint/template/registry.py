@@ -52,6 +52,11 @@ class Registry:
         self._resolved: dict[tuple[str, str | None], list[Target]] = {}
         self._children: dict[tuple[str | None, tuple[str, ...]], Registry] = {}
 
+    @property
+    def entries(self) -> dict[str, Json]:
+        """As an environment's `resource_registry` has them."""
+        return {**self._types, "resources": dict(self._resources)}
+
     def resolve(self, name: str, resource: str) -> Target:
         targets = self._targets(name, resource)
         if not targets:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import CustomSyntax
-from setpoint.model.definitions import Inclusion, NameCheck, StackDefinition, StackIdentity
+from setpoint.model.definitions import Inclusion, NameCheck, StackIdentity
 from setpoint.model.groups import Facts, Member
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.resource_type import TypeCatalog
@@ -14,7 +14,7 @@ from setpoint.model.values import Unknown, Value
 from setpoint.template import limits
 from setpoint.template.binding import Setting, bind, unknown_parameter
 from setpoint.template.compiled import ResourceSource, Template
-from setpoint.template.library import Library
+from setpoint.template.library import Library, Placement
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import default_problem
 from setpoint.template.registry import Registry
@@ -24,9 +24,11 @@ from setpoint.template.source import Map
 from setpoint.template.values import Refusal, conceal, derive, measure
 
 
-def load(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> StackDefinition:
+def load(
+    bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity, placement: Placement | None = None
+) -> "Stack":
     """The root stack. This refuses what makes it unusable; `validate` finds everything else."""
-    library = Library(bundle, catalog)
+    library = Library(bundle, catalog, placement)
     _refuse(library.environment.problems)
     return Stack.root(library, identity).sound()
 
@@ -39,7 +41,7 @@ def _refuse(problems: Sequence[Problem]) -> None:
 class Stack:
     """Building one notes problems instead of raising them, and leaves out the resources that they spoil."""
 
-    __slots__ = ("_registry", "name_checks", "problems", "resources", "scope", "value_problems")
+    __slots__ = ("given", "name_checks", "problems", "registry", "resources", "scope", "value_problems")
 
     def __init__(
         self,
@@ -51,10 +53,11 @@ class Stack:
         parents: tuple[Position, ...] = (),
         parent: Mapping[str, Value] | None = None,
     ) -> None:
-        if len(parents) > limits.current().stack_depth:
+        if library.placement.depth + len(parents) > limits.current().stack_depth:
             message = f"Stacks are nested beyond the limit of {limits.current().stack_depth} levels"
             hint = "Does a template include itself?" if len(set(parents)) < len(parents) else None
-            raise LimitExceeded(Problem(message, parents[-1], hint, tuple(dict.fromkeys(parents[:-1]))))
+            at = parents[-1] if parents else None
+            raise LimitExceeded(Problem(message, at, hint, tuple(dict.fromkeys(parents[:-1]))))
         defaults = library.environment.defaults
         bound = bind(template.parameters, given, defaults, parents)
         self.scope = StackScope(library, template, identity, parents, bound.values, parent)
@@ -68,7 +71,9 @@ class Stack:
             if problem:
                 self.problems.append(replace(problem, parents=parents))
                 self.value_problems = [p for p in self.value_problems if p.position != problem.position]
-        self._registry = registry
+        self.registry = registry
+        self.given = [name for name, each in given.items() if name in bound.values and each.value is not None]
+        """The parameters that have a value from the user or the parent, and no default."""
         self.resources: dict[str, Resource] = {}
         for source in template.resources.values():
             try:
@@ -81,7 +86,7 @@ class Stack:
     @classmethod
     def root(cls, library: Library, identity: StackIdentity) -> "Stack":
         template, given = library.template(library.bundle.template), library.environment.parameters
-        stack = cls(library, template, library.registry, identity, given)
+        stack = cls(library, template, library.registry, identity, given, (), library.placement.facade)
         for after, name in pairwise(["", *given]):
             if name not in template.parameters:
                 stack.problems.append(
@@ -118,10 +123,10 @@ class Stack:
         for name in self.scope.switched_off:
             source = self.scope.template.resources[name]
             try:
-                target = self._registry.resolve(source.type, name)
+                target = self.registry.resolve(source.type, name)
             except Refusal:  # As in Heat, its type need not exist.
-                target = self._registry.resolve("OS::Heat::None", name)
-            found[name] = Resource(source, self.scope, self._registry, target, True)
+                target = self.registry.resolve("OS::Heat::None", name)
+            found[name] = Resource(source, self.scope, self.registry, target, True)
         return found
 
     @property
@@ -173,17 +178,21 @@ class Stack:
     def group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         return self.build_group(resource, members, identity).sound()
 
+    def own(self, resource: str, bundle: Bundle, facts: Facts, identity: StackIdentity) -> "Stack":
+        """The stack inside a resource, as a bundle of its own declares it."""
+        return load(bundle, self.scope.library.catalog, identity, self.placement(resource, facts))
+
+    def placement(self, resource: str, facts: Facts) -> Placement:
+        owner = self._owner(resource)
+        depth = owner.scope.library.placement.depth + len(owner.scope.parents) + 1
+        return Placement(depth, _facade(owner, facts))
+
     def build_nested(
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
     ) -> "Stack":
         owner = self._owner(resource)
-        template, facade = owner.template, None
-        if template.uses_facade:
-            facade = {
-                "metadata": owner.metadata(facts),
-                "deletion_policy": owner.deletion_policy,
-                "update_policy": owner.evaluated("update_policy", facts),
-            }
+        template = owner.template
+        facade = _facade(owner, facts) if template.uses_facade else None
         given = {name: Setting(value) for name, value in properties.items()}
         return self._inside(owner, template, identity, given, facade)
 
@@ -201,7 +210,7 @@ class Stack:
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         owner = self._owner(resource)
         node, at = _member_definition(owner)
-        template = Template(self.scope.template.url)
+        template = Template(owner.scope.template.url)
         for member in members:
             template.resources[member.name] = ResourceSource(
                 member.name,
@@ -226,8 +235,16 @@ class Stack:
         facade: Mapping[str, Value] | None,
     ) -> "Stack":
         registry = owner.registry.child(owner.name, owner.target)
-        parents = (*self.scope.parents, owner.source.position)
-        return Stack(self.scope.library, template, registry, identity, given, parents, facade)
+        parents = (*owner.scope.parents, owner.source.position)
+        return Stack(owner.scope.library, template, registry, identity, given, parents, facade)
+
+
+def _facade(owner: Resource, facts: Facts) -> dict[str, Value]:
+    return {
+        "metadata": owner.metadata(facts),
+        "deletion_policy": owner.deletion_policy,
+        "update_policy": owner.evaluated("update_policy", facts),
+    }
 
 
 def _member_definition(group: Resource) -> tuple[Map, Position]:

@@ -6,7 +6,6 @@ from setpoint.api import policy
 from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import bad_request
-from setpoint.api.routes.changes import require_root
 from setpoint.engine.operations import cancel, check, resume, suspend
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.operations import Cancel, Operation
@@ -15,7 +14,8 @@ route = Routes()
 
 
 def _cancel(stack_view: StackView, action: Cancel) -> Operation:
-    require_root(stack_view, "cancelled")
+    if stack_view.parent:
+        return cancel.admit_nested(stack_view.engine, stack_view.path, action)
     return cancel.admit(stack_view.tree.operation, stack_view.root, action, as_in_heat=True)
 
 

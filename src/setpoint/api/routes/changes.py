@@ -9,15 +9,17 @@ from setpoint.api.call import Call
 from setpoint.api.dispatch import STACK, Routes
 from setpoint.api.errors import not_supported
 from setpoint.api.fields import Fields
+from setpoint.api.nested_bundles import read_nested_bundle
 from setpoint.api.submission import enforce_patch, read_bundle, read_map, read_options
 from setpoint.api.views.export import adopted_resources, export_view
 from setpoint.api.views.previews import stack_preview, update_preview
+from setpoint.api.views.stacks import options_of
 from setpoint.api.wording import explained
 from setpoint.engine.operations import abandon as abandoning
-from setpoint.engine.operations import apply
+from setpoint.engine.operations import apply, update_nested
 from setpoint.engine.operations import delete as deleting
-from setpoint.engine.operations.admission import latest_options
-from setpoint.engine.preflight.previews import preview
+from setpoint.engine.preflight.own_templates import propose_own_template
+from setpoint.engine.preflight.previews import Preview, preview
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import check_stack_name
@@ -108,9 +110,11 @@ async def preview_create(call: Call) -> Json:
 
 
 async def _read_update(call: Call, stack_view: StackView) -> tuple[Bundle, StackOptions]:
-    require_root(stack_view, "updated")
     patch = call.request.method == "PATCH" or call.body.flag("existing")
-    options = read_options(call, latest_options(stack_view.engine), patch=patch)
+    options = read_options(call, options_of(stack_view), patch=patch)
+    if stack_view.holder:
+        await update_nested.check_updatable(stack_view.engine, stack_view.holder)
+        return await read_nested_bundle(call, await stack_view.resolved(), patch=patch), options
     return await read_bundle(call, call.body, stack_view.bundle if patch else None), options
 
 
@@ -122,6 +126,9 @@ async def update(call: Call) -> Response:
     async def admit(stack_view: StackView) -> Operation:
         bundle, options = await _read_update(call, stack_view)
         with explained(call, bundle):
+            if stack_view.parent:
+                engine = call.restricted(stack_view.engine)
+                return await update_nested.admit(engine, stack_view.path, bundle, options)
             stored = "template" not in call.body and "template_url" not in call.body
             return await apply.admit_update(
                 call.restricted(stack_view.engine), bundle, options, stored_template=stored
@@ -139,7 +146,13 @@ async def preview_update(call: Call) -> Json:
         nested = call.query.flag("show_nested", call.body.flag("show_nested"))
         bundle, options = await _read_update(call, stack_view)
         with explained(call, bundle):
-            planned = await preview(call.restricted(engine), bundle, converge=options.converge)
+            if stack_view.parent:
+                proposal = await propose_own_template(
+                    call.restricted(engine), stack_view.path, bundle, options
+                )
+                planned = Preview(proposal.scope, proposal.plan)
+            else:
+                planned = await preview(call.restricted(engine), bundle, converge=options.converge)
             return update_preview(planned, stack_view, nested=nested)
 
     return {

@@ -81,7 +81,7 @@ def update_preview(preview: Preview, stored: StackView, *, nested: bool) -> dict
                 known = isinstance(inner.identity.name, str)
                 yield from declared(inner, inner.identity.name if known else f"{stack_name}-{name}")
 
-    for action, view in declared(preview.scope, stored.root.name):
+    for action, view in declared(preview.scope, stored.record.name):
         changes[action].append(view)
     for stack_view in stored.descend(-1 if nested else 0):
         identity = _identity(stack_view.root.project_id, stack_view.record.name, stack_view.record.id)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from setpoint.api.call import Call
@@ -11,7 +12,9 @@ from setpoint.api.wording import describe
 from setpoint.engine.operations.admission import latest_options
 from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.state.heat_reasons import stack_reason
+from setpoint.engine.state.own_templates import own_template
 from setpoint.engine.views.stack_view import StackView
+from setpoint.model.groups import Expansion
 from setpoint.model.operations import StackOptions
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.model.records import NestedStack, Progress, RootStack, Status, Verb
@@ -49,24 +52,34 @@ def stack_summary(
         "stack_owner": root.owner or None,
         "parent": record.parent_id if isinstance(record, NestedStack) else None,
         "stack_user_project_id": None,
-        "tags": (root.tags or None) if record is root else None,
+        "tags": (root.tags if isinstance(record, RootStack) else _own_tags(record)) or None,
     }
+
+
+def _own_tags(record: NestedStack) -> list[str]:
+    return list(own.options.tags) if (own := own_template(record)) and own.whole else []
 
 
 def stack_details(call: Call, stack_view: StackView, *, with_outputs: bool) -> dict[str, Json]:
     shown = stack_summary(call, stack_view.root, stack_view.record, stack_view.path)
-    shown |= declared_details(stack_view.definition, latest_options(stack_view.engine))
+    shown |= declared_details(stack_view.declaration, options_of(stack_view))
     discretion = about_stack(call, stack_view.engine)
     shown["stack_status_reason"] = discretion.value(shown["stack_status_reason"])
     shown["parameters"] = {
         name: text if name.startswith(("OS::", "AWS::")) else discretion.value(text)
         for name, text in shown["parameters"].items()
     }
-    if stack_view.parent:
-        shown["tags"] = []
     if with_outputs and not stack_view.root.deleted_at:
         shown["outputs"] = [output_view(stack_view, name, discretion) for name in output_names(stack_view)]
     return shown
+
+
+def options_of(stack_view: StackView) -> StackOptions:
+    """As in Heat, a nested stack has its root's timeout, but neither its tags nor its rollback."""
+    if stack_view.own and stack_view.own.whole:
+        return stack_view.own.options
+    options = latest_options(stack_view.engine)
+    return replace(options, tags=(), rollback=False) if stack_view.parent else options
 
 
 def declared_details(definition: Stack | None, options: StackOptions) -> dict[str, Json]:
@@ -133,26 +146,47 @@ def template_view(
     stack_view: StackView, discretion: Discretion = MEMBERS, *, with_secrets_shown: bool = True
 ) -> Json:
     """The stack's template. A group has none, so one is made up from its members."""
-    parent, holder = stack_view.parent and stack_view.parent.scope, stack_view.holder
-    if not stack_view.definition or not stack_view.bundle:
+    if not stack_view.definition:
         return {"heat_template_version": "2015-04-30"}
-    if parent and holder and (expansion := parent.outcome(holder.name).expansion):
-        show = reveal if with_secrets_shown else displayable
-        members = {
-            member.name: {
-                "type": member.type_name,
-                "properties": discretion.value(show(dict(member.properties))),
-            }
-            for member in expansion.members
-        }
+    if (made_up := group_template(stack_view, discretion)) is None:
+        return _as_written(stack_view, discretion)
+    members = (reveal if with_secrets_shown else displayable)(made_up["resources"])
+    return made_up | {"resources": {name: discretion.value(each) for name, each in members.items()}}
+
+
+def group_template(stack_view: StackView, discretion: Discretion = MEMBERS) -> Value:
+    """The template that a group's members make up, with its secrets marked.
+
+    None for any other stack, and for a group's stack that is just as it was given by itself.
+    """
+    expansion, own = stack_view.outcome and stack_view.outcome.expansion, stack_view.own
+    if not expansion or (own and own.whole):
+        return None
+    members = as_resources(expansion)
+    if own is None:
         return {"heat_template_version": "2015-04-30", "resources": members}
-    template = stack_view.definition.scope.template
-    if template.url not in stack_view.bundle.files and holder:  # It is written out in its parent's property.
-        given = with_secrets(holder).get("template")
-        return template_data(template.url, discretion.value(given), discretion)
-    return template_data(
-        template.url, discretion.files(stack_view.bundle, [template.url])[template.url], discretion
-    )
+    written = _as_written(stack_view, discretion)
+    written.pop("outputs", None)
+    lasting = members.keys() & written.get("resources", {}).keys() & set(own.members)
+    return written | {"resources": members | {name: written["resources"][name] for name in lasting}}
+
+
+def as_resources(expansion: Expansion) -> dict[str, Value]:
+    """A group's members as a template would have them."""
+    return {
+        each.name: {"type": each.type_name, "properties": dict(each.properties)}
+        | ({"metadata": each.metadata} if each.metadata else {})
+        | ({"depends_on": list(each.depends_on)} if each.depends_on else {})
+        for each in (*expansion.members, *expansion.out_of_service)
+    }
+
+
+def _as_written(stack_view: StackView, discretion: Discretion) -> Json:
+    assert stack_view.declaration and stack_view.bundle
+    url, holder = stack_view.declaration.scope.template.url, stack_view.holder
+    if url not in stack_view.bundle.files and holder:  # It is written out in its parent's property.
+        return template_data(url, discretion.value(with_secrets(holder).get("template")), discretion)
+    return template_data(url, discretion.files(stack_view.bundle, [url])[url], discretion)
 
 
 def template_data(url: str, text: str, discretion: Discretion) -> Json:
@@ -175,7 +209,7 @@ def environment_view(
         }
     library = Library(stack_view.bundle, stack_view.engine.catalog)
     environment = merged_environment(library)
-    if stack_view.holder:
+    if stack_view.holder and not stack_view.own:
         declared = stack_view.definition.parameters if stack_view.definition else {}
         given = {name: value for name, value in with_secrets(stack_view.holder).items() if name in declared}
         environment["parameters"] = reveal(given) if with_secrets_shown else displayable(given)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.run import Run
 from setpoint.engine.plan.rollback import kept_by_rollback
+from setpoint.engine.state.own_templates import nested_stack
 from setpoint.model.groups import GroupType
 from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.values import same
@@ -37,12 +38,15 @@ async def delete_unwanted(run: Run, unwanted: Sequence[ResourceInstance], *, ret
 
 
 def commit_groups(run: Run, instances: Iterable[ResourceInstance]) -> None:
-    """After a success, drop the data for a rollback from these groups and the groups inside them."""
+    """After a success, drop the data for a rollback from these groups and nested stacks, at all depths."""
     for instance in instances:
         kind = run.engine.type_of(instance)
         if isinstance(kind, GroupType) and not same(data := dict(kind.settled(instance.data)), instance.data):
             instance.data = data
             run.journal.put(instance)
+        if (stack := nested_stack(run.tree, instance)) and stack.good_own:
+            stack.good_own = []
+            run.journal.put(stack)
         commit_groups(run, run.tree.members(run.tree.inner_stack(instance)))
 
 

@@ -117,11 +117,15 @@ class Execution:
         """Roll a create or an update back, unless it was interrupted or there is nothing to go back to."""
         root = self.engine.tree.root
         undoable = operation.verb is Verb.CREATE or (operation.verb is Verb.UPDATE and root.good_revision_id)
-        if undoable and not (self._interrupted or self._cleaned_up or operation.is_deleting):
+        if undoable and self.has_way_back(operation):
             require_way_back(root)
             operation.verb, operation.revision_id = Verb.ROLLBACK, root.good_revision_id
             operation.converge, operation.failure = False, root.reason
             await self._go_to_revision(operation)
+
+    def has_way_back(self, operation: Operation) -> bool:
+        """Whether the work has failed by itself, and before its final deletions."""
+        return not (self._interrupted or self._cleaned_up or operation.is_deleting)
 
     async def finish(self, succeeded: bool) -> Result:
         root = self.engine.tree.root
@@ -174,16 +178,20 @@ class Execution:
         """Do the work, and set the stack's status. The last one is committed with what is recorded next."""
         if not (self.woken and self.engine.tree.root.state == f"{operation.verb}_{Status.IN_PROGRESS}"):
             self.recorder.mark_root(operation.verb, Status.IN_PROGRESS, STARTED)
-        failure = await self.perform(operation, work)
-        went_back = failure is not None or operation.verb is Verb.ROLLBACK
-        if went_back and not self._interrupted and stranded(self.engine.tree):
-            await self.perform(operation, hand_back)
-        if failure is None:
+        if (failure := await self.attempt(operation, work)) is None:
             self.recorder.mark_root(operation.verb, Status.COMPLETE, done)
             return True
         if not self._handing_over:
             self.recorder.mark_root(operation.verb, Status.FAILED, failure)
         return False
+
+    async def attempt(self, operation: Operation, work: Work) -> Reason | None:
+        """Perform the work, and then give old instances back what their failed successors took."""
+        failure = await self.perform(operation, work)
+        went_back = failure is not None or operation.verb is Verb.ROLLBACK
+        if went_back and not self._interrupted and stranded(self.engine.tree):
+            await self.perform(operation, hand_back)
+        return failure
 
     async def perform(self, operation: Operation, work: Work) -> Reason | None:
         """Do the work, and leave the stack's own status alone. Returns the reason for a failure.

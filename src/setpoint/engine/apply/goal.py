@@ -1,5 +1,7 @@
 """Brings a whole root stack to its operation's revision: converge, and only then delete what is left over."""
 
+from typing import cast
+
 from setpoint.engine.apply.cleanup import commit_groups, delete_unwanted, fail_stacks_above, run_postponed
 from setpoint.engine.apply.converge import Converger
 from setpoint.engine.apply.duplicates import delete_duplicates
@@ -12,6 +14,7 @@ from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Verb
 from setpoint.model.steps import Failed
+from setpoint.template.stack import Stack
 
 _MOST_CONVERGES = 5
 
@@ -42,10 +45,15 @@ async def reach_revision(run: Run) -> bool:
 
 
 async def _converge(run: Run, bundle: Bundle) -> bool:
-    """Converge the root stack, and again if a resource was deleted to make way and must be made anew."""
     scope = root_scope(run.observer, bundle)
     run.tree.root.description = scope.definition.description
-    for instance in apply_policies(run.engine, bundle, scope.definition):
+    return await converge_fully(run, scope)
+
+
+async def converge_fully(run: Run, scope: Scope) -> bool:
+    """Converge a stack, and again if a resource was deleted to make way and must be made anew."""
+    bundle = cast(Stack, scope.definition).scope.library.bundle
+    for instance in apply_policies(run.engine, bundle, scope.definition, scope.stack_id):
         run.journal.put(instance)
     for _ in range(_MOST_CONVERGES):
         run.own_names, run.displaced = OwnNames(scope), False
@@ -53,6 +61,6 @@ async def _converge(run: Run, bundle: Bundle) -> bool:
             return False
         if not run.displaced:
             # A link may be kept for a resource that is left out.
-            return bool(run.operation.held) or await drop_kept_links(run)
-        scope = Scope(run.observer, scope.definition, scope.identity)
+            return bool(run.operation.held) or await drop_kept_links(run, scope.path)
+        scope = Scope(run.observer, scope.definition, scope.identity, scope.path)
     raise Failed("Its resources keep having to make way for each other.")

@@ -8,11 +8,12 @@ from setpoint.engine.apply.run import Run
 from setpoint.engine.refresh.links import StoredLinks, holds_of, retention_mark
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Writer
+from setpoint.engine.state.protection import is_within
 from setpoint.model.links import HOLDS, as_record
 from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 
 
-async def drop_kept_links(run: Run) -> bool:
+async def drop_kept_links(run: Run, top: str = "") -> bool:
     """Once the template is reached, drop the links that updates kept for other resources to take over."""
 
     async def drop(path: str, instance: ResourceInstance) -> bool:
@@ -30,7 +31,7 @@ async def drop_kept_links(run: Run) -> bool:
         return True
 
     recorded = [(path, each) for path, each in run.tree.walk(run.tree.root.id) if each.data.get(HOLDS)]
-    return all(await asyncio.gather(*(drop(path, each) for path, each in recorded)))
+    return all(await asyncio.gather(*(drop(path, each) for path, each in recorded if is_within(path, top))))
 
 
 def retain_links(engine: EngineContext, journal: Writer, instance: ResourceInstance) -> None:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
+import msgspec
+
 from setpoint.engine.apply.balancing import rebalance
 from setpoint.engine.apply.cleanup import commit_groups, run_postponed
 from setpoint.engine.apply.growth import expand_when_it_fits, reserve_change
@@ -16,8 +18,10 @@ from setpoint.engine.plan.planner import changing_members
 from setpoint.engine.plan.rollouts import RolloutPlan, exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.state import transitions
+from setpoint.engine.state.own_templates import nested_stack, own_template, set_own_template
 from setpoint.model.groups import GroupType
 from setpoint.model.inclusions import StackType
+from setpoint.model.operations import OwnTemplate
 from setpoint.model.plans import Roll
 from setpoint.model.reasons import Reason
 from setpoint.model.records import ResourceInstance, Status, Verb
@@ -25,6 +29,28 @@ from setpoint.model.steps import Failed
 from setpoint.model.values import Json, reveal, same
 
 _MINUTE = 60
+
+
+def store_outcome(run: Run, holder: ResourceInstance, outcome: Outcome) -> None:
+    """Record what a nested stack or a group is being brought to."""
+    if outcome.expansion:
+        _store_data(run, holder, dict(outcome.expansion.data))
+    if own_template(nested_stack(run.tree, holder)) != outcome.own:
+        store_own_template(run, holder, outcome.own)
+
+
+def store_own_template(run: Run, holder: ResourceInstance, own: OwnTemplate | None) -> None:
+    stack = run.tree.nested[holder.physical_id or ""]
+    reserve_change(run, holder, stack.own, msgspec.to_builtins(own))
+    set_own_template(stack, own)
+    run.journal.put(stack)
+
+
+def _store_data(run: Run, holder: ResourceInstance, data: dict[str, Json]) -> None:
+    if not same(holder.data, data):
+        reserve_change(run, holder, holder.data, data)
+        holder.data = data
+        run.journal.put(holder)
 
 
 class Nesting:
@@ -70,8 +96,7 @@ class Nesting:
         """Carry a rollout out, except for the `held` members. With `cleans_up`, also delete what is left."""
         run, instance, outcome = self._run, self._instance, rollout.outcome
         assert outcome.inner, "All values are known by now."
-        if outcome.expansion:
-            self._store(dict(outcome.expansion.data))
+        store_outcome(run, instance, outcome)
         if instance.status is Status.FAILED or not instance.made:
             self.announce()
         inner = self._converger(run, outcome.inner, self.announce, held)
@@ -102,12 +127,6 @@ class Nesting:
 
     async def _rebalance(self, without: Collection[str] = ()) -> None:
         await rebalance(self._run, self._scope, self._instance, self._converger, without)
-
-    def _store(self, data: dict[str, Json]) -> None:
-        if not same(self._instance.data, data):
-            reserve_change(self._run, self._instance, self._instance.data, data)
-            self._instance.data = data
-            self._run.journal.put(self._instance)
 
     def _failed(self) -> bool:
         instance = self._instance
@@ -173,7 +192,7 @@ class Nesting:
         reserve_change(run, instance, instance.reference, reveal(reference))
         reason = "Updated" if instance.made else "Adopted" if instance.verb is Verb.ADOPT else "Created"
         if isinstance(self._type, GroupType):
-            self._store(dict(self._type.completed(instance, time.time())))
+            _store_data(run, instance, dict(self._type.completed(instance, time.time())))
         instance.reference, instance.pause_until = reveal(reference), None
         transitions.enter_service(instance, instance.observed)
         run.recorder.mark(self._path, instance, instance.verb, Status.COMPLETE, reason)

@@ -17,6 +17,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import GuestCredentials, Signal
 from setpoint.model.cloud import Cloud, NoAnswer
 from setpoint.model.links import ChangingLinks
+from setpoint.model.operations import Cancel, UpdateNested
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance, UnconfirmedCreate
 from setpoint.model.removals import Link
@@ -35,10 +36,20 @@ class _RunLinks(StoredLinks):
         super().__init__(run.engine, instance)
         self._run = run
 
+    @property
+    def converging(self) -> bool:
+        return self._run.operation.converge
+
+    def _is_final(self) -> bool:
+        operation = self._run.operation
+        if isinstance(operation.action, UpdateNested | Cancel) and operation.target:
+            return operation.is_deleting or self._run.options.rolling_back
+        return super()._is_final()
+
     async def in_template(self, link: Link, *, afresh: bool = False) -> str | None:
         run, own = self._run, self._tree.path_of(self._instance)
         if afresh:
-            run.future_links = FutureLinks(run.tree.root.revision_id)
+            run.future_links = FutureLinks(run.tree.root.revision_id, run.future_links.top)
         return next((path for path in await run.future_links.paths(run.engine, link) if path != own), None)
 
 

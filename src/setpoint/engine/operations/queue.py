@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
 from setpoint.engine.runtime.pace import Pace
-from setpoint.model.operations import Cancel, MarkUnhealthy, Operation, Phase, Scale
+from setpoint.model.operations import Cancel, MarkUnhealthy, Operation, Phase, Scale, UpdateNested
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
 from setpoint.model.values import timestamp
@@ -68,12 +68,17 @@ def next_to_run(queue: Sequence[Operation]) -> Operation | None:
 
     Its rollback would otherwise undo them.
     """
-    for each in queue:
+    for place, each in enumerate(queue):
         if isinstance(each.action, Cancel):
-            return each
-        if each.phase is not Phase.QUEUED or not isinstance(each.action, Scale | MarkUnhealthy):
-            break
+            return each if all(lets_pass(one, each.target) for one in queue[:place]) else queue[0]
     return next(iter(queue), None)
+
+
+def lets_pass(operation: Operation, target: str) -> bool:
+    """Whether a cancel for this target goes ahead of the operation."""
+    of_another = isinstance(operation.action, UpdateNested) and target not in ("", operation.target)
+    is_signal = isinstance(operation.action, Scale | MarkUnhealthy)
+    return operation.phase is Phase.QUEUED and (is_signal or of_another)
 
 
 def is_deferrable(operation: Operation) -> bool:

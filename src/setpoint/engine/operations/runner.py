@@ -18,6 +18,7 @@ from setpoint.engine.operations import (
     scale,
     suspend,
     take_snapshot,
+    update_nested,
 )
 from setpoint.engine.operations.event_sinks import posting_events
 from setpoint.engine.operations.queue import is_orphan
@@ -37,6 +38,7 @@ from setpoint.model.operations import (
     Phase,
     StackTrust,
     TakeSnapshot,
+    UpdateNested,
 )
 from setpoint.model.reasons import OWNER_DIED, SUPERSEDED, Reason
 from setpoint.model.records import RootStack, Status, Verb
@@ -56,6 +58,7 @@ ACTIONS: dict[type, Callable[[Execution, Operation, Any], Awaitable[bool]]] = {
     operations.Scale: scale.run,
     operations.Suspend: suspend.run,
     operations.TakeSnapshot: take_snapshot.run,
+    operations.UpdateNested: update_nested.run,
 }
 
 
@@ -98,6 +101,8 @@ class Runner:
             execution.recorder.mark_root(root.verb, Status.FAILED, OWNER_DIED)
         has_own_status = not operation.target and root.status is not Status.IN_PROGRESS
         ending = Status.COMPLETE if succeeded else Status.FAILED
+        for holder in self._tree.at(operation.target)[:1] if operation.verb is Verb.ROLLBACK else ():
+            ending = holder.status
         self._record(root.state if has_own_status else f"{operation.verb}_{ending}")
         if root.deleted_at:
             release_trust(self._journal, self._engine.store.operations.trust(root.id))
@@ -149,7 +154,7 @@ class Runner:
             each for each in store.operations.interrupting(self._operation) if not is_orphan(store, each)
         ]
         # A command may yet be killed, or its new plan refused.
-        self._is_followed |= any(not each.by_command for each in later)
+        self._is_followed |= any(not (each.by_command or each.target) for each in later)
         for each in later:
             if not _gives_way(self._operation, each):
                 continue
@@ -161,6 +166,8 @@ class Runner:
 
 
 def _gives_way(running: Operation, later: Operation) -> bool:
+    if later.target:
+        return running.target == later.target and isinstance(running.action, UpdateNested | Cancel)
     if isinstance(running.action, TakeSnapshot):  # An update may delete the very data that it is to save.
         return not isinstance(later.action, Apply)
     return not isinstance(running.action, DeleteSnapshot)  # Nothing that follows would finish that.
@@ -193,6 +200,8 @@ async def give_up(
             return
         if promised and not operation.target:
             recorder.mark_root(Verb(promised.partition("_")[0]), Status.FAILED, reason)
+        elif isinstance(operation.action, UpdateNested) and (holders := tree.at(operation.target)):
+            recorder.mark(operation.target, holders[0], operation.verb, Status.FAILED, reason)
         elif tree.root.status is Status.IN_PROGRESS:
             recorder.mark_root(tree.root.verb, Status.FAILED, reason)
         elif isinstance(reason, str) and operation.target and (instances := tree.at(operation.target)):

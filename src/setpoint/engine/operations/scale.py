@@ -15,7 +15,7 @@ from setpoint.engine.plan.edited import conflicting_edit
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.rollouts import RolloutPlan
-from setpoint.engine.plan.scope import Outcome, Scope, root_scope, with_secrets
+from setpoint.engine.plan.scope import Outcome, Scope, stored_scopes, with_secrets
 from setpoint.engine.preflight.deletions import with_losses
 from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.refresh.observer import Observer
@@ -76,12 +76,7 @@ class Resizing:
 
     def scopes(self, observer: Observer) -> list[Scope]:
         """The stacks from the root's down to the one that has the group."""
-        scopes = [root_scope(observer, self.engine.store.revision(self.revision_id or ""))]
-        for name in self.path.split("/")[:-1]:
-            if (inner := scopes[-1].outcome(name).inner) is None:
-                raise SetpointError(f"{name} cannot be read.")
-            scopes.append(inner)
-        return scopes
+        return stored_scopes(observer, self.engine.store.revision(self.revision_id or ""), self.path)
 
     def open(self, observer: Observer) -> tuple[Scope, Outcome, set[str]]:
         """The stack that has the group, the group's members, and those of them that need no work."""

@@ -12,6 +12,7 @@ from setpoint.engine.operations.admission import queued, require_idle
 from setpoint.engine.plan.edited import require_current
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import StackSnapshots
+from setpoint.model.groups import GroupType
 from setpoint.model.operations import NotNow, Operation, StackSnapshot, TakeSnapshot, new_operation
 from setpoint.model.reasons import SUPERSEDED
 from setpoint.model.records import Status, Verb
@@ -22,6 +23,14 @@ def admit(engine: EngineContext, name: str | None) -> Operation:
     if root.verb is Verb.DELETE or root.revision_id is None:
         raise NotNow(f"Stack {root.name} has nothing of which to take a snapshot.")
     require_current(root, root.revision_id)  # It could not be restored.
+    for stack in engine.tree.nested.values():
+        holders = engine.tree.holders(stack.id) if stack.own else ()
+        kinds = map(engine.type_of, holders)
+        if any(not (isinstance(kind, GroupType) and kind.has_lasting_members) for kind in kinds):
+            raise NotNow(
+                f"Stack {stack.name} was updated by itself, and a snapshot has only its root's template. "
+                "Update the root first."
+            )
     return new_operation(root, TakeSnapshot(str(uuid.uuid4()), name), Verb.SNAPSHOT)
 
 

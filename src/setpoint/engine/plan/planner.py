@@ -23,6 +23,7 @@ from setpoint.engine.plan.selection import Selection
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.engine.state.names import join
+from setpoint.engine.state.own_templates import nested_stack, own_template
 from setpoint.model.capabilities import Callbacks, Forecast, Naming
 from setpoint.model.cloud import UnresolvedName
 from setpoint.model.groups import BalancedType, ScalableType
@@ -44,10 +45,12 @@ class Draft:
     """The decisions that change something. They are checked against the cloud and its quotas."""
     validated_names: set[str] = field(default_factory=set)
     tidies: bool = False
-    """Whether there are rows to drop, of objects that no longer exist."""
+    """Whether there are rows to drop, of objects that no longer exist, or own templates that end."""
     rolls: list[Roll] = field(default_factory=list)
     acts_later: bool = False
     """Whether a later signal can change the cloud, as that of a scaling policy does."""
+    reverted: list[str] = field(default_factory=list)
+    """The paths of the nested stacks that lose the template which they were given by themselves."""
     edges: dict[str, Edges] = field(default_factory=dict)
     """By the path of each stack, the dependencies among its resources."""
     held: dict[str, list[str]] = field(default_factory=dict)
@@ -61,6 +64,7 @@ class Draft:
         self.restrictions += other.restrictions
         self.decisions += other.decisions
         self.rolls += other.rolls
+        self.reverted += other.reverted
         self.validated_names |= other.validated_names
         self.tidies |= other.tidies
         self.acts_later |= other.acts_later
@@ -214,6 +218,9 @@ class _Planner:
 
         rollout = plan_rollout(scope, desired, kept, self.options, changing)
         outcome = rollout.outcome
+        if own := own_template(nested_stack(self.engine.tree, kept)):
+            self.draft.tidies |= own != outcome.own
+            self.draft.reverted += [] if outcome.own else [desired.path]
         is_one_piece = trials or rollout.roll or isinstance(desired.type, ScalableType | BalancedType)
         if desired.path in self.selections and (is_one_piece or not outcome.inner):
             why = (

@@ -42,7 +42,7 @@ def with_safer_policy(instance: ResourceInstance, resource: ResourceDefinition) 
 
 
 def apply_policies(
-    engine: EngineContext, bundle: Bundle, definition: StackDefinition
+    engine: EngineContext, bundle: Bundle, definition: StackDefinition, stack_id: str | None = None
 ) -> list[ResourceInstance]:
     """Give every stored instance its safer policy before any other work, and return those that changed.
 
@@ -51,7 +51,7 @@ def apply_policies(
     """
     if not any(word in text for text in bundle.files.values() for word in _SPELLINGS):
         return []
-    declared = _declared(engine, definition, [engine.tree.root.id])
+    declared = _declared(engine, definition, [stack_id or engine.tree.root.id])
     return [instance for instance, policy in declared if transitions.set_policy(instance, policy)]
 
 

@@ -40,6 +40,8 @@ def plan_rollout(
     outcome = scope.open(name, kept, desired.marked, undoing=options.rolling_back, adopted=adopted)
     if not (isinstance(group, GroupType) and outcome.inner and outcome.expansion and outcome.group_state):
         return RolloutPlan(outcome)
+    if outcome.own and outcome.own.whole:  # A rollback to what was given to the group's stack itself.
+        return RolloutPlan(outcome)
     group_state, expansion, creating = outcome.group_state, outcome.expansion, not (kept and kept.made)
     if (rolling := group.rolling(desired.properties, group_state.update_policy, creating)) is None:
         return RolloutPlan(outcome)
@@ -53,7 +55,7 @@ def plan_rollout(
         wider = group.with_surge_members(desired.marked, group_state, expansion, outdated, count)
         succeeded = set(members) - {member.name for member in wider.members}
         if succeeded.isdisjoint(_restored_members(desired.path, options)):  # A successor would lack the data.
-            expansion, outcome = wider, scope.open_group(name, kept, group_state, wider)
+            expansion, outcome = wider, scope.open_group(name, kept, group_state, wider, outcome.own)
             members = [member.name for member in expansion.members]
     surge_members = [member.name for member in expansion.surge_members]
     batches = rolling.batches(members, surge_members, sound, group_state.failed, outdated)

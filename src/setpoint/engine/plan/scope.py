@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import cast
 
 from setpoint.engine.plan.graph import Edges, dependencies
 from setpoint.engine.refresh.observer import NOT_READ_YET, Observer
 from setpoint.engine.state.containers import NESTED_TEMPLATE, declared_type, is_container
 from setpoint.engine.state.names import join
+from setpoint.engine.state.own_templates import nested_stack, own_template
 from setpoint.engine.state.redaction import issued, redactor_of, shown_id
 from setpoint.engine.state.redaction import with_secrets as with_secrets
 from setpoint.model.bundle import Bundle
@@ -17,6 +19,7 @@ from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import BalancedType, Expansion, GroupState, GroupType, Member
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.masking import SHORT
+from setpoint.model.operations import OwnTemplate
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import ResourceInstance, Status
 from setpoint.model.resource_type import REFERENCE, ResourceType
@@ -33,7 +36,8 @@ from setpoint.model.values import (
     secret_texts,
     select,
 )
-from setpoint.template.stack import load
+from setpoint.template.stack import Stack, load
+from setpoint.template.standalone import rebased
 from setpoint.template.tally import placed, weight
 
 _ALWAYS_LIVE = Attribute(live=True)
@@ -51,6 +55,9 @@ class Outcome:
     inner: "Scope | None" = None
     expansion: Expansion | None = None
     group_state: GroupState | None = None
+    own: OwnTemplate | None = None
+    """What the nested stack was given by itself, if that still holds."""
+    own_definition: Stack | None = None
 
     @property
     def inherited(self) -> Mapping[str, Value]:
@@ -117,8 +124,15 @@ class Scope:
         as_stored: bool = False,
         adopted: Sequence[str] = (),
     ) -> Outcome:
-        """The outcome of a nested stack or group. It has no inner scope if its members are unknown."""
+        """The outcome of a nested stack or group. It has no inner scope if its members are unknown.
+
+        An update takes the place of a nested stack's own template, except for a group's lasting members.
+        """
         resource, identity = self.definition.resources[name], self._inner_identity(name, instance)
+        own = own_template(nested_stack(self.observer.engine.tree, instance), good=undoing)
+        is_update = not (as_stored or undoing)
+        if own and own.whole and not is_update:
+            return self._open_own(name, instance, own, undoing=undoing)
         if isinstance(resource.type, GroupType):
             group_state = replace(
                 self._group_state(name, instance, as_stored), undoing=undoing, adopted=adopted
@@ -130,7 +144,13 @@ class Scope:
                     each if each.position else resource.problem(each.message) for each in error.problems
                 )
                 raise type(error)(*problems) from None
-            return self.open_group(name, instance, group_state, expansion) if expansion else Outcome(instance)
+            if not expansion:
+                return Outcome(instance)
+            if own and is_update:
+                policy = group_state.update_policy
+                is_over = resource.type.redefines_members(own.group_properties, reveal(properties), policy)
+                own = None if is_over else _for_lasting_members(own, expansion)
+            return self.open_group(name, instance, group_state, expansion, own)
         with placed(resource):
             self.observer.tally.check_not_full(join(self.path, name))
         if not isinstance(resource.type, StackType):
@@ -142,22 +162,45 @@ class Scope:
         with placed(resource):
             return Outcome(instance, inner=Scope(self.observer, definition, identity, join(self.path, name)))
 
-    def open_group(
-        self, name: str, instance: ResourceInstance | None, group_state: GroupState, expansion: Expansion
+    def _open_own(
+        self, name: str, instance: ResourceInstance | None, own: OwnTemplate, *, undoing: bool
     ) -> Outcome:
-        identity, members = (
-            self._inner_identity(name, instance),
-            [*expansion.members, *expansion.surge_members],
-        )
+        identity, kind = self._inner_identity(name, instance), self.definition.resources[name].type
+        definition = cast(Stack, self.definition).own(name, own.bundle, self, identity)
+        inner = Scope(self.observer, definition, identity, join(self.path, name))
+        outcome = Outcome(instance, inner=inner, own=own, own_definition=definition)
+        if isinstance(kind, GroupType):
+            outcome.group_state = replace(self._group_state(name, instance, not undoing), undoing=undoing)
+            members = [Member(each.name, each.type_name, {}) for each in definition.resources.values()]
+            outcome.expansion = kind.with_members(outcome.group_state, members)
+        return outcome
+
+    def open_group(
+        self,
+        name: str,
+        instance: ResourceInstance | None,
+        group_state: GroupState,
+        expansion: Expansion,
+        own: OwnTemplate | None = None,
+    ) -> Outcome:
+        identity, own_definition = self._inner_identity(name, instance), None
+        members = [*expansion.members, *expansion.out_of_service, *expansion.surge_members]
         with placed(self.definition.resources[name]):
             group_state.reserve(
                 len(expansion.members), [members[0].properties, members[0].metadata] if members else None
             )
-            definition = self.definition.group(name, members, identity)
+            definition = cast(Stack, self.definition.group(name, members, identity))
+            if own:
+                bundle = rebased(own.bundle, definition)
+                own_definition = cast(Stack, self.definition).own(name, bundle, self, identity)
+                self.observer.engine.redactor.note(dict(own_definition.parameters))
+                lasting = definition.resources.keys() & own_definition.resources.keys() & set(own.members)
+                definition.resources |= {each: own_definition.resources[each] for each in lasting}
             inner = Scope(
                 self.observer, definition, identity, join(self.path, name), len(expansion.surge_members)
             )
-        return Outcome(instance, inner=inner, expansion=expansion, group_state=group_state)
+        outcome = Outcome(instance, inner=inner, expansion=expansion, group_state=group_state)
+        return replace(outcome, own=own, own_definition=own_definition)
 
     def _inner_identity(self, name: str, instance: ResourceInstance | None) -> StackIdentity:
         path = join(self.path, name)
@@ -363,7 +406,35 @@ class Scope:
         return self.observer.availability_zones()
 
 
+def _for_lasting_members(own: OwnTemplate, expansion: Expansion) -> OwnTemplate | None:
+    staying = {member.name for member in expansion.members}
+    members = [name for name in own.members if name in staying]
+    return replace(own, members=members, whole=False) if members else None
+
+
 def root_scope(observer: Observer, bundle: Bundle) -> Scope:
     root = observer.engine.tree.root
     identity = StackIdentity(root.name, root.id, root.project_id, root.region)
     return Scope(observer, load(bundle, observer.engine.catalog, identity), identity)
+
+
+def stored_scopes(observer: Observer, bundle: Bundle, path: str) -> list[Scope]:
+    """The stacks as they are stored, from the root's down to the one that has the resource at this path."""
+    scopes = [root_scope(observer, bundle)]
+    for name in path.split("/")[:-1]:
+        if (inner := scopes[-1].outcome(name).inner) is None:
+            raise SetpointError(f"{name} cannot be read.")
+        scopes.append(inner)
+    return scopes
+
+
+def open_stored(
+    observer: Observer, bundle: Bundle, path: str, *, undoing: bool = False
+) -> tuple[Scope, Outcome]:
+    """The parent of a stored nested stack, and that stack as it is declared now, or for a rollback."""
+    parent, holder = stored_scopes(observer, bundle, path)[-1], observer.engine.tree.at(path)[0]
+    if holder.name not in parent.definition.resources:
+        raise SetpointError(f"{path} is no longer in the template.")
+    return parent, parent.open(
+        holder.name, holder, with_secrets(holder), undoing=undoing, as_stored=not undoing
+    )

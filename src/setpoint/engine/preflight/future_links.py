@@ -13,7 +13,7 @@ from graphlib import TopologicalSorter
 from setpoint.engine.plan.decision import stand_in
 from setpoint.engine.plan.desired import DesiredState, evaluate
 from setpoint.engine.plan.pins import PropertyPath, pin
-from setpoint.engine.plan.scope import Outcome, Scope, root_scope
+from setpoint.engine.plan.scope import Outcome, Scope, open_stored, root_scope
 from setpoint.engine.refresh.links import has_links, holds_of
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
@@ -27,8 +27,9 @@ from setpoint.model.values import Properties, Unknown, Value, is_known, same
 
 
 class FutureLinks:
-    def __init__(self, revision_id: str | None) -> None:
-        self.revision_id = revision_id
+    def __init__(self, revision_id: str | None, top: str = "") -> None:
+        """`top` is the path of the nested stack that is updated by itself, if any."""
+        self.revision_id, self.top = revision_id, top
         self._paths: dict[Link, list[str]] | None = None
         self._reading = asyncio.Lock()
 
@@ -43,7 +44,12 @@ class FutureLinks:
         paths: dict[Link, list[str]] = defaultdict(list)
         if self.revision_id:
             observer, bundle = Observer(engine), engine.store.revision(self.revision_id)
-            for link, path in await observer.resolve(lambda: list(_links_in(root_scope(observer, bundle)))):
+
+            def declared() -> list[tuple[Link, str]]:
+                top = open_stored(observer, bundle, self.top)[1].inner if self.top else None
+                return list(_links_in(top or root_scope(observer, bundle)))
+
+            for link, path in await observer.resolve(declared):
                 paths[link].append(path)
         return paths
 

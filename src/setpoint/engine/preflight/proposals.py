@@ -33,14 +33,14 @@ from setpoint.engine.state import protection
 from setpoint.engine.state.sizes import StoredSize
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Forecast
-from setpoint.model.definitions import StackIdentity
+from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import Apply, Delete, Operation
 from setpoint.model.plans import Action, Approval, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, with_place
 from setpoint.model.records import RootStack, Status, Verb
 from setpoint.model.resource_type import Objection
-from setpoint.model.values import Unknown, is_known, reveal, same
+from setpoint.model.values import Properties, Unknown, is_known, reveal, same
 from setpoint.template.stack import load
 from setpoint.template.validation import validate
 
@@ -208,14 +208,14 @@ async def _propose_up(
     options = replace(_options(engine, request, operation), selection=selection)
     observer, definition = Observer(engine), load(bundle, engine.catalog, identity)
     if not unchanged:
-        _check_immutable_parameters(Scope(observer, definition, identity))
+        _check_against_last_good(Scope(observer, definition, identity))
     apply_policies(engine, bundle, definition)
     protected = list(root.protected)
     protection.declare(root, operation.protects)
     draft = await plan_in_order(
         observer, lambda options: plan_stack(Scope(observer, definition, identity), options), options
     )
-    await _preflight(engine, draft.decisions)
+    await check_objections(engine, draft.decisions)
 
     changes = _without_kept(engine, draft.changes, options) if request.rolling_back else draft.changes
     changes = with_link_effects(engine, changes, draft.decisions)
@@ -227,6 +227,7 @@ async def _propose_up(
     if basis and not (unchanged or request.rolling_back):
         refusals += consumer_blockers(engine, request.together_with, definition.outputs)
     warnings += check_paths(engine, request.declared, draft)
+    warnings += [f"{path} was updated by itself, and goes back to this template." for path in draft.reverted]
     if draft.held:
         operation.held = draft.held
         warnings.append(_PARTIAL)
@@ -263,7 +264,7 @@ async def _propose_up(
     )
 
 
-async def _preflight(engine: EngineContext, decisions: Sequence[Decision]) -> None:
+async def check_objections(engine: EngineContext, decisions: Sequence[Decision]) -> None:
     problems = [
         replace(decision.desired.definition.problem(objection.message, objection.path), code=objection.code)
         for decision in decisions
@@ -309,11 +310,15 @@ def _operation_for(engine: EngineContext, request: Request, revision_id: str | N
     return operation
 
 
-def _check_immutable_parameters(scope: Scope) -> None:
+def _check_against_last_good(scope: Scope) -> None:
     engine, definition = scope.observer.engine, scope.definition
     if not definition.immutable_parameters or not (good := engine.tree.root.good_revision_id):
         return
     before = root_scope(scope.observer, engine.store.revision(good)).definition.parameters
+    check_immutable_parameters(definition, before)
+
+
+def check_immutable_parameters(definition: StackDefinition, before: Properties) -> None:
     changed = [
         Problem(
             f"Parameter {name!r} is immutable, and cannot be changed once the stack exists.",

@@ -134,9 +134,13 @@ class StoredLinks:
         return any(not each.external for each in self._tree.holders(object_id))
 
     def is_going(self, object_id: str) -> bool:
-        tree, operation = self._tree, self._tree.operation
-        final = operation is not None and operation.revision_id in (None, tree.root.good_revision_id)
-        return final and any(each.id in tree.leaving for each in tree.holders(object_id))
+        tree = self._tree
+        return self._is_final() and any(each.id in tree.leaving for each in tree.holders(object_id))
+
+    def _is_final(self) -> bool:
+        """Whether the operation has no way back."""
+        operation = self._tree.operation
+        return operation is not None and operation.revision_id in (None, self._tree.root.good_revision_id)
 
     def others(self, link: Link) -> Iterator[tuple[ResourceInstance, Holder]]:
         known, tree = self._known, self._tree

@@ -19,7 +19,7 @@ from setpoint.engine.preflight.requests import basis_of
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.running import StackRunner
 from setpoint.engine.state.names import check_stack_name
-from setpoint.model.operations import Cancel, Operation, Phase, Scale
+from setpoint.model.operations import Cancel, Operation, Phase, Scale, UpdateNested
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import RootStack, Status, Verb
@@ -65,13 +65,17 @@ class Stacks(StackRunner):
         promised, root = self._store.operations.pending_statuses(), self.require(name)
         root.show(promised.get((root.id, "")))
         queue = self._store.operations.queue(root.key)
-        is_scaling = any(isinstance(each.action, Scale) and each.phase is not Phase.QUEUED for each in queue)
-        if not is_scaling and (
+        in_part = any(  # Neither shows in the root's status.
+            isinstance(each.action, UpdateNested)
+            or (isinstance(each.action, Scale) and each.phase is not Phase.QUEUED)
+            for each in queue
+        )
+        if not in_part and (
             root.status is Status.COMPLETE or (root.status is Status.FAILED and not rollback)
         ):
             return None
         if rollback and root.status is Status.COMPLETE:
-            raise InvalidInput("A scaling cannot be rolled back.")
+            raise InvalidInput("A scaling cannot be rolled back. A nested stack can, through the API.")
         operation = cancel.admit(
             self._store.read_stack(root).operation, root, Cancel(rollback or None), as_in_heat=False
         )
@@ -80,7 +84,7 @@ class Stacks(StackRunner):
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
         async with self._turn(operation) as lock:
             if (stopped := self._existing(name)) is None or (
-                stopped.status is Status.COMPLETE and not is_scaling
+                stopped.status is Status.COMPLETE and not in_part
             ):
                 return None
             return await self.run(stopped, lock, operation)

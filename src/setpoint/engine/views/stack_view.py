@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, cast
 
-from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.plan.scope import Outcome, Scope, root_scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.names import join
+from setpoint.engine.state.own_templates import set_own_template
 from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Login
 from setpoint.model.definitions import ResourceDefinition
+from setpoint.model.operations import OwnTemplate, Phase, UpdateNested
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import NestedStack, ResourceInstance, RootStack
+from setpoint.model.reasons import ReasonCode
+from setpoint.model.records import NestedStack, ResourceInstance, RootStack, Status, Verb
 from setpoint.template.stack import Stack
 
 
@@ -43,22 +46,33 @@ class Entry:
 
 
 class StackView:
-    """A root or nested stack. `bundle` is the root's. `holder` is a nested one's instance in `parent`."""
+    """A root or nested stack. `revision` is the root's, and `holder` a nested one's instance in `parent`."""
 
     def __init__(
         self,
         observer: Observer,
-        bundle: Bundle | None,
+        revision: Bundle | None,
         parent: "StackView | None" = None,
         holder: ResourceInstance | None = None,
     ) -> None:
-        self.observer, self.bundle, self.parent, self.holder = observer, bundle, parent, holder
+        self.observer, self._revision, self.parent, self.holder = observer, revision, parent, holder
         self.engine, self.tree = observer.engine, observer.engine.tree
         self.root = self.tree.root
         self.record: RootStack | NestedStack = (
             self.tree.nested[holder.physical_id or ""] if holder else self.root
         )
         self.path: str = join(parent.path, holder.name) if parent and holder else ""
+        if isinstance(self.record, NestedStack) and self.record.status is Status.IN_PROGRESS:
+            self._show_queued_update(self.record)
+
+    def _show_queued_update(self, record: NestedStack) -> None:
+        """Take on the template that the nested stack was last given, even if that update has not begun."""
+        if self.root.status is Status.IN_PROGRESS or record.reason_code is not ReasonCode.STARTED:
+            return
+        for each in self.engine.store.operations.queue(self.root.key):
+            is_waiting = each.phase is Phase.QUEUED and each.verb is Verb.UPDATE
+            if is_waiting and isinstance(each.action, UpdateNested) and each.action.stack_id == record.id:
+                set_own_template(record, each.action.template)
 
     def find(self, stack_id: str) -> "StackView | None":
         """This root, or the stack with this id beneath it."""
@@ -69,9 +83,18 @@ class StackView:
         holders = (each for each in self.tree.holders(stack_id) if each.stack_id == nested.parent_id)
         return parent.inner(next(holders, None))
 
+    async def resolved(self) -> "StackView":
+        """The same view, with the cloud's answers in place of the stand-ins for what its definition asks."""
+
+        def read() -> tuple[StackView, Scope | None]:
+            found = StackView(self.observer, self._revision).find(self.record.id) or self
+            return found, found.scope
+
+        return (await self.observer.resolve(read))[0]
+
     def inner(self, instance: ResourceInstance | None) -> "StackView | None":
         nests = instance and self.tree.inner_stack(instance) and is_container(self.engine.type_of(instance))
-        return StackView(self.observer, self.bundle, self, instance) if nests else None
+        return StackView(self.observer, self._revision, self, instance) if nests else None
 
     def descend(self, depth: int) -> Iterator["StackView"]:
         """This stack, and those up to `depth` levels beneath it."""
@@ -83,13 +106,38 @@ class StackView:
     @cached_property
     def scope(self) -> Scope | None:
         """The stack's scope. None if no template declares it any more, or its template cannot be read."""
+        if self.holder:
+            return self.outcome.inner if self.outcome else None
         try:
-            if self.parent is None or self.holder is None:
-                return root_scope(self.observer, self.bundle) if self.bundle else None
-            outcome = self.parent.scope and self.parent.scope.outcome(self.holder.name)
+            return root_scope(self.observer, self._revision) if self._revision else None
         except SetpointError:
             return None
-        return outcome.inner if outcome and outcome.instance is self.holder else None
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """A nested stack as its parent sees it."""
+        if not (self.parent and self.parent.scope and self.holder):
+            return None
+        try:
+            outcome = self.parent.scope.outcome(self.holder.name)
+        except SetpointError:
+            return None
+        return outcome if outcome.instance is self.holder else None
+
+    @property
+    def own(self) -> OwnTemplate | None:
+        """What a nested stack was given by itself, if that still holds."""
+        return self.outcome.own if self.outcome else None
+
+    @property
+    def declaration(self) -> Stack | None:
+        """What has its template and parameters. Unlike `definition`, it may lack a group's later members."""
+        return (self.outcome and self.outcome.own_definition) or self.definition
+
+    @property
+    def bundle(self) -> Bundle | None:
+        """The input that it comes from: the root's, or that of a nested stack that was updated by itself."""
+        return self.declaration.scope.library.bundle if self.holder and self.declaration else self._revision
 
     @property
     def definition(self) -> Stack | None:

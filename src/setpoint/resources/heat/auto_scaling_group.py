@@ -7,7 +7,7 @@ from setpoint.model.groups import Expansion, Facts, GroupState, Member
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
-from setpoint.model.values import Properties, Unknown, Value, reveal
+from setpoint.model.values import Properties, Unknown, Value, reveal, same
 from setpoint.resources.heat.members import ROLLING, ask, batched, only_moved, opened
 from setpoint.resources.heat.scaling_group import Data, ScalingGroup, alike
 
@@ -71,6 +71,9 @@ class AutoScalingGroup(ScalingGroup):
     def members(self, properties: Properties, group_state: GroupState, data: Data) -> list[Member] | None:
         pattern = _pattern(properties)
         return alike(pattern, data["members"]) if pattern else None
+
+    def redefines_members(self, before: Properties, after: Properties, update_policy: Properties) -> bool:
+        return not same(before["resource"], after["resource"])
 
     def rolling(self, properties: Properties, update_policy: Properties, creating: bool) -> Rolling | None:
         return None if creating else batched(properties["rolling_updates"]) or Rolling(1)

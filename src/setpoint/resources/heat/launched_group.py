@@ -98,6 +98,10 @@ class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies
             max(0, policy["MinInstancesInService"]),
         )
 
+    def redefines_members(self, before: Properties, after: Properties, update_policy: Properties) -> bool:
+        key = "LaunchConfigurationName"
+        return before[key] != after[key] and any(update_policy.values())
+
     def members(self, properties: Properties, group_state: GroupState, data: Data) -> list[Member] | None:
         if (pattern := self._pattern(properties, group_state, data)) is None:
             return None

@@ -35,6 +35,8 @@ def new_size(current: int, adjustment: Adjustment, least: int, most: int) -> int
 
 
 class SizedGroup(GroupType):
+    has_lasting_members = True
+
     def bounds(self, properties: Properties) -> tuple[Value, Value, Value]:
         """The least and the greatest size, and the one that the template asks for, if any."""
         raise NotImplementedError
@@ -72,6 +74,15 @@ class SizedGroup(GroupType):
         leaving = sorted(by_age, key=lambda name: (name in sound, name in established))
         return self._with(properties, group_state, data, set(leaving[: max(0, len(names) - data["size"])]))
 
+    def with_members(self, group_state: GroupState, members: Sequence[Member]) -> Expansion:
+        data = {**group_state.data, **(group_state.data.get("settled", {}) if group_state.undoing else {})}
+        by_name = {each.name: each for each in members}
+        names = [name for name in dict.fromkeys([*data.get("members", []), *by_name]) if name in by_name]
+        data |= {"members": names, "size": len(names)}
+        if not isinstance(self, ScalableType):
+            data["desired"] = None  # So the next update goes back to the template's size.
+        return _expansion(group_state, [by_name[name] for name in names], data)
+
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         desired = self.bounds(context.properties)[2]
         return ImportedState(
@@ -98,12 +109,22 @@ class SizedGroup(GroupType):
         data["members"] = [*names, *(_name(group_state.path, number) for number in range(born, data["born"]))]
         if (members := self.members(properties, group_state, data)) is None:
             return None
-        sound = group_state.sound
-        return Expansion([each for each in members if each.name in sound or not group_state.as_stored], data)
+        return _expansion(group_state, members, data)
 
     def settled(self, data: Mapping[str, Json]) -> Mapping[str, Json]:
         lasting = ("settled", "born", "cooldown_end", "policy_cooldown")
         return {**data, "settled": {key: value for key, value in data.items() if key not in lasting}}
+
+
+def _expansion(group_state: GroupState, members: Sequence[Member], data: Data) -> Expansion:
+    if not group_state.as_stored:
+        return Expansion(members, data)
+    sound, failed = group_state.sound, group_state.failed
+    return Expansion(
+        [each for each in members if each.name in sound],
+        data,
+        out_of_service=[each for each in members if each.name in failed],
+    )
 
 
 def _name(path: str, number: int) -> str:

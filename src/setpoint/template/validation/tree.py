@@ -15,7 +15,7 @@ from setpoint.model.values import Unknown, has_secret, reveal
 from setpoint.template import limits
 from setpoint.template.compiled import Template
 from setpoint.template.expressions import PLACEHOLDERS, Call, outermost
-from setpoint.template.library import Library
+from setpoint.template.library import Library, Placement
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import NO_EFFECT, Checked
 from setpoint.template.resource import Resource
@@ -38,6 +38,7 @@ def validate(
     *,
     offline: bool = False,
     held: Held | None = None,
+    placement: Placement | None = None,
 ) -> Report:
     """Find all that is wrong with a bundle. `held` is the size that the stack has now.
 
@@ -48,7 +49,7 @@ def validate(
     try:
         check_bundle_size(bundle)
         with limits.timed():
-            _Walk(notes, Library(bundle, catalog), identity, offline, Tally(held)).run()
+            _Walk(notes, Library(bundle, catalog, placement), identity, offline, Tally(held)).run()
     except LimitExceeded as error:
         notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
     report = notes.report(bundle.files)
