@@ -121,7 +121,8 @@ class History:
         """Whatever was made since the last command is by hand, and whatever `act` does is judged."""
         sandbox, ledger = self.sandbox, self.court.ledger
         ledger.take_stock(HAND)
-        before, stored, seen = self.court.moment(stack), self.stored(stack), len(sandbox.requests)
+        before = self.court.moment(stack, operation.within if operation else "")
+        stored, seen = self.stored(stack), len(sandbox.requests)
         doomed, deaths = sandbox.cloud.schedule.doomed.total(), self.terminal.deaths
         run = act()
         requests = sandbox.requests[seen:]

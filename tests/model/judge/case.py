@@ -27,6 +27,10 @@ class Operation:
     looks_first: bool = False
     """It must stop at what a lost state left."""
     ignores_existing: bool = False
+    within: str = ""
+    """The path of the nested stack that it updates by itself. That one's status then counts."""
+    goes_back_to: dict | None = None
+    """What its rollback is to reach, where no stored template says that."""
     restores: Snapshot | None = None
     discards: Snapshot | None = None
     members: dict | None = None

@@ -18,8 +18,8 @@ class Court:
         self.ledger = Ledger(sandbox)
         self._operations, self._scalings = {}, []
 
-    def moment(self, stack):
-        ledger, status = self.ledger, self._state.status(stack)["stack_status"]
+    def moment(self, stack, within=""):
+        ledger, status = self.ledger, self._state.status_at(stack, within)
         entries = {id: copy.copy(entry) for id, entry in ledger.entries.items()}
         return Moment(ledger.cloud, entries, dict(ledger.makers), status, self._state.resources(stack))
 
@@ -27,7 +27,8 @@ class Court:
         """`stored` is what the stack's template now declares. Gives the case and the findings."""
         operation = self._operation(stack, verb, run, before, operation)
         lost = self.ledger.take_stock(stack)
-        rows, status = self._state.resources(stack), self._state.status(stack)["stack_status"]
+        rows, status = self._state.resources(stack), self._state.status_at(stack, operation.within)
+        stored = operation.goes_back_to or stored
         findings = [] if verb == "move" else list(self._take_over(stack, rows, operation))
         self.ledger.read_listing(stack, rows, events := self._state.events(stack), self._features)
         declared = operation.declared or {}
@@ -94,7 +95,7 @@ class Court:
                 earlier.members = None
             if verb == "up" and before.status in SETTLED and not self._scalings:
                 operation.members = outcomes.members_of(before.rows)
-            if run.plans and verb in ("up", "destroy"):
+            if run.plans and verb in ("up", "destroy") and not operation.within:
                 self._operations[stack] = operation
         if verb == "signal":
             self._scalings += run.plans
