@@ -26,6 +26,9 @@ class Court:
     def hear(self, stack, verb, run, before, operation, stored, **circumstances):
         """`stored` is what the stack's template now declares. Gives the case and the findings."""
         operation = self._operation(stack, verb, run, before, operation)
+        if operation.restores and circumstances["disturbed"]:
+            changes = snapshots.overwritten(circumstances["requests"], before.entries)
+            operation.plans += [{"changes": changes, "rolls": []}] if changes else []
         lost = self.ledger.take_stock(stack)
         rows, status = self._state.resources(stack), self._state.status_at(stack, operation.within)
         stored = operation.goes_back_to or stored

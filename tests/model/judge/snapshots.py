@@ -106,3 +106,10 @@ def replacements(snapshot, ledger):
             if "volume_id" in device and (device["boot_index"] == 0 or device["volume_id"].path in replaced):
                 replaced |= {path, device["volume_id"].path}
     return [implied(path, "replace") for path in sorted(filter(None, replaced))]
+
+
+def overwritten(requests, entries):
+    """A restore that fails to overwrite a volume may go on to replace it, as the next one would."""
+    sent = (each for each in requests if each.method == "POST" and each.path.endswith("/restore"))
+    ids = {each.body["restore"].get("volume_id") for each in sent if each.body}
+    return [implied(entries[id].path, "replace") for id in sorted(ids & entries.keys())]
