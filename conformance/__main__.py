@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from conformance.tempest_options import configure
-from conformance.tenancy import tenancy
-from lab.client import HEAT_CATALOG, ApiError, Login
+from conformance.tenancy import FOLDER, require_lab, tenancy
+from lab.client import HEAT_CATALOG, ApiError
 from lab.install import install_beside
 from lab.processes import ENV, LabError
-from lab.settings import HOME, SOURCE
+from lab.settings import SOURCE
 
-FOLDER = HOME / "conformance"
 PACKAGES = ("heat-tempest-plugin==3.0.0", "tempest==47.0.0", "gabbi==4.2.3", "testtools==2.9.2")
 HEAT = "openstack-heat==27.0.1"
 """Only for its `heat_integrationtests`."""
@@ -64,10 +63,7 @@ def endpoints(args: argparse.Namespace) -> Iterator[tuple[str, str | None]]:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        Login("admin")
-    except OSError:
-        raise LabError("the lab is not up; run `lab/lab up --heat`") from None
+    require_lab()
     install_beside(FOLDER / "venv", PACKAGES, [HEAT])
     with endpoints(args) as urls, tenancy(*urls) as name:
         configure(folder := FOLDER / name, name, args.timeout)

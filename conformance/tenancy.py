@@ -7,9 +7,19 @@ import time
 from collections.abc import Callable, Iterator
 
 from lab.client import Api, ApiError, Login
-from lab.settings import PASSWORD, REGION
+from lab.processes import LabError
+from lab.settings import HOME, PASSWORD, REGION
 
+FOLDER = HOME / "conformance"
+"""Has what the runs install, and their logs."""
 DELETE_SECONDS = 60
+
+
+def require_lab() -> None:
+    try:
+        Login("admin")
+    except OSError:
+        raise LabError("the lab is not up; run `lab/lab up --heat`") from None
 
 
 @contextlib.contextmanager
@@ -59,6 +69,16 @@ def tenancy(endpoint: str, cfn_endpoint: str | None = None) -> Iterator[str]:
         for login in (f"{name}-admin", name):
             undo.callback(_tidy, delete_stacks, login)
         yield name
+
+
+def narrow_catalog(name: str, endpoint: str) -> None:
+    """Leave the tenancy's member no other orchestration endpoint, for clients that ask for no region."""
+    keystone, project = Login("admin").keystone, Login(name).project
+    services = {each["id"] for each in keystone.get("/services?type=orchestration")["services"]}
+    for each in keystone.get("/endpoints")["endpoints"]:
+        leads_elsewhere = each["service_id"] in services and each["url"] != endpoint
+        if each["region_id"] in (name, REGION) and not leads_elsewhere:
+            keystone.put(f"/OS-EP-FILTER/projects/{project}/endpoints/{each['id']}")
 
 
 def _delete_stacks(endpoint: str, member: Login, owner: Login) -> None:

@@ -318,3 +318,25 @@ def test_a_nested_template_still_sees_its_parent_resource_and_its_registry(demo)
     wrapper["resources"]["w"] = resource("My::Value", value=2)
     update(demo, part, template=wrapper)
     assert (demo.outputs(part), demo.resources(part).keys()) == ({"said": {"a": 1}}, {"v", "w"})
+
+
+@slow
+def test_a_group_that_it_added_scales_and_is_updated_in_turn(demo, sandbox):
+    root, part = create(demo)
+    pool = resource("OS::Heat::AutoScalingGroup", min_size=1, max_size=3, resource=volume())
+    step = {"adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    grow = resource("OS::Heat::ScalingPolicy", auto_scaling_group_id=ref("pool"), **step)
+    update(demo, part, template=inner(pool=pool, grow=grow))
+    demo("POST", f"{part}/resources/grow/signal")
+    wait_for(lambda: len(volumes(sandbox)) == 3)
+    demo.ends(members := demo.nested(part, "pool"), "UPDATE_COMPLETE")
+
+    given = demo.get(f"{members}/template")
+    leaving, _ = given["resources"].popitem()
+    fates = demo("PUT", f"{members}/preview", {"template": given})["resource_changes"]
+    assert [each["resource_name"] for each in fates["deleted"]] == [leaving]
+    update(demo, members, method="PUT", template=given)
+    update(demo, part)
+    assert (demo.resources(members).keys(), len(volumes(sandbox))) == (given["resources"].keys(), 2)
+    demo("DELETE", root, status=204)
+    wait_for(lambda: not volumes(sandbox))

@@ -1,0 +1,2 @@
+resource_registry:
+  Site::Word: word.yaml
