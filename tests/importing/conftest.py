@@ -13,10 +13,16 @@ def sandbox():
 
 
 @pytest.fixture
-def address(sandbox, tmp_path):
+def can_abandon():
+    """Heat's default. With abandon comes the export, which reveals hidden parameters."""
+    return False
+
+
+@pytest.fixture
+def address(sandbox, tmp_path, can_abandon):
     """Setpoint's own service, on a state of its own, stands in for Heat."""
     (folder := tmp_path / "heat").mkdir()
-    with api_in_thread(sandbox, folder) as address:
+    with api_in_thread(sandbox, folder, enable_stack_abandon=can_abandon) as address:
         yield address
 
 

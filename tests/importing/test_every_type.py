@@ -33,6 +33,7 @@ WITH_OTHER_IDS = (
     "neutron_quota",
     "nova_quota",
 )
+IN_CI = {*WITH_OTHER_IDS, *list(OBJECTS)[::4]}
 
 
 @pytest.fixture
@@ -76,8 +77,10 @@ async def change(rig, example):
         await assert_settled(rig, version(example, "update", "replace"))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", OBJECTS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=pytest.mark.slow if name in IN_CI else pytest.mark.long) for name in OBJECTS],
+)
 async def test_from_the_service(rig, heat, address, sandbox, name):
     if OBJECTS[name].get("admin"):
         heat = sandbox_client(address, sandbox, "admin")

@@ -51,16 +51,12 @@ class Heat:
     def history(self):
         return self.api.get(f"{self.path}/events", nested_depth=5)["events"]
 
-    def abandon(self):
-        """Heat 27 leaves the nested stacks behind, so each is abandoned in its turn."""
-        self.remove_all("/abandon")
-
-    def remove_all(self, way=""):
+    def remove_all(self):
         while left := self.stacks():
             ids = {each["id"] for each in left}
             tops = {each["id"]: each["stack_name"] for each in left if each["parent"] not in ids}
             for stack_id, name in tops.items():
-                self.api.send("DELETE", f"/stacks/{name}/{stack_id}{way}").raise_for_status()
+                self.api.send("DELETE", f"/stacks/{name}/{stack_id}").raise_for_status()
             wait_for(lambda tops=tops: not tops.keys() & {each["id"] for each in self.stacks()}, 200)
 
 
@@ -86,10 +82,10 @@ def objects(lab_rig):
     return lambda: {kind: set(items) for kind, items in asyncio.run(lab_rig.inventory()).items()}
 
 
-def take_over(setpoint, heat, files, hidden=()):
+def take_over(setpoint, heat, files):
     """It must leave Heat alone, and give an empty plan and Heat's outputs. Gives the warnings."""
     history = heat.history()
-    imported = setpoint.json("import", "app", "--from-heat", "app", "--yes", *hidden)
+    imported = setpoint.json("import", "app", "--from-heat", "app", "--yes")
     assert heat.history() == history
     assert setpoint.json("outputs", "app") == heat.api.outputs(heat.path)
     assert "up to date" in setpoint("plan", "app", "--existing").stdout
@@ -116,8 +112,9 @@ def test_a_benchmark_is_imported_abandoned_grown_and_destroyed(setpoint, heat, o
     made = objects()
 
     assert take_over(setpoint, heat, files) == []
-    heat.abandon()
+    setpoint("import", "app", "--release", "--yes")
 
+    assert heat.stacks() == []
     assert objects() == made
     assert setpoint.json("drift", "app")["drift"] == []
     assert {path.split("/")[1] for path in grow(setpoint, 3)} == {"2"}
@@ -153,16 +150,27 @@ def test_many_kinds_are_imported_and_retained(setpoint, heat, objects, tmp_path)
     made = objects()
 
     command = ("import", "app", "--from-heat", "app", "--yes")
-    assert "hidden parameter 'password'" in setpoint(*command, status=2).stderr
-    assert "not the one" in setpoint(*command, "--parameter", "password=sesame", status=2).stderr
+    assert "keeps the value" in setpoint(*command, "--parameter", "password=sesame", status=2).stderr
     assert setpoint.json("list") == []
     # The files are in another folder than those that Heat was given.
     files = ("-t", KINDS / "stack.yaml", "-e", KINDS / "env.yaml", "--parameter", "count=1", *hidden)
-    warnings = take_over(setpoint, heat, files, hidden)
+    warnings = take_over(setpoint, heat, files)  # Heat's export has the hidden parameter.
     assert [each.split()[0] for each in warnings] == ["deployments/only", "grow", "handle", "server"]
 
-    retain_and_delete(heat, mine / "stack.yaml")
+    heat.api("POST", f"{heat.path}/resources/grow/signal")
+    wait_for(
+        lambda: (
+            len(heat.api.resources(pool)) == 3
+            and not any("PROGRESS" in it["stack_status"] for it in heat.stacks())
+        )
+    )
+    assert "Heat has changed" in setpoint("destroy", "app", "--yes", status=1).stdout
+    assert "Import it again" in setpoint("import", "app", "--release", "--yes", status=2).stderr
+    setpoint(*command)
+    released = setpoint.json("import", "app", "--release", "--yes")
 
+    assert {each["resource"] for each in released["cut_off"]} == {"grow", "handle", "server"}
+    assert heat.stacks() == []
     assert objects() == made
     assert grow(setpoint, 2) == {"group/3"}
     setpoint("destroy", "app", "--yes")

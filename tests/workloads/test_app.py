@@ -79,8 +79,10 @@ class KillAt:
         return self.left < 0
 
 
-@pytest.mark.parametrize("phase", ["before", "after"])
-@pytest.mark.parametrize("destroying", [False, True], ids=["up", "destroy"])
+@pytest.mark.parametrize("phase", [pytest.param("before", marks=pytest.mark.long), "after"])
+@pytest.mark.parametrize(
+    "destroying", [False, pytest.param(True, marks=pytest.mark.long)], ids=["up", "destroy"]
+)
 @pytest.mark.parametrize(
     "count",
     [

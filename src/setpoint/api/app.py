@@ -1,5 +1,7 @@
 """Heat's v1 API, as an ASGI app."""
 
+from functools import partial
+
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -14,6 +16,7 @@ from setpoint.api.callbacks.app import Callbacks
 from setpoint.api.dispatch import error_response, starlette_routes
 from setpoint.api.errors import Refused
 from setpoint.service.service import Service
+from setpoint.service.trusts import authorise_signal
 
 
 def heat_app(service: Service) -> ASGIApp:
@@ -33,5 +36,11 @@ def heat_app(service: Service) -> ASGIApp:
     app.state.service = service
     url = service.settings.callback_config.signal_url
     return Callbacks(
-        service.store, service.context.catalog, url, fallback=app, notify=service.scheduler.notify
+        service.store,
+        service.context.catalog,
+        url,
+        fallback=app,
+        notify=service.scheduler.notify,
+        authorise=partial(authorise_signal, service.context, None),
+        identify=service.identify,
     )

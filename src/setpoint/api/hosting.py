@@ -63,6 +63,8 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
     sys.setswitchinterval(_SWITCH_SECONDS)
     allow_more_open_files()
     listener = listen_on(settings) if build else None
+    wants_cfn = settings.cfn_listen and build not in (None, nothing_else)
+    others = [listen_on(replace(settings, listen=settings.cfn_listen))] if wants_cfn else []
     if listener and not settings.address[1]:  # Guests must be told the port that the system chose.
         settings = replace(
             settings, listen=f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
@@ -75,7 +77,7 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
         server = server_for(build(service), service) if build else None
         async with service.running(), asyncio.TaskGroup() as tasks:
             if server and listener:
-                tasks.create_task(server.serve([listener]))
+                tasks.create_task(server.serve([listener, *others]))
             log.info("started", port=listener and listener.getsockname()[1], works=settings.work)
             await stopping.wait()
             log.info("stopping")

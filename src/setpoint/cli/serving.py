@@ -2,13 +2,20 @@
 
 import functools
 import importlib.util
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from setpoint.cli.options import Callback, state_option
 from setpoint.model.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from setpoint.service.context import ServiceContext
+    from setpoint.service.settings import Settings
+
+T = TypeVar("T")
 
 
 def service_options(callback: Callback) -> Callback:
@@ -34,3 +41,20 @@ def require_server_extra() -> None:
         map(importlib.util.find_spec, ("oslo_policy", "procrastinate", "prometheus_client", "structlog"))
     ):
         raise InvalidInput("This command needs Setpoint's extra `server`.")
+
+
+def with_context(settings: "Settings", work: Callable[["ServiceContext"], Awaitable[T]]) -> T:
+    """Log in, open the service's state, and run an administrator's command."""
+    require_server_extra()
+    import asyncio
+
+    from setpoint.cli.interrupts import ending_at_once
+    from setpoint.service.context import open_context
+
+    async def run() -> T:
+        context = await open_context(settings)
+        with context.store:
+            return await work(context)
+
+    with ending_at_once():
+        return asyncio.run(run())

@@ -38,12 +38,17 @@ async def connect(
 
 
 def log_in(
-    settings: "CloudRegion", pace: RequestPace = DEFAULT_PACE, known_as: str | None = None
+    settings: "CloudRegion",
+    pace: RequestPace = DEFAULT_PACE,
+    known_as: str | None = None,
+    *,
+    visiting: str | None = None,
 ) -> AbstractAsyncContextManager[Cloud]:
+    """`visiting` is the id of a project whose objects an administrator is to read or delete."""
     from setpoint.cloud.identity import Identity
     from setpoint.cloud.memo import Memo
 
-    return connect_as(Identity(settings, pace, Memo()), known_as)
+    return connect_as(Identity(settings, pace, Memo()), known_as, visiting=visiting)
 
 
 def begin_login(name: str | None, *, may_ask: bool = True, strict: bool = False) -> "Identity":
@@ -59,7 +64,11 @@ def begin_login(name: str | None, *, may_ask: bool = True, strict: bool = False)
 
 @asynccontextmanager
 async def connect_as(
-    identity: "Identity", known_as: str | None = None, choose_region: Callable[[Login], str] | None = None
+    identity: "Identity",
+    known_as: str | None = None,
+    choose_region: Callable[[Login], str] | None = None,
+    *,
+    visiting: str | None = None,
 ) -> AsyncIterator[Cloud]:
     """Finish a login. `choose_region` is called if the settings name no region and the cloud has several."""
     from setpoint.cloud.client import HttpCloud
@@ -72,6 +81,9 @@ async def connect_as(
         others = tuple(each for each in (login.region, *login.other_regions) if each != region)
         login = replace(login, region=region, other_regions=others)
     endpoints = Endpoints(identity.settings, identity.token.access, login.region)
+    if visiting not in (None, login.project_id):
+        login = replace(login, project_id=visiting, project_name="", is_visiting=True)
+        endpoints.visiting = visiting
     cloud = HttpCloud(login, identity, endpoints, identity.pace, identity.memo)
     try:
         yield cloud

@@ -62,11 +62,13 @@ class Endpoints:
     def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:
         self._settings, self._access, self._region = settings, access, region
         self._abroad = False
+        self.visiting: str | None = None
+        """The project whose account in Swift is meant, if that is not the token's."""
 
     def for_region(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
         """The endpoints of another region. Only the catalog is used: overrides are for the home region."""
         other = Endpoints(self._settings, self._access, region)
-        other._abroad = True
+        other._abroad, other.visiting = True, self.visiting
         if insecure or ca_cert:
             try:
                 other._tls = ssl.create_default_context(cadata=ca_cert or None)
@@ -79,6 +81,11 @@ class Endpoints:
     def find(self, service_type: str) -> Endpoint:
         url = self._from_settings(service_type) or self._from_catalog(service_type)
         root = versioned_root(url, service_type, self._access.project_id or "")
+        if self.visiting and service_type == "object-store":
+            # A container of the same name in the token's own account must not be taken for the stack's.
+            if not (own := self._access.project_id) or own not in root:
+                raise CloudError("The object store has no address for another project's account", 403)
+            root = root.replace(own, self.visiting)
         return Endpoint(root, proxy_for(root), self._tls if root.startswith("https:") else True)
 
     def _from_settings(self, service_type: str) -> str:

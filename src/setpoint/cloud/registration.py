@@ -1,4 +1,4 @@
-"""Points the catalog's orchestration endpoints at a service."""
+"""Points the catalog's orchestration and CloudFormation endpoints at a service."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,12 @@ class Registration:
     present: Json = None
 
 
-async def plan_registration(cloud: Cloud, urls: dict[str, str]) -> list[Registration]:
-    """The endpoints to add or change, given a URL for each service type.
+async def plan_registration(cloud: Cloud, root: str) -> list[Registration]:
+    """The endpoints to add or change, for a service at this URL.
 
-    Other regions are left alone, and an `admin` endpoint is never added.
+    Other regions are left alone. CloudFormation's endpoints and an `admin` one are moved, but never added.
     """
+    urls = {"orchestration": f"{root}/v1/%(project_id)s", "cloudformation": f"{root}/v1"}
     keystone, wanted = cloud.service("identity"), []
     for service_type, url in urls.items():
         endpoints = [
@@ -32,7 +33,8 @@ async def plan_registration(cloud: Cloud, urls: dict[str, str]) -> list[Registra
             if (endpoint["region_id"] or "") == cloud.login.region
         ]
         missing = [each for each in INTERFACES if all(other["interface"] != each for other in endpoints)]
-        wanted += [Registration(service_type, interface, url) for interface in missing]
+        if service_type == "orchestration":
+            wanted += [Registration(service_type, interface, url) for interface in missing]
         wanted += [
             Registration(service_type, each["interface"], url, each)
             for each in endpoints

@@ -158,6 +158,8 @@ class HttpService:
             url += "?" + urlencode(query, doseq=True, quote_via=quote)
         header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
         headers = {header: value.format(version)} if version else {}
+        if self._login.is_visiting and self._name == "dns":  # Or Designate would deny that the zone exists.
+            headers["X-Auth-Sudo-Project-ID"] = self._login.project_id
         removal = removal_in(self._name, method, path, query, body)
         return Request(self._name, self._endpoint, method, url, body, headers, removal is not None, removal)
 

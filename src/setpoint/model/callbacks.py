@@ -21,6 +21,7 @@ TOKEN_PREFIX = "setpoint-guest."
 LOGIN_PATH = "/guests/v3"
 CREDENTIAL = re.compile(
     rf"(?:(?<=Signature=)|(?<=temp_url_sig=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}"
+    r"|(?<=[?&]Signature=)(?:[A-Za-z0-9]|%2[BF]){43}%3D"  # As Heat signs.
 )
 """Finds the secret part of a signed URL or a token in any text."""
 _URL = re.compile(
@@ -110,6 +111,18 @@ class GuestCredentials:
 
     def _sign(self, *words: str) -> str:
         return hmac.new(self.secret.encode(), json.dumps(words).encode(), hashlib.sha256).hexdigest()
+
+
+@dataclass(frozen=True, repr=False)
+class HeatCredentials:
+    """The credentials that Heat issued for a resource that was taken over."""
+
+    user_id: str = ""
+    """The Keystone user whose tokens stand for the resource, if it was given a password."""
+    access_key: str = ""
+    secret_key: str = ""
+    urls: Sequence[str] = ()
+    """The addresses of Heat's CloudFormation API, without `/v1`, which signatures cover."""
 
 
 @dataclass(slots=True, kw_only=True)

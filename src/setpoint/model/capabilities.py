@@ -322,6 +322,10 @@ class StackSnapshots(Capability, ABC):
     async def discard(self, cloud: Cloud, token: str) -> None:
         """Delete every copy with this token."""
 
+    def inherit_copy(self, state: State | None, data: Mapping[str, Json]) -> tuple[str, Properties] | None:
+        """The token and the properties of the copy that a snapshot of Heat's has in its private data."""
+        return None
+
 
 class Suspendable(Capability, ABC):
     """Has something to stop when its stack is suspended."""

@@ -110,6 +110,8 @@ class Login:
     """If the settings name no region, the other regions that they could mean."""
     source: LoginSource = field(default=LoginSource(), compare=False)
     user_name: str = field(default="", compare=False)
+    is_visiting: bool = False
+    """The token is an administrator's, of another project than `project_id`. It must create nothing."""
 
     @property
     def is_privileged(self) -> bool:

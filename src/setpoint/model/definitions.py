@@ -134,6 +134,11 @@ class StackDefinition(Protocol):
 
     def output(self, name: str, facts: Facts) -> Value: ...
 
+    def as_recorded(
+        self, resource: str, properties: Mapping[str, Value], metadata: Value
+    ) -> "StackDefinition":
+        """A stack of only this resource, with these values in place of the template's expressions."""
+
     def nested(
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity
     ) -> "StackDefinition":

@@ -6,9 +6,26 @@ from typing import Protocol
 
 from setpoint.model.values import Json
 
+HEAT_COPY = "heat:"
+"""With the id of a copy that Heat made for a snapshot, the token of that copy, which bears no mark."""
+
+
+@dataclass(frozen=True)
+class HeatRecords:
+    """What Heat keeps of a resource for itself."""
+
+    data: Mapping[str, str] = field(default_factory=dict)
+    metadata: Mapping[str, Json] = field(default_factory=dict)
+    user_id: str | None = None
+    """The user whose stack it is."""
+
 
 class HeatResource(Protocol):
-    """A read-only view of one resource through Heat's API."""
+    """A read-only view of one resource, through Heat's API or its database."""
+
+    @property
+    def records(self) -> HeatRecords | None:
+        """Only a takeover has these. The service then answers at the URLs that Heat issued."""
 
     @property
     def members(self) -> Sequence[str]:
@@ -40,5 +57,7 @@ class ImportedState:
 
     They are for what Heat issued and others embed, such as a signal URL in a server's user data.
     """
+    signals: Mapping[str, Json] = field(default_factory=dict)
+    """The bodies of the signals that it holds, by their ids."""
     caveat: str | None = None
     """What does not carry over, as a sentence that follows the resource's path."""

@@ -290,6 +290,7 @@ class StackTrust:
     """The trust of whoever last gave a stack its template. Its id is the root stack's.
 
     With another id, it is a trust that the stack or an operation has released, for the service to revoke.
+    The users that Heat made for a stack's guests are released in the same way.
     """
 
     id: str

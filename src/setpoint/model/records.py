@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from setpoint.model.callbacks import GuestCredentials
+from setpoint.model.callbacks import GuestCredentials, HeatCredentials
 from setpoint.model.definitions import DeletionPolicy
 from setpoint.model.reasons import CANCELLED, STARTED, Reason, ReasonCode
 from setpoint.model.values import Json
@@ -89,6 +89,10 @@ class RootStack(Progress):
     """The paths that `unprotect` has lifted. A stacks file protects them again after the next update."""
     partly_applied: bool = False
     """An update has left some resources out since the last full one, so no template describes the stack."""
+    imported_from: dict[str, Json] | None = None
+    """From an import to its release: a `digest` of the stack in Heat, and its nested `stacks`' ids."""
+    stack_user_project_id: str | None = None
+    """For a stack that was taken over, the project in which Heat made the users of its guests."""
     # What Heat's API was last told. The command line leaves these alone.
     owner: str = ""
     tags: list[str] = field(default_factory=list)
@@ -181,6 +185,8 @@ class ResourceInstance(Progress):
 
     credentials: dict[str, str] = field(default_factory=dict)
     """The fields of its `GuestCredentials`, or empty if it has none."""
+    heat_credentials: dict[str, Json] = field(default_factory=dict)
+    """The fields of its `HeatCredentials`, or empty if it has none."""
     guest: str | None = None
     """For a deployment, the id of its server."""
     hooks: list[str] = field(default_factory=list)
@@ -194,6 +200,10 @@ class ResourceInstance(Progress):
     @property
     def callback(self) -> GuestCredentials | None:
         return GuestCredentials(**self.credentials) if self.credentials else None
+
+    @property
+    def heat_callback(self) -> HeatCredentials:
+        return HeatCredentials(**self.heat_credentials)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -247,3 +257,7 @@ class Event:
     reason: str
     reason_code: ReasonCode | None = None
     reason_data: dict[str, str] = field(default_factory=dict)
+    heat_id: str = ""
+    """For an event that was taken over from Heat, its id there."""
+    is_stacks_own: bool | None = None
+    """Heat has one event for a nested stack and one for its resource. With None, this stands for both."""

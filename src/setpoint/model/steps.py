@@ -69,6 +69,10 @@ class State(Protocol):
         """The resource's `metadata` section."""
 
     @property
+    def inherited(self) -> Mapping[str, Json]:
+        """For a resource that Heat made, the attributes that keep the values which Heat gave them."""
+
+    @property
     def callback(self) -> GuestCredentials | None:
         """The credentials with which a guest calls back, if the type asks for them."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from setpoint.cloud.connect import log_in
@@ -48,4 +49,5 @@ async def open_context(
     if login.other_regions:
         login = replace(login, region=choose_region(login, store.roots(living=True)), other_regions=())
     tenants = Tenants(own, login)
+    tenants.heat_logins = partial(store.site.get, "heat logins", login.region)
     return ServiceContext(settings, store, tenants, catalog, pace, site)

@@ -7,7 +7,7 @@ import inspect
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -16,6 +16,7 @@ from cachetools import TTLCache
 
 from setpoint.cloud.connect import log_in
 from setpoint.cloud.tenants import Caller
+from setpoint.engine.operations.importing.shared_ownership import check_heat
 from setpoint.engine.operations.submission import check_operation, check_stack
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
@@ -28,6 +29,7 @@ from setpoint.service.context import ServiceContext
 from setpoint.service.policy import Principal
 from setpoint.service.scheduler import Scheduler
 from setpoint.service.trusts import trust_for
+from setpoint.store.errors import Duplicate
 from setpoint.store.store import is_url
 from setpoint.template.limits import enforcing
 
@@ -55,6 +57,9 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        own = self.context.tenants.own
+        with suppress(Duplicate):  # Another process has just started too.
+            await asyncio.to_thread(self.store.site.set, "trustee", own.region, own.user_id)
         working = asyncio.create_task(self.scheduler.run())
         try:
             yield
@@ -112,7 +117,7 @@ class Service:
         """Run `work` in the pool, as the caller, on a root stack or on a name in the caller's project.
 
         For a name that is free, the root is a new one that is not stored. The caller's right to see a root of
-        another project must have been checked, and the stack's own trust is then used.
+        another project must have been checked, and the stack's own trust is then used if it works.
         """
         context = self.context
 
@@ -121,10 +126,12 @@ class Service:
                 isinstance(stack, RootStack) and stack.project_id != caller.login.project_id and stack.id
             )
             trust = context.store.operations.trust(foreign) if foreign else None
-            settings = (
-                context.tenants.settings_under(trust) if trust else context.tenants.settings_for(caller)
-            )
-            async with log_in(settings) as cloud:
+            if context.tenants.is_usable(trust):
+                login = log_in(context.tenants.settings_under(trust))
+            else:
+                visiting = stack.project_id if isinstance(stack, RootStack) else None
+                login = log_in(context.tenants.settings_for(caller), visiting=visiting)
+            async with login as cloud:
                 stacks, shown = (
                     StackReader(
                         context.store,
@@ -155,6 +162,7 @@ class Service:
             check_stack(store, root, is_new=is_new, most_stacks=self.settings.stacks_per_project)
             operation = await admitted if inspect.isawaitable(admitted := admit(engine)) else admitted
             check_operation(store, root, operation, is_new=is_new)
+            await check_heat(engine, operation)
             operation.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             operation.entry.user, operation.entry.origin = caller.user_name, "the API"
             operation.signal_url = engine.callback_config.signal_url

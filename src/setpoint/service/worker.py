@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import structlog
 
-from setpoint.cloud.connect import log_in
+from setpoint.engine.operations.importing.shared_ownership import ChangedInHeat
 from setpoint.engine.operations.queue import live_queue, next_to_run
 from setpoint.engine.operations.runner import give_up
 from setpoint.engine.stacks import Stacks
@@ -19,10 +19,10 @@ from setpoint.model.cloud import CloudError
 from setpoint.model.operations import Operation, Phase
 from setpoint.model.problems import InvalidInput
 from setpoint.model.reasons import OWNER_DIED
-from setpoint.model.records import RootStack
+from setpoint.model.records import RootStack, Status
 from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
-from setpoint.service.trusts import NO_TRUST, revoke_released
+from setpoint.service.trusts import NO_TRUST, log_in_under, revoke_released
 from setpoint.store.errors import StoreError
 from setpoint.store.locks import Lock
 from setpoint.store.operations import Due
@@ -168,7 +168,8 @@ class Worker:
             [root] = store.roots(id=root.id)
             log.info("an operation has ended", status=root.state, seconds=round(time.monotonic() - began, 3))
             with self._mutex:
-                self.ended[operation.action_name, root.status.value] += 1
+                failed = operation.target and not operation.succeeded  # That leaves the root's status alone.
+                self.ended[operation.action_name, (Status.FAILED if failed else root.status).value] += 1
             revoke_released(self._context, root.id)
         return True
 
@@ -183,7 +184,7 @@ class Worker:
             return NO_TRUST
         async with contextlib.AsyncExitStack() as contexts:
             try:
-                cloud = await contexts.enter_async_context(log_in(context.tenants.settings_under(trust)))
+                cloud = await contexts.enter_async_context(log_in_under(context, trust, root))
             except (InvalidInput, CloudError) as error:
                 since = operation.deadline or operation.created_at
                 if isinstance(error, InvalidInput) or time.time() - since > _LOGIN_PATIENCE:
@@ -198,7 +199,8 @@ class Worker:
                 context.store, cloud, context.catalog, context.pace, callback_config=callback_config
             )
             contexts.enter_context(self._stoppable(root.key, stacks))
-            await stacks.run(root, lock, operation, may_park=True)
+            with contextlib.suppress(ChangedInHeat):  # The operation has then been given up.
+                await stacks.run(root, lock, operation, may_park=True)
         return None
 
     @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """Copies a whole state into an empty one, which may be in another kind of database."""
 
-from sqlalchemy import Connection, Table, func, insert, select
+from sqlalchemy import Connection, Table, delete, func, insert, select
 
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.store import rows, tables
@@ -26,6 +26,7 @@ class Copier:
             if _has_records(writing):
                 message = f"The state in {target._database.name} is not empty, so nothing was imported."
                 raise InvalidInput(Problem(message, suggestion="Name a new file or database with --state."))
+            writing.execute(delete(tables.site))  # A service that has only started has written there.
             for table in _COPIED:
                 found = reading.execute(select(table), execution_options={"yield_per": _AT_ONCE}).mappings()
                 for some in found.partitions():
@@ -36,7 +37,8 @@ class Copier:
 
 
 def _has_records(connection: Connection) -> bool:
-    return any(connection.execute(select(table).limit(1)).first() for table in _COPIED)
+    checked = (table for table in _COPIED if table is not tables.site)
+    return any(connection.execute(select(table).limit(1)).first() for table in checked)
 
 
 def _continue_numbering(connection: Connection, table: Table) -> None:

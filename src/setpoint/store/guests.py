@@ -39,6 +39,23 @@ class Guests:
             root = connection.execute(select(_ROOTS).where(_ROOTS.c.id == row["root_id"])).mappings().one()
         return rows.root_stack(root, self._keyring), rows.instance(row, self._keyring)
 
+    def named(self, stack_id: str, name: str) -> list[tuple[RootStack, ResourceInstance]]:
+        """The instances of a resource of a root or nested stack that was taken over with users of Heat's."""
+        nested = tables.nested_stacks
+        root_id = func.coalesce(
+            select(nested.c.root_id).where(nested.c.id == stack_id).scalar_subquery(), stack_id
+        )
+        query = select(_ROOTS).where(_ROOTS.c.id == root_id, _ROOTS.c.stack_user_project_id.is_not(None))
+        with self._database.transaction() as connection:
+            if (row := connection.execute(query).mappings().first()) is None:
+                return []
+        root = rows.root_stack(row, self._keyring)
+        columns = _INSTANCES.c
+        found = self._instances(
+            columns.root_id == root.id, columns.stack_id == stack_id, columns.name == name
+        )
+        return [(root, each) for each in found]
+
     def path_of(self, root: RootStack, instance: ResourceInstance) -> str:
         names, stack_id = [instance.name], instance.stack_id
         query = select(_INSTANCES.c.name, _INSTANCES.c.stack_id).where(_INSTANCES.c.root_id == root.id)

@@ -11,6 +11,7 @@ from sqlalchemy import Table
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
+from setpoint.model.heat import Takeover
 from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import Operation, StackSnapshot, StackTrust
 from setpoint.model.records import (
@@ -41,6 +42,7 @@ Record: TypeAlias = (
     | Retained
     | HistoryEntry
     | StackInput
+    | Takeover
 )
 
 TABLES: Mapping[type, Table] = {
@@ -54,6 +56,7 @@ TABLES: Mapping[type, Table] = {
     Retained: tables.retained,
     HistoryEntry: tables.history,
     StackInput: tables.stack_inputs,
+    Takeover: tables.takeovers,
 }
 _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.items()}
 _EVENT_COLUMNS = frozenset(tables.events.columns.keys())

@@ -45,6 +45,7 @@ from setpoint.store.opening import open_state, sealed_salt
 from setpoint.store.operations import Operations
 from setpoint.store.paging import Page
 from setpoint.store.queries import Queries
+from setpoint.store.site import Site
 from setpoint.store.software import Repository
 from setpoint.store.sqlite import SqliteDatabase
 from setpoint.store.upkeep import Upkeep
@@ -121,6 +122,7 @@ class Store:
             self._database, self.keyring, self.usage, tables.software_deployments, Deployment
         )
         self.guests = Guests(self._database, self.keyring, self.usage)
+        self.site = Site(self._database, self.keyring)
         self.upkeep = Upkeep(self._database, self.keyring)
 
     def __enter__(self) -> Self:
@@ -169,6 +171,12 @@ class Store:
                 unconfirmed_creates=[rows.unconfirmed(row, self.keyring) for row in unconfirmed_creates],
                 operation=rows.operation(current, self.keyring) if current else None,
             )
+
+    def is_imported(self, root: RootStack) -> bool:
+        """Whether Heat has this stack too. A root from a listing lacks the encrypted field that tells."""
+        with self._database.transaction() as connection:
+            stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
+        return bool(stored and rows.root_stack(stored, self.keyring).imported_from)
 
     def revision(self, revision_id: str) -> Bundle:
         with self._database.transaction() as connection:

@@ -110,6 +110,7 @@ root_stacks = Table(
     Column("tags", JSON, nullable=False),
     Column("timeout_minutes", Float),
     Column("rollback", Boolean, nullable=False),
+    Column("stack_user_project_id", String(64)),
     *_progress(),
 )
 IS_LIVING = text("deleted_at IS NULL")
@@ -236,6 +237,12 @@ trusts = _owned_table("trusts", Column("sealed", LargeBinary, nullable=False))
 
 snapshots = _owned_table(
     "snapshots", Column("created_at", Float, nullable=False), Column("sealed", LargeBinary, nullable=False)
+)
+
+takeovers = _owned_table("takeovers", Column("sealed", LargeBinary, nullable=False))
+
+site = Table(
+    "site", metadata, Column("id", Words, primary_key=True), Column("sealed", LargeBinary, nullable=False)
 )
 
 leases = Table(

@@ -34,6 +34,12 @@ class Upkeep:
                     return count
                 count += _purge(connection, ids)
 
+    def erase(self, root_id: str) -> None:
+        """Remove every record of a stack that is about to be read from Heat again."""
+        with self._database.transaction(write=True) as connection:
+            _purge(connection, [root_id])
+            connection.execute(delete(tables.takeovers).where(tables.takeovers.c.id == root_id))
+
     def trim_deleted(self, project_id: str, most_bytes: int) -> None:
         """Purge a project's oldest deleted stacks, down to a thousand that take at most this much."""
         roots, counts = tables.root_stacks, tables.usage
@@ -112,7 +118,7 @@ class Upkeep:
 
 def _purge(connection: Connection, root_ids: Sequence[str]) -> int:
     for table in tables.metadata.tables.values():
-        if "root_id" in table.c and table is not tables.retained:
+        if "root_id" in table.c and table not in (tables.retained, tables.takeovers):
             connection.execute(delete(table).where(table.c.root_id.in_(root_ids)))
     roots = tables.root_stacks
     return connection.execute(delete(roots).where(roots.c.id.in_(root_ids))).rowcount

@@ -1,6 +1,7 @@
 """A template bound to its parameters: `StackDefinition`."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 
@@ -31,6 +32,11 @@ def load(
     library = Library(bundle, catalog, placement)
     _refuse(library.environment.problems)
     return Stack.root(library, identity).sound()
+
+
+def load_leniently(bundle: Bundle, catalog: TypeCatalog, identity: StackIdentity) -> "Stack":
+    """A stack with the resources that its problems do not spoil, for a template that has been replaced."""
+    return Stack.root(Library(bundle, catalog), identity)
 
 
 def _refuse(problems: Sequence[Problem]) -> None:
@@ -166,6 +172,13 @@ class Stack:
         except InvalidInput:
             value = None  # the condition may yet be false
         return conceal(derive("output", [holds, value]), measure(value).secret)
+
+    def as_recorded(self, resource: str, properties: Mapping[str, Value], metadata: Value) -> "Stack":
+        alone, source = copy(self), self.scope.template.resources[resource]
+        source = replace(source, properties=dict(properties), metadata=metadata, condition=None)
+        alone.resources = {}
+        alone._add(replace(source, depends_on=(), calls=()), self.registry)
+        return alone
 
     def nested(
         self, resource: str, properties: Mapping[str, Value], facts: Facts, identity: StackIdentity

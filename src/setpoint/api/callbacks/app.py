@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from starlette.background import BackgroundTask
@@ -14,14 +15,18 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from setpoint.api.bodies import MAX_SIGNAL_BYTES, JsonResponse, read_body, read_signal, signal_too_large
 from setpoint.api.callbacks import cloud_formation, login
-from setpoint.api.callbacks.signatures import denied, equal, route_path
+from setpoint.api.callbacks.signatures import denied, equal, is_signed_by_heats_key, route_path
 from setpoint.api.errors import Refused, bad_request
-from setpoint.engine.guests.signals import SignalTarget
+from setpoint.engine.guests.signals import Authorise, SignalTarget
 from setpoint.model.callbacks import LOGIN_PATH, TOKEN_PREFIX, SignalRefused
+from setpoint.model.cloud import CloudError
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json
 from setpoint.store.errors import StoreError
 from setpoint.store.store import Store
+
+if TYPE_CHECKING:  # It needs the extra `server`.
+    from setpoint.cloud.tenants import Caller
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +46,15 @@ class Callbacks:
         *,
         fallback: ASGIApp | None = None,
         notify: Callable[[], Awaitable[None]] | None = None,
+        authorise: Authorise | None = None,
+        identify: Callable[[str], Awaitable["Caller | None"]] | None = None,
     ) -> None:
-        """`fallback` gets the requests that are not from guests. `notify` is called after each signal."""
+        """`fallback` gets the requests that are not from guests. `notify` is called after each signal.
+
+        `identify` validates the Keystone tokens of the guests of stacks that were taken over from Heat.
+        """
+        self._of_heat_user = partial(SignalTarget.of_heat_user, store, catalog)
+        self._authorise, self._identify = authorise, identify
         self._by_key, self._url = partial(SignalTarget.with_key, store, catalog), url
         self._prefix = unquote(urlsplit(url).path)
         self._fallback, self._notify = fallback, notify
@@ -51,7 +63,7 @@ class Callbacks:
         # A proxy may or may not have removed the prefix.
         root_path = self._prefix if scope["path"].startswith(f"{self._prefix}/") else ""
         request = Request({**scope, "root_path": root_path}, receive)
-        handler = self._route(request)
+        handler = self._route(request) or await self._route_heat_user(request)
         app = self._fallback if handler is None else None
         await (app or await _respond(handler or self._native, request))(scope, receive, send)
 
@@ -68,13 +80,29 @@ class Callbacks:
             return partial(login.log_in, by_token=self._by_token)
         return self._native if request.headers.get("x-auth-token", "").startswith(TOKEN_PREFIX) else None
 
+    async def _route_heat_user(self, request: Request) -> Handler | None:
+        """The handler for a user that Heat made for the very resource which the path names, or None."""
+        address, token = _NATIVE.fullmatch(route_path(request)), request.headers.get("x-auth-token")
+        if not (address and token and self._identify) or "\0" in address[0]:
+            return None
+        try:
+            guests = await asyncio.to_thread(self._of_heat_user, address[2].partition("/")[2], address[3])
+            caller = await self._identify(token) if guests else None
+        except (StoreError, CloudError):
+            return None  # The users' API meets the same trouble, and words it.
+        guest = guests.get(caller.login.user_id) if caller and caller.login.project_id == address[1] else None
+        return partial(self._serve, guest, address[4]) if guest else None
+
     def _native(self, request: Request, body: bytes) -> Response:
         if (guest := self._by_token(request.headers.get("x-auth-token"))) is None:
             raise denied(401)
         given, address = guest.callback, _NATIVE.fullmatch(route_path(request))
         if not address or address.groups()[:3] != (given.project_id, given.stack_path, given.resource):
             raise denied()
-        if address[4] == "metadata":
+        return self._serve(guest, address[4], request, body)
+
+    def _serve(self, guest: SignalTarget, purpose: str, request: Request, body: bytes) -> Response:
+        if purpose == "metadata":
             return JsonResponse({"metadata": _metadata(request, guest)})
         return self._signal(request, body, guest, "")
 
@@ -83,7 +111,10 @@ class Callbacks:
         guest, round_id = self._by_key(parameters.get("AWSAccessKeyId", "")), parameters.get("Round", "")
         if not (address and guest) or address[2] != guest.callback.arn:
             raise denied()
-        if not equal(parameters.get("Signature"), guest.callback.signature(address[1], round_id)):
+        is_ours = equal(parameters.get("Signature"), guest.callback.signature(address[1], round_id))
+        if not is_ours and (
+            address[1] == "metadata" or not is_signed_by_heats_key(request, body, parameters, guest)
+        ):
             raise denied()
         if address[1] == "metadata":
             return JsonResponse(_metadata(request, guest))
@@ -93,7 +124,7 @@ class Callbacks:
         """Store the signal before answering, so that an acknowledged signal is never lost."""
         if request.method not in ("POST", "PUT"):
             raise Refused(405, "A signal is sent with POST or PUT.")
-        guest.receive(read_signal(body), round_id, from_guest=True)
+        guest.receive(read_signal(body), round_id, from_guest=True, authorise=self._authorise)
         return JsonResponse(None, background=self._notify and BackgroundTask(self._notify))
 
     def _by_token(self, token: Json) -> SignalTarget | None:

@@ -23,7 +23,7 @@ def describe(request: Request, body: bytes, by_key: Callable[[str], SignalTarget
     as_json = parameters.get("ContentType") == "JSON"
     try:
         guest = by_key(signatures.access_key(request, parameters))
-        if guest is None or not signatures.is_signed(request, body, parameters, guest.callback):
+        if guest is None or not signatures.is_signed(request, body, parameters, guest):
             raise signatures.denied()
         if parameters.get("Action") != _ACTION:
             raise Refused(400, f"The only action is {_ACTION}.")

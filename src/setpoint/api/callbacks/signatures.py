@@ -4,14 +4,18 @@ import base64
 import hashlib
 import hmac
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote, urlsplit
 
+import iso8601
 from starlette.requests import Request
 
 from setpoint.api.errors import Refused
-from setpoint.model.callbacks import GuestCredentials
+from setpoint.engine.guests.signals import SignalTarget
 
+_HEAT_SIGNATURE_SECONDS = 15 * 60
+"""Keystone's default `auth_ttl`. The URL of an alarm has no time, and so never expires."""
 _VERSION_4 = re.compile(
     r"AWS4-HMAC-SHA256 +Credential=(?P<key>\w+)/(?P<scope>[^, ]+), *"
     r"SignedHeaders=(?P<headers>[^, ]+), *Signature=(?P<signature>\w+)"
@@ -37,23 +41,41 @@ def access_key(request: Request, parameters: Mapping[str, str]) -> str:
     return header["key"] if header else parameters.get("AWSAccessKeyId", "")
 
 
-def is_signed(request: Request, body: bytes, parameters: Mapping[str, str], given: GuestCredentials) -> bool:
-    """Check the signature against the request's address, and the signal URL, which a proxy may rewrite."""
-    own = urlsplit(given.url)
-    addresses = {
-        (request.headers.get("host", ""), request.scope["path"]),
-        (own.netloc, own.path + route_path(request)),
-    }
+def is_signed(request: Request, body: bytes, parameters: Mapping[str, str], guest: SignalTarget) -> bool:
+    given = guest.callback
+    is_ours = _matches(request, body, parameters, given.token, [given.url])
+    return is_ours or is_signed_by_heats_key(request, body, parameters, guest)
+
+
+def is_signed_by_heats_key(
+    request: Request, body: bytes, parameters: Mapping[str, str], guest: SignalTarget
+) -> bool:
+    """Whether the key that Heat issued has signed it. As in Keystone, a signature with a time expires."""
+    heats = guest.instance.heat_callback
+    if signed_at := parameters.get("Timestamp") or request.headers.get("x-amz-date"):
+        try:
+            if time.time() > iso8601.parse_date(signed_at).timestamp() + _HEAT_SIGNATURE_SECONDS:
+                return False
+        except iso8601.ParseError:
+            return False
+    return bool(heats.secret_key) and _matches(request, body, parameters, heats.secret_key, heats.urls)
+
+
+def _matches(
+    request: Request, body: bytes, parameters: Mapping[str, str], secret: str, urls: Sequence[str]
+) -> bool:
+    """Check the signature against the request's address, and the guest's URLs, which a proxy may rewrite."""
+    addresses = {(request.headers.get("host", ""), request.scope["path"])}
+    addresses |= {(own.netloc, own.path + route_path(request)) for own in map(urlsplit, urls)}
     if header := _VERSION_4.fullmatch(request.headers.get("authorization", "")):
         return any(
-            equal(header["signature"], _version_4(request, body, header, given.token, *each))
-            for each in addresses
+            equal(header["signature"], _version_4(request, body, header, secret, *each)) for each in addresses
         )
     signed = {name: value for name, value in parameters.items() if name != "Signature"}
     digest = "sha1" if signed.get("SignatureMethod") == "HmacSHA1" else "sha256"
     texts = ("\n".join([request.method, host, path, _canonical(signed)]) for host, path in addresses)
     expected = (
-        base64.b64encode(hmac.digest(given.token.encode(), _bytes(text), digest)).decode() for text in texts
+        base64.b64encode(hmac.digest(secret.encode(), _bytes(text), digest)).decode() for text in texts
     )
     return any(equal(parameters.get("Signature"), each) for each in expected)
 

@@ -30,7 +30,7 @@ async def index(call: Call) -> Response:
     )
 
     def answer(stack_view: StackView) -> Response:
-        marker = place_of(call.query.text("marker") or "", stack_view.root.id)
+        marker = place_of(call.query.text("marker") or "", stack_view)
         events = StackEvents(list(stack_view.descend(depth)))
         found = limited(events.listed(wanted, page, marker, by_type=keys[:1] == ["resource_type"]), page)
         if name:
@@ -46,7 +46,7 @@ async def index(call: Call) -> Response:
 @route("GET", f"{RESOURCE}/events/{{event_id}}", "events:show")
 async def show(call: Call) -> Json:
     def find(stack_view: StackView) -> Json:
-        place = place_of(call.path["event_id"], stack_view.root.id)
+        place = place_of(call.path["event_id"], stack_view)
         shown = StackEvents([stack_view]).at(place) if place else None
         if shown is None or shown.name != call.path["resource_name"]:
             raise Refused(404, f"The resource has no event {call.path['event_id']}.")

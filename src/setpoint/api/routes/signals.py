@@ -1,5 +1,7 @@
 """A resource's metadata, and a user's signals to it. Guests have their own way in: `api/callbacks`."""
 
+from functools import partial
+
 from setpoint.api.bodies import read_signal
 from setpoint.api.call import Call
 from setpoint.api.discretion import about_project
@@ -10,6 +12,7 @@ from setpoint.engine.guests.signals import SignalTarget, listening
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.callbacks import SignalRefused
 from setpoint.model.values import Json
+from setpoint.service.trusts import authorise_signal
 
 route = Routes()
 
@@ -43,7 +46,8 @@ async def signal(call: Call) -> None:
 
     def receive() -> None:
         try:
-            signal_target.receive(read_signal(call.content))
+            authorise = partial(authorise_signal, call.service.context, call.caller)
+            signal_target.receive(read_signal(call.content), authorise=authorise)
         except SignalRefused as error:
             raise Refused(400, str(error), "NotSupported") from None
 

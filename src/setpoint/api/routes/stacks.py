@@ -37,7 +37,7 @@ _COLUMNS = {
 _COMPUTED: dict[str, Callable[[Listed], str | None]] = {
     "stack_status_reason": lambda each: stack_reason(each.record),
     "timeout_mins": lambda each: f"{each.root.timeout_minutes or 0:.0f}",
-    "stack_user_project_id": lambda each: None,
+    "stack_user_project_id": lambda each: each.root.stack_user_project_id,
 }
 _TAG_FILTERS = ("tags", "tags_any", "not_tags", "not_tags_any")
 _SORT_KEYS: dict[str, StackSort] = {

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
@@ -41,12 +42,18 @@ class Shown:
         return _STACK_TYPE if self.is_stacks_own else self.event.type_name
 
 
-def place_of(event_id: str, root_id: str) -> int | None:
+def place_of(event_id: str, stack_view: StackView) -> int | None:
+    root_id = stack_view.root.id
     try:
         stem, place = divmod(uuid.UUID(event_id).int, 1 << _PLACE_BITS)
     except ValueError:
         return None
-    return place if stem == uuid.UUID(root_id).int >> _PLACE_BITS else None
+    if stem == uuid.UUID(root_id).int >> _PLACE_BITS:
+        return place
+    stored = stack_view.engine.store.listings.events(EventQuery(root_id=root_id), Page())
+    heats = takewhile(lambda event: event.heat_id, stored)  # They are the oldest.
+    found = (Shown(each, stack_view, bool(each.is_stacks_own)) for each in heats if each.heat_id == event_id)
+    return next((each.place for each in found), None)
 
 
 @dataclass(frozen=True)
@@ -113,13 +120,14 @@ class StackEvents:
 
     def _of_resource(self, event: Event) -> Shown | None:
         stack = self._by_id.get(event.stack_id)
-        return Shown(event, stack, is_stacks_own=False) if stack and event.path else None
+        is_shown = event.path and not event.is_stacks_own
+        return Shown(event, stack, is_stacks_own=False) if stack and is_shown else None
 
     def _of_stack(self, event: Event) -> Shown | None:
         stack = self._by_path.get(event.path)
         return (
             Shown(event, stack, is_stacks_own=True)
-            if stack and stack.record.id == event.physical_id
+            if stack and stack.record.id == event.physical_id and event.is_stacks_own is not False
             else None
         )
 
@@ -129,7 +137,8 @@ def event_summary(
 ) -> dict[str, Json]:
     """An event as listings show it. `asked_of` is the stack that was listed with a `nested_depth`."""
     event, stack = shown.event, shown.stack
-    event_id = str(uuid.UUID(int=uuid.UUID(stack.root.id).int >> _PLACE_BITS << _PLACE_BITS | shown.place))
+    stem = uuid.UUID(stack.root.id).int >> _PLACE_BITS << _PLACE_BITS
+    event_id = event.heat_id or str(uuid.UUID(int=stem | shown.place))
     stack_url = call.stack_url(stack.root, stack.record)
     resource_url = f"{stack_url}/resources/{segment(shown.name)}"
     links = {"self": f"{resource_url}/events/{event_id}", "resource": resource_url, "stack": stack_url}
@@ -151,7 +160,7 @@ def event_summary(
 def _physical_id(shown: Shown) -> str:
     """The id, but a nested stack's name as its creation begins: Heat's client learns its path from that."""
     event, nested = shown.event, shown.stack.tree.nested.get(shown.event.physical_id or "")
-    begins = nested and not shown.is_stacks_own and event.state == "CREATE_IN_PROGRESS"
+    begins = nested and not (shown.is_stacks_own or event.heat_id) and event.state == "CREATE_IN_PROGRESS"
     return nested.name if nested and begins else event.physical_id or ""
 
 

@@ -26,7 +26,7 @@ def _stack(stack_view: StackView) -> dict[str, Json]:
         "action": record.verb,
         "status": record.status,
         "project_id": stack_view.root.project_id,
-        "stack_user_project_id": None,
+        "stack_user_project_id": stack_view.root.stack_user_project_id,
         "tags": [] if stack_view.parent else stack_view.root.tags,
         "template": template_view(stack_view),
         "environment": environment_view(stack_view, with_secrets_shown=True),

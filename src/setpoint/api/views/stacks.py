@@ -51,7 +51,7 @@ def stack_summary(
         "deletion_time": timestamp(root.deleted_at),
         "stack_owner": root.owner or None,
         "parent": record.parent_id if isinstance(record, NestedStack) else None,
-        "stack_user_project_id": None,
+        "stack_user_project_id": root.stack_user_project_id,
         "tags": (root.tags if isinstance(record, RootStack) else _own_tags(record)) or None,
     }
 

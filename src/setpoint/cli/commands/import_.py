@@ -6,20 +6,26 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.options import format_option, parameter_options, target_options, yes_option
-from setpoint.cli.output import Exit, print_json, say, styled
+from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
 from setpoint.client.target import Target
 
 
 @click.command("import")
 @click.argument("stack")
-@click.option("--from-heat", metavar="HEAT_STACK", required=True, help="Its name or id in Heat.")
+@click.option("--from-heat", metavar="HEAT_STACK", help="Its name or id in Heat.")
+@click.option("--release", is_flag=True, help="Make Heat abandon STACK, which has been imported.")
+@click.option(
+    "--force", is_flag=True, help="Release it although Heat has changed it, has snapshots of it, or is gone."
+)
 @parameter_options
 @yes_option
 @target_options
 @format_option
 def import_(
     stack: str,
-    from_heat: str,
+    from_heat: str | None,
+    release: bool,
+    force: bool,
     parameters: Sequence[str],
     parameter_files: Sequence[str],
     yes: bool,
@@ -28,13 +34,22 @@ def import_(
 ) -> Exit:
     """Take over a running stack from Heat.
 
-    Neither the cloud nor Heat is changed. Heat does not reveal hidden parameters, so give them as options or
-    when asked.
+    The import changes neither the cloud nor Heat. Where Heat does not reveal hidden parameters, give them as
+    options or when asked. Once you have checked the plan, --release makes Heat let go of the stack.
 
     \b
     Example:
       setpoint import web --from-heat web --parameter-file db_password=secret.txt
+      setpoint import web --release
     """
+    if release and (from_heat or parameters or parameter_files):
+        raise click.UsageError("--release is a step of its own. Import the stack first.")
+    if release:
+        return _release(stack, target, force=force, yes=yes, as_json=as_json)
+    if not from_heat or force:
+        raise click.UsageError(
+            "--force goes with --release." if from_heat else "Give --from-heat or --release."
+        )
     from setpoint.cli.plan_view import show_plan
     from setpoint.cli.session import with_engine
     from setpoint.client.inputs import read_parameters
@@ -56,9 +71,52 @@ def import_(
             "Heat still has the stack: deleting or updating it there would delete or change these objects."
         )
         say(styled(warning, "yellow", bold=True), err=as_json)
-        say("To remove the stack from Heat safely, see docs/moving-from-heat.md.", err=as_json)
+        say(
+            f"To remove it from Heat safely: {styled(target.command('import', stack, '--release'))}",
+            err=as_json,
+        )
         if as_json:
             print_json(plan_report(found.plan) | login_report(session.login))
+        return Exit.DONE
+
+    return with_engine(target, work)
+
+
+def _release(stack: str, target: Target, *, force: bool, yes: bool, as_json: bool) -> Exit:
+    from setpoint.cli.login_view import show_login
+    from setpoint.cli.session import with_engine
+    from setpoint.client.session import Session
+    from setpoint.engine.operations.importing.release import Release
+
+    async def work(session: Session) -> Exit:
+        def confirm(release: Release) -> None:
+            show_login(session.login, err=as_json)
+            for warning in release.warnings:
+                say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
+            if release.stacks:
+                names = some_of([each["stack_name"] for each in release.stacks])
+                count = counted(len(release.stacks), "stack")
+                say(f"Heat will abandon {count}, whose objects stay: {styled(names)}", err=as_json)
+            if release.cut_off:
+                say(
+                    styled("These will stop working until they are replaced:", "yellow", bold=True),
+                    err=as_json,
+                )
+            for path, why in release.cut_off:
+                say(styled(f"  {path}: {why}"), err=as_json)
+            if release.stacks or release.warnings:
+                require_yes(f"Release stack {stack} from Heat?", yes, session.login)
+
+        release = await session.stacks.release(stack, confirm, force=force)
+        say(f"Stack {stack} is managed from here alone.", err=as_json)
+        if as_json:
+            print_json(
+                {
+                    "abandoned": [each["id"] for each in release.stacks],
+                    "cut_off": [{"resource": path, "reason": why} for path, why in release.cut_off],
+                    "warnings": list(release.warnings),
+                }
+            )
         return Exit.DONE
 
     return with_engine(target, work)

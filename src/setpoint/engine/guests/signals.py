@@ -1,7 +1,7 @@
 """Takes signals, and serves metadata. Neither takes the claim nor needs the cloud, and both block."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from setpoint.engine.guests.hooks import HOOKS, awaited
@@ -16,6 +16,9 @@ from setpoint.model.records import Event, ResourceInstance, RootStack, Status, V
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json, timestamp
 from setpoint.store.store import Store
+
+Authorise = Callable[[RootStack, Operation], None]
+"""Gives a signal's operation the means to run, or raises `SignalRefused`."""
 
 
 def listening(instances: Sequence[ResourceInstance]) -> ResourceInstance:
@@ -50,6 +53,15 @@ class SignalTarget:
         found = store.guests.holder(key) if key.isascii() and key.isalnum() else None
         return cls(store, catalog, *found) if found and found[1].credentials else None
 
+    @classmethod
+    def of_heat_user(
+        cls, store: Store, catalog: TypeCatalog, stack_id: str, name: str
+    ) -> dict[str, "SignalTarget"]:
+        """The instances of a resource for which Heat made a Keystone user, by that user's id."""
+        found = store.guests.named(stack_id, name)
+        targets = (cls(store, catalog, *each) for each in found if each[1].heat_callback.user_id)
+        return {each.instance.heat_callback.user_id: each for each in targets if each.instance.credentials}
+
     @property
     def type(self) -> ResourceType:
         return stored_type(self.instance, self.catalog)
@@ -83,9 +95,18 @@ class SignalTarget:
         allowed = resource in siblings and kind.may_read(self.instance, resource, siblings)
         return SignalTarget(self.store, self.catalog, self.root, siblings[resource]) if allowed else None
 
-    def receive(self, body: Json, round_id: str = "", *, from_guest: bool = False) -> None:
+    def receive(
+        self, body: Json, round_id: str = "", *, from_guest: bool = False, authorise: Authorise | None = None
+    ) -> None:
         """Store a signal. A service then has to notify its workers."""
-        self.accept(self.consider(body, round_id, from_guest=from_guest))
+        prepared = self.consider(body, round_id, from_guest=from_guest)
+        if authorise and (operation := prepared.operation):
+            try:
+                authorise(self.root, operation)
+            except SignalRefused as refusal:
+                self.accept(PreparedSignal(self._event(operation.target, "SIGNAL_FAILED", str(refusal))))
+                raise
+        self.accept(prepared)
 
     def accept(self, prepared: PreparedSignal) -> None:
         if prepared.event or prepared.sent:

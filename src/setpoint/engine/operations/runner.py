@@ -22,7 +22,7 @@ from setpoint.engine.operations import (
 )
 from setpoint.engine.operations.event_sinks import posting_events
 from setpoint.engine.operations.queue import is_orphan
-from setpoint.engine.operations.trusts import release_trust
+from setpoint.engine.operations.trusts import release_all, release_trust
 from setpoint.engine.runtime import history
 from setpoint.engine.runtime.cancellation import Parked
 from setpoint.engine.runtime.journal import Journal
@@ -36,7 +36,6 @@ from setpoint.model.operations import (
     DeleteSnapshot,
     Operation,
     Phase,
-    StackTrust,
     TakeSnapshot,
     UpdateNested,
 )
@@ -105,8 +104,9 @@ class Runner:
             ending = holder.status
         self._record(root.state if has_own_status else f"{operation.verb}_{ending}")
         if root.deleted_at:
-            release_trust(self._journal, self._engine.store.operations.trust(root.id))
-            self._journal.drop(StackTrust(id=root.id, trust=None))
+            release_all(
+                self._engine, self._journal, abandoned=isinstance(operation.action, operations.Abandon)
+            )
         return await execution.finish(succeeded)
 
     def _begin(self) -> None:
@@ -205,4 +205,5 @@ async def give_up(
         elif tree.root.status is Status.IN_PROGRESS:
             recorder.mark_root(tree.root.verb, Status.FAILED, reason)
         elif isinstance(reason, str) and operation.target and (instances := tree.at(operation.target)):
-            recorder.note(operation.target, instances[0], reason)
+            verb = "SIGNAL" if isinstance(operation.action, operations.Scale) else operation.verb
+            recorder.note_failure(operation.target, instances[0], verb, reason)

@@ -58,6 +58,10 @@ class ReadingContext:
         return self._instance.metadata
 
     @property
+    def inherited(self) -> Mapping[str, Json]:
+        return self._instance.inherited
+
+    @property
     def links(self) -> Links:
         return StoredLinks(self._engine, self._instance)
 
@@ -83,6 +87,9 @@ class ReadingContext:
         root = engine.tree.root
         for _, instance in engine.store.holders(reference_id, root):
             return instance
+        # A URL that Heat signed names a handle by its key, which is the id of the instance.
+        if (signed := engine.store.guests.holder(reference_id)) and signed[0].id == root.id:
+            return signed[1]
         config = engine.store.configs.find(root.region, root.project_id, reference_id)
         return engine.catalog.software.as_state(config) if config else None
 

@@ -55,6 +55,19 @@ class Recorder:
         )
         self._emit(noted, instance.stack_id, path, instance.type_name, shown_id(instance))
 
+    def note_failure(self, path: str, instance: ResourceInstance, verb: str, reason: str) -> None:
+        """An event for a request that could not be carried out. It changes no status."""
+        event = Event(
+            time=time.time(),
+            stack_id=instance.stack_id,
+            path=path,
+            type_name=instance.type_name,
+            physical_id=shown_id(instance),
+            state=f"{verb}_{Status.FAILED}",
+            reason=self._storable(reason),
+        )
+        self._journal.add_event(event)
+
     def close_dead_owners_work(self) -> None:
         tree = self._tree
         for _, instance in tree.walk(tree.root.id):

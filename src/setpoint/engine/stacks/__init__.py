@@ -6,30 +6,35 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from setpoint.engine.apply.execution import Result
-from setpoint.engine.operations import cancel, restore
+from setpoint.engine.operations import abandon, cancel, restore
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.importing.heat import has_changed
 from setpoint.engine.operations.importing.proposal import Import, check_room
+from setpoint.engine.operations.importing.release import Release, abandon_in_heat, plan_release
 from setpoint.engine.operations.queue import (
     StackBusy,
     others,
 )
+from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.preflight.requests import basis_of
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.running import StackRunner
 from setpoint.engine.state.names import check_stack_name
-from setpoint.model.operations import Cancel, Operation, Phase, Scale, UpdateNested
+from setpoint.model.operations import Cancel, Operation, Phase, Scale, StackTrust, UpdateNested
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import RootStack, Status, Verb
+from setpoint.model.values import Json
 
 if TYPE_CHECKING:  # Every command would otherwise load it.
     from setpoint.engine.operations.capture.proposal import Capture
+    from setpoint.engine.operations.takeover.proposal import TakenOver
+    from setpoint.model.heat import HeatStack
 
 
 class Stacks(StackRunner):
-    """Adds what needs no plan of a template: resume, cancel, scale, edit, import and capture."""
+    """Adds what needs no plan of a template: resume, cancel, scale, edit, import, capture and repairs."""
 
     async def resume(self, name: str) -> Result | None:
         """Carry on an unfinished operation, within what was approved for it. None if there is none."""
@@ -132,10 +137,64 @@ class Stacks(StackRunner):
             )
         async with self._owning(root.name) as lock:
             check_room(self._store, self.root(root.name), found.source)
+            self._store.upkeep.erase(root.id)
             # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
             async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
                 found.carry_out(execution)
                 self._record_edit(execution, "import", found.plan)
+
+    async def release(self, name: str, confirm: Callable[[Release], None], *, force: bool = False) -> Release:
+        """Make Heat abandon an imported stack. `confirm` is shown what that costs, and raises to refuse."""
+        async with self._locked(name) as lock:
+            engine = self.context_for(root := self.require(name))
+            confirm(release := await plan_release(engine, force=force))
+            if release.stacks:
+                if await plan_release(engine, force=force) != release:
+                    raise SetpointError(
+                        "Heat has changed the stack meanwhile, so it still has it. Try again."
+                    )
+                await abandon_in_heat(engine)
+            if engine.tree.root.imported_from:
+                async with (execution := self._claim(root, lock)).recording():
+                    execution.engine.tree.root.imported_from = None
+                    self._record_edit(execution, "release", Plan(name, ()))
+        return release
+
+    async def plan_takeover(self, source: "HeatStack") -> "TakenOver":
+        from setpoint.engine.operations.takeover.proposal import propose_takeover
+
+        check_stack_name(source.name)
+        return await propose_takeover(self.context_for(self.root(source.name)), source)
+
+    async def apply_takeover(self, found: "TakenOver") -> None:
+        """Store a stack of Heat's, in place of an earlier copy that nothing has changed."""
+        root = found.tree.root
+        async with self._locked(root.name) as lock:
+            found.check_room(self.context_for(self.root(root.name)))
+            self._store.upkeep.erase(root.id)
+            unborn = replace(root, deleted_at=time.time(), status=Status.COMPLETE)
+            async with (execution := self._claim(unborn, lock)).recording():
+                found.carry_out(execution)
+                self._record_edit(execution, "takeover", Plan(root.name, ()))
+
+    async def forget_stack(self, name: str) -> None:
+        """Drop a whole stack from the state, and leave the cloud as it is."""
+        async with self._locked(name) as lock:
+            root = self.require(name)
+            operation = replace(abandon.admit(self.context_for(root)), by_command=True, pending_status=None)
+            operation.entry = self._signed(operation.entry)
+            if not (result := await self.run(root, lock, operation)).succeeded:
+                raise SetpointError(result.reason)
+            self._store.site.forget(root.id)
+
+    async def replace_trust(self, name: str, trust: Json) -> None:
+        """Give the stack another trust. The service revokes the one that it had."""
+        async with self._locked(name) as lock:
+            root = self.require(name)
+            async with (execution := self._claim(root, lock)).recording():
+                release_trust(execution.journal, self._store.operations.trust(root.id))
+                execution.journal.put(StackTrust(id=root.id, trust=trust))
+                self._record_edit(execution, "retrust", Plan(name, ()))
 
     async def apply_capture(self, capture: "Capture") -> None:
         root = capture.tree.root

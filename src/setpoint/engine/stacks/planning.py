@@ -10,6 +10,7 @@ from setpoint.engine.operations.edits import Rehearsal
 from setpoint.engine.operations.importing.heat import find_stack
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
+from setpoint.engine.operations.importing.shared_ownership import change_in_heat
 from setpoint.engine.operations.queue import Locking, StackBusy
 from setpoint.engine.operations.scale import preview
 from setpoint.engine.preflight import leftovers
@@ -81,6 +82,11 @@ class StackPlanner(StackReader):
             )
             blockers = [f"{each} {advice}" for each in objections]
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
+        if reason := await change_in_heat(engine):
+            blockers.append(
+                f"{reason} Import it again, or keep what is recorded here with "
+                f"`setpoint import {root.name} --release --force`."
+            )
         plan = proposal.plan
         blockers += self._departure_blockers(request, plan)
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from setpoint.engine.apply.execution import Execution, Result
 from setpoint.engine.apply.run import Run
+from setpoint.engine.operations.importing.shared_ownership import ChangedInHeat, check_heat
 from setpoint.engine.operations.queue import (
     Locking,
     is_deferrable,
@@ -124,6 +125,13 @@ class StackRunner(StackEditor):
 
         `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
         """
+        if self._store.is_imported(root):
+            try:
+                await check_heat(self.context_for(root), operation)
+            except ChangedInHeat as refusal:
+                if operation.number and not operation.by_command:
+                    await give_up(self._store, root, lock, operation, str(refusal))
+                raise
         execution = self._claim(root, lock)
         execution.woken, execution.parkable = (
             operation.phase is Phase.WAITING,

@@ -67,7 +67,10 @@ def stem(name: str, limit: int) -> str:
 
 
 def _compose(stack_name: str, resource_name: str, suffix: str, limit: int) -> str:
-    name = f"{stack_name.rstrip('*')}-{resource_name}-{suffix}"
+    return shortened(f"{stack_name.rstrip('*')}-{resource_name}-{suffix}", limit)
+
+
+def shortened(name: str, limit: int) -> str:
     return name if len(name) <= limit else f"{name[:2]}-{name[3 - limit :]}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.imported import HEAT_COPY
 from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.cinder import volumes
@@ -56,7 +57,11 @@ async def unusable(cloud: Cloud, backup_id: str) -> str | None:
 
 
 async def discard(cloud: Cloud, token: str) -> None:
-    for backup in await _named(cloud, token):
+    if token.startswith(HEAT_COPY):
+        found = [await fetch(cloud, token.removeprefix(HEAT_COPY))]
+    else:
+        found = await _named(cloud, token)
+    for backup in (each for each in found if each and each["status"] != "deleting"):
         if backup["status"] in ("creating", "restoring"):
             raise Busy(f"Backup {backup['id']} cannot be deleted while it is {backup['status']}")
         await cloud.volume.delete(_path_of(backup["id"]))

@@ -1,15 +1,16 @@
 """OS::Cinder::Volume."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from setpoint.model.capabilities import Adoptable, Capturable, ChangeRules, StackSnapshots
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
+from setpoint.model.imported import HEAT_COPY
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, State
-from setpoint.model.values import Properties, Unknown, Value
+from setpoint.model.values import Json, Properties, Unknown, Value
 from setpoint.resources.cinder import backups, capturing
 from setpoint.resources.cinder.base_volume import BaseVolume
 from setpoint.resources.cinder.settings import Settings
@@ -128,6 +129,10 @@ class Volume(BaseVolume, Capturable, Adoptable, ChangeRules, StackSnapshots):
 
     async def discard(self, cloud: Cloud, token: str) -> None:
         await backups.discard(cloud, token)
+
+    def inherit_copy(self, state: State | None, data: Mapping[str, Json]) -> tuple[str, Properties] | None:
+        backup_id = data.get("backup_id")
+        return (HEAT_COPY + backup_id, {"backup_id": backup_id}) if backup_id else None
 
     async def describe(self, project: Project) -> Sequence[Found]:
         return await capturing.describe_volumes(project)

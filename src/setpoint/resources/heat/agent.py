@@ -6,12 +6,15 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Length, Property
-from setpoint.model.steps import Context, State
-from setpoint.model.values import Json, Properties
+from setpoint.model.steps import Context, ReadContext, State
+from setpoint.model.values import Json, Properties, select
 from setpoint.resources.heat.transports import credentials_of, lacks_swift, refuse_zaqar
 from setpoint.resources.swift import temp_urls
 
 _TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
+_SETTINGS = "os_collect_config"
+_TAKEN_OVER = "heat_transport"
+"""The key in `data` of the transport that Heat set up, for a server that was taken over."""
 _SWIFT_NAME = Property("string", constraints=[Length(min=1)])
 PROPERTIES = {
     "software_config_transport": Property(
@@ -45,7 +48,15 @@ async def provide(context: Context) -> None:
     """
     if _polls_swift(context.properties):
         place = context.properties["deployment_swift_data"] or {}
-        await temp_urls.make(context, "metadata", place.get("container"), place.get("object"))
+        container, name, heats = (
+            place.get("container"),
+            place.get("object"),
+            temp_urls.of(context, "metadata"),
+        )
+        if not (
+            heats and heats.issued and container in (None, heats.container) and name in (None, heats.object)
+        ):
+            await temp_urls.make(context, "metadata", container, name)
     else:
         await clear_up(context)
 
@@ -65,9 +76,19 @@ def _polls_swift(properties: Properties) -> bool:
     return bool(properties["software_config_transport"] == "POLL_TEMP_URL")
 
 
-async def inherit(heat: HeatResource) -> ImportedState:
-    caveat = "has a guest that still polls Heat, and gets no deployment from here until it is replaced."
-    return ImportedState(attributes=await heat.attributes("os_collect_config"), caveat=caveat)
+async def inherit(context: ReadContext, heat: HeatResource) -> ImportedState:
+    attributes = await heat.attributes(_SETTINGS)
+    if heat.records is None:
+        caveat = "has a guest that still polls Heat, and gets no deployment from here until it is replaced."
+        return ImportedState(attributes=attributes, caveat=caveat)
+    url = select(attributes, [_SETTINGS, "request", "metadata_url"])
+    data = {_TAKEN_OVER: context.properties["software_config_transport"]}
+    return ImportedState(attributes=attributes, data=data | temp_urls.inherited(context, "metadata", url))
+
+
+def polls_heat(server: State) -> bool:
+    """Whether its guest polls a Heat, which knows nothing of what is deployed from here."""
+    return _SETTINGS in server.inherited and _TAKEN_OVER not in server.data
 
 
 def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Sequence[str] = ()) -> Json:
@@ -76,6 +97,10 @@ def metadata(state: State, deployments: Sequence[Mapping[str, Json]], first: Seq
     collector, settings = _collector(state)
     own = declared.get("os-collect-config")
     agent = {"collectors": [*first, collector, "local"], collector: settings}
+    is_heats = state.data.get(_TAKEN_OVER) == state.properties["software_config_transport"]
+    if is_heats and collector != "request":
+        # The guest rewrites its own settings from these, and with Heat's it can still go back to Heat.
+        agent = state.inherited.get(_SETTINGS) or agent
     return declared | {
         "os-collect-config": (own if isinstance(own, dict) else {}) | agent,
         "deployments": list(deployments),

@@ -54,7 +54,7 @@ class DeployedServer(ResourceType, Callbacks, Forecast, GuestMetadata):
         return (state.properties["name"] or state.physical_name) if name == "name" else None
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
-        return await agent.inherit(heat)
+        return await agent.inherit(context, heat)
 
     async def create(self, context: Context) -> str:
         return str(uuid.uuid4())

@@ -8,6 +8,8 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+import iso8601
+
 from setpoint.model.callbacks import GaveUp
 from setpoint.model.cloud import NotFound
 from setpoint.model.software import MetadataPublisher
@@ -26,6 +28,23 @@ _SERVER_CHECK_SECONDS = 15
 
 def current(state: State) -> Mapping[str, Json]:
     return state.data.get("round") or {}
+
+
+def inherited(record: Mapping[str, Json], config: Mapping[str, Json]) -> dict[str, Json]:
+    """The run that Heat last gave the guest. Its config keeps its id, or the guest would run it again."""
+    began_at = iso8601.parse_date(config["creation_time"]).timestamp()
+    return {
+        "id": config["id"],
+        "key": "",
+        "action": record["action"],
+        "config": {key: config[key] for key in ("name", "group", "config", "inputs", "outputs", "options")},
+        "began_at": began_at,
+        "status": record["status"],
+        "reason": record["status_reason"],
+        "updated_at": record["updated_at"] or began_at,
+        "input_values": record["input_values"],
+        "abandoned": record["status"] == RUNNING,
+    }
 
 
 async def is_abandoned(context: ReadContext) -> bool:

@@ -1,5 +1,7 @@
 """The base of the wait condition handles. A handle only collects signals; a wait condition counts them."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from typing import ClassVar, NamedTuple
 
@@ -45,6 +47,10 @@ def understood(signal: Signal) -> dict[str, Json]:
 def swift_url(handle: State) -> str | None:
     temp_url = temp_urls.of(handle, "signals")
     return temp_url.url("PUT") if temp_url else None
+
+
+def inherited_signal_id(handle: State, sender: str) -> str:
+    return hashlib.sha256(json.dumps([credentials_of(handle).key, sender]).encode()).hexdigest()[:32]
 
 
 def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
@@ -100,9 +106,29 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
         if isinstance(self.reference(context), Secret):
             # Heat reveals its URL in Swift. The id stands in for one that it has signed.
             attributes[REFERENCE] = attributes.get("endpoint") or context.id
+        if heat.records:
+            data = heat.records.data
+            if REFERENCE in attributes:
+                attributes[REFERENCE] = data.get("ec2_signed_url") or data.get("endpoint")
+            in_swift = self.transport(context.properties) == "TEMP_URL_SIGNAL"
+            url = (data.get("swift_signal_url") or data.get("endpoint")) if in_swift else None
+            return ImportedState(
+                attributes=attributes,
+                data=temp_urls.inherited(context, "signals", url),
+                signals=dict(self._successes(context, heat.records.metadata)),
+            )
         silent = context.properties.get("signal_transport") == "NO_SIGNAL"
         caveat = "keeps the URL and credentials that Heat issued, so their signals do not reach this stack."
         return ImportedState(attributes=attributes, caveat=None if silent else caveat)
+
+    def _successes(self, context: ReadContext, metadata: Mapping[str, Json]) -> Iterable[tuple[str, Json]]:
+        """The signals that Heat kept. A failure is left out: it has failed its wait condition already."""
+        for sender, said in metadata.items():
+            if isinstance(said, dict) and said.get(self.fields.status) == "SUCCESS":
+                body = {
+                    ours: said[theirs] for ours, theirs in self.fields._asdict().items() if theirs in said
+                }
+                yield inherited_signal_id(context, sender), body | {"id": sender}
 
     async def create(self, context: Context) -> str:
         return credentials_of(context).key

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import ClassVar, TypeAlias
 
+import iso8601
+
 from setpoint.model.callbacks import Adjustment
 from setpoint.model.groups import Expansion, GroupState, GroupType, Member, NoAdjustment, ScalableType
 from setpoint.model.imported import HeatResource, ImportedState
@@ -85,9 +87,10 @@ class SizedGroup(GroupType):
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         desired = self.bounds(context.properties)[2]
-        return ImportedState(
-            data={"members": list(heat.members), "size": len(heat.members), "desired": desired}
-        )
+        data = {"members": list(heat.members), "size": len(heat.members), "desired": desired}
+        for moment in heat.records.metadata.get("cooldown_end", ()) if heat.records else ():
+            data["cooldown_end"] = iso8601.parse_date(moment).timestamp()
+        return ImportedState(data=data)
 
     def with_surge_members(
         self,

@@ -70,7 +70,7 @@ class ScalingPolicy(ResourceType, Callbacks):
         if REFERENCE in self.url_attributes:
             [urls[REFERENCE]] = urls.values()
         caveat = "keeps Heat's URLs, so alarms still call Heat. Replace it to get new ones."
-        return ImportedState(attributes=urls, caveat=caveat)
+        return ImportedState(attributes=urls, caveat=None if heat.records else caveat)
 
     async def create(self, context: Context) -> str:
         return credentials_of(context).key

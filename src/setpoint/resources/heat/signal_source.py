@@ -17,8 +17,8 @@ from setpoint.resources.swift import api, temp_urls
 UNREADABLE = "it is not a JSON object of at most 1 MiB"
 """Swift takes anything, so such a signal has the body None."""
 _LARGEST = 2**20
-_SPENT = "spent/"
-"""Objects under this list the ids of signals that count no more."""
+_UNSIGNALLED = b"in progress"
+"""What Heat puts into the object of a handle, which is no signal."""
 _FASTEST_POLL, _SLOWEST_POLL = 0.1, 15
 
 
@@ -46,7 +46,7 @@ class InboxReader:
                 found[answer.headers["x-timestamp"]] = _parsed(answer.content) if small else None
         for each in [] if self._topic else await api.objects(cloud, temp_url.container):
             listed = each["name"]
-            if listed.startswith(_SPENT) and await self._load(temp_url, each):
+            if listed.startswith(temp_urls.SPENT) and await self._load(temp_url, each):
                 spent.update((self._bodies[listed] or {}).get("ids", ()))
             elif listed[3:].startswith(f"{name}/") and await self._load(temp_url, each):
                 found[listed.rpartition("/")[2]] = self._bodies[listed]
@@ -58,7 +58,7 @@ class InboxReader:
                 created_at=float(moment.split("_")[0]),
             )
             for moment, body in found.items()
-            if moment not in spent
+            if moment not in spent and body is not _UNSIGNALLED
         ]
 
     async def _load(self, temp_url: temp_urls.TempUrlObject, listed: Json) -> bool:
@@ -97,12 +97,14 @@ class SignalSource(InboxReader):
         if temp_url and await api.head(context.cloud, temp_url.container) is not None:
             # Deleting the newest signal would bring back an older one, and could hit one that has just come.
             await api.put(
-                context.cloud, temp_url.container, _SPENT + context.token, body={"ids": sorted(ids)}
+                context.cloud, temp_url.container, temp_urls.SPENT + context.token, body={"ids": sorted(ids)}
             )
         context.discard(each for each in context.signals(self._credentials, self._topic) if each.id in ids)
 
 
 def _parsed(content: bytes) -> Json:
+    if content == _UNSIGNALLED:
+        return _UNSIGNALLED
     try:
         body = json.loads(content.strip() or "{}")
     except (ValueError, RecursionError):

@@ -23,7 +23,7 @@ from setpoint.model.resource_type import Objection, ResourceType, Sibling, Sibli
 from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, NeedsReplacement, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known, same
-from setpoint.resources.heat import deployment_runs
+from setpoint.resources.heat import agent, deployment_runs
 from setpoint.resources.heat.config import UNGROUPED, find_config, shown
 from setpoint.resources.heat.transports import (
     changed_while_waiting,
@@ -126,17 +126,20 @@ class SoftwareDeployment(
         return config or ""
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
-        """An imported deployment gets no `actions`, so that its deletion waits for no guest."""
+        """One that is only imported gets no `actions`, so that its deletion waits for no guest."""
         config_id = context.properties["config"]
-        config = config_id and await heat.software_config(config_id)
-        record = await heat.software_deployment(context.id) or {}
-        declared = [each["name"] for each in (config or {}).get("outputs") or ()]
-        caveat = (
-            "cannot reach its guest, which polls Heat: until its server is replaced, a change never runs."
-        )
-        return ImportedState(
-            data={"declared": declared, "outputs": record.get("output_values") or {}}, caveat=caveat
-        )
+        config = (config_id and await heat.software_config(config_id)) or {}
+        record = (context.physical_id and await heat.software_deployment(context.id)) or {}
+        declared = [each["name"] for each in config.get("outputs") or ()]
+        data = {"declared": declared, "outputs": record.get("output_values") or {}}
+        if heat.records is None:
+            caveat = "cannot reach its guest, which polls Heat: until its server is replaced, a change fails."
+            return ImportedState(data=data, caveat=caveat)
+        data["actions"] = _actions(context.properties, config)
+        if record and (derived := await heat.software_config(record["config_id"])):
+            data["round"] = deployment_runs.inherited(record, derived)
+        url = heat.records.data.get("swift_signal_url")
+        return ImportedState(data=data | temp_urls.inherited(context, "signals", url))
 
     async def create(self, context: Context) -> str:
         return str(uuid.uuid4())
@@ -205,14 +208,17 @@ class SoftwareDeployment(
         inputs = deployment_runs.given_inputs(source.get("inputs", []), properties)
         if action == "UPDATE" and (reason := deployment_runs.needs_new_deployment(context, inputs)):
             raise NeedsReplacement(reason)
-        actions, outputs = properties["actions"] or [], source.get("outputs", [])
-        if source.get("group") == "component" and isinstance(source["config"], dict):
-            actions = [
-                each for part in source["config"].get("configs", ()) for each in part.get("actions", ())
-            ]
+        actions, outputs = _actions(properties, source), source.get("outputs", [])
         context.save(actions=actions, declared=[each["name"] for each in outputs])
         if action not in actions:
             return False
+        if (server := await context.lookup(properties["server"])) and agent.polls_heat(server):
+            if action == "DELETE":
+                return False
+            raise Failed(
+                "Its server was imported, and has a guest that polls Heat, so it would never see this. "
+                "Replace the server first."
+            )
 
         if properties["signal_transport"] == "TEMP_URL_SIGNAL":
             await temp_urls.make(context, "signals")
@@ -235,3 +241,10 @@ class SoftwareDeployment(
             context, deployment_runs.RUNNING, "Sent to its server", input_values=properties["input_values"]
         )
         return True
+
+
+def _actions(properties: Properties, config: Mapping[str, Json]) -> list[str]:
+    """The actions at which the guest has something to do. A component lists its own."""
+    if config.get("group") == "component" and isinstance(config["config"], dict):
+        return [each for part in config["config"].get("configs", ()) for each in part.get("actions", ())]
+    return list(properties["actions"] or [])

@@ -3,7 +3,7 @@
 from urllib.parse import unquote
 
 from setpoint.model.schema import Property, Range
-from setpoint.model.steps import Context
+from setpoint.model.steps import ReadContext
 from setpoint.resources.heat.swift_signal_handle import SwiftSignalHandle
 from setpoint.resources.heat.wait_condition import WaitCondition
 from setpoint.resources.swift import api
@@ -21,5 +21,5 @@ class SwiftSignal(WaitCondition):
     handle_kinds, handle_noun = frozenset({SwiftSignalHandle.name}), "SwiftSignalHandle"
     spends_successes = False
 
-    def handle_id(self, context: Context) -> str:
+    def handle_id(self, context: ReadContext) -> str:
         return unquote(str(context.properties["handle"]).partition("?")[0].rpartition("/")[2])

@@ -15,7 +15,7 @@ from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
-from setpoint.resources.heat.signal_source import SignalSource
+from setpoint.resources.heat.signal_source import InboxReader, SignalSource
 from setpoint.resources.heat.transports import changed_while_waiting
 
 TIMEOUT = Range(min=1, max=43200)
@@ -39,7 +39,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
     handle_noun: ClassVar[str] = "wait condition handle"
     spends_successes: ClassVar[bool] = True
 
-    def handle_id(self, context: Context) -> str:
+    def handle_id(self, context: ReadContext) -> str:
         reference = str(context.properties[self.keys[0]])
         in_url = re.search(r"[?&]AWSAccessKeyId=(\w+)", reference)
         return in_url[1] if in_url else reference
@@ -69,7 +69,14 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         [text] = (await heat.attributes(*self.attributes)).values()
         received = json.loads(text) if text and isinstance(text, str) else text or {}
-        return ImportedState(data={"name": context.resource_name, "received": received})
+        data = {"name": context.resource_name, "received": received}
+        if heat.records and context.made and (handle := await self._handle(context)):
+            if text is None:  # Heat leaves these in Swift.
+                senders = handles.tally(await InboxReader(context, handle).signals())
+                data["received"] = {sender: said["data"] for sender, said in senders.items()}
+            if self.spends_successes:
+                data["spent"] = [handles.inherited_signal_id(handle, sender) for sender in received]
+        return ImportedState(data=data)
 
     async def create(self, context: Context) -> str:
         context.save(name=context.resource_name)
@@ -89,7 +96,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         if spent and (handle := await self._handle(context)):
             await SignalSource(context, handle).discard(spent)
 
-    async def _handle(self, context: Context) -> State | None:
+    async def _handle(self, context: ReadContext) -> State | None:
         found = await context.lookup(self.handle_id(context))
         return found if found and found.kind in self.handle_kinds else None
 

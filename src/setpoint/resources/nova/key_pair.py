@@ -98,6 +98,8 @@ class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Fore
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         keys = await heat.attributes(*self.attributes)
+        if heat.records:  # Someone else may be reading it, and have a key pair of the same name.
+            keys["owner"] = context.properties["user"] or heat.records.user_id
         return ImportedState(data={name: key for name, key in keys.items() if key})
 
     async def prepare(self, context: Context) -> None:

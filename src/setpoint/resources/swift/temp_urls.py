@@ -14,12 +14,14 @@ from urllib.parse import unquote, urlsplit
 from weakref import WeakValueDictionary
 
 from setpoint.model.cloud import Cloud, Conflict
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json
 from setpoint.resources.swift import api
 
 Purpose: TypeAlias = Literal["signals", "metadata"]
 
+SPENT = "spent/"
+"""Objects under this list the ids of signals that count no more."""
 _KEY = "x-container-meta-temp-url-key"
 _MADE = "x-container-meta-setpoint-box"
 _WRITER = "x-object-meta-setpoint-token"
@@ -38,8 +40,12 @@ class TempUrlObject:
     """The token of its instance."""
     shared: bool
     """The template names the container, so it may hold what others have put there."""
+    issued: str = ""
+    """For an object that Heat made, the one URL of it, which Heat signed with the account's key."""
 
     def url(self, method: str, name: str = "") -> str:
+        if self.issued:
+            return self.issued
         url = self.root + api.path(self.container, name or self.object)
         # Swift signs the path from its version on, whatever a proxy has put before that.
         signed = "/v1/" + unquote(urlsplit(url).path).split("/v1/", 1)[-1]
@@ -56,6 +62,14 @@ def of(state: State, purpose: Purpose) -> TempUrlObject | None:
     return TempUrlObject(**stored) if stored else None
 
 
+def inherited(context: ReadContext, purpose: Purpose, url: str | None) -> dict[str, Json]:
+    """The `data` for the object that Heat made and signed this URL of. Empty if there is none."""
+    if not url:
+        return {}
+    _, container, name = unquote(urlsplit(url).path).split("/v1/", 1)[-1].split("/", 2)
+    return {"boxes": {purpose: asdict(TempUrlObject("", container, name, "", context.token, True, url))}}
+
+
 async def make(
     context: Context,
     purpose: Purpose,
@@ -67,7 +81,7 @@ async def make(
     """Make the object, removing one in another place. A `versioned` one keeps all that is written to it."""
     cloud, place = context.cloud, (container or f"{context.token}-{purpose}", name or context.physical_name)
     temp_url = of(context, purpose)
-    if temp_url is None or (temp_url.container, temp_url.object) != place:
+    if temp_url is None or temp_url.issued or (temp_url.container, temp_url.object) != place:
         await remove(context, purpose)
         temp_url = TempUrlObject(
             api.swift(cloud).root, *place, secrets.token_hex(32), context.token, bool(container)
@@ -87,7 +101,9 @@ async def make(
 async def remove(context: Context, purpose: Purpose) -> None:
     if (temp_url := of(context, purpose)) is None:
         return
-    if temp_url.shared:
+    if temp_url.issued:
+        await _leave_heats(context, temp_url)
+    elif temp_url.shared:
         await _leave(context.cloud, temp_url)
     else:
         await api.purge(context.cloud, temp_url.container)
@@ -102,6 +118,26 @@ async def _leave(cloud: Cloud, temp_url: TempUrlObject) -> None:
     if _MADE in (await api.head(cloud, temp_url.container) or {}):
         with suppress(Conflict):
             await api.remove(cloud, temp_url.container)
+
+
+async def _leave_heats(context: Context, temp_url: TempUrlObject) -> None:
+    """As Heat does, delete the object with its versions, and then the container if that is empty."""
+    cloud, container, name = context.cloud, temp_url.container, temp_url.object
+    if (await api.head(cloud, container, name) or {}).get(_WRITER, temp_url.owner) != temp_url.owner:
+        return  # A successor has it.
+    for version in (each for each in await _names(cloud, container) if each[3:].startswith(f"{name}/")):
+        await api.remove(cloud, container, version)
+    await api.remove(cloud, container, name)
+    if container == context.stack_id and all(
+        each.startswith(SPENT) for each in await _names(cloud, container)
+    ):
+        await api.purge(cloud, container)
+    with suppress(Conflict):
+        await api.remove(cloud, container)
+
+
+async def _names(cloud: Cloud, container: str) -> list[str]:
+    return [each["name"] for each in await api.objects(cloud, container)]
 
 
 def _keep(context: Context, purpose: Purpose, temp_url: TempUrlObject | None) -> None:

@@ -4,6 +4,7 @@ import secrets
 
 from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.keystone.base import route
+from setpoint.sandbox.keystone.directory import PROJECTS, USERS
 from setpoint.sandbox.keystone.tokens import authenticate
 
 
@@ -29,3 +30,17 @@ def delete_trust(call: Call, id: str) -> Reply:
         raise Refusal(403, "A trust can be deleted only by its trustor.")
     call.cloud.trusts.remove(trust)
     return Reply(204)
+
+
+@route("GET", "/OS-TRUST/trusts/{}")
+def show_trust(call: Call, id: str) -> Reply:
+    """As in Keystone, a trust goes with its trustor and with its project."""
+    user_id, trust = authenticate(call, scoped=False)["user"], call.cloud.trusts.get(id)
+    if trust is None or not (
+        USERS.table(call.cloud).get(trust["user"]) and PROJECTS.table(call.cloud).get(trust["project_id"])
+    ):
+        raise Refusal(404, f"Could not find trust: {id}.")
+    if user_id not in (trust["user"], trust["trustee_user_id"]) and not call.admin:
+        raise Refusal(403, "A trust is shown only to its trustor and its trustee.")
+    shown = {key: trust[key] for key in ("id", "trustee_user_id", "project_id")}
+    return Reply(200, {"trust": shown | {"trustor_user_id": trust["user"], "impersonation": True}})

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from setpoint.model.cloud import Cloud, Service
+from setpoint.model.cloud import Cloud, CloudError, Service
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Json
 
-_SERVICE = "orchestration"
+SERVICE = "orchestration"
 _ALL_DEPTHS = 100
 """Heat lowers it to its own limit."""
 _UNFIT = {
@@ -29,14 +29,25 @@ class Stack:
     name: str
     id: str
     resources: dict[str, "Resource"] = field(default_factory=dict)
+    listed: Json = None
+    """For a root stack, its entry in Heat's listing."""
 
     @property
     def path(self) -> str:
         return f"/stacks/{_segment(self.name)}/{_segment(self.id)}"
 
     async def part(self, name: str) -> Json:
-        """Its `template`, `environment` or `files`."""
+        """Its `template`, `environment`, `files` or the like."""
         return await self.api.get(f"{self.path}/{name}")
+
+    async def export(self) -> Json:
+        """All of the stack, hidden parameters too. None where abandon, and with it this, is switched off."""
+        try:
+            return await self.part("export")
+        except CloudError as error:
+            if error.status in (400, 403):
+                return None
+            raise
 
     async def show(self) -> Json:
         return (await self.api.get(self.path))["stack"]
@@ -46,6 +57,15 @@ class Stack:
             yield path + name, resource
             if resource.nested:
                 yield from resource.nested.walk(f"{path}{name}/")
+
+    @property
+    def outline(self) -> dict[str, list[Json]]:
+        """By path, what changes whenever Heat works on the stack, as it does when a group scales."""
+        found = {
+            path: [each.physical_id, each.row.get("updated_time"), each.row["resource_status"]]
+            for path, each in self.walk()
+        }
+        return found | {"": [self.id, self.listed.get("updated_time")]}
 
     async def read_resources(self) -> None:
         """Read the stack's resources and those of its nested stacks, in one request."""
@@ -75,6 +95,10 @@ class Resource:
     nested: Stack | None
     is_listed_twice: bool = False
     """Whether Heat lists the resource twice, because a replacement was left unfinished."""
+
+    @property
+    def records(self) -> None:
+        return None
 
     @property
     def name(self) -> str:
@@ -118,26 +142,31 @@ class Resource:
         return answer and answer[kind]
 
 
+async def list_stacks(cloud: Cloud, **filters: str) -> list[Json]:
+    found = await cloud.service(SERVICE).listing("/stacks", "stacks", {"show_hidden": "True", **filters})
+    # An administrator is shown every project's.
+    return [each for each in found if each.get("project") in (None, cloud.login.project_id)]
+
+
+async def look_up(cloud: Cloud, text: str, *filters: str) -> Stack | None:
+    """The root stack whose `id` or `name` is this text, with its resources, whatever its status."""
+    for listing in await asyncio.gather(*(list_stacks(cloud, **{each: text}) for each in filters)):
+        for row in (each for each in listing if text in (each["id"], each["stack_name"])):
+            stack = Stack(cloud.service(SERVICE), row["stack_name"], row["id"], listed=row)
+            await stack.read_resources()
+            return stack
+    return None
+
+
 async def find_stack(cloud: Cloud, name_or_id: str) -> Stack:
     """Read a Heat stack with its resources. Refuses one that is in progress, failed or suspended."""
-    if not cloud.offers(_SERVICE):
+    if not cloud.offers(SERVICE):
         raise InvalidInput("This cloud has no orchestration service to import from.")
-    api = cloud.service(_SERVICE)
-
-    async def listed(**filters: str) -> list[Json]:
-        found = await api.listing("/stacks", "stacks", {"show_hidden": "True", **filters})
-        # An administrator is shown every project's.
-        return [each for each in found if each.get("project") in (None, cloud.login.project_id)]
-
-    by_id, by_name = await asyncio.gather(listed(id=name_or_id), listed(name=name_or_id))
-    row = next((each for each in (*by_id, *by_name) if name_or_id in (each["id"], each["stack_name"])), None)
-    if row is None:
-        hint = did_you_mean(name_or_id, (each["stack_name"] for each in await listed()))
+    if (stack := await look_up(cloud, name_or_id, "id", "name")) is None:
+        hint = did_you_mean(name_or_id, (each["stack_name"] for each in await list_stacks(cloud)))
         message = f"Heat has no top-level stack {name_or_id!r} in this project."
         raise InvalidInput(Problem(message, suggestion=hint))
-    stack = Stack(api, row["stack_name"], row["id"])
-    await stack.read_resources()
-    if problems := list(_status_problems(stack, row["stack_status"])):
+    if problems := list(_status_problems(stack, stack.listed["stack_status"])):
         raise InvalidInput(*problems)
     return stack
 
@@ -163,9 +192,5 @@ def _advice(status: str) -> str | None:
 
 
 async def has_changed(cloud: Cloud, stack: Stack) -> bool:
-    """Whether Heat has worked on it since it was read, as it does when a group scales."""
-
-    def outline(of: Stack) -> dict[str, Json]:
-        return {path: (each.physical_id, each.row.get("updated_time")) for path, each in of.walk()}
-
-    return outline(await find_stack(cloud, stack.id)) != outline(stack)
+    """Whether Heat has worked on it since it was read."""
+    return (await find_stack(cloud, stack.id)).outline != stack.outline

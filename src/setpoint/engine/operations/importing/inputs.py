@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from setpoint.engine.operations.importing.heat import Stack
 from setpoint.model.bundle import ENVIRONMENT, TEMPLATE, Bundle
@@ -42,7 +42,7 @@ class Source:
             if not values:
                 hint = did_you_mean(name, (each for each, _ in shown))
                 raise InvalidInput(Problem(f"Heat's stack has no parameter {name!r}.", suggestion=hint))
-            if given[name] not in values:
+            if not any(given[name] in (value, str(value)) for value in values):
                 advice = "Leave it out, and change it with `up --existing` afterwards."
                 message = f"The parameter {name!r} keeps the value that it has in Heat."
                 raise InvalidInput(Problem(message, suggestion=advice))
@@ -52,22 +52,27 @@ class Source:
         self.check_given(given)
         if missing := [name for name in self.hidden if name not in given]:
             raise InvalidInput(*map(_withheld, missing))
-        environment = {
-            section: {
-                name: given[name] if value == MASK else value
-                for name, value in (self.environment.get(section) or {}).items()
-            }
-            for section in _SECTIONS
-        }
-        # Heat registers each template that it has met under its own URL, and never takes one out.
-        registry = (self.environment.get("resource_registry") or {}).items()
-        environment["resource_registry"] = {key: value for key, value in registry if key != value}
-        own = {TEMPLATE: _text(self.template), ENVIRONMENT: _text(environment)}
-        # As `--existing` will read it. That leaves out the files which nothing names any more.
-        return collect_over(Bundle(TEMPLATE, {**self.files, **own}, [ENVIRONMENT]), None, (), {}, _absent)
+        environment = dict(self.environment)
+        for section in _SECTIONS:
+            values = (self.environment.get(section) or {}).items()
+            environment[section] = {name: given[name] if value == MASK else value for name, value in values}
+        return bundle_from(self.template, environment, self.files)
 
     def _values(self) -> list[tuple[str, Json]]:
         return [item for section in _SECTIONS for item in (self.environment.get(section) or {}).items()]
+
+
+def bundle_from(template: Json, environment: Mapping[str, Json], files: Mapping[str, Json]) -> Bundle:
+    """The bundle for a template, an environment and files in the forms that Heat keeps."""
+    kept = {section: environment.get(section) or {} for section in _SECTIONS}
+    # Heat registers each template that it has met under its own URL, and never takes one out.
+    registry = (environment.get("resource_registry") or {}).items()
+    kept["resource_registry"] = {key: value for key, value in registry if key != value}
+    if sinks := environment.get("event_sinks"):
+        kept["event_sinks"] = sinks
+    texts = {url: _text(each) for url, each in {**files, TEMPLATE: template, ENVIRONMENT: kept}.items()}
+    # As `--existing` will read it. That leaves out the files which nothing names any more.
+    return collect_over(Bundle(TEMPLATE, texts, [ENVIRONMENT]), None, (), {}, _absent)
 
 
 async def read_source(stack: Stack) -> Source:
@@ -80,7 +85,10 @@ async def read_source(stack: Stack) -> Source:
         url = resource.row["resource_type"]
         if resource.nested and url.startswith(("http://", "https://")) and url not in files:
             files[url] = _text(await resource.nested.part("template"))
-    return Source(stack, shown, template, environment, files)
+    source = Source(stack, shown, template, environment, files)
+    if source.hidden and (exported := await stack.export()):
+        return replace(source, environment=exported["environment"])
+    return source
 
 
 def _text(content: Json) -> str:

@@ -8,6 +8,7 @@ from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.importing.evidence import Evidence
 from setpoint.engine.operations.importing.importer import HeatImporter
 from setpoint.engine.operations.importing.inputs import Source
+from setpoint.engine.operations.importing.shared_ownership import digest_of
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.scope import Scope, root_scope
@@ -24,7 +25,8 @@ from setpoint.model.values import Json, reveal, same
 from setpoint.store.store import Store, StoredStack
 from setpoint.template.validation import validate
 
-_FROM_HEAT = ("name", "key", "description", "validated_names", "owner", "tags", "timeout_minutes", "rollback")
+_FROM_HEAT = ("name", "key", "description", "validated_names", "imported_from")
+_OPTIONS = ("owner", "tags", "timeout_minutes", "rollback")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Import:
         tree = execution.engine.tree
         assert self.operation.revision_id
         execution.store_revision(self.operation.revision_id, self.bundle)
-        for name in _FROM_HEAT:
+        for name in (*_FROM_HEAT, *_OPTIONS):
             setattr(tree.root, name, getattr(self.tree.root, name))
         tree.root.revision_id = tree.root.good_revision_id = self.operation.revision_id
         tree.root.deleted_at = None
@@ -55,9 +57,19 @@ class Import:
         execution.recorder.mark_root(Verb.ADOPT, Status.COMPLETE, reason)
 
 
+def is_as_imported(store: Store, root: RootStack) -> bool:
+    """Whether Heat still has the stack, and nothing has been done to it here since its import."""
+    if not root.epoch or not (stored := store.read_stack(root)).root.imported_from:
+        return False
+    is_scaled = any(each.scaled_by for each in stored.instances)
+    return not is_scaled and store.history.entries(root.id)[0].action == "import"
+
+
 def check_room(store: Store, root: RootStack, source: Source) -> None:
     """Refuse an import that is a repeat, or cannot take the name of `root`."""
-    if root.epoch:
+    if root.id == source.stack.id and is_as_imported(store, root):
+        return  # It is read again, with what Heat has done since.
+    if root.epoch and root.id != source.stack.id:
         raise InvalidInput(Problem(f"There is a stack {root.name!r} already.", None, "Choose another name."))
     for other in store.roots(id=source.stack.id, living=True):
         raise InvalidInput(f"Heat's stack {source.stack.name} is already managed here, as {other.name!r}.")
@@ -73,6 +85,7 @@ async def propose_import(engine: EngineContext, source: Source, given: Mapping[s
     root = replace(
         engine.tree.root,
         id=source.stack.id,
+        epoch=0,
         owner=shown.get("stack_owner") or "",
         tags=shown.get("tags") or [],
         timeout_minutes=shown.get("timeout_mins"),
@@ -119,6 +132,10 @@ async def _take_over(
     if problems := [*evidence.problems(), *importer.problems]:
         raise InvalidInput(*problems)
     root.validated_names = sorted(set(root.validated_names))
+    root.imported_from = {
+        "digest": digest_of(source.stack.outline),
+        "stacks": sorted(engine.tree.nested),
+    }
 
     options, observer = OperationOptions(operation_id=operation.id), Observer(engine)
     draft = await observer.resolve(lambda: plan_stack(root_scope(observer, bundle), options))
@@ -126,7 +143,7 @@ async def _take_over(
         raise InvalidInput(
             *(f"The next `up` would {each.action} {each.resource}: {each.reason}." for each in draft.changes)
         )
-    return [*sorted(importer.warnings), *evidence.warnings(), *_stack_warnings(source, differing)]
+    return [*sorted(importer.warnings), *evidence.warnings(), *_stack_warnings(differing)]
 
 
 async def _differing_outputs(scope: Scope, source: Source, evidence: Evidence) -> list[str]:
@@ -144,11 +161,9 @@ async def _differing_outputs(scope: Scope, source: Source, evidence: Evidence) -
     ]
 
 
-def _stack_warnings(source: Source, differing_outputs: list[str]) -> Iterator[str]:
+def _stack_warnings(differing_outputs: list[str]) -> Iterator[str]:
     for name in sorted(differing_outputs):
         yield f"The output {name!r} will not have the value that Heat shows."
-    if source.environment.get("event_sinks"):
-        yield "Events are no longer sent to the environment's event_sinks."
 
 
 def _reason(engine: EngineContext, instance: ResourceInstance) -> str:

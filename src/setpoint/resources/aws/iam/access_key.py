@@ -35,12 +35,14 @@ class AccessKey(ResourceType, Callbacks, SiblingAccess):
 
     def may_read(self, state: State, resource: str, siblings: Mapping[str, State]) -> bool:
         users = (each for each in siblings.values() if each.kind == User.name)
-        owner = next((user for user in users if user.physical_id == state.properties["UserName"]), None)
+        named = state.properties["UserName"]  # Heat refers to a user by its generated name.
+        owner = next((user for user in users if named in (user.physical_id, user.physical_name)), None)
         return owner is not None and allows(owner, resource, siblings)
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         imported = await super().inherit(context, heat)
-        return replace(imported, caveat="keeps the key that Heat issued, which opens nothing but Heat's API.")
+        caveat = "keeps the key that Heat issued, which opens nothing but Heat's API."
+        return replace(imported, caveat=None if heat.records else caveat)
 
     async def create(self, context: Context) -> str:
         user = await context.lookup(context.properties["UserName"])

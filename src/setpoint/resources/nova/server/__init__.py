@@ -23,7 +23,7 @@ from setpoint.model.capabilities import (
 )
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud
-from setpoint.model.imported import HeatResource, ImportedState
+from setpoint.model.imported import HEAT_COPY, HeatResource, ImportedState
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.prefetch import Prefetched
@@ -243,6 +243,12 @@ class Server(
 
     async def discard(self, cloud: Cloud, token: str) -> None:
         await images.discard(cloud, token)
+
+    def inherit_copy(self, state: State | None, data: Mapping[str, Json]) -> tuple[str, Properties] | None:
+        if not (image_id := data.get("snapshot_image_id")):
+            return None
+        runs_from_volume = state and not state.properties["image"]
+        return HEAT_COPY + image_id, {} if runs_from_volume else {"image": image_id}
 
     async def delete(self, context: Context) -> None:
         await deletion.delete(context)

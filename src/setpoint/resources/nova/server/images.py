@@ -5,6 +5,7 @@ a stack snapshot's image, from which a restore rebuilds the server, has the toke
 """
 
 from setpoint.model.cloud import Cloud
+from setpoint.model.imported import HEAT_COPY
 from setpoint.model.steps import Context, Failed, Watch
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova.server import api, block_devices
@@ -54,7 +55,8 @@ async def unusable(cloud: Cloud, image_id: str) -> str | None:
 
 
 async def discard(cloud: Cloud, token: str) -> None:
-    for image_id in await _captured(cloud, token):
+    by_id = token.startswith(HEAT_COPY)
+    for image_id in [token.removeprefix(HEAT_COPY)] if by_id else await _captured(cloud, token):
         await delete(cloud, image_id)
 
 

@@ -1,5 +1,7 @@
 """What a server that Heat made brings with it."""
 
+import itertools
+import json
 import re
 from dataclasses import replace
 
@@ -10,13 +12,18 @@ from setpoint.resources.nova.server import guest, networks, observation, ports, 
 
 
 async def inherit(context: ReadContext, heat: HeatResource) -> ImportedState:
+    imported = await agent.inherit(context, heat) if guest.has_agent(context.properties) else ImportedState()
     observed = await observation.read(context, frozenset(["networks"])) if context.physical_id else None
-    if observed is None:
-        return ImportedState()
-    # Without the floating IPs that came after its boot, which may have been made from its addresses.
-    observed["wiring"] = await recorded_addresses.record_again(context, observed)
-    imported = await agent.inherit(heat) if guest.has_agent(context.properties) else ImportedState()
-    return replace(imported, parts=await _own_ports(context), observed=observed)
+    parts = {}
+    if observed is not None:
+        # Without the floating IPs that came after its boot, which may have been made from its addresses.
+        observed["wiring"] = await recorded_addresses.record_again(context, observed)
+        parts = await _own_ports(context)
+    # The ports that Heat made for a server which failed, or has gone, are attached to nothing.
+    recorded = json.loads(heat.records.data.get("internal_ports") or "[]") if heat.records else []
+    free = (key for key in map(ports.key, itertools.count()) if key not in parts)
+    parts |= {next(free): each["id"] for each in recorded if each["id"] not in parts.values()}
+    return replace(imported, parts=parts, observed=observed or {})
 
 
 async def _own_ports(context: ReadContext) -> dict[str, str]:

@@ -1,10 +1,11 @@
+"""The commands that look after the state itself."""
+
 import time
 from typing import TYPE_CHECKING
 
 import click
 
 from setpoint.cli.approval import require_yes
-from setpoint.cli.login_view import show_login
 from setpoint.cli.options import yes_option
 from setpoint.cli.output import counted, say, styled
 from setpoint.cli.serving import service_options
@@ -17,17 +18,7 @@ _DAY = 24 * 3600
 _DAYS = click.IntRange(0, 100_000)
 
 
-@click.group()
-def admin() -> None:
-    """Look after the state, and the service's place in the catalog.
-
-    \b
-    Example:
-      setpoint admin purge --stacks 30 --config /etc/setpoint/setpoint.toml
-    """
-
-
-@admin.command()
+@click.command()
 @service_options
 def migrate(settings: "Settings") -> None:
     """Create the state's schema, or bring it up to this version.
@@ -40,7 +31,7 @@ def migrate(settings: "Settings") -> None:
         say(styled(f"The schema is up to date. Its key is in {store.keyring.path}."))
 
 
-@admin.command()
+@click.command()
 @click.option("--stacks", type=_DAYS, metavar="DAYS", help="Stacks that were deleted longer ago than this.")
 @click.option("--events", type=_DAYS, metavar="DAYS", help="Events of any stack that are older than this.")
 @yes_option
@@ -62,7 +53,7 @@ def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings
             say(f"Purged {counted(store.upkeep.purge_events(time.time() - events * _DAY), 'event')}.")
 
 
-@admin.command("rotate-key")
+@click.command("rotate-key")
 @click.option(
     "--step",
     type=click.Choice(["add", "promote", "reseal"]),
@@ -91,41 +82,3 @@ def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
             say("The new key is now first in the file, and encrypts new data.")
         if step in (None, "reseal"):
             say(f"Encrypted {counted(store.upkeep.reseal(), 'row')} again.")
-
-
-@admin.command()
-@click.argument("url", required=False)
-@yes_option
-@service_options
-def register(url: str | None, yes: bool, settings: "Settings") -> None:
-    """Point this region's orchestration endpoints in Keystone at URL, by default `public_url`.
-
-    --os-cloud must be an administrator's. URL is the service's root, without /v1.
-
-    \b
-    Example:
-      setpoint admin register https://heat.example.org --os-cloud admin
-    """
-    import asyncio
-
-    from setpoint.cloud.connect import connect
-    from setpoint.cloud.registration import plan_registration, register
-
-    root = (url or settings.public_url).rstrip("/")
-    if not root.startswith(("http://", "https://")) or "%" in root or "$" in root:
-        raise InvalidInput("Give the service's address, such as https://heat.example.org, with no /v1.")
-
-    async def work() -> None:
-        async with connect(settings.os_cloud or None) as cloud:
-            wanted = await plan_registration(cloud, {"orchestration": f"{root}/v1/%(project_id)s"})
-            show_login(cloud.login)
-            for each in wanted:
-                before = each.present["url"] if each.present else "(none)"
-                say(styled(f"  {each.service_type} {each.interface}: {before} -> {each.url}"))
-            if wanted:
-                require_yes("Change the catalog?", yes, cloud.login)
-            for each in wanted:
-                await register(cloud, each)
-            say(f"The catalog points at {styled(root)}.")
-
-    asyncio.run(work())

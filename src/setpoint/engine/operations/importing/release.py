@@ -1,0 +1,133 @@
+"""Makes Heat abandon a stack that was imported, with its nested stacks. Heat is never sent a delete."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from setpoint.engine.operations.importing import heat
+from setpoint.engine.operations.importing.shared_ownership import change_in_heat, is_served_from_here
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.runtime.removal_check import checked_by
+from setpoint.model.capabilities import Callbacks
+from setpoint.model.cloud import CloudError, NotFound
+from setpoint.model.polling import poll_interval
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.removals import Removal
+from setpoint.model.values import Json, leaves
+
+_PATIENCE_SECONDS = 600
+_NO_ABANDON = (
+    "Ask the operator for enable_stack_abandon, or retain every resource in Heat and delete the stack there, "
+    "as docs/moving-from-heat.md describes."
+)
+
+
+@dataclass(frozen=True)
+class Release:
+    stacks: Sequence[Json]
+    """What Heat still has of the stack: the root, nested and separate stacks, as it lists them."""
+    cut_off: Sequence[tuple[str, str]] = ()
+    """The path of each guest and alarm that will stop working, and why."""
+    warnings: Sequence[str] = ()
+
+
+async def plan_release(engine: EngineContext, *, force: bool) -> Release:
+    root, cloud = engine.tree.root, engine.cloud
+    if not root.imported_from or not cloud.offers(heat.SERVICE):
+        return Release(())
+    try:
+        own = await heat.look_up(cloud, root.id, "id")
+        stacks = await _left(engine)
+    except CloudError as error:
+        if force:
+            return Release((), warnings=[f"Heat cannot be reached, so it keeps the stack: {error}"])
+        raise SetpointError(
+            f"Heat cannot be reached: {error}. If it is gone for good, add --force."
+        ) from None
+    if own and is_served_from_here(engine, own.outline):
+        return Release(
+            (), warnings=["The cloud's orchestration service is no longer Heat, which keeps the stack."]
+        )
+    objections = [each for row in stacks for each in await _objections(engine, row)]
+    # An abandon that was cut short has changed the stack too.
+    if (
+        own
+        and not own.listed["stack_status"].startswith("DELETE")
+        and (reason := await change_in_heat(engine))
+    ):
+        objections.append(f"{reason} What it made meanwhile would belong to no stack. Import it again first.")
+    if objections and not force:
+        raise InvalidInput(
+            *(Problem(each, suggestion="To go on all the same, add --force.") for each in objections)
+        )
+    return Release(stacks, list(_cut_off(engine)) if stacks else (), objections)
+
+
+async def _objections(engine: EngineContext, row: Json) -> list[str]:
+    stack = heat.Stack(engine.cloud.service(heat.SERVICE), row["stack_name"], row["id"])
+    if row["parent"]:
+        return []
+    if await stack.export() is None:
+        raise InvalidInput(Problem("This Heat does not let you abandon a stack.", suggestion=_NO_ABANDON))
+    if snapshots := (await stack.part("snapshots"))["snapshots"]:
+        names = ", ".join(each["name"] or each["id"] for each in snapshots)
+        return [f"Heat would delete the snapshots of {stack.name}, with their images and backups: {names}."]
+    return []
+
+
+def _cut_off(engine: EngineContext) -> Iterator[tuple[str, str]]:
+    instances = list(engine.tree.walk(engine.tree.root.id, current=True))
+    urls: dict[str, str] = {}
+    for path, instance in (each for each in instances if each[1].inherited):
+        callbacks = Callbacks.of(engine.type_of(instance))
+        if callbacks.acts_later:
+            urls |= {url: path for url in instance.inherited.values() if isinstance(url, str)}
+            yield path, "its URLs lead to Heat, so the alarms that call them will no longer scale"
+        elif instance.credentials and instance.properties.get("signal_transport") != "NO_SIGNAL":
+            yield path, "its guest calls Heat, and will get no answer"
+    for path, instance in instances if urls else ():
+        texts = [each for each in leaves(instance.properties) if isinstance(each, str)]
+        for policy in sorted({urls[url] for url in urls for text in texts if url in text}):
+            if not engine.tree.inner_stack(instance):
+                yield path, f"it calls Heat's URL of {policy}"
+
+
+async def abandon_in_heat(engine: EngineContext) -> None:
+    """Abandon from the outside in, since Heat leaves nested stacks behind. It may be repeated."""
+    api, began = engine.cloud.service(heat.SERVICE), time.monotonic()
+    asked: set[str] = set()
+    while left := await _left(engine):
+        ids = {each["id"] for each in left}
+        for row in (each for each in left if each["parent"] not in ids):
+            if row["stack_status"] == "DELETE_FAILED" and row["id"] in asked:
+                raise SetpointError(
+                    f"Heat failed to abandon {row['stack_name']}: {row['stack_status_reason']}"
+                )
+            if row["stack_status"] != "DELETE_IN_PROGRESS" and row["id"] not in asked:
+                asked.add(row["id"])
+                began = time.monotonic()
+                with checked_by(_only_abandon):
+                    try:
+                        await api.delete(f"{heat.Stack(api, row['stack_name'], row['id']).path}/abandon")
+                    except NotFound:
+                        continue
+        if (waited := time.monotonic() - began) > _PATIENCE_SECONDS:
+            raise SetpointError("Heat has not finished abandoning the stack. Run this again.")
+        await asyncio.sleep(poll_interval(waited, 0.05, 2))
+
+
+async def _left(engine: EngineContext) -> list[Json]:
+    """The stacks in Heat that are this one or beneath it, even where their parents have gone."""
+    root = engine.tree.root
+    assert root.imported_from
+    listed = await heat.list_stacks(engine.cloud, show_nested="True")
+    ours = {root.id, *root.imported_from["stacks"]}
+    while more := {each["id"] for each in listed if each["parent"] in ours} - ours:
+        ours |= more
+    return [each for each in listed if each["id"] in ours]
+
+
+async def _only_abandon(removal: Removal) -> None:
+    if (removal.service, removal.path[-1], len(removal.path)) != (heat.SERVICE, "abandon", 4):
+        raise SetpointError(f"Refused to {removal}, since a release only abandons.")

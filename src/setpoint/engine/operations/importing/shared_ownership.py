@@ -1,0 +1,65 @@
+"""Until its release, Heat has an imported stack too. Once Heat changes it, the records here are stale."""
+
+import hashlib
+import json
+
+from setpoint.engine.operations.importing.heat import SERVICE, look_up
+from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.redaction import shown_id
+from setpoint.model.cloud import CloudError
+from setpoint.model.operations import (
+    Apply,
+    Delete,
+    NotNow,
+    Operation,
+    Phase,
+    Resume,
+    Scale,
+    Suspend,
+    UpdateNested,
+)
+from setpoint.model.values import Json, timestamp
+
+
+class ChangedInHeat(NotNow):
+    pass
+
+
+def digest_of(outline: Json) -> str:
+    keyed_by_text = json.loads(json.dumps(outline, default=str))
+    return hashlib.sha256(json.dumps(keyed_by_text, sort_keys=True).encode()).hexdigest()
+
+
+async def check_heat(engine: EngineContext, operation: Operation) -> None:
+    """Raise `ChangedInHeat` for an operation that would change the cloud by stale records."""
+    changes = isinstance(operation.action, Apply | UpdateNested | Delete | Scale | Suspend | Resume)
+    if changes and operation.phase is not Phase.WAITING and (reason := await change_in_heat(engine)):
+        raise ChangedInHeat(reason)
+
+
+async def change_in_heat(engine: EngineContext) -> str | None:
+    """Why the records of an imported stack cannot be relied on. None once Heat no longer has it."""
+    root = engine.tree.root
+    if not root.imported_from or not engine.cloud.offers(SERVICE):
+        return None
+    try:
+        stack = await look_up(engine.cloud, root.id, "id")
+    except CloudError as error:
+        return f"Heat has not let go of the stack, and cannot be asked whether it has changed it: {error}."
+    if stack is None or is_served_from_here(engine, stack.outline):
+        return None
+    is_busy = stack.listed["stack_status"].endswith("IN_PROGRESS")
+    if is_busy or digest_of(stack.outline) != root.imported_from["digest"]:
+        return f"Heat has changed its stack {stack.name} since that was imported."
+    return None
+
+
+def is_served_from_here(engine: EngineContext, outline: dict[str, list[Json]]) -> bool:
+    """Whether it is this very state that answered, because its service has taken Heat's place."""
+    # The API also lists resources that have not been reached, and shows queued operations as in progress.
+    settled = {path: each for path, each in outline.items() if path and each[0] and "PROGRESS" not in each[2]}
+    own = {
+        path: [shown_id(each), timestamp(each.updated_at or each.created_at), each.state]
+        for path, each in engine.tree.walk(engine.tree.root.id, current=True)
+    }
+    return bool(settled) and all(own.get(path) == each for path, each in settled.items())

@@ -1,0 +1,47 @@
+"""Makes sure that Heat's engines have stopped, since one that runs may change any stack at any time."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Iterable
+
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.problems import SetpointError
+from setpoint.service.takeover.database import Engine, HeatDatabase
+
+_ANSWER_SECONDS = 3
+
+
+class EnginesRunning(SetpointError):
+    def __init__(self, engines: Iterable[Engine]) -> None:
+        hosts = ", ".join(sorted({each.host for each in engines}))
+        super().__init__(f"Heat's engines are running on {hosts}. Stop them first.")
+
+
+def require_stopped(database: HeatDatabase) -> None:
+    if engines := database.engines():
+        raise EnginesRunning(engines)
+
+
+async def wait_until_stopped(database: HeatDatabase, cloud: Cloud, tell: Callable[[str], None]) -> None:
+    """Refuse at any sign of life. A killed engine has not signed off, so its silence is waited out."""
+    if not (first := database.engines()):
+        return
+    if await _answers(cloud):
+        raise EnginesRunning(first)
+    seconds = math.ceil(max(each.up_until for each in first) - time.time())
+    tell(f"Heat's engines have not signed off. Waiting up to {seconds} s to see whether they still report.")
+    while engines := database.engines():
+        if reported := engines - first:
+            raise EnginesRunning(reported)
+        await asyncio.sleep(0.5)
+
+
+async def _answers(cloud: Cloud) -> bool:
+    """Whether an engine of Heat's answers through its API. The catalog may lead to Setpoint by now."""
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            built = await cloud.service("orchestration").get("/build_info")
+    except (CloudError, TimeoutError):
+        return False
+    return not str(built["engine"]["revision"]).startswith("setpoint")

@@ -1,0 +1,25 @@
+import contextlib
+
+import pytest
+
+from setpoint.sandbox.server import Sandbox
+from tests.support.command import Command
+from tests.support.heat_database import HeatDatabase
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox().in_thread() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def heat(sandbox, tmp_path):
+    heat = HeatDatabase(tmp_path, sandbox)
+    with contextlib.closing(heat.connection):
+        yield heat
+
+
+@pytest.fixture
+def admin(sandbox, tmp_path):
+    return Command(tmp_path, sandbox.environ("admin"))
