@@ -100,4 +100,6 @@ def test_a_run_that_sends_nothing_loads_no_http_client_and_no_other_database(tmp
         program = [sys.executable, "-X", "importtime", "-m", "setpoint", "up", "web", "-t", path, "--yes"]
         done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
     assert "CREATE_COMPLETE" in done.stdout
-    assert not re.search(r"\| +(aiohttp|sqlalchemy.dialects.postgresql)\b", done.stderr)
+    assert not re.search(
+        r"\| +(aiohttp|oslo_(policy|messaging)|sqlalchemy.dialects.postgresql)\b", done.stderr
+    )

@@ -90,8 +90,10 @@ class _Work(Collector):
         yield ended
         try:
             census, busy = self._store.upkeep.census(), self._store.operations.busy_stacks()
+            waiting = self._store.outbox.count()
         except StoreError:
             return
+        yield GaugeMetricFamily("setpoint_notifications_waiting", "Not yet taken by the broker.", waiting)
         yield GaugeMetricFamily("setpoint_stacks_with_orders", "Running or waiting, in all processes.", busy)
         stacks = GaugeMetricFamily("setpoint_stacks", "Stacks that are not deleted.", labels=["status"])
         for status, count in census.items():

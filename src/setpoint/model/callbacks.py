@@ -146,6 +146,8 @@ class Adjustment:
     amount: float
     least_step: int | None = None
     cooldown: float | None = None
+    written_kind: str = ""
+    """The kind as the policy's type spells it."""
 
 
 @dataclass(frozen=True)

@@ -225,6 +225,8 @@ class Operation:
     """The command that submitted it is its only worker."""
     trust: Json = None
     """The trust by which the service acts as the submitter. With none, the stack's own is used."""
+    user_id: str = ""
+    """The id of the user whom `entry` names."""
     request_id: str = ""
     signal_url: str = ""
     """Where guests reach the service that accepted the operation."""

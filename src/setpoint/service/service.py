@@ -27,6 +27,7 @@ from setpoint.model.polling import poll_interval
 from setpoint.model.records import RootStack
 from setpoint.service.context import ServiceContext
 from setpoint.service.policy import Principal
+from setpoint.service.relay import relaying
 from setpoint.service.scheduler import Scheduler
 from setpoint.service.trusts import trust_for
 from setpoint.store.errors import Duplicate
@@ -60,6 +61,11 @@ class Service:
         own = self.context.tenants.own
         with suppress(Duplicate):  # Another process has just started too.
             await asyncio.to_thread(self.store.site.set, "trustee", own.region, own.user_id)
+        async with relaying(self.context), self._working():
+            yield
+
+    @asynccontextmanager
+    async def _working(self) -> AsyncIterator[None]:
         working = asyncio.create_task(self.scheduler.run())
         try:
             yield
@@ -165,6 +171,7 @@ class Service:
             await check_heat(engine, operation)
             operation.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             operation.entry.user, operation.entry.origin = caller.user_name, "the API"
+            operation.user_id = caller.login.user_id
             operation.signal_url = engine.callback_config.signal_url
             operation.trust = trust_for(self.context, caller, root, operation)
             try:

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -21,6 +21,7 @@ Seconds = Annotated[float, msgspec.Meta(gt=0, lt=2**53)]
 LogLevel = Literal["debug", "info", "warning", "error"]
 OptionalUrl = Annotated[str, msgspec.Meta(pattern=r"^(https?://[^/\s]|$)")]
 Urls = tuple[Annotated[str, msgspec.Meta(pattern=r"^https?://(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?(/|$)")], ...]
+Topics = tuple[Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{1,200}$")], ...]
 
 _EXPECTED: dict[object, str] = {
     bool: "true or false",
@@ -31,6 +32,7 @@ _EXPECTED: dict[object, str] = {
     LogLevel: f"one of {', '.join(get_args(LogLevel))}",
     OptionalUrl: "a URL that starts with https:// or http://",
     Urls: "a list of URLs, such as https://templates.example.org/heat/",
+    Topics: "a list of names, such as notifications",
 }
 """How an error describes each type of setting."""
 
@@ -62,6 +64,8 @@ class Settings:
     environment_dir: str = ""
     enable_stack_abandon: bool = True
     enable_stack_adopt: bool = True
+    notification_url: str = field(default="", repr=False)
+    notification_topics: Topics = ("notifications",)
     body_bytes: Count = 16 * 2**20
     stacks_per_project: Count = 512
     resources_per_stack: Count = 10_000
@@ -112,7 +116,7 @@ class Settings:
         return found[1] or found[2], int(found[3])
 
 
-_TYPES = {field.name: field.type for field in fields(Settings)}
+_TYPES = {each.name: each.type for each in fields(Settings)}
 
 
 def read_settings(file: Path | None, **options: Any) -> Settings:
@@ -121,6 +125,8 @@ def read_settings(file: Path | None, **options: Any) -> Settings:
     settings = Settings(**values | {key: each for key, each in options.items() if each is not None})
     if not settings.work and "://" not in settings.state:
         raise InvalidInput("work = false needs PostgreSQL, since SQLite has no other worker.")
+    if settings.notification_url and not settings.notification_topics:
+        raise InvalidInput("notification_url needs at least one of notification_topics.")
     signal_url = settings.signal_url and check_signal_url(settings.signal_url, "signal_url")
     return replace(settings, public_url=settings.public_url.rstrip("/"), signal_url=signal_url)
 

@@ -1,4 +1,4 @@
-"""The site's own policy and global environments, read once as the service starts."""
+"""The site's own policy, global environments and broker, read once as the service starts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ import structlog
 
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import TypeCatalog
+from setpoint.service.broker import Broker
 from setpoint.service.global_environments import GlobalEnvironments
 from setpoint.service.policy import Policy
 from setpoint.service.policy_defaults import default_rules
@@ -21,6 +22,7 @@ log = structlog.get_logger(__name__)
 class Site:
     policy: Policy
     environments: GlobalEnvironments
+    broker: Broker | None
 
 
 def read_site(settings: Settings, catalog: TypeCatalog) -> Site:
@@ -33,7 +35,10 @@ def read_site(settings: Settings, catalog: TypeCatalog) -> Site:
         environments = GlobalEnvironments.read(_folder("environment_dir", settings.environment_dir))
     for warning in (*warnings, *environments.warnings):
         log.warning("a setting has no effect", reason=described(warning))
-    return Site(policy, environments)
+    broker = (
+        Broker(settings.notification_url, settings.notification_topics) if settings.notification_url else None
+    )
+    return Site(policy, environments, broker)
 
 
 def _folder(setting: str, name: str) -> Path:

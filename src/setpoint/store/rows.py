@@ -13,6 +13,7 @@ from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
 from setpoint.model.heat import Takeover
 from setpoint.model.history import HistoryEntry
+from setpoint.model.notifications import Notification
 from setpoint.model.operations import Operation, StackSnapshot, StackTrust
 from setpoint.model.records import (
     Event,
@@ -33,6 +34,7 @@ T = TypeVar("T")
 Row: TypeAlias = dict[str, Any]
 Record: TypeAlias = (
     NestedStack
+    | Notification
     | ResourceInstance
     | Operation
     | UnconfirmedCreate
@@ -47,6 +49,7 @@ Record: TypeAlias = (
 
 TABLES: Mapping[type, Table] = {
     NestedStack: tables.nested_stacks,
+    Notification: tables.outbox,
     ResourceInstance: tables.instances,
     Operation: tables.operations,
     UnconfirmedCreate: tables.unconfirmed_creates,
@@ -77,6 +80,8 @@ def flat(record: Record | RootStack | Event) -> Row:
 
 def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
     row = flat(record)
+    if isinstance(record, Notification):
+        return _sealed(row, _COLUMNS[Notification], keyring)
     if isinstance(record, UnconfirmedCreate):
         sealed = keyring.seal(flat(row.pop("instance")))
         return row | {"stack_key": root.key, "sealed": sealed}

@@ -43,6 +43,7 @@ from setpoint.store.listings import EventQuery, Listings
 from setpoint.store.locks import Lock
 from setpoint.store.opening import open_state, sealed_salt
 from setpoint.store.operations import Operations
+from setpoint.store.outbox import Outbox
 from setpoint.store.paging import Page
 from setpoint.store.queries import Queries
 from setpoint.store.site import Site
@@ -114,6 +115,7 @@ class Store:
         self.hosts = HostRecords(self._database)
         self.operations = Operations(self._database, self.keyring)
         self.history = History(self._database, self.keyring)
+        self.outbox = Outbox(self._database, self.keyring)
         self.copier = Copier(self._database, self.keyring)
         self.listings = Listings(self._database, self.keyring)
         self.queries = Queries(self._database, self.keyring)

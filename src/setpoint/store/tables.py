@@ -21,6 +21,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     bindparam,
+    false,
     text,
 )
 from sqlalchemy.schema import SchemaItem
@@ -83,6 +84,7 @@ state = Table(
     metadata,
     Column("id", String(32), primary_key=True),
     Column("needs_vacuum", Boolean, nullable=False),
+    Column("notifies", Boolean, nullable=False, server_default=false()),
     Column("sealed", LargeBinary, nullable=False),
 )
 
@@ -251,6 +253,15 @@ leases = Table(
     Column("key", String(255), primary_key=True),
     Column("holder", String(32), nullable=False, index=True),
     Column("expires_at", Float, nullable=False),
+)
+
+# It has no `root_id`, so that purging a stack leaves what is yet to be told of it.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String(36), nullable=False, index=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 hosts = Table(

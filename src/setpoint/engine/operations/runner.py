@@ -21,6 +21,7 @@ from setpoint.engine.operations import (
     update_nested,
 )
 from setpoint.engine.operations.event_sinks import posting_events
+from setpoint.engine.operations.notifications import Notifier
 from setpoint.engine.operations.queue import is_orphan
 from setpoint.engine.operations.trusts import release_all, release_trust
 from setpoint.engine.runtime import history
@@ -67,6 +68,11 @@ class Runner:
         self._engine, self._journal = execution.engine, execution.journal
         self._tree = execution.engine.tree
         self._is_followed = False
+        if operation.by_command:
+            operation.user_id = self._engine.cloud.login.user_id
+        if (store := self._engine.store).outbox.is_open():
+            notifier = Notifier(store, self._engine.catalog, self._tree, self._journal, operation)
+            execution.recorder.watchers.append(notifier)
 
     def stop(self, why: str) -> None:
         """Stop gracefully. A command's operation ends, and any other stays queued for the next worker."""
@@ -192,6 +198,8 @@ async def give_up(
     claim, stored_stack = store.claim(root, lock)
     journal, tree = Journal(claim, lambda _error: None), Tree(stored_stack)
     recorder = Recorder(tree, Redactor(), journal, None)
+    if store.outbox.is_open():
+        recorder.watchers.append(Notifier(store, None, tree, journal, operation))
     async with journal.writing():
         recorder.close_dead_owners_work()
         promised = operation.pending_status

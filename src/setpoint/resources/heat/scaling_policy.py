@@ -55,10 +55,9 @@ class ScalingPolicy(ResourceType, Callbacks):
         """As in Heat, the state of the alarm that sends it does not matter."""
         if not isinstance(body, dict | None):
             raise SignalRefused("The signal must be empty, or a JSON object.")
-        group, kind, *terms = (state.properties[key] for key in self.properties)
-        return SignalResult(
-            "Signal: scaling is asked for", adjustment=Adjustment(group, self.kinds[kind], *terms)
-        )
+        group, kind, amount, step, cooldown = (state.properties[key] for key in self.properties)
+        adjustment = Adjustment(group, self.kinds[kind], amount, step, cooldown, kind)
+        return SignalResult("Signal: scaling is asked for", adjustment=adjustment)
 
     def attribute(self, state: State, name: str) -> Value:
         if name == "show" or not (given := credentials_of(state)).url:
