@@ -1,7 +1,7 @@
 """How a resource type declares its properties and attributes. `template/` does the checking."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, TypeAlias
 
 from setpoint.model.requirements import Feature
@@ -60,6 +60,8 @@ class Property:
     """The schema of one property, or of a key or an item inside one."""
 
     kind: Kind
+    description: str = field(default="", compare=False, repr=False)
+    """One short sentence for users. The items of a list need none."""
     _: KW_ONLY
     required: bool = False
     default: Json = None
@@ -105,6 +107,8 @@ class Attribute:
     """The schema of one value that `get_attr` can ask for."""
 
     kind: Kind = "any"
+    description: str = field(default="", compare=False, repr=False)
+    """One short sentence for users."""
     _: KW_ONLY
     live: bool = False
     """The value is read from the cloud when it is used. Otherwise it comes from the state."""

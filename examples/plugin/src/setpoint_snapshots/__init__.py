@@ -13,10 +13,10 @@ class Snapshot(RestType):
 
     name = "Example::Cinder::Snapshot"
     properties = {
-        "volume": Property("string", required=True, refers_to="cinder.volume"),
-        "name": Property("string", updatable=True),
+        "volume": Property("string", "The volume to copy.", required=True, refers_to="cinder.volume"),
+        "name": Property("string", "The snapshot's name.", updatable=True),
     }
-    attributes = {"size": Attribute("integer")}
+    attributes = {"size": Attribute("integer", "The size in GiB.")}
     service, path, envelope = "block-storage", "/snapshots", "snapshot"
     pending, failed = frozenset({"creating"}), frozenset({"error", "error_deleting"})
     deletes_slowly = True
