@@ -1,7 +1,7 @@
 """How a resource type declares its properties and attributes. `template/` does the checking."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from setpoint.model.requirements import Feature
@@ -96,6 +96,10 @@ class Property:
     """What it must offer for a change in place."""
     implied: Json = None
     """The value that a cloud without `requires` behaves as, where that is not the default."""
+
+    def described(self, description: str) -> "Property":
+        """The same rule for another purpose."""
+        return replace(self, description=description)
 
     def asks_nothing(self, value: Json) -> bool:
         """Whether a cloud that does not know the property already does what this value says."""

@@ -18,11 +18,19 @@ from setpoint.resources.rest_requests import segment
 LIMIT = Property("integer", updatable=True, constraints=[Range(min=-1)])
 
 
-def limits(*keys: str) -> dict[str, Property]:
-    """The schema of a quota type."""
-    return {"project": Property("string", required=True, refers_to="keystone.project")} | dict.fromkeys(
-        keys, LIMIT
+def limits(*keys: str, **described: str) -> dict[str, Property]:
+    """The schema of a quota type. A keyword says what its limit counts."""
+    project = Property(
+        "string", "The project whose limits are set.", required=True, refers_to="keystone.project"
     )
+    return {
+        "project": project,
+        **dict.fromkeys(keys, LIMIT),
+        **{
+            key: LIMIT.described(f"The most {counted}, or -1 for no limit.")
+            for key, counted in described.items()
+        },
+    }
 
 
 class QuotaType(ResourceType, Linking, Naming):

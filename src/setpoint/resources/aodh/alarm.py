@@ -25,14 +25,22 @@ class Alarm(AlarmType):
     properties = {
         **COMMON,
         **COMPARISON,
-        "meter_name": Property("string", required=True),
-        "period": NUMBER_OF,
-        "evaluation_periods": NUMBER_OF,
+        "meter_name": Property("string", "The Ceilometer meter to watch.", required=True),
+        "period": NUMBER_OF.described("Seconds of samples that go into one statistic."),
+        "evaluation_periods": NUMBER_OF.described("How many of the latest periods are judged together."),
         "statistic": Property(
-            "string", updatable=True, constraints=[AllowedValues(["count", "avg", "sum", "min", "max"])]
+            "string",
+            "How one period's samples are reduced to a number.",
+            updatable=True,
+            constraints=[AllowedValues(["count", "avg", "sum", "min", "max"])],
         ),
-        "matching_metadata": Property("map", default={}, updatable=True),
-        "query": QUERY,
+        "matching_metadata": Property(
+            "map",
+            "Metadata that a sample must have, added to `query` as tests of equality.",
+            default={},
+            updatable=True,
+        ),
+        "query": QUERY.described("Tests that a sample must pass to be counted."),
     }
 
     def rule(self, properties: Properties) -> dict[str, Json]:

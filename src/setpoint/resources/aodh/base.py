@@ -13,34 +13,68 @@ from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import satisfies
 from setpoint.resources.rest_finders import InDescription
 
-_STATES = ("alarm", "ok", "insufficient_data")
+_STATES = {
+    "alarm": "when the alarm fires",
+    "ok": "when all is well again",
+    "insufficient_data": "when there is too little data to judge",
+}
 _OPERATORS = AllowedValues(["le", "ge", "eq", "lt", "gt", "ne"])
-ACTIONS = Property("list", updatable=True)
 COMMON = {
-    "description": Property("string", updatable=True),
-    "enabled": Property("boolean", default="true", updatable=True),
-    "repeat_actions": Property("boolean", default="true", updatable=True),
-    "severity": Property(
-        "string", default="low", updatable=True, constraints=[AllowedValues(["low", "moderate", "critical"])]
+    "description": Property("string", "A note on what the alarm is for.", updatable=True),
+    "enabled": Property("boolean", "Whether Aodh evaluates the alarm.", default="true", updatable=True),
+    "repeat_actions": Property(
+        "boolean",
+        "Whether the actions run at every evaluation, not just when the state changes.",
+        default="true",
+        updatable=True,
     ),
-    **{f"{state}_actions": ACTIONS for state in _STATES},
+    "severity": Property(
+        "string",
+        "The label of urgency that notifications carry.",
+        default="low",
+        updatable=True,
+        constraints=[AllowedValues(["low", "moderate", "critical"])],
+    ),
+    **{
+        f"{state}_actions": Property("list", f"URLs that Aodh calls {when}.", updatable=True)
+        for state, when in _STATES.items()
+    },
     **{
         f"{state}_queues": Property(
-            "list", default=[], updatable=True, items=Property("string", refers_to="zaqar.queue")
+            "list",
+            f"Zaqar queues that get a message {when}.",
+            default=[],
+            updatable=True,
+            items=Property("string", refers_to="zaqar.queue"),
         )
-        for state in _STATES
+        for state, when in _STATES.items()
     },
     "time_constraints": Property(
         "list",
+        "Recurring windows, outside which the alarm is not evaluated.",
         default=[],
         items=Property(
             "map",
             properties={
-                "name": Property("string", required=True),
-                "start": Property("string", required=True, constraints=[Custom("cron_expression")]),
-                "description": Property("string"),
-                "duration": Property("integer", required=True, constraints=[Range(min=0)]),
-                "timezone": Property("string", constraints=[Custom("timezone")]),
+                "name": Property("string", "A name for the window.", required=True),
+                "start": Property(
+                    "string",
+                    "When the window opens, as a cron expression.",
+                    required=True,
+                    constraints=[Custom("cron_expression")],
+                ),
+                "description": Property("string", "A note on the window."),
+                "duration": Property(
+                    "integer",
+                    "Seconds for which the window stays open.",
+                    required=True,
+                    constraints=[Range(min=0)],
+                ),
+                "timezone": Property(
+                    "string",
+                    "The time zone of `start`, such as `Europe/Paris`.",
+                    constraints=[Custom("timezone")],
+                ),
             },
         ),
     ),
@@ -48,14 +82,25 @@ COMMON = {
 TEXT = Property("string", required=True, updatable=True)
 NUMBER_OF = Property("integer", updatable=True)
 COMPARISON = {
-    "comparison_operator": Property("string", updatable=True, constraints=[_OPERATORS]),
-    "threshold": Property("number", required=True, updatable=True),
+    "comparison_operator": Property(
+        "string",
+        "The test between the measured value and `threshold` that raises the alarm.",
+        updatable=True,
+        constraints=[_OPERATORS],
+    ),
+    "threshold": Property(
+        "number", "The number with which the measured value is compared.", required=True, updatable=True
+    ),
 }
 GNOCCHI = {
     **COMPARISON,
-    "evaluation_periods": NUMBER_OF,
-    "granularity": NUMBER_OF,
-    "aggregation_method": Property("string", updatable=True),
+    "evaluation_periods": NUMBER_OF.described("How many of the latest data points are judged together."),
+    "granularity": NUMBER_OF.described(
+        "Seconds covered by one data point, as in the metric's archive policy."
+    ),
+    "aggregation_method": Property(
+        "string", "Which of Gnocchi's aggregates to read, such as `mean` or `max`.", updatable=True
+    ),
 }
 QUERY = Property(
     "list",
@@ -63,11 +108,12 @@ QUERY = Property(
     items=Property(
         "map",
         properties={
-            "field": Property("string"),
-            "op": Property("string", constraints=[_OPERATORS]),
-            "value": Property("string"),
+            "field": Property("string", "The field that is tested."),
+            "op": Property("string", "How the field is compared with `value`.", constraints=[_OPERATORS]),
+            "value": Property("string", "What the field is compared with."),
             "type": Property(
                 "string",
+                "The data type as which `value` is read.",
                 default="string",
                 constraints=[AllowedValues(["integer", "float", "string", "boolean", "datetime"])],
             ),

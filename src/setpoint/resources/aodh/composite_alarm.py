@@ -15,13 +15,24 @@ class CompositeAlarm(AlarmType):
         **COMMON,
         "composite_rule": Property(
             "map",
+            "The condition that raises the alarm.",
             required=True,
             updatable=True,
             properties={
                 "operator": Property(
-                    "string", required=True, updatable=True, constraints=[AllowedValues(["or", "and"])]
+                    "string",
+                    "Whether all of `rules` must hold, or any one.",
+                    required=True,
+                    updatable=True,
+                    constraints=[AllowedValues(["or", "and"])],
                 ),
-                "rules": Property("list", required=True, updatable=True, constraints=[Length(min=2)]),
+                "rules": Property(
+                    "list",
+                    "Threshold rules in Aodh's form, or further `and` and `or` groups.",
+                    required=True,
+                    updatable=True,
+                    constraints=[Length(min=2)],
+                ),
             },
         ),
     }

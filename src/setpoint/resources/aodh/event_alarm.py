@@ -9,4 +9,10 @@ class EventAlarm(AlarmType):
 
     name = "OS::Aodh::EventAlarm"
     rule_type = "event"
-    properties = {**COMMON, "event_type": Property("string", default="*", updatable=True), "query": QUERY}
+    properties = {
+        **COMMON,
+        "event_type": Property(
+            "string", "Which events to watch, with `*` as a wildcard.", default="*", updatable=True
+        ),
+        "query": QUERY.described("Tests that an event's traits must pass."),
+    }

@@ -9,4 +9,10 @@ class GnocchiAggregationByMetricsAlarm(AlarmType):
 
     name = "OS::Aodh::GnocchiAggregationByMetricsAlarm"
     rule_type = "gnocchi_aggregation_by_metrics_threshold"
-    properties = {**COMMON, **GNOCCHI, "metrics": Property("list", required=True, updatable=True)}
+    properties = {
+        **COMMON,
+        **GNOCCHI,
+        "metrics": Property(
+            "list", "The ids of the Gnocchi metrics to combine.", required=True, updatable=True
+        ),
+    }

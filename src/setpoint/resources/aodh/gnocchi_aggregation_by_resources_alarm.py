@@ -11,7 +11,13 @@ class GnocchiAggregationByResourcesAlarm(AlarmType):
 
     name = "OS::Aodh::GnocchiAggregationByResourcesAlarm"
     rule_type = "gnocchi_aggregation_by_resources_threshold"
-    properties = {**COMMON, **GNOCCHI, "metric": TEXT, "query": TEXT, "resource_type": TEXT}
+    properties = {
+        **COMMON,
+        **GNOCCHI,
+        "metric": TEXT.described("The name of the metric that is read from each resource."),
+        "query": TEXT.described("A Gnocchi search, as JSON text, that selects the resources."),
+        "resource_type": TEXT.described("The Gnocchi type to search, such as `instance`."),
+    }
 
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         if key != "query":

@@ -11,8 +11,14 @@ class LBMemberHealthAlarm(AlarmType):
     rule_type = "loadbalancer_member_health"
     properties = {
         **COMMON,
-        "pool": Property("string", required=True, updatable=True, refers_to="octavia.pool"),
-        "stack": Property("string", required=True),
-        "autoscaling_group_id": TEXT,
+        "pool": Property(
+            "string",
+            "The Octavia pool whose members are watched.",
+            required=True,
+            updatable=True,
+            refers_to="octavia.pool",
+        ),
+        "stack": Property("string", "The id of the stack in which Aodh repairs members.", required=True),
+        "autoscaling_group_id": TEXT.described("The id of the scaling group that made the members."),
     }
     renamed = {"stack": "stack_id"}

@@ -8,4 +8,8 @@ class PrometheusAlarm(AlarmType):
 
     name = "OS::Aodh::PrometheusAlarm"
     rule_type = "prometheus"
-    properties = {**COMMON, **COMPARISON, "query": TEXT}
+    properties = {
+        **COMMON,
+        **COMPARISON,
+        "query": TEXT.described("The PromQL expression whose result is compared with `threshold`."),
+    }

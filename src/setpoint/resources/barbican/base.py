@@ -19,7 +19,11 @@ SERVICE = "key-manager"
 TOKEN_KEY = "setpoint_token"
 _UNSAFE = re.compile(r"[^\w .-]")
 TEXT = Property("string")
-EXPIRATION = Property("string", constraints=[Custom("expiration")])
+EXPIRATION = Property(
+    "string",
+    "The time, in ISO 8601, after which Barbican no longer serves the secret.",
+    constraints=[Custom("expiration")],
+)
 _LARGEST_PAGE = 100
 
 

@@ -9,10 +9,10 @@ class CertificateContainer(Container):
 
     name = "OS::Barbican::CertificateContainer"
     properties = {
-        "name": TEXT,
-        "certificate_ref": SECRET,
-        "private_key_ref": SECRET,
-        "private_key_passphrase_ref": SECRET,
-        "intermediates_ref": SECRET,
+        "name": TEXT.described("The container's name, generated if left out."),
+        "certificate_ref": SECRET.described("The secret that holds the certificate."),
+        "private_key_ref": SECRET.described("The secret that holds the certificate's private key."),
+        "private_key_passphrase_ref": SECRET.described("The secret that unlocks the private key."),
+        "intermediates_ref": SECRET.described("The secret that holds the rest of the chain."),
     }
     container_type = "certificate"

@@ -15,10 +15,10 @@ SECRET = Property("string", refers_to="barbican.secret")
 
 class Container(BarbicanType):
     attributes = {
-        "status": Attribute("string"),
-        "container_ref": Attribute("string"),
-        "secret_refs": Attribute("map"),
-        "consumers": Attribute("list", live=True),
+        "status": Attribute("string", "Barbican's status for the container, such as `ACTIVE`."),
+        "container_ref": Attribute("string", "The container's URL, by which other services take it."),
+        "secret_refs": Attribute("map", "The URL of each secret in it, by name."),
+        "consumers": Attribute("list", "The services that have registered as using it.", live=True),
     }
     path, id_field = "/containers", "container_ref"
     container_type: ClassVar[str]

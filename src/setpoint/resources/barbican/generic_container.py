@@ -7,8 +7,8 @@ from setpoint.resources.barbican.containers import Container
 from setpoint.resources.capturing import set_only
 
 _ENTRY = {
-    "name": Property("string", required=True),
-    "ref": Property("string", required=True, refers_to="barbican.secret"),
+    "name": Property("string", "What the secret is called in this container.", required=True),
+    "ref": Property("string", "The secret to include.", required=True, refers_to="barbican.secret"),
 }
 
 
@@ -16,7 +16,10 @@ class GenericContainer(Container):
     """Any secrets, each under a name."""
 
     name = "OS::Barbican::GenericContainer"
-    properties = {"name": TEXT, "secrets": Property("list", items=Property("map", properties=_ENTRY))}
+    properties = {
+        "name": TEXT.described("The container's name, generated if left out."),
+        "secrets": Property("list", "The secrets that it holds.", items=Property("map", properties=_ENTRY)),
+    }
     container_type = "generic"
 
     def secrets(self, properties: Properties) -> list[tuple[Value, Value]]:

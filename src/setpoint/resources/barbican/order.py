@@ -60,26 +60,47 @@ class Order(BarbicanType):
 
     name = "OS::Barbican::Order"
     properties = {
-        "type": Property("string", required=True, constraints=[AllowedValues([*_TAKES])]),
-        "name": TEXT,
-        "algorithm": TEXT,
-        "bit_length": Property("integer"),
-        "mode": TEXT,
-        "payload_content_type": TEXT,
-        "expiration": EXPIRATION,
-        "pass_phrase": Property("string", secret=True),
-        "request_type": Property(
-            "string", constraints=[AllowedValues(["stored-key", "simple-cmc", "custom"])]
+        "type": Property(
+            "string",
+            "`key` for a symmetric key, or `asymmetric` for a pair; `certificate` is refused.",
+            required=True,
+            constraints=[AllowedValues([*_TAKES])],
         ),
-        "subject_dn": TEXT,
-        "source_container_ref": Property("string", refers_to="barbican.container"),
-        "ca_id": TEXT,
-        "profile": TEXT,
-        "request_data": TEXT,
+        "name": TEXT.described("The name of what is generated, itself generated if left out."),
+        "algorithm": TEXT.described("The algorithm that the key is for, such as `aes` or `rsa`."),
+        "bit_length": Property("integer", "The key's length in bits."),
+        "mode": TEXT.described("The cipher mode that is recorded with the key, such as `cbc`."),
+        "payload_content_type": TEXT.described("The media type in which the key is stored."),
+        "expiration": EXPIRATION,
+        "pass_phrase": Property("string", "Encrypts the private key of an `asymmetric` order.", secret=True),
+        "request_type": Property(
+            "string",
+            "For certificate orders, which are refused.",
+            constraints=[AllowedValues(["stored-key", "simple-cmc", "custom"])],
+        ),
+        "subject_dn": TEXT.described("For certificate orders, which are refused."),
+        "source_container_ref": Property(
+            "string", "For certificate orders, which are refused.", refers_to="barbican.container"
+        ),
+        "ca_id": TEXT.described("For certificate orders, which are refused."),
+        "profile": TEXT.described("For certificate orders, which are refused."),
+        "request_data": TEXT.described("For certificate orders, which are refused."),
     }
     attributes = {
-        **dict.fromkeys(("status", "order_ref", "secret_ref", "container_ref"), Attribute("string")),
-        **{name: Attribute("string", live=True, secret=name == "private_key") for name in sorted(_PAYLOADS)},
+        "status": Attribute("string", "How far Barbican has got, such as `ACTIVE`."),
+        "order_ref": Attribute("string", "The order's own URL."),
+        "secret_ref": Attribute("string", "The URL of the generated key, for the type `key`."),
+        "container_ref": Attribute(
+            "string", "The URL of the generated pair's container, for the type `asymmetric`."
+        ),
+        "certificate": Attribute(
+            "string", "Null, unless the order's container has a certificate.", live=True
+        ),
+        "intermediates": Attribute(
+            "string", "Null, unless the order's container has a certificate chain.", live=True
+        ),
+        "private_key": Attribute("string", "The private half of a generated pair.", live=True, secret=True),
+        "public_key": Attribute("string", "The public half of a generated pair.", live=True),
     }
     path, id_field = "/orders", "order_ref"
     finder = _InMeta()

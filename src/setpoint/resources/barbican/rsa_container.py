@@ -9,9 +9,9 @@ class RSAContainer(Container):
 
     name = "OS::Barbican::RSAContainer"
     properties = {
-        "name": TEXT,
-        "public_key_ref": SECRET,
-        "private_key_ref": SECRET,
-        "private_key_passphrase_ref": SECRET,
+        "name": TEXT.described("The container's name, generated if left out."),
+        "public_key_ref": SECRET.described("The secret that holds the public half."),
+        "private_key_ref": SECRET.described("The secret that holds the private half."),
+        "private_key_passphrase_ref": SECRET.described("The secret that unlocks the private half."),
     }
     container_type = "rsa"

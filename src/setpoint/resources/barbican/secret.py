@@ -22,19 +22,33 @@ class Secret(BarbicanType):
 
     name = "OS::Barbican::Secret"
     properties = {
-        "name": TEXT,
-        "payload": Property("string", secret=True),
-        "payload_content_type": Property("string", constraints=[AllowedValues(["text/plain", _BINARY])]),
-        "payload_content_encoding": Property("string", constraints=[AllowedValues(["base64"])]),
-        "secret_type": Property("string", default="opaque", constraints=[_KINDS]),
+        "name": TEXT.described("The secret's name, generated if left out."),
+        "payload": Property("string", "The data to keep secret.", secret=True),
+        "payload_content_type": Property(
+            "string",
+            "Whether `payload` is text, as is assumed, or binary.",
+            constraints=[AllowedValues(["text/plain", _BINARY])],
+        ),
+        "payload_content_encoding": Property(
+            "string",
+            "How a binary `payload` is written in the template.",
+            constraints=[AllowedValues(["base64"])],
+        ),
+        "secret_type": Property(
+            "string", "What kind of thing the payload is.", default="opaque", constraints=[_KINDS]
+        ),
         "expiration": EXPIRATION,
-        "algorithm": TEXT,
-        "bit_length": Property("integer", constraints=[Range(min=0)]),
-        "mode": TEXT,
+        "algorithm": TEXT.described("A label for the payload's algorithm, such as `aes`."),
+        "bit_length": Property(
+            "integer", "A label for the key's length in bits.", constraints=[Range(min=0)]
+        ),
+        "mode": TEXT.described("A label for the cipher mode, such as `cbc`."),
     }
     attributes = {
-        "status": Attribute("string"),
-        "decrypted_payload": Attribute("string", live=True, secret=True),
+        "status": Attribute("string", "Barbican's status for the secret, such as `ACTIVE`."),
+        "decrypted_payload": Attribute(
+            "string", "The payload as text, or in Base64 if it is not UTF-8.", live=True, secret=True
+        ),
     }
     path, id_field = "/secrets", "secret_ref"
     unreadable = ("payload", "payload_content_type", "payload_content_encoding")

@@ -16,18 +16,29 @@ class EncryptedVolumeType(CinderSetting, ImplicitDependencies):
 
     name = "OS::Cinder::EncryptedVolumeType"
     properties = {
-        "provider": Property("string", required=True, updatable=True),
+        "provider": Property(
+            "string", "The encryption format, such as `luks`.", required=True, updatable=True
+        ),
         "control_location": Property(
             "string",
+            "Whether the compute host (`front-end`) or the storage (`back-end`) encrypts.",
             default="front-end",
             updatable=True,
             constraints=[AllowedValues(["front-end", "back-end"])],
         ),
         "cipher": Property(
-            "string", updatable=True, constraints=[AllowedValues(["aes-xts-plain64", "aes-cbc-essiv"])]
+            "string",
+            "The cipher and its mode, in dm-crypt's spelling.",
+            updatable=True,
+            constraints=[AllowedValues(["aes-xts-plain64", "aes-cbc-essiv"])],
         ),
-        "key_size": Property("integer", updatable=True),
-        "volume_type": Property("string", required=True, refers_to="cinder.vtype"),
+        "key_size": Property("integer", "The length of each volume's key, in bits.", updatable=True),
+        "volume_type": Property(
+            "string",
+            "The volume type whose volumes are to be encrypted.",
+            required=True,
+            refers_to="cinder.vtype",
+        ),
     }
     path, envelope, id_field = "/types/{volume_type}/encryption", "encryption", "volume_type_id"
     finder, answers_in_full = ByUniqueKey(), False

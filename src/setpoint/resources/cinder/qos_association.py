@@ -22,9 +22,15 @@ class QoSAssociation(ResourceType, Linking, Naming):
     administrative = True
     service = "block-storage"
     properties = {
-        "qos_specs": Property("string", required=True, refers_to="cinder.qos_specs"),
+        "qos_specs": Property(
+            "string", "The QoS specification to apply.", required=True, refers_to="cinder.qos_specs"
+        ),
         "volume_types": Property(
-            "list", required=True, updatable=True, items=Property("string", refers_to="cinder.vtype")
+            "list",
+            "The volume types that it applies to.",
+            required=True,
+            updatable=True,
+            items=Property("string", refers_to="cinder.vtype"),
         ),
     }
 

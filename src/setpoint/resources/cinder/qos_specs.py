@@ -17,7 +17,12 @@ class QoSSpecs(CinderSetting, Naming):
     """Limits on the I/O of volumes, for volume types to take."""
 
     name = "OS::Cinder::QoSSpecs"
-    properties = {"name": Property("string"), "specs": Property("map", required=True, updatable=True)}
+    properties = {
+        "name": Property("string", "The specification's name, generated if left out."),
+        "specs": Property(
+            "map", "The limits by Cinder's keys, such as `read_iops_sec`.", required=True, updatable=True
+        ),
+    }
     path, envelope, provides = "/qos-specs", "qos_specs", "cinder.qos_specs"
     administrative = True
     finder = ByUniqueKey("name")

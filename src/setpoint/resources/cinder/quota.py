@@ -7,5 +7,11 @@ class Quota(QuotaType):
     """A project's limits in Cinder."""
 
     name = "OS::Cinder::Quota"
-    properties = limits("gigabytes", "volumes", "backups", "backup_gigabytes", "snapshots")
+    properties = limits(
+        gigabytes="GiB in volumes and snapshots together",
+        volumes="volumes",
+        backups="backups",
+        backup_gigabytes="GiB in backups",
+        snapshots="volume snapshots",
+    )
     service, path, envelope = "block-storage", "/os-quota-sets", "quota_set"

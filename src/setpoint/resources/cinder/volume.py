@@ -29,40 +29,73 @@ class Volume(BaseVolume, Capturable, Adoptable, ChangeRules, StackSnapshots):
 
     name = "OS::Cinder::Volume"
     properties = {
-        "availability_zone": Property("string"),
-        "size": Property("integer", updatable=True, constraints=[Range(min=1)]),
-        "snapshot_id": Property("string", refers_to="cinder.snapshot"),
-        "backup_id": Property("string", updatable=True, refers_to="cinder.backup"),
-        "name": Property("string", updatable=True),
-        "description": Property("string", updatable=True),
-        "volume_type": Property("string", updatable=True, refers_to="cinder.vtype"),
-        "metadata": Property("map", updatable=True, default={}),
-        "imageRef": Property("string", status="hidden", moves_to="image"),
-        "image": Property("string", refers_to="glance.image"),
-        "source_volid": Property("string", refers_to="cinder.volume"),
-        "scheduler_hints": Property("map"),
-        "read_only": Property("boolean", updatable=True),
+        "availability_zone": Property("string", "The Cinder zone to make the volume in."),
+        "size": Property(
+            "integer",
+            "The size in GiB, which an update can raise but not lower.",
+            updatable=True,
+            constraints=[Range(min=1)],
+        ),
+        "snapshot_id": Property(
+            "string", "A snapshot whose data the volume starts with.", refers_to="cinder.snapshot"
+        ),
+        "backup_id": Property(
+            "string",
+            "A backup to restore; a change overwrites the volume's data.",
+            updatable=True,
+            refers_to="cinder.backup",
+        ),
+        "name": Property("string", "The volume's name, generated if left out.", updatable=True),
+        "description": Property("string", "A note on the volume.", updatable=True),
+        "volume_type": Property(
+            "string",
+            "The class of storage; a change retypes the volume.",
+            updatable=True,
+            refers_to="cinder.vtype",
+        ),
+        "metadata": Property(
+            "map", "Keys and values, stored with the volume as text.", updatable=True, default={}
+        ),
+        "imageRef": Property("string", "An old spelling of `image`.", status="hidden", moves_to="image"),
+        "image": Property("string", "An image whose data the volume starts with.", refers_to="glance.image"),
+        "source_volid": Property("string", "Another volume to clone.", refers_to="cinder.volume"),
+        "scheduler_hints": Property("map", "Hints for Cinder's choice of a back end, such as `same_host`."),
+        "read_only": Property(
+            "boolean", "Whether servers get the volume without write access.", updatable=True
+        ),
         "multiattach": Property(
-            "boolean", default=False, status="hidden", no_effect="the volume type decides on multiattach"
+            "boolean",
+            "Ignored, since the volume type decides this.",
+            default=False,
+            status="hidden",
+            no_effect="the volume type decides on multiattach",
         ),
     }
     attributes = {
-        "availability_zone": Attribute("string"),
-        "size": Attribute("string"),
-        "snapshot_id": Attribute("string"),
-        "display_name": Attribute("string", follows=["name"]),
-        "display_description": Attribute("string", follows=["description"]),
-        "volume_type": Attribute("string"),
-        "metadata": Attribute("string", follows=["read_only", "backup_id"]),
-        "source_volid": Attribute("string"),
-        "status": Attribute("string", live=True),
-        "created_at": Attribute("string"),
-        "bootable": Attribute("string", follows=["backup_id"]),
-        "metadata_values": Attribute("map", follows=["metadata", "read_only", "backup_id"]),
-        "encrypted": Attribute("string", follows=["volume_type"]),
-        "attachments": Attribute("string", live=True, status="deprecated"),
-        "attachments_list": Attribute("list", live=True),
-        "multiattach": Attribute("boolean", follows=["volume_type"]),
+        "availability_zone": Attribute("string", "The Cinder zone that it is in."),
+        "size": Attribute("string", "Its size in GiB, as text."),
+        "snapshot_id": Attribute("string", "The id of the snapshot that it came from, or the text `None`."),
+        "display_name": Attribute("string", "Its name in Cinder.", follows=["name"]),
+        "display_description": Attribute("string", "Its description in Cinder.", follows=["description"]),
+        "volume_type": Attribute("string", "The name of its volume type."),
+        "metadata": Attribute("string", "Its metadata as JSON text.", follows=["read_only", "backup_id"]),
+        "source_volid": Attribute(
+            "string", "The id of the volume that it was cloned from, or the text `None`."
+        ),
+        "status": Attribute("string", "Its present status, such as `available` or `in-use`.", live=True),
+        "created_at": Attribute("string", "When Cinder made it."),
+        "bootable": Attribute("string", "Whether a server can boot from it, as text.", follows=["backup_id"]),
+        "metadata_values": Attribute(
+            "map", "Its metadata as a map.", follows=["metadata", "read_only", "backup_id"]
+        ),
+        "encrypted": Attribute("string", "Whether its data is encrypted, as text.", follows=["volume_type"]),
+        "attachments": Attribute(
+            "string", "What `attachments_list` gives, as text.", live=True, status="deprecated"
+        ),
+        "attachments_list": Attribute("list", "The server and device of each present attachment.", live=True),
+        "multiattach": Attribute(
+            "boolean", "Whether several servers can attach it at once.", follows=["volume_type"]
+        ),
     }
     unreadable = ("scheduler_hints",)
 

@@ -13,9 +13,15 @@ class VolumeAttachment(BaseAttachment):
 
     name = "OS::Cinder::VolumeAttachment"
     properties = {
-        "instance_uuid": Property("string", required=True, updatable=True),
-        "volume_id": Property("string", required=True, updatable=True, refers_to="cinder.volume"),
-        "mountpoint": Property("string", updatable=True),
+        "instance_uuid": Property(
+            "string", "Which server gets the volume, by id.", required=True, updatable=True
+        ),
+        "volume_id": Property(
+            "string", "The volume to attach.", required=True, updatable=True, refers_to="cinder.volume"
+        ),
+        "mountpoint": Property(
+            "string", "The device path to ask for, which the hypervisor may not honour.", updatable=True
+        ),
     }
     ends = ("instance_uuid", "volume_id", "mountpoint")
 

@@ -29,12 +29,20 @@ class VolumeType(CinderSetting, Linking, Naming):
 
     name = "OS::Cinder::VolumeType"
     properties = {
-        "name": Property("string", required=True, updatable=True),
-        "metadata": Property("map", updatable=True),
-        "is_public": Property("boolean", default=True, updatable=True),
-        "description": Property("string", updatable=True),
+        "name": Property(
+            "string", "The name by which volumes ask for this type.", required=True, updatable=True
+        ),
+        "metadata": Property("map", "The extra specs, such as `volume_backend_name`.", updatable=True),
+        "is_public": Property(
+            "boolean", "Whether every project may use the type.", default=True, updatable=True
+        ),
+        "description": Property("string", "A note on the type.", updatable=True),
         "projects": Property(
-            "list", default=[], updatable=True, items=Property("string", refers_to="keystone.project")
+            "list",
+            "The projects that may use a type that is not public.",
+            default=[],
+            updatable=True,
+            items=Property("string", refers_to="keystone.project"),
         ),
     }
     path, envelope, listing_key, provides = "/types", "volume_type", "volume_types", "cinder.vtype"

@@ -6,8 +6,18 @@ from setpoint.model.steps import Blocked, Busy, Context, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.rest import RestType
 
-TTL = Property("integer", updatable=True, constraints=[Range(1, 2147483647)])
-DESCRIPTION = Property("string", updatable=True, constraints=[Length(max=160)])
+TTL = Property(
+    "integer",
+    "Seconds for which resolvers may cache answers.",
+    updatable=True,
+    constraints=[Range(1, 2147483647)],
+)
+DESCRIPTION = Property(
+    "string",
+    "A note that is kept in Designate, and not served in DNS.",
+    updatable=True,
+    constraints=[Length(max=160)],
+)
 _CURABLE = ("Duplicate", "Quota exceeded", "delete any subzones", "may not share a name")
 
 

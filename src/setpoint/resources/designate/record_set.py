@@ -23,10 +23,18 @@ class RecordSet(DesignateType, Naming):
 
     name = "OS::Designate::RecordSet"
     properties = {
-        "zone": Property("string", required=True, refers_to="designate.zone"),
-        "name": Property("string", constraints=[Length(max=255)]),
-        "type": Property("string", required=True, constraints=[_TYPES]),
-        "records": Property("list", required=True, updatable=True),
+        "zone": Property(
+            "string", "The zone that holds the records.", required=True, refers_to="designate.zone"
+        ),
+        "name": Property(
+            "string",
+            "The records' DNS name, relative to the zone unless it ends in a dot.",
+            constraints=[Length(max=255)],
+        ),
+        "type": Property("string", "The kind of DNS record.", required=True, constraints=[_TYPES]),
+        "records": Property(
+            "list", "The data of each record, as in a zone file.", required=True, updatable=True
+        ),
         "ttl": TTL,
         "description": DESCRIPTION,
     }

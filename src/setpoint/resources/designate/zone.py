@@ -22,10 +22,18 @@ class Zone(DesignateType, Naming):
 
     name = "OS::Designate::Zone"
     properties = {
-        "name": Property("string", required=True, constraints=[Length(max=255)]),
-        "type": Property("string", default="PRIMARY", constraints=[AllowedValues([*_NEEDS])]),
+        "name": Property(
+            "string", "The zone's domain, with its final dot.", required=True, constraints=[Length(max=255)]
+        ),
+        "type": Property(
+            "string",
+            "Whether the records are kept here, or copied from `primaries`.",
+            default="PRIMARY",
+            constraints=[AllowedValues([*_NEEDS])],
+        ),
         "email": Property(
             "string",
+            "The contact in the SOA record, which a `PRIMARY` zone needs.",
             updatable=True,
             no_effect="a SECONDARY zone takes it from its primaries",
             no_effect_if=lambda zone: zone["type"] == "SECONDARY",
@@ -34,14 +42,28 @@ class Zone(DesignateType, Naming):
         "description": DESCRIPTION,
         "primaries": Property(
             "list",
+            "The name servers from which a `SECONDARY` zone is copied.",
             updatable=True,
             no_effect="only a SECONDARY zone has primaries",
             no_effect_if=lambda zone: zone["type"] == "PRIMARY",
         ),
-        "masters": Property("list", updatable=True, status="deprecated", moves_to="primaries"),
-        "attributes": Property("map"),
+        "masters": Property(
+            "list",
+            "An old spelling of `primaries`.",
+            updatable=True,
+            status="deprecated",
+            moves_to="primaries",
+        ),
+        "attributes": Property("map", "Hints by which Designate picks a pool of name servers."),
     }
-    attributes = {"serial": Attribute("string", live=True, follows=["email", "ttl", "description"])}
+    attributes = {
+        "serial": Attribute(
+            "string",
+            "The present serial number in the SOA record.",
+            live=True,
+            follows=["email", "ttl", "description"],
+        )
+    }
     provides = "designate.zone"
     path, update_method = "/zones", "patch"
     finder = ByUniqueKey("name")

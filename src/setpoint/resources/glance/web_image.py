@@ -25,25 +25,73 @@ class WebImage(BaseImage):
 
     name = "OS::Glance::WebImage"
     properties = {
-        **dict.fromkeys(("name", "id"), Property("string")),
-        **dict.fromkeys(("min_disk", "min_ram"), Property("integer", default=0, constraints=[Range(min=0)])),
-        "protected": Property("boolean", default=False, updatable=True),
-        "disk_format": Property("string", required=True, constraints=[AllowedValues(_DISK_FORMATS)]),
+        "name": Property("string", "The image's name, generated if left out."),
+        "id": Property("string", "A UUID for the image; otherwise Glance picks one."),
+        "min_disk": Property(
+            "integer",
+            "GiB of root disk that a server needs for this image.",
+            default=0,
+            constraints=[Range(min=0)],
+        ),
+        "min_ram": Property(
+            "integer",
+            "MiB of memory that a server needs for this image.",
+            default=0,
+            constraints=[Range(min=0)],
+        ),
+        "protected": Property(
+            "boolean", "Whether Glance refuses to delete the image.", default=False, updatable=True
+        ),
+        "disk_format": Property(
+            "string",
+            "How the disk's data is laid out in the file.",
+            required=True,
+            constraints=[AllowedValues(_DISK_FORMATS)],
+        ),
         "container_format": Property(
-            "string", required=True, constraints=[AllowedValues(_CONTAINER_FORMATS)]
+            "string",
+            "What the disk is wrapped in, or `bare` for nothing.",
+            required=True,
+            constraints=[AllowedValues(_CONTAINER_FORMATS)],
         ),
-        "location": Property("string", required=True),
-        "tags": Property("list", updatable=True),
-        **dict.fromkeys(
-            ("architecture", "os_distro", "os_version", "owner"), Property("string", updatable=True)
+        "location": Property("string", "The URL from which Glance downloads the data.", required=True),
+        "tags": Property("list", "Labels by which images can be filtered.", updatable=True),
+        "architecture": Property(
+            "string", "The CPU that the image runs on, such as `x86_64`.", updatable=True
         ),
-        **dict.fromkeys(("kernel_id", "ramdisk_id"), Property("string", updatable=True, constraints=[_UUID])),
-        "extra_properties": Property("map", default={}, updatable=True),
+        "os_distro": Property(
+            "string", "The guest's distribution in lower case, such as `debian`.", updatable=True
+        ),
+        "os_version": Property("string", "The release of that distribution.", updatable=True),
+        "owner": Property("string", "The id of the project that is to own the image.", updatable=True),
+        "kernel_id": Property(
+            "string", "The id of a separate kernel image to boot with.", updatable=True, constraints=[_UUID]
+        ),
+        "ramdisk_id": Property(
+            "string", "The id of a separate ramdisk image to boot with.", updatable=True, constraints=[_UUID]
+        ),
+        "extra_properties": Property(
+            "map", "Further image properties, such as `hw_disk_bus`.", default={}, updatable=True
+        ),
         "visibility": Property(
-            "string", default="private", updatable=True, constraints=[AllowedValues(_VISIBILITIES)]
+            "string",
+            "Which projects can find and boot the image.",
+            default="private",
+            updatable=True,
+            constraints=[AllowedValues(_VISIBILITIES)],
         ),
-        "active": Property("boolean", default=True, updatable=True),
-        "members": Property("list", updatable=True, items=Property("string")),
+        "active": Property(
+            "boolean",
+            "False deactivates the image, so that users cannot boot or download it.",
+            default=True,
+            updatable=True,
+        ),
+        "members": Property(
+            "list",
+            "Ids of the projects that a `shared` image is shared with.",
+            updatable=True,
+            items=Property("string"),
+        ),
     }
 
     def check(self, properties: Properties) -> Iterable[Objection]:

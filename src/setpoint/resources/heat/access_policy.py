@@ -12,7 +12,11 @@ class AccessPolicy(KnownByName, SiblingChecks):
     """Limits an AWS::IAM::User to the metadata of these resources."""
 
     name = "OS::Heat::AccessPolicy"
-    properties = {"AllowedResources": Property("list", required=True)}
+    properties = {
+        "AllowedResources": Property(
+            "list", "Names of the resources, in this stack, whose metadata may be read.", required=True
+        )
+    }
 
     def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
         allowed = me.properties["AllowedResources"]

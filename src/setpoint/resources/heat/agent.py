@@ -18,10 +18,21 @@ _TAKEN_OVER = "heat_transport"
 _SWIFT_NAME = Property("string", constraints=[Length(min=1)])
 PROPERTIES = {
     "software_config_transport": Property(
-        "string", default="POLL_SERVER_CFN", updatable=True, constraints=[AllowedValues(_TRANSPORTS)]
+        "string",
+        "How the guest's agent fetches deployments; `ZAQAR_MESSAGE` is refused.",
+        default="POLL_SERVER_CFN",
+        updatable=True,
+        constraints=[AllowedValues(_TRANSPORTS)],
     ),
     "deployment_swift_data": Property(
-        "map", default={}, properties={"container": _SWIFT_NAME, "object": _SWIFT_NAME}, updatable=True
+        "map",
+        "Where in Swift the metadata is put for `POLL_TEMP_URL`.",
+        default={},
+        properties={
+            "container": _SWIFT_NAME.described("The Swift container, generated if left out."),
+            "object": _SWIFT_NAME.described("The object's name, generated if left out."),
+        },
+        updatable=True,
     ),
 }
 

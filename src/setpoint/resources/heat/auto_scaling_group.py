@@ -19,24 +19,35 @@ class AutoScalingGroup(ScalingGroup):
 
     name = "OS::Heat::AutoScalingGroup"
     properties = {
-        "resource": Property("map", required=True, updatable=True),
-        "max_size": _BOUND,
-        "min_size": _BOUND,
-        "cooldown": Property("integer", updatable=True),
-        "desired_capacity": Property("integer", updatable=True),
+        "resource": Property(
+            "map", "The `type`, `properties` and `metadata` of each member.", required=True, updatable=True
+        ),
+        "max_size": _BOUND.described("The size above which the group never grows."),
+        "min_size": _BOUND.described("The size below which the group never shrinks."),
+        "cooldown": Property(
+            "integer",
+            "Seconds after a change of the group during which scaling signals are ignored.",
+            updatable=True,
+        ),
+        "desired_capacity": Property(
+            "integer", "The size to start at, and to go to whenever this value changes.", updatable=True
+        ),
         "rolling_updates": Property(
             "map",
+            "The pace at which a change of `resource` reaches the members.",
             default={key: rule.default for key, rule in ROLLING.items()},
             updatable=True,
             properties=ROLLING,
         ),
     }
     attributes = {
-        "outputs": Attribute("map"),
-        "outputs_list": Attribute("list"),
-        "current_size": Attribute("integer"),
-        "refs": Attribute("list"),
-        "refs_map": Attribute("map"),
+        "outputs": Attribute("map", "The attribute that is named next in the path, by member name."),
+        "outputs_list": Attribute(
+            "list", "The attribute that is named next in the path, for each member in turn."
+        ),
+        "current_size": Attribute("integer", "How many members there are."),
+        "refs": Attribute("list", "What `get_resource` gives for each member, as a list."),
+        "refs_map": Attribute("map", "What `get_resource` gives for each member, by member name."),
     }
     size_keys = ("min_size", "max_size", "desired_capacity")
     cooldown_key = "cooldown"

@@ -11,7 +11,7 @@ class CloudConfig(Config):
     """Settings for cloud-init, written out as a `#cloud-config` document."""
 
     name = "OS::Heat::CloudConfig"
-    properties = {"cloud_config": Property("map")}
+    properties = {"cloud_config": Property("map", "The settings for cloud-init, as a map.")}
 
     async def render(self, context: Context) -> str:
         import yaml

@@ -10,7 +10,9 @@ from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Value
 
 UNGROUPED = "Heat::Ungrouped"
-GROUP = Property("string", default=UNGROUPED)
+GROUP = Property(
+    "string", "Which hook in the guest runs the config, such as `script` or `ansible`.", default=UNGROUPED
+)
 KINDS = frozenset(
     f"OS::Heat::{name}"
     for name in ("SoftwareConfig", "StructuredConfig", "CloudConfig", "MultipartMime", "SoftwareComponent")
@@ -44,7 +46,7 @@ def shown(config: State) -> dict[str, Json]:
 
 class Config(ResourceType):
     local = True
-    attributes = {"config": Attribute("string")}
+    attributes = {"config": Attribute("string", "The content, as a guest gets it.")}
 
     async def render(self, context: Context) -> Json:
         raise NotImplementedError

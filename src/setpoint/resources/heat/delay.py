@@ -14,8 +14,8 @@ from setpoint.resources.heat.transports import changed_while_waiting
 _ACTIONS = ("CREATE", "DELETE", "SUSPEND", "RESUME")
 
 
-def _amount(default: float) -> Property:
-    return Property("number", default=default, updatable=True, constraints=[Range(min=0)])
+def _amount(description: str, default: float) -> Property:
+    return Property("number", description, default=default, updatable=True, constraints=[Range(min=0)])
 
 
 class Delay(KnownByName, ChangeRules, Suspendable):
@@ -23,11 +23,15 @@ class Delay(KnownByName, ChangeRules, Suspendable):
 
     name = "OS::Heat::Delay"
     properties = {
-        "min_wait": _amount(0),
-        "max_jitter": _amount(0),
-        "jitter_multiplier": _amount(1.0),
+        "min_wait": _amount("Seconds that are always waited.", 0),
+        "max_jitter": _amount("Up to this many seconds more are waited, at random.", 0),
+        "jitter_multiplier": _amount("A factor on `max_jitter`, such as a member's index.", 1.0),
         "actions": Property(
-            "list", default=["CREATE"], updatable=True, constraints=[AllowedValues(_ACTIONS)]
+            "list",
+            "The actions at which it waits.",
+            default=["CREATE"],
+            updatable=True,
+            constraints=[AllowedValues(_ACTIONS)],
         ),
     }
 

@@ -20,16 +20,22 @@ class DeployedServer(ResourceType, Callbacks, Forecast, GuestMetadata):
     name = "OS::Heat::DeployedServer"
     local = True
     properties = {
-        "name": Property("string", updatable=True),
+        "name": Property("string", "A name for the machine, generated if left out.", updatable=True),
         "metadata": Property(
             "map",
+            "Ignored; use the resource's `metadata` section.",
             updatable=True,
             status="deprecated",
             no_effect="the machine is not Nova's; use the resource's metadata section",
         ),
         **agent.PROPERTIES,
     }
-    attributes = {"name": Attribute("string"), "os_collect_config": Attribute("map", secret=True)}
+    attributes = {
+        "name": Attribute("string", "The given or generated name."),
+        "os_collect_config": Attribute(
+            "map", "The settings with which the machine's agent polls for deployments.", secret=True
+        ),
+    }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         return agent.unsupported(properties)

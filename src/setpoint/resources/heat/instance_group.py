@@ -13,8 +13,13 @@ class InstanceGroup(LaunchedGroup):
     name = "OS::Heat::InstanceGroup"
     properties = {
         **SHARED,
-        "LaunchConfigurationName": Property("string", required=True, updatable=True),
-        "Size": Property("integer", required=True, updatable=True),
+        "LaunchConfigurationName": Property(
+            "string",
+            "A reference to the launch configuration, in this stack, for new instances.",
+            required=True,
+            updatable=True,
+        ),
+        "Size": Property("integer", "How many instances to run.", required=True, updatable=True),
     }
     update_policy = {"RollingUpdate": POLICY}
 

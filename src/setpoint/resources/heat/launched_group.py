@@ -36,16 +36,30 @@ from setpoint.resources.heat.scaling_group import Data, SizedGroup
 from setpoint.template.registry import SCALED_RESOURCE
 
 SHARED = {
-    "AvailabilityZones": Property("list", required=True, no_effect="Nova chooses each instance's zone"),
-    "LoadBalancerNames": Property("list"),
-    "Tags": Property("list", items=Property("map", properties=TAG)),
+    "AvailabilityZones": Property(
+        "list",
+        "Required but ignored, since Nova picks each instance's zone.",
+        required=True,
+        no_effect="Nova chooses each instance's zone",
+    ),
+    "LoadBalancerNames": Property(
+        "list", "Names of resources in this stack that are told which instances serve."
+    ),
+    "Tags": Property(
+        "list", "Pairs that become each instance's metadata.", items=Property("map", properties=TAG)
+    ),
 }
 POLICY = Property(
     "map",
+    "Brings a new launch configuration to running instances, in batches.",
     properties={
-        "MinInstancesInService": Property("integer", default=0),
-        "MaxBatchSize": Property("integer", default=1),
-        "PauseTime": Property("string", default="PT0S"),
+        "MinInstancesInService": Property(
+            "integer", "How many instances must keep serving throughout.", default=0
+        ),
+        "MaxBatchSize": Property("integer", "How many instances are changed at once.", default=1),
+        "PauseTime": Property(
+            "string", "The pause between batches, such as `PT1M30S`, of at most an hour.", default="PT0S"
+        ),
     },
 )
 _DURATION = re.compile(r"PT(?:([0-9]{1,9})H)?(?:([0-9]{1,9})M)?(?:([0-9]{1,9})S)?")
@@ -63,7 +77,7 @@ def _seconds(duration: str) -> int | None:
 
 
 class LaunchedGroup(SizedGroup, BalancedType, CustomSyntax, ImplicitDependencies, SiblingChecks):
-    attributes = {"InstanceList": Attribute("string")}
+    attributes = {"InstanceList": Attribute("string", "The instances' addresses, joined by commas.")}
     tag_keys: ClassVar[tuple[str, ...]] = ()
     """Further tags whose value is the group's name."""
     members_property = "Instances"

@@ -13,10 +13,22 @@ MAX_MEMBERS = 100_000
 TOO_MANY = f"The count is over the limit of {MAX_MEMBERS:,} members in a group"
 
 BATCH = {
-    "max_batch_size": Property("integer", default=1, constraints=[Range(min=1)]),
-    "pause_time": Property("number", default=0, constraints=[Range(min=0)]),
+    "max_batch_size": Property(
+        "integer", "How many members are worked on at once.", default=1, constraints=[Range(min=1)]
+    ),
+    "pause_time": Property(
+        "number", "Seconds between one batch and the next.", default=0, constraints=[Range(min=0)]
+    ),
 }
-ROLLING = {"min_in_service": Property("integer", default=0, constraints=[Range(min=0)]), **BATCH}
+ROLLING = {
+    "min_in_service": Property(
+        "integer",
+        "How many members must keep serving; spare ones are made if need be.",
+        default=0,
+        constraints=[Range(min=0)],
+    ),
+    **BATCH,
+}
 
 
 def batched(policy: Value, *, last_first: bool = False) -> Rolling | None:

@@ -14,10 +14,15 @@ from setpoint.resources.heat.config import GROUP, Config, find_config
 from setpoint.template import limits
 
 PART = {
-    "config": Property("string", required=True),
-    "filename": Property("string"),
-    "type": Property("string", default="text", constraints=[AllowedValues(["text", "multipart"])]),
-    "subtype": Property("string"),
+    "config": Property("string", "The part's text, or a reference to a config resource.", required=True),
+    "filename": Property("string", "The file name in the part's header."),
+    "type": Property(
+        "string",
+        "`multipart` unpacks `config`, itself a MIME message, into its parts.",
+        default="text",
+        constraints=[AllowedValues(["text", "multipart"])],
+    ),
+    "subtype": Property("string", "What follows `text/` in the part's media type, such as `x-shellscript`."),
 }
 
 
@@ -27,10 +32,12 @@ class MultipartMime(Config):
     name = "OS::Heat::MultipartMime"
     properties = {
         "group": GROUP,
-        "parts": Property("list", default=[], items=Property("map", properties=PART)),
+        "parts": Property(
+            "list", "The parts of the message, in order.", default=[], items=Property("map", properties=PART)
+        ),
     }
     # A part that is given by id can hold a secret that this resource's own properties do not show.
-    attributes = {"config": Attribute("string", secret=True)}
+    attributes = {"config": Attribute("string", "The whole MIME message.", secret=True)}
 
     def attribute(self, state: State, name: str) -> Value:
         value = super().attribute(state, name)

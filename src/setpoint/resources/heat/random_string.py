@@ -21,7 +21,9 @@ CLASSES = {
     "octdigits": string.octdigits,
 }
 CLASS_NAMES = [AllowedValues(list(CLASSES))]
-MINIMUM = Property("integer", default=1, constraints=[Range(1, 512)])
+MINIMUM = Property(
+    "integer", "How many characters, at least, come from this set.", default=1, constraints=[Range(1, 512)]
+)
 
 
 class RandomString(ResourceType, CustomSyntax):
@@ -30,26 +32,43 @@ class RandomString(ResourceType, CustomSyntax):
     name = "OS::Heat::RandomString"
     local = True
     properties = {
-        "length": Property("integer", default=32, constraints=[Range(1, 512)]),
-        "sequence": Property("string", status="hidden", constraints=CLASS_NAMES),
+        "length": Property(
+            "integer", "How many characters to generate.", default=32, constraints=[Range(1, 512)]
+        ),
+        "sequence": Property(
+            "string",
+            "An old way to add one of `character_classes`.",
+            status="hidden",
+            constraints=CLASS_NAMES,
+        ),
         "character_classes": Property(
             "list",
+            "Named sets of characters to draw from.",
             default=[{"class": "lettersdigits", "min": 1}],
             items=Property(
                 "map",
                 properties={
-                    "class": Property("string", default="lettersdigits", constraints=CLASS_NAMES),
+                    "class": Property(
+                        "string", "The name of the set.", default="lettersdigits", constraints=CLASS_NAMES
+                    ),
                     "min": MINIMUM,
                 },
             ),
         ),
         "character_sequences": Property(
             "list",
-            items=Property("map", properties={"sequence": Property("string", required=True), "min": MINIMUM}),
+            "Your own sets of characters to draw from, besides the classes.",
+            items=Property(
+                "map",
+                properties={
+                    "sequence": Property("string", "The characters of the set, written out.", required=True),
+                    "min": MINIMUM,
+                },
+            ),
         ),
-        "salt": Property("string"),
+        "salt": Property("string", "Any text; changing it generates a new value."),
     }
-    attributes = {"value": Attribute("string", secret=True)}
+    attributes = {"value": Attribute("string", "The generated secret.", secret=True)}
 
     def translate(self, properties: dict[str, Value]) -> dict[str, Value]:
         classes = properties.get("character_classes") or []

@@ -14,11 +14,18 @@ class ResourceChain(GroupType):
 
     name = "OS::Heat::ResourceChain"
     properties = {
-        "resources": Property("list", required=True, updatable=True),
-        "concurrent": Property("boolean", default=False),
-        "resource_properties": Property("map"),
+        "resources": Property(
+            "list", "The type or template of each member, in order.", required=True, updatable=True
+        ),
+        "concurrent": Property(
+            "boolean", "Whether the members are made all at once, instead of in turn.", default=False
+        ),
+        "resource_properties": Property("map", "The properties that every member is given."),
     }
-    attributes = {"refs": Attribute("list"), "attributes": Attribute("map")}
+    attributes = {
+        "refs": Attribute("list", "What `get_resource` gives for each member, as a list."),
+        "attributes": Attribute("map", "The attribute that is named next in the path, by member index."),
+    }
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         types = reveal(properties["resources"])

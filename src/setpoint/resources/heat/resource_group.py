@@ -26,9 +26,9 @@ from setpoint.resources.heat.members import (
 )
 
 DEFINITION = {
-    "type": Property("string", required=True),
-    "properties": Property("map"),
-    "metadata": Property("map"),
+    "type": Property("string", "The members' resource type, or a template file.", required=True),
+    "properties": Property("map", "The members' properties, in whose values `index_var` is replaced."),
+    "metadata": Property("map", "The members' `metadata` section."),
 }
 
 
@@ -37,28 +37,51 @@ class ResourceGroup(GroupType, CustomSyntax):
 
     name = "OS::Heat::ResourceGroup"
     properties = {
-        "count": Property("integer", default=1, updatable=True, constraints=[Range(min=0)]),
-        "index_var": Property("string", default="%index%", constraints=[Length(min=3)]),
-        "resource_def": Property("map", required=True, updatable=True, properties=DEFINITION),
+        "count": Property(
+            "integer", "How many members to have.", default=1, updatable=True, constraints=[Range(min=0)]
+        ),
+        "index_var": Property(
+            "string",
+            "The text in a member's properties that stands for its index.",
+            default="%index%",
+            constraints=[Length(min=3)],
+        ),
+        "resource_def": Property(
+            "map", "What each member is.", required=True, updatable=True, properties=DEFINITION
+        ),
         "removal_policies": Property(
             "list",
+            "Particular members to delete, whose indexes are then skipped.",
             default=[],
             updatable=True,
-            items=Property("map", properties={"resource_list": Property("list", default=[])}),
+            items=Property(
+                "map",
+                properties={
+                    "resource_list": Property(
+                        "list", "The members, each by its index or its reference.", default=[]
+                    )
+                },
+            ),
         ),
         "removal_policies_mode": Property(
-            "string", default="append", updatable=True, constraints=[AllowedValues(["append", "update"])]
+            "string",
+            "Whether `removal_policies` adds to earlier removals, or (`update`) replaces them.",
+            default="append",
+            updatable=True,
+            constraints=[AllowedValues(["append", "update"])],
         ),
     }
     attributes = {
-        "refs": Attribute("list"),
-        "refs_map": Attribute("map"),
-        "attributes": Attribute("map"),
-        "removed_rsrc_list": Attribute("list"),
+        "refs": Attribute("list", "What `get_resource` gives for each member, as a list."),
+        "refs_map": Attribute("map", "What `get_resource` gives for each member, by index."),
+        "attributes": Attribute("map", "The attribute that is named next in the path, by member index."),
+        "removed_rsrc_list": Attribute("list", "The indexes that were removed, and are skipped."),
     }
     update_policy = {
-        "rolling_update": Property("map", properties=ROLLING),
-        "batch_create": Property("map", properties=BATCH),
+        "rolling_update": Property(
+            "map", "Changes the members in batches, starting with the last.", properties=ROLLING
+        ),
+        "batch_create": Property("map", "Makes the members of a new group in batches.", properties=BATCH),
     }
 
     def check(self, properties: Properties) -> Iterable[Objection]:

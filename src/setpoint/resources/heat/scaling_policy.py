@@ -12,7 +12,12 @@ from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat.transports import credentials_of
 
-LEAST_STEP = Property("integer", updatable=True, constraints=[Range(min=0)])
+LEAST_STEP = Property(
+    "integer",
+    "The fewest members that a change by a percentage adds or removes.",
+    updatable=True,
+    constraints=[Range(min=0)],
+)
 
 
 class ScalingPolicy(ResourceType, Callbacks):
@@ -26,16 +31,34 @@ class ScalingPolicy(ResourceType, Callbacks):
         "percent_change_in_capacity": "percent",
     }
     properties = {
-        "auto_scaling_group_id": Property("string", required=True),
+        "auto_scaling_group_id": Property("string", "A reference to the group to resize.", required=True),
         "adjustment_type": Property(
-            "string", required=True, updatable=True, constraints=[AllowedValues(list(kinds))]
+            "string",
+            "Whether `scaling_adjustment` is a difference, the new size or a percentage.",
+            required=True,
+            updatable=True,
+            constraints=[AllowedValues(list(kinds))],
         ),
-        "scaling_adjustment": Property("number", required=True, updatable=True),
+        "scaling_adjustment": Property(
+            "number",
+            "The amount of each change; a negative one shrinks the group.",
+            required=True,
+            updatable=True,
+        ),
         "min_adjustment_step": LEAST_STEP,
-        "cooldown": Property("number", updatable=True),
+        "cooldown": Property(
+            "number",
+            "Seconds after it scales during which the group ignores scaling signals.",
+            updatable=True,
+        ),
     }
     """In the order of the fields of `Adjustment`."""
-    attributes = {"alarm_url": Attribute("string", secret=True), "signal_url": Attribute("string")}
+    attributes = {
+        "alarm_url": Attribute(
+            "string", "A signed URL, a POST to which scales the group with no login.", secret=True
+        ),
+        "signal_url": Attribute("string", "A URL that does the same for a caller with a token."),
+    }
     url_attributes = frozenset(attributes)
 
     def check(self, properties: Properties) -> Iterable[Objection]:

@@ -11,10 +11,16 @@ from setpoint.resources.heat.software_config import SoftwareConfig
 
 _PART = {
     "actions": Property(
-        "list", default=["CREATE", "UPDATE"], items=Property("string"), constraints=[Length(min=1)]
+        "list",
+        "The actions at which this script runs.",
+        default=["CREATE", "UPDATE"],
+        items=Property("string"),
+        constraints=[Length(min=1)],
     ),
-    "config": Property("string"),
-    "tool": Property("string", required=True),
+    "config": Property("string", "The script itself."),
+    "tool": Property(
+        "string", "Which hook in the guest runs it, such as `script` or `puppet`.", required=True
+    ),
 }
 
 
@@ -24,7 +30,11 @@ class SoftwareComponent(SoftwareConfig):
     name = "OS::Heat::SoftwareComponent"
     properties = {
         "configs": Property(
-            "list", required=True, items=Property("map", properties=_PART), constraints=[Length(min=1)]
+            "list",
+            "The scripts, each with the actions that it is for.",
+            required=True,
+            items=Property("map", properties=_PART),
+            constraints=[Length(min=1)],
         ),
         **{key: SoftwareConfig.properties[key] for key in ("inputs", "outputs", "options")},
     }

@@ -17,12 +17,30 @@ TESTS = {
     "Boolean": is_boolean,
 }
 ENTRY = {
-    "name": Property("string", required=True),
-    "description": Property("string"),
-    "type": Property("string", default="String", constraints=[AllowedValues(list(TESTS))]),
+    "name": Property(
+        "string", "The name by which the config and its deployments know the value.", required=True
+    ),
+    "description": Property("string", "A note on the value."),
+    "type": Property(
+        "string",
+        "The kind of value that is expected.",
+        default="String",
+        constraints=[AllowedValues(list(TESTS))],
+    ),
 }
-INPUT = {**ENTRY, "default": Property("any"), "replace_on_change": Property("boolean", default=False)}
-OUTPUT = {**ENTRY, "error_output": Property("boolean", default=False)}
+INPUT = {
+    **ENTRY,
+    "default": Property("any", "The value for a deployment that gives none."),
+    "replace_on_change": Property(
+        "boolean", "Whether a new value replaces the deployment instead of updating it.", default=False
+    ),
+}
+OUTPUT = {
+    **ENTRY,
+    "error_output": Property(
+        "boolean", "Whether a value in this output fails the deployment.", default=False
+    ),
+}
 
 
 class SoftwareConfig(Config, Forecast):
@@ -31,10 +49,16 @@ class SoftwareConfig(Config, Forecast):
     name = "OS::Heat::SoftwareConfig"
     properties = {
         "group": GROUP,
-        "config": Property("string"),
-        "options": Property("map"),
-        "inputs": Property("list", items=Property("map", properties=INPUT)),
-        "outputs": Property("list", items=Property("map", properties=OUTPUT)),
+        "config": Property("string", "The script or other text that the guest gets."),
+        "options": Property("map", "Settings for the hook that `group` names."),
+        "inputs": Property(
+            "list", "The values that a deployment can pass in.", items=Property("map", properties=INPUT)
+        ),
+        "outputs": Property(
+            "list",
+            "The values that the guest reports, which become attributes of a deployment.",
+            items=Property("map", properties=OUTPUT),
+        ),
     }
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:

@@ -46,16 +46,26 @@ class SoftwareDeployment(
     name = "OS::Heat::SoftwareDeployment"
     local = has_credentials = always_listens = True
     properties = {
-        "config": Property("string", updatable=True),
-        "server": Property("string", required=True),
-        "input_values": Property("map", updatable=True),
+        "config": Property("string", "A reference to the config to run.", updatable=True),
+        "server": Property("string", "A reference to the server that runs it.", required=True),
+        "input_values": Property("map", "Values for the config's inputs, by name.", updatable=True),
         "actions": Property(
-            "list", default=["CREATE", "UPDATE"], updatable=True, constraints=[AllowedValues(_ACTIONS)]
+            "list",
+            "The actions at which the config runs, unless it is a component.",
+            default=["CREATE", "UPDATE"],
+            updatable=True,
+            constraints=[AllowedValues(_ACTIONS)],
         ),
-        "name": Property("string", updatable=True),
+        "name": Property(
+            "string", "The name by which the guest's agent orders its deployments.", updatable=True
+        ),
         "signal_transport": signal_transport("CFN_SIGNAL"),
     }
-    attributes = dict.fromkeys(deployment_runs.STANDARD_OUTPUTS, Attribute("string"))
+    attributes = {
+        "deploy_stdout": Attribute("string", "What the last run wrote to standard output."),
+        "deploy_stderr": Attribute("string", "What the last run wrote to standard error."),
+        "deploy_status_code": Attribute("string", "The exit status of the last run."),
+    }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         return refuse_zaqar(properties)

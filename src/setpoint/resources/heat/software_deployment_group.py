@@ -18,7 +18,15 @@ _OF_EACH = {f"{name}s": name for name in SoftwareDeployment.attributes}
 
 def for_many_servers(deployment: type[ResourceType]) -> Schema:
     shared = {key: rule for key, rule in deployment.properties.items() if key != "server"}
-    return {"servers": Property("map", required=True, updatable=True), **shared}
+    return {
+        "servers": Property(
+            "map",
+            "References to the servers, each under a name of your choice.",
+            required=True,
+            updatable=True,
+        ),
+        **shared,
+    }
 
 
 class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
@@ -27,8 +35,17 @@ class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
     name = "OS::Heat::SoftwareDeploymentGroup"
     member_type: ClassVar[str] = SoftwareDeployment.name
     properties = for_many_servers(SoftwareDeployment)
-    attributes = dict.fromkeys(_OF_EACH, Attribute("map"))
-    update_policy = dict.fromkeys(("rolling_update", "batch_create"), Property("map", properties=BATCH))
+    attributes = {
+        "deploy_stdouts": Attribute("map", "Each run's standard output, by the key in `servers`."),
+        "deploy_stderrs": Attribute("map", "Each run's standard error, by the key in `servers`."),
+        "deploy_status_codes": Attribute("map", "Each run's exit status, by the key in `servers`."),
+    }
+    update_policy = {
+        "rolling_update": Property("map", "Takes a change to the servers in batches.", properties=BATCH),
+        "batch_create": Property(
+            "map", "Runs the first deployment on the servers in batches.", properties=BATCH
+        ),
+    }
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         servers = reveal(properties["servers"])

@@ -8,4 +8,7 @@ class StructuredConfig(SoftwareConfig):
     """A software config whose content is a map rather than text."""
 
     name = "OS::Heat::StructuredConfig"
-    properties = {**SoftwareConfig.properties, "config": Property("map")}
+    properties = {
+        **SoftwareConfig.properties,
+        "config": Property("map", "The content as a map, in which `{get_input: NAME}` stands for an input."),
+    }

@@ -14,9 +14,12 @@ class StructuredDeployment(SoftwareDeployment):
     name = "OS::Heat::StructuredDeployment"
     properties = {
         **SoftwareDeployment.properties,
-        "input_key": Property("string", default="get_input"),
+        "input_key": Property("string", "The key that marks an input in the config.", default="get_input"),
         "input_values_validate": Property(
-            "string", default="LAX", constraints=[AllowedValues(["LAX", "STRICT"])]
+            "string",
+            "Whether a missing input fails (`STRICT`) or becomes null (`LAX`).",
+            default="LAX",
+            constraints=[AllowedValues(["LAX", "STRICT"])],
         ),
     }
 

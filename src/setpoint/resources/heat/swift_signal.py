@@ -16,7 +16,12 @@ class SwiftSignal(WaitCondition):
     service = api.SERVICE
     properties = {
         **WaitCondition.properties,
-        "count": Property("integer", default=1, constraints=[Range(1, 1000)]),
+        "count": Property(
+            "integer",
+            "How many signals of success complete the wait.",
+            default=1,
+            constraints=[Range(1, 1000)],
+        ),
     }
     handle_kinds, handle_noun = frozenset({SwiftSignalHandle.name}), "SwiftSignalHandle"
     spends_successes = False

@@ -13,9 +13,11 @@ class SwiftSignalHandle(Handle):
     name = "OS::Heat::SwiftSignalHandle"
     service = api.SERVICE
     attributes = {
-        "token": Attribute("string"),
-        "endpoint": Attribute("string", secret=True),
-        "curl_cli": Attribute("string", secret=True),
+        "token": Attribute("string", "Always empty, since the URL is signed."),
+        "endpoint": Attribute("string", "The temporary URL to which guests PUT a signal.", secret=True),
+        "curl_cli": Attribute(
+            "string", "A `curl` command that sends a signal; add `--data-binary` for a body.", secret=True
+        ),
     }
 
     def transport(self, properties: Properties) -> Value:

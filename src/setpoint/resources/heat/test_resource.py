@@ -16,7 +16,11 @@ from setpoint.model.values import Json, Properties, Value
 
 _SECONDS = Property("number", default=0, updatable=True)
 _FLAG = Property("boolean", default=False, updatable=True)
-_BY_ACTION = dict.fromkeys(("create", "update", "delete"), Property("number", updatable=True))
+_BY_ACTION = {
+    "create": Property("number", "Seconds that creating takes.", updatable=True),
+    "update": Property("number", "Seconds that a change of `value` takes.", updatable=True),
+    "delete": Property("number", "Seconds that deleting takes.", updatable=True),
+}
 _SERVICES = {"nova": "compute", "neutron": "network", "cinder": "block-storage", "glance": "image"}
 
 
@@ -42,20 +46,36 @@ class TestResource(ResourceType, Forecast):
     name = "OS::Heat::TestResource"
     local = True
     properties = {
-        "value": Property("string", default="test_string", updatable=True),
-        "update_replace": _FLAG,
-        "update_replace_value": Property("string"),
-        "fail": _FLAG,
-        "wait_secs": _SECONDS,
-        "action_wait_secs": Property("map", updatable=True, properties=_BY_ACTION),
-        "attr_wait_secs": _SECONDS,
-        "constraint_prop_secs": Property(
-            "number", default=0, updatable=True, constraints=[Custom("test_constr")]
+        "value": Property("string", "The text to store.", default="test_string", updatable=True),
+        "update_replace": _FLAG.described("Whether a change of `value` replaces the resource."),
+        "update_replace_value": Property("string", "Any text; changing it replaces the resource."),
+        "fail": _FLAG.described("Whether creating and updating fail."),
+        "wait_secs": _SECONDS.described("Seconds that each action takes, or for ever if negative."),
+        "action_wait_secs": Property(
+            "map",
+            "Times for single actions, which override `wait_secs`.",
+            updatable=True,
+            properties=_BY_ACTION,
         ),
-        "client_name": Property("string", default="", updatable=True),
-        "entity_name": Property("string", default="", updatable=True),
+        "attr_wait_secs": _SECONDS.described("Refused unless 0, since attributes take no time here."),
+        "constraint_prop_secs": Property(
+            "number",
+            "Refused unless 0, since constraints take no time here.",
+            default=0,
+            updatable=True,
+            constraints=[Custom("test_constr")],
+        ),
+        "client_name": Property(
+            "string",
+            "A service to poll while waiting: `nova`, `neutron`, `cinder` or `glance`.",
+            default="",
+            updatable=True,
+        ),
+        "entity_name": Property(
+            "string", "The collection of that service to poll, such as `servers`.", default="", updatable=True
+        ),
     }
-    attributes = {"output": Attribute()}
+    attributes = {"output": Attribute("any", "The stored `value`.")}
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         for key in filter(properties.get, ("attr_wait_secs", "constraint_prop_secs")):

@@ -15,7 +15,12 @@ SIGNAL_TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"
 
 def signal_transport(default: str) -> Property:
     allowed = list(dict.fromkeys([*SIGNAL_TRANSPORTS, default]))
-    return Property("string", default=default, constraints=[AllowedValues(allowed)])
+    return Property(
+        "string",
+        "How the guest sends its signal; `ZAQAR_SIGNAL` is refused.",
+        default=default,
+        constraints=[AllowedValues(allowed)],
+    )
 
 
 def refuse_zaqar(properties: Properties, key: str = "signal_transport") -> Iterator[Objection]:

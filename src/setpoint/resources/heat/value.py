@@ -43,10 +43,15 @@ class Value(ResourceType, Forecast):
     name = "OS::Heat::Value"
     local = True
     properties = {
-        "value": Property("any", required=True, updatable=True),
-        "type": Property("string", updatable=True, constraints=[AllowedValues(list(TESTS))]),
+        "value": Property("any", "Anything, usually the result of functions.", required=True, updatable=True),
+        "type": Property(
+            "string",
+            "A parameter type that `value` must fit; it is not converted.",
+            updatable=True,
+            constraints=[AllowedValues(list(TESTS))],
+        ),
     }
-    attributes = {"value": Attribute()}
+    attributes = {"value": Attribute("any", "What the property of this name came to.")}
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         value, kind = properties["value"], properties["type"]

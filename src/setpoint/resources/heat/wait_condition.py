@@ -19,7 +19,13 @@ from setpoint.resources.heat.signal_source import InboxReader, SignalSource
 from setpoint.resources.heat.transports import changed_while_waiting
 
 TIMEOUT = Range(min=1, max=43200)
-COUNT = Property("integer", default=1, updatable=True, constraints=[Range(min=1)])
+COUNT = Property(
+    "integer",
+    "How many signals of success complete the wait.",
+    default=1,
+    updatable=True,
+    constraints=[Range(min=1)],
+)
 _REASONS_SHOWN = 5
 
 
@@ -29,11 +35,13 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
     name = "OS::Heat::WaitCondition"
     local = True
     properties = {
-        "handle": Property("string", required=True),
-        "timeout": Property("number", required=True, constraints=[TIMEOUT]),
+        "handle": Property("string", "A reference to the handle that collects the signals.", required=True),
+        "timeout": Property(
+            "number", "Seconds to wait for the signals before failing.", required=True, constraints=[TIMEOUT]
+        ),
         "count": COUNT,
     }
-    attributes = {"data": Attribute("string")}
+    attributes = {"data": Attribute("string", "JSON text with each signal's data, by the signal's id.")}
     keys: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
     handle_kinds: ClassVar[frozenset[str]] = handles.KINDS
     handle_noun: ClassVar[str] = "wait condition handle"

@@ -18,10 +18,14 @@ class WaitConditionHandle(Handle):
     name = "OS::Heat::WaitConditionHandle"
     properties = {"signal_transport": signal_transport("TOKEN_SIGNAL")}
     attributes = {
-        "token": Attribute("string", secret=True),
-        "endpoint": Attribute("string"),
-        "curl_cli": Attribute("string", secret=True),
-        "signal": Attribute("string", secret=True),
+        "token": Attribute("string", "The `X-Auth-Token` for a signal, with `TOKEN_SIGNAL`.", secret=True),
+        "endpoint": Attribute("string", "The URL to POST a signal to, with `TOKEN_SIGNAL`."),
+        "curl_cli": Attribute(
+            "string", "A `curl` command that sends a signal, with `TOKEN_SIGNAL`.", secret=True
+        ),
+        "signal": Attribute(
+            "string", "JSON text with the URL and any login for the other transports.", secret=True
+        ),
     }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:

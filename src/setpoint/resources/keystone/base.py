@@ -15,9 +15,11 @@ from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import InDescription, shares_key
 
 TEXT = Property("string", updatable=True)
-DESCRIPTION = Property("string", default="", updatable=True)
+DESCRIPTION = Property("string", "A note that Keystone keeps with it.", default="", updatable=True)
 ENABLED = Property("boolean", default=True, updatable=True)
-DOMAIN = Property("string", default="default", updatable=True, refers_to="keystone.domain")
+DOMAIN = Property(
+    "string", "The domain that it belongs to.", default="default", updatable=True, refers_to="keystone.domain"
+)
 
 
 class KeystoneType(RestType, ChangeRules, Naming):

@@ -12,7 +12,11 @@ class Domain(KeystoneType):
     """A namespace for projects, users and groups."""
 
     name = "OS::Keystone::Domain"
-    properties = {"name": TEXT, "description": TEXT, "enabled": ENABLED}
+    properties = {
+        "name": TEXT.described("The domain's name, generated if left out."),
+        "description": TEXT.described("A note on the domain."),
+        "enabled": ENABLED.described("False locks out all of the domain's users and projects."),
+    }
     provides = "keystone.domain"
     path, envelope, unique, name_limit = "/domains", "domain", ("name",), 64
 

@@ -16,13 +16,20 @@ from setpoint.resources.rest_requests import segment
 
 ROLES = Property(
     "list",
+    "The roles to grant, each in one project or domain.",
     updatable=True,
     items=Property(
         "map",
         properties={
-            "role": Property("string", required=True, refers_to="keystone.role"),
-            "project": Property("string", refers_to="keystone.project"),
-            "domain": Property("string", refers_to="keystone.domain"),
+            "role": Property("string", "The role to grant.", required=True, refers_to="keystone.role"),
+            "project": Property(
+                "string",
+                "The project in which it holds; give this or `domain`.",
+                refers_to="keystone.project",
+            ),
+            "domain": Property(
+                "string", "The domain in which it holds; give this or `project`.", refers_to="keystone.domain"
+            ),
         },
     ),
 )

@@ -10,7 +10,12 @@ class Group(RoleHolder):
     """A group of users, who share its roles."""
 
     name = "OS::Keystone::Group"
-    properties = {"name": TEXT, "domain": DOMAIN, "description": DESCRIPTION, "roles": ROLES}
+    properties = {
+        "name": TEXT.described("The group's name, generated if left out."),
+        "domain": DOMAIN,
+        "description": DESCRIPTION,
+        "roles": ROLES,
+    }
     provides = "keystone.group"
     path, envelope, name_limit = "/groups", "group", 64
 

@@ -11,6 +11,12 @@ class GroupRoleAssignment(RoleAssignment):
     name = "OS::Keystone::GroupRoleAssignment"
     holder = "group"
     properties = {
-        "group": Property("string", required=True, updatable=True, refers_to="keystone.group"),
+        "group": Property(
+            "string",
+            "The group that gets the roles.",
+            required=True,
+            updatable=True,
+            refers_to="keystone.group",
+        ),
         "roles": ROLES,
     }

@@ -17,16 +17,21 @@ class Project(KeystoneType):
 
     name = "OS::Keystone::Project"
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The project's name, generated if left out."),
         "domain": DOMAIN,
         "description": DESCRIPTION,
-        "enabled": ENABLED,
-        "parent": Property("string", refers_to="keystone.project"),
-        "tags": Property("list", default=[], updatable=True),
+        "enabled": ENABLED.described("Whether users can log in to the project."),
+        "parent": Property(
+            "string", "The project under which this one is nested.", refers_to="keystone.project"
+        ),
+        "tags": Property("list", "Labels by which projects can be filtered.", default=[], updatable=True),
     }
     attributes = {
-        **dict.fromkeys(("name", "parent_id", "domain_id"), Attribute("string")),
-        **dict.fromkeys(("enabled", "is_domain"), Attribute("boolean")),
+        "name": Attribute("string", "Its name in Keystone."),
+        "parent_id": Attribute("string", "The id of the project above it, or of its domain at the top."),
+        "domain_id": Attribute("string", "The id of its domain."),
+        "enabled": Attribute("boolean", "Whether users can log in to it."),
+        "is_domain": Attribute("boolean", "Whether Keystone treats it as a domain too."),
     }
     provides = "keystone.project"
     path, envelope, unique, name_limit = "/projects", "project", ("name", "domain"), 64

@@ -16,10 +16,14 @@ class Region(KeystoneType):
 
     name = "OS::Keystone::Region"
     properties = {
-        "id": Property("string"),
-        "parent_region": Property("string", updatable=True, refers_to="keystone.region"),
-        "description": TEXT,
-        "enabled": ENABLED,
+        "id": Property(
+            "string", "The name by which clients choose the region; otherwise Keystone picks one."
+        ),
+        "parent_region": Property(
+            "string", "The region that this one is part of.", updatable=True, refers_to="keystone.region"
+        ),
+        "description": TEXT.described("A note on the region."),
+        "enabled": ENABLED.described("A flag that Keystone stores, but does not act on."),
     }
     provides = "keystone.region"
     path, envelope = "/regions", "region"

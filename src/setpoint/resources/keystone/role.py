@@ -13,7 +13,14 @@ class Role(KeystoneType):
     """A role, of the whole cloud or of one domain."""
 
     name = "OS::Keystone::Role"
-    properties = {"name": TEXT, "domain": Property("string", refers_to="keystone.domain")}
+    properties = {
+        "name": TEXT.described("The name that policies test for, generated if left out."),
+        "domain": Property(
+            "string",
+            "The domain to which the role is private; otherwise it is global.",
+            refers_to="keystone.domain",
+        ),
+    }
     provides = "keystone.role"
     path, envelope, unique = "/roles", "role", ("name", "domain")
 

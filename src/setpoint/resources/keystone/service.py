@@ -13,10 +13,12 @@ class Service(KeystoneType):
 
     name = "OS::Keystone::Service"
     properties = {
-        "name": TEXT,
-        "description": TEXT,
-        "type": Property("string", required=True, updatable=True),
-        "enabled": ENABLED,
+        "name": TEXT.described("The service's name, such as `nova`, generated if left out."),
+        "description": TEXT.described("A note on the service."),
+        "type": Property(
+            "string", "What clients look the service up by, such as `compute`.", required=True, updatable=True
+        ),
+        "enabled": ENABLED.described("Whether the catalog shows the service and its endpoints."),
     }
     provides = "keystone.service"
     path, envelope = "/services", "service"

@@ -14,22 +14,36 @@ class User(RoleHolder):
 
     name = "OS::Keystone::User"
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The name to log in with, generated if left out."),
         "domain": DOMAIN,
         "description": DESCRIPTION,
-        "enabled": ENABLED,
-        "email": TEXT,
-        "password": Property("string", updatable=True, secret=True),
-        "default_project": Property("string", updatable=True, refers_to="keystone.project"),
-        "groups": Property("list", updatable=True, items=Property("string", refers_to="keystone.group")),
+        "enabled": ENABLED.described("Whether the user can log in."),
+        "email": TEXT.described("An email address to keep with the user."),
+        "password": Property("string", "The password to log in with.", updatable=True, secret=True),
+        "default_project": Property(
+            "string",
+            "The project for a login that names none, which grants no role by itself.",
+            updatable=True,
+            refers_to="keystone.project",
+        ),
+        "groups": Property(
+            "list",
+            "The groups that the user joins.",
+            updatable=True,
+            items=Property("string", refers_to="keystone.group"),
+        ),
         "roles": ROLES,
     }
     attributes = {
-        "name": Attribute("string"),
-        "default_project_id": Attribute("string", follows=["default_project"]),
-        "domain_id": Attribute("string"),
-        "enabled": Attribute("boolean"),
-        "password_expires_at": Attribute("string", follows=["password"]),
+        "name": Attribute("string", "The name to log in with."),
+        "default_project_id": Attribute(
+            "string", "The id of the project for a login that names none.", follows=["default_project"]
+        ),
+        "domain_id": Attribute("string", "The id of the user's domain."),
+        "enabled": Attribute("boolean", "Whether the user can log in."),
+        "password_expires_at": Attribute(
+            "string", "When the password stops working, or null for never.", follows=["password"]
+        ),
     }
     provides = "keystone.user"
     path, envelope = "/users", "user"

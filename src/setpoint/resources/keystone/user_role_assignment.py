@@ -11,6 +11,8 @@ class UserRoleAssignment(RoleAssignment):
     name = "OS::Keystone::UserRoleAssignment"
     holder = "user"
     properties = {
-        "user": Property("string", required=True, updatable=True, refers_to="keystone.user"),
+        "user": Property(
+            "string", "The user who gets the roles.", required=True, updatable=True, refers_to="keystone.user"
+        ),
         "roles": ROLES,
     }

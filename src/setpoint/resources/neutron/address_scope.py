@@ -35,9 +35,18 @@ class AddressScope(NeutronType, Naming):
     extension = "address-scope"
     properties = {
         "name": NAME,
-        "shared": Property("boolean", default=False, updatable=True),
-        "tenant_id": Property("string", refers_to="keystone.project"),
-        "ip_version": Property("integer", default=4, constraints=[AllowedValues([4, 6])]),
+        "shared": Property(
+            "boolean",
+            "Whether other projects may put their subnet pools in it.",
+            default=False,
+            updatable=True,
+        ),
+        "tenant_id": Property(
+            "string", "The project to make it for, as an administrator.", refers_to="keystone.project"
+        ),
+        "ip_version": Property(
+            "integer", "Whether it holds IPv4 or IPv6 pools.", default=4, constraints=[AllowedValues([4, 6])]
+        ),
     }
     provides = "neutron.address_scope"
     shareable = True

@@ -19,26 +19,54 @@ from setpoint.resources.neutron.refusals import interpret
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_fields import merged, satisfies
 
-NAME = Property("string", updatable=True)
-DESCRIPTION = Property("string", updatable=True)
-TAGS = Property("list", updatable=True, items=Property("string"), requires=extensions.TAGS)
-VALUE_SPECS = Property("map", default={}, updatable=True)
-ADMIN_STATE_UP = Property("boolean", default=True, updatable=True)
-QOS_POLICY = Property("string", updatable=True, refers_to="neutron.qos_policy", requires=extensions.QOS)
-PORT_SECURITY = Property("boolean", updatable=True, requires=extensions.PORT_SECURITY, implied=True)
+NAME = Property("string", "Its name in Neutron, generated if left out.", updatable=True)
+DESCRIPTION = Property("string", "A note that Neutron keeps with it.", updatable=True)
+TAGS = Property(
+    "list",
+    "Labels by which Neutron's listings can be filtered.",
+    updatable=True,
+    items=Property("string"),
+    requires=extensions.TAGS,
+)
+VALUE_SPECS = Property(
+    "map", "Further fields for Neutron's request, passed on as they are.", default={}, updatable=True
+)
+ADMIN_STATE_UP = Property(
+    "boolean", "False switches it off without deleting it.", default=True, updatable=True
+)
+QOS_POLICY = Property(
+    "string",
+    "The QoS policy that governs its traffic.",
+    updatable=True,
+    refers_to="neutron.qos_policy",
+    requires=extensions.QOS,
+)
+PORT_SECURITY = Property(
+    "boolean",
+    "Whether security groups and anti-spoofing rules apply.",
+    updatable=True,
+    requires=extensions.PORT_SECURITY,
+    implied=True,
+)
 IP_ADDRESS = (Custom("ip_addr"),)
 CIDR = (Custom("net_cidr"),)
 ROUTE = Property(
     "map",
     properties={
-        "destination": Property("string", required=True, constraints=CIDR),
-        "nexthop": Property("string", required=True, constraints=IP_ADDRESS),
+        "destination": Property(
+            "string", "The range of addresses that the route is for.", required=True, constraints=CIDR
+        ),
+        "nexthop": Property(
+            "string", "The address to which those packets are handed.", required=True, constraints=IP_ADDRESS
+        ),
     },
 )
 
 
 def old_spelling(key: str, refers_to: str) -> Property:
-    return Property("string", status="hidden", moves_to=key, refers_to=refers_to)
+    return Property(
+        "string", f"An old spelling of `{key}`.", status="hidden", moves_to=key, refers_to=refers_to
+    )
 
 
 def require_sight(context: ReadContext) -> None:

@@ -16,9 +16,13 @@ class ExtraRoute(Routes):
     status = "unsupported"
     extension = "extraroute"
     properties = {
-        "router_id": Property("string", required=True, refers_to="neutron.router"),
-        "destination": Property("string", required=True),
-        "nexthop": Property("string", required=True),
+        "router_id": Property(
+            "string", "The router that gets the route.", required=True, refers_to="neutron.router"
+        ),
+        "destination": Property(
+            "string", "The range of addresses that the route is for, as a CIDR.", required=True
+        ),
+        "nexthop": Property("string", "The address to which those packets are handed.", required=True),
     }
     router_key = "router_id"
 

@@ -17,8 +17,16 @@ class ExtraRouteSet(Routes, Naming):
     name = "OS::Neutron::ExtraRouteSet"
     extension = "extraroute-atomic"
     properties = {
-        "router": Property("string", required=True, refers_to="neutron.router"),
-        "routes": Property("list", default=[], updatable=True, items=ROUTE),
+        "router": Property(
+            "string", "The router that gets the routes.", required=True, refers_to="neutron.router"
+        ),
+        "routes": Property(
+            "list",
+            "Static routes, added beside any that the router has from others.",
+            default=[],
+            updatable=True,
+            items=ROUTE,
+        ),
     }
     router_key = "router"
     is_link = True

@@ -29,26 +29,61 @@ class FloatingIP(FloatingIPType, ChangeRules, Handover, ImplicitDependencies):
     name = "OS::Neutron::FloatingIP"
     properties = {
         "floating_network_id": old_spelling("floating_network", "neutron.network"),
-        "floating_network": Property("string", required=True, refers_to="neutron.network"),
-        "floating_subnet": Property("string", refers_to="neutron.subnet"),
-        "value_specs": Property("map", default={}),
-        "port_id": Property("string", updatable=True, refers_to="neutron.port"),
-        "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
-        "floating_ip_address": Property("string", constraints=IP_ADDRESS),
+        "floating_network": Property(
+            "string",
+            "The external network that the address comes from.",
+            required=True,
+            refers_to="neutron.network",
+        ),
+        "floating_subnet": Property(
+            "string", "Which subnet of that network the address comes from.", refers_to="neutron.subnet"
+        ),
+        "value_specs": Property(
+            "map", "Further fields for Neutron's request, passed on as they are.", default={}
+        ),
+        "port_id": Property(
+            "string", "The port to which the address leads.", updatable=True, refers_to="neutron.port"
+        ),
+        "fixed_ip_address": Property(
+            "string",
+            "Which of the port's addresses it leads to, if there are several.",
+            updatable=True,
+            constraints=IP_ADDRESS,
+        ),
+        "floating_ip_address": Property(
+            "string",
+            "A particular address to ask for, which usually takes an administrator.",
+            constraints=IP_ADDRESS,
+        ),
         "dns_name": Property(
-            "string", updatable=True, constraints=[Custom("rel_dns_name")], requires=extensions.DNS
+            "string",
+            "The host name to publish for the address in external DNS.",
+            updatable=True,
+            constraints=[Custom("rel_dns_name")],
+            requires=extensions.DNS,
         ),
         "dns_domain": Property(
-            "string", updatable=True, constraints=[Custom("dns_domain")], requires=extensions.DNS
+            "string",
+            "The DNS zone in which `dns_name` is published.",
+            updatable=True,
+            constraints=[Custom("dns_domain")],
+            requires=extensions.DNS,
         ),
     }
     attributes = {
-        "router_id": Attribute("string", live=True, follows=["port_id"]),
-        "tenant_id": Attribute("string"),
-        "floating_network_id": Attribute("string"),
-        "fixed_ip_address": Attribute("string", live=True, follows=["port_id"]),
-        "floating_ip_address": Attribute("string"),
-        "port_id": Attribute("string", live=True),
+        "router_id": Attribute(
+            "string",
+            "The id of the router that translates the address, if it leads to a port.",
+            live=True,
+            follows=["port_id"],
+        ),
+        "tenant_id": Attribute("string", "The id of the owning project."),
+        "floating_network_id": Attribute("string", "The id of its external network."),
+        "fixed_ip_address": Attribute(
+            "string", "The internal address to which it now leads.", live=True, follows=["port_id"]
+        ),
+        "floating_ip_address": Attribute("string", "The external address itself."),
+        "port_id": Attribute("string", "The id of the port to which it now leads.", live=True),
     }
     renamed = {"floating_subnet": "subnet_id"}
     not_captured = frozenset({"floating_subnet", "floating_ip_address", *_LINK})

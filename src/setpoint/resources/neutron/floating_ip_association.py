@@ -48,9 +48,22 @@ class FloatingIPAssociation(
     name = "OS::Neutron::FloatingIPAssociation"
     service = "network"
     properties = {
-        "floatingip_id": Property("string", required=True, updatable=True),
-        "port_id": Property("string", required=True, updatable=True, refers_to="neutron.port"),
-        "fixed_ip_address": Property("string", updatable=True, constraints=IP_ADDRESS),
+        "floatingip_id": Property(
+            "string", "Which floating IP, by id and not by address.", required=True, updatable=True
+        ),
+        "port_id": Property(
+            "string",
+            "The port to which it is to lead.",
+            required=True,
+            updatable=True,
+            refers_to="neutron.port",
+        ),
+        "fixed_ip_address": Property(
+            "string",
+            "Which of the port's addresses it leads to, if there are several.",
+            updatable=True,
+            constraints=IP_ADDRESS,
+        ),
     }
 
     async def wanted(self, context: ReadContext) -> Link:

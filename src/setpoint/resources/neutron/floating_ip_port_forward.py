@@ -29,12 +29,46 @@ class FloatingIPPortForward(PassedOnRename, ImplicitDependencies):
     name = "OS::Neutron::FloatingIPPortForward"
     extension = "floating-ip-port-forwarding"
     properties = {
-        "internal_ip_address": Property("string", required=True, updatable=True, constraints=IP_ADDRESS),
-        "internal_port_number": Property("integer", updatable=True, constraints=_PORT_NUMBER),
-        "external_port": Property("integer", required=True, updatable=True, constraints=_PORT_NUMBER),
-        "internal_port": Property("string", required=True, updatable=True, refers_to="neutron.port"),
-        "protocol": Property("string", required=True, updatable=True, constraints=_PROTOCOLS),
-        "floating_ip": Property("string", required=True, refers_to="neutron.floatingip"),
+        "internal_ip_address": Property(
+            "string",
+            "The address of `internal_port` that receives the traffic.",
+            required=True,
+            updatable=True,
+            constraints=IP_ADDRESS,
+        ),
+        "internal_port_number": Property(
+            "integer",
+            "The port number that the traffic is delivered to.",
+            updatable=True,
+            constraints=_PORT_NUMBER,
+        ),
+        "external_port": Property(
+            "integer",
+            "The port number at which traffic reaches the floating IP.",
+            required=True,
+            updatable=True,
+            constraints=_PORT_NUMBER,
+        ),
+        "internal_port": Property(
+            "string",
+            "The Neutron port that receives the traffic.",
+            required=True,
+            updatable=True,
+            refers_to="neutron.port",
+        ),
+        "protocol": Property(
+            "string",
+            "The protocol whose traffic is forwarded.",
+            required=True,
+            updatable=True,
+            constraints=_PROTOCOLS,
+        ),
+        "floating_ip": Property(
+            "string",
+            "The floating IP at which the traffic arrives.",
+            required=True,
+            refers_to="neutron.floatingip",
+        ),
     }
     path, envelope = "/floatingips/{floating_ip}/port_forwardings", "port_forwarding"
     renamed = {"internal_port_number": "internal_port"}

@@ -24,11 +24,15 @@ class MeteringLabel(NeutronType, Naming):
     administrative = True
     extension = "metering"
     properties = {
-        "name": Property("string"),
-        "description": Property("string"),
-        "shared": Property("boolean", default=False),
+        "name": Property("string", "The label's name, generated if left out."),
+        "description": Property("string", "A note on the label."),
+        "shared": Property("boolean", "Whether it counts on the routers of every project.", default=False),
     }
-    attributes = dict.fromkeys(properties, Attribute("string"))
+    attributes = {
+        "name": Attribute("string", "Its name in Neutron."),
+        "description": Attribute("string", "Its description in Neutron."),
+        "shared": Attribute("string", "Whether it counts for every project."),
+    }
     path, envelope = "/metering/metering-labels", "metering_label"
     finder = _InDescriptionForGood(by_project=True)
 

@@ -20,15 +20,23 @@ class MeteringRule(PassedOnRename, Naming):
     administrative = True
     extension = "metering"
     properties = {
-        "metering_label_id": Property("string", required=True),
-        "remote_ip_prefix": Property("string", required=True),
+        "metering_label_id": Property("string", "The id of the label that does the counting.", required=True),
+        "remote_ip_prefix": Property("string", "The range of addresses to match, as a CIDR.", required=True),
         "direction": Property(
-            "string", default="ingress", constraints=[AllowedValues(["ingress", "egress"])]
+            "string",
+            "Whether incoming or outgoing traffic is matched.",
+            default="ingress",
+            constraints=[AllowedValues(["ingress", "egress"])],
         ),
         # Heat's schema has this default as text.
-        "excluded": Property("boolean", default="False"),
+        "excluded": Property("boolean", "Whether the range is left out of the count.", default="False"),
     }
-    attributes = dict.fromkeys(properties, Attribute("string"))
+    attributes = {
+        "metering_label_id": Attribute("string", "The id of its label."),
+        "remote_ip_prefix": Attribute("string", "The range that it matches."),
+        "direction": Attribute("string", "`ingress` or `egress`."),
+        "excluded": Attribute("string", "Whether the range is left out of the count."),
+    }
     path, envelope = "/metering/metering-label-rules", "metering_label_rule"
     finder = ByUniqueKey(*properties)
 

@@ -47,28 +47,47 @@ class Net(NeutronType, Naming):
         "name": NAME,
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
-        "tenant_id": Property("string"),
-        "shared": Property("boolean", default=False, updatable=True),
-        "dhcp_agent_ids": Property("list", updatable=True, requires=Extension("dhcp_agent_scheduler")),
-        "port_security_enabled": PORT_SECURITY,
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
+        "shared": Property(
+            "boolean", "Whether every project may put ports on it.", default=False, updatable=True
+        ),
+        "dhcp_agent_ids": Property(
+            "list",
+            "The ids of the DHCP agents that are to serve it.",
+            updatable=True,
+            requires=Extension("dhcp_agent_scheduler"),
+        ),
+        "port_security_enabled": PORT_SECURITY.described(
+            "Whether new ports start with security groups and anti-spoofing on."
+        ),
         "qos_policy": QOS_POLICY,
         "dns_domain": Property(
-            "string", updatable=True, constraints=[Custom("dns_domain")], requires=extensions.DNS
+            "string",
+            "The DNS zone, with its final dot, in which its ports are published.",
+            updatable=True,
+            constraints=[Custom("dns_domain")],
+            requires=extensions.DNS,
         ),
-        "availability_zone_hints": Property("list", requires=Extension("network_availability_zone")),
+        "availability_zone_hints": Property(
+            "list",
+            "The zones in which its DHCP servers should run.",
+            requires=Extension("network_availability_zone"),
+        ),
         "tags": TAGS,
     }
     attributes = {
-        "status": Attribute("string", follows=["admin_state_up"]),
-        "name": Attribute("string"),
-        "subnets": Attribute("list", live=True),
-        "admin_state_up": Attribute("string"),
-        "tenant_id": Attribute("string"),
-        "port_security_enabled": Attribute("boolean"),
-        "mtu": Attribute("integer", follows=["value_specs"]),
-        "qos_policy_id": Attribute("string", follows=["qos_policy"]),
-        "l2_adjacency": Attribute("boolean"),
-        "segments": Attribute("list", live=True),
+        "status": Attribute(
+            "string", "Neutron's status for it, such as `ACTIVE`.", follows=["admin_state_up"]
+        ),
+        "name": Attribute("string", "Its name in Neutron."),
+        "subnets": Attribute("list", "The ids of the subnets that it has now.", live=True),
+        "admin_state_up": Attribute("string", "Whether it is switched on."),
+        "tenant_id": Attribute("string", "The id of the owning project."),
+        "port_security_enabled": Attribute("boolean", "Whether new ports start with port security on."),
+        "mtu": Attribute("integer", "The largest packet that it carries, in bytes.", follows=["value_specs"]),
+        "qos_policy_id": Attribute("string", "The id of its QoS policy, if any.", follows=["qos_policy"]),
+        "l2_adjacency": Attribute("boolean", "Whether all its ports reach each other without routing."),
+        "segments": Attribute("list", "The segments that it has now.", live=True),
     }
     provides = "neutron.network"
     path, envelope, quota = "/networks", "network", "network.network"

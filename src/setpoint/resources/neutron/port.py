@@ -33,12 +33,19 @@ from setpoint.resources.rest_tokens import without_token
 _MAC_ADDRESS = Property("string", constraints=[Custom("mac_addr")])
 _FIXED_IP = {
     "subnet_id": old_spelling("subnet", "neutron.subnet"),
-    "subnet": Property("string", refers_to="neutron.subnet"),
-    "ip_address": Property("string", constraints=IP_ADDRESS),
+    "subnet": Property("string", "The subnet that the address comes from.", refers_to="neutron.subnet"),
+    "ip_address": Property(
+        "string", "A particular address; otherwise Neutron picks a free one.", constraints=IP_ADDRESS
+    ),
 }
 _ADDRESS_PAIR = {
-    "mac_address": _MAC_ADDRESS,
-    "ip_address": Property("string", required=True, constraints=[Custom("ip_or_cidr")]),
+    "mac_address": _MAC_ADDRESS.described("The MAC address that goes with it; otherwise the port's own."),
+    "ip_address": Property(
+        "string",
+        "An address or CIDR that the port may send from.",
+        required=True,
+        constraints=[Custom("ip_or_cidr")],
+    ),
 }
 _VNIC_TYPES = ["normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic"]
 _PROFILE = "binding:profile"
@@ -52,38 +59,57 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
     properties = {
         "name": NAME,
         "network_id": old_spelling("network", "neutron.network"),
-        "network": Property("string", required=True, refers_to="neutron.network"),
-        "device_id": Property("string", default="", updatable=True),
-        "device_owner": Property("string", default="", updatable=True),
-        "fixed_ips": Property("list", updatable=True, items=Property("map", properties=_FIXED_IP)),
+        "network": Property(
+            "string", "The network that the port is on.", required=True, refers_to="neutron.network"
+        ),
+        "device_id": Property(
+            "string", "The id of the server or router that uses the port.", default="", updatable=True
+        ),
+        "device_owner": Property(
+            "string", "What kind of thing uses the port, such as `compute:nova`.", default="", updatable=True
+        ),
+        "fixed_ips": Property(
+            "list",
+            "The addresses to take; otherwise Neutron picks them.",
+            updatable=True,
+            items=Property("map", properties=_FIXED_IP),
+        ),
         "security_groups": Property(
             "list",
+            "The groups that filter its traffic; if left out, the project's default one.",
             updatable=True,
             items=Property("string", refers_to="neutron.security_group"),
             requires=Extension("security-group"),
         ),
         "replacement_policy": Property(
             "string",
+            "`REPLACE_ALWAYS` makes a new port at every update.",
             default="AUTO",
             updatable=True,
             status="hidden",
             constraints=[AllowedValues(["REPLACE_ALWAYS", "AUTO"])],
         ),
         "dns_name": Property(
-            "string", updatable=True, constraints=[Custom("dns_name")], requires=extensions.DNS
+            "string",
+            "The host name that Neutron's DNS gives its addresses.",
+            updatable=True,
+            constraints=[Custom("dns_name")],
+            requires=extensions.DNS,
         ),
         "tags": TAGS,
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
-        "mac_address": _MAC_ADDRESS,
+        "mac_address": _MAC_ADDRESS.described("A particular MAC address; otherwise Neutron picks one."),
         "allowed_address_pairs": Property(
             "list",
+            "Further addresses that pass anti-spoofing, such as a virtual IP.",
             updatable=True,
             items=Property("map", properties=_ADDRESS_PAIR),
             requires=extensions.ADDRESS_PAIRS,
         ),
         "binding:vnic_type": Property(
             "string",
+            "How the port is plugged in, such as `direct` for SR-IOV.",
             default="normal",
             updatable=True,
             constraints=[AllowedValues(_VNIC_TYPES)],
@@ -93,30 +119,50 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         "qos_policy": QOS_POLICY,
         "propagate_uplink_status": Property(
             "boolean",
+            "Whether an SR-IOV port's link goes down with the physical one.",
             updatable=True,
             requires=extensions.UPLINK_STATUS,
             update_requires=Extension("uplink-status-propagation-updatable"),
         ),
-        "no_fixed_ips": Property("boolean", default=False, updatable=True),
+        "no_fixed_ips": Property(
+            "boolean", "Whether the port is to have no IP address at all.", default=False, updatable=True
+        ),
     }
     attributes = {
-        "admin_state_up": Attribute("string"),
-        "device_id": Attribute("string", live=True),
-        "device_owner": Attribute("string", live=True),
-        "fixed_ips": Attribute("list", follows=["no_fixed_ips"]),
-        "mac_address": Attribute("string"),
-        "name": Attribute("string"),
-        "network_id": Attribute("string"),
-        "security_groups": Attribute("list", follows=["port_security_enabled"]),
-        "status": Attribute("string", live=True, follows=["admin_state_up"]),
-        "tenant_id": Attribute("string"),
-        "allowed_address_pairs": Attribute("list"),
-        "subnets": Attribute("list", live=True, follows=["fixed_ips", "no_fixed_ips"]),
-        "port_security_enabled": Attribute("boolean"),
-        "qos_policy_id": Attribute("string", follows=["qos_policy"]),
-        "dns_assignment": Attribute("map", follows=["dns_name", "fixed_ips", "no_fixed_ips"]),
-        "network": Attribute("map", live=True),
-        "propagate_uplink_status": Attribute("boolean"),
+        "admin_state_up": Attribute("string", "Whether it is switched on."),
+        "device_id": Attribute("string", "The id of the server or router that uses it now.", live=True),
+        "device_owner": Attribute("string", "What kind of thing uses it now.", live=True),
+        "fixed_ips": Attribute(
+            "list", "Its addresses, each a map of `ip_address` and `subnet_id`.", follows=["no_fixed_ips"]
+        ),
+        "mac_address": Attribute("string", "The MAC address that it has."),
+        "name": Attribute("string", "Its name in Neutron."),
+        "network_id": Attribute("string", "The id of its network."),
+        "security_groups": Attribute(
+            "list", "The ids of the groups that filter its traffic.", follows=["port_security_enabled"]
+        ),
+        "status": Attribute(
+            "string", "Its present status, such as `ACTIVE` or `DOWN`.", live=True, follows=["admin_state_up"]
+        ),
+        "tenant_id": Attribute("string", "The id of the owning project."),
+        "allowed_address_pairs": Attribute("list", "The further addresses that pass anti-spoofing."),
+        "subnets": Attribute(
+            "list",
+            "Neutron's whole record of the subnet of each of its addresses.",
+            live=True,
+            follows=["fixed_ips", "no_fixed_ips"],
+        ),
+        "port_security_enabled": Attribute(
+            "boolean", "Whether security groups and anti-spoofing rules apply."
+        ),
+        "qos_policy_id": Attribute("string", "The id of its own QoS policy, if any.", follows=["qos_policy"]),
+        "dns_assignment": Attribute(
+            "map",
+            "The host name and full DNS name of each of its addresses.",
+            follows=["dns_name", "fixed_ips", "no_fixed_ips"],
+        ),
+        "network": Attribute("map", "Neutron's whole record of its network.", live=True),
+        "propagate_uplink_status": Attribute("boolean", "Whether its link follows the physical one."),
     }
     provides = "neutron.port"
     path, envelope, quota = "/ports", "port", "network.port"

@@ -21,13 +21,28 @@ class ProviderNet(Net):
     administrative = True
     properties = {
         **{key: Net.properties[key] for key in _AS_NET},
-        "network_type": Property("string", required=True, updatable=True, constraints=carriers.NETWORK_TYPES),
-        "physical_network": Property("string", updatable=True),
-        "segmentation_id": Property("string", updatable=True),
-        "shared": Property("boolean", default=True, updatable=True),
-        "router_external": Property("boolean", default=False, updatable=True),
+        "network_type": Property(
+            "string",
+            "How the traffic is carried, such as `flat` or `vlan`.",
+            required=True,
+            updatable=True,
+            constraints=carriers.NETWORK_TYPES,
+        ),
+        "physical_network": Property(
+            "string", "The site's name for the wiring that a flat or VLAN network uses.", updatable=True
+        ),
+        "segmentation_id": Property("string", "The VLAN tag or tunnel id.", updatable=True),
+        "shared": Property(
+            "boolean", "Whether every project may put ports on it.", default=True, updatable=True
+        ),
+        "router_external": Property(
+            "boolean", "Whether it can have router gateways and floating IPs.", default=False, updatable=True
+        ),
         "availability_zone_hints": Property(
-            "list", updatable=True, requires=Extension("network_availability_zone")
+            "list",
+            "The zones in which its DHCP servers should run.",
+            updatable=True,
+            requires=Extension("network_availability_zone"),
         ),
     }
     attributes = {key: Net.attributes[key] for key in ("status", "subnets", "segments")}

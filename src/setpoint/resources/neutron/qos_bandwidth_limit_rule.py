@@ -11,8 +11,14 @@ class QoSBandwidthLimitRule(QoSRule):
     extension = "qos-bw-limit-direction"
     properties = {
         **OF_POLICY,
-        "max_kbps": RATE,
-        "max_burst_kbps": Property("integer", default=0, updatable=True, constraints=[Range(min=0)]),
+        "max_kbps": RATE.described("The limit, in kilobits a second."),
+        "max_burst_kbps": Property(
+            "integer",
+            "Kilobits that may pass in one burst above the limit.",
+            default=0,
+            updatable=True,
+            constraints=[Range(min=0)],
+        ),
         "direction": direction(),
     }
     path, envelope = "/qos/policies/{policy}/bandwidth_limit_rules", "bandwidth_limit_rule"

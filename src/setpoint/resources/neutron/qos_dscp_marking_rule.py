@@ -13,6 +13,7 @@ class QoSDscpMarkingRule(QoSRule):
         **OF_POLICY,
         "dscp_mark": Property(
             "integer",
+            "The code point to write into the IP header.",
             required=True,
             updatable=True,
             constraints=[AllowedValues([0, *range(8, 41, 2), 46, 48, 56])],

@@ -8,5 +8,9 @@ class QoSMinimumBandwidthRule(QoSRule):
 
     name = "OS::Neutron::QoSMinimumBandwidthRule"
     extension = "qos-bw-minimum-ingress"
-    properties = {**OF_POLICY, "min_kbps": RATE, "direction": direction()}
+    properties = {
+        **OF_POLICY,
+        "min_kbps": RATE.described("The guarantee, in kilobits a second."),
+        "direction": direction(),
+    }
     path, envelope = "/qos/policies/{policy}/minimum_bandwidth_rules", "minimum_bandwidth_rule"

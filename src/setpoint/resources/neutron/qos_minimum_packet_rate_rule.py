@@ -8,5 +8,9 @@ class QoSMinimumPacketRateRule(QoSRule):
 
     name = "OS::Neutron::QoSMinimumPacketRateRule"
     extension = "qos-pps-minimum"
-    properties = {**OF_POLICY, "min_kpps": RATE, "direction": direction("any")}
+    properties = {
+        **OF_POLICY,
+        "min_kpps": RATE.described("The guarantee, in thousands of packets a second."),
+        "direction": direction("any"),
+    }
     path, envelope = "/qos/policies/{policy}/minimum_packet_rate_rules", "minimum_packet_rate_rule"

@@ -13,10 +13,10 @@ class QoSPolicy(NeutronType, Naming):
     properties = {
         "name": NAME,
         "description": DESCRIPTION,
-        "shared": Property("boolean", default=False, updatable=True),
-        "tenant_id": Property("string"),
+        "shared": Property("boolean", "Whether every project may apply it.", default=False, updatable=True),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
     }
-    attributes = {"rules": Attribute("list", live=True)}
+    attributes = {"rules": Attribute("list", "The rules that it has now.", live=True)}
     provides = "neutron.qos_policy"
     shareable = True
     path, envelope = "/qos/policies", "policy"

@@ -11,15 +11,23 @@ from setpoint.resources.neutron.renamed import PassedOnRename
 from setpoint.resources.rest_finders import ByUniqueKey
 
 OF_POLICY = {
-    "policy": Property("string", required=True, refers_to="neutron.qos_policy"),
-    "tenant_id": Property("string"),
+    "policy": Property(
+        "string", "The QoS policy that the rule is part of.", required=True, refers_to="neutron.qos_policy"
+    ),
+    "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
 }
 RATE = Property("integer", required=True, updatable=True, constraints=[Range(min=0)])
 
 
 def direction(*further: str) -> Property:
     allowed = AllowedValues(["egress", "ingress", *further])
-    return Property("string", default="egress", updatable=True, constraints=[allowed])
+    return Property(
+        "string",
+        "Which traffic the rule is for, as the server sees it.",
+        default="egress",
+        updatable=True,
+        constraints=[allowed],
+    )
 
 
 class QoSRule(PassedOnRename, Naming):

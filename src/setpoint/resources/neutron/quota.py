@@ -9,8 +9,15 @@ class Quota(QuotaType):
     name = "OS::Neutron::Quota"
     service, extension = "network", "quotas"
     properties = limits(
-        *("network", "subnet", "subnetpool", "port", "router", "floatingip"),
-        *("security_group", "security_group_rule", "rbac_policy"),
+        network="networks",
+        subnet="subnets",
+        subnetpool="subnet pools",
+        port="ports",
+        router="routers",
+        floatingip="floating IPs",
+        security_group="security groups",
+        security_group_rule="rules in all security groups together",
+        rbac_policy="RBAC policies",
     )
     path, envelope = "/quotas", "quota"
     defaults_path = "{url}/default"

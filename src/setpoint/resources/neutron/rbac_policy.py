@@ -39,14 +39,23 @@ class RBACPolicy(PassedOnRename, ImplicitDependencies):
     extension = "rbac-policies"
     properties = {
         "object_type": Property(
-            "string", required=True, constraints=[AllowedValues([*_TYPES])], requires=_EXTENSIONS
+            "string",
+            "What kind of object `object_id` is.",
+            required=True,
+            constraints=[AllowedValues([*_TYPES])],
+            requires=_EXTENSIONS,
         ),
-        "target_tenant": Property("string", required=True, updatable=True),
+        "target_tenant": Property(
+            "string", "The id of the project that gets access, or `*` for all.", required=True, updatable=True
+        ),
         "action": Property(
-            "string", required=True, constraints=[AllowedValues(["access_as_shared", _EXTERNAL])]
+            "string",
+            "Whether the object is shared, or offered as an external network.",
+            required=True,
+            constraints=[AllowedValues(["access_as_shared", _EXTERNAL])],
         ),
-        "object_id": Property("string", required=True),
-        "tenant_id": Property("string"),
+        "object_id": Property("string", "The id of the object to open.", required=True),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
     }
     completes = "object_id"
     path, envelope, quota = "/rbac-policies", "rbac_policy", "network.rbac_policy"

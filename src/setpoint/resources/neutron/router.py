@@ -25,8 +25,12 @@ from setpoint.resources.rest_capturing import changed
 
 _GATEWAY = "external_gateway_info"
 _FIXED_IP = {
-    "ip_address": Property("string", constraints=IP_ADDRESS),
-    "subnet": Property("string", refers_to="neutron.subnet"),
+    "ip_address": Property(
+        "string", "A particular address; otherwise Neutron picks a free one.", constraints=IP_ADDRESS
+    ),
+    "subnet": Property(
+        "string", "The external subnet that the address comes from.", refers_to="neutron.subnet"
+    ),
 }
 _L3_AGENTS = Agents("l3_agent_ids", "l3", "router")
 
@@ -40,35 +44,71 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
         "name": NAME,
         _GATEWAY: Property(
             "map",
+            "The router's way out, to an external network.",
             updatable=True,
             properties={
-                "network": Property("string", required=True, updatable=True, refers_to="neutron.network"),
-                "enable_snat": Property("boolean", updatable=True, requires=Extension("ext-gw-mode")),
+                "network": Property(
+                    "string",
+                    "The external network to join.",
+                    required=True,
+                    updatable=True,
+                    refers_to="neutron.network",
+                ),
+                "enable_snat": Property(
+                    "boolean",
+                    "Whether outgoing traffic takes the gateway's address as its source.",
+                    updatable=True,
+                    requires=Extension("ext-gw-mode"),
+                ),
                 "external_fixed_ips": Property(
-                    "list", updatable=True, items=Property("map", properties=_FIXED_IP)
+                    "list",
+                    "The addresses that the gateway takes.",
+                    updatable=True,
+                    items=Property("map", properties=_FIXED_IP),
                 ),
             },
         ),
         "value_specs": VALUE_SPECS,
         "admin_state_up": ADMIN_STATE_UP,
-        "l3_agent_id": Property("string", updatable=True, status="hidden"),
-        "l3_agent_ids": Property(
-            "list", updatable=True, items=Property("string"), requires=Extension("l3_agent_scheduler")
+        "l3_agent_id": Property(
+            "string", "An old way to give one of `l3_agent_ids`.", updatable=True, status="hidden"
         ),
-        "distributed": Property("boolean", requires=Extension("dvr"), implied=False),
-        "ha": Property("boolean", requires=Extension("l3-ha"), implied=False),
+        "l3_agent_ids": Property(
+            "list",
+            "The ids of the L3 agents that are to host it; several need `ha`.",
+            updatable=True,
+            items=Property("string"),
+            requires=Extension("l3_agent_scheduler"),
+        ),
+        "distributed": Property(
+            "boolean",
+            "Whether routing is done on each compute host (DVR).",
+            requires=Extension("dvr"),
+            implied=False,
+        ),
+        "ha": Property(
+            "boolean",
+            "Whether standby copies take over when its host fails.",
+            requires=Extension("l3-ha"),
+            implied=False,
+        ),
         "availability_zone_hints": Property(
-            "list", updatable=True, requires=Extension("router_availability_zone")
+            "list",
+            "The zones in which it should run.",
+            updatable=True,
+            requires=Extension("router_availability_zone"),
         ),
         "tags": TAGS,
-        "tenant_id": Property("string"),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
     }
     attributes = {
-        "status": Attribute("string", follows=["admin_state_up"]),
-        _GATEWAY: Attribute("map"),
-        "name": Attribute("string"),
-        "admin_state_up": Attribute("string"),
-        "tenant_id": Attribute("string"),
+        "status": Attribute(
+            "string", "Neutron's status for it, such as `ACTIVE`.", follows=["admin_state_up"]
+        ),
+        _GATEWAY: Attribute("map", "The network, addresses and SNAT setting of its gateway."),
+        "name": Attribute("string", "Its name in Neutron."),
+        "admin_state_up": Attribute("string", "Whether it is switched on."),
+        "tenant_id": Attribute("string", "The id of the owning project."),
     }
     provides = "neutron.router"
     path, envelope, quota = "/routers", "router", "network.router"

@@ -21,9 +21,11 @@ class RouterGateway(ResourceType, Discoverable, Forecast, Handover, ImplicitDepe
     status = "hidden"
     service, extension = "network", "router"
     properties = {
-        "router_id": Property("string", required=True, refers_to="neutron.router"),
+        "router_id": Property(
+            "string", "The router that gets the gateway.", required=True, refers_to="neutron.router"
+        ),
         "network_id": old_spelling("network", "neutron.network"),
-        "network": Property("string", refers_to="neutron.network"),
+        "network": Property("string", "The external network to join.", refers_to="neutron.network"),
     }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:

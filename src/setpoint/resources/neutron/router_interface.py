@@ -152,12 +152,22 @@ class RouterInterface(
     name = "OS::Neutron::RouterInterface"
     service, extension = "network", "router"
     properties = {
-        "router": Property("string", required=True, refers_to="neutron.router"),
+        "router": Property(
+            "string", "The router that gets the interface.", required=True, refers_to="neutron.router"
+        ),
         "router_id": old_spelling("router", "neutron.router"),
         "subnet_id": old_spelling("subnet", "neutron.subnet"),
-        "subnet": Property("string", refers_to="neutron.subnet"),
+        "subnet": Property(
+            "string",
+            "A subnet whose gateway address the router takes; give this or `port`.",
+            refers_to="neutron.subnet",
+        ),
         "port_id": old_spelling("port", "neutron.port"),
-        "port": Property("string", refers_to="neutron.port"),
+        "port": Property(
+            "string",
+            "An existing port for the router to use; give this or `subnet`.",
+            refers_to="neutron.port",
+        ),
     }
 
     def wanted(self, properties: Properties) -> Interface:

@@ -35,12 +35,22 @@ ANY_PROTOCOL = "0"
 PROTOCOLS = (AllowedValues([*range(256), *_PROTOCOL_NUMBERS]),)
 _PORT = Property("integer", constraints=[Range(0, 65535)])
 RULE = {
-    "direction": Property("string", default="ingress", constraints=[AllowedValues(["ingress", "egress"])]),
-    "ethertype": Property("string", default="IPv4", constraints=[AllowedValues(["IPv4", "IPv6"])]),
-    "port_range_min": _PORT,
-    "port_range_max": _PORT,
-    "remote_ip_prefix": Property("string", constraints=CIDR),
-    "description": Property("string"),
+    "direction": Property(
+        "string",
+        "Whether the rule lets traffic in or out.",
+        default="ingress",
+        constraints=[AllowedValues(["ingress", "egress"])],
+    ),
+    "ethertype": Property(
+        "string",
+        "The IP version that the rule is for.",
+        default="IPv4",
+        constraints=[AllowedValues(["IPv4", "IPv6"])],
+    ),
+    "port_range_min": _PORT.described("The lowest port allowed, or for ICMP the type."),
+    "port_range_max": _PORT.described("The highest port allowed, or for ICMP the code."),
+    "remote_ip_prefix": Property("string", "The range of addresses at the other end.", constraints=CIDR),
+    "description": Property("string", "A note on the rule."),
 }
 
 

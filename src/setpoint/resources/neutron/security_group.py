@@ -23,13 +23,20 @@ from setpoint.resources.rest import RELATED, earlier_properties
 _RULES = "security_group_rules"
 _INLINE_RULE = {
     **RULE,
-    "protocol": Property("string", constraints=PROTOCOLS),
+    "protocol": Property(
+        "string", "The IP protocol's name or number; if left out, all of them.", constraints=PROTOCOLS
+    ),
     "remote_mode": Property(
         "string",
+        "Which of the two `remote_` keys says who the other end is.",
         default="remote_ip_prefix",
         constraints=[AllowedValues(["remote_ip_prefix", "remote_group_id"])],
     ),
-    "remote_group_id": Property("string", refers_to="neutron.security_group"),
+    "remote_group_id": Property(
+        "string",
+        "The group at the other end, if `remote_mode` says so; by default this one.",
+        refers_to="neutron.security_group",
+    ),
 }
 _OPEN_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 
@@ -41,10 +48,20 @@ class SecurityGroup(NeutronType, Linking, Naming):
     extension = "security-group"
     properties = {
         "name": NAME,
-        "description": Property("string", updatable=True),
-        "rules": Property("list", default=[], updatable=True, items=Property("map", properties=_INLINE_RULE)),
+        "description": Property("string", "A note on the group.", updatable=True),
+        "rules": Property(
+            "list",
+            "The traffic to allow.",
+            default=[],
+            updatable=True,
+            items=Property("map", properties=_INLINE_RULE),
+        ),
         "stateful": Property(
-            "boolean", updatable=True, requires=Extension("stateful-security-group"), implied=True
+            "boolean",
+            "Whether replies to allowed traffic pass without a rule of their own.",
+            updatable=True,
+            requires=Extension("stateful-security-group"),
+            implied=True,
         ),
     }
     provides = "neutron.security_group"

@@ -28,10 +28,21 @@ class SecurityGroupRule(NeutronType, Linking):
     name = "OS::Neutron::SecurityGroupRule"
     extension = "security-group"
     properties = {
-        "security_group": Property("string", required=True, refers_to="neutron.security_group"),
+        "security_group": Property(
+            "string", "The group that gets the rule.", required=True, refers_to="neutron.security_group"
+        ),
         **RULE,
-        "protocol": Property("string", default="tcp", constraints=PROTOCOLS),
-        "remote_group": Property("string", refers_to="neutron.security_group"),
+        "protocol": Property(
+            "string",
+            "The IP protocol's name or number, or 0 for all of them.",
+            default="tcp",
+            constraints=PROTOCOLS,
+        ),
+        "remote_group": Property(
+            "string",
+            "A group whose ports are the other end, instead of `remote_ip_prefix`.",
+            refers_to="neutron.security_group",
+        ),
     }
     path, envelope, quota = "/security-group-rules", "security_group_rule", "network.security_group_rule"
 

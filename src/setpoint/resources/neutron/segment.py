@@ -22,10 +22,19 @@ class Segment(NeutronType, Naming):
     extension = "segment"
     administrative = True
     properties = {
-        "network": Property("string", required=True, refers_to="neutron.network"),
-        "network_type": Property("string", required=True, constraints=carriers.NETWORK_TYPES),
-        "physical_network": Property("string"),
-        "segmentation_id": Property("integer", constraints=[Range(min=1)]),
+        "network": Property(
+            "string", "The network that the segment is part of.", required=True, refers_to="neutron.network"
+        ),
+        "network_type": Property(
+            "string",
+            "How the traffic is carried, such as `flat` or `vlan`.",
+            required=True,
+            constraints=carriers.NETWORK_TYPES,
+        ),
+        "physical_network": Property(
+            "string", "The site's name for the wiring that a flat or VLAN segment uses."
+        ),
+        "segmentation_id": Property("integer", "The VLAN tag or tunnel id.", constraints=[Range(min=1)]),
         "name": NAME,
         "description": DESCRIPTION,
     }

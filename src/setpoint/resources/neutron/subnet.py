@@ -40,27 +40,57 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
     name = "OS::Neutron::Subnet"
     properties = {
         "network_id": old_spelling("network", "neutron.network"),
-        "network": Property("string", required=True, refers_to="neutron.network"),
-        "subnetpool": Property(
-            "string", refers_to="neutron.subnetpool", requires=Extension("subnet_allocation")
+        "network": Property(
+            "string", "The network that the subnet is on.", required=True, refers_to="neutron.network"
         ),
-        "prefixlen": Property("integer", constraints=[Range(min=0)]),
-        "cidr": Property("string", constraints=CIDR),
+        "subnetpool": Property(
+            "string",
+            "A pool to take the range from.",
+            refers_to="neutron.subnetpool",
+            requires=Extension("subnet_allocation"),
+        ),
+        "prefixlen": Property(
+            "integer", "The prefix length of the range to take from `subnetpool`.", constraints=[Range(min=0)]
+        ),
+        "cidr": Property("string", "The range of addresses, such as `10.0.0.0/24`.", constraints=CIDR),
         "value_specs": VALUE_SPECS,
         "name": NAME,
-        "ip_version": Property("integer", default=4, constraints=[AllowedValues([4, 6])]),
-        "dns_nameservers": Property("list", default=[], updatable=True),
-        "gateway_ip": Property("string", updatable=True),
-        "enable_dhcp": Property("boolean", default=True, updatable=True),
-        "allocation_pools": Property(
-            "list", updatable=True, items=Property("map", properties={"start": _ADDRESS, "end": _ADDRESS})
+        "ip_version": Property(
+            "integer",
+            "Whether the addresses are IPv4 or IPv6.",
+            default=4,
+            constraints=[AllowedValues([4, 6])],
         ),
-        "tenant_id": Property("string"),
-        "host_routes": Property("list", updatable=True, items=ROUTE),
-        "ipv6_ra_mode": _IPV6_MODE,
-        "ipv6_address_mode": _IPV6_MODE,
+        "dns_nameservers": Property(
+            "list", "The resolvers that guests are told to use.", default=[], updatable=True
+        ),
+        "gateway_ip": Property(
+            "string",
+            'The default route\'s address; Neutron picks one if left out, and "" means none.',
+            updatable=True,
+        ),
+        "enable_dhcp": Property(
+            "boolean", "Whether Neutron hands out the addresses by DHCP.", default=True, updatable=True
+        ),
+        "allocation_pools": Property(
+            "list",
+            "The stretches of the range from which Neutron picks addresses.",
+            updatable=True,
+            items=Property(
+                "map",
+                properties={
+                    "start": _ADDRESS.described("The first address of the stretch."),
+                    "end": _ADDRESS.described("The last address of the stretch."),
+                },
+            ),
+        ),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
+        "host_routes": Property("list", "Routes that guests are given by DHCP.", updatable=True, items=ROUTE),
+        "ipv6_ra_mode": _IPV6_MODE.described("What Neutron's routers advertise to IPv6 guests."),
+        "ipv6_address_mode": _IPV6_MODE.described("How guests come by their IPv6 addresses."),
         "segment": Property(
             "string",
+            "The segment of a routed network to which the subnet is confined.",
             updatable=True,
             refers_to="neutron.segment",
             requires=Extension("segment"),
@@ -69,16 +99,20 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         "tags": TAGS,
     }
     attributes = {
-        "name": Attribute("string"),
-        "network_id": Attribute("string"),
-        "tenant_id": Attribute("string"),
-        "allocation_pools": Attribute("list", follows=["gateway_ip"]),
-        "gateway_ip": Attribute("string"),
-        "host_routes": Attribute("list"),
-        "ip_version": Attribute("string"),
-        "cidr": Attribute("string"),
-        "dns_nameservers": Attribute("list"),
-        "enable_dhcp": Attribute("string"),
+        "name": Attribute("string", "Its name in Neutron."),
+        "network_id": Attribute("string", "The id of its network."),
+        "tenant_id": Attribute("string", "The id of the owning project."),
+        "allocation_pools": Attribute(
+            "list",
+            "The `start` and `end` of each stretch that addresses are picked from.",
+            follows=["gateway_ip"],
+        ),
+        "gateway_ip": Attribute("string", "The address of its default route, if any."),
+        "host_routes": Attribute("list", "The routes that guests are given."),
+        "ip_version": Attribute("string", "4 or 6."),
+        "cidr": Attribute("string", "Its range of addresses, also when that came from a pool."),
+        "dns_nameservers": Attribute("list", "The resolvers that guests are told to use."),
+        "enable_dhcp": Attribute("string", "Whether it has DHCP."),
     }
     provides, completes = "neutron.subnet", "network"
     path, envelope, quota = "/subnets", "subnet", "network.subnet"

@@ -28,18 +28,33 @@ class SubnetPool(NeutronType, ChangeRules, Naming):
         "name": NAME,
         "prefixes": Property(
             "list",
+            "The ranges to cut subnets from, which an update can only widen.",
             required=True,
             updatable=True,
             constraints=[Length(min=1)],
             items=Property("string", constraints=CIDR),
         ),
         "address_scope": Property(
-            "string", updatable=True, refers_to="neutron.address_scope", requires=Extension("address-scope")
+            "string",
+            "The scope in which its addresses must be unique.",
+            updatable=True,
+            refers_to="neutron.address_scope",
+            requires=Extension("address-scope"),
         ),
-        **dict.fromkeys(("default_quota", *_LENGTHS), _COUNT),
-        "is_default": Property("boolean", default=False, updatable=True),
-        "tenant_id": Property("string"),
-        "shared": Property("boolean", default=False),
+        "default_quota": _COUNT.described(
+            "What one project may take: addresses for IPv4, or /64 networks for IPv6."
+        ),
+        "min_prefixlen": _COUNT.described("The prefix length of the largest subnet allowed."),
+        "default_prefixlen": _COUNT.described("The prefix length of a subnet that asks for none."),
+        "max_prefixlen": _COUNT.described("The prefix length of the smallest subnet allowed."),
+        "is_default": Property(
+            "boolean",
+            "Whether it is the cloud's default pool for its IP version.",
+            default=False,
+            updatable=True,
+        ),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
+        "shared": Property("boolean", "Whether every project may take subnets from it.", default=False),
         "tags": TAGS,
     }
     provides = "neutron.subnetpool"

@@ -17,9 +17,19 @@ from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import may_equal
 
 _SUB_PORT = {
-    "port": Property("string", required=True, refers_to="neutron.port"),
-    "segmentation_type": Property("string", required=True, constraints=[AllowedValues(["vlan"])]),
-    "segmentation_id": Property("integer", required=True, constraints=[Range(1, 4094)]),
+    "port": Property("string", "The port to carry.", required=True, refers_to="neutron.port"),
+    "segmentation_type": Property(
+        "string",
+        "How its packets are told apart on the trunk.",
+        required=True,
+        constraints=[AllowedValues(["vlan"])],
+    ),
+    "segmentation_id": Property(
+        "integer",
+        "The VLAN tag under which the guest sees the port.",
+        required=True,
+        constraints=[Range(1, 4094)],
+    ),
 }
 _ENABLED = "admin_state_up"
 
@@ -34,12 +44,25 @@ class Trunk(NeutronType, ImplicitDependencies, Linking):
     extension = "trunk"
     properties = {
         "name": NAME,
-        "port": Property("string", required=True, immutable=True, refers_to="neutron.port"),
-        "sub_ports": Property("list", updatable=True, items=Property("map", properties=_SUB_PORT)),
+        "port": Property(
+            "string",
+            "The parent port, which the server attaches and which carries untagged traffic.",
+            required=True,
+            immutable=True,
+            refers_to="neutron.port",
+        ),
+        "sub_ports": Property(
+            "list",
+            "The further ports that it carries.",
+            updatable=True,
+            items=Property("map", properties=_SUB_PORT),
+        ),
         "description": DESCRIPTION,
-        _ENABLED: Property("boolean", updatable=True),
+        _ENABLED: Property(
+            "boolean", "False keeps others from adding or removing sub-ports.", updatable=True
+        ),
     }
-    attributes = {"port_id": Attribute("string")}
+    attributes = {"port_id": Attribute("string", "The id of the parent port.")}
     # Some back ends cannot make a trunk of a port that a server already has.
     completes = "port"
     path, envelope, quota = "/trunks", "trunk", "network.trunk"

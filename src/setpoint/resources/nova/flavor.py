@@ -33,16 +33,31 @@ class Flavor(RestType, Linking, Naming):
     name = "OS::Nova::Flavor"
     properties = {
         "tenants": Property(
-            "list", default=[], updatable=True, items=Property("string", refers_to="keystone.project")
+            "list",
+            "The projects that may use a flavor that is not public.",
+            default=[],
+            updatable=True,
+            items=Property("string", refers_to="keystone.project"),
         ),
-        **dict.fromkeys(("flavorid", "name"), Property("string")),
-        **dict.fromkeys(("ram", "vcpus"), Property("integer", required=True)),
-        **dict.fromkeys(("disk", "swap", "ephemeral"), Property("integer", default=0)),
-        "rxtx_factor": Property("number", default=1.0),
-        "extra_specs": Property("map", updatable=True),
-        "is_public": Property("boolean", default=True),
+        "flavorid": Property("string", "An id for the flavor; otherwise one is generated."),
+        "name": Property("string", "The flavor's name, generated if left out."),
+        "ram": Property("integer", "A server's memory, in MiB.", required=True),
+        "vcpus": Property("integer", "How many virtual CPUs a server gets.", required=True),
+        "disk": Property("integer", "The root disk in GiB, or 0 for the size of the image.", default=0),
+        "swap": Property("integer", "The swap disk, in MiB.", default=0),
+        "ephemeral": Property("integer", "A further local disk, in GiB.", default=0),
+        "rxtx_factor": Property(
+            "number", "A factor on network bandwidth, which current hypervisors ignore.", default=1.0
+        ),
+        "extra_specs": Property(
+            "map", "Settings for the scheduler and hypervisor, such as `hw:cpu_policy`.", updatable=True
+        ),
+        "is_public": Property("boolean", "Whether every project may use the flavor.", default=True),
     }
-    attributes = {"is_public": Attribute("boolean"), "extra_specs": Attribute("map")}
+    attributes = {
+        "is_public": Attribute("boolean", "Whether every project may use it."),
+        "extra_specs": Attribute("map", "Its settings for the scheduler and hypervisor."),
+    }
     service, path, envelope, provides = "compute", "/flavors", "flavor", "nova.flavor"
     administrative = True
     version = min_version = versions.FLAVOR_EXTRA_SPECS

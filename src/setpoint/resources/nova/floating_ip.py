@@ -13,8 +13,15 @@ class FloatingIP(BareFloatingIP):
 
     name = "OS::Nova::FloatingIP"
     status = "hidden"
-    properties = {"pool": Property("string", refers_to="neutron.network")}
-    attributes = dict.fromkeys(_FIELDS, Attribute("string"))
+    properties = {
+        "pool": Property(
+            "string", "The external network, needed if the cloud has several.", refers_to="neutron.network"
+        )
+    }
+    attributes = {
+        "pool": Attribute("string", "The id of its external network."),
+        "ip": Attribute("string", "The external address itself."),
+    }
 
     def attribute(self, state: State, name: str) -> Value:
         return super().attribute(state, _FIELDS.get(name, name))

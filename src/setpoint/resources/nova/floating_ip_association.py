@@ -15,8 +15,16 @@ class FloatingIPAssociation(neutron.FloatingIPAssociation, Naming):
     alias_of = neutron.FloatingIPAssociation.name
     status = "hidden"
     properties = {
-        "server_id": Property("string", required=True, updatable=True, refers_to="nova.server"),
-        "floating_ip": Property("string", required=True, updatable=True),
+        "server_id": Property(
+            "string",
+            "The server to which the address is to lead.",
+            required=True,
+            updatable=True,
+            refers_to="nova.server",
+        ),
+        "floating_ip": Property(
+            "string", "Which floating IP, by id and not by address.", required=True, updatable=True
+        ),
     }
 
     def reference(self, state: State) -> Value:

@@ -26,10 +26,17 @@ class HostAggregate(ResourceType, Cascading, HealthChecks, Linking, Naming):
     administrative = True
     service, min_version = "compute", VERSION
     properties = {
-        "name": Property("string", required=True, updatable=True),
-        "availability_zone": Property("string", updatable=True),
-        "hosts": Property("list", updatable=True, items=Property("string", refers_to="nova.host")),
-        "metadata": Property("map", updatable=True, default={}),
+        "name": Property("string", "What the aggregate is called in Nova.", required=True, updatable=True),
+        "availability_zone": Property("string", "The zone that its hosts are to be in.", updatable=True),
+        "hosts": Property(
+            "list",
+            "The compute hosts in it, by name.",
+            updatable=True,
+            items=Property("string", refers_to="nova.host"),
+        ),
+        "metadata": Property(
+            "map", "Keys and values that the scheduler's filters match.", updatable=True, default={}
+        ),
     }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:

@@ -42,13 +42,33 @@ class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Fore
     restorable = True
     belongs_to_user = True
     properties = {
-        "name": Property("string", required=True, constraints=[Length(1, 255)]),
-        "save_private_key": Property("boolean", default=False),
-        "public_key": Property("string"),
-        "type": Property("string", constraints=[AllowedValues(["ssh", "x509"])]),
-        "user": Property("string", refers_to="keystone.user"),
+        "name": Property(
+            "string",
+            "The name by which servers ask for the key.",
+            required=True,
+            constraints=[Length(1, 255)],
+        ),
+        "save_private_key": Property(
+            "boolean",
+            "Whether a generated private key is kept, for the attribute `private_key`.",
+            default=False,
+        ),
+        "public_key": Property("string", "An existing public key; otherwise Setpoint generates a pair."),
+        "type": Property(
+            "string",
+            "Whether it is an SSH key or an X.509 certificate.",
+            constraints=[AllowedValues(["ssh", "x509"])],
+        ),
+        "user": Property(
+            "string", "The user to make it for, as an administrator.", refers_to="keystone.user"
+        ),
     }
-    attributes = {"public_key": Attribute("string"), "private_key": Attribute("string", secret=True)}
+    attributes = {
+        "public_key": Attribute("string", "The given or generated public key."),
+        "private_key": Attribute(
+            "string", "The generated private key if `save_private_key` is set, or else empty.", secret=True
+        ),
+    }
 
     def predict(self, properties: Properties) -> Mapping[str, Value]:
         known = {REFERENCE: properties["name"]}

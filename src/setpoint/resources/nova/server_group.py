@@ -25,17 +25,23 @@ class ServerGroup(ResourceType, Capturable, Discoverable, Forecast, HealthChecks
     name = "OS::Nova::ServerGroup"
     service, min_version = "compute", versions.SOFT_POLICIES
     properties = {
-        "name": Property("string"),
+        "name": Property("string", "The group's name, generated if left out."),
         "policies": Property(
             "list",
+            "Whether its servers share a host or avoid each other; `soft-` makes it a wish.",
             default=["anti-affinity"],
             constraints=[AllowedValues(_POLICIES)],
             items=Property("string"),
         ),
         "rules": Property(
             "map",
+            "Refinements of the policy.",
             properties={
-                "max_server_per_host": Property("number", requires=versions.feature(versions.GROUP_RULES))
+                "max_server_per_host": Property(
+                    "number",
+                    "How many of its servers one host may have, with `anti-affinity`.",
+                    requires=versions.feature(versions.GROUP_RULES),
+                )
             },
         ),
     }

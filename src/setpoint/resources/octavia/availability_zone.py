@@ -16,14 +16,17 @@ class AvailabilityZone(OctaviaType, Naming):
     administrative = True
     min_version = versions.ZONES.number
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The name by which load balancers ask for the zone, generated if left out."),
         "description": DESCRIPTION,
-        "enabled": ON,
+        "enabled": ON.described("Whether new load balancers may use it."),
         "availability_zone_profile": Property(
-            "string", required=True, refers_to="octavia.availabilityzoneprofile"
+            "string",
+            "The profile with the provider's settings for the zone.",
+            required=True,
+            refers_to="octavia.availabilityzoneprofile",
         ),
     }
-    attributes = {"availability_zone_profile_id": Attribute("string")}
+    attributes = {"availability_zone_profile_id": Attribute("string", "The id of its profile.")}
     provides = "octavia.availabilityzone"
     path, envelope = "/lbaas/availabilityzones", "availability_zone"
     listing_key, id_field = "availability_zones", "name"

@@ -12,7 +12,11 @@ class AvailabilityZoneProfile(OctaviaType, Naming):
     name = "OS::Octavia::AvailabilityZoneProfile"
     administrative = True
     min_version = versions.ZONES.number
-    properties = {"name": TEXT, "provider_name": TEXT, "availability_zone_data": JSON_TEXT}
+    properties = {
+        "name": TEXT.described("The profile's name, generated if left out."),
+        "provider_name": TEXT.described("The provider driver that reads the settings, such as `amphora`."),
+        "availability_zone_data": JSON_TEXT.described("The settings as JSON text, such as `compute_zone`."),
+    }
     provides = "octavia.availabilityzoneprofile"
     path, envelope = "/lbaas/availabilityzoneprofiles", "availability_zone_profile"
     listing_key = "availability_zone_profiles"

@@ -20,8 +20,8 @@ from setpoint.resources.rest_fields import canonical
 from setpoint.resources.rest_finders import InTags
 
 TEXT = Property("string", updatable=True)
-DESCRIPTION = Property("string", default="", updatable=True)
-ON = Property("boolean", default=True, updatable=True)
+DESCRIPTION = Property("string", "A note that Octavia keeps with it.", default="", updatable=True)
+ON = Property("boolean", "False switches it off without deleting it.", default=True, updatable=True)
 JSON_TEXT = Property("string", required=True, updatable=True, constraints=[Custom("json_string")])
 PORT = Property("integer", required=True, constraints=[Range(1, 65535)])
 PROTOCOL = Property(

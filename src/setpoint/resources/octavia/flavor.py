@@ -14,12 +14,17 @@ class Flavor(OctaviaType, Naming):
     administrative = True
     min_version = versions.FLAVORS.number
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The name by which load balancers ask for it, generated if left out."),
         "description": DESCRIPTION,
-        "enabled": ON,
-        "flavor_profile": Property("string", required=True, refers_to="octavia.flavorprofile"),
+        "enabled": ON.described("Whether new load balancers may use it."),
+        "flavor_profile": Property(
+            "string",
+            "The profile with the provider's settings for the flavor.",
+            required=True,
+            refers_to="octavia.flavorprofile",
+        ),
     }
-    attributes = {"flavor_profile_id": Attribute("string")}
+    attributes = {"flavor_profile_id": Attribute("string", "The id of its profile.")}
     provides = "octavia.flavor"
     path, envelope = "/lbaas/flavors", "flavor"
     finder = ByUniqueKey("name")

@@ -12,7 +12,11 @@ class FlavorProfile(OctaviaType, Naming):
     name = "OS::Octavia::FlavorProfile"
     administrative = True
     min_version = versions.FLAVORS.number
-    properties = {"name": TEXT, "provider_name": TEXT, "flavor_data": JSON_TEXT}
+    properties = {
+        "name": TEXT.described("The profile's name, generated if left out."),
+        "provider_name": TEXT.described("The provider driver that reads the settings, such as `amphora`."),
+        "flavor_data": JSON_TEXT.described("The settings as JSON text, such as `loadbalancer_topology`."),
+    }
     provides = "octavia.flavorprofile"
     path, envelope = "/lbaas/flavorprofiles", "flavorprofile"
     finder = AmongNewcomers("name", "provider_name", "flavor_data")

@@ -19,18 +19,28 @@ class HealthMonitor(BalancerPart):
 
     name = "OS::Octavia::HealthMonitor"
     properties = {
-        "pool": Property("string", required=True, refers_to="octavia.pool"),
-        "type": Property("string", required=True, constraints=[_TYPES]),
-        "delay": _SECONDS,
-        "timeout": _SECONDS,
-        "max_retries": Property("integer", required=True, updatable=True, constraints=[Range(1, 10)]),
-        "http_method": Property("string", updatable=True, constraints=[_METHODS]),
-        "url_path": TEXT,
-        "expected_codes": TEXT,
+        "pool": Property(
+            "string", "The pool whose members are probed.", required=True, refers_to="octavia.pool"
+        ),
+        "type": Property("string", "The kind of probe.", required=True, constraints=[_TYPES]),
+        "delay": _SECONDS.described("Seconds from one probe of a member to the next."),
+        "timeout": _SECONDS.described("Seconds that a member has to answer a probe."),
+        "max_retries": Property(
+            "integer",
+            "How many probes in a row a member must pass to count as healthy.",
+            required=True,
+            updatable=True,
+            constraints=[Range(1, 10)],
+        ),
+        "http_method": Property(
+            "string", "The method of an HTTP probe.", updatable=True, constraints=[_METHODS]
+        ),
+        "url_path": TEXT.described("The path that an HTTP probe asks for."),
+        "expected_codes": TEXT.described("The HTTP statuses that pass, such as `200,202` or `200-204`."),
         "admin_state_up": ON,
-        "tenant_id": Property("string"),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
     }
-    attributes = {"pools": Attribute("list")}
+    attributes = {"pools": Attribute("list", "The pools that it probes, each a map with an `id`.")}
     path, envelope = "/lbaas/healthmonitors", "healthmonitor"
     belongs_to = ("pool", "pools")
     blanks = dict.fromkeys(_OF_HTTP)

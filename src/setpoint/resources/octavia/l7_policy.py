@@ -17,16 +17,34 @@ class L7Policy(BalancerPart, Naming):
 
     name = "OS::Octavia::L7Policy"
     properties = {
-        "name": TEXT,
-        "description": TEXT,
-        "listener": Property("string", required=True, refers_to="octavia.listener"),
-        "action": Property("string", required=True, updatable=True, constraints=[AllowedValues([*_TARGETS])]),
-        "redirect_pool": Property("string", updatable=True, refers_to="octavia.pool"),
-        "redirect_url": TEXT,
-        "position": Property("number", updatable=True, constraints=[Range(min=1)]),
+        "name": TEXT.described("The policy's name, generated if left out."),
+        "description": TEXT.described("A note on the policy."),
+        "listener": Property(
+            "string", "The listener whose requests it looks at.", required=True, refers_to="octavia.listener"
+        ),
+        "action": Property(
+            "string",
+            "What happens to a request that matches.",
+            required=True,
+            updatable=True,
+            constraints=[AllowedValues([*_TARGETS])],
+        ),
+        "redirect_pool": Property(
+            "string",
+            "The pool that serves a match, for `REDIRECT_TO_POOL`.",
+            updatable=True,
+            refers_to="octavia.pool",
+        ),
+        "redirect_url": TEXT.described("Where a match is sent, for `REDIRECT_TO_URL`."),
+        "position": Property(
+            "number",
+            "Its place, from 1, in the order in which the listener tries policies.",
+            updatable=True,
+            constraints=[Range(min=1)],
+        ),
         "admin_state_up": ON,
     }
-    attributes = {"rules": Attribute("list", live=True)}
+    attributes = {"rules": Attribute("list", "The rules that it has now.", live=True)}
     provides = "octavia.l7policy"
     cascades = {"rules": "L7 rule"}
     path, envelope = "/lbaas/l7policies", "l7policy"

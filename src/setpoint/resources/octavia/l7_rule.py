@@ -18,12 +18,28 @@ class L7Rule(BalancerPart):
 
     name = "OS::Octavia::L7Rule"
     properties = {
-        "l7policy": Property("string", required=True, refers_to="octavia.l7policy"),
-        "type": Property("string", required=True, updatable=True, constraints=[_TYPES]),
-        "compare_type": Property("string", required=True, updatable=True, constraints=[_COMPARISONS]),
-        "key": TEXT,
-        "value": Property("string", required=True, updatable=True),
-        "invert": Property("boolean", default=False, updatable=True),
+        "l7policy": Property(
+            "string", "The policy that the rule is part of.", required=True, refers_to="octavia.l7policy"
+        ),
+        "type": Property(
+            "string",
+            "Which part of a request is tested.",
+            required=True,
+            updatable=True,
+            constraints=[_TYPES],
+        ),
+        "compare_type": Property(
+            "string",
+            "How that part is matched against `value`.",
+            required=True,
+            updatable=True,
+            constraints=[_COMPARISONS],
+        ),
+        "key": TEXT.described("Which header or cookie is tested."),
+        "value": Property("string", "The text or pattern to look for.", required=True, updatable=True),
+        "invert": Property(
+            "boolean", "Whether the rule holds when the test fails.", default=False, updatable=True
+        ),
         "admin_state_up": ON,
     }
     path, envelope = "/lbaas/l7policies/{l7policy}/rules", "rule"

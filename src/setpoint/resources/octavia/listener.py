@@ -17,27 +17,50 @@ class Listener(BalancerPart, Naming):
 
     name = "OS::Octavia::Listener"
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The listener's name, generated if left out."),
         "description": DESCRIPTION,
-        "loadbalancer": Property("string", required=True, refers_to="octavia.loadbalancer"),
-        "protocol": PROTOCOL,
-        "protocol_port": PORT,
-        "default_pool": Property("string", updatable=True, refers_to="octavia.pool"),
+        "loadbalancer": Property(
+            "string",
+            "The load balancer on whose address it listens.",
+            required=True,
+            refers_to="octavia.loadbalancer",
+        ),
+        "protocol": PROTOCOL.described("What clients speak to it."),
+        "protocol_port": PORT.described("The port number that clients connect to."),
+        "default_pool": Property(
+            "string",
+            "The pool for requests that no L7 policy sends elsewhere.",
+            updatable=True,
+            refers_to="octavia.pool",
+        ),
         "admin_state_up": ON,
-        "default_tls_container_ref": TEXT,
-        "sni_container_refs": Property("list", updatable=True),
-        "connection_limit": Property("integer", default=-1, updatable=True, constraints=[Range(min=-1)]),
-        "tenant_id": Property("string"),
+        "default_tls_container_ref": TEXT.described(
+            "The Barbican URL of the certificate for `TERMINATED_HTTPS`."
+        ),
+        "sni_container_refs": Property(
+            "list", "Barbican URLs of further certificates, chosen by the client's host name.", updatable=True
+        ),
+        "connection_limit": Property(
+            "integer",
+            "How many connections it takes at once, or -1 for the provider's limit.",
+            default=-1,
+            updatable=True,
+            constraints=[Range(min=-1)],
+        ),
+        "tenant_id": Property("string", "The id of the project to make it for, as an administrator."),
         "allowed_cidrs": Property(
             "list",
+            "The ranges that clients may connect from; with none, anywhere.",
             updatable=True,
             items=Property("string", constraints=[Custom("net_cidr")]),
             requires=versions.ALLOWED_CIDRS,
         ),
     }
     attributes = {
-        "loadbalancers": Attribute("list"),
-        "default_pool_id": Attribute("string", live=True, follows=["default_pool"]),
+        "loadbalancers": Attribute("list", "Its load balancer, as a list of one map with an `id`."),
+        "default_pool_id": Attribute(
+            "string", "The id of the default pool that it has now.", live=True, follows=["default_pool"]
+        ),
     }
     provides, carries_traffic = "octavia.listener", True
     cascades = {"l7policies": "L7 policy"}

@@ -20,24 +20,40 @@ class LoadBalancer(BalancerPart, Naming):
 
     name = "OS::Octavia::LoadBalancer"
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The load balancer's name, generated if left out."),
         "description": DESCRIPTION,
-        "provider": Property("string"),
-        "vip_address": IP_ADDRESS,
-        "vip_subnet": Property("string", required=True, refers_to="neutron.subnet"),
+        "provider": Property("string", "The driver that implements it, such as `amphora` or `ovn`."),
+        "vip_address": IP_ADDRESS.described(
+            "A particular address on `vip_subnet`; otherwise a free one is picked."
+        ),
+        "vip_subnet": Property(
+            "string", "The subnet on which it takes traffic.", required=True, refers_to="neutron.subnet"
+        ),
         "admin_state_up": ON,
-        "tenant_id": Property("string", refers_to="keystone.project"),
-        "flavor": Property("string", refers_to="octavia.flavor", requires=versions.FLAVORS),
+        "tenant_id": Property(
+            "string", "The project to make it for, as an administrator.", refers_to="keystone.project"
+        ),
+        "flavor": Property(
+            "string",
+            "The Octavia flavor, which sets such things as its size and redundancy.",
+            refers_to="octavia.flavor",
+            requires=versions.FLAVORS,
+        ),
         "availability_zone": Property(
-            "string", refers_to="octavia.availabilityzone", requires=versions.ZONES
+            "string",
+            "The Octavia availability zone to run in.",
+            refers_to="octavia.availabilityzone",
+            requires=versions.ZONES,
         ),
     }
     attributes = {
-        "vip_address": Attribute("string"),
-        "vip_port_id": Attribute("string"),
-        "vip_subnet_id": Attribute("string"),
-        "pools": Attribute("list", live=True),
-        "flavor_id": Attribute("string"),
+        "vip_address": Attribute("string", "The address that clients connect to."),
+        "vip_port_id": Attribute(
+            "string", "The id of the Neutron port with that address, for a floating IP."
+        ),
+        "vip_subnet_id": Attribute("string", "The id of the subnet of that address."),
+        "pools": Attribute("list", "The pools that it has now, each a map with an `id`.", live=True),
+        "flavor_id": Attribute("string", "The id of its Octavia flavor, if any."),
     }
     provides, survives_error = "octavia.loadbalancer", True
     carries_traffic = True

@@ -15,9 +15,12 @@ from setpoint.resources.rest_requests import segment
 _ALGORITHMS = AllowedValues(["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"])
 _PERSISTENCE = {
     "type": Property(
-        "string", required=True, constraints=[AllowedValues(["SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"])]
+        "string",
+        "What a returning client is recognised by.",
+        required=True,
+        constraints=[AllowedValues(["SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"])],
     ),
-    "cookie_name": Property("string"),
+    "cookie_name": Property("string", "The application's session cookie, for `APP_COOKIE`."),
 }
 
 
@@ -26,26 +29,43 @@ class Pool(BalancerPart, Handover, Naming):
 
     name = "OS::Octavia::Pool"
     properties = {
-        "name": TEXT,
+        "name": TEXT.described("The pool's name, generated if left out."),
         "description": DESCRIPTION,
-        "listener": Property("string", refers_to="octavia.listener"),
-        "loadbalancer": Property("string", refers_to="octavia.loadbalancer"),
-        "protocol": PROTOCOL,
+        "listener": Property(
+            "string", "The listener whose default pool this becomes.", refers_to="octavia.listener"
+        ),
+        "loadbalancer": Property(
+            "string",
+            "The load balancer that it belongs to, needed if there is no `listener`.",
+            refers_to="octavia.loadbalancer",
+        ),
+        "protocol": PROTOCOL.described("What the load balancer speaks to the members."),
         "lb_algorithm": Property(
             "string",
+            "How a member is chosen for each new connection.",
             required=True,
             updatable=True,
             constraints=[_ALGORITHMS],
             requires={"SOURCE_IP_PORT": versions.SOURCE_IP_PORT},
         ),
-        "session_persistence": Property("map", updatable=True, properties=_PERSISTENCE),
+        "session_persistence": Property(
+            "map", "Keeps a client with the same member.", updatable=True, properties=_PERSISTENCE
+        ),
         "admin_state_up": ON,
-        "tls_enabled": Property("boolean", default=False, updatable=True, requires=versions.POOL_TLS),
+        "tls_enabled": Property(
+            "boolean",
+            "Whether connections to the members are encrypted.",
+            default=False,
+            updatable=True,
+            requires=versions.POOL_TLS,
+        ),
     }
     attributes = {
-        "healthmonitor_id": Attribute("string", live=True),
-        "listeners": Attribute("string", live=True),
-        "members": Attribute("list", live=True),
+        "healthmonitor_id": Attribute("string", "The id of the health monitor that it has now.", live=True),
+        "listeners": Attribute(
+            "string", "The listeners that use it now, each a map with an `id`.", live=True
+        ),
+        "members": Attribute("list", "The members that it has now, each a map with an `id`.", live=True),
     }
     provides, carries_traffic = "octavia.pool", True
     cascades = {"members": "member", "healthmonitor_id": "health monitor"}

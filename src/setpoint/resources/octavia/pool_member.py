@@ -15,15 +15,32 @@ class PoolMember(BalancerPart):
 
     name = "OS::Octavia::PoolMember"
     properties = {
-        "pool": Property("string", required=True, refers_to="octavia.pool"),
-        "address": Property("string", required=True, constraints=[Custom("ip_addr")]),
-        "protocol_port": PORT,
-        "subnet": Property("string", refers_to="neutron.subnet"),
-        "monitor_address": IP_ADDRESS,
-        "monitor_port": Property("integer", constraints=[Range(1, 65535)]),
-        "weight": Property("integer", default=1, updatable=True, constraints=[Range(0, 256)]),
+        "pool": Property("string", "The pool to join.", required=True, refers_to="octavia.pool"),
+        "address": Property(
+            "string",
+            "The IP address that traffic is sent to.",
+            required=True,
+            constraints=[Custom("ip_addr")],
+        ),
+        "protocol_port": PORT.described("The port number that traffic is sent to."),
+        "subnet": Property(
+            "string",
+            "The subnet through which the load balancer reaches `address`.",
+            refers_to="neutron.subnet",
+        ),
+        "monitor_address": IP_ADDRESS.described("Where health probes go, if not to `address`."),
+        "monitor_port": Property(
+            "integer", "The port for health probes, if not `protocol_port`.", constraints=[Range(1, 65535)]
+        ),
+        "weight": Property(
+            "integer",
+            "Its share of traffic beside the other members; 0 sends it no new connections.",
+            default=1,
+            updatable=True,
+            constraints=[Range(0, 256)],
+        ),
         "admin_state_up": ON,
-        "tags": Property("list", updatable=True),
+        "tags": Property("list", "Labels by which members can be filtered.", updatable=True),
     }
     path, envelope = "/lbaas/pools/{pool}/members", "member"
     belongs_to = ("pool", "pools")

@@ -9,6 +9,12 @@ class Quota(QuotaType):
 
     name = "OS::Octavia::Quota"
     service = SERVICE
-    properties = limits("loadbalancer", "listener", "pool", "member", "healthmonitor")
+    properties = limits(
+        loadbalancer="load balancers",
+        listener="listeners",
+        pool="pools",
+        member="pool members",
+        healthmonitor="health monitors",
+    )
     path, envelope = "/lbaas/quotas", "quota"
     defaults_path = "/lbaas/quotas/defaults"

@@ -23,15 +23,32 @@ class Container(ContainerType, Capturable, CustomSyntax, Forecast):
 
     name = "OS::Swift::Container"
     properties = {
-        "name": Property("string"),
-        **dict.fromkeys(_ACLS, Property("string")),
-        **dict.fromkeys((_OWN, _ACCOUNTS), Property("map", default={})),
-        "PurgeOnDelete": Property("boolean", default=False),
+        "name": Property(
+            "string", "The container's name, generated if left out; an existing one is never taken over."
+        ),
+        "X-Container-Read": Property("string", "Who may read the objects, as a Swift ACL such as `.r:*`."),
+        "X-Container-Write": Property(
+            "string", "Who may write objects, as a Swift ACL such as `PROJECT:USER`."
+        ),
+        "X-Container-Meta": Property(
+            "map", "Metadata for the container, by key without the header's prefix.", default={}
+        ),
+        "X-Account-Meta": Property(
+            "map", "Metadata for the whole account, which stays when the container goes.", default={}
+        ),
+        "PurgeOnDelete": Property(
+            "boolean", "Whether deleting the container deletes the objects in it.", default=False
+        ),
     }
     attributes = {
-        **dict.fromkeys(("DomainName", "WebsiteURL", "RootURL"), Attribute("string")),
-        **dict.fromkeys(("ObjectCount", "BytesUsed"), Attribute("integer", live=True)),
-        "HeadContainer": Attribute("map", live=True, follows=[*_ACLS, _OWN]),
+        "DomainName": Attribute("string", "The host name of Swift's endpoint."),
+        "WebsiteURL": Attribute("string", "The container's URL."),
+        "RootURL": Attribute("string", "The URL of the account that holds it."),
+        "ObjectCount": Attribute("integer", "How many objects it has now.", live=True),
+        "BytesUsed": Attribute("integer", "The present size of all its objects, in bytes.", live=True),
+        "HeadContainer": Attribute(
+            "map", "The headers that Swift now answers with for it.", live=True, follows=[*_ACLS, _OWN]
+        ),
     }
 
     def translate(self, properties: dict[str, Value]) -> dict[str, Value]:

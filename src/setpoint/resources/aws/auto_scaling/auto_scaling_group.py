@@ -16,15 +16,35 @@ class AutoScalingGroup(LaunchedGroup, ScalingGroup):
     name = "AWS::AutoScaling::AutoScalingGroup"
     properties = {
         **SHARED,
-        "LaunchConfigurationName": Property("string", updatable=True),
-        "InstanceId": Property("string", refers_to="nova.server"),
-        "MaxSize": Property("integer", required=True, updatable=True),
-        "MinSize": Property("integer", required=True, updatable=True),
-        "Cooldown": Property("integer", updatable=True),
-        "DesiredCapacity": Property("integer", updatable=True),
+        "LaunchConfigurationName": Property(
+            "string",
+            "A reference to the launch configuration, in this stack, for new instances.",
+            updatable=True,
+        ),
+        "InstanceId": Property(
+            "string",
+            "A server whose image, flavor, key and security groups new instances copy.",
+            refers_to="nova.server",
+        ),
+        "MaxSize": Property(
+            "integer", "The size above which the group never grows.", required=True, updatable=True
+        ),
+        "MinSize": Property(
+            "integer", "The size below which the group never shrinks.", required=True, updatable=True
+        ),
+        "Cooldown": Property(
+            "integer",
+            "Seconds after a change of the group during which scaling signals are ignored.",
+            updatable=True,
+        ),
+        "DesiredCapacity": Property(
+            "integer", "The size to start at, and to go to whenever this value changes.", updatable=True
+        ),
         "HealthCheckGracePeriod": Property("integer", implemented=False),
         "HealthCheckType": Property("string", implemented=False, constraints=[AllowedValues(["EC2", "ELB"])]),
-        "VPCZoneIdentifier": Property("list", items=Property("string")),
+        "VPCZoneIdentifier": Property(
+            "list", "A list of one subnet, on which the instances are put.", items=Property("string")
+        ),
     }
     update_policy = {"AutoScalingRollingUpdate": POLICY}
     size_keys = ("MinSize", "MaxSize", "DesiredCapacity")

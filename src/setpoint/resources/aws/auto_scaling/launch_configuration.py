@@ -17,9 +17,13 @@ class LaunchConfiguration(ResourceType, ChangeRules):
     local = True
     properties = {
         **launching.SHARED,
-        "ImageId": Property("string", refers_to="glance.image"),
-        "InstanceType": Property("string", refers_to="nova.flavor"),
-        "InstanceId": Property("string", refers_to="nova.server"),
+        "ImageId": Property("string", "The image that instances boot.", refers_to="glance.image"),
+        "InstanceType": Property("string", "The flavor of the instances.", refers_to="nova.flavor"),
+        "InstanceId": Property(
+            "string",
+            "A server that supplies the image, flavor, key and security groups not given here.",
+            refers_to="nova.server",
+        ),
     }
 
     def check(self, properties: Properties) -> Iterable[Objection]:

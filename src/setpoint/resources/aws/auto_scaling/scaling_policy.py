@@ -13,15 +13,30 @@ class ScalingPolicy(scaling_policy.ScalingPolicy):
     name = "AWS::AutoScaling::ScalingPolicy"
     kinds = {"ChangeInCapacity": "change", "ExactCapacity": "exact", "PercentChangeInCapacity": "percent"}
     properties = {
-        "AutoScalingGroupName": Property("string", required=True),
+        "AutoScalingGroupName": Property("string", "A reference to the group to resize.", required=True),
         "AdjustmentType": Property(
-            "string", required=True, updatable=True, constraints=[AllowedValues(list(kinds))]
+            "string",
+            "Whether `ScalingAdjustment` is a difference, the new size or a percentage.",
+            required=True,
+            updatable=True,
+            constraints=[AllowedValues(list(kinds))],
         ),
-        "ScalingAdjustment": Property("integer", required=True, updatable=True),
+        "ScalingAdjustment": Property(
+            "integer",
+            "The amount of each change; a negative one shrinks the group.",
+            required=True,
+            updatable=True,
+        ),
         "MinAdjustmentStep": scaling_policy.LEAST_STEP,
-        "Cooldown": Property("integer", updatable=True),
+        "Cooldown": Property(
+            "integer",
+            "Seconds after it scales during which the group ignores scaling signals.",
+            updatable=True,
+        ),
     }
-    attributes = {"AlarmUrl": Attribute("string", secret=True)}
+    attributes = {
+        "AlarmUrl": Attribute("string", "A signed URL, a POST to which scales the group.", secret=True)
+    }
     url_attributes = frozenset({*attributes, REFERENCE})
 
     def reference(self, state: State) -> Value:

@@ -15,9 +15,13 @@ class Stack(StackType):
 
     name = "AWS::CloudFormation::Stack"
     properties = {
-        "TemplateURL": Property("string", required=True, updatable=True),
-        "TimeoutInMinutes": Property("integer", updatable=True),
-        "Parameters": Property("map", updatable=True),
+        "TemplateURL": Property(
+            "string", "Where the nested stack's template is.", required=True, updatable=True
+        ),
+        "TimeoutInMinutes": Property(
+            "integer", "Minutes that the nested stack may take before it fails.", updatable=True
+        ),
+        "Parameters": Property("map", "Values for the nested template's parameters.", updatable=True),
     }
     minutes_key = "TimeoutInMinutes"
 

@@ -9,9 +9,14 @@ class WaitCondition(wait_condition.WaitCondition):
 
     name = "AWS::CloudFormation::WaitCondition"
     properties = {
-        "Handle": Property("string", required=True),
-        "Timeout": Property("integer", required=True, constraints=[wait_condition.TIMEOUT]),
+        "Handle": Property("string", "A reference to the handle that collects the signals.", required=True),
+        "Timeout": Property(
+            "integer",
+            "Seconds to wait for the signals before failing.",
+            required=True,
+            constraints=[wait_condition.TIMEOUT],
+        ),
         "Count": wait_condition.COUNT,
     }
-    attributes = {"Data": Attribute("string")}
+    attributes = {"Data": Attribute("string", "JSON text with each signal's data, by the signal's id.")}
     keys = ("Handle", "Timeout", "Count")

@@ -21,13 +21,16 @@ class EIP(BareFloatingIP, Handover, ImplicitDependencies):
     properties = {
         "Domain": Property(
             "string",
+            "Accepted for CloudFormation's sake, and ignored.",
             no_effect="every address is a Neutron floating IP",
             status="deprecated",
             constraints=[AllowedValues(["vpc"])],
         ),
-        "InstanceId": Property("string", updatable=True, refers_to="nova.server"),
+        "InstanceId": Property(
+            "string", "The server to which the address leads.", updatable=True, refers_to="nova.server"
+        ),
     }
-    attributes = {"AllocationId": Attribute("string")}
+    attributes = {"AllocationId": Attribute("string", "Neutron's id for the floating IP.")}
 
     def implicit_edges(self, me: Sibling, siblings: Siblings) -> Iterable[Sibling]:
         return floating_links.routes_to(None, siblings) if me.properties.get("InstanceId") else ()

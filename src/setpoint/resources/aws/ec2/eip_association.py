@@ -25,10 +25,16 @@ class EIPAssociation(FloatingIPAssociation, Naming):
     name = "AWS::EC2::EIPAssociation"
     alias_of = FloatingIPAssociation.name
     properties = {
-        "InstanceId": Property("string", updatable=True, refers_to="nova.server"),
-        "EIP": Property("string", updatable=True, constraints=IP_ADDRESS),
-        "AllocationId": Property("string", updatable=True),
-        "NetworkInterfaceId": Property("string", updatable=True),
+        "InstanceId": Property(
+            "string", "The server to which the address is to lead.", updatable=True, refers_to="nova.server"
+        ),
+        "EIP": Property(
+            "string", "The floating IP, given by its address.", updatable=True, constraints=IP_ADDRESS
+        ),
+        "AllocationId": Property("string", "The floating IP, given by its id.", updatable=True),
+        "NetworkInterfaceId": Property(
+            "string", "The id of the port to which the address is to lead.", updatable=True
+        ),
     }
 
     def check(self, properties: Properties) -> Iterable[Objection]:

@@ -29,8 +29,10 @@ from setpoint.resources.nova.server import Server
 
 _SERVER = Server()
 _VOLUME = {
-    "Device": Property("string", required=True),
-    "VolumeId": Property("string", required=True, refers_to="cinder.volume"),
+    "Device": Property(
+        "string", "The device path to ask for in the guest, such as `/dev/vdb`.", required=True
+    ),
+    "VolumeId": Property("string", "The volume to attach.", required=True, refers_to="cinder.volume"),
 }
 _ADDRESSES = ("PrivateDnsName", "PublicDnsName", "PrivateIp", "PublicIp")
 
@@ -53,20 +55,38 @@ class Instance(
     name_limit, min_version = Server.name_limit, Server.min_version
     properties = {
         **launching.SHARED,
-        "ImageId": Property("string", required=True, refers_to="glance.image"),
-        "InstanceType": Property("string", required=True, updatable=True, refers_to="nova.flavor"),
-        "AvailabilityZone": Property("string"),
-        "SecurityGroupIds": Property("list"),
-        "NetworkInterfaces": Property("list", updatable=True),
+        "ImageId": Property(
+            "string", "The image that the server boots.", required=True, refers_to="glance.image"
+        ),
+        "InstanceType": Property(
+            "string",
+            "The flavor; a change resizes the server.",
+            required=True,
+            updatable=True,
+            refers_to="nova.flavor",
+        ),
+        "AvailabilityZone": Property("string", "The Nova zone to boot in."),
+        "SecurityGroupIds": Property("list", "Further security groups, added to `SecurityGroups`."),
+        "NetworkInterfaces": Property(
+            "list", "Ports to attach: ids, or maps of `NetworkInterfaceId` and `DeviceIndex`.", updatable=True
+        ),
         "SubnetId": Property(
             "string",
+            "The subnet on which a port is made, unless `NetworkInterfaces` is given.",
             updatable=True,
             refers_to="neutron.subnet",
             no_effect="NetworkInterfaces decide on the subnets",
             no_effect_if=lambda instance: instance["NetworkInterfaces"],
         ),
-        "Tags": replace(launching.PAIRS, updatable=True),
-        "Volumes": Property("list", default=[], items=Property("map", properties=_VOLUME)),
+        "Tags": replace(
+            launching.PAIRS, description="Pairs that become the server's metadata.", updatable=True
+        ),
+        "Volumes": Property(
+            "list",
+            "Existing volumes that are attached once the server has booted.",
+            default=[],
+            items=Property("map", properties=_VOLUME),
+        ),
         **dict.fromkeys(
             ("DisableApiTermination", "PlacementGroupName", "PrivateIpAddress"),
             Property("string", implemented=False),
@@ -77,8 +97,27 @@ class Instance(
         ),
     }
     attributes = {
-        "AvailabilityZone": Attribute("string"),
-        **dict.fromkeys(_ADDRESSES, Attribute("string", follows=["NetworkInterfaces", "SubnetId"])),
+        "AvailabilityZone": Attribute("string", "The Nova zone that the server is in."),
+        "PrivateDnsName": Attribute(
+            "string",
+            "The same address as `PrivateIp`, not a host name.",
+            follows=["NetworkInterfaces", "SubnetId"],
+        ),
+        "PublicDnsName": Attribute(
+            "string",
+            "The same address as `PrivateIp`, not a host name.",
+            follows=["NetworkInterfaces", "SubnetId"],
+        ),
+        "PrivateIp": Attribute(
+            "string",
+            "The server's first address, or `0.0.0.0` if it has none.",
+            follows=["NetworkInterfaces", "SubnetId"],
+        ),
+        "PublicIp": Attribute(
+            "string",
+            "The same address as `PrivateIp`, which need not be public.",
+            follows=["NetworkInterfaces", "SubnetId"],
+        ),
     }
 
     def check(self, properties: Properties) -> Iterable[Objection]:

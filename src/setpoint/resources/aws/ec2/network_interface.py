@@ -20,14 +20,18 @@ class NetworkInterface(Port):
     name = "AWS::EC2::NetworkInterface"
     alias_of = Port.name
     properties = {
-        "Description": Property("string"),
+        "Description": Property("string", "A note on the interface."),
         "GroupSet": Port.properties["security_groups"],
-        "PrivateIpAddress": Property("string"),
+        "PrivateIpAddress": Property(
+            "string", "The address to take on the subnet; otherwise Neutron picks one."
+        ),
         "SourceDestCheck": Property("boolean", implemented=False),
-        "SubnetId": Property("string", required=True, refers_to="neutron.subnet"),
+        "SubnetId": Property(
+            "string", "The subnet on which the port is made.", required=True, refers_to="neutron.subnet"
+        ),
         "Tags": TAGS,
     }
-    attributes = {"PrivateIpAddress": Attribute("string")}
+    attributes = {"PrivateIpAddress": Attribute("string", "The address that the port has.")}
     renamed = {"Description": "description", "GroupSet": "security_groups"}
     not_fields = frozenset(properties.keys() - renamed.keys())
 

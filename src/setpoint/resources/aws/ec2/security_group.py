@@ -11,9 +11,14 @@ from setpoint.resources.neutron import security_group as neutron
 
 _GROUP = Property("string", refers_to="neutron.security_group")
 _RULE = {
-    **dict.fromkeys(("CidrIp", "FromPort", "ToPort", "IpProtocol"), Property("string")),
-    "SourceSecurityGroupId": _GROUP,
-    "SourceSecurityGroupName": _GROUP,
+    "CidrIp": Property("string", "The range of addresses at the other end."),
+    "FromPort": Property("string", "The lowest port allowed, or -1 for all."),
+    "ToPort": Property("string", "The highest port allowed, or -1 for all."),
+    "IpProtocol": Property("string", "The protocol's name or number, or -1 for all."),
+    "SourceSecurityGroupId": _GROUP.described("A security group whose ports are the other end."),
+    "SourceSecurityGroupName": _GROUP.described(
+        "Like `SourceSecurityGroupId`, which wins if both are given."
+    ),
     "SourceSecurityGroupOwnerId": Property("string", implemented=False),
 }
 _DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress"}
@@ -27,10 +32,20 @@ class SecurityGroup(neutron.SecurityGroup):
     name = "AWS::EC2::SecurityGroup"
     alias_of = neutron.SecurityGroup.name
     properties = {
-        "GroupDescription": Property("string", required=True),
-        "VpcId": Property("string", no_effect="a security group belongs to the project, not to a network"),
-        **dict.fromkeys(
-            _DIRECTIONS, Property("list", updatable=True, items=Property("map", properties=_RULE))
+        "GroupDescription": Property("string", "The description that the Neutron group gets.", required=True),
+        "VpcId": Property(
+            "string",
+            "Ignored, since the group serves the whole project.",
+            no_effect="a security group belongs to the project, not to a network",
+        ),
+        "SecurityGroupIngress": Property(
+            "list", "Rules that let traffic in.", updatable=True, items=Property("map", properties=_RULE)
+        ),
+        "SecurityGroupEgress": Property(
+            "list",
+            "Rules that let traffic out; with none, all of it may leave.",
+            updatable=True,
+            items=Property("map", properties=_RULE),
         ),
     }
     not_fields = frozenset(_DIRECTIONS)

@@ -24,13 +24,15 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
     alias_of = _NEUTRON_TYPE.name
     properties = {
         "AvailabilityZone": Property(
-            "string", no_effect="a Neutron subnet has no zone, so it is only an attribute"
+            "string",
+            "Only passed on to the attribute of this name.",
+            no_effect="a Neutron subnet has no zone, so it is only an attribute",
         ),
-        "CidrBlock": Property("string", required=True),
+        "CidrBlock": Property("string", "The subnet's IPv4 range, such as `10.0.0.0/24`.", required=True),
         "VpcId": VPC_ID,
         "Tags": TAGS,
     }
-    attributes = {"AvailabilityZone": Attribute("string")}
+    attributes = {"AvailabilityZone": Attribute("string", "Whatever the property of this name was given.")}
     completes = "VpcId"
     path, envelope, quota = _NEUTRON_TYPE.path, _NEUTRON_TYPE.envelope, _NEUTRON_TYPE.quota
     carries_traffic = True

@@ -20,8 +20,10 @@ class SubnetRouteTableAssociation(RouterInterface, Naming):
     name = "AWS::EC2::SubnetRouteTableAssociation"
     alias_of = RouterInterface.name
     properties = {
-        "RouteTableId": Property("string", required=True),
-        "SubnetId": Property("string", required=True, refers_to="neutron.subnet"),
+        "RouteTableId": Property(
+            "string", "A reference to the route table that is to route the subnet.", required=True
+        ),
+        "SubnetId": Property("string", "The subnet to move.", required=True, refers_to="neutron.subnet"),
     }
 
     def wanted(self, properties: Properties) -> Interface:

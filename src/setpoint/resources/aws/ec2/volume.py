@@ -7,7 +7,10 @@ from setpoint.model.values import Properties
 from setpoint.resources.cinder.base_volume import BaseVolume
 from setpoint.resources.cinder.settings import Settings
 
-TAG = {"Key": Property("string", required=True), "Value": Property("string", required=True)}
+TAG = {
+    "Key": Property("string", "What this entry is called.", required=True),
+    "Value": Property("string", "The text that goes with `Key`.", required=True),
+}
 
 
 class Volume(BaseVolume, Adoptable):
@@ -16,10 +19,22 @@ class Volume(BaseVolume, Adoptable):
     name = "AWS::EC2::Volume"
     alias_of = "OS::Cinder::Volume"
     properties = {
-        "AvailabilityZone": Property("string", required=True, immutable=True),
-        "Size": Property("integer", immutable=True, constraints=[Range(min=1)]),
-        "SnapshotId": Property("string", immutable=True, refers_to="cinder.backup"),
-        "Tags": Property("list", immutable=True, items=Property("map", properties=TAG)),
+        "AvailabilityZone": Property(
+            "string", "The Cinder zone to make the volume in.", required=True, immutable=True
+        ),
+        "Size": Property("integer", "The volume's size in GiB.", immutable=True, constraints=[Range(min=1)]),
+        "SnapshotId": Property(
+            "string",
+            "A Cinder backup, not a snapshot, to restore into the volume.",
+            immutable=True,
+            refers_to="cinder.backup",
+        ),
+        "Tags": Property(
+            "list",
+            "Pairs that become the volume's metadata.",
+            immutable=True,
+            items=Property("map", properties=TAG),
+        ),
     }
     fields = {"Size": "size", "SnapshotId": "backup_id", "Tags": "metadata"}
 

@@ -12,9 +12,16 @@ class VolumeAttachment(BaseAttachment):
     name = "AWS::EC2::VolumeAttachment"
     alias_of = "OS::Cinder::VolumeAttachment"
     properties = {
-        "InstanceId": Property("string", required=True, refers_to="nova.server"),
-        "VolumeId": Property("string", required=True, refers_to="cinder.volume"),
-        "Device": Property("string", required=True, constraints=[AllowedPattern("/dev/vd[b-z]")]),
+        "InstanceId": Property(
+            "string", "The server that gets the volume.", required=True, refers_to="nova.server"
+        ),
+        "VolumeId": Property("string", "The volume to attach.", required=True, refers_to="cinder.volume"),
+        "Device": Property(
+            "string",
+            "The device path to ask for, which the hypervisor may not honour.",
+            required=True,
+            constraints=[AllowedPattern("/dev/vd[b-z]")],
+        ),
     }
     ends = ("InstanceId", "VolumeId", "Device")
 

@@ -18,8 +18,14 @@ from setpoint.resources.neutron.router import Router
 from setpoint.resources.rest import RELATED
 from setpoint.resources.rest_requests import segment
 
-TAGS = Property("list", items=Property("map", properties=TAG, implemented=False))
-VPC_ID = Property("string", required=True, refers_to="neutron.network")
+TAGS = Property(
+    "list",
+    "Must be empty, since this type takes no tags, here as in Heat.",
+    items=Property("map", properties=TAG, implemented=False),
+)
+VPC_ID = Property(
+    "string", "A reference to the VPC that this belongs to.", required=True, refers_to="neutron.network"
+)
 _PART = "router"
 
 
@@ -29,7 +35,11 @@ class VPC(NeutronType, Naming):
     name = "AWS::EC2::VPC"
     alias_of = Net.name
     properties = {
-        "CidrBlock": Property("string", no_effect="only a network's subnets have ranges"),
+        "CidrBlock": Property(
+            "string",
+            "Ignored, since each subnet has a range of its own.",
+            no_effect="only a network's subnets have ranges",
+        ),
         "InstanceTenancy": Property(
             "string",
             default="default",

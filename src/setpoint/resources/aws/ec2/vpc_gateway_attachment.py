@@ -25,7 +25,9 @@ class VPCGatewayAttachment(ResourceType, Forecast, ImplicitDependencies, Linking
     service, extension = "network", "router"
     properties = {
         "VpcId": VPC_ID,
-        "InternetGatewayId": Property("string"),
+        "InternetGatewayId": Property(
+            "string", "A reference to the internet gateway, which only orders the two resources."
+        ),
         "VpnGatewayId": Property("string", implemented=False),
     }
 

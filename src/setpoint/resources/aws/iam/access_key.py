@@ -20,10 +20,15 @@ class AccessKey(ResourceType, Callbacks, SiblingAccess):
     local = has_credentials = True
     properties = {
         "Serial": Property("integer", implemented=False),
-        "UserName": Property("string", required=True),
+        "UserName": Property("string", "A reference to the AWS::IAM::User that owns the key.", required=True),
         "Status": Property("string", implemented=False, constraints=[AllowedValues(["Active", "Inactive"])]),
     }
-    attributes = {"UserName": Attribute("string"), "SecretAccessKey": Attribute("string", secret=True)}
+    attributes = {
+        "UserName": Attribute("string", "The owner, as the property gave it."),
+        "SecretAccessKey": Attribute(
+            "string", "The secret with which a guest signs its requests.", secret=True
+        ),
+    }
 
     def loses_data(self, state: State) -> str | None:
         return "the generated secret key" if state.made else None

@@ -16,11 +16,24 @@ class User(ResourceType, SiblingChecks):
     name = "AWS::IAM::User"
     local = True
     properties = {
-        "Path": Property("string", no_effect="no Keystone user is made"),
-        "Groups": Property("list", no_effect="no Keystone user is made"),
-        "LoginProfile": Property("map", properties={"Password": Property("string", secret=True)}),
+        "Path": Property(
+            "string", "Ignored, since no Keystone user is made.", no_effect="no Keystone user is made"
+        ),
+        "Groups": Property(
+            "list", "Ignored, since no Keystone user is made.", no_effect="no Keystone user is made"
+        ),
+        "LoginProfile": Property(
+            "map",
+            "Refused, since no Keystone user is made.",
+            properties={
+                "Password": Property(
+                    "string", "Refused, since there is no Keystone user to log in as.", secret=True
+                )
+            },
+        ),
         "Policies": Property(
             "list",
+            "Names of OS::Heat::AccessPolicy resources that limit what its keys read.",
             no_effect="a policy that is written out is not read, and only an OS::Heat::AccessPolicy counts",
             no_effect_if=lambda user: (
                 isinstance(user["Policies"], list)

@@ -27,16 +27,37 @@ class Bucket(ContainerType, Naming):
     name = "AWS::S3::Bucket"
     alias_of = "OS::Swift::Container"
     properties = {
-        "AccessControl": Property("string", constraints=[AllowedValues(_ACCESS)]),
-        "WebsiteConfiguration": Property("map", properties=dict.fromkeys(_PAGES, Property("string"))),
+        "AccessControl": Property(
+            "string",
+            "Who may read: anyone for `PublicRead`, the project for `AuthenticatedRead`.",
+            constraints=[AllowedValues(_ACCESS)],
+        ),
+        "WebsiteConfiguration": Property(
+            "map",
+            "Pages for Swift's static web server.",
+            properties={
+                "IndexDocument": Property("string", "The object that is served for a folder."),
+                "ErrorDocument": Property(
+                    "string", "How the names of the error pages end, after the status code."
+                ),
+            },
+        ),
         "Tags": Property(
             "list",
+            "Pairs that are kept in the container's metadata.",
             items=Property(
-                "map", properties=dict.fromkeys(("Key", "Value"), Property("string", required=True))
+                "map",
+                properties={
+                    "Key": Property("string", "The tag's name.", required=True),
+                    "Value": Property("string", "The tag's text.", required=True),
+                },
             ),
         ),
     }
-    attributes = dict.fromkeys(("DomainName", "WebsiteURL"), Attribute("string"))
+    attributes = {
+        "DomainName": Attribute("string", "The host name of Swift's endpoint."),
+        "WebsiteURL": Attribute("string", "The container's URL in Swift."),
+    }
 
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         if properties["AccessControl"] == "PublicReadWrite":
