@@ -1,7 +1,6 @@
-"""Writes docs/types.md from the types' schemas: `python -m scripts.type_reference`."""
+"""Writes docs/types.md and docs/types/ from the types' schemas: `python -m scripts.type_reference`."""
 
 import json
-import re
 from itertools import groupby
 from pathlib import Path
 
@@ -9,24 +8,25 @@ import yaml
 from click.testing import CliRunner
 
 from setpoint.cli.commands.types import types
-from setpoint.model.capabilities import CustomSyntax
 from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
 
-PAGE = Path(__file__).resolve().parents[1] / "docs/types.md"
+INDEX = Path(__file__).resolve().parents[1] / "docs/types.md"
+FOLDER = INDEX.with_suffix("")
 EVIDENCE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 INTRODUCTION = """\
 # Resource types
 
-`python -m scripts.type_reference` writes this page from the schemas. `setpoint types NAME` shows one type
-with its constraints and nested properties.
+`python -m scripts.type_reference` writes these pages from the schemas. `setpoint types NAME` shows one type
+with its constraints, and `setpoint types WORD...` searches all names and descriptions.
 
 Of Heat's {total} working types, {implemented} are implemented. {real} of them have run against the real
 service, {sandbox} only against the sandbox, and {none} need no service.
 The rest are [listed at the end](#not-implemented).
-
-"On change" is the worst that changing the property does. Every type also has the attribute `show`.
 """
+LEGEND = """\
+These are among the [resource types](../types.md). "On change" is the worst that changing the property does.
+Every type also has the attribute `show`."""
 _LABELS = {
     "real": "Has run against the real service.",
     "sandbox": "Has run only against the sandbox.",
@@ -42,8 +42,16 @@ def family(name):
     return name.rpartition("::")[0]
 
 
-def link(name):
-    return f"[{name.rpartition('::')[2]}](#{name.replace(':', '').lower()})"
+def service(name):
+    return "::".join(name.split("::")[:2])
+
+
+def file_of(name):
+    return service(name).removeprefix("OS::").replace("::", "-").lower() + ".md"
+
+
+def link(name, file=""):
+    return f"[{name.rpartition('::')[2]}]({file}#{name.replace(':', '').lower()})"
 
 
 def by_family(names, show):
@@ -51,51 +59,60 @@ def by_family(names, show):
     return "\n".join(["| Family | Types |", "|---|---|", *rows])
 
 
-def property_row(key, entry):
-    kind = f"list of {entry['items']['type']}" if entry["items"] else entry["type"]
-    note = "" if entry["status"] == "supported" else " (deprecated)"
-    note = f" (old name of `{entry['replaced_by']}`)" if entry["replaced_by"] else note
-    note = " (unsupported by Heat)" if entry["status"] == "unsupported" else note
-    default = "" if entry["default"] is None else f"`{json.dumps(entry['default'])}`"
-    required = "yes" if entry["required"] else ""
-    return f"| `{key}`{note} | {kind} | {required} | {default} | {entry['on_change']} |"
+def table(headings, rows):
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def marked(key, entry):
+    notes = {"supported": "", "unsupported": " (unsupported by Heat)"}
+    return f"`{key}`{notes.get(entry['status'], ' (deprecated)')}"
+
+
+def property_rows(properties, prefix=""):
+    for key, entry in properties.items():
+        items = entry["items"]
+        kind = f"list of {items['type']}" if items else entry["type"]
+        default = "" if entry["default"] is None else f"`{json.dumps(entry['default'])}`"
+        kind += ", required" if entry["required"] else ""
+        yield [marked(prefix + key, entry), kind, default, entry.get("on_change", ""), entry["description"]]
+        yield from property_rows(
+            (items or entry)["properties"] or {}, prefix + key + ("[]." if items else ".")
+        )
 
 
 def section(kind):
     details = json.loads(CliRunner().invoke(types, [kind.name, "-f", "json"], catch_exceptions=False).stdout)
-    summary = re.split(r"(?<=\.)\s", " ".join(type(kind).__doc__.split()))[0]
     version = f" {kind.min_version}" if kind.min_version else ""
     extension = f" with the extension `{kind.extension}`" if kind.extension else ""
     facts = [
-        summary,
+        details["description"],
         "" if kind.status == "supported" else f"Heat marks it as {kind.status}.",
         f"Needs `{kind.service}`{version}{extension}." if kind.service else "",
         _LABELS[evidence(kind.name)],
         EVIDENCE["notes"].get(kind.name, ""),
     ]
-    parts = [f"### {kind.name}", " ".join(filter(None, facts))]
-    if rows := [property_row(key, entry) for key, entry in details["properties"].items()]:
-        parts.append(
-            "\n".join(["| Property | Type | Required | Default | On change |", "|---" * 5 + "|", *rows])
-        )
-    for title, keys in (
-        ("Update policy", CustomSyntax.of(kind).update_policy),
-        ("Attributes", kind.attributes),
-    ):
-        if keys:
-            parts.append(f"{title}: {', '.join(f'`{key}`' for key in sorted(keys))}.")
+    parts = [f"## {kind.name}", " ".join(filter(None, facts))]
+    if rows := list(property_rows(details["properties"])):
+        parts.append(table(["Property", "Type", "Default", "On change", "Meaning"], rows))
+    if rows := [[*row[:3], row[4]] for row in property_rows(details["update_policy"])]:
+        parts.append(table(["Update policy", "Type", "Default", "Meaning"], rows))
+    attributes = sorted(item for item in details["attributes"].items() if item[0] != "show")
+    if rows := [[marked(key, entry), entry["description"]] for key, entry in attributes]:
+        parts.append(table(["Attribute", "Meaning"], rows))
     return "\n\n".join(parts)
 
 
-def page():
-    catalog = Catalog()
-    names = sorted(heat_names.WORKING & set(catalog.names()))
+def service_page(kinds):
+    contents = ", ".join(link(kind.name) for kind in kinds)
+    return "\n\n".join([f"# {service(kinds[0].name)}", LEGEND, contents, *map(section, kinds)]) + "\n"
+
+
+def index(names):
     counts = {key: sum(evidence(name) == key for name in names) for key in _LABELS}
     parts = [INTRODUCTION.format(total=len(heat_names.WORKING), implemented=len(names), **counts).rstrip()]
-    parts.append(by_family(names, link))
-    for key, members in groupby(names, family):
-        parts += [f"## {key}", *(section(catalog.get(name)) for name in members)]
     parts += [
+        by_family(names, lambda name: link(name, f"{FOLDER.name}/{file_of(name)}")),
         "## Not implemented",
         "A template that uses one of these is refused, with the type's name.\n"
         "The types that Heat itself has retired are accepted and do nothing, as in Heat.",
@@ -104,5 +121,16 @@ def page():
     return "\n\n".join(parts) + "\n"
 
 
+def pages():
+    catalog = Catalog()
+    names = sorted(heat_names.WORKING & set(catalog.names()))
+    return {INDEX: index(names)} | {
+        FOLDER / file: service_page([catalog.get(name) for name in members])
+        for file, members in groupby(names, file_of)
+    }
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    FOLDER.mkdir(exist_ok=True)
+    for path, text in pages().items():
+        path.write_text(text)

@@ -1,4 +1,4 @@
-# What docs/types.md says of each type. One that is in neither list has run only against the sandbox.
+# What the type reference says of each type. One that is in neither list has run only against the sandbox.
 
 # Its scenarios have passed against the real service.
 real:

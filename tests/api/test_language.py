@@ -101,6 +101,19 @@ def test_a_type_is_offered_only_with_its_service_and_extension(client, sandbox, 
     alt("POST", "/validate", body, ignore_errors="99001")
 
 
+def test_types_and_their_generated_templates_are_described(demo):
+    path = "/resource_types/OS::Heat::RandomString"
+    shown = demo.get(path, with_description=True)
+    length, value = shown["properties"]["length"]["description"], shown["attributes"]["value"]["description"]
+    assert shown["description"].startswith("A secret that is generated")
+    assert (length, value) == ("How many characters to generate.", "The generated secret.")
+    nested = shown["properties"]["character_classes"]["schema"]["*"]["schema"]
+    assert nested["class"]["description"] == "The name of the set."
+    hot, cfn = (demo.get(f"{path}/template", template_type=form) for form in ("hot", "cfn"))
+    assert hot["parameters"]["length"]["description"] == cfn["Parameters"]["length"]["Description"] == length
+    assert hot["outputs"]["value"]["description"] == cfn["Outputs"]["value"]["Description"] == value
+
+
 def test_types_are_listed_while_neutron_fails_and_a_retired_one_has_no_schema(demo, sandbox):
     fault = sandbox.inject("error_before", "network", path="/extensions", status=403)
     assert "OS::Neutron::Trunk" in demo.get("/resource_types")["resource_types"]

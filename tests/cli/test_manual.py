@@ -13,7 +13,7 @@ import pytest
 from tests.support.command import Command
 from tests.support.shared import ROOT
 
-PAGES = ("*.md", "docs/*.md", "lab/*.md", "conformance/*.md", "tests/corpus/*.md")
+PAGES = ("*.md", "docs/**/*.md", "lab/*.md", "conformance/*.md", "tests/corpus/*.md")
 
 
 def commands(page):

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
+from setpoint.model.descriptions import SHOW
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import (
     AllowedPattern,
@@ -48,12 +49,12 @@ def support_status(kind: ResourceType) -> str:
 
 def type_view(kind: ResourceType) -> dict[str, Json]:
     attributes = {
-        name: {"description": ""} | ({} if each.kind == "any" else {"type": each.kind})
+        name: {"description": each.description} | ({} if each.kind == "any" else {"type": each.kind})
         for name, each in kind.attributes.items()
         if each.status != "hidden"
     }
     if kind.knows_attribute("show"):
-        attributes["show"] = {"description": "The whole object.", "type": "map"}
+        attributes["show"] = {"description": SHOW.description, "type": "map"}
     return {
         "resource_type": kind.name,
         "properties": {name: _property(rule) for name, rule in _offered(kind.properties)},
@@ -71,6 +72,7 @@ def _property(rule: Property) -> dict[str, Json]:
     inner = {"*": rule.items} if rule.items else rule.properties or {}
     named = [Custom(rule.refers_to)] if rule.refers_to else []
     optional = {
+        "description": rule.description or None,
         "default": rule.default,
         "constraints": [_hot_constraint(each) for each in (*rule.constraints, *named)] or None,
         "schema": {name: _property(each) for name, each in _offered(inner)} or None,
@@ -117,7 +119,10 @@ def generated_template(kind: ResourceType, *, hot: bool) -> dict[str, Json]:
             "resources": {
                 name: {"type": kind.name, "properties": {key: {"get_param": key} for key in offered}}
             },
-            "outputs": {key: {"value": {"get_attr": [name, key]}} for key in attributes}
+            "outputs": {
+                key: {"description": each["description"], "value": {"get_attr": [name, key]}}
+                for key, each in attributes.items()
+            }
             | {"OS::stack_id": {"value": {"get_resource": name}}},
         }
     return {
@@ -125,7 +130,10 @@ def generated_template(kind: ResourceType, *, hot: bool) -> dict[str, Json]:
         "Description": description,
         "Parameters": {key: _cfn_parameter(rule) for key, rule in offered.items()},
         "Resources": {name: {"Type": kind.name, "Properties": {key: {"Ref": key} for key in offered}}},
-        "Outputs": {key: {"Value": {"Fn::GetAtt": [name, key]}} for key in attributes}
+        "Outputs": {
+            key: {"Description": each["description"], "Value": {"Fn::GetAtt": [name, key]}}
+            for key, each in attributes.items()
+        }
         | {"OS::stack_id": {"Value": {"Ref": name}}},
     }
 
@@ -137,9 +145,14 @@ def _portable(rule: Property) -> list[Constraint]:
 def _hot_parameter(rule: Property) -> dict[str, Json]:
     kind = "comma_delimited_list" if rule.kind == "list" else PARAMETER_TYPES[rule.kind].lower()
     constraints = [_hot_constraint(each) for each in _portable(rule)]
-    return _without_nulls({"type": kind, "default": rule.default, "constraints": constraints or None})
+    usual = {"type": kind, "description": rule.description or None, "default": rule.default}
+    return _without_nulls(usual | {"constraints": constraints or None})
 
 
 def _cfn_parameter(rule: Property) -> dict[str, Json]:
-    usual = _without_nulls({"Type": PARAMETER_TYPES[rule.kind], "Default": rule.default})
-    return usual | cfn_constraints(_portable(rule))
+    usual = {
+        "Type": PARAMETER_TYPES[rule.kind],
+        "Description": rule.description or None,
+        "Default": rule.default,
+    }
+    return _without_nulls(usual) | cfn_constraints(_portable(rule))

@@ -1,12 +1,16 @@
 """`setpoint types`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import click
 
 from setpoint.cli.options import format_option
 from setpoint.cli.output import print_json, say, styled
+from setpoint.cli.type_search import matches
+from setpoint.cli.wrapping import fitted
 from setpoint.model.capabilities import CustomSyntax
+from setpoint.model.descriptions import SHOW, summary_of
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.schema import Property, Schema
@@ -25,51 +29,71 @@ _ON_CHANGE = {
     Effect.REFUSE: "refused",
 }
 _COLOURS = {"rebuild": "yellow", "replace": "red", "refused": "red"}
+_SECTIONS = {"properties": "", "update_policy": " (update policy)", "attributes": " (attribute)"}
+_Row: TypeAlias = tuple[list[str], str]
+"""The cells of a line, and the description that goes below it."""
 
 
 @click.command()
-@click.argument("name", required=False)
+@click.argument("words", nargs=-1, metavar="[NAME | WORD...]")
 @format_option
-def types(name: str | None, as_json: bool) -> None:
-    """List the resource types, or show one's properties and attributes.
+def types(words: Sequence[str], as_json: bool) -> None:
+    """List or search the resource types, or show one's properties and attributes.
+
+    Words that are not a type's name are looked for in all names and descriptions.
 
     \b
-    Example:
+    Examples:
       setpoint types OS::Nova::Server
+      setpoint types neutron dns
     """
-    catalog = Catalog()
-    if name is None:
-        listed = [_summary(kind) for each in catalog.names() if (kind := catalog.get(each))]
-        if as_json:
-            print_json(listed)
-        else:
-            _table([[entry["name"], _status(entry["status"])] for entry in listed], "")
+    catalog, words = Catalog(), " ".join(words).split()
+    if len(words) == 1 and (kind := _named(catalog, words[0])):
+        (print_json if as_json else _show)(_details(kind))
         return
+    listed = [
+        _summary(kind) | ({"matches": found} if words else {})
+        for name in catalog.names()
+        if (kind := catalog.get(name)) and (found := matches(kind, words)) is not None
+    ]
+    if not listed:
+        raise InvalidInput(f"No type, property or attribute matches '{' '.join(words)}'")
+    (print_json if as_json else _list)(listed)
+
+
+def _named(catalog: Catalog, word: str) -> ResourceType | None:
+    """None for a word to search for, which may be a part of some names, such as `OS::Nova`."""
     try:
-        kind = Registry(catalog, {}, {}).resolve(name, "").type
+        kind = Registry(catalog, {}, {}).resolve(word, "").type
     except Refusal as refusal:
+        is_part = "::" not in word or any(word.casefold() in name.casefold() for name in catalog.names())
+        if is_part and not catalog.is_planned(word):
+            return None
         raise InvalidInput(
             Problem(refusal.message, suggestion=refusal.suggestion, code=refusal.code)
         ) from None
     if kind is None:
-        raise InvalidInput(f"'{name}' is a template, not a resource type")
-    (print_json if as_json else _show)(_details(kind))
+        raise InvalidInput(f"'{word}' is a template, not a resource type")
+    return kind
 
 
 def _summary(kind: ResourceType) -> dict[str, Json]:
-    return {"name": kind.name, "status": kind.status}
+    return {"name": kind.name, "status": kind.status, "description": summary_of(kind)}
 
 
 def _details(kind: ResourceType) -> dict[str, Json]:
     properties = _schema(kind.properties)
     for key, entry in properties.items():
         entry["on_change"] = _on_change(kind, kind.properties[key].moves_to or key)
-    attributes = {key: {"type": rule.kind, "status": rule.status} for key, rule in kind.attributes.items()}
+    attributes = {
+        key: {"type": rule.kind, "status": rule.status, "description": rule.description}
+        for key, rule in {**kind.attributes, "show": SHOW}.items()
+    }
     return {
         **_summary(kind),
         "accepts_anything": kind.accepts_anything,
         "properties": properties,
-        "attributes": {**attributes, "show": {"type": "map", "status": "supported"}},
+        "attributes": attributes,
         "update_policy": _schema(CustomSyntax.of(kind).update_policy),
     }
 
@@ -88,6 +112,7 @@ def _schema(schema: Schema) -> dict[str, Json]:
 def _property(rule: Property) -> dict[str, Json]:
     return {
         "type": rule.kind,
+        "description": rule.description,
         "required": rule.required,
         "default": rule.default,
         "status": rule.status,
@@ -99,22 +124,34 @@ def _property(rule: Property) -> dict[str, Json]:
     }
 
 
+def _list(listed: Sequence[dict[str, Json]]) -> None:
+    rows = []
+    for entry in listed:
+        status = f" ({word})" if (word := _status(entry["status"])) else ""
+        rows.append((entry["name"], entry["description"] + status))
+        for found in entry.get("matches", ()):
+            rows.append((f"  {found['name']}{_SECTIONS[found['section']]}", found["description"]))
+    width = max(len(name) for name, _ in rows)
+    say("\n".join(styled(f"{name:{width}}  {text}".rstrip()) for name, text in rows))
+
+
 def _show(details: dict[str, Json]) -> None:
     say(f"{styled(details['name'], bold=True)}  {_status(details['status'])}".rstrip())
     if details["accepts_anything"]:
         say("It takes any property, and does nothing.")
         return
-    say()
-    _table([["PROPERTY", "TYPE", "ON CHANGE", "NOTES"], *_rows(details["properties"])])
+    _describe(details["description"])
+    _table(["PROPERTY", "TYPE", "ON CHANGE", "NOTES"], _rows(details["properties"]))
     if details["update_policy"]:
-        say()
-        _table([["UPDATE POLICY", "TYPE", "", "NOTES"], *_rows(details["update_policy"])])
-    say()
-    rows = [[key, entry["type"], _status(entry["status"])] for key, entry in details["attributes"].items()]
-    _table([["ATTRIBUTE", "TYPE", ""], *rows])
+        _table(["UPDATE POLICY", "TYPE", "", "NOTES"], _rows(details["update_policy"]))
+    rows = (
+        ([key, entry["type"], _status(entry["status"])], entry["description"])
+        for key, entry in details["attributes"].items()
+    )
+    _table(["ATTRIBUTE", "TYPE", ""], rows)
 
 
-def _rows(properties: dict[str, Json], indent: str = "") -> Iterator[list[str]]:
+def _rows(properties: dict[str, Json], indent: str = "") -> Iterator[_Row]:
     for key, entry in properties.items():
         inner = entry["items"] or entry
         kind = f"list of {inner['type']}" if entry["items"] else entry["type"]
@@ -125,7 +162,8 @@ def _rows(properties: dict[str, Json], indent: str = "") -> Iterator[list[str]]:
             f"names a {named}" if (named := entry["refers_to"] or inner["refers_to"]) else "",
             *dict.fromkeys(entry["constraints"] + inner["constraints"]),
         ]
-        yield [indent + key, kind, entry.get("on_change", ""), "; ".join(filter(None, notes))]
+        cells = [indent + key, kind, entry.get("on_change", ""), "; ".join(filter(None, notes))]
+        yield cells, entry["description"]
         yield from _rows(inner["properties"] or {}, indent + "  ")
 
 
@@ -133,11 +171,19 @@ def _status(status: str) -> str:
     return {"supported": "", "hidden": "deprecated"}.get(status, status)
 
 
-def _table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+def _table(headings: list[str], records: Iterable[_Row]) -> None:
+    rows = [(headings, ""), *records]
+    widths = [max(map(len, column)) for column in zip(*(row for row, _ in rows), strict=True)]
+    say()
+    for row, description in rows:
         cells = (
             styled(cell, _COLOURS.get(cell)) + " " * (w - len(cell))
             for cell, w in zip(row, widths, strict=True)
         )
-        say((indent + "  ".join(cells)).rstrip())
+        say(f"  {'  '.join(cells)}".rstrip())
+        _describe(description, indent=6 + len(row[0]) - len(row[0].lstrip()))
+
+
+def _describe(description: str, indent: int = 0) -> None:
+    for line in fitted([" " * indent + styled(description, dim=True)] if description else []):
+        say(line)
