@@ -80,7 +80,7 @@ async def test_register_adds_and_then_moves_a_regions_endpoints(tmp_path):
         await keystone.post("/regions", {"region": {"id": region}})
         try:
             for root in ("http://127.0.0.1:1", "http://127.0.0.1:2"):
-                await asyncio.to_thread(setpoint, "admin", "register", root, "--yes")
+                await asyncio.to_thread(setpoint, "admin", "register", root, "--yes", "--force")
                 endpoints = await keystone.listing("/endpoints", "endpoints", {"region_id": region})
                 assert [each["url"] for each in endpoints] == [f"{root}/v1/%(project_id)s"] * 2
         finally:

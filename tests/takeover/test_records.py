@@ -17,6 +17,7 @@ from setpoint.service.takeover.config import read_config
 from setpoint.service.takeover.database import HeatDatabase
 from setpoint.service.takeover.run import SiteTakeover
 from tests.support.api import api_in_thread, sandbox_client, wait_for
+from tests.support.command import Command
 from tests.support.guests import outputs, ref, resource
 from tests.support.heat_database import encrypted, now
 from tests.support.rig import STACK, Rig, actions, bundle
@@ -255,3 +256,18 @@ def test_an_old_alarm_url_scales_its_group_and_opens_nothing_else(heat, sandbox,
         assert requests.post(url).status_code == 200
         wait_for(lambda: demo.outputs(path)["size"] == 1)
         assert url.rpartition("=")[2] not in json.dumps(sandbox_client(address, sandbox, "auditor").get(path))
+
+
+@pytest.mark.slow
+def test_register_misses_no_refused_stack_while_setpoint_answers_at_heats_address(heat, admin, sandbox):
+    heat.network_stack("sound")
+    heat.stack("foreign", heat.template({"queue": {"type": "OS::Sahara::Unheard"}}))
+    admin("admin", "takeover", "--heat-config", heat.config, status=1)
+
+    with api_in_thread(sandbox, heat.path.parent) as address:
+        admin("admin", "register", address, "--yes")
+        heats = {"OS_ORCHESTRATION_ENDPOINT_OVERRIDE": f"{address}/v1/%(project_id)s"}
+        again = Command(heat.path.parent, sandbox.environ("admin") | heats)
+        refused = again("admin", "register", "https://new.example.org", "--yes", status=1)
+
+    assert "1 stack that this state has not: foreign" in refused.stderr

@@ -6,17 +6,19 @@ from setpoint.store.store import Store
 
 
 async def left_in_heat(cloud: Cloud, store: Store) -> list[str]:
-    """The names of the stacks that the catalog's orchestration service has and the state has not.
+    """The names of Heat's stacks that the state has not.
 
-    Where that has been stopped, the last takeover tells what it had. Raises if neither can.
+    Both the catalog's orchestration service and the last takeover tell of them, since Heat may have been
+    stopped, and Setpoint may answer at its address. Raises if neither can.
     """
     if not cloud.offers("orchestration"):
         return []
+    heats = store.site.get("heat stacks", cloud.login.region)
     try:
         listed = await cloud.service("orchestration").listing("/stacks", "stacks", {"show_hidden": "True"})
-        heats = {each["id"]: each["stack_name"] for each in listed}
+        heats = (heats or {}) | {each["id"]: each["stack_name"] for each in listed}
     except CloudError as error:
-        if (heats := store.site.get("heat stacks", cloud.login.region)) is None:
+        if heats is None:
             raise SetpointError(
                 f"Heat cannot be asked for its stacks, and no takeover has been run: {error}."
             ) from None

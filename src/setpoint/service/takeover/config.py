@@ -85,6 +85,8 @@ def _parse(files: Sequence[Path]) -> dict[str, dict[str, Json]]:
         # The rest of the message quotes the line, which may hold a password.
         place = str(error.msg).removeprefix("at ").partition(", ")[0]
         raise InvalidInput(f"{place}: This is no valid line of a configuration file.") from None
+    except UnicodeDecodeError:
+        raise InvalidInput("Heat's configuration is not text in this locale. Set PYTHONUTF8=1.") from None
     except (cfg.Error, RecursionError):
         advice = "Write the value out, or double the $ if it is meant as text."
         raise InvalidInput(
