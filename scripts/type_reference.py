@@ -115,7 +115,7 @@ def index(names):
         by_family(names, lambda name: link(name, f"{FOLDER.name}/{file_of(name)}")),
         "## Not implemented",
         "A template that uses one of these is refused, with the type's name.\n"
-        "The types that Heat itself has retired are accepted and do nothing, as in Heat.",
+        "Heat has also [retired](templates.md#retired-types) some types.",
         by_family(heat_names.WORKING - set(names), lambda name: name.rpartition("::")[2]),
     ]
     return "\n\n".join(parts) + "\n"

@@ -15,6 +15,7 @@ from setpoint.cli.output import counted, say, some_of, styled
 from setpoint.cli.wrapping import fitted, width
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Action, Change, Difference, OutputChange, Plan, Roll
+from setpoint.model.retirement import registry_entries
 
 _LOOKS = {
     Action.CREATE: ("+", "green"),
@@ -81,8 +82,20 @@ def plan_lines(plan: Plan, subject: str = "", *, narrow: bool = False) -> Iterat
         yield f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}"
     for blocker in plan.blockers:
         yield f"{styled('blocked:', 'red', bold=True)} {styled(blocker)}"
+    yield from _registry_lines(plan)
     if plan.changes:
         yield styled(f"Plan: {summary(plan)}.", bold=True)
+
+
+def _registry_lines(plan: Plan) -> Iterator[str]:
+    """The environments that get past retired types, each ready to be copied."""
+    choices = registry_entries(plan.blocker_codes)
+    for choice, entries in choices.items():
+        purpose = "make the successors" if choice == "successors" else "go on without these objects"
+        yield from ("", f"To {purpose}, put this in a file and give it with -e:", "", "resource_registry:")
+        yield from (styled(f"  {name}: {target}") for name, target in entries.items())
+    if choices:
+        yield ""
 
 
 def _roll_lines(roll: Roll) -> Iterator[str]:

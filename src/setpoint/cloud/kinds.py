@@ -87,11 +87,12 @@ KINDS = {
     "neutron.address_scope": _neutron("address scope", "/address-scopes"),
     "neutron.floatingip": Kind("floating IP", "network", "/floatingips", name_field="floating_ip_address"),
     "neutron.flow_classifier": _neutron("flow classifier", "/sfc/flow_classifiers"),
-    "neutron.lbaas.listener": _neutron("listener", "/lbaas/listeners"),
-    "neutron.lbaas.loadbalancer": _neutron("load balancer", "/lbaas/loadbalancers"),
-    "neutron.lbaas.pool": _neutron("pool", "/lbaas/pools"),
+    # Octavia has served LBaaS v2 alone since Train.
+    "neutron.lbaas.listener": _octavia("listener", "listeners"),
+    "neutron.lbaas.loadbalancer": _octavia("load balancer", "loadbalancers"),
+    "neutron.lbaas.pool": _octavia("pool", "pools"),
     "neutron.lbaas.provider": Kind(
-        "provider", "network", "/service-providers", id_field="name", search="catalog"
+        "provider", "load-balancer", "/lbaas/providers", id_field="name", search="catalog"
     ),
     "neutron.network": _neutron("network", "/networks"),
     "neutron.port": _neutron("port", "/ports"),

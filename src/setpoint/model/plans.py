@@ -116,6 +116,8 @@ class Plan:
     """The paths of the groups, whose members may be shown as one."""
     protects: tuple[str, ...] = ()
     """The paths that it begins to protect. The empty one is the stack."""
+    blocker_codes: tuple[tuple[str, ...], ...] = ()
+    """For the blockers that a front door says more about: the kind, and then its data, as in a `Problem`."""
 
     @cached_property
     def dragged_along(self) -> dict[str, list[str]]:

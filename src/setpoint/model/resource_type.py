@@ -12,6 +12,7 @@ from enum import IntEnum
 from typing import ClassVar, Protocol
 
 from setpoint.model.imported import HeatResource, ImportedState
+from setpoint.model.retirement import Successor
 from setpoint.model.schema import Attribute, Schema, Status
 from setpoint.model.software import SoftwareTypes
 from setpoint.model.steps import Context, ReadContext, State, Update
@@ -73,6 +74,8 @@ class ResourceType:
 
     name: ClassVar[str]
     status: ClassVar[Status] = "supported"
+    successor: ClassVar[Successor | None] = None
+    """The type that took the place of a retired one."""
     service: ClassVar[str] = ""
     """The official type of the service that it needs. A plan is refused on a cloud that has none."""
     extension: ClassVar[str] = ""

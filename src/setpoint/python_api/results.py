@@ -11,6 +11,7 @@ from setpoint.engine.views.plans import outputs_report
 from setpoint.model.cloud import Login
 from setpoint.model.drift import Drift
 from setpoint.model.problems import SetpointError
+from setpoint.model.retirement import registry_entries
 
 FileName: TypeAlias = str | os.PathLike[str]
 
@@ -55,6 +56,8 @@ class Plan:
     project_name: str
     drift: tuple[Drift, ...] = field(hash=False)
     outputs: dict[str, dict[str, Any]] = field(hash=False)
+    resource_registry: dict[str, dict[str, str]] = field(hash=False)
+    """If retired types block it: the entries that map them to `successors`, and to `placeholders`."""
     _cloud: Cloud = field(repr=False)
     _proposal: Proposal = field(repr=False)
 
@@ -108,6 +111,7 @@ def public_plan(proposal: Proposal, login: Login, cloud: Cloud) -> Plan:
         *place,
         found.drift,
         outputs_report(found),
+        registry_entries(found.blocker_codes),
         cloud,
         proposal,
     )

@@ -1,5 +1,7 @@
 """The names of Heat 27's types, whether or not they are implemented here."""
 
+from setpoint.model.retirement import Successor
+
 
 def _names(families: dict[str, str]) -> frozenset[str]:
     return frozenset(f"{family}::{name}" for family, names in families.items() for name in names.split())
@@ -78,3 +80,22 @@ RETIRED = _names(
         "OS::Vitrage": "Template",
     }
 )
+
+_LBAAS_V2 = tuple(name for name in sorted(RETIRED) if name.startswith("OS::Neutron::LBaaS::"))
+SUCCESSORS = {
+    "OS::Aodh::CombinationAlarm": Successor("OS::Aodh::CompositeAlarm", takes_properties=False),
+    "OS::Designate::Domain": Successor("OS::Designate::Zone", takes_properties=True),
+    "OS::Designate::Record": Successor("OS::Designate::RecordSet", takes_properties=False),
+    "OS::Glance::Image": Successor("OS::Glance::WebImage", takes_properties=True),
+    "OS::Magnum::Bay": Successor("OS::Magnum::Cluster", takes_properties=False),
+    **{
+        f"OS::Neutron::{part}": Successor(f"OS::Octavia::{part}", takes_properties=False)
+        for part in ("HealthMonitor", "LoadBalancer", "Pool", "PoolMember")
+    },
+    **{
+        name: Successor(
+            name.replace("Neutron::LBaaS", "Octavia"), takes_properties=True, mapped_with=_LBAAS_V2
+        )
+        for name in _LBAAS_V2
+    },
+}

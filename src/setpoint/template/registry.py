@@ -131,8 +131,7 @@ class Registry:
             yield Target(name)
             return
         # Heat's own aliases lead straight to its own types, past the user's entries.
-        aliases = (item for item in DEFAULT_ALIASES.items() if item[0] == name or covers(*item, name))
-        name = next((mapped(*alias, name) for alias in aliases), name)
+        name = unaliased(name)
         if (kind := self._catalog.get(name)) is not None:
             yield Target(name, kind)
         elif self._catalog.is_planned(name):
@@ -147,6 +146,11 @@ class Registry:
             hint = did_you_mean(entry or name, others) or "Map it in an environment's resource_registry."
         via = f", which the registry maps to '{entry}'" if entry else ""
         return Refusal(f"Unknown resource type '{name}'{via}", suggestion=hint, code=("unknown type", name))
+
+
+def unaliased(name: str) -> str:
+    aliases = (item for item in DEFAULT_ALIASES.items() if item[0] == name or covers(*item, name))
+    return next((mapped(*alias, name) for alias in aliases), name)
 
 
 def mapped(key: str, value: str, name: str) -> str:

@@ -16,6 +16,7 @@ from setpoint.engine.operations.scale import preview
 from setpoint.engine.preflight import leftovers
 from setpoint.engine.preflight.proposals import propose
 from setpoint.engine.preflight.requests import Proposal, Request, basis_of
+from setpoint.engine.preflight.retired import block_retired
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
 from setpoint.engine.state.names import check_stack_name
@@ -87,7 +88,8 @@ class StackPlanner(StackReader):
                 f"{reason} Import it again, or keep what is recorded here with "
                 f"`setpoint import {root.name} --release --force`."
             )
-        plan = proposal.plan
+        # Heat would accept a remote stack, and a rollback only goes back to what was there.
+        plan = proposal.plan if self._is_remote or request.rolling_back else block_retired(engine, proposal)
         blockers += self._departure_blockers(request, plan)
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
         ignored = [each.id for each in search.found if request.ignore_existing]

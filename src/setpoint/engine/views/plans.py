@@ -6,6 +6,7 @@ from dataclasses import asdict
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Plan, Roll
 from setpoint.model.removals import Cascaded
+from setpoint.model.retirement import registry_entries
 from setpoint.model.values import Json
 
 
@@ -41,6 +42,7 @@ def plan_report(plan: Plan) -> dict[str, Json]:
         "rolls": [_roll_report(roll) for roll in plan.rolls],
         "warnings": [*plan.template_warnings, *plan.warnings],
         "blockers": list(plan.blockers),
+        **({"resource_registry": entries} if (entries := registry_entries(plan.blocker_codes)) else {}),
     }
 
 

@@ -5,6 +5,7 @@ import uuid
 from setpoint.model.resource_type import Effect, ResourceType
 from setpoint.model.steps import Context, State
 from setpoint.model.values import Properties, Value
+from setpoint.resources.heat_names import SUCCESSORS
 
 
 class Placeholder(ResourceType):
@@ -30,5 +31,6 @@ def retired(type_name: str) -> type[Placeholder]:
 
         name = type_name
         status = "retired"
+        successor = SUCCESSORS.get(type_name)
 
     return Retired

@@ -5,7 +5,7 @@ from dataclasses import replace
 from setpoint.model.capture import AddressOf, Found, Project
 from setpoint.model.schema import Custom, Property, Range
 from setpoint.model.steps import State
-from setpoint.model.values import Json, Properties
+from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.octavia.base import IP_ADDRESS, ON, PORT, BalancerPart, may_stay
 from setpoint.resources.rest_capturing import changed
 
@@ -45,6 +45,13 @@ class PoolMember(BalancerPart):
     path, envelope = "/lbaas/pools/{pool}/members", "member"
     belongs_to = ("pool", "pools")
     blanks = {"tags": []}
+
+    def knows_attribute(self, name: str) -> bool:
+        """A member of LBaaS v2 had two more, which a template that is mapped here may read."""
+        return name in ("address", "pool_id") or super().knows_attribute(name)
+
+    def attribute(self, state: State, name: str) -> Value:
+        return state.properties["pool"] if name == "pool_id" else super().attribute(state, name)
 
     def delete_first(self, old: State, properties: Properties) -> bool:
         return may_stay(old, properties, "pool", "address", "protocol_port")

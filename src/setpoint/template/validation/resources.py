@@ -18,6 +18,7 @@ from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import MISSING, REFUSED, Checked, Fault, Finding, dotted
 from setpoint.template.registry import Target
 from setpoint.template.resource import Resource
+from setpoint.template.retired import retired_code, way_out
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls
 from setpoint.template.validation.graph import missing_dependencies
@@ -136,7 +137,9 @@ def _check_heading(resource: Resource, notes: Notes) -> None:
         notes.add([resource.problem(f"'{name}' is the name of a parameter too", (), "Rename one of them.")])
     if kind and kind.status == "retired":
         message = f"{kind.name} is retired: as in Heat, it is accepted and does nothing"
-        notes.add(resource.scope.error(message, resource.at("type")).problems, warning=True)
+        (problem,) = resource.scope.error(message, resource.at("type")).problems
+        code = retired_code(resource.type_name, kind)
+        notes.add([replace(problem, suggestion=way_out(kind), code=code)], warning=True)
 
 
 def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: bool) -> None:
