@@ -17,12 +17,12 @@ def check_offline(bundle: Bundle) -> None:
         raise InvalidInput(*errors)
 
 
-def with_the_rest(error: InvalidInput, *, offline: bool) -> list[Problem]:
+def with_the_rest(error: InvalidInput, *, offline: bool, without_parent: bool = False) -> list[Problem]:
     """The error's problems, with those found by validating the files that could be read."""
     problems, bundle = list(error.problems), bundle_of(error)
     if bundle is None or isinstance(error, LimitExceeded):
         return problems
     known = {problem.position for problem in problems}
-    others = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline).problems
-    problems += [p for p in others if p.position not in known and NOT_READ not in p.message]
+    others = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline, without_parent=without_parent)
+    problems += [p for p in others.problems if p.position not in known and NOT_READ not in p.message]
     return validation.in_order(problems, bundle.files)

@@ -24,6 +24,9 @@ from setpoint.template import validation
 @click.option(
     "--offline", is_flag=True, help="Ask no cloud: the names of images and the like are assumed good."
 )
+@click.option(
+    "--nested", is_flag=True, help="Check a nested template by itself: its parameters need no values."
+)
 @format_option
 @target_options
 def validate(
@@ -32,14 +35,16 @@ def validate(
     parameters: Sequence[str],
     parameter_files: Sequence[str],
     offline: bool,
+    nested: bool,
     as_json: bool,
     target: Target,
 ) -> None:
     """Check a template, and report all its errors at once.
 
     \b
-    Example:
+    Examples:
       setpoint validate -t web.yaml -e production.yaml --offline
+      setpoint validate -t parts/web-server.yaml --nested --offline
     """
     # Nearly all that is made stays in use, so on a large template the collector only costs time.
     gc.disable()
@@ -48,9 +53,9 @@ def validate(
     try:
         bundle = read_bundle(template, environments, parameters, parameter_files)
     except InvalidInput as error:
-        bundle, problems = bundle_of(error), with_the_rest(error, offline=offline)
+        bundle, problems = bundle_of(error), with_the_rest(error, offline=offline, without_parent=nested)
     else:
-        report = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline)
+        report = validation.validate(bundle, Catalog(), ANY_STACK, offline=offline, without_parent=nested)
         problems = list(report.problems)
         try:
             problems += () if offline else _ask_cloud(target, report.name_checks)

@@ -30,6 +30,10 @@ from setpoint.template.validation.resources import check_resource, names_without
 from setpoint.template.validation.size import Counter, Size, check_bundle_size
 from setpoint.template.validation.spelling import boolean_keys, spelling_warnings
 
+_UNDER_ANY_PARENT = Placement(
+    1, {key: Unknown("the parent", key) for key in ("metadata", "deletion_policy", "update_policy")}
+)
+
 
 def validate(
     bundle: Bundle,
@@ -39,17 +43,23 @@ def validate(
     offline: bool = False,
     held: Held | None = None,
     placement: Placement | None = None,
+    without_parent: bool = False,
 ) -> Report:
     """Find all that is wrong with a bundle. `held` is the size that the stack has now.
 
     `offline` runs often have stand-ins for the parameters that describe a site. So there a malformed address
     or the like is only a warning, if it reaches a property through a function.
+
+    `without_parent` is for a nested template by itself. What its parent would give it counts as unknown.
     """
     notes = Notes()
+    placement = _UNDER_ANY_PARENT if without_parent else placement
     try:
         check_bundle_size(bundle)
         with limits.timed():
-            _Walk(notes, Library(bundle, catalog, placement), identity, offline, Tally(held)).run()
+            _Walk(notes, Library(bundle, catalog, placement), identity, offline, Tally(held)).run(
+                without_parent
+            )
     except LimitExceeded as error:
         notes.problems.update({(problem.message, problem.position): problem for problem in error.problems})
     report = notes.report(bundle.files)
@@ -67,13 +77,17 @@ class _Walk:
         self._library, self._tally, self._counter = library, tally, Counter(library, tally, self._inner)
         self._types: set[str] = set()
 
-    def run(self) -> None:
+    def run(self, without_parent: bool) -> None:
         notes, library = self.notes, self._library
         notes.add(library.environment.problems)
         notes.add(deceptive_keys(library))
         if library.environment.complete:
             with notes.catching():
                 root = Stack.root(library, self._identity)
+                if without_parent:
+                    root.value_problems = [p for p in root.value_problems if p.code[:1] != ("no value",)]
+                    if root.scope.template.dialect.hot:
+                        notes.add(replace(p, warning=False) for p in root.scope.template.stray_output_keys)
                 self._counter.check_templates(root)
                 self.stack(root, certain=True)
         reported = {problem.position for problem in notes.problems.values() if not problem.warning}
