@@ -42,6 +42,11 @@ def test_a_part_of_a_name_lists_the_types_that_have_it():
     assert names == ["OS::Designate::RecordSet", "OS::Designate::Zone"]
 
 
+def test_the_json_schema_is_of_all_types():
+    assert "OS.Nova.Server" in json.loads(types("--json-schema"))["definitions"]
+    assert "takes no name" in types("OS::Nova::Server", "--json-schema", status=2)
+
+
 @pytest.mark.parametrize(
     ("word", "answer"),
     [("OS::Nova::Sever", "OS::Nova::Server"), ("xyzzy", "No type, property or attribute matches 'xyzzy'")],

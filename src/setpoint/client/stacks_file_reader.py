@@ -18,7 +18,7 @@ from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, plain
 from setpoint.template.values import kind_name
 
-_KEYS = (
+KEYS = (
     "template",
     "environments",
     "cloud",
@@ -77,14 +77,14 @@ class _Reader(Reader):
     def read(self, section: Map, name: str) -> None:
         if (node := self.entry(section, name, "stack")) is None:
             return None
-        self.only(node, [*_KEYS, "each"], "key")
+        self.only(node, [*KEYS, "each"], "key")
         if "each" not in node:
             return self._add(name, section.key_at(name), [node])
         if not (variants := self.section(node, "each")):
             self.report("'each' must be a map with an entry for each stack", node.key_at("each"))
         for suffix, own in variants.items():
             if (own := Map(node.file) if own is None else self.entry(variants, suffix, "stack")) is not None:
-                self.only(own, _KEYS, "key")
+                self.only(own, KEYS, "key")
                 self._add(f"{name}-{suffix}", variants.key_at(suffix), [node, own])
         return None
 

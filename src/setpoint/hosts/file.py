@@ -15,7 +15,9 @@ from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, locate
 
 HOST_NAME = re.compile(r"[a-zA-Z0-9._-]{1,255}")
-_MAINTENANCE = {
+AGGREGATE_KEYS = (ZONE_KEY, "metadata", "hosts", "state")
+HOST_KEYS = ("traits", "maintenance", "reason")
+MAINTENANCE = {
     "none": Maintenance.NONE,
     "manual": Maintenance.MANUAL,
     "termination": Maintenance.TERMINATION,
@@ -95,7 +97,7 @@ class _Reader(Reader):
             self.report(f"The name of an aggregate {reason}", parent.key_at(name))
         if (node := self.entry(parent, name, "aggregate")) is None:
             return None
-        self.only(node, (ZONE_KEY, "metadata", "hosts", "state"), "aggregate key")
+        self.only(node, AGGREGATE_KEYS, "aggregate key")
         state = self.text(node, "state")
         if state not in (None, "present", "absent"):
             self.report("'state' must be present or absent", node.at("state"))
@@ -127,12 +129,12 @@ class _Reader(Reader):
             self.report(f"'{name}' is not a host name: letters, digits and ._-", parent.key_at(name))
         if (node := self.entry(parent, name, "host")) is None:
             return None
-        self.only(node, ("traits", "maintenance", "reason"), "host key")
+        self.only(node, HOST_KEYS, "host key")
         word, reason = self.text(node, "maintenance"), self.text(node, "reason") or ""
-        maintenance = None if word is None else _MAINTENANCE.get(word or "none")
+        maintenance = None if word is None else MAINTENANCE.get(word or "none")
         if word and maintenance is None:
             message = "'maintenance' must be manual, termination or none"
-            self.report(message, node.at("maintenance"), did_you_mean(word, _MAINTENANCE))
+            self.report(message, node.at("maintenance"), did_you_mean(word, MAINTENANCE))
         elif reason and not maintenance:
             self.report("'reason' goes with maintenance: manual or termination", node.key_at("reason"))
         if len(reason) > rules.LONGEST:

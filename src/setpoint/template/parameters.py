@@ -24,7 +24,7 @@ from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, plain
 from setpoint.template.values import Refusal, TooMuch, kind_name, quoted, to_number
 
-_KINDS: dict[str, Kind] = {
+KINDS: dict[str, Kind] = {
     "string": "string",
     "number": "number",
     "comma_delimited_list": "list",
@@ -71,7 +71,7 @@ def read_parameter(section: Map, name: str, dialect: Dialect, reader: Reader) ->
     reader.only(node, [spell(key) for key in dialect.parameter_keys], "parameter key", later)
     if not isinstance(node.get("tags", []), list):
         reader.report(f"The tags of the parameter '{name}' must be a list", node.at("tags"))
-    kinds = {spell(written): kind for written, kind in _KINDS.items()}
+    kinds = {spell(written): kind for written, kind in KINDS.items()}
     written = node.get(spell("type"))
     if not isinstance(written, str) or written not in kinds:
         hint = did_you_mean(spell(str(written).lower()), kinds) or f"There are: {', '.join(kinds)}."

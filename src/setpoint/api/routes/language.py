@@ -9,7 +9,6 @@ from setpoint.api.dispatch import Routes
 from setpoint.api.environments import merged_environment
 from setpoint.api.errors import Refused, bad_request, not_found, not_supported
 from setpoint.api.submission import read_bundle
-from setpoint.api.views.functions import DESCRIPTIONS
 from setpoint.api.views.schemas import description_of, generated_template, support_status, type_view
 from setpoint.api.views.site_types import site_types
 from setpoint.api.views.validation import template_interface
@@ -21,6 +20,7 @@ from setpoint.model.values import Json, Unknown
 from setpoint.resources.heat_names import RETIRED, WORKING
 from setpoint.template import bounded, limits
 from setpoint.template.dialects import DIALECTS
+from setpoint.template.functions.descriptions import DESCRIPTIONS
 from setpoint.template.library import Library
 from setpoint.template.stack import Stack
 from setpoint.template.validation import validate
@@ -31,6 +31,8 @@ route = Routes()
 _SERVICE_UNAVAILABLE = "99001"
 """The one error that Heat lets a validation ignore."""
 _STATUSES = ("UNKNOWN", "SUPPORTED", "DEPRECATED", "UNSUPPORTED", "HIDDEN")
+# Heat's tests compare these very words.
+_FUNCTIONS = DESCRIPTIONS | {"get_file": "A function for including a file inline."}
 _VERSIONS = {f"{key}.{name}": each for key, named in sorted(DIALECTS.items()) for name, each in named.items()}
 
 
@@ -155,4 +157,4 @@ def functions(call: Call) -> Json:
     names = (
         name for name, function in offered.items() if cast(object, function.check) is not function.evaluate
     )
-    return {"template_functions": [{"functions": name, "description": DESCRIPTIONS[name]} for name in names]}
+    return {"template_functions": [{"functions": name, "description": _FUNCTIONS[name]} for name in names]}

@@ -27,7 +27,7 @@ SUMMARIES = {
     "signal": "Clear a hook, apply a scaling policy, or answer for a guest.",
     "state": "Back up a whole state, or move it to another database.",
     "template": "Print a stack's stored template.",
-    "types": "List the resource types, or describe one.",
+    "types": "List or search the resource types, or describe one.",
     "unmanaged": "List the project's objects that no stack owns.",
     "unprotect": "Lift a protection.",
     "up": "Create or update a stack, or finish doing so.",

@@ -36,8 +36,16 @@ _Row: TypeAlias = tuple[list[str], str]
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[NAME | WORD...]")
+@click.option(
+    "--json-schema",
+    "schema_of",
+    type=click.Choice(["template", "stacks", "hosts"]),
+    is_flag=False,
+    flag_value="template",
+    help="Print a JSON Schema for editors: of templates, or else of the stacks file or the hosts file.",
+)
 @format_option
-def types(words: Sequence[str], as_json: bool) -> None:
+def types(words: Sequence[str], schema_of: str | None, as_json: bool) -> None:
     """List or search the resource types, or show one's properties and attributes.
 
     Words that are not a type's name are looked for in all names and descriptions.
@@ -46,7 +54,13 @@ def types(words: Sequence[str], as_json: bool) -> None:
     Examples:
       setpoint types OS::Nova::Server
       setpoint types neutron dns
+      setpoint types --json-schema > template.schema.json
     """
+    if schema_of and words:
+        raise click.UsageError("--json-schema covers all types, so it takes no name.")
+    if schema_of:
+        print_json(_json_schema(schema_of))
+        return
     catalog, words = Catalog(), " ".join(words).split()
     if len(words) == 1 and (kind := _named(catalog, words[0])):
         (print_json if as_json else _show)(_details(kind))
@@ -59,6 +73,14 @@ def types(words: Sequence[str], as_json: bool) -> None:
     if not listed:
         raise InvalidInput(f"No type, property or attribute matches '{' '.join(words)}'")
     (print_json if as_json else _list)(listed)
+
+
+def _json_schema(file: str) -> Json:
+    from setpoint.client.json_schemas import hosts_file, stacks_file, template
+
+    if file == "template":
+        return template.template_schema(Catalog())
+    return stacks_file.stacks_schema() if file == "stacks" else hosts_file.hosts_schema()
 
 
 def _named(catalog: Catalog, word: str) -> ResourceType | None:

@@ -5,7 +5,7 @@ _BY_NAMES = {
     "get_resource": "The id of a resource.",
     "Ref": "The value of a parameter, or the id of a resource.",
     "get_attr Fn::GetAtt": "An attribute of a resource.",
-    "get_file": "A function for including a file inline.",  # Heat's tests compare these very words.
+    "get_file": "The content of a file.",
     "resource_facade Fn::ResourceFacade": "The metadata or a policy of the parent resource.",
     "list_join Fn::Join": "Joins items into one text.",
     "str_split Fn::Split": "Splits a text into a list.",
