@@ -52,7 +52,8 @@ def repair(h):
 def tear_down(h):
     if not h.state.exists(STACK):
         return
-    case = _insisting(h, h.destroy)
+    destroy = h.destroy_as_administrator if h.random.random() < 0.15 else h.destroy
+    case = _insisting(h, destroy)
     if not case.reached and not case.run.plans:
         # A plan is blocked for the sake of what is retained, until the user lets go of what it would go with.
         _forget(
@@ -60,7 +61,7 @@ def tear_down(h):
             {each.path for each in steps.objects(h) if each.kind in ("server", "network")}
             | _retained_on_networks(h),
         )
-        case = _insisting(h, h.destroy)
+        case = _insisting(h, destroy)
     if not (case.reached or h.misled):
         h.findings.append(
             f"no destroy: the stack is {case.after.status}, and the exit status {case.run.status}"

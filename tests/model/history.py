@@ -107,6 +107,11 @@ class History:
     def destroy(self, stack=STACK):
         return self.command("destroy", stack=stack, operation=Operation())
 
+    def destroy_as_administrator(self):
+        print("$ admin stacks delete", STACK)
+        words = "stacks", "delete", STACK, "--yes"
+        return self.judged(STACK, "destroy", lambda: self.terminal.as_administrator(*words), Operation())
+
     def command(self, verb, *words, stack=STACK, operation=None):
         words = [*words, "--yes", *self.random.choice([[], ["-f", "json"]])]
         print("$", verb, stack, *(str(each).replace(f"{self.folder}/", "") for each in words))

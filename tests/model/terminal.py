@@ -10,9 +10,8 @@ from http.client import HTTPConnection
 
 import pytest
 
-from setpoint.cli import startup
+from setpoint.cli import operations, startup
 from setpoint.cli.main import main
-from setpoint.cli.operations import Dialogue, plan_report
 from setpoint.client.target import Target
 from setpoint.cloud.pace import RequestPace
 from setpoint.engine.runtime.pace import Pace
@@ -57,18 +56,19 @@ class Terminal:
     @contextlib.contextmanager
     def attached(self):
         """Commands share one login, wait less, and tell what they ask the user to approve."""
-        ask = Dialogue.ask
+        ask = operations.require_approval
 
-        def asking(dialogue, plan, *others, **options):
-            ask(dialogue, plan, *others, **options)
-            self._run.plans.append(json.loads(json.dumps(plan_report(plan), default=str)))
+        def asking(plans, *others):
+            ask(plans, *others)
+            reports = [operations.plan_report(plan) for plan in plans]
+            self._run.plans += json.loads(json.dumps(reports, default=str))
 
         def connect(target, *_):
             self._aim()
             return self._logins.connect(self.config, CLOUD_PACE)
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Dialogue, "ask", asking)
+            patch.setattr(operations, "require_approval", asking)
             patch.setattr(Target, "connect", connect)
             patch.setattr(Target, "begin_login", lambda target: None)
             patch.setattr(Target, "pace", PACE)
@@ -95,6 +95,13 @@ class Terminal:
         self.sandbox.intercept = self.kill_after = None
         run.out, run.err = out.getvalue(), err.getvalue()
         return run
+
+    def as_administrator(self, *words):
+        """An `admin` command, which logs in by itself, to the administrator's own project."""
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in self.sandbox.environ("admin").items():
+                patch.setenv(name, value)
+            return self("admin", *words)
 
     async def mortal(self, work):
         """Await a service's work under the same countdown. Its death leaves the order to the next owner."""

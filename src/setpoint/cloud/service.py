@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
-from setpoint.cloud import absence, versions
+from setpoint.cloud import absence, versions, visiting
 from setpoint.cloud.endpoints import Endpoint
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.removals import removal_in
@@ -51,7 +51,8 @@ class HttpService:
     async def listing(
         self, path: str, key: str, query: Query | None = None, *, version: str | None = None, most: int = 0
     ) -> list[Json]:
-        query = {**(query or {}), **({"limit": most} if most else {})}
+        query = {**visiting.filters(self._login, self._name, path), **(query or {})}
+        query |= {"limit": most} if most else {}
         # "One of none" cannot be written in a URL, and leaving the filter out would match everything.
         if [] in query.values():
             return []
@@ -158,8 +159,7 @@ class HttpService:
             url += "?" + urlencode(query, doseq=True, quote_via=quote)
         header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
         headers = {header: value.format(version)} if version else {}
-        if self._login.is_visiting and self._name == "dns":  # Or Designate would deny that the zone exists.
-            headers["X-Auth-Sudo-Project-ID"] = self._login.project_id
+        headers |= visiting.headers(self._login, self._name)
         removal = removal_in(self._name, method, path, query, body)
         return Request(self._name, self._endpoint, method, url, body, headers, removal is not None, removal)
 
