@@ -11,6 +11,7 @@ from setpoint.model.problems import InvalidInput
 from setpoint.resources import listings
 from setpoint.sandbox import services
 from tests.engine.test_leftovers import IMAGE, NAMED, refusal, switch_state
+from tests.support.extra_services import absent_from_sandbox
 from tests.support.rig import CATALOG, bundle
 from tests.support.samples import network, port, ref, resource, server, volume
 
@@ -167,7 +168,7 @@ async def test_every_types_search_for_leftovers_is_bounded_or_filtered(rig):
     clues = Clues("setpoint-stkaaaaaaa", frozenset({"web-"}), frozenset())
     rig.config = rig.sandbox.cloud_config("admin")
     async with rig.cloud() as cloud:
-        kinds = [CATALOG.get(name) for name in CATALOG.names()]
+        kinds = [CATALOG.get(name) for name in CATALOG.names() if not absent_from_sandbox(name)]
         await asyncio.gather(
             *(each.narrowed(cloud, clues) for each in kinds if isinstance(each, Discoverable))
         )

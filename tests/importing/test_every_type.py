@@ -9,7 +9,14 @@ import uuid
 
 import pytest
 
-from tests.scenarios.test_scenarios import EXAMPLES, assert_settled, lookups, version
+from tests.scenarios.test_scenarios import (
+    EXAMPLES,
+    assert_settled,
+    lookups,
+    needs_lab,
+    skip_unless_served,
+    version,
+)
 from tests.support.api import sandbox_client
 from tests.support.importing import import_stack
 from tests.support.lab import lab_config
@@ -33,7 +40,9 @@ WITH_OTHER_IDS = (
     "neutron_quota",
     "nova_quota",
 )
-IN_CI = {*WITH_OTHER_IDS, *list(OBJECTS)[::4]}
+ON_SANDBOX = [name for name, example in OBJECTS.items() if not needs_lab(example)]
+ON_LAB_ONLY = [name for name in OBJECTS if name not in ON_SANDBOX]
+IN_CI = {*WITH_OTHER_IDS, *ON_SANDBOX[::4]}
 
 
 @pytest.fixture
@@ -79,7 +88,10 @@ async def change(rig, example):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=pytest.mark.slow if name in IN_CI else pytest.mark.long) for name in OBJECTS],
+    [
+        pytest.param(name, marks=pytest.mark.slow if name in IN_CI else pytest.mark.long)
+        for name in ON_SANDBOX
+    ],
 )
 async def test_from_the_service(rig, heat, address, sandbox, name):
     if OBJECTS[name].get("admin"):
@@ -89,8 +101,9 @@ async def test_from_the_service(rig, heat, address, sandbox, name):
 
 
 @pytest.mark.lab
-@pytest.mark.parametrize("name", WITH_OTHER_IDS)
+@pytest.mark.parametrize("name", [*WITH_OTHER_IDS, *ON_LAB_ONLY])
 async def test_from_heat(lab_rig, name):
+    await skip_unless_served(lab_rig, OBJECTS[name])
     if OBJECTS[name].get("admin"):
         lab_rig.config = lab_config("admin")
     heat = lab_client(HEAT, lab_rig.config)

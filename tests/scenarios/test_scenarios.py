@@ -12,6 +12,8 @@ An example has `resources`, of which `subject` is under test, and any of:
 - `sandbox_only`: why the lab cannot run it;
 - `downloads`: true if Glance has to fetch the image that `tests/support/web_download.py` serves;
 - `admin`: true if it needs an administrator's login.
+
+One with a type whose service or extension the sandbox lacks runs only on the lab.
 """
 
 import json
@@ -27,6 +29,7 @@ from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.capabilities import Capturable
 from setpoint.model.problems import InvalidInput
 from tests.support.capturing import as_copy, captured_exactly, recover, with_new_state
+from tests.support.extra_services import absent_from_sandbox
 from tests.support.lab import fresh_project, lab_config
 from tests.support.rig import CATALOG, actions, bundle
 from tests.support.web_download import downloading_glance
@@ -40,10 +43,28 @@ MOST_KILLS = 400
 pytestmark = pytest.mark.slow
 
 
-def examples(*, having=None):
+def needs_lab(example):
+    """What the sandbox lacks for it, or None."""
+    return absent_from_sandbox(*(each["type"] for each in example["resources"].values()))
+
+
+async def skip_unless_served(lab_rig, example):
+    async with lab_rig.cloud() as cloud:
+        for kind in filter(None, (CATALOG.get(each["type"]) for each in example["resources"].values())):
+            if kind.service and not cloud.offers(kind.service):
+                pytest.skip(f"the lab has no {kind.service} service")
+            if kind.extension and not await cloud.has_extension(kind.extension):
+                pytest.skip(f"the lab's Neutron lacks {kind.extension}")
+
+
+def examples(*, having=None, where=lambda example: True):
     return pytest.mark.parametrize(
         "example",
-        [pytest.param(example, id=name) for name, example in EXAMPLES.items() if having in (None, *example)],
+        [
+            pytest.param(example, id=name)
+            for name, example in EXAMPLES.items()
+            if having in (None, *example) and where(example)
+        ],
     )
 
 
@@ -66,6 +87,8 @@ def glance_url(tmp_path_factory):
 
 @pytest.fixture
 async def any_rig(any_rig, example, request):
+    if any_rig.sandbox and (absent := needs_lab(example)):
+        pytest.skip(f"the sandbox has no {absent}")
     if example.get("sandbox_only") and not any_rig.sandbox:
         pytest.skip(example["sandbox_only"])
     if example.get("admin"):
@@ -73,13 +96,8 @@ async def any_rig(any_rig, example, request):
     if example.get("downloads") and not any_rig.sandbox:
         any_rig.config = any_rig.config | {"image_endpoint_override": request.getfixturevalue("glance_url")}
     any_rig.listings = example.get("counts", {})
-    async with any_rig.cloud() as cloud:
-        for each in example["resources"].values():
-            kind = CATALOG.get(each["type"]) if not any_rig.sandbox else None
-            if kind and kind.service and not cloud.offers(kind.service):
-                pytest.skip(f"the lab has no {kind.service} service")
-            if kind and kind.extension and not await cloud.has_extension(kind.extension):
-                pytest.skip(f"the lab's Neutron lacks {kind.extension}")
+    if not any_rig.sandbox:
+        await skip_unless_served(any_rig, example)
     if example.get("calls_back"):
         any_rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
     yield any_rig
@@ -142,6 +160,18 @@ def test_every_type_has_an_example():
     assert implemented - covered == {"OS::Heat::UpdateWaitConditionHandle", "OS::Heat::SwiftSignal"}
 
 
+async def test_the_examples_that_need_the_lab_are_those_that_the_sandbox_cannot_serve(rig):
+    async with rig.cloud() as cloud:
+        for name, example in EXAMPLES.items():
+            kinds = filter(None, (CATALOG.get(each["type"]) for each in example["resources"].values()))
+            served = [
+                (not kind.service or cloud.offers(kind.service))
+                and (not kind.extension or await cloud.has_extension(kind.extension))
+                for kind in kinds
+            ]
+            assert all(served) == (needs_lab(example) is None), name
+
+
 @examples()
 async def test_create_repeat_update_replace_delete(any_rig, example):
     rig, before = any_rig, await any_rig.census()
@@ -182,7 +212,7 @@ async def test_drift_is_seen_and_undone(any_rig, example):
     await assert_settled(rig, version(example))
 
 
-@examples(having="drift")
+@examples(having="drift", where=lambda example: not needs_lab(example))
 async def test_an_update_overwrites_only_the_changes_by_hand_that_its_plan_names(rig, example):
     if example.get("admin"):
         rig.config = rig.sandbox.cloud_config("admin")
@@ -251,10 +281,7 @@ async def test_capture_finds_the_objects_of_a_template(any_rig, example, tmp_pat
             assert set(actions(await rig.plan(version(example))).values()) <= {"create"}
 
 
-@pytest.mark.parametrize(
-    "example",
-    [pytest.param(example, id=name) for name, example in EXAMPLES.items() if is_captured(example)],
-)
+@examples(where=is_captured)
 async def test_capture_writes_a_template_that_makes_a_copy(any_rig, example, tmp_path):
     await any_rig.up(version(example, "update"))
     with (rig := with_new_state(any_rig, tmp_path / "new")).store:

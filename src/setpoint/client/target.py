@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     from setpoint.sandbox.server import Sandbox
     from setpoint.store.store import Store
 
-SANDBOX_URL = "sandbox"
-"""The auth URL that is recorded for the sandbox, whose real port changes with each run."""
-
 
 @dataclass(frozen=True)
 class Target:
@@ -167,6 +164,8 @@ class Target:
                     require_agreement(cloud.login)
                 yield cloud
             return
+
+        from setpoint.model.cloud import SANDBOX_URL
 
         sandbox = self.open_sandbox()
         # A proxy could not reach this process's loopback address.

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import asyncio
 
 Query: TypeAlias = Mapping[str, str | int | list[str]]
+SANDBOX_URL = "sandbox"
+"""The auth URL that is recorded for the sandbox, whose real port changes with each run."""
 _PRIVILEGED_WORDS = ("admin", "advsvc", "global", "service")
 
 

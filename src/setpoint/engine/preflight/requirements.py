@@ -6,7 +6,7 @@ from setpoint.engine.plan.decision import Decision
 from setpoint.engine.plan.pins import PropertyPath
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Forecast
-from setpoint.model.cloud import Cloud
+from setpoint.model.cloud import SANDBOX_URL, Cloud
 from setpoint.model.plans import Action
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.requirements import ApiVersion, Extension, Requirement
@@ -22,7 +22,7 @@ MESSAGING = "message"
 def require_messaging(cloud: Cloud, bundle: Bundle) -> None:
     """Refuse event sinks to which nothing could be posted."""
     if (sinks := read_environment(bundle, dict).event_sinks) and not cloud.offers(MESSAGING):
-        message = "event_sinks need the messaging service, Zaqar, which this cloud does not have."
+        message = f"event_sinks need the messaging service, Zaqar, which {_called(cloud)} does not have."
         raise InvalidInput(Problem(message, sinks[0].position))
 
 
@@ -30,12 +30,18 @@ async def unmet(cloud: Cloud, decision: Decision) -> Objection | None:
     """The first thing that the decision needs and the cloud lacks."""
     kind = decision.desired.type
     if kind.service and not cloud.offers(kind.service):
-        return Objection(f"{kind.name} needs the {kind.service} service, which this cloud does not have.")
+        return Objection(
+            f"{kind.name} needs the {kind.service} service, which {_called(cloud)} does not have."
+        )
     for each in requirements(decision):
         if not await each.feature.is_offered(cloud):
-            message = f"{each.purpose} needs {each.feature}, which this cloud lacks. {each.advice}"
+            message = f"{each.purpose} needs {each.feature}, which {_called(cloud)} lacks. {each.advice}"
             return Objection(message.rstrip(), each.path)
     return None
+
+
+def _called(cloud: Cloud) -> str:
+    return "the sandbox" if cloud.login.auth_url == SANDBOX_URL else "this cloud"
 
 
 def requirements(decision: Decision) -> Iterator[Requirement]:
