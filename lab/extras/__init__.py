@@ -7,11 +7,12 @@ from lab.extras.fleet import Fleet
 from lab.extras.gateway import Gateway
 from lab.extras.heat import Heat
 from lab.extras.metering import Metering
+from lab.extras.mistral import Mistral
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
 from lab.extras.zaqar import Zaqar
 
 EXTRAS = {
     each.name: each()
-    for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Fleet, Gateway)
+    for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Mistral, Fleet, Gateway)
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from setpoint.model.cloud import Query
-from setpoint.model.removals import Link, Removal
+from setpoint.model.removals import DELETES, Link, Removal
 from setpoint.model.values import Json
 
 _DELETING_ACTIONS = frozenset({"forceDelete", "os-force_delete", "os-unmanage"})
@@ -19,6 +19,8 @@ def removal_in(service: str, method: str, path: str, query: Query | None, body: 
     if service == "object-store":  # Its paths are names that users choose.
         return Removal("delete", service, steps) if method == "DELETE" else None
     fields = body if isinstance(body, dict) else {}
+    if service == "workflow" and (deleted := fields.get("params", {}).get(DELETES)):
+        return Removal("delete", service, ("external", str(deleted)))
     if links := tuple(_deleted_links(steps) if method == "DELETE" else _cut_links(steps, query, fields)):
         return Removal("unlink", service, steps, links)
     if method == "DELETE":

@@ -160,6 +160,8 @@ class SignalResult:
     """Keep `body` under this topic."""
     body: Json = None
     adjustment: Adjustment | None = None
+    acts: bool = False
+    """Give `body` to the type's `act`, in an operation of its own."""
 
 
 class GuestFacts(Protocol):

@@ -121,6 +121,10 @@ class ChangeRules(Capability):
         """The reason, if the template asks for a replacement at every update. A rollback does not ask."""
         return None
 
+    def always_updated(self, properties: Properties) -> str | None:
+        """The property, if one asks for `update` at every update of the stack. A rollback does not ask."""
+        return None
+
     def requires_replacement(self, state: State, properties: Properties, metadata: Value) -> str | None:
         """The reason, if this instance's stored state rules out an update in place."""
         return None
@@ -364,6 +368,10 @@ class Callbacks(Capability):
     def signal(self, state: State, body: Json, round_id: str) -> SignalResult:
         """Judge a signal as it arrives, outside any operation. `round_id` is that of its signed URL."""
         raise SignalRefused(f"A resource of type {state.kind} takes no signals.")
+
+    async def act(self, context: Context, body: Json, signal_id: str) -> str:
+        """Do what a signal with `acts` asks, and say what was done. A repeat has the same `signal_id`."""
+        raise Failed(f"{context.kind} says that it acts on a signal, but does not define `act`.")
 
 
 class GuestMetadata(Capability):

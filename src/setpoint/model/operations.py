@@ -138,6 +138,13 @@ class Scale(BaseAction, tag="scale"):
     adjustment: Adjustment
 
 
+class Act(BaseAction, tag="act"):
+    """Do what a signal asks of the resource that is the operation's target."""
+
+    in_history = False
+    body: Json
+
+
 StackAction: TypeAlias = (
     Apply
     | UpdateNested
@@ -151,11 +158,13 @@ StackAction: TypeAlias = (
     | DeleteSnapshot
     | MarkUnhealthy
     | Scale
+    | Act
 )
 
 
 _TITLES: dict[type, str] = {
     Abandon: "abandon",
+    Act: "signal",
     Cancel: "cancel",
     DeleteSnapshot: "delete snapshot",
     MarkUnhealthy: "mark unhealthy",

@@ -133,6 +133,8 @@ class ResourceInstance(Progress):
     """What `get_resource` gave for a nested template, which cannot be told without the template."""
     token: str
     revision_id: str | None = None
+    updated_by: str | None = None
+    """For a type that is `always_updated`, the `origin_id` of the operation that last updated it."""
     operation_id: str | None = None
     """The `origin_id` of the operation that made it."""
     command_id: str | None = None

@@ -20,6 +20,9 @@ Link: TypeAlias = tuple[str, ...]
 | `host` | The aggregate, and the host |
 """
 
+DELETES = "setpoint_deletes"
+"""The parameter in which a workflow's execution names the resource that it deletes."""
+
 
 @dataclass(frozen=True)
 class Removal:

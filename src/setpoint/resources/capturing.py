@@ -37,16 +37,21 @@ def set_only(**properties: Value) -> dict[str, Value]:
     return {key: value for key, value in properties.items() if value not in (None, "", [], {})}
 
 
+def holds_secret(value: Json) -> bool:
+    """Whether a key or a text, at any depth, looks like a secret's."""
+    if isinstance(value, dict):
+        return any(_SECRET_KEY.search(str(key)) or holds_secret(each) for key, each in value.items())
+    return (
+        any(map(holds_secret, value)) if isinstance(value, list) else bool(_SECRET_VALUE.search(str(value)))
+    )
+
+
 def public_part(metadata: Mapping[str, Json]) -> dict[str, Json]:
     """Metadata without the entries that look as if they hold a secret, which no file may have."""
-    return {
-        key: metadata[key]
-        for key in sorted(metadata)
-        if not (_SECRET_KEY.search(key) or _SECRET_VALUE.search(str(metadata[key])))
-    }
+    return {key: metadata[key] for key in sorted(metadata) if not holds_secret({key: metadata[key]})}
 
 
-def withheld(metadata: Mapping[str, Json]) -> Iterator[str]:
+def withheld(metadata: Mapping[str, Json], noun: str = "metadata") -> Iterator[str]:
     """The caveat for `public_part`."""
     if keys := sorted(metadata.keys() - public_part(metadata).keys()):
-        yield f"keeps its metadata {', '.join(keys)}, which may be secret and so is not written."
+        yield f"keeps its {noun} {', '.join(keys)}, which may be secret and so is not written."

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from setpoint.cli.operations import Dialogue
     from setpoint.engine.guests.signals import PreparedSignal, SignalTarget
 
+_STORED = "The signal is stored, and is applied when the running operation has ended."
+
 
 @click.command()
 @stack_argument
@@ -34,7 +36,7 @@ def signal(
     target: Target,
     as_json: bool,
 ) -> Exit:
-    """Clear a hook, apply a scaling policy, or answer for a guest.
+    """Clear a hook, apply a scaling policy, run a workflow, or answer for a guest.
 
     With no body, it clears the hook at which the resource waits. Scaling shows its plan and asks.
 
@@ -49,6 +51,7 @@ def signal(
     from setpoint.client.session import Session
     from setpoint.engine.guests.hooks import awaited
     from setpoint.model.callbacks import SignalRefused
+    from setpoint.model.operations import Act
 
     body = _read_body(data, data_file)
 
@@ -60,6 +63,8 @@ def signal(
         hook = next(iter(awaited(signal_target.instance)), None) if body is None else None
         try:
             prepared = signal_target.consider({"unset_hook": hook} if hook else body)
+            if prepared.operation and isinstance(prepared.operation.action, Act):
+                return await _act(dialogue, path, signal_target, prepared)
             if prepared.operation:
                 return await _scale(dialogue, path, signal_target, prepared)
             signal_target.accept(prepared)
@@ -95,6 +100,16 @@ def _read_body(data: str | None, file: Path | None) -> Json:
         raise InvalidInput(f"{file or '--data'}: {refusal.message}") from None
 
 
+async def _act(
+    dialogue: "Dialogue", path: str, signal_target: "SignalTarget", prepared: "PreparedSignal"
+) -> Exit:
+    with dialogue.following(None):
+        result = await dialogue.session.stacks.scale(dialogue.stack, lambda: signal_target.accept(prepared))
+    if result is None:
+        return _told(dialogue, _STORED)
+    return dialogue.conclude(result) if not result.succeeded else _told(dialogue, f"{path} has the signal.")
+
+
 async def _scale(
     dialogue: "Dialogue", path: str, signal_target: "SignalTarget", prepared: "PreparedSignal"
 ) -> Exit:
@@ -121,7 +136,7 @@ async def _scale(
             dialogue.stack, lambda: None if repeated else signal_target.accept(prepared)
         )
     if result is None:
-        return _told(dialogue, "The signal is stored, and is applied when the running operation has ended.")
+        return _told(dialogue, _STORED)
     return dialogue.conclude(result) if not result.succeeded else _told(dialogue, "The group is scaled.")
 
 

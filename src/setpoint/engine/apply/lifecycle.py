@@ -23,7 +23,16 @@ from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.names import new_token, physical_name
 from setpoint.engine.state.tree import Tree
-from setpoint.model.capabilities import FinalSnapshot, Handover, Linking, Naming, StackSnapshots, Suspendable
+from setpoint.model.capabilities import (
+    Callbacks,
+    ChangeRules,
+    FinalSnapshot,
+    Handover,
+    Linking,
+    Naming,
+    StackSnapshots,
+    Suspendable,
+)
 from setpoint.model.cloud import CloudError
 from setpoint.model.definitions import StackIdentity
 from setpoint.model.records import NestedStack, ResourceInstance, RootStack, Status, Verb
@@ -174,6 +183,8 @@ class Lifecycle:
             instance.observed = dict(
                 await self._step(lambda context: self.type.update(context, update), gate)
             )
+        if ChangeRules.of(self.type).always_updated(decision.properties):
+            instance.updated_by = self.run.operation.origin_id
         transitions.finish_update(instance, decision.properties)
         instance.masked = decision.desired.masked
 
@@ -210,6 +221,11 @@ class Lifecycle:
     async def resume(self) -> None:
         if isinstance(self.type, Suspendable):
             await self._step(self.type.resume)
+
+    async def act(self, body: Json) -> str:
+        return await self._step(
+            lambda context: Callbacks.of(self.type).act(context, body, self.run.operation.id)
+        )
 
     async def capture(self, token: str) -> Properties:
         kind = self.type

@@ -11,7 +11,7 @@ from setpoint.engine.state.redaction import shown_id
 from setpoint.model.callbacks import GuestCredentials, Signal, SignalRefused
 from setpoint.model.capabilities import Callbacks, GuestMetadata, SiblingAccess
 from setpoint.model.cloud import Login
-from setpoint.model.operations import Operation, Scale, new_operation
+from setpoint.model.operations import Act, Operation, Scale, new_operation
 from setpoint.model.records import Event, ResourceInstance, RootStack, Status, Verb
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json, timestamp
@@ -131,8 +131,9 @@ class SignalTarget:
         event = (
             self._event(path, f"SIGNAL_{instance.status}", signal_result.note) if signal_result.note else None
         )
-        if signal_result.adjustment:
-            operation = new_operation(self.root, Scale(signal_result.adjustment), Verb.UPDATE, path)
+        if signal_result.adjustment or signal_result.acts:
+            action = Scale(signal_result.adjustment) if signal_result.adjustment else Act(signal_result.body)
+            operation = new_operation(self.root, action, Verb.UPDATE, path)
             operation.pending_status, operation.signal_url = None, instance.credentials.get("url", "")
             return PreparedSignal(event, operation)
         if signal_result.topic is None:

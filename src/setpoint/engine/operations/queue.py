@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
 from setpoint.engine.runtime.pace import Pace
-from setpoint.model.operations import Cancel, MarkUnhealthy, Operation, Phase, Scale, UpdateNested
+from setpoint.model.operations import Act, Cancel, MarkUnhealthy, Operation, Phase, Scale, UpdateNested
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import RootStack
 from setpoint.model.values import timestamp
@@ -77,13 +77,13 @@ def next_to_run(queue: Sequence[Operation]) -> Operation | None:
 def lets_pass(operation: Operation, target: str) -> bool:
     """Whether a cancel for this target goes ahead of the operation."""
     of_another = isinstance(operation.action, UpdateNested) and target not in ("", operation.target)
-    is_signal = isinstance(operation.action, Scale | MarkUnhealthy)
+    is_signal = isinstance(operation.action, Scale | Act | MarkUnhealthy)
     return operation.phase is Phase.QUEUED and (is_signal or of_another)
 
 
 def is_deferrable(operation: Operation) -> bool:
-    """Whether it is a scaling signal that is not waiting. A command runs those after its own work."""
-    return isinstance(operation.action, Scale) and operation.phase is not Phase.WAITING
+    """Whether it is a signal's, and is not waiting. A command runs those after its own work."""
+    return isinstance(operation.action, Scale | Act) and operation.phase is not Phase.WAITING
 
 
 def others(store: Store, key: str) -> list[Operation]:

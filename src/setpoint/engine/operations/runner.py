@@ -8,6 +8,7 @@ from typing import Any
 from setpoint.engine.apply.execution import Execution, Result
 from setpoint.engine.operations import (
     abandon,
+    act,
     apply,
     cancel,
     check,
@@ -48,6 +49,7 @@ from setpoint.store.store import Store
 
 ACTIONS: dict[type, Callable[[Execution, Operation, Any], Awaitable[bool]]] = {
     operations.Abandon: abandon.run,
+    operations.Act: act.run,
     operations.Apply: apply.run,
     operations.Cancel: cancel.run,
     operations.Check: check.run,
@@ -213,5 +215,6 @@ async def give_up(
         elif tree.root.status is Status.IN_PROGRESS:
             recorder.mark_root(tree.root.verb, Status.FAILED, reason)
         elif isinstance(reason, str) and operation.target and (instances := tree.at(operation.target)):
-            verb = "SIGNAL" if isinstance(operation.action, operations.Scale) else operation.verb
+            is_signal = isinstance(operation.action, operations.Scale | operations.Act)
+            verb = "SIGNAL" if is_signal else operation.verb
             recorder.note_failure(operation.target, instances[0], verb, reason)

@@ -84,6 +84,8 @@ class Candidate:
     filled_in: list[str] = field(default_factory=list)
     """The properties that `capture` left out, and whose new values are only recorded."""
     restoring: bool = False
+    forced_by: str | None = None
+    """The property that asks for an update although it does not change."""
 
     @property
     def effect(self) -> Effect:
@@ -113,6 +115,7 @@ def assess(
         candidate.effects = _effects(instance, desired, candidate.properties)
         _fill_in(candidate, desired)
         _add_restore(candidate, desired, options)
+        _add_forced_update(candidate, desired, options)
         candidate.unfit = _forced_replacement(candidate, desired, options)
 
     # An external object was never made to match the template, so it is compared before it is managed.
@@ -165,6 +168,15 @@ def _add_restore(candidate: Candidate, desired: DesiredState, options: Operation
         before = {**candidate.properties, key: "its present contents"}
         candidate.effects.setdefault(key, desired.type.effect(key, before, candidate.properties))
         candidate.restoring = True
+
+
+def _add_forced_update(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> None:
+    """Once in each operation, however often that is resumed or woken."""
+    instance = candidate.instance
+    if (key := ChangeRules.of(desired.type).always_updated(candidate.properties)) and instance.made:
+        is_done = options.origin_id and options.origin_id in (instance.operation_id, instance.updated_by)
+        if not (is_done or options.made(instance) or options.rolling_back or key in candidate.effects):
+            candidate.effects[key], candidate.forced_by = Effect.UPDATE, key
 
 
 def _forced_replacement(candidate: Candidate, desired: DesiredState, options: OperationOptions) -> str | None:

@@ -156,6 +156,8 @@ def _why_recovered(instance: ResourceInstance, current: ResourceInstance) -> str
 
 def _describe(candidate: Candidate, keys: Sequence[str]) -> str:
     def phrase(key: str) -> str:
+        if key == candidate.forced_by:
+            return f"{key} is set"
         if not is_known(candidate.properties.get(key)):
             return f"{key} may change"
         if same(candidate.instance.properties.get(key), candidate.properties.get(key)):

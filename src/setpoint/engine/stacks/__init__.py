@@ -101,7 +101,7 @@ class Stacks(StackRunner):
         return queued and not self._store.lock(root.key).is_held()
 
     async def scale(self, name: str, submit: Callable[[], None]) -> Result | None:
-        """Have `submit` store a scaling signal, and carry it out. None if the stack's owner will."""
+        """Have `submit` store a signal's operation, and carry it out. None if the stack's owner will."""
         try:
             async with self._owning(name) as lock:
                 submit()

@@ -83,7 +83,7 @@ def _cut_off(engine: EngineContext) -> Iterator[tuple[str, str]]:
         callbacks = Callbacks.of(engine.type_of(instance))
         if callbacks.acts_later:
             urls |= {url: path for url in instance.inherited.values() if isinstance(url, str)}
-            yield path, "its URLs lead to Heat, so the alarms that call them will no longer scale"
+            yield path, "its URLs lead to Heat, so the alarms that call them will have no effect"
         elif instance.credentials and instance.properties.get("signal_transport") != "NO_SIGNAL":
             yield path, "its guest calls Heat, and will get no answer"
     for path, instance in instances if urls else ():
