@@ -51,6 +51,9 @@ real:
   - OS::Keystone::Service
   - OS::Keystone::User
   - OS::Keystone::UserRoleAssignment
+  - OS::Mistral::CronTrigger
+  - OS::Mistral::ExternalResource
+  - OS::Mistral::Workflow
   - OS::Neutron::AddressScope
   - OS::Neutron::ExtraRoute
   - OS::Neutron::ExtraRouteSet
@@ -145,6 +148,9 @@ notes:
   OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
   OS::Designate::Zone: One that has served is not replaced for being in `ERROR`.
   OS::Heat::TestResource: "`attr_wait_secs` and `constraint_prop_secs` are refused."
+  OS::Mistral::CronTrigger: One with a `count`, or with no `pattern`, is not made again once it is gone, since Mistral deletes a spent trigger.
+  OS::Mistral::ExternalResource: A plan counts its `DELETE` workflow as a loss of data.
+  OS::Mistral::Workflow: The executions that its signals started are deleted with it, once they have ended.
   OS::Nova::Server: "`reservation_id` is refused, since Nova chooses it."
   OS::Octavia::AvailabilityZone: A new `name` replaces it, since Octavia cannot rename one.
   OS::Octavia::LoadBalancer: It can be replaced at the same `vip_address` only while it has no listeners or pools.

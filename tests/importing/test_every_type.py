@@ -17,7 +17,7 @@ from tests.scenarios.test_scenarios import (
     skip_unless_served,
     version,
 )
-from tests.support.api import sandbox_client
+from tests.support.api import sandbox_client, wait_for
 from tests.support.importing import import_stack
 from tests.support.lab import lab_config
 from tests.support.lab_api import HEAT, lab_client
@@ -111,6 +111,7 @@ async def test_from_heat(lab_rig, name):
     def abandon(stack):
         heat("DELETE", f"{stack}/abandon")
         heat.ends(stack, "DELETE_COMPLETE")
+        wait_for(lambda: stack.split("/")[2] not in heat.names())  # Heat first deletes its guests' project.
 
     example = OBJECTS[name]
     if name == "aws_vpc_gateway_attachment":  # Heat fails at it once the VPC has a route table.

@@ -45,7 +45,7 @@ def properties_in(item: Json) -> dict[str, Json]:
     """What a stored workflow says. A key that Heat lacks is kept. Empty if it is unreadable."""
     try:
         document = json.loads(json.dumps(yaml.safe_load(item["definition"]), default=str))
-        found = {"type": "direct"} | _underscored(document[item["name"]])
+        found: dict[str, Json] = {"type": "direct"} | _underscored(document[item["name"]])
         inputs = (each if isinstance(each, dict) else {each: None} for each in found.get("input") or ())
         found["input"] = {key: value for each in inputs for key, value in each.items()}
         found["task_defaults"] = _underscored(found.get("task_defaults") or {})
