@@ -72,6 +72,9 @@ def _start_core(fresh: bool) -> None:
     if fresh:
         say("creating databases")
         create_schemas()
+    for extra in EXTRAS.values():
+        if extra.is_wanted():
+            extra.migrate()
     say("starting services")
     start([*IDENTITY, RABBITMQ])
     if fresh:
@@ -118,9 +121,9 @@ def reset() -> None:
     if seed.is_saved():
         _forget_extras_if_down()
         stop([*WORKERS, *HOSTS, *SMALL_HOSTS, HEAT_ENGINE], grace=0)
+        start([MARIADB, MEMCACHED])
         for extra in EXTRAS.values():
             extra.erase()
-        start([MARIADB, MEMCACHED])
         if RABBITMQ.pid:
             purge = "[rabbit_amqqueue:purge(Q) || Q <- rabbit_amqqueue:list()]."
             run([RABBIT_BIN / "rabbitmqctl", "eval", purge], env=ENV | RABBIT_ENV)

@@ -18,6 +18,15 @@ def recreate(name: str) -> None:
     sql(f"DROP DATABASE IF EXISTS {name}; CREATE DATABASE {name}")
 
 
+def empty(name: str, tables: str) -> None:
+    """Delete the rows of a database's tables whose names match this regular expression."""
+    found = sql(
+        f"SELECT table_name FROM information_schema.tables WHERE table_schema = '{name}'"
+        f" AND table_name REGEXP '{tables}'"
+    )
+    sql("SET foreign_key_checks=0;" + "".join(f"DELETE FROM {name}.`{each}`;" for each in found.split()))
+
+
 def create_schemas() -> None:
     for name in DATABASES:
         recreate(name)

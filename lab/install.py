@@ -124,6 +124,14 @@ def install_beside(venv: Path, packages: Sequence[str], without_dependencies: Se
         (venv / "installed.txt").write_text(wanted)
 
 
+def install_into_core(project: str, version: str) -> None:
+    """A plug-in of a core service, which already has the libraries that it needs."""
+    if not (site_packages(VENV) / f"{project.replace('-', '_')}-{version}.dist-info").exists():
+        say(f"installing {project}")
+        pip = [BIN / "uv", "pip", "install", "-p", VENV, "--no-deps"]
+        run([*pip, f"{project}=={version}"], env=_installer_environment())
+
+
 def site_packages(venv: Path) -> Path:
     return next(venv.glob("lib/python3*/site-packages"))
 

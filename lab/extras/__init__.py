@@ -10,9 +10,23 @@ from lab.extras.metering import Metering
 from lab.extras.mistral import Mistral
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
+from lab.extras.vpnaas import VPNaaS
 from lab.extras.zaqar import Zaqar
 
 EXTRAS = {
     each.name: each()
-    for each in (Heat, Metering, Aodh, Barbican, Designate, Octavia, Swift, Zaqar, Mistral, Fleet, Gateway)
+    for each in (
+        Heat,
+        Metering,
+        VPNaaS,
+        Aodh,
+        Barbican,
+        Designate,
+        Octavia,
+        Swift,
+        Zaqar,
+        Mistral,
+        Fleet,
+        Gateway,
+    )
 }

@@ -23,6 +23,9 @@ class Extra:
     def install(self) -> None:
         """Fetch what the core's installation lacks."""
 
+    def migrate(self) -> None:
+        """Change the core's databases, before its services start."""
+
     def up(self) -> None:
         """Once the core is up. It can be repeated, and restarts what has died."""
         start(self.daemons())
