@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+import yaml
+
 from setpoint.client.capturing import CaptureFiles
 from setpoint.engine.operations.capture.inventory import take_inventory
 from setpoint.engine.operations.capture.proposal import capture_project, capture_template
@@ -76,7 +78,10 @@ def text_of(found):
 
 
 def as_copy(found):
-    return replace(found.bundle, environments=[])
+    """Without the environment file, and with a value for each secret that the template lacks."""
+    declared = yaml.safe_load(text_of(found)).get("parameters", {})
+    secrets = {name: "a key for the copy" for name, each in declared.items() if each.get("hidden")}
+    return replace(found.bundle, environments=[], parameters=secrets)
 
 
 def with_new_state(rig, folder, config=None):

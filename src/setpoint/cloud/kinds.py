@@ -87,6 +87,8 @@ KINDS = {
     "neutron.address_scope": _neutron("address scope", "/address-scopes"),
     "neutron.floatingip": Kind("floating IP", "network", "/floatingips", name_field="floating_ip_address"),
     "neutron.flow_classifier": _neutron("flow classifier", "/sfc/flow_classifiers"),
+    "neutron.ikepolicy": _neutron("IKE policy", "/vpn/ikepolicies"),
+    "neutron.ipsecpolicy": _neutron("IPsec policy", "/vpn/ipsecpolicies"),
     # Octavia has served LBaaS v2 alone since Train.
     "neutron.lbaas.listener": _octavia("listener", "listeners"),
     "neutron.lbaas.loadbalancer": _octavia("load balancer", "loadbalancers"),
@@ -106,6 +108,7 @@ KINDS = {
     "neutron.subnetpool": _neutron("subnet pool", "/subnetpools"),
     "neutron.taas.tap_flow": _neutron("tap flow", "/taas/tap_flows"),
     "neutron.taas.tap_service": _neutron("tap service", "/taas/tap_services"),
+    "neutron.vpnservice": _neutron("VPN service", "/vpn/vpnservices"),
     "nova.flavor": Kind("flavor", "compute", "/flavors", search="catalog", may_be_private=True),
     "nova.host": Kind(
         "host",

@@ -36,6 +36,13 @@ class UniqueName:
 
 
 @dataclass(frozen=True)
+class Withheld:
+    """A secret that a property requires. It becomes a hidden parameter, which is empty."""
+
+    name: str
+
+
+@dataclass(frozen=True)
 class OwnAddress:
     """An address that the object was given. It goes in the environment file, and a copy gets another."""
 

@@ -107,6 +107,13 @@ class InDescription(Finder):
         return str(context.data.get("sent_description") or context.token)
 
 
+class InDescriptionForGood(InDescription):
+    """For an object that cannot be changed once it is made, so the token stays."""
+
+    def erasure(self, kind: "RestType", context: Context, item: Json) -> dict[str, Json]:
+        return {}
+
+
 class InTags(Finder):
     """The token is one more of the tags that the create sends."""
 

@@ -41,7 +41,9 @@ def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
     item, description = without_token_tags(item), item.get("description") or ""
     if description.endswith(token):
         return {**item, "description": description.removesuffix(token).removesuffix(" ")}
-    return {**item, "description": ""} if _TOKEN.fullmatch(description) else dict(item)
+    given, _, last = description.rpartition(" ")
+    is_token = (_INSTANCE_TOKEN if given else _TOKEN).fullmatch(last)
+    return {**item, "description": given} if is_token else dict(item)
 
 
 def without_token_tags(item: Mapping[str, Json]) -> dict[str, Json]:

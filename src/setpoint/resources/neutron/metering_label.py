@@ -5,16 +5,9 @@ from collections.abc import Sequence
 from setpoint.model.capabilities import Naming
 from setpoint.model.removals import Cascaded
 from setpoint.model.schema import Attribute, Property
-from setpoint.model.steps import Context, ReadContext
-from setpoint.model.values import Json
+from setpoint.model.steps import ReadContext
 from setpoint.resources.neutron.base import NeutronType
-from setpoint.resources.rest import RestType
-from setpoint.resources.rest_finders import InDescription
-
-
-class _InDescriptionForGood(InDescription):
-    def erasure(self, kind: RestType, context: Context, item: Json) -> dict[str, Json]:
-        return {}
+from setpoint.resources.rest_finders import InDescriptionForGood
 
 
 class MeteringLabel(NeutronType, Naming):
@@ -34,7 +27,7 @@ class MeteringLabel(NeutronType, Naming):
         "shared": Attribute("string", "Whether it counts for every project."),
     }
     path, envelope = "/metering/metering-labels", "metering_label"
-    finder = _InDescriptionForGood(by_project=True)
+    finder = InDescriptionForGood(by_project=True)
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
         path, query = "/metering/metering-label-rules", {"metering_label_id": context.id}

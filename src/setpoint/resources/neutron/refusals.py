@@ -21,7 +21,9 @@ _CURABLE_KINDS = {
     "PortHasBindingFloatingIP",
     "QoSRuleParameterConflict",
     "QoSRulesConflict",
+    "RouterIsNotExternal",
     "SecurityGroupRuleExists",
+    "SubnetIsNotConnectedToRouter",
     "SubnetPoolDeleteError",
     "SubnetPoolQuotaExceeded",
 }

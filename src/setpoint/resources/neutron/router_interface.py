@@ -120,7 +120,7 @@ class Interface(NamedTuple):
         return found
 
     async def usages(self, cloud: Cloud) -> list[Usage]:
-        """The floating IPs and the routes that lead through it."""
+        """The floating IPs, routes and VPN services that lead through it."""
         ranges = [ip_network(cidr) for cidr in await self.ranges(cloud)]
 
         def is_behind(address: str | None) -> bool:
@@ -138,7 +138,18 @@ class Interface(NamedTuple):
             if is_behind(hop := route["nexthop"]):
                 goal = route["destination"]
                 found.append(Usage(f"the route to {goal} via {hop}", (f"{self.router}:{goal}:{hop}",)))
-        return found
+        return [*found, *await self._vpn_services(cloud)]
+
+    async def _vpn_services(self, cloud: Cloud) -> list[Usage]:
+        if not await cloud.has_extension("vpnaas"):
+            return []
+        services = await cloud.network.listing("/vpn/vpnservices", "vpnservices", {"router_id": self.router})
+        subnets = await self._subnets(cloud) if services else []
+        return [
+            Usage(f"VPN service {each['id']}", (each["id"],))
+            for each in services
+            if each["subnet_id"] in subnets
+        ]
 
     async def _holders(self, cloud: Cloud) -> list[str]:
         return [usage.description for usage in await self.usages(cloud)]

@@ -76,6 +76,7 @@ class Cloud:
             path=lambda ip: [f"{ip['router_id']}/{ip['_subnet_id']}"],
         )
         self.forwardings = Table(store, "port_forwarding", "_floatingip_id", "internal_port_id", "_router_id")
+        self.vpn_services = Table(store, "vpnservice", "project_id", "router_id")
         self.trunks = Table(
             store,
             "trunk",

@@ -16,6 +16,7 @@ from setpoint.sandbox.neutron.security_groups import RULES, SECURITY_GROUPS
 from setpoint.sandbox.neutron.subnet_pools import ADDRESS_SCOPES, SUBNET_POOLS
 from setpoint.sandbox.neutron.subnets import SUBNETS
 from setpoint.sandbox.neutron.trunks import TRUNKS
+from setpoint.sandbox.neutron.vpn import VPN
 
 __all__ = ["COLLECTIONS", "SERVICE", "extensions", "interfaces", "topology"]
 
@@ -34,7 +35,7 @@ COLLECTIONS = (
     GRANTS,
     METERING_LABELS,
 )
-for collection in (*COLLECTIONS, SEGMENTS, METERING_RULES):
+for collection in (*COLLECTIONS, SEGMENTS, METERING_RULES, *VPN):
     endpoints.serve(collection)
 for rules in QOS_RULES:
     endpoints.serve_under(QOS_POLICIES, rules)

@@ -17,7 +17,7 @@ security-groups-normalized-cidr segment sorting standard-attr-description standa
 standard-attr-tag standard-attr-timestamp stateful-security-group subnet-external-network subnet_allocation
 address-scope floating-ip-port-forwarding metering qos-bw-limit-direction qos-bw-minimum-ingress
 qos-pps-minimum rbac-policies trunk trunk-details rbac-address-scope rbac-security-groups rbac-subnetpool
-subnet-segmentid-writable
+subnet-segmentid-writable vpnaas vpn-aes-ctr
 """
 EXTENSIONS = {
     alias: {

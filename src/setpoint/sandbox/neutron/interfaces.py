@@ -100,6 +100,8 @@ def remove_interface(call: Call, id: str) -> Row:
         )
         if any(ip_address(each["nexthop"]) in span for each in router["routes"]):
             raise Refusal(409, f"{stuck} by one or more routes.", "RouterInterfaceInUseByRoute")
+        if any(each["subnet_id"] == subnet["id"] for each in cloud.vpn_services.find("router_id", id)):
+            raise Refusal(409, f"{stuck} by a VPN service.", "SubnetInUseByVPNService")
         forwarded = any(
             each["_subnet_id"] == subnet["id"] for each in cloud.forwardings.find("_router_id", id)
         )

@@ -112,6 +112,8 @@ def _set_gateway(call: Call, router: Row, wanted: Row | None) -> Row:
                 f"{port['network_id']} is required by one or more floating IPs."
             )
             raise Refusal(409, message, "RouterExternalGatewayInUseByFloatingIp")
+        if cloud.vpn_services.first("router_id", router["id"]):
+            raise Refusal(409, f"Router {router['id']} is used by a VPN service.", "RouterInUse")
         cloud.ports.remove(port)
         port = None
     if not wanted:

@@ -13,7 +13,7 @@ from setpoint.engine.operations.capture.inventory import Item
 from setpoint.engine.operations.capture.naming import UniqueNames, resource_names, slug
 from setpoint.engine.operations.capture.references import Index, marked_properties
 from setpoint.engine.operations.capture.yaml_text import Call, as_yaml
-from setpoint.model.capture import AddressOf, Name, OwnAddress, Reference, UniqueName
+from setpoint.model.capture import AddressOf, Name, OwnAddress, Reference, UniqueName, Withheld
 from setpoint.model.cloud import Cloud, UnresolvedName
 from setpoint.model.values import Json, Value, leaves
 from setpoint.template.dialects import FIRST_VERSION
@@ -161,6 +161,9 @@ class _Writer:
                 return {key: self._value(item, each) for key, each in value.items()}
             case Name(text):
                 return text
+            case Withheld(name):
+                declaration = {"type": "string", "hidden": True, "default": ""}
+                return self._parameter(f"{self._names[item]}_{name}", declaration)
             case UniqueName(text):
                 return self._if_original(
                     text, Call(list_join=["-", [Call(get_param="OS::stack_name"), text]])
