@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from setpoint.cli.commands.types import types
 from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
+from setpoint.resources.unserved import REASONS
 
 INDEX = Path(__file__).resolve().parents[1] / "docs/types.md"
 FOLDER = INDEX.with_suffix("")
@@ -116,7 +117,9 @@ def index(names):
         "## Not implemented",
         "A template that uses one of these is refused, with the type's name.\n"
         "Heat has also [retired](templates.md#retired-types) some types.",
-        by_family(heat_names.WORKING - set(names), lambda name: name.rpartition("::")[2]),
+        by_family(heat_names.WORKING - {*names, *REASONS}, lambda name: name.rpartition("::")[2]),
+        "No supported release of OpenStack serves these. `validate` warns of them, and a plan refuses them.",
+        table(["Type", "Reason"], [[f"`{name}`", reason] for name, reason in sorted(REASONS.items())]),
     ]
     return "\n\n".join(parts) + "\n"
 

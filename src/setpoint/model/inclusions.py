@@ -27,8 +27,8 @@ class StackType(ResourceType):
     """
 
     local = True
-    minutes_key: ClassVar[str]
-    """The property that limits how long a change of the stack may take."""
+    minutes_key: ClassVar[str] = ""
+    """The property that limits how long a change of the stack may take, if there is one."""
 
     def inclusion(self, properties: Properties) -> Inclusion | None:
         """The stack's template and parameters, or None if they depend on something unknown."""

@@ -18,6 +18,7 @@ from setpoint.model.resource_type import ResourceType
 from setpoint.model.software import SoftwareTypes
 from setpoint.resources import heat_names
 from setpoint.resources.heat.none import retired
+from setpoint.resources.unserved import REASONS, unserved
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -44,7 +45,7 @@ class Catalog:
         return self._found.get(name)
 
     def names(self) -> Sequence[str]:
-        """Every type that can be used, except the retired ones, which nobody should be led to."""
+        """Every type that can be used, so not those that are retired or that no release serves."""
         return sorted({*_built_in_names(), *self._entry_points})
 
     def is_planned(self, name: str) -> bool:
@@ -89,6 +90,8 @@ def _built_in_names() -> frozenset[str]:
 def _built_in(name: str) -> type[ResourceType] | None:
     if name in heat_names.RETIRED:
         return retired(name)
+    if name in REASONS:
+        return unserved(name)
     module: ModuleType = setpoint.resources
     for part in name.removeprefix("OS::").split("::"):
         child = next((child for child in _children(module) if child.replace("_", "") == part.lower()), None)

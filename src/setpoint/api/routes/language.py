@@ -18,6 +18,7 @@ from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 from setpoint.model.values import Json, Unknown
 from setpoint.resources.heat_names import RETIRED, WORKING
+from setpoint.resources.unserved import REASONS
 from setpoint.template import bounded, limits
 from setpoint.template.dialects import DIALECTS
 from setpoint.template.functions.descriptions import DESCRIPTIONS
@@ -107,6 +108,8 @@ def _named_type(call: Call, among: TypeCatalog) -> ResourceType:
         policy.enforce_type(call.caller, name := target)
     if name in RETIRED:
         raise not_supported(f"The resource type {name} is retired.")
+    if name in REASONS:
+        raise not_supported(f"The resource type {name} cannot be made. {REASONS[name]}")
     if name not in WORKING and name not in call.service.context.catalog.names():
         raise not_found("Resource Type", name)
     if (kind := among.get(name)) is None:

@@ -77,7 +77,9 @@ class Nesting:
         if rollout.roll and (reason := exceeds_timeout(rollout.roll, run.options)):
             self.announce()
             raise Failed(reason)
-        minutes = desired.properties[self._type.minutes_key] if isinstance(self._type, StackType) else None
+        minutes = (
+            desired.properties.get(self._type.minutes_key) if isinstance(self._type, StackType) else None
+        )
         if not minutes:
             return await self.follow(rollout)
         continues = run.woken and instance.status is Status.IN_PROGRESS

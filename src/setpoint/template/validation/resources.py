@@ -42,6 +42,7 @@ def check_resource(
     deletion_policy = resource.deletion_policy
     if kind and kind.accepts_anything:
         check_calls(source.calls, stack, notes, certain=certain, only_references=True)
+        notes.add((resource.problem(each.message) for each in kind.unsupported({}, {})), warning=True)
         return None
     check_calls(source.calls, stack, notes, certain=certain)
     if deletion_policy == "Snapshot" and not isinstance(kind, FinalSnapshot):

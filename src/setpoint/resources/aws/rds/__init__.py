@@ -1,0 +1,1 @@
+"""CloudFormation's database service, as a server that runs MariaDB."""
