@@ -27,7 +27,8 @@ async def test_it_is_complete_once_its_server_says_so_and_its_loss_is_planned(ri
     await reaches(rig, "db/ready", "CREATE_IN_PROGRESS")
     words = shlex.split(rig.instance("db/server").properties["UserData"])
     assert words[words.index("mysql") - 2] == (
-        r"CREATE DATABASE `shop`; GRANT ALL ON `shop`.* TO 'owner'@'%' IDENTIFIED BY 'it''s a \\ long $(secret)'; "
+        r"CREATE DATABASE `shop`; GRANT ALL ON `shop`.* TO 'owner'@'%' "
+        r"IDENTIFIED BY 'it''s a \\ long $(secret)'; "
         r"SET PASSWORD = PASSWORD('it''s a \\ long $(secret)');"
     )
     done = {"Status": "SUCCESS", "Reason": "done", "UniqueId": "one", "Data": ""}

@@ -35,8 +35,8 @@ def site(*, connected=True, **changes):
         "router": resource("OS::Neutron::Router", external_gateway_info={"network": "public"}),
         "interface": resource("OS::Neutron::RouterInterface", **ends),
         "service": resource("OS::Neutron::VPNService", **ends),
-        "ike": resource("OS::Neutron::IKEPolicy"),
-        "ipsec": resource("OS::Neutron::IPsecPolicy"),
+        "ike": resource("OS::Neutron::IKEPolicy", auth_algorithm="sha256"),
+        "ipsec": resource("OS::Neutron::IPsecPolicy", auth_algorithm="sha256"),
     }
     if connected:
         resources["tunnel"] = resource(
@@ -123,6 +123,11 @@ async def test_a_capture_leaves_the_key_in_the_cloud(vpn, tmp_path):
         await rig.up(replace(found.bundle, parameters={f"{path}_psk": KEY}))
         assert rig.ids()[path] == vpn.ids()["tunnel"]
         assert await rig.call("drift") == []
+
+
+async def test_the_failure_for_an_old_algorithm_is_explained(vpn):
+    assert not (await vpn.attempt({"ike": resource("OS::Neutron::IKEPolicy")})).succeeded
+    assert "fails like this for sha1" in json.dumps(vpn.events("ike"))
 
 
 async def test_a_service_for_endpoint_groups_is_left_out_of_a_capture(rig):

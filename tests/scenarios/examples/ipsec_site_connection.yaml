@@ -4,8 +4,8 @@ resources:
   router: {type: OS::Neutron::Router, properties: {external_gateway_info: {network: public}}}
   interface: {type: OS::Neutron::RouterInterface, properties: {router: {get_resource: router}, subnet: {get_resource: subnet}}}
   vpn: {type: OS::Neutron::VPNService, properties: {router: {get_resource: router}, subnet: {get_resource: subnet}}}
-  ike: {type: OS::Neutron::IKEPolicy}
-  ipsec: {type: OS::Neutron::IPsecPolicy}
+  ike: {type: OS::Neutron::IKEPolicy, properties: {auth_algorithm: sha256}}
+  ipsec: {type: OS::Neutron::IPsecPolicy, properties: {auth_algorithm: sha256}}
   subject:
     type: OS::Neutron::IPsecSiteConnection
     properties:

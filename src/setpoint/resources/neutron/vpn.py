@@ -36,7 +36,7 @@ def cryptography(*, updatable: bool) -> Schema:
     return {
         "auth_algorithm": Property(
             "string",
-            "The algorithm that proves a packet's integrity.",
+            "The algorithm that proves a packet's integrity. A recent Neutron has no `sha1`.",
             default="sha1",
             updatable=updatable,
             constraints=[AllowedValues(["sha1", "sha256", "sha384", "sha512", "aes-xcbc", "aes-cmac"])],
@@ -105,3 +105,11 @@ class Policy(ConnectionPart):
     def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
         if isinstance(lifetime := properties["lifetime"], dict) and lifetime["units"] == "kilobytes":
             yield Objection("Neutron counts a lifetime only in seconds", ("lifetime", "units"))
+
+    async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
+        """The database of release 2026.2 has no room for the old algorithms, which its API still takes."""
+        algorithms = {context.properties[f"{each}_algorithm"] for each in ("auth", "encryption")}
+        if error.status == 500 and not deleting and (old := sorted(algorithms & {"sha1", "3des"})):
+            advice = f"A recent Neutron fails like this for {' and '.join(old)}. Choose a stronger algorithm."
+            return type(error)(f"{error.message} {advice}", error.status, error.kind, error.request_id)
+        return await super().meaning(context, error, deleting)

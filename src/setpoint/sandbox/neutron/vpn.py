@@ -42,12 +42,23 @@ class Part(Collection):
         self.release(call, row)
 
 
-class IKEPolicies(Part):
+class Policies(Part):
+    def prepare(self, call: Call, row: Row) -> None:
+        """As in Neutron, the API takes two algorithms that the database does not, and one is the default."""
+        if row["auth_algorithm"] == "sha1" or row["encryption_algorithm"] == "3des":
+            raise Refusal(500, "Request Failed: internal server error while processing your request.")
+
+    def change(self, call: Call, row: Row, changes: Row) -> None:
+        super().change(call, row, changes)
+        self.prepare(call, row | changes)
+
+
+class IKEPolicies(Policies):
     key, path, title = "ikepolicy", "/vpn/ikepolicies", "IKEPolicy"
     fields = NAMED | _POLICY | _texts(ike_version="v1", phase1_negotiation_mode="main")
 
 
-class IPsecPolicies(Part):
+class IPsecPolicies(Policies):
     key, path, title = "ipsecpolicy", "/vpn/ipsecpolicies", "IPsecPolicy"
     fields = NAMED | _POLICY | _texts(transform_protocol="esp", encapsulation_mode="tunnel")
 

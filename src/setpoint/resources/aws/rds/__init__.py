@@ -1,1 +1,1 @@
-"""CloudFormation's database service, as a server that runs MariaDB."""
+"""AWS::RDS types, which are made of servers."""
