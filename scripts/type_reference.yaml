@@ -60,6 +60,9 @@ real:
   - OS::Neutron::FloatingIP
   - OS::Neutron::FloatingIPAssociation
   - OS::Neutron::FloatingIPPortForward
+  - OS::Neutron::IKEPolicy
+  - OS::Neutron::IPsecPolicy
+  - OS::Neutron::IPsecSiteConnection
   - OS::Neutron::MeteringLabel
   - OS::Neutron::MeteringRule
   - OS::Neutron::Net
@@ -81,6 +84,7 @@ real:
   - OS::Neutron::Subnet
   - OS::Neutron::SubnetPool
   - OS::Neutron::Trunk
+  - OS::Neutron::VPNService
   - OS::Nova::Flavor
   - OS::Nova::FloatingIP
   - OS::Nova::FloatingIPAssociation
@@ -142,6 +146,10 @@ no_service:
 # A sentence more.
 notes:
   AWS::IAM::User: "`LoginProfile` is refused, since no Keystone user is made."
+  AWS::RDS::DBInstance: >-
+    No guest has run its script. It boots the image `F19-x86_64-cfntools`, or the one that `parameter_defaults` give
+    as `DBImageId`, which needs `yum` and `cfn-signal`. Its nested stack differs from Heat's, so one that Heat made
+    cannot be imported.
   AWS::S3::Bucket: Unlike in Heat, a change is made in place. `PublicReadWrite` is refused.
   OS::Aodh::Alarm: Current releases of Aodh have no such alarms.
   OS::Barbican::Order: Unlike in Heat, `pass_phrase` does encrypt the private key. The type `certificate` is refused.
@@ -151,6 +159,9 @@ notes:
   OS::Mistral::CronTrigger: One with a `count`, or with no `pattern`, is not made again once it is gone, since Mistral deletes a spent trigger.
   OS::Mistral::ExternalResource: A plan counts its `DELETE` workflow as a loss of data.
   OS::Mistral::Workflow: The executions that its signals started are deleted with it, once they have ended.
+  OS::Neutron::IKEPolicy: Give `auth_algorithm`, since Neutron 29 fails on the default. One that is in use cannot be changed in place.
+  OS::Neutron::IPsecPolicy: Give `auth_algorithm`, since Neutron 29 fails on the default. One that is in use cannot be changed in place.
+  OS::Neutron::VPNService: It cannot be changed in place before its first connection. A token stays in its description.
   OS::Nova::Server: "`reservation_id` is refused, since Nova chooses it."
   OS::Octavia::AvailabilityZone: A new `name` replaces it, since Octavia cannot rename one.
   OS::Octavia::LoadBalancer: It can be replaced at the same `vip_address` only while it has no listeners or pools.

@@ -13,7 +13,7 @@ class Release:
 
 _AFTER_TRAIN = frozenset(
     {"qos-pps-minimum", "rbac-address-scope", "rbac-subnetpool", "security-groups-normalized-cidr"}
-    | {"stateful-security-group", "subnet-external-network"}
+    | {"stateful-security-group", "subnet-external-network", "vpn-aes-ctr"}
 )
 _AFTER_PIKE = _AFTER_TRAIN | frozenset(
     {"empty-string-filtering", "extraroute-atomic", "filter-validation", "fip-port-details"}
