@@ -23,6 +23,9 @@ DEBIAN_PACKAGES = {
     "memcached": Path("/usr/bin/memcached"),
 }
 ENTRY_POINTS = """\
+[magnum.drivers]
+lab = lab_magnum:Driver
+
 [neutron.ml2.mechanism_drivers]
 lab = lab_network:Mechanism
 

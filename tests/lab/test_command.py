@@ -34,7 +34,7 @@ def test_a_lab_that_was_never_up_is_stopped_and_goes_down(lab):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("up --with trove", "there is no extra 'trove'"),
+        ("up --with sahara", "there is no extra 'sahara'"),
         ("up --release train --with octavia", "there are: heat, metering, fleet"),
         ("up --release kilo", "invalid choice: 'kilo'"),
         ("env demo", "run `lab up`"),

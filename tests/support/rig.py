@@ -203,7 +203,7 @@ class Rig:
                     items = await api(cloud, service).get(path, query) or []
                 else:
                     items = await api(cloud, service).listing(path, key, query)
-                items = [item.get("keypair", item) for item in items]
+                items = [item["keypair"] if key == "keypairs" else item for item in items]
                 return {_identity(item): item for item in items if item.get("name") != "default"}
 
             # An administrator's project is shared with other tests, so only what the test names is counted.
@@ -232,7 +232,7 @@ def api(cloud, service):
 
 def _identity(item):
     own = (
-        value for key, value in item.items() if key in ("alarm_id", "qos_specs_id") or key.endswith("_ref")
+        value for key, value in item.items() if key in ("alarm_id", "qos_specs_id", "uuid") or key.endswith("_ref")
     )
     return item.get("id") or next(own, None) or item.get("name") or json.dumps(item, sort_keys=True)
 

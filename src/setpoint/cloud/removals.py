@@ -21,6 +21,8 @@ def removal_in(service: str, method: str, path: str, query: Query | None, body: 
     fields = body if isinstance(body, dict) else {}
     if service == "workflow" and (deleted := fields.get("params", {}).get(DELETES)):
         return Removal("delete", service, ("external", str(deleted)))
+    if _takes_a_part(method, steps, fields):
+        return Removal("rebuild", service, steps[:2])
     if links := tuple(_deleted_links(steps) if method == "DELETE" else _cut_links(steps, query, fields)):
         return Removal("unlink", service, steps, links)
     if method == "DELETE":
@@ -37,6 +39,14 @@ def removal_in(service: str, method: str, path: str, query: Query | None, body: 
     if any(name.startswith(_UNLINKING_WORDS) for name in named) or _clears_a_field(method, steps, fields):
         return Removal("unlink", service, steps)
     return None
+
+
+def _takes_a_part(method: str, steps: tuple[str, ...], body: dict[str, Json]) -> bool:
+    """Whether an object stays but loses some of its data, which needs the same approval as a rebuild."""
+    match method, steps, body:
+        case "POST", ("clusters", _, "actions", "resize"), {"nodes_to_remove": _}:
+            return True
+    return False
 
 
 def _deleted_links(steps: tuple[str, ...]) -> Iterator[Link]:

@@ -111,11 +111,15 @@ class Naming(Capability):
 
 
 class ChangeRules(Capability):
-    """Reasons to refuse a change or to replace a resource, beyond what `effect` says (plan)."""
+    """Why a change is refused or replaces a resource, and what it loses, beyond what `effect` says (plan)."""
 
     def refusal(self, key: str, before: Properties, after: Properties) -> str:
         """Why `effect` refuses this change. It must not quote the values, which may be secret."""
         return f"{key} cannot be changed"
+
+    def update_loss(self, key: str, before: Properties, after: Properties) -> str | None:
+        """What is lost, where the `REBUILD` that `effect` gives takes only a part of the object."""
+        return None
 
     def always_replaced(self, properties: Properties) -> str | None:
         """The reason, if the template asks for a replacement at every update. A rollback does not ask."""

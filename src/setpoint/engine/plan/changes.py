@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from setpoint.engine.plan.decision import Decision
+from setpoint.engine.plan.decision import Decision, parts_lost
 from setpoint.engine.plan.differences import differences_of
 from setpoint.engine.plan.policies import is_retained, loss_on_delete, safer_policy
 from setpoint.engine.runtime.context import EngineContext
@@ -24,7 +24,7 @@ def change_for(decision: Decision) -> Change:
     changed += [desired.properties.get(difference.property) for difference in differences]
     sources = {leaf.path for leaf in leaves(changed) if isinstance(leaf, Unknown) and leaf.path}
     reason = decision.reason
-    if subject and subject.effect is Effect.REBUILD and decision.keeps:
+    if subject and subject.effect is Effect.REBUILD and decision.keeps and not parts_lost(desired, subject):
         reason += ", which rebuilds it"
     if subject and decision.action is Action.REPLACE and not subject.unfit:
         reason += ", which cannot be done in place"

@@ -7,7 +7,7 @@ from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.refresh.links import StoredLinks
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.protection import protection_of
-from setpoint.model.capabilities import FinalSnapshot
+from setpoint.model.capabilities import ChangeRules, FinalSnapshot
 from setpoint.model.links import TAKEN_OVER
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect, ResourceType
@@ -100,5 +100,7 @@ def irreversible(
             effect is Effect.REFUSE
             or (effect is Effect.REPLACE and not may_replace)
             or (effect is Effect.REBUILD and not may_wipe)
+            # The part that would go may be older than this command.
+            or (not ours and ChangeRules.of(kind).update_loss(key, actual, candidate.properties))
         ):
             yield key, actual.get(key)

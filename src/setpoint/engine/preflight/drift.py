@@ -12,7 +12,7 @@ from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.refresh.prefetch import Prefetch
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.protection import protection_of
-from setpoint.model.capabilities import HealthChecks
+from setpoint.model.capabilities import ChangeRules, HealthChecks
 from setpoint.model.drift import Deviation, Drift, ignored_properties
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
@@ -89,6 +89,10 @@ async def _changed(
     else:
         drift = replace(drift, repair="converge")
     if stuck or Effect.REBUILD in effects.values():
+        parts = (ChangeRules.of(kind).update_loss(key, actual, instance.properties) for key in effects)
+        drift = replace(
+            drift, loses=None if stuck else engine.redactor.scrub(" and ".join(filter(None, parts))) or None
+        )
         return await _at_a_loss(engine, instance, seen, drift, replaces=bool(stuck))
     return drift
 
@@ -102,7 +106,7 @@ async def _at_a_loss(
         return replace(drift, repair=None, advice=f"{why} {drift.advice}".strip())
     kind = engine.type_of(instance)
     if not replaces:
-        return replace(drift, loses=kind.loses_data(seen) or "its contents")
+        return replace(drift, loses=drift.loses or kind.loses_data(seen) or "its contents")
     try:
         loses = (
             loss_on_delete(seen, kind)

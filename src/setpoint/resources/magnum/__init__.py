@@ -1,0 +1,1 @@
+"""Magnum: Kubernetes clusters, and the templates that they are made from."""
