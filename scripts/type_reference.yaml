@@ -51,6 +51,9 @@ real:
   - OS::Keystone::Service
   - OS::Keystone::User
   - OS::Keystone::UserRoleAssignment
+  - OS::Magnum::BayModel
+  - OS::Magnum::Cluster
+  - OS::Magnum::ClusterTemplate
   - OS::Mistral::CronTrigger
   - OS::Mistral::ExternalResource
   - OS::Mistral::Workflow
@@ -106,6 +109,9 @@ real:
   - OS::Octavia::PoolMember
   - OS::Octavia::Quota
   - OS::Swift::Container
+  - OS::Trove::Cluster
+  - OS::Trove::Instance
+  - OS::Zun::Container
 
 no_service:
   - AWS::AutoScaling::LaunchConfiguration
@@ -156,6 +162,7 @@ notes:
   OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
   OS::Designate::Zone: One that has served is not replaced for being in `ERROR`.
   OS::Heat::TestResource: "`attr_wait_secs` and `constraint_prop_secs` are refused."
+  OS::Magnum::Cluster: A smaller `node_count` counts as a loss of data.
   OS::Mistral::CronTrigger: One with a `count`, or with no `pattern`, is not made again once it is gone, since Mistral deletes a spent trigger.
   OS::Mistral::ExternalResource: A plan counts its `DELETE` workflow as a loss of data.
   OS::Mistral::Workflow: The executions that its signals started are deleted with it, once they have ended.
@@ -166,3 +173,5 @@ notes:
   OS::Octavia::AvailabilityZone: A new `name` replaces it, since Octavia cannot rename one.
   OS::Octavia::LoadBalancer: It can be replaced at the same `vip_address` only while it has no listeners or pools.
   OS::Swift::Container: Unlike in Heat, only a new `name` replaces it, and an existing container is never taken over.
+  OS::Trove::Instance: Unlike in Heat, a database or a user that was added by hand is never dropped. `fixed_ip` needs a newer Trove than Train's.
+  OS::Zun::Container: It keeps the label `setpoint_token`. It is deleted first if its successor needs its volume, port or address.

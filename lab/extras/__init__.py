@@ -6,12 +6,15 @@ from lab.extras.designate import Designate
 from lab.extras.fleet import Fleet
 from lab.extras.gateway import Gateway
 from lab.extras.heat import Heat
+from lab.extras.magnum import Magnum
 from lab.extras.metering import Metering
 from lab.extras.mistral import Mistral
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
+from lab.extras.trove import Trove
 from lab.extras.vpnaas import VPNaaS
 from lab.extras.zaqar import Zaqar
+from lab.extras.zun import Zun
 
 EXTRAS = {
     each.name: each()
@@ -26,6 +29,9 @@ EXTRAS = {
         Swift,
         Zaqar,
         Mistral,
+        Magnum,
+        Trove,
+        Zun,
         Fleet,
         Gateway,
     )

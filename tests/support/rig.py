@@ -232,7 +232,9 @@ def api(cloud, service):
 
 def _identity(item):
     own = (
-        value for key, value in item.items() if key in ("alarm_id", "qos_specs_id", "uuid") or key.endswith("_ref")
+        value
+        for key, value in item.items()
+        if key in ("alarm_id", "qos_specs_id", "uuid") or key.endswith("_ref")
     )
     return item.get("id") or next(own, None) or item.get("name") or json.dumps(item, sort_keys=True)
 

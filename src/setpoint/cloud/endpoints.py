@@ -19,6 +19,7 @@ from setpoint.model.problems import InvalidInput
 # The one major version of each API that is spoken here. Knowing them saves a discovery request for each.
 _ROOTS = {
     "alarm": "v2",
+    "application-container": "v1",
     "baremetal": "v1",
     "block-storage": "v3/{project}",
     "compute": "v2.1",

@@ -141,6 +141,7 @@ KINDS = {
     "octavia.loadbalancer": _octavia("load balancer", "loadbalancers"),
     "octavia.pool": _octavia("pool", "pools"),
     "trove.flavor": Kind("database flavor", "database", "/flavors", id_field="str_id", search="catalog"),
+    "trove.instance": Kind("database instance", "database", "/instances", search="catalog"),
 }
 
 UNCHECKED = frozenset({"nova.network", "zaqar.queue"})

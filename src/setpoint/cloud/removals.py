@@ -11,7 +11,7 @@ _DELETING_ACTIONS = frozenset({"forceDelete", "os-force_delete", "os-unmanage"})
 _WIPING_ACTIONS = frozenset({"rebuild", "evacuate", "os-reimage", "revert"})
 _ENTRIES = frozenset({"metadata", "tags", "extra_specs", "os-extra_specs", "dhcp-networks", "l3-routers"})
 """Collections inside an object, whose items are not objects of their own."""
-_UNLINKING_WORDS = ("remove", "delete_", "disassociate", "os-detach", "os-force_detach")
+_UNLINKING_WORDS = ("remove", "delete_", "disassociate", "os-detach", "os-force_detach", "network_detach")
 
 
 def removal_in(service: str, method: str, path: str, query: Query | None, body: Json) -> Removal | None:
@@ -46,6 +46,8 @@ def _takes_a_part(method: str, steps: tuple[str, ...], body: dict[str, Json]) ->
     match method, steps, body:
         case "POST", ("clusters", _, "actions", "resize"), {"nodes_to_remove": _}:
             return True
+        case "DELETE", ("instances", _, "databases" | "users", _), _:
+            return True
     return False
 
 
@@ -59,6 +61,8 @@ def _deleted_links(steps: tuple[str, ...]) -> Iterator[Link]:
             yield "volume_attachment", server, volume
         case ("servers", server, "os-interface", port):
             yield "port_attachment", server, port
+        case ("instances", instance, "users", user, "databases", database):
+            yield "database_access", instance, user, database
         case ("images", image, "members", project):
             yield "access", image, project
 

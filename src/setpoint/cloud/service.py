@@ -16,6 +16,7 @@ from setpoint.model.cloud import Answer, CloudError, Login, NotFound, Query
 from setpoint.model.values import Json
 
 _VERSION_HEADERS = {
+    "application-container": ("OpenStack-API-Version", "container {}"),
     "baremetal": ("X-OpenStack-Ironic-API-Version", "{}"),
     "block-storage": ("OpenStack-API-Version", "volume {}"),
     "container-infrastructure-management": ("OpenStack-API-Version", "container-infra {}"),
@@ -155,7 +156,7 @@ class HttpService:
         if {".", ".."} & set(path.split("/")):
             raise NotFound(f"The {self._name} service has nothing at {path}", 404)
         url = self._endpoint.root + quote(path, safe="/%:@+,=")
-        if query:
+        if query := {**visiting.query(self._login, self._name, method), **(query or {})}:
             url += "?" + urlencode(query, doseq=True, quote_via=quote)
         header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
         headers = {header: value.format(version)} if version else {}

@@ -17,6 +17,7 @@ Link: TypeAlias = tuple[str, ...]
 | `sub_port` | The trunk, and the port |
 | `qos` | The specification, and the volume type |
 | `access` | The flavor, volume type or image, and the project |
+| `database_access` | The database instance, the user and the database |
 | `host` | The aggregate, and the host |
 """
 

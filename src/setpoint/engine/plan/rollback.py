@@ -93,6 +93,14 @@ def irreversible(
         kind.live_properties(candidate.seen) if instance.attempts and candidate.seen is not instance else {}
     )
     actual = {**instance.properties, **live}
+
+    def loses_a_part(key: str) -> bool:
+        """Such as a database, which may be older than this command."""
+        rules = ChangeRules.of(kind)
+        return any(
+            rules.update_loss(key, each, candidate.properties) for each in (actual, *instance.attempts)
+        )
+
     for key, effect in candidate.effects.items():
         if key in live and kind.effect(key, actual, candidate.properties) is Effect.REFUSE:
             yield key, live[key]
@@ -100,7 +108,6 @@ def irreversible(
             effect is Effect.REFUSE
             or (effect is Effect.REPLACE and not may_replace)
             or (effect is Effect.REBUILD and not may_wipe)
-            # The part that would go may be older than this command.
-            or (not ours and ChangeRules.of(kind).update_loss(key, actual, candidate.properties))
+            or (not ours and loses_a_part(key))
         ):
             yield key, actual.get(key)

@@ -16,7 +16,7 @@ from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import Effect
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Busy, Context, Failed, ReadContext, State, Update
-from setpoint.model.values import Json, Properties, is_known
+from setpoint.model.values import Json, Properties
 from setpoint.resources.effects import refused_unless_replaced
 from setpoint.resources.magnum.base import MagnumType
 from setpoint.resources.rest import RELATED
@@ -113,7 +113,7 @@ class Cluster(MagnumType, ChangeRules):
 
     def update_loss(self, key: str, before: Properties, after: Properties) -> str | None:
         old, new = before.get(key), after.get(key)
-        shrinks = key == "node_count" and isinstance(old, int) and (not is_known(new) or new < old)
+        shrinks = key == "node_count" and isinstance(old, int) and (not isinstance(new, int) or new < old)
         return "what is stored on the nodes that Magnum removes" if shrinks else None
 
     def loses_data(self, state: State) -> str | None:
@@ -173,7 +173,9 @@ class Cluster(MagnumType, ChangeRules):
                 f"Apply a node_count of {count} first"
             )
         # An empty list leaves the choice to Magnum, and shows the request to be a removal.
-        body = {"node_count": wanted} | ({"nodes_to_remove": []} if wanted < count else {})
+        body: Json = (
+            {"node_count": wanted, "nodes_to_remove": []} if wanted < count else {"node_count": wanted}
+        )
         await self.api(context.cloud).post(
             f"{self.url(context.id)}/actions/resize", body, version=_NODE_GROUPS
         )

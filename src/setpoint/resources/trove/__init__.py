@@ -1,0 +1,1 @@
+"""Trove: database servers and clusters."""

@@ -1,0 +1,1 @@
+"""Zun: containers that run without a server."""
