@@ -113,7 +113,9 @@ class TroveType(RestType):
         if deleting and "Detach replicas" in error.message:
             return Blocked(str(error))
         is_busy = error.status == 422 and "not supported" not in error.message
-        return Busy(str(error)) if is_busy else error
+        # A guest may just have made the database or user that a step asked for before it was cut short.
+        has_landed = error.status == 400 and "already exists" in error.message
+        return Busy(str(error)) if is_busy or has_landed else error
 
     async def preflight(
         self, cloud: Cloud, properties: Properties, callback_config: CallbackConfig

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import TypeAlias
 
+from setpoint.model.cloud import CloudError
 from setpoint.model.steps import Context, Failed, Update
 from setpoint.model.values import Json
 from setpoint.resources.capturing import set_only
@@ -53,7 +54,12 @@ async def rewire(context: Context, url: str, update: Update, container: Json, wa
                 raise Failed(f"Zun has not carried out the {action} of the container {context.id}")
             return done and not container["task_state"]
 
-        await api.post(context.cloud, f"{url}/{action}", query)
+        try:
+            await api.post(context.cloud, f"{url}/{action}", query)
+        except CloudError as error:
+            # The host may just have carried out the request of a step that was cut short.
+            if error.status != 400 or not is_done(await wait(lambda _: True)):
+                raise
         return await wait(ready)
 
     wanted = context.properties["networks"] or []
