@@ -111,6 +111,7 @@ WORKERS = [
 ]
 HOSTS = [_worker("nova-compute", host) for host in COMPUTES]
 SMALL_HOSTS = [_worker("nova-compute", host) for host in SMALL_COMPUTES]
+LEASED_HOSTS = [_worker("nova-compute", host) for host in ("small-leased", "small-spare")]
 HEAT_ENGINE = _worker("heat-engine")
 HEAT = [
     _api("heat-api", "heat"),

@@ -28,6 +28,8 @@ real:
   - OS::Barbican::Order
   - OS::Barbican::RSAContainer
   - OS::Barbican::Secret
+  - OS::Blazar::Host
+  - OS::Blazar::Lease
   - OS::Cinder::EncryptedVolumeType
   - OS::Cinder::QoSAssociation
   - OS::Cinder::QoSSpecs
@@ -41,6 +43,7 @@ real:
   - OS::Heat::InstanceGroup
   - OS::Heat::SwiftSignal
   - OS::Heat::SwiftSignalHandle
+  - OS::Ironic::Port
   - OS::Keystone::Domain
   - OS::Keystone::Endpoint
   - OS::Keystone::Group
@@ -54,6 +57,10 @@ real:
   - OS::Magnum::BayModel
   - OS::Magnum::Cluster
   - OS::Magnum::ClusterTemplate
+  - OS::Manila::SecurityService
+  - OS::Manila::Share
+  - OS::Manila::ShareNetwork
+  - OS::Manila::ShareType
   - OS::Mistral::CronTrigger
   - OS::Mistral::ExternalResource
   - OS::Mistral::Workflow
@@ -160,9 +167,14 @@ notes:
   OS::Aodh::Alarm: Current releases of Aodh have no such alarms.
   OS::Barbican::Order: Unlike in Heat, `pass_phrase` does encrypt the private key. The type `certificate` is refused.
   OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
+  OS::Blazar::Host: The capabilities `id` and `name` are refused.
+  OS::Blazar::Lease: It is not deleted while a server runs on it. Blazar still deletes them all at `end_date`.
   OS::Designate::Zone: One that has served is not replaced for being in `ERROR`.
   OS::Heat::TestResource: "`attr_wait_secs` and `constraint_prop_secs` are refused."
+  OS::Ironic::Port: Unlike in Heat, a new `node` replaces it.
   OS::Magnum::Cluster: A smaller `node_count` counts as a loss of data.
+  OS::Manila::SecurityService: A password that is changed by hand is not seen as drift.
+  OS::Manila::Share: One that has served is not replaced for being in `error`.
   OS::Mistral::CronTrigger: One with a `count`, or with no `pattern`, is not made again once it is gone, since Mistral deletes a spent trigger.
   OS::Mistral::ExternalResource: A plan counts its `DELETE` workflow as a loss of data.
   OS::Mistral::Workflow: The executions that its signals started are deleted with it, once they have ended.

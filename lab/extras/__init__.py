@@ -2,11 +2,14 @@
 
 from lab.extras.aodh import Aodh
 from lab.extras.barbican import Barbican
+from lab.extras.blazar import Blazar
 from lab.extras.designate import Designate
 from lab.extras.fleet import Fleet
 from lab.extras.gateway import Gateway
 from lab.extras.heat import Heat
+from lab.extras.ironic import Ironic
 from lab.extras.magnum import Magnum
+from lab.extras.manila import Manila
 from lab.extras.metering import Metering
 from lab.extras.mistral import Mistral
 from lab.extras.octavia import Octavia
@@ -32,6 +35,9 @@ EXTRAS = {
         Magnum,
         Trove,
         Zun,
+        Manila,
+        Blazar,
+        Ironic,
         Fleet,
         Gateway,
     )

@@ -23,7 +23,7 @@ def test_validation_describes_parameters_that_have_no_value_yet(demo):
     }
     assert shown["NestedParameters"]["part"]["Parameters"]["key"]["NoEcho"] == "true"
     demo.refused("POST", "/validate", {"template": template({"v": resource("OS::Heat::Value", valve=1)})})
-    share = {"template": template({"share": resource("OS::Manila::Share")})}
+    share = {"template": template({"share": resource("OS::Manila::Share", share_protocol="NFS", size=1)})}
     assert demo.refused("POST", "/validate", share)["type"] == "ResourceTypeUnavailable"
     demo("POST", "/validate", share, ignore_errors="99001")
 

@@ -16,7 +16,9 @@ NO_REASON = "HTTPNotFound"
 """Neutron's name for a 404 that hides an object, or that is for a path which it does not serve."""
 _READING_ROLES = frozenset({"reader", "admin"})
 """Roles that can always read. `member` can only where it implies `reader`, or under an old policy."""
-_HIDES_OBJECTS = frozenset({"block-storage", "image", "network"})
+_TRIALS = {"baremetal": "/nodes", "block-storage": "/volumes", "image": "/images"}
+"""A listing that each of these refuses to a login that may not read."""
+_HIDES_OBJECTS = frozenset({*_TRIALS, "network"})
 """Services that answer 404, not 403, to a login that may not read an object."""
 _GLANCE_PHRASES = (b"No image found with ID", b"Failed to find image")
 
@@ -78,7 +80,7 @@ async def may_read(service: str, login: Login, get: Callable[[str, Query], Await
     """Whether the login may read the project. It sends a request, since policy can redefine any role."""
     try:
         if service != "network":
-            await get("/images" if service == "image" else "/volumes", {"limit": 1})
+            await get(_TRIALS[service], {"limit": 1})
             return True
         # Neutron refuses no listing, but every project has this group.
         query = {"project_id": login.project_id, "name": "default", "fields": "id"}

@@ -122,6 +122,8 @@ def _explanation(document: Json, wrapper: str = "") -> tuple[str, str]:
         return _explanation(document["error"], wrapper)  # Heat's own title is only that of the status.
     if isinstance(document.get("error_message"), dict):
         return _explanation(document["error_message"], wrapper)  # Aodh's.
+    if str(document.get("error_message")).startswith('{"'):  # Ironic's is JSON within JSON.
+        return _explanation(json.loads(document["error_message"]), wrapper)
     for key in _MESSAGE_KEYS:
         if document.get(key):
             return str(document.get("type") or wrapper), str(document[key])

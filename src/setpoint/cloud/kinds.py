@@ -74,6 +74,9 @@ KINDS = {
         id_field="uuid",
         search="path",
     ),
+    "manila.security_service": Kind(
+        "security service", "shared-file-system", "/security-services", search="catalog", version="2.13"
+    ),
     "manila.share_network": Kind(
         "share network", "shared-file-system", "/share-networks", search="catalog", version="2.13"
     ),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from setpoint.cloud import visibility
 from setpoint.cloud.absence import NO_REASON
 from setpoint.cloud.kinds import KINDS, UNCHECKED, Kind
-from setpoint.model.cloud import Cloud, CloudError, NotFound, Query, UnresolvedName
+from setpoint.model.cloud import SANDBOX_URL, Cloud, CloudError, NotFound, Query, UnresolvedName
 from setpoint.model.problems import InvalidInput, did_you_mean
 from setpoint.model.values import Json
 
@@ -24,6 +24,9 @@ async def resolve(cloud: Cloud, kind_name: str, text: str, anywhere: bool) -> st
         return text
     if (kind := KINDS.get(kind_name)) is None:
         raise InvalidInput(f"A resource type refers to {kind_name}, which Setpoint cannot look up by name.")
+    if cloud.login.auth_url == SANDBOX_URL and not cloud.offers(kind.service):
+        needs = f"needs the {kind.service} service, which the sandbox does not have"
+        raise CloudError(f"Looking up the {kind.noun} '{text}' {needs}.", kind="EndpointNotFound")
     matches = found = await _search(cloud, kind_name, text, anywhere) if text else []
     if not anywhere and not any(str(match.get(kind.id_field)).lower() == text.lower() for match in found):
         matches = await visibility.seen_by_members(cloud, kind, found)

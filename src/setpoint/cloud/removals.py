@@ -11,7 +11,15 @@ _DELETING_ACTIONS = frozenset({"forceDelete", "os-force_delete", "os-unmanage"})
 _WIPING_ACTIONS = frozenset({"rebuild", "evacuate", "os-reimage", "revert"})
 _ENTRIES = frozenset({"metadata", "tags", "extra_specs", "os-extra_specs", "dhcp-networks", "l3-routers"})
 """Collections inside an object, whose items are not objects of their own."""
-_UNLINKING_WORDS = ("remove", "delete_", "disassociate", "os-detach", "os-force_detach", "network_detach")
+_UNLINKING_WORDS = (
+    "remove",
+    "delete_",
+    "deny_access",
+    "disassociate",
+    "os-detach",
+    "os-force_detach",
+    "network_detach",
+)
 
 
 def removal_in(service: str, method: str, path: str, query: Query | None, body: Json) -> Removal | None:

@@ -63,7 +63,7 @@ class RestCapturing(RestRequests, Capturable):
         path, items = self.path.format_map({key: segment(each) for key, each in parents.items()}), []
         with suppress(*([NotFound] if parents else [])):  # The parent has just been deleted.
             items = await self.api(project.cloud).listing(
-                path, self.listed_as(path), query, version=self.version
+                path + self.listing_suffix, self.listed_as(path), query, version=self.version
             )
         found = []
         for item in items:

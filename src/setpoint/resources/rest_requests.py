@@ -25,6 +25,8 @@ class RestRequests(ResourceType):
     """The key that wraps one object in requests and answers, if any: `security_group`."""
     listing_key: ClassVar[str | None] = ""
     """Where that is not the end of the path. None if the listing is a bare list."""
+    listing_suffix: ClassVar[str] = ""
+    """What follows the collection in the path of a listing that has every field: `/detail`."""
     version: ClassVar[str | None] = None
     """The microversion of every request."""
     id_field: ClassVar[str] = "id"
@@ -77,7 +79,9 @@ class RestRequests(ResourceType):
         api, path = self.api(cloud), self.collection(state)
         if self.listing_key is None:
             return list(await api.get(path, query, version=self.version))
-        return await api.listing(path, self.listed_as(path), query, version=self.version, most=most)
+        return await api.listing(
+            path + self.listing_suffix, self.listed_as(path), query, version=self.version, most=most
+        )
 
     def listed_as(self, path: str) -> str:
         """The key under which the listing of this collection has its items."""
