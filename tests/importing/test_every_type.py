@@ -116,4 +116,10 @@ async def test_from_heat(lab_rig, name):
     example = OBJECTS[name]
     if name == "aws_vpc_gateway_attachment":  # Heat fails at it once the VPC has a route table.
         example = example | {"resources": {k: v for k, v in example["resources"].items() if k != "table"}}
+    if name == "trove_cluster":  # Trove fails on the form in which Heat sends a member's network.
+        subject = example["resources"]["subject"]
+        members = {"instances": [each | {"networks": []} for each in subject["properties"]["instances"]]}
+        example = example | {
+            "resources": {"subject": subject | {"properties": subject["properties"] | members}}
+        }
     await take_over_and_run(lab_rig, heat, example, abandon)
