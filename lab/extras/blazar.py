@@ -7,6 +7,7 @@ from lab import options
 from lab.client import Api, Login
 from lab.configuration import write_ini
 from lab.daemons import LEASED_HOSTS
+from lab.database import sql
 from lab.extras.service import Service
 from lab.hosts import remove_hosts, start_hosts
 from lab.options import Config, merge
@@ -66,6 +67,8 @@ class Blazar(Service):
         """The hosts will come back under other ids, so nothing that is made of them is kept."""
         if all(daemon.pid for daemon in self.daemons()):
             nova, blazar = self._apis()
+            # Blazar deletes a lease with its maker's trust, which goes with a test's user.
+            sql("UPDATE blazar.leases SET trust_id=(SELECT MAX(trust_id) FROM blazar.computehosts)")
             for path, key in (("/leases", "leases"), ("/os-hosts", "hosts")):
                 for each in blazar.get(path)[key]:
                     blazar.delete(f"{path}/{each['id']}")

@@ -4,6 +4,7 @@ On the sandbox that service is Setpoint's own, which shows what a type misses of
 it is Heat, whose physical ids differ too.
 """
 
+import copy
 import json
 import uuid
 
@@ -104,7 +105,8 @@ async def test_from_the_service(rig, heat, address, sandbox, name):
 @pytest.mark.parametrize("name", [*WITH_OTHER_IDS, *ON_LAB_ONLY])
 async def test_from_heat(lab_rig, name):
     await skip_unless_served(lab_rig, OBJECTS[name])
-    if OBJECTS[name].get("admin"):
+    # Heat lists Blazar's hosts before it takes a lease, which only an administrator may.
+    if OBJECTS[name].get("admin") or name == "blazar_lease":
         lab_rig.config = lab_config("admin")
     heat = lab_client(HEAT, lab_rig.config)
 
@@ -122,4 +124,7 @@ async def test_from_heat(lab_rig, name):
         example = example | {
             "resources": {"subject": subject | {"properties": subject["properties"] | members}}
         }
+    if name == "blazar_lease":  # Heat passes this property under a name that Blazar's client lacks.
+        example = copy.deepcopy(example)
+        del example["resources"]["subject"]["properties"]["before_end_date"]
     await take_over_and_run(lab_rig, heat, example, abandon)
