@@ -6,7 +6,7 @@ from lab.extras.service import Service
 from lab.install import install_debian_packages
 from lab.options import Config, merge
 from lab.processes import Daemon
-from lab.settings import IP
+from lab.settings import IP, PASSWORD
 
 REDIS, REDIS_PORT = Path("/usr/bin/redis-server"), 26380
 
@@ -27,6 +27,9 @@ class Zaqar(Service):
         own: Config = {
             "DEFAULT": {"auth_strategy": "keystone", "pooling": False},
             "drivers": {"transport": "wsgi", "message_store": "redis", "management_store": "redis"},
+            "storage": {"message_pipeline": "zaqar.notification.notifier"},
+            "signed_url": {"secret_key": PASSWORD},
+            "trustee": {key: each for key, each in self.login().items() if not key.startswith("project")},
             "drivers:message_store:redis": redis,
             "drivers:management_store:redis": redis,
         }

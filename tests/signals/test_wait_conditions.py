@@ -161,8 +161,6 @@ async def test_a_plan_says_what_is_missing_or_wrong(rig):
         await rig.plan(waiting())
     assert "signal URL" in refusal.value.problems[0].suggestion
     rig.callback_config = CallbackConfig("http://127.0.0.1:8005")
-    with pytest.raises(InvalidInput, match="ZAQAR_SIGNAL is not supported"):
-        await rig.plan(waiting(transport="ZAQAR_SIGNAL"))
     with pytest.raises(InvalidInput, match="handle is not a wait condition handle"):
         await rig.plan(waiting(handle=resource("None")))
 

@@ -1,5 +1,6 @@
 """One API of the cloud: paths, microversions and paging."""
 
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,8 @@ _VERSION_HEADERS = {
     "container-infrastructure-management": ("OpenStack-API-Version", "container-infra {}"),
     "shared-file-system": ("X-OpenStack-Manila-API-Version", "{}"),
 }
+_CLIENT_ID = {"Client-ID": str(uuid.uuid4())}
+"""Zaqar wants one in every request."""
 
 
 class HttpService:
@@ -63,6 +66,8 @@ class HttpService:
             page = await self.get(path, query, version=version)
             if not isinstance(page, dict) or not isinstance(page.get(key), list):
                 raise CloudError(f"The {self._name} service's listing of {path} has no '{key}'")
+            if self._name == "message" and page[key] == items:
+                return items  # On Redis, the page after a lone queue has that queue again.
             items += page[key]
             link = _next_link(page, key)
             if not link or 0 < most <= len(items):
@@ -104,7 +109,8 @@ class HttpService:
         headers: Mapping[str, str] | None = None,
         body: Json = None,
     ) -> Answer:
-        request = replace(self._request(method, path, query, None, body), headers=headers or {})
+        request = self._request(method, path, query, None, body)
+        request = replace(request, headers={**request.headers, **(headers or {})})
         changes, repeatable = method not in ("GET", "HEAD"), method != "POST"
         answer: Answer = await self._send(replace(request, changes=changes, repeatable=repeatable, raw=True))
         return answer
@@ -161,6 +167,7 @@ class HttpService:
         header, value = _VERSION_HEADERS.get(self._name, ("OpenStack-API-Version", self._name + " {}"))
         headers = {header: value.format(version)} if version else {}
         headers |= visiting.headers(self._login, self._name)
+        headers |= _CLIENT_ID if self._name == "message" else {}
         removal = removal_in(self._name, method, path, query, body)
         return Request(self._name, self._endpoint, method, url, body, headers, removal is not None, removal)
 

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from setpoint.api.bodies import MAX_SIGNAL_BYTES, JsonResponse, read_body, read_signal, signal_too_large
-from setpoint.api.callbacks import cloud_formation, login
+from setpoint.api.callbacks import cloud_formation, login, queues
 from setpoint.api.callbacks.signatures import denied, equal, is_signed_by_heats_key, route_path
 from setpoint.api.errors import Refused, bad_request
 from setpoint.engine.guests.signals import Authorise, SignalTarget
@@ -78,6 +78,8 @@ class Callbacks:
             return partial(login.version, own_url=self._url)
         if path == f"{LOGIN_PATH}/auth/tokens" and request.method == "POST":
             return partial(login.log_in, by_token=self._by_token)
+        if queues.MESSAGES.fullmatch(path):
+            return self._queue
         return self._native if request.headers.get("x-auth-token", "").startswith(TOKEN_PREFIX) else None
 
     async def _route_heat_user(self, request: Request) -> Handler | None:
@@ -105,6 +107,19 @@ class Callbacks:
         if purpose == "metadata":
             return JsonResponse({"metadata": _metadata(request, guest)})
         return self._signal(request, body, guest, "")
+
+    def _queue(self, request: Request, body: bytes) -> Response:
+        """A deployment's queue is named after its run, so that an answer to an earlier one has no effect."""
+        if (guest := self._by_token(request.headers.get("x-auth-token"))) is None:
+            raise denied(401)
+        if request.method == "DELETE" and "pop" in request.query_params:
+            return JsonResponse(queues.popped(guest.metadata()))
+        if request.method != "POST":
+            raise Refused(405, "A message can only be posted or popped.")
+        queue = route_path(request).rstrip("/").split("/")[-2]
+        for each in queues.bodies(body):
+            guest.receive(each, queue, from_guest=True, authorise=self._authorise)
+        return JsonResponse({"resources": []}, 201, background=self._notify and BackgroundTask(self._notify))
 
     def _signed(self, request: Request, body: bytes) -> Response:
         address, parameters = _SIGNED.fullmatch(route_path(request).rstrip("/")), request.query_params

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from setpoint.api.bodies import JsonResponse, read_signal
 from setpoint.api.callbacks.signatures import denied
 from setpoint.engine.guests.signals import SignalTarget
-from setpoint.model.callbacks import LOGIN_PATH
+from setpoint.model.callbacks import LOGIN_PATH, QUEUES_PATH
 from setpoint.model.values import Json, select, timestamp
 
 _TOKEN_SECONDS = 24 * 3600
@@ -47,6 +47,7 @@ def log_in(_request: Request, body: bytes, by_token: Callable[[Json], SignalTarg
         "catalog": [
             service("orchestration", f"{given.url}/v1/{given.project_id}"),
             service("identity", given.url + LOGIN_PATH),
+            service("messaging", given.url + QUEUES_PATH),
         ],
     }
     return JsonResponse({"token": token}, 201, {"X-Subject-Token": given.token})

@@ -29,7 +29,7 @@ from setpoint.model.values import leaves
 
 _HOLD_DATA = frozenset(
     {"servers", "os-keypairs", "volumes", "snapshots", "backups", "images", "floatingips"}
-    | {"secrets", "containers", "shares", "zones", "projects", "domains"}
+    | {"secrets", "containers", "queues", "shares", "zones", "projects", "domains"}
 )
 """Collections whose objects hold data. A step deletes from them only what its resource is known to own."""
 _COPIES = frozenset({"images", "backups"})

@@ -77,7 +77,6 @@ class _Poster:
             zaqar,
             sinks,
         )
-        self._client_id = str(uuid.uuid4())
         self._waiting: deque[tuple[Json, int]] = deque()
         self._has_news, self._is_closed = asyncio.Event(), False
         self.failures: dict[str, str] = {}
@@ -150,8 +149,7 @@ class _Poster:
 
     async def _post(self, sink: EventSink, bodies: Sequence[Json]) -> None:
         messages = [{"ttl": sink.ttl or _TTL, "body": body} for body in bodies]
-        path, headers = f"/queues/{sink.queue}/messages", {"Client-ID": self._client_id}
         try:
-            await self._zaqar.exchange("POST", path, headers=headers, body={"messages": messages})
+            await self._zaqar.exchange("POST", f"/queues/{sink.queue}/messages", body={"messages": messages})
         except CloudError as error:
             self.failures.setdefault(sink.queue, self._engine.redactor.scrub(str(error)))

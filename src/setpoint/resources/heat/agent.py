@@ -8,7 +8,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Length, Property
 from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, select
-from setpoint.resources.heat.transports import credentials_of, lacks_swift, refuse_zaqar
+from setpoint.resources.heat.transports import credentials_of, lacks_swift, refuse_heats_queue
 from setpoint.resources.swift import temp_urls
 
 _TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
@@ -19,7 +19,7 @@ _SWIFT_NAME = Property("string", constraints=[Length(min=1)])
 PROPERTIES = {
     "software_config_transport": Property(
         "string",
-        "How the guest's agent fetches deployments; `ZAQAR_MESSAGE` is refused.",
+        "How the guest's agent fetches deployments.",
         default="POLL_SERVER_CFN",
         updatable=True,
         constraints=[AllowedValues(_TRANSPORTS)],
@@ -38,7 +38,6 @@ PROPERTIES = {
 
 
 def unsupported(properties: Properties) -> Iterator[Objection]:
-    yield from refuse_zaqar(properties, "software_config_transport")
     place = properties["deployment_swift_data"]
     if isinstance(place, dict) and isinstance(place["container"], str) and "/" in place["container"]:
         yield Objection("A container's name cannot have '/'.", ("deployment_swift_data", "container"))
@@ -88,6 +87,7 @@ def _polls_swift(properties: Properties) -> bool:
 
 
 async def inherit(context: ReadContext, heat: HeatResource) -> ImportedState:
+    refuse_heats_queue(context, heat, "software_config_transport")
     attributes = await heat.attributes(_SETTINGS)
     if heat.records is None:
         caveat = "has a guest that still polls Heat, and gets no deployment from here until it is replaced."
@@ -125,6 +125,8 @@ def _collector(state: State) -> tuple[str, Json]:
     given = credentials_of(state)
     if state.properties["software_config_transport"] == "POLL_SERVER_HEAT":
         return "heat", given.login | {"stack_id": given.stack_path, "resource_name": given.resource}
+    if state.properties["software_config_transport"] == "ZAQAR_MESSAGE":
+        return "zaqar", given.login | {"queue_id": given.key}
     return "cfn", {
         "metadata_url": f"{given.url}/v1/",
         "access_key_id": given.key,

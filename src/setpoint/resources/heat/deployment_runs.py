@@ -76,8 +76,9 @@ def own_inputs(context: Context, action: str, round_id: str) -> Iterator[Json]:
         values |= {"signal_id": temp_url.url("PUT", round_id), "signal_verb": "PUT"}
     elif transport == "CFN_SIGNAL":
         values |= {"signal_id": given.signed_url("signal", round_id), "signal_verb": "POST"}
-    elif transport == "HEAT_SIGNAL":
+    elif transport in ("HEAT_SIGNAL", "ZAQAR_SIGNAL"):
         values |= {key: value for key, value in given.login.items() if value} | {"username": given.key}
+        values |= {"queue_id": round_id} if transport == "ZAQAR_SIGNAL" else {}
     return (_input(f"deploy_{name}", value) for name, value in values.items())
 
 

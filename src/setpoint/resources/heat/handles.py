@@ -13,7 +13,7 @@ from setpoint.model.resource_type import REFERENCE, Objection, ResourceType
 from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Json, Properties, Secret, Value
 from setpoint.resources.heat.signal_source import UNREADABLE
-from setpoint.resources.heat.transports import credentials_of, lacks_swift, waits
+from setpoint.resources.heat.transports import credentials_of, lacks_swift, refuse_heats_queue, waits
 from setpoint.resources.swift import api, temp_urls
 
 KINDS = frozenset(
@@ -102,6 +102,7 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
         }
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        refuse_heats_queue(context, heat)
         attributes = await heat.attributes(*self.attributes)
         if isinstance(self.reference(context), Secret):
             # Heat reveals its URL in Swift. The id stands in for one that it has signed.

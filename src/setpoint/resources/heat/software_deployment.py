@@ -28,7 +28,7 @@ from setpoint.resources.heat.config import UNGROUPED, find_config, shown
 from setpoint.resources.heat.transports import (
     changed_while_waiting,
     lacks_swift,
-    refuse_zaqar,
+    refuse_heats_queue,
     signal_transport,
     waits,
 )
@@ -66,9 +66,6 @@ class SoftwareDeployment(
         "deploy_stderr": Attribute("string", "What the last run wrote to standard error."),
         "deploy_status_code": Attribute("string", "The exit status of the last run."),
     }
-
-    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
-        return refuse_zaqar(properties)
 
     def check_among(self, me: Sibling, siblings: Siblings) -> Iterable[Objection]:
         server = siblings.target(me.properties["server"])
@@ -137,6 +134,7 @@ class SoftwareDeployment(
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
         """One that is only imported gets no `actions`, so that its deletion waits for no guest."""
+        refuse_heats_queue(context, heat)
         config_id = context.properties["config"]
         config = (config_id and await heat.software_config(config_id)) or {}
         record = (context.physical_id and await heat.software_deployment(context.id)) or {}

@@ -11,7 +11,6 @@ from setpoint.model.schema import Attribute, Property, Schema
 from setpoint.model.values import Properties, Value, reveal, select
 from setpoint.resources.heat.members import BATCH, by_policy, opened
 from setpoint.resources.heat.software_deployment import SoftwareDeployment
-from setpoint.resources.heat.transports import refuse_zaqar
 
 _OF_EACH = {f"{name}s": name for name in SoftwareDeployment.attributes}
 
@@ -53,9 +52,6 @@ class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
             yield Objection(
                 "A key of servers names a resource, so it cannot be empty or have '/'", ("servers",)
             )
-
-    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
-        return refuse_zaqar(properties)
 
     def calls_back(self, properties: Properties) -> str | None:
         """Answers for the members only while they are unknown. After that each answers for itself."""

@@ -1,12 +1,11 @@
 """What the types that guests talk to share."""
 
-from collections.abc import Iterator
-
 from setpoint.model.callbacks import GuestCredentials
 from setpoint.model.cloud import Cloud
+from setpoint.model.imported import HeatResource
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
-from setpoint.model.steps import State
+from setpoint.model.steps import Failed, State
 from setpoint.model.values import Properties, same
 from setpoint.resources.swift.api import SERVICE as SWIFT
 
@@ -17,15 +16,16 @@ def signal_transport(default: str) -> Property:
     allowed = list(dict.fromkeys([*SIGNAL_TRANSPORTS, default]))
     return Property(
         "string",
-        "How the guest sends its signal; `ZAQAR_SIGNAL` is refused.",
+        "How the guest sends its signal.",
         default=default,
         constraints=[AllowedValues(allowed)],
     )
 
 
-def refuse_zaqar(properties: Properties, key: str = "signal_transport") -> Iterator[Objection]:
-    if (transport := properties.get(key)) in ("ZAQAR_SIGNAL", "ZAQAR_MESSAGE"):
-        yield Objection(f"{key} {transport} is not supported. Every other transport is.", (key,))
+def refuse_heats_queue(state: State, heat: HeatResource, key: str = "signal_transport") -> None:
+    """A takeover keeps guests as they are, and these use queues in a project that is Heat's own."""
+    if heat.records and (transport := state.properties.get(key)) in ("ZAQAR_SIGNAL", "ZAQAR_MESSAGE"):
+        raise Failed(f"With {key} {transport}, its guest uses a queue that only Heat can reach.")
 
 
 def waits(properties: Properties) -> str | None:

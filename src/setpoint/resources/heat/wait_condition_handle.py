@@ -2,14 +2,12 @@
 
 import json
 import shlex
-from collections.abc import Iterable
 
-from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute
 from setpoint.model.steps import State
-from setpoint.model.values import Json, Properties, Value
+from setpoint.model.values import Json, Value
 from setpoint.resources.heat.handles import Handle, swift_url
-from setpoint.resources.heat.transports import credentials_of, refuse_zaqar, signal_transport
+from setpoint.resources.heat.transports import credentials_of, signal_transport
 
 
 class WaitConditionHandle(Handle):
@@ -27,9 +25,6 @@ class WaitConditionHandle(Handle):
             "string", "JSON text with the URL and any login for the other transports.", secret=True
         ),
     }
-
-    def unsupported(self, properties: Properties, update_policy: Properties) -> Iterable[Objection]:
-        return refuse_zaqar(properties)
 
     def attribute(self, state: State, name: str) -> Value:
         given, transport = credentials_of(state), state.properties["signal_transport"]
@@ -59,6 +54,7 @@ def _how_to_signal(state: State, transport: str) -> Json:
         return {"alarm_url": swift_url(state)}
     if transport == "CFN_SIGNAL":
         return {"alarm_url": given.signed_url("waitcondition")}
-    if transport == "HEAT_SIGNAL":
-        return given.login | {"username": given.key, "domain_id": "default", "alarm_url": given.endpoint}
+    if transport in ("HEAT_SIGNAL", "ZAQAR_SIGNAL"):
+        place = {"alarm_url": given.endpoint} if transport == "HEAT_SIGNAL" else {"queue_id": given.key}
+        return given.login | {"username": given.key, "domain_id": "default"} | place
     return {} if transport == "NO_SIGNAL" else None

@@ -1,0 +1,14 @@
+counts: {queue: [message, /queues, queues]}
+resources:
+  subject:
+    type: OS::Zaqar::Queue
+    properties: {metadata: {owner: one, a/b: 1}}
+update: {metadata: {owner: two, _default_message_ttl: 600}}
+replace: {name: renamed}
+drift:
+  service: message
+  method: patch
+  path: /queues/{subject}
+  headers: {Content-Type: application/openstack-messaging-v2.0-json-patch}
+  body: [{op: add, path: /metadata/owner, value: other}]
+remove: {service: message, method: delete, path: "/queues/{subject}"}
