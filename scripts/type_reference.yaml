@@ -119,6 +119,10 @@ real:
   - OS::Trove::Cluster
   - OS::Trove::Instance
   - OS::Zun::Container
+  - OS::Zaqar::MistralTrigger
+  - OS::Zaqar::Queue
+  - OS::Zaqar::SignedQueueURL
+  - OS::Zaqar::Subscription
 
 no_service:
   - AWS::AutoScaling::LaunchConfiguration
@@ -187,3 +191,6 @@ notes:
   OS::Swift::Container: Unlike in Heat, only a new `name` replaces it, and an existing container is never taken over.
   OS::Trove::Instance: Unlike in Heat, a database or a user that was added by hand is never dropped. `fixed_ip` needs a newer Trove than Train's.
   OS::Zun::Container: It keeps the label `setpoint_token`. It is deleted first if its successor needs its volume, port or address.
+  OS::Zaqar::MistralTrigger: A queue can have only one.
+  OS::Zaqar::Queue: It keeps the metadata `setpoint_token`. Without that it counts as somebody else's, until you `forget` and `adopt` it.
+  OS::Zaqar::Subscription: Unlike in Heat, an update keeps its trust, and a change to a `trust+` subscriber replaces it.

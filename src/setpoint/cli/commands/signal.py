@@ -107,7 +107,10 @@ async def _act(
         result = await dialogue.session.stacks.scale(dialogue.stack, lambda: signal_target.accept(prepared))
     if result is None:
         return _told(dialogue, _STORED)
-    return dialogue.conclude(result) if not result.succeeded else _told(dialogue, f"{path} has the signal.")
+    if not result.succeeded:
+        reasons = "; ".join(f"{each}: {why}" for each, why in result.failures.items())
+        raise SetpointError(f"The signal was not carried out. {reasons}".rstrip())
+    return _told(dialogue, f"{path} has the signal.")
 
 
 async def _scale(
