@@ -2,8 +2,8 @@ counts: {queue: [message, /queues, queues]}
 resources:
   subject:
     type: OS::Zaqar::Queue
-    properties: {metadata: {owner: one, a/b: 1}}
-update: {metadata: {owner: two, _default_message_ttl: 600}}
+    properties: {metadata: {owner: one, size: 1}}
+update: {metadata: {owner: two, a/b: 1, _default_message_ttl: 600}}
 replace: {name: renamed}
 drift:
   service: message

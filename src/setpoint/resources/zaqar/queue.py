@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from setpoint.model.capabilities import Capturable, Discoverable, Forecast, Naming
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, Conflict
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Listed
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute, Length, Property
@@ -99,6 +100,10 @@ class Queue(ResourceType, Capturable, Discoverable, Forecast, Naming):
         href = context.cloud.service(SERVICE).root + _path(context)
         return {"name": _name(context), "href": href, "metadata": metadata}
 
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        """Heat leaves it to the queue's first use to make it, so one that is not listed has not been lost."""
+        return ImportedState(data={"on_demand": True})
+
     async def prepare(self, context: Context) -> None:
         context.save(marked=True)
 
@@ -116,6 +121,8 @@ class Queue(ResourceType, Capturable, Discoverable, Forecast, Naming):
         return observed
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
+        if context.data.get("on_demand"):
+            await context.cloud.service(SERVICE).put(_path(context), {})
         live = (await self.finish(context))["metadata"]
         wanted = {str(key): each for key, each in (context.properties["metadata"] or {}).items()}
         dropped = {str(key) for each in update.earlier("metadata") for key in each or ()} - wanted.keys()
@@ -160,4 +167,6 @@ async def _fetch(context: ReadContext) -> dict[str, Json] | None:
     metadata: dict[str, Json] | None = await context.cloud.service(SERVICE).get_or_none(_path(context))
     if metadata is None or context.data.get("marked"):
         return metadata if metadata and metadata.get(_TOKEN) == context.token else None
+    if context.data.get("on_demand"):
+        return metadata
     return metadata if any(each["name"] == _name(context) for each in await _all(context.cloud)) else None
