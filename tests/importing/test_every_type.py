@@ -127,4 +127,6 @@ async def test_from_heat(lab_rig, name):
     if name == "blazar_lease":  # Heat passes this property under a name that Blazar's client lacks.
         example = copy.deepcopy(example)
         del example["resources"]["subject"]["properties"]["before_end_date"]
+    if name == "zaqar_queue":  # Heat fails to give metadata to a queue that has not been used.
+        example = example | {"resources": {"subject": {"type": "OS::Zaqar::Queue"}}}
     await take_over_and_run(lab_rig, heat, example, abandon)
