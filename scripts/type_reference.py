@@ -115,11 +115,9 @@ def index(names):
     parts += [
         by_family(names, lambda name: link(name, f"{FOLDER.name}/{file_of(name)}")),
         "## Not implemented",
-        "A template that uses one of these is refused, with the type's name.\n"
-        "Heat has also [retired](templates.md#retired-types) some types.",
-        by_family(heat_names.WORKING - {*names, *REASONS}, lambda name: name.rpartition("::")[2]),
         "No supported release of OpenStack serves these. `validate` warns of them, and a plan refuses them.",
         table(["Type", "Reason"], [[f"`{name}`", reason] for name, reason in sorted(REASONS.items())]),
+        "Heat has also [retired](templates.md#retired-types) some types.",
     ]
     return "\n\n".join(parts) + "\n"
 

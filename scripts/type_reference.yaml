@@ -70,13 +70,19 @@ real:
   - OS::Neutron::FloatingIP
   - OS::Neutron::FloatingIPAssociation
   - OS::Neutron::FloatingIPPortForward
+  - OS::Neutron::FlowClassifier
   - OS::Neutron::IKEPolicy
   - OS::Neutron::IPsecPolicy
   - OS::Neutron::IPsecSiteConnection
+  - OS::Neutron::L2Gateway
+  - OS::Neutron::L2GatewayConnection
   - OS::Neutron::MeteringLabel
   - OS::Neutron::MeteringRule
   - OS::Neutron::Net
   - OS::Neutron::Port
+  - OS::Neutron::PortChain
+  - OS::Neutron::PortPair
+  - OS::Neutron::PortPairGroup
   - OS::Neutron::ProviderNet
   - OS::Neutron::QoSBandwidthLimitRule
   - OS::Neutron::QoSDscpMarkingRule
@@ -93,6 +99,8 @@ real:
   - OS::Neutron::Segment
   - OS::Neutron::Subnet
   - OS::Neutron::SubnetPool
+  - OS::Neutron::TaaS::TapFlow
+  - OS::Neutron::TaaS::TapService
   - OS::Neutron::Trunk
   - OS::Neutron::VPNService
   - OS::Nova::Flavor

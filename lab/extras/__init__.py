@@ -12,10 +12,10 @@ from lab.extras.magnum import Magnum
 from lab.extras.manila import Manila
 from lab.extras.metering import Metering
 from lab.extras.mistral import Mistral
+from lab.extras.neutron_add_ons import L2Gateway, ServiceChaining, TapAsAService, VPNaaS
 from lab.extras.octavia import Octavia
 from lab.extras.swift import Swift
 from lab.extras.trove import Trove
-from lab.extras.vpnaas import VPNaaS
 from lab.extras.zaqar import Zaqar
 from lab.extras.zun import Zun
 
@@ -24,6 +24,9 @@ EXTRAS = {
     for each in (
         Heat,
         Metering,
+        L2Gateway,
+        ServiceChaining,
+        TapAsAService,
         VPNaaS,
         Aodh,
         Barbican,

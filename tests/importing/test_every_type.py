@@ -42,7 +42,9 @@ WITH_OTHER_IDS = (
     "nova_quota",
 )
 ON_SANDBOX = [name for name, example in OBJECTS.items() if not needs_lab(example)]
-ON_LAB_ONLY = [name for name in OBJECTS if name not in ON_SANDBOX]
+BEYOND_HEAT = ("l2_gateway", "l2_gateway_connection", "tap_flow")
+"""The lab's Heat cannot make these, since its client for Neutron lacks the calls."""
+ON_LAB_ONLY = [name for name in OBJECTS if name not in (*ON_SANDBOX, *BEYOND_HEAT)]
 IN_CI = {*WITH_OTHER_IDS, *ON_SANDBOX[::4]}
 
 

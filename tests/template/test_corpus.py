@@ -11,7 +11,7 @@ from setpoint.client.inputs import read_bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.template.validation import validate
 from tests.support.shared import THIRD_PARTY, heat_types, needs_third_party, third_party_cases
-from tests.support.templates import CATALOG, checked, hot
+from tests.support.templates import CATALOG
 
 CASES = [case for case in third_party_cases() if case["verdict"] != "needs-url"]
 
@@ -74,12 +74,8 @@ def test_gives_heats_verdict_for_heats_reason(case, tmp_path):
         assert CODES[case["error_class"]] & {error.code[0] for error in errors if error.code}, errors
 
 
-def test_each_type_of_heats_that_is_missing_is_refused_by_name():
-    for name in heat_types():
-        if CATALOG.get(name) is None:
-            (error,) = checked(hot(resources={"r": {"type": name}})).errors
-            assert error.code == ("unavailable type", name, "planned")
-            assert name in error.message
+def test_every_type_of_heats_is_known():
+    assert [name for name in heat_types() if CATALOG.get(name) is None] == []
 
 
 LOADED = """

@@ -92,6 +92,7 @@ KINDS = {
     "neutron.flow_classifier": _neutron("flow classifier", "/sfc/flow_classifiers"),
     "neutron.ikepolicy": _neutron("IKE policy", "/vpn/ikepolicies"),
     "neutron.ipsecpolicy": _neutron("IPsec policy", "/vpn/ipsecpolicies"),
+    "neutron.l2_gateway": _neutron("L2 gateway", "/l2-gateways"),
     # Octavia has served LBaaS v2 alone since Train.
     "neutron.lbaas.listener": _octavia("listener", "listeners"),
     "neutron.lbaas.loadbalancer": _octavia("load balancer", "loadbalancers"),

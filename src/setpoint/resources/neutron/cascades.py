@@ -3,7 +3,7 @@
 import asyncio
 from itertools import chain
 
-from setpoint.model.cloud import Cloud
+from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.removals import Cascaded
 from setpoint.model.values import Json
 
@@ -13,7 +13,10 @@ async def of_network(cloud: Cloud, network: Json) -> list[Cascaded]:
         return []
     subnets = [Cascaded("subnet", subnet, own=False) for subnet in network.get("subnets") or ()]
     found = await asyncio.gather(
-        _segments(cloud, network), _floating_ips(cloud, network), rbac_policies(cloud, network["id"])
+        _segments(cloud, network),
+        _floating_ips(cloud, network),
+        rbac_policies(cloud, network["id"]),
+        l2_gateway_connections(cloud, network_id=network["id"]),
     )
     return [*subnets, *chain.from_iterable(found)]
 
@@ -24,6 +27,19 @@ async def rbac_policies(cloud: Cloud, object_id: str) -> list[Cascaded]:
         return []
     policies = await cloud.network.listing("/rbac-policies", "rbac_policies", {"object_id": object_id})
     return [Cascaded("RBAC policy", each["id"]) for each in policies]
+
+
+async def l2_gateway_connections(cloud: Cloud, **query: str) -> list[Cascaded]:
+    """Only an administrator may list them."""
+    if not (cloud.login.is_privileged and await cloud.has_extension("l2-gateway-connection")):
+        return []
+    try:
+        found = await cloud.network.listing("/l2-gateway-connections", "l2_gateway_connections", query)
+    except CloudError as error:
+        if error.status != 403:
+            raise
+        return []
+    return [Cascaded("L2 gateway connection", each["id"]) for each in found]
 
 
 async def _segments(cloud: Cloud, network: Json) -> list[Cascaded]:

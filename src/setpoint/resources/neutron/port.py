@@ -25,6 +25,8 @@ from setpoint.resources.neutron.base import (
     old_spelling,
 )
 from setpoint.resources.neutron.capturing import describe_port, wiring
+from setpoint.resources.neutron.sfc import users_of_port
+from setpoint.resources.neutron.taas.base import taps_of_port
 from setpoint.resources.rest import RELATED, earlier_properties
 from setpoint.resources.rest_fields import canonical, maps_in, may_equal
 from setpoint.resources.rest_requests import segment
@@ -319,7 +321,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         return [
             holds.cascaded(context, "association", floating_links.link_of(each["id"], context.id))
             for each in leading
-        ]
+        ] + await taps_of_port(context.cloud, context.id)
 
     async def delete(self, context: Context) -> None:
         """A recent Neutron lets no member delete a port that a server has, so the stack's own gives it up."""
@@ -337,7 +339,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
             await super().delete(context)
 
     async def usages(self, context: ReadContext) -> Sequence[Usage]:
-        """A server can do without it, but a router's interface or a trunk cannot."""
+        """A server can do without it, but a router's interface, a trunk or a service chain cannot."""
         port = await self.fetch_or_none(context)
         if port is None:
             return []
@@ -347,7 +349,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         found = [Usage(f"trunk {trunk}", (trunk,))] if trunk else []
         if port["device_owner"].startswith("compute:"):
             found.append(Usage(f"server {port['device_id']}", (port["device_id"],), lets_go=True))
-        return found
+        return found + await users_of_port(context.cloud, context.id)
 
     async def holders(self, context: Context) -> Sequence[str]:
         port = await self.fetch(context)

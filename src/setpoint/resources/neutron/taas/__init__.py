@@ -1,0 +1,1 @@
+"""OS::Neutron::TaaS types, which mirror the traffic of ports."""
