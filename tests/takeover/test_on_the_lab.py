@@ -257,6 +257,7 @@ def test_untouched_guests_go_on_polling_and_signalling(site):
             for other in (
                 another,
                 own.removesuffix("/resources/handle/signal"),
+                own.replace("/signal", "/metadata"),
                 own.replace("/handle/", "/wait/"),
             ):
                 assert requests.get(other, headers=token).status_code in (403, 405)
@@ -394,3 +395,64 @@ def test_stacks_move_as_they_are_and_can_go_back(site):
             site.setpoint("admin", "stacks", "delete", "outer", "--yes")
             assert list(site.cloud.compute.keypairs(user_id=project.user_id)) == []
             delete_all(site)
+
+
+def test_a_failed_replacement_is_undone_and_heat_lets_go_on_the_way_back(site):
+    project = site.project()
+    api, setpoint = project.api, Command(site.folder, environ(project.config))
+
+    def wired(data="one", mac="fa:16:3e:00:47:01", fail=False):
+        return template(
+            {
+                "net": resource("OS::Neutron::Net"),
+                "subnet": resource("OS::Neutron::Subnet", network=ref("net"), cidr="10.9.0.0/24"),
+                "nic": resource("OS::Neutron::Port", network=ref("net")) | {"depends_on": "subnet"},
+                "spare": resource(
+                    "OS::Neutron::Port",
+                    network=ref("net"),
+                    fixed_ips=[{"subnet": ref("subnet"), "ip_address": "10.9.0.200"}],
+                    value_specs={"mac_address": mac},
+                    replacement_policy="REPLACE_ALWAYS" if fail else "AUTO",
+                ),
+                "box": resource(
+                    "OS::Nova::Server", **SERVER | {"networks": [{"port": ref("nic")}]}, user_data=data
+                ),
+                "trouble": resource("TestResource", value=data, fail=fail) | {"depends_on": ["box", "spare"]},
+            }
+        )
+
+    disk = resource("OS::Cinder::Volume", size=1)
+    parts = {
+        "inner": resource("OS::Heat::Stack", template=json.dumps(template({"disk": disk}))),
+        "some": resource("ResourceGroup", count=1, resource_def=disk),
+    }
+    bodies = {"wired": {"template": wired()}, "parted": {"template": template(parts)}, "scaled": scaling()}
+    stacks = {name: project.begin(name, body) for name, body in bodies.items()}
+    site.settle()
+    ids = {name: each["physical_resource_id"] for name, each in api.resources(stacks["wired"]).items()}
+    api("PUT", stacks["wired"], {"template": wired("two", "fa:16:3e:00:47:02", fail=True)}, status=202)
+    api.ends(stacks["wired"], "UPDATE_FAILED")
+
+    with site.without_heat():
+        site.take_over()
+        with site.serving():
+            api("PUT", stacks["wired"], {"template": wired()}, status=202)
+            api.ends(stacks["wired"], "UPDATE_COMPLETE")
+            assert "add --force" in setpoint("import", "parted", "--release", "--yes", status=1).stderr
+    assert site.cloud.network.get_port(ids["nic"]).device_id == ids["box"]
+    assert [each["ip_address"] for each in site.cloud.network.get_port(ids["spare"]).fixed_ips] == [
+        "10.9.0.200"
+    ]
+
+    assert "up to date" in setpoint("plan", "scaled", "--existing").stdout
+    requests.post(api.outputs(stacks["scaled"])["alarm"]).raise_for_status()
+    wait_for(lambda: api.outputs(stacks["scaled"])["size"] == 2)
+    assert "since that was taken over" in setpoint("destroy", "scaled", "--yes", status=1).stdout
+
+    for name in ("parted", "wired"):
+        setpoint("import", name, "--release", "--yes")
+    assert {each["stack_name"][:6] for each in api.get("/stacks", show_nested=True)["stacks"]} == {"scaled"}
+    assert len(list(connection(project.config).block_storage.volumes())) == 2
+    for name in ("parted", "wired"):
+        setpoint("destroy", name, "--yes")
+    assert list(connection(project.config).block_storage.volumes()) == []

@@ -207,9 +207,7 @@ async def test_a_repeat_reads_again_only_what_heat_alone_has_changed(heat, rig):
     await rig.destroy("deleted")
     rig.store.upkeep.purge_stacks(time.time() + 1)
     for name in ("theirs", "both"):
-        heat.connection.execute(
-            "UPDATE stack SET action = 'CHECK', updated_at = ? WHERE id = ?", [now(), stacks[name]]
-        )
+        changed_in_heat(heat, stacks[name])
 
     reports = results(await take_over(heat))
 
@@ -271,3 +269,65 @@ def test_register_misses_no_refused_stack_while_setpoint_answers_at_heats_addres
         refused = again("admin", "register", "https://new.example.org", "--yes", status=1)
 
     assert "1 stack that this state has not: foreign" in refused.stderr
+
+
+def changed_in_heat(heat, stack):
+    heat.connection.execute("UPDATE stack SET action = 'CHECK', updated_at = ? WHERE id = ?", [now(), stack])
+
+
+@pytest.mark.parametrize("kept", [{"deletion_policy": "Retain"}, {"external_id": None}])
+async def test_a_nested_stack_keeps_the_policy_that_it_was_given_by_itself(heat, rig, sandbox, kept):
+    group, disk = {"count": 1, "resource_def": DISK}, heat.volume()
+    stack = heat.stack(STACK, heat.template({"disks": resource("ResourceGroup", **group)}))
+    member = DISK | {key: value or disk for key, value in kept.items()}
+    inner = heat.stack("inner", heat.template({"0": member}), "UPDATE_COMPLETE", owner_id=stack)
+    heat.resource(stack, "disks", inner, group)
+    heat.resource(inner, "0", disk, DISK["properties"])
+    sandbox.settle()
+
+    assert "disks/0 has the deletion policy Retain" in (await take_over(heat))[STACK].warnings[0]
+    await rig.destroy()
+
+    assert [each["id"] for each in sandbox.inventory()["volume"]] == [disk]
+
+
+async def test_retain_holds_from_the_update_that_failed_to_add_it(heat, rig, sandbox):
+    old, new = heat.template({"disk": DISK}), heat.template({"disk": DISK | {"deletion_policy": "Retain"}})
+    stack = heat.stack(STACK, new, "UPDATE_FAILED", prev_raw_template_id=old)
+    heat.resource(stack, "disk", disk := heat.volume(), {"size": 1}, current_template_id=old)
+    sandbox.settle()
+    await take_over(heat)
+
+    await rig.up({})
+
+    assert rig.status()["stack_status"] == "UPDATE_COMPLETE"
+    assert [each["id"] for each in sandbox.inventory()["volume"]] == [disk]
+
+
+@pytest.mark.slow
+def test_protection_outlasts_a_repeat(heat, sandbox, tmp_path):
+    stack, demo = heat.network_stack("web"), Command(tmp_path, sandbox.environ("demo"))
+    asyncio.run(take_over(heat))
+    demo("protect", "web", "net")
+    changed_in_heat(heat, stack)
+
+    assert results(asyncio.run(take_over(heat))) == {"web": "taken over"}
+
+    assert demo.json("show", "web")["protected"] == ["net"]
+
+
+@pytest.mark.slow
+def test_stale_records_are_not_acted_on_until_they_are_chosen(heat, admin, sandbox, tmp_path):
+    stack, demo = heat.network_stack("web"), Command(tmp_path, sandbox.environ("demo"))
+    asyncio.run(take_over(heat))
+    unheard = heat.template({"queue": {"type": "OS::Sahara::Unheard"}})
+    heat.connection.execute("UPDATE stack SET raw_template_id = ?", [unheard])
+    assert results(asyncio.run(take_over(heat))) == {"web": "refused"}
+
+    assert [each["since_takeover"] for each in admin.json("admin", "stacks", "list")] == ["stale"]
+    with api_in_thread(sandbox, tmp_path) as address:
+        refusal = sandbox_client(address, sandbox).send("DELETE", f"/stacks/web/{stack}")
+    assert not refusal.ok and "since that was taken over" in refusal.text
+    assert "add --force" in demo("import", "web", "--release", "--yes", status=1).stderr
+    demo("import", "web", "--release", "--force", "--yes")
+    demo("destroy", "web", "--yes")

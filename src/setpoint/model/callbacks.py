@@ -124,6 +124,8 @@ class HeatCredentials:
     secret_key: str = ""
     urls: Sequence[str] = ()
     """The addresses of Heat's CloudFormation API, without `/v1`, which signatures cover."""
+    only_signals: bool = False
+    """Whether it may read no metadata, as those of a handle, a policy or a deployment may not."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -124,5 +124,11 @@ class Takeover:
     """A digest of the stack in Heat at the time, which tells whether Heat has changed it since."""
     own_digest: str
     """The same for the stack here."""
+    stacks: dict[str, str | None]
+    """When Heat had last changed the stack and each one beneath it, as its API says that, by id."""
+    is_stale: bool = False
+    """A later takeover has found that Heat changed it, and could not read it anew."""
+    is_released: bool = False
+    """Heat has let go of it since."""
     leftovers: list[Json] = field(default_factory=list)
     """Heat's users, projects and further trusts, which the service deletes once the stack is deleted."""

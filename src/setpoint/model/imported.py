@@ -18,6 +18,8 @@ class HeatRecords:
     metadata: Mapping[str, Json] = field(default_factory=dict)
     user_id: str | None = None
     """The user whose stack it is."""
+    is_replaced: bool = False
+    """Whether Heat has begun a successor, for which it first takes away such things as a server's ports."""
 
 
 class HeatResource(Protocol):
@@ -59,5 +61,7 @@ class ImportedState:
     """
     signals: Mapping[str, Json] = field(default_factory=dict)
     """The bodies of the signals that it holds, by their ids."""
+    released: bool = False
+    """Whether it has given something up for a successor, which `reclaim` takes back."""
     caveat: str | None = None
     """What does not carry over, as a sentence that follows the resource's path."""

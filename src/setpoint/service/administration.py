@@ -17,7 +17,7 @@ from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
 
 TrustStatus = Literal["works", "dead", "none", "unknown"]
-SinceTakeover = Literal["unchanged", "changed", "deleted"]
+SinceTakeover = Literal["unchanged", "changed", "stale", "deleted"]
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,15 @@ def standings(context: ServiceContext, projects: tuple[str, ...]) -> list[StackS
         if root.project_id in (projects or [root.project_id]):
             trust = trust_status(context, store.operations.trust(root.id))
             since: SinceTakeover | None = None
-            if takeover:
+            if takeover and takeover.is_stale:
+                since = "stale"
+            elif takeover and not takeover.is_released:
                 since = "unchanged" if is_unchanged(store, root, takeover) else "changed"
             found.append(StackStanding(root.id, root.name, root.project_id, root.state, trust, since))
     return found + [
         StackStanding(each.id, each.name, each.project_id, "DELETE_COMPLETE", "none", "deleted")
         for each in takeovers.values()
-        if each.project_id in (projects or [each.project_id])
+        if each.project_id in (projects or [each.project_id]) and not each.is_released
     ]
 
 

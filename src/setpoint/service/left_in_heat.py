@@ -6,7 +6,7 @@ from setpoint.store.store import Store
 
 
 async def left_in_heat(cloud: Cloud, store: Store) -> list[str]:
-    """The names of Heat's stacks that the state has not.
+    """The names of Heat's stacks that the state has not, or has only as they once were.
 
     Both the catalog's orchestration service and the last takeover tell of them, since Heat may have been
     stopped, and Setpoint may answer at its address. Raises if neither can.
@@ -22,10 +22,9 @@ async def left_in_heat(cloud: Cloud, store: Store) -> list[str]:
             raise SetpointError(
                 f"Heat cannot be asked for its stacks, and no takeover has been run: {error}."
             ) from None
-    here = {
-        *store.site.takeovers(),
-        *(root.id for root in store.roots(living=True, region=cloud.login.region)),
-    }
+    takeovers = store.site.takeovers()
+    here = {*takeovers, *(root.id for root in store.roots(living=True, region=cloud.login.region))}
+    here -= {each.id for each in takeovers.values() if each.is_stale}
     return sorted(
         name
         for stack_id, name in heats.items()

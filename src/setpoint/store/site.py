@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 from setpoint.model.heat import Takeover
 from setpoint.model.values import Json
@@ -40,6 +40,13 @@ class Site:
         with self._database.transaction() as connection:
             found = connection.execute(query).mappings().all()
         return {row["id"]: Takeover(**rows.opened(row, self._keyring)) for row in found}
+
+    def mark_stale(self, root_id: str) -> None:
+        table = tables.takeovers
+        with self._database.transaction(write=True) as connection:
+            if sealed := connection.scalar(select(table.c.sealed).where(table.c.id == root_id)):
+                marked = self._keyring.seal(self._keyring.unseal(sealed) | {"is_stale": True})
+                connection.execute(update(table).where(table.c.id == root_id).values(sealed=marked))
 
     def forget(self, root_id: str) -> None:
         """Remove the record of a takeover, so that the stack counts as Heat's again."""

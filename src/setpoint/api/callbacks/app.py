@@ -166,4 +166,6 @@ async def _respond(handler: Handler, request: Request) -> Response:
 def _metadata(request: Request, guest: SignalTarget) -> Json:
     if request.method not in ("GET", "HEAD"):
         raise Refused(405, "Metadata is read-only.")
+    if guest.instance.heat_callback.only_signals:
+        raise denied()
     return guest.metadata()

@@ -27,6 +27,8 @@ def describe(request: Request, body: bytes, by_key: Callable[[str], SignalTarget
             raise signatures.denied()
         if parameters.get("Action") != _ACTION:
             raise Refused(400, f"The only action is {_ACTION}.")
+        if guest.instance.heat_callback.only_signals:
+            raise signatures.denied()
         given, name = guest.callback, parameters.get("LogicalResourceId", "")
         if parameters.get("StackName") not in (given.stack_name, given.stack_arn) or not (
             found := guest.readable(name)

@@ -13,7 +13,7 @@ from setpoint.client.target import Target
 @click.command("import")
 @click.argument("stack")
 @click.option("--from-heat", metavar="HEAT_STACK", help="Its name or id in Heat.")
-@click.option("--release", is_flag=True, help="Make Heat abandon STACK, which has been imported.")
+@click.option("--release", is_flag=True, help="Make Heat abandon STACK, which was imported or taken over.")
 @click.option(
     "--force", is_flag=True, help="Release it although Heat has changed it, has snapshots of it, or is gone."
 )

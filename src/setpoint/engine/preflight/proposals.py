@@ -297,9 +297,9 @@ def _same_bundle(stored: Bundle, given: Bundle) -> bool:
 def _operation_for(engine: EngineContext, request: Request, revision_id: str | None) -> Operation:
     """The operation for a request. If an unfinished one had the same goal, the new one continues it."""
     tree = engine.tree
-    operation = _new_operation(
-        tree.root, request, Verb.UPDATE if tree.root.good_revision_id else Verb.CREATE, revision_id
-    )
+    # A stack whose update failed in Heat has been created, though no revision of it was reached here.
+    is_created = tree.root.good_revision_id or tree.root.verb is Verb.UPDATE
+    operation = _new_operation(tree.root, request, Verb.UPDATE if is_created else Verb.CREATE, revision_id)
     earlier, already_asked = tree.operation, {}
     same_goal = earlier and (earlier.verb, earlier.revision_id) == (operation.verb, revision_id)
     if earlier and same_goal and tree.root.status is not Status.COMPLETE:

@@ -11,6 +11,7 @@ from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.importing.heat import has_changed
 from setpoint.engine.operations.importing.proposal import Import, check_room
 from setpoint.engine.operations.importing.release import Release, abandon_in_heat, plan_release
+from setpoint.engine.operations.importing.shared_ownership import held_by_heat
 from setpoint.engine.operations.queue import (
     StackBusy,
     others,
@@ -144,7 +145,7 @@ class Stacks(StackRunner):
                 self._record_edit(execution, "import", found.plan)
 
     async def release(self, name: str, confirm: Callable[[Release], None], *, force: bool = False) -> Release:
-        """Make Heat abandon an imported stack. `confirm` is shown what that costs, and raises to refuse."""
+        """Make Heat abandon a stack that came from it. `confirm` is shown the cost, and raises to refuse."""
         async with self._locked(name) as lock:
             engine = self.context_for(root := self.require(name))
             confirm(release := await plan_release(engine, force=force))
@@ -158,6 +159,10 @@ class Stacks(StackRunner):
                 async with (execution := self._claim(root, lock)).recording():
                     execution.engine.tree.root.imported_from = None
                     self._record_edit(execution, "release", Plan(name, ()))
+            elif takeover := held_by_heat(engine):
+                async with (execution := self._claim(root, lock)).recording():
+                    execution.journal.put(replace(takeover, is_released=True, is_stale=False))
+                    self._record_edit(execution, "release", Plan(name, ()))
         return release
 
     async def plan_takeover(self, source: "HeatStack") -> "TakenOver":
@@ -170,7 +175,8 @@ class Stacks(StackRunner):
         """Store a stack of Heat's, in place of an earlier copy that nothing has changed."""
         root = found.tree.root
         async with self._locked(root.name) as lock:
-            found.check_room(self.context_for(self.root(root.name)))
+            found.check_room(present := self.context_for(self.root(root.name)))
+            root.protected, root.unprotected = present.tree.root.protected, present.tree.root.unprotected
             self._store.upkeep.erase(root.id)
             unborn = replace(root, deleted_at=time.time(), status=Status.COMPLETE)
             async with (execution := self._claim(unborn, lock)).recording():

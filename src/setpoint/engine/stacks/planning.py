@@ -84,8 +84,9 @@ class StackPlanner(StackReader):
             blockers = [f"{each} {advice}" for each in objections]
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
         if reason := await change_in_heat(engine):
+            again = "Import it" if engine.tree.root.imported_from else "Run the takeover"
             blockers.append(
-                f"{reason} Import it again, or keep what is recorded here with "
+                f"{reason} {again} again, or keep what is recorded here with "
                 f"`setpoint import {root.name} --release --force`."
             )
         # Heat would accept a remote stack, and a rollback only goes back to what was there.

@@ -125,7 +125,7 @@ class StackRunner(StackEditor):
 
         `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
         """
-        if self._store.is_imported(root):
+        if self._store.is_imported(root) or self._store.site.takeovers(root.id):
             try:
                 await check_heat(self.context_for(root), operation)
             except ChangedInHeat as refusal:

@@ -4,6 +4,9 @@ Neutron will not take an address from a port while a floating IP leads to it.
 What is given up is saved first, so that either direction can be cut short and run again.
 """
 
+import json
+
+from setpoint.model.imported import HeatRecords, ImportedState
 from setpoint.model.removals import Allocation
 from setpoint.model.steps import Context, ReadContext
 from setpoint.model.values import Json, Value
@@ -54,6 +57,12 @@ async def release_addresses(context: Context, successor: Json) -> None:
     for floating_ip in in_the_way:
         await floating_links.unlink(context.cloud, floating_ip, context.id)
     await _set_addresses(context, kept)
+
+
+def released_by_heat(records: HeatRecords | None) -> ImportedState:
+    """Heat takes all of a port's addresses away before it makes the successor."""
+    held = records and records.is_replaced and json.loads(records.data.get("port_fip") or "[]")
+    return ImportedState(data={"released_addresses": held}, released=True) if held else ImportedState()
 
 
 async def reclaim_addresses(context: Context) -> None:

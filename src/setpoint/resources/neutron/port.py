@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from setpoint.model.capabilities import ChangeRules, Handover, Naming
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import CloudError, NoAnswer
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.removals import Allocation, Cascaded, Usage
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
@@ -312,6 +313,9 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
 
     async def release(self, context: Context, successor: Properties) -> None:
         await handover.release_addresses(context, self.body(context, successor))
+
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        return handover.released_by_heat(heat.records)
 
     async def reclaim(self, context: Context) -> None:
         await handover.reclaim_addresses(context)

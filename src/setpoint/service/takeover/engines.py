@@ -5,11 +5,10 @@ import math
 import time
 from collections.abc import Callable, Iterable
 
-from setpoint.model.cloud import Cloud, CloudError
+from setpoint.engine.operations.importing import heat
+from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
 from setpoint.service.takeover.database import Engine, HeatDatabase
-
-_ANSWER_SECONDS = 3
 
 
 class EnginesRunning(SetpointError):
@@ -27,21 +26,11 @@ async def wait_until_stopped(database: HeatDatabase, cloud: Cloud, tell: Callabl
     """Refuse at any sign of life. A killed engine has not signed off, so its silence is waited out."""
     if not (first := database.engines()):
         return
-    if await _answers(cloud):
+    if await heat.is_running(cloud):
         raise EnginesRunning(first)
-    seconds = math.ceil(max(each.up_until for each in first) - time.time())
+    seconds = max(1, math.ceil(max(each.up_until for each in first) - time.time()))
     tell(f"Heat's engines have not signed off. Waiting up to {seconds} s to see whether they still report.")
     while engines := database.engines():
         if reported := engines - first:
             raise EnginesRunning(reported)
         await asyncio.sleep(0.5)
-
-
-async def _answers(cloud: Cloud) -> bool:
-    """Whether an engine of Heat's answers through its API. The catalog may lead to Setpoint by now."""
-    try:
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            built = await cloud.service("orchestration").get("/build_info")
-    except (CloudError, TimeoutError):
-        return False
-    return not str(built["engine"]["revision"]).startswith("setpoint")

@@ -36,8 +36,11 @@ class Issuer:
         # An AWS::IAM::AccessKey has its key as its id.
         access_key = (data.get("access_key") or row.physical_id or "") if "secret_key" in data else ""
         urls = sorted({self.signal_url, self.metadata_url} - {""})
+        only_signals = (
+            bool(user_id or "access_key" in data) and "os-collect-config" not in row.records.metadata
+        )
         return (
-            HeatCredentials(user_id, access_key, data.get("secret_key", ""), urls)
+            HeatCredentials(user_id, access_key, data.get("secret_key", ""), urls, only_signals)
             if user_id or access_key
             else None
         )

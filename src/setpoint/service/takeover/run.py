@@ -138,10 +138,12 @@ class SiteTakeover:
         in_heat = {row["id"] for row in self._roots}
         for each in self._store.site.takeovers().values():
             is_asked = each.region == self._region and each.project_id in (projects or [each.project_id])
-            if is_asked and each.id not in in_heat and self._store.roots(id=each.id, living=True):
+            is_gone = each.id not in in_heat and not each.is_released
+            if is_asked and is_gone and self._store.roots(id=each.id, living=True):
                 self.warnings.append(
                     f"Heat no longer has {each.name} ({each.id}), which was taken over. "
-                    "If it was deleted there, drop it here with `setpoint admin stacks forget`."
+                    "If it was deleted there, drop it here with `setpoint admin stacks forget`. "
+                    "If it was abandoned, finish that with `setpoint import --release`."
                 )
 
     async def _report_on(self, report: StackReport) -> None:
@@ -170,6 +172,8 @@ class SiteTakeover:
         if earlier and earlier.heat_digest == heat_digest(source):
             report.result = Result.HERE
             return
+        if earlier and not self._dry_run:  # The mark goes with the record, if the stack is taken over anew.
+            self._store.site.mark_stale(source.id)
         # A guest's credentials keep their first URL, so only one that the site has chosen may be used.
         callback_config = replace(
             settings.callback_config, signal_url=settings.signal_url or settings.public_url

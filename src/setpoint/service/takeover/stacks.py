@@ -4,6 +4,7 @@ import base64
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from setpoint.engine.operations.importing.inputs import bundle_from
@@ -76,6 +77,8 @@ class StackReader:
         by_standing = sorted(stack.rows, key=partial(_standing, stack))
         best = {each.name: each for each in by_standing}.values()
         stack.resources = {each.name: each for each in sorted(best, key=lambda it: (it.created_at, it.name))}
+        for each in (each for each in stack.rows if each is not stack.resources[each.name]):
+            each.records = replace(each.records, is_replaced=True)
         self._add_nested(stack, [each for each in children if not each["backup"]], depth)
         template_ids = {stack.template_id, *(each.template_id for each in stack.rows)}
         stack.templates = {each: self._template(each, stack) for each in template_ids}

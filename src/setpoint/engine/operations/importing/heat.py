@@ -12,6 +12,7 @@ from setpoint.model.values import Json
 SERVICE = "orchestration"
 _ALL_DEPTHS = 100
 """Heat lowers it to its own limit."""
+_ANSWER_SECONDS = 3
 _UNFIT = {
     "SUSPEND_COMPLETE": "Resume it in Heat first.",
     "INIT_COMPLETE": "Update the stack in Heat until it is complete.",
@@ -140,6 +141,16 @@ class Resource:
     async def _software(self, kind: str, object_id: str) -> Json:
         answer = await self.stack.api.get_or_none(f"/{kind}s/{_segment(object_id)}")
         return answer and answer[kind]
+
+
+async def is_running(cloud: Cloud) -> bool:
+    """Whether an engine of Heat's answers through its API. The catalog may lead to Setpoint by now."""
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            built = await cloud.service(SERVICE).get("/build_info")
+    except (CloudError, TimeoutError):
+        return False
+    return not str(built["engine"]["revision"]).startswith("setpoint")
 
 
 async def list_stacks(cloud: Cloud, **filters: str) -> list[Json]:

@@ -1,4 +1,4 @@
-"""Makes Heat abandon a stack that was imported, with its nested stacks. Heat is never sent a delete."""
+"""Makes Heat abandon a stack that came from it, with its nested stacks. Heat is never sent a delete."""
 
 import asyncio
 import time
@@ -6,7 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from setpoint.engine.operations.importing import heat
-from setpoint.engine.operations.importing.shared_ownership import change_in_heat, is_served_from_here
+from setpoint.engine.operations.importing.shared_ownership import (
+    change_in_heat,
+    held_by_heat,
+    is_served_from_here,
+)
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.removal_check import checked_by
 from setpoint.model.capabilities import Callbacks
@@ -17,6 +21,8 @@ from setpoint.model.removals import Removal
 from setpoint.model.values import Json, leaves
 
 _PATIENCE_SECONDS = 600
+_NO_ANSWER = "Heat does not answer at the catalog's address"
+_TRUST_GOES = "Heat deletes its trust. If the stack has no other, run `setpoint admin stacks retrust`."
 _NO_ABANDON = (
     "Ask the operator for enable_stack_abandon, or retain every resource in Heat and delete the stack there, "
     "as docs/moving-from-heat.md describes."
@@ -34,7 +40,12 @@ class Release:
 
 async def plan_release(engine: EngineContext, *, force: bool) -> Release:
     root, cloud = engine.tree.root, engine.cloud
-    if not root.imported_from or not cloud.offers(heat.SERVICE):
+    takeover = held_by_heat(engine)
+    if takeover and not (cloud.offers(heat.SERVICE) and await heat.is_running(cloud)):
+        if force:
+            return Release((), warnings=[f"{_NO_ANSWER}, so it keeps the stack."])
+        raise SetpointError(f"{_NO_ANSWER}. If it is gone for good, add --force.")
+    if not (root.imported_from or takeover) or not cloud.offers(heat.SERVICE):
         return Release(())
     try:
         own = await heat.look_up(cloud, root.id, "id")
@@ -45,7 +56,7 @@ async def plan_release(engine: EngineContext, *, force: bool) -> Release:
         raise SetpointError(
             f"Heat cannot be reached: {error}. If it is gone for good, add --force."
         ) from None
-    if own and is_served_from_here(engine, own.outline):
+    if own and not takeover and is_served_from_here(engine, own.outline):
         return Release(
             (), warnings=["The cloud's orchestration service is no longer Heat, which keeps the stack."]
         )
@@ -56,12 +67,14 @@ async def plan_release(engine: EngineContext, *, force: bool) -> Release:
         and not own.listed["stack_status"].startswith("DELETE")
         and (reason := await change_in_heat(engine))
     ):
-        objections.append(f"{reason} What it made meanwhile would belong to no stack. Import it again first.")
+        again = "Run the takeover" if takeover else "Import it"
+        objections.append(f"{reason} What it made meanwhile would belong to no stack. {again} again first.")
     if objections and not force:
         raise InvalidInput(
             *(Problem(each, suggestion="To go on all the same, add --force.") for each in objections)
         )
-    return Release(stacks, list(_cut_off(engine)) if stacks else (), objections)
+    warnings = [*objections, _TRUST_GOES] if takeover and own else objections
+    return Release(stacks, list(_cut_off(engine)) if stacks else (), warnings)
 
 
 async def _objections(engine: EngineContext, row: Json) -> list[str]:
@@ -120,9 +133,10 @@ async def abandon_in_heat(engine: EngineContext) -> None:
 async def _left(engine: EngineContext) -> list[Json]:
     """The stacks in Heat that are this one or beneath it, even where their parents have gone."""
     root = engine.tree.root
-    assert root.imported_from
+    takeover = held_by_heat(engine)
+    nested = takeover.stacks if takeover else (root.imported_from or {})["stacks"]
     listed = await heat.list_stacks(engine.cloud, show_nested="True")
-    ours = {root.id, *root.imported_from["stacks"]}
+    ours = {root.id, *nested}
     while more := {each["id"] for each in listed if each["parent"] in ours} - ours:
         ours |= more
     return [each for each in listed if each["id"] in ours]

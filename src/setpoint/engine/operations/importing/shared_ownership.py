@@ -1,12 +1,16 @@
-"""Until its release, Heat has an imported stack too. Once Heat changes it, the records here are stale."""
+"""Until its release, Heat too has a stack that was imported or taken over.
+
+Once Heat changes it, the records here are stale.
+"""
 
 import hashlib
 import json
 
-from setpoint.engine.operations.importing.heat import SERVICE, look_up
+from setpoint.engine.operations.importing.heat import SERVICE, is_running, list_stacks, look_up
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.redaction import shown_id
 from setpoint.model.cloud import CloudError
+from setpoint.model.heat import Takeover
 from setpoint.model.operations import (
     Apply,
     Delete,
@@ -33,13 +37,27 @@ def digest_of(outline: Json) -> str:
 async def check_heat(engine: EngineContext, operation: Operation) -> None:
     """Raise `ChangedInHeat` for an operation that would change the cloud by stale records."""
     changes = isinstance(operation.action, Apply | UpdateNested | Delete | Scale | Suspend | Resume)
-    if changes and operation.phase is not Phase.WAITING and (reason := await change_in_heat(engine)):
+    if not changes or operation.phase is Phase.WAITING:
+        return
+    if reason := await change_in_heat(engine, in_heats_place=not operation.by_command):
         raise ChangedInHeat(reason)
 
 
-async def change_in_heat(engine: EngineContext) -> str | None:
-    """Why the records of an imported stack cannot be relied on. None once Heat no longer has it."""
+def held_by_heat(engine: EngineContext) -> Takeover | None:
+    """The record of the stack's takeover, unless Heat has let go of it since."""
+    takeover = engine.store.site.takeovers(root_id := engine.tree.root.id).get(root_id)
+    return takeover if takeover and not takeover.is_released else None
+
+
+async def change_in_heat(engine: EngineContext, *, in_heats_place: bool = False) -> str | None:
+    """Why the stack's records cannot be relied on. None once Heat no longer has it.
+
+    `in_heats_place` is for the service, which would only ask itself about a stack that it took over.
+    """
     root = engine.tree.root
+    if takeover := held_by_heat(engine):
+        is_stale = takeover.is_stale or (not in_heats_place and await _was_worked_on(engine, takeover))
+        return f"Heat has changed its stack {takeover.name} since that was taken over." if is_stale else None
     if not root.imported_from or not engine.cloud.offers(SERVICE):
         return None
     try:
@@ -52,6 +70,17 @@ async def change_in_heat(engine: EngineContext) -> str | None:
     if is_busy or digest_of(stack.outline) != root.imported_from["digest"]:
         return f"Heat has changed its stack {stack.name} since that was imported."
     return None
+
+
+async def _was_worked_on(engine: EngineContext, takeover: Takeover) -> bool:
+    """Whether Heat has been started again, and has changed the stack or one beneath it."""
+    if not (engine.cloud.offers(SERVICE) and await is_running(engine.cloud)):
+        return False
+    return any(
+        each["updated_time"] != takeover.stacks[each["id"]] or each["stack_status"].endswith("IN_PROGRESS")
+        for each in await list_stacks(engine.cloud, show_nested="True")
+        if each["id"] in takeover.stacks
+    )
 
 
 def is_served_from_here(engine: EngineContext, outline: dict[str, list[Json]]) -> bool:

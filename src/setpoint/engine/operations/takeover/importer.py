@@ -11,6 +11,7 @@ from functools import partial
 
 from setpoint.engine.operations.importing.inheritor import Inheritor, Missing
 from setpoint.engine.plan.desired import DesiredState, evaluate
+from setpoint.engine.plan.policies import safer_policy
 from setpoint.engine.plan.scope import Scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
@@ -78,6 +79,7 @@ class TakeoverImporter(Inheritor):
         transitions.declare(instance, {"rank": int(row is stack.resources[row.name])})
         if not is_declared:
             instance.revision_id = None
+        self._keep_safer_policy(stack, row, desired, instance)
         if is_container(desired.type) and not instance.external:
             await self._container(scope, desired, instance, row, is_declared=is_declared)
         else:
@@ -85,6 +87,16 @@ class TakeoverImporter(Inheritor):
             if not instance.made:
                 del scope.outcomes[row.name]
         self.keep_status(instance, row)
+
+    def _keep_safer_policy(
+        self, stack: HeatStack, row: HeatRow, desired: DesiredState, instance: ResourceInstance
+    ) -> None:
+        """A nested stack may have been updated by itself, and a failed update may have added a policy."""
+        for template_id in {row.template_id, stack.template_id}:
+            with suppress(SetpointError):
+                resource = self._definition(stack, template_id).resources.get(row.name)
+                if resource and transitions.set_policy(instance, safer_policy(instance, resource)):
+                    self._warn(desired, f"has the deletion policy {instance.deletion_policy} from Heat.")
 
     async def _declared(self, stack: HeatStack, row: HeatRow, scope: Scope) -> DesiredState | None:
         """What the template says of a row, if Heat has brought the row to it."""
@@ -229,6 +241,8 @@ class TakeoverImporter(Inheritor):
             attributes={name: value for name, value in imported.attributes.items() if value is not None},
         )
         super()._take(desired, instance, imported)
+        if imported.released and instance.made:
+            transitions.release(instance, None)
         self.signals += [
             Signal(id=id_, instance_id=instance.id, body=body) for id_, body in imported.signals.items()
         ]

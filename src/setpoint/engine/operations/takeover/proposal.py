@@ -25,7 +25,7 @@ from setpoint.model.operations import Apply, Operation, StackSnapshot, StackTrus
 from setpoint.model.plans import Change
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import Event, RootStack, Status, Verb
-from setpoint.model.values import Json, Secret
+from setpoint.model.values import Json, Secret, timestamp
 from setpoint.store.rows import Record
 from setpoint.store.store import StoredStack
 from setpoint.template.validation import validate
@@ -72,6 +72,7 @@ class TakenOver:
             region=root.region,
             heat_digest=heat_digest(self.source),
             own_digest=own_digest(self.tree, self.snapshots, trust),
+            stacks={each.id: timestamp(each.updated_at) for _, each in self.source.walk()},
             leftovers=list(self.leftovers),
         )
         journal.put(takeover)
@@ -84,7 +85,10 @@ def check_room(present: EngineContext, source: HeatStack) -> None:
     if root.epoch and root.id != source.id:
         raise InvalidInput(f"Its project has another stack named {root.name} here, with the id {root.id}.")
     if earlier and not (root.epoch and is_unchanged(store, root, earlier)):
-        advice = "To go by Heat's records instead, drop these with `setpoint admin stacks forget`."
+        advice = (
+            "To go by Heat's records, drop these with `setpoint admin stacks forget`. "
+            "To go by these, run `setpoint import --release --force`."
+        )
         raise InvalidInput(Problem("It has changed since its takeover, both in Heat and here.", None, advice))
     if not earlier and store.roots(id=source.id, living=True) and not is_as_imported(store, root):
         advice = "Make Heat let go of it with `setpoint import --release`."

@@ -23,6 +23,8 @@ async def inherit(context: ReadContext, heat: HeatResource) -> ImportedState:
     recorded = json.loads(heat.records.data.get("internal_ports") or "[]") if heat.records else []
     free = (key for key in map(ports.key, itertools.count()) if key not in parts)
     parts |= {next(free): each["id"] for each in recorded if each["id"] not in parts.values()}
+    if heat.records and heat.records.is_replaced:
+        imported = replace(imported, released=True, data={**imported.data, "gave_up_ports": True})
     return replace(imported, parts=parts, observed=observed or {})
 
 
