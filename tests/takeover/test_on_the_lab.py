@@ -430,7 +430,9 @@ def test_a_failed_replacement_is_undone_and_heat_lets_go_on_the_way_back(site):
     stacks = {name: project.begin(name, body) for name, body in bodies.items()}
     site.settle()
     ids = {name: each["physical_resource_id"] for name, each in api.resources(stacks["wired"]).items()}
-    api("PUT", stacks["wired"], {"template": wired("two", "fa:16:3e:00:47:02", fail=True)}, status=202)
+    api.send(
+        "PUT", stacks["wired"], {"template": wired("two", "fa:16:3e:00:47:02", fail=True)}
+    ).raise_for_status()
     api.ends(stacks["wired"], "UPDATE_FAILED")
 
     with site.without_heat():

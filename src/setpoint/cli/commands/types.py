@@ -88,7 +88,8 @@ def _named(catalog: Catalog, word: str) -> ResourceType | None:
     try:
         kind = Registry(catalog, {}, {}).resolve(word, "").type
     except Refusal as refusal:
-        is_part = "::" not in word or any(word.casefold() in name.casefold() for name in catalog.names())
+        names, folded = [name.casefold() for name in catalog.names()], word.casefold()
+        is_part = "::" not in word or (folded not in names and any(folded in name for name in names))
         if is_part and not catalog.is_planned(word):
             return None
         raise InvalidInput(
