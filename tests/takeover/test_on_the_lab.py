@@ -434,6 +434,7 @@ def test_a_failed_replacement_is_undone_and_heat_lets_go_on_the_way_back(site):
         "PUT", stacks["wired"], {"template": wired("two", "fa:16:3e:00:47:02", fail=True)}
     ).raise_for_status()
     api.ends(stacks["wired"], "UPDATE_FAILED")
+    alarm = api.outputs(stacks["scaled"])["alarm"]
 
     with site.without_heat():
         site.take_over()
@@ -447,7 +448,7 @@ def test_a_failed_replacement_is_undone_and_heat_lets_go_on_the_way_back(site):
     ]
 
     assert "up to date" in setpoint("plan", "scaled", "--existing").stdout
-    requests.post(api.outputs(stacks["scaled"])["alarm"]).raise_for_status()
+    requests.post(alarm).raise_for_status()
     wait_for(lambda: api.outputs(stacks["scaled"])["size"] == 2)
     assert "since that was taken over" in setpoint("destroy", "scaled", "--yes", status=1).stdout
 
