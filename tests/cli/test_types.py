@@ -37,6 +37,12 @@ def test_words_are_found_in_names_and_descriptions_at_any_depth():
     assert "  mtu (attribute)  " in types("largest", "packet")
 
 
+def test_a_retired_type_names_its_successor():
+    assert "OS::Octavia::Pool" in types("OS::Neutron::LBaaS::Pool")
+    assert json.loads(types("OS::Glance::Image", "-f", "json"))["successor"] == "OS::Glance::WebImage"
+    assert "It has no successor" in types("OS::Heat::HARestarter")
+
+
 def test_a_part_of_a_name_lists_the_types_that_have_it():
     names = [line.split()[0] for line in types("OS::Designate").splitlines()]
     assert names == ["OS::Designate::RecordSet", "OS::Designate::Zone"]

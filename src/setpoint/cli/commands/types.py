@@ -19,6 +19,7 @@ from setpoint.resources.catalog import Catalog
 from setpoint.template.constraints import describe
 from setpoint.template.properties import check_schema
 from setpoint.template.registry import Registry
+from setpoint.template.retired import way_out
 from setpoint.template.values import Refusal, quoted
 
 _ON_CHANGE = {
@@ -64,6 +65,8 @@ def types(words: Sequence[str], schema_of: str | None, as_json: bool) -> None:
     catalog, words = Catalog(), " ".join(words).split()
     if len(words) == 1 and (kind := _named(catalog, words[0])):
         (print_json if as_json else _show)(_details(kind))
+        if kind.status == "retired" and not as_json:
+            _describe(way_out(kind))
         return
     listed = [
         _summary(kind) | ({"matches": found} if words else {})
@@ -115,6 +118,7 @@ def _details(kind: ResourceType) -> dict[str, Json]:
     return {
         **_summary(kind),
         "accepts_anything": kind.accepts_anything,
+        "successor": kind.successor and kind.successor.name,
         "properties": properties,
         "attributes": attributes,
         "update_policy": _schema(CustomSyntax.of(kind).update_policy),
@@ -161,7 +165,8 @@ def _list(listed: Sequence[dict[str, Json]]) -> None:
 def _show(details: dict[str, Json]) -> None:
     say(f"{styled(details['name'], bold=True)}  {_status(details['status'])}".rstrip())
     if details["accepts_anything"]:
-        say("It takes any property, and does nothing.")
+        refused = details["status"] == "unsupported"
+        say(details["description"] if refused else "It takes any property, and does nothing.")
         return
     _describe(details["description"])
     _table(["PROPERTY", "TYPE", "ON CHANGE", "NOTES"], _rows(details["properties"]))
