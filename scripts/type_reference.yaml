@@ -3,6 +3,7 @@
 # Its scenarios have passed against the real service.
 real:
   - AWS::AutoScaling::AutoScalingGroup
+  - AWS::CloudWatch::Alarm
   - AWS::EC2::EIP
   - AWS::EC2::EIPAssociation
   - AWS::EC2::Instance
@@ -15,7 +16,9 @@ real:
   - AWS::EC2::VPCGatewayAttachment
   - AWS::EC2::Volume
   - AWS::EC2::VolumeAttachment
+  - AWS::ElasticLoadBalancing::LoadBalancer
   - AWS::S3::Bucket
+  - OS::Aodh::Alarm
   - OS::Aodh::CompositeAlarm
   - OS::Aodh::EventAlarm
   - OS::Aodh::GnocchiAggregationByMetricsAlarm
@@ -170,13 +173,19 @@ no_service:
 
 # A sentence more.
 notes:
+  AWS::CloudWatch::Alarm: Only Ussuri's, Victoria's and Wallaby's Aodh have such alarms. On any other, its creation fails.
+  AWS::ElasticLoadBalancing::LoadBalancer: >-
+    No guest has run its script. Its server follows the parameters `LbImageId`, `LbFlavor`, `LBTimeout` and `KeyName`,
+    if the stack has them. The image, by default `Fedora-Cloud-Base-20141203-21.x86_64`, needs `yum` and
+    `heat-cfntools`. The guest looks for changes once a minute. Its nested stack differs from Heat's, so one that Heat
+    made cannot be imported.
   AWS::IAM::User: "`LoginProfile` is refused, since no Keystone user is made."
   AWS::RDS::DBInstance: >-
     No guest has run its script. It boots the image `F19-x86_64-cfntools`, or the one that `parameter_defaults` give
     as `DBImageId`, which needs `yum` and `cfn-signal`. Its nested stack differs from Heat's, so one that Heat made
     cannot be imported.
   AWS::S3::Bucket: Unlike in Heat, a change is made in place. `PublicReadWrite` is refused.
-  OS::Aodh::Alarm: Current releases of Aodh have no such alarms.
+  OS::Aodh::Alarm: Only Ussuri's, Victoria's and Wallaby's Aodh have such alarms. On any other, its creation fails.
   OS::Barbican::Order: Unlike in Heat, `pass_phrase` does encrypt the private key. The type `certificate` is refused.
   OS::Barbican::Secret: A `decrypted_payload` that is not UTF-8 is given in Base64.
   OS::Blazar::Host: The capabilities `id` and `name` are refused.

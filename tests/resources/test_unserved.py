@@ -18,7 +18,7 @@ def test_validation_warns_with_the_reason(name):
 
 
 async def test_a_plan_refuses_it_unless_it_is_mapped(rig):
-    name = "AWS::CloudWatch::Alarm"
+    name = "OS::Neutron::Firewall"
     with pytest.raises(InvalidInput, match=re.escape(REASONS[name])):
         await rig.plan({"it": resource(name)})
     mapped = bundle({"it": resource(name)}, environment={"resource_registry": {name: "OS::Heat::None"}})

@@ -157,7 +157,12 @@ def test_every_type_has_an_example():
     covered = {example["resources"]["subject"]["type"] for example in EXAMPLES.values()}
     implemented = {name for name in CATALOG.names() if CATALOG.get(name).status != "retired"}
     # Every update replaces the first, and the others need a guest. tests/signals has them.
-    left_out = {"OS::Heat::UpdateWaitConditionHandle", "OS::Heat::SwiftSignal", "AWS::RDS::DBInstance"}
+    left_out = {
+        "OS::Heat::UpdateWaitConditionHandle",
+        "OS::Heat::SwiftSignal",
+        "AWS::RDS::DBInstance",
+        "AWS::ElasticLoadBalancing::LoadBalancer",
+    }
     assert implemented - covered == left_out
 
 

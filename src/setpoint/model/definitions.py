@@ -6,7 +6,7 @@ secret in it.
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
 from setpoint.model.bundle import Bundle
@@ -55,6 +55,8 @@ class Inclusion:
     is_url: bool
     value: str
     parameters: Mapping[str, Value]
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """Parameters that take the value of one of the parent stack's, where it has one of the given name."""
 
 
 class ResourceDefinition(Protocol):

@@ -15,6 +15,8 @@ from setpoint.model.values import Json, Properties, Value
 class Included:
     """The nested stack, as its parent sees it."""
 
+    resource: str
+    """Its name in the parent's template."""
     identity: StackIdentity
     outputs: Collection[str]
     output: Callable[[str], Value]

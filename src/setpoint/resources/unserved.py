@@ -7,14 +7,6 @@ from setpoint.model.values import Properties
 
 _FIREWALL = "It needs version 1 of Neutron's firewall API, which no release from Train on has."
 REASONS = {
-    "AWS::CloudWatch::Alarm": (
-        "Heat makes it a threshold alarm, which Aodh has in no release from Train on. "
-        "Use a Gnocchi or a Prometheus alarm."
-    ),
-    "AWS::ElasticLoadBalancing::LoadBalancer": (
-        "Heat's HAProxy stack for it contains a threshold alarm, which Aodh has in no release from Train on. "
-        "Use Octavia, or map the type to a template of your own."
-    ),
     **{f"OS::Neutron::{name}": _FIREWALL for name in ("Firewall", "FirewallPolicy", "FirewallRule")},
     "OS::Neutron::NetworkGateway": (
         "It needs the network gateways of VMware's NSX plug-in, which no release from Train on has."

@@ -213,7 +213,10 @@ class Stack:
         owner = self._owner(resource)
         template = owner.included(inclusion)
         at = owner.at("properties", inclusion.key)
-        given = {name: Setting(value) for name, value in inclusion.parameters.items() if value is not None}
+        own = self.parameters
+        inherited = {name: own[source] for name, source in inclusion.inherited.items() if source in own}
+        values = {**inclusion.parameters, **inherited}
+        given = {name: Setting(value) for name, value in values.items() if value is not None}
         stack = self._inside(owner, template, identity, given, None)
         for name in sorted(given.keys() - template.parameters.keys()):
             problem = unknown_parameter(name, given[name], template.parameters, template.url)

@@ -8,5 +8,5 @@ resources:
       query: [{field: resource_id, value: one}]
 update: {statistic: max, matching_metadata: {}}
 replace: {meter_name: requests}
-sandbox_only: Aodh no longer has threshold alarms
+sandbox_only: Aodh has threshold alarms only from Ussuri to Wallaby
 counts: {alarm: [alarm, /alarms, null]}

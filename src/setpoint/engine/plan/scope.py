@@ -284,7 +284,7 @@ class Scope:
         return not self.observer.strict
 
     def _as_included(self) -> Included:
-        return Included(self.identity, self.definition.outputs, self.output)
+        return Included(self.path.rpartition("/")[2], self.identity, self.definition.outputs, self.output)
 
     def _as_reference(self) -> Value:
         if "OS::stack_id" in self.definition.outputs:

@@ -18,7 +18,7 @@ _PREFIX = re.compile(r"\A(metadata\.)?((metering|user_metadata)\.)?")
 
 
 class Alarm(AlarmType):
-    """A threshold on a meter of Ceilometer's. Only old releases of Aodh have such alarms."""
+    """A threshold on a meter of Ceilometer's."""
 
     name = "OS::Aodh::Alarm"
     status, rule_type = "deprecated", "threshold"

@@ -1,0 +1,1 @@
+"""AWS::CloudWatch types, which are made of Aodh's alarms."""

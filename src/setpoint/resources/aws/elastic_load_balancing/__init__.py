@@ -1,0 +1,1 @@
+"""AWS::ElasticLoadBalancing types, which are made of servers."""
