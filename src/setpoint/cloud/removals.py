@@ -30,7 +30,7 @@ def removal_in(service: str, method: str, path: str, query: Query | None, body: 
     if service == "workflow" and (deleted := fields.get("params", {}).get(DELETES)):
         return Removal("delete", service, ("external", str(deleted)))
     if _takes_a_part(method, steps, fields):
-        return Removal("rebuild", service, steps[:2])
+        return Removal("rebuild", service, steps[:2], partial=True)
     if links := tuple(_deleted_links(steps) if method == "DELETE" else _cut_links(steps, query, fields)):
         return Removal("unlink", service, steps, links)
     if method == "DELETE":

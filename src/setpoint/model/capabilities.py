@@ -121,6 +121,10 @@ class ChangeRules(Capability):
         """What is lost, where the `REBUILD` that `effect` gives takes only a part of the object."""
         return None
 
+    def actual_loss(self, state: State, key: str, before: Properties, after: Properties) -> str | None:
+        """`update_loss` for this very object, which may lack a part or have one that is not the stack's."""
+        return self.update_loss(key, before, after)
+
     def always_replaced(self, properties: Properties) -> str | None:
         """The reason, if the template asks for a replacement at every update. A rollback does not ask."""
         return None
@@ -144,6 +148,10 @@ class Forecast(Capability):
     def also_sets(self, changed: Set[str]) -> Iterable[str]:
         """The other properties that an update of these sets anew, so undoing changes by hand to them."""
         return ()
+
+    def overwrites(self, old: State, changed: Properties) -> Mapping[str, str]:
+        """By property, what an update overwrites that was made by hand, and is no drift."""
+        return {}
 
     def merges(self, key: str) -> bool:
         """Whether an update of this property keeps the entries that others have added."""

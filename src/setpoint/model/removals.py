@@ -35,6 +35,8 @@ class Removal:
     """The segments of the path of the object that is deleted or rebuilt, or else of the request's."""
     links: tuple[Link, ...] = ()
     """What an `unlink` removes. A link has only the ends that the request names."""
+    partial: bool = False
+    """A `rebuild` takes only a part of the object, such as one database."""
 
     def __str__(self) -> str:
         return f"{self.verb} /{'/'.join(self.path)}"

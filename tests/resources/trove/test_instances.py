@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
+import yaml
 
 from setpoint.cloud.removals import removal_in
 from setpoint.model.problems import InvalidInput
+from tests.support.capturing import capture
 from tests.support.extra_services import needing
 from tests.support.guests import ref, resource
 from tests.support.rig import actions
@@ -59,9 +63,74 @@ async def test_an_update_drops_only_what_it_made_and_its_plan_names(lab_rig, tro
     assert await names(rig, trove, "databases") == {"shop", "manual", "older"}
     assert await names(rig, trove, "users") == {"api"}
     assert "swordfish" not in repr([plans, rig.events(), rig.resources()])
+    assert {each.effect for each in plans[1].changes[0].differences} == {"update"}
 
-    await rig.up({"db": instance("shop")})
+    plan = await rig.up({"db": instance("shop")})
+    assert [each.loses for each in plan.changes] == ["the user api@%"]
     assert await names(rig, trove, "databases") == {"shop", "manual", "older"}
+
+
+@pytest.mark.lab
+async def test_listing_a_user_made_by_hand_overwrites_its_password_and_never_drops_it(lab_rig, trove):
+    rig = lab_rig
+    await rig.up({"db": instance("shop")})
+    by_hand = [{"name": "ann", "password": "by_hand", "host": host} for host in ("%", "10.0.0.1")]
+    await trove.post(f"/instances/{rig.ids()['db']}/users", {"users": by_hand})
+
+    (change,) = (await rig.plan({"db": instance("shop", users=[user("web", "shop")])})).changes
+    assert not change.overwrites
+    (change,) = (await rig.up({"db": instance("shop", users=[user("ann", "shop")])})).changes
+    assert change.overwrites == ("users",)
+    assert change.reason.endswith("overwrites the password that was set by hand for the user ann@%")
+
+    (change,) = (await rig.up({"db": instance("shop")})).changes
+    assert not change.data_loss
+    assert len(await trove.listing(f"/instances/{rig.ids()['db']}/users", "users")) == 2
+
+    await rig.up({"db": instance("shop", users=[user("ann", "shop", host="10.0.0.2")])})
+    (change,) = (await rig.up({"db": instance("shop", users=[user("ann", "shop")])})).changes
+    assert (change.loses, change.overwrites) == ("the user ann@10.0.0.2", ("users",))
+
+
+@pytest.mark.lab
+async def test_a_user_that_is_added_after_a_capture_is_dropped_again(lab_rig, trove):
+    rig = lab_rig
+    await rig.up({"db": instance("shop")})
+    made = rig.ids()["db"]
+    await rig.edit("forget", "db")
+    found = await capture(rig, f"OS::Trove::Instance:{made}", stack="captured")
+    try:
+        document = yaml.safe_load(found.bundle.files[found.bundle.template])
+        (declared,) = document["resources"].values()
+        declared["properties"]["users"] = [user("web") | {"databases": ["shop"]}]
+        files = {**found.bundle.files, found.bundle.template: yaml.safe_dump(document)}
+        await rig.up(replace(found.bundle, files=files), stack="captured")
+        assert len(await trove.listing(f"/instances/{made}/users", "users")) == 1
+
+        plan = await rig.up(found.bundle, stack="captured")
+        assert [each.loses for each in plan.changes] == ["the user web@%"]
+        assert await trove.listing(f"/instances/{made}/users", "users") == []
+    finally:
+        await rig.destroy("captured")
+
+
+@pytest.mark.lab
+async def test_a_volume_that_was_grown_by_hand_cannot_shrink_and_its_size_can_be_taken_over(lab_rig, trove):
+    rig = lab_rig
+    await rig.up({"db": instance(size=1)})
+    path = f"/instances/{rig.ids()['db']}"
+    await trove.post(f"{path}/action", {"resize": {"volume": {"size": 3}}})
+
+    async def grown():
+        found = (await trove.get(path))["instance"]
+        return found["volume"]["size"] == 3 and found["status"] != "RESIZE"
+
+    await rig.eventually(grown)
+    with pytest.raises(InvalidInput, match="cannot shrink"):
+        await rig.plan({"db": instance(size=2)})
+    rig.tap.requests.clear()
+    (change,) = (await rig.up({"db": instance(size=3)}, refresh=True)).changes
+    assert (change.disruption, change.overwrites, rig.tap.changes) == (None, (), [])
 
 
 @pytest.mark.lab
@@ -74,7 +143,8 @@ async def test_neither_a_rollback_nor_a_protected_instance_loses_a_database(lab_
 
     await rig.edit("protect", "db")
     try:
-        assert (await rig.plan({"db": instance("new")})).blockers
+        (blocker,) = (await rig.plan({"db": instance("new")})).blockers
+        assert "would be changed so that it loses the database shop, but" in blocker
     finally:
         await rig.edit("unprotect", "db")
 

@@ -4,12 +4,12 @@ Neither is enough for what is protected.
 """
 
 from setpoint.engine.apply.run import Run
-from setpoint.engine.state.protection import protection_of, refusal
+from setpoint.engine.state.protection import losing, protection_of, refusal
 from setpoint.model.plans import Action
 from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Failed
 
-_FATES = {Action.DELETE: "deleted", Action.REPLACE: "replaced", Action.UPDATE: "rebuilt"}
+_FATES = {Action.DELETE: "deleted", Action.REPLACE: "replaced"}
 
 
 def require_unprotected(run: Run, instance: ResourceInstance, fate: str, loses: str | None = None) -> None:
@@ -33,13 +33,13 @@ def authorise(
 ) -> None:
     """Raise `Failed` unless the action is approved."""
     if action is not Action.CREATE:
-        require_unprotected(run, instance, _FATES[action], loses)
+        require_unprotected(run, instance, _FATES.get(action, losing(loses)), loses)
     if not is_approved(run, path, instance, action, loses, first=first):
-        losing = f", losing {loses}" if loses else ""
+        lost = f", losing {loses}" if loses else ""
         early = " before the rest had succeeded" if is_approved(run, path, instance, action, loses) else ""
         raise Failed(
             f"Stopped short of {'an' if action is Action.UPDATE else 'a'} {action} "
-            f"that the approved plan did not have{losing}{early}: {why}. "
+            f"that the approved plan did not have{lost}{early}: {why}. "
             "The next plan will show it."
         )
 

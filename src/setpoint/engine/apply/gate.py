@@ -107,8 +107,10 @@ class Gate:
         run, instance = self.run, self.instance
         if not self._is_itself(removal) or self.step is not Step.CHANGE:
             raise Failed(f"Refused to {removal}, since that is not part of changing {self.path}.")
-        loses = self._type.loses_data(instance) or "its contents"
-        authorise(run, self.path, instance, Action.UPDATE, loses, "it has to be rebuilt")
+        loses, why = self._type.loses_data(instance) or "its contents", "it has to be rebuilt"
+        if removal.partial:
+            loses, why = "a part of its contents", "the new properties leave that out"
+        authorise(run, self.path, instance, Action.UPDATE, loses, why)
         transitions.rebuild(instance, run.operation)
         run.journal.put(instance)
 

@@ -83,6 +83,8 @@ class Candidate:
     """The properties that a rollback leaves as they are."""
     filled_in: list[str] = field(default_factory=list)
     """The properties that `capture` left out, and whose new values are only recorded."""
+    lost_parts: dict[str, list[str]] = field(default_factory=dict)
+    """By property, what its update takes out of the object, where that rebuilds nothing."""
     restoring: bool = False
     forced_by: str | None = None
     """The property that asks for an update although it does not change."""
@@ -125,10 +127,12 @@ def assess(
         observer.engine.type_of(instance)
     ):
         _check_health(candidate, observer, judge=suspect)
-    if instance.attempts and candidate.usable and candidate.seen is not instance:
+    if candidate.usable and candidate.seen is not instance:
         _add_refusals(candidate, desired)
     if compare and candidate.usable and is_ready(instance):
         _add_drift(candidate, desired, ignored_properties(options.ignored_drift, desired.path))
+    if candidate.usable:
+        _add_lost_parts(candidate, desired)
     return candidate
 
 
@@ -150,8 +154,11 @@ def _effects(instance: ResourceInstance, desired: DesiredState, properties: Prop
 
 def _fill_in(candidate: Candidate, desired: DesiredState) -> None:
     """Setting or unsetting what `capture` left out is no reason to replace or rebuild the object."""
-    instance = candidate.instance
+    instance, rules = candidate.instance, ChangeRules.of(desired.type)
+    earlier = (instance.properties, *instance.attempts)
     for key in (*instance.unread, *instance.implicit):
+        if any(rules.update_loss(key, before, candidate.properties) for before in earlier):
+            continue  # The parts that it lists are real, so taking them out has to be as well.
         sides = instance.properties.get(key), candidate.properties.get(key)
         given = [each for each in sides if not desired.type.properties[key].asks_nothing(each)]
         is_true = key in instance.unread or all(same(each, instance.implicit[key]) for each in given)
@@ -222,13 +229,26 @@ def _check_health(candidate: Candidate, observer: Observer, *, judge: bool) -> N
 
 
 def _add_refusals(candidate: Candidate, desired: DesiredState) -> None:
-    """Refuse changes that would undo what an interrupted update did for good, such as growing a volume."""
+    """Refuse changes that would undo what was done for good, by hand or by an interrupted update."""
     live = desired.type.live_properties(candidate.seen)
     actual = {**candidate.instance.properties, **live}
     for key in live.keys() & candidate.effects.keys():
         known = is_known(candidate.properties.get(key))
         if known and desired.type.effect(key, actual, candidate.properties) is Effect.REFUSE:
             candidate.effects[key] = Effect.REFUSE
+
+
+def _add_lost_parts(candidate: Candidate, desired: DesiredState) -> None:
+    """The properties tell only which parts may be lost. The object tells which will be."""
+    instance, after, rules = candidate.instance, candidate.properties, ChangeRules.of(desired.type)
+    earlier = (instance.properties, *instance.attempts, {**instance.properties, **candidate.drift})
+    for key in candidate.effects:
+        if lost := [
+            part for each in earlier if (part := rules.actual_loss(candidate.seen, key, each, after))
+        ]:
+            candidate.effects[key], candidate.lost_parts[key] = Effect.REBUILD, lost
+        elif any(rules.update_loss(key, each, after) for each in earlier):
+            candidate.effects[key] = Effect.UPDATE
 
 
 def _add_drift(candidate: Candidate, desired: DesiredState, ignored: Collection[str]) -> None:

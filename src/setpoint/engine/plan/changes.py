@@ -24,7 +24,7 @@ def change_for(decision: Decision) -> Change:
     changed += [desired.properties.get(difference.property) for difference in differences]
     sources = {leaf.path for leaf in leaves(changed) if isinstance(leaf, Unknown) and leaf.path}
     reason = decision.reason
-    if subject and subject.effect is Effect.REBUILD and decision.keeps and not parts_lost(desired, subject):
+    if subject and subject.effect is Effect.REBUILD and decision.keeps and not parts_lost(subject):
         reason += ", which rebuilds it"
     if subject and decision.action is Action.REPLACE and not subject.unfit:
         reason += ", which cannot be done in place"

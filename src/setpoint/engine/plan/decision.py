@@ -143,21 +143,14 @@ def _keep(desired: DesiredState, kept: Candidate, current: ResourceInstance) -> 
         action = action or Action.UPDATE
         reasons.insert(0, "its external_id is gone, so it is managed from now on, and deleted with the stack")
     rebuilds = kept.effect is Effect.REBUILD
-    loses = (
-        (parts_lost(desired, kept) or desired.type.loses_data(kept.seen) or "its contents")
-        if rebuilds
-        else None
-    )
+    loses = (parts_lost(kept) or desired.type.loses_data(kept.seen) or "its contents") if rebuilds else None
     return Decision(desired, action, "; ".join(reasons), kept.properties, kept.pins, kept, loses=loses)
 
 
-def parts_lost(desired: DesiredState, kept: Candidate) -> str:
+def parts_lost(kept: Candidate) -> str:
     """What an update takes out of the object. Empty if it loses nothing, or rebuilds the whole."""
-    instance, rules = kept.instance, ChangeRules.of(desired.type)
-    earlier = (instance.properties, *instance.attempts, {**instance.properties, **kept.drift})
-    keys = sorted(key for key, effect in kept.effects.items() if effect is Effect.REBUILD)
-    losses = (rules.update_loss(key, before, kept.properties) for key in keys for before in earlier)
-    return " and ".join(dict.fromkeys(filter(None, losses)))
+    losses = (part for key in sorted(kept.effects) for part in kept.lost_parts.get(key, ()))
+    return " and ".join(dict.fromkeys(losses))
 
 
 def _why_recovered(instance: ResourceInstance, current: ResourceInstance) -> str:

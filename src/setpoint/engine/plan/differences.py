@@ -20,7 +20,8 @@ def differences_of(desired: DesiredState, candidate: Candidate) -> Iterator[Diff
     sides = shown_sides(desired, candidate.instance, candidate.drift, sorted(candidate.effects))
     for key, old, new in sides:
         known = is_known(candidate.properties.get(key))
-        yield Difference(key, old, new, min(candidate.effects[key], Effect.REPLACE).name.lower(), known)
+        effect = Effect.UPDATE if key in candidate.lost_parts else min(candidate.effects[key], Effect.REPLACE)
+        yield Difference(key, old, new, effect.name.lower(), known)
 
 
 def shown_sides(

@@ -98,7 +98,8 @@ def irreversible(
         """Such as a database, which may be older than this command."""
         rules = ChangeRules.of(kind)
         return any(
-            rules.update_loss(key, each, candidate.properties) for each in (actual, *instance.attempts)
+            rules.actual_loss(candidate.seen, key, each, candidate.properties)
+            for each in (actual, *instance.attempts)
         )
 
     for key, effect in candidate.effects.items():

@@ -49,6 +49,9 @@ def with_details(
         if subject is None:
             return replace(change, after=shown(displayable(desired.marked)))
         by_hand = changed_by_hand.get(subject.instance.id, set())
+        if decision.keeps and by_hand:  # A template that takes over a value does not overwrite it.
+            live = desired.type.live_properties(subject.seen)
+            by_hand = by_hand - {key for key in live if same(live[key], subject.properties.get(key))}
         if decision.keeps and (found := dict(_undeclared_values(desired.type, subject))):
             earlier = dict(_undeclared_values(desired.type, replace(subject, seen=subject.instance)))
             by_hand = by_hand | {key for key in found if not same(found[key], earlier.get(key))}
@@ -60,6 +63,11 @@ def with_details(
             sorted(by_hand & _set_by(desired.type, subject.effects.keys()) if decision.keeps else by_hand)
         )
         note = f"; this overwrites the change made by hand to {', '.join(undone)}" if undone else ""
+        if decision.keeps:
+            changed = {key: subject.properties.get(key) for key in subject.effects}
+            parts = Forecast.of(desired.type).overwrites(subject.seen, changed)
+            note += "".join(f"; this overwrites {each}" for each in parts.values())
+            undone = tuple(sorted({*undone, *parts}))
         before, after = (shown({side[0]: side[index] for side in sides}) for index in (1, 2))
         return replace(change, reason=change.reason + note, overwrites=undone, before=before, after=after)
 

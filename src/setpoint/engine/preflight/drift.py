@@ -11,7 +11,7 @@ from setpoint.engine.preflight.losses import data_held
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.refresh.prefetch import Prefetch
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.state.protection import protection_of
+from setpoint.engine.state.protection import losing, protection_of
 from setpoint.model.capabilities import ChangeRules, HealthChecks
 from setpoint.model.drift import Deviation, Drift, ignored_properties
 from setpoint.model.problems import SetpointError
@@ -102,7 +102,8 @@ async def _at_a_loss(
 ) -> Drift:
     """Complete a drift that only a replacement or a rebuild undoes."""
     if protection_of(engine.tree, instance) is not None:
-        why = f"It is protected, so it cannot be {'replaced' if replaces else 'rebuilt'}."
+        fate = "replaced" if replaces else losing(drift.loses) if drift.loses else "rebuilt"
+        why = f"It is protected, so it cannot be {fate}."
         return replace(drift, repair=None, advice=f"{why} {drift.advice}".strip())
     kind = engine.type_of(instance)
     if not replaces:

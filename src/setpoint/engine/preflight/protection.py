@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from setpoint.engine.state.protection import protection_at, protection_of, refusal
+from setpoint.engine.state.protection import losing, protection_at, protection_of, refusal
 from setpoint.engine.state.tree import Tree
 from setpoint.model.plans import Action, Change
 
@@ -13,6 +13,11 @@ _FATES = {
     Action.IMPORT: "managed no more",
 }
 _MOST_NAMED = 10
+
+
+def _fate(change: Change) -> str:
+    rebuilds = any(each.effect == "rebuild" for each in change.differences)
+    return _FATES.get(change.action, "rebuilt" if rebuilds else losing(change.loses))
 
 
 def protection_blockers(tree: Tree, changes: Sequence[Change], *, destroys: bool = False) -> list[str]:
@@ -34,9 +39,7 @@ def protection_blockers(tree: Tree, changes: Sequence[Change], *, destroys: bool
             made_again = change.action is Action.CREATE
             protected = protection_at(root, change.resource) if harms and not made_again else None
         if protected is not None:
-            blockers.setdefault(
-                change.resource, refusal(root, protected, _FATES.get(change.action, "rebuilt"))
-            )
+            blockers.setdefault(change.resource, refusal(root, protected, _fate(change)))
     named = [f"{path}: {why}" for path, why in blockers.items()]
     more = len(named) - _MOST_NAMED
     return named[:_MOST_NAMED] + ([f"So would {more:,} more that are protected."] if more > 0 else [])

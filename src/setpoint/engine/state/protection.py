@@ -32,6 +32,11 @@ def refusal(root: RootStack, protected: str, fate: str) -> str:
     return f"It would be {fate}, but {subject} is protected. To allow that, run `setpoint unprotect {words}`."
 
 
+def losing(loses: str | None) -> str:
+    """The fate, for `refusal`, of what an update in place takes something from."""
+    return f"changed so that it loses {loses or 'data'}"
+
+
 def follow_move(old: RootStack, old_path: str, new: RootStack, new_path: str) -> None:
     """Keep a resource that moves, and all inside it, as protected as it was."""
     inside = [each for each in old.protected if is_within(each, old_path)]

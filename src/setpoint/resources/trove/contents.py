@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeAlias
 
 from setpoint.model.cloud import Cloud
-from setpoint.model.steps import Context, Failed, Update, Watch
+from setpoint.model.steps import Context, Failed, State, Update, Watch
 from setpoint.model.values import Json, Value, is_known
 from setpoint.resources.rest_fields import maps_in
 from setpoint.resources.rest_requests import segment
@@ -39,10 +39,20 @@ def leaving(before: Value, after: Value) -> dict[Key, Key | None]:
     return fates
 
 
+def own_labels(state: State, name: str, declared: Value) -> set[str]:
+    """The entries that may be dropped. Until an update has recorded them, they are the `declared` ones."""
+    saved = state.data.get(f"own_{name}")
+    return {label(key_of(each)) for each in maps_in(declared)} if saved is None else set(saved)
+
+
 def as_sent(entry: Json) -> Json:
     if "host" not in entry:
         return entry
     return {**entry, "host": key_of(entry)[1], "databases": [{"name": name} for name in entry["databases"]]}
+
+
+def _logins(users: Iterable[Json]) -> list[tuple[Key, Value]]:
+    return [(key_of(each), each["password"]) for each in users]
 
 
 async def listed(cloud: Cloud, path: str) -> dict[Key, Json]:
@@ -84,11 +94,8 @@ class Contents:
         return f"{self._url}/{name}/{segment(step.replace('.', '%2E')) if name == 'users' else step}"
 
     def _own(self, name: str) -> set[str]:
-        """Until an update has recorded them, they are those of the create, or of the adoption."""
-        if (saved := self._context.data.get(f"own_{name}")) is not None:
-            return set(saved)
         declared = (self._update.before if self._update else self._context.properties)[name]
-        return {label(key_of(each)) for each in declared or ()}
+        return own_labels(self._context, name, declared)
 
     def _save_own(self, name: str, labels: Iterable[str]) -> None:
         self._context.save(**{f"own_{name}": sorted(labels)})
@@ -113,7 +120,7 @@ class Contents:
         for key, user in self._wanted("users").items():
             path = self._path("users", key)
             earlier = [[each for each in users if each["name"] == key[0]] for users in self._earlier("users")]
-            if any({each["password"] for each in same} != {user["password"]} for same in earlier):
+            if any((key, user["password"]) not in _logins(same) for same in earlier):
                 await self._api.put(path, {"user": {"password": user["password"]}})
             granted = {each["name"] for each in live[key]["databases"]}
             if missing := [

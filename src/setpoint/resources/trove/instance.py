@@ -1,7 +1,7 @@
 """OS::Trove::Instance"""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from setpoint.model.capabilities import ChangeRules
@@ -26,6 +26,16 @@ def _shown(instance: Mapping[str, Json]) -> dict[str, Value]:
         flavor=instance.get("flavor", {}).get("id"),
         size=instance.get("volume", {}).get("size"),
     )
+
+
+def _listed(state: State, name: str) -> list[str] | None:
+    """The labels of its `databases` or `users`, or None if they could not be read."""
+    labels: list[str] | None = state.observed.get(RELATED, {}).get(name)
+    return labels
+
+
+def _named(name: str, labels: Sequence[str]) -> str | None:
+    return f"the {name if len(labels) > 1 else name[:-1]} {', '.join(labels)}" if labels else None
 
 
 def _recoded(before: Properties, after: Properties) -> bool:
@@ -87,8 +97,32 @@ class Instance(base.TroveType, ChangeRules):
 
     def update_loss(self, key: str, before: Properties, after: Properties) -> str | None:
         fates = contents.leaving(before.get(key), after.get(key)) if key in contents.LISTS else {}
-        lost = [contents.label(each) for each, successor in fates.items() if successor is None]
-        return f"the {key if len(lost) > 1 else key[:-1]} {', '.join(lost)}" if lost else None
+        return _named(key, [contents.label(each) for each, successor in fates.items() if successor is None])
+
+    def actual_loss(self, state: State, key: str, before: Properties, after: Properties) -> str | None:
+        """A user cannot move to a host at which there is one of that name, so it is dropped."""
+        if key not in contents.LISTS:
+            return None
+        own, live = contents.own_labels(state, key, state.properties.get(key)), _listed(state, key)
+        going = (
+            contents.label(each)
+            for each, successor in contents.leaving(before.get(key), after.get(key)).items()
+            if successor is None or contents.label(successor) in (live or ())
+        )
+        return _named(key, [each for each in going if each in own and (live is None or each in live)])
+
+    def overwrites(self, old: State, changed: Properties) -> Mapping[str, str]:
+        if not (users := changed.get("users")):
+            return {}
+        declared = [contents.key_of(each) for each in maps_in(old.properties["users"])]
+        ours = contents.own_labels(old, "users", old.properties["users"]) | set(map(contents.label, declared))
+        keys, live = [contents.key_of(each) for each in maps_in(users)], _listed(old, "users")
+        new = [label for label in map(contents.label, keys) if label not in ours]
+        is_open = not (isinstance(users, list) and len(keys) == len(users) and is_known([*map(list, keys)]))
+        if (new or is_open) if live is None else (is_open and set(live) - ours):
+            return {"users": "the password of any of its new users that was already made by hand"}
+        named = _named("users", [each for each in new if each in (live or ())])
+        return {"users": f"the password that was set by hand for {named}"} if named else {}
 
     def loses_data(self, state: State) -> str | None:
         return "all its databases"
@@ -97,7 +131,9 @@ class Instance(base.TroveType, ChangeRules):
         return base.shares_address(old.properties["networks"], properties["networks"])
 
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
-        return "reboot" if action is Action.UPDATE and changed.keys() & {"flavor", "size"} else None
+        shown = _shown(old.observed)
+        resized = any(changed[key] != shown.get(key) for key in changed.keys() & {"flavor", "size"})
+        return "reboot" if action is Action.UPDATE and resized else None
 
     def merges(self, key: str) -> bool:
         return key in contents.LISTS
@@ -117,7 +153,9 @@ class Instance(base.TroveType, ChangeRules):
         """A database or a user that was added by hand is no drift, so nothing drops it."""
         declared, live = state.properties, _shown(state.observed)
         for name, labels in state.observed.get(RELATED, {}).items():
-            live[name] = [each for each in declared[name] if contents.label(contents.key_of(each)) in labels]
+            live[name] = [
+                each for each in maps_in(declared[name]) if contents.label(contents.key_of(each)) in labels
+            ]
         return {key: value for key, value in live.items() if declared[key] not in (None, value)}
 
     def actual_properties(self, state: State) -> Properties:
@@ -127,7 +165,8 @@ class Instance(base.TroveType, ChangeRules):
         )
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
-        names = [name for name in contents.LISTS if context.properties.get(name) and not wanted]
+        """The users are read even if none is declared, since a plan may be about to list one that exists."""
+        names = [] if wanted else contents.LISTS if context.properties.get("databases") else ["users"]
         lists = {name: await self._labels(context.cloud, item, name) for name in names}
         return {name: labels for name, labels in lists.items() if labels is not None}
 
@@ -165,6 +204,8 @@ class Instance(base.TroveType, ChangeRules):
 
     async def settle(self, context: Context, item: Json, update: Update | None) -> Json:
         keys, given = update.keys if update else PROPERTIES, context.properties
+        if update and "size" in keys and (size := _shown(item).get("size", 0)) > given["size"]:
+            raise Failed(f"The volume of the instance {context.id} has {size} GiB, and cannot shrink")
         if "flavor" in keys and _shown(item)["flavor"] != given["flavor"]:
             item = await self._resize(context, "flavor", {"flavorRef": given["flavor"]})
         if "size" in keys and _shown(item).get("size", 0) < given["size"]:

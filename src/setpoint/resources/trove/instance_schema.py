@@ -7,19 +7,33 @@ from setpoint.resources.trove.base import NETWORKS, SIZE, TEXT
 
 DATABASE_NAME = AllowedPattern(r"[a-zA-Z0-9_\-]+[a-zA-Z0-9_@?#\s\-]*[a-zA-Z0-9_\-]+")
 _WORD = AllowedPattern(r"[a-zA-Z0-9_]+[a-zA-Z0-9_@?#\s]*[a-zA-Z0-9_]+")
+_RULE = "two or more {}, with only `@?#` or white space between."
+_WORD_RULE = _RULE.format("letters, digits or `_`")
 _DATABASE = {
     "name": Property(
-        "string", "The database's name.", required=True, constraints=[Length(max=64), DATABASE_NAME]
+        "string",
+        f"The database's name: {_RULE.format('letters, digits, `_` or `-`')}",
+        required=True,
+        constraints=[Length(max=64), DATABASE_NAME],
     ),
     "character_set": Property("string", "How it encodes text. A change is refused.", default="utf8"),
     "collate": Property("string", "How it sorts text. A change is refused.", default="utf8_general_ci"),
 }
 _USER = {
     "name": Property(
-        "string", "The user's name.", required=True, updatable=True, constraints=[Length(max=16), _WORD]
+        "string",
+        f"The user's name: {_WORD_RULE}",
+        required=True,
+        updatable=True,
+        constraints=[Length(max=16), _WORD],
     ),
     "password": Property(
-        "string", "The user's password.", required=True, updatable=True, secret=True, constraints=[_WORD]
+        "string",
+        f"The user's password: {_WORD_RULE}",
+        required=True,
+        updatable=True,
+        secret=True,
+        constraints=[_WORD],
     ),
     "host": Property(
         "string", "Where the user may connect from, with `%` as a wildcard.", default="%", updatable=True
@@ -49,14 +63,14 @@ PROPERTIES = {
     "datastore_version": TEXT.described("The name of one of that datastore's versions."),
     "databases": Property(
         "list",
-        "The databases in it. One that is taken out of the list is dropped.",
+        "The databases in it. One that is taken out of the list is dropped, unless it was made by hand.",
         default=[],
         updatable=True,
         items=Property("map", properties=_DATABASE),
     ),
     "users": Property(
         "list",
-        "Those who may log in to it. One who is taken out of the list is dropped.",
+        "Those who may log in to it. One who is taken out of the list is dropped, unless made by hand.",
         default=[],
         updatable=True,
         items=Property("map", properties=_USER),
