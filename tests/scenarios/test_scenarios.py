@@ -236,7 +236,11 @@ async def test_an_update_overwrites_only_the_changes_by_hand_that_its_plan_names
                 continue
             named = {each for change in rig.last_plan.changes for each in change.overwrites}
             left = {one.property for each in await rig.call("drift") for one in each.differences}
-            assert {each.property for each in before.differences} - named <= left, result
+            # A template that asks for the very value which was set by hand overwrites nothing.
+            differing = {
+                each.property for each in before.differences if (each.property, each.actual) != (key, value)
+            }
+            assert differing - named <= left, result
             if not left:
                 break
 
