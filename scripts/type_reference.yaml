@@ -195,7 +195,7 @@ notes:
   OS::Ironic::Port: Unlike in Heat, a new `node` replaces it.
   OS::Magnum::Cluster: A smaller `node_count` counts as a loss of data.
   OS::Manila::SecurityService: A password that is changed by hand is not seen as drift.
-  OS::Manila::Share: One that has served is not replaced for being in `error`.
+  OS::Manila::Share: One that has served is not replaced for being in `error`. One in the recycle bin is reported as drift, and left there.
   OS::Mistral::CronTrigger: One with a `count`, or with no `pattern`, is not made again once it is gone, since Mistral deletes a spent trigger.
   OS::Mistral::ExternalResource: A plan counts its `DELETE` workflow as a loss of data.
   OS::Mistral::Workflow: The executions that its signals started are deleted with it, once they have ended.

@@ -31,6 +31,8 @@ DIFFERENCES = {
             ("AWS::EC2::NetworkInterface", "GroupSet"),
         )
     },
+    # It is extended, where Heat replaces it with an empty one.
+    "OS::Manila::Share": {"size.update_allowed": True},
     # A change replaces the attachment, which loses nothing, rather than being refused.
     "AWS::EC2::VolumeAttachment": {f"{key}.immutable": False for key in ("InstanceId", "VolumeId", "Device")},
 }

@@ -21,7 +21,7 @@ TOKEN_PREFIX = "setpoint-guest."
 LOGIN_PATH = "/guests/v3"
 QUEUES_PATH = "/guests/messaging"
 CREDENTIAL = re.compile(
-    rf"(?:(?<=Signature=)|(?<=temp_url_sig=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}"
+    rf"(?:(?<=[Ss]ignature=)|(?<=temp_url_sig=)|(?<={re.escape(TOKEN_PREFIX)}\w{{32}}\.))[0-9a-f]{{64}}"
     r"|(?<=[?&]Signature=)(?:[A-Za-z0-9]|%2[BF]){43}%3D"  # As Heat signs.
 )
 """Finds the secret part of a signed URL or a token in any text."""

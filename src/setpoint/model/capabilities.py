@@ -192,6 +192,10 @@ class HealthChecks(Capability):
         """The reason, if the object is beyond repair."""
         return None
 
+    def remedy(self, state: State) -> str | None:
+        """What the user can do in the cloud for a `broken` object, which then is not replaced."""
+        return None
+
     def in_use(self, state: State) -> bool:
         """Whether something is attached to it. A duplicate that is in use is reported, not deleted."""
         return False

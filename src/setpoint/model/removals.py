@@ -58,6 +58,8 @@ class Cascaded:
     """The type's `spare` can keep it from being deleted."""
     stays: bool = False
     """The cloud leaves it behind."""
+    blocks: bool = False
+    """The cloud refuses the deletion while this exists."""
     in_snapshot: bool = False
     """The type's `snapshot` depends on it, so the cloud refuses to delete it once that is made."""
     deferred: bool = False

@@ -12,7 +12,7 @@ _SECRET_KEY = re.compile(
     re.I,
 )
 _SECRET_VALUE = re.compile(
-    r"PRIVATE KEY|://[^/\s:]*:[^@\s]+@|(pass\w*|pwd|secret|token|key|sig)\"?\s*[=:]", re.I
+    r"PRIVATE KEY|://[^/\s:]*:[^@\s]+@|(pass\w*|pwd|secret|token|key|sig|signature)\"?\s*([=:]|%3D)", re.I
 )
 
 

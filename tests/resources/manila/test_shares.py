@@ -99,8 +99,8 @@ async def test_a_snapshot_keeps_its_share_and_starts_another(lab_rig, manila):
 
     await lab_rig.eventually(status, "available")
     await lab_rig.up({"files": share(), "copy": share(snapshot="monday")})
-    assert not (await lab_rig.attempt(None)).succeeded
-    assert "dependent snapshots" in lab_rig.resources()["files"]["resource_status_reason"]
+    [blocker] = (await lab_rig.plan(None)).blockers
+    assert blocker.startswith(f"files: It cannot be deleted while it has snapshot {path.rpartition('/')[2]},")
     await manila.delete(path)
     await lab_rig.eventually(status, None)
 
@@ -111,6 +111,67 @@ async def test_a_share_in_error_is_not_replaced(lab_rig, manila):
     await as_admin(f"/shares/{lab_rig.ids()['files']}/action", {"reset_status": {"status": "error"}})
     assert [each.status for each in await lab_rig.call("drift")] == ["broken"]
     assert not (await lab_rig.plan({"files": share()}, converge=True)).changes
+
+
+@pytest.mark.lab
+async def test_a_share_in_the_recycle_bin_is_reported_and_kept(lab_rig, manila):
+    await lab_rig.up({"files": share()})
+    files = lab_rig.ids()["files"]
+    await manila.post(f"/shares/{files}/action", {"soft_delete": None}, version="2.69")
+    due = (await manila.get(f"/shares/{files}", version="2.69"))["share"]["scheduled_to_be_deleted_at"]
+
+    plan = await lab_rig.plan({"files": share()}, refresh=True, converge=True)
+    [drift] = plan.drift
+    assert (plan.changes, drift.status, drift.repair, drift.loses) == ((), "broken", None, None)
+    assert f"recycle bin, and will be deleted with its files on {due[:10]}" in drift.reason
+    assert f"openstack share restore {files}" in drift.advice
+
+    await manila.post(f"/shares/{files}/action", {"restore": None}, version="2.69")
+    assert await lab_rig.call("drift") == []
+
+
+@pytest.mark.lab
+async def test_no_change_of_size_costs_the_share(lab_rig, manila):
+    await lab_rig.up({"files": share()})
+    path = f"/shares/{lab_rig.ids()['files']}"
+
+    async def size():
+        live = (await manila.get(path))["share"]
+        return live["status"] == "available" and live["size"]
+
+    for action, declared, actual in (("extend", 1, 3), ("shrink", 3, 2)):
+        await manila.post(f"{path}/action", {action: {"new_size": actual}}, version="2.45")
+        await lab_rig.eventually(size, actual)
+        [drift] = await lab_rig.call("drift")
+        assert [(d.property, d.declared, d.actual) for d in drift.differences] == [("size", declared, actual)]
+        plan = await lab_rig.plan({"files": share(size=declared)}, converge=True)
+        assert [each.action for each in plan.changes] == ([] if action == "extend" else ["update"])
+        lab_rig.tap.requests.clear()
+        [change] = (await lab_rig.up({"files": share(size=actual)}, refresh=True)).changes
+        assert (change.overwrites, lab_rig.tap.changes) == ((), [])
+
+    await lab_rig.up({"files": share(size=4)})
+    assert await size() == 4
+    with pytest.raises(InvalidInput, match="cannot shrink"):
+        await lab_rig.plan({"files": share(size=3)})
+
+
+@pytest.mark.lab
+async def test_a_rule_added_by_hand_is_drift_if_the_template_gives_rules(lab_rig, manila):
+    resources = {"files": share(access_rules=[OFFICE]), "open": share()}
+    await lab_rig.up(resources)
+    everyone = {"access_type": "ip", "access_to": "0.0.0.0/0", "access_level": "rw"}
+    for each in lab_rig.ids().values():
+        await manila.post(f"/shares/{each}/action", {"allow_access": everyone}, version="2.45")
+    [drift] = await lab_rig.call("drift")
+    assert (drift.resource, drift.differences[0].actual[1:]) == ("files", [everyone])
+
+    [change] = (await lab_rig.plan(resources | {"files": share()}, refresh=True)).changes
+    assert change.overwrites == ()
+    await lab_rig.up(resources, converge=True)
+    query = {"share_id": lab_rig.ids()["files"]}
+    rules = await manila.listing("/share-access-rules", "access_list", query, version="2.45")
+    assert [each["access_to"] for each in rules] == [OFFICE["access_to"]]
 
 
 async def as_admin(path, body):

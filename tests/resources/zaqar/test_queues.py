@@ -2,16 +2,19 @@
 
 import json
 import uuid
+from dataclasses import replace
 
 import aiohttp
 import pytest
 
+from tests.support.capturing import captured_exactly, text_of
 from tests.support.extra_services import needing
 from tests.support.guests import outputs, ref, resource
 from tests.support.rig import bundle
 
 pytestmark = pytest.mark.lab
 QUEUE = resource("OS::Zaqar::Queue", name="jobs")
+SUBSCRIPTIONS = "/queues/jobs/subscriptions"
 MESSAGE = {"messages": [{"ttl": 60, "body": {"colour": "red"}}]}
 
 
@@ -54,6 +57,38 @@ async def test_a_signed_url_opens_its_queue_and_is_in_no_event(lab_rig):
             assert reply.status == 201
         assert given["query_str"].endswith("&queue_name=jobs")
         assert given["signature"] not in str(lab_rig.events())
+
+        shown = repr(await lab_rig.call("attributes"))
+        assert given["signature"] not in shown
+        for harmless in (f"{zaqar.root}/queues/jobs", given["expires"], given["project"], *given["paths"]):
+            assert repr(harmless) in shown
+
+
+async def test_a_plan_names_the_subscriptions_that_outlive_a_queue(lab_rig):
+    ours = resource("OS::Zaqar::Subscription", queue_name=ref("queue"), subscriber="http://hooks.test/ours")
+    async with needing(lab_rig, "message") as zaqar:
+        await lab_rig.up({"queue": QUEUE, "ours": ours})
+        theirs = (await zaqar.post(SUBSCRIPTIONS, {"subscriber": "http://hooks.test/x"}))["subscription_id"]
+        plan = await lab_rig.destroy()
+        assert [each.id for change in plan.changes for each in change.left_behind] == [theirs]
+        assert [each["id"] for each in await zaqar.listing(SUBSCRIPTIONS, "subscriptions")] == [theirs]
+        await zaqar.delete(f"{SUBSCRIPTIONS}/{theirs}")
+
+
+async def test_a_capture_leaves_the_secrets_of_subscriptions_in_the_cloud(lab_rig):
+    url = "https://hooks.test/x?code=swordfish"
+    async with needing(lab_rig, "message") as zaqar:
+        await zaqar.put("/queues/jobs", {})
+        options = {"subject": "signature=swordfish&expires=2030", "colour": "red"}
+        made = await zaqar.post(SUBSCRIPTIONS, {"subscriber": url, "ttl": 3000, "options": options})
+        found = await captured_exactly(lab_rig)
+        assert "swordfish" not in repr([found.bundle, found.plan])
+        assert "colour: red" in text_of(found)
+        [path] = [path for path, each in lab_rig.ids().items() if each == made["subscription_id"]]
+
+        await lab_rig.up(replace(found.bundle, parameters={f"{path}_subscriber": url}))
+        [live] = await zaqar.listing(SUBSCRIPTIONS, "subscriptions")
+        assert (live["id"], live["subscriber"], live["options"]) == (made["subscription_id"], url, options)
 
 
 async def test_a_trigger_still_runs_its_workflow_after_an_update(lab_rig):

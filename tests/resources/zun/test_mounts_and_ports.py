@@ -22,13 +22,15 @@ async def test_only_the_volume_that_zun_made_goes_with_a_container(lab_rig, zun,
     rig, data = lab_rig, {"data": resource("OS::Cinder::Volume", size=1)}
     mounts = [{"volume_id": ref("data"), "mount_path": "/data"}, {"volume_size": 1, "mount_path": "/cache"}]
     environment = {"DB_PASSWORD": "swordfish", "MODE": "test"}
-    await rig.up(
-        data | {"web": container(mounts=mounts, environment=environment, security_groups=["default"])}
+    web = container(
+        mounts=mounts, environment=environment, command="app -pswordfish", security_groups=["default"]
     )
+    await rig.up(data | {"web": web})
     [cache] = set((await rig.inventory())["volume"]) - {rig.ids()["data"]}
 
     with (other := with_new_state(rig, tmp_path / "new")).store:
-        text = text_of(await captured_exactly(other))
+        text = text_of(found := await captured_exactly(other))
+        assert any("keeps its command" in each for each in found.plan.warnings)
         assert "MODE" in text
         assert "swordfish" not in text
         assert cache in repr(await other.plan(None))

@@ -16,6 +16,6 @@ update:
   description: null
   metadata: {a: 2}
   access_rules: [{access_type: ip, access_to: 198.51.100.1, access_level: rw}]
-replace: {size: 2}
+replace: {share_protocol: CIFS, access_rules: [{access_type: user, access_to: alice}]}
 drift: {service: shared-file-system, method: delete, path: "/shares/{subject}/metadata/a"}
 remove: {service: shared-file-system, method: delete, path: "/shares/{subject}"}

@@ -127,6 +127,8 @@ def assess(
         observer.engine.type_of(instance)
     ):
         _check_health(candidate, observer, judge=suspect)
+    if candidate.effect is Effect.REFUSE and candidate.seen is not instance:
+        _drop_refusals(candidate, desired)
     if candidate.usable and candidate.seen is not instance:
         _add_refusals(candidate, desired)
     if compare and candidate.usable and is_ready(instance):
@@ -224,8 +226,17 @@ def _check_health(candidate: Candidate, observer: Observer, *, judge: bool) -> N
             judge
             and not (HealthChecks.of(kind).survives_error and candidate.seen.made)
             and (reason := HealthChecks.of(kind).broken(candidate.seen))
+            and not HealthChecks.of(kind).remedy(candidate.seen)
         ):
             candidate.health, candidate.unfit = Health.BROKEN, reason
+
+
+def _drop_refusals(candidate: Candidate, desired: DesiredState) -> None:
+    """Accept a value that the object has already, such as the size of a share that was shrunk by hand."""
+    for key, value in desired.type.live_properties(candidate.seen).items():
+        is_refused = candidate.effects.get(key) is Effect.REFUSE
+        if is_refused and desired.type.properties[key].updatable and same(value, candidate.properties[key]):
+            candidate.effects[key] = Effect.UPDATE
 
 
 def _add_refusals(candidate: Candidate, desired: DesiredState) -> None:

@@ -49,9 +49,8 @@ def with_details(
         if subject is None:
             return replace(change, after=shown(displayable(desired.marked)))
         by_hand = changed_by_hand.get(subject.instance.id, set())
-        if decision.keeps and by_hand:  # A template that takes over a value does not overwrite it.
-            live = desired.type.live_properties(subject.seen)
-            by_hand = by_hand - {key for key in live if same(live[key], subject.properties.get(key))}
+        if decision.keeps and by_hand:
+            by_hand = by_hand - set(_left_as_found(desired.type, subject))
         if decision.keeps and (found := dict(_undeclared_values(desired.type, subject))):
             earlier = dict(_undeclared_values(desired.type, replace(subject, seen=subject.instance)))
             by_hand = by_hand | {key for key in found if not same(found[key], earlier.get(key))}
@@ -99,6 +98,18 @@ def _undeclared_values(type_: ResourceType, subject: Candidate) -> Iterator[tupl
             found = {name: each for name, each in found.items() if name in new[key] and each is not None}
         if found not in (None, "", [], {}, subject.instance.physical_name):
             yield key, found
+
+
+def _left_as_found(type_: ResourceType, subject: Candidate) -> Iterator[str]:
+    """The changes by hand that outlast an update: the very value that is asked for, and added entries."""
+    for key, live in type_.live_properties(subject.seen).items():
+        declared = subject.instance.properties.get(key)
+        is_longer = (
+            isinstance(live, list) and isinstance(declared, list) and live[: len(declared)] == declared
+        )
+        stays = is_longer and Forecast.of(type_).merges(key) and key not in subject.drift
+        if stays or same(live, subject.properties.get(key)):
+            yield key
 
 
 def _set_by(type_: ResourceType, changed: Set[str]) -> set[str]:

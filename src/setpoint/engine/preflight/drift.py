@@ -52,6 +52,8 @@ async def refresh(engine: EngineContext, ignored: Mapping[str, Sequence[str]] | 
             found.changed[instance.id] = set(live)
         if reason := HealthChecks.of(kind).broken(seen):
             drift = Drift(path, instance.type_name, "broken", engine.redactor.scrub(reason))
+            if remedy := HealthChecks.of(kind).remedy(seen):
+                return replace(drift, advice=remedy)
             drift = replace(drift, repair="replace" if HealthChecks.of(kind).survives_error else "converge")
             return await _at_a_loss(engine, instance, seen, drift, replaces=True)
         left_alone = ignored_properties(ignored or {}, path)

@@ -71,10 +71,12 @@ class Verdict:
     def objection(self) -> str | None:
         if not self.obstacles:
             return None
-        named = [f"{each}, which {why}" for each, why in self.obstacles.items()]
+        blocking = {each: why for each, why in self.obstacles.items() if each.blocks}
+        named = [f"{each}, which {why}" for each, why in (blocking or self.obstacles).items()]
+        problem = "It cannot be deleted while it has" if blocking else "Deleting it would also delete"
         more = f"; and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
         return (
-            f"Deleting it would also delete {'; '.join(named[:_MOST_NAMED])}{more}. "
+            f"{problem} {'; '.join(named[:_MOST_NAMED])}{more}. "
             "Delete that first, or give this resource the deletion policy Retain."
         )
 

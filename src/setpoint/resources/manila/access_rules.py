@@ -24,6 +24,11 @@ def written(rule: Json) -> dict[str, Json]:
     return {key: rule[key] for key in _KEYS if rule.get(key)}
 
 
+def is_shown(rule: Json) -> bool:
+    """Manila masks the client of a rule that is locked."""
+    return bool(rule["access_to"].strip("*"))
+
+
 def is_among(rule: Json, rules: Iterable[Json]) -> bool:
     return any(_client(each) == _client(rule) and _level(each) == _level(rule) for each in rules)
 

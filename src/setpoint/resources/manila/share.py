@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from setpoint.model.capabilities import ChangeRules
 from setpoint.model.capture import Found, Project
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded
+from setpoint.model.resource_type import Effect
 from setpoint.model.schema import AllowedValues, Attribute, Property
-from setpoint.model.steps import Context, ReadContext, State, Update
+from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.capturing import public_part, withheld
 from setpoint.resources.manila import access_rules
@@ -19,6 +21,8 @@ from setpoint.resources.rest_requests import segment
 
 _PROTOCOLS = {name.upper(): name for name in ("NFS", "CIFS", "GlusterFS", "HDFS", "CEPHFS")}
 _IN_UPDATES = {"name": "display_name", "description": "display_description"}
+_RECYCLE_BIN = "2.69"
+_DUE = "due to be deleted"
 _RULE = {
     "access_to": Property(
         "string", "The client: an address or range, a user, or a certificate's name.", required=True
@@ -37,7 +41,7 @@ _RULE = {
 }
 
 
-class Share(ManilaType):
+class Share(ManilaType, ChangeRules):
     """A file system that several servers can mount at once."""
 
     name = "OS::Manila::Share"
@@ -48,7 +52,12 @@ class Share(ManilaType):
             required=True,
             constraints=[AllowedValues([*_PROTOCOLS.values()])],
         ),
-        "size": Property("integer", "The size in GiB. A new one makes a new, empty share.", required=True),
+        "size": Property(
+            "integer",
+            "The size in GiB, which an update can raise but not lower.",
+            required=True,
+            updatable=True,
+        ),
         "snapshot": Property(
             "string", "A snapshot whose files it starts with.", refers_to="manila.share_snapshot"
         ),
@@ -93,6 +102,26 @@ class Share(ManilaType):
         empty = state.physical_id is None or state.observed.get("status") in ("error", "creating")
         return "the share's files" if state.made or not empty else None
 
+    def effect(self, key: str, before: Properties, after: Properties) -> Effect:
+        old, new = before.get("size"), after.get("size")
+        if key == "size" and isinstance(old, int) and isinstance(new, int) and new < old:
+            others = (other for other in after if other != key and before.get(other) != after[other])
+            replaced = any(self.effect(other, before, after) is Effect.REPLACE for other in others)
+            return Effect.REPLACE if replaced else Effect.REFUSE
+        return super().effect(key, before, after)
+
+    def refusal(self, key: str, before: Properties, after: Properties) -> str:
+        return "an update cannot shrink a share"
+
+    def broken(self, state: State) -> str | None:
+        if due := state.observed.get(RELATED, {}).get(_DUE):
+            return f"it is in Manila's recycle bin, and will be deleted with its files {due}"
+        return super().broken(state)
+
+    def remedy(self, state: State) -> str | None:
+        is_in_bin = _DUE in state.observed.get(RELATED, {})
+        return f"To keep it, run `openstack share restore {state.physical_id}`." if is_in_bin else None
+
     def disruption(self, action: Action, old: State, changed: Properties) -> Disruption | None:
         if action is not Action.UPDATE or "access_rules" not in changed:
             return None
@@ -108,15 +137,26 @@ class Share(ManilaType):
 
     def live_properties(self, state: State) -> Properties:
         declared, live = _rules(state.properties), state.observed.get(RELATED, {}).get("access_rules")
-        left = [each for each in declared if live is None or access_rules.is_among(each, live)]
+        rules = [each for each in declared if live is None or access_rules.is_among(each, live)]
+        rules += [
+            access_rules.written(each)
+            for each in (live or () if declared else ())
+            if access_rules.is_shown(each) and not access_rules.is_among(each, declared)
+        ]
         return {
             **super().live_properties(state),
             **drifted_entries(state, "metadata", state.observed.get("metadata") or {}),
-            **({} if left == declared else {"access_rules": left}),
+            **({} if rules == declared else {"access_rules": rules}),
         }
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         related: dict[str, Json] = {}
+        if not wanted and await (api := self.api(context.cloud)).supports(_RECYCLE_BIN):
+            # Its status stays `available` there.
+            share = (await api.get_or_none(self.url(context.id), version=_RECYCLE_BIN) or {}).get("share", {})
+            if share.get("is_soft_deleted"):
+                due = share.get("scheduled_to_be_deleted_at")
+                related[_DUE] = f"on {due[:10]} at {due[11:16]} UTC" if due else "soon"
         if "export_locations" in wanted:
             path = f"{self.url(context.id)}/export_locations"
             places = await self.api(context.cloud).listing(path, "export_locations", version=self.version)
@@ -130,18 +170,26 @@ class Share(ManilaType):
         item = await self.fetch_or_none(context)
         if item is None or item["status"] == "deleting":
             return ()
+        rules = await access_rules.listed(context.cloud, context.id)
+        snapshots = await self.api(context.cloud).listing(
+            "/snapshots/detail", "snapshots", {"share_id": context.id}, version=self.version
+        )
         return [
-            Cascaded("access rule", each["id"])
-            for each in await access_rules.listed(context.cloud, context.id)
+            *(Cascaded("access rule", each["id"]) for each in rules),
+            *(
+                Cascaded("snapshot", each["id"], own=False, blocks=True)
+                for each in snapshots
+                if each["status"] != "deleting"
+            ),
         ]
 
     async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
         if item["status"] == "deleting":
             return None
-        # Keys that start with two underscores are Manila's own, and a locked rule's client is masked.
+        # Keys that start with two underscores are Manila's own.
         metadata = {key: text for key, text in item["metadata"].items() if not key.startswith("__")}
         rules = await access_rules.listed(project.cloud, item["id"])
-        shown = [each for each in rules if each["state"] != "error" and each["access_to"].strip("*")]
+        shown = [each for each in rules if each["state"] != "error" and access_rules.is_shown(each)]
         properties = changed(
             plain,
             share_protocol=_PROTOCOLS.get(item["share_proto"], item["share_proto"]),
@@ -152,6 +200,9 @@ class Share(ManilaType):
 
     async def post(self, context: Context, body: Json) -> str:
         return await super().post(context, {**body, "metadata": as_texts(context.properties["metadata"])})
+
+    async def changes(self, context: Context, update: Update) -> dict[str, Json]:
+        return {key: each for key, each in (await super().changes(context, update)).items() if key != "size"}
 
     async def put(self, context: Context, body: Json) -> Json:
         return await super().put(context, {_IN_UPDATES.get(key, key): value for key, value in body.items()})
@@ -164,6 +215,8 @@ class Share(ManilaType):
             await access_rules.reach(context, _rules(context.properties), earlier)
         if update is None:
             return item
+        if "size" in update.keys:
+            item = await self._extended(context, item)
         api, path = self.api(context.cloud), f"{self.url(context.id)}/metadata"
         entries, removed = changed_entries(context, update, "metadata")
         for key in removed:
@@ -171,6 +224,18 @@ class Share(ManilaType):
         if entries:
             await api.post(path, {"metadata": entries}, version=self.version)
         return await self.fetch(context) if entries or removed else item
+
+    async def _extended(self, context: Context, item: Json) -> Json:
+        size = context.properties["size"]
+        if item["size"] > size:
+            raise Failed(f"The share has {item['size']} GiB, and an update cannot shrink it. Give that size.")
+        if item["size"] < size:
+            path, body = f"{self.url(context.id)}/action", {"extend": {"new_size": size}}
+            await self.api(context.cloud).post(path, body, version=self.version)
+            item = await self.when_ready(context, await self.fetch(context))
+        if item["size"] < size:
+            raise Failed(f"Manila could not extend the share {context.id}, whose status is {item['status']}")
+        return item
 
     async def delete(self, context: Context) -> None:
         """Manila refuses to delete a share that is in mid-change, or is being deleted."""

@@ -6,11 +6,12 @@ a queue of the same name without that token is somebody else's.
 
 from collections.abc import Mapping, Sequence
 
-from setpoint.model.capabilities import Capturable, Discoverable, Forecast, Naming
+from setpoint.model.capabilities import Capturable, Cascading, Discoverable, Forecast, Naming
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, Conflict
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.marks import Listed
+from setpoint.model.removals import Cascaded
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute, Length, Property
 from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, State, Update
@@ -25,7 +26,7 @@ _USUAL = {"_max_messages_post_size": 262144, "_default_message_ttl": 3600}
 """What Zaqar shows by default for a queue that does not set them. Its other settings are then empty."""
 
 
-class Queue(ResourceType, Capturable, Discoverable, Forecast, Naming):
+class Queue(ResourceType, Capturable, Cascading, Discoverable, Forecast, Naming):
     """A queue of messages."""
 
     name = "OS::Zaqar::Queue"
@@ -72,6 +73,14 @@ class Queue(ResourceType, Capturable, Discoverable, Forecast, Naming):
         # Zaqar shows its default in place of a setting that is empty.
         is_same = all(same(live[key], each) or _is_unset(key, each) for key, each in declared.items())
         return {} if is_same else {"metadata": live}
+
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
+        """Zaqar keeps the subscriptions, and they serve the next queue of that name."""
+        if await _fetch(context) is None:
+            return ()
+        path = f"{_path(context)}/subscriptions"
+        listed = await context.cloud.service(SERVICE).listing(path, "subscriptions")
+        return [Cascaded("subscription", each["id"], own=False, stays=True) for each in listed]
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return [

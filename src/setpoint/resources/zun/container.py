@@ -83,7 +83,7 @@ class Container(RestType):
     update_method, finder = "patch", _InLabels()
     renamed = {"security_groups": "security_groups"}
     not_fields = frozenset({"command", "restart_policy", "mounts", "networks"})
-    unreadable = ("hints", "mounts", "image_pull_policy")
+    unreadable = ("command", "hints", "mounts", "image_pull_policy")
     survives_error = True
 
     def check(self, properties: Properties) -> Iterable[Objection]:
@@ -201,7 +201,6 @@ class Container(RestType):
         times = int(policy.get("MaximumRetryCount") or 0)
         properties = changed(
             plain,
-            command=shlex.join(item.get("command") or ()) or None,
             memory=int(item["memory"]) if str(item.get("memory")).isdigit() else None,
             hostname=None
             if _DOCKERS_HOSTNAME.fullmatch(item.get("hostname") or "")
@@ -223,6 +222,8 @@ class Container(RestType):
         volumes = await _volumes(project.cloud, plain.id) if project.offers("block-storage") else []
         inside |= {each["id"]: () for each in volumes if not each["name"]}
         caveats = [*withheld(labels, "labels"), *withheld(environment, "environment variables")]
+        if item.get("command"):
+            caveats.append("keeps its command, which may hold a secret and so is not written.")
         caveats += ["has mounts, which Zun does not show and so are not written."] if volumes else []
         return replace(plain, properties=properties, token=_token(item), attributes=inside, caveats=caveats)
 
