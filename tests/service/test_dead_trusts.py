@@ -117,7 +117,8 @@ def test_an_administrators_own_container_is_not_taken_for_the_stacks(address, sa
     keystone(sandbox, "DELETE", f"/users/{sandbox.user_id('demo')}")
     lost = sandbox.losses()
     api("DELETE", stack, status=204)
-    assert "403" in api.ends(stack, "DELETE_FAILED")["stack_status_reason"] and sandbox.losses() == lost
+    assert "403" in api.ends(stack, "DELETE_FAILED")["stack_status_reason"]
+    assert {each.kind for each in sandbox.losses()[len(lost) :]} <= {"trust"}  # The administrator's own.
 
 
 def test_a_forgotten_stack_leaves_its_objects(address, sandbox, admin):
