@@ -54,6 +54,7 @@ def mutated(body, random):
 
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(60, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_mutated_bodies_queries_and_paths_get_an_answer_in_heats_form(demo, rounds):
     stack, samples = sample_requests(demo)
     deletions = [each for each in samples if each.method == "DELETE"]

@@ -3,6 +3,7 @@
 import json
 from urllib.parse import quote
 
+import pytest
 import requests
 
 from tests.support.api import wait_for
@@ -134,6 +135,7 @@ def test_parameters_show_as_text_and_hidden_ones_are_masked(demo):
     assert demo.outputs(stack)["key"] == "hunter2"
 
 
+@pytest.mark.slow
 def test_actions_and_snapshots(demo, sandbox):
     stack = demo.create({"box": server(), "v": value(1)})
     for action, status in (("suspend", "SUSPENDED"), ("resume", "ACTIVE"), ("check", "ACTIVE")):
@@ -157,6 +159,7 @@ def test_actions_and_snapshots(demo, sandbox):
     wait_for(lambda: demo.get(f"{stack}/snapshots") == {"snapshots": []})
 
 
+@pytest.mark.slow
 def test_what_is_abandoned_can_be_adopted_and_then_deleted(demo, sandbox):
     before = sandbox.inventory()
     inner = template({"word": resource("OS::Heat::RandomString"), "box": server()})

@@ -78,6 +78,7 @@ def test_a_failure_names_the_resource_and_the_request(setpoint):
     assert setpoint.json("outputs", "web", status=1) == {"known": "yes", "lost": None}
 
 
+@pytest.mark.slow
 def test_bad_input_is_placed_and_nothing_is_made(setpoint, sandbox):
     text = "heat_template_version: wallaby\nresources:\n"
     text += "  ok: {type: OS::Neutron::Net}\n  net:\n    type: OS::Neutron::Nett\n"

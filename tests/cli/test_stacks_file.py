@@ -107,6 +107,7 @@ def test_declared_protection_outlasts_the_file_and_returns_after_it_is_lifted(te
     assert "data is protected" in team("destroy", "--all", "--yes", status=1).out
 
 
+@pytest.mark.slow
 def test_a_stack_is_split_with_one_approval_and_no_changing_request(team, sandbox):
     team.template("a.yaml", {"data": volume(), "logs": volume()})
     team.stacks(a={"template": "a.yaml"})

@@ -39,6 +39,7 @@ def building(setpoint, sandbox):
     return process
 
 
+@pytest.mark.slow
 def test_it_asks_then_shows_a_live_view(setpoint, sandbox):
     up = ("up", "web", "-t", setpoint.write("s.yaml", template({"box": server()})))
 

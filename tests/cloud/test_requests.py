@@ -183,6 +183,7 @@ JSON = st.recursive(
 
 
 @given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()))
+@pytest.mark.slow
 def test_any_error_body_gives_one_printable_line(body):
     message = str(error_from("any", 400, {}, body))
     assert message

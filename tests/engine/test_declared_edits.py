@@ -84,6 +84,7 @@ async def test_splitting_a_stack_changes_nothing_in_the_cloud(any_rig):
     assert await ids_of(rig, "volume") == {disk}
 
 
+@pytest.mark.slow
 async def test_an_object_has_one_owner_wherever_a_move_between_stacks_is_cut_short(rig, monkeypatch):
     commit = Claim.commit
     for last in count():

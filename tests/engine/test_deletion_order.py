@@ -43,6 +43,7 @@ async def test_a_deletion_that_fails_in_a_nested_stack_fails_it_and_is_not_rolle
 
 
 @pytest.mark.parametrize("leaving", [volume(), resource("OS::Neutron::SecurityGroup")])
+@pytest.mark.slow
 async def test_a_blocked_create_deletes_nothing_that_is_not_in_its_way(rig, leaving):
     key = {"key": resource("OS::Nova::KeyPair", name="taken")}
     await rig.up(key, stack="other")

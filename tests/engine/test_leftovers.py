@@ -251,6 +251,7 @@ WORDS = st.text("ab2-_.", min_size=1, max_size=30)
 
 @settings(max_examples=60, derandomize=True)
 @given(stack=WORDS, path=st.lists(WORDS, min_size=1, max_size=8), limit=st.sampled_from([53, 64, 255]))
+@pytest.mark.slow
 def test_every_generated_name_has_the_form_of_its_path(stack, path, limit):
     name = stack
     for depth, step in enumerate(path, 1):

@@ -4,6 +4,8 @@ import ast
 from pathlib import Path
 from typing import get_args
 
+import pytest
+
 import setpoint.engine
 from setpoint.api.routes import actions
 from setpoint.engine.operations.runner import ACTIONS
@@ -32,6 +34,7 @@ def changed_field(node):
     return None
 
 
+@pytest.mark.slow
 def test_an_instance_changes_state_only_through_a_transition():
     outside = (file for file in ENGINE.rglob("*.py") if file.parent != ENGINE / "state")
     assert [place for place, node in nodes(outside) if changed_field(node) in STATE_FIELDS] == []

@@ -97,6 +97,7 @@ def test_enable_confirms_the_migration_of_a_killed_drain(killed, hosts, fleet):
     assert (fleet.migrations(server), fleet.servers_on("cmp3")) == ([("migration", "confirmed")], {staying})
 
 
+@pytest.mark.slow
 def test_apply(killed, hosts, fleet, sandbox):
     fleet.aggregate("old", "az1", ["cmp1"], KEY="1")
     server = fleet.boot("stopped", "cmp3", "SHUTOFF")

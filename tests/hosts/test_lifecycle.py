@@ -93,6 +93,7 @@ def test_onboarding_checks_its_input_first(hosts, sandbox):
     assert "discover_hosts" in hosts.refuses("onboard", "fresh", "-y", status=1)
 
 
+@pytest.mark.slow
 def test_a_host_is_offboarded_once_its_service_stops_and_can_return(hosts, fleet, sandbox):
     fleet.aggregate("az1", "az1", ["cmp1", "cmp2", "cmp3"])
     states = fleet.populate("cmp3", "cmp1")

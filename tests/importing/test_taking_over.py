@@ -61,6 +61,7 @@ async def test_generated_values_names_and_ids_are_kept(rig, heat, sandbox):
     assert census(sandbox) == before
 
 
+@pytest.mark.slow
 async def test_groups_keep_their_members_and_grow(rig, heat):
     part = template({"secret": SECRET}, outputs=outputs(me=[{"get_param": "OS::stack_name"}, ref("secret")]))
 
@@ -131,6 +132,7 @@ async def test_a_swift_handle_keeps_its_url_as_its_reference(rig, heat):
     assert await rig.outputs() == heat.outputs(stack)
 
 
+@pytest.mark.slow
 async def test_an_address_association_is_imported_without_giving_its_vpc_a_gateway(rig, heat):
     ends = {"AllocationId": attribute("address", "AllocationId"), "NetworkInterfaceId": ref("nic")}
     resources = network() | {

@@ -43,6 +43,7 @@ async def test_the_periodic_recovery_outlives_an_error_of_the_system(demo, tmp_p
     await demo.ends(operation, "UPDATE_COMPLETE")
 
 
+@pytest.mark.slow
 async def test_the_queue_reads_the_url_as_the_store_does(sandbox, tmp_path, postgresql):
     url = postgresql.new_database().replace("setpoint@", "setpoint:two%20words%2B@")
     url += "&options=-c%20application_name%3Dours&keepalives_idle=7"

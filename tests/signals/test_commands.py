@@ -92,6 +92,7 @@ def test_signal_shows_the_plan_of_a_scaling_and_asks(setpoint, inline):
         assert said in inline("signal", "app", *words, status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_unusable_address_is_refused_before_anything_changes(setpoint, inline):
     words = ["up", "app", "--yes", "-t", setpoint.write("main.yaml", WAITING), "--signal-url"]
     for url in ("127.0.0.1:80", "http://127.0.0.1:99999", "http://127.0.0.1/$(id)", "https://127.0.0.1"):

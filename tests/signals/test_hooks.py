@@ -77,6 +77,7 @@ async def test_only_a_hook_that_waits_can_be_cleared_and_a_new_update_waits_agai
         await up
 
 
+@pytest.mark.slow
 async def test_a_stack_that_waits_at_a_hook_times_out_or_is_destroyed(rig, begin):
     source = hooked("inner.yaml", "one", ["pre-create"])
     result = await rig.attempt(source, timeout_minutes=0.02)

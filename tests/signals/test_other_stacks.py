@@ -73,6 +73,7 @@ def rig(tmp_path, services):
 
 
 @pytest.mark.parametrize("region", [None, "Served", "Plain"])
+@pytest.mark.slow
 async def test_a_stack_follows_its_parameters_and_its_files(rig, region):
     await rig.up(source(region_name=region))
     first = rig.ids()["stack"]

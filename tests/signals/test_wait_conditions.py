@@ -85,6 +85,7 @@ async def test_a_kill_keeps_the_signals_and_the_deadline(rig, guest, begin):
     assert (await rig.call("resume")).succeeded
 
 
+@pytest.mark.slow
 async def test_cloudformation_takes_what_cfn_signal_sends_and_an_update_handle_waits_again(rig, guest, begin):
     wait = resource("AWS::CloudFormation::WaitCondition", Handle=ref("handle"), Timeout=30)
     shown = outputs(data="wait.Data") | {"url": {"value": ref("handle")}}

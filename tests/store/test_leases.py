@@ -27,6 +27,7 @@ def test_a_lease_has_one_holder_until_it_is_released(open_store):
         assert other.lock("key").acquire()
 
 
+@pytest.mark.slow
 def test_a_holder_whose_lease_has_lapsed_cannot_shut_out_its_successor(open_store):
     with open_store(1) as stalled:
         stale = stalled.lock("key")

@@ -22,6 +22,7 @@ def stored(store):
 
 
 @pytest.mark.parametrize("key_name", [None, "elsewhere.key"])
+@pytest.mark.slow
 def test_an_emptied_file_is_refused_and_a_removed_one_starts_afresh(tmp_path, key_name):
     state, key_file = tmp_path / "state.db", key_name and tmp_path / key_name
     with Store(state, key_file) as store:

@@ -75,6 +75,7 @@ def test_reads_of_one_moment_do_not_see_what_is_written_meanwhile(store):
 
 @settings(max_examples=30)
 @given(properties=st.dictionaries(st.text(), JSON, max_size=3))
+@pytest.mark.slow
 def test_an_instance_comes_back_as_it_was_stored(tmp_path_factory, properties):
     with Store(tmp_path_factory.getbasetemp() / "round-trip.db") as store:
         instance = store_instance(store, properties=properties)

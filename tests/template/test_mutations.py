@@ -207,6 +207,7 @@ def test_the_starting_point_is_valid():
 
 @pytest.mark.parametrize("mutate", [with_changed_data, with_changed_text])
 @pytest.mark.parametrize("rounds", [100, pytest.param(5_000, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_a_mutant_gets_a_result_or_a_positioned_error(mutate, rounds):
     @settings(max_examples=rounds)
     @given(st.randoms(use_true_random=True))
