@@ -9,6 +9,9 @@ from tests.model.history import STACK
 from tests.model.judge.case import SETTLED
 from tests.support.states import migrated_state
 
+# The last is for a volume that grew in an update which was rolled back.
+_REFUSALS = "not certain", "No object", "cannot shrink"
+
 
 @contextmanager
 def _empty_state(h):
@@ -32,15 +35,12 @@ def _json(h, *words, allowed=()):
 def recover_aside(h):
     """`capture -t` gives no resource another's object, and the plan after it destroys nothing."""
     rows = h.state.resources(STACK)
-    if h.state.status(STACK)["stack_status"] not in SETTLED or h.touched or h.stored() != h.design:
+    is_described = h.stored() == h.design and not (h.touched or h.partly_applied)
+    if h.state.status(STACK)["stack_status"] not in SETTLED or not is_described:
         return
     print("$ capture -t, aside")
     with _empty_state(h):
-        if not (
-            plan := _json(
-                h, "capture", STACK, *h.write(h.design), "--yes", allowed=["not certain", "No object"]
-            )
-        ):
+        if not (plan := _json(h, "capture", STACK, *h.write(h.design), "--yes", allowed=_REFUSALS)):
             return
         found = {each["resource_name"]: each["physical_resource_id"] for each in _json(h, "resources", STACK)}
         for path in (each["resource"] for each in plan["changes"]):

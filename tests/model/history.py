@@ -40,6 +40,8 @@ class History:
         self.misled = False
         """Whether a service has denied one of its own objects."""
         self.protected = False
+        self.partly_applied = False
+        """Whether an update has left resources out since the last whole one."""
         self.captures = seed % 4 == 0
         """Whether its project is captured before the end."""
         self._revisions = []
@@ -149,6 +151,8 @@ class History:
             drifted=self.drifted or self.misled,
         )
         self.drifted &= not (case.reached and case.operation.converge)
+        if stack == STACK and verb == "up":
+            self.partly_applied = case.operation.partial or (self.partly_applied and not case.reached)
         if self.stored(stack) is not stored:
             for entry in ledger.of(stack):
                 entry.edited = False

@@ -138,7 +138,8 @@ def _link(case, ledger, lost):
         # What it rests on may be going, as the subnet through which a router has a route.
         features = {end.feature for end in ends}
         beside = (each for each in entries.values() if each.path and each.feature in features)
-        if not any(operation.changes(each.path, "delete", "replace", "retain") for each in beside):
+        fates = "delete", "replace", "retain", "create"  # The last is for what its service has denied.
+        if not any(operation.changes(each.path, *fates) for each in beside):
             yield f"protected: the {what} is removed, but the template still declares it"
 
 
