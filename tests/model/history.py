@@ -40,6 +40,7 @@ class History:
         self.misled = False
         """Whether a service has denied one of its own objects."""
         self.protected = False
+        self.has_late_create = False
         self.partly_applied = False
         """Whether an update has left resources out since the last whole one."""
         self.captures = seed % 4 == 0
@@ -137,6 +138,7 @@ class History:
         struck |= doomed > sandbox.cloud.schedule.doomed.total()
         self._calm_down()
         self.misled |= any(each.fault == "false_404" for each in requests)
+        self.has_late_create |= any(each.fault == "land_later" for each in requests)
         case, findings = self.court.hear(
             *(stack, verb, run, before, operation or Operation(declarations(stored))),
             stored=declarations(self.stored(stack)),
@@ -146,6 +148,7 @@ class History:
             obstructed=self.touched
             or self.protected
             or self.misled
+            or bool(self.partly_applied and operation and operation.restores)
             or self._keeps_something(stack, before, operation)
             or (bool(before.cloud.half_restored) and not (operation and operation.restores)),
             drifted=self.drifted or self.misled,

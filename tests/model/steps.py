@@ -194,6 +194,10 @@ def forget(h):
         h.design.dropped.add(name)
         for entry in entries:
             entry.kept = "forgotten" if entry.path == path else entry.kept
+        # Its token is forgotten too, so the object of a create that landed late is no longer sought.
+        kinds = {each.kind for each in entries if each.path == path}
+        for late in (each for each in h.court.ledger.of(STACK) if not each.path and each.kind in kinds):
+            late.kept = "forgotten" if h.has_late_create and not late.whole else late.kept
 
 
 @step(3, lambda h: exists(h) and "adopted" not in h.design.extra)
