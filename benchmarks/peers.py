@@ -1,4 +1,4 @@
-"""Setpoint beside the lab's Heat, OpenTofu and the floor, in one run. docs/benchmarks.md has the method.
+"""Setpoint beside Heat, OpenTofu and the floor, in one run. docs/development/benchmarks.md has the method.
 
     python -m benchmarks.peers [--rounds 3] [--workload app|nested] [--runner NAME]...
 

@@ -1,4 +1,4 @@
-"""Writes docs/types.md and docs/types/ from the types' schemas: `python -m scripts.type_reference`."""
+"""Writes the reference of resource types from their schemas: `python -m scripts.type_reference`."""
 
 import json
 from itertools import groupby
@@ -12,7 +12,7 @@ from setpoint.resources import heat_names
 from setpoint.resources.catalog import Catalog
 from setpoint.resources.unserved import REASONS
 
-INDEX = Path(__file__).resolve().parents[1] / "docs/types.md"
+INDEX = Path(__file__).resolve().parents[1] / "docs/reference/types.md"
 FOLDER = INDEX.with_suffix("")
 EVIDENCE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 INTRODUCTION = """\

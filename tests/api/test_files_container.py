@@ -45,7 +45,7 @@ def container(config):
     """Gives the function that stores an object in a new container."""
     session, paths = Fleet(config).session, []
     if not (root := session.get_endpoint(service_type="object-store")):
-        pytest.skip("the lab has no object store; see docs/lab-services.md")
+        pytest.skip("the lab has no object store; see docs/development/lab-services.md")
 
     def put(name, content=b"", **headers):
         paths.append(path := f"{root}/{quote(f'my files/{name}')}")

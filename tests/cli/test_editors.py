@@ -139,8 +139,8 @@ def test_every_third_party_template_that_heat_accepts_is_accepted(editor):
 @pytest.mark.parametrize(
     ("file", "page", "key", "meaning", "sibling"),
     [
-        ("setpoint.yaml", "stacks-file.md", "environments", "later ones win", "ignore_drift"),
-        ("hosts.yaml", "hosts.md", "availability_zone", "change but not remove", "state"),
+        ("setpoint.yaml", "reference/stacks-file.md", "environments", "later ones win", "ignore_drift"),
+        ("hosts.yaml", "guides/operator/hosts.md", "availability_zone", "change but not remove", "state"),
     ],
 )
 def test_the_stacks_file_and_the_hosts_file(editor, file, page, key, meaning, sibling):

@@ -36,7 +36,9 @@ def test_the_readme_shows_the_plan_that_its_commands_give(tmp_path):
 @pytest.mark.slow
 def test_the_first_capture(tmp_path):
     setpoint = Command(tmp_path)
-    *_, plan = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("docs/capture.md")]
+    *_, plan = [
+        setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("docs/guides/newcomer/capture.md")
+    ]
     assert "up to date" in plan
 
 
@@ -50,7 +52,7 @@ def elsewhere(words, folder):
 @pytest.mark.slow
 def test_the_first_stack(tmp_path):
     setpoint = Command(tmp_path)
-    *_, last = [setpoint(*words).stdout for words in commands("docs/first-stack.md")]
+    *_, last = [setpoint(*words).stdout for words in commands("docs/guides/newcomer/first-stack.md")]
     assert "DELETE_COMPLETE" in last
 
 
@@ -63,7 +65,9 @@ def test_a_team_on_shared_postgresql(setpoint, tmp_path, postgresql):
         "DB_PASSWORD": "correct-horse",
     }
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/teams.md").read_text(), re.S))
+    script = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/team/production.md").read_text(), re.S)
+    )
     done = subprocess.run(
         ["sh", "-e"],
         input=script,

@@ -110,7 +110,7 @@ def posted(client, session, queue):
 async def test_a_real_queue_gets_what_it_gets_from_heat(tmp_path):
     async with fresh_project(private_network=False) as member:
         if not (session := Fleet(member).session).get_endpoint(service_type="messaging"):
-            pytest.skip("the lab has no messaging service; see docs/lab-services.md")
+            pytest.skip("the lab has no messaging service; see docs/development/lab-services.md")
         with served_on_the_lab(tmp_path) as (address, _):
             ours = posted(lab_client(address, member), session, "ours")
         assert ours == posted(lab_client(HEAT, member), session, "heats")

@@ -1,4 +1,4 @@
-"""Stacks that the real Heat made, and the two ways of docs/moving-from-heat.md to make it let go."""
+"""Stacks that the real Heat made, and both ways in the manual to make it let go."""
 
 import asyncio
 import os

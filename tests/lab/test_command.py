@@ -73,5 +73,5 @@ def test_extras_add_up():
 def test_each_daemon_has_its_own_port_and_the_manual_names_it():
     ports = [daemon.port for daemon in DAEMONS.values() if daemon.port]
     assert len(ports) == len(set(ports))
-    manual = (ROOT / "lab/README.md").read_text() + (ROOT / "docs/lab-services.md").read_text()
+    manual = (ROOT / "lab/README.md").read_text() + (ROOT / "docs/development/lab-services.md").read_text()
     assert [port for port in ports if str(port) not in manual] == []

@@ -29,7 +29,7 @@ def cloud(tmp_path):
 
 
 def test_the_manuals_example(command):
-    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/python.md").read_text(), re.S)
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, env=command.environ, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"198.18." in done.stdout

@@ -19,7 +19,7 @@ from tests.support.shared import ROOT, require
 PLUGIN = ROOT / "examples/plugin"
 TEMPLATE = PLUGIN / "snapshot.yaml"
 SOURCE = PLUGIN / "src/setpoint_snapshots/__init__.py"
-PAGE = ROOT / "docs/writing-a-type.md"
+PAGE = ROOT / "docs/development/writing-a-type.md"
 
 
 def public_modules():

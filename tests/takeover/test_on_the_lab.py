@@ -1,4 +1,4 @@
-"""The cut-over of docs/replacing-heat.md, from the real Heat, and the way back."""
+"""The cut-over of docs/guides/operator/replacing-heat.md, from the real Heat, and the way back."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""The Python API, which `setpoint` exports. docs/python.md describes it."""
+"""The Python API, which `setpoint` exports. docs/reference/python.md describes it."""
 
 from setpoint.engine.operations.queue import StackBusy
 from setpoint.model.drift import Drift

@@ -1,4 +1,4 @@
-"""How much input is accepted. `docs/limits.md` lists these for users."""
+"""How much input is accepted. `docs/reference/limits.md` lists these for users."""
 
 import math
 import time

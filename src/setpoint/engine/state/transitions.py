@@ -1,4 +1,4 @@
-"""The ways in which a resource instance changes its state. docs/architecture.md has the diagram.
+"""The ways in which a resource instance changes its state. docs/development/architecture.md has the diagram.
 
 Only this package assigns the `STATE_FIELDS`. The status that users see is apart from them, and is set
 with its event by `Recorder`. A transition changes the record alone, and its caller then stores that.

@@ -25,7 +25,7 @@ _NO_ANSWER = "Heat does not answer at the catalog's address"
 _TRUST_GOES = "Heat deletes its trust. If the stack has no other, run `setpoint admin stacks retrust`."
 _NO_ABANDON = (
     "Ask the operator for enable_stack_abandon, or retain every resource in Heat and delete the stack there, "
-    "as docs/moving-from-heat.md describes."
+    "as docs/guides/newcomer/moving-from-heat.md describes."
 )
 
 
