@@ -18,12 +18,12 @@ EVIDENCE = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 INTRODUCTION = """\
 # Resource types
 
-`python -m scripts.type_reference` writes these pages from the schemas. `setpoint types NAME` shows one type
-with its constraints, and `setpoint types WORD...` searches all names and descriptions.
+Setpoint has {implemented} of Heat's {total} working types. The others are [at the end](#not-implemented).
+`setpoint types NAME` shows one type with its constraints, and `setpoint types WORD...` searches all names
+and descriptions. These pages are generated from the same schemas.
 
-Of Heat's {total} working types, {implemented} are implemented. {real} of them have run against the real
-service, {sandbox} only against the sandbox, and {none} need no service.
-The rest are [listed at the end](#not-implemented).
+Of these types, {real} have run against the real service, {sandbox} only against the sandbox,
+and {none} need no service.
 """
 LEGEND = """\
 These are among the [resource types](../types.md). "On change" is the worst that changing the property does.

@@ -1,4 +1,4 @@
-"""The commands that the README and the first page of the manual show."""
+"""The commands that the README and the guides show, and the manual's links."""
 
 import os
 import re
@@ -25,21 +25,18 @@ def commands(page):
 
 
 @pytest.mark.slow
-def test_the_readme_shows_the_plan_that_its_commands_give(tmp_path):
-    setpoint = Command(tmp_path)
-    _, plan, _ = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("README.md")]
-    readme = (ROOT / "README.md").read_text()
-    assert plan in readme
-    assert re.findall(r"```yaml\n(.*?)```", readme, re.S)[0] in (tmp_path / "shop/shop.yaml").read_text()
+def test_the_command_of_the_readme(tmp_path):
+    [words] = commands("README.md")
+    assert "CREATE_COMPLETE" in Command(tmp_path)(*words).stdout
 
 
 @pytest.mark.slow
 def test_the_first_capture(tmp_path):
-    setpoint = Command(tmp_path)
-    *_, plan = [
-        setpoint(*elsewhere(words, tmp_path)).stdout for words in commands("docs/guides/newcomer/capture.md")
-    ]
+    setpoint, page = Command(tmp_path), "docs/guides/newcomer/capture.md"
+    *_, plan, _ = [setpoint(*elsewhere(words, tmp_path)).stdout for words in commands(page)]
     assert "up to date" in plan
+    [excerpt] = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert excerpt in (tmp_path / "shop/shop.yaml").read_text()
 
 
 def elsewhere(words, folder):
@@ -51,8 +48,9 @@ def elsewhere(words, folder):
 
 @pytest.mark.slow
 def test_the_first_stack(tmp_path):
-    setpoint = Command(tmp_path)
-    *_, last = [setpoint(*words).stdout for words in commands("docs/guides/newcomer/first-stack.md")]
+    setpoint, page = Command(tmp_path), "docs/guides/newcomer/first-stack.md"
+    *_, plan, _, _, last = [setpoint(*words).stdout for words in commands(page)]
+    assert "DATA LOSS" in plan and plan in (ROOT / page).read_text()
     assert "DELETE_COMPLETE" in last
 
 
@@ -93,3 +91,9 @@ def test_every_link_leads_somewhere():
                 for each in re.findall(r"(?m)^#+ (.*)", text)
             ]
             assert anchor in ("", *headings), (page.name, file, anchor)
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    pages = [page.relative_to(ROOT) for page in ROOT.glob("docs/**/*.md") if page.parent.name != "types"]
+    assert [page for page in pages if f"({page})" not in readme] == []

@@ -39,7 +39,7 @@ _EXPECTED: dict[object, str] = {
 
 @dataclass(frozen=True)
 class Settings:
-    """The settings of `serve` and `worker`. `docs/guides/operator/service.md` explains each."""
+    """The settings of `serve` and `worker`. `docs/reference/site-settings.md` explains each."""
 
     listen: str = "127.0.0.1:8004"
     public_url: OptionalUrl = ""
