@@ -114,7 +114,6 @@ class History:
     def roll(self, step):
         self.log, self.hooked, self.budget = f"run{step}", 0, self.dice.randint(1, 3)
         self.doomed = self.dice.choice([None, None, *self.names[:1]])
-        serving = {name for name in self.names if name not in self.dead and name not in self.fleet.disabled()}
         hooks = ("--run", self.hosts.hook(self.log, "sleep 0.02"), "--check", self.hosts.hook(f"check{step}"))
         budgets = ("--max-unavailable", self.budget, "--max-failures", self.dice.randint(0, 2))
         words = ("roll", "--all", *hooks, *budgets, *self.policy(), "--timeout", 0.03)
@@ -122,8 +121,8 @@ class History:
         status = self.command(*words) if status == 1 else status
         for ran in map(self.hosts.ran, (self.log, f"check{step}")):
             assert len(ran) == len({*ran}), "A finished hook was repeated"
-            assert status or {*ran} == serving, "It reported success, but a host was not rolled"
-        assert status or not serving & {*self.fleet.disabled()}
+            assert status or {*ran} == {*self.names}, "It reported success, but a host was not rolled"
+        assert status or not self.fleet.disabled()
         self.budget = self.doomed = None
 
     def drain(self, _step):

@@ -139,6 +139,26 @@ def test_a_finished_host_that_goes_down_stops_the_roll(hosts, sandbox):
 
 
 @slow
+def test_a_host_that_is_out_of_service_fails_the_roll_until_it_is_rolled(hosts, fleet):
+    fleet.change_service("cmp2", status="disabled", disabled_reason="bad DIMM")
+    said = roll(hosts, status=1).stderr
+    assert "cmp2 was not rolled. It is disabled (bad DIMM)" in said
+    assert hosts.ran("run") == ["cmp1", "cmp3"]
+    fleet.change_service("cmp2", status="enabled")
+    roll(hosts)
+    assert hosts.ran("run") == ["cmp1", "cmp3", "cmp2"]
+
+
+@slow
+def test_a_host_that_is_down_fails_the_roll_unless_it_is_skipped(hosts, sandbox):
+    sandbox.stop_host("cmp2")
+    assert "cmp2 was not rolled. It is down" in roll(hosts, status=1).stderr
+    roll(hosts, "--skip-if", "exit 127", status=1)
+    roll(hosts, "--skip-if", '[ "$SETPOINT_HOST" = cmp2 ]')
+    assert hosts.ran("run") == ["cmp1", "cmp3"]
+
+
+@slow
 def test_a_hook_is_stopped_at_its_time_limit_with_its_children(hosts):
     said = roll(
         hosts, "--hook-timeout", 0.005, then=f"sleep 60 & echo $! > {hosts.folder}/pid; wait", status=1

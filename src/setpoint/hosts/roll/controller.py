@@ -30,6 +30,7 @@ class Roll:
         self._changed, self._paused = asyncio.Event(), False
         self._failed: set[str] = set()
         self._reasons, self._given_up = dict[str, str](), dict(plan.batches.blocked)
+        self._given_up |= {name: f"It is {cause}" for name, cause in plan.unavailable.items()}
         self.outcomes: dict[str, Outcome] = {}
         self.stopped_by = ""
         """Why it ended with hosts that it has not begun on."""

@@ -1,7 +1,7 @@
 """What a roll has left to do, and in which batches."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from setpoint.hosts import disabling
@@ -49,10 +49,11 @@ async def plan_roll(
         name for name in plan.begun if disabling.reason_of(services[name]).startswith(disabling.FAILED_ROLL)
     ]
     plan.taken_over = [name for name in unknown if name not in plan.failed]
-    needless = await _needless(spec.skip_if, [*plan.pending, *unknown]) if spec.skip_if else set()
+    needless = await _needless(spec.skip_if, [*plan.pending, *unknown], plan.unavailable)
     for name in unknown:  # Another roll, or another state, disabled it.
         status.hosts[name] = HostProgress(Stage.RETURNING if name in needless else Stage.DRAINING)
-    plan.skipped = [name for name in plan.pending if name in needless]
+    plan.skipped = [name for name in (*plan.pending, *plan.unavailable) if name in needless]
+    plan.unavailable = {name: cause for name, cause in plan.unavailable.items() if name not in needless}
     plan.pending = [name for name in plan.pending if name not in needless]
     for name in plan.pending:
         status.hosts[name] = HostProgress(agents=status.hosts.get(name, HostProgress()).agents)
@@ -88,13 +89,18 @@ def why_unavailable(service: Record | None) -> str | None:
     return None if service["state"] == "up" else "down"
 
 
-async def _needless(hook: Hook, hosts: Sequence[str]) -> set[str]:
+async def _needless(hook: Hook | None, serving: Sequence[str], unavailable: Collection[str]) -> set[str]:
+    """The hosts that `--skip-if` leaves out. It need not answer for one that is out of service."""
+    if hook is None:
+        return set()
+    hosts = [*serving, *unavailable]
     slots = asyncio.Semaphore(_HOOKS_AT_ONCE)
 
     async def ask(host: str) -> bool:
         async with slots:
             result = await hook.run(host)
-        if result.status in (None, *_CANNOT_RUN):  # That is no answer, and must not be taken for "no".
+        # That is no answer, and must not be taken for "no".
+        if result.status in (None, *_CANNOT_RUN) and host not in unavailable:
             raise InvalidInput(f"The hook --skip-if for {host} {result.failure}.")
         return result.status == 0
 

@@ -85,7 +85,7 @@ def report_roll(roll: Roll, plan: RollPlan, spec: RollSpec, as_json: bool) -> Ex
     status = report(
         list(roll.outcomes.values()),
         as_json,
-        remaining=left,
+        remaining=[*left, *plan.unavailable],
         skipped=plan.skipped,
         unavailable=plan.unavailable,
         stopped_by=roll.stopped_by or None,
@@ -97,8 +97,8 @@ def report_roll(roll: Roll, plan: RollPlan, spec: RollSpec, as_json: bool) -> Ex
         say(styled(summary, "red"), err=True)
     elif plan.unavailable:
         names = some_of(list(plan.unavailable))
-        advice = "Roll them by name later, since the same command would begin again with every host."
-        say(styled(f"Not rolled, since they are out of service: {names}. {advice}", "yellow"), err=True)
+        advice = "Once they are back, the same command rolls only them. --skip-if can leave them out."
+        say(styled(f"Not rolled, since they are out of service: {names}. {advice}", "red"), err=True)
     elif not roll.outcomes:
         say("There is nothing to roll.", err=as_json)
     return Exit.FAILED if left else status
