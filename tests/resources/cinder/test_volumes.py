@@ -127,20 +127,56 @@ async def test_metadata_of_others_is_left_alone(any_rig):
 async def test_a_foreign_snapshot_is_named_and_left_alone(any_rig):
     rig = any_rig
     await rig.up({"disk": volume()})
+    earlier = await rig.propose(None)
     body = {"snapshot": {"volume_id": rig.ids()["disk"], "name": "theirs"}}
-    path = f"/snapshots/{(await rig.request('volume', 'post', '/snapshots', body))['snapshot']['id']}"
+    snapshot = (await rig.request("volume", "post", "/snapshots", body))["snapshot"]["id"]
+    path = f"/snapshots/{snapshot}"
 
     async def status():
         found = await rig.request("volume", "get_or_none", path)
         return found and found["snapshot"]["status"]
 
     await rig.eventually(status, "available")
-    assert "has snapshots: theirs" in await failure(rig, None, "disk")
+    for wanted in (None, {"other": volume()}, {"disk": volume(image="cirros")}):
+        [blocker] = (await rig.plan(wanted)).blockers
+        assert blocker.startswith(f"disk: It cannot be deleted while it has snapshot {snapshot},")
+    async with rig.stacks() as stacks:
+        assert "has snapshots: theirs" in (await stacks.apply(earlier)).failures["disk"]
     assert await status() == "available"
 
     await rig.request("volume", "delete", path)
     await rig.eventually(status, None)
     await rig.destroy()
+
+
+@pytest.mark.slow
+async def test_the_obstacles_of_many_volumes_take_one_listing_of_each_kind(rig):
+    image = (await rig.request("image", "get", "/images"))["images"][0]
+    body = {"server": {"name": "theirs", "flavorRef": "1", "imageRef": image["id"]}}
+    server = (await rig.request("compute", "post", "/servers", body))["server"]["id"]
+    disks = {f"disk{number}": volume() for number in range(6)}
+    await rig.up(disks)
+    rig.sandbox.settle()
+    ids = rig.ids()
+    body = {"snapshot": {"volume_id": ids["disk1"]}}
+    snapshot = (await rig.request("volume", "post", "/snapshots", body))["snapshot"]["id"]
+    body = {"volumeAttachment": {"volumeId": ids["disk2"]}}
+    await rig.request("compute", "post", f"/servers/{server}/os-volume_attachments", body)
+    rig.sandbox.settle()
+
+    first, second = (await rig.plan(None)).blockers
+    assert first.startswith(f"disk1: It cannot be deleted while it has snapshot {snapshot},")
+    assert second.startswith(f"disk2: It cannot be deleted while it has an attachment to server {server},")
+
+    await rig.request("volume", "delete", f"/snapshots/{snapshot}")
+    await rig.request("compute", "delete", f"/servers/{server}")
+    rig.sandbox.settle()
+    before = len(rig.sandbox.requests)
+    proposal = await rig.propose(None)
+    assert not [each for each in rig.sandbox.requests[before:] if each.path.endswith(tuple(ids.values()))]
+    async with rig.stacks() as stacks:
+        assert (await stacks.apply(proposal)).succeeded
+    assert [each.path.endswith("/snapshots") for each in rig.sandbox.requests[before:]].count(True) == 1
 
 
 async def backup_of(rig, disk):

@@ -17,13 +17,13 @@ from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.plans import Action
 from setpoint.model.prefetch import Prefetched
-from setpoint.model.removals import Usage
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.requirements import ApiVersion, Requirement
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.steps import Blocked, Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import listings, prefetch
-from setpoint.resources.cinder import backups, changes, volumes
+from setpoint.resources.cinder import backups, changes, obstacles, volumes
 from setpoint.resources.cinder.settings import Settings, is_read_only
 from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKING, path_of, without_token
 from setpoint.resources.rest_tokens import with_token
@@ -68,6 +68,10 @@ class BaseVolume(
 
     def in_use(self, state: State) -> bool:
         return bool(state.observed.get("attachments")) or state.observed.get("status") in {"in-use", *LINKING}
+
+    async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
+        """Nothing goes with a volume. Once it is being deleted, Cinder's own refusal shows any obstacle."""
+        return () if context.links.is_going(context.id) else await obstacles.read(context)
 
     async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """The servers from which no resource would detach it."""

@@ -1,0 +1,75 @@
+"""What makes Cinder refuse to delete a volume: its snapshots, and attachments that no stack will undo.
+
+A plan asks about all its volumes at the same moment, so those that do share their listings.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.removals import Cascaded
+from setpoint.model.steps import ReadContext
+from setpoint.model.values import Json
+from setpoint.resources import prefetch
+from setpoint.resources.cinder import volumes
+from setpoint.resources.cinder.links import Link
+
+
+@dataclass
+class _Listings:
+    volumes: dict[str, Json]
+    snapshots: defaultdict[str, list[Json]]
+    """By the id of their volume."""
+
+
+_batches: dict[Cloud, tuple[list[ReadContext], asyncio.Task[_Listings]]] = {}
+"""For each connection, the callers whose listings have not been requested yet."""
+
+
+async def read(context: ReadContext) -> list[Cascaded]:
+    listed = await _shared_listings(context)
+    volume = listed.volumes.get(context.id) or await volumes.fetch(context.cloud, context.id)
+    if volume is None or volume["status"] == "deleting":
+        return []
+    found = [
+        Cascaded("snapshot", each["id"], own=False, blocks=True)
+        for each in listed.snapshots[context.id]
+        # Cinder backs up an attached volume from a snapshot of this name, which it then deletes.
+        if each["status"] != "deleting" and each["name"] != f"backup-snap-{context.id}"
+    ]
+    for server in volumes.holders(volume) if volume["status"] != "detaching" else ():
+        if not (context.links.holders(Link(server, context.id).ends) or await context.lookup(server)):
+            found.append(Cascaded("an attachment to server", server, own=False, blocks=True))
+    return found
+
+
+async def _shared_listings(context: ReadContext) -> _Listings:
+    cloud = context.cloud
+
+    async def request() -> _Listings:
+        return await _list(cloud, _batches.pop(cloud)[0])
+
+    if cloud not in _batches:
+        task = asyncio.create_task(request())
+        # Every caller may have been cancelled, and asyncio logs a failure that nobody looked at.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        _batches[cloud] = [], task
+    contexts, task = _batches[cloud]
+    contexts.append(context)
+    return await asyncio.shield(task)
+
+
+async def _list(cloud: Cloud, contexts: Sequence[ReadContext]) -> _Listings:
+    alone = len(contexts) == 1
+    marked = [] if alone else await prefetch.volumes(cloud, contexts)
+    listed = _Listings({each["id"]: each for each in marked}, defaultdict(list))
+    try:
+        query = {"volume_id": contexts[0].id} if alone else {}
+        for each in await cloud.volume.listing("/snapshots", "snapshots", query):
+            listed.snapshots[each["volume_id"]].append(each)
+    except CloudError as error:
+        if error.status != 403:  # A login that may not list snapshots may still delete volumes.
+            raise
+    return listed
