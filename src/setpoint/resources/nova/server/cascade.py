@@ -5,11 +5,28 @@ from collections.abc import Iterator, Mapping
 from setpoint.model.removals import Cascaded
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json
+from setpoint.resources.neutron.taas.base import taps_of_port
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.server import api, block_devices, planning, volumes
+from setpoint.resources.nova.server import api, block_devices, interfaces, networks, planning, ports, volumes
 
 
 async def read(context: ReadContext) -> list[Cascaded]:
+    return [*await _disks(context), *await _taps(context)]
+
+
+async def _taps(context: ReadContext) -> list[Cascaded]:
+    """The tap services and flows on the ports that were made for the server, and so go with it."""
+    cloud = context.cloud
+    if not (cloud.offers("network") and await cloud.has_extension("taas")):
+        return []
+    entries = networks.entries(context.properties)
+    paired = networks.pair(entries, await ports.attached(cloud, context.id), interfaces.served(context))
+    made = {port["id"] for index, port in paired.items() if not entries[index].get("port")}
+    made.update(filter(None, ports.own(context).values()), ports.inherited(context))
+    return list(dict.fromkeys([tap for port in sorted(made) for tap in await taps_of_port(cloud, port)]))
+
+
+async def _disks(context: ReadContext) -> list[Cascaded]:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return list(_after_its_end(context))

@@ -25,9 +25,9 @@ def free_key(context: Context) -> str:
     return next(key(number) for number in itertools.count() if key(number) not in context.parts)
 
 
-def own(context: Context) -> dict[str, str | None]:
+def own(state: State) -> dict[str, str | None]:
     """The id of each port that was made here, by its key."""
-    return {part: port_id for part, port_id in context.parts.items() if part.startswith(_KEY_PREFIX)}
+    return {part: port_id for part, port_id in state.parts.items() if part.startswith(_KEY_PREFIX)}
 
 
 def inherited(state: State) -> list[str]:
