@@ -128,6 +128,8 @@ async def test_a_capture_leaves_the_key_in_the_cloud(vpn, tmp_path):
 async def test_the_failure_for_an_old_algorithm_is_explained(vpn):
     assert not (await vpn.attempt({"ike": resource("OS::Neutron::IKEPolicy")})).succeeded
     assert "fails like this for sha1" in json.dumps(vpn.events("ike"))
+    if vpn.sandbox:
+        assert [each.status for each in vpn.sandbox.requests if "ikepolicies" in each.path].count(500) == 2
 
 
 async def test_a_service_for_endpoint_groups_is_left_out_of_a_capture(rig):

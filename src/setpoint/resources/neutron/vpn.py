@@ -9,7 +9,7 @@ from setpoint.model.removals import Usage
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Schema
-from setpoint.model.steps import Context, NeedsReplacement, ReadContext
+from setpoint.model.steps import Context, Failed, NeedsReplacement, ReadContext
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import NeutronType
 
@@ -106,10 +106,27 @@ class Policy(ConnectionPart):
         if isinstance(lifetime := properties["lifetime"], dict) and lifetime["units"] == "kilobytes":
             yield Objection("Neutron counts a lifetime only in seconds", ("lifetime", "units"))
 
+    async def post(self, context: Context, body: Json) -> str:
+        """A 500 for an old algorithm is final once it has come twice and made nothing."""
+        repeated = False
+        while True:
+            try:
+                return await super().post(context, body)
+            except CloudError as error:
+                if not _suspected_algorithms(context, error) or await self.find(context):
+                    raise
+                if repeated:
+                    raise Failed(str(error)) from None
+                repeated = True
+
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
-        """The database of release 2026.2 has no room for the old algorithms, which its API still takes."""
-        algorithms = {context.properties[f"{each}_algorithm"] for each in ("auth", "encryption")}
-        if error.status == 500 and not deleting and (old := sorted(algorithms & {"sha1", "3des"})):
+        if not deleting and (old := _suspected_algorithms(context, error)):
             advice = f"A recent Neutron fails like this for {' and '.join(old)}. Choose a stronger algorithm."
             return type(error)(f"{error.message} {advice}", error.status, error.kind, error.request_id)
         return await super().meaning(context, error, deleting)
+
+
+def _suspected_algorithms(context: Context, error: CloudError) -> list[str]:
+    """The database of release 2026.2 has no room for the old algorithms, which its API still takes."""
+    algorithms = {context.properties[f"{each}_algorithm"] for each in ("auth", "encryption")}
+    return sorted(algorithms & {"sha1", "3des"}) if error.status == 500 else []
