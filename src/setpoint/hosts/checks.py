@@ -33,7 +33,7 @@ def check_moves(
         service = require_host(target, services)
         if any(spec.host == target for spec in specs):
             raise InvalidInput(f"The target {target} is one of the hosts to be emptied.")
-        if (service["status"], service["state"]) != ("enabled", "up"):
+        if not nova.is_in_service(service):
             raise InvalidInput(f"The target {target} is {service['status']} and {service['state']}.")
 
 
@@ -64,7 +64,7 @@ async def project_ids(names: Sequence[str], cloud: Cloud) -> frozenset[str]:
 async def check_onboarding(spec: HostSpec, service: Record, cloud: Cloud) -> bool:
     """Returns whether the host is in use, and so will be adopted without a test."""
     present, in_use = await aggregates.read_all(cloud.compute), await is_in_use(spec, service, cloud)
-    if disabling.by_another(service) and not disabling.is_new(service):
+    if disabling.is_off_limits(service):
         raise SetpointError(f"{disabling.stays_disabled(service)}.")
     zone = present.get(spec.zone_aggregate or "")
     if in_use and zone and spec.aggregates is None and spec.name not in zone.hosts:

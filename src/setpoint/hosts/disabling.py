@@ -40,6 +40,11 @@ def is_new(service: Record) -> bool:
     )
 
 
+def is_off_limits(service: Record) -> bool:
+    """Whether onboarding must leave it disabled: someone else did that, and not because it is new."""
+    return by_another(service) and not is_new(service)
+
+
 def is_due(service: Record, reason: str) -> bool:
     """Whether to send a disable request. It overwrites the reason, which must not be someone else's."""
     if service["status"] != "disabled":

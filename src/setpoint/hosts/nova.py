@@ -46,6 +46,11 @@ async def service(cloud: Cloud, host: str) -> Record | None:
     return found
 
 
+def is_in_service(service: Record) -> bool:
+    """Whether the host takes servers. The record of one whose cell does not answer has no state."""
+    return (service.get("status"), service.get("state")) == ("enabled", "up")
+
+
 async def change_service(cloud: Cloud, service: Record, **changes: Json) -> None:
     await cloud.compute.put(f"/os-services/{service['id']}", changes, version=VERSION)
 

@@ -131,9 +131,7 @@ class Runner:
         """
         services = await nova.services(self.cloud)
         before = {spec.name: services[spec.name] for spec in specs if spec.name in services}
-        serving = [
-            name for name, each in before.items() if (each["status"], each.get("state")) == ("enabled", "up")
-        ]
+        serving = [name for name, each in before.items() if nova.is_in_service(each)]
         for spec in specs:
             if wait := await self.disable(spec.name, spec.reason, spec.maintenance):
                 return wait.reason

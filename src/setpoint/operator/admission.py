@@ -67,8 +67,8 @@ class Admission:
             return "Failed", f"The cell of {name} does not answer"
         if not service and not self.spec.terminating:
             return "Failed", f"Nova has no compute service on {name}"
-        in_service = (service.get("status"), service.get("state")) == ("enabled", "up")
-        if not in_service or self.body["metadata"].get("annotations", {}).get(FORCE) == "true":
+        forced = self.body["metadata"].get("annotations", {}).get(FORCE) == "true"
+        if forced or not nova.is_in_service(service):
             return None
         others = {
             each["metadata"]["name"]: HostStatus.load(each.get("status") or {})

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from setpoint.model.cloud import Cloud, CloudError, NotFound, Query
 from setpoint.model.marks import Clues, Listed
 from setpoint.model.values import Json
-from setpoint.resources.cinder.volumes import MARK_KEY, TOKEN_KEY
+from setpoint.resources.cinder.volumes import MARK_KEY
 from setpoint.resources.nova import versions
-from setpoint.resources.rest_tokens import token_among, token_of
+from setpoint.resources.rest_tokens import TOKEN_KEY, token_among, token_of
 
 if TYPE_CHECKING:
     from setpoint.resources.rest import RestType

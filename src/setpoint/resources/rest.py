@@ -55,7 +55,7 @@ class RestType(RestCapturing, Adoptable, Cascading, Discoverable, Forecast, Heal
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
         """The fields that an update has to send."""
         wanted = self.body(context, context.properties)
-        earlier = [self.body(context, properties) for properties in earlier_properties(context, update)]
+        earlier = self.earlier_bodies(context, update)
         target = {**self.blanks, **wanted}
         changes = {
             field: value
@@ -89,6 +89,10 @@ class RestType(RestCapturing, Adoptable, Cascading, Discoverable, Forecast, Heal
     def agrees(self, key: str, live: Json, wanted: Json) -> bool:
         """Whether this property's field is as it was asked to be."""
         return satisfies(live, wanted)
+
+    def earlier_bodies(self, context: Context, update: Update) -> list[dict[str, Json]]:
+        """Each set of fields that the cloud may hold before this update."""
+        return [self.body(context, each) for each in earlier_properties(context, update)]
 
     # Judging.
 

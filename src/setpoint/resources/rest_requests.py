@@ -31,7 +31,8 @@ class RestRequests(ResourceType):
     """The microversion of every request."""
     id_field: ClassVar[str] = "id"
     ids_are_urls: ClassVar[bool] = False
-    update_method: ClassVar[Literal["put", "patch"]] = "put"
+    update_method: ClassVar[Literal["put", "patch", "json-patch"]] = "put"
+    """`json-patch` is a PATCH with a `replace` operation for each field."""
     answers_in_full: ClassVar[bool] = True
     """The answer to a create or an update is the object. Otherwise it is fetched."""
     status_field: ClassVar[str] = "status"
@@ -105,7 +106,9 @@ class RestRequests(ResourceType):
     async def put(self, context: Context, body: Json) -> Json:
         """Send an update, by whichever method the API takes."""
         api = self.api(context.cloud)
-        send = api.patch if self.update_method == "patch" else api.put
+        send = api.put if self.update_method == "put" else api.patch
+        if self.update_method == "json-patch":
+            body = [{"op": "replace", "path": f"/{field}", "value": value} for field, value in body.items()]
         async with self.refusals(context):
             answer = await send(self.url(context.id, context), self.wrapped(body), version=self.version)
         return self.unwrapped(answer) if self.answers_in_full else await self.fetch(context)

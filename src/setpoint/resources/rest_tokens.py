@@ -6,19 +6,21 @@ from collections.abc import Iterable, Mapping
 from setpoint.model.marks import MARK, mark_in
 from setpoint.model.values import Json
 
+TOKEN_KEY = "setpoint_token"
+"""The key of the token in an object's metadata, labels or properties."""
 LONGEST_DESCRIPTION = 255
 _TOKEN = re.compile(r"setpoint-[0-9a-z]{20}\S*")
-_INSTANCE_TOKEN = re.compile(r"setpoint-[a-z2-7]{20}")
+INSTANCE_TOKEN = re.compile(r"setpoint-[a-z2-7]{20}")
 
 
 def token_among(words: Iterable[str]) -> str | None:
     """An instance's own, and not that of a part such as a server's port."""
-    return next((word for word in words if _INSTANCE_TOKEN.fullmatch(word)), None)
+    return next((word for word in words if INSTANCE_TOKEN.fullmatch(word)), None)
 
 
 def token_of(item: Json) -> str | None:
     """The token in the description, the tags or, for a Barbican order, the `meta`."""
-    in_meta = str((item.get("meta") or {}).get("setpoint_token", ""))
+    in_meta = str((item.get("meta") or {}).get(TOKEN_KEY, ""))
     return token_among([*(item.get("description") or "").split()[-1:], *(item.get("tags") or ()), in_meta])
 
 
@@ -42,7 +44,7 @@ def without_token(item: Mapping[str, Json], token: str) -> dict[str, Json]:
     if description.endswith(token):
         return {**item, "description": description.removesuffix(token).removesuffix(" ")}
     given, _, last = description.rpartition(" ")
-    is_token = (_INSTANCE_TOKEN if given else _TOKEN).fullmatch(last)
+    is_token = (INSTANCE_TOKEN if given else _TOKEN).fullmatch(last)
     return {**item, "description": given} if is_token else dict(item)
 
 

@@ -142,6 +142,10 @@ class Server:
     leaving: bool = False
     """Whether it is migrating, and already holds resources on its destination."""
 
+    def may_move_to(self, host: str) -> bool:
+        """Whether that is another host, and one that its server group allows."""
+        return host != self.host and (not self.group or self.group.admits(host))
+
 
 @dataclass
 class Fleet:

@@ -76,8 +76,7 @@ class Scheduler:
         return host.offer(request)[0] if offered else 0
 
     def fits(self, server: Server, host: Host) -> bool:
-        admitted = host.name != server.host and (not server.group or server.group.admits(host.name))
-        return admitted and self.slots(host, server.request) > 0
+        return server.may_move_to(host.name) and self.slots(host, server.request) > 0
 
     def claim(self, server: Server, host: Host) -> Claim:
         allocation = host.offer(server.request)[1]
@@ -154,11 +153,11 @@ class Scheduler:
 
     def is_tied(self, server: Server) -> bool:
         """Whether no other host would take it even with room to spare, and after its maintenance."""
-        group, suitable = server.group, self.suitable(server.request)
+        suitable = self.suitable(server.request)
         return not any(
-            (name in suitable or not host.trees) and (not group or group.admits(name))
+            (name in suitable or not host.trees) and server.may_move_to(name)
             for name, host in self.fleet.hosts.items()
-            if name != server.host and (host.in_service or host.in_maintenance)
+            if host.in_service or host.in_maintenance
         )
 
     def _difficulty(self, server: Server) -> tuple[int, int, int, bool, str]:
@@ -200,8 +199,7 @@ class Scheduler:
                 queue.put(host.name, now)
                 continue
             passed_over.append(rank)
-            admitted = host.name != server.host and (not server.group or server.group.admits(host.name))
-            found = host if admitted and wish(host) else None
+            found = host if server.may_move_to(host.name) and wish(host) else None
         for rank in passed_over:
             heapq.heappush(queue.heap, rank)
         return found

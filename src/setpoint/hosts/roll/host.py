@@ -9,7 +9,6 @@ from functools import partial
 from setpoint.hosts import disabling, moves, nova
 from setpoint.hosts.capacity.forecast import emptied_zones
 from setpoint.hosts.hooks import Hook
-from setpoint.hosts.roll.plan import why_unavailable
 from setpoint.hosts.roll.status import HostProgress, RollSpec, Stage
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.spec import EvictionSpec, HostSpec, Maintenance
@@ -68,7 +67,7 @@ class HostRoll:
         async def refusals(just_disabled: Sequence[str]) -> list[str]:
             services = await nova.services(self.runner.cloud)
             hosts = {
-                host: (each.get("zone", ""), not why_unavailable(each)) for host, each in services.items()
+                host: (each.get("zone", ""), nova.is_in_service(each)) for host, each in services.items()
             }
             return emptied_zones(hosts, just_disabled)
 

@@ -170,8 +170,7 @@ class Dispatcher:
         return None
 
     async def _takes_servers(self, host: str) -> bool:
-        service = (await nova.services(self.cloud, host=host)).get(host, {})
-        return (service.get("status"), service.get("state")) == ("enabled", "up")
+        return nova.is_in_service((await nova.services(self.cloud, host=host)).get(host, {}))
 
     def fail(self, move: Move, cause: str) -> None:
         move.mark(Phase.QUEUED, f"its {moves.DESCRIPTIONS[Policy(move.method)]} failed: {cause}")

@@ -57,7 +57,7 @@ async def _initial(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if status.adopted:
         observe(service, status)
         return _enter(status, "Handover", f"{spec.name} is in use, so it is adopted without a test")
-    if _is_off_limits(service):
+    if disabling.is_off_limits(service):
         return Wait(disabling.stays_disabled(service), "blocker")
     if wait := await update_aggregates(spec, status, cloud):
         return wait
@@ -74,10 +74,6 @@ async def is_in_use(spec: HostSpec, service: nova.Record, cloud: Cloud) -> bool:
     return bool(service["disabled_reason"] or joined - {spec.zone_aggregate, TEST_AGGREGATE})
 
 
-def _is_off_limits(service: nova.Record) -> bool:
-    return disabling.by_another(service) and not disabling.is_new(service)
-
-
 async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if spec.maintenance:
         status.reset_test()
@@ -86,7 +82,7 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
     if service is None or service["id"] != status.service_id:
         return _enter(status, "Initial", f"The service of {spec.name} has been deleted")
     if not status.test_result:
-        if _is_off_limits(service):
+        if disabling.is_off_limits(service):
             status.reset_test()
             return await smoke.remove_servers(spec.name, cloud) or Wait(
                 disabling.stays_disabled(service), "blocker"

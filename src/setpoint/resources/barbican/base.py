@@ -16,7 +16,6 @@ from setpoint.resources.rest_finders import AmongNewcomers, Finder
 from setpoint.resources.rest_requests import segment
 
 SERVICE = "key-manager"
-TOKEN_KEY = "setpoint_token"
 _UNSAFE = re.compile(r"[^\w .-]")
 TEXT = Property("string")
 EXPIRATION = Property(

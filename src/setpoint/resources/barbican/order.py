@@ -15,7 +15,6 @@ from setpoint.resources import listings
 from setpoint.resources.barbican.base import (
     EXPIRATION,
     TEXT,
-    TOKEN_KEY,
     BarbicanType,
     as_text,
     last_part,
@@ -25,6 +24,7 @@ from setpoint.resources.barbican.containers import secret_refs
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import Finder
 from setpoint.resources.rest_requests import segment
+from setpoint.resources.rest_tokens import TOKEN_KEY
 
 _OF_KEYS = ("name", "algorithm", "bit_length", "mode", "payload_content_type", "expiration")
 _TAKES = {

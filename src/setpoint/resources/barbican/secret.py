@@ -8,8 +8,8 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
-from setpoint.resources.barbican.base import EXPIRATION, TEXT, TOKEN_KEY, BarbicanType, as_text, payload_of
-from setpoint.resources.rest_tokens import token_among
+from setpoint.resources.barbican.base import EXPIRATION, TEXT, BarbicanType, as_text, payload_of
+from setpoint.resources.rest_tokens import TOKEN_KEY, token_among
 
 _BINARY = "application/octet-stream"
 _NO_METADATA = (400, 403, 404, 405)

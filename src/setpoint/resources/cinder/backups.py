@@ -9,6 +9,7 @@ from setpoint.model.steps import Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.cinder import volumes
 from setpoint.resources.rest_requests import segment
+from setpoint.resources.rest_tokens import TOKEN_KEY
 
 PART = "backup"
 
@@ -103,6 +104,6 @@ async def restore(context: Context, backup_id: str) -> Json:
     if volume["status"] != "available":
         raise await volumes.failure(context.cloud, volume, "The backup was not restored")
     context.save(restored=backup_id)
-    if not volume["metadata"].get(volumes.TOKEN_KEY, "").endswith(context.id):
+    if not volume["metadata"].get(TOKEN_KEY, "").endswith(context.id):
         volume["metadata"] |= await volumes.mark(context)  # Its metadata is now the backup's.
     return volume

@@ -25,8 +25,8 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources import listings, prefetch
 from setpoint.resources.cinder import backups, changes, obstacles, volumes
 from setpoint.resources.cinder.settings import Settings, is_read_only
-from setpoint.resources.cinder.volumes import LINKING, TOKEN_KEY, VOLUMES, WORKING, path_of, without_token
-from setpoint.resources.rest_tokens import with_token
+from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, path_of, without_token
+from setpoint.resources.rest_tokens import TOKEN_KEY, with_token
 
 CREATE_FROM_BACKUP = "3.47"
 

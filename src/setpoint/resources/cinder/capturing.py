@@ -10,7 +10,7 @@ from setpoint.resources.capturing import public_part, set_only, withheld
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.settings import is_read_only
 from setpoint.resources.neutron.capturing import wiring
-from setpoint.resources.rest_tokens import token_among
+from setpoint.resources.rest_tokens import TOKEN_KEY, token_among
 
 _USUAL_ZONE, _USUAL_TYPE = "nova", "__DEFAULT__"
 _CINDERS_KEYS = ("readonly", "attached_mode", "src_backup_id")
@@ -70,7 +70,7 @@ async def describe_volumes(project: Project) -> list[Found]:
             metadata=public_part(metadata),
             read_only=is_read_only(volume) or None,
         )
-        token = token_among(str(volume["metadata"].get(volumes.TOKEN_KEY, "")).split()[:1])
+        token = token_among(str(volume["metadata"].get(TOKEN_KEY, "")).split()[:1])
         # Nova gives no name to a volume that it makes for a server.
         servers = [] if volume["name"] else list(volumes.holders(volume))
         found.append(

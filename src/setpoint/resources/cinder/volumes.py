@@ -8,8 +8,8 @@ from setpoint.model.marks import mark_in
 from setpoint.model.steps import Blocked, Busy, Context, Failed, Watch
 from setpoint.model.values import Json
 from setpoint.resources.rest_requests import segment
+from setpoint.resources.rest_tokens import TOKEN_KEY
 
-TOKEN_KEY = "setpoint_token"
 MARK_KEY = "setpoint_stack"
 
 # Cinder leaves these statuses by itself.

@@ -10,7 +10,7 @@ from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Blocked, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import listings
-from setpoint.resources.rest import RestType, earlier_properties
+from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import InTags
 from setpoint.resources.rest_links import (
     access_links,
@@ -42,9 +42,7 @@ class BaseImage(RestType, Linking, Naming):
         return body | as_texts(extras) | {key: extras[key] for key in self.blanks if key in extras}
 
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
-        earlier = {
-            field for each in earlier_properties(context, update) for field in self.body(context, each)
-        }
+        earlier = {field for body in self.earlier_bodies(context, update) for field in body}
         dropped = earlier - self.body(context, context.properties).keys() - {"owner"}
         return dict.fromkeys(dropped - self.blanks.keys()) | await super().changes(context, update)
 

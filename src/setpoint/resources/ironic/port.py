@@ -56,7 +56,7 @@ class Port(RestType, Naming):
     }
     # As in Heat: each release allows more keys in `local_link_connection`.
     service, min_version, version = "baremetal", "1.53", "latest"
-    path, listing_suffix, id_field, update_method = "/ports", "/detail", "uuid", "patch"
+    path, listing_suffix, id_field, update_method = "/ports", "/detail", "uuid", "json-patch"
     finder, administrative = ByUniqueKey("address"), True
     renamed = {"node": "node_uuid", "portgroup": "portgroup_uuid"}
     blanks = {
@@ -75,10 +75,6 @@ class Port(RestType, Naming):
     def body(self, state: State, properties: Properties) -> dict[str, Json]:
         """Ironic refuses an empty `physical_network`."""
         return super().body(state, {**properties, "physical_network": properties["physical_network"] or None})
-
-    async def put(self, context: Context, body: Json) -> Json:
-        patch = [{"op": "replace", "path": f"/{field}", "value": value} for field, value in body.items()]
-        return await super().put(context, patch)
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         if "is locked by host" in error.message:

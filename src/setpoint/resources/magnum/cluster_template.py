@@ -86,16 +86,12 @@ class ClusterTemplate(MagnumType):
     }
     path, provides = "/clustertemplates", "magnum.cluster_template"
     renamed = {"fixed_network": "fixed_network", "fixed_subnet": "fixed_subnet"}
-    update_method = "patch"
+    update_method = "json-patch"
 
     def check(self, properties: Properties) -> Iterable[Objection]:
         coe, driver = properties["coe"], properties["volume_driver"]
         if driver is not None and is_known([coe, driver]) and driver != _VOLUME_DRIVERS[coe]:
             yield Objection(f"The volume driver for {coe} is {_VOLUME_DRIVERS[coe]}", ("volume_driver",))
-
-    async def put(self, context: Context, body: Json) -> Json:
-        patch = [{"op": "replace", "path": f"/{field}", "value": value} for field, value in body.items()]
-        return await super().put(context, patch)
 
     async def meaning(self, context: Context, error: CloudError, deleting: bool) -> Exception:
         return Blocked(str(error)) if deleting and "is referenced by" in error.message else error

@@ -12,6 +12,7 @@ from setpoint.model.schema import AllowedValues, Attribute, Property
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, is_known
 from setpoint.resources.capturing import public_part, withheld
+from setpoint.resources.effects import refused_unless_replaced
 from setpoint.resources.manila import access_rules
 from setpoint.resources.manila.base import ManilaType
 from setpoint.resources.rest import RELATED
@@ -105,9 +106,7 @@ class Share(ManilaType, ChangeRules):
     def effect(self, key: str, before: Properties, after: Properties) -> Effect:
         old, new = before.get("size"), after.get("size")
         if key == "size" and isinstance(old, int) and isinstance(new, int) and new < old:
-            others = (other for other in after if other != key and before.get(other) != after[other])
-            replaced = any(self.effect(other, before, after) is Effect.REPLACE for other in others)
-            return Effect.REPLACE if replaced else Effect.REFUSE
+            return refused_unless_replaced(self, before, after)
         return super().effect(key, before, after)
 
     def refusal(self, key: str, before: Properties, after: Properties) -> str:

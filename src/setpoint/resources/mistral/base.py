@@ -8,7 +8,7 @@ import re
 
 from setpoint.model.cloud import Cloud
 from setpoint.model.imported import HeatResource, ImportedState
-from setpoint.model.steps import Failed, ReadContext, State
+from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Value
 from setpoint.resources.rest import RestType
 from setpoint.resources.rest_finders import ByUniqueKey
@@ -59,3 +59,8 @@ class MistralType(RestType):
         # An id that nothing has, so that the name is not taken for another project's object.
         absent = context.physical_id and f"{context.token}-absent"
         return ImportedState(found[0]["id"] if found else absent)
+
+    async def delete(self, context: Context) -> None:
+        if context.physical_id and (item := await self.fetch_or_none(context)):
+            self.require_own(context, item)
+            await super().delete(context)

@@ -88,8 +88,3 @@ class CronTrigger(MistralType):
         item = await super().read(context, wanted)
         runs_out = context.properties.get("count") or not context.properties.get("pattern")
         return {**context.observed, **_SPENT} if item is None and runs_out and context.observed else item
-
-    async def delete(self, context: Context) -> None:
-        if context.physical_id and (item := await self.fetch_or_none(context)):
-            self.require_own(context, item)
-            await super().delete(context)

@@ -156,9 +156,7 @@ class Workflow(MistralType, Callbacks, CustomSyntax, Naming):
         started = await _executions(context)
         if running := [each["id"] for each in started if not executions.has_ended(each)]:
             raise Busy(f"Its execution {running[0]} has not ended. Wait for it, or cancel it.")
-        if context.physical_id and (item := await self.fetch_or_none(context)):
-            self.require_own(context, item)
-            await super().delete(context)
+        await super().delete(context)
         for each in started:
             await executions.delete(context.cloud, each["id"])
 

@@ -28,7 +28,7 @@ from setpoint.resources.neutron.base import (
 from setpoint.resources.neutron.capturing import describe_port, wiring
 from setpoint.resources.neutron.sfc import users_of_port
 from setpoint.resources.neutron.taas.base import taps_of_port
-from setpoint.resources.rest import RELATED, earlier_properties
+from setpoint.resources.rest import RELATED
 from setpoint.resources.rest_fields import canonical, maps_in, may_equal
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.rest_tokens import without_token
@@ -234,7 +234,7 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
     async def changes(self, context: Context, update: Update) -> dict[str, Json]:
         changes = await super().changes(context, update)
         wanted = self.body(context, context.properties)
-        earlier = [self.body(context, properties) for properties in earlier_properties(context, update)]
+        earlier = self.earlier_bodies(context, update)
         dropped = {field for body in earlier for field in body if field not in wanted}
 
         # What is no longer set becomes what a new port would get.

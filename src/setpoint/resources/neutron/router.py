@@ -20,7 +20,6 @@ from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import ADMIN_STATE_UP, IP_ADDRESS, NAME, TAGS, VALUE_SPECS, NeutronType
 from setpoint.resources.neutron.handover import addresses
 from setpoint.resources.neutron.refusals import ports_where
-from setpoint.resources.rest import earlier_properties
 from setpoint.resources.rest_capturing import changed
 
 _GATEWAY = "external_gateway_info"
@@ -189,7 +188,7 @@ class Router(NeutronType, CustomSyntax, Handover, Linking, Naming):
     async def _relink(self, context: Context, update: Update) -> Json:
         """Update the gateway and routes. A route may need the gateway, which is set first and cut last."""
         body, wanted = self.body(context, context.properties), self._links(context, context.properties)
-        earlier = [self.body(context, each) for each in earlier_properties(context, update)]
+        earlier = self.earlier_bodies(context, update)
         strays = holds.strays(context, update, partial(self._links, context))
         if gateways.network_of(body) and any(each.get(_GATEWAY) != body[_GATEWAY] for each in earlier):
             await gateways.take(context, context.id, body[_GATEWAY], strays=strays, anew=True)

@@ -25,7 +25,6 @@ from setpoint.resources.neutron.base import (
     old_spelling,
 )
 from setpoint.resources.neutron.capturing import wiring
-from setpoint.resources.rest import earlier_properties
 from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import canonical, may_equal, satisfies
 
@@ -177,7 +176,7 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         if "segment" in update.keys and update.before.get("segment"):
             raise Failed("A subnet that is on a segment cannot be moved off it")
         wanted = self.body(context, context.properties)
-        earlier = [self.body(context, properties) for properties in earlier_properties(context, update)]
+        earlier = self.earlier_bodies(context, update)
 
         def differs(field: str) -> bool:
             return any(body.get(field, "unset") != wanted.get(field, "unset") for body in earlier)

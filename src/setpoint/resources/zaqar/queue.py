@@ -18,9 +18,9 @@ from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, St
 from setpoint.model.values import Json, Properties, Value, is_known, same
 from setpoint.resources.capturing import public_part, set_only, withheld
 from setpoint.resources.rest_requests import segment
+from setpoint.resources.rest_tokens import TOKEN_KEY
 
 SERVICE = "message"
-_TOKEN = "setpoint_token"
 _AS_PATCH = {"Content-Type": "application/openstack-messaging-v2.0-json-patch"}
 _USUAL = {"_max_messages_post_size": 262144, "_default_message_ttl": 3600}
 """What Zaqar shows by default for a queue that does not set them. Its other settings are then empty."""
@@ -84,7 +84,7 @@ class Queue(ResourceType, Capturable, Cascading, Discoverable, Forecast, Naming)
 
     async def existing(self, cloud: Cloud) -> Sequence[Listed]:
         return [
-            Listed(each["name"], each["name"], each["metadata"].get(_TOKEN)) for each in await _all(cloud)
+            Listed(each["name"], each["name"], each["metadata"].get(TOKEN_KEY)) for each in await _all(cloud)
         ]
 
     async def describe(self, project: Project) -> Sequence[Found]:
@@ -92,10 +92,10 @@ class Queue(ResourceType, Capturable, Cascading, Discoverable, Forecast, Naming)
             own = {
                 key: each
                 for key, each in metadata.items()
-                if key != _TOKEN and not _is_unset(key, each) and (key, each) not in _USUAL.items()
+                if key != TOKEN_KEY and not _is_unset(key, each) and (key, each) not in _USUAL.items()
             }
             properties = set_only(name=name, metadata=public_part(own))
-            return Found(name, name, properties, token=metadata.get(_TOKEN), caveats=list(withheld(own)))
+            return Found(name, name, properties, token=metadata.get(TOKEN_KEY), caveats=list(withheld(own)))
 
         return [found(each["name"], each["metadata"]) for each in await _all(project.cloud)]
 
@@ -105,7 +105,7 @@ class Queue(ResourceType, Capturable, Cascading, Discoverable, Forecast, Naming)
     async def read(self, context: ReadContext, wanted: frozenset[str]) -> Mapping[str, Json] | None:
         if (metadata := await _fetch(context)) is None:
             return None
-        metadata.pop(_TOKEN, None)
+        metadata.pop(TOKEN_KEY, None)
         href = context.cloud.service(SERVICE).root + _path(context)
         return {"name": _name(context), "href": href, "metadata": metadata}
 
@@ -118,7 +118,7 @@ class Queue(ResourceType, Capturable, Cascading, Discoverable, Forecast, Naming)
 
     async def create(self, context: Context) -> str:
         """Zaqar leaves a queue that exists as it is."""
-        metadata = {**(context.properties["metadata"] or {}), _TOKEN: context.token}
+        metadata = {**(context.properties["metadata"] or {}), TOKEN_KEY: context.token}
         await context.cloud.service(SERVICE).put(_path(context), metadata)
         if await _fetch(context) is None:
             raise Blocked(f"A queue named '{_name(context)}' already exists")
@@ -175,7 +175,7 @@ async def _fetch(context: ReadContext) -> dict[str, Json] | None:
     """The metadata of its own queue. Zaqar answers for any name, so without a token only a listing tells."""
     metadata: dict[str, Json] | None = await context.cloud.service(SERVICE).get_or_none(_path(context))
     if metadata is None or context.data.get("marked"):
-        return metadata if metadata and metadata.get(_TOKEN) == context.token else None
+        return metadata if metadata and metadata.get(TOKEN_KEY) == context.token else None
     if context.data.get("on_demand"):
         return metadata
     return metadata if any(each["name"] == _name(context) for each in await _all(context.cloud)) else None

@@ -19,16 +19,16 @@ from setpoint.resources.rest import RestType
 from setpoint.resources.rest_capturing import changed
 from setpoint.resources.rest_fields import maps_in
 from setpoint.resources.rest_finders import Finder
+from setpoint.resources.rest_tokens import TOKEN_KEY
 from setpoint.resources.zun import api, networks
 from setpoint.resources.zun.schema import PROPERTIES
 
-_TOKEN_KEY = "setpoint_token"
 _RESTART_POLICY = re.compile(r"no|always|unless-stopped|on-failure(:\d*)?")
 _DOCKERS_HOSTNAME = re.compile(r"[0-9a-f]{12}")
 
 
 def _token(container: Mapping[str, Json]) -> str | None:
-    return (container.get("labels") or {}).get(_TOKEN_KEY)
+    return (container.get("labels") or {}).get(TOKEN_KEY)
 
 
 class _InLabels(Finder):
@@ -36,7 +36,7 @@ class _InLabels(Finder):
 
     async def create(self, kind: RestType, context: Context, body: dict[str, Json]) -> str:
         return await kind.post(
-            context, body | {"labels": body.get("labels", {}) | {_TOKEN_KEY: context.token}}
+            context, body | {"labels": body.get("labels", {}) | {TOKEN_KEY: context.token}}
         )
 
     async def find(self, kind: RestType, context: ReadContext) -> Sequence[str]:
@@ -44,7 +44,7 @@ class _InLabels(Finder):
 
     def cleaned(self, item: Mapping[str, Json], token: str) -> dict[str, Json]:
         labels = item.get("labels") or {}
-        return {**item, "labels": {key: value for key, value in labels.items() if key != _TOKEN_KEY}}
+        return {**item, "labels": {key: value for key, value in labels.items() if key != TOKEN_KEY}}
 
 
 async def _volumes(cloud: Cloud, container_id: str) -> list[Json]:

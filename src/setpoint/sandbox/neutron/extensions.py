@@ -67,9 +67,13 @@ def show_extension(call: Call, alias: str) -> Row:
 
 @route("GET", "/quotas/{}")
 def show_quota(call: Call, project_id: str) -> Row:
+    _require_own_project(call, project_id)
+    return _limits(call, project_id)
+
+
+def _require_own_project(call: Call, project_id: str) -> None:
     if project_id != call.project_id and not call.admin:
         raise forbidden("get_quota")
-    return _limits(call, project_id)
 
 
 def _limits(call: Call, project_id: str) -> Row:
@@ -101,15 +105,13 @@ def reset_quota(call: Call, project_id: str) -> Reply:
 
 @route("GET", "/quotas/{}/default")
 def show_default_quota(call: Call, project_id: str) -> Row:
-    if project_id != call.project_id and not call.admin:
-        raise forbidden("get_quota")
+    _require_own_project(call, project_id)
     return _limits(call, "")  # No project has this id, so it has no limits of its own.
 
 
 @route("GET", "/quotas/{}/details")
 def show_quota_details(call: Call, project_id: str) -> Row:
-    if project_id != call.project_id and not call.admin:
-        raise forbidden("get_quota")
+    _require_own_project(call, project_id)
     cloud, tables = call.cloud, call.cloud.tables()
     used = {name: tables[name].count("project_id", project_id) for name in COUNTED}
     details = {

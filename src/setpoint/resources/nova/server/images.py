@@ -10,12 +10,11 @@ from setpoint.model.steps import Context, Failed, Watch
 from setpoint.model.values import Json, Properties
 from setpoint.resources.nova.server import api, block_devices
 from setpoint.resources.rest_requests import segment
-
-_TOKEN_PROPERTY = "setpoint_token"
+from setpoint.resources.rest_tokens import TOKEN_KEY
 
 
 async def begin(context: Context, name: str, token: str) -> str:
-    body = {"name": name, "metadata": {_TOKEN_PROPERTY: token}}
+    body = {"name": name, "metadata": {TOKEN_KEY: token}}
     return str((await api.act(context, "createImage", body))["image_id"])
 
 
@@ -65,8 +64,8 @@ async def _captured(cloud: Cloud, token: str) -> list[str]:
 
 
 async def _marked(cloud: Cloud, token: str) -> list[Json]:
-    images = await cloud.image.listing("/images", "images", {_TOKEN_PROPERTY: token})
-    return [image for image in images if image.get(_TOKEN_PROPERTY) == token]
+    images = await cloud.image.listing("/images", "images", {TOKEN_KEY: token})
+    return [image for image in images if image.get(TOKEN_KEY) == token]
 
 
 def _upload_ended(image: Json) -> bool:

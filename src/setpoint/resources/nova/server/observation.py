@@ -1,7 +1,6 @@
 """What is kept of a server as `observed`, and the attributes and drift that follow from it."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 
 from setpoint.model.cloud import Cloud, CloudError, NoAnswer
@@ -21,6 +20,7 @@ from setpoint.resources.nova.server import (
     recorded_addresses,
     security,
 )
+from setpoint.resources.rest_tokens import INSTANCE_TOKEN
 
 _CONSOLES = {
     "novnc": "vnc",
@@ -30,8 +30,6 @@ _CONSOLES = {
     "serial": "serial",
     "webmks": "mks",
 }
-# Any instance's, since an adopted server carries the token of the one that made it.
-_TOKEN = re.compile("setpoint-[a-z2-7]{20}")
 _USER_DATA = "OS-EXT-SRV-ATTR:user_data"
 
 
@@ -63,7 +61,9 @@ async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] 
         return None
     addresses = context.observed.get("wiring") or await recorded_addresses.record(context, server)
     observed = observe(context, server, addresses)
-    makers = tuple(tag for tag in server.get("tags", ()) if _TOKEN.fullmatch(tag) and tag != context.token)
+    makers = tuple(
+        tag for tag in server.get("tags", ()) if INSTANCE_TOKEN.fullmatch(tag) and tag != context.token
+    )
     if makers and not context.observed:
         attached = await ports.attached(context.cloud, context.id)
         observed[ports.INHERITED] = [one["id"] for one in attached if one["description"].startswith(makers)]
@@ -124,8 +124,12 @@ def actual(state: State) -> Properties:
 
 
 def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
+    """Any instance's token is removed, since an adopted server carries that of the one that made it."""
     tags = server.get("tags", ())
-    return {**server, "tags": [tag for tag in tags if not (_TOKEN.fullmatch(tag) or MARK.fullmatch(tag))]}
+    return {
+        **server,
+        "tags": [tag for tag in tags if not (INSTANCE_TOKEN.fullmatch(tag) or MARK.fullmatch(tag))],
+    }
 
 
 async def _interfaces(context: ReadContext) -> dict[str, Json]:
