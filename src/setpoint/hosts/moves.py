@@ -6,7 +6,7 @@ from collections.abc import Collection
 from setpoint.hosts import nova
 from setpoint.hosts.nova import HOST, TASK, Record
 from setpoint.hosts.spec import EvictionSpec, Policy
-from setpoint.model.cloud import Cloud, CloudError, Query
+from setpoint.model.cloud import Cloud, CloudError
 
 DESCRIPTIONS = {
     Policy.LIVE: "live migration",
@@ -161,36 +161,3 @@ async def why_failed(cloud: Cloud, server_id: str) -> str:
     ending = f"its migration record says '{records[0]['status']}'" if records else "Nova gives no reason"
     stayed = ", but the server has stayed" if records and records[0]["status"] == "completed" else ""
     return f"{ending}{stayed}; see the host's log"
-
-
-async def group_of(cloud: Cloud, server_id: str) -> str:
-    """The id of a server's group, or empty. It takes a request, since listings leave it out."""
-    return next(iter((await nova.server(cloud, server_id) or {}).get("server_groups", ())), "")
-
-
-async def group(cloud: Cloud, group_id: str) -> Record | None:
-    answer = await cloud.compute.get_or_none(f"/os-server-groups/{group_id}", version=nova.VERSION)
-    return None if answer is None else dict(answer["server_group"])
-
-
-async def all_groups(cloud: Cloud, most: int) -> list[Record] | None:
-    """Every project's server groups, or None if there are `most` or more. Nova pages them by offset."""
-    found: list[Record] = []
-    while len(found) < most:
-        query: Query = {"all_projects": "1", "offset": len(found), "limit": most - len(found)}
-        page = (await cloud.compute.get("/os-server-groups", query, version=nova.VERSION))["server_groups"]
-        if not page:
-            return list({each["id"]: each for each in found}.values())
-        found += page
-    return None
-
-
-async def group_is_moving(cloud: Cloud, server: Record, group_id: str) -> bool:
-    """Whether a member of the group is moving on any host. Nova's policy check ignores moves under way."""
-    states = ["MIGRATING", "RESIZE", "REVERT_RESIZE", "REBUILD"]
-    query = {"all_tenants": "1", "project_id": server["tenant_id"], "status": states}
-    moving = {each["id"] for each in await cloud.compute.listing("/servers", "servers", query)} - {
-        server["id"]
-    }
-    found = await group(cloud, group_id) if moving else None
-    return bool(found and moving.intersection(found["members"]))

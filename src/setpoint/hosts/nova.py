@@ -1,6 +1,6 @@
 """What Nova knows of hosts. Its filters match loosely, so every name is compared again here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from setpoint.model.cloud import Cloud, CloudError, NotFound
@@ -16,7 +16,6 @@ At this version, hypervisors still report their size, and evacuations keep the p
 """
 HOST = "OS-EXT-SRV-ATTR:host"
 TASK = "OS-EXT-STS:task_state"
-_NAMED = 5
 
 
 async def admin_services(cloud: Cloud) -> dict[str, Record]:
@@ -112,7 +111,3 @@ async def occupants(cloud: Cloud, host: str) -> dict[str, str]:
     ]
     listed = await servers(cloud, host)
     return {each["uuid"]: each["name"] for each in held} | {id: each["name"] for id, each in listed.items()}
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")

@@ -65,7 +65,7 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
     kept = {
         name: disabling.stays_disabled(services[name])
         for name, host in file.hosts.items()
-        if host.maintenance is Maintenance.NONE and name in services and _is_held(services[name])
+        if host.maintenance is Maintenance.NONE and name in services and _must_stay_disabled(services[name])
     }
     warnings = [
         *pending.values(),
@@ -77,7 +77,7 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
     )
 
 
-def _is_held(service: Record) -> bool:
+def _must_stay_disabled(service: Record) -> bool:
     """A file that is applied regularly must not enable a host that is being rolled, or failed that."""
     return disabling.by_another(service) or disabling.by_roll(service)
 
@@ -155,6 +155,8 @@ def _refuse_namesakes(file: HostsFile, present: Mapping[str, Aggregate]) -> None
 
 @dataclass
 class _Remains:
+    """What the hosts still have in Nova and Placement."""
+
     nodes: dict[str, list[Record]] = field(default_factory=dict)
     unconfirmed: set[str] = field(default_factory=set)
     """Hosts that a cold migration has left, but that still hold its resources."""
@@ -199,7 +201,7 @@ async def _host_edits(
         if host.maintenance is Maintenance.MANUAL:
             due = disabling.is_due(service, host.reason) or servers > 0 or name in remains.unconfirmed
         else:
-            due = service["status"] == "disabled" and not _is_held(service)
+            due = service["status"] == "disabled" and not _must_stay_disabled(service)
         edit = replace(edit, maintenance=host.maintenance if due else None)
         if host.traits is not None and not nodes:
             pending.setdefault(name, _skipped(name, "no hypervisor yet", file.at("hosts", name)))

@@ -1,8 +1,8 @@
 """A hypervisor that is also a Kubernetes node: its address, and the taint that removes its daemons."""
 
-from setpoint.hosts import nova
 from setpoint.hosts.conditions import Kind
 from setpoint.hosts.status import HostStatus
+from setpoint.hosts.wording import some_of
 from setpoint.operator.cluster import Body, Cluster
 
 NODES = "/api/v1/nodes"
@@ -23,9 +23,7 @@ async def evict_agents(cluster: Cluster, node: Body, status: HostStatus) -> None
     if names := sorted(
         f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods if _must_go(pod)
     ):
-        status.conditions.set(
-            Kind.AGENT_PODS, False, "AgentPodsRunning", f"Still running: {nova.some(names)}"
-        )
+        status.conditions.set(Kind.AGENT_PODS, False, "AgentPodsRunning", f"Still running: {some_of(names)}")
     else:
         status.conditions.set(Kind.AGENT_PODS, True, "NoAgentPods", "No agent pods are running")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from setpoint.hosts.capacity.fleet import Fleet, Host
 from setpoint.hosts.capacity.forecast import Forecast, Prospect, predict
 from setpoint.hosts.capacity.scheduler import Scheduler
-from setpoint.hosts.nova import some
 from setpoint.hosts.spec import EvictionSpec, Policy
+from setpoint.hosts.wording import some_of
 
 LOOK_AHEAD = 8
 """How many hosts that do not fit into a batch are passed over before it is closed."""
@@ -96,15 +96,17 @@ class Batcher:
         self.scheduler.undo(forecast.claims)
         self.scheduler.open(batch)
         if stuck := [each for each in forecast.obstructed if each.host in batch or each.lacks_room]:
-            return f"These servers cannot move: {some([f'{each.name} ({each.obstacle})' for each in stuck])}"
-        if self._stops_fellows([*hosts, *(self._hosts[spec.host] for spec in draining)], forecast):
+            return (
+                f"These servers cannot move: {some_of([f'{each.name} ({each.obstacle})' for each in stuck])}"
+            )
+        if self._stops_group_members([*hosts, *(self._hosts[spec.host] for spec in draining)], forecast):
             return "Members of one anti-affinity group would be stopped together"
         return None
 
     def _awaited(self, spec: EvictionSpec) -> Iterable[str]:
         return (host for id, host in spec.destinations.items() if id in self._hosts[spec.host].servers)
 
-    def _stops_fellows(self, hosts: Sequence[Host], forecast: Forecast) -> bool:
+    def _stops_group_members(self, hosts: Sequence[Host], forecast: Forecast) -> bool:
         stopping = {each.id for each in forecast.servers if each.method == Policy.STOP}
         groups = Counter(
             group

@@ -39,7 +39,7 @@ class _Queue:
 
 
 class Scheduler:
-    """It prefers a server's own zone, then the `preferred` hosts, then the host with the most room."""
+    """Places servers: in their own zone first, then on the `preferred` hosts, then where most room is."""
 
     def __init__(self, fleet: Fleet, preferred: Iterable[str] = (), target: str | None = None) -> None:
         self.fleet, self._preferred, self._assumed = fleet, set(preferred), target is None

@@ -38,7 +38,7 @@ def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
     The servers of those that are down already are given room first.
     """
     for host in (fleet.hosts[name] for name in names):
-        host.servers = {id: _loosened(server) for id, server in host.servers.items()}
+        host.servers = {id: _without_affinity(server) for id, server in host.servers.items()}
     hosts = [fleet.hosts[name] for name in names if fleet.hosts[name].up]
     servers = [server for host in hosts for server in host.servers.values()]
     scheduler, lose = Scheduler(fleet), min(lose, len(hosts))
@@ -73,11 +73,11 @@ def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
 def _shortage(
     scheduler: Scheduler, lost: Iterable[str], displaced: Sequence[Server], placed: Collection[str]
 ) -> Shortage | None:
-    homeless = [(each, str(scheduler.obstacle(each))) for each in displaced if each.id not in placed]
-    return Shortage(sorted(lost), homeless) if homeless else None
+    unplaced = [(each, str(scheduler.obstacle(each))) for each in displaced if each.id not in placed]
+    return Shortage(sorted(lost), unplaced) if unplaced else None
 
 
-def _loosened(server: Server) -> Server:
+def _without_affinity(server: Server) -> Server:
     """A member of an affinity group needs room like any other, though Nova will not move it by itself."""
     if server.group and server.group.policy == "affinity":
         return replace(server, group=None, unchecked=(*server.unchecked, "its affinity group"))
@@ -93,12 +93,12 @@ def _is_ample(scheduler: Scheduler, hosts: Sequence[Host], servers: Sequence[Ser
     needs = [needs_of(host.servers.values()) for host in hosts]
     classes = {name for each in needs for name in each}
     displaced = {name: sum(heapq.nlargest(lose, (each[name] for each in needs))) for name in classes}
-    fellows: dict[Request, int] = {}
+    group_sizes: dict[Request, int] = {}
     for server in servers:
         apart = server.group and server.group.policy == "anti-affinity"
         count = server.group.members.total() if server.group and apart else 0
-        fellows[server.request] = max(count, fellows.get(server.request, 0))
-    for request, count in fellows.items():
+        group_sizes[server.request] = max(count, group_sizes.get(server.request, 0))
+    for request, count in group_sizes.items():
         # The share of all that is displaced which it takes to leave no slot on each host.
         shares = sorted(
             min(((slots - 1) * amount + 1) / displaced[name] for name, amount in request.amounts)

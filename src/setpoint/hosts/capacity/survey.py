@@ -8,7 +8,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from setpoint.hosts import disabling, moves, nova, placement
+from setpoint.hosts import disabling, moves, nova, placement, server_groups
 from setpoint.hosts.capacity.fleet import Allocation, Fleet, Group, Host, Provider, Request, Server
 from setpoint.hosts.capacity.rules import request_of
 from setpoint.hosts.inventory import memberships
@@ -140,10 +140,12 @@ async def _images(cloud: Cloud, records: Iterable[Record]) -> dict[str, Record |
 
 
 async def _add_groups(cloud: Cloud, servers: Mapping[str, Server]) -> None:
-    listed: Sequence[Record | None] | None = await moves.all_groups(cloud, _GROUPS_A_SERVER * len(servers))
+    listed: Sequence[Record | None] | None = await server_groups.fetch_all(
+        cloud, _GROUPS_A_SERVER * len(servers)
+    )
     if listed is None:
-        ids = set(await asyncio.gather(*(moves.group_of(cloud, id) for id in servers))) - {""}
-        listed = await asyncio.gather(*(moves.group(cloud, id) for id in ids))
+        ids = set(await asyncio.gather(*(server_groups.id_for(cloud, id) for id in servers))) - {""}
+        listed = await asyncio.gather(*(server_groups.fetch(cloud, id) for id in ids))
 
     async def add(found: Record) -> None:
         group = Group(

@@ -14,11 +14,12 @@ from setpoint.hosts.roll.plan import RollPlan, why_unavailable
 from setpoint.hosts.roll.status import RollRecord, RollSpec, Stage
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.spec import EvictionSpec
+from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import CloudError
 
 
 class Roll:
-    """Hold the record while it runs."""
+    """One run of a roll. The caller must be inside `RollRecord.holding` while it runs."""
 
     def __init__(self, spec: RollSpec, plan: RollPlan, record: RollRecord, runner: Runner) -> None:
         self._spec, self._plan, self._record, self._runner = spec, plan, record, runner
@@ -29,8 +30,8 @@ class Roll:
         self._working: dict[str, tuple[EvictionSpec, asyncio.Task[Outcome]]] = {}
         self._changed, self._paused = asyncio.Event(), False
         self._failed: set[str] = set()
-        self._reasons, self._given_up = dict[str, str](), dict(plan.batches.blocked)
-        self._given_up |= {name: f"It is {cause}" for name, cause in plan.unavailable.items()}
+        self._reasons, self._not_rolled = dict[str, str](), dict(plan.batches.blocked)
+        self._not_rolled |= {name: f"It is {cause}" for name, cause in plan.unavailable.items()}
         self.outcomes: dict[str, Outcome] = {}
         self.stopped_by = ""
         """Why it ended with hosts that it has not begun on."""
@@ -125,7 +126,7 @@ class Roll:
         for name in list(self._queue):
             if cause := why_unavailable(services.get(name)):
                 self._queue.remove(name)
-                self._given_up[name] = f"It is {cause}"
+                self._not_rolled[name] = f"It is {cause}"
 
     async def _budget_left(self) -> int:
         if (budget := self._spec.max_unavailable) is None:
@@ -138,7 +139,7 @@ class Roll:
             if why_unavailable(service) and (name in ours or disabling.by_roll(service))
         }
         if len(out) >= budget and self._queue and not self._working:
-            names = nova.some(sorted(out))
+            names = some_of(sorted(out))
             self.stopped_by = f"These hosts use up --max-unavailable ({budget}): {names}"
         return max(0, budget - len(out | self._working.keys()))
 
@@ -170,7 +171,9 @@ class Roll:
                 return
         if self._queue and not self._working:
             self.stopped_by = "None of the remaining hosts can be emptied"
-            self._given_up |= {name: self._reasons.get(name, "It is out of service") for name in self._queue}
+            self._not_rolled |= {
+                name: self._reasons.get(name, "It is out of service") for name in self._queue
+            }
 
     def _finished(self) -> list[str]:
         return [name for name in self._plan.hosts if self._status.stage(name) is Stage.DONE]
@@ -195,5 +198,5 @@ class Roll:
             self.stopped_by = ""
         with suppress(CloudError):
             await self._notice_lost_hosts()
-        for name, reason in self._given_up.items():
+        for name, reason in self._not_rolled.items():
             self.outcomes[name] = Outcome(name, False, f"{name} was not rolled. {reason}")

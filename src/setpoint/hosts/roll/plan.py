@@ -22,9 +22,9 @@ class RollPlan:
     status: RollStatus
     hosts: Sequence[str]
     finished: list[str] = field(default_factory=list)
-    """By an earlier run of this roll."""
+    """The hosts that an earlier run of this roll has finished."""
     skipped: list[str] = field(default_factory=list)
-    """By `--skip-if`."""
+    """The hosts that `--skip-if` leaves out."""
     unavailable: dict[str, str] = field(default_factory=dict)
     """The hosts that are out of service for another cause, and are left alone, each with that cause."""
     begun: list[str] = field(default_factory=list)
@@ -39,22 +39,22 @@ class RollPlan:
 async def plan_roll(
     spec: RollSpec, hosts: Sequence[str], services: Mapping[str, Record], status: RollStatus, cloud: Cloud
 ) -> RollPlan:
-    """`status` is brought up to date, but not stored."""
+    """Plan the rest of a roll. `status` is brought up to date, but not stored."""
     plan = RollPlan(status, hosts)
     status.hosts = {name: progress for name, progress in status.hosts.items() if name in services}
     for name in hosts:
-        _sort_in(plan, name, services[name])
+        _classify(plan, name, services[name])
     unknown = [name for name in plan.begun if status.stage(name) is Stage.PENDING]
     plan.failed = [
         name for name in plan.begun if disabling.reason_of(services[name]).startswith(disabling.FAILED_ROLL)
     ]
     plan.taken_over = [name for name in unknown if name not in plan.failed]
-    needless = await _needless(spec.skip_if, [*plan.pending, *unknown], plan.unavailable)
+    skipped = await _skipped_hosts(spec.skip_if, [*plan.pending, *unknown], plan.unavailable)
     for name in unknown:  # Another roll, or another state, disabled it.
-        status.hosts[name] = HostProgress(Stage.RETURNING if name in needless else Stage.DRAINING)
-    plan.skipped = [name for name in (*plan.pending, *plan.unavailable) if name in needless]
-    plan.unavailable = {name: cause for name, cause in plan.unavailable.items() if name not in needless}
-    plan.pending = [name for name in plan.pending if name not in needless]
+        status.hosts[name] = HostProgress(Stage.RETURNING if name in skipped else Stage.DRAINING)
+    plan.skipped = [name for name in (*plan.pending, *plan.unavailable) if name in skipped]
+    plan.unavailable = {name: cause for name, cause in plan.unavailable.items() if name not in skipped}
+    plan.pending = [name for name in plan.pending if name not in skipped]
     for name in plan.pending:
         status.hosts[name] = HostProgress(agents=status.hosts.get(name, HostProgress()).agents)
     for name in (*plan.skipped, *plan.unavailable):
@@ -69,7 +69,7 @@ async def plan_roll(
     return plan
 
 
-def _sort_in(plan: RollPlan, name: str, service: Record) -> None:
+def _classify(plan: RollPlan, name: str, service: Record) -> None:
     stage = plan.status.stage(name)
     if stage is Stage.DONE:
         plan.finished.append(name)
@@ -89,7 +89,7 @@ def why_unavailable(service: Record | None) -> str | None:
     return None if service["state"] == "up" else "down"
 
 
-async def _needless(hook: Hook | None, serving: Sequence[str], unavailable: Collection[str]) -> set[str]:
+async def _skipped_hosts(hook: Hook | None, serving: Sequence[str], unavailable: Collection[str]) -> set[str]:
     """The hosts that `--skip-if` leaves out. It need not answer for one that is out of service."""
     if hook is None:
         return set()

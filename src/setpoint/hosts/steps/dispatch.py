@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import UNSET, UnsetType
 
-from setpoint.hosts import moves, nova
+from setpoint.hosts import moves, nova, server_groups
 from setpoint.hosts.capacity.forecast import predict
 from setpoint.hosts.capacity.scheduler import Scheduler
 from setpoint.hosts.capacity.survey import survey
@@ -24,7 +24,7 @@ _STALE_PAUSES = 24
 
 @dataclass
 class Dispatcher:
-    """It serves one pass, and has that pass's listings."""
+    """Starts the moves of one pass of an eviction, from the servers and migrations listed for that pass."""
 
     spec: EvictionSpec
     status: EvictionStatus
@@ -84,7 +84,7 @@ class Dispatcher:
             if move.group is UNSET and move.id in self.spec.groups:
                 move.group = self.spec.groups[move.id]
             elif move.group is UNSET:
-                move.group = "" if method is Policy.STOP else await moves.group_of(self.cloud, move.id)
+                move.group = "" if method is Policy.STOP else await server_groups.id_for(self.cloud, move.id)
             async with self._group_lock(move):
                 held = move.group and (move.group in groups or await self._held_by_group(move))
                 groups.add(move.group)
@@ -106,7 +106,7 @@ class Dispatcher:
             self.status.stopped_instances = list(dict.fromkeys([*self.status.stopped_instances, move.id]))
 
     async def _held_by_group(self, move: Move) -> bool:
-        if not await moves.group_is_moving(self.cloud, self.servers[move.id], move.group or ""):
+        if not await server_groups.is_moving(self.cloud, self.servers[move.id], move.group or ""):
             return False
         move.since = move.since or time.time()
         if self.is_overdue(move):
@@ -150,7 +150,7 @@ class Dispatcher:
 
     async def send(self, move: Move, server: Record, method: Policy) -> None:
         async with self._group_lock(move):
-            if move.group and await moves.group_is_moving(self.cloud, server, move.group):
+            if move.group and await server_groups.is_moving(self.cloud, server, move.group):
                 move.phase = Phase.QUEUED
             else:
                 await self._request(move, server, method)

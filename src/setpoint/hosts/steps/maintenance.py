@@ -4,6 +4,7 @@ from setpoint.hosts import disabling, nova
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import HostSpec, Maintenance
 from setpoint.hosts.status import EvictionStatus, HostStatus
+from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud, CloudError
 
 
@@ -90,7 +91,7 @@ async def judge_eviction(
             status.evicted = True
             status.conditions.set(Kind.EVICTING, False, "Succeeded", f"{spec.name} is empty")
             return None
-        wait = Wait(f"Still on {spec.name}: {nova.some(list(left.values()))}", "blocker")
+        wait = Wait(f"Still on {spec.name}: {some_of(list(left.values()))}", "blocker")
     status.evicted = False
     status.conditions.set(Kind.EVICTING, True, "Running", wait.reason)
     return wait

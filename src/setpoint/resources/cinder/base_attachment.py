@@ -119,7 +119,7 @@ class BaseAttachment(ResourceType, Capturable, Discoverable, Handover, Linking, 
         link = _ours(context, self.link(context.properties))
         if link and (context.physical_id is not None or context.data.get("shared")):
             try:
-                await _let_go(context, link)
+                await _detach(context, link)
             except Busy:
                 if not await _ends_with_its_server(context, link):
                     raise
@@ -160,12 +160,12 @@ async def _is_shared(context: Context, link: Link) -> bool:
     record = await links.fetch(context.cloud, link) if others else None
     if not record or not link.device:
         return bool(record)
-    return _slot(record.get("device")) == _slot(link.device) or any(
+    return _device_letters(record.get("device")) == _device_letters(link.device) or any(
         link.device in each.properties.values() for each in others
     )
 
 
-async def _let_go(context: Context, link: Link) -> None:
+async def _detach(context: Context, link: Link) -> None:
     async def detach(_links: Sequence[removals.Link]) -> None:
         context.save(leaving=True)
         try:
@@ -183,7 +183,7 @@ async def _let_go(context: Context, link: Link) -> None:
 async def _move(context: Context, held: Link | None, wanted: Link) -> dict[str, Json]:
     # A detach that was begun cannot be called off, so it is seen through even if the link is wanted again.
     if held and (held != wanted or context.data.get("leaving")):
-        await _let_go(context, held)
+        await _detach(context, held)
     elif held:
         context.save(link=list(held))
     await _claim(context, wanted)
@@ -202,28 +202,31 @@ async def _check_target(context: Context, held: Link, wanted: Link) -> None:
     if answer["server"].get("locked") and "admin" not in context.cloud.login.roles:
         raise Busy(f"Server {answer['server']['name']} ({wanted.server}) is locked")
     if context.data.get("refused") == list(wanted):
-        await _require_clear_way(context, held, wanted)
+        await _require_free_device(context, held, wanted)
     volume = await volumes.fetch(context.cloud, wanted.volume)
     if volume is None:
         raise Failed(f"Volume {wanted.volume} does not exist")
     if volume.get("multiattach") or held.volume == wanted.volume or context.links.holders(wanted.ends):
         return
-    for server_id in volumes.holders(volume):
+    for server_id in volumes.attached_servers(volume):
         # One of our own servers may be waiting to swap its volume for this one's.
         if not await context.lookup(server_id):
             raise await volumes.in_use(context.cloud, volume)
 
 
-async def _require_clear_way(context: Context, held: Link, wanted: Link) -> None:
+async def _require_free_device(context: Context, held: Link, wanted: Link) -> None:
     """A move that was refused once does not cost the guest its volume at every later try."""
     if held.volume != wanted.volume:
         await links.require_free(context.cloud, wanted)
     path = f"{wanted.server_path}/os-volume_attachments"
     for other in await context.cloud.compute.listing(path, "volumeAttachments") if wanted.device else ():
-        if _slot(other.get("device")) == _slot(wanted.device) and other["volumeId"] != held.volume:
+        if (
+            _device_letters(other.get("device")) == _device_letters(wanted.device)
+            and other["volumeId"] != held.volume
+        ):
             raise Blocked(f"Server {wanted.server} has volume {other['volumeId']} at {wanted.device}")
 
 
-def _slot(device: str | None) -> str:
+def _device_letters(device: str | None) -> str:
     """Nova keeps the last letters of a device's name, and takes the rest from the root disk's."""
     return re.sub("^(/dev/)?x?[a-z]?d", "", device or "")

@@ -76,7 +76,7 @@ class BaseVolume(
     async def usages(self, context: ReadContext) -> Sequence[Usage]:
         """The servers from which no resource would detach it."""
         volume = await volumes.fetch(context.cloud, context.id)
-        attached = volumes.holders(volume) if volume else ()
+        attached = volumes.attached_servers(volume) if volume else ()
         return [
             Usage(f"server {server}", (server,))
             for server in attached
@@ -86,7 +86,7 @@ class BaseVolume(
     def drift(self, state: State) -> dict[str, Json]:
         """The settings that the volume does not have, with what it has instead."""
         wanted, volume = self.settings(state.properties, state.physical_name), state.observed
-        live = {key: volume.get(key) for key in wanted.relabelling(volume)}
+        live = {key: volume.get(key) for key in wanted.renaming(volume)}
         if not wanted.fits(volume):
             live["size"] = volume["size"]
         metadata = {key: value for key, value in volume["metadata"].items() if key in wanted.metadata}
@@ -165,7 +165,7 @@ class BaseVolume(
             raise await volumes.failure(context.cloud, volume, "The volume was not made")
         volume = without_token(volume)
         if wanted.backup_id:
-            volume = await changes.relabel(context, volume, wanted, ("name", "description"))
+            volume = await changes.rename(context, volume, wanted, ("name", "description"))
             volume = await changes.set_metadata(context, volume, wanted, ())
         if wanted.read_only is not None and volume["metadata"].get("readonly") != str(wanted.read_only):
             volume = await changes.set_read_only(context, volume, wanted.read_only)

@@ -34,7 +34,11 @@ def mapped_volumes(server: Json, known: Mapping[str, Json]) -> Iterator[tuple[st
     attached = _attached(server)
 
     def device(volume_id: str) -> str:
-        return str(volumes.holders(known[volume_id]).get(server["id"]) or "") if volume_id in known else ""
+        return (
+            str(volumes.attached_servers(known[volume_id]).get(server["id"]) or "")
+            if volume_id in known
+            else ""
+        )
 
     first = next(iter(attached), None)
     root = (
@@ -72,7 +76,7 @@ async def describe_volumes(project: Project) -> list[Found]:
         )
         token = token_among(str(volume["metadata"].get(TOKEN_KEY, "")).split()[:1])
         # Nova gives no name to a volume that it makes for a server.
-        servers = [] if volume["name"] else list(volumes.holders(volume))
+        servers = [] if volume["name"] else list(volumes.attached_servers(volume))
         found.append(
             Found(
                 volume["id"],

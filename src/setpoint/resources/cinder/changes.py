@@ -50,7 +50,7 @@ async def apply(
         volume = await settled(context, context.id, "the volume to attach")
     # A restore brings back the backup's name and metadata.
     if {"name", "description", "backup_id"} & set(fields):
-        volume = await relabel(
+        volume = await rename(
             context, volume, wanted, {*fields, *(["name"] if "backup_id" in fields else [])}
         )
     if {"metadata", "backup_id"} & set(fields):
@@ -60,8 +60,8 @@ async def apply(
     return volume
 
 
-async def relabel(context: Context, volume: Json, wanted: Settings, fields: Collection[str]) -> Json:
-    change = {key: text for key, text in wanted.relabelling(volume).items() if key in fields}
+async def rename(context: Context, volume: Json, wanted: Settings, fields: Collection[str]) -> Json:
+    change = {key: text for key, text in wanted.renaming(volume).items() if key in fields}
     if change:
         await context.cloud.volume.put(path_of(context.id), {"volume": change})
     return {**volume, **change}
@@ -146,12 +146,12 @@ async def _detach(context: Context, volume: Json) -> Json:
         raise Failed(
             f"The volume cannot be changed until an administrator resets its {volume['status']} status"
         )
-    attached = {**context.data.get("detached", {}), **volumes.holders(volume)}
+    attached = {**context.data.get("detached", {}), **volumes.attached_servers(volume)}
     if attached:
         context.save(detached=attached)
     for server_id in attached:
         link = Link(server_id, context.id)
-        if server_id in volumes.holders(volume) or await links.fetch(context.cloud, link):
+        if server_id in volumes.attached_servers(volume) or await links.fetch(context.cloud, link):
             await links.detach(context, link)
     return volume
 

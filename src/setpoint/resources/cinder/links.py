@@ -7,7 +7,7 @@ from setpoint.model.cloud import Cloud, CloudError, Conflict
 from setpoint.model.steps import Blocked, Busy, Context, Failed, ReadContext, Watch
 from setpoint.model.values import Json, Value
 from setpoint.resources.cinder import volumes
-from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, holders
+from setpoint.resources.cinder.volumes import LINKING, VOLUMES, WORKING, attached_servers
 from setpoint.resources.rest_requests import segment
 
 SHELVED_SERVERS = "2.20"
@@ -52,7 +52,9 @@ async def require_free(cloud: Cloud, link: Link) -> None:
         raise Failed(f"Volume {link.volume} does not exist")
     if volume["status"] in WORKING | LINKING:
         raise Busy(f"Volume {link.volume} is {volume['status']}")
-    if link.server in holders(volume) or (volume["status"] == "in-use" and not volume.get("multiattach")):
+    if link.server in attached_servers(volume) or (
+        volume["status"] == "in-use" and not volume.get("multiattach")
+    ):
         raise await volumes.in_use(cloud, volume)
 
 
@@ -62,7 +64,7 @@ async def allocations(context: ReadContext, volume_id: Value, server_id: Value) 
     if volume is None or volume.get("multiattach"):
         return []
     found = []
-    for other in holders(volume).keys() - {server_id if isinstance(server_id, str) else None}:
+    for other in attached_servers(volume).keys() - {server_id if isinstance(server_id, str) else None}:
         link = Link(other, volume_id)
         if link.ends in context.links.held() or context.links.holder(link.ends):
             answer = await context.cloud.compute.get_or_none(link.server_path)
@@ -96,11 +98,11 @@ async def request_attach(cloud: Cloud, link: Link) -> None:
 
 async def wait_attached(context: Context, link: Link) -> dict[str, Json]:
     def done(volume: Json) -> bool:
-        return volume is None or link.server in holders(volume) or volume["status"] not in LINKING
+        return volume is None or link.server in attached_servers(volume) or volume["status"] not in LINKING
 
     volume = await context.until(VOLUMES, link.volume, done, "the volume to attach")
-    if link.server in holders(volume):
-        device = holders(volume)[link.server]
+    if link.server in attached_servers(volume):
+        device = attached_servers(volume)[link.server]
         return {"id": link.volume, "serverId": link.server, "volumeId": link.volume, "device": device}
     if volume is None:
         raise Failed(f"Volume {link.volume} was deleted while it was being attached")
@@ -120,13 +122,13 @@ async def detach(context: Context, link: Link) -> None:
     """Nova is asked by both ends, so a volume that has moved to another server stays there."""
 
     def done(volume: Json) -> bool:
-        return link.server not in holders(volume) or volume["status"] != "detaching"
+        return link.server not in attached_servers(volume) or volume["status"] != "detaching"
 
     await _request_detach(context.cloud, link)
     volume = await context.until(VOLUMES, link.volume, done, "the volume to detach")
     if volume is None:
         return  # Nova cannot detach a volume that was deleted by force. Its record goes with the server.
-    if link.server not in holders(volume):
+    if link.server not in attached_servers(volume):
         await context.until(LINKS, link.path, lambda record: record is None, "Nova to let go of the volume")
     elif await fetch(context.cloud, link):
         problem = f"Volume {link.volume} did not detach from server {link.server}"

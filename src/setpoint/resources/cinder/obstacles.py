@@ -39,7 +39,7 @@ async def read(context: ReadContext) -> list[Cascaded]:
         # Cinder backs up an attached volume from a snapshot of this name, which it then deletes.
         if each["status"] != "deleting" and each["name"] != f"backup-snap-{context.id}"
     ]
-    for server in volumes.holders(volume) if volume["status"] != "detaching" else ():
+    for server in volumes.attached_servers(volume) if volume["status"] != "detaching" else ():
         if not (context.links.holders(Link(server, context.id).ends) or await context.lookup(server)):
             found.append(Cascaded("an attachment to server", server, own=False, blocks=True))
     return found

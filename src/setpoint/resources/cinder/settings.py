@@ -21,7 +21,7 @@ class Settings:
     source_volid: str | None = None
     backup_id: str | None = None
 
-    def relabelling(self, volume: Json) -> dict[str, str]:
+    def renaming(self, volume: Json) -> dict[str, str]:
         """The name and description, where the volume's differ. Cinder trims both."""
         wanted = {"name": self.name.strip(), "description": (self.description or "").strip()}
         return {key: text for key, text in wanted.items() if text != (volume.get(key) or "")}

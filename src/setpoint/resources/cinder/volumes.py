@@ -83,14 +83,14 @@ def without_token(volume: Json) -> dict[str, Json]:
     return {**volume, "metadata": metadata}
 
 
-def holders(volume: Json) -> dict[str, Json]:
+def attached_servers(volume: Json) -> dict[str, Json]:
     """The device on each server that the volume is attached to."""
     attachments = volume["attachments"] if volume else []
     return {each["server_id"]: each.get("device") for each in attachments if each.get("server_id")}
 
 
 async def in_use(cloud: Cloud, volume: Json) -> Blocked:
-    names = [await _server_label(cloud, server_id) for server_id in holders(volume)]
+    names = [await _server_label(cloud, server_id) for server_id in attached_servers(volume)]
     return Blocked(f"Volume in use: {volume['id']} is attached to {', '.join(names) or 'a host'}")
 
 

@@ -31,7 +31,7 @@ def _is_busy(cluster: Json) -> bool:
     return str(cluster["status"]).endswith("_IN_PROGRESS")
 
 
-def _has_moved(cluster: Json, before: Json) -> bool:
+def _has_changed(cluster: Json, before: Json) -> bool:
     return any(cluster.get(field) != before.get(field) for field in ("status", "updated_at"))
 
 
@@ -158,7 +158,7 @@ class Cluster(MagnumType, ChangeRules):
 
     async def finish(self, context: Context) -> Mapping[str, Json]:
         await self._when_shown(context)
-        return self._sound(context, await self._when_idle(context))
+        return self._unless_failed(context, await self._when_idle(context))
 
     async def update(self, context: Context, update: Update) -> Mapping[str, Json]:
         before, wanted = await self._when_idle(context), context.properties["node_count"]
@@ -179,8 +179,8 @@ class Cluster(MagnumType, ChangeRules):
         await self.api(context.cloud).post(
             f"{self.url(context.id)}/actions/resize", body, version=_NODE_GROUPS
         )
-        await self.wait_for(context, lambda each: each is None or _has_moved(each, before), "resized")
-        cluster = self._sound(context, await self._when_idle(context))
+        await self.wait_for(context, lambda each: each is None or _has_changed(each, before), "resized")
+        cluster = self._unless_failed(context, await self._when_idle(context))
         if await self._workers(context.cloud, context.id) != wanted:
             raise Busy(f"Magnum has not resized the cluster {context.id}")
         return cluster
@@ -190,8 +190,8 @@ class Cluster(MagnumType, ChangeRules):
             return
 
         def is_gone(cluster: Json) -> bool:
-            if cluster and cluster["status"] == "DELETE_FAILED" and _has_moved(cluster, before):
-                self._sound(context, cluster)
+            if cluster and cluster["status"] == "DELETE_FAILED" and _has_changed(cluster, before):
+                self._unless_failed(context, cluster)
             return cluster is None
 
         if before["status"] != "DELETE_IN_PROGRESS":
@@ -211,7 +211,7 @@ class Cluster(MagnumType, ChangeRules):
             raise Failed(f"The cluster {context.id} has been deleted")
         return cluster
 
-    def _sound(self, context: Context, cluster: Json) -> dict[str, Json]:
+    def _unless_failed(self, context: Context, cluster: Json) -> dict[str, Json]:
         if re.search("_FAILED$|^ROLLBACK_|^DELETE_", status := cluster["status"]):
             reason = context.quoted(cluster.get("status_reason") or "Magnum gives no reason")
             raise Failed(f"The cluster {context.id} went to {status}: {reason}")

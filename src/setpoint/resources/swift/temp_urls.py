@@ -102,16 +102,16 @@ async def remove(context: Context, purpose: Purpose) -> None:
     if (temp_url := of(context, purpose)) is None:
         return
     if temp_url.issued:
-        await _leave_heats(context, temp_url)
+        await _remove_inherited(context, temp_url)
     elif temp_url.shared:
-        await _leave(context.cloud, temp_url)
+        await _remove_from_shared(context.cloud, temp_url)
     else:
         await api.purge(context.cloud, temp_url.container)
         await api.remove_empty(context.cloud, temp_url.container)
     _keep(context, purpose, None)
 
 
-async def _leave(cloud: Cloud, temp_url: TempUrlObject) -> None:
+async def _remove_from_shared(cloud: Cloud, temp_url: TempUrlObject) -> None:
     """Delete the object unless a successor has it, and then the container if it is empty and made here."""
     if (await api.head(cloud, temp_url.container, temp_url.object) or {}).get(_WRITER) == temp_url.owner:
         await api.remove(cloud, temp_url.container, temp_url.object)
@@ -120,7 +120,7 @@ async def _leave(cloud: Cloud, temp_url: TempUrlObject) -> None:
             await api.remove(cloud, temp_url.container)
 
 
-async def _leave_heats(context: Context, temp_url: TempUrlObject) -> None:
+async def _remove_inherited(context: Context, temp_url: TempUrlObject) -> None:
     """As Heat does, delete the object with its versions, and then the container if that is empty."""
     cloud, container, name = context.cloud, temp_url.container, temp_url.object
     if (await api.head(cloud, container, name) or {}).get(_WRITER, temp_url.owner) != temp_url.owner:

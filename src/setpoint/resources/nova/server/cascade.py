@@ -29,7 +29,7 @@ async def _taps(context: ReadContext) -> list[Cascaded]:
 async def _disks(context: ReadContext) -> list[Cascaded]:
     server = await api.fetch(context.cloud, context.id)
     if server is None:
-        return list(_after_its_end(context))
+        return list(_volumes_of_deleted_server(context))
     attached, ran = volumes.marked(context, server), not api.never_ran(server)
     can_spare = any(attached.values()) and await context.cloud.compute.supports(versions.UPDATE_ATTACHMENT)
     made, doomed = _made_volumes(context, server), block_devices.doomed_volumes(context.properties)
@@ -53,7 +53,7 @@ async def _disks(context: ReadContext) -> list[Cascaded]:
     return cascade
 
 
-def _after_its_end(state: State) -> Iterator[Cascaded]:
+def _volumes_of_deleted_server(state: State) -> Iterator[Cascaded]:
     unused, attached = state.data.get("unused_volumes", ()), block_devices.attached_volumes(state.observed)
     yield from (Cascaded("volume", volume_id) for volume_id in unused)
     for volume_id in volumes.ending(state):
