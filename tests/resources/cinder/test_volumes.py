@@ -249,3 +249,10 @@ async def test_a_volume_that_is_being_copied_to_an_image_is_deleted_afterwards(r
     rig.tap.watcher = end_upload
     await rig.destroy()
     assert rig.sandbox.inventory()["volume"] == []
+
+
+@pytest.mark.parametrize(("path", "status"), [("/snapshots", 403), ("/volumes/detail", 400)])
+async def test_a_forbidden_listing_does_not_block_a_deletion(rig, path, status):
+    await rig.up({"one": volume(), "two": volume()})
+    rig.sandbox.inject("error_before", "volume", "GET", path, status=status, count=100)
+    assert (await rig.plan(None)).blockers == ()

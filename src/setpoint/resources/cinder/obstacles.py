@@ -5,7 +5,7 @@ A plan asks about all its volumes at the same moment, so those that do share the
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 
 from setpoint.model.cloud import Cloud, CloudError
@@ -62,14 +62,24 @@ async def _shared_listings(context: ReadContext) -> _Listings:
 
 
 async def _list(cloud: Cloud, contexts: Sequence[ReadContext]) -> _Listings:
-    alone = len(contexts) == 1
-    marked = [] if alone else await prefetch.volumes(cloud, contexts)
-    listed = _Listings({each["id"]: each for each in marked}, defaultdict(list))
-    try:
-        query = {"volume_id": contexts[0].id} if alone else {}
-        for each in await cloud.volume.listing("/snapshots", "snapshots", query):
-            listed.snapshots[each["volume_id"]].append(each)
-    except CloudError as error:
-        if error.status != 403:  # A login that may not list snapshots may still delete volumes.
-            raise
+    """Listings for one volume are narrowed to it. A volume that is not listed is then read by itself."""
+    if len(contexts) == 1:
+        name = contexts[0].observed.get("name") or contexts[0].physical_name
+        found = await _if_allowed(cloud.volume.listing("/volumes/detail", "volumes", {"name": name}))
+        query = {"volume_id": contexts[0].id}
+    else:
+        found, query = await _if_allowed(prefetch.volumes(cloud, contexts)), {}
+    listed = _Listings({each["id"]: each for each in found}, defaultdict(list))
+    for each in await _if_allowed(cloud.volume.listing("/snapshots", "snapshots", query)):
+        listed.snapshots[each["volume_id"]].append(each)
     return listed
+
+
+async def _if_allowed(listing: Awaitable[list[Json]]) -> list[Json]:
+    """A cloud may forbid a listing or its filter, and still let volumes be deleted."""
+    try:
+        return await listing
+    except CloudError as error:
+        if error.status not in (400, 403):
+            raise
+        return []
