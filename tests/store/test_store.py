@@ -3,6 +3,7 @@ import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from threading import Barrier
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -71,6 +72,27 @@ def test_reads_of_one_moment_do_not_see_what_is_written_meanwhile(store):
         elsewhere.submit(store.claim, new_root()).result()
         assert store.roots() == []
     assert [root.id for root in store.roots()] == ["x"]
+
+
+def test_transactions_that_take_every_connection_can_still_read(store):
+    all_begun = Barrier(15, timeout=60)
+
+    def read(_number):
+        with store._database.transaction():
+            all_begun.wait()
+            found = store.usage.of_project("x"), len(store.keyring.digest("x"))
+            all_begun.wait()
+        return found
+
+    with ThreadPoolExecutor(all_begun.parties) as threads:
+        assert set(threads.map(read, range(all_begun.parties))) == {(0, 32)}
+
+
+def test_a_read_inside_a_write_joins_it(store):
+    store.claim(new_root())
+    with store._database.transaction(write=True) as connection:
+        connection.exec_driver_sql("UPDATE root_stacks SET name = 'y'")
+        assert [root.name for root in store.roots()] == ["y"]
 
 
 @settings(max_examples=30)

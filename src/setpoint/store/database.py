@@ -51,12 +51,20 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
-        """A transaction. One that only reads sees a consistent snapshot."""
+        """A transaction. One that only reads sees a consistent snapshot.
+
+        A read inside another transaction joins it. Threads that each held one connection and waited for a
+        second could take the whole pool, and then none of them would get on.
+        """
         if not write and (shared := self._shared.get()):
             yield shared
             return
         with self._explaining("write" if write else "read"), self._begin(write=write) as connection:
-            yield connection
+            token = self._shared.set(connection)
+            try:
+                yield connection
+            finally:
+                self._shared.reset(token)
 
     @contextmanager
     def one_moment(self) -> Iterator[None]:
@@ -64,12 +72,8 @@ class Database:
 
         It holds a connection, so the block must not wait.
         """
-        with self.transaction() as connection:
-            token = self._shared.set(connection)
-            try:
-                yield
-            finally:
-                self._shared.reset(token)
+        with self.transaction():
+            yield
 
     @contextmanager
     def _explaining(self, verb: str) -> Iterator[None]:

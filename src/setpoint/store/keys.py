@@ -5,7 +5,7 @@ import hmac
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +33,9 @@ class Keyring:
     ) -> None:
         """`drops_keys` is for a file that no copy of the state, which has the same id, is likely to use."""
         self.path, self.state_id, self.drops_keys = path, state_id, drops_keys
-        self._sealed_salt, self._label = sealed_salt, f"{state_id}:"
+        self._label = f"{state_id}:"
+        # Not a `cached_property`, whose lock could be held by a thread that waits for a connection.
+        self._salt = cache(lambda: str(self.unseal(sealed_salt())))
         self._load = lru_cache(maxsize=1)(self._read)
 
     def create_if_absent(self, *, bare: bool) -> None:
@@ -83,11 +85,7 @@ class Keyring:
 
     def digest(self, text: str) -> str:
         """A salted hash to look rows up by. Testing guesses needs the key, and it survives rotations."""
-        return salted(self._salt, text)
-
-    @cached_property
-    def _salt(self) -> str:
-        return str(self.unseal(self._sealed_salt()))
+        return salted(self._salt(), text)
 
     def _applies(self, line: str) -> bool:
         line = line.removeprefix(_SPARE)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 tables.one_living_stack_a_name.dialect_options["postgresql"]["where"] = tables.IS_LIVING
 
 _SCHEMA_LOCK = int.from_bytes(b"setpoint", signed=True)
+# Connections are opened as they are needed, and kept: under load, an overflow is opened for each transaction.
+_POOL = {"pool_size": 15, "max_overflow": 0, "pool_use_lifo": True}
 # By the system's defaults, a server that vanishes in a fail-over is waited for up to two hours.
 _LIVENESS = {
     "keepalives_idle": 10,
@@ -66,7 +68,7 @@ class PostgresqlDatabase(Database):
         url = parse_url(text)
         try:
             engine = create_engine(
-                url, pool_pre_ping=True, connect_args=connection_options(text, busy_seconds)
+                url, pool_pre_ping=True, connect_args=connection_options(text, busy_seconds), **_POOL
             )
         except ImportError:
             raise InvalidInput("State in PostgreSQL needs Setpoint's extra `postgresql`.") from None
@@ -92,7 +94,8 @@ class PostgresqlDatabase(Database):
 
     @contextmanager
     def alone(self) -> Iterator[None]:
-        with self.transaction(write=True) as connection:
+        # Not a `transaction`: reads would join it, and their locks would hold up the migration.
+        with self._explaining("write"), self._begin(write=True) as connection:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             connection.execute(select(func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
             yield

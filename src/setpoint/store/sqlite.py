@@ -41,7 +41,9 @@ class SqliteDatabase(Database):
         elif not self._being_made.exists() and path.is_file() and not path.stat().st_size:
             self.check_not_emptied()  # Before SQLite would discard its WAL.
         url = URL.create("sqlite", database=str(path))
-        super().__init__(create_engine(url, connect_args={"timeout": busy_seconds}), str(path))
+        # The connection that was used last has the pages and statements in its cache.
+        engine = create_engine(url, connect_args={"timeout": busy_seconds}, pool_use_lifo=True)
+        super().__init__(engine, str(path))
         event.listen(self._engine, "connect", _configure)
         # SQLite's own wait is a poll, in which one of many threads can starve.
         self._writer = threading.Lock()
