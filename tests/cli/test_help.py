@@ -100,6 +100,19 @@ def test_a_run_that_sends_nothing_loads_no_http_client_and_no_other_database(tmp
         program = [sys.executable, "-X", "importtime", "-m", "setpoint", "up", "web", "-t", path, "--yes"]
         done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
     assert "CREATE_COMPLETE" in done.stdout
-    assert not re.search(
-        r"\| +(aiohttp|oslo_(policy|messaging)|sqlalchemy.dialects.postgresql)\b", done.stderr
-    )
+    unused = "aiohttp|openstack.compute|oslo_(policy|messaging)|sqlalchemy.dialects.postgresql"
+    assert not re.search(rf"\| +({unused})\b", done.stderr)
+
+
+@pytest.mark.slow
+def test_a_plug_in_still_finds_the_whole_sdk():
+    script = """
+from setpoint.cli.startup import prepare_process
+prepare_process()
+import openstack.config
+import openstack
+assert openstack.exceptions.SDKException and not hasattr(openstack, "nonsense")
+from openstack import connect
+assert isinstance(connect(load_yaml_config=False, auth_type="none"), openstack.connection.Connection)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
