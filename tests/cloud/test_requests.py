@@ -215,6 +215,9 @@ async def test_tls_trusts_the_given_authority_and_shows_the_clients_certificate(
     assert await client_was_known(insecure=True) is False
     with pytest.raises(CloudError, match=r"securely: .*certificate verify failed"):
         await client_was_known()
+    trustme.CA().cert_pem.write_to_path(files["cacert"])
+    with pytest.raises(CloudError, match=r"securely: .*certificate verify failed"):
+        await client_was_known(cacert=files["cacert"])
 
 
 async def test_the_proxy_of_the_environment_is_used_unless_it_is_excluded(log_in, serve, monkeypatch):

@@ -65,7 +65,7 @@ class HttpCloud:
 
     def offers(self, service_type: str) -> bool:
         try:
-            return bool(self._endpoints.find(service_type))
+            return bool(self._endpoints.root_of(service_type))
         except CloudError:
             return False
 

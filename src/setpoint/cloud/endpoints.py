@@ -3,7 +3,7 @@
 import re
 import ssl
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -63,6 +63,7 @@ class Endpoints:
     def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:
         self._settings, self._access, self._region = settings, access, region
         self._abroad = False
+        self._urls: dict[str, str] = {}
         self.visiting: str | None = None
         """The project whose account in Swift is meant, if that is not the token's."""
 
@@ -80,14 +81,19 @@ class Endpoints:
         return other
 
     def find(self, service_type: str) -> Endpoint:
-        url = self._from_settings(service_type) or self._from_catalog(service_type)
-        root = versioned_root(url, service_type, self._access.project_id or "")
+        root = self.root_of(service_type)
+        return Endpoint(root, proxy_for(root), self._tls if root.startswith("https:") else True)
+
+    def root_of(self, service_type: str) -> str:
+        if service_type not in self._urls:
+            self._urls[service_type] = self._from_settings(service_type) or self._from_catalog(service_type)
+        root = versioned_root(self._urls[service_type], service_type, self._access.project_id or "")
         if self.visiting and service_type == "object-store":
             # A container of the same name in the token's own account must not be taken for the stack's.
             if not (own := self._access.project_id) or own not in root:
                 raise CloudError("The object store has no address for another project's account", 403)
             root = root.replace(own, self.visiting)
-        return Endpoint(root, proxy_for(root), self._tls if root.startswith("https:") else True)
+        return root
 
     def _from_settings(self, service_type: str) -> str:
         """The endpoint override, if any, with its project and user placeholders filled in as keystoneauth
@@ -124,6 +130,8 @@ class Endpoints:
         requests = self._settings.get_session().session
         verify = requests.merge_environment_settings("https://", {}, None, verify, None)["verify"]
         authorities = Path(verify if isinstance(verify, str) else DEFAULT_CA_BUNDLE_PATH)
+        if verify and not certificate and authorities.is_file():
+            return _trusting(authorities, authorities.read_bytes())
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if not verify:
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
@@ -134,6 +142,14 @@ class Endpoints:
         if certificate:
             context.load_cert_chain(*((certificate,) if isinstance(certificate, str) else certificate))
         return context
+
+
+@lru_cache(maxsize=4)
+def _trusting(authorities: Path, _content: bytes) -> ssl.SSLContext:
+    """A context that logins share until the file changes, since loading it takes longer than a request."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cafile=authorities)
+    return context
 
 
 def versioned_root(url: str, service_type: str, project_id: str) -> str:
