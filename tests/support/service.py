@@ -21,7 +21,8 @@ class Tenant:
 
     @property
     def root(self):
-        return self.service.roots(name=self.name, project_id=self.caller.login.project_id)[-1]
+        root = self.service.roots(name=self.name, project_id=self.caller.login.project_id)[-1]
+        return self.service.read_stored(self.caller, root).tree.root
 
     @property
     def resources(self):

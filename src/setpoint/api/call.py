@@ -76,7 +76,10 @@ class Call:
         return f"{self.base_url}/v1/{root.project_id}/stacks/{segment(record.name)}/{record.id}"
 
     def find(self, project_id: str | None, **equal: str) -> tuple[RootStack, RootStack | NestedStack] | None:
-        """A stack by its `id` or `name`, with its root. Only an id finds one that has been deleted."""
+        """A stack by its `id` or `name`, with its root. Only an id finds one that has been deleted.
+
+        Its status is the stored one. `view` shows what queued operations promise.
+        """
         if any("\0" in value for value in equal.values()):
             return None
         for root in self.service.roots(living="id" not in equal, project_id=project_id, **equal):

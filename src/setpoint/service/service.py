@@ -93,27 +93,27 @@ class Service:
             return await asyncio.get_running_loop().run_in_executor(self._threads, context.run, work)
 
     def roots(self, *, living: bool = False, **equal: str | None) -> list[RootStack]:
-        """This cloud's stacks, each with the status that its queued operations promise. It blocks."""
-        own, shown = self.context.tenants.own, self.store.operations.pending_statuses()
+        """This cloud's stacks, without the statuses that their queued operations promise. It blocks."""
+        own = self.context.tenants.own
         roots = self.store.roots(living=living, region=own.region, **equal)
         confined = equal.get("project_id") or equal.keys() == {"id"}  # A bare id comes from an earlier query.
         if not confined and any(root.auth_url != own.auth_url for root in roots):
             addresses = self.store.queries.addresses(own)
             roots = [root for root in roots if root.auth_url in addresses]
-        for root in roots:
-            root.show(shown.get((root.id, "")))
         return roots
 
     def read_stored(self, caller: Caller, root: RootStack) -> EngineContext:
         """A stack as it is stored, with no login and so no cloud. It blocks."""
-        context, shown = self.context, self.store.operations.pending_statuses()
-        engine = StackReader(
-            context.store,
-            cast(Cloud, Offline(caller.login)),
-            context.catalog,
-            context.pace,
-            callback_config=context.settings.callback_config,
-        ).context_for(root)
+        return self._read(self._reader(cast(Cloud, Offline(caller.login))), root)
+
+    def _reader(self, cloud: Cloud) -> StackReader:
+        context = self.context
+        return StackReader(self.store, cloud, context.catalog, context.pace, self.settings.callback_config)
+
+    def _read(self, stacks: StackReader, root: RootStack) -> EngineContext:
+        """The whole stack, with the statuses that its queued operations promise."""
+        with self.store.one_moment():
+            shown, engine = self.store.operations.pending_statuses(root.id), stacks.context_for(root)
         engine.tree.show(shown)
         return engine
 
@@ -138,19 +138,8 @@ class Service:
                 visiting = stack.project_id if isinstance(stack, RootStack) else None
                 login = log_in(context.tenants.settings_for(caller), visiting=visiting)
             async with login as cloud:
-                stacks, shown = (
-                    StackReader(
-                        context.store,
-                        cloud,
-                        context.catalog,
-                        context.pace,
-                        callback_config=context.settings.callback_config,
-                    ),
-                    context.store.operations.pending_statuses(),
-                )
-                engine = stacks.context_for(stacks.root(stack) if isinstance(stack, str) else stack)
-                engine.tree.show(shown)
-                return await work(engine)
+                stacks = self._reader(cloud)
+                return await work(self._read(stacks, stacks.root(stack) if isinstance(stack, str) else stack))
 
         return await self.run_in_pool(caller.login.project_id, lambda: asyncio.run(visit()))
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, delete, exists, func, insert, select
+from sqlalchemy import Executable, bindparam, delete, exists, func, insert, select
 
 from setpoint.model.operations import Apply, Operation, Phase, StackExists, StackTrust
 from setpoint.model.records import RootStack
@@ -12,11 +12,20 @@ from setpoint.store.database import Database
 from setpoint.store.errors import Duplicate
 from setpoint.store.keys import Keyring
 
-_ALL, _SIGNALS = tables.operations, tables.signals
+_ALL, _SIGNALS, _TRUSTS = tables.operations, tables.signals, tables.trusts
 _OTHER = _ALL.alias("other")
+# Building a query takes longer than running it, so those that every operation needs are built once.
+_IS_OF_STACK = tables.IS_IN_QUEUE & (_ALL.c.stack_key == bindparam("key"))
+_QUEUE = select(_ALL).where(_IS_OF_STACK).order_by(_ALL.c.number)
+_INTERRUPTING = _QUEUE.where(_ALL.c.id != bindparam("running"), _ALL.c.interrupts)
+_IDS = select(_ALL.c.id).where(_IS_OF_STACK)
+_TRUST = select(_TRUSTS.c.sealed).where(_TRUSTS.c.id == bindparam("root"))
+_RELEASED_TRUSTS = select(_TRUSTS).where(_TRUSTS.c.id != _TRUSTS.c.root_id)
+_RELEASED_BY_ROOT = _RELEASED_TRUSTS.where(_TRUSTS.c.root_id == bindparam("root"))
 _PENDING_STATUSES = select(_ALL.c.number, _ALL.c.root_id, _ALL.c.target, _ALL.c.pending_status).where(
     _ALL.c.pending_status > ""
 )
+_PENDING_OF_ROOT = _PENDING_STATUSES.where(_ALL.c.root_id == bindparam("root"))
 _SIGNAL_COUNT = select(func.count()).where(_SIGNALS.c.root_id == _ALL.c.root_id).scalar_subquery()
 _IS_WOKEN = (_ALL.c.wake_at <= bindparam("now")) | (_ALL.c.signal_count != _SIGNAL_COUNT)
 _IS_HELD_UP = ~_ALL.c.interrupts & exists().where(
@@ -55,7 +64,7 @@ class Operations:
         try:
             with self._database.transaction(write=True) as connection:
                 for table, values in written:
-                    connection.execute(insert(table).values(values))
+                    connection.execute(insert(table), values)
         except Duplicate:
             if not is_new:
                 raise
@@ -68,25 +77,21 @@ class Operations:
 
     def queue(self, stack_key: str) -> list[Operation]:
         """The stack's operations that have not ended, oldest first."""
-        return self._in_queue(_ALL.c.stack_key == stack_key)
+        return self._read(_QUEUE, key=stack_key)
 
     def interrupting(self, running: Operation) -> list[Operation]:
         """The other operations in its queue that stop it."""
-        return self._in_queue(
-            _ALL.c.stack_key == running.stack_key, _ALL.c.id != running.id, _ALL.c.interrupts
-        )
+        return self._read(_INTERRUPTING, key=running.stack_key, running=running.id)
 
-    def _in_queue(self, *conditions: ColumnElement[bool]) -> list[Operation]:
-        query = select(_ALL).where(tables.IS_IN_QUEUE, *conditions).order_by(_ALL.c.number)
+    def _read(self, query: Executable, **values: str) -> list[Operation]:
         with self._database.transaction() as connection:
-            found = connection.execute(query).mappings().all()
+            found = connection.execute(query, values).mappings().all()
         return [rows.operation(row, self._keyring) for row in found]
 
     def ids(self, stack_key: str) -> list[str]:
         """The ids of the operations in `queue`. Unlike that, it decrypts nothing."""
-        query = select(_ALL.c.id).where(tables.IS_IN_QUEUE, _ALL.c.stack_key == stack_key)
         with self._database.transaction() as connection:
-            return list(connection.scalars(query))
+            return list(connection.scalars(_IDS, {"key": stack_key}))
 
     def awaits_worker(self, stack_key: str) -> bool:
         """Whether the first of `queue` waits, or is yet to be begun, for a service. This needs no key."""
@@ -111,27 +116,29 @@ class Operations:
         with self._database.transaction() as connection:
             return connection.execute(query).scalar_one()
 
-    def pending_statuses(self) -> dict[tuple[str, str], str]:
-        """By root id and target, the status that queued operations promise. Read it before the stacks."""
+    def pending_statuses(self, root_id: str | None = None) -> dict[tuple[str, str], str]:
+        """By root id and target, the status that the queued operations of one stack, or all, promise.
+
+        Read it before the stacks.
+        """
+        query = _PENDING_OF_ROOT if root_id else _PENDING_STATUSES
         with self._database.transaction() as connection:
-            found = sorted(connection.execute(_PENDING_STATUSES))
-        return {(root_id, target): status for _, root_id, target, status in found}
+            found = sorted(connection.execute(query, {"root": root_id}))
+        return {(root, target): status for _, root, target, status in found}
 
     def trust(self, root_id: str) -> Json:
         """A stack's own trust. None if it has only been run from the command line, or has been deleted."""
-        table = tables.trusts
         with self._database.transaction() as connection:
-            sealed = connection.scalar(select(table.c.sealed).where(table.c.id == root_id))
+            sealed = connection.scalar(_TRUST, {"root": root_id})
         return sealed and self._keyring.unseal(sealed)["trust"]
 
     def released_trusts(self, root_id: str | None = None) -> list[tuple[str, StackTrust]]:
         """The trusts that one stack, or any, has released, each with the id of its stack."""
-        table = tables.trusts
-        query = select(table).where(table.c.id != table.c.root_id)
+        query = _RELEASED_BY_ROOT if root_id else _RELEASED_TRUSTS
         with self._database.transaction() as connection:
-            found = connection.execute(query.where(table.c.root_id == root_id) if root_id else query).all()
+            found = connection.execute(query, {"root": root_id}).all()
         return [(row.root_id, StackTrust(id=row.id, **self._keyring.unseal(row.sealed))) for row in found]
 
     def forget_trust(self, released: StackTrust) -> None:
         with self._database.transaction(write=True) as connection:
-            connection.execute(delete(tables.trusts).where(tables.trusts.c.id == released.id))
+            connection.execute(delete(_TRUSTS).where(_TRUSTS.c.id == released.id))
