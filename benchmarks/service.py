@@ -26,7 +26,8 @@ from tests.support.lab_api import HEAT, lab_client, served_on_the_lab
 from tests.support.rig import template
 from tests.support.samples import resource, value
 
-REQUESTS = 200
+SHOWS, SHOWS_PER_LIST = 200, 4
+"""A list of 200 stacks takes Heat half a second, so there are fewer of those."""
 RESOURCES = {
     "password": resource("OS::Heat::RandomString"),
     "greeting": value({"list_join": [" ", ["Hello", {"get_param": "name"}]]}),
@@ -79,10 +80,12 @@ def milliseconds(client, path):
 def measure(clients, pids, count):
     stacks = {name: fill(client, count) for name, client in clients.items()}
     times = {(kind, name): [] for kind in ("list", "show") for name in clients}
-    for number in range(REQUESTS):
+    for number in range(SHOWS):
         for (kind, name), found in times.items():
-            path = "/stacks" if kind == "list" else stacks[name][number % count]
-            found.append(milliseconds(clients[name], path))
+            if kind == "show":
+                found.append(milliseconds(clients[name], stacks[name][number % count]))
+            elif number % SHOWS_PER_LIST == 0:
+                found.append(milliseconds(clients[name], "/stacks"))
     rows = {"memory, MiB": [sum(map(mebibytes, pids[name])) for name in clients]}
     for kind in ("list", "show"):
         rows[f"{kind}, median ms"] = [median(times[kind, name]) for name in clients]
