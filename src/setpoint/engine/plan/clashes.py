@@ -2,12 +2,17 @@
 
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType
-from setpoint.model.values import Properties, Unknown, Value
+from setpoint.model.values import Properties, Unknown, Value, is_known
 
 
 def clashes(kind: ResourceType, old: ResourceInstance, properties: Properties) -> bool:
     """Whether an object with these properties cannot exist beside `old`."""
     return old.kind == kind.name and kind.delete_first(old, _with_new_ids(dict(properties)))
+
+
+def can_tell_clashes(properties: Properties) -> bool:
+    """Whether all is known but the ids of new objects. A type takes any other unknown value for a clash."""
+    return is_known(_with_new_ids(dict(properties)))
 
 
 def _with_new_ids(value: Value) -> Value:

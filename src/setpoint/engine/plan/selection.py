@@ -8,6 +8,7 @@ from setpoint.engine.state.names import join
 from setpoint.engine.state.tree import Tree
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
+from setpoint.model.records import ResourceInstance
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,17 @@ def _by_name(
                 f"{join(at, name)} is no longer in the template, so it can be chosen only as a whole."
             )
     return whole, inner
+
+
+def left_out_instances(tree: Tree, held: Mapping[str, Collection[str]]) -> dict[ResourceInstance, str]:
+    """Each instance that is left out, with the path that would include it: its own, or its nested stack's."""
+    return {
+        each: join(stack, name)
+        for stack, names in held.items()
+        for name in names
+        for instance in tree.at(join(stack, name))
+        for each in (instance, *(inner for _, inner in tree.walk(tree.inner_stack(instance))))
+    }
 
 
 def left_out_users(
