@@ -1,7 +1,7 @@
 import importlib.util
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -58,6 +58,7 @@ def takeover(
         raise InvalidInput("This command needs Setpoint's extra `takeover`.")
     from setpoint.service.takeover.config import read_config
     from setpoint.service.takeover.database import HeatDatabase
+    from setpoint.service.takeover.dry_run import creating_no_state
     from setpoint.service.takeover.run import Result, SiteTakeover
 
     config = read_config(files)
@@ -83,8 +84,11 @@ def takeover(
             )
         return Exit.FAILED if counts[Result.REFUSED] or site.problems else Exit.DONE
 
-    with closing(HeatDatabase(config.database_url, config.encryption_key)) as database:
-        return with_context(settings, work)
+    with (
+        closing(HeatDatabase(config.database_url, config.encryption_key)) as database,
+        creating_no_state(settings) if dry_run else nullcontext(settings) as chosen,
+    ):
+        return with_context(chosen, work)
 
 
 def _tell(report: "StackReport", *, err: bool) -> None:
