@@ -1,9 +1,14 @@
 """Between an import and its release, both tools have the stack."""
 
+import contextlib
+from itertools import count
+
 import pytest
 
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.store.errors import StoreError
+from tests.support.commits import dying_after
 from tests.support.guests import outputs, ref, resource
 from tests.support.importing import census, import_stack
 from tests.support.rig import STACK, actions, template
@@ -77,6 +82,23 @@ async def test_changes_are_refused_once_heat_has_changed_the_stack(rig, heat, sa
     await release(rig)
     await rig.destroy()
     assert census(sandbox) == before
+
+
+async def test_a_repeated_import_that_is_cut_short_leaves_the_earlier_one(rig, heat):
+    stack = heat.create(NETS, STACK)
+    await import_stack(rig)
+    before = rig.ids()
+    grow(heat, stack)
+
+    for commits in count():
+        with dying_after(commits, rig.state) as death, contextlib.suppress(StoreError):
+            await import_stack(rig)
+        if not death.has_struck:
+            break
+        assert rig.store.roots(living=True) and rig.ids() == before
+        assert "Import it again" in (await rig.plan(NETS)).blockers[0]
+
+    assert commits and rig.ids().keys() == {*before, "more"}
 
 
 async def test_a_stack_that_both_have_changed_is_not_read_again(rig, heat):

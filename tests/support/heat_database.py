@@ -119,6 +119,11 @@ class HeatDatabase:
             )
         return row
 
+    def check(self, stack):
+        """Change a stack as `openstack stack check` does."""
+        query = "UPDATE stack SET action = 'CHECK', updated_at = ? WHERE id = ?"
+        self.connection.execute(query, [now(), stack])
+
     def post(self, path, kind, **fields):
         """Make an object on the sandbox as demo, and give its id."""
         answer = self._session.post(self.sandbox.url + path, json={kind: fields})

@@ -5,6 +5,7 @@ import pytest
 from setpoint.sandbox.server import Sandbox
 from tests.support.command import Command
 from tests.support.heat_database import HeatDatabase
+from tests.support.rig import Rig
 
 
 @pytest.fixture
@@ -18,6 +19,13 @@ def heat(sandbox, tmp_path):
     heat = HeatDatabase(tmp_path, sandbox)
     with contextlib.closing(heat.connection):
         yield heat
+
+
+@pytest.fixture
+def rig(sandbox, tmp_path):
+    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
+    with rig.store:
+        yield rig
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from tests.support.api import api_in_thread, sandbox_client, wait_for
 from tests.support.command import Command
 from tests.support.guests import outputs, ref, resource
 from tests.support.heat_database import encrypted, now
-from tests.support.rig import STACK, Rig, actions, bundle
+from tests.support.rig import STACK, actions, bundle
 from tests.support.states import migrated_state
 
 DISK = resource("OS::Cinder::Volume", size=1)
@@ -43,13 +43,6 @@ async def take_over(heat, user="admin", dry_run=False):
 
 def results(reports):
     return {name: each.result for name, each in reports.items()}
-
-
-@pytest.fixture
-def rig(sandbox, tmp_path):
-    rig = Rig(sandbox.cloud_config(), tmp_path, sandbox)
-    with rig.store:
-        yield rig
 
 
 async def test_a_stack_that_cannot_move_is_named_and_holds_up_no_other(heat, rig, sandbox):
@@ -207,7 +200,7 @@ async def test_a_repeat_reads_again_only_what_heat_alone_has_changed(heat, rig):
     await rig.destroy("deleted")
     rig.store.upkeep.purge_stacks(time.time() + 1)
     for name in ("theirs", "both"):
-        changed_in_heat(heat, stacks[name])
+        heat.check(stacks[name])
 
     reports = results(await take_over(heat))
 
@@ -271,10 +264,6 @@ def test_register_misses_no_refused_stack_while_setpoint_answers_at_heats_addres
     assert "1 stack that this state has not: foreign" in refused.stderr
 
 
-def changed_in_heat(heat, stack):
-    heat.connection.execute("UPDATE stack SET action = 'CHECK', updated_at = ? WHERE id = ?", [now(), stack])
-
-
 @pytest.mark.parametrize("kept", [{"deletion_policy": "Retain"}, {"external_id": None}])
 async def test_a_nested_stack_keeps_the_policy_that_it_was_given_by_itself(heat, rig, sandbox, kept):
     group, disk = {"count": 1, "resource_def": DISK}, heat.volume()
@@ -309,7 +298,7 @@ def test_protection_outlasts_a_repeat(heat, sandbox, tmp_path):
     stack, demo = heat.network_stack("web"), Command(tmp_path, sandbox.environ("demo"))
     asyncio.run(take_over(heat))
     demo("protect", "web", "net")
-    changed_in_heat(heat, stack)
+    heat.check(stack)
 
     assert results(asyncio.run(take_over(heat))) == {"web": "taken over"}
 

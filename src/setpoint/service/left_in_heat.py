@@ -1,5 +1,6 @@
 """The stacks that their owners would be cut off from, if the catalog no longer led to Heat."""
 
+from setpoint.engine.operations.importing.heat import SERVICE, list_visible_stacks
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.problems import SetpointError
 from setpoint.store.store import Store
@@ -11,11 +12,11 @@ async def left_in_heat(cloud: Cloud, store: Store) -> list[str]:
     Both the catalog's orchestration service and the last takeover tell of them, since Heat may have been
     stopped, and Setpoint may answer at its address. Raises if neither can.
     """
-    if not cloud.offers("orchestration"):
+    if not cloud.offers(SERVICE):
         return []
     heats = store.site.get("heat stacks", cloud.login.region)
     try:
-        listed = await cloud.service("orchestration").listing("/stacks", "stacks", {"show_hidden": "True"})
+        listed = await list_visible_stacks(cloud)
         heats = (heats or {}) | {each["id"]: each["stack_name"] for each in listed}
     except CloudError as error:
         if heats is None:

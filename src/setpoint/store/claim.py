@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from sqlalchemy import Table, select, update
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Event, ResourceInstance, RootStack
-from setpoint.store import history, rows, tables
+from setpoint.store import history, rows, tables, upkeep
 from setpoint.store.database import Database
 from setpoint.store.errors import ClaimLost
 from setpoint.store.keys import Keyring
@@ -29,6 +29,8 @@ class Batch:
     written: dict[Table, list[Row]] = field(default_factory=dict)
     silenced: list[str] = field(default_factory=list)
     """The ids of the deleted instances whose signals are deleted too."""
+    erases: bool = False
+    """Whether these rows take the place of all that the stack has stored."""
 
 
 class Claim:
@@ -39,6 +41,12 @@ class Claim:
     ) -> None:
         self.meter = meter
         self._database, self._keyring, self.root, self._lock = database, keyring, root, lock
+        self._replacing: list[Row] | None = None
+        """From `replace_stack` to the next batch, the revisions that wait for it."""
+
+    def replace_stack(self, root: RootStack) -> None:
+        """Make the next batch the whole stack, under this root. Until its commit, what is stored stays."""
+        self.root, self._replacing = replace(root, epoch=self.root.epoch, version=self.root.version), []
 
     def check_lock(self) -> None:
         """Raise `ClaimLost` if the lease has lapsed, as it may while the process is paused."""
@@ -49,6 +57,8 @@ class Claim:
         self.root.version += 1
         self.root.committed_at = time.time()
         batch = Batch(rows.root_row(self.root, self._keyring), self.meter.reserved)
+        if self._replacing is not None:
+            batch.erases, batch.written[tables.revisions], self._replacing = True, self._replacing, None
         for record in put:
             table = rows.TABLES[type(record)]
             batch.removed.setdefault(table, []).append(record.id)
@@ -68,6 +78,8 @@ class Claim:
         with self._database.transaction(write=True) as connection:
             if not connection.execute(update(roots).where(ours).values(batch.root)).rowcount:
                 raise ClaimLost(f"Another process has taken over stack {self.root.name}.")
+            if batch.erases:
+                upkeep.erase(connection, self.root.id)
             writes = Writes(connection)
             for table, ids in batch.removed.items():
                 writes.delete(table.c.id, ids)
@@ -81,6 +93,9 @@ class Claim:
 
     def add_revision(self, revision_id: str, bundle: Bundle) -> None:
         row = rows.revision_row(revision_id, bundle, self.root, self._keyring)
+        if self._replacing is not None:
+            self._replacing.append(row)
+            return
         batch = self.batch((), (), ())
         batch.removed[tables.revisions], batch.written[tables.revisions] = [revision_id], [row]
         self.commit(batch)

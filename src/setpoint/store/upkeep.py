@@ -34,12 +34,6 @@ class Upkeep:
                     return count
                 count += _purge(connection, ids)
 
-    def erase(self, root_id: str) -> None:
-        """Remove every record of a stack that is about to be read from Heat again."""
-        with self._database.transaction(write=True) as connection:
-            _purge(connection, [root_id])
-            connection.execute(delete(tables.takeovers).where(tables.takeovers.c.id == root_id))
-
     def trim_deleted(self, project_id: str, most_bytes: int) -> None:
         """Purge a project's oldest deleted stacks, down to a thousand that take at most this much."""
         roots, counts = tables.root_stacks, tables.usage
@@ -116,9 +110,18 @@ class Upkeep:
             return {f"{verb}_{status}": count for verb, status, count in found}
 
 
-def _purge(connection: Connection, root_ids: Sequence[str]) -> int:
+def erase(connection: Connection, root_id: str) -> None:
+    """Remove what belongs to a stack that is being read from Heat again. Its own row stays."""
+    _remove_owned(connection, [root_id], kept=[tables.retained])
+
+
+def _remove_owned(connection: Connection, root_ids: Sequence[str], kept: Sequence[Table]) -> None:
     for table in tables.metadata.tables.values():
-        if "root_id" in table.c and table not in (tables.retained, tables.takeovers):
+        if "root_id" in table.c and table not in kept:
             connection.execute(delete(table).where(table.c.root_id.in_(root_ids)))
+
+
+def _purge(connection: Connection, root_ids: Sequence[str]) -> int:
+    _remove_owned(connection, root_ids, kept=[tables.retained, tables.takeovers])
     roots = tables.root_stacks
     return connection.execute(delete(roots).where(roots.c.id.in_(root_ids))).rowcount

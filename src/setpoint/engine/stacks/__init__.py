@@ -16,6 +16,7 @@ from setpoint.engine.operations.queue import (
     StackBusy,
     others,
 )
+from setpoint.engine.operations.runner import Runner
 from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.preflight.requests import basis_of
@@ -25,7 +26,7 @@ from setpoint.engine.state.names import check_stack_name
 from setpoint.model.operations import Cancel, Operation, Phase, Scale, StackTrust, UpdateNested
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
-from setpoint.model.records import RootStack, Status, Verb
+from setpoint.model.records import Event, Progress, RootStack, Status, Verb
 from setpoint.model.values import Json
 
 if TYPE_CHECKING:  # Every command would otherwise load it.
@@ -138,9 +139,7 @@ class Stacks(StackRunner):
             )
         async with self._owning(root.name) as lock:
             check_room(self._store, self.root(root.name), found.source)
-            self._store.upkeep.erase(root.id)
-            # It counts as destroyed until its last commit, so that a kill leaves no stack behind.
-            async with (execution := self._claim(replace(root, deleted_at=time.time()), lock)).recording():
+            async with (execution := self._claim_to_replace(root, lock)).recording():
                 found.carry_out(execution)
                 self._record_edit(execution, "import", found.plan)
 
@@ -155,13 +154,11 @@ class Stacks(StackRunner):
                         "Heat has changed the stack meanwhile, so it still has it. Try again."
                     )
                 await abandon_in_heat(engine)
-            if engine.tree.root.imported_from:
+            if (takeover := held_by_heat(engine)) or engine.tree.root.imported_from:
                 async with (execution := self._claim(root, lock)).recording():
                     execution.engine.tree.root.imported_from = None
-                    self._record_edit(execution, "release", Plan(name, ()))
-            elif takeover := held_by_heat(engine):
-                async with (execution := self._claim(root, lock)).recording():
-                    execution.journal.put(replace(takeover, is_released=True, is_stale=False))
+                    if takeover:
+                        execution.journal.put(replace(takeover, is_released=True, is_stale=False))
                     self._record_edit(execution, "release", Plan(name, ()))
         return release
 
@@ -177,9 +174,7 @@ class Stacks(StackRunner):
         async with self._locked(root.name) as lock:
             found.check_room(present := self.context_for(self.root(root.name)))
             root.protected, root.unprotected = present.tree.root.protected, present.tree.root.unprotected
-            self._store.upkeep.erase(root.id)
-            unborn = replace(root, deleted_at=time.time(), status=Status.COMPLETE)
-            async with (execution := self._claim(unborn, lock)).recording():
+            async with (execution := self._claim_to_replace(root, lock)).recording():
                 found.carry_out(execution)
                 self._record_edit(execution, "takeover", Plan(root.name, ()))
 
@@ -189,9 +184,18 @@ class Stacks(StackRunner):
             root = self.require(name)
             operation = replace(abandon.admit(self.context_for(root)), by_command=True, pending_status=None)
             operation.entry = self._signed(operation.entry)
-            if not (result := await self.run(root, lock, operation)).succeeded:
-                raise SetpointError(result.reason)
-            self._store.site.forget(root.id)
+            execution, takeover = self._claim(root, lock), self._store.site.takeovers(root.id).get(root.id)
+
+            def drop_takeover(_event: Event, _subject: Progress) -> None:
+                """In the commit that drops the stack, or the next takeover would pass it over."""
+                if takeover and execution.engine.tree.root.deleted_at:
+                    execution.journal.drop(takeover)
+
+            execution.recorder.watchers.append(drop_takeover)
+            async with execution.recording():
+                result = await Runner(execution, operation).run()
+        if not result.succeeded:
+            raise SetpointError(result.reason)
 
     async def replace_trust(self, name: str, trust: Json) -> None:
         """Give the stack another trust. The service revokes the one that it had."""

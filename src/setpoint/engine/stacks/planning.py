@@ -10,7 +10,7 @@ from setpoint.engine.operations.edits import Rehearsal
 from setpoint.engine.operations.importing.heat import find_stack
 from setpoint.engine.operations.importing.inputs import Source, read_source
 from setpoint.engine.operations.importing.proposal import Import, check_room, propose_import
-from setpoint.engine.operations.importing.shared_ownership import change_in_heat
+from setpoint.engine.operations.importing.shared_ownership import change_in_heat, how_to_read_again
 from setpoint.engine.operations.queue import Locking, StackBusy
 from setpoint.engine.operations.scale import preview
 from setpoint.engine.preflight import leftovers
@@ -84,9 +84,8 @@ class StackPlanner(StackReader):
             blockers = [f"{each} {advice}" for each in objections]
             blockers += [f"{each}. Try again, or go on with --ignore-existing." for each in search.failures]
         if reason := await change_in_heat(engine):
-            again = "Import it" if engine.tree.root.imported_from else "Run the takeover"
             blockers.append(
-                f"{reason} {again} again, or keep what is recorded here with "
+                f"{reason} {how_to_read_again(engine)}, or keep what is recorded here with "
                 f"`setpoint import {root.name} --release --force`."
             )
         # Heat would accept a remote stack, and a rollback only goes back to what was there.

@@ -1,6 +1,7 @@
 """Takes a stack's lock, and runs an approved plan or a stored operation under it."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
@@ -30,12 +31,13 @@ from setpoint.model.cloud import Cloud
 from setpoint.model.operations import Operation, Phase
 from setpoint.model.plans import Plan, goes_beyond
 from setpoint.model.problems import SetpointError
-from setpoint.model.records import Retained, RootStack
+from setpoint.model.records import Retained, RootStack, Status
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.steps import Failed
 from setpoint.model.values import Json
+from setpoint.store.claim import Claim
 from setpoint.store.locks import Lock
-from setpoint.store.store import Store
+from setpoint.store.store import Store, StoredStack
 
 
 class StackRunner(StackEditor):
@@ -125,14 +127,13 @@ class StackRunner(StackEditor):
 
         `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
         """
-        if self._store.is_imported(root) or self._store.site.takeovers(root.id):
-            try:
-                await check_heat(self.context_for(root), operation)
-            except ChangedInHeat as refusal:
-                if operation.number and not operation.by_command:
-                    await give_up(self._store, root, lock, operation, str(refusal))
-                raise
         execution = self._claim(root, lock)
+        try:
+            await check_heat(execution.engine, operation)
+        except ChangedInHeat as refusal:
+            if operation.number and not operation.by_command:
+                await give_up(self._store, root, lock, operation, str(refusal))
+            raise
         execution.woken, execution.parkable = (
             operation.phase is Phase.WAITING,
             operation if may_park else None,
@@ -200,7 +201,17 @@ class StackRunner(StackEditor):
             yield lock
 
     def _claim(self, root: RootStack, lock: Lock) -> Execution:
-        claim, stored_stack = self._store.claim(root, lock)
+        return self._execution(*self._store.claim(root, lock))
+
+    def _claim_to_replace(self, root: RootStack, lock: Lock) -> Execution:
+        """Claim a stack as an empty one. The first commit takes the place of all that it has stored."""
+        # One that is not stored counts as destroyed until then, so that a kill leaves no stack behind.
+        unborn = replace(root, deleted_at=time.time(), status=Status.COMPLETE)
+        claim, stored_stack = self._store.claim(unborn, lock)
+        claim.replace_stack(unborn)
+        return self._execution(claim, StoredStack(claim.root, [], [], stored_stack.unconfirmed_creates, None))
+
+    def _execution(self, claim: Claim, stored_stack: StoredStack) -> Execution:
         stored_stack.root.auth_url = self._cloud.login.auth_url
         return Execution(self._engine(stored_stack), claim, self.listener, self._run_remote_stack)
 

@@ -145,6 +145,8 @@ class Resource:
 
 async def is_running(cloud: Cloud) -> bool:
     """Whether an engine of Heat's answers through its API. The catalog may lead to Setpoint by now."""
+    if not cloud.offers(SERVICE):
+        return False
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
             built = await cloud.service(SERVICE).get("/build_info")
@@ -153,9 +155,14 @@ async def is_running(cloud: Cloud) -> bool:
     return not str(built["engine"]["revision"]).startswith("setpoint")
 
 
+async def list_visible_stacks(cloud: Cloud, **filters: str) -> list[Json]:
+    """All that Heat shows this login. An administrator is shown every project's."""
+    return await cloud.service(SERVICE).listing("/stacks", "stacks", {"show_hidden": "True", **filters})
+
+
 async def list_stacks(cloud: Cloud, **filters: str) -> list[Json]:
-    found = await cloud.service(SERVICE).listing("/stacks", "stacks", {"show_hidden": "True", **filters})
-    # An administrator is shown every project's.
+    """Those of the login's own project."""
+    found = await list_visible_stacks(cloud, **filters)
     return [each for each in found if each.get("project") in (None, cloud.login.project_id)]
 
 

@@ -9,6 +9,7 @@ from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.shared_ownership import (
     change_in_heat,
     held_by_heat,
+    how_to_read_again,
     is_served_from_here,
 )
 from setpoint.engine.runtime.context import EngineContext
@@ -41,7 +42,7 @@ class Release:
 async def plan_release(engine: EngineContext, *, force: bool) -> Release:
     root, cloud = engine.tree.root, engine.cloud
     takeover = held_by_heat(engine)
-    if takeover and not (cloud.offers(heat.SERVICE) and await heat.is_running(cloud)):
+    if takeover and not await heat.is_running(cloud):
         if force:
             return Release((), warnings=[f"{_NO_ANSWER}, so it keeps the stack."])
         raise SetpointError(f"{_NO_ANSWER}. If it is gone for good, add --force.")
@@ -67,8 +68,8 @@ async def plan_release(engine: EngineContext, *, force: bool) -> Release:
         and not own.listed["stack_status"].startswith("DELETE")
         and (reason := await change_in_heat(engine))
     ):
-        again = "Run the takeover" if takeover else "Import it"
-        objections.append(f"{reason} What it made meanwhile would belong to no stack. {again} again first.")
+        again = how_to_read_again(engine)
+        objections.append(f"{reason} What it made meanwhile would belong to no stack. {again} first.")
     if objections and not force:
         raise InvalidInput(
             *(Problem(each, suggestion="To go on all the same, add --force.") for each in objections)

@@ -72,9 +72,14 @@ async def change_in_heat(engine: EngineContext, *, in_heats_place: bool = False)
     return None
 
 
+def how_to_read_again(engine: EngineContext) -> str:
+    """The advice for a stack that Heat has changed, as the start of a sentence."""
+    return "Import it again" if engine.tree.root.imported_from else "Run the takeover again"
+
+
 async def _was_worked_on(engine: EngineContext, takeover: Takeover) -> bool:
     """Whether Heat has been started again, and has changed the stack or one beneath it."""
-    if not (engine.cloud.offers(SERVICE) and await is_running(engine.cloud)):
+    if not await is_running(engine.cloud):
         return False
     return any(
         each["updated_time"] != takeover.stacks[each["id"]] or each["stack_status"].endswith("IN_PROGRESS")
