@@ -2,7 +2,7 @@
 
 import re
 
-from tests.model import hand, lost_states, nested, snapshots, steps, team  # noqa: F401 - These add steps.
+from tests.model import from_heat, hand, lost_states, nested, snapshots, steps, team  # noqa: F401 - Steps.
 from tests.model.captures import capture_aside, recover_aside
 from tests.model.features import FEATURES
 from tests.model.history import STACK

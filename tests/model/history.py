@@ -136,7 +136,7 @@ class History:
         requests = sandbox.requests[seen:]
         struck = any(each.fault not in ("", "outage") for each in requests)
         struck |= doomed > sandbox.cloud.schedule.doomed.total()
-        self._calm_down()
+        self.calm_down()
         self.misled |= any(each.fault == "false_404" for each in requests)
         self.has_late_create |= any(each.fault == "land_later" for each in requests)
         case, findings = self.court.hear(
@@ -184,7 +184,7 @@ class History:
             return True  # Nova takes no image of a server in ERROR, so it is not deleted.
         return retains or any(each.kept or "Retain" in each.policies for each in entries)
 
-    def _calm_down(self):
+    def calm_down(self):
         for fault in self.sandbox.faults:
             if (left := fault.ends_at + 0.02 - time.monotonic()) > 0:
                 time.sleep(left)

@@ -96,10 +96,10 @@ class Terminal:
         run.out, run.err = out.getvalue(), err.getvalue()
         return run
 
-    def as_administrator(self, *words):
-        """An `admin` command, which logs in by itself, to the administrator's own project."""
+    def as_administrator(self, *words, user="admin"):
+        """An `admin` command, which logs in by itself, to the user's own project."""
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in self.sandbox.environ("admin").items():
+            for name, value in self.sandbox.environ(user).items():
                 patch.setenv(name, value)
             return self("admin", *words)
 

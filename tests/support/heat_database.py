@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 import requests
 from cryptography.fernet import Fernet
 
+from setpoint.engine.state.tree import Tree
 from tests.support.rig import template
 
 KEY = "a key of thirty-two letters here"
@@ -118,6 +119,34 @@ class HeatDatabase:
                 resource_id=row,
             )
         return row
+
+    def copy_of(self, store, root):
+        """The rows that Heat would have, had it made this complete stack of a state. Gives its id."""
+        tree, bundle = Tree(store.read_stack(root)), store.revision(root.revision_id)
+        files = dict(bundle.files)
+        given = [json.loads(files[url]).get("parameters") or {} for url in bundle.environments]
+        values = {name: value for each in (*given, bundle.parameters) for name, value in each.items()}
+        main = self.add(
+            "raw_template", template=files[bundle.template], files=files, environment={"parameters": values}
+        )
+        self._copy_members(tree, self.stack(root.name, main, id=root.id), files)
+        return root.id
+
+    def _copy_members(self, tree, stack_id, files):
+        for each in tree.members(stack_id):
+            data = {key: each.data[key] for key in ("value", "private_key") if key in each.data}
+            if ports := [{"id": id_} for key, id_ in each.parts.items() if key.startswith("port-")]:
+                data["internal_ports"] = json.dumps(ports)
+            self.resource(stack_id, each.name, each.physical_id, each.properties, secrets=data)
+            if inner := tree.inner_stack(each):
+                members = {
+                    one.name: {"type": one.type_name, "deletion_policy": one.deletion_policy}
+                    for one in tree.members(inner)
+                }
+                text = files.get(each.type_name) or template(members)
+                its_own = self.add("raw_template", template=text, files=files, environment={})
+                self.stack(tree.nested[inner].name, its_own, id=inner, owner_id=stack_id, user_creds_id=None)
+                self._copy_members(tree, inner, files)
 
     def check(self, stack):
         """Change a stack as `openstack stack check` does."""

@@ -73,6 +73,11 @@ class Court:
                 ledger.makers[each] = HAND
         self._operations.clear()
 
+    def end_operations(self):
+        """The stack's records were made anew, so there is nothing to resume or to roll back."""
+        self._operations.clear()
+        self._scalings.clear()
+
     def start_afresh(self):
         """With an empty state."""
         ledger = self.ledger
