@@ -30,7 +30,12 @@ class Capability:
 
         An abstract capability has no defaults: test for it with `isinstance`.
         """
-        return resource_type if isinstance(resource_type, cls) else cls()
+        return resource_type if isinstance(resource_type, cls) else cls._defaults()
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> Self:
+        return cls()
 
 
 @cache

@@ -98,6 +98,12 @@ class ResourceDefinition(Protocol):
 
     def update_policy(self, facts: Facts) -> dict[str, Value]: ...
 
+    def inputs(self, facts: Facts) -> list[Value]:
+        """All that the template says of it, evaluated but not checked."""
+
+    def sources_digest(self, files: tuple[str, ...]) -> str:
+        """A digest of these files, of the environment, and of Setpoint's version."""
+
     def enclosed(self, text: str) -> Bundle:
         """A template for another orchestrator, with the files and registry that it takes from here."""
 
@@ -135,6 +141,14 @@ class StackDefinition(Protocol):
         """Each output's description."""
 
     def output(self, name: str, facts: Facts) -> Value: ...
+
+    @property
+    def files_read(self) -> set[str]:
+        """The URLs of its template and of the files that its expressions have read so far."""
+
+    @property
+    def is_repeatable(self) -> bool:
+        """False once an expression has used the clock or chance."""
 
     def as_recorded(
         self, resource: str, properties: Mapping[str, Value], metadata: Value

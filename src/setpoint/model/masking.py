@@ -19,6 +19,7 @@ _STUB = 3
 """This many of a secret's first or last characters are masked beside an ellipsis."""
 _GRAM = 8
 _MOST_PLACES = 8
+_LONGEST_KEPT, _MOST_KEPT = 100, 50_000
 _DEPTH = 3
 """How many times over a text may have been escaped or encoded."""
 
@@ -39,7 +40,9 @@ class Masker:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._known: set[str] = set()
         self._waiting: list[str] = []
-        self._written, self._folded = _Index(), _Index()
+        self._index = _Index()
+        self._clean: set[tuple[str, bool]] = set()
+        """Short texts that have none of the secrets known so far, each with its `short`."""
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
@@ -47,19 +50,14 @@ class Masker:
             if secret not in self._known and secret.strip():
                 self._known.add(secret)
                 self._waiting.append(secret)
+                self._clean.clear()
 
     def mask(self, text: str, *, short: bool = True) -> str:
         """Without `short`, short secrets are not sought: in data, most matches would be chance."""
         while self._waiting:
-            secret = self._waiting.pop()
-            self._written.add(secret.strip())
-            folded = _fold(secret)[0]
-            # A secret that is mostly white space and quotes would match everywhere once folded.
-            if 2 * len(folded) >= min(len(secret.strip()), 2 * SHORT):
-                self._folded.add(folded)
-            if len(secret) >= SHORT and "\n" not in secret:
-                self._written.add(re.sub(r"[ _]", "-", secret.lower()))  # As in a host name.
-        if not self._known:
+            for spelling in _spellings(self._waiting.pop()):
+                self._index.add(spelling)
+        if not self._known or (text, short) in self._clean:
             return text
         pieces: list[str] = []
         done = 0
@@ -67,6 +65,8 @@ class Masker:
             if start > done or not pieces:
                 pieces += [text[done:start], MASK]
             done = max(done, end)
+        if not pieces and len(text) <= _LONGEST_KEPT and len(self._clean) < _MOST_KEPT:
+            self._clean.add((text, short))
         return "".join(pieces) + text[done:]
 
     def _spans(self, text: str, depth: int, with_short: bool) -> Iterator[Span]:
@@ -76,10 +76,9 @@ class Masker:
             return not glued and not _WORD.match(text, end)
 
         folded, unfold = _fold(text)
-        found = [
-            *self._written.find(text),
-            *((unfold(span), short) for span, short in self._folded.find(folded)),
-        ]
+        found = list(self._index.find(text))
+        if folded != text:
+            found += [(unfold(span), short) for span, short in self._index.find(folded)]
         yield from (span for span, short in found if not short or (with_short and is_word(*span)))
         for run in _BASE64.finditer(text) if depth > 1 else ():
             if len(run[0]) >= _GRAM and any(
@@ -88,18 +87,29 @@ class Masker:
                 yield run.span()
 
 
+def _spellings(secret: str) -> set[str]:
+    spellings = {written := secret.strip()}
+    # A secret that is mostly white space and quotes would match everywhere once folded.
+    if 2 * len(folded := _fold(secret)[0]) >= min(len(written), 2 * SHORT):
+        spellings.add(folded)
+    if len(secret) >= SHORT and "\n" not in secret:
+        spellings.add(secret.lower().replace(" ", "-").replace("_", "-"))  # As in a host name.
+    return spellings
+
+
 class _Index:
     def __init__(self) -> None:
         self._whole: dict[int, set[str]] = {}
         """By length, the secrets that are too short to have fragments."""
         self._grams: dict[str, list[tuple[str, int]]] = {}
+        self._secrets: list[str] = []
+        self._stubbed = 0
+        """How many of them are in `_heads` and `_tails`, which only a text with an ellipsis needs."""
         self._heads: set[str] = set()
         self._tails: set[str] = set()
 
     def add(self, secret: str) -> None:
-        for length in range(_STUB, min(len(secret), _FRAGMENT)):
-            self._heads.add(secret[:length])
-            self._tails.add(secret[-length:])
+        self._secrets.append(secret)
         if len(secret) < _FRAGMENT:
             self._whole.setdefault(len(secret), set()).add(secret)
             return
@@ -125,12 +135,20 @@ class _Index:
                     following = max(following, end - _GRAM + 1)
             at = following
         for dots in _ELLIPSIS.finditer(text):
+            self._add_stubs()
             before, after = dots.span()
             for length in range(_STUB, _FRAGMENT):
                 if length <= before and text[before - length : before] in self._heads:
                     yield (before - length, before), False
                 if after + length <= len(text) and text[after : after + length] in self._tails:
                     yield (after, after + length), False
+
+    def _add_stubs(self) -> None:
+        for secret in self._secrets[self._stubbed :]:
+            for length in range(_STUB, min(len(secret), _FRAGMENT)):
+                self._heads.add(secret[:length])
+                self._tails.add(secret[-length:])
+        self._stubbed = len(self._secrets)
 
 
 def _shared(text: str, at: int, secret: str, offset: int) -> Span:
@@ -145,6 +163,8 @@ def _shared(text: str, at: int, secret: str, offset: int) -> Span:
 
 def _fold(text: str) -> tuple[str, Callable[[Span], Span]]:
     """The text without escapes, quotes and white space, and the way back to a place in the original."""
+    if not (_ESCAPE.search(text) or _LAYOUT.search(text)):
+        return text, lambda span: span
     steps = []
     for _ in range(_DEPTH):
         steps.append(_Rewrite(text, _ESCAPE, _unescaped))

@@ -272,6 +272,11 @@ class Operation:
         return self.action.interrupts and (self.overtakes or not self.target)
 
     @property
+    def follows_template(self) -> bool:
+        """Whether it brings resources to just what the template says, as a rollback or a restore may not."""
+        return self.verb in (Verb.CREATE, Verb.UPDATE) and not self.restored and self.adopted is None
+
+    @property
     def title(self) -> str:
         """What users call it, such as `update` or `cancel`."""
         return self.entry.action or _TITLES.get(type(self.action)) or self.verb.lower()

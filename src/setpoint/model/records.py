@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from setpoint.model.callbacks import GuestCredentials, HeatCredentials
 from setpoint.model.definitions import DeletionPolicy
@@ -105,6 +106,25 @@ class RootStack(Progress):
         return f"{self.name}.{self.id[:8]}"
 
 
+class LastApplied(NamedTuple):
+    """What a nested stack was brought to. While that is still what it is given, it is skipped."""
+
+    inputs: str
+    """A digest of its resource's definition, with the functions evaluated."""
+    sources: str
+    """A digest of the `files` and the environment."""
+    files: tuple[str, ...]
+    """The URLs of all that was read for it, at all depths."""
+    names: tuple[tuple[str, str], ...]
+    """The kind and name of each object that it uses by name. One that the stack makes would take over."""
+    size: int
+    """How many resources it has, at all depths. One that moves to another stack leaves without a write."""
+    weight: int
+    """What its properties count towards the stack's limit."""
+    outputs: dict[str, Json]
+    """Those that can be given without building the stack."""
+
+
 @dataclass(slots=True, kw_only=True)
 class NestedStack(Progress):
     id: str
@@ -114,6 +134,8 @@ class NestedStack(Progress):
     """The fields of its `OwnTemplate`, if it has been updated by itself."""
     good_own: list[Json] = field(default_factory=list)
     """Until a change of `own` has succeeded, this has one item: the `own` to which a rollback returns."""
+    last_applied: LastApplied | None = None
+    """None once anything in it has been written."""
 
 
 @dataclass(slots=True, kw_only=True, eq=False)

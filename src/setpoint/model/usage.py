@@ -9,6 +9,7 @@ from setpoint.model.values import Json
 STACK_BYTES = 512 * 2**20
 SMALL = 4096
 """A record of up to this size, such as a key or a guest's answer, is stored even in a full stack."""
+_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class StateFull(SetpointError):
 
 def stored_size(value: Json) -> int:
     """About how many bytes the value takes once it is encrypted."""
-    return len(json.dumps(value, separators=(",", ":"), default=str)) * 4 // 3
+    return len(_encode(value)) * 4 // 3
 
 
 def shown_size(count: int) -> str:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, ClassVar, TypeAlias
 
 Json: TypeAlias = Any
@@ -11,6 +11,8 @@ Value: TypeAlias = Any
 Properties: TypeAlias = Mapping[str, Value]
 
 MASK = "******"
+COLLECTIONS = (dict, list)
+_SCALARS = frozenset([str, int, float, bool, type(None)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ def secret_leaves(value: Value) -> list[Value]:
     """The `leaves` that are inside a `Secret`."""
     if isinstance(value, Secret):
         return list(leaves(value))
-    if isinstance(value, dict | list):
+    if isinstance(value, COLLECTIONS):
         items = value.values() if isinstance(value, dict) else value
         return [leaf for item in items if not isinstance(item, str) for leaf in secret_leaves(item)]
     return []
@@ -80,9 +82,9 @@ def secret_texts(value: Value) -> list[str]:
     if isinstance(value, Secret):
         texts = (leaf for leaf in leaves(value) if isinstance(leaf, str | int | float) and leaf != "")
         return [str(leaf) for leaf in texts if not isinstance(leaf, bool)]
-    if isinstance(value, dict | list):
+    if isinstance(value, COLLECTIONS):
         items = value.values() if isinstance(value, dict) else value
-        return [text for item in items if not isinstance(item, str) for text in secret_texts(item)]
+        return [text for item in items if type(item) not in _SCALARS for text in secret_texts(item)]
     return []
 
 
@@ -112,6 +114,8 @@ def is_known(value: Value) -> bool:
 
 def same(left: Value, right: Value) -> bool:
     """Equal as stored JSON: `1` is not `true`, and the key `1` is the key `"1"`."""
+    if left is right and type(left) is not float:
+        return True
     if isinstance(left, dict) and isinstance(right, dict):
         if left.keys() != right.keys():
             left, right = ({_json_key(key): item for key, item in side.items()} for side in (left, right))
@@ -123,6 +127,15 @@ def same(left: Value, right: Value) -> bool:
 
 def _json_key(key: Value) -> str:
     return key if isinstance(key, str) else json.dumps(key, default=str)
+
+
+def _fields_of(value: Value) -> Json:
+    parts = [getattr(value, each.name) for each in fields(value)] if is_dataclass(value) else repr(value)
+    return {f"\0{type(value).__name__}": parts}
+
+
+as_text_to_hash = json.JSONEncoder(default=_fields_of, check_circular=False).encode
+"""A text that differs whenever the value does, or what is secret in it. It has the secrets in clear."""
 
 
 def has_secret(value: Value) -> bool:
@@ -138,9 +151,9 @@ def reveal(value: Value) -> Value:
     if isinstance(value, Secret):
         return reveal(value.value)
     if isinstance(value, dict):
-        return {key: reveal(item) for key, item in value.items()}
+        return {key: item if type(item) in _SCALARS else reveal(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [item if type(item) is str else reveal(item) for item in value]
+        return [item if type(item) in _SCALARS else reveal(item) for item in value]
     return value
 
 

@@ -1,9 +1,10 @@
 """Records to rows and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from functools import cache
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ from setpoint.model.notifications import Notification
 from setpoint.model.operations import Operation, StackSnapshot, StackTrust
 from setpoint.model.records import (
     Event,
+    LastApplied,
     NestedStack,
     ResourceInstance,
     Retained,
@@ -65,17 +67,40 @@ _COLUMNS = {record: frozenset(table.columns.keys()) for record, table in TABLES.
 _EVENT_COLUMNS = frozenset(tables.events.columns.keys())
 _ROOT_COLUMNS = frozenset(tables.root_stacks.columns.keys()) - {"reason"}
 
+_NUMEROUS = {
+    ResourceInstance: _COLUMNS[ResourceInstance],
+    NestedStack: _COLUMNS[NestedStack],
+    Event: _EVENT_COLUMNS,
+}
+"""The records whose empty fields are not stored, with their columns, which are."""
+_STATUSES = {each.value: each for each in (*Verb, *Status)}
+_NOT_FIELDS = ("root_id", "sealed", "physical_id_digest", "guest_digest", "round_digest", "round_began_at")
+
 _DIGESTED = ("physical_id", "guest")
 """Fields that rows are looked up by. They may come from a hidden parameter, so only a digest is in clear."""
 
 
+_ALWAYS = object()
+
+
 @cache
-def _field_names(record_class: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(record_class))
+def _layout(record_class: type) -> tuple[list[str], Callable[[Any], tuple[Any, ...]], list[Any]]:
+    """The names of a record's fields, their getter, and for each the value at which it is left out."""
+    every, blanks = fields(record_class), []
+    for each in every:
+        default = each.default if each.default_factory is MISSING else each.default_factory()
+        is_optional = record_class in _NUMEROUS and each.name not in _NUMEROUS[record_class]
+        blanks.append(default if is_optional and not default else _ALWAYS)
+    return [each.name for each in every], attrgetter(*(each.name for each in every)), blanks
 
 
 def flat(record: Record | RootStack | Event) -> Row:
-    return {name: getattr(record, name) for name in _field_names(record.__class__)}  # type: ignore[arg-type]
+    names, values, blanks = _layout(record.__class__)  # type: ignore[arg-type]
+    return {
+        name: value
+        for name, value, blank in zip(names, values(record), blanks, strict=True)
+        if value != blank
+    }
 
 
 def to_row(record: Record, root: RootStack, keyring: Keyring) -> Row:
@@ -121,8 +146,9 @@ def _sealed(row: Row, columns: frozenset[str], keyring: Keyring) -> Row:
         private["reason"] = tables.spelled_out(private["reason"])
     for key in _DIGESTED:
         if (column := f"{key}_digest") in columns:
-            row[column] = None if private[key] is None else keyring.digest(private[key])
-    return row | {"sealed": keyring.seal(private)}
+            row[column] = None if private.get(key) is None else keyring.digest(private[key])
+    row["sealed"] = keyring.seal(private)
+    return row
 
 
 def resealed(row: Mapping[Any, Any], old: Keyring, new: Keyring) -> Row:
@@ -139,18 +165,11 @@ def resealed(row: Mapping[Any, Any], old: Keyring, new: Keyring) -> Row:
 
 def _typed(row: Mapping[Any, Any]) -> Row:
     values = dict(row)
-    for column in (
-        "root_id",
-        "sealed",
-        "physical_id_digest",
-        "guest_digest",
-        "round_digest",
-        "round_began_at",
-    ):
+    for column in _NOT_FIELDS:
         values.pop(column, None)
-    for key, kind in (("verb", Verb), ("status", Status)):
+    for key in ("verb", "status"):
         if key in values:
-            values[key] = kind(values[key])
+            values[key] = _STATUSES[values[key]]
     return values
 
 
@@ -167,11 +186,15 @@ def listed_root_stack(row: Mapping[Any, Any], keyring: Keyring) -> RootStack:
 
 
 def nested_stack(row: Mapping[Any, Any], keyring: Keyring) -> NestedStack:
-    return NestedStack(**opened(row, keyring))
+    stack = NestedStack(**opened(row, keyring))
+    stack.last_applied = msgspec.convert(stack.last_applied, LastApplied) if stack.last_applied else None
+    return stack
 
 
 def opened(row: Mapping[Any, Any], keyring: Keyring) -> Row:
-    return {**_typed(row), **keyring.unseal(row["sealed"])}
+    values = _typed(row)
+    values.update(keyring.unseal(row["sealed"]))
+    return values
 
 
 def instance(row: Mapping[Any, Any], keyring: Keyring) -> ResourceInstance:

@@ -1,17 +1,18 @@
 """The state of all stacks: what anyone may read, and the way to a claim."""
 
+import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
-    RowMapping,
+    Result,
     Table,
     bindparam,
     insert,
@@ -144,12 +145,8 @@ class Store:
         """Root stacks, oldest first, whose `id`, `key`, `name`, `project_id` and so on are as given."""
         given = {name: value for name, value in equal.items() if value is not None}
         with self._database.transaction() as connection:
-            names = tuple((found := connection.execute(_roots(living, *given), given)).keys())
-            # SQLAlchemy's own mappings would take most of the time of a listing.
-            return [
-                rows.listed_root_stack(dict(zip(names, row, strict=True)), self.keyring)
-                for row in found.all()
-            ]
+            found = _as_dicts(connection.execute(_roots(living, *given), given))
+            return [rows.listed_root_stack(row, self.keyring) for row in found]
 
     def read_stack(self, root: RootStack) -> StoredStack:
         """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name."""
@@ -276,8 +273,16 @@ class Store:
         return Claim(self._database, self.keyring, stored_stack.root, lock, meter), stored_stack
 
 
-def _owned(connection: Connection, table: Table, root: RootStack) -> list[RowMapping]:
-    return list(connection.execute(_of_root(table), {"root": root.id}).mappings())
+def _owned(connection: Connection, table: Table, root: RootStack) -> Iterator[rows.Row]:
+    return _as_dicts(connection.execute(_of_root(table), {"root": root.id}))
+
+
+def _as_dicts(result: Result[Any]) -> Iterator[rows.Row]:
+    """SQLAlchemy's own mappings would take most of the time of a large read."""
+    names = [sys.intern(str(name)) for name in result.keys()]  # noqa: SIM118 (it is not a dict)
+    for some in result.partitions(1000):
+        for row in some:
+            yield dict(zip(names, row, strict=True))
 
 
 @cache

@@ -68,6 +68,8 @@ class Template:
     resources: dict[str, ResourceSource] = field(default_factory=dict)
     outputs: dict[str, OutputSource] = field(default_factory=dict)
     uses_facade: bool = False
+    is_written: bool = True
+    """False for the template that is made up for a group's members."""
     problems: Sequence[Problem] = ()
     parameter_problems: Sequence[Problem] = ()
     """Those of `problems` that Heat also finds in a template that no resource uses."""

@@ -33,6 +33,8 @@ class Scope(Protocol):
 
     made: Measurement | None
     """All that functions have made for the expression that is being evaluated."""
+    is_repeatable: bool
+    """False once a function has used the clock or chance."""
 
     @property
     def parents(self) -> tuple[Position, ...]: ...

@@ -1,13 +1,15 @@
 """What all the stacks of one tree share: the files, compiled once each, and the merged environment."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from setpoint import __version__
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
-from setpoint.model.values import Value
+from setpoint.model.values import Value, as_text_to_hash
 from setpoint.template.compiled import Template, compile_template
 from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
 from setpoint.template.environment import read_environment
@@ -30,6 +32,7 @@ class Library:
     def __init__(self, bundle: Bundle, catalog: TypeCatalog, placement: Placement | None = None) -> None:
         self.bundle, self.catalog, self.placement = bundle, catalog, placement or Placement()
         self._templates: dict[str, Template] = {}
+        self._digests: dict[tuple[str, ...], str] = {}
         self.environment = read_environment(bundle, lambda: self.parameters)
         self.registry = Registry(catalog, self.environment.types, self.environment.resources)
 
@@ -42,6 +45,18 @@ class Library:
                 raise InvalidInput(f"The template '{url}' {NOT_READ}")
             self._templates[url] = compile_template(url, self.bundle.files[url])
         return self._templates[url]
+
+    def digest(self, urls: tuple[str, ...]) -> str:
+        """A digest of these files, and of all else that decides what they mean in a nested stack."""
+        if urls not in self._digests:
+            texts = [self._setting, [(url, self.bundle.files.get(url)) for url in urls]]
+            self._digests[urls] = hashlib.sha256(as_text_to_hash(texts).encode()).hexdigest()[:32]
+        return self._digests[urls]
+
+    @cached_property
+    def _setting(self) -> Value:
+        defaults = {name: each.value for name, each in self.environment.defaults.items()}
+        return [__version__, defaults, self.registry.entries, self.bundle.hidden]
 
     @cached_property
     def secrecy(self) -> Secrecy:

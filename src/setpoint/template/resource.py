@@ -80,6 +80,8 @@ class Resource:
 
     @property
     def external_id(self) -> Value:
+        if self.source.external_id is None:
+            return None
         value = evaluate(self.source.external_id, self.scope, PLACEHOLDERS)
         if not isinstance(reveal(value), str | Unknown | None):
             raise self.scope.error(
@@ -129,8 +131,19 @@ class Resource:
         return self.scope.value(self.source.metadata, facts, self.at("metadata")) or {}
 
     def update_policy(self, facts: Facts) -> dict[str, Value]:
+        if self.source.update_policy is None and self.type is None:
+            return {}
         given = self.evaluated("update_policy", facts) if self.external_id is None else {}
         return self._sound(self.check_update_policy(given), "update_policy")
+
+    def inputs(self, facts: Facts) -> list[Value]:
+        source = self.source
+        written = [source.properties, source.metadata, source.update_policy]
+        given = [evaluate(each, self.scope, facts) for each in written] if source.calls else written
+        return [*given, self.deletion_policy, self.external_id, source.type, self.target.name]
+
+    def sources_digest(self, files: tuple[str, ...]) -> str:
+        return self.scope.library.digest(files)
 
     def written(self) -> dict[str, Value]:
         """Its properties before anything exists, unchecked. Empty if they cannot be evaluated."""
@@ -214,6 +227,8 @@ class Resource:
 
 
 def deletion_policy(source: ResourceSource, scope: StackScope) -> DeletionPolicy:
+    if source.deletion_policy is None:
+        return "Delete"
     given = evaluate(source.deletion_policy, scope, PLACEHOLDERS)
     written, dialect = reveal(given), scope.template.dialect
     if written is None or isinstance(written, Unknown):

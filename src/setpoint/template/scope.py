@@ -39,6 +39,8 @@ class StackScope:
     """The fields of the parent resource, for `resource_facade`."""
     switched_off: set[str] = field(default_factory=set)
     made: Measurement | None = None
+    files_read: frozenset[str] = frozenset()
+    is_repeatable: bool = True
     _conditions: dict[str, Value] = field(default_factory=dict)
     _deciding: tuple[str, ...] = ()
 
@@ -70,9 +72,12 @@ class StackScope:
             raise Refusal("there is no such resource", quoted(name), close, ("no resource", name))
 
     def file(self, url: str) -> str:
+        asked = url
         if url not in self.library.bundle.files:
             with contextlib.suppress(ValueError):
                 url = urljoin(self.template.url, url)
+        if asked not in self.files_read:
+            self.files_read |= {asked, url}
         if url not in self.library.bundle.files:
             hint = "Only a name that is written out is read; a function cannot give it."
             raise Refusal(f"the file {NOT_READ}", quoted(url), hint)

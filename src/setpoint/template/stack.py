@@ -173,6 +173,15 @@ class Stack:
             value = None  # the condition may yet be false
         return conceal(derive("output", [holds, value]), measure(value).secret)
 
+    @property
+    def files_read(self) -> set[str]:
+        template = self.scope.template
+        return {*self.scope.files_read, *([template.url] if template.is_written else [])}
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.scope.is_repeatable
+
     def as_recorded(self, resource: str, properties: Mapping[str, Value], metadata: Value) -> "Stack":
         alone, source = copy(self), self.scope.template.resources[resource]
         source = replace(source, properties=dict(properties), metadata=metadata, condition=None)
@@ -226,7 +235,7 @@ class Stack:
     def build_group(self, resource: str, members: Sequence[Member], identity: StackIdentity) -> "Stack":
         owner = self._owner(resource)
         node, at = _member_definition(owner)
-        template = Template(owner.scope.template.url)
+        template = Template(owner.scope.template.url, is_written=False)
         for member in members:
             template.resources[member.name] = ResourceSource(
                 member.name,

@@ -110,6 +110,9 @@ class Tally:
         self.check_weight(total)
         self._weight[part], self._weights[part, path] = total, size
 
+    def weight_of(self, part: _Part, path: str) -> int:
+        return self._weights.get((part, path), 0)
+
     def expect(self, path: str, count: int, each: Value = None) -> None:
         """Before a group's members are made: refuse this many, each with these values, if they cannot fit."""
         self._seed()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from setpoint.model.masking import SHORT, Masker
 from setpoint.model.values import (
+    COLLECTIONS,
     MASK,
     Secret,
     Unknown,
@@ -49,7 +50,7 @@ class Measurement:
 
 def measure(value: Value) -> Measurement:
     """Count a value's parts, and note unknowns and secrets. Shared parts count each time, up to a limit."""
-    found = Measurement(values=1)
+    found, most = Measurement(values=1), limits.current()
     level = [value]
     for _ in range(limits.DATA_DEPTH + 1):
         below: list[Value] = []
@@ -58,9 +59,10 @@ def measure(value: Value) -> Measurement:
                 found.secret, item = True, item.value
             if isinstance(item, str):
                 found.characters += len(item)
-            elif isinstance(item, dict | list):
+            elif isinstance(item, COLLECTIONS):
                 found.values += len(item)
-                check_size(values=found.values)
+                if found.values > most.result_values:
+                    check_size(values=found.values)
                 below += item
                 if isinstance(item, dict):
                     below += item.values()

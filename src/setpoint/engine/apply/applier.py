@@ -31,7 +31,7 @@ class Applier:
     """Applies one decision. `instance` is the one being worked on, to which a failure is attributed."""
 
     def __init__(self, run: Run, scope: Scope, decision: Decision, requires: Sequence[str]) -> None:
-        self._run, self._scope, self._decision, self._requires = run, scope, decision, sorted(requires)
+        self._run, self._scope, self._decision, self._requires = run, scope, decision, list(requires)
         self._desired, self._path = decision.desired, decision.desired.path
         self.instance: ResourceInstance | None = None
         self._continues = False

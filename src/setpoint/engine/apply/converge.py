@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import TypeVar
 
 from setpoint.engine.apply.applier import Applier
 from setpoint.engine.apply.cleanup import deletable, delete_unwanted, retire
@@ -14,6 +15,7 @@ from setpoint.engine.plan.desired import evaluate
 from setpoint.engine.plan.names import Names
 from setpoint.engine.plan.pins import PropertyPath
 from setpoint.engine.plan.scope import Outcome, Scope
+from setpoint.engine.plan.unchanged import inputs_digest, last_applied
 from setpoint.engine.runtime.cancellation import Parked, Stopped
 from setpoint.engine.runtime.walk import walk
 from setpoint.engine.state.containers import is_container
@@ -22,6 +24,8 @@ from setpoint.model.cloud import UnresolvedName
 from setpoint.model.records import ResourceInstance
 from setpoint.model.steps import Blocked, NeedsReplacement
 from setpoint.model.values import Unknown, Value
+
+T = TypeVar("T")
 
 
 class Converger:
@@ -90,14 +94,15 @@ class Converger:
     async def _visit(self, name: str) -> bool:
         path, applier = join(self._scope.path, name), None
         try:
+            if self._scope.last_applied(name)[1] and await self._skips(name):
+                return True
             await self._before_update(name)
             while True:
                 self._run.cancellation.check_before_starting()
-                decision = await self._decide(name)
+                decision, inputs = await self._decide(name)
                 if decision.action or decision.gone or decision.leftovers:
                     self._announce()
-                requires = [self._in_service[before].id for before in self._scope.edges[name]]
-                applier = Applier(self._run, self._scope, decision, requires)
+                applier = Applier(self._run, self._scope, decision, self._requires(name))
                 try:
                     instance = self._in_service[name] = await applier.apply()
                     break
@@ -112,12 +117,49 @@ class Converger:
             self._run.own_names.note(self._scope, name)
             self._note_replaced(name, instance)
             await Hooks(self._run, path, instance).after_change()
+            if inputs:
+                self._record_applied(name, instance, inputs)
         except Exception as error:
             if not isinstance(error, Stopped | Parked):
                 self._announce()
             self._run.fail(path, self._in_service.get(name) or (applier and applier.instance) or None, error)
             return False
         return True
+
+    def _requires(self, name: str) -> list[str]:
+        return sorted(self._in_service[before].id for before in self._scope.edges[name])
+
+    async def _skips(self, name: str) -> bool:
+        run, scope = self._run, self._scope
+        inputs = await run.observer.resolve(
+            partial(self._noting_lookups, partial(inputs_digest, scope, name))
+        )
+        holder = run.unchanged.skip(scope, name, inputs, run.own_names)
+        if holder is None or holder.requires != self._requires(name):
+            return False
+        self._in_service[name] = holder
+        return True
+
+    def _record_applied(self, name: str, holder: ResourceInstance, inputs: str) -> None:
+        """Record that a nested stack has converged. Its dependants then take it as it is stored."""
+        run, inner = self._run, self._scope.outcomes[name].inner
+        if not (inner and run.operation.follows_template) or run.operation.held or holder.hooks:
+            return
+        stack = run.tree.nested[holder.physical_id or ""]
+        if (
+            applied := last_applied(self._scope.definition.resources[name], inner, inputs)
+        ) != stack.last_applied:
+            stack.last_applied = applied
+            run.journal.put(stack)
+        if applied:
+            del self._scope.outcomes[name]
+
+    def _noting_lookups(self, compute: Callable[[], T]) -> T:
+        observer, before = self._run.observer, self._run.observer.lookups
+        try:
+            return compute()
+        finally:
+            self._scope.reads_cloud |= observer.lookups != before
 
     def _note_replaced(self, name: str, current: ResourceInstance) -> None:
         run = self._run
@@ -134,17 +176,18 @@ class Converger:
                 self._announce()
             await Hooks(self._run, join(self._scope.path, name), current).before_update(hooks)
 
-    async def _decide(self, name: str) -> Decision:
+    async def _decide(self, name: str) -> tuple[Decision, str | None]:
+        """The decision, and for a nested stack the digest of the inputs from which that was made."""
         run, scope = self._run, self._scope
 
-        def compute() -> Decision:
+        def compute() -> tuple[Decision, str | None]:
             instances, desired = run.tree.instances(scope.stack_id, name), evaluate(scope, name)
             names = Names(run.own_names, scope, desired, _wait_for_name, _wait_for_own)
-            return decide(desired, instances, run.observer, names, run.options)
+            return decide(desired, instances, run.observer, names, run.options), inputs_digest(scope, name)
 
-        async def step() -> Decision:
+        async def step() -> tuple[Decision, str | None]:
             try:
-                return await run.observer.resolve(compute)
+                return await run.observer.resolve(partial(self._noting_lookups, compute))
             except Blocked:
                 run.observer.forget()
                 raise

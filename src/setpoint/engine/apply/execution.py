@@ -48,7 +48,9 @@ class Execution:
         self, engine: EngineContext, claim: Claim, listener: Listener | None, run_remote_stack: RunRemoteStack
     ) -> None:
         self.engine, self._claim, self._run_remote_stack = engine, claim, run_remote_stack
-        self.journal = Journal(claim, lambda error: self.interrupt(Reason.interrupted(str(error))))
+        self.journal = Journal(
+            claim, engine.tree, lambda error: self.interrupt(Reason.interrupted(str(error)))
+        )
         self.recorder = Recorder(engine.tree, engine.redactor, self.journal, listener)
         self.parkable: Operation | None = None
         """The operation in which to record when to wake, or None if the work may not be parked."""

@@ -61,7 +61,7 @@ def add_instance(tree: Tree, desired: DesiredState, stack: StackIdentity) -> Res
     """A new instance in the tree, with its nested stack if it is one. Neither is stored yet."""
     instance = new_instance(desired, cast(str, stack.id), stack.name, tree.root)
     if is_container(desired.type):
-        instance = replace(instance, physical_id=(stack_id := str(uuid.uuid4())))
+        tree.set_physical_id(instance, stack_id := str(uuid.uuid4()))
         tree.nested[stack_id] = NestedStack(
             id=stack_id,
             parent_id=instance.stack_id,

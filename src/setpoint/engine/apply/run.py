@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.own_names import OwnNames
+from setpoint.engine.plan.unchanged import Unchanged
 from setpoint.engine.preflight.future_links import FutureLinks
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.cancellation import CancellationToken, Parked, Stopped
@@ -53,6 +54,7 @@ class Run:
         self.waits = Waits(engine, journal, self.cancellation, self.retrier)
         self.observer = Observer(engine, awaits_lost_creates=True, in_place=True)
         self.options = OperationOptions.of(operation)
+        self.unchanged = Unchanged(self.observer, self.options)
         self.failures: dict[str, Reason] = {}
         """The reason for each failure, by path."""
         self.warnings: list[str] = []

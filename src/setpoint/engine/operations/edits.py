@@ -22,7 +22,7 @@ from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, SetpointError
-from setpoint.model.records import Event, ResourceInstance, Status, Verb
+from setpoint.model.records import Event, NestedStack, ResourceInstance, Status, Verb
 from setpoint.store.rows import Record
 
 OUTDATED = (
@@ -46,13 +46,17 @@ class Rehearsal:
     """Lets edits change a tree that is only read, and stores nothing."""
 
     def __init__(self, engine: EngineContext) -> None:
-        self.journal = self
+        self.journal, self._tree = self, engine.tree
         self.recorder = Recorder(engine.tree, engine.redactor, self, None)
 
     def store_revision(self, revision_id: str, bundle: Bundle) -> None: ...
-    def put(self, record: Record) -> None: ...
-    def drop(self, record: Record) -> None: ...
     def add_event(self, event: Event) -> None: ...
+
+    def put(self, record: Record) -> None:
+        if isinstance(record, ResourceInstance | NestedStack):
+            self._tree.outdate(record)
+
+    drop = put
 
 
 @dataclass(frozen=True)

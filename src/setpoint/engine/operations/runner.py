@@ -198,7 +198,7 @@ async def give_up(
 ) -> None:
     """End an operation that cannot be run, such as for want of a login."""
     claim, stored_stack = store.claim(root, lock)
-    journal, tree = Journal(claim, lambda _error: None), Tree(stored_stack)
+    journal = Journal(claim, tree := Tree(stored_stack), lambda _error: None)
     recorder = Recorder(tree, Redactor(), journal, None)
     if store.outbox.is_open():
         recorder.watchers.append(Notifier(store, None, tree, journal, operation))

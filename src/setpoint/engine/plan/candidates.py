@@ -38,6 +38,8 @@ class OperationOptions:
     """Only for a plan. An operation has the result, in `held`."""
     displaced: Mapping[str, str] = field(default_factory=dict)
     """By id, the dependants of an instance that is deleted first, each with that instance's path."""
+    skips_unchanged: bool = False
+    """Whether a nested stack that was given the same last time is skipped."""
 
     @classmethod
     def of(cls, operation: Operation) -> "OperationOptions":
@@ -52,6 +54,7 @@ class OperationOptions:
             operation.timeout_minutes,
             frozenset(operation.missing),
             operation.ignored_drift,
+            skips_unchanged=operation.follows_template and not operation.converge,
         )
 
     def made(self, instance: ResourceInstance) -> bool:

@@ -48,6 +48,10 @@ class OwnNames:
         others = [path for path in paths if path != asking]
         return others[0] if len(others) == 1 else None
 
+    def is_made_here(self, kind: str, text: str) -> bool:
+        """Whether a resource outside any group makes an object of this name."""
+        return (kind, text) in self._everywhere
+
     def reference(self, path: str) -> Value:
         """The reference of the resource at a path. Until that is planned or applied, its stored one."""
         if path in self._reached:

@@ -20,6 +20,7 @@ from setpoint.engine.plan.policies import is_retained, with_safer_policy
 from setpoint.engine.plan.rollouts import exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.plan.selection import Selection
+from setpoint.engine.plan.unchanged import Unchanged, inputs_digest
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import declared_type, is_container
 from setpoint.engine.state.names import join
@@ -55,6 +56,8 @@ class Draft:
     """By the path of each stack, the dependencies among its resources."""
     held: dict[str, list[str]] = field(default_factory=dict)
     """By the path of each stack, the resources that the selection leaves out."""
+    skipped: set[str] = field(default_factory=set)
+    """The paths of the nested stacks that are known to be unchanged. They have no `edges`."""
     scope: Scope | None = None
     """The stack as it will be."""
 
@@ -69,6 +72,7 @@ class Draft:
         self.tidies |= other.tidies
         self.acts_later |= other.acts_later
         self.edges |= other.edges
+        self.skipped |= other.skipped
 
 
 def plan_stack(scope: Scope, options: OperationOptions, held: Collection[str] = ()) -> Draft:
@@ -98,6 +102,7 @@ class _Planner:
         self.problems: list[Problem] = []
         self.selections: dict[str, Selection] = {}
         """By path, the stacks that are updated only in part."""
+        self._unchanged = Unchanged(observer, options)
         self._troubled: list[str] = []
         self._unresolved: list[tuple[str, str, Problem]] = []
         self._provided: set[tuple[str, str | None]] = set()
@@ -115,7 +120,7 @@ class _Planner:
         held = self._left_out(scope) or held
         for name in TopologicalSorter(scope.edges).static_order():
             try:
-                if name not in held:
+                if name not in held and not self._skips(scope, name):
                     scope.outcomes[name] = self._resource(scope, name)
                     self._own.note(scope, name)
             except LimitExceeded:
@@ -130,6 +135,14 @@ class _Planner:
             if instance.name not in scope.definition.resources and instance.name not in held:
                 path = join(scope.path, instance.name)
                 self.draft.changes += removal(self.engine, path, instance, "it is no longer in the template")
+
+    def _skips(self, scope: Scope, name: str) -> bool:
+        """Whether it is an unchanged nested stack. With no outcome, dependants take that as it is stored."""
+        if not scope.last_applied(name)[1] or (path := join(scope.path, name)) in self.selections:
+            return False
+        if skips := bool(self._unchanged.skip(scope, name, inputs_digest(scope, name), self._own)):
+            self.draft.skipped.add(path)
+        return skips
 
     def _left_out(self, scope: Scope) -> set[str]:
         if (selection := self.selections.get(scope.path)) is None:

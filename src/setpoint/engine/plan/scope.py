@@ -21,7 +21,7 @@ from setpoint.model.inclusions import Included, StackType
 from setpoint.model.masking import SHORT
 from setpoint.model.operations import OwnTemplate
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import ResourceInstance, Status
+from setpoint.model.records import LastApplied, ResourceInstance, Status
 from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.schema import Attribute
 from setpoint.model.values import (
@@ -98,6 +98,8 @@ class Scope:
         self.outcomes: dict[str, Outcome] = {}
         self.urls_used: set[str] = set()
         """The resources whose callback URLs expressions have asked for."""
+        self.reads_cloud = False
+        """Whether an operation has used a value from the cloud for one of its resources."""
         observer.engine.redactor.note(dict(definition.parameters))
         observer.tally.count(path, len(definition.resources) - surge_members, self._is_stack)
 
@@ -251,6 +253,23 @@ class Scope:
             self.outcomes[name] = outcome
         return self.outcomes[name]
 
+    def last_applied(self, name: str) -> tuple[ResourceInstance | None, LastApplied | None]:
+        """A nested stack's only instance and its record, if that is of these very files and environment."""
+        tree = self.observer.engine.tree
+        instances = tree.resources(self.stack_id).get(name, ())
+        stack = nested_stack(tree, instances[0]) if len(instances) == 1 else None
+        applied = stack.last_applied if stack and not (stack.own or stack.good_own) else None
+        if applied and applied.sources == self.definition.resources[name].sources_digest(applied.files):
+            return instances[0], applied
+        return None, None
+
+    def _stored_outputs(self, resource: str) -> Mapping[str, Value]:
+        """The outputs of a nested stack that is taken as it is stored, as far as they were recorded."""
+        if resource in self.outcomes or resource not in self.definition.resources:
+            return {}
+        applied = self.last_applied(resource)[1] if self.definition.resources[resource].type is None else None
+        return applied.outputs if applied else {}
+
     def reference(self, resource: str) -> Value:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
         if outcome.inner and isinstance(resource_type, StackType):
@@ -297,6 +316,11 @@ class Scope:
         return value
 
     def attribute(self, resource: str, name: str, path: Sequence[Value] = ()) -> Value:
+        if name in (outputs := self._stored_outputs(resource)):
+            value = outputs[name]
+            # It may repeat a secret that the stack has been given since.
+            if self.observer.engine.redactor.scrub_data(value, short=False) == value:
+                return select(value, path)
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
         unknown = Unknown(join(self.path, resource), name)
         if not is_container(resource_type):

@@ -7,6 +7,7 @@ from setpoint.engine.plan.planner import Draft
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.names import join
+from setpoint.engine.state.protection import is_within
 from setpoint.model.declarations import Declarations
 from setpoint.model.drift import matches
 from setpoint.model.operations import Operation
@@ -26,6 +27,7 @@ def check_paths(engine: EngineContext, declared: Declarations, draft: Draft) -> 
         while above not in known:
             above = above.rpartition("/")[0]
         is_opaque = above not in draft.edges and (above not in kinds or is_container(kinds[above]))
+        is_opaque = is_opaque and not any(is_within(above, each) for each in draft.skipped)
         if above != path and not is_opaque:
             message = f"The stacks file protects {path!r}, which stack {engine.tree.root.name} does not have."
             raise InvalidInput(Problem(message, suggestion=did_you_mean(path, known)))

@@ -52,6 +52,8 @@ class Observer:
         """
         self.engine, self.awaits_lost_creates, self.strict = engine, awaits_lost_creates, strict
         self.tally = Tally(StoredSize(engine.tree), in_place=in_place)
+        self.lookups = 0
+        """How often a template has used a value from the cloud, such as a live attribute."""
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._answers: dict[Hashable, Any] = {}
         self._questions: dict[Hashable, Callable[[], Awaitable[Any]]] = {}
@@ -76,6 +78,15 @@ class Observer:
                 zip(fetching, await asyncio.gather(*map(asyncio.shield, fetching.values())), strict=True)
             )
 
+    def without_cloud(self, compute: Callable[[], T]) -> list[T]:
+        """The result as a list of one, or an empty list if it fails or would need the cloud."""
+        self._answers, self._questions = {}, {}
+        try:
+            result = compute()
+        except SetpointError:
+            return []
+        return [] if self._questions else [result]
+
     @property
     def is_waiting(self) -> bool:
         """Whether the running computation has been given a stand-in, and so will be run again."""
@@ -97,6 +108,7 @@ class Observer:
 
     def live(self, instance: ResourceInstance, attribute: str) -> ObservedState | None:
         """The observed state with this live attribute, or None while that has not been read."""
+        self.lookups += 1
         observation = self.refresh(instance, frozenset([attribute]))
         return None if observation.instance is instance else observation
 
@@ -110,9 +122,11 @@ class Observer:
         return self._ask(("name", kind, text, anywhere), fetch, NOT_READ_YET)
 
     def ask(self, key: str, fetch: Callable[[Cloud], Awaitable[Value]]) -> Value:
+        self.lookups += 1
         return self._ask(("asked", key), lambda: fetch(self.engine.cloud), NOT_READ_YET)
 
     def availability_zones(self) -> Value:
+        self.lookups += 1
         return self._ask("zones", self.engine.cloud.availability_zones, NOT_READ_YET)
 
     async def read(self, instance: ResourceInstance, wanted: frozenset[str] = frozenset()) -> ObservedState:

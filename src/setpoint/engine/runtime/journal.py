@@ -9,7 +9,8 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 from typing import Protocol
 
-from setpoint.model.records import Event
+from setpoint.engine.state.tree import Tree
+from setpoint.model.records import Event, NestedStack, ResourceInstance
 from setpoint.store.claim import Claim
 from setpoint.store.errors import StoreError
 from setpoint.store.rows import Record
@@ -30,8 +31,8 @@ class Writer(Protocol):
 
 
 class Journal:
-    def __init__(self, claim: Claim, on_failure: Callable[[StoreError], None]) -> None:
-        self._claim, self._on_failure = claim, on_failure
+    def __init__(self, claim: Claim, tree: Tree, on_failure: Callable[[StoreError], None]) -> None:
+        self._claim, self._tree, self._on_failure = claim, tree, on_failure
         self.meter = claim.meter
         self._put: dict[tuple[type, str], Record] = {}
         self._dropped: dict[tuple[type, str], Record] = {}
@@ -43,9 +44,16 @@ class Journal:
 
     def put(self, record: Record) -> None:
         if record.id not in self._ignored:
-            self._dropped.pop(_key(record), None)
-            self._put[_key(record)] = record
-            self._pending.set()
+            self._dropped.pop(key := _key(record), None)
+            self._put[key] = record
+            self._changed(record)
+
+    def _changed(self, record: Record) -> None:
+        if isinstance(record, ResourceInstance | NestedStack):
+            for stack in self._tree.outdate(record):
+                if _key(stack) not in self._dropped:
+                    self._put[_key(stack)] = stack
+        self._pending.set()
 
     def ignore(self, record: Record) -> None:
         """Never store this record."""
@@ -54,7 +62,7 @@ class Journal:
     def drop(self, record: Record) -> None:
         self._put.pop(_key(record), None)
         self._dropped[_key(record)] = record
-        self._pending.set()
+        self._changed(record)
 
     def add_event(self, event: Event) -> None:
         self._events.append(event)

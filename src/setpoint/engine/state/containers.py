@@ -17,10 +17,11 @@ class NestedTemplate(ResourceType):
 
 
 NESTED_TEMPLATE = NestedTemplate()
+_CONTAINERS = (NestedTemplate, GroupType, StackType)
 
 
 def is_container(resource_type: ResourceType) -> bool:
-    return isinstance(resource_type, NestedTemplate | GroupType | StackType)
+    return isinstance(resource_type, _CONTAINERS)
 
 
 def declared_type(resource: ResourceDefinition) -> ResourceType:

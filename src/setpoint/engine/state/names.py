@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 import secrets
+from functools import lru_cache
 
 from setpoint.model.marks import MARKED
 from setpoint.model.problems import InvalidInput
@@ -12,6 +13,7 @@ from setpoint.model.records import RootStack
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 _SUFFIX, _LONGEST_STACK_NAME = 12, 255
 _LETTERS = "abcdefghijklmnopqrstuvwxyz234567"
+_LETTER_OF_BYTE = _LETTERS.encode() * 8
 RANDOM = "\0"
 GENERATED_NAME = re.compile(r".+-[a-z2-7]{12}")
 _RANDOM_PART = re.compile(r"[a-z2-7]{12}")
@@ -26,12 +28,17 @@ def check_stack_name(name: str) -> None:
 
 
 def _random_letters(count: int) -> str:
-    return base64.b32encode(secrets.token_bytes(count)).decode().lower()[:count]
+    return secrets.token_bytes(count).translate(_LETTER_OF_BYTE).decode()
 
 
 def mark_of(root: RootStack) -> str:
     """The prefix of a stack's tokens. It is a hash of the project and name, so it needs no state."""
-    digest = hashlib.sha256(f"{root.project_id}/{root.name}".encode()).digest()
+    return _mark(root.project_id, root.name)
+
+
+@lru_cache(maxsize=64)
+def _mark(project_id: str, name: str) -> str:
+    digest = hashlib.sha256(f"{project_id}/{name}".encode()).digest()
     return MARKED + base64.b32encode(digest).decode().lower()[:7]
 
 

@@ -137,17 +137,22 @@ def _given_secrets(instance: ResourceInstance) -> Iterator[str]:
             yield from secret_texts(marked_like(value, instance.masked.get(key, MASK), instance.secrets))
 
 
-def _issued_secrets(instance: ResourceInstance, kind: ResourceType) -> Iterator[str]:
-    if instance.callback:
-        yield from (instance.callback.secret, instance.callback.token.rpartition(".")[2])
-    for name, schema in kind.attributes.items() if instance.made else ():
-        # A config is secret for the sake of its parts, which are noted where they are given.
-        is_own = schema.kind == "string" and name != "config"
-        if schema.secret and is_own and not schema.live and name not in Callbacks.of(kind).url_attributes:
-            with suppress(SetpointError):
-                yield from secret_texts(
-                    issued(instance.inherited.get(name) or kind.attribute(instance, name))
-                )
+def _issued_secrets(instance: ResourceInstance, kind: ResourceType, attributes: list[str]) -> Iterator[str]:
+    if callback := instance.callback:
+        yield from (callback.secret, callback.token.rpartition(".")[2])
+    for name in attributes if instance.made else ():
+        with suppress(SetpointError):
+            yield from secret_texts(issued(instance.inherited.get(name) or kind.attribute(instance, name)))
+
+
+def _secret_attributes(kind: ResourceType) -> list[str]:
+    """A config is left out: it is secret for the sake of its parts, which are noted where they are given."""
+    others = ("config", *Callbacks.of(kind).url_attributes)
+    return [
+        name
+        for name, schema in kind.attributes.items()
+        if schema.secret and schema.kind == "string" and not schema.live and name not in others
+    ]
 
 
 def issued(value: Value) -> Secret:
@@ -157,7 +162,11 @@ def issued(value: Value) -> Secret:
 
 
 def _stored_secrets(tree: Tree, catalog: TypeCatalog) -> Iterator[str]:
-    for _, instance in tree.walk(tree.root.id):
-        yield from _given_secrets(instance)
-        if kind := catalog.get(instance.kind):
-            yield from _issued_secrets(instance, kind)
+    for name, instances in tree.by_kind().items():
+        kind = catalog.get(name)
+        attributes = _secret_attributes(kind) if kind else []
+        for instance in instances:
+            if instance.secrets or instance.secret_keys:
+                yield from _given_secrets(instance)
+            if kind and (attributes or instance.credentials):
+                yield from _issued_secrets(instance, kind, attributes)

@@ -15,8 +15,8 @@ class StoredSize:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        current = self._tree.walk(self._tree.root.id, current=True)
-        return Counter(path.rpartition("/")[0] for path, _ in current)
+        stacks = self._tree.stacks_within(self._tree.root.id, "")
+        return Counter({path: len(resources) for path, resources in stacks if resources})
 
     @cached_property
     def resources(self) -> int:

@@ -1,14 +1,18 @@
 """The stored records of one root stack, indexed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from setpoint.engine.state.names import join
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
-from setpoint.model.records import ResourceInstance
+from setpoint.model.records import NestedStack, ResourceInstance
 
 if TYPE_CHECKING:
     from setpoint.store.store import StoredStack
+
+Resources: TypeAlias = Mapping[str, Sequence[ResourceInstance]]
+"""The instances of each resource of one stack, by name."""
 
 
 class Tree:
@@ -41,7 +45,8 @@ class Tree:
     def add(self, instance: ResourceInstance) -> None:
         self.size += 1
         self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
-        self.set_physical_id(instance, instance.physical_id)
+        if instance.physical_id:
+            self._holders.setdefault(instance.physical_id, {})[instance.id] = instance
 
     def remove(self, instance: ResourceInstance) -> None:
         self.size -= self.has(instance)
@@ -57,18 +62,28 @@ class Tree:
         if physical_id:
             self._holders.setdefault(physical_id, {})[instance.id] = instance
 
-    def resources(self, stack_id: str | None) -> Mapping[str, Sequence[ResourceInstance]]:
+    def resources(self, stack_id: str | None) -> Resources:
         return self._resources.get(stack_id or "", {})
 
     def instances(self, stack_id: str | None, name: str) -> list[ResourceInstance]:
         """A resource's instances, the current one first."""
-        return sorted(self.resources(stack_id).get(name, ()), key=lambda instance: -instance.rank)
+        instances = list(self.resources(stack_id).get(name, ()))
+        return sorted(instances, key=lambda instance: -instance.rank) if len(instances) > 1 else instances
 
     def members(self, stack_id: str | None) -> list[ResourceInstance]:
         return [instance for instances in self.resources(stack_id).values() for instance in instances]
 
     def current(self, stack_id: str | None) -> list[ResourceInstance]:
         return [self.instances(stack_id, name)[0] for name in self.resources(stack_id)]
+
+    def by_kind(self) -> dict[str, list[ResourceInstance]]:
+        """Every instance, by the name of its type."""
+        found = defaultdict[str, list[ResourceInstance]](list)
+        for resources in self._resources.values():
+            for instances in resources.values():
+                for instance in instances:
+                    found[instance.kind].append(instance)
+        return found
 
     def holders(self, physical_id: str | None) -> list[ResourceInstance]:
         return list(self._holders.get(physical_id or "", {}).values())
@@ -81,10 +96,23 @@ class Tree:
         self, stack_id: str | None, path: str = "", *, current: bool = False
     ) -> Iterator[tuple[str, ResourceInstance]]:
         """Every instance in this stack and beneath it with its path, or only each resource's current one."""
-        for name in list(self.resources(stack_id)):
-            for instance in self.instances(stack_id, name)[: 1 if current else None]:
-                yield join(path, name), instance
-                yield from self.walk(self.inner_stack(instance), join(path, name), current=current)
+        resources, prefix = self.resources(stack_id), f"{path}/" if path else ""
+        for name in list(resources):
+            instances = resources.get(name, ())
+            if len(instances) > 1:
+                instances = self.instances(stack_id, name)[: 1 if current else None]
+            for instance in tuple(instances):
+                yield prefix + name, instance
+                if instance.physical_id in self.nested:
+                    yield from self.walk(instance.physical_id, prefix + name, current=current)
+
+    def stacks_within(self, stack_id: str | None, path: str) -> Iterator[tuple[str, Resources]]:
+        """The path and the resources of this stack, and of each current one beneath it."""
+        yield path, (resources := self.resources(stack_id))
+        for name, instances in resources.items():
+            current = instances[0] if len(instances) == 1 else self.instances(stack_id, name)[0]
+            if current.physical_id in self.nested:
+                yield from self.stacks_within(current.physical_id, join(path, name))
 
     def at(self, path: str) -> list[ResourceInstance]:
         """The instances of the resource at this path, the current one first; empty if there is none."""
@@ -103,9 +131,27 @@ class Tree:
     def has(self, instance: ResourceInstance) -> bool:
         return any(each is instance for each in self.resources(instance.stack_id).get(instance.name, ()))
 
+    def holders_above(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
+        """The instances of the nested stacks around it, the innermost first."""
+        while instance.stack_id in self.nested and (holders := self.holders(instance.stack_id)):
+            yield (instance := holders[0])
+
     def path_of(self, instance: ResourceInstance) -> str:
-        above = (each for each in self.holders(instance.stack_id) if self.inner_stack(each))
-        return next((join(self.path_of(each), instance.name) for each in above), instance.name)
+        return "/".join(each.name for each in reversed([instance, *self.holders_above(instance)]))
+
+    def outdate(self, changed: ResourceInstance | NestedStack) -> list[NestedStack]:
+        """Take `last_applied` from each stack that this record is a part of. Returns those that had one."""
+        if isinstance(changed, NestedStack):
+            stack_id = changed.parent_id
+        else:
+            stack_id = self.inner_stack(changed) or changed.stack_id
+        outdated = []
+        while stack := self.nested.get(stack_id):
+            if stack.last_applied:
+                stack.last_applied = None
+                outdated.append(stack)
+            stack_id = stack.parent_id
+        return outdated
 
     def require(self, path: str) -> list[ResourceInstance]:
         if instances := self.at(path):

@@ -140,8 +140,11 @@ def _check_yaql(args: Expression) -> None:
         bounded.check_yaql(as_text(args["expression"], "the expression"))
 
 
-def _yaql(args: Value) -> Value:
-    return bounded.run_yaql(as_text(args["expression"], "the expression"), args.get("data", {}))
+def _yaql(args: Value, scope: Scope) -> Value:
+    expression = as_text(args["expression"], "the expression")
+    if re.search(r"\b(now|localtz|random)\b", expression):
+        scope.is_repeatable = False
+    return bounded.run_yaql(expression, args.get("data", {}))
 
 
 MAP_MERGE = Function(on_values(_merge, "map", partial=True, verbatim=True))
@@ -153,4 +156,4 @@ CONTAINS = Function(on_values(_contains, fixed=True), list_of("[value, list]", 2
 SELECT = Function(on_values(_select, partial=True, fixed=True), list_of("[index, list] or [key, map]", 2))
 FIND_IN_MAP = Function(on_values(_find_in_map, fixed=True, scoped=True), list_of("[map, key, key]", 3))
 MEMBER_LIST_TO_MAP = Function(on_values(_members_to_map, "map"), _members_shape)
-YAQL = Function(on_values(_yaql, fixed=True), _yaql_shape, _check_yaql)
+YAQL = Function(on_values(_yaql, fixed=True, scoped=True), _yaql_shape, _check_yaql)
