@@ -37,7 +37,7 @@ def resources_of(found):
     return yaml.safe_load(text_of(found))["resources"]
 
 
-def edited(found, name, **properties):
+def edited(found, name, /, **properties):
     document = yaml.safe_load(text_of(found))
     document["resources"][name]["properties"] |= properties
     return replace(found.bundle, files={**found.bundle.files, found.bundle.template: json.dumps(document)})

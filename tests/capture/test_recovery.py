@@ -8,7 +8,7 @@ from setpoint.client.inputs import read_bundle
 from setpoint.model.problems import SetpointError
 from tests.capture.by_hand import Hands
 from tests.support.capturing import recover, with_new_state
-from tests.support.rig import actions, bundle
+from tests.support.rig import actions, bundle, template
 from tests.support.samples import ref, resource, server, value, volume
 from tests.support.shared import WORKLOADS
 from tests.workloads.test_app import app_census
@@ -153,3 +153,54 @@ async def test_a_successor_that_an_old_state_lacks_is_named(rig, lose):
     assert rig.ids()["data"] in " ".join((await recover(old, source)).plan.warnings)
     with pytest.raises(SetpointError, match="already stands for"):
         await recover(old, source, data=rig.ids()["data"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("member", [volume(), {"type": "node.yaml"}], ids=["plain", "nested"])
+async def test_the_members_of_a_scaling_group_are_found_by_their_objects_names(rig, lose, member):
+    def source(size):
+        group = resource(
+            "OS::Heat::AutoScalingGroup", resource=member, min_size=1, max_size=9, desired_capacity=size
+        )
+        files = {"node.yaml": template({"disk": volume(), "box": server()})}
+        return bundle({"pool": group, "spare": volume()}, files=files)
+
+    def disks(of):
+        return {path: id_ for path, id_ in of.ids().items() if id_ in made}
+
+    await rig.up(source(4))
+    await rig.up(source(2))  # The first two are gone.
+    made, new = (await rig.inventory())["volume"], lose(rig)
+    found = await recover(new, source(2))
+    assert (disks(new), len(made), found.plan.warnings) == (disks(rig), 3, ())
+    assert not (await new.plan(source(2))).changes
+    await new.up(source(5))
+    assert (disks(new), (await new.census())["volume"]) == (disks(rig), 6)
+    await new.destroy()
+    assert (await new.census())["volume"] == 0
+
+
+async def test_no_output_shows_a_new_password_that_the_server_does_not_have(rig, lose):
+    password = {"get_attr": ["password", "value"]}
+    resources = {
+        "password": resource("OS::Heat::RandomString"),
+        "config": resource("OS::Heat::CloudConfig", cloud_config={"password": password}),
+        "box": server(user_data=ref("config"), user_data_format="RAW"),
+    }
+    source = bundle(resources, outputs={"login": {"value": password}})
+    await rig.up(source)
+    await recover(new := lose(rig), source)
+    [blocker] = (await new.plan(source)).blockers
+    assert "output login, but box would keep" in blocker
+    assert (await new.plan(bundle(resources))).blockers == ()
+    await new.up(source, replace=["box"])
+    assert new.ids()["box"] != rig.ids()["box"]
+
+
+async def test_a_name_alone_proves_nothing(rig, lose):
+    source = bundle({"group": resource("OS::Nova::ServerGroup", name="a")})
+    await rig.up(source)
+    with pytest.raises(SetpointError, match=f"{rig.ids()['group']}: has its name, but no room for a mark"):
+        await recover(new := lose(rig), source)
+    await recover(new, source, **rig.ids())
+    assert new.ids() == rig.ids()

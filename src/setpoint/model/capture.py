@@ -93,6 +93,10 @@ class Found:
     data: Mapping[str, Json] = field(default_factory=dict)
     observed: Mapping[str, Json] = field(default_factory=dict)
     """These two are as in `ImportedState`."""
+    manager: str | None = None
+    """The other tool whose mark it has."""
+    lacks: Sequence[str] = ()
+    """The properties that the template lacks, and without which a successor would not do its job."""
 
 
 class Project(Protocol):

@@ -23,6 +23,8 @@ class Clues:
     """Every generated name starts with one of these."""
     names: frozenset[str]
     """The names that the template gives."""
+    is_new: bool = False
+    """The state has no such stack, so it is worth a request to ask by name for what lacks the mark."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -186,6 +186,8 @@ class ResourceInstance(Progress):
     """The properties that could not be read back when it was captured."""
     implicit: dict[str, Json] = field(default_factory=dict)
     """The values that it was captured with, of the properties that the template left out."""
+    lacks: dict[str, Json] = field(default_factory=dict)
+    """The properties that a capture could not write in full and a successor needs, as they were written."""
 
     made: bool = False
     released: bool = False

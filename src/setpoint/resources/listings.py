@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ _CONTAINERS_A_PAGE = 10_000
 _FEW = 20
 """A project with fewer objects of a kind is read whole, which also finds those that have no mark."""
 _FEW_IN_NEUTRON = 100
+_MOST_NAMES = 10
 _NEUTRON_FIELDS = ["id", "name", "description", "tags", "project_id"]
 
 
@@ -43,7 +45,9 @@ async def in_collection(
         return await kind.listing(cloud, None, most=most, **filters, **query)
 
     by_mark = {kind.finder.tag_filter: clues.mark} if clues and owner_filter in filters else None
-    items = await _whole_or_marked(listing, by_mark, _FEW_IN_NEUTRON if "fields" in filters else _FEW, "tags")
+    in_neutron = "fields" in filters
+    by_name = {"name": names} if (names := _names(clues, _MOST_NAMES if in_neutron else 1)) else None
+    items = await _whole_or_marked(listing, by_mark, by_name, _FEW_IN_NEUTRON if in_neutron else _FEW, "tags")
     return [
         Listed(
             str(item[kind.id_field]), item.get("name") or "", token_of(item), marked=_has_mark(item, clues)
@@ -65,9 +69,15 @@ async def servers(cloud: Cloud, clues: Clues | None = None) -> list[Listed]:
             "/servers/detail", "servers", query, version=versions.READ, most=most
         )
 
+    by_name = None
+    if clues and clues.is_new:
+        # Nova takes a regular expression, in its database's dialect. A dot stands for any special character.
+        starts = [*sorted(clues.prefixes)[:_MOST_NAMES], *_names(clues, _MOST_NAMES)]
+        by_name = {"name": "|".join(f"^{re.sub('[^a-zA-Z0-9_-]', '.', each)}" for each in starts)}
+    by_mark = {"tags": clues.mark} if clues else None
     return [
         Listed(each["id"], each["name"], token_among(each.get("tags") or ()), marked=_has_mark(each, clues))
-        for each in await _whole_or_marked(listing, {"tags": clues.mark} if clues else None, _FEW, "tags")
+        for each in await _whole_or_marked(listing, by_mark, by_name, _FEW, "tags")
     ]
 
 
@@ -84,7 +94,8 @@ async def volumes(cloud: Cloud, clues: Clues | None = None) -> list[Listed]:
         )
 
     by_mark = {"metadata": json.dumps({MARK_KEY: clues.mark})} if clues else None
-    found = await _whole_or_marked(listing, by_mark, _FEW, "metadata")
+    by_name = {"name": names[0]} if (names := _names(clues, 1)) else None
+    found = await _whole_or_marked(listing, by_mark, by_name, _FEW, "metadata")
     return [listed(volume) for volume in found if volume["status"] != "deleting"]
 
 
@@ -104,20 +115,33 @@ async def containers(cloud: Cloud, prefix: str = "") -> list[Listed]:
 
 
 async def _whole_or_marked(
-    listing: Callable[[int, Query], Awaitable[list[Json]]], by_mark: Query | None, few: int, field: str
+    listing: Callable[[int, Query], Awaitable[list[Json]]],
+    by_mark: Query | None,
+    by_name: Query | None,
+    few: int,
+    field: str,
 ) -> list[Json]:
-    """All the objects if there are few, and otherwise those that have the mark in this field."""
+    """All the objects if there are few, and otherwise those that have the mark in this field.
+
+    If none has it, they are asked for by name: version 0.1 left no mark, and the marked ones may be gone.
+    """
     if by_mark is None:
         return await listing(0, {})
     first = await listing(few, {})
     if len(first) < few:
         return first
     try:
-        return await listing(0, by_mark if field in first[0] else {})
+        marked = await listing(0, by_mark if field in first[0] else {})
+        return marked or (await listing(0, by_name) if by_name else [])
     except CloudError as error:
         if error.status != 400:
             raise
     return await listing(0, {})  # The cloud does not offer the filter.
+
+
+def _names(clues: Clues | None, most: int) -> list[str]:
+    """Some of a new stack's declared names. One stray is enough to have the whole project read."""
+    return sorted(clues.names)[:most] if clues and clues.is_new else []
 
 
 def _has_mark(item: Json, clues: Clues | None) -> bool:

@@ -10,10 +10,10 @@ from setpoint.model.capabilities import Capturable, Naming
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import NotFound
 from setpoint.model.values import Json, Properties, Value
-from setpoint.resources.capturing import without_defaults
+from setpoint.resources.capturing import manager_of, with_public_description, without_defaults
 from setpoint.resources.rest_fields import Fields
 from setpoint.resources.rest_requests import RestRequests, segment
-from setpoint.resources.rest_tokens import token_of, without_token
+from setpoint.resources.rest_tokens import is_own_tag, token_of, without_token
 
 _NO_TOKEN = "\0"
 
@@ -75,10 +75,12 @@ class RestCapturing(RestRequests, Capturable):
                     item.get("name") or "",
                     {**parents, **self.written(cleaned)},
                     item.get("created_at") or item.get("created") or "",
-                    token_of(item),
+                    token_of(item) or next(filter(is_own_tag, item.get("tags") or ()), None),
                     goes_with=list(parents.values()),
+                    manager=manager_of(item),
                 )
                 if corrected := await self.found(project, cleaned, plain):
+                    corrected = with_public_description(corrected)
                     found.append(replace(corrected, implicit=self._implicit(cleaned, corrected)))
         return found
 

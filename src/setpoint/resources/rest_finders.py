@@ -184,17 +184,22 @@ class ByUniqueKey(_ByProperties):
 
 
 class AmongNewcomers(_ByProperties):
-    """For an object with no room for a token and no unique key: the one new object with these properties."""
+    """For an object with no room for a token and no unique key: the one new object with these properties.
+
+    Where the service shows who made it, that has to be a user who sent the request.
+    """
 
     async def prepare(self, kind: "RestType", context: Context) -> None:
         fields = fields_of(kind, context, self._keys)
         if context.data.get("sent_key") != fields:
             context.save(sent_key=fields, before=await matching_ids(kind, context, fields))
+        note_sender(context)
 
     async def find(self, kind: "RestType", context: ReadContext) -> Sequence[str]:
         if (sent := context.data.get("sent_key")) is None:
             return []
-        matches = await matching_ids(kind, context, sent)
+        items = await _matching(kind, context, sent)
+        matches = _ids(kind, [each for each in items if is_by_a_sender(context, each)])
         new = await _unclaimed(context, [each for each in matches if each not in context.data["before"]])
         if len(new) > 1:
             raise Failed(f"Any of {', '.join(new)} may be its {kind.noun}. Adopt one, or delete the others")
@@ -207,9 +212,24 @@ def fields_of(kind: "RestType", state: State, keys: Iterable[str]) -> dict[str, 
 
 
 async def matching_ids(kind: "RestType", context: ReadContext, fields: Mapping[str, Json]) -> list[str]:
+    return _ids(kind, await _matching(kind, context, fields))
+
+
+def note_sender(context: Context) -> None:
+    """Record who is about to send a create. A colleague may be the one who looks for its object."""
+    context.save(senders=sorted({*context.data.get("senders", ()), context.cloud.login.user_id}))
+
+
+def is_by_a_sender(state: State, item: Json) -> bool:
+    """False if the service shows that somebody who sent no create has made the object."""
+    creator, senders = item.get("creator_id") or item.get("user_id"), state.data.get("senders")
+    return not (creator and senders) or creator in senders
+
+
+async def _matching(kind: "RestType", context: ReadContext, fields: Mapping[str, Json]) -> list[Json]:
     items = await kind.candidates(context, {key: each for key, each in fields.items() if each is not None})
     wanted = {key: canonical(value) for key, value in fields.items()}
-    return _ids(kind, [item for item in items if {key: canonical(item.get(key)) for key in fields} == wanted])
+    return [item for item in items if {key: canonical(item.get(key)) for key in fields} == wanted]
 
 
 def shares_key(old: State, properties: Properties, *keys: str) -> bool:

@@ -28,6 +28,11 @@ from setpoint.client.target import Target
 @click.option(
     "--only", metavar="KIND:NAME", multiple=True, help="With --out: this object, and all that it needs."
 )
+@click.option(
+    "--ignore-marks",
+    is_flag=True,
+    help="With --out: also take what has the mark of another state or of Kubernetes.",
+)
 @template_options
 @click.option(
     "--match",
@@ -46,6 +51,7 @@ def capture(
     stack: str,
     out: Path | None,
     only: Sequence[str],
+    ignore_marks: bool,
     template: str | None,
     environments: Sequence[str],
     parameters: Sequence[str],
@@ -83,6 +89,8 @@ def capture(
         raise click.UsageError("--out writes a template, so it takes no template, parameters or --match.")
     if not out and (only or not (template or target.entry)):
         raise click.UsageError("--only needs --out FOLDER." if only else "Give --out FOLDER, or -t FILE.")
+    if ignore_marks and not out:
+        raise click.UsageError("--ignore-marks needs --out FOLDER.")
     if not all("=" in each for each in matches):
         raise click.UsageError("--match takes PATH=ID.")
     files = CaptureFiles.of(out, stack) if out else None
@@ -97,7 +105,7 @@ def capture(
         await dialogue.wait()
         engine = stacks.context_for(stacks.root(stack))
         if files:
-            found = await capture_project(engine, files.bundle, only, ignored)
+            found = await capture_project(engine, files.bundle, only, ignored, by_marks=not ignore_marks)
             files.write(found.bundle)
             dialogue.say(styled(f"Wrote {files.template} and {files.environment}."))
         else:

@@ -3,7 +3,7 @@
 They change trees through an `Editor`, so that a plan rehearses the very code that records them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from setpoint.engine.apply.lifecycle import add_instance
@@ -100,13 +100,24 @@ class DeclaredEdits:
             raise _conflict(move, both_exist=is_done)
         return not is_done
 
-    def warn_of_empty_moves(self, moves: Iterable[Move]) -> None:
-        """Call it once the moves are made. An old path may be misspelt, or its stack destroyed."""
-        for move in moves:
-            if not self.engine.tree.at(move.new_path) and self._declares(move.new_path):
-                self.warnings.append(
-                    f"There is no {move.source}:{move.old_path} to move, so {move.new_path} is made anew."
-                )
+    def check_empty(self, move: Move, source: Tree) -> None:
+        """For a move with nothing at either path. The old one may be misspelt, or its stack destroyed."""
+        if not self._declares(move.new_path):
+            return
+        scope = self._scope_of(move.new_path, making=False)
+        assert scope
+        kind = declared_type(scope.definition.resources[move.new_path.rpartition("/")[2]]).name
+        missing = f"There is no {move.source}:{move.old_path} to move"
+        alike = [path for path, each in source.walk(source.root.id) if each.kind == kind]
+        if move.source == move.target:
+            leaving = [path for path in alike if not self._declares(path)]
+            hint = f"Did you mean {' or '.join(leaving[:3])}, which would be removed?" if leaving else None
+        else:
+            hint = did_you_mean(move.old_path, alike)
+        if hint:
+            advice = f"{hint} If not, take that entry out of `moved`."
+            raise InvalidInput(Problem(f"{missing} to {move.new_path}.", suggestion=advice))
+        self.warnings.append(f"{missing}, so {move.new_path} is made anew.")
 
     async def adopt(self, adoptions: Mapping[str, str]) -> None:
         """Adopt these objects, each after those that it refers to."""

@@ -228,6 +228,12 @@ def _make_anew(
             if old.unfit and old.health is not Health.SOUND
             else "Give the successor values that do not clash, or update the stack without Retain first."
         )
+    lacking = [key for key, written in old.instance.lacks.items() if same(written, properties.get(key))]
+    if lacking and old.instance.id not in options.replace and not options.rolling_back:
+        decision.objection = decision.objection or (
+            f"Its successor would lack the {' and '.join(lacking)} that the capture could not write. "
+            f"Put that in the template, or go on without it with --replace {desired.path}."
+        )
     return decision
 
 

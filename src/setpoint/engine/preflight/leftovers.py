@@ -61,10 +61,10 @@ class Search:
 async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Search:
     """Search for leftovers by what the cloud can filter. For a new stack, in every region.
 
-    Not every object has the stack's mark, so a stray one that has it is reason to read the whole project.
+    Not every object has the stack's mark, so one stray is reason to read the whole project.
     """
     search = await _search(engine, sought, narrowly=True)
-    return await _search(engine, sought, narrowly=False) if search.met_stray else search
+    return await _search(engine, sought, narrowly=False) if search.met_stray or search.found else search
 
 
 async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: bool) -> Search:
@@ -140,7 +140,7 @@ def _clues(root: RootStack, group: Sequence[Sought]) -> Clues:
     starts = {name_form(root.name, each.path, limit).partition(RANDOM)[0] for each in group}
     # A name that was cut to its limit has lost the stack's.
     prefixes = {f"{root.name}-" if each.startswith(f"{root.name}-") else each for each in starts}
-    return Clues(mark_of(root), frozenset(prefixes), frozenset(_declared_names(group)))
+    return Clues(mark_of(root), frozenset(prefixes), frozenset(_declared_names(group)), not root.epoch)
 
 
 async def _with_tokens(cloud: Cloud, listed: Sequence[Listed], group: Sequence[Sought]) -> list[Listed]:

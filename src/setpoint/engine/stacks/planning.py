@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from setpoint.engine.operations.capture.lost_values import lost_value_blockers
 from setpoint.engine.operations.declared_edits import DeclaredEdits
 from setpoint.engine.operations.edits import Rehearsal
 from setpoint.engine.operations.importing.heat import find_stack
@@ -90,7 +91,7 @@ class StackPlanner(StackReader):
             )
         # Heat would accept a remote stack, and a rollback only goes back to what was there.
         plan = proposal.plan if self._is_remote or request.rolling_back else block_retired(engine, proposal)
-        blockers += self._departure_blockers(request, plan)
+        blockers += [*self._departure_blockers(request, plan), *lost_value_blockers(proposal)]
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
         ignored = [each.id for each in search.found if request.ignore_existing]
         if self.policy and (objection := await self.policy(plan)):
@@ -115,7 +116,12 @@ class StackPlanner(StackReader):
                     if self._key(other) not in request.together_with:
                         blockers.append(_waits_for_move(move))
             await edits.adopt(declared.adoptions)
-            edits.warn_of_empty_moves(each for each in declared.moves if each.target == request.stack)
+            for move in (each for each in declared.moves if each.target == request.stack):
+                if not engine.tree.at(move.new_path):
+                    is_own = move.source == move.target
+                    edits.check_empty(
+                        move, (engine if is_own else self.context_for(self.root(move.source))).tree
+                    )
         stored = self.context_for(self.root(request.stack)) if edits.changes else engine
         proposal = await propose(engine, request, stored)
         plan = proposal.plan

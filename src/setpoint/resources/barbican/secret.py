@@ -2,7 +2,9 @@
 
 import base64
 from collections.abc import Iterable
+from dataclasses import replace
 
+from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
@@ -76,6 +78,10 @@ class Secret(BarbicanType):
 
     def loses_data(self, state: State) -> str | None:
         return "the secret's payload"
+
+    async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
+        found = await super().found(project, item, plain)
+        return found and replace(found, lacks=["payload"] if item.get("content_types") else [])
 
     async def related(self, context: ReadContext, item: Json, wanted: frozenset[str]) -> dict[str, Json]:
         if "decrypted_payload" not in wanted:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from setpoint.model.capture import Found, Project, Reference
 from setpoint.model.cloud import CloudError
 from setpoint.model.values import Json
-from setpoint.resources.capturing import public_part, set_only, withheld
+from setpoint.resources.capturing import manager_of, public_part, set_only, with_public_description, withheld
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.settings import is_read_only
 from setpoint.resources.neutron.capturing import wiring
@@ -74,7 +74,9 @@ async def describe_volumes(project: Project) -> list[Found]:
             metadata=public_part(metadata),
             read_only=is_read_only(volume) or None,
         )
-        token = token_among(str(volume["metadata"].get(TOKEN_KEY, "")).split()[:1])
+        # A copy of a volume has its metadata, with the original's id.
+        written, _, made_as = str(volume["metadata"].get(TOKEN_KEY, "")).partition(" ")
+        token = token_among([written]) if made_as in ("", volume["id"]) else None
         # Nova gives no name to a volume that it makes for a server.
         servers = [] if volume["name"] else list(volumes.attached_servers(volume))
         found.append(
@@ -88,9 +90,10 @@ async def describe_volumes(project: Project) -> list[Found]:
                 part_of=servers,
                 caveats=list(withheld(metadata)),
                 data={"volume_type": volume["volume_type"]},
+                manager=manager_of(volume),
             )
         )
-    return found
+    return list(map(with_public_description, found))
 
 
 async def describe_attachments(project: Project) -> list[Found]:

@@ -23,6 +23,7 @@ from setpoint.model.values import Json, Properties, Value, is_known, reveal
 from setpoint.resources.heat.members import MAX_MEMBERS, TOO_MANY
 
 Data: TypeAlias = dict[str, Json]
+_MOST_BORN = 10_000
 
 
 def new_size(current: int, adjustment: Adjustment, least: int, most: int) -> int:
@@ -55,8 +56,11 @@ class SizedGroup(GroupType):
         if group_state.undoing:
             data |= data.get("settled", {})
         if group_state.adopted and "members" not in data:
+            # Those that were recovered from a lost state have numbers, which no new member may get.
+            numbers = {_name(group_state.path, number): number for number in range(_MOST_BORN)}
             data |= {
-                "members": list(group_state.adopted),
+                "members": sorted(group_state.adopted, key=lambda name: numbers.get(name, -1)),
+                "born": max(numbers.get(name, -1) for name in group_state.adopted) + 1,
                 "size": len(group_state.adopted),
                 "desired": desired,
             }

@@ -13,6 +13,7 @@ from setpoint.model.values import Json, Properties
 from setpoint.resources.capturing import set_only
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
+from setpoint.resources.rest_finders import is_by_a_sender, note_sender
 from setpoint.resources.rest_requests import segment
 
 _PATH = "/os-server-groups"
@@ -75,7 +76,9 @@ class ServerGroup(ResourceType, Capturable, Discoverable, Forecast, HealthChecks
 
     async def prepare(self, context: Context) -> None:
         if context.properties["name"] and "namesakes" not in context.data:
-            context.save(namesakes=await _lookalikes(context))
+            context.save(namesakes=list(await _lookalikes(context)))
+        if context.properties["name"]:
+            note_sender(context)
 
     async def create(self, context: Context) -> str:
         compute, policy = context.cloud.compute, context.properties["policies"][0]
@@ -90,9 +93,10 @@ class ServerGroup(ResourceType, Capturable, Discoverable, Forecast, HealthChecks
     async def find(self, context: ReadContext) -> Sequence[str]:
         found = await _lookalikes(context)
         if self.carries_token(context):
-            return found
+            return list(found)
         before = context.data.get("namesakes", found)
-        newcomers = [one for one in found if one not in before and await context.lookup(one) is None]
+        ours = [one for one, group in found.items() if is_by_a_sender(context, group)]
+        newcomers = [one for one in ours if one not in before and await context.lookup(one) is None]
         if len(newcomers) > 1:
             raise Failed(
                 f"Several new server groups are named '{_name(context)}': {', '.join(newcomers)}. "
@@ -143,7 +147,7 @@ async def listing(cloud: Cloud, version: str = versions.SOFT_POLICIES) -> dict[s
         groups |= page
 
 
-async def _lookalikes(context: ReadContext) -> list[str]:
-    """The ids of the project's groups that have our name and policy."""
+async def _lookalikes(context: ReadContext) -> dict[str, Json]:
+    """By id, the project's groups that have our name and policy."""
     ours, groups = (_name(context), context.properties["policies"][0]), await listing(context.cloud)
-    return [group_id for group_id, group in groups.items() if (group["name"], _policy(group)) == ours]
+    return {group_id: group for group_id, group in groups.items() if (group["name"], _policy(group)) == ours}

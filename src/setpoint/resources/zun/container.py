@@ -225,7 +225,15 @@ class Container(RestType):
         if item.get("command"):
             caveats.append("keeps its command, which may hold a secret and so is not written.")
         caveats += ["has mounts, which Zun does not show and so are not written."] if volumes else []
-        return replace(plain, properties=properties, token=_token(item), attributes=inside, caveats=caveats)
+        gaps = {
+            "command": item.get("command"),
+            "mounts": volumes,
+            "environment": environment != public_part(environment),
+        }
+        lacks = [key for key, is_missing in gaps.items() if is_missing]
+        return replace(
+            plain, properties=properties, token=_token(item), attributes=inside, caveats=caveats, lacks=lacks
+        )
 
     async def post(self, context: Context, body: Json) -> str:
         return str((await api.post(context.cloud, self.path, {"run": "true"}, body))["uuid"])

@@ -1,6 +1,6 @@
 """Walks a template, and builds in memory an instance for each resource whose object is found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -17,7 +17,7 @@ from setpoint.model.capture import Found
 from setpoint.model.groups import GroupType, ScalableType
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance, Verb
-from setpoint.model.resource_type import REFERENCE
+from setpoint.model.resource_type import REFERENCE, ResourceType
 from setpoint.model.values import is_known, reveal
 
 
@@ -36,6 +36,9 @@ class Finder(Protocol):
 
     def take(self, match: Match) -> None:
         """Be told that the object is adopted, and so is no other resource's."""
+
+    async def members(self, group: str, parts: Sequence[tuple[str, ResourceType]]) -> list[str]:
+        """The names of a group's members. `parts` are one member's objects, by their paths' ends."""
 
 
 class Adopter:
@@ -127,6 +130,7 @@ class Adopter:
             if kind.properties[key].asks_nothing(instance.properties[key])
         )
         instance.unread = sorted({*unset, *resource.unknown} & kind.properties.keys())
+        instance.lacks = {key: instance.properties[key] for key in match.found.lacks}
         instance.implicit = dict(match.found.implicit)
         transitions.enter_service(instance, instance.observed)
         transitions.promote(instance, self._tree.instances(instance.stack_id, instance.name))
@@ -151,6 +155,8 @@ class Adopter:
             self._tree.remove(self.added.pop(path))
             self._tree.nested.pop(str(instance.physical_id), None)
             outcome.instance = None
+            if isinstance(kind, ScalableType) and not outcome.inner:
+                self.missing[path] = await Resource.of(scope, name)
             return True
         if isinstance(kind, GroupType) and outcome.expansion:
             instance.data = dict(outcome.expansion.data)
@@ -163,16 +169,19 @@ class Adopter:
         resource = await Resource.of(scope, name)
         desired, stored = resource.desired, self._tree.instances(scope.stack_id, name)
         instance = next((each for each in stored[:1] if each.kind == desired.type.name), None)
-        if instance is None and isinstance(desired.type, ScalableType):
-            self.missing[resource.path] = resource  # Its members' names were random, and are lost.
-            return Outcome()
+        members: list[str] = []
+        if instance is None and isinstance(desired.type, GroupType) and desired.type.has_lasting_members:
+            parts = await scope.observer.resolve(lambda: list(_parts(scope, name, sample=True)))
+            members = await self._finder.members(resource.path, parts)
         if instance is None:
             instance = self.added[resource.path] = add_instance(self._tree, desired, scope.identity)
             fields = ("properties", "pins", "secret_keys", "masked", "secrets", "metadata", "deletion_policy")
             transitions.declare(instance, {key: getattr(resource.instance, key) for key in fields})
             transitions.enter_service(instance, {})
             transitions.promote(instance, stored)
-        return await scope.observer.resolve(lambda: scope.open(name, instance, evaluate(scope, name).marked))
+        return await scope.observer.resolve(
+            lambda: scope.open(name, instance, evaluate(scope, name).marked, adopted=members)
+        )
 
     def _add_edges(self, scope: Scope, name: str) -> None:
         for instance in self._tree.instances(scope.stack_id, name)[:1]:
@@ -217,3 +226,14 @@ class Adopter:
             for key in assumed:
                 del scope.outcomes[key]
         return bool(match and not match.differences)
+
+
+def _parts(scope: Scope, name: str, *, sample: bool = False) -> Iterator[tuple[str, ResourceType]]:
+    """The objects of a resource, each with the rest of its path. With `sample`, those of one member."""
+    kind = declared_type(scope.definition.resources[name])
+    if not is_container(kind):
+        yield from [] if kind.local else [("", kind)]
+    elif inner := scope.open(name, None, evaluate(scope, name).marked, adopted=["sample"] * sample).inner:
+        inner.outcomes = {each: Outcome() for each in inner.definition.resources}
+        for member in list(inner.definition.resources)[: 1 if sample else None]:
+            yield from ((end if sample else f"/{member}{end}", each) for end, each in _parts(inner, member))

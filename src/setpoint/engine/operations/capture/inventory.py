@@ -2,18 +2,21 @@
 
 import asyncio
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from setpoint.engine.operations.capture.owners import HEAT, Owners, capturable_types
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.names import GENERATED_NAME, mark_of
 from setpoint.model.capabilities import Capturable, Naming
 from setpoint.model.capture import Found
 from setpoint.model.cloud import CloudError
+from setpoint.model.marks import mark_in
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.resource_type import ResourceType
 
+_ANOTHER_STATE = "a stack of another state"
 _WORD = re.compile(r"QoS|[A-Z]+(?![a-z])\d*|[A-Z][a-z]+")
 
 
@@ -36,11 +39,19 @@ class Inventory:
     """Each with its owner."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """By service, why it could not be read."""
+    marked: dict[str, str] = field(default_factory=dict)
+    """By id, the owners that only a mark tells of."""
 
     def notes(self) -> Iterator[str]:
         counts = Counter(owner for _, owner in self.owned if owner.startswith("Heat"))
         for owner, count in sorted(counts.items()):
             yield f"{count:,} objects of {owner} are left out. `setpoint import` takes over such a stack."
+        for owner, count in sorted(Counter(self.marked.values()).items()):
+            advice = " If that state is lost, `capture -t` finds them." * (owner == _ANOTHER_STATE)
+            yield (
+                f"{count:,} objects are left out, since by their marks they belong to {owner}.{advice} "
+                "If nothing manages them any more, --ignore-marks takes them too."
+            )
 
 
 def refusal(unreadable: dict[str, str]) -> SetpointError:
@@ -98,9 +109,48 @@ class _Project:
         return await Capturable.of(kind).describe(self)
 
 
-async def take_inventory(engine: EngineContext, ignored: Collection[str] = ()) -> Inventory:
-    owners, inventory = await read_owners(engine, ignored), Inventory()
-    project = _Project(engine, owners, ignored)
+async def take_inventory(
+    engine: EngineContext, ignored: Collection[str] = (), *, by_marks: bool = False
+) -> Inventory:
+    """With `by_marks`, what has the mark of another state or tool counts as owned."""
+    owners = await read_owners(engine, ignored)
+    inventory = await _sort_out(engine, owners, ignored)
+    if by_marks and (marked := _marked_by_others(engine, inventory.unmanaged)):
+        # How an object is described depends on which of its parts are owned.
+        owners.add_marked((item.type, item.found.id, owner) for item, owner in marked.items())
+        inventory = await _sort_out(engine, owners, ignored)
+        inventory.marked = {item.found.id: owner for item, owner in marked.items()}
+    return inventory
+
+
+def _marked_by_others(engine: EngineContext, items: Sequence[Item]) -> dict[Item, str]:
+    """The objects with another's mark, and all that goes with them, each with its owner."""
+    marks = {mark_in(item.found.token or "") for item in items} - {None}
+
+    def owner_of(found: Found) -> str | None:
+        # An object with no room for a token has a name that starts with its stack's.
+        name = found.name if marks and GENERATED_NAME.fullmatch(found.name) else ""
+        stacks = (replace(engine.tree.root, name=name[:at]) for at, each in enumerate(name) if each == "-")
+        is_marked = found.token or any(mark_of(each) in marks for each in stacks)
+        return _ANOTHER_STATE if is_marked and not engine.store.was_retained(found.id) else found.manager
+
+    followers = defaultdict(list)
+    for item in items:
+        # A link may have the id of one of its ends.
+        for whole in (*item.found.goes_with, *([item.found.id] * Capturable.of(item.type).is_link)):
+            followers[whole].append(item)
+    marked = {item: owner for item in items if (owner := owner_of(item.found))}
+    waiting = list(marked)
+    for item in waiting:
+        for each in () if Capturable.of(item.type).is_link else followers[item.found.id]:
+            if each not in marked:
+                marked[each] = marked[item]
+                waiting.append(each)
+    return marked
+
+
+async def _sort_out(engine: EngineContext, owners: Owners, ignored: Collection[str]) -> Inventory:
+    project, inventory = _Project(engine, owners, ignored), Inventory()
 
     async def read(kind: ResourceType) -> list[Item]:
         try:

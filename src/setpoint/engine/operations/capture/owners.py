@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from setpoint.engine.operations.importing import heat
@@ -38,6 +39,10 @@ class Owners:
     def _add(self, object_id: str | None, kind: ResourceType | None, owner: str) -> None:
         if object_id:
             self._by_id[object_id].append((kind, owner))
+
+    def add_marked(self, marked: Iterable[tuple[ResourceType, str, str]]) -> None:
+        for kind, object_id, owner in marked:
+            self._add(object_id, kind, owner)
 
     async def add_heats(self) -> None:
         api, project = self._engine.cloud.service(HEAT), self._engine.cloud.login.project_id

@@ -10,7 +10,7 @@ from setpoint.engine.apply.execution import Execution
 from setpoint.engine.operations.capture.adopter import Adopter
 from setpoint.engine.operations.capture.candidates import Match, Resource
 from setpoint.engine.operations.capture.inventory import Item, read_owners, refusal, take_inventory
-from setpoint.engine.operations.capture.references import select
+from setpoint.engine.operations.capture.references import named, select
 from setpoint.engine.operations.capture.search import Search
 from setpoint.engine.operations.capture.template import Written, write
 from setpoint.engine.operations.capture.warnings import capture_warnings, recovery_warnings
@@ -29,6 +29,7 @@ from setpoint.model.operations import Apply, Operation, Phase
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import ResourceInstance, Status, Verb
+from setpoint.model.resource_type import ResourceType
 from setpoint.template.validation import validate
 
 
@@ -90,20 +91,28 @@ class _Described:
 
     def take(self, match: Match) -> None: ...
 
+    async def members(self, group: str, parts: Sequence[tuple[str, ResourceType]]) -> list[str]:
+        return []
+
 
 async def capture_project(
     engine: EngineContext,
     as_bundle: Callable[[str, str], Bundle],
     only: Sequence[str],
     ignored: Collection[str],
+    *,
+    by_marks: bool = False,
 ) -> Capture:
-    """Write a template of what no stack owns. `as_bundle` is given its text and its environment's."""
+    """Write a template of what no stack owns. `as_bundle` is given its text and its environment's.
+
+    With `by_marks`, what has the mark of another state or tool is left out.
+    """
     if engine.tree.root.epoch:
         raise InvalidInput(
             Problem(f"There is a stack {engine.tree.root.name!r} already.", None, "Choose another name.")
         )
     engine = caching(engine)
-    inventory = await take_inventory(engine, ignored)
+    inventory = await take_inventory(engine, ignored, by_marks=by_marks)
     if inventory.unreadable:
         raise refusal(inventory.unreadable)
     items, warnings = select(inventory, only), [] if only else list(inventory.notes())
@@ -114,6 +123,9 @@ async def capture_project(
         bundle = as_bundle(written.template, written.environment)
         if not (unfit := _unfit(written, _errors(engine, bundle))):
             break
+        for text in only:
+            if why := unfit.get(named(inventory, text)):
+                raise InvalidInput(f"{text} cannot be captured, since no template can have it: {why}")
         warnings += [
             f"{each.type.name} {each.found.id} is left out, since no template can have it: {why}"
             for each, why in unfit.items()

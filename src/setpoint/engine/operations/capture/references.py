@@ -64,7 +64,7 @@ def select(inventory: Inventory, only: Sequence[str]) -> list[Item]:
         }
         for whole in index.items(item.found.goes_with):
             edges[numbers[whole]].add(number)
-    chosen = {numbers[_chosen(inventory, each)] for each in only}
+    chosen = {numbers[named(inventory, each)] for each in only}
     chosen |= reached(chosen, edges)
     return [item for item, number in numbers.items() if number in chosen]
 
@@ -78,7 +78,8 @@ def _plain(kind: str) -> str:
     return "".join(filter(str.isalnum, kind)).lower()
 
 
-def _chosen(inventory: Inventory, text: str) -> Item:
+def named(inventory: Inventory, text: str) -> Item:
+    """The object that one `KIND:NAME` means."""
     steps = text.split("::")
     last, colon, name = steps.pop().partition(":") if text.startswith("OS::") else text.partition(":")
     kind = "::".join([*steps, last]) if text.startswith("OS::") else last
@@ -97,8 +98,12 @@ def _chosen(inventory: Inventory, text: str) -> Item:
         raise InvalidInput(
             Problem(f"More than one {kind} is named {name!r}.", None, f"Give its id instead: {ids}")
         )
-    for _, owner in (each for each in inventory.owned if is_meant(each[0])):
-        raise InvalidInput(f"The {kind} {name!r} belongs to {owner}.")
+    for item, owner in (each for each in inventory.owned if is_meant(each[0])):
+        advice = "Its mark says so. If nothing manages it any more, add --ignore-marks."
+        is_marked = item.found.id in inventory.marked
+        raise InvalidInput(
+            Problem(f"The {kind} {name!r} belongs to {owner}.", None, advice if is_marked else None)
+        )
     known = {f"{each.noun}:{each.found.name}" for each in inventory.unmanaged if each.found.name}
     hint = did_you_mean(text, known) or "`setpoint unmanaged` lists what there is."
     raise InvalidInput(Problem(f"The project has no {kind} {name!r}.", None, hint))

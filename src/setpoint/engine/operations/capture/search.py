@@ -1,6 +1,7 @@
 """Finds the objects of a template's resources by what Setpoint leaves on them, without the state."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,8 +25,9 @@ from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import leaves
 
 _MANY = 5
+_MEMBER = re.compile(r"(?<=-)[a-z2-7]{12}(?=-)")
 _BY_PROPERTIES = "its properties"
-_BY_NAME = "its name alone, since it has no room for a mark"
+_BY_NAME = "its name alone"
 
 
 class _Listing:
@@ -95,6 +97,27 @@ class Search:
                 for each in listing.result().all
                 if self._is_marked(each) and each.id not in taken
             )
+
+    async def members(self, group: str, parts: Sequence[tuple[str, ResourceType]]) -> list[str]:
+        """Those that the user has named, and those whose names are part of their objects' generated ones."""
+        inside = (
+            path.removeprefix(f"{group}/")
+            for path, id_ in self._given.items()
+            if id_ and path.startswith(f"{group}/")
+        )
+        names = {each.partition("/")[0] for each in inside}
+        for end, kind in (each for each in parts if self._is_readable(each[1])):
+            with self._naming_the_service(kind):
+                listed = (await self._listing(kind)).all
+            limit = Naming.of(kind).name_limit
+            for each in (each for each in listed if self._is_marked(each) or not mark_in(each.token or "")):
+                for member in _MEMBER.findall(each.name):
+                    form = name_form(self._engine.tree.root.name, f"{group}/{member}{end}", limit)
+                    # A name that was cut to its limit may no longer tell the member, or the group.
+                    is_whole = len(form) < limit or f"{group.rpartition('/')[2]}-" in form
+                    if member in form and has_form(each.name, form) and is_whole:
+                        names.add(member)
+        return sorted(names)
 
     async def find(self, resource: Resource) -> Match | None:
         kind = resource.desired.type
@@ -197,6 +220,8 @@ class Search:
         if free and free[0].differences and evidence in (_BY_PROPERTIES, _BY_NAME):
             why = f"has no mark, and differs in {', '.join(free[0].differences)}"
             raise Ambiguous(free, why, is_ours=False)
+        if free and evidence == _BY_NAME:
+            raise Ambiguous(free, "has its name, but no room for a mark that would prove it", is_ours=False)
         if free:
             return replace(free[0], evidence=evidence)
         for match in matches:

@@ -87,7 +87,10 @@ def recovery_warnings(
             "wait again: answer for it with `setpoint signal`."
         )
     if groups:
-        yield f"The members of {_some(groups)} had random names, and cannot be found. `up` makes new ones."
+        yield (
+            f"The members of {_some(groups)} depend on values that are gone, and cannot be found. "
+            "`up` stops at any that still exist."
+        )
     if absent:
         yield f"No object was found for {_some(absent)}, so the next `up` creates that."
     if strays:

@@ -84,6 +84,8 @@ def _server(
         attributes=dict(_attributes(attached, own)),
         outputs={"addresses": "networks"},
         caveats=list(withheld(server["metadata"])),
+        # Only an administrator is shown whether it has any.
+        lacks=["user_data"] if server.get("OS-EXT-SRV-ATTR:user_data", True) else [],
         observed={ports.INHERITED: [each["id"] for each in own]},
     )
 
