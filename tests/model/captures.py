@@ -60,7 +60,9 @@ def capture_aside(h):
     """Whatever the history has left in the project, `capture --out` gives a stack with nothing to do."""
     print("$ capture --out, aside")
     with _empty_state(h) as folder:
-        if _json(h, "capture", "all", "--out", folder, "--yes", allowed=["nothing to capture"]):
+        if _json(
+            h, "capture", "all", "--out", folder, "--ignore-marks", "--yes", allowed=["nothing to capture"]
+        ):
             plan = _json(h, "plan", "all", "-t", folder / "all.yaml", "-e", folder / "all.env.yaml") or {}
             drift = [each for each in plan.get("drift", ()) if each["status"] != "broken"]
             if plan.get("changes") or drift:

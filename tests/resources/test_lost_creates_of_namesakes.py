@@ -13,6 +13,6 @@ async def test_a_colleagues_namesake_is_not_adopted(rig, tmp_path, kind):
     assert await rig.killed(rig.up(source), lambda request, phase: request.changes and phase == "after")
     async with colleague(rig, "member") as config:
         with (other := with_new_state(rig, tmp_path / "other", config)).store:
-            await other.up(source, stack="theirs")
+            await other.up(source)
             await rig.up(source)
-            assert rig.ids()["it"] != other.ids("theirs")["it"]
+            assert rig.ids()["it"] != other.ids()["it"]
