@@ -22,6 +22,7 @@ from tests.support.shared import LAB_CLOUDS
 WORKLOADS = {"app": (10, [Setpoint, Floor, Heat, OpenTofu]), "nested": (50, [Setpoint, Heat])}
 PHASES = {"create": 0, "repeat": 0, "add": 1, "delete": 1}
 """With how many more members than at first each has."""
+NO_REFRESH = "repeat --no-refresh"
 LOGS = [
     LAB_CLOUDS.parent / f"log/{name}.access.log" for name in ("nova-api", "neutron", "cinder-api", "glance")
 ]
@@ -33,11 +34,25 @@ def requests_so_far():
 
 
 def run_phases(runner, count):
-    for phase, more in PHASES.items():
+    def counted(*arguments):
         before = requests_so_far()
-        cost = runner.run(phase, count + more)
+        cost = runner.run(*arguments)
         cost.requests = requests_so_far() - before
-        yield phase, cost
+        return cost
+
+    def repeated(*options):
+        """A repeat is short enough for chance to matter, so that of a command is the middle one of three."""
+        times = 3 if isinstance(runner, Setpoint | OpenTofu) else 1
+        costs = [counted("repeat", count, *options) for _ in range(times)]
+        return sorted(costs, key=lambda cost: cost.seconds)[times // 2]
+
+    from_the_state = ["--no-refresh"] if isinstance(runner, Setpoint) else []
+    yield "create", counted("create", count)
+    yield "repeat", repeated()
+    if from_the_state:
+        yield NO_REFRESH, repeated(*from_the_state)
+    yield "add", counted("add", count + 1, *from_the_state)
+    yield "delete", counted("delete", count + 1)
 
 
 async def measure(workload, runners, rounds):
@@ -62,23 +77,28 @@ def cell(costs):
 
 
 def judge(workload, costs):
-    def ratio(one, other, phase, key="seconds"):
-        pairs = zip(costs[one, phase], costs[other, phase], strict=True)
-        return f"{workload} {phase}, {key}: {one} / {other}", median(
+    def ratio(one, other, phase, key="seconds", *, others_phase=None):
+        pairs = zip(costs[one, phase], costs[other, others_phase or phase], strict=True)
+        return f"{workload} {others_phase or phase}, {key}: {one} / {other}", median(
             vars(a)[key] / vars(b)[key] for a, b in pairs
         )
 
     if workload == "nested":
         return [verdict(*ratio("Heat", "Setpoint", phase), at_least=50) for phase in PHASES]
     met = []
+    for phase in ("create", "add", "delete"):
+        met += [verdict(*ratio("Setpoint", "Floor", phase), at_most=1.1)]
+        least = 3 if phase == "add" else 1
+        met += [verdict(*ratio(peer, "Setpoint", phase), at_least=least) for peer in ("Heat", "OpenTofu")]
     for phase in ("create", "delete"):
-        met += [verdict(*ratio(peer, "Setpoint", phase), at_least=1) for peer in ("Heat", "OpenTofu")]
-        met += [
-            verdict(*ratio("Setpoint", "Floor", phase, key), at_most=1.2) for key in ("seconds", "requests")
-        ]
+        met += [verdict(*ratio("Setpoint", "Floor", phase, "requests"), at_most=1.2)]
         met += [verdict(*ratio("Heat", "Setpoint", phase, "cpu"), at_least=10)]
-    met += [verdict(*ratio("Heat", "Setpoint", "repeat"), at_least=15)]
-    return met + [verdict(*ratio(peer, "Setpoint", "add"), at_least=3) for peer in ("Heat", "OpenTofu")]
+    return [
+        *met,
+        verdict(*ratio("OpenTofu", "Setpoint", "repeat"), at_least=3),
+        verdict(*ratio("Heat", "Setpoint", "repeat", others_phase=NO_REFRESH), at_least=15),
+        verdict("app repeat, requests", median(c.requests for c in costs["Setpoint", "repeat"]), at_most=20),
+    ]
 
 
 def main():
@@ -95,6 +115,8 @@ def main():
         print(f"\n| `{workload}`: seconds / own CPU seconds / requests | {' | '.join(PHASES)} |")
         for name in (runner.__name__ for runner in runners):
             print(f"| {name} | {' | '.join(cell(costs[name, phase]) for phase in PHASES)} |")
+        if costs["Setpoint", NO_REFRESH]:
+            print(f"Setpoint, {NO_REFRESH}: {cell(costs['Setpoint', NO_REFRESH])}")
         met += [] if options.runner else judge(workload, costs)
     return int(not all(met))
 

@@ -16,12 +16,14 @@ TICKS = 100
 
 
 class Setpoint:
-    def __init__(self, workload, member, folder):
+    def __init__(self, workload, member, folder, **variables):
         self._template = WORKLOADS / f"{workload}.yaml"
-        self._variables = clean_environment(**environ(member), SETPOINT_STATE=folder / "state.db")
+        self._variables = clean_environment(
+            **environ(member), **variables, SETPOINT_STATE=folder / "state.db"
+        )
 
-    def run(self, phase, count):
-        up = ["up", "bench", "-t", self._template, "--parameter", f"count={count}"]
+    def run(self, phase, count, *options):
+        up = ["up", "bench", "-t", self._template, "--parameter", f"count={count}", *options]
         words = ["destroy", "bench"] if phase == "delete" else up
         return cost_of([SETPOINT, *words, "--yes"], env=self._variables)
 
