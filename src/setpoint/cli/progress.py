@@ -2,10 +2,10 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
-from setpoint.cli.output import on_terminal, say, styled
+from setpoint.cli.output import on_terminal, styled
 from setpoint.model.log_masking import log_masker
 from setpoint.model.records import Event
 
@@ -21,11 +21,8 @@ class Progress:
 
     def event(self, event: Event) -> None:
         name = self._prefix + event.path if event.path else self.stack
-        clock = f"{datetime.fromtimestamp(event.time, UTC):%H:%M:%S}Z"
-        self._write(
-            f"{clock}  {event.state:<20}  {name}  {event.reason}",
-            self.err,
-        )
+        clock = time.strftime("%H:%M:%SZ", time.gmtime(event.time))
+        self._write(f"{clock}  {event.state:<20}  {name}  {event.reason}", self.err)
 
     def waiting(self, path: str, reason: str) -> None:
         if not path:
@@ -47,7 +44,7 @@ class Progress:
 
     def _write(self, line: str, err: bool) -> None:
         try:
-            say(styled(line), err=err)
+            print(styled(line), file=sys.stderr if err else sys.stdout, flush=True)
         except OSError:
             # A reader that has left is no reason to stop halfway through changing a cloud.
             os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())

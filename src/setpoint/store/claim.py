@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from sqlalchemy import Table, select, update
+from sqlalchemy import Table, bindparam, select, update
 
 from setpoint.model.bundle import Bundle
 from setpoint.model.records import Event, ResourceInstance, RootStack
@@ -16,6 +16,10 @@ from setpoint.store.keys import Keyring
 from setpoint.store.locks import Lock
 from setpoint.store.rows import Record, Row
 from setpoint.store.usage import Meter, Writes
+
+_UPDATE_IF_OURS = update(tables.root_stacks).where(
+    tables.root_stacks.c.id == bindparam("claimed"), tables.root_stacks.c.epoch == bindparam("claimed_epoch")
+)
 
 
 @dataclass
@@ -56,27 +60,27 @@ class Claim:
     def batch(self, put: Iterable[Record], dropped: Iterable[Record], events: Iterable[Event]) -> Batch:
         self.root.version += 1
         self.root.committed_at = time.time()
-        batch = Batch(rows.root_row(self.root, self._keyring), self.meter.reserved)
+        keyring = self._keyring.as_it_is_now()
+        batch = Batch(rows.root_row(self.root, keyring), self.meter.reserved)
         if self._replacing is not None:
             batch.erases, batch.written[tables.revisions], self._replacing = True, self._replacing, None
         for record in put:
             table = rows.TABLES[type(record)]
             batch.removed.setdefault(table, []).append(record.id)
-            batch.written.setdefault(table, []).append(rows.to_row(record, self.root, self._keyring))
+            batch.written.setdefault(table, []).append(rows.to_row(record, self.root, keyring))
         for record in dropped:
             batch.removed.setdefault(rows.TABLES[type(record)], []).append(record.id)
             if isinstance(record, ResourceInstance) and (record.credentials or record.hooks):
                 batch.silenced.append(record.id)
         for event in events:
-            row = rows.event_row(event, self.root, self._keyring)
+            row = rows.event_row(event, self.root, keyring)
             batch.written.setdefault(tables.events, []).append(row)
         return batch
 
     def commit(self, batch: Batch) -> None:
-        roots = tables.root_stacks
-        ours = (roots.c.id == self.root.id) & (roots.c.epoch == self.root.epoch)
+        ours = {"claimed": self.root.id, "claimed_epoch": self.root.epoch}
         with self._database.transaction(write=True) as connection:
-            if not connection.execute(update(roots).where(ours).values(batch.root)).rowcount:
+            if not connection.execute(_UPDATE_IF_OURS, batch.root | ours).rowcount:
                 raise ClaimLost(f"Another process has taken over stack {self.root.name}.")
             if batch.erases:
                 upkeep.erase(connection, self.root.id)

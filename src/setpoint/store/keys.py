@@ -5,6 +5,7 @@ import hmac
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from setpoint.store.files import locked_folder, write_private
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
+_encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().raw_decode
 _SPARE = "spare:"
 """The prefix of a key that only decrypts until it is promoted. Retired keys lack it, so none comes back."""
 
@@ -36,6 +38,7 @@ class Keyring:
         self._label = f"{state_id}:"
         # Not a `cached_property`, whose lock could be held by a thread that waits for a connection.
         self._salt = cache(lambda: str(self.unseal(sealed_salt())))
+        self._fixed: MultiFernet | None = None
         self._load = lru_cache(maxsize=1)(self._read)
 
     def create_if_absent(self, *, bare: bool) -> None:
@@ -69,15 +72,19 @@ class Keyring:
                 old = [line for line in lines if line.startswith(self._label)][2:]
                 lines[:] = [line for line in lines if line not in old]
 
+    def as_it_is_now(self) -> "Keyring":
+        """A copy that does not look at the file again, for the many rows of one read or one commit."""
+        fixed = copy(self)
+        fixed._fixed = self._current()
+        return fixed
+
     def seal(self, value: Json) -> bytes:
-        return self._current().encrypt(json.dumps(value, separators=(",", ":")).encode())
+        return (self._fixed or self._current()).encrypt(_encode(value).encode())
 
     def unseal(self, sealed: bytes) -> Json:
-        from cryptography.fernet import InvalidToken
-
         try:
-            return json.loads(self._current().decrypt(sealed))
-        except InvalidToken:
+            return _decode((self._fixed or self._current()).decrypt(sealed).decode())[0]
+        except _invalid_token():
             raise self._wrong_file() from None
 
     def reseal(self, sealed: bytes) -> bytes:
@@ -138,6 +145,12 @@ class Keyring:
 
 def salted(salt: str, text: str) -> str:
     return hmac.digest(salt.encode(), str(text).encode(errors="backslashreplace"), "sha256").hex()[:32]
+
+
+def _invalid_token() -> type[Exception]:
+    from cryptography.fernet import InvalidToken
+
+    return InvalidToken
 
 
 def _new_key() -> str:

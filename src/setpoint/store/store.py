@@ -15,6 +15,7 @@ from sqlalchemy import (
     Result,
     Table,
     bindparam,
+    func,
     insert,
     select,
     update,
@@ -55,6 +56,11 @@ from setpoint.store.usage import Usage
 
 # Building a query takes longer than running it, so those for reading a stack are built once.
 _REVISION = select(tables.revisions.c.sealed).where(tables.revisions.c.id == bindparam("id"))
+_COUNT_LIVING = select(func.count()).where(
+    tables.root_stacks.c.project_id == bindparam("project"),
+    tables.root_stacks.c.region == bindparam("region"),
+    tables.IS_LIVING,
+)
 _CURRENT_OPERATION = select(tables.operations).where(
     tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
 )
@@ -148,6 +154,10 @@ class Store:
             found = _as_dicts(connection.execute(_roots(living, *given), given))
             return [rows.listed_root_stack(row, self.keyring) for row in found]
 
+    def count_living(self, project_id: str, region: str) -> int:
+        with self._database.transaction() as connection:
+            return connection.scalar(_COUNT_LIVING, {"project": project_id, "region": region}) or 0
+
     def read_stack(self, root: RootStack) -> StoredStack:
         """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name."""
         with self._database.transaction() as connection:
@@ -158,17 +168,15 @@ class Store:
                 .all()
             )
             current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
+            keyring = self.keyring.as_it_is_now()
             return StoredStack(
-                root=rows.root_stack(stored, self.keyring) if stored else root,
+                root=rows.root_stack(stored, keyring) if stored else root,
                 nested=[
-                    rows.nested_stack(row, self.keyring)
-                    for row in _owned(connection, tables.nested_stacks, root)
+                    rows.nested_stack(row, keyring) for row in _owned(connection, tables.nested_stacks, root)
                 ],
-                instances=[
-                    rows.instance(row, self.keyring) for row in _owned(connection, tables.instances, root)
-                ],
-                unconfirmed_creates=[rows.unconfirmed(row, self.keyring) for row in unconfirmed_creates],
-                operation=rows.operation(current, self.keyring) if current else None,
+                instances=[rows.instance(row, keyring) for row in _owned(connection, tables.instances, root)],
+                unconfirmed_creates=[rows.unconfirmed(row, keyring) for row in unconfirmed_creates],
+                operation=rows.operation(current, keyring) if current else None,
             )
 
     def is_imported(self, root: RootStack) -> bool:

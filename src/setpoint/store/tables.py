@@ -34,6 +34,8 @@ _PLAIN = re.compile(r"[\w ./:-]*")
 
 def spelled_out(text: str) -> str:
     """Escape NULs, which PostgreSQL refuses, and unpaired surrogates."""
+    if text.isascii() and "\0" not in text:
+        return text
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 

@@ -68,6 +68,15 @@ def size_in(table: Table) -> ColumnElement[int]:
     return size
 
 
+_QUEUED = select(func.sum(size_in(_QUEUE))).where(tables.IS_IN_QUEUE)
+_QUEUED_FOR_STACK = _QUEUED.where(_QUEUE.c.root_id == bindparam("root"))
+_QUEUED_IN_PROJECT = _QUEUED.where(
+    _QUEUE.c.root_id.in_(
+        select(tables.root_stacks.c.id).where(tables.root_stacks.c.project_id == bindparam("project"))
+    )
+)
+
+
 def size_of(table: Table, row: Mapping[str, Any]) -> int:
     """The bytes of a row that is about to be written, counted as `size_in` does."""
     texts = (tables.spelled_out(row[column.name]) for column in _texts(table))
@@ -93,6 +102,9 @@ class _Deletion:
 @cache
 def _deletion(column: Column[Any]) -> _Deletion:
     return _Deletion(column.table, column.in_(bindparam("ids", expanding=True)))
+
+
+_insertion = cache(insert)
 
 
 @cache
@@ -130,7 +142,7 @@ class Writes:
         self._added: dict[Table, int] = {}
 
     def insert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        self.connection.execute(insert(table), rows)
+        self.connection.execute(_insertion(table), rows)
         self._added[table] = self._added.get(table, 0) + sum(size_of(table, row) for row in rows)
 
     def delete(self, column: Column[Any], ids: Sequence[str]) -> None:
@@ -193,16 +205,13 @@ class Usage:
 
     def of_project(self, project_id: str) -> int:
         """A project's bytes, with its queued operations. Events and deleted stacks are pruned instead."""
-        roots = tables.root_stacks
-        ours = _QUEUE.c.root_id.in_(select(roots.c.id).where(roots.c.project_id == project_id))
         with self._database.transaction() as connection:
-            return int(connection.scalar(_PROJECT_BYTES, {"project": project_id}) or 0) + self._queued(ours)
+            sums = (_PROJECT_BYTES, _QUEUED_IN_PROJECT)
+            return sum(int(connection.scalar(each, {"project": project_id}) or 0) for each in sums)
 
-    def _queued(self, which: ColumnElement[bool]) -> int:
+    def _queued(self, root: RootStack) -> int:
         with self._database.transaction() as connection:
-            return int(
-                connection.scalar(select(func.sum(size_in(_QUEUE))).where(tables.IS_IN_QUEUE, which)) or 0
-            )
+            return int(connection.scalar(_QUEUED_FOR_STACK, {"root": root.id}) or 0)
 
     def uncommitted(self, project_id: str) -> int:
         """What the operations of this process have reserved, and not yet written."""
@@ -218,14 +227,14 @@ class Usage:
     def admit(self, project_id: str, root: RootStack | None, size: int, *, leeway: bool = False) -> None:
         """Raises `StateFull` unless this many more bytes fit."""
         if root:
-            queued = self._queued(_QUEUE.c.root_id == root.id)
+            queued = self._queued(root)
             self.check_stack(root, self.of_stack(root) + queued + size, leeway)
         if self.limits.project_bytes:
             self.check_project(self.of_project(project_id) + size, leeway)
 
     def admit_update(self, root: RootStack, size: int, template_size: int) -> None:
         """Check that an update fits. One with no larger a template always does, if nothing else is queued."""
-        if template_size > self.template_size(root) or self._queued(_QUEUE.c.root_id == root.id):
+        if template_size > self.template_size(root) or self._queued(root):
             self.admit(root.project_id, root, size, leeway=True)
 
     def check_stack(self, root: RootStack, total: int, leeway: bool) -> None:

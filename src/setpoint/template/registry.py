@@ -77,6 +77,8 @@ class Registry:
 
     def settings(self, resource: str, key: str) -> frozenset[str]:
         """The `hooks` or `restricted_actions` of a resource."""
+        if not self._resources:
+            return frozenset()
         values = (self._resources[pattern].get(key) or () for pattern in self._matching(resource))
         return frozenset(item for value in values for item in ([value] if isinstance(value, str) else value))
 

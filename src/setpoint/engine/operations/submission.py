@@ -12,10 +12,7 @@ _MOST_QUEUED, _RESERVED = 100, 10
 
 def check_stack(store: Store, root: RootStack, *, is_new: bool, most_stacks: int) -> None:
     """Check the limits and the stack's status, before the request is planned."""
-    if (
-        is_new
-        and len(store.roots(living=True, project_id=root.project_id, region=root.region)) >= most_stacks
-    ):
+    if is_new and store.count_living(root.project_id, root.region) >= most_stacks:
         raise TooManyStacks(f"The project has reached its limit of {most_stacks} stacks.")
     if root.deleted_at:
         raise NotNow(f"Stack {root.name} has been deleted.")

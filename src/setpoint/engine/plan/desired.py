@@ -70,7 +70,7 @@ def evaluate(scope: Scope, name: str) -> DesiredState:
         marked[REMOTE_TEMPLATE] = Secret(
             _as_data(definition.enclosed(text)) if isinstance(text, str) else text, sources=()
         )
-    scope.observer.engine.redactor.note(marked)
+    scope.observer.engine.redactor.note_texts(secrets := secret_texts(marked))
     secret_keys = [key for key, value in marked.items() if has_secret(value)]
     properties = reveal(marked) if secret_keys else marked
 
@@ -79,9 +79,9 @@ def evaluate(scope: Scope, name: str) -> DesiredState:
     if problems:
         raise InvalidInput(*problems)
     others = [definition.metadata(scope), definition.external_id]
-    scope.observer.engine.redactor.note(others)
+    scope.observer.engine.redactor.note_texts(more := secret_texts(others))
     metadata, external_id = reveal(others)
-    path, secrets = join(scope.path, name), sorted(set(secret_texts([marked, others])))
+    path, secrets = join(scope.path, name), sorted({*secrets, *more})
     with placed(definition):
         scope.observer.tally.weigh("properties", path, weight([path, properties, metadata]))
     return DesiredState(

@@ -140,7 +140,7 @@ def dependencies(definition: StackDefinition, path: str) -> Edges:
     edges = {name: set(before) for name, before in explicit.items()}
     for name, before in implicit_edges(definition, path):
         edges[name].add(before)
-    while cycle := find_cycle(edges):
+    while any(edges.values()) and (cycle := find_cycle(edges)):
         added = [(name, before) for before, name in pairwise(cycle) if before not in explicit[name]]
         if not added:
             raise InvalidInput(

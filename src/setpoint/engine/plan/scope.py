@@ -1,5 +1,6 @@
 """One stack's definition joined with what its resources are, or will be: the facts that expressions use."""
 
+import weakref
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -67,6 +68,7 @@ class Outcome:
 @dataclass(frozen=True)
 class _GroupLookups:
     scope: "Scope"
+    """A weak reference, so that a large plan is freed as soon as it is dropped."""
     group: str
 
     def declared(self, kind: str, reference: Value) -> Member | None:
@@ -223,7 +225,7 @@ class Scope:
             path=join(self.path, name),
             update_policy=reveal(self.definition.resources[name].update_policy(self)),
             as_stored=as_stored,
-            lookups=_GroupLookups(self, name),
+            lookups=_GroupLookups(weakref.proxy(self), name),
             reserve=partial(self.observer.tally.expect, join(self.path, name)),
         )
 

@@ -14,6 +14,7 @@ from setpoint.engine.operations.importing.proposal import Import, check_room, pr
 from setpoint.engine.operations.importing.shared_ownership import change_in_heat, how_to_read_again
 from setpoint.engine.operations.queue import Locking, StackBusy
 from setpoint.engine.operations.scale import preview
+from setpoint.engine.plan.planner import Draft
 from setpoint.engine.preflight import leftovers
 from setpoint.engine.preflight.proposals import propose
 from setpoint.engine.preflight.requests import Proposal, Request, basis_of
@@ -96,7 +97,8 @@ class StackPlanner(StackReader):
         ignored = [each.id for each in search.found if request.ignore_existing]
         if self.policy and (objection := await self.policy(plan)):
             plan = replace(plan, blockers=(*plan.blockers, engine.redactor.scrub(objection)))
-        return replace(proposal, plan=plan, ignored=ignored)
+        # The draft holds the whole stack as it was planned, which applying reads anew.
+        return replace(proposal, plan=plan, ignored=ignored, draft=Draft(), creates=())
 
     async def _propose_with_edits(self, engine: EngineContext, request: Request) -> Proposal:
         """Plan the request as if the moves and adoptions that it declares had been recorded."""

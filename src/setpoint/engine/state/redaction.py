@@ -26,6 +26,9 @@ class Redactor:
     def note(self, value: Value) -> None:
         self._masker.add(secret_texts(value))
 
+    def note_texts(self, texts: Iterable[str]) -> None:
+        self._masker.add(texts)
+
     def note_stored(self, tree: Tree, catalog: TypeCatalog) -> None:
         """Register the secrets of all stored instances. They are collected at the first `scrub`."""
         self._unread.append(lambda: _stored_secrets(tree, catalog))
@@ -54,9 +57,9 @@ class Redactor:
         """Mask a plan's reasons, warnings and blockers. Its differences are masked already."""
 
         def scrubbed(change: Change) -> Change:
-            return replace(
-                change, reason=self.scrub(change.reason), loses=change.loses and self.scrub(change.loses)
-            )
+            reason, loses = self.scrub(change.reason), change.loses and self.scrub(change.loses)
+            is_clean = (reason, loses) == (change.reason, change.loses)
+            return change if is_clean else replace(change, reason=reason, loses=loses)
 
         return replace(
             plan,

@@ -117,8 +117,9 @@ def generate(properties: Properties) -> str:
         raise Failed("There are no characters to choose from: give a class, and leave no sequence empty")
     source = random.SystemRandom()
     # Sets, so that a character that is listed twice is no likelier than the others.
-    chosen = [each for alphabet, least in alphabets for each in source.choices(list(set(alphabet)), k=least)]
-    everything = {each for alphabet, _ in alphabets for each in alphabet}
-    chosen += source.choices(list(everything), k=properties["length"] - len(chosen))
-    source.shuffle(chosen)
+    needed = [each for alphabet, least in alphabets for each in source.choices(list(set(alphabet)), k=least)]
+    everything = set("".join(alphabet for alphabet, _ in alphabets))
+    chosen = source.choices(list(everything), k=properties["length"] - len(needed))
+    for each in needed:
+        chosen.insert(source.randint(0, len(chosen)), each)
     return "".join(chosen)
