@@ -1,6 +1,7 @@
 """Seeded histories of a fleet: kills, failed moves, hosts that never return and busy tenants."""
 
 import random
+import time
 from collections import Counter
 
 import pytest
@@ -22,6 +23,9 @@ class History:
         self.states, self.findings, self.evacuations, self.dead = {}, [], Counter(), set()
         self.kill_in = self.budget = self.log = None
         self.hooked, self.doomed, self.may_stop = 0, None, False
+        self.reboots_in = {}
+        """After how many more requests each host reboots, as its hook has asked."""
+        self.tell_uptime = seed % 2
         self._populate()
         sandbox.intercept = self._watch
 
@@ -48,6 +52,10 @@ class History:
                 self.evacuations[request.path] += 1
             if self.kill_in is not None and phase == "before" and dice.random() < 0.004:
                 self._tenant_boots(cloud)
+        for name in list(self.reboots_in):
+            self.reboots_in[name] -= 1
+            if self.reboots_in[name] < 0:
+                self._reboot(name)
         if self.doomed in self.hosts.ran(self.log or "none"):
             self.dead.add(self.doomed)
             sandbox.stop_host(self.doomed)
@@ -58,6 +66,10 @@ class History:
                 self.hosts.kill()
                 return DROP
         return None
+
+    def _reboot(self, name):
+        del self.reboots_in[name]
+        self.sandbox.set_fields(name, booted_at=time.time())
 
     def _tenant_boots(self, cloud):
         image = cloud.images.first("name", "cirros")["id"]
@@ -89,7 +101,12 @@ class History:
                 held = [each["status"] for each in cloud.servers.find("host", name)]
                 if not cloud.hosts[name]["disabled"] or {*held} - ({"SHUTOFF"} if self.may_stop else set()):
                     yield f"a hook ran on {name}, which was in service or held {held}"
+                if self.tell_uptime:
+                    self.reboots_in[name] = self.dice.randint(0, 30)
             self.hooked = len(ran)
+            for name in self.reboots_in:
+                if not cloud.hosts[name]["disabled"]:
+                    yield f"{name} is enabled, and is yet to reboot"
 
     def command(self, *words):
         """Until it is not killed. Gives its exit status."""
@@ -114,6 +131,8 @@ class History:
     def roll(self, step):
         self.log, self.hooked, self.budget = f"run{step}", 0, self.dice.randint(1, 3)
         self.doomed = self.dice.choice([None, None, *self.names[:1]])
+        for name in self.names if self.tell_uptime else ():
+            self.sandbox.set_fields(name, booted_at=time.time() - 3600)
         hooks = ("--run", self.hosts.hook(self.log, "sleep 0.02"), "--check", self.hosts.hook(f"check{step}"))
         budgets = ("--max-unavailable", self.budget, "--max-failures", self.dice.randint(0, 2))
         words = ("roll", "--all", *hooks, *budgets, *self.policy(), "--timeout", 0.03)
@@ -124,6 +143,15 @@ class History:
             assert status or {*ran} == {*self.names}, "It reported success, but a host was not rolled"
         assert status or not self.fleet.disabled()
         self.budget = self.doomed = None
+        self.reboots_in.clear()
+
+    def meet_another_roll(self, step):
+        """A host that a roll with another state is at work on is neither rolled nor enabled."""
+        name, reason = self.names[0], "Setpoint: rolling maintenance 0123abcd"
+        self.fleet.change_service(name, status="disabled", disabled_reason=reason)
+        assert self.command("roll", "--all", "--run", self.hosts.hook(f"run{step}")) == 1
+        assert self.command("enable", name) == 1
+        assert (self.hosts.ran(f"run{step}"), self.fleet.disabled()[name]) == ([], reason)
 
     def drain(self, _step):
         chosen = self.dice.sample(self.names, self.dice.randint(1, 3))
@@ -162,6 +190,9 @@ class History:
         self.sandbox.cloud.schedule.doomed.clear()
         while self.dead:
             self.sandbox.start_host(self.dead.pop())
+        for name, reason in self.fleet.disabled().items():
+            if "rolling" in reason and "failed" not in reason:
+                self.hosts("enable", name, "-y", "--force")
         assert self.hosts("enable", "--all", "-y", status=None).exit_code == bool(self.faulty)
         if self.faulty:
             self.faulty, faulty = None, self.faulty
@@ -174,7 +205,12 @@ class History:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_history(seed, hosts, fleet, small, sandbox):
     history = History(seed, hosts, fleet, small, sandbox)
-    steps = [history.roll] * 3 + [history.drain, history.rebalance, history.evacuate]
+    steps = [history.roll] * 3 + [
+        history.drain,
+        history.rebalance,
+        history.evacuate,
+        history.meet_another_roll,
+    ]
     for number in range(3):
         history.dice.choice(steps)(number)
         history.repair()

@@ -41,7 +41,8 @@ def test_a_host_is_tested_in_isolation_and_gets_traits_before_aggregates(hosts, 
     ]
     assert story == [
         *("add_host az1", "add_host tenant_filter_tests", "remove_host stale", "forced_down", "status"),
-        *("server", "forceDelete", "traits", "add_host fast", "remove_host tenant_filter_tests"),
+        *("server", "status", "forceDelete", "traits", "add_host fast", "remove_host tenant_filter_tests"),
+        "status",
     ]
     assert next(each.body for each in hosts.changes if each.path == "/servers")["server"]["host"] == "cmp3"
     assert (fleet.servers_on("cmp3"), fleet.where(bystander)) == (set(), ("cmp1", "ACTIVE"))
@@ -57,6 +58,29 @@ def test_a_host_that_fails_its_test_is_disabled_until_it_passes(hosts, fleet, sa
     assert fleet.service("cmp3")["status"] == "disabled"
     hosts("onboard", "cmp3", "-y", "--flavor", "m1.small", "--network", "public")
     assert (fleet.service("cmp3")["status"], fleet.membership("cmp3")) == ("enabled", {"kept"})
+
+
+def test_a_host_takes_no_servers_from_the_boot_of_its_test_until_it_is_set_up(hosts, fleet, sandbox):
+    fleet.aggregate("fast")
+    disabled = {}
+
+    async def watch(request, phase):
+        for word in (b"Console", b"forceDelete", b"add_host"):
+            if word in request.content:
+                disabled[word] = sandbox.cloud.hosts["cmp3"]["disabled_reason"]
+
+    sandbox.intercept = watch
+    hosts("onboard", "cmp3", "-y", "--aggregate", "fast")
+    assert (list(disabled.values()), fleet.disabled()) == (["Setpoint: under test"] * 3, {})
+
+
+def test_a_server_that_came_during_a_failed_test_is_named_and_spares_no_test(hosts, fleet, sandbox):
+    fleet.boot("early", "cmp3")
+    fleet.change_service("cmp3", status="disabled", disabled_reason="Setpoint: under test")
+    sandbox.fail_next("server.create")
+    assert "cmp3 is disabled, but holds early" in hosts("onboard", "--all", "-y", status=1).stderr
+    assert "smoke test passed" in hosts("onboard", "--all", "-y").stdout
+    assert fleet.disabled() == {}
 
 
 def test_a_console_without_the_name_fails_the_test(sandbox):

@@ -1,6 +1,7 @@
 """`hosts roll`."""
 
 import os
+import re
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from setpoint.hosts.roll.window import Window
+from setpoint.hosts.steps.health import seconds_up
 from tests.hosts.conftest import KILLED
 from tests.support.command import Command
 from tests.support.fleet import until
@@ -99,7 +101,7 @@ def test_a_failed_host_stays_disabled_and_uses_the_budgets(hosts, fleet, small):
 @slow
 def test_a_failed_check_is_repeated_and_its_hook_is_not(hosts, fleet, sandbox):
     roll(hosts, "--check", fails_on("cmp1"), status=1)
-    assert fleet.disabled() == {"cmp1": "Setpoint: rolling maintenance: failed"}
+    assert re.fullmatch(r"Setpoint: rolling maintenance \w{8} failed", fleet.disabled()["cmp1"])
     assert "for a roll" in hosts.refuses(
         "apply", "-y", "-t", hosts.file("hosts: {cmp1: {maintenance: none}}"), status=1
     )
@@ -184,12 +186,13 @@ def test_skipped_hosts_are_left_alone_and_filled_first(hosts, fleet):
 
 
 @slow
-def test_a_hook_that_outlives_a_kill_is_awaited_and_not_repeated(hosts):
+def test_a_hook_that_outlives_a_kill_is_awaited_and_not_repeated(hosts, fleet):
     threading.Thread(target=lambda: (until(lambda: hosts.ran("run")), hosts.kill())).start()
     then = f"until [ -e {hosts.folder}/go ]; do sleep 0.02; done; {hosts.hook('ended')}"
     roll(hosts, then=then, status=KILLED)
-    assert "still running" in hosts.refuses("enable", "cmp1", "-y", status=1)
-    assert "still running" in roll(hosts, then="true", status=1).stderr
+    assert "still running" in hosts.refuses("enable", "cmp1", "-y", "--force", status=1)
+    id = fleet.disabled()["cmp1"].split()[-1]
+    assert "still running" in roll(hosts, "--take-over", id, then="true", status=1).stderr
     threading.Timer(0.5, (hosts.folder / "go").touch).start()
     roll(hosts, then=then)
     assert hosts.ran("run") == hosts.ran("ended") == ["cmp1", "cmp2", "cmp3"]
@@ -201,6 +204,61 @@ def test_a_colleague_finishes_a_host_that_a_roll_disabled(hosts, fleet):
     hosts.state = "colleague.db"
     roll(hosts, "--skip-if", "true")
     assert (hosts.ran("run"), fleet.disabled()) == (["cmp1"], {})
+
+
+@slow
+def test_a_host_that_another_roll_may_be_at_work_on_is_taken_only_by_its_id(hosts, fleet):
+    hosts.kill_at(lambda request: request.path.endswith("/uptime"))
+    roll(hosts, status=KILLED)
+    id, hosts.state = fleet.disabled()["cmp1"].split()[-1], "colleague.db"
+    for words in ((), ("--force",), ("--skip-if", "true"), ("--take-over", "00000000"), ("--dry-run",)):
+        assert f"--take-over {id}" in roll(hosts, *words, status=1).stderr
+        assert (hosts.changes, hosts.ran("run")) == ([], [])
+    for command in ("enable", "onboard"):
+        assert "may be at work" in hosts.refuses(command, "cmp1", "-y", status=1)
+    roll(hosts, "--take-over", id)
+    assert (hosts.ran("run"), fleet.disabled()) == (["cmp1", "cmp2", "cmp3"], {})
+
+
+@slow
+@pytest.mark.parametrize("hooked", [[], ["cmp1"]], ids=["during the drain", "during the hook"])
+def test_a_roll_lets_go_of_a_host_that_another_has_taken(hosts, fleet, sandbox, hooked):
+    theirs = "Setpoint: rolling maintenance 0123abcd"
+
+    async def take(request, phase):
+        if sandbox.cloud.hosts["cmp1"]["disabled"] and hosts.ran("run") == hooked:
+            sandbox.intercept = None
+            sandbox.set_fields("cmp1", disabled_reason=theirs)
+
+    sandbox.intercept = take
+    roll(hosts, status=1)
+    assert "--take-over 0123abcd" in roll(hosts, status=1).stderr
+    assert (hosts.ran("run"), fleet.disabled()) == (hooked, {"cmp1": theirs})
+
+
+@slow
+def test_a_host_that_reports_is_not_enabled_before_its_reboot(hosts, fleet, sandbox):
+    for name in ("cmp1", "cmp2", "cmp3"):
+        sandbox.set_fields(name, booted_at=time.time() - 90_000)
+    words = ("--timeout", 0.03, "--check", hosts.hook("check"))
+    assert "cmp1 to reboot" in roll(hosts, *words, status=1).stderr
+    sandbox.stop_host("cmp1")
+    assert "cmp1 to return" in roll(hosts, *words, status=1).stderr
+    assert (hosts.ran("check"), set(fleet.disabled())) == ([], {"cmp1"})
+    sandbox.start_host("cmp1")
+    sandbox.set_fields("cmp1", booted_at=time.time())
+    assert "cmp2 to reboot" in roll(hosts, *words, status=1).stderr
+    assert set(fleet.disabled()) == {"cmp2"}
+    roll(hosts, "--no-reboot")
+    assert (hosts.ran("run"), fleet.disabled()) == (["cmp1", "cmp2", "cmp3"], {})
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"),
+    [("0 min", 0), ("59 min", 59), (" 1:02", 62), ("1 day, 3 min", 1443), ("93 days, 18:25", 135_025)],
+)
+def test_uptimes(text, minutes):
+    assert seconds_up(f" 08:32:11 up {text},  2 users,  load average: 0.20, 0.12, 0.14\n") == 60 * minutes
 
 
 @slow

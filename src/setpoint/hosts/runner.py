@@ -195,11 +195,11 @@ class Runner:
         moving = replace(moving, deadline=host.deadline, pause_seconds=25 * self.first_poll)
         return await self._run(host, partial(evict, moving, host.eviction, self.cloud), grace=_GRACE)
 
-    async def enable(self, name: str, *, forced: bool = False) -> Outcome:
+    async def enable(self, name: str, *, forced: bool = False, roll: str = "") -> Outcome:
         host = await self._host(name)
         host.status.in_maintenance = True  # It may have been disabled with another state.
         host.status.conditions.pop(Kind.OFFBOARDED, None)
-        enabling = partial(maintain, HostSpec(name, forced=forced), host.status, self.cloud)
+        enabling = partial(maintain, HostSpec(name, forced=forced, roll=roll), host.status, self.cloud)
         restarting = partial(restart, name, host.eviction, set(), self.cloud)
         wait = await self._run(host, enabling, partial(self._finish_moves, host), restarting)
         return Outcome(name, not wait, wait.reason if wait else f"{name} is enabled")

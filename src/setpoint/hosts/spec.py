@@ -46,6 +46,8 @@ class HostSpec:
     reason: str = ""
     forced: bool = False
     """Whether to enable it although someone else disabled it."""
+    roll: str = ""
+    """The id of the roll that asks, which may enable the hosts that it has disabled."""
     adopts: bool = False
     """Whether an empty host counts as in use too, if it is in aggregates or was disabled for a reason."""
 

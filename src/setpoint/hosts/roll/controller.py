@@ -185,7 +185,8 @@ class Roll:
         progress = self._status.hosts[moving.host]
         if progress.stage is Stage.PENDING:
             progress.stage = Stage.DRAINING
-        task = asyncio.create_task(HostRoll(self._spec, moving, progress, self._runner, self._store).run())
+        rolling = HostRoll(self._status.id, self._spec, moving, progress, self._runner, self._store)
+        task = asyncio.create_task(rolling.run())
         task.add_done_callback(lambda _: self._changed.set())
         self._working[moving.host] = moving, task
 

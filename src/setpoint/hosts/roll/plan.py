@@ -30,8 +30,8 @@ class RollPlan:
     begun: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     """Those that have begun, and that Nova's reason shows to have failed."""
-    taken_over: list[str] = field(default_factory=list)
-    """Those that another roll has begun and has not failed, so that it may still be at work on them."""
+    taken_over: dict[str, str] = field(default_factory=dict)
+    """Those that another roll has begun and has not failed, and may still be at work on, each with its id."""
     pending: list[str] = field(default_factory=list)
     batches: Batches = field(default_factory=Batches)
 
@@ -44,11 +44,17 @@ async def plan_roll(
     status.hosts = {name: progress for name, progress in status.hosts.items() if name in services}
     for name in hosts:
         _classify(plan, name, services[name])
-    unknown = [name for name in plan.begun if status.stage(name) is Stage.PENDING]
-    plan.failed = [
-        name for name in plan.begun if disabling.reason_of(services[name]).startswith(disabling.FAILED_ROLL)
+    rolls = {name: roll for name in plan.begun if (roll := disabling.by_roll(services[name]))}
+    plan.failed = [name for name in rolls if not disabling.roll_at_work(services[name])]
+    plan.taken_over = {
+        name: roll for name, roll in rolls.items() if roll != status.id and name not in plan.failed
+    }
+    unknown = [
+        name
+        for name, roll in rolls.items()
+        if status.stage(name) is Stage.PENDING
+        or (roll != status.id and status.stage(name) is not Stage.RUNNING)
     ]
-    plan.taken_over = [name for name in unknown if name not in plan.failed]
     skipped = await _skipped_hosts(spec.skip_if, [*plan.pending, *unknown], plan.unavailable)
     for name in unknown:  # Another roll, or another state, disabled it.
         status.hosts[name] = HostProgress(Stage.RETURNING if name in skipped else Stage.DRAINING)

@@ -1,6 +1,7 @@
 """The options of a roll, and its stored progress."""
 
 import hashlib
+import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,10 @@ class RollSpec:
     window_seconds: float | None = None
     """How long to wait for a window, if not until it opens."""
     reason: str = ""
+    reboots: bool = True
+    """Whether to wait for each host to reboot after the hook, where Nova tells its uptime."""
+    take_over: tuple[str, ...] = ()
+    """The ids of the rolls that the user knows to have ended."""
 
 
 class Stage(StrEnum):
@@ -49,16 +54,19 @@ class HostProgress(Struct):
     stage: Stage = Stage.PENDING
     agents: list[str] | None = None
     """The Neutron agents that were alive before the hook first ran."""
+    booted_at: float | None = None
+    """When the host had booted at the latest, as read before the hook last ran. None if Nova did not tell."""
 
 
 class RollStatus(Struct):
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
     began_at: float = field(default_factory=time.time)
     hosts: dict[str, HostProgress] = field(default_factory=dict)
 
     def restarted(self) -> "RollStatus":
         """A new roll. It still waits for a hook that is running, rather than start a second one."""
         running = {name: each for name, each in self.hosts.items() if each.stage is Stage.RUNNING}
-        return RollStatus(hosts=running)
+        return RollStatus(self.id, hosts=running)
 
     def unfinished(self) -> list[str]:
         return [name for name, each in self.hosts.items() if each.stage is not Stage.DONE]

@@ -53,7 +53,7 @@ async def _disable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: no
 
 async def _enable(spec: HostSpec, status: HostStatus, cloud: Cloud, service: nova.Record) -> Wait | None:
     """The service stays disabled until it is up, so that a host which returns faulty takes no server."""
-    theirs = disabling.by_another(service) and not spec.forced
+    theirs = disabling.needs_force(service, spec.roll) and not spec.forced
     if not theirs:
         if service["forced_down"]:
             try:

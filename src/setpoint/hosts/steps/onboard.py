@@ -8,6 +8,7 @@ from setpoint.hosts.steps import smoke
 from setpoint.hosts.steps.aggregates import update_aggregates
 from setpoint.hosts.steps.maintenance import observe
 from setpoint.hosts.steps.traits import update_traits
+from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud
 from setpoint.model.problems import SetpointError
 from setpoint.resources.nova.aggregates import read_all
@@ -66,6 +67,8 @@ async def _initial(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
 
 async def is_in_use(spec: HostSpec, service: nova.Record, cloud: Cloud) -> bool:
     """Whether a test would do harm: it changes the host's aggregates, and enables or disables it."""
+    if disabling.is_untested(service):  # A server that came during its test must not spare it the next.
+        return False
     if (await nova.occupants(cloud, spec.name)).keys() - await smoke.server_ids(spec.name, cloud):
         return True
     if not spec.adopts or disabling.is_new(service):
@@ -89,20 +92,22 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
             )
         if service["state"] != "up" and not service["forced_down"]:
             return Wait(f"nova-compute is down on {spec.name}", "blocker")
-        await nova.put_in_service(cloud, service)
         if spec.test:
-            return await smoke.run(spec.name, spec.test, status, cloud)
+            return await smoke.run(service, spec.test, status, cloud)
+        await nova.put_in_service(cloud, service)
     failed = bool(status.test_result) and not status.test_passed
-    if failed and service["status"] == "enabled":
+    if failed and disabling.is_due(service, disabling.FAILED_TEST):
         await nova.change_service(
             cloud, service, status="disabled", disabled_reason=disabling.marked(disabling.FAILED_TEST)
         )
     if wait := await smoke.remove_servers(spec.name, cloud):
         return wait
     if failed:
+        others = list((await nova.occupants(cloud, spec.name)).values())
+        came = f", but holds {some_of(others)}. Drain it" if others else ""
         result = status.test_result
         status.reset_test()
-        return Wait(f"{result}. {spec.name} is disabled", "blocker")
+        return Wait(f"{result}. {spec.name} is disabled{came}", "blocker")
     return _enter(status, "Handover", "Setting traits and aggregates")
 
 
@@ -111,6 +116,9 @@ async def _handover(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | 
     aggregates = await update_aggregates(spec, status, cloud)
     if wait := traits or aggregates:
         return wait
+    service = await nova.service(cloud, spec.name)
+    if service and disabling.is_untested(service) and not spec.maintenance:
+        await nova.put_in_service(cloud, service)
     if spec.awaits_ha and not status.conditions.is_true(HA_ENABLED):
         return Wait("Waiting for the HA service to report HaEnabled", "blocker")
     how = ": the host was in use, and was adopted without a test" if status.adopted else ""

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 
-from setpoint.hosts import nova
+from setpoint.hosts import disabling, nova
 from setpoint.hosts.conditions import Wait
 from setpoint.hosts.spec import SmokeTest
 from setpoint.hosts.status import HostStatus
@@ -12,8 +12,13 @@ from setpoint.model.cloud import Cloud, CloudError, Conflict, NoAnswer, NotFound
 from setpoint.model.values import Json
 
 
-async def run(host: str, test: SmokeTest, status: HostStatus, cloud: Cloud) -> Wait:
-    """Advance the smoke test. It is over once `status.test_result` is set; the caller removes the server."""
+async def run(service: nova.Record, test: SmokeTest, status: HostStatus, cloud: Cloud) -> Wait:
+    """Advance the smoke test. It is over once `status.test_result` is set; the caller removes the server.
+
+    Nova schedules nothing to a disabled host, and by default no aggregate keeps tenants off an enabled one.
+    So the host is enabled only until the test server has reached it.
+    """
+    host = service["host"]
     if not status.test_started_at:
         if wait := await remove_servers(host, cloud):
             return wait
@@ -21,9 +26,14 @@ async def run(host: str, test: SmokeTest, status: HostStatus, cloud: Cloud) -> W
         return Wait(f"Testing {host}", "store")
     try:
         if found := await _servers(host, cloud):
+            if found[-1].get(nova.HOST) and disabling.is_due(service, disabling.UNDER_TEST):
+                reason = disabling.marked(disabling.UNDER_TEST)
+                await nova.change_service(cloud, service, status="disabled", disabled_reason=reason)
             waiting_for = await _judge(host, found[-1], status, cloud)
         else:
-            await _boot(host, await boot_settings(test, cloud), status, cloud)
+            settings = await boot_settings(test, cloud)
+            await nova.put_in_service(cloud, service)
+            await _boot(host, settings, status, cloud)
             status.test_started_at, waiting_for = time.time(), "the test server to boot"
     except UnresolvedName as error:
         status.test_result = f"The smoke test cannot start: {error}"

@@ -37,7 +37,11 @@ smoke_options = stacked(
 
 @click.command()
 @selection_options()
-@click.option("--force", is_flag=True, help="Also enable a host that someone else disabled for a reason.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Also enable a host that someone else disabled, or that a roll is at work on.",
+)
 @timeout_option
 @yes_option
 @target_options
@@ -64,7 +68,7 @@ def enable(
         services, hosts, outcomes = await nova.admin_services(cloud), [], []
         show_login(cloud.login, err=as_json)
         for host in await selection.resolve(services, cloud):
-            if disabling.by_another(service := services[host]) and not force:
+            if disabling.needs_force(service := services[host]) and not force:
                 outcomes.append(Outcome(host, False, disabling.stays_disabled(service)))
                 continue
             hosts.append(host)
@@ -160,7 +164,7 @@ def _spec(
 
 def _intentions(spec: HostSpec, *, adopted: bool) -> list[str]:
     zone = f"{spec.zone_aggregate}, and " if spec.zone_aggregate else ""
-    steps = [f"join {zone}{TEST_AGGREGATE} if that exists, and be enabled"]
+    steps = [f"join {zone}{TEST_AGGREGATE} if that exists"]
     if adopted:
         steps = ["be adopted without a test, since it holds servers"]
     elif spec.test:
@@ -169,4 +173,5 @@ def _intentions(spec: HostSpec, *, adopted: bool) -> list[str]:
         steps.append(f"have the custom traits {', '.join(sorted(spec.traits))}, and no others")
     final = spec.aggregates and f"be in the aggregates {', '.join(sorted(spec.aggregates))}, and no others"
     steps += [final or f"leave {TEST_AGGREGATE}"] if final or not adopted else []
+    steps += [] if adopted else ["be enabled"]
     return [f"{spec.name} will:", *(f"  {step}" for step in steps)]

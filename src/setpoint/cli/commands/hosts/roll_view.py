@@ -25,7 +25,7 @@ def show_roll(plan: RollPlan, spec: RollSpec, login: Login, *, err: bool) -> Non
     note(f"Finished since this roll began, at {began:%Y-%m-%d %H:%M}Z", plan.finished)
     note("Carried on from where they stopped", plan.begun)
     note("Failed before, and enabled if they pass now", plan.failed, "yellow")
-    note("Taken over from another roll, which must not be running", plan.taken_over, "red")
+    note("Begun by another roll", [f"{name} ({id})" for name, id in plan.taken_over.items()], "red")
     note("Left out by --skip-if", plan.skipped)
     note(
         "Left out, and not rolled",

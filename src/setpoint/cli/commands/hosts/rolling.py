@@ -51,6 +51,9 @@ def _windows(
     help="Leave out the hosts for which it succeeds. It runs while planning, also in a dry run.",
 )
 @click.option(
+    "--no-reboot", is_flag=True, help="Wait for no reboot: the hook starts none, or ends only after it."
+)
+@click.option(
     "--max-unavailable",
     type=click.IntRange(1),
     metavar="N",
@@ -77,6 +80,9 @@ def _windows(
     "--pause", is_flag=True, help="Make the running roll stop once its hosts in progress are finished."
 )
 @click.option("--restart", is_flag=True, help="Forget which hosts an unfinished roll has done.")
+@click.option(
+    "--take-over", metavar="ID", multiple=True, help="Finish the hosts of another roll, which has ended."
+)
 @policy_option(Policy.LIVE, Policy.COLD, Policy.STOP)
 @force_option
 @reason_option
@@ -87,7 +93,7 @@ def _windows(
 @target_options
 @format_option
 def roll(pause: bool, policies: tuple[Policy, ...], **options: Any) -> Exit:
-    """Drain each host, run a hook on it, wait for it to return, check it and enable it.
+    """Drain each host, run a hook on it, wait for it to reboot, check it and enable it.
 
     A hook is a shell command that gets the host's name in $SETPOINT_HOST. A host that fails stays disabled.
     After a pause, a failure or a kill, the same command carries on.
@@ -118,6 +124,8 @@ class _Roll:
     windows: tuple["Window", ...]
     dry_run: bool
     restart: bool
+    no_reboot: bool
+    take_over: tuple[str, ...]
     force: bool
     reason: str
     hook_seconds: float
@@ -177,9 +185,17 @@ class _Roll:
             self.windows,
             self.timeout and 60 * self.timeout,
             self.reason,
+            not self.no_reboot,
+            self.take_over,
         )
 
     def _check(self, plan: "RollPlan") -> None:
+        if held := {name: id for name, id in plan.taken_over.items() if id not in self.take_over}:
+            options = " ".join(f"--take-over {id}" for id in sorted(set(held.values())))
+            raise SetpointError(
+                f"Nothing was changed, since another roll may be at work on {some_of(list(held))}. "
+                f"Let it finish. If it and its hooks have ended, add {options}."
+            )
         if plan.unavailable and (self.selection.hosts or len(plan.unavailable) == len(plan.hosts)):
             causes = some_of([f"{name} is {cause}" for name, cause in plan.unavailable.items()])
             raise SetpointError(f"Only a host that is in service can be rolled, and {causes}.")

@@ -1,5 +1,7 @@
 """Hypervisors. Their figures are Placement's, so they never lag as a real cloud's do."""
 
+import time
+
 from setpoint.sandbox.core.api import Call, Refusal
 from setpoint.sandbox.core.paging import Page, listing, page
 from setpoint.sandbox.core.store import Row
@@ -60,3 +62,20 @@ def list_hypervisors(call: Call) -> Row:
         if not (found := [host for host in found if pattern.lower() in host["node_name"].lower()]):
             raise Refusal(404, f"No hypervisor matching '{pattern}' could be found.")
     return {"hypervisors": [_view(call, host) for host in found]}
+
+
+@route("GET", "/os-hypervisors/{}/uptime")
+def show_uptime(call: Call, id: str) -> Row:
+    """A host tells its uptime, as libvirt's do, once it is given `booted_at`. Nova's fake driver does not."""
+    call.require_admin("os_compute_api:os-hypervisors:uptime")
+    if call.version >= 88 or (host := call.cloud.hosts.first("node_id", id)) is None:
+        raise Refusal(404, f"Hypervisor with ID '{id}' could not be found.")
+    if not hosts.is_up(host):
+        raise Refusal(400, f"Compute service of {host['id']} is unavailable at this time.")
+    if "booted_at" not in host:
+        raise Refusal(501, "The requested functionality is not supported.")
+    hours, minutes = divmod(int(time.time() - host["booted_at"]) // 60, 60)
+    days = f"{hours // 24} day{'s' * (hours >= 48)}, " if hours >= 24 else ""
+    rest = f"{hours % 24:2}:{minutes:02}" if hours % 24 else f"{minutes} min"
+    uptime = f" {time.strftime('%H:%M:%S')} up {days}{rest},  0 users,  load average: 0.00, 0.00, 0.00\n"
+    return {"hypervisor": _view(call, host) | {"uptime": uptime}}
