@@ -51,12 +51,22 @@ def test_an_unknown_host_is_warned_of_skipped_and_added_later(hosts, fleet, sand
     if exists:
         fleet.aggregate("fast")
     text = "aggregates:\n  fast:\n    hosts:\n      - cmp1\n      - node1\n"
-    assert "hosts.yaml:5:9: warning: Nova has no compute service for node1" in hosts.apply(text).stderr
+    said = hosts.apply(text, status=1).stderr
+    assert "hosts.yaml:5:9: warning: Nova has no compute service for node1" in said
     assert fleet.aggregates()["fast"]["hosts"] == ["cmp1"]
     assert hosts.json("plan", "-t", hosts.file(text))["pending"] == ["node1"]
     sandbox.start_host("node1")
     assert "warning" not in hosts.apply(text).stderr
     assert bodies(hosts) == [add("node1")]
+
+
+def test_a_misspelt_member_stays_in_its_aggregate(hosts, fleet):
+    fleet.aggregate("fast", hosts=["cmp1", "cmp2", "cmp3"])
+    said = hosts.apply("aggregates: {fast: {hosts: [cmp1, cpm2]}, slow: {hosts: [cmp3]}}", status=1).stderr
+    assert ("cpm2 is pending" in said, sorted(fleet.aggregates()["fast"]["hosts"])) == (
+        True,
+        ["cmp1", "cmp2"],
+    )
 
 
 def test_differing_hosts_are_read_again_and_join_before_others_leave(hosts, fleet):

@@ -1,5 +1,6 @@
 """Chains of policies, forced completion, and fencing."""
 
+import os
 import threading
 
 import pytest
@@ -91,6 +92,39 @@ def test_a_fence_is_not_believed_while_the_host_reports(hosts, fleet, forced_dow
     fleet.change_service("cmp3", forced_down=forced_down)
     assert "still reports" in hosts.refuses("evacuate", "cmp3", "-y", "--fence", "true", status=1)
     assert ("still reports" if forced_down else "is up") in hosts.refuses("evacuate", "cmp3", "-y", status=1)
+
+
+@pytest.mark.slow
+def test_a_host_whose_agents_outlive_its_nova_compute_is_not_evacuated(hosts, fleet, sandbox):
+    server = fleet.boot("tenant", "cmp3")
+    sandbox.set_fields("cmp3", agents={"l2-agent": True}, stays_on=True)
+    sandbox.stop_host("cmp3")
+    assert "l2-agent on cmp3 still reports" in hosts.refuses("evacuate", "cmp3", "-y", status=1)
+    sandbox.set_fields("cmp3", stays_on=False)
+    hosts("evacuate", "cmp3", "-y")
+    assert fleet.where(server)[0] != "cmp3"
+
+
+@pytest.mark.slow
+def test_an_evacuation_that_only_an_assumed_filter_forbids_is_left_to_nova(hosts, fleet, small, sandbox):
+    small(a=2, b=2)
+    server = fleet.boot("tenant", "a")
+    fleet.aggregate("theirs", hosts=["b"], filter_tenant_id="another")
+    sandbox.stop_host("a")
+    hosts("evacuate", "a", "-y")
+    assert (fleet.where(server), hosts.sent("evacuate")) == (("b", "ACTIVE"), 1)
+
+
+def test_a_hooks_logs_do_not_grow_for_ever(hosts):
+    words = ("roll", "cmp1", "--run", "true", "--skip-if", "head -c 1100000 /dev/zero", "--dry-run")
+    hosts(*words)
+    [log] = hosts.folder.glob("*.hooks/*/*.log")
+    (stale := log.with_name("gone.run.log")).touch()
+    os.utime(stale, (0, 0))
+    hosts(*words)
+    hosts(*words)
+    sizes = {each.name: each.stat().st_size // 100_000 for each in log.parent.glob("*.log*")}
+    assert sizes == {log.name: 11, f"{log.name}.1": 11}
 
 
 def test_a_host_that_is_up_is_evacuated_once_it_is_fenced(hosts, fleet, sandbox):

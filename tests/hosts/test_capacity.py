@@ -163,3 +163,22 @@ def test_check_gives_room_to_the_servers_of_a_dead_host_first(hosts, fleet, smal
     sandbox.stop_host("a")
     hosts("check", "b", "c", "d")
     hosts("check", status=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("room", "status"), [(1, 1), (2, 0)])
+def test_check_needs_room_for_an_affinity_group_on_one_host(hosts, fleet, small, room, status):
+    small(a=2, b=1, c=1, d=room)
+    group = fleet.group("affinity")
+    for name in ("one", "two"):
+        fleet.boot(name, "a", group=group)
+    for chosen in ((), ("a",)):
+        assert ("one with two" in hosts("check", *chosen, status=status).output) == bool(status)
+
+
+def test_check_does_not_vouch_for_what_it_cannot_judge(hosts, fleet, sandbox):
+    fleet.boot(
+        "big", "cmp3", flavor=sandbox.add("flavor", "numa", ram=512, extra_specs={"hw:numa_nodes": "2"})
+    )
+    assert "can be lost" not in hosts("check", status=1).output
+    assert "big (NUMA topology)" in hosts("check", "--allow-unchecked").output

@@ -87,7 +87,7 @@ def test_custom_traits_converge_and_others_stay(hosts, fleet, sandbox):
 def test_traits_reach_a_host_whose_hypervisor_has_another_name(hosts, fleet, sandbox):
     sandbox.add("host", "rack1", node_name="blade.example.org")
     sandbox.add("host", "fresh", mapped=False)
-    said = hosts.apply("hosts: {rack1: {traits: [CUSTOM_A]}, fresh: {traits: [CUSTOM_A]}}").stderr
+    said = hosts.apply("hosts: {rack1: {traits: [CUSTOM_A]}, fresh: {traits: [CUSTOM_A]}}", status=1).stderr
     assert "no hypervisor yet for fresh" in said
     assert "CUSTOM_A" in fleet.traits("blade.example.org")
 

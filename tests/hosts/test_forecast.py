@@ -72,6 +72,21 @@ def test_what_it_cannot_judge_is_unchecked(hosts, fleet, sandbox):
     assert ("unchecked: NUMA topology" in said, "fits" in said) == (True, False)
 
 
+def test_ports_and_the_images_of_boot_volumes_are_read(hosts, fleet, sandbox):
+    fleet.boot("plain", "cmp3", on_volume=True)
+    [volume] = fleet.server(fleet.boot("huge", "cmp3", on_volume=True))[
+        "os-extended-volumes:volumes_attached"
+    ]
+    sandbox.set_fields(volume["id"], _image={"hw_mem_page_size": "large"})
+    network = fleet.call("network", "GET", "/v2.0/networks", name="public")["networks"][0]["id"]
+    body = {"port": {"network_id": network, "binding:vnic_type": "direct"}}
+    port = fleet.call("network", "POST", "/v2.0/ports", body)["port"]["id"]
+    sandbox.set_fields(port, device_id=fleet.boot("fast", "cmp3"), **{"binding:host_id": "cmp3"})
+    servers = hosts.json("drain", "cmp3", "--dry-run")["servers"]
+    unchecked = {each["name"]: each["unchecked"] for each in servers}
+    assert unchecked == {"plain": [], "huge": ["NUMA topology"], "fast": ["its ports"]}
+
+
 def test_it_does_not_say_fits_beside_a_server_that_cannot_move(hosts, fleet):
     fleet.boot("running", "cmp3")
     fleet.boot("asleep", "cmp3", "SUSPENDED")

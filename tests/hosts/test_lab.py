@@ -93,14 +93,14 @@ def test_stuck_servers_are_named_then_evacuated_and_offboarded(setpoint, fleet):
 
 
 def test_a_file_converges_and_then_changes_nothing(setpoint, fleet):
-    def apply(metadata, members):
+    def apply(metadata, members, status=0):
         aggregates = {"setpoint-test-fast": {"metadata": metadata, "hosts": members}}
         path = setpoint.write("hosts.json", {"aggregates": aggregates, "hosts": {HOST: {"traits": traits}}})
-        assert setpoint.json("hosts", "apply", "-t", path, "--yes")["changes"]
+        assert setpoint.json("hosts", "apply", "-t", path, "--yes", status=status)["changes"]
         assert setpoint.json("hosts", "plan", "-t", path)["changes"] == []
 
     traits = ["CUSTOM_SETPOINT_TEST"]
-    apply({"SSD": True, "rack": 2}, ["cmp1", HOST, "cmp30"])
+    apply({"SSD": True, "rack": 2}, ["cmp1", HOST, "cmp30"], status=1)
     traits = []
     apply({"ssd": True}, ["cmp2"])
     found = fleet.aggregates()["setpoint-test-fast"]

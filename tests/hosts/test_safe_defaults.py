@@ -113,7 +113,7 @@ def test_a_host_that_someone_else_disabled_keeps_its_reason(hosts, fleet):
         ("apply", "--force", "-t", hosts.file("hosts: {cmp3: {maintenance: none}}")),
     ):
         assert "bad DIMM" in hosts.refuses(*words, "-y", status=1)
-    hosts("roll", "--all", "--run", hosts.hook("run"), "-y")
+    hosts("roll", "--all", "--run", hosts.hook("run"), "-y", status=1)
     assert (sorted(hosts.ran("run")), fleet.disabled()) == (["cmp1", "cmp2"], {"cmp3": "bad DIMM"})
     hosts("enable", "cmp3", "-y", "--force")
     assert fleet.disabled() == {}

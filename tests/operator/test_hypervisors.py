@@ -131,3 +131,8 @@ def test_the_definitions_refuse_bad_specs(cluster, host):
     for spec in ({"maintenance": "manual"}, {"maintenance": "soon"}, {"customTraits": ["NVME"]}):
         assert cluster.send("PATCH", f"{HYPERVISORS}/{host}", {"spec": spec}).status_code == 422
     assert cluster.send("POST", EVICTIONS, eviction("bare", hypervisor=host)).status_code == 422
+
+
+def test_fields_that_it_does_not_act_on_are_named(cluster, host, operator):
+    cluster.create(host, skipTests=True, allowedProjects=["demo"], reboot=False)
+    cluster.reaches(host, "FieldsIgnored", True, "ForOtherComponents", "act on allowedProjects. Only")

@@ -20,6 +20,7 @@ class Kind(StrEnum):
     AGENT_PODS = "AgentPodsEvicted"
     OFFBOARDED = "Offboarded"
     TAINTED = "Tainted"
+    IGNORED = "FieldsIgnored"
     READY = "Ready"
     PREFLIGHT = "PreflightChecksSucceeded"
     MIGRATING = "MigratingInstance"

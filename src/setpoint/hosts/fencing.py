@@ -4,29 +4,36 @@ import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from setpoint.hosts import nova
 from setpoint.hosts.conditions import Wait
 from setpoint.hosts.hooks import Hook
 from setpoint.hosts.runner import Outcome, Runner
+from setpoint.hosts.steps.health import reports
 from setpoint.model.cloud import Cloud, CloudError
 
-_WATCHED_POLLS = 125
-"""On a real cloud that is 25 seconds, in which nova-compute reports twice."""
+_WATCHED_POLLS = 300
+"""On a real cloud that is a minute: the silence after which Nova itself takes a host to be down."""
+_AGENT_POLLS = 450
+"""On a real cloud that is 90 seconds. Neutron takes an agent to be dead after 75."""
 
 
 async def fence_all(fence: Hook | None, hosts: Sequence[str], runner: Runner) -> list[Outcome]:
     """Fence held hosts. Returns the outcomes of those that may still be on, which must be left alone.
 
-    With no hook, it only watches those that are forced down, since that alone stops nothing.
+    With no hook, it looks for signs of life: from Neutron's agents, and from a service that is forced down.
     """
 
     async def failure(host: str) -> str | None:
+        watched_until = time.time() + _AGENT_POLLS * runner.first_poll
         if fence:
             runner.listener.waiting(host, "Running the hook --fence")
             if failed := (await fence.run(host)).failure:
                 return f"The hook --fence {failed}"
             runner.restart_clock(host)
+        elif alive := await runner.run(host, partial(_await_dead_agents, host, runner.cloud, watched_until)):
+            return alive.reason
         elif not (await nova.service(runner.cloud, host) or {}).get("forced_down"):
             return None
         wait = await runner.run(
@@ -36,6 +43,19 @@ async def fence_all(fence: Hook | None, hosts: Sequence[str], runner: Runner) ->
 
     failures = zip(hosts, await asyncio.gather(*map(failure, hosts)), strict=True)
     return [Outcome(host, False, f"{host} was not evacuated. {why}") for host, why in failures if why]
+
+
+async def _await_dead_agents(host: str, cloud: Cloud, until: float) -> Wait | None:
+    """An agent that stays alive shows that only nova-compute has stopped, which leaves its guests running."""
+    try:
+        alive = ", ".join(sorted((await reports(cloud, host)).agents))
+    except CloudError as error:
+        return Wait(f"Cannot see whether it is off: {error}. With --fence, Neutron is not asked", "blocker")
+    if alive and time.time() > until:
+        return Wait(
+            f"It is not off: {alive} on {host} still reports. Power it off, or use --fence", "blocker"
+        )
+    return Wait(f"Waiting for Neutron to see that {alive} on {host} is down") if alive else None
 
 
 @dataclass

@@ -25,6 +25,8 @@ _WRAPPER = 'echo $$ > "$2"; /bin/sh -c "$1" < /dev/null; echo $? >> "$2"'
 """Its standard input is the locked status file, which the hook and its children do not inherit."""
 _TAIL_BYTES = 2000
 _SECONDS_TO_END = 5
+_LOG_BYTES = 2**20
+_LOG_SECONDS = 90 * 86400
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Hook:
         try:
             self.forget(host)
             touch_private(status)
+            if log.exists() and log.stat().st_size > _LOG_BYTES:
+                log.replace(f"{log}.1")
             touch_private(log)
             with status.open("rb") as lock, log.open("a") as output:
                 fcntl.flock(lock, fcntl.LOCK_EX)
@@ -102,6 +106,13 @@ class Hook:
             line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
             return "" if line.endswith(f"Z --{self.kind}") else line[-200:]
         return ""
+
+
+def remove_old_logs(root: Path) -> None:
+    for log in (*root.glob("*/*.log"), *root.glob("*/*.log.1")):
+        with suppress(OSError):  # Another command, or another user, may be doing the same.
+            if time.time() - log.stat().st_mtime > _LOG_SECONDS:
+                log.unlink()
 
 
 def running_hooks(root: Path, host: str) -> set[Path]:

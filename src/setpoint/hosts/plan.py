@@ -52,10 +52,15 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
     whole, file = file, file if selected is None else _narrowed(file, present, selected)
     retired = {name for name, host in file.hosts.items() if host.maintenance is Maintenance.TERMINATION}
     pending: dict[str, Problem] = {}
+    joining = {
+        host
+        for each in file.aggregates
+        for host in (each.hosts or frozenset()) - present.get(each.name, Aggregate(each.name)).hosts
+    }
     wanted = []
     for each in file.aggregates:
         members = present[each.name].hosts if each.name in present else frozenset()
-        wanted.append(_reachable(each, members, services, retired))
+        wanted.append(_reachable(each, members, services, retired, joining))
         for host in sorted((each.hosts or frozenset()) - members - retired):
             if host not in services and host not in pending:
                 pending[host] = _skipped(host, "no compute service", file.at_member(each.name, host))
@@ -130,15 +135,18 @@ def _skipped(host: str, lack: str, at: Position) -> Problem:
 
 
 def _reachable(
-    wanted: Wanted, members: frozenset[str], known: Mapping[str, Record], retired: set[str]
+    wanted: Wanted, members: frozenset[str], known: Mapping[str, Record], retired: set[str], joining: set[str]
 ) -> Wanted:
     """The wanted aggregate, with the membership of some hosts left as it is.
 
     Nova cannot add or remove a host that it does not know, and a retiring host leaves only once it is empty.
+    An unknown name may be a member's, misspelt, so beside one only those leave that are `joining` another.
     """
     if wanted.hosts is None:
         return wanted
     fixed = {host for host in wanted.hosts | members if host not in known or host in retired}
+    if wanted.hosts - members - known.keys() - retired:
+        fixed |= members - joining
     return replace(wanted, hosts=wanted.hosts - fixed | members & fixed)
 
 

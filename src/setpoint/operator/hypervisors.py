@@ -21,6 +21,11 @@ from setpoint.operator.cluster import EVICTIONS, Body, Cluster
 from setpoint.operator.discovery import ZONE_LABEL
 from setpoint.operator.settings import Settings
 
+_FOR_OTHERS = (
+    *("version", "reboot", "evacuateOnReboot", "groups", "allowedProjects", "overcommit"),
+    *("installCertificate", "createCertManagerCertificate"),
+)
+
 
 def spec_of(body: Body, settings: Settings) -> HostSpec:
     """The `HostSpec` of a `Hypervisor`. Kubernetes has filled in the defaults from the CRD."""
@@ -71,8 +76,16 @@ class HypervisorPass:
         edited = any(manager.startswith("kubectl") for manager in managers)
         message = "It was edited with kubectl" if edited else "It was not edited with kubectl"
         self.status.conditions.set(Kind.TAINTED, edited, "Kubectl" if edited else "NoKubectl", message)
+        self._name_ignored_fields()
         sum_up(self.spec, self.status)
         return waits
+
+    def _name_ignored_fields(self) -> None:
+        if names := [name for name in _FOR_OTHERS if self.body["spec"].get(name)]:
+            message = f"Setpoint does not act on {', '.join(names)}. Only another component can"
+            self.status.conditions.set(Kind.IGNORED, True, "ForOtherComponents", message)
+        else:
+            self.status.conditions.pop(Kind.IGNORED, None)
 
     async def _onboard(self) -> Wait | None:
         return await onboard(self.spec, self.status, self.cloud)

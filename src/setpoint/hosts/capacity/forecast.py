@@ -29,6 +29,8 @@ class Prospect:
     obstacle: str | None = None
     lacks_room: bool = False
     """Whether the obstacle lies with the other hosts, not with the server."""
+    may_fit: bool = False
+    """Whether the obstacle is only a filter that Nova may lack."""
     unchecked: tuple[str, ...] = ()
     left_out: bool = False
     loses_disk: bool = False
@@ -188,3 +190,6 @@ def _explain(scheduler: Scheduler, spec: EvictionSpec, server: Server, prospect:
         return
     zones = f" {', '.join(sorted(server.request.zones))}" if obstacle is Obstacle.ZONE else ""
     prospect.obstacle, prospect.lacks_room = f"{obstacle}{zones}", obstacle is not Obstacle.AFFINITY
+    if spec.policy is Policy.EVACUATE and scheduler.fits_unless_filtered(server):
+        prospect.may_fit, prospect.loses_disk = True, bool(record["image"])
+        prospect.obstacle += ", if Nova has that filter, so its scheduler is asked once"

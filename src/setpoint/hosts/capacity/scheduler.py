@@ -151,6 +151,18 @@ class Scheduler:
         admitted = not group or any(group.admits(host.name) for host in hosts)
         return Obstacle.ROOM if admitted else Obstacle.ANTI_AFFINITY
 
+    def fits_unless_filtered(self, server: Server) -> bool:
+        """Whether a host would take it, if Nova lacks the filters that are only assumed to be on."""
+        request = server.request
+        zones = request.zones if "pinned_availability_zone" in server.record else None
+        return any(
+            server.may_move_to(host.name)
+            and (not zones or host.zone in zones)
+            and all(test(host) for _, test in filters(request, assumed=False))
+            and host.offer(request)[0] > 0
+            for host in (self.fleet.hosts[name] for name in self.receivers)
+        )
+
     def is_tied(self, server: Server) -> bool:
         """Whether no other host would take it even with room to spare, and after its maintenance."""
         suitable = self.suitable(server.request)

@@ -1,11 +1,12 @@
 """Whether any N hosts can be lost, with room on the others for their servers."""
 
 import heapq
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
-from setpoint.hosts.capacity.fleet import Fleet, Host, Request, Server
+from setpoint.hosts.capacity.fleet import Fleet, Group, Host, Request, Server
 from setpoint.hosts.capacity.scheduler import Scheduler, needs_of
 
 _MOST_PLACEMENTS = 500_000
@@ -38,7 +39,7 @@ def check(fleet: Fleet, names: Collection[str], lose: int) -> Verdict:
     The servers of those that are down already are given room first.
     """
     for host in (fleet.hosts[name] for name in names):
-        host.servers = {id: _without_affinity(server) for id, server in host.servers.items()}
+        _merge_affinity_groups(fleet, host)
     hosts = [fleet.hosts[name] for name in names if fleet.hosts[name].up]
     servers = [server for host in hosts for server in host.servers.values()]
     scheduler, lose = Scheduler(fleet), min(lose, len(hosts))
@@ -77,11 +78,42 @@ def _shortage(
     return Shortage(sorted(lost), unplaced) if unplaced else None
 
 
-def _without_affinity(server: Server) -> Server:
-    """A member of an affinity group needs room like any other, though Nova will not move it by itself."""
-    if server.group and server.group.policy == "affinity":
-        return replace(server, group=None, unchecked=(*server.unchecked, "its affinity group"))
-    return server
+def _merge_affinity_groups(fleet: Fleet, host: Host) -> None:
+    """The members of an affinity group need room on one host, so one server stands for them all."""
+    groups: dict[Group, list[Server]] = defaultdict(list)
+    for server in list(host.servers.values()):
+        if server.group and server.group.policy == "affinity":
+            groups[server.group].append(host.servers.pop(server.id))
+    for members in groups.values():
+        first, requests = members[0], [each.request for each in members]
+        request = first.request._replace(
+            amounts=tuple(sorted(amount for each in requests for amount in each.amounts)),
+            required=frozenset(trait for each in requests for trait in each.required),
+            forbidden=frozenset(trait for each in requests for trait in each.forbidden),
+            zones=next((each.zones for each in requests if each.zones), frozenset()),
+            specs=tuple(sorted({spec for each in requests for spec in each.specs})),
+            isolating_traits=frozenset.intersection(*(each.isolating_traits for each in requests)),
+        )
+        fleet.candidates[request] = frozenset.intersection(
+            *(fleet.candidates.get(each, frozenset()) for each in requests)
+        )
+        host.servers[first.id] = replace(
+            first,
+            record={**first.record, "name": " with ".join(each.record["name"] for each in members)},
+            request=request,
+            group=None,
+            unchecked=tuple(dict.fromkeys(what for each in members for what in each.unchecked)),
+        )
+
+
+def _sure_slots(scheduler: Scheduler, host: Host, request: Request, needed: Counter[str]) -> int:
+    """`Scheduler.slots` counts too many for a request that names a resource class more than once."""
+    slots = scheduler.slots(host, request)
+    if len(needed) == len(request.amounts):
+        return slots
+    if sum(map(len, host.trees)) > 1:
+        return 0
+    return min(slots, *((host.total(n) - host.used(n)) // needed[n] for n in needed if host.total(n)))
 
 
 def _is_ample(scheduler: Scheduler, hosts: Sequence[Host], servers: Sequence[Server], lose: int) -> bool:
@@ -99,13 +131,13 @@ def _is_ample(scheduler: Scheduler, hosts: Sequence[Host], servers: Sequence[Ser
         count = server.group.members.total() if server.group and apart else 0
         group_sizes[server.request] = max(count, group_sizes.get(server.request, 0))
     for request, count in group_sizes.items():
+        needed: Counter[str] = sum((Counter({name: amount}) for name, amount in request.amounts), Counter())
         # The share of all that is displaced which it takes to leave no slot on each host.
         shares = sorted(
-            min(((slots - 1) * amount + 1) / displaced[name] for name, amount in request.amounts)
+            min(((slots - 1) * amount + 1) / displaced[name] for name, amount in needed.items())
             for host in scheduler.suitable(request).values()
-            if (slots := scheduler.slots(host, request))
+            if (slots := _sure_slots(scheduler, host, request, needed))
         )
-        repeated = len(dict(request.amounts)) < len(request.amounts)
-        if repeated or sum(shares[: max(0, len(shares) - lose - count)]) <= len(request.amounts):
+        if sum(shares[: max(0, len(shares) - lose - count)]) <= len(needed):
             return False
     return True

@@ -7,6 +7,7 @@ in which Placement says which of them are candidates.
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from setpoint.hosts import disabling, moves, nova, placement, server_groups
 from setpoint.hosts.capacity.fleet import Allocation, Fleet, Group, Host, Provider, Request, Server
@@ -18,6 +19,7 @@ from setpoint.resources.nova import aggregates
 from setpoint.resources.nova.aggregate_rules import Aggregate
 
 _PINNED_ZONE = "2.96"
+_PORT_FIELDS = ["id", "device_id", "binding:vnic_type"]
 _GROUPS_A_SERVER = 20
 """Listing this many server groups costs Nova about as much as showing one server, which names its group."""
 
@@ -54,11 +56,16 @@ async def survey(
     version = _PINNED_ZONE if await cloud.compute.supports(_PINNED_ZONE) else nova.VERSION
     found = await asyncio.gather(*(_read(cloud, host, nodes.get(host.name, ()), version) for host in chosen))
     images = await _images(cloud, (record for pairs in found for record, _ in pairs))
+    images |= await _boot_volume_images(cloud, (record for pairs in found for record, _ in pairs))
+    with_devices = await _with_port_devices(
+        cloud, [host.name for host, pairs in zip(chosen, found, strict=True) if pairs]
+    )
     isolated = {project for host in fleet.hosts.values() for project in host.projects}
     for host, pairs in zip(chosen, found, strict=True):
         for record, held in pairs:
-            image = images[record["image"]["id"]] if record["image"] else {}
+            image = images[record["image"]["id"] if record["image"] else record["id"]]
             request, unchecked = request_of(record, host, held, image, isolated)
+            unchecked += ("its ports",) * (with_devices is None or record["id"] in with_devices)
             leaving = host.up and not held and moves.is_moving(record)
             host.servers[record["id"]] = Server(
                 record["id"], record, host.name, request, held, unchecked=unchecked, leaving=leaving
@@ -137,6 +144,38 @@ async def _images(cloud: Cloud, records: Iterable[Record]) -> dict[str, Record |
 
     ids = list({record["image"]["id"] for record in records if record["image"]})
     return dict(zip(ids, await asyncio.gather(*map(read, ids)), strict=True))
+
+
+async def _boot_volume_images(cloud: Cloud, records: Iterable[Record]) -> dict[str, Record | None]:
+    """The image properties of the servers that boot from a volume, by the server's id. None if unreadable."""
+
+    async def read(record: Record) -> Record | None:
+        with suppress(CloudError):
+            attached = record["os-extended-volumes:volumes_attached"]
+            for each in attached:
+                volume = (await cloud.volume.get(f"/volumes/{each['id']}"))["volume"]
+                devices = {one["device"] for one in volume["attachments"] if one["server_id"] == record["id"]}
+                if len(attached) == 1 or record.get("OS-EXT-SRV-ATTR:root_device_name") in devices:
+                    return dict(volume.get("volume_image_metadata") or {})
+        return None
+
+    booted = [record for record in records if not record["image"]]
+    return dict(zip((each["id"] for each in booted), await asyncio.gather(*map(read, booted)), strict=True))
+
+
+async def _with_port_devices(cloud: Cloud, hosts: Sequence[str]) -> set[str] | None:
+    """The servers with a port that needs a device of its host, as with SR-IOV. None if that is unreadable."""
+    try:
+        found = await asyncio.gather(
+            *(
+                cloud.network.listing("/ports", "ports", {"binding:host_id": host, "fields": _PORT_FIELDS})
+                for host in (hosts if cloud.offers("network") else ())
+            )
+        )
+    except CloudError:
+        return None
+    ports = (port for listed in found for port in listed)
+    return {port["device_id"] for port in ports if port.get("binding:vnic_type", "normal") != "normal"}
 
 
 async def _add_groups(cloud: Cloud, servers: Mapping[str, Server]) -> None:

@@ -143,6 +143,8 @@ class Dispatcher:
                 move.destination = "" if last else prospect.destination
             elif flying:  # A server that is moving holds resources on two hosts, so the verdict waits.
                 move.reason = Reason.NO_HOST
+            elif prospect.may_fit and not move.attempts:  # A wrong guess must not leave a server down.
+                move.destination = ""
             elif prospect.obstacle:
                 move.give_up(prospect.obstacle)
             elif prospect.method in (None, Policy.STOP):

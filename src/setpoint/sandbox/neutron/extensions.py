@@ -134,13 +134,17 @@ def list_zones(call: Call) -> Row:
 @route("GET", "/networks/{}/dhcp-agents")
 @route("GET", "/routers/{}/l3-agents")
 def list_agents(call: Call, id: str = "") -> Row:
-    """There is no data plane. A host has only the `agents` that it was given, each alive or not."""
+    """There is no data plane. A host has only the `agents` that it was given, each alive or not.
+
+    They stop with its nova-compute, unless it `stays_on`.
+    """
     if id and not call.admin:
         raise forbidden(f"get_{call.path.rpartition('/')[2]}")
     hosts = [] if id or not call.admin else call.cloud.hosts.all()
     agents = [
         {"id": f"{host['id']}-{binary}", "host": host["id"], "binary": binary, "admin_state_up": True}
-        | {"alive": alive and not host["stopped_at"], "heartbeat_timestamp": call.cloud.clock.stamp(NAIVE)}
+        | {"alive": alive and host.get("stays_on", not host["stopped_at"])}
+        | {"heartbeat_timestamp": call.cloud.clock.stamp(NAIVE)}
         for host in hosts
         for binary, alive in host.get("agents", {}).items()
         if call.param("host") in (None, host["id"])

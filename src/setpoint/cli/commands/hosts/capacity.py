@@ -119,9 +119,12 @@ def _show_transfers(transfers: Sequence["Transfer"], *, err: bool) -> None:
     show_default=True,
     help="How many hosts fail at once.",
 )
+@click.option(
+    "--allow-unchecked", is_flag=True, help="Pass although some servers need what only Nova can judge."
+)
 @target_options
 @format_option
-def check(selection: "Selection", lose: int, target: Target, as_json: bool) -> Exit:
+def check(selection: "Selection", lose: int, allow_unchecked: bool, target: Target, as_json: bool) -> Exit:
     """Exit with 1 unless any N of these hosts can be lost, with room on the others for their servers.
 
     \b
@@ -138,7 +141,8 @@ def check(selection: "Selection", lose: int, target: Target, as_json: bool) -> E
         return spare.check(await survey(cloud, hosts), hosts, lose)
 
     verdict = as_admin(target, work)
-    _show_verdict(verdict, lose, err=as_json)
+    passed = verdict.enough and (allow_unchecked or not verdict.unchecked)
+    _show_verdict(verdict, lose, passed=passed, err=as_json)
     if as_json:
         shortages = [
             {
@@ -154,18 +158,21 @@ def check(selection: "Selection", lose: int, target: Target, as_json: bool) -> E
         ]
         found = {"has_room": verdict.enough, "complete": verdict.complete}
         print_json({"lose": lose, **found, "shortages": shortages, "unchecked": unchecked})
-    return Exit.DONE if verdict.enough else Exit.FAILED
+    return Exit.DONE if passed else Exit.FAILED
 
 
-def _show_verdict(verdict: "Verdict", lose: int, *, err: bool) -> None:
+def _show_verdict(verdict: "Verdict", lose: int, *, passed: bool, err: bool) -> None:
     for each in verdict.shortages:
         servers = some_of([f"{server.record['name']} ({why})" for server, why in each.servers], 3)
         say(
             styled(f"Without {', '.join(each.hosts)}, these servers can go nowhere: {servers}.", "red"),
             err=err,
         )
-    if verdict.enough:
+    if passed:
         say(styled(f"Any {counted(lose, 'host')} can be lost, with room for the servers.", "green"), err=err)
+    elif verdict.enough:
+        message = "There is room, but only Nova can tell whether it suits the unchecked servers."
+        say(styled(f"{message} --allow-unchecked accepts that.", "red"), err=err)
     elif not verdict.shortages:
         message = (
             "Spare capacity is tight, and there are too many combinations to try. Check one zone at a time."

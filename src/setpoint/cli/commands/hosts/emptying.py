@@ -79,7 +79,8 @@ def evacuate(**options: Any) -> Exit:
     """Disable dead hosts and rebuild their servers on others.
 
     The host must be off: a server that still ran there would share its volumes and addresses with its copy.
-    Without --fence, see to that yourself. Of an aggregate or a zone, only hosts that are down are taken.
+    Without --fence, you confirm that it is off, and it is refused if one of its daemons still reports.
+    Of an aggregate or a zone, only hosts that are down are taken.
 
     \b
     Example:
@@ -156,7 +157,9 @@ class _Emptying:
                 print_forecast(outlook, cloud.login)
             return Exit.FAILED if outlook.obstructed or (outlook.refusals and not self.force) else Exit.DONE
         checks.require_room(outlook.refusals, forced=self.force)
-        require_yes(f"{self.verb} {some_of(hosts)}?", self.yes, cloud.login)
+        unfenced = self.verb == "Evacuate" and not self.fence
+        verb = "Have you powered off, and do you want to evacuate," if unfenced else self.verb
+        require_yes(f"{verb} {some_of(hosts)}?", self.yes, cloud.login)
         if not self.yes:  # The question may have been open for long.
             checks.require_room((await self._forecast(specs, cloud)).refusals, forced=self.force)
         with running(self.target, cloud, self.timeout) as runner, runner.holding(hosts):

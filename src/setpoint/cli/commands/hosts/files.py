@@ -139,6 +139,10 @@ def apply(
                 )
         else:
             outcomes = [Outcome(host, False, why) for host, why in approved.kept_disabled.items()]
+        outcomes += [
+            Outcome(host, False, f"{host} is pending. Check its name, or run this again once Nova knows it")
+            for host in approved.pending
+        ]
         return report(outcomes, as_json, **_as_json(approved))
 
     return as_admin(target, work)

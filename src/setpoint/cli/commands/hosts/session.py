@@ -12,7 +12,7 @@ from setpoint.cli.commands.hosts.progress import progress
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.output import Exit, print_json, say, styled
 from setpoint.client.target import Target
-from setpoint.hosts.hooks import Hook
+from setpoint.hosts.hooks import Hook, remove_old_logs
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.status import Phase
 from setpoint.model.cloud import Cloud
@@ -51,6 +51,7 @@ def hook(
     kind: str, command: str, seconds: float, minutes: float | None, target: Target, cloud: Cloud
 ) -> Hook:
     """Its output goes beside the state, into a folder for this command on this cloud."""
+    remove_old_logs(_hooks_folder(target))
     key = repr((command, cloud.login.catalog_id or cloud.login.auth_url, cloud.login.region))
     folder = _hooks_folder(target) / hashlib.sha256(key.encode()).hexdigest()[:12]
     return Hook(kind, command, folder, seconds if math.isfinite(seconds) else 60 * (minutes or 60))
