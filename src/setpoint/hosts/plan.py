@@ -84,7 +84,7 @@ async def plan(file: HostsFile, cloud: Cloud, selected: frozenset[str] | None = 
 
 def _must_stay_disabled(service: Record) -> bool:
     """A file that is applied regularly must not enable a host that is being rolled, or failed that."""
-    return disabling.by_another(service) or disabling.by_roll(service)
+    return disabling.by_another(service) or bool(disabling.by_roll(service))
 
 
 def _narrowed(file: HostsFile, present: Mapping[str, Aggregate], selected: frozenset[str]) -> HostsFile:
