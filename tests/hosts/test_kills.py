@@ -68,12 +68,13 @@ def test_drain_offboard_and_onboard(killed, fleet, sandbox):
     sandbox.start_host("cmp3")
     sandbox.requests.clear()
     spec = HostSpec("cmp3", test=SmokeTest(), aggregates=frozenset("a"), traits=frozenset({"CUSTOM_A"}))
-    assert killed(lambda runner: runner.onboard(spec), "cmp3") == 2 * 5
+    assert killed(lambda runner: runner.onboard(spec), "cmp3") == 2 * 7
     assert (
         Counter(each.status for each in sandbox.requests if each.changes and each.path == "/servers")[202]
         == 1
     )
     assert (fleet.servers_on("cmp3"), fleet.membership("cmp3")) == (set(), {"a"})
+    assert fleet.disabled() == {}
 
 
 def test_stop_enable_and_evacuate(killed, fleet, sandbox):
