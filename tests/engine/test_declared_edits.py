@@ -132,7 +132,11 @@ async def test_adoptions_are_planned_in_the_order_that_they_need(any_rig):
 
 async def test_an_adoption_does_not_displace_what_is_managed(rig):
     await rig.up({"data": volume()})
-    plan = await rig.plan(
-        {"data": volume()}, declared=Declarations(adoptions={"data": await hand_made_volume(rig)})
-    )
+    declared = Declarations(adoptions={"data": await hand_made_volume(rig)})
+    with pytest.raises(InvalidInput, match="cannot be adopted, since data stands for"):
+        await rig.plan({"data": volume()}, declared=declared)
+    await rig.edit("forget", "data")
+    await rig.up({"data": volume()}, declared=declared)
+    await rig.up({"data": volume()}, declared=declared, replace=["data"])
+    plan = await rig.plan({"data": volume()}, declared=declared)
     assert not plan.changes and "is not adopted" in plan.warnings[0]

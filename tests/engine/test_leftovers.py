@@ -120,7 +120,9 @@ async def test_an_older_state_notices_what_was_made_since(rig):
     ids, rig.store = rig.ids(), older
     said = await refusal(rig, stack(2))
     assert f"{ids['disks/1']} (for disks/1)" in said and ids["disks/0"] not in said
-    [warning] = (await rig.plan(None)).warnings
+    assert ids["disks/1"] in await refusal(rig, None)
+    plan = await rig.plan(None, ignore_existing=True)
+    [warning] = [*plan.warnings, *plan.blockers]
     assert ids["disks/1"] in warning and "not deleted" in warning
     await rig.edit("adopt", "disks/1", ids["disks/1"], bundle(stack(2)))
     await rig.up(stack(2))

@@ -108,7 +108,12 @@ class History:
         self.terminal.state = path
 
     def destroy(self, stack=STACK):
-        return self.command("destroy", stack=stack, operation=Operation())
+        """If it stops at what a lost state left, the user goes on."""
+        case = self.command("destroy", stack=stack, operation=Operation())
+        if case.stopped and any(each.stray for each in self.court.ledger.entries.values()):
+            (operation := Operation()).ignores_existing = True
+            return self.command("destroy", "--ignore-existing", stack=stack, operation=operation)
+        return case
 
     def destroy_as_administrator(self):
         print("$ admin stacks delete", STACK)

@@ -118,7 +118,13 @@ class ChangeOptions:
 
     def destroy_request(self) -> Request:
         timeout = self.timeout or Request.timeout_minutes
-        return Request(self.stack, None, timeout_minutes=timeout, declared=self._declarations())
+        return Request(
+            self.stack,
+            None,
+            timeout_minutes=timeout,
+            ignore_existing=self.ignore_existing,
+            declared=self._declarations(),
+        )
 
     def _declarations(self) -> Declarations:
         if not (self.target.stacks_file and (entry := self.target.entry)):

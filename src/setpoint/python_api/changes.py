@@ -179,11 +179,14 @@ def destroy(
     timeout_minutes: float = Request.timeout_minutes,
     lock_timeout_minutes: float = 0,
     supersede: bool = False,
+    ignore_existing: bool = False,
     cloud: Cloud = FROM_THE_ENVIRONMENT,
 ) -> None:
     """Delete the stack and all that it made, without asking, and wait. A busy stack is refused."""
     given = ChangeOptions(
-        target_of(cloud, stack, lock_timeout_minutes, supersede), timeout=_positive(timeout_minutes)
+        target_of(cloud, stack, lock_timeout_minutes, supersede),
+        timeout=_positive(timeout_minutes),
+        ignore_existing=ignore_existing,
     )
 
     async def work(session: Session) -> Result | None:

@@ -36,7 +36,7 @@ def up_does_not_stop_at_what_the_state_knows(case, ledger):
 
 
 def follow(case, ledger):
-    if case.verb == "up" and case.operation.ignores_existing:
+    if case.verb in ("up", "destroy") and case.operation.ignores_existing:
         warned = " ".join(each for plan in case.run.plans for each in plan.get("warnings", ()))
         for entry in ledger.entries.values():
             entry.ignored |= bool(entry.stray) and entry.id in warned

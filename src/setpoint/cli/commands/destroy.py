@@ -19,6 +19,11 @@ from setpoint.client.target import Target
 @click.command()
 @stack_or_all
 @timeout_option
+@click.option(
+    "--ignore-existing",
+    is_flag=True,
+    help="Go on although objects of the stack that the state does not know will stay.",
+)
 @policy_option
 @locking_options
 @yes_option
@@ -30,6 +35,7 @@ def destroy(
     all_stacks: bool,
     parallelism: int | None,
     timeout: float | None,
+    ignore_existing: bool,
     yes: bool,
     signals: Signals,
     target: Target,
@@ -51,7 +57,7 @@ def destroy(
     from setpoint.client.requests import ChangeOptions
     from setpoint.client.session import Session
 
-    given = ChangeOptions(target, timeout=timeout)
+    given = ChangeOptions(target, timeout=timeout, ignore_existing=ignore_existing)
     if stack is None:
         from setpoint.cli.all_stacks import change_all
 

@@ -4,7 +4,7 @@ They change trees through an `Editor`, so that a plan rehearses the very code th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from setpoint.engine.apply.lifecycle import add_instance
 from setpoint.engine.operations import adoption, edits
@@ -121,7 +121,7 @@ class DeclaredEdits:
 
     async def adopt(self, adoptions: Mapping[str, str]) -> None:
         """Adopt these objects, each after those that it refers to."""
-        waiting = {path: id_ for path, id_ in adoptions.items() if not self._is_adopted(path, id_)}
+        waiting = {path: id_ for path, id_ in adoptions.items() if not await self._is_adopted(path, id_)}
         while waiting:
             refusals, count = [], len(waiting)
             for path, id_ in list(waiting.items()):
@@ -136,9 +136,20 @@ class DeclaredEdits:
             if len(refusals) == count:
                 raise InvalidInput(*(problem for each in refusals for problem in each.problems))
 
-    def _is_adopted(self, path: str, physical_id: str) -> bool:
+    async def _is_adopted(self, path: str, physical_id: str) -> bool:
         held = [each for each in self.engine.tree.at(path) if each.physical_id]
         if held and all(each.physical_id != physical_id for each in held):
+            # An object that was adopted, and has been replaced since, is gone or retained.
+            named = replace(held[0], physical_id=physical_id, data={}, observed={})
+            if (
+                not self.engine.store.was_retained(physical_id)
+                and (await Observer(self.engine).read(named)).instance
+            ):
+                message = (
+                    f"{physical_id} cannot be adopted, since {path} stands for {shown_id(held[0])} already."
+                )
+                advice = f"Take that entry out of `adopt`, or `forget` {path} first."
+                raise InvalidInput(Problem(message, suggestion=advice))
             self.warnings.append(
                 f"{path} stands for {shown_id(held[0])} already, so {physical_id} is not adopted."
             )

@@ -72,8 +72,15 @@ class StackPlanner(StackReader):
         if request.revision is not None:
             warnings += edits_since(self._store, root, request.revision)
         blockers: list[str] = []
-        if destroys:
-            warnings += [f"{each} They are not deleted." for each in objections]
+        if destroys and (request.ignore_existing or request.rolling_back or self._is_remote):
+            warnings += [*(f"{each} They are not deleted." for each in objections), *search.failures]
+        elif destroys:
+            advice = (
+                f"A destroy would leave them. Take them over first with `setpoint capture {root.name} "
+                "-t FILE`, or leave them for good with --ignore-existing."
+            )
+            blockers = [f"{each} {advice}" for each in objections]
+            warnings += search.failures
         elif request.ignore_existing:
             warnings += [*objections, *search.failures]
         elif self._is_remote:  # No option of the command reaches a remote stack, and the API has none.
