@@ -5,7 +5,9 @@ The names below are its Python API. They load on first use, since the command st
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from setpoint.model.version import VERSION
+
+__version__ = VERSION
 __all__ = [
     "Change",
     "Cloud",

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from setpoint import __version__
 from setpoint.cli import commands, startup
+from setpoint.model.version import VERSION
 
 
 def _start_debugging(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
@@ -134,7 +134,7 @@ def _without_values(message: str, arguments: Sequence[str]) -> str:
     params=[_DEBUG_OPTION],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="setpoint", message="%(prog)s %(version)s")
+@click.version_option(VERSION, prog_name="setpoint", message="%(prog)s %(version)s")
 def main() -> None:
     """Bring an OpenStack cloud to the state that a Heat template declares.
 

@@ -16,7 +16,6 @@ from urllib.parse import urlsplit
 from keystoneauth1 import exceptions
 from openstack.config.cloud_region import CloudRegion
 
-from setpoint import __version__
 from setpoint.cloud.credentials import keep_credentials_at_home, secrets_in
 from setpoint.cloud.errors import error_from, one_line, root_cause, without
 from setpoint.cloud.memo import Memo
@@ -27,8 +26,9 @@ from setpoint.cloud.tokens import Token, TokenSource
 from setpoint.model.cloud import CloudError, Login, LoginSource, Unavailable
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.values import Json
+from setpoint.model.version import VERSION
 
-USER_AGENT = f"setpoint/{__version__}"
+USER_AGENT = f"setpoint/{VERSION}"
 LOCKOUT_SECONDS = 1800
 """How long refused credentials are not sent again. Keystone locks an account for as long, by default."""
 _REFUSALS = (400, 401, 403, 404)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from setpoint import __version__
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Value, as_text_to_hash
+from setpoint.model.version import VERSION
 from setpoint.template.compiled import Template, compile_template
 from setpoint.template.documents import NOT_READ, Document, environment_document, template_document
 from setpoint.template.environment import read_environment
@@ -56,7 +56,7 @@ class Library:
     @cached_property
     def _setting(self) -> Value:
         defaults = {name: each.value for name, each in self.environment.defaults.items()}
-        return [__version__, defaults, self.registry.entries, self.bundle.hidden]
+        return [VERSION, defaults, self.registry.entries, self.bundle.hidden]
 
     @cached_property
     def secrecy(self) -> Secrecy:

@@ -4,10 +4,10 @@ import socket
 import time
 import uuid
 
-from setpoint import __version__
 from setpoint.api.call import Call
 from setpoint.api.dispatch import Routes
 from setpoint.model.values import Json, timestamp
+from setpoint.model.version import VERSION
 
 route = Routes()
 
@@ -16,7 +16,7 @@ _ID, _STARTED = str(uuid.uuid4()), time.time()
 
 @route("GET", "/build_info", "build_info:build_info")
 def build_info(call: Call) -> Json:
-    revision = {"revision": f"setpoint {__version__}"}
+    revision = {"revision": f"setpoint {VERSION}"}
     return {"api": revision, "engine": revision}
 
 
