@@ -87,6 +87,11 @@ def test_get_file_gives_a_binary_file_in_base64(here):
     assert base64.b64decode(outputs("main.yaml")["o"]) == bytes(range(256))
 
 
+def test_a_parameter_file_loses_its_bom_and_nothing_else(here):
+    save(here, {"main.yaml": TEMPLATE, "place": "Zürich \r\n".encode("utf-8-sig")})
+    assert outputs("main.yaml", [], [], ["place=place"])["place"] == "Zürich \r\n"
+
+
 def test_a_parameter_file_must_be_utf_8(here):
     save(here, {"main.yaml": TEMPLATE, "place": "Zürich".encode("utf-16")})
     with pytest.raises(InvalidInput, match="'place': it is not UTF-8"):

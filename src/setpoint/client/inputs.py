@@ -131,7 +131,7 @@ def _parameter_file(name: str, template_url: str) -> str:
         content = fetch(url)
         if len(content) > limits.current().file_bytes:
             raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
-        return content.decode()
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         hint = "Save it as UTF-8, or encode it in base64 if it is binary."
         raise InvalidInput(Problem(f"Cannot read '{name}': it is not UTF-8 text", None, hint)) from None
