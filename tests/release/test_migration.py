@@ -142,6 +142,17 @@ def test_either_of_two_stacks_of_one_name_can_be_reached(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_shared_key_is_added_to_a_key_file_that_has_a_bom(postgresql, shared_key, tmp_path):
+    url = older_database(postgresql, older_file(tmp_path / "older"))
+    with Store(url, migrate=True) as store:
+        own = store.keyring.path
+    own.write_text(other := Fernet.generate_key().decode(), "utf-8-sig")
+    with Store(url) as store:
+        assert store.read_stack(store.roots()[0]).instances
+    assert own.read_text().split() == [*shared_key.read_text().split(), other]
+
+
+@pytest.mark.slow
 def test_states_that_shared_a_key_part_without_shutting_anyone_out(
     postgresql, shared_key, tmp_path, monkeypatch
 ):

@@ -87,6 +87,17 @@ def test_rotating_one_state_leaves_another_with_the_same_key_file_alone(tmp_path
         stored(Store(tmp_path / "a.db", teammates))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_key_file_in_utf_16_is_refused_by_name_and_left_as_it_is(tmp_path, encoding):
+    store_instance(store := Store(tmp_path / "a.db"), physical_id="kept")
+    key_file = store.keyring.path
+    key_file.write_bytes(content := f"\ufeff{key_file.read_text()}".encode(encoding))
+    for use in (lambda: stored(store), store.keyring.add_spare, lambda: Store(tmp_path / "b.db", key_file)):
+        with pytest.raises(StoreError, match="is not UTF-8"):
+            use()
+    assert key_file.read_bytes() == content
+
+
 def test_two_rotations_remove_a_key_and_ids_are_still_found(tmp_path):
     store_instance(store := Store(tmp_path / "state.db"), physical_id="kept")
     leaked = store.keyring.path.read_text()

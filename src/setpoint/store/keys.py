@@ -115,7 +115,10 @@ class Keyring:
             raise StoreError(f"Cannot write the state's key file {self.path}: {error.strerror}.") from None
 
     def _lines(self) -> list[str]:
-        return self.path.read_text("utf-8-sig", errors="replace").split()
+        try:
+            return self.path.read_text("utf-8-sig").split()
+        except UnicodeDecodeError:
+            raise StoreError(f"The key file {self.path} is not UTF-8 text. Save it as UTF-8.") from None
 
     def _current(self) -> "MultiFernet":
         """The file is read again when it changes, so that a rotation needs no restart."""

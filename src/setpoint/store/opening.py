@@ -70,9 +70,9 @@ def _copied_from(shared: Keyring, own: Keyring, sample: bytes) -> Keyring:
     if _opens(own, sample) or not _opens(shared, sample):
         return own
     try:
-        kept = own.path.read_bytes() if own.path.exists() else b""
+        kept = own.path.read_text("utf-8-sig").encode() if own.path.exists() else b""
         write_private(own.path, shared.path.read_bytes().rstrip() + b"\n" + kept, like=shared.path.stat())
-    except OSError:
+    except (OSError, UnicodeDecodeError):
         return shared
     return own
 
