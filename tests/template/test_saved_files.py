@@ -82,6 +82,29 @@ def test_get_file_changes_nothing(here, content):
     assert outputs("main.yaml") == {"o": content}
 
 
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"#!/bin/sh\r\nexit\r\n", "CRLF"),
+        ("#!/bin/sh\n".encode("utf-8-sig"), "byte order mark"),
+        ("#cloud-config\n".encode("utf-8-sig"), "byte order mark"),
+        ("echo one\r\n".encode("utf-16"), "base64"),
+        ("#!/bin/sh\necho café\n".encode("cp1252"), "base64"),
+        ("#cloud-config\n# café\n".encode("cp1252"), "base64"),
+        ("#!/bin/sh\necho 'café\r'\n".encode(), None),
+        ("#ps1\r\nexit\r\n".encode("utf-8-sig"), None),
+        (base64.encodebytes(b"#!/bin/sh\n"), None),
+        (b"//4 lines\n", None),
+        (bytes(range(256)), None),
+    ],
+)
+def test_a_script_that_a_guest_cannot_run_gets_a_warning(here, content, cause):
+    template = "heat_template_version: wallaby\noutputs:\n  o: {value: {get_file: script}}\n"
+    save(here, {"main.yaml": template, "script": content})
+    found = [(p["severity"], p["line"], str(cause) in p["message"]) for p in problems_of("-t", "main.yaml")]
+    assert found == ([("warning", 3, True)] if cause else [])
+
+
 def test_get_file_gives_a_binary_file_in_base64(here):
     save(here, {"main.yaml": hot(outputs={"o": {"value": {"get_file": "blob"}}}), "blob": bytes(range(256))})
     assert base64.b64decode(outputs("main.yaml")["o"]) == bytes(range(256))

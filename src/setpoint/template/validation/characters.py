@@ -1,7 +1,9 @@
 """Names the invisible and look-alike characters that make a right-looking template wrong."""
 
+import base64
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from setpoint.model.bundle import Bundle
@@ -19,6 +21,8 @@ _FUNCTIONS = {
     for name in (*dialect.functions, *dialect.condition_functions)
 }
 _CALL = re.compile(r"(?:Fn::)?\w+(?=:|$)")
+_ENCODED_TEXT = re.compile("//[4-7]|IyE|I2Nsb3Vk")
+"""How the byte order mark of UTF-16, `#!` and `#cloud` begin in base64."""
 _NEAR = 100
 """How far from a problem such a character is sought, in a long line."""
 
@@ -45,6 +49,27 @@ def _in_node(node: Json, seen: set[int]) -> Iterator[Problem]:
                 yield Problem(f"This key has {odd}", node.key_at(key), "Type it again.", warning=True)
     for item in node.values() if isinstance(node, Map) else node:
         yield from _in_node(item, seen)
+
+
+def script_warnings(library: Library) -> Iterator[Problem]:
+    """`get_file` does not mend a script that was saved for Windows, and a guest fails on it unseen."""
+    for document in library.documents.values():
+        for link in document.links:
+            if not link.is_template and (fault := _script_fault(library.bundle.files.get(link.url, ""))):
+                hint = "If it is for Linux, save it as UTF-8 with no BOM and with LF line endings."
+                yield Problem(f"This file {fault}", link.position, hint, warning=True)
+
+
+def _script_fault(text: str) -> str | None:
+    if text.startswith(("\ufeff#!", "\ufeff#cloud-")):
+        return "has a byte order mark before its first line, which get_file keeps"
+    if re.match(r"#![^\r\n]{0,255}\r", text):
+        return "is a script with CRLF line endings, which get_file keeps"
+    with suppress(ValueError):
+        if _ENCODED_TEXT.match(text) and base64.encodebytes(raw := base64.b64decode(text)) == text.encode():
+            is_utf_8 = raw.decode(errors="ignore").encode() == raw
+            return None if is_utf_8 else "is not UTF-8 text, so get_file gives it in base64"
+    return None
 
 
 def with_characters_named(problems: Iterable[Problem], bundle: Bundle) -> Iterator[Problem]:

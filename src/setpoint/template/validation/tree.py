@@ -22,7 +22,7 @@ from setpoint.template.resource import Resource
 from setpoint.template.stack import Stack
 from setpoint.template.tally import Held, Tally, weight
 from setpoint.template.validation.calls import check_calls, check_forms
-from setpoint.template.validation.characters import deceptive_keys, with_characters_named
+from setpoint.template.validation.characters import deceptive_keys, script_warnings, with_characters_named
 from setpoint.template.validation.graph import cycles, missing_dependencies
 from setpoint.template.validation.members import Sample, check_member_attributes
 from setpoint.template.validation.report import Notes, Report
@@ -81,6 +81,7 @@ class _Walk:
         notes, library = self.notes, self._library
         notes.add(library.environment.problems)
         notes.add(deceptive_keys(library))
+        notes.add(script_warnings(library))
         if library.environment.complete:
             with notes.catching():
                 root = Stack.root(library, self._identity)
