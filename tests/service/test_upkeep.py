@@ -38,6 +38,7 @@ def test_options_win_over_the_environment_which_wins_over_the_file(tmp_path, mon
         (b'operations = "3"', "operations must be a whole number"),
         (b"\nlisten = ", "line 2|end of document"),
         ("work = true".encode("utf-16"), "not UTF-8"),
+        ("work = true\r\n\r\n# café".encode("cp1252"), "setpoint.toml:3: The file is not UTF-8"),
     ],
 )
 def test_a_bad_config_file_is_refused_with_its_place(tmp_path, content, message):

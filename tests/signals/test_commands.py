@@ -86,6 +86,7 @@ def test_signal_shows_the_plan_of_a_scaling_and_asks(setpoint, inline):
         (["mor"], "Did you mean 'more'"),
         (["group"], "takes no signals"),
         (["more", "--data", "{"], "not valid JSON"),
+        (["more", "--data", '"caf\udce9"'], "not UTF-8"),
         (["more", "--data-file", setpoint.folder / "none"], "Cannot read"),
         (["more", "--data-file", setpoint.write("empty", "")], "has no body"),
     ]:

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from setpoint.client.inputs import read_bundle
+from setpoint.client.stacks_file_reader import read_stacks_file
 from setpoint.model.problems import InvalidInput
 from tests.support.templates import hot, outcome, problems_of, save
 
@@ -65,8 +66,9 @@ def test_json_with_a_bom_and_tabs(here):
         (f"```yaml\n{TEMPLATE}```".encode(), 1, "```"),
         (TEMPLATE.replace("wallaby", "Wallaby").encode(), 1, "'wallaby'"),
         (b'{"heat_template_version": "wallaby"\n "outputs": {}}', 2, "JSON"),
+        (b'// Ours\n{\n "heat_template_version": "wallaby"\n}', 3, "comments"),
     ],
-    ids=["utf-16", "utf-16 without a bom", "windows", "tab", "fence", "capital", "json"],
+    ids=["utf-16", "utf-16 without a bom", "windows", "tab", "fence", "capital", "json", "comment"],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(here, content, line, cause):
     save(here, {"main.yaml": content})
@@ -126,3 +128,15 @@ def test_a_block_that_ends_a_template_loses_its_newline_as_in_the_openstack_clie
     template += "  p: {value: {get_param: p}}\n  o:\n    value: |\n      last\n"
     save(here, {"main.yaml": template, "env.yaml": "parameters:\n  p: |\n    kept\n"})
     assert outputs("main.yaml", ["env.yaml"]) == {"o": "last", "p": "kept\n"}
+
+
+def test_a_stacks_file_in_a_windows_code_page_is_refused_with_its_line(here):
+    save(here, {"setpoint.yaml": "stacks:\r\n  a: {template: é.yaml}\r\n".encode("cp1252")})
+    with pytest.raises(InvalidInput, match="line 2 is not UTF-8"):
+        read_stacks_file(here / "setpoint.yaml", was_named=True)
+
+
+def test_a_nested_template_with_its_extension_in_capitals_is_refused_for_that(here):
+    save(here, {"main.yaml": hot(resources={"part": {"type": "PART.YAML"}}), "PART.YAML": hot()})
+    (problem,) = problems_of("-t", "main.yaml")
+    assert "must end in .yaml" in problem["suggestion"]

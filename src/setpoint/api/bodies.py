@@ -44,6 +44,8 @@ def read_signal(content: bytes) -> Json:
         value = json.loads(content, parse_constant=int) if content.strip() else None
     except json.JSONDecodeError as error:
         raise bad_request(f"The body is not valid JSON: {error.msg}, at line {error.lineno}.") from None
+    except UnicodeDecodeError:
+        raise bad_request("The body is not UTF-8 text.") from None
     except (ValueError, RecursionError):
         raise bad_request("The body is not valid JSON.") from None
     if is_too_deep(value):

@@ -86,8 +86,9 @@ def read_text(url: str) -> str:
         if len(content) > limits.current().file_bytes:
             raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise InvalidInput(Problem("it is not UTF-8 text", None, "Save it as UTF-8.")) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(Problem(f"line {line} is not UTF-8 text", None, "Save it as UTF-8.")) from None
     except OSError as error:
         raise InvalidInput(str(error.strerror)) from None
 

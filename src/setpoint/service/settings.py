@@ -12,6 +12,7 @@ import msgspec
 from setpoint.model.callbacks import CallbackConfig, check_signal_url
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.usage import StateLimits
+from setpoint.service.site_files import read_text
 from setpoint.store.files import data_folder
 from setpoint.store.store import Store
 from setpoint.template.limits import Limits
@@ -132,13 +133,9 @@ def read_settings(file: Path | None, **options: Any) -> Settings:
 
 
 def _from_file(file: Path) -> dict[str, Any]:
+    text = read_text(file)
     try:
-        text = file.read_text("utf-8-sig")
         given = tomllib.loads(text)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{file} is not UTF-8 text.") from None
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{file} is not valid TOML: {error}") from None
 

@@ -7,13 +7,14 @@ from urllib.parse import unquote, urlsplit
 from setpoint.model.problems import InvalidInput, Problem
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, encoding: str = "utf-8-sig") -> str:
     try:
-        return file.read_text("utf-8-sig")
+        return file.read_text(encoding)
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{file} is not UTF-8 text.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInput(f"{file}:{line}: The file is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def files_in(folder: Path) -> list[Path]:

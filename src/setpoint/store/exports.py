@@ -73,7 +73,8 @@ def _header(export: BinaryIO) -> Json:
 
 def _unpack(export: BinaryIO, path: Path, key_files: Sequence[Path], file: Path) -> None:
     if (header := _header(export)) is None:
-        raise InvalidInput(f"{path} is not a file that `setpoint state export` wrote.")
+        hint = "If an editor or a shell has saved it again, as UTF-16 for example, use the original."
+        raise InvalidInput(Problem(f"{path} is not a file that `setpoint state export` wrote.", None, hint))
     if header[_MAGIC] != _FORMAT:
         raise InvalidInput(f"{path} was exported by a newer Setpoint.")
     damaged = InvalidInput(f"{path} is damaged or cut short, so nothing was imported.")

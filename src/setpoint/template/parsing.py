@@ -184,7 +184,7 @@ def _syntax_problem(file: str, text: str, error: yaml.MarkedYAMLError) -> Proble
         suggestion = f"This line or the one above has {odd}."
     elif text.lstrip().startswith("```"):
         suggestion = "Remove the lines of ``` that came with the copied text."
-    elif _JSON_START.match(text):
+    elif _JSON_START.match(text) or text.lstrip().startswith(("//", "/*")):
         suggestion = "It is not JSON either: check commas, quotes and brackets, and remove any comments."
     else:
         suggestion = "Check the indentation, and that quotes and brackets are closed."

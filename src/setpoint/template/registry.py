@@ -141,7 +141,7 @@ class Registry:
 
     def _unknown(self, name: str) -> Refusal:
         entry = self._types.get(name)
-        if (entry or name).endswith((".yml", ".json")):
+        if (entry or name).endswith((".yml", ".json", ".YAML", ".YML", ".JSON", ".TEMPLATE")):
             hint = "The name of a nested template must end in .yaml or .template."
         else:
             others = [known for known in (*self._catalog.names(), *self._types) if known != name]

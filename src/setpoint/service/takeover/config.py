@@ -8,6 +8,7 @@ from oslo_config import cfg
 
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.values import Json
+from setpoint.service.site_files import read_text
 
 _DEFAULTS: dict[str, dict[str, str | None]] = {
     "DEFAULT": {
@@ -43,13 +44,7 @@ def read_config(paths: Sequence[Path]) -> HeatConfig:
     """Read files, and folders of `*.conf` files, of which later ones win."""
     files = [file for path in paths for file in (sorted(path.glob("*.conf")) if path.is_dir() else [path])]
     for file in files:
-        try:
-            text = file.read_text("utf-8")
-        except OSError as error:
-            raise InvalidInput(f"Cannot read {file}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InvalidInput(f"{file} is not UTF-8 text.") from None
-        if text.startswith("\ufeff"):
+        if read_text(file, "utf-8").startswith("\ufeff"):
             raise InvalidInput(
                 f"{file}:1: It begins with a byte order mark, with which Heat cannot read it either."
             )
