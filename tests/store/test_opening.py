@@ -98,12 +98,15 @@ def test_a_key_file_in_utf_16_is_refused_by_name_and_left_as_it_is(tmp_path, enc
     assert key_file.read_bytes() == content
 
 
-def test_two_rotations_remove_a_key_and_ids_are_still_found(tmp_path):
+def test_after_rotations_an_old_backup_opens_and_an_old_key_opens_nothing_new(tmp_path):
     store_instance(store := Store(tmp_path / "state.db"), physical_id="kept")
-    leaked = store.keyring.path.read_text()
+    (leaked := tmp_path / "leaked.key").write_text(store.keyring.path.read_text())
+    in_backup = store.keyring.seal("old")
     rotate(store)
     rotate(store)
-    assert leaked.strip() not in store.keyring.path.read_text()
+    assert store.keyring.unseal(in_backup) == "old"
+    with pytest.raises(StoreError, match="No key in"):
+        stored(Store(tmp_path / "state.db", leaked))
     neighbour = new_root()
     neighbour.id = "other"
     assert len(Store(tmp_path / "state.db").holders("kept", neighbour)) == 1

@@ -139,7 +139,6 @@ def test_a_step_of_a_rotation_may_be_repeated_or_taken_out_of_turn(tmp_path):
     keyring.add_spare()
     with_spare = keyring.path.read_text()
     keyring.add_spare()
-    keyring.drop_old()
     assert keyring.path.read_text() == with_spare
     assert Fernet(current.partition(":")[2]).decrypt(keyring.seal(1)) == b"1"
 

@@ -27,14 +27,11 @@ class Keyring:
     """One state's keys, in a file of Fernet keys, one a line. The first encrypts and any decrypts.
 
     Several states may use one file. A line `STATE_ID:KEY` is that state's alone. From a bare key each state
-    derives its own, and such a line is never removed.
+    derives its own. No key is ever removed, since a backup may need it.
     """
 
-    def __init__(
-        self, path: Path, state_id: str, sealed_salt: Callable[[], bytes], *, drops_keys: bool = False
-    ) -> None:
-        """`drops_keys` is for a file that no copy of the state, which has the same id, is likely to use."""
-        self.path, self.state_id, self.drops_keys = path, state_id, drops_keys
+    def __init__(self, path: Path, state_id: str, sealed_salt: Callable[[], bytes]) -> None:
+        self.path, self.state_id = path, state_id
         self._label = f"{state_id}:"
         # Not a `cached_property`, whose lock could be held by a thread that waits for a connection.
         self._salt = cache(lambda: str(self.unseal(sealed_salt())))
@@ -64,13 +61,6 @@ class Keyring:
                 )
             lines.remove(spares[0])
             lines.insert(0, spares[0].removeprefix(_SPARE))
-
-    def drop_old(self) -> None:
-        """Drop old keys. Keep the first, the one before it, and a spare that others may have promoted."""
-        if self.drops_keys:
-            with self._editing() as lines:
-                old = [line for line in lines if line.startswith(self._label)][2:]
-                lines[:] = [line for line in lines if line not in old]
 
     def as_it_is_now(self) -> "Keyring":
         """A copy that does not look at the file again, for the many rows of one read or one commit."""

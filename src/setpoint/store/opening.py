@@ -58,8 +58,7 @@ def _prepare(database: Database, key_file: Path | None, migrate: bool) -> None:
 
 def _keyring(database: Database, state_id: str, key_file: Path | None) -> Keyring:
     path = key_file or database.key_file or data_folder() / f"postgresql-{state_id}.key"
-    beside = database.key_file is not None and path.resolve() == database.key_file.resolve()
-    return Keyring(path, state_id, partial(sealed_salt, database), drops_keys=beside)
+    return Keyring(path, state_id, partial(sealed_salt, database))
 
 
 def _copied_from(shared: Keyring, own: Keyring, sample: bytes) -> Keyring:

@@ -179,12 +179,6 @@ class Store:
                 operation=rows.operation(current, keyring) if current else None,
             )
 
-    def is_imported(self, root: RootStack) -> bool:
-        """Whether Heat has this stack too. A root from a listing lacks the encrypted field that tells."""
-        with self._database.transaction() as connection:
-            stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
-        return bool(stored and rows.root_stack(stored, self.keyring).imported_from)
-
     def revision(self, revision_id: str) -> Bundle:
         with self._database.transaction() as connection:
             sealed = connection.scalar(_REVISION, {"id": revision_id})

@@ -80,10 +80,8 @@ class Upkeep:
         return count
 
     def reseal(self) -> int:
-        """Encrypt everything again with the first key, and drop old keys. Gives the number of rows."""
-        count = sum(self._reseal(table) for table in tables.metadata.tables.values() if "sealed" in table.c)
-        self._keyring.drop_old()
-        return count
+        """Encrypt everything again with the first key. Gives the number of rows."""
+        return sum(self._reseal(table) for table in tables.metadata.tables.values() if "sealed" in table.c)
 
     def _reseal(self, table: Table) -> int:
         [key] = table.primary_key

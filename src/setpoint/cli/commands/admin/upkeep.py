@@ -64,8 +64,8 @@ def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings
 def rotate_key(step: str | None, yes: bool, settings: "Settings") -> None:
     """Encrypt the state with a new key, while it is in use.
 
-    Other states that use the same key file are not affected. The key before it stays in the file, for writes
-    that were on their way. Older ones are removed from the file beside a SQLite state, and from no other.
+    Other states that use the same key file are not affected. Earlier keys stay in the file, so that it
+    still opens every backup.
 
     \b
     Example:
