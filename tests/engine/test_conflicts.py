@@ -97,6 +97,10 @@ CARRIED_OUT = {
         {**DISK, "one": server(), "two": server(), "a": attachment("one")},
         {**DISK, "one": server(), "two": server(), "a": attachment("two")},
     ),
+    "an attachment becomes another server's block device": (
+        {**DISK, "one": server(), "a": attachment("one")},
+        {**DISK, "one": server(), "two": with_disk()},
+    ),
     "an attachment becomes a block device": (
         {**DISK, "vm": server(), "a": attachment("vm")},
         {**DISK, "vm": with_disk()},

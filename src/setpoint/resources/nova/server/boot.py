@@ -1,7 +1,8 @@
 """Creating a server. Its token is a tag, which stays on it."""
 
-from setpoint.model.steps import Context, Failed, ReadContext
+from setpoint.model.steps import Blocked, Context, Failed, ReadContext
 from setpoint.model.values import Json, Properties
+from setpoint.resources.cinder import links
 from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
@@ -51,8 +52,16 @@ async def create(context: Context) -> str:
     }
     hints = {"os:scheduler_hints": properties["scheduler_hints"]} if properties["scheduler_hints"] else {}
     version = await _version(context)
-    with passing_refusals():
-        answer = await context.cloud.compute.post("/servers", {"server": server, **hints}, version=version)
+    try:
+        with passing_refusals():
+            answer = await context.cloud.compute.post(
+                "/servers", {"server": server, **hints}, version=version
+            )
+    except Blocked as refusal:
+        # Nova does not say which server has a volume, and only a named obstacle is removed.
+        for volume_id in (each for each in block_devices.given_volumes(properties) if each in str(refusal)):
+            await links.require_free(context.cloud, links.Link("", volume_id))
+        raise
     return str(answer["server"]["id"])
 
 
