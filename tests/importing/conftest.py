@@ -22,7 +22,8 @@ def can_abandon():
 def address(sandbox, tmp_path, can_abandon):
     """Setpoint's own service, on a state of its own, stands in for Heat."""
     (folder := tmp_path / "heat").mkdir()
-    with api_in_thread(sandbox, folder, enable_stack_abandon=can_abandon) as address:
+    state = str(folder / "state.db")  # Not a copy of the empty state, which would have the rig's id.
+    with api_in_thread(sandbox, folder, state=state, enable_stack_abandon=can_abandon) as address:
         yield address
 
 

@@ -152,7 +152,7 @@ def take_over(h):
 def import_and_release(h):
     """The import may be repeated, and protection outlasts the release."""
     folder, config = Path(tempfile.mkdtemp(dir=h.folder)), h.terminal.config
-    h.state.copy_to(folder / "state.db")
+    h.state.copy_as_another(folder / "state.db")
     words = "import", STACK, "--from-heat", STACK, "--yes"
     with (
         capture_logs(),

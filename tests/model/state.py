@@ -17,6 +17,14 @@ class State:
             source.backup(target)
         shutil.copy(f"{self.path}.key", f"{path}.key")
 
+    def copy_as_another(self, path):
+        """A copy with an id of its own, whose service is not taken for this state's."""
+        self.copy_to(path)
+        own, keys = self.store.keyring.state_id, path.with_name(f"{path.name}.key")
+        with closing(sqlite3.connect(path)) as copy, copy:
+            copy.execute("UPDATE state SET id = ?", [other := "0" * len(own)])
+        keys.write_text(keys.read_text().replace(f"{own}:", f"{other}:"))
+
     def switch_to(self, path):
         self.close()
         self.path, self.store = path, Store(path)

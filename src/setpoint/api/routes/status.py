@@ -6,8 +6,8 @@ import uuid
 
 from setpoint.api.call import Call
 from setpoint.api.dispatch import Routes
+from setpoint.engine.operations.importing.heat import build_revision
 from setpoint.model.values import Json, timestamp
-from setpoint.model.version import VERSION
 
 route = Routes()
 
@@ -16,7 +16,7 @@ _ID, _STARTED = str(uuid.uuid4()), time.time()
 
 @route("GET", "/build_info", "build_info:build_info")
 def build_info(call: Call) -> Json:
-    revision = {"revision": f"setpoint {VERSION}"}
+    revision = {"revision": build_revision(call.service.store.keyring.state_id)}
     return {"api": revision, "engine": revision}
 
 

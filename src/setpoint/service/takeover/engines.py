@@ -26,7 +26,7 @@ async def wait_until_stopped(database: HeatDatabase, cloud: Cloud, tell: Callabl
     """Refuse at any sign of life. A killed engine has not signed off, so its silence is waited out."""
     if not (first := database.engines()):
         return
-    if await heat.is_running(cloud):
+    if await heat.who_answers(cloud) is heat.Orchestrator.HEAT:
         raise EnginesRunning(first)
     seconds = max(1, math.ceil(max(each.up_until for each in first) - time.time()))
     tell(f"Heat's engines have not signed off. Waiting up to {seconds} s to see whether they still report.")

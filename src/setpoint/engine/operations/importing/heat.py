@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from urllib.parse import quote, unquote
 
 from setpoint.model.cloud import Cloud, CloudError, Service
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Json
+from setpoint.model.version import VERSION
 
 SERVICE = "orchestration"
 _ALL_DEPTHS = 100
@@ -143,16 +145,32 @@ class Resource:
         return answer and answer[kind]
 
 
-async def is_running(cloud: Cloud) -> bool:
-    """Whether an engine of Heat's answers through its API. The catalog may lead to Setpoint by now."""
+class Orchestrator(Enum):
+    """What answers at the catalog's address for orchestration."""
+
+    NOTHING = auto()
+    HEAT = auto()
+    THIS_STATE = auto()
+    ANOTHER_STATE = auto()
+
+
+def build_revision(state_id: str) -> str:
+    """The revision in Setpoint's `/build_info`. It names the state, since Heat's answer has no other key."""
+    return f"setpoint {VERSION} (state {state_id})"
+
+
+async def who_answers(cloud: Cloud, state_id: str = "") -> Orchestrator:
+    """Ask for an engine's revision, since the catalog may lead to Setpoint by now."""
     if not cloud.offers(SERVICE):
-        return False
+        return Orchestrator.NOTHING
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
-            built = await cloud.service(SERVICE).get("/build_info")
+            revision = str((await cloud.service(SERVICE).get("/build_info"))["engine"]["revision"])
     except (CloudError, TimeoutError):
-        return False
-    return not str(built["engine"]["revision"]).startswith("setpoint")
+        return Orchestrator.NOTHING
+    if not revision.startswith("setpoint"):
+        return Orchestrator.HEAT
+    return Orchestrator.THIS_STATE if revision.endswith(f"(state {state_id})") else Orchestrator.ANOTHER_STATE
 
 
 async def list_visible_stacks(cloud: Cloud, **filters: str) -> list[Json]:

@@ -10,7 +10,6 @@ from setpoint.engine.operations.importing.shared_ownership import (
     change_in_heat,
     held_by_heat,
     how_to_read_again,
-    is_served_from_here,
 )
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.removal_check import checked_by
@@ -42,7 +41,8 @@ class Release:
 async def plan_release(engine: EngineContext, *, force: bool) -> Release:
     root, cloud = engine.tree.root, engine.cloud
     takeover = held_by_heat(engine)
-    if takeover and not await heat.is_running(cloud):
+    answering = await heat.who_answers(cloud, engine.store.keyring.state_id)
+    if takeover and answering is not heat.Orchestrator.HEAT:
         if force:
             return Release((), warnings=[f"{_NO_ANSWER}, so it keeps the stack."])
         raise SetpointError(f"{_NO_ANSWER}. If it is gone for good, add --force.")
@@ -57,7 +57,11 @@ async def plan_release(engine: EngineContext, *, force: bool) -> Release:
         raise SetpointError(
             f"Heat cannot be reached: {error}. If it is gone for good, add --force."
         ) from None
-    if own and not takeover and is_served_from_here(engine, own.outline):
+    if own and answering is heat.Orchestrator.NOTHING:  # This state's own service would drop the stack.
+        raise SetpointError(
+            "The orchestration service gave no /build_info, so it may not be Heat. Try again."
+        )
+    if own and answering is heat.Orchestrator.THIS_STATE:
         return Release(
             (), warnings=["The cloud's orchestration service is no longer Heat, which keeps the stack."]
         )

@@ -6,9 +6,8 @@ Once Heat changes it, the records here are stale.
 import hashlib
 import json
 
-from setpoint.engine.operations.importing.heat import SERVICE, is_running, list_stacks, look_up
+from setpoint.engine.operations.importing.heat import SERVICE, Orchestrator, list_stacks, look_up, who_answers
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.state.redaction import shown_id
 from setpoint.model.cloud import CloudError
 from setpoint.model.heat import Takeover
 from setpoint.model.operations import (
@@ -22,7 +21,7 @@ from setpoint.model.operations import (
     Suspend,
     UpdateNested,
 )
-from setpoint.model.values import Json, timestamp
+from setpoint.model.values import Json
 
 
 class ChangedInHeat(NotNow):
@@ -64,12 +63,14 @@ async def change_in_heat(engine: EngineContext, *, in_heats_place: bool = False)
         stack = await look_up(engine.cloud, root.id, "id")
     except CloudError as error:
         return f"Heat has not let go of the stack, and cannot be asked whether it has changed it: {error}."
-    if stack is None or is_served_from_here(engine, stack.outline):
+    if stack is None:
         return None
     is_busy = stack.listed["stack_status"].endswith("IN_PROGRESS")
-    if is_busy or digest_of(stack.outline) != root.imported_from["digest"]:
-        return f"Heat has changed its stack {stack.name} since that was imported."
-    return None
+    if not is_busy and digest_of(stack.outline) == root.imported_from["digest"]:
+        return None
+    if await who_answers(engine.cloud, engine.store.keyring.state_id) is Orchestrator.THIS_STATE:
+        return None  # Its service has taken Heat's place.
+    return f"Heat has changed its stack {stack.name} since that was imported."
 
 
 def how_to_read_again(engine: EngineContext) -> str:
@@ -79,21 +80,10 @@ def how_to_read_again(engine: EngineContext) -> str:
 
 async def _was_worked_on(engine: EngineContext, takeover: Takeover) -> bool:
     """Whether Heat has been started again, and has changed the stack or one beneath it."""
-    if not await is_running(engine.cloud):
+    if await who_answers(engine.cloud) is not Orchestrator.HEAT:
         return False
     return any(
         each["updated_time"] != takeover.stacks[each["id"]] or each["stack_status"].endswith("IN_PROGRESS")
         for each in await list_stacks(engine.cloud, show_nested="True")
         if each["id"] in takeover.stacks
     )
-
-
-def is_served_from_here(engine: EngineContext, outline: dict[str, list[Json]]) -> bool:
-    """Whether it is this very state that answered, because its service has taken Heat's place."""
-    # The API also lists resources that have not been reached, and shows queued operations as in progress.
-    settled = {path: each for path, each in outline.items() if path and each[0] and "PROGRESS" not in each[2]}
-    own = {
-        path: [shown_id(each), timestamp(each.updated_at or each.created_at), each.state]
-        for path, each in engine.tree.walk(engine.tree.root.id, current=True)
-    }
-    return bool(settled) and all(own.get(path) == each for path, each in settled.items())
