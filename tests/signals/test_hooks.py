@@ -87,3 +87,19 @@ async def test_a_stack_that_waits_at_a_hook_times_out_or_is_destroyed(rig, begin
     await rig.destroy()
     assert not (await up).succeeded
     assert rig.store.read_stack(rig.root()).instances == []
+
+
+async def test_another_update_waits_at_a_post_update_hook_that_was_not_cleared(rig, guest, begin):
+    await rig.up(hooked("OS::Neutron::Net", "one", ["post-update"]))
+    first = begin(rig.up(hooked("OS::Neutron::Net", "two", ["post-update"])))
+    await at(rig, "post-update")
+    topic = awaited(rig.instance("it"))
+    await kill(first)
+
+    second = begin(rig.up(hooked("OS::Neutron::Net", "two", ["post-update", "pre-delete"])))
+    await until(lambda: awaited(rig.instance("it")) not in ({}, topic), 5)
+    assert rig.instance("after").properties["value"] == "one"
+    await guest.as_user("it", {"unset_hook": "post-update"})
+    await second
+    assert rig.instance("after").properties["value"] == "two"
+    await rig.up(hooked("OS::Neutron::Net", "two", ["post-update"]))

@@ -21,6 +21,10 @@ class Hooks:
 
     async def before_update(self, declared: frozenset[str]) -> None:
         """Wait at the pre-update hook. As in Heat, that happens whether or not anything changes."""
+        stage = self._instance.pauses.get("post-update", [Stage.CLEARED])[0]
+        is_inherited = stage != Stage.CLEARED and not self._stage("post-update")
+        if is_inherited and "post-update" in declared and not self._run.options.rolling_back:
+            self._reach("post-update", Stage.OWED)  # An earlier operation's change has yet to be signed off.
         if (self._instance.hooks, self._instance.pauses) != (sorted(declared), self._own_pauses()):
             self._instance.hooks, self._instance.pauses = sorted(declared), self._own_pauses()
             self._run.journal.put(self._instance)
