@@ -147,13 +147,14 @@ def test_a_failed_update_of_the_root_is_not_carried_out_by_one_of_a_nested_stack
 @slow
 def test_a_rollback_of_the_root_gives_it_back(demo, sandbox):
     root, part = create(demo)
-    update(demo, part, template=inner(more=volume()))
-    before = volumes(sandbox)
+    own = inner(more=resource("OS::Neutron::Net"))
+    update(demo, part, template=own)
+    before = ids(sandbox, "network")
     bad = resource("OS::Heat::TestResource", fail=True) | {"depends_on": "part"}
     failing = template({"part": resource("inner.yaml", word="new"), "bad": bad})
     demo("PATCH", root, {"template": failing, "disable_rollback": False}, status=202)
     wait_for(lambda: demo.get(root)["stack"]["stack_status"] == "ROLLBACK_COMPLETE")
-    assert (demo.get(f"{part}/template"), volumes(sandbox)) == (inner(more=volume()), before)
+    assert (demo.get(f"{part}/template"), ids(sandbox, "network")) == (own, before)
 
 
 @slow
@@ -194,6 +195,8 @@ def test_it_is_cancelled_and_superseded(demo, sandbox, terminal):
     assert terminal("cancel", "app", "--yes").status == 0
     demo.ends(part, "UPDATE_FAILED")
 
+    update(demo, part, template=inner())
+    waiting["template"] = inner(more=value(1), pause=pause())
     begin()
     update(demo, root)
     assert demo.get(part)["stack"]["stack_status"] == "UPDATE_COMPLETE"
@@ -340,3 +343,32 @@ def test_a_group_that_it_added_scales_and_is_updated_in_turn(demo, sandbox):
     assert (demo.resources(members).keys(), len(volumes(sandbox))) == (given["resources"].keys(), 2)
     demo("DELETE", root, status=204)
     wait_for(lambda: not volumes(sandbox))
+
+
+@slow
+def test_the_api_refuses_a_roots_update_that_would_delete_the_data_it_added(demo, sandbox):
+    root, part = create(demo)
+    update(demo, part, template=inner(more=volume()))
+    before = volumes(sandbox)
+    said = demo.refused("PATCH", root, {})["message"]
+    assert said.startswith("part/more: It would be deleted") and "Add it to this template" in said
+    update(demo, root, files={"inner.yaml": json.dumps(inner(more=volume()))})
+    assert volumes(sandbox) == before
+    update(demo, root, files={"inner.yaml": json.dumps(inner())})
+    assert len(volumes(sandbox)) == 1
+
+
+@slow
+def test_a_check_or_a_snapshot_leaves_a_stack_suspended(demo):
+    root, part = create(demo)
+    demo("POST", f"{root}/actions", {"suspend": None})
+    demo.ends(root, "SUSPEND_COMPLETE")
+    for path, body, state in (("actions", {"check": None}, "CHECK"), ("snapshots", {}, "SNAPSHOT")):
+        demo("POST", f"{root}/{path}", body)
+        demo.ends(root, f"{state}_COMPLETE")
+        for stack in (root, part):
+            assert "is suspended" in demo.refused("PATCH", stack, {})["message"]
+    demo("POST", f"{root}/actions", {"resume": None})
+    demo.ends(root, "RESUME_COMPLETE")
+    for stack in (part, root):
+        update(demo, stack)

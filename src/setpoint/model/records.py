@@ -41,6 +41,16 @@ class Progress:
     reason_data: dict[str, str] = field(default_factory=dict)
     created_at: float
     updated_at: float | None = None
+    stays_suspended: bool = False
+    """It was suspended before its check or snapshot, which resumes nothing."""
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.verb is Verb.SUSPEND or self.stays_suspended
+
+    def set_state(self, verb: Verb, status: Status) -> None:
+        self.stays_suspended = self.is_suspended and verb in (Verb.CHECK, Verb.SNAPSHOT)
+        self.verb, self.status = verb, status
 
     @property
     def state(self) -> str:
@@ -51,7 +61,7 @@ class Progress:
         """Take on a queued operation's `pending_status`, if any. Only for a record that is not saved."""
         if promised:
             verb, _, status = promised.partition("_")
-            self.verb, self.status = Verb(verb), Status(status)
+            self.set_state(Verb(verb), Status(status))
             self.set_reason(STARTED if self.status is Status.IN_PROGRESS else CANCELLED)
 
     def set_reason(self, reason: Reason) -> None:

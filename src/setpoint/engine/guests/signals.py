@@ -119,7 +119,9 @@ class SignalTarget:
             if from_guest:
                 raise SignalRefused("A guest cannot clear a hook.")
             return PreparedSignal(sent=self._clearance(body["unset_hook"], path))
-        if instance.verb in (Verb.SUSPEND, Verb.DELETE) and not Callbacks.of(self.type).always_listens:
+        if (instance.is_suspended or instance.verb is Verb.DELETE) and not Callbacks.of(
+            self.type
+        ).always_listens:
             # Heat's clients look for these words.
             self.accept(
                 PreparedSignal(

@@ -15,7 +15,12 @@ async def run(execution: Execution, operation: Operation, action: Act) -> bool:
 
     async def work(run: Run) -> bool:
         try:
-            if not instance.made or instance.external or instance.verb in (Verb.SUSPEND, Verb.DELETE):
+            if (
+                not instance.made
+                or instance.external
+                or instance.is_suspended
+                or instance.verb is Verb.DELETE
+            ):
                 raise Failed(
                     f"It takes no signal, since it is {'external' if instance.external else instance.state}."
                 )

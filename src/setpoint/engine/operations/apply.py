@@ -14,6 +14,7 @@ from setpoint.engine.operations.admission import queued_update
 from setpoint.engine.operations.trusts import release_trust
 from setpoint.engine.plan.edited import require_current, require_reusable
 from setpoint.engine.plan.ownership import holders
+from setpoint.engine.preflight.own_templates import losses_by_reverting
 from setpoint.engine.preflight.proposals import propose_template
 from setpoint.engine.preflight.requests import Proposal, Request
 from setpoint.engine.runtime.context import EngineContext
@@ -62,14 +63,17 @@ async def admit_update(
     engine: EngineContext, bundle: Bundle, options: StackOptions, *, stored_template: bool = False
 ) -> Operation:
     root = engine.tree.root
-    if root.verb in (Verb.SUSPEND, Verb.DELETE):
-        doing = "is suspended" if root.verb is Verb.SUSPEND else "is being deleted"
+    if root.is_suspended or root.verb is Verb.DELETE:
+        doing = "is suspended" if root.is_suspended else "is being deleted"
         raise NotNow(f"Stack {root.name} cannot be updated while it {doing}.")
     if stored_template:
         require_reusable(root)
         if not queued_update(engine):
             require_current(root, root.revision_id)
-    return (await propose_unattended(engine, Verb.UPDATE, bundle, options)).operation
+    proposal = await propose_unattended(engine, Verb.UPDATE, bundle, options)
+    if losses := await losses_by_reverting(engine, proposal.draft, proposal.plan):
+        raise NotNow(engine.redactor.scrub(" ".join(losses)))
+    return proposal.operation
 
 
 async def propose_unattended(

@@ -57,7 +57,7 @@ class Resizing:
         if edit := conflicting_edit(tree.root, resizing.revision_id):
             raise NoAdjustment(f"the stored template is from before {edit}; update the stack first")
         if group.scaled_by != operation.id:
-            if not group.made or group.verb in (Verb.SUSPEND, Verb.DELETE):
+            if not group.made or group.is_suspended or group.verb is Verb.DELETE:
                 raise NoAdjustment(f"{path} is {group.state}")
             if group.pause_until is not None:
                 raise NoAdjustment(f"the rolling update of {path} has not been finished")

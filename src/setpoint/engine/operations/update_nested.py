@@ -47,8 +47,8 @@ async def check_updatable(engine: EngineContext, holder: ResourceInstance) -> No
         raise NotNow(f"Stack {holder.physical_name} is being replaced. {instead}")
     scaled = {each.action.adjustment.group for each in queued(engine) if isinstance(each.action, Scale)}
     for each in line:
-        if each.verb in (Verb.SUSPEND, Verb.DELETE):
-            doing = "is suspended" if each.verb is Verb.SUSPEND else "is being deleted"
+        if each.is_suspended or each.verb is Verb.DELETE:
+            doing = "is suspended" if each.is_suspended else "is being deleted"
             raise NotNow(f"Stack {each.physical_name} cannot be updated while it {doing}.")
         if each.physical_id in scaled or (each is not holder and each.status is Status.IN_PROGRESS):
             raise InProgress(f"Stack {each.physical_name} already has an action (UPDATE) in progress.")

@@ -1,13 +1,14 @@
 """Plans the update of a nested stack by itself. It changes the tree, which must be one that is only read."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import Draft, plan_stack
 from setpoint.engine.plan.policies import apply_policies
-from setpoint.engine.plan.scope import Outcome, Scope, open_stored
+from setpoint.engine.plan.scope import Outcome, Scope, open_stored, root_scope
 from setpoint.engine.preflight.conflicts import find_conflicts
 from setpoint.engine.preflight.deletions import with_losses
 from setpoint.engine.preflight.link_effects import with_link_effects
@@ -20,7 +21,7 @@ from setpoint.engine.state.own_templates import set_own_template
 from setpoint.engine.state.protection import is_within
 from setpoint.engine.state.sizes import StoredSize
 from setpoint.model.bundle import Bundle
-from setpoint.model.groups import GroupType
+from setpoint.model.groups import GroupType, ScalableType
 from setpoint.model.operations import DEFAULT_TIMEOUT_MINUTES, OwnTemplate, StackOptions
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput
@@ -95,6 +96,40 @@ def _check_members(group: Stack, *, scales: bool) -> None:
         if member.depends_on:
             problem = member.problem("Any member of this group may leave it, so none can depend on another.")
             raise InvalidInput(replace(problem, suggestion="Put both in a nested template."))
+
+
+async def losses_by_reverting(engine: EngineContext, draft: Draft, plan: Plan) -> list[str]:
+    """A refusal for all data that a nested stack's own template added, and that the root's update deletes.
+
+    The API shows no plan, and whoever updates the root may not know what was added below it. A scaling
+    group is exempt: its members come and go.
+    """
+    tree = engine.tree
+    tops = [each for each in draft.reverted if not isinstance(engine.type_of(tree.at(each)[0]), ScalableType)]
+    lost = [
+        (top, change)
+        for top in tops
+        for change in plan.changes
+        if change.action is Action.DELETE and change.instance_id and change.loses
+        if is_within(change.resource, top) and not _is_declared(draft, change.resource)
+    ]
+    if lost and (revision_id := tree.root.good_revision_id):
+        observer, bundle = Observer(engine), engine.store.revision(revision_id)
+        with suppress(InvalidInput):  # What the root's last template declared is removed on purpose.
+            last = await observer.resolve(
+                lambda: plan_stack(root_scope(observer, bundle), OperationOptions())
+            )
+            lost = [(top, change) for top, change in lost if not _is_declared(last, change.resource)]
+    return [
+        f"{change.resource}: It would be deleted with {change.loses}, since {top} was updated by itself and "
+        "this update undoes that. Add it to this template, or first update that stack to remove it."
+        for top, change in lost
+    ]
+
+
+def _is_declared(draft: Draft, path: str) -> bool:
+    stack, _, name = path.rpartition("/")
+    return name in draft.edges.get(stack, ())
 
 
 def _outside_users(

@@ -97,7 +97,8 @@ class Recorder:
             data = {key: self._storable(text) for key, text in reason.data.items()}
             reason = Reason(self._storable(reason.message), reason.code, data)
         record.set_reason(reason)
-        record.verb, record.status, record.updated_at = verb, status, time.time()
+        record.set_state(verb, status)
+        record.updated_at = time.time()
 
     def _storable(self, text: str) -> str:
         text, half = self._redactor.scrub(text), _LONGEST_REASON // 2
