@@ -44,7 +44,7 @@ def test_a_reader_sees_but_changes_nothing(demo, client):
     _, samples = sample_requests(demo)
     auditor = client("auditor")
     not_for_readers = ("service:index", "stacks:export", "stacks:generate_template")
-    also_for_readers = ("stacks:lookup", "stacks:preview", "actions:check", "resource:signal")
+    also_for_readers = ("stacks:lookup", "stacks:preview", "actions:check")
     for each in samples:
         allowed = each.action in also_for_readers or (
             each.method == "GET" and each.action not in not_for_readers

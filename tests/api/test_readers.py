@@ -167,3 +167,16 @@ def test_a_reader_gets_nothing_from_an_earlier_requests_environment(demo, client
     demo("PATCH", stack, {"parameters": {"password": "another"}}, status=202)
     demo.ends(stack, "UPDATE_COMPLETE")
     assert "SECRET" not in json.dumps(crawl(client("auditor")))
+
+
+def test_a_reader_gets_no_values_of_software_that_was_made_through_the_api(demo, client):
+    inputs = [{"name": "word", "type": "String", "default": "SECRETdefault", "value": "SECRETvalue"}]
+    body = {"name": "setup", "config": "SECRETscript", "inputs": inputs, "options": {"key": "SECREToption"}}
+    config = demo("POST", "/software_configs", body)["software_config"]["id"]
+    body = {"config_id": config, "server_id": "box", "input_values": {"word": "SECRETinput"}}
+    deployment = demo("POST", "/software_deployments", body)["software_deployment"]["id"]
+    demo("PUT", f"/software_deployments/{deployment}", {"output_values": {"out": "SECREToutput"}})
+    answers = crawl(client("auditor"))
+    assert "SECRET" not in json.dumps(answers)
+    assert answers[f"/software_configs/{config}"]["software_config"]["inputs"][0]["name"] == "word"
+    assert len(set(re.findall(r"SECRET\w+", json.dumps(crawl(demo))))) == 6

@@ -111,3 +111,15 @@ def test_a_bad_url_is_refused_without_its_password(url):
     with pytest.raises(InvalidInput, match="notification_url") as raised:
         Broker(url, ["notifications"])
     assert "SECRET" not in str(raised.value)
+
+
+async def test_only_the_setting_off_ends_a_states_notifications(sandbox, tmp_path, settings):
+    place = {"state": str(tmp_path / "state.db")}
+    async with running_service(sandbox, tmp_path, **settings) as service:
+        assert service.store.outbox.is_open()
+    with pytest.raises(InvalidInput, match="this process has no notification_url"):
+        async with running_service(sandbox, tmp_path, **place):
+            pass
+    for url in ("off", ""):
+        async with running_service(sandbox, tmp_path, **place, notification_url=url) as service:
+            assert not service.store.outbox.is_open()

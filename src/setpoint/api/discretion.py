@@ -21,6 +21,10 @@ class Discretion:
     def value(self, value: Value) -> Json:
         return reveal(value)
 
+    def undeclared(self, value: Json) -> Json:
+        """A value that was given with no template, so that nothing says whether it is secret."""
+        return value
+
     def files(self, bundle: Bundle, names: Iterable[str]) -> dict[str, str]:
         return {name: bundle.files[name] for name in names}
 
@@ -43,6 +47,9 @@ class _Readers(Discretion):
 
     def value(self, value: Value) -> Json:
         return self._redactor.scrub_data(displayable(value))
+
+    def undeclared(self, value: Json) -> Json:
+        return dict.fromkeys(value, MASK) if isinstance(value, dict) else None if value is None else MASK
 
     def files(self, bundle: Bundle, names: Iterable[str]) -> dict[str, str]:
         library = Library(bundle, self._catalog)

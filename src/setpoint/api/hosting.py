@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import structlog
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from setpoint.api.monitoring import Monitored
@@ -29,8 +29,13 @@ _OPEN_FILES = (65_536, 10_240)
 
 
 def server_for(app: ASGIApp, service: Service) -> Server:
+    return _server(Monitored(app, service), service)
+
+
+def _server(app: ASGIApp, service: Service) -> Server:
     return Server(
-        Monitored(app, service),
+        app,
+        interface="asgi3",
         forwarded_allow_ips=list(service.settings.trusted_proxies),
         timeout_graceful_shutdown=round(service.settings.shutdown_seconds),
     )
@@ -44,7 +49,8 @@ def listen_on(settings: Settings) -> socket.socket:
 
 
 def nothing_else(_service: Service) -> ASGIApp:
-    return JSONResponse({"error": "A worker answers only /healthcheck, /healthz and /metrics."}, 404)
+    """A worker's app. It has no API, so its one address is for monitoring."""
+    return Response(status_code=404)
 
 
 def allow_more_open_files() -> None:
@@ -63,8 +69,11 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
     sys.setswitchinterval(_SWITCH_SECONDS)
     allow_more_open_files()
     listener = listen_on(settings) if build else None
-    wants_cfn = settings.cfn_listen and build not in (None, nothing_else)
-    others = [listen_on(replace(settings, listen=settings.cfn_listen))] if wants_cfn else []
+    is_api = build not in (None, nothing_else)
+    cfn, metrics = (
+        listen_on(replace(settings, listen=address)) if is_api and address else None
+        for address in (settings.cfn_listen, settings.metrics_listen)
+    )
     if listener and not settings.address[1]:  # Guests must be told the port that the system chose.
         settings = replace(
             settings, listen=f"{settings.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
@@ -74,13 +83,20 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     with context.store:
         service = Service(context)
-        server = server_for(build(service), service) if build else None
+        servers: dict[Server, list[socket.socket]] = {}
+        if build and listener:
+            app = Monitored(build(service), service)
+            if is_api:
+                servers[_server(app, service)] = [listener, *filter(None, [cfn])]
+            if private := metrics if is_api else listener:
+                servers[_server(app.with_metrics, service)] = [private]
         async with service.running(), asyncio.TaskGroup() as tasks:
-            if server and listener:
-                tasks.create_task(server.serve([listener, *others]))
-            log.info("started", port=listener and listener.getsockname()[1], works=settings.work)
+            for server, sockets in servers.items():
+                tasks.create_task(server.serve(sockets))
+            port, metrics_port = (each and each.getsockname()[1] for each in (listener, metrics))
+            log.info("started", port=port, metrics_port=metrics_port, works=settings.work)
             await stopping.wait()
             log.info("stopping")
-            if server:
+            for server in servers:
                 server.should_exit = True
     log.info("stopped")

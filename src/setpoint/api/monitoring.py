@@ -38,11 +38,20 @@ class Monitored:
             "setpoint_request_seconds", "Time to answer.", ["method", "status"], registry=self._registry
         )
 
+    async def with_metrics(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The app for an address that only operators reach, since the metrics need no token."""
+        if scope["path"] == "/metrics":
+            return await (await asyncio.to_thread(self._metrics))(scope, receive, send)
+        if is_healthcheck(scope["path"]) or scope["path"] == "/healthz":
+            return await self(scope, receive, send)
+        refusal = JSONResponse({"error": "This address has only /healthcheck, /healthz and /metrics."}, 404)
+        return await refusal(scope, receive, send)
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if is_healthcheck(scope["path"]):
             return await healthcheck(scope, await asyncio.to_thread(self._faults))(scope, receive, send)
-        if own := {"/healthz": self._health, "/metrics": self._metrics}.get(scope["path"]):
-            return await (await asyncio.to_thread(own))(scope, receive, send)
+        if scope["path"] == "/healthz":
+            return await (await asyncio.to_thread(self._health))(scope, receive, send)
         request_id, began, status = f"req-{uuid.uuid4()}", time.monotonic(), 500
 
         async def labelled(message: Message) -> None:

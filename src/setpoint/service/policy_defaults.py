@@ -1,7 +1,7 @@
-"""The policy's rules where a site gives none. They have Heat's names, and Heat's meaning but for two things.
+"""The policy's rules where a site gives none. They have Heat's names, and Heat's meaning, with exceptions.
 
-The role `_member_`, which older clouds give in place of `member`, counts as that. And nothing is granted to
-a stack's own users, since guests have their own way in.
+The role `_member_`, which older clouds give in place of `member`, counts as that. Nothing is granted to a
+stack's own users, since guests have their own way in. And a reader may not signal, which can shrink a group.
 """
 
 SECRETS = "setpoint:secrets"
@@ -15,7 +15,7 @@ _FOR_READERS = {
     "actions": "check",
     "build_info": "build_info",
     "events": "index show",
-    "resource": "index show metadata signal",
+    "resource": "index show metadata",
     "software_configs": "index show",
     "software_deployments": "index show metadata",
     "stacks": """
@@ -26,7 +26,7 @@ _FOR_READERS = {
 }
 _FOR_MEMBERS = {
     "actions": "action snapshot suspend resume cancel_update cancel_without_rollback",
-    "resource": "mark_unhealthy",
+    "resource": "mark_unhealthy signal",
     "software_configs": "create delete",
     "software_deployments": "create update delete",
     "stacks": """

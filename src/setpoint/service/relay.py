@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import structlog
 
+from setpoint.model.problems import InvalidInput
 from setpoint.service.broker import Broker
 from setpoint.service.context import ServiceContext
 from setpoint.store.errors import StoreError
@@ -23,9 +24,14 @@ async def relaying(context: ServiceContext) -> AsyncIterator[None]:
     """Send notifications during the block, and for a moment after it. The rest wait for the next start."""
     outbox, broker = context.store.outbox, context.site.broker
     if outbox.is_open() != bool(broker):
+        if not context.settings.notification_url:
+            raise InvalidInput(
+                "This state's service sends notifications, and this process has no notification_url. "
+                'Give it the same one, or "off" to end notifications for the whole state.'
+            )
         outbox.set_open(bool(broker))
         if not broker:
-            log.warning("notifications are now off, for want of a notification_url", waiting=outbox.count())
+            log.warning("notifications are now off", waiting=outbox.count())
     if not broker:
         yield
         return

@@ -45,6 +45,7 @@ class Settings:
     listen: str = "127.0.0.1:8004"
     public_url: OptionalUrl = ""
     cfn_listen: str = ""
+    metrics_listen: str = ""
     signal_url: str = ""
     trusted_proxies: tuple[str, ...] = ("127.0.0.1", "::1")
     os_cloud: str = ""

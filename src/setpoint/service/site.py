@@ -35,9 +35,8 @@ def read_site(settings: Settings, catalog: TypeCatalog) -> Site:
         environments = GlobalEnvironments.read(_folder("environment_dir", settings.environment_dir))
     for warning in (*warnings, *environments.warnings):
         log.warning("a setting has no effect", reason=described(warning))
-    broker = (
-        Broker(settings.notification_url, settings.notification_topics) if settings.notification_url else None
-    )
+    notifies = settings.notification_url not in ("", "off")
+    broker = Broker(settings.notification_url, settings.notification_topics) if notifies else None
     return Site(policy, environments, broker)
 
 
