@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
 
+from setpoint.client.checkouts import check_readable
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import MASK, Json
@@ -37,10 +38,10 @@ def read_bundle(
     base = template_url or (existing.template if existing else "")
     values = {**(values or {}), **read_parameters(parameters, parameter_files, base)}
     if existing is not None:
-        return collect_over(existing, template_url, environment_urls, values, fetch)
+        return collect_over(existing, template_url, environment_urls, values, fetch, check_link)
     if template_url is None:
         raise InvalidInput(Problem("No template is given", suggestion="Name one with -t FILE."))
-    return collect(template_url, environment_urls, values, fetch)
+    return collect(template_url, environment_urls, values, fetch, check_link)
 
 
 def read_parameters(parameters: Sequence[str], files: Sequence[str], template_url: str) -> dict[str, Json]:
@@ -66,6 +67,11 @@ def to_path(url: str) -> Path | None:
             url.removeprefix("file:").removeprefix("//localhost").removeprefix("//"), errors="surrogateescape"
         )
     )
+
+
+def check_link(url: str, named_in: str) -> None:
+    if (path := to_path(url)) and (source := to_path(named_in)):
+        check_readable(path, source)
 
 
 def fetch(url: str) -> bytes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from setpoint.client.checking import check_offline
-from setpoint.client.inputs import read_bundle
+from setpoint.client.inputs import check_link, read_bundle, to_path, to_url
 from setpoint.client.session import Session
 from setpoint.client.stack_inputs import PlannedOutputs, check_names, local_values, output_values
 from setpoint.client.target import Target
@@ -142,6 +142,13 @@ class ChangeOptions:
         """The files and values. An input from another stack's output is still unknown."""
         if (entry := self.target.entry) is None:
             return self._read(None)
+        assert self.target.stacks_file
+        for url in [*([] if self.template else [entry.template]), *entry.environments]:
+            try:
+                check_link(url, to_url(str(self.target.stacks_file.path)))
+            except InvalidInput as error:
+                message = f"{self.target.stacks_file.path}: Cannot read {to_path(url)}: {error}"
+                raise InvalidInput(replace(error.problems[0], message=message)) from None
         template, environments = self.template or entry.template, [*entry.environments, *self.environments]
         bundle = read_bundle(
             template, environments, self.parameters, self.parameter_files, values=self.values

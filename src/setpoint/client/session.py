@@ -60,7 +60,9 @@ class Sessions:
                 cloud = await self._connect(target)
                 store, config = (
                     self._opened_store(target),
-                    CallbackConfig(self._signals.url, advice=_NO_SIGNAL_URL),
+                    CallbackConfig(
+                        self._signals.url, advice=_NO_SIGNAL_URL, listens_briefly=bool(self._signals.address)
+                    ),
                 )
                 stacks = Stacks(
                     store, cloud, self._catalog, target.pace, None, config, partial(self._listening, store)

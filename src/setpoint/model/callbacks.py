@@ -49,6 +49,8 @@ class CallbackConfig:
     """For a service, the auth URLs of the other clouds that a tenant may make it log in to."""
     advice: str = "Set a signal URL that guests can reach."
     """The advice to show when a `signal_url` is needed and there is none."""
+    listens_briefly: bool = False
+    """True if a command answers at `signal_url`, and so nothing does between operations."""
 
 
 @dataclass(frozen=True, repr=False)

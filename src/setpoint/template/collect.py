@@ -18,6 +18,8 @@ from setpoint.template.limits import LimitExceeded
 
 Fetch: TypeAlias = Callable[[str], bytes]
 """Raises `OSError`, or `InvalidInput` without a position, for what cannot be read."""
+Check: TypeAlias = Callable[[str, str], None]
+"""Is given the URL of a local file, and that of the file which names it. Raises `InvalidInput` to refuse."""
 _Reader: TypeAlias = Callable[[str, str], Document]
 
 
@@ -34,8 +36,8 @@ class OversizedBundle(IncompleteBundle, LimitExceeded):
 
 
 class _Collector:
-    def __init__(self) -> None:
-        self._oversized = False
+    def __init__(self, check: Check | None) -> None:
+        self._check, self._oversized = check, False
         self.files: dict[str, str] = {}
         self.documents: dict[str, Document] = {}
         self.problems: list[Problem] = []
@@ -91,6 +93,11 @@ class _Collector:
         local = url.startswith("file:") and url not in stored
         if local and link.position and not link.position.file.startswith("file:"):
             raise InvalidInput(f"A file from the network may not read the local file '{link.written}'")
+        if local and self._check:
+            try:
+                self._check(url, link.position.file if link.position else url)
+            except InvalidInput as error:
+                raise _cannot_read(link, error.problems[0]) from None
         if url in self.files or url in self._binary:
             return
         if len(self.files) + len(self._unreadable) >= limits.current().files:
@@ -105,9 +112,7 @@ class _Collector:
                 self._unreadable[url] = Problem(error.strerror or str(error))
             except InvalidInput as error:
                 self._unreadable[url] = error.problems[0]
-        cause = self._unreadable[url]
-        message = f"Cannot read '{link.written}': {cause.message}"
-        raise InvalidInput(replace(cause, message=message, code=("unreadable file",)))
+        raise _cannot_read(link, self._unreadable[url])
 
     def _keep(self, link: Link, content: bytes) -> None:
         self._bytes += len(content)
@@ -134,6 +139,11 @@ class _Collector:
         return bundle
 
 
+def _cannot_read(link: Link, cause: Problem) -> InvalidInput:
+    message = f"Cannot read '{link.written}': {cause.message}"
+    return InvalidInput(replace(cause, message=message, code=("unreadable file",)))
+
+
 def _shown(url: str) -> str:
     """A file as its path, and a URL without its password."""
     is_file = url.startswith("file://")
@@ -141,9 +151,13 @@ def _shown(url: str) -> str:
 
 
 def collect(
-    template_url: str, environment_urls: Sequence[str], parameters: Mapping[str, Json], fetch: Fetch
+    template_url: str,
+    environment_urls: Sequence[str],
+    parameters: Mapping[str, Json],
+    fetch: Fetch,
+    check: Check | None = None,
 ) -> Bundle:
-    collector = _Collector()
+    collector = _Collector(check)
     collector.follow(template_url, template_document, fetch)
     for url in environment_urls:
         collector.follow(url, environment_document, fetch)
@@ -156,13 +170,14 @@ def collect_over(
     environment_urls: Sequence[str],
     parameters: Mapping[str, Json],
     fetch: Fetch,
+    check: Check | None = None,
 ) -> Bundle:
     """Lay new input over a stack's stored input. Only what the new input names is read afresh."""
 
     def stored(url: str) -> bytes:
         return existing.files[url].encode() if url in existing.files else fetch(url)
 
-    collector = _Collector()
+    collector = _Collector(check)
     for url in environment_urls:
         collector.follow(url, environment_document, fetch)
     template = template_url or existing.template

@@ -2,15 +2,24 @@ from dataclasses import replace
 
 import click
 
-from setpoint.cli.options import format_option, signal_options, stack_argument, target_options, yes_option
+from setpoint.cli.options import (
+    format_option,
+    policy_option,
+    signal_options,
+    stack_argument,
+    target_options,
+    yes_option,
+)
 from setpoint.cli.output import Exit, styled
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
+from setpoint.model.problems import SetpointError
 
 
 @click.command()
 @stack_argument
 @click.option("--rollback", is_flag=True, help="Then go back to the last good template. This asks first.")
+@policy_option
 @yes_option
 @signal_options
 @target_options
@@ -39,6 +48,8 @@ def cancel(stack: str, rollback: bool, yes: bool, signals: Signals, target: Targ
             way_back = await session.stacks.plan(Request(stack, good, rolling_back=True))
             if way_back.plan.changes:
                 describe_proposal(replace(way_back, problems=()), session.login, err=as_json)
+            if objections := await session.stacks.policy_objections(way_back.plan):
+                raise SetpointError(f"Nothing was stopped. Cancel it without --rollback. {objections[0]}")
             dialogue.ask(way_back.plan, f"Roll stack {stack} back")
         with dialogue.following():
             result = await session.stacks.cancel(stack, rollback=rollback)

@@ -3,7 +3,7 @@ import click
 from setpoint.cli.options import format_option, stack_argument, target_options
 from setpoint.cli.output import print_json, say, styled
 from setpoint.client.target import Target
-from setpoint.model.values import Json
+from setpoint.model.values import MASK, Json
 
 
 @click.command()
@@ -13,7 +13,7 @@ from setpoint.model.values import Json
 def show(stack: str, target: Target, as_json: bool) -> None:
     """Show a stack's status, parameters and outputs.
 
-    Hidden parameters are masked. Outputs are not, as in Heat.
+    Hidden parameters are masked. So are secret outputs, except in JSON: `setpoint outputs` gives them.
 
     \b
     Example:
@@ -32,7 +32,11 @@ def show(stack: str, target: Target, as_json: bool) -> None:
             "protected": stacks.protected(stack),
             "parameters": stacks.parameters(stack),
             "outputs": [
-                {"output_key": output.name, "output_value": output.value, "description": output.description}
+                {
+                    "output_key": output.name,
+                    "output_value": MASK if output.is_secret and not as_json else output.value,
+                    "description": output.description,
+                }
                 | ({} if output.error is None else {"output_error": output.error})
                 for output in await stacks.outputs(stack)
             ],

@@ -3,7 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli.options import format_option, signal_options, stack_argument, target_options, yes_option
+from setpoint.cli.options import (
+    format_option,
+    policy_option,
+    signal_options,
+    stack_argument,
+    target_options,
+    yes_option,
+)
 from setpoint.cli.output import Exit, print_json, styled
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
@@ -23,6 +30,7 @@ _STORED = "The signal is stored, and is applied when the running operation has e
 @click.option("--data", metavar="JSON", help="The signal's body.")
 @click.option("--data-file", type=Path, metavar="FILE", help="A file that has the body.")
 @signal_options
+@policy_option
 @yes_option
 @target_options
 @format_option

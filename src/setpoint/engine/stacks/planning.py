@@ -1,7 +1,7 @@
 """Plans what a request would do to a stack. Nothing here takes a lock or changes anything."""
 
 import uuid
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from setpoint.engine.preflight import leftovers
 from setpoint.engine.preflight.proposals import propose
 from setpoint.engine.preflight.requests import Proposal, Request, basis_of
 from setpoint.engine.preflight.retired import block_retired
+from setpoint.engine.preflight.signal_urls import signal_blockers
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
 from setpoint.engine.state.names import check_stack_name
@@ -100,12 +101,18 @@ class StackPlanner(StackReader):
         # Heat would accept a remote stack, and a rollback only goes back to what was there.
         plan = proposal.plan if self._is_remote or request.rolling_back else block_retired(engine, proposal)
         blockers += [*self._departure_blockers(request, plan), *lost_value_blockers(proposal)]
+        blockers += signal_blockers(engine, plan, proposal.draft.decisions)
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
         ignored = [each.id for each in search.found if request.ignore_existing]
-        if self.policy and (objection := await self.policy(plan)):
-            plan = replace(plan, blockers=(*plan.blockers, engine.redactor.scrub(objection)))
+        if not request.rolling_back:  # Its other blockers stop nothing, so whoever shows it asks the policy.
+            plan = await self._judged(engine, plan)
         # The draft holds the whole stack as it was planned, which applying reads anew.
         return replace(proposal, plan=plan, ignored=ignored, draft=Draft(), creates=())
+
+    async def _judged(self, engine: EngineContext, plan: Plan) -> Plan:
+        if self.policy and (objection := await self.policy(plan)):
+            return replace(plan, blockers=(*plan.blockers, engine.redactor.scrub(objection)))
+        return plan
 
     async def _propose_with_edits(self, engine: EngineContext, request: Request) -> Proposal:
         """Plan the request as if the moves and adoptions that it declares had been recorded."""
@@ -189,7 +196,13 @@ class StackPlanner(StackReader):
 
     async def plan_scaling(self, operation: Operation) -> Plan:
         """Plan a scaling operation. Raises `NoAdjustment`."""
-        return await preview(self.context_for(self._store.roots(id=operation.root_id)[0]), operation)
+        engine = self.context_for(self._store.roots(id=operation.root_id)[0])
+        return await self._judged(engine, await preview(engine, operation))
+
+    async def policy_objections(self, plan: Plan) -> Sequence[str]:
+        """Why the policy refuses the plan of a rollback."""
+        engine = self.context_for(self.root(plan.stack))
+        return (await self._judged(engine, replace(plan, blockers=()))).blockers
 
     async def read_from_heat(self, name: str, heat_stack: str) -> Source:
         """The first step of an import as `name`, which tells what hidden parameters the next one needs."""
