@@ -33,6 +33,8 @@ def test_every_rule_judges_as_heats_does(new):
     heats = json.loads(
         subprocess.run(command, input=given, text=True, capture_output=True, check=True).stdout
     )
+    if new:  # The one difference: a signal can shrink a group, so a reader may not send one.
+        heats["resource:signal"][ROLES.index(["reader"])] = False
     policy = Policy(default_rules(enforce_new_defaults=new))
     assert heats == {
         name: [policy.allows(name, {"project_id": "p"}, credentials(**each)) for each in CALLERS]
