@@ -13,7 +13,7 @@ from setpoint.api.submission import read_bundle
 from setpoint.api.views.stacks import as_resources, group_template
 from setpoint.api.wording import explained
 from setpoint.engine.operations.admission import latest_bundle
-from setpoint.engine.plan.scope import with_secrets
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.bundle import TEMPLATE, Bundle
 from setpoint.model.groups import GroupType

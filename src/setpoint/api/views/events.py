@@ -8,8 +8,8 @@ from itertools import takewhile
 from setpoint.api.call import Call, segment
 from setpoint.api.discretion import Discretion
 from setpoint.api.paging import States
-from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.state.heat_reasons import stack_reason
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.records import Event, Status
 from setpoint.model.values import Json, displayable, timestamp

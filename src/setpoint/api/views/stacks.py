@@ -10,9 +10,9 @@ from setpoint.api.discretion import MEMBERS, Discretion, about_stack
 from setpoint.api.environments import masked, merged_environment
 from setpoint.api.wording import describe
 from setpoint.engine.operations.admission import latest_options
-from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.state.heat_reasons import stack_reason
 from setpoint.engine.state.own_templates import own_template
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.engine.views.stack_view import StackView
 from setpoint.model.groups import Expansion
 from setpoint.model.operations import StackOptions

@@ -13,9 +13,9 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 
 from setpoint.engine.apply.execution import Execution
-from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.preflight.requirements import MESSAGING
 from setpoint.engine.state.heat_reasons import stack_reason
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.model.cloud import CloudError, Service
 from setpoint.model.operations import Apply, Operation
 from setpoint.model.records import Event, NestedStack, Progress, ResourceInstance, RootStack, Status

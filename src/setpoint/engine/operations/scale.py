@@ -15,12 +15,13 @@ from setpoint.engine.plan.edited import conflicting_edit
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.planner import plan_stack
 from setpoint.engine.plan.rollouts import RolloutPlan
-from setpoint.engine.plan.scope import Outcome, Scope, stored_scopes, with_secrets
+from setpoint.engine.plan.scope import Outcome, Scope, stored_scopes
 from setpoint.engine.preflight.deletions import with_losses
 from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.protection import protection_of, refusal
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.engine.state.transitions import is_ready
 from setpoint.model.groups import NoAdjustment, ScalableType
 from setpoint.model.operations import Operation, Scale

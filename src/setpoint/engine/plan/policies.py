@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from setpoint.engine.plan.declarations import inner_definition
 from setpoint.engine.plan.graph import NothingKnown
-from setpoint.engine.plan.scope import with_secrets
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state import transitions
 from setpoint.engine.state.containers import declared_type, is_container
+from setpoint.engine.state.redaction import with_secrets
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import DeletionPolicy, ResourceDefinition, StackDefinition
 from setpoint.model.groups import GroupType, Member

@@ -2,67 +2,50 @@
 
 import weakref
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import cast
 
+from setpoint.engine.plan.attributes import ObjectOutcome, attribute_of
 from setpoint.engine.plan.graph import Edges, dependencies
-from setpoint.engine.refresh.observer import NOT_READ_YET, Observer
+from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.state.containers import NESTED_TEMPLATE, declared_type, is_container
 from setpoint.engine.state.names import join
 from setpoint.engine.state.own_templates import nested_stack, own_template
-from setpoint.engine.state.redaction import issued, redactor_of, shown_id
-from setpoint.engine.state.redaction import with_secrets as with_secrets
+from setpoint.engine.state.redaction import issued, shown_id, with_secrets
 from setpoint.model.bundle import Bundle
 from setpoint.model.capabilities import Callbacks
 from setpoint.model.cloud import Cloud
 from setpoint.model.definitions import StackDefinition, StackIdentity
 from setpoint.model.groups import BalancedType, Expansion, GroupState, GroupType, Member
 from setpoint.model.inclusions import Included, StackType
-from setpoint.model.masking import SHORT
 from setpoint.model.operations import OwnTemplate
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import LastApplied, ResourceInstance, Status
-from setpoint.model.resource_type import REFERENCE, ResourceType
-from setpoint.model.schema import Attribute
+from setpoint.model.resource_type import REFERENCE
 from setpoint.model.values import (
-    MASK,
     Properties,
     Secret,
     Unknown,
     Value,
-    displayable,
-    has_secret,
     reveal,
-    secret_texts,
     select,
 )
 from setpoint.template.stack import Stack, load
 from setpoint.template.standalone import rebased
 from setpoint.template.tally import placed, weight
 
-_ALWAYS_LIVE = Attribute(live=True)
-_ANY = Attribute()
-
 
 @dataclass(slots=True)
-class Outcome:
-    """A resource as its dependants see it. In a plan, it may not exist yet, or be about to change."""
+class Outcome(ObjectOutcome):
+    """The outcome of any resource. Only a nested stack or a group has these further fields."""
 
-    instance: ResourceInstance | None = None
-    changing: frozenset[str] = frozenset()
-    predicted: Mapping[str, Value] = field(default_factory=dict)
-    secret_keys: Sequence[str] = ()
     inner: "Scope | None" = None
     expansion: Expansion | None = None
     group_state: GroupState | None = None
     own: OwnTemplate | None = None
     """What the nested stack was given by itself, if that still holds."""
     own_definition: Stack | None = None
-
-    @property
-    def inherited(self) -> Mapping[str, Value]:
-        return self.instance.inherited if self.instance else {}
 
 
 @dataclass(frozen=True)
@@ -331,7 +314,7 @@ class Scope:
             is_url = name in Callbacks.of(resource_type).url_attributes and name not in outcome.inherited
             if is_url and self._lacks_url(resource, outcome):
                 return select(unknown, path)
-            return select(self._plain_attribute(resource_type, outcome, unknown, name), path)
+            return select(attribute_of(self.observer, resource_type, outcome, unknown, name), path)
         if outcome.inner is None:
             return select(unknown, path)
         if isinstance(resource_type, GroupType) and outcome.expansion:
@@ -354,70 +337,6 @@ class Scope:
     def _no_attribute(self, resource: str, name: str, known: list[str]) -> InvalidInput:
         message = f"{join(self.path, resource)} has no attribute {name!r}."
         return InvalidInput(Problem(message, suggestion=did_you_mean(name, known)))
-
-    def _plain_attribute(
-        self, resource_type: ResourceType, outcome: Outcome, unknown: Unknown, name: str
-    ) -> Value:
-        schema = _ALWAYS_LIVE if name == "show" else resource_type.attributes.get(name, _ANY)
-
-        def follows(keys: Sequence[str] | frozenset[str]) -> bool:
-            depends_on_all = resource_type.local or name == "show"
-            return any(depends_on_all or key == name or key in schema.follows for key in keys)
-
-        instance = outcome.instance
-        if name in outcome.inherited:
-            value = outcome.inherited[name]
-        elif name in outcome.predicted:
-            value = outcome.predicted[name]
-        elif instance is None or not instance.made or follows(outcome.changing):
-            value = unknown
-        elif schema.live and not resource_type.local and not instance.released:
-            value = self._live_attribute(resource_type, instance, unknown, name)
-        else:
-            value = resource_type.attribute(instance, name)
-        if schema.secret or follows(outcome.secret_keys):
-            value = issued(reveal(value)) if schema.secret else self._made_from_secrets(value, name, outcome)
-            self.observer.engine.redactor.note(value)
-        elif (
-            not has_secret(value)
-            and (masked := self.observer.engine.redactor.scrub_data(value, short=False)) != value
-        ):
-            value = Secret(value, displayable(masked), ())  # A guest or the cloud has repeated one.
-        return value
-
-    def _made_from_secrets(self, value: Value, name: str, outcome: Outcome) -> Secret:
-        """Mark an attribute that follows secret properties. If it contains their secrets, mask only those."""
-        if outcome.instance is None or not (name == "show" or isinstance(value, str)):
-            return Secret(value)
-        stored = with_secrets(outcome.instance)
-        sources = tuple(dict.fromkeys(secret_texts(stored)))
-        redactor = redactor_of(sources)
-        if name == "show" and isinstance(value, dict):
-            whole = {key: MASK for key in value if key in stored and displayable(stored[key]) == MASK}
-            return Secret(value, redactor.scrub_data(displayable(value)) | whole, ())
-        for each in stored.values():
-            if isinstance(each, Secret) and each.value == value:
-                return each
-        if (
-            isinstance(value, str)
-            and all(len(each) >= SHORT and each in value for each in sources)
-            and sources
-        ):
-            return Secret(value, redactor.scrub(value), sources)
-        return Secret(value)
-
-    def _live_attribute(
-        self, resource_type: ResourceType, instance: ResourceInstance, unknown: Unknown, name: str
-    ) -> Value:
-        observation = self.observer.live(instance, name)
-        if observation is None:
-            return NOT_READ_YET
-        if observation.error:
-            raise SetpointError(f"Cannot read {unknown.path}: {observation.error}")
-        if observation.instance is None and self.observer.strict:
-            raise SetpointError(f"{unknown.path} no longer exists.")
-        # If the object has vanished, use its last known value, so that its dependants do not change.
-        return resource_type.attribute(observation.instance or instance, name)
 
     def attributes(self, resource: str) -> Value:
         outcome, resource_type = self.outcome(resource), declared_type(self.definition.resources[resource])
