@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from setpoint.engine.apply.deletion import delete_instances
 from setpoint.engine.apply.run import Run
 from setpoint.engine.plan.rollback import kept_by_rollback
+from setpoint.engine.state.names import paths_above
 from setpoint.engine.state.own_templates import nested_stack
 from setpoint.model.groups import GroupType
 from setpoint.model.records import ResourceInstance, Status
@@ -70,7 +71,7 @@ async def retire(run: Run, paths: Sequence[str]) -> None:
 
 def fail_stacks_above(run: Run) -> None:
     """Mark the nested stacks above a failed deletion as failed. They were complete before the cleanup."""
-    above = {path[:at] for path in run.failures for at, letter in enumerate(path) if letter == "/"}
+    above = {each for path in run.failures for each in paths_above(path)}
     for path in sorted(above, reverse=True):
         for instance in run.tree.at(path)[:1]:
             if instance.status is Status.COMPLETE:

@@ -8,7 +8,7 @@ from setpoint.engine.apply.run import Run
 from setpoint.engine.refresh.links import StoredLinks, holds_of, retention_mark
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Writer
-from setpoint.engine.state.protection import is_within
+from setpoint.engine.state.names import is_within
 from setpoint.model.links import HOLDS, as_record
 from setpoint.model.records import ResourceInstance, Retained, Status, Verb
 
@@ -37,7 +37,7 @@ async def drop_kept_links(run: Run, top: str = "") -> bool:
 def retain_links(engine: EngineContext, journal: Writer, instance: ResourceInstance) -> None:
     """Keep a retained instance's links in the cloud, by telling those who share them not to remove them."""
     tree = engine.tree
-    for member in (instance, *(each for _, each in tree.walk(tree.inner_stack(instance)))):
+    for member in (instance, *tree.inside(instance)):
         for hold in holds_of(engine, member):
             for other, holder in list(StoredLinks(engine, member).others(hold.link) if hold.ours else ()):
                 if holder.here:

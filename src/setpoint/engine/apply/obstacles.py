@@ -117,7 +117,7 @@ class Obstacles:
         ]:
             to_delete |= {each.id: each for each in needing}
         present = [each for each in to_delete.values() if run.tree.has(each)]
-        inside = [each for one in present for _, each in run.tree.walk(run.tree.inner_stack(one))]
+        inside = run.tree.inside(*present)
         if displacement.obstacles or not all(_may_go_first(run, each) for each in (*present, *inside)):
             return False
         for each in (*present, *inside):

@@ -54,7 +54,7 @@ class DeclaredEdits:
     async def take(self, move: Move, source: Tree) -> None:
         """Take a resource out of another stack's tree. Its rows change their owner in this stack's commit."""
         tree, instances, origin = self.engine.tree, source.at(move.old_path), f"{move.source}:{move.old_path}"
-        inside = [each for one in instances for _, each in source.walk(source.inner_stack(one))]
+        inside = source.inside(*instances)
         if any(each.credentials or each.guest or each.hooks for each in (*instances, *inside)):
             raise InvalidInput(
                 f"{origin} cannot move to another stack, since guests or hooks call it in that one."
@@ -85,10 +85,7 @@ class DeclaredEdits:
         if instances := tree.at(move.old_path):
             reason = f"it is moved to {move.target}:{move.new_path}, with no change in the cloud"
             self.changes.append(Change(move.old_path, Action.RETAIN, reason, instances[0].type_name))
-            for each in [
-                *(each for one in instances for _, each in tree.walk(tree.inner_stack(one))),
-                *instances,
-            ]:
+            for each in (*tree.inside(*instances), *instances):
                 tree.remove(each)
 
     def is_leaving(self, move: Move, target: Tree) -> bool:
@@ -223,8 +220,7 @@ async def announce_departure(engine: EngineContext, editor: Editor, move: Move) 
     """Record in the stack that a resource is about to leave that its stored template no longer holds."""
     tree = engine.tree
     instances = tree.at(move.old_path)
-    leaving = {each.id for one in instances for _, each in tree.walk(tree.inner_stack(one))}
-    leaving |= {each.id for each in instances}
+    leaving = {each.id for each in (*instances, *tree.inside(*instances))}
 
     def carry_out(editor: Editor) -> None:
         # Or this stack would take the object for a duplicate of its own, and delete it.

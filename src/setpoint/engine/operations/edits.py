@@ -15,6 +15,7 @@ from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.journal import Writer
 from setpoint.engine.runtime.recorder import Recorder
+from setpoint.engine.state.names import paths_above
 from setpoint.engine.state.own_templates import nested_stack
 from setpoint.engine.state.protection import follow_move, protection_of, refusal
 from setpoint.engine.state.redaction import shown_id
@@ -184,7 +185,7 @@ async def _agrees(engine: EngineContext, bundle: Bundle, edit: dict[str, str]) -
     """Whether the template already says what the edit makes true."""
     observer = Observer(engine)
     paths = [each for each in (edit["path"], edit.get("to")) if each]
-    above = (path[:at] for path in paths for at, letter in enumerate(path) if letter == "/")
+    above = (each for path in paths for each in paths_above(path))
     stacks = (nested_stack(engine.tree, holder) for path in above for holder in engine.tree.at(path))
     if any(each and (each.own or each.good_own) for each in stacks):
         return False  # It has two templates, its own and its parent's.

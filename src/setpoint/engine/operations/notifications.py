@@ -74,7 +74,8 @@ class Notifier:
             "groupname": name,
             "message": messages[group.status],
         }
-        self._put(f"autoscaling.{_ENDINGS[group.status]}", self._payload(_holder(tree, group)) | particular)
+        holder = next(tree.holders_above(group), None)
+        self._put(f"autoscaling.{_ENDINGS[group.status]}", self._payload(holder) | particular)
 
     def _tell_of_abandon(self) -> None:
         for status, payloads in (
@@ -145,10 +146,7 @@ class _Descriptions:
         return "" if holder else root.description
 
     def _in(self, library: Library, holder: ResourceInstance | None) -> str:
-        chain = []
-        while holder:
-            chain.append(holder)
-            holder = _holder(self._tree, holder)
+        chain = [holder, *self._tree.holders_above(holder)] if holder else []
         url, registry = library.bundle.template, library.registry
         for each in reversed(chain):
             if own := self._own_library(each, library.catalog):
@@ -184,11 +182,6 @@ def _own_template(tree: Tree, operation: Operation, holder: ResourceInstance | N
     ):
         return action.template
     return own_template(stack)
-
-
-def _holder(tree: Tree, instance: ResourceInstance) -> ResourceInstance | None:
-    """The instance that is the nested stack in which this one is."""
-    return next((each for each in tree.holders(instance.stack_id) if tree.inner_stack(each)), None)
 
 
 def _event_type(progress: Progress) -> str:

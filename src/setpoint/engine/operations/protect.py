@@ -2,7 +2,7 @@
 
 from setpoint.engine.operations.edits import Edit, Editor
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.engine.state.protection import is_within
+from setpoint.engine.state.names import is_within
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem
 

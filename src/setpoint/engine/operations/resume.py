@@ -5,7 +5,7 @@ from setpoint.engine.apply.each_resource import EachResource
 from setpoint.engine.apply.execution import Execution
 from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.operations.admission import require_standing
-from setpoint.engine.plan.graph import Edges
+from setpoint.engine.plan.graph import Edges, reversed_edges
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.operations import Operation, Resume, new_operation
 from setpoint.model.records import ResourceInstance, Verb
@@ -23,8 +23,4 @@ async def run(execution: Execution, operation: Operation, action: Resume) -> boo
 
 
 def _creation_order(instances: list[ResourceInstance]) -> Edges:
-    edges: Edges = {instance.id: set() for instance in instances}
-    for needed, needing in deletion_order(instances).items():
-        for each in needing:
-            edges[each].add(needed)
-    return edges
+    return reversed_edges(deletion_order(instances))

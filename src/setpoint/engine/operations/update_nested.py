@@ -14,6 +14,7 @@ from setpoint.engine.plan.scope import root_scope, stored_scopes
 from setpoint.engine.preflight.own_templates import propose_own_template
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.names import paths_above
 from setpoint.engine.state.own_templates import nested_stack
 from setpoint.model.bundle import Bundle
 from setpoint.model.history import HistoryEntry
@@ -41,8 +42,7 @@ async def check_updatable(engine: EngineContext, holder: ResourceInstance) -> No
     path, instead = tree.path_of(holder), f"Update its root, {root.name} ({root.id})."
     require_standing(root)
     require_current(root, root.revision_id)
-    names = path.split("/")
-    line = [each for depth in range(len(names)) for each in tree.at("/".join(names[: depth + 1]))[:1]]
+    line = [each for at in (*paths_above(path), path) for each in tree.at(at)[:1]]
     if line[-1:] != [holder]:
         raise NotNow(f"Stack {holder.physical_name} is being replaced. {instead}")
     scaled = {each.action.adjustment.group for each in queued(engine) if isinstance(each.action, Scale)}

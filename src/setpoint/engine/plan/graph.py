@@ -167,3 +167,12 @@ def reached(start: Iterable[str], edges: Mapping[str, Collection[str]]) -> set[s
         found |= new
         waiting += new
     return found
+
+
+def reversed_edges(edges: Edges) -> Edges:
+    """For each node, the nodes that come after it."""
+    after: Edges = {node: set() for node in edges}
+    for node, before in edges.items():
+        for each in before:
+            after[each].add(node)
+    return after

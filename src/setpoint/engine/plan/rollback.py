@@ -44,7 +44,7 @@ def kept_by_rollback(
             kept.add(instance.id)
             for needed in (by_id[id_] for id_ in instance.requires if id_ in by_id):
                 needing.append(needed)
-                kept |= {each.id for _, each in tree.walk(tree.inner_stack(needed))}
+                kept |= {each.id for each in tree.inside(needed)}
     return kept
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from setpoint.engine.plan.graph import Edges, reached
-from setpoint.engine.state.names import join
+from setpoint.engine.plan.graph import Edges, reached, reversed_edges
+from setpoint.engine.state.names import join, paths_above
 from setpoint.engine.state.tree import Tree
 from setpoint.model.plans import Action, Change
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
@@ -28,12 +28,8 @@ class Selection:
             _by_name(at, paths, names, edges) for paths in (self.targets, self.excluded)
         )
         whole = targets | reached([*targets, *inner_targets], edges) if self.targets else names
-        needed_by: dict[str, set[str]] = {name: set() for name in edges}
-        for name, needed in edges.items():
-            for each in needed:
-                needed_by[each].add(name)
         held = names - whole - inner_targets.keys()
-        held |= excluded | reached([*excluded, *inner_excluded], needed_by)
+        held |= excluded | reached([*excluded, *inner_excluded], reversed_edges(edges))
         inner = {
             name: Selection(() if name in whole else inner_targets[name], inner_excluded.get(name, ()))
             for name in (inner_targets.keys() - whole | inner_excluded.keys()) - held
@@ -69,7 +65,7 @@ def left_out_instances(tree: Tree, held: Mapping[str, Collection[str]]) -> dict[
         for stack, names in held.items()
         for name in names
         for instance in tree.at(join(stack, name))
-        for each in (instance, *(inner for _, inner in tree.walk(tree.inner_stack(instance))))
+        for each in (instance, *tree.inside(instance))
     }
 
 
@@ -80,15 +76,13 @@ def left_out_users(
     if not held:
         return
     stored, users = tree.paths(), dict[str, str]()
-    in_part = {path[:at] for path in held for at, letter in enumerate(f"{path}/") if letter == "/"}
+    in_part = {each for path in held for each in (*paths_above(path), path)}
     for path, instance in stored.values():
         if path in in_part or instance.name in held.get(path.rpartition("/")[0], ()):
             users |= dict.fromkeys(instance.requires, path)
     for change in changes:
         if change.action in (Action.DELETE, Action.REPLACE) or change.subtree:
             path = change.resource
-            above = (
-                each for at, letter in enumerate(f"{path}/") if letter == "/" for each in tree.at(path[:at])
-            )
+            above = (each for at in (*paths_above(path), path) for each in tree.at(at))
             if user := next((users[each.id] for each in above if each.id in users), None):
                 yield f"{path}: {user} may use it, and is left out, in whole or in part. Include that too."

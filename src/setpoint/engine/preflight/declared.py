@@ -6,8 +6,7 @@ from itertools import groupby
 from setpoint.engine.plan.planner import Draft
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
-from setpoint.engine.state.names import join
-from setpoint.engine.state.protection import is_within
+from setpoint.engine.state.names import is_within, join
 from setpoint.model.declarations import Declarations
 from setpoint.model.drift import matches
 from setpoint.model.operations import Operation

@@ -17,8 +17,8 @@ from setpoint.engine.preflight.proposals import check_immutable_parameters, chec
 from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
+from setpoint.engine.state.names import is_within
 from setpoint.engine.state.own_templates import set_own_template
-from setpoint.engine.state.protection import is_within
 from setpoint.engine.state.sizes import StoredSize
 from setpoint.model.bundle import Bundle
 from setpoint.model.groups import GroupType, ScalableType

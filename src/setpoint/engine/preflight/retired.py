@@ -8,8 +8,7 @@ from setpoint.engine.plan.planner import Draft
 from setpoint.engine.preflight.requests import Proposal
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
-from setpoint.engine.state.names import join
-from setpoint.engine.state.protection import is_within
+from setpoint.engine.state.names import is_within, join
 from setpoint.model.plans import Action, Plan
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.retirement import RETIRED

@@ -146,7 +146,7 @@ class StoredLinks:
         known, tree = self._known, self._tree
         for other, hold in known.here.find(link):
             if other.id != self._instance.id and tree.has(other):
-                line = list(self._lineage(other))
+                line = [other, *tree.holders_above(other)]
                 name = tree.path_of(other)
                 leaving = other.verb is Verb.DELETE or any(each.id in tree.leaving for each in line)
                 yield other, self._holder(other, hold, name, line, here=True, leaving=leaving)
@@ -170,18 +170,11 @@ class StoredLinks:
         if other.external or self._engine.store.was_retained(retention_mark(other, hold.link)):
             hold = replace(hold, ours=False)
         # Inside one retained stack, resources still come and go.
-        shared = {each.id for each in self._lineage(self._instance)}
+        shared = {each.id for each in (self._instance, *self._tree.holders_above(self._instance))}
         retained = any(
             each.external or each.deletion_policy == "Retain" for each in line if each.id not in shared
         )
         return Holder(name, hold, other.physical_id, other.properties, here, leaving, retained)
-
-    def _lineage(self, instance: ResourceInstance) -> Iterator[ResourceInstance]:
-        """The instance, and then the nested stacks that it is in."""
-        yield instance
-        if instance.stack_id in self._tree.nested:
-            for container in self._tree.holders(instance.stack_id)[:1]:
-                yield from self._lineage(container)
 
     def holders(self, link: Link) -> Sequence[Holder]:
         return [holder for _, holder in self.others(link)]

@@ -22,8 +22,7 @@ from setpoint.engine.preflight.retired import block_retired
 from setpoint.engine.preflight.signal_urls import signal_blockers
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
-from setpoint.engine.state.names import check_stack_name
-from setpoint.engine.state.protection import is_within
+from setpoint.engine.state.names import check_stack_name, is_within
 from setpoint.engine.views.history import edits_since
 from setpoint.engine.views.reports import is_abandoned
 from setpoint.engine.views.saved_plans import fingerprint, load_plan, save_plan

@@ -83,3 +83,13 @@ def shortened(name: str, limit: int) -> str:
 
 def join(parent_path: str, name: str) -> str:
     return f"{parent_path}/{name}" if parent_path else name
+
+
+def is_within(path: str, top: str) -> bool:
+    """Whether the path is `top` or below it. Every path is within the empty one, which is the stack's."""
+    return not top or f"{path}/".startswith(f"{top}/")
+
+
+def paths_above(path: str) -> list[str]:
+    """The paths of the nested stacks around this one, the outermost first."""
+    return [path[:at] for at, letter in enumerate(path) if letter == "/"]

@@ -1,12 +1,8 @@
 """Protection: paths of a stack at and below which nothing is deleted, replaced, rebuilt or let go."""
 
+from setpoint.engine.state.names import is_within
 from setpoint.engine.state.tree import Tree
 from setpoint.model.records import ResourceInstance, RootStack
-
-
-def is_within(path: str, top: str) -> bool:
-    """Whether the path is `top` or below it. Every path is within the empty one, which is the stack's."""
-    return not top or f"{path}/".startswith(f"{top}/")
 
 
 def protection_at(root: RootStack, path: str) -> str | None:

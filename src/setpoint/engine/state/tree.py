@@ -106,6 +106,10 @@ class Tree:
                 if instance.physical_id in self.nested:
                     yield from self.walk(instance.physical_id, prefix + name, current=current)
 
+    def inside(self, *holders: ResourceInstance) -> list[ResourceInstance]:
+        """Every instance beneath those of these that are nested stacks, at all depths."""
+        return [each for holder in holders for _, each in self.walk(self.inner_stack(holder))]
+
     def stacks_within(self, stack_id: str | None, path: str) -> Iterator[tuple[str, Resources]]:
         """The path and the resources of this stack, and of each current one beneath it."""
         yield path, (resources := self.resources(stack_id))
