@@ -301,6 +301,20 @@ def new_operation(root: RootStack, action: StackAction, verb: Verb, target: str 
     )
 
 
+def finished_adoption(root: RootStack, revision_id: str) -> Operation:
+    """The record of an import or a capture, which is stored in one commit and so is never queued."""
+    return Operation(
+        root_id=root.id,
+        stack_key=root.key,
+        action=Apply(),
+        phase=Phase.ENDED,
+        succeeded=True,
+        by_command=True,
+        verb=Verb.ADOPT,
+        revision_id=revision_id,
+    )
+
+
 @dataclass(slots=True, kw_only=True)
 class StackTrust:
     """The trust of whoever last gave a stack its template. Its id is the root stack's.

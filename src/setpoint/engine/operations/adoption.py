@@ -186,6 +186,5 @@ def _add_edges(scope: Scope, instance: ResourceInstance) -> Iterator[ResourceIns
     for name, before in scope.edges.items():
         for needing in tree.instances(scope.stack_id, name)[:1]:
             if needing is instance or instance.name in before:
-                needed = (each.id for other in before for each in tree.instances(scope.stack_id, other)[:1])
-                needing.requires = sorted({*needing.requires, *needed})
+                needing.requires = sorted({*needing.requires, *scope.required_ids(name)})
                 yield needing

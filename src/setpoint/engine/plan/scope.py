@@ -21,7 +21,7 @@ from setpoint.model.groups import BalancedType, Expansion, GroupState, GroupType
 from setpoint.model.inclusions import Included, StackType
 from setpoint.model.operations import OwnTemplate
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
-from setpoint.model.records import LastApplied, ResourceInstance, Status
+from setpoint.model.records import LastApplied, ResourceInstance, RootStack, Status
 from setpoint.model.resource_type import REFERENCE
 from setpoint.model.values import (
     Properties,
@@ -95,6 +95,11 @@ class Scope:
     @cached_property
     def edges(self) -> Edges:
         return dependencies(self.definition, self.path)
+
+    def required_ids(self, name: str) -> set[str]:
+        """The ids of the current instances of the resources that come before this one."""
+        tree = self.observer.engine.tree
+        return {each.id for other in self.edges[name] for each in tree.instances(self.stack_id, other)[:1]}
 
     @cached_property
     def groups_with_balancers(self) -> dict[str, BalancedType]:
@@ -357,9 +362,12 @@ def _for_lasting_members(own: OwnTemplate, expansion: Expansion) -> OwnTemplate 
     return replace(own, members=members, whole=False) if members else None
 
 
+def root_identity(root: RootStack) -> StackIdentity:
+    return StackIdentity(root.name, root.id, root.project_id, root.region)
+
+
 def root_scope(observer: Observer, bundle: Bundle) -> Scope:
-    root = observer.engine.tree.root
-    identity = StackIdentity(root.name, root.id, root.project_id, root.region)
+    identity = root_identity(observer.engine.tree.root)
     return Scope(observer, load(bundle, observer.engine.catalog, identity), identity)
 
 

@@ -185,12 +185,7 @@ class Adopter:
 
     def _add_edges(self, scope: Scope, name: str) -> None:
         for instance in self._tree.instances(scope.stack_id, name)[:1]:
-            needed = (
-                each.id
-                for other in scope.edges[name]
-                for each in self._tree.instances(scope.stack_id, other)[:1]
-            )
-            instance.requires = sorted({*instance.requires, *needed})
+            instance.requires = sorted({*instance.requires, *scope.required_ids(name)})
 
     async def _ask_dependants(self) -> bool:
         """Adopt an object that alone fits a resource which refers to it, as an attachment does its volume."""

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from setpoint.engine.operations.capture.owners import HEAT, Owners, capturable_types
+from setpoint.engine.operations.capture.owners import Owners, capturable_types
+from setpoint.engine.operations.importing import heat
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import GENERATED_NAME, mark_of
 from setpoint.model.capabilities import Capturable, Naming
@@ -65,16 +66,16 @@ def refusal(unreadable: dict[str, str]) -> SetpointError:
 
 async def read_owners(engine: EngineContext, ignored: Collection[str]) -> Owners:
     """Without Heat's answer nothing can be called unmanaged, so that failure ends the search."""
-    services = {HEAT, *(kind.service for kind in capturable_types(engine.catalog))}
+    services = {heat.SERVICE, *(kind.service for kind in capturable_types(engine.catalog))}
     for each in set(ignored) - services:
         advice = did_you_mean(each, services) or f"It is one of {', '.join(sorted(services))}."
         raise InvalidInput(Problem(f"No service is called {each!r}.", suggestion=advice))
     owners = Owners(engine)
-    if HEAT not in ignored and engine.cloud.offers(HEAT):
+    if heat.SERVICE not in ignored and engine.cloud.offers(heat.SERVICE):
         try:
             await owners.add_heats()
         except CloudError as error:
-            raise refusal({HEAT: f"{error}. So it is not known what Heat's stacks own."}) from None
+            raise refusal({heat.SERVICE: f"{error}. So it is not known what Heat's stacks own."}) from None
     return owners
 
 

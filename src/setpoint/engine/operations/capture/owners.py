@@ -15,8 +15,6 @@ from setpoint.model.cloud import NotFound
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType, TypeCatalog
 
-HEAT = "orchestration"
-
 
 class Owners:
     def __init__(self, engine: EngineContext) -> None:
@@ -45,8 +43,7 @@ class Owners:
             self._add(object_id, kind, owner)
 
     async def add_heats(self) -> None:
-        api, project = self._engine.cloud.service(HEAT), self._engine.cloud.login.project_id
-        listed = await api.listing("/stacks", "stacks", {"show_hidden": "True"})
+        api, ours = self._engine.cloud.service(heat.SERVICE), await heat.list_stacks(self._engine.cloud)
 
         async def add(stack: heat.Stack) -> None:
             self.heat_stacks.add(stack.name)
@@ -56,8 +53,6 @@ class Owners:
                 kind = self._engine.catalog.get(resource.row["resource_type"])
                 self._add(resource.physical_id, kind, f"Heat's stack {stack.name}")
 
-        # An administrator is shown every project's.
-        ours = (each for each in listed if each.get("project") in (None, project))
         await asyncio.gather(*(add(heat.Stack(api, each["stack_name"], each["id"])) for each in ours))
 
     def of_object(self, object_id: str) -> str | None:

@@ -16,7 +16,7 @@ from setpoint.engine.operations.capture.template import Written, write
 from setpoint.engine.operations.capture.warnings import capture_warnings, recovery_warnings
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
-from setpoint.engine.plan.scope import root_scope
+from setpoint.engine.plan.scope import root_identity, root_scope
 from setpoint.engine.preflight.requests import basis_of
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.refresh.prefetch import caching
@@ -24,8 +24,7 @@ from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
-from setpoint.model.definitions import StackIdentity
-from setpoint.model.operations import Apply, Operation, Phase
+from setpoint.model.operations import finished_adoption
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import ResourceInstance, Status, Verb
@@ -51,18 +50,7 @@ class Capture:
         # No earlier template has what is adopted, so a rollback to one would delete it.
         root.revision_id, root.good_revision_id = revision_id, revision_id if self.is_complete else None
         root.description, root.deleted_at = self.tree.root.description, None
-        execution.make_current(
-            Operation(
-                root_id=root.id,
-                stack_key=root.key,
-                action=Apply(),
-                phase=Phase.ENDED,
-                succeeded=True,
-                by_command=True,
-                verb=Verb.ADOPT,
-                revision_id=revision_id,
-            )
-        )
+        execution.make_current(finished_adoption(root, revision_id))
         planned = self.tree.paths()
         for _, kept in tree.paths().values():
             if kept.requires != planned[kept.id][1].requires:
@@ -176,10 +164,7 @@ async def capture_template(
 
 
 def _errors(engine: EngineContext, bundle: Bundle) -> Sequence[Problem]:
-    root = engine.tree.root
-    return validate(
-        bundle, engine.catalog, StackIdentity(root.name, root.id, root.project_id, root.region)
-    ).errors
+    return validate(bundle, engine.catalog, root_identity(engine.tree.root)).errors
 
 
 def _unfit(written: Written, errors: Sequence[Problem]) -> dict[Item, str]:

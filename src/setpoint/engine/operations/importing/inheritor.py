@@ -43,10 +43,8 @@ class Inheritor:
 
     def _instance(self, scope: Scope, desired: DesiredState, physical_id: str | None) -> ResourceInstance:
         instance = new_instance(desired, cast(str, scope.stack_id), scope.identity.name, self._tree.root)
-        names = scope.edges[desired.definition.name]
-        before = (each for name in names for each in self._tree.instances(scope.stack_id, name)[:1])
         fields = declared_fields(scope, desired, instance, desired.properties)
-        transitions.declare(instance, fields | {"requires": sorted(each.id for each in before)})
+        transitions.declare(instance, fields | {"requires": sorted(scope.required_ids(instance.name))})
         transitions.enter_service(instance, {})
         return replace(
             instance,

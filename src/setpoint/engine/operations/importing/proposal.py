@@ -11,13 +11,12 @@ from setpoint.engine.operations.importing.inputs import Source
 from setpoint.engine.operations.importing.shared_ownership import digest_of
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
-from setpoint.engine.plan.scope import Scope, root_scope
+from setpoint.engine.plan.scope import Scope, root_identity, root_scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
-from setpoint.model.definitions import StackIdentity
-from setpoint.model.operations import Apply, Operation, Phase
+from setpoint.model.operations import Operation, finished_adoption
 from setpoint.model.plans import Action, Change, Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import ResourceInstance, RootStack, Status, Verb
@@ -91,17 +90,7 @@ async def propose_import(engine: EngineContext, source: Source, given: Mapping[s
         timeout_minutes=shown.get("timeout_mins"),
         rollback=not shown.get("disable_rollback", True),
     )
-    operation = Operation(
-        root_id=root.id,
-        stack_key=root.key,
-        action=Apply(),
-        phase=Phase.ENDED,
-        succeeded=True,
-        by_command=True,
-        verb=Verb.ADOPT,
-        revision_id=uuid.uuid4().hex,
-        rollback=root.rollback,
-    )
+    operation = replace(finished_adoption(root, uuid.uuid4().hex), rollback=root.rollback)
     operation.timeout_minutes = root.timeout_minutes or operation.timeout_minutes
     engine = replace(engine, tree=Tree(StoredStack(root, [], [], [], None)))
     with engine.redactor.scrubbing_problems():
@@ -119,8 +108,7 @@ async def _take_over(
 ) -> list[str]:
     """Fill the tree from Heat, and check that it plans as no change. Returns the warnings."""
     root = engine.tree.root
-    identity = StackIdentity(root.name, root.id, root.project_id, root.region)
-    if errors := validate(bundle, engine.catalog, identity).errors:
+    if errors := validate(bundle, engine.catalog, root_identity(root)).errors:
         raise InvalidInput(*errors)
     scope = root_scope(Observer(engine), bundle)
     root.description, parameters = scope.definition.description, scope.definition.parameters

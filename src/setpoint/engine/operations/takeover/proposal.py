@@ -10,7 +10,7 @@ from setpoint.engine.operations.takeover.changes import heat_digest, is_unchange
 from setpoint.engine.operations.takeover.importer import TakeoverImporter
 from setpoint.engine.plan.candidates import OperationOptions
 from setpoint.engine.plan.planner import plan_stack
-from setpoint.engine.plan.scope import root_scope
+from setpoint.engine.plan.scope import root_identity, root_scope
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join
@@ -19,7 +19,6 @@ from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.callbacks import Signal
 from setpoint.model.capabilities import StackSnapshots
-from setpoint.model.definitions import StackIdentity
 from setpoint.model.heat import HeatSnapshot, HeatStack, Takeover
 from setpoint.model.operations import Apply, Operation, StackSnapshot, StackTrust
 from setpoint.model.plans import Change
@@ -126,8 +125,7 @@ async def propose_takeover(present: EngineContext, source: HeatStack) -> TakenOv
 
 async def _build(engine: EngineContext, source: HeatStack) -> TakenOver:
     root, bundle = engine.tree.root, source.templates[source.template_id]()
-    identity = StackIdentity(root.name, root.id, root.project_id, root.region)
-    if errors := validate(bundle, engine.catalog, identity).errors:
+    if errors := validate(bundle, engine.catalog, root_identity(root)).errors:
         raise InvalidInput(*errors)
     operation = Operation(
         root_id=root.id, stack_key=root.key, action=Apply(), verb=Verb.ADOPT, revision_id=root.revision_id
