@@ -1,5 +1,6 @@
 """A plan as data, and the approval that is made from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -127,6 +128,11 @@ class Plan:
             for cause in change.because_of:
                 dragged.setdefault(cause, []).append(change.resource)
         return dragged
+
+
+def unknown_subtrees(changes: Iterable[Change]) -> tuple[str, ...]:
+    """The prefixes of the paths that may change in any way, since their stacks' members are not known."""
+    return tuple(f"{change.resource}/" for change in changes if change.subtree)
 
 
 def goes_beyond(later: Plan, approved: Plan) -> bool:

@@ -1,7 +1,7 @@
 """What is wrong with the user's input, and where."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from setpoint.model.characters import as_it_looks, deceptive
@@ -47,6 +47,12 @@ class InvalidInput(SetpointError):
 def harmless(text: str) -> str:
     """The text with control characters, and others that do not show, written as escapes."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """The first names with commas between, and how many more there are."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:

@@ -115,6 +115,11 @@ class RootStack(Progress):
         """The name with the start of the id, which tells apart stacks of the same name."""
         return f"{self.name}.{self.id[:8]}"
 
+    def revision_of(self, instance: "ResourceInstance") -> str | None:
+        """The latest revision, or the last good one if an update failed before it reached the instance."""
+        reached = instance.revision_id == self.revision_id
+        return self.revision_id if reached else self.good_revision_id or self.revision_id
+
 
 class LastApplied(NamedTuple):
     """What a nested stack was brought to. While that is still what it is given, it is skipped."""

@@ -18,13 +18,9 @@ NO_TRUST = (
 
 def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operation: Operation) -> Json:
     """A new trust, or None if the stack's own will do. Work never runs with roles that its caller lacks."""
-    login, own, queue = (
-        caller.login,
-        context.store.operations.trust(root.id),
-        context.store.operations.queue(root.key),
-    )
+    login, own = caller.login, context.store.operations.trust(root.id)
+    is_coming = _has_queued_trust(context, root)
     if root.project_id != login.project_id:
-        is_coming = any(each.trust and isinstance(each.action, Apply) for each in queue)
         if is_coming or context.tenants.is_usable(own):
             return None
         if not isinstance(operation.action, Delete | DeleteSnapshot | Abandon | Cancel) or _rolls_back(
@@ -36,8 +32,7 @@ def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operatio
         own and "trust_id" in own and (own["user_id"], own["roles"]) == (login.user_id, sorted(login.roles))
     )
     # A queued operation may be about to replace it, and a failure may have been for want of it.
-    replaced = any(each.trust and isinstance(each.action, Apply) for each in queue)
-    if same and not replaced and root.status is not Status.FAILED:
+    if same and not is_coming and root.status is not Status.FAILED:
         return None
     trust = context.tenants.delegate(caller)
     if isinstance(operation.action, Apply) and operation.action.acts_later and "trust_id" not in trust:
@@ -46,6 +41,12 @@ def trust_for(context: ServiceContext, caller: Caller, root: RootStack, operatio
             "gives none for this login. Log in with a password instead."
         )
     return trust
+
+
+def _has_queued_trust(context: ServiceContext, root: RootStack) -> bool:
+    """Whether a queued create or update brings a trust, which will become the stack's own."""
+    queue = context.store.operations.queue(root.key)
+    return any(each.trust and isinstance(each.action, Apply) for each in queue)
 
 
 def _rolls_back(operation: Operation) -> bool:
@@ -59,9 +60,7 @@ def authorise_signal(
     with suppress(CloudError):  # While Keystone is down, the operation waits for it.
         if context.tenants.is_usable(context.store.operations.trust(root.id)):
             return
-        if any(
-            each.trust and isinstance(each.action, Apply) for each in context.store.operations.queue(root.key)
-        ):
+        if _has_queued_trust(context, root):
             return
         if caller is None or caller.login.project_id != root.project_id:
             raise SignalRefused(NO_TRUST)

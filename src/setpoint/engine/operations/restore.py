@@ -9,7 +9,7 @@ from setpoint.engine.plan.edited import require_restorable
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import StackSnapshots
 from setpoint.model.operations import Apply, DeleteSnapshot, NotNow, Operation, StackOptions, StackSnapshot
-from setpoint.model.plans import Action, Plan
+from setpoint.model.plans import Action, Plan, unknown_subtrees
 from setpoint.model.problems import InvalidInput
 from setpoint.model.records import Status, Verb
 from setpoint.model.values import Json, Properties
@@ -70,7 +70,7 @@ def _unrestorable(engine: EngineContext, plan: Plan, restored: Mapping[str, Prop
     if external := sorted(path for path in written if any(each.external for each in engine.tree.at(path))):
         paths = ", ".join(external)
         return f"The restore would take over {paths}, which is external now. Update the stack without it."
-    unknown = tuple(f"{change.resource}/" for change in plan.changes if change.subtree)
+    unknown = unknown_subtrees(plan.changes)
     missed = (path for path, copies in restored.items() if copies and not path.startswith(unknown))
     if gone := sorted(set(missed) - written):
         return (

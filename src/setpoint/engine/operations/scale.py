@@ -70,10 +70,7 @@ class Resizing:
 
     @property
     def revision_id(self) -> str | None:
-        """The revision to scale by: the last good one, if an update failed before it reached the group."""
-        root = self.engine.tree.root
-        reached = self.group.revision_id == root.revision_id
-        return root.revision_id if reached else root.good_revision_id or root.revision_id
+        return self.engine.tree.root.revision_of(self.group)
 
     def scopes(self, observer: Observer) -> list[Scope]:
         """The stacks from the root's down to the one that has the group."""

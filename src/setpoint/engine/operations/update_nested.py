@@ -87,10 +87,10 @@ async def admit(engine: EngineContext, path: str, bundle: Bundle, options: Stack
     if proposal.plan.blockers:
         raise NotNow(engine.redactor.scrub(" ".join(proposal.plan.blockers)))
     action = UpdateNested(holder.physical_id or "", proposal.own)
-    reached, queue = holder.revision_id == root.revision_id, queued(engine)
+    queue = queued(engine)
     return replace(
         new_operation(root, action, Verb.UPDATE, path),
-        revision_id=root.revision_id if reached else root.good_revision_id or root.revision_id,
+        revision_id=root.revision_of(holder),
         approval=Approval.of_everything(path),
         entry=HistoryEntry.of(proposal.plan),
         converge=options.converge,

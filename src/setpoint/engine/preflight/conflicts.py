@@ -25,7 +25,7 @@ from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import join
 from setpoint.model.capabilities import Handover, HealthChecks
 from setpoint.model.links import Holder, Links
-from setpoint.model.plans import Action, Change
+from setpoint.model.plans import Action, Change, unknown_subtrees
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Allocation, Link
@@ -85,7 +85,7 @@ async def find_conflicts(engine: EngineContext, draft: Draft) -> list[str]:
     for change in draft.changes:
         removals[change.instance_id].append(change)
     updated = {each.subject.instance.id for each in decisions if each.subject and each.keeps}
-    unknown = tuple(f"{change.resource}/" for change in draft.changes if change.subtree)
+    unknown = unknown_subtrees(draft.changes)
     blockers, waits = [], {}
     for conflict in conflicts:
         holder, path, done = conflict.holder, conflict.holder_path, f"end {conflict.needer.desired.path}"

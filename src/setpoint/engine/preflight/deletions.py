@@ -18,7 +18,7 @@ from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
 from setpoint.model.capabilities import Cascading, Linking
 from setpoint.model.cloud import OwnedByAnother
-from setpoint.model.plans import Action, Change
+from setpoint.model.plans import Action, Change, unknown_subtrees
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
@@ -62,7 +62,7 @@ async def with_losses(
         return {link for each, state in states for link in Linking.of(each.desired.type).links(state)}
 
     changing = {change.resource for change in changes}
-    unknown = tuple(f"{change.resource}/" for change in changes if change.subtree)
+    unknown = unknown_subtrees(changes)
 
     def stays(other: ResourceInstance) -> bool:
         path = engine.tree.path_of(other)

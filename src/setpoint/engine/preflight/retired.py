@@ -10,6 +10,7 @@ from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
 from setpoint.engine.state.names import is_within, join
 from setpoint.model.plans import Action, Plan
+from setpoint.model.problems import first_few
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.retirement import RETIRED
 from setpoint.template.retired import retired_code, way_out
@@ -27,7 +28,8 @@ def block_retired(engine: EngineContext, proposal: Proposal) -> Plan:
         paths[name].append(path)
     kinds = _types(engine, sorted(paths))
     blockers = [
-        f"{_some(paths[kind.name])}: {kind.name} is retired, and would make nothing. {way_out(kind)}"
+        f"{first_few(sorted(set(paths[kind.name])), _MOST_NAMED)}: "
+        f"{kind.name} is retired, and would make nothing. {way_out(kind)}"
         for kind in kinds
     ]
     others = _types(engine, {name for kind in kinds if kind.successor for name in kind.successor.mapped_with})
@@ -59,9 +61,3 @@ def _to_be_made(
 
 def _types(engine: EngineContext, names: Iterable[str]) -> list[ResourceType]:
     return [kind for name in names if (kind := engine.catalog.get(name))]
-
-
-def _some(paths: list[str]) -> str:
-    named = sorted(set(paths))
-    more = len(named) - _MOST_NAMED
-    return ", ".join(named[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")

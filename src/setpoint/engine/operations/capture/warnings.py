@@ -7,14 +7,14 @@ from setpoint.engine.operations.capture.adopter import Adopter
 from setpoint.model.capabilities import Callbacks, HealthChecks
 from setpoint.model.groups import ScalableType
 from setpoint.model.plans import Action, Change
+from setpoint.model.problems import first_few
 from setpoint.model.resource_type import ResourceType
 
 _MOST_NAMED = 20
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(names, _MOST_NAMED)
 
 
 def _of_matches(adopter: Adopter, ignored: Collection[str]) -> Iterator[str]:
