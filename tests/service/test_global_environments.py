@@ -7,9 +7,13 @@ import pytest
 from setpoint.model.bundle import ENVIRONMENT, TEMPLATE, Bundle
 from setpoint.model.problems import InvalidInput
 from setpoint.resources.catalog import Catalog
-from setpoint.service.global_environments import GlobalEnvironments, with_global_environments
+from setpoint.service.global_environments import GlobalEnvironments
 from setpoint.template.library import Library
 from tests.support.rig import template
+
+
+def with_global_environments(given, folder):
+    return GlobalEnvironments.read(folder).under(given, Catalog())
 
 
 def bundle(*types, registry=None, files=None, **sections):

@@ -11,6 +11,7 @@ import requests
 
 from setpoint.api.app import heat_app
 from setpoint.api.hosting import listen_on, server_for
+from setpoint.api.monitoring import Monitored
 from setpoint.service.settings import Settings
 from tests.support.command import Command
 from tests.support.rig import template
@@ -24,7 +25,7 @@ def api_in_thread(sandbox, folder, **settings):
 
     async def serve(listener):
         async with running_service(sandbox, folder, **settings) as service:
-            started.set_result(server := server_for(heat_app(service), service))
+            started.set_result(server := server_for(Monitored(heat_app(service), service), service))
             await server.serve([listener])
 
     with listen_on(Settings(listen="127.0.0.1:0")) as listener:

@@ -44,7 +44,7 @@ class Call:
         self.path: dict[str, str] = request.path_params
         self.query = Fields(request.query_params)
         self.base_url = base_url(request, service)
-        self.is_admin = policy.is_admin(caller)
+        self.is_admin = caller.is_admin
         self.reach = None if self.is_admin else caller.login.project_id
         """The project to which every query is held. None for an administrator."""
 

@@ -100,7 +100,7 @@ class _Address:
             response = Response(status_code=204) if request.method == "OPTIONS" else error_response(refusal)
             response.headers["Allow"] = ",".join(self._by_method)
             return response
-        if request.path_params["project_id"] != caller.login.project_id and not policy.is_admin(caller):
+        if request.path_params["project_id"] != caller.login.project_id and not caller.is_admin:
             raise Refused(403, "The token is not of the project that the address names.")
         policy.enforce_route(caller, endpoint.action)
         most = service.settings.body_bytes

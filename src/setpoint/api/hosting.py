@@ -29,10 +29,6 @@ _OPEN_FILES = (65_536, 10_240)
 
 
 def server_for(app: ASGIApp, service: Service) -> Server:
-    return _server(Monitored(app, service), service)
-
-
-def _server(app: ASGIApp, service: Service) -> Server:
     return Server(
         app,
         interface="asgi3",
@@ -87,9 +83,9 @@ async def host(settings: Settings, build: Callable[[Service], ASGIApp] | None) -
         if build and listener:
             app = Monitored(build(service), service)
             if is_api:
-                servers[_server(app, service)] = [listener, *filter(None, [cfn])]
+                servers[server_for(app, service)] = [listener, *filter(None, [cfn])]
             if private := metrics if is_api else listener:
-                servers[_server(app.with_metrics, service)] = [private]
+                servers[server_for(app.with_metrics, service)] = [private]
         async with service.running(), asyncio.TaskGroup() as tasks:
             for server, sockets in servers.items():
                 tasks.create_task(server.serve(sockets))

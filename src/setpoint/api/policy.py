@@ -13,10 +13,6 @@ _CHOSEN_BY_THE_BODY = {
 """The rules that may apply in place of a route's own. Its handler enforces the one that does."""
 
 
-def is_admin(caller: Principal) -> bool:
-    return caller.is_admin
-
-
 def sees_secrets(caller: Principal) -> bool:
     return caller.may(SECRETS)
 

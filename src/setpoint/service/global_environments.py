@@ -14,7 +14,6 @@ from setpoint.model.bundle import GLOBAL_ENVIRONMENT, Bundle
 from setpoint.model.problems import InvalidInput, Problem
 from setpoint.model.resource_type import TypeCatalog
 from setpoint.model.values import Json, leaves
-from setpoint.resources.catalog import Catalog
 from setpoint.service.site_files import files_in, path_of, read_text, refuse_errors
 from setpoint.template import limits
 from setpoint.template.compiled import compile_template
@@ -27,11 +26,6 @@ from setpoint.template.values import Refusal
 
 _WORD = re.compile(r"[\w.-]+(?:::[\w.-]+)*")
 _WITHOUT_EFFECT = ("parameters", "parameter_defaults", "event_sinks")
-
-
-def with_global_environments(bundle: Bundle, folder: Path) -> Bundle:
-    """The bundle, with what it uses of the environments in a folder. A missing folder has none."""
-    return GlobalEnvironments.read(folder).under(bundle, Catalog())
 
 
 @dataclass
