@@ -205,6 +205,8 @@ def _unknown(engine: EngineContext, suspects: Sequence[tuple[Listed, Leftover]])
 
 def _not_in(tree: Tree, suspects: Sequence[tuple[Listed, Leftover]]) -> list[tuple[Listed, Leftover]]:
     """The suspects that the tree lacks. An unconfirmed create has no id, so tokens and names count too."""
+    if not suspects:
+        return []
     tokens, names = _issued(tree)
     parts = {part for each in _instances(tree) for part in each.parts.values()}
     return [
