@@ -1,17 +1,16 @@
 """Giving parameters their values: from the user, from a parent template, or by default."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from urllib.parse import quote
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from setpoint.model.definitions import NameCheck, StackIdentity
+from setpoint.model.definitions import NameCheck
 from setpoint.model.problems import Position, Problem, did_you_mean
-from setpoint.model.schema import Custom, Property
+from setpoint.model.schema import Custom
 from setpoint.model.values import MASK, Secret, Unknown, Value, has_secret, is_known, reveal
 from setpoint.template.custom_constraints import CLOUD_SIDE
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.parameters import Parameter
-from setpoint.template.properties import REFUSED, Checked, Checker, Fault, Finding
+from setpoint.template.properties import REFUSED, Checker, Fault
 from setpoint.template.values import (
     Refusal,
     conceal,
@@ -24,8 +23,6 @@ from setpoint.template.values import (
     to_boolean,
     to_number,
 )
-
-_ANYTHING = Property("any")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +118,7 @@ def _convert(kind: str, value: Value) -> Value:
         # Text is split or parsed on its way in, so what comes out is no longer the same value.
         return derive(kind, value, "list" if kind == "list" else "any") if kind in ("list", "map") else value
     if kind == "string":
-        return _as_text(value)
+        return parameter_text(value)
     if kind == "number":
         return to_number(value)
     if kind == "boolean":
@@ -129,94 +126,15 @@ def _convert(kind: str, value: Value) -> Value:
     if kind == "map":
         return from_json(value) if isinstance(value, str) and value else value
     if isinstance(value, list):
-        return [_as_text(item) for item in value]
+        return [parameter_text(item) for item in value]
     if not isinstance(value, str):
         raise Refusal(f"must be a list or comma-separated text, not {kind_name(value)}")
     return value.split(",") if value else []
 
 
-def _as_text(value: Value) -> Value:
+def parameter_text(value: Value) -> Value:
     if isinstance(value, str | Unknown):
         return value
     if isinstance(value, Secret) or has_secret(value):
-        return conceal(_as_text(reveal(value)))
+        return conceal(parameter_text(reveal(value)))
     return str(value) if is_known(value) else derive("text", value, "string")
-
-
-def check_nested(
-    declared: Mapping[str, Parameter], given: Mapping[str, Value], defaults: Mapping[str, Setting]
-) -> Checked:
-    """The properties of a nested template, which Heat checks as properties before they become parameters."""
-    checker = Checker("property")
-    result = checker.result
-    for name, value in given.items():
-        if name in declared:
-            result.values[name] = _nested_value(checker, declared[name], value)
-        else:
-            message = f"Unknown property '{name}': the nested template has no such parameter"
-            result.findings.append(Finding(Fault.NAME, message, (name,), did_you_mean(name, declared), True))
-    for name, parameter in declared.items():
-        default = defaults[name].value if name in defaults else parameter.default
-        if name not in given and default is None and parameter.rule.kind != "any":
-            checker.missing(name, ())
-            result.values[name] = REFUSED
-    return result
-
-
-def _nested_value(checker: Checker, parameter: Parameter, given: Value) -> Value:
-    value, secret = opened(given)
-    secret, kind, path = secret or parameter.hidden, parameter.rule.kind, (parameter.name,)
-    rule = parameter.rule
-    if kind == "list" and isinstance(value, str):
-        value = value.split(",") if value else []
-    elif (kind == "map" and isinstance(value, str | list)) or (
-        kind in ("list", "map") and isinstance(value, Unknown)
-    ):
-        rule = _ANYTHING
-    value = checker.value(replace(rule, secret=secret) if secret else rule, value, path, False)
-    if kind == "list" and isinstance(reveal(value), list):
-        items, wrapped = opened(value)
-        value = conceal(list(_through_commas(items)), wrapped)
-    return (
-        conceal(value)
-        if parameter.hidden
-        else concealed_like(given, reveal(value) if secret else value, secret)
-    )
-
-
-def _through_commas(items: list[Value]) -> Iterator[Value]:
-    """Heat hands a list down as comma-separated text, and maps in it as `.member.N.KEY=VALUE`."""
-    if reveal(items) in ([""], [None]):
-        return
-    for index, wrapped in enumerate(items):
-        item, secret = opened(wrapped)
-        if isinstance(item, dict):
-            secret |= has_secret(item)
-            pairs = [[f".member.{index}.{key}=", value] for key, value in reveal(item).items()]
-            texts = [f"{p[0]}{p[1]}" if is_known(p) else derive("member", p, "string") for p in pairs]
-        else:
-            secret |= has_secret(item)
-            texts = ["" if item is None else _as_text(reveal(item))]
-        for text in texts:
-            yield from (
-                conceal(piece, secret) for piece in (text.split(",") if isinstance(text, str) else [text])
-            )
-
-
-HOT_PSEUDO = ("OS::stack_id", "OS::stack_name", "OS::project_id")
-CFN_PSEUDO = ("AWS::StackId", "AWS::StackName", "AWS::Region")
-
-
-def pseudo_parameter(name: str, identity: StackIdentity) -> Value:
-    if name == "AWS::StackId":
-        parts = [identity.project_id, identity.name, identity.id]
-        if not is_known(parts):
-            return derive(name, parts, "string")
-        return "arn:openstack:heat::{}:stacks/{}/{}".format(*(quote(part, safe="") for part in parts))
-    return {
-        "OS::stack_id": identity.id,
-        "OS::stack_name": identity.name,
-        "OS::project_id": identity.project_id,
-        "AWS::StackName": identity.name,
-        "AWS::Region": "ap-southeast-1",  # Heat's answer on every cloud
-    }[name]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.values import Json
-from setpoint.template.binding import CFN_PSEUDO, HOT_PSEUDO
 from setpoint.template.dialects import DIALECTS, FIRST_VERSION, HOT, LATEST, Dialect
 from setpoint.template.documents import remembered, template_document
 from setpoint.template.expressions import Call, Compiler, Expression, outermost
 from setpoint.template.functions import references
 from setpoint.template.parameters import Parameter, check_groups, read_parameter
+from setpoint.template.pseudo_parameters import CFN_PSEUDO, HOT_PSEUDO
 from setpoint.template.reading import Reader
 from setpoint.template.source import Map, Seq, plain
 from setpoint.template.values import kind_name, quoted

@@ -11,12 +11,12 @@ from setpoint.model.inclusions import StackType
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Unknown, Value, is_known, reveal
-from setpoint.template.binding import check_nested
 from setpoint.template.compiled import ResourceSource, Template
 from setpoint.template.documents import NOT_READ
 from setpoint.template.expressions import PLACEHOLDERS, Expression, evaluate, live_calls
 from setpoint.template.functions.references import resource_named
 from setpoint.template.limits import LimitExceeded
+from setpoint.template.nested_properties import check_nested
 from setpoint.template.properties import Checked, Fault, Finding, check_properties, check_schema
 from setpoint.template.registry import Registry, Target
 from setpoint.template.remote_templates import enclose

@@ -10,12 +10,12 @@ from setpoint.model.groups import Facts
 from setpoint.model.problems import InvalidInput, Position, Problem, did_you_mean
 from setpoint.model.values import Json, Unknown, Value, reveal
 from setpoint.template import limits
-from setpoint.template.binding import pseudo_parameter
 from setpoint.template.compiled import Template
 from setpoint.template.documents import NOT_READ
 from setpoint.template.expressions import PLACEHOLDERS, Call, Expression, evaluate
 from setpoint.template.library import Library
 from setpoint.template.limits import LimitExceeded
+from setpoint.template.pseudo_parameters import pseudo_parameter
 from setpoint.template.values import (
     Measurement,
     Refusal,

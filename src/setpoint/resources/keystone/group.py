@@ -3,7 +3,8 @@
 from setpoint.model.removals import Link
 from setpoint.model.steps import ReadContext
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, TEXT
-from setpoint.resources.keystone.grants import ROLES, RoleHolder, membership
+from setpoint.resources.keystone.base_holder import RoleHolder
+from setpoint.resources.keystone.grants import ROLES, membership
 
 
 class Group(RoleHolder):

@@ -5,7 +5,8 @@ from setpoint.model.schema import Attribute, Property
 from setpoint.model.steps import ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.keystone.base import DESCRIPTION, DOMAIN, ENABLED, TEXT
-from setpoint.resources.keystone.grants import ROLES, RoleHolder, live_memberships, membership
+from setpoint.resources.keystone.base_holder import RoleHolder
+from setpoint.resources.keystone.grants import ROLES, live_memberships, membership
 from setpoint.resources.rest_links import drifted_links
 
 

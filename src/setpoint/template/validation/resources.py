@@ -11,16 +11,15 @@ from setpoint.model.capabilities import FinalSnapshot, Naming
 from setpoint.model.definitions import NameCheck
 from setpoint.model.groups import GroupType
 from setpoint.model.problems import InvalidInput, Problem
-from setpoint.model.schema import Schema
 from setpoint.model.values import Unknown, Value, is_known, reveal, select
 from setpoint.template.expressions import OMITTED, PLACEHOLDERS, Call, evaluate_item, outermost
 from setpoint.template.limits import LimitExceeded
 from setpoint.template.properties import MISSING, REFUSED, Checked, Fault, Finding, dotted
-from setpoint.template.registry import Target
 from setpoint.template.resource import Resource
 from setpoint.template.retired import retired_code, way_out
 from setpoint.template.stack import Stack
 from setpoint.template.validation.calls import check_calls
+from setpoint.template.validation.facades import check_facade
 from setpoint.template.validation.graph import missing_dependencies
 from setpoint.template.validation.report import Notes
 from setpoint.template.values import scrub
@@ -69,7 +68,7 @@ def check_resource(
     for field, result in (("properties", checked), ("update_policy", policy)):
         notes.add((resource.placed(finding, field) for finding in result.ignored), warning=True)
     if kind is None:
-        _check_stand_in(resource, notes)
+        check_facade(resource, notes)
     elif not checked.findings:
         for objection in kind.unsupported(reveal(checked.values), reveal(policy.values)):
             notes.add(
@@ -152,46 +151,3 @@ def _note_names(resource: Resource, checked: Checked, notes: Notes, certain: boo
         if found.secret or (found.kind, found.text) not in notes.name_checks:
             problem = resource.problem(f"The property '{dotted(found.path)}'", found.path)
             notes.ask([NameCheck(found.kind, found.text, problem, found.secret)])
-
-
-def _interface(target: Target, resource: Resource) -> tuple[Schema, set[str]]:
-    if target.type:
-        return target.type.properties, set(target.type.attributes)
-    library = resource.scope.library
-    template, defaults = library.template(target.name), library.environment.defaults
-    schema = {
-        name: replace(parameter.rule, required=parameter.default is None and name not in defaults)
-        for name, parameter in template.parameters.items()
-    }
-    return schema, set(template.outputs)
-
-
-def _check_stand_in(resource: Resource, notes: Notes) -> None:
-    """A template that the registry puts in the place of another type must have that type's interface."""
-    name = resource.source.type
-    original = resource.registry.overridden(name, resource.name)
-    if original is None or original.planned:
-        return
-    theirs, attributes = _interface(original, resource)
-    ours, outputs = _interface(resource.target, resource)
-    faults: list[tuple[str, tuple[str, ...]]] = [
-        (f"it needs a parameter '{key}'", ("facade property", key, name))
-        for key, rule in theirs.items()
-        if rule.required and key not in ours
-    ]
-    faults += [
-        (f"'{key}' needs a default", ()) for key, rule in ours.items() if rule.required and key not in theirs
-    ]
-    faults += [
-        (f"the parameter '{key}' must take a {rule.kind}", ())
-        for key, rule in theirs.items()
-        if key in ours and rule.kind != "any" and ours[key].kind != rule.kind.replace("integer", "number")
-    ]
-    if missing := sorted(attributes - outputs - {"show"}):
-        names = ", ".join(missing)
-        faults.append((f"it needs the outputs {names}", ("facade attribute", names, name)))
-    at, parents = resource.at("type"), resource.scope.parents
-    notes.add(
-        Problem(f"The template cannot stand in for {name}: {fault}", at, None, parents, code=code)
-        for fault, code in faults
-    )
