@@ -1,8 +1,6 @@
 """Reads a template or a file over http(s), within the limits of size and time."""
 
 import ssl
-import threading
-from concurrent.futures import Future
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +8,7 @@ import requests
 
 from setpoint.cloud.errors import root_cause
 from setpoint.cloud.request_log import log_requests_of
+from setpoint.cloud.threads import in_daemon_thread
 from setpoint.model.problems import InvalidInput
 from setpoint.template import limits
 
@@ -35,16 +34,8 @@ class _Session(requests.Session):
 def download(url: str) -> bytes:
     """The file's content. Reading stops one byte past the limit, which is enough to refuse it."""
     most = limits.current()
-    outcome: Future[bytes] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(_get(url, most))
-        except Exception as error:
-            outcome.set_exception(error)
-
     # The timeout of requests starts again with each byte, so only a thread can bound the total time.
-    threading.Thread(target=work, daemon=True).start()
+    outcome = in_daemon_thread(lambda: _get(url, most))
     try:
         return outcome.result(most.fetch_seconds)
     except (TimeoutError, requests.Timeout):

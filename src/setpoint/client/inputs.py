@@ -88,15 +88,20 @@ def fetch(url: str) -> bytes:
 def read_text(url: str) -> str:
     """A text file as an editor shows it: with no byte order mark, and with plain line breaks."""
     try:
-        content = fetch(url)
-        if len(content) > limits.current().file_bytes:
-            raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
-        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(_fetch_whole(url)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InvalidInput(Problem(f"line {line} is not UTF-8 text", None, "Save it as UTF-8.")) from None
     except OSError as error:
         raise InvalidInput(str(error.strerror)) from None
+
+
+def _fetch_whole(url: str) -> bytes:
+    """As `fetch`, but a file that is over the limit is refused."""
+    content, most = fetch(url), limits.current().file_bytes
+    if len(content) > most:
+        raise InvalidInput(f"it is over the limit of {limits.size(most)} a file")
+    return content
 
 
 def _read(path: Path) -> bytes:
@@ -135,10 +140,7 @@ def _parameter_file(name: str, template_url: str) -> str:
         if os.path.exists(path) if path else not os.path.exists(name):  # noqa: PTH110
             url = beside
     try:
-        content = fetch(url)
-        if len(content) > limits.current().file_bytes:
-            raise InvalidInput(f"it is over the limit of {limits.size(limits.current().file_bytes)} a file")
-        return content.decode("utf-8-sig")
+        return _fetch_whole(url).decode("utf-8-sig")
     except UnicodeDecodeError:
         hint = "Save it as UTF-8, or encode it in base64 if it is binary."
         raise InvalidInput(Problem(f"Cannot read '{name}': it is not UTF-8 text", None, hint)) from None

@@ -1,10 +1,8 @@
 """Logs in to Keystone, and keeps the token fresh."""
 
 import asyncio
-import contextvars
 import logging
 import re
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -22,6 +20,7 @@ from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
 from setpoint.cloud.request_log import log_requests_of
 from setpoint.cloud.settings import CloudSettings
+from setpoint.cloud.threads import in_daemon_thread
 from setpoint.cloud.tokens import Token, TokenSource
 from setpoint.model.cloud import CloudError, Login, LoginSource, Unavailable
 from setpoint.model.problems import InvalidInput, Problem
@@ -31,7 +30,8 @@ from setpoint.model.version import VERSION
 USER_AGENT = f"setpoint/{VERSION}"
 LOCKOUT_SECONDS = 1800
 """How long refused credentials are not sent again. Keystone locks an account for as long, by default."""
-_REFUSALS = (400, 401, 403, 404)
+REFUSALS = (400, 401, 403, 404)
+"""The statuses with which Keystone refuses a login, a token or a trust."""
 
 # Without a handler, keystoneauth's warnings would be printed beside the error that says the same.
 logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
@@ -65,7 +65,7 @@ class Identity:
         try:
             self.token = await self._authenticate(self.pace.tries)
         except CloudError as error:
-            if error.status in _REFUSALS:
+            if error.status in REFUSALS:
                 raise InvalidInput(
                     Problem(
                         str(error), None, " ".join(self._source.warnings()) or None, code=("refused login",)
@@ -98,7 +98,7 @@ class Identity:
                 await self.renew(self.token)
             except CloudError as error:
                 # The token may still be good, and a service will say when it is not.
-                if error.status not in _REFUSALS:
+                if error.status not in REFUSALS:
                     raise
         return self.token
 
@@ -118,7 +118,7 @@ class Identity:
             if token.access.project_id != self.token.access.project_id:
                 raise CloudError("its settings now lead to another project", 401)
         except CloudError as error:
-            if error.status not in _REFUSALS:
+            if error.status not in REFUSALS:
                 raise
             self._refused_for = error
             self._refused_until = time.monotonic() + (LOCKOUT_SECONDS if error.status == 401 else 60)
@@ -157,18 +157,7 @@ class Identity:
         raise AssertionError
 
     def _request_token(self) -> Future[Token]:
-        token: Future[Token] = Future()
-
-        def request() -> None:
-            try:
-                token.set_result(self._tokens.next_token())
-            except Exception as error:
-                token.set_exception(error)
-
-        token.set_running_or_notify_cancel()
-        # Unlike an executor's thread, this one cannot hold up the exit of a command that gives up.
-        threading.Thread(target=contextvars.copy_context().run, args=[request], daemon=True).start()
-        return token
+        return in_daemon_thread(self._tokens.next_token)
 
     def _explain(self, cause: exceptions.ClientException) -> CloudError:
         """Convert a login failure.
@@ -207,7 +196,7 @@ def _oauth_error(cause: exceptions.HttpError) -> str:
     """The reason in an OAuth 2.0 refusal, whose `error` is a word where Keystone's is a map."""
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         body = cause.response.json()  # type: ignore[union-attr]
-        if isinstance(body["error"], str) and cause.http_status in _REFUSALS:
+        if isinstance(body["error"], str) and cause.http_status in REFUSALS:
             return one_line(str(body.get("error_description") or body["error"]))
     return ""
 

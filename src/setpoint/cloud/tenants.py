@@ -20,7 +20,7 @@ from requests import Response
 from setpoint.cloud.accounts import Account
 from setpoint.cloud.credentials import keep_credentials_at_home
 from setpoint.cloud.errors import error_from, without
-from setpoint.cloud.identity import USER_AGENT
+from setpoint.cloud.identity import REFUSALS, USER_AGENT
 from setpoint.cloud.request_log import log_requests_of
 from setpoint.model.cloud import CloudError, Login
 from setpoint.model.problems import InvalidInput
@@ -28,7 +28,6 @@ from setpoint.model.values import Json
 
 _TIMEOUT = 30
 _TRUST_TOKEN_SECONDS = 300
-_REFUSALS = (400, 401, 403, 404)
 _OWN_REFUSAL = "Keystone has refused the service's own password. Mend that, and restart the service"
 _HEAT_REFUSAL = (
     "Keystone has refused the password of Heat's {}. Mend that in Heat's configuration, and run "
@@ -83,7 +82,7 @@ class Tenants:
         """The caller that a token belongs to, or None unless it is valid and scoped to a project."""
         if not (token.isascii() and token.isprintable()) or not token.strip():
             return None
-        response = self._ask("GET", "/auth/tokens", token, (400, 401, 403, 404), subject=token)
+        response = self._ask("GET", "/auth/tokens", token, REFUSALS, subject=token)
         if response.status_code == 403:  # Except a trust's, with which another region's stack comes.
             response = self._ask("GET", "/auth/tokens", self._own_token(), (403, 404), subject=token)
         if not response.ok or not (info := access.create(body=response.json(), auth_token=token)).project_id:
@@ -134,7 +133,7 @@ class Tenants:
             # A token that was refused is dropped below, and the next try gets another.
             self._ask("DELETE", f"/OS-TRUST/trusts/{trust_id}", token, (400, 403, 404))
         except (CloudError, exceptions.ClientException) as error:
-            return getattr(error, "http_status", None) in _REFUSALS
+            return getattr(error, "http_status", None) in REFUSALS
         finally:
             with self._mutex:
                 self._trust_tokens.pop(trust_id, None)
@@ -142,7 +141,7 @@ class Tenants:
 
     def withdraw(self, trust: Json) -> None:
         """Delete a trust that the own login's user has just given to another."""
-        self._ask("DELETE", f"/OS-TRUST/trusts/{trust['trust_id']}", self._own_token(), _REFUSALS)
+        self._ask("DELETE", f"/OS-TRUST/trusts/{trust['trust_id']}", self._own_token(), REFUSALS)
 
     def is_usable(self, trust: Json, *, fresh: bool = True) -> bool:
         """Whether Keystone gives a token for it. Raises `CloudError` if that cannot be told.
@@ -154,7 +153,7 @@ class Tenants:
         try:
             return bool(self._trust_token(trust, renewing=fresh))
         except exceptions.ClientException as error:
-            if getattr(error, "http_status", None) not in _REFUSALS:
+            if getattr(error, "http_status", None) not in REFUSALS:
                 raise self._unreachable(error) from None
             with self._mutex:
                 self._trust_tokens.pop(trust["trust_id"], None)

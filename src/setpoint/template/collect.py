@@ -100,8 +100,7 @@ class _Collector:
                 raise _cannot_read(link, error.problems[0]) from None
         if url in self.files or url in self._binary:
             return
-        if len(self.files) + len(self._unreadable) >= limits.current().files:
-            raise LimitExceeded(f"The stack is over the limit of {limits.current().files:,} files")
+        limits.check_file_count(len(self.files) + len(self._unreadable) + 1)
         if url not in self._unreadable:
             try:
                 self._keep(link, fetch(url))
@@ -116,14 +115,8 @@ class _Collector:
 
     def _keep(self, link: Link, content: bytes) -> None:
         self._bytes += len(content)
-        if len(content) > limits.current().file_bytes:
-            raise LimitExceeded(
-                f"'{link.written}' is over the limit of {limits.size(limits.current().file_bytes)} a file"
-            )
-        if self._bytes > limits.current().bundle_bytes:
-            raise LimitExceeded(
-                f"Together the files are over the limit of {limits.size(limits.current().bundle_bytes)}"
-            )
+        limits.check_file_size(link.written, len(content))
+        limits.check_total_size(self._bytes)
         try:
             self.files[link.url] = content.decode()
         except UnicodeDecodeError as error:

@@ -85,3 +85,18 @@ size = shown_size
 
 class LimitExceeded(InvalidInput):
     """Unlike other problems, this ends validation at once."""
+
+
+def check_file_count(count: int) -> None:
+    if count > (most := current().files):
+        raise LimitExceeded(f"The stack is over the limit of {most:,} files")
+
+
+def check_file_size(name: str, length: int) -> None:
+    if length > (most := current().file_bytes):
+        raise LimitExceeded(f"'{name}' is over the limit of {size(most)} a file")
+
+
+def check_total_size(length: int) -> None:
+    if length > (most := current().bundle_bytes):
+        raise LimitExceeded(f"Together the files are over the limit of {size(most)}")

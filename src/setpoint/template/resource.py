@@ -99,7 +99,7 @@ class Resource:
 
     def properties(self, facts: Facts) -> dict[str, Value]:
         if self.type and self.type.accepts_anything and self.external_id is None:
-            return self._ignored_properties(facts)
+            return self._properties_or_empty(facts)  # Heat never evaluates these, so it accepts mistakes.
         if self.external_id is None:
             return self.passed_on(self._sound(self.check(self.evaluated("properties", facts)), "properties"))
         # Nothing is made from these, so they need not be complete, and they wait for no sibling.
@@ -116,8 +116,8 @@ class Resource:
         secrecy, url = self.scope.library.secrecy, self.scope.template.url
         return dict(secrecy.marked(self.registry, self.name, self.type_name, values, url))
 
-    def _ignored_properties(self, facts: Facts) -> dict[str, Value]:
-        """Heat never evaluates these, so a mistake in them is no error."""
+    def _properties_or_empty(self, facts: Facts) -> dict[str, Value]:
+        """Its properties, unchecked. Empty if they cannot be evaluated."""
         try:
             return self.evaluated("properties", facts)
         except LimitExceeded:
@@ -147,12 +147,7 @@ class Resource:
 
     def written(self) -> dict[str, Value]:
         """Its properties before anything exists, unchecked. Empty if they cannot be evaluated."""
-        try:
-            return dict(reveal(self.evaluated("properties", PLACEHOLDERS)))
-        except LimitExceeded:
-            raise
-        except InvalidInput:
-            return {}
+        return dict(reveal(self._properties_or_empty(PLACEHOLDERS)))
 
     def included(self, inclusion: Inclusion) -> Template:
         library = self.scope.library

@@ -33,6 +33,10 @@ class Fields(NamedTuple):
     data: str = "data"
     id: str = "id"
 
+    def read(self, body: Mapping[str, Json]) -> dict[str, Json]:
+        """The fields that a body has, under their usual names."""
+        return {ours: body[theirs] for ours, theirs in self._asdict().items() if theirs in body}
+
 
 def understood(signal: Signal) -> dict[str, Json]:
     """A signal's fields. A malformed signal counts as a failure, since Swift could not refuse it."""
@@ -92,8 +96,7 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
             raise SignalRefused(f"The signal must have all of {', '.join(fields)}.")
         if (status := body.get(fields.status, "SUCCESS")) not in ("SUCCESS", "FAILURE"):
             raise SignalRefused(f"The signal's {fields.status} must be SUCCESS or FAILURE.")
-        kept = {ours: body[theirs] for ours, theirs in fields._asdict().items() if theirs in body}
-        return SignalResult(f"Signal: status:{status}", "", kept)
+        return SignalResult(f"Signal: status:{status}", "", fields.read(body))
 
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return {
@@ -126,10 +129,7 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
         """The signals that Heat kept. A failure is left out: it has failed its wait condition already."""
         for sender, said in metadata.items():
             if isinstance(said, dict) and said.get(self.fields.status) == "SUCCESS":
-                body = {
-                    ours: said[theirs] for ours, theirs in self.fields._asdict().items() if theirs in said
-                }
-                yield inherited_signal_id(context, sender), body | {"id": sender}
+                yield inherited_signal_id(context, sender), self.fields.read(said) | {"id": sender}
 
     async def create(self, context: Context) -> str:
         return credentials_of(context).key

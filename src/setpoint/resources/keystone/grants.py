@@ -41,10 +41,11 @@ def check_roles(roles: Json) -> Iterable[Objection]:
 def grant_links(kind: str, holder: str, roles: Json) -> list[Link]:
     """The link for each of these roles. `kind` is "user" or "group"."""
     scopes = ((grant, "project" if grant.get("project") else "domain") for grant in roles or ())
-    return [
-        ("grant", f"{scope}s", str(grant[scope]), f"{kind}s", holder, "roles", str(grant["role"]))
-        for grant, scope in scopes
-    ]
+    return [_grant(scope, str(grant[scope]), kind, holder, str(grant["role"])) for grant, scope in scopes]
+
+
+def _grant(scope: str, scope_id: str, kind: str, holder: str, role: str) -> Link:
+    return "grant", f"{scope}s", scope_id, f"{kind}s", holder, "roles", role
 
 
 def membership(group: str, user: str) -> Link:
@@ -74,15 +75,7 @@ async def cascaded_grants(context: ReadContext, field: str) -> list[Cascaded]:
         "/role_assignments", "role_assignments", {field: context.id}
     )
     links = (
-        (
-            "grant",
-            f"{scope}s",
-            each["scope"][scope]["id"],
-            f"{kind}s",
-            each[kind]["id"],
-            "roles",
-            each["role"]["id"],
-        )
+        _grant(scope, each["scope"][scope]["id"], kind, each[kind]["id"], each["role"]["id"])
         for each in listed
         for scope in each["scope"].keys() & {"project", "domain"}
         for kind in each.keys() & {"user", "group"}

@@ -1,6 +1,7 @@
 """All that the simulated cloud holds, and the ways in which it can be looked up."""
 
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from setpoint.sandbox.core.clock import Clock, Delays
@@ -142,3 +143,7 @@ class Cloud:
     def set_quota(self, project_id: str, name: str, limit: int) -> None:
         id = f"{project_id}/{name}"
         self.quotas.save(self.quotas.get(id) or self.quotas.add({"id": id}), limit=limit)
+
+    def reset_quotas(self, project_id: str, service: str, names: Iterable[str]) -> None:
+        for row in self.quotas.find_any("id", (f"{project_id}/{service}.{name}" for name in names)):
+            self.quotas.remove(row)

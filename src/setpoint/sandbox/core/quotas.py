@@ -46,8 +46,5 @@ def serve_quota_sets(route: Routes, service: str) -> None:
     @route("DELETE", "/os-quota-sets/{}")
     def reset(call: Call, project_id: str) -> Reply:
         call.require_admin("quota-sets:delete")
-        for row in call.cloud.quotas.find_any(
-            "id", (f"{project_id}/{service}.{name}" for name in QUOTAS[service])
-        ):
-            call.cloud.quotas.remove(row)
+        call.cloud.reset_quotas(project_id, service, QUOTAS[service])
         return Reply(202 if service == "compute" else 200)

@@ -82,6 +82,7 @@ OWNER = Field(checks.text(), update=False)
 OWNED = {"project_id": OWNER, "tenant_id": OWNER}
 STANDARD = OWNED | {"description": Field(checks.text(), "")}
 NAMED = STANDARD | {"name": Field(checks.text(), "")}
+IP_VERSION = Field(lambda value: checks.one_of(4, 6)(checks.integer()(value)), REQUIRED, update=False)
 REFERENCE = checks.optional(checks.identifier)
 ROUTES = many(
     checks.record({"destination": checks.cidr, "nexthop": checks.address}, ["destination", "nexthop"])

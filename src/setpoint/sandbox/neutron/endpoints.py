@@ -5,7 +5,7 @@ from setpoint.sandbox.core.api import Call, Refusal, Reply
 from setpoint.sandbox.core.clock import parse_time
 from setpoint.sandbox.core.paging import listing, page
 from setpoint.sandbox.core.store import Row
-from setpoint.sandbox.neutron.collection import GENERATED, Collection, route
+from setpoint.sandbox.neutron.collection import GENERATED, Collection, invalid, route
 from setpoint.sandbox.neutron.security_groups import SECURITY_GROUPS, default_group
 
 NOT_FILTERS = ("fields", "limit", "marker", "sort_key", "sort_dir", "page_reverse", "verbose")
@@ -113,7 +113,7 @@ def _serve_tags(collection: Collection) -> None:
                 checks.record({"tags": checks.list_of(TAG, unique=True)}, ["tags"])(call.body)["tags"]
             )
         except ValueError as error:
-            raise Refusal(400, f"Invalid input for operation: {error}.", "InvalidInput") from None
+            raise invalid(str(error)) from None
 
     @route("GET", path)
     def index(call: Call, id: str) -> Row:

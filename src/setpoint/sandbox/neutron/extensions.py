@@ -96,10 +96,7 @@ def update_quota(call: Call, project_id: str) -> Row:
 @route("DELETE", "/quotas/{}")
 def reset_quota(call: Call, project_id: str) -> Reply:
     call.require_admin("delete_quota")
-    for row in call.cloud.quotas.find_any(
-        "id", (f"{project_id}/network.{name}" for name in COUNTED + UNCOUNTED)
-    ):
-        call.cloud.quotas.remove(row)
+    call.cloud.reset_quotas(project_id, "network", COUNTED + UNCOUNTED)
     return Reply(204)
 
 

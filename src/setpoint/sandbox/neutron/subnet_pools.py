@@ -9,6 +9,7 @@ from setpoint.sandbox.core.cloud import Cloud
 from setpoint.sandbox.core.store import Row, Table
 from setpoint.sandbox.neutron.collection import (
     HISTORY,
+    IP_VERSION,
     NAMED,
     OWNED,
     REFERENCE,
@@ -28,9 +29,7 @@ class AddressScopes(Collection):
     fields = OWNED | {
         "name": Field(checks.text(), ""),
         "shared": Field(checks.boolean, False, admin=True),
-        "ip_version": Field(
-            lambda value: checks.one_of(4, 6)(checks.integer()(value)), REQUIRED, update=False
-        ),
+        "ip_version": IP_VERSION,
     }
 
     def table(self, cloud: Cloud) -> Table:

@@ -9,6 +9,7 @@ from setpoint.sandbox.core.cloud import ROUTER_INTERFACE, Cloud
 from setpoint.sandbox.core.store import Row, Table
 from setpoint.sandbox.neutron.addresses import assign, derived_address, is_automatic
 from setpoint.sandbox.neutron.collection import (
+    IP_VERSION,
     NAMED,
     REFERENCE,
     REQUIRED,
@@ -34,9 +35,7 @@ class Subnets(Collection):
     extra_filters = ("router:external", "shared")
     fields = NAMED | {
         "network_id": Field(checks.identifier, REQUIRED, update=False),
-        "ip_version": Field(
-            lambda value: checks.one_of(4, 6)(checks.integer()(value)), REQUIRED, update=False
-        ),
+        "ip_version": IP_VERSION,
         "cidr": Field(checks.optional(checks.cidr), None, update=False),
         "subnetpool_id": Field(REFERENCE, None, update=False),
         "use_default_subnetpool": Field(checks.boolean, update=False),

@@ -32,7 +32,7 @@ class Part(Collection):
     without = HISTORY
 
     def table(self, cloud: Cloud) -> Table:
-        return cloud.table(self.key, "project_id")
+        return cloud.table(self.key)
 
     def release(self, call: Call, row: Row) -> None:
         if CONNECTIONS.table(call.cloud).first(f"{self.key}_id", row["id"]):
@@ -104,7 +104,7 @@ class Connections(Collection):
     )
 
     def table(self, cloud: Cloud) -> Table:
-        return cloud.table(self.key, "project_id", "vpnservice_id", "ikepolicy_id", "ipsecpolicy_id")
+        return cloud.table(self.key, "vpnservice_id", "ikepolicy_id", "ipsecpolicy_id")
 
     def prepare(self, call: Call, row: Row) -> None:
         *_, service = (part.get(call, row[f"{part.key}_id"]) for part in _PARTS)

@@ -38,16 +38,10 @@ class Size:
 
 def check_bundle_size(bundle: Bundle) -> None:
     """Check a bundle that came whole, as in a request. A collected one is checked file by file."""
-    most = limits.current()
-    if len(bundle.files) > most.files:
-        raise LimitExceeded(f"The stack is over the limit of {most.files:,} files")
-    total = 0
+    limits.check_file_count(len(bundle.files))
     for url, text in bundle.files.items():
-        total += len(text)
-        if len(text) > most.file_bytes:
-            raise LimitExceeded(f"'{url}' is over the limit of {limits.size(most.file_bytes)} a file")
-    if total > most.bundle_bytes:
-        raise LimitExceeded(f"Together the files are over the limit of {limits.size(most.bundle_bytes)}")
+        limits.check_file_size(url, len(text))
+    limits.check_total_size(sum(map(len, bundle.files.values())))
 
 
 class Counter:
