@@ -16,9 +16,9 @@ NO_REASON = "HTTPNotFound"
 """Neutron's name for a 404 that hides an object, or that is for a path which it does not serve."""
 _READING_ROLES = frozenset({"reader", "admin"})
 """Roles that can always read. `member` can only where it implies `reader`, or under an old policy."""
-_TRIALS = {"baremetal": "/nodes", "block-storage": "/volumes", "image": "/images"}
+_PROBES = {"baremetal": "/nodes", "block-storage": "/volumes", "image": "/images"}
 """A listing that each of these refuses to a login that may not read."""
-_HIDES_OBJECTS = frozenset({*_TRIALS, "network"})
+_HIDES_OBJECTS = frozenset({*_PROBES, "network"})
 """Services that answer 404, not 403, to a login that may not read an object."""
 _GLANCE_PHRASES = (b"No image found with ID", b"Failed to find image")
 
@@ -67,7 +67,7 @@ def hidden_by(error: NotFound, service: str, path: str, login: Login) -> CloudEr
     return CloudError(message, 404, NO_REASON, error.request_id)
 
 
-def needs_trial(service: str, login: Login) -> bool:
+def needs_probe(service: str, login: Login) -> bool:
     return service in _HIDES_OBJECTS and not _READING_ROLES & {role.lower() for role in login.roles}
 
 
@@ -80,7 +80,7 @@ async def may_read(service: str, login: Login, get: Callable[[str, Query], Await
     """Whether the login may read the project. It sends a request, since policy can redefine any role."""
     try:
         if service != "network":
-            await get(_TRIALS[service], {"limit": 1})
+            await get(_PROBES[service], {"limit": 1})
             return True
         # Neutron refuses no listing, but every project has this group.
         query = {"project_id": login.project_id, "name": "default", "fields": "id"}

@@ -79,7 +79,7 @@ class HttpCloud:
                 config = {**login, "region_name": region or "", "verify": not insecure}
                 if ca_cert and not insecure:  # keystoneauth takes certificates only from a file.
                     config["cacert"] = contexts.enter_context(_as_file(ca_cert))
-                home = await self._log_in_abroad(config, contexts)
+                home = await self._log_in_remotely(config, contexts)
             region = region or home.login.region
             endpoints = home._endpoints.for_region(region, ca_cert, insecure)
             other = HttpCloud(
@@ -89,7 +89,7 @@ class HttpCloud:
             other._origin = self
             yield other
 
-    async def _log_in_abroad(self, config: Mapping[str, Json], contexts: AsyncExitStack) -> "HttpCloud":
+    async def _log_in_remotely(self, config: Mapping[str, Json], contexts: AsyncExitStack) -> "HttpCloud":
         """Log in with a remote stack's credentials. Refused ones are not sent for each such stack again."""
         key = json.dumps([config["auth_type"], config["auth"]], sort_keys=True)
         async with self.lock(key):

@@ -17,7 +17,7 @@ def secrets_in(auth: Mapping[str, Any]) -> list[str]:
     return [value for key, value in auth.items() if _SECRET_SETTING.search(key) and isinstance(value, str)]
 
 
-def keep_credentials_at_home(session: Session) -> None:
+def refuse_login_redirects(session: Session) -> None:
     """Refuse a redirect of a request for a token, unless it stays on the host and keeps any TLS.
 
     keystoneauth would send the password again, to wherever the redirect leads.

@@ -62,7 +62,7 @@ class Endpoint:
 class Endpoints:
     def __init__(self, settings: CloudRegion, access: AccessInfo, region: str) -> None:
         self._settings, self._access, self._region = settings, access, region
-        self._abroad = False
+        self._is_remote = False
         self._urls: dict[str, str] = {}
         self.visiting: str | None = None
         """The project whose account in Swift is meant, if that is not the token's."""
@@ -70,7 +70,7 @@ class Endpoints:
     def for_region(self, region: str, ca_cert: str | None, insecure: bool) -> "Endpoints":
         """The endpoints of another region. Only the catalog is used: overrides are for the home region."""
         other = Endpoints(self._settings, self._access, region)
-        other._abroad, other.visiting = True, self.visiting
+        other._is_remote, other.visiting = True, self.visiting
         if insecure or ca_cert:
             try:
                 other._tls = ssl.create_default_context(cadata=ca_cert or None)
@@ -96,16 +96,14 @@ class Endpoints:
         return root
 
     def _from_settings(self, service_type: str) -> str:
-        """The endpoint override, if any, with its project and user placeholders filled in as keystoneauth
-        does.
-        """
-        url = "" if self._abroad else self._settings.get_endpoint(service_type) or ""
+        """The endpoint override, if any. Its placeholders are filled in as keystoneauth does."""
+        url = "" if self._is_remote else self._settings.get_endpoint(service_type) or ""
         url = url.replace("%(project_id)s", self._access.project_id or "")
         return url.replace("%(user_id)s", self._access.user_id or "")
 
     def _from_catalog(self, service_type: str) -> str:
         settings = self._settings
-        region = (not self._abroad and settings.get_region_name(service_type)) or self._region
+        region = (not self._is_remote and settings.get_region_name(service_type)) or self._region
         interface = settings.get_interface(service_type) or "public"
         try:
             url = self._access.service_catalog.url_for(

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from keystoneauth1 import exceptions
 from openstack.config.cloud_region import CloudRegion
 
-from setpoint.cloud.credentials import keep_credentials_at_home, secrets_in
+from setpoint.cloud.credentials import refuse_login_redirects, secrets_in
 from setpoint.cloud.errors import error_from, one_line, root_cause, without
 from setpoint.cloud.memo import Memo
 from setpoint.cloud.pace import RequestPace
@@ -47,7 +47,7 @@ class Identity:
         self._session.user_agent = USER_AGENT
         self._session.timeout = cast(float, (self.pace.connect_timeout, self.pace.read_timeout))
         log_requests_of(self._session.session)
-        keep_credentials_at_home(self._session.session)
+        refuse_login_redirects(self._session.session)
         self._tokens = TokenSource(settings, self._session)
         self._url = normal_auth_url(self._tokens.auth_url)
         self._source = settings.source if isinstance(settings, CloudSettings) else LoginSource()

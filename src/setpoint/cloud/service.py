@@ -143,9 +143,9 @@ class HttpService:
         async def get(path: str, query: Query) -> Json:
             return await self._transport.send(self._request("GET", path, query, None))
 
-        trial = partial(absence.may_read, self._name, self._login, get)
-        if absence.needs_trial(self._name, self._login) and not await self._memo.once(
-            ("may read", self._name), trial
+        probe = partial(absence.may_read, self._name, self._login, get)
+        if absence.needs_probe(self._name, self._login) and not await self._memo.once(
+            ("may read", self._name), probe
         ):
             raise absence.unreadable(self._name, self._login)
 

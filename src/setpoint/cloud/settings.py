@@ -212,10 +212,8 @@ class _Loader(OpenStackConfig):
                 if not (auth.get(f"{owner}_domain_id") or auth.get(f"{owner}_domain_name")):
                     auth[f"{owner}_domain_id"] = default
         self._check(auth)
-        for key in auth.keys() & {
-            "token",
-            "access_token",
-        }:  # These go into a header, which has no line break.
+        # These go into a header, which has no line break.
+        for key in auth.keys() & {"token", "access_token"}:
             auth[key] = auth[key] and auth[key].strip()
         self._check_certificates(config)
         for key, option in options.items():

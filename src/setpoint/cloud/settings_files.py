@@ -73,11 +73,8 @@ class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (
-            AttributeError,
-            LookupError,
-            ValueError,
-        ):  # A value such as 2024-13-01 fails with no position.
+        except (AttributeError, LookupError, ValueError):
+            # A value such as 2024-13-01 fails with no position.
             raise yaml.MarkedYAMLError(problem_mark=node.start_mark) from None
 
 

@@ -18,7 +18,7 @@ from openstack.config.cloud_region import CloudRegion
 from requests import Response
 
 from setpoint.cloud.accounts import Account
-from setpoint.cloud.credentials import keep_credentials_at_home
+from setpoint.cloud.credentials import refuse_login_redirects
 from setpoint.cloud.errors import error_from, without
 from setpoint.cloud.identity import REFUSALS, USER_AGENT
 from setpoint.cloud.request_log import log_requests_of
@@ -72,7 +72,7 @@ class Tenants:
         self._session = Session(verify=verify, cert=certificate, timeout=_TIMEOUT, user_agent=USER_AGENT)
         log_requests_of(self._session.session)
         for each in (self._session, self._own_session):
-            keep_credentials_at_home(each.session)
+            refuse_login_redirects(each.session)
         self._account = Account(settings.config["auth_type"], auth, self._session, _OWN_REFUSAL)
         self._heat_accounts: dict[str, Account] = {}
         self._trust_tokens: TTLCache[str, AccessInfo] = TTLCache(1000, _TRUST_TOKEN_SECONDS)

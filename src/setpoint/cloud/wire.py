@@ -24,7 +24,7 @@ class Wire:
         self._pace = pace
         self._marking: set[str] = set()
         """The services whose answers have had request ids."""
-        self._brisk = aiohttp.ClientTimeout(
+        self._short_timeout = aiohttp.ClientTimeout(
             total=pace.timeout, sock_connect=pace.connect_timeout, sock_read=pace.read_timeout
         )
         self._session = aiohttp.ClientSession(
@@ -55,7 +55,7 @@ class Wire:
                 ssl=request.endpoint.tls,
                 # A redirect could carry the token to another host.
                 allow_redirects=False,
-                timeout=self._session.timeout if may_be_slow else self._brisk,
+                timeout=self._session.timeout if may_be_slow else self._short_timeout,
             ) as response:
                 body = await response.read()
         except (aiohttp.ClientError, TimeoutError, _Dropped) as cause:

@@ -24,7 +24,7 @@ _SECTIONS = (
     "encrypted_param_names",
     "event_sinks",
 )
-_SLIP = 0.75
+_TYPO_SIMILARITY = 0.75
 _STRATEGIES = ("overwrite", "merge", "deep_merge")
 _RESOURCE_SETTINGS = {
     "hooks": [f"{when}-{action}" for when in ("pre", "post") for action in ("create", "update", "delete")],
@@ -127,11 +127,11 @@ class _Merger(Reader):
         elif direct and not first:
             shown = message if section[name] is not None else "No template has a parameter of this name"
             self.report(f"{shown}, so this is ignored", at, did_you_mean(name, ()), warning=True)
-        # Defaults are often shared among stacks, so only one that is very close is likely to be a slip.
+        # Defaults are often shared among stacks, so only one that is very close is likely to be a typo.
         elif (
             close
             and close not in section
-            and SequenceMatcher(None, as_it_looks(name).lower(), close.lower()).ratio() >= _SLIP
+            and SequenceMatcher(None, as_it_looks(name).lower(), close.lower()).ratio() >= _TYPO_SIMILARITY
         ):
             hint = did_you_mean(name, [close])
             self.report(f"{message}, so this default is ignored", at, hint, warning=True)

@@ -16,8 +16,8 @@ from setpoint.model.resource_type import ResourceType
 from setpoint.model.schema import Property
 from setpoint.model.values import MASK, Json, Secret, Value, has_secret, leaves, reveal, same, secret_texts
 from setpoint.template import limits
-from setpoint.template.blanking import blanked
 from setpoint.template.documents import template_document
+from setpoint.template.masked_text import masked_text
 from setpoint.template.parameters import is_hidden
 from setpoint.template.registry import Registry
 from setpoint.template.source import Map, Seq, plain
@@ -96,7 +96,7 @@ class Secrecy:
                 places = list(self._in_template(data, registry))
                 sources = self._texts_at(places)
                 self._texts[text] = (
-                    Secret(text, blanked(text, _starts(places), sources), sources) if places else text
+                    Secret(text, masked_text(text, _starts(places), sources), sources) if places else text
                 )
             stack[key] = self._texts[text]
         return stack
@@ -206,7 +206,7 @@ class Secrecy:
         if url in self.files or url not in self._used:
             return MASK
         places = [place for place in self.places if place[0].file == url]
-        return blanked(self._library.bundle.files[url], _starts(places), self.texts)
+        return masked_text(self._library.bundle.files[url], _starts(places), self.texts)
 
 
 def is_lookup(value: Json) -> bool:

@@ -8,7 +8,7 @@ from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect, Objection
 from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.values import Properties, Unknown, Value, reveal, same
-from setpoint.resources.heat.members import ROLLING, ask, batched, only_moved, opened
+from setpoint.resources.heat.members import ROLLING, ask, batched, only_moved, secret_by_key
 from setpoint.resources.heat.scaling_group import Data, ScalingGroup, alike
 
 _BOUND = Property("integer", required=True, updatable=True, constraints=[Range(min=0)])
@@ -110,8 +110,8 @@ class AutoScalingGroup(ScalingGroup):
 
 
 def _pattern(properties: Properties) -> Member | None:
-    if not isinstance(member := opened(properties["resource"]), dict):
+    if not isinstance(member := secret_by_key(properties["resource"]), dict):
         return None
-    kind, given = reveal(member.get("type")), opened(member.get("properties")) or {}
+    kind, given = reveal(member.get("type")), secret_by_key(member.get("properties")) or {}
     known = isinstance(kind, str) and isinstance(given, dict)
     return Member("0", kind, given, member.get("metadata")) if known else None

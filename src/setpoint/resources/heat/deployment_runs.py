@@ -16,7 +16,7 @@ from setpoint.model.software import MetadataPublisher
 from setpoint.model.steps import Context, Failed, ReadContext, State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.heat.config import described
-from setpoint.resources.heat.signal_source import UNREADABLE, InboxReader, SignalSource
+from setpoint.resources.heat.signal_source import UNREADABLE, SignalReader, SignalSource
 from setpoint.resources.heat.transports import credentials_of
 from setpoint.resources.rest_requests import segment
 from setpoint.resources.swift import temp_urls
@@ -50,7 +50,7 @@ def inherited(record: Mapping[str, Json], config: Mapping[str, Json]) -> dict[st
 async def is_abandoned(context: ReadContext) -> bool:
     """Whether an operation gave up waiting for the answer, and none has come since."""
     run = current(context)
-    return bool(run.get("abandoned")) and not await InboxReader(context, context, run["id"]).signals()
+    return bool(run.get("abandoned")) and not await SignalReader(context, context, run["id"]).signals()
 
 
 def given_inputs(declared: list[Json], properties: Properties) -> list[Json]:

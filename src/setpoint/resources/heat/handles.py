@@ -26,7 +26,7 @@ KINDS = frozenset(
 
 
 class Fields(NamedTuple):
-    """How a signal's body spells each."""
+    """The names of the keys in a signal's body."""
 
     status: str = "status"
     reason: str = "reason"
@@ -38,7 +38,7 @@ class Fields(NamedTuple):
         return {ours: body[theirs] for ours, theirs in self._asdict().items() if theirs in body}
 
 
-def understood(signal: Signal) -> dict[str, Json]:
+def fields_of(signal: Signal) -> dict[str, Json]:
     """A signal's fields. A malformed signal counts as a failure, since Swift could not refuse it."""
     said = {key: value for key, value in (signal.body or {}).items() if key in Fields._fields}
     if signal.body is None:
@@ -57,8 +57,8 @@ def inherited_signal_id(handle: State, sender: str) -> str:
     return hashlib.sha256(json.dumps([credentials_of(handle).key, sender]).encode()).hexdigest()[:32]
 
 
-def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
-    """The last word of each sender. As in Heat, a signal without an id is numbered, and so always counts."""
+def by_sender(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
+    """Each sender's latest signal. As in Heat, one without an id is numbered, and so always counts."""
     senders: dict[str, dict[str, Json]] = {}
     for signal in signals:
         number = len(senders) + 1
@@ -66,7 +66,7 @@ def tally(signals: Iterable[Signal]) -> dict[str, dict[str, Json]]:
             "status": "SUCCESS",
             "reason": f"Signal {number} received",
             "data": None,
-            **understood(signal),
+            **fields_of(signal),
         }
         senders[str(said.pop("id", number))] = said
     return senders
@@ -101,7 +101,7 @@ class Handle(ResourceType, Callbacks, Forecast, GuestMetadata):
     def guest_metadata(self, state: State, facts: GuestFacts) -> Json:
         return {
             sender: {getattr(self.fields, key): value for key, value in said.items()}
-            for sender, said in tally(facts.signals()).items()
+            for sender, said in by_sender(facts.signals()).items()
         }
 
     async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:

@@ -48,8 +48,8 @@ def by_policy(update_policy: Properties, creating: bool) -> Rolling | None:
     return batched(update_policy.get("batch_create" if creating else "rolling_update"), last_first=True)
 
 
-def opened(value: Value) -> Value:
-    """A map that is secret as a whole, as a map of secrets."""
+def secret_by_key(value: Value) -> Value:
+    """Turn a map that is secret as a whole into a map of secret values, so that its keys can be read."""
     if not isinstance(value, Secret):
         return value
     inside = reveal(value)

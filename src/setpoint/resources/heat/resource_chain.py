@@ -6,7 +6,7 @@ from setpoint.model.groups import Expansion, Facts, GroupState, GroupType, Membe
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Property
 from setpoint.model.values import Properties, Unknown, Value, is_known, reveal
-from setpoint.resources.heat.members import member_attribute, opened, without_nulls
+from setpoint.resources.heat.members import member_attribute, secret_by_key, without_nulls
 
 
 class ResourceChain(GroupType):
@@ -44,7 +44,7 @@ class ResourceChain(GroupType):
 
     def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
         types, concurrent = reveal([properties["resources"], properties["concurrent"]])
-        given = opened(properties["resource_properties"]) or {}
+        given = secret_by_key(properties["resource_properties"]) or {}
         if not is_known([types, concurrent]) or isinstance(given, Unknown):
             return None
         given = without_nulls(given)

@@ -21,7 +21,7 @@ from setpoint.resources.heat.members import (
     by_policy,
     member_attribute,
     only_moved,
-    opened,
+    secret_by_key,
     without_nulls,
 )
 
@@ -233,10 +233,10 @@ def _removals(
 
 def _pattern(properties: Properties) -> Member | None:
     """What all members are made from, if enough of it is known."""
-    definition = opened(properties["resource_def"])
+    definition = secret_by_key(properties["resource_def"])
     if not isinstance(definition, dict):
         return None
-    type_name, given = reveal(definition["type"]), opened(definition["properties"]) or {}
+    type_name, given = reveal(definition["type"]), secret_by_key(definition["properties"]) or {}
     if isinstance(given, Unknown) or not is_known([type_name, properties["index_var"]]):
         return None
     return Member("", type_name, given, definition["metadata"])

@@ -22,7 +22,7 @@ _UNSIGNALLED = b"in progress"
 _FASTEST_POLL, _SLOWEST_POLL = 0.1, 15
 
 
-class InboxReader:
+class SignalReader:
     def __init__(self, context: ReadContext, holder: State, topic: str = "") -> None:
         self._context, self._credentials, self._topic = context, credentials_of(holder), topic
         self._temp_url = temp_urls.of(holder, "signals")
@@ -71,7 +71,7 @@ class InboxReader:
         return name in self._bodies
 
 
-class SignalSource(InboxReader):
+class SignalSource(SignalReader):
     _context: Context
 
     def __init__(self, context: Context, holder: State, topic: str = "") -> None:

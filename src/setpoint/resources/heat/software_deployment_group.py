@@ -9,7 +9,7 @@ from setpoint.model.groups import Expansion, Facts, GroupState, GroupType, Membe
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import Attribute, Property, Schema
 from setpoint.model.values import Properties, Value, reveal, select
-from setpoint.resources.heat.members import BATCH, by_policy, opened
+from setpoint.resources.heat.members import BATCH, by_policy, secret_by_key
 from setpoint.resources.heat.software_deployment import SoftwareDeployment
 
 _OF_EACH = {f"{name}s": name for name in SoftwareDeployment.attributes}
@@ -68,7 +68,7 @@ class SoftwareDeploymentGroup(GroupType, Callbacks, CustomSyntax):
         )
 
     def expand(self, properties: Properties, group_state: GroupState) -> Expansion | None:
-        if not isinstance(servers := opened(properties["servers"]), dict):
+        if not isinstance(servers := secret_by_key(properties["servers"]), dict):
             return None
         shared = {key: value for key, value in properties.items() if key != "servers" and value is not None}
         return Expansion(

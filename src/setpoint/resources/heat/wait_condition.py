@@ -15,7 +15,7 @@ from setpoint.model.schema import Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.heat import handles
-from setpoint.resources.heat.signal_source import InboxReader, SignalSource
+from setpoint.resources.heat.signal_source import SignalReader, SignalSource
 from setpoint.resources.heat.transports import changed_while_waiting
 
 TIMEOUT = Range(min=1, max=43200)
@@ -80,7 +80,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         data = {"name": context.resource_name, "received": received}
         if heat.records and context.made and (handle := await self._handle(context)):
             if text is None:  # Heat leaves these in Swift.
-                senders = handles.tally(await InboxReader(context, handle).signals())
+                senders = handles.by_sender(await SignalReader(context, handle).signals())
                 data["received"] = {sender: said["data"] for sender, said in senders.items()}
             if self.spends_successes:
                 data["spent"] = [handles.inherited_signal_id(handle, sender) for sender in received]
@@ -119,7 +119,7 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
             context.save(awaiting=count, deadline=time.time() + seconds)
 
         def settled(signals: Sequence[Signal]) -> bool:
-            senders = handles.tally(signals)
+            senders = handles.by_sender(signals)
             return len(senders) >= count or any(said["status"] != "SUCCESS" for said in senders.values())
 
         ended, deadline = f"Timed out after {seconds:g} seconds", context.data["deadline"]
@@ -130,10 +130,10 @@ class WaitCondition(ResourceType, ChangeRules, HealthChecks, SiblingChecks):
         except GaveUp as cause:
             signals, ended = None, str(cause)
         signals = signals or await source.signals()
-        senders = handles.tally(signals)
+        senders = handles.by_sender(signals)
         context.save(awaiting=None, deadline=None)
         if reasons := [said["reason"] for said in senders.values() if said["status"] != "SUCCESS"]:
-            failures = [each.id for each in signals if handles.understood(each)["status"] == "FAILURE"]
+            failures = [each.id for each in signals if handles.fields_of(each)["status"] == "FAILURE"]
             context.save(fault="a guest signalled a failure", spent=failures)
             raise Failed(
                 f"A guest signalled a failure: {'; '.join(map(context.quoted, reasons[:_REASONS_SHOWN]))}"

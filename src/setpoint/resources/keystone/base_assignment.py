@@ -39,7 +39,7 @@ class RoleAssignment(ResourceType, Forecast, Linking, Naming):
         return state.physical_id and " ".join(sorted(map(path_of, self._grants(state.properties))))
 
     def links(self, state: State) -> Iterable[Link]:
-        """`granting` has the paths of an unfinished update, in an instance that has no record of holds."""
+        """Version 0.1 recorded no holds, and stored the paths of an unfinished update as `granting`."""
         begun = (("grant", *map(unquote, path.split("/")[1:])) for path in state.data.get("granting", ()))
         return [*self._grants(state.properties), *begun]
 

@@ -33,7 +33,7 @@ def is_among(rule: Json, rules: Iterable[Json]) -> bool:
     return any(_client(each) == _client(rule) and _level(each) == _level(rule) for each in rules)
 
 
-async def reach(context: Context, wanted: Sequence[Json], earlier: Sequence[Json]) -> None:
+async def converge(context: Context, wanted: Sequence[Json], earlier: Sequence[Json]) -> None:
     """Give the share the `wanted` rules in place of the `earlier` ones. Those of other clients stay."""
     ours = {_client(rule) for rule in (*wanted, *earlier)}
 

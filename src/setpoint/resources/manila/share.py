@@ -211,7 +211,7 @@ class Share(ManilaType, ChangeRules):
             earlier = (
                 [rule for each in update.earlier("access_rules") for rule in each or ()] if update else []
             )
-            await access_rules.reach(context, _rules(context.properties), earlier)
+            await access_rules.converge(context, _rules(context.properties), earlier)
         if update is None:
             return item
         if "size" in update.keys:

@@ -7,7 +7,7 @@ from setpoint.model.inclusions import Included, StackType
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.schema import Property
 from setpoint.model.values import Properties, Value, reveal, select
-from setpoint.resources.heat.members import opened
+from setpoint.resources.heat.members import secret_by_key
 
 
 class Stack(StackType):
@@ -29,7 +29,7 @@ class Stack(StackType):
         return name.startswith("Outputs.")
 
     def inclusion(self, properties: Properties) -> Inclusion | None:
-        url, parameters = reveal(properties["TemplateURL"]), opened(properties["Parameters"]) or {}
+        url, parameters = reveal(properties["TemplateURL"]), secret_by_key(properties["Parameters"]) or {}
         known = isinstance(url, str) and isinstance(parameters, dict)
         return Inclusion("TemplateURL", True, url, parameters) if known else None
 

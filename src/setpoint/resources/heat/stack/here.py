@@ -9,7 +9,7 @@ from setpoint.model.inclusions import Included, StackType
 from setpoint.model.problems import InvalidInput
 from setpoint.model.resource_type import Effect
 from setpoint.model.values import Properties, Value, reveal, select
-from setpoint.resources.heat.members import only_moved, opened
+from setpoint.resources.heat.members import only_moved, secret_by_key
 from setpoint.resources.heat.stack import schema
 from setpoint.template.parsing import parse
 from setpoint.template.source import plain
@@ -31,7 +31,7 @@ class StackHere(StackType, CustomSyntax):
         return super().effect(key, before, after)
 
     def inclusion(self, properties: Properties) -> Inclusion | None:
-        text, parameters = reveal(properties["template"]), opened(properties["parameters"]) or {}
+        text, parameters = reveal(properties["template"]), secret_by_key(properties["parameters"]) or {}
         known = isinstance(text, str) and isinstance(parameters, dict)
         return Inclusion("template", False, text, parameters) if known else None
 

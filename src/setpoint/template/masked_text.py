@@ -11,7 +11,7 @@ from setpoint.model.problems import Position
 from setpoint.model.values import MASK
 
 
-def blanked(text: str, values: Collection[Position], secrets: Collection[str]) -> str:
+def masked_text(text: str, values: Collection[Position], secrets: Collection[str]) -> str:
     """Mask the values that begin at these positions, and the `secrets` elsewhere, such as in a comment."""
     text = text.removeprefix("\ufeff")
     starts = {(at.line - 1, at.column - 1) for at in values}
