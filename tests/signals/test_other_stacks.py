@@ -87,6 +87,20 @@ async def test_a_stack_follows_its_parameters_and_its_files(rig, region):
     assert rig.store.roots(living=True) == []
 
 
+@pytest.mark.parametrize("region", [None, "Plain"])
+@pytest.mark.slow
+async def test_a_stack_inside_a_nested_one_follows_the_files_that_only_it_reads(rig, region):
+    def nested(name):
+        stack = resource("Stack", template={"get_file": "inner.yaml"}, context={"region_name": region})
+        files = {"outer.yaml": template({"stack": stack}), "name.txt": name}
+        files["inner.yaml"] = template({"net": resource("OS::Neutron::Net", name={"get_file": "name.txt"})})
+        return bundle({"n": {"type": "outer.yaml"}}, files=files)
+
+    await rig.up(nested("one"))
+    await rig.up(nested("two"))
+    assert await networks(rig) == ["two"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("region", [None, "Plain"])
 async def test_the_stacks_that_it_runs_itself_count_towards_its_limit(rig, region):

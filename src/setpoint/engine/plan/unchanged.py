@@ -22,7 +22,7 @@ from setpoint.model.capabilities import Callbacks, ChangeRules
 from setpoint.model.definitions import ResourceDefinition
 from setpoint.model.groups import BalancedType, GroupType, ScalableType
 from setpoint.model.records import LastApplied, ResourceInstance
-from setpoint.model.resource_type import ResourceType
+from setpoint.model.resource_type import REMOTE_TEMPLATE, ResourceType
 from setpoint.model.usage import SMALL
 from setpoint.model.values import Json, Value, as_text_to_hash
 from setpoint.template.tally import placed, weight
@@ -111,6 +111,8 @@ def _stays_as_it_is(instance: ResourceInstance, kind: ResourceType) -> bool:
     if not is_ready(instance) or instance.unhealthy or instance.attempts or instance.refusal:
         return False
     if instance.credentials or instance.guest or instance.hooks or Callbacks.of(kind).url_attributes:
+        return False
+    if REMOTE_TEMPLATE in instance.properties:  # The files that it takes along are not among `files_read`.
         return False
     rules, properties = ChangeRules.of(kind), instance.properties
     return type(kind).__module__.startswith("setpoint.") and not (
