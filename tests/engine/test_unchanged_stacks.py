@@ -104,6 +104,21 @@ async def test_a_resource_that_leaves_by_an_edit_is_missed(rig, how):
     assert await skipped(rig, source) == {"b"}
 
 
+@pytest.mark.parametrize("how", ["forget", "move", "move to another stack"])
+async def test_no_stored_output_outlasts_the_resource_that_it_came_from(rig, how):
+    outputs = {"id": {"value": {"get_attr": ["a", "out"]}}}
+    await rig.up(bundle({"a": resource("net.yaml")}, files={"net.yaml": NET}, outputs=outputs))
+    if how == "move to another stack":
+        declared = Declarations(moves=[Move(STACK, "a/net", "other", "net")])
+        await rig.up({"net": resource("OS::Neutron::Net")}, stack="other", declared=declared)
+    else:
+        await rig.edit(how, "a/net", *["elsewhere"] * (how == "move"))
+    async with rig.stacks() as stacks:
+        [output] = await stacks.outputs(STACK)
+    assert output.value is None
+    assert "a/net has not been created" in output.error
+
+
 async def test_a_name_follows_an_object_that_the_stack_has_begun_to_make(rig):
     await rig.request("network", "post", "/networks", {"network": {"name": "mine"}})
     files = {"port.yaml": child({"port": resource("OS::Neutron::Port", network="mine")})}

@@ -133,7 +133,7 @@ class LastApplied(NamedTuple):
     names: tuple[tuple[str, str], ...]
     """The kind and name of each object that it uses by name. One that the stack makes would take over."""
     size: int
-    """How many resources it has, at all depths. One that moves to another stack leaves without a write."""
+    """How many resources it has, at all depths. A plan takes one out for another stack without a write."""
     weight: int
     """What its properties count towards the stack's limit."""
     outputs: dict[str, Json]

@@ -226,6 +226,8 @@ async def announce_departure(engine: EngineContext, editor: Editor, move: Move) 
         # Or this stack would take the object for a duplicate of its own, and delete it.
         for each in [each for each in tree.unconfirmed_creates.values() if each.instance.id in leaving]:
             editor.journal.drop(tree.unconfirmed_creates.pop(each.id))
+        for instance in instances:
+            editor.journal.put(instance)  # The nested stacks that it leaves change too.
 
     edit = {"command": "move", "path": move.old_path, "to": f"{move.target}:{move.new_path}"}
     (await edits.recorded(engine, edit, [], carry_out)).carry_out(editor)

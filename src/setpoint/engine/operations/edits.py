@@ -114,6 +114,7 @@ async def move(engine: EngineContext, old_path: str, new_path: str) -> Edit:
     def carry_out(editor: Editor) -> None:
         follow_move(tree.root, old_path, tree.root, new_path)
         for instance in instances:
+            editor.journal.put(instance)  # The nested stacks that it leaves change too.
             tree.remove(instance)
             place(tree, editor, instance, stack_id, new_path, old_path)
 
