@@ -51,11 +51,11 @@ def test_an_older_library_is_refused_by_name_before_anything_is_made(tmp_path, m
 def test_a_query_takes_more_values_than_sqlite_has_parameters_and_any_text(store):  # noqa: F811
     for number, name in enumerate(ODD):
         store.claim(replace(new_root(), id=f"id{number}", key=f"key{number}", name=name))
-    promised = dict.fromkeys([*MANY, "id0"], "DELETE_IN_PROGRESS")
+    pending = dict.fromkeys([*MANY, "id0"], "DELETE_IN_PROGRESS")
 
     def names(**among):
         login = Login("x", "x", "x", "", "")
-        query = StackQuery(cloud=login, project_id="x", promised=promised, among=among, sort=["status"])
+        query = StackQuery(cloud=login, project_id="x", pending=pending, among=among, sort=["status"])
         found = [root.name for root, _ in store.listings.stacks(query, Page())]
         assert store.listings.count_stacks(query) == len(found)
         return found

@@ -98,13 +98,13 @@ class _Work(Collector):
             ended.add_metric(labels, count)
         yield ended
         try:
-            census, busy = self._store.upkeep.census(), self._store.operations.busy_stacks()
+            by_status, busy = self._store.upkeep.count_by_status(), self._store.operations.busy_stacks()
             waiting = self._store.outbox.count()
         except StoreError:
             return
         yield GaugeMetricFamily("setpoint_notifications_waiting", "Not yet taken by the broker.", waiting)
         yield GaugeMetricFamily("setpoint_stacks_with_orders", "Running or waiting, in all processes.", busy)
         stacks = GaugeMetricFamily("setpoint_stacks", "Stacks that are not deleted.", labels=["status"])
-        for status, count in census.items():
+        for status, count in by_status.items():
             stacks.add_metric([status], count)
         yield stacks

@@ -57,10 +57,10 @@ class Progress:
         """The verb and the status as Heat spells them: `CREATE_COMPLETE`."""
         return f"{self.verb}_{self.status}"
 
-    def show(self, promised: str | None) -> None:
+    def show(self, pending: str | None) -> None:
         """Take on a queued operation's `pending_status`, if any. Only for a record that is not saved."""
-        if promised:
-            verb, _, status = promised.partition("_")
+        if pending:
+            verb, _, status = pending.partition("_")
             self.set_state(Verb(verb), Status(status))
             self.set_reason(STARTED if self.status is Status.IN_PROGRESS else CANCELLED)
 

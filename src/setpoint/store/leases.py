@@ -55,7 +55,7 @@ class Lease:
 
     def __init__(self, process: Leases, key: str) -> None:
         self._process, self._key, self._holder = process, key, uuid.uuid4().hex
-        self._pulse = FileLock(_pulse_file(self._holder))
+        self._liveness = FileLock(_liveness_file(self._holder))
 
     def acquire(self) -> bool:
         process, asked_at = self._process, time.time()
@@ -68,9 +68,9 @@ class Lease:
             if not connection.scalar(taking.returning(leases.c.holder)):
                 return False
             with contextlib.suppress(OSError):  # With no such file, its death is known when the lease lapses.
-                self._pulse.acquire()
+                self._liveness.acquire()
                 if former:
-                    _pulse_file(former).unlink()
+                    _liveness_file(former).unlink()
         process.keep(self._holder, asked_at)
         return True
 
@@ -80,8 +80,8 @@ class Lease:
         with contextlib.suppress(StoreError, OSError):
             with self._process.database.transaction(write=True) as connection:
                 connection.execute(delete(leases).where(leases.c.holder == self._holder))
-            _pulse_file(self._holder).unlink()
-        self._pulse.release()
+            _liveness_file(self._holder).unlink()
+        self._liveness.release()
 
     def is_held(self) -> bool:
         current = select(leases.c.holder).where(leases.c.key == self._key, leases.c.expires_at >= _NOW)
@@ -94,7 +94,7 @@ class Lease:
         return time.time() < self._process.valid_until.get(self._holder, 0)
 
 
-def _pulse_file(holder: str) -> Path:
+def _liveness_file(holder: str) -> Path:
     return user_cache_path("setpoint", appauthor=False) / "leases" / holder
 
 
@@ -102,8 +102,8 @@ def _has_died(holder: str | None) -> bool:
     try:
         return (
             holder is not None
-            and _pulse_file(holder).exists()
-            and not FileLock(_pulse_file(holder)).is_held()
+            and _liveness_file(holder).exists()
+            and not FileLock(_liveness_file(holder)).is_held()
         )
     except OSError:
         return False

@@ -33,7 +33,7 @@ class StackQuery:
 
     cloud: Login
     project_id: str | None
-    promised: Mapping[str, str]
+    pending: Mapping[str, str]
     """By root id, the status that a stack shows in place of its own."""
     deleted: bool = False
     nested: bool = False
@@ -85,7 +85,7 @@ class Listings:
     def _stacks_in(self, table: Table, query: StackQuery, page: Page) -> Iterator[tuple[Key, _Listed]]:
         def root_from(row: Mapping[Any, Any]) -> RootStack:
             root = rows.listed_root_stack(row, self._keyring)
-            root.show(query.promised.get(root.id))
+            root.show(query.pending.get(root.id))
             return root
 
         @lru_cache(maxsize=_MOST_NAMED)
@@ -149,9 +149,9 @@ def _columns(table: Table, query: StackQuery) -> dict[str, ColumnElement[Any]]:
     """The columns to filter and sort by, with queued operations' statuses in place of the stored ones."""
     columns: dict[str, ColumnElement[Any]] = {**dict(table.c.items()), "owner": _ROOTS.c.owner}
     columns["project_id"] = _ROOTS.c.project_id
-    for part, name in enumerate(("verb", "status")) if table is _ROOTS and query.promised else ():
+    for part, name in enumerate(("verb", "status")) if table is _ROOTS and query.pending else ():
         ids: defaultdict[str, list[str]] = defaultdict(list)
-        for root_id, state in query.promised.items():
+        for root_id, state in query.pending.items():
             ids[state.split("_", 1)[part]].append(root_id)
         columns[name] = case(
             *((tables.is_among(table.c.id, these), value) for value, these in ids.items()),

@@ -20,7 +20,7 @@ def remember(url: str, key_file: Path) -> None:
             write_private(note, name)
 
 
-def managed_next_door(url: str, state_id: str, root: RootStack, ids: Collection[str]) -> dict[str, str]:
+def managed_by_other_states(url: str, state_id: str, root: RootStack, ids: Collection[str]) -> dict[str, str]:
     """For each of these objects that another state manages, its database. Copies of this one do not count."""
     found: dict[str, str] = {}
     for note in sorted(data_folder().glob("postgresql-*.database")):

@@ -222,16 +222,16 @@ class Store:
             found = [dict(row) for row in connection.execute(query).mappings()]
         return [(row.pop("root_name"), rows.instance(row, self.keyring)) for row in found]
 
-    def managed_next_door(self, ids: Collection[str], root: RootStack) -> dict[str, str]:
+    def managed_by_other_states(self, ids: Collection[str], root: RootStack) -> dict[str, str]:
         """Which of these objects other states on the same PostgreSQL server manage, and their databases.
 
         SQLite files are not searched: a file may be a new one by mistake, but a database is made on purpose.
         """
         if not (self._url and ids):
             return {}
-        from setpoint.store.neighbours import managed_next_door
+        from setpoint.store.neighbours import managed_by_other_states
 
-        return managed_next_door(self._url, self.keyring.state_id, root, ids)
+        return managed_by_other_states(self._url, self.keyring.state_id, root, ids)
 
     def inputs(self, root: RootStack) -> list[StackInput]:
         """The outputs of other stacks that this one uses."""

@@ -99,7 +99,7 @@ class Upkeep:
                     connection.execute(update(table).where(unchanged), values)
         return len(ids)
 
-    def census(self) -> dict[str, int]:
+    def count_by_status(self) -> dict[str, int]:
         """How many stacks that are not deleted have each status."""
         roots = tables.root_stacks
         query = select(roots.c.verb, roots.c.status, func.count()).where(roots.c.deleted_at.is_(None))

@@ -83,8 +83,8 @@ def index(call: Call) -> Response:
 
 def _every_stack(call: Call) -> StackQuery:
     shown = call.service.store.operations.pending_statuses()
-    promised = {root_id: state for (root_id, target), state in shown.items() if not target}
-    return StackQuery(cloud=call.service.context.tenants.own, project_id=call.reach, promised=promised)
+    pending = {root_id: state for (root_id, target), state in shown.items() if not target}
+    return StackQuery(cloud=call.service.context.tenants.own, project_id=call.reach, pending=pending)
 
 
 def _query(call: Call) -> StackQuery:

@@ -67,7 +67,7 @@ def _to_be_made(scope: Scope, stack_name: str, adopted: Mapping[str, Json]) -> l
 
 def update_preview(preview: Preview, stored: StackView, *, nested: bool) -> dict[str, list[Json]]:
     changes: dict[str, list[Json]] = {action: [] for action in PreviewAction}
-    actions = preview.fates()
+    actions = preview.actions()
 
     def declared(scope: Scope, stack_name: str) -> Iterator[tuple[PreviewAction, Json]]:
         identity = _identity(scope.identity.project_id, stack_name, scope.stack_id or _NO_ID)

@@ -84,7 +84,9 @@ class Applier:
         self.instance = instance
         if verb is Verb.UPDATE:
             Hooks(self._run, self._path, instance).updating()
-        life = Lifecycle(self._run, self._path, instance, Obstacles(self._run, self._decision, instance).make)
+        life = Lifecycle(
+            self._run, self._path, instance, Obstacles(self._run, self._decision, instance).remove_one
+        )
         self._continues = not life.begin(verb, reason)
         return life
 
@@ -219,14 +221,18 @@ class Applier:
         releases = type(Handover.of(self._desired.type)).release is not Handover.release
         if takes_from_old(decision) and (decision.delete_first or releases):
             obstacles = Obstacles(run, decision, successor)
-            await run.retrier.run(partial(require_quota, run, decision), waiting, make_room=obstacles.make)
+            await run.retrier.run(
+                partial(require_quota, run, decision), waiting, make_room=obstacles.remove_one
+            )
         if self._deletes_first(old):
             await run.retrier.run(partial(displace_dependants, run, old), waiting)
 
     async def _release(self, other: ResourceInstance, taker: ResourceInstance) -> None:
         alike = other.kind == self._desired.type.name
         if self._run.tree.has(other) and alike and other.physical_id and not other.external:
-            life = Lifecycle(self._run, self._path, other, Obstacles(self._run, self._decision, taker).make)
+            life = Lifecycle(
+                self._run, self._path, other, Obstacles(self._run, self._decision, taker).remove_one
+            )
             await life.release(self._decision.properties, taker)
 
     async def _import(self) -> ResourceInstance:

@@ -59,4 +59,5 @@ async def expand_when_it_fits(run: Run, expand: Callable[[], T]) -> T:
 
 
 def _must_go_on(run: Run) -> bool:
+    """Whether it is a rollback or a deletion, which a full state must not stop."""
     return run.operation.verb in (Verb.ROLLBACK, Verb.DELETE)

@@ -1,4 +1,4 @@
-"""Removes the links that updates kept for nothing, and protects those of retained instances."""
+"""Removes the dropped links that no resource took over, and protects those of retained instances."""
 
 import asyncio
 from dataclasses import replace

@@ -35,7 +35,7 @@ class Obstacles:
         self._run, self._decision, self._taker = run, decision, taker
         self._asked: set[str] = set()
 
-    async def make(self, refusal: Blocked) -> None:
+    async def remove_one(self, refusal: Blocked) -> None:
         """Remove one obstacle. Releasing is tried first: it can be undone, and this may be a rename."""
         run = self._run
         async with run.making_room:

@@ -204,12 +204,12 @@ async def give_up(
         recorder.watchers.append(Notifier(store, None, tree, journal, operation))
     async with journal.writing():
         recorder.close_dead_owners_work()
-        promised = operation.pending_status
+        pending = operation.pending_status
         _end(journal, operation)
         if root.deleted_at:
             return
-        if promised and not operation.target:
-            recorder.mark_root(Verb(promised.partition("_")[0]), Status.FAILED, reason)
+        if pending and not operation.target:
+            recorder.mark_root(Verb(pending.partition("_")[0]), Status.FAILED, reason)
         elif isinstance(operation.action, UpdateNested) and (holders := tree.at(operation.target)):
             recorder.mark(operation.target, holders[0], operation.verb, Status.FAILED, reason)
         elif tree.root.status is Status.IN_PROGRESS:

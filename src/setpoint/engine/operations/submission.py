@@ -43,8 +43,8 @@ def check_operation(store: Store, root: RootStack, operation: Operation, *, is_n
 
 def _check_not_overtaken(store: Store, root: RootStack) -> None:
     """Refuse an update if a deletion came while it was planned, since it must not supersede that."""
-    promised = store.operations.pending_statuses().get((root.id, ""))
+    pending = store.operations.pending_statuses().get((root.id, ""))
     for now in store.roots(id=root.id):
-        now.show(promised)
+        now.show(pending)
         if now.verb is Verb.DELETE:
             raise NotNow(f"Stack {root.name} cannot be updated while it is being deleted.")

@@ -69,7 +69,7 @@ async def _copy(snapshot: StackSnapshot, life: Lifecycle) -> None:
     is_copied = "properties" in snapshot.resources.get(life.path, {})
     if is_copied or not isinstance(life.type, StackSnapshots):
         return
-    # The same on a take-over, so that a copy that was begun is found.
+    # The same if another worker carries on, so that a copy that was begun is found.
     token = f"setpoint-{hashlib.sha256(f'{snapshot.id}/{life.path}'.encode()).hexdigest()[:20]}"
     entry = snapshot.resources[life.path] = {"kind": life.instance.kind, "token": token}
     life.run.journal.put(snapshot)

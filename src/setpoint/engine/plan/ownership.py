@@ -57,7 +57,7 @@ def is_managed_elsewhere(engine: EngineContext, kind: ResourceType, object_id: s
     )
 
 
-def way_on(root: RootStack, path: str, refusal: str) -> str:
-    """What to do about a change to an object that is a colleague's."""
+def advice_on_others_object(root: RootStack, path: str, refusal: str) -> str:
+    """The refusal to change an object that belongs to another user, with what to do about it."""
     forget = f"`setpoint forget {root.name} {path}`"
     return f"{refusal}. Ask one of them to run this, or leave it in the cloud with {forget}."

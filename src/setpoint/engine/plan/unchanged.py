@@ -1,4 +1,4 @@
-"""Skips a nested stack or group that is known to match its definition, so that a change costs what it is.
+"""Skips a nested stack or group that is known to match its definition.
 
 An operation that has converged a nested stack records that as its `LastApplied`. The record holds for as
 long as three things do: the stack is given the same values, its files and environment are the same, and

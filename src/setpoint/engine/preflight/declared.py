@@ -38,7 +38,7 @@ def check_paths(engine: EngineContext, declared: Declarations, draft: Draft) -> 
             yield f"ignore_drift has no effect for {', '.join(unknown)}, which {pattern} does not have."
 
 
-def is_news(engine: EngineContext, operation: Operation, protected: Collection[str]) -> bool:
+def has_new_declarations(engine: EngineContext, operation: Operation, protected: Collection[str]) -> bool:
     """Whether the operation has a protection or an input to record. `protected` are the stored paths."""
     if not set(operation.protects) <= set(protected):
         return True

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cache
 
 from setpoint.engine.plan.decision import Decision, stand_in
-from setpoint.engine.plan.ownership import way_on
+from setpoint.engine.plan.ownership import advice_on_others_object
 from setpoint.engine.plan.policies import loss_on_delete
 from setpoint.engine.preflight.dependants import bare_links
 from setpoint.engine.preflight.duplicates import find_duplicates
 from setpoint.engine.preflight.losses import Intent, Verdict, judge, read_cascade
-from setpoint.engine.preflight.unconfirmed import has_moved_on, identify_unconfirmed
+from setpoint.engine.preflight.unconfirmed import has_changed_since_read, identify_unconfirmed
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
@@ -119,13 +119,13 @@ async def with_losses(
 
     completed = await asyncio.gather(*map(complete, changes))
     # A stack that changed meanwhile is planned again before it is applied, and the gate still checks.
-    return completed, [] if blockers and has_moved_on(engine) else sorted(blockers)
+    return completed, [] if blockers and has_changed_since_read(engine) else sorted(blockers)
 
 
 def _why_unread(engine: EngineContext, path: str, error: SetpointError) -> str:
     why = engine.redactor.scrub(str(error))
     if isinstance(error, OwnedByAnother):
-        return way_on(engine.tree.root, path, why)
+        return advice_on_others_object(engine.tree.root, path, why)
     return f"What would be deleted with it cannot be read: {why}"
 
 

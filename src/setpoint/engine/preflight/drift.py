@@ -55,7 +55,7 @@ async def refresh(engine: EngineContext, ignored: Mapping[str, Sequence[str]] | 
             if remedy := HealthChecks.of(kind).remedy(seen):
                 return replace(drift, advice=remedy)
             drift = replace(drift, repair="replace" if HealthChecks.of(kind).survives_error else "converge")
-            return await _at_a_loss(engine, instance, seen, drift, replaces=True)
+            return await _with_data_loss(engine, instance, seen, drift, replaces=True)
         left_alone = ignored_properties(ignored or {}, path)
         live = {key: value for key, value in live.items() if key not in left_alone}
         return await _changed(engine, path, instance, seen, live) if live else None
@@ -95,11 +95,11 @@ async def _changed(
         drift = replace(
             drift, loses=None if stuck else engine.redactor.scrub(" and ".join(filter(None, parts))) or None
         )
-        return await _at_a_loss(engine, instance, seen, drift, replaces=bool(stuck))
+        return await _with_data_loss(engine, instance, seen, drift, replaces=bool(stuck))
     return drift
 
 
-async def _at_a_loss(
+async def _with_data_loss(
     engine: EngineContext, instance: ResourceInstance, seen: ResourceInstance, drift: Drift, *, replaces: bool
 ) -> Drift:
     """Complete a drift that only a replacement or a rebuild undoes."""

@@ -54,17 +54,20 @@ class Search:
     failures: list[str] = field(default_factory=list)
     """The errors of listings that should have worked."""
     warnings: list[str] = field(default_factory=list)
-    met_stray: bool = False
+    has_foreign_mark: bool = False
     """An object has the stack's mark and was not made from this state, though it may have been adopted."""
 
 
 async def find_leftovers(engine: EngineContext, sought: Sequence[Sought]) -> Search:
     """Search for leftovers by what the cloud can filter. For a new stack, in every region.
 
-    Not every object has the stack's mark, so one stray is reason to read the whole project.
+    Not every object has the stack's mark, so one that has it and is unknown here is reason to read the
+    whole project.
     """
     search = await _search(engine, sought, narrowly=True)
-    return await _search(engine, sought, narrowly=False) if search.met_stray or search.found else search
+    return (
+        await _search(engine, sought, narrowly=False) if search.has_foreign_mark or search.found else search
+    )
 
 
 async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: bool) -> Search:
@@ -106,11 +109,11 @@ async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: 
         await asyncio.gather(*map(look_in, engine.cloud.login.other_regions))
     if marked:
         tokens, names = _issued(engine.tree)
-        search.met_stray = any(each.token not in tokens and each.name not in names for each in marked)
+        search.has_foreign_mark = any(each.token not in tokens and each.name not in names for each in marked)
     found = list(_unknown(engine, list(suspects.values())))
     if not all(each.has_token for each in found) and await _heat_runs(engine.cloud, root):
         found = [each for each in found if each.has_token]
-    elsewhere = engine.store.managed_next_door([each.id for each in found], root)
+    elsewhere = engine.store.managed_by_other_states([each.id for each in found], root)
     for database in sorted(set(elsewhere.values())):  # Another state manages these: no leftovers.
         search.warnings.append(
             f"The state in database {database} manages a stack {root.name} in this project too. "

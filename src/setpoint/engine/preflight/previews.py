@@ -32,7 +32,7 @@ class Preview:
     scope: Scope
     plan: Plan
 
-    def fates(self) -> dict[str, PreviewAction]:
+    def actions(self) -> dict[str, PreviewAction]:
         """What happens to each resource that the template declares, by path."""
         made_anew = (Action.CREATE, Action.REPLACE)
         replaced = {change.resource for change in self.plan.changes if change.action in made_anew}

@@ -16,7 +16,7 @@ from setpoint.engine.plan.rollback import kept_by_rollback
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.plan.selection import Selection, left_out_users
 from setpoint.engine.preflight.conflicts import find_conflicts
-from setpoint.engine.preflight.declared import check_paths, consumer_blockers, is_news
+from setpoint.engine.preflight.declared import check_paths, consumer_blockers, has_new_declarations
 from setpoint.engine.preflight.deletions import with_losses
 from setpoint.engine.preflight.details import defaults_taken, output_changes, outputs_of, with_details
 from setpoint.engine.preflight.drift import Refresh, refresh
@@ -249,7 +249,12 @@ async def _propose_up(
     )
     operation.action = Apply(bundle, sorted(draft.validated_names), acts_later=draft.acts_later)
     reached = unchanged and root.status is Status.COMPLETE and root.good_revision_id == root.revision_id
-    needed = bool(plan.changes) or not reached or draft.tidies or is_news(engine, operation, protected)
+    needed = (
+        bool(plan.changes)
+        or not reached
+        or draft.tidies
+        or has_new_declarations(engine, operation, protected)
+    )
     return Proposal(
         request,
         plan,

@@ -25,7 +25,7 @@ async def identify_unconfirmed(engine: EngineContext) -> None:
             instance.observed = observation.instance.observed
 
 
-def has_moved_on(engine: EngineContext) -> bool:
+def has_changed_since_read(engine: EngineContext) -> bool:
     """Whether a running operation has stored more since the tree was read, and so may have made more."""
     root = engine.tree.root
     return any(now.version != root.version for now in engine.store.roots(id=root.id))

@@ -47,7 +47,7 @@ class Stacks(StackRunner):
             if operation := self._unfinished(root):
                 if operation.phase is Phase.ENDED and operation.verb is Verb.RESTORE:
                     await restore.check_resumable(self.context_for(root), operation)
-                entry = self._signed(operation.entry, "resume")
+                entry = self._own_entry(operation.entry, "resume")
                 result = await self.run(
                     root, lock, replace(operation, by_command=True, phase=Phase.QUEUED, entry=entry)
                 )
@@ -69,8 +69,8 @@ class Stacks(StackRunner):
 
     async def cancel(self, name: str, *, rollback: bool = False) -> Result | None:
         """Stop the running or interrupted operation. None if there is none."""
-        promised, root = self._store.operations.pending_statuses(), self.require(name)
-        root.show(promised.get((root.id, "")))
+        pending, root = self._store.operations.pending_statuses(), self.require(name)
+        root.show(pending.get((root.id, "")))
         queue = self._store.operations.queue(root.key)
         in_part = any(  # Neither shows in the root's status.
             isinstance(each.action, UpdateNested)
@@ -87,7 +87,7 @@ class Stacks(StackRunner):
             self._store.read_stack(root).operation, root, Cancel(rollback or None), as_in_heat=False
         )
         operation.by_command, operation.pending_status = True, None
-        operation.entry = self._signed(operation.entry)
+        operation.entry = self._own_entry(operation.entry)
         # The owner only stops. Any rollback is run here, where the user who asked for it can follow it.
         async with self._turn(operation) as lock:
             if (stopped := self._existing(name)) is None or (
@@ -183,7 +183,7 @@ class Stacks(StackRunner):
         async with self._locked(name) as lock:
             root = self.require(name)
             operation = replace(abandon.admit(self.context_for(root)), by_command=True, pending_status=None)
-            operation.entry = self._signed(operation.entry)
+            operation.entry = self._own_entry(operation.entry)
             execution, takeover = self._claim(root, lock), self._store.site.takeovers(root.id).get(root.id)
 
             def drop_takeover(_event: Event, _subject: Progress) -> None:

@@ -45,7 +45,7 @@ class StackEditor(StackPlanner, ABC):
             self._store, self._pace, self._key(name), self.locking.timeout_minutes, on_wait, idle=idle
         )
 
-    def _signed(self, entry: HistoryEntry, action: str = "") -> HistoryEntry:
+    def _own_entry(self, entry: HistoryEntry, action: str = "") -> HistoryEntry:
         """A new entry with the same changes, in this command's name."""
         user = self._cloud.login.user_name
         return HistoryEntry(
@@ -53,7 +53,7 @@ class StackEditor(StackPlanner, ABC):
         )
 
     def _record_edit(self, execution: Execution, action: str, plan: Plan, path: str = "") -> None:
-        entry = self._signed(HistoryEntry.of(plan), action)
+        entry = self._own_entry(HistoryEntry.of(plan), action)
         entry.changes = entry.changes or [(path, action)] * bool(path)
         history.record(execution.engine, execution.journal, entry, execution.engine.tree.root.state)
 

@@ -104,11 +104,11 @@ class StackPlanner(StackReader):
         plan = replace(plan, warnings=(*plan.warnings, *warnings), blockers=(*plan.blockers, *blockers))
         ignored = [each.id for each in search.found if request.ignore_existing]
         if not request.rolling_back:  # Its other blockers stop nothing, so whoever shows it asks the policy.
-            plan = await self._judged(engine, plan)
+            plan = await self._with_policy_verdict(engine, plan)
         # The draft holds the whole stack as it was planned, which applying reads anew.
         return replace(proposal, plan=plan, ignored=ignored, draft=Draft(), creates=())
 
-    async def _judged(self, engine: EngineContext, plan: Plan) -> Plan:
+    async def _with_policy_verdict(self, engine: EngineContext, plan: Plan) -> Plan:
         if self.policy and (objection := await self.policy(plan)):
             return replace(plan, blockers=(*plan.blockers, engine.redactor.scrub(objection)))
         return plan
@@ -196,12 +196,12 @@ class StackPlanner(StackReader):
     async def plan_scaling(self, operation: Operation) -> Plan:
         """Plan a scaling operation. Raises `NoAdjustment`."""
         engine = self.context_for(self._store.roots(id=operation.root_id)[0])
-        return await self._judged(engine, await preview(engine, operation))
+        return await self._with_policy_verdict(engine, await preview(engine, operation))
 
     async def policy_objections(self, plan: Plan) -> Sequence[str]:
         """Why the policy refuses the plan of a rollback."""
         engine = self.context_for(self.root(plan.stack))
-        return (await self._judged(engine, replace(plan, blockers=()))).blockers
+        return (await self._with_policy_verdict(engine, replace(plan, blockers=()))).blockers
 
     async def read_from_heat(self, name: str, heat_stack: str) -> Source:
         """The first step of an import as `name`, which tells what hidden parameters the next one needs."""

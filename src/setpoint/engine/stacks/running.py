@@ -67,7 +67,9 @@ class StackRunner(StackEditor):
         """
         request = proposal.request
         _check_not_blocked(proposal.plan)
-        submitted = replace(proposal.operation, by_command=True, entry=self._signed(proposal.operation.entry))
+        submitted = replace(
+            proposal.operation, by_command=True, entry=self._own_entry(proposal.operation.entry)
+        )
         supersedes = confirm and self.locking.supersede
         async with self._turn(submitted) if supersedes else self._owning(request.stack) as lock:
             root, approved = self.root(request.stack), proposal.plan
@@ -84,7 +86,7 @@ class StackRunner(StackEditor):
                 proposal.operation,
                 id=submitted.id,
                 by_command=True,
-                entry=self._signed(proposal.operation.entry),
+                entry=self._own_entry(proposal.operation.entry),
             )
             result = await self.run(root, lock, operation, ignoring)
             return await self._catch_up(request.stack, lock, result) or result

@@ -32,9 +32,9 @@ class Tree:
         for instance in sorted(stored_stack.instances, key=lambda instance: instance.created_at):
             self.add(instance)
 
-    def show(self, promised: Mapping[tuple[str, str], str]) -> None:
+    def show(self, pending: Mapping[tuple[str, str], str]) -> None:
         """Show the queued operations' statuses in a read-only tree. See `Operations.pending_statuses`."""
-        for (root_id, target), state in promised.items():
+        for (root_id, target), state in pending.items():
             if root_id == self.root.id and not target:
                 self.root.show(state)
             elif root_id == self.root.id:

@@ -34,7 +34,7 @@ def digest_of(outline: Json) -> str:
 
 
 async def check_heat(engine: EngineContext, operation: Operation) -> None:
-    """Raise `ChangedInHeat` for an operation that would change the cloud by stale records."""
+    """Raise `ChangedInHeat` if the operation would change the cloud, and the records are stale."""
     changes = isinstance(operation.action, Apply | UpdateNested | Delete | Scale | Suspend | Resume)
     if not changes or operation.phase is Phase.WAITING:
         return
