@@ -4,7 +4,7 @@ import json
 
 from tests.support.losses import RETAIN, boot_volume, booting_from, change, failing
 from tests.support.rig import Rig, template
-from tests.support.samples import network, volume
+from tests.support.samples import network, port, volume
 
 
 def test_a_delete_that_would_take_a_retained_subnet_is_refused(demo):
@@ -48,3 +48,16 @@ async def test_a_destroy_names_the_snapshots_that_go_with_the_stack(demo, sandbo
     plan = await rig.destroy("app")
     assert change(plan, "(snapshot friday)").loses == "its copies of disk"
     assert not sandbox.inventory()["backup"]
+
+
+def test_deleting_a_network_that_another_stack_uses_fails_before_any_data_goes(demo, sandbox):
+    stack = demo.create(network() | {"disk": volume()})
+    net = demo.resources(stack)["net"]["physical_resource_id"]
+    user = demo.create({"leg": port(network=net)}, name="two")
+    before = sandbox.inventory()
+    demo("DELETE", stack, status=204)
+    assert "used by leg of stack two" in demo.ends(stack, "DELETE_FAILED")["stack_status_reason"]
+    assert sandbox.inventory() == before
+    for each in (user, stack):
+        demo("DELETE", each, status=204)
+        demo.ends(each, "DELETE_COMPLETE")

@@ -131,3 +131,19 @@ def test_a_newcomer_is_pointed_to_the_option_that_is_missing(tmp_path):
     assert "--existing" in setpoint("up", "web", "--sandbox", status=2).stderr
     shown = setpoint("resources", "web", "--sandbox").stdout
     assert "part.yaml" in shown and "file:" not in shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["db/data", "pool/0"])
+def test_a_move_into_a_new_parent_takes_the_template(setpoint, path):
+    old = setpoint.write("a.yaml", template({"data": volume()}))
+    parent = {"db": {"type": "a.yaml"}} if path == "db/data" else {"pool": group(1, volume())}
+    new = setpoint.write("b.yaml", template(parent))
+    setpoint("up", "app", "-t", old, "--yes")
+    disk = setpoint.ids("app")["data"]
+
+    assert "with -t" in setpoint("move", "app", "data", path, "--yes", status=2).stderr
+    setpoint("move", "app", "data", f"{path}x", "-t", new, "--yes", status=2)
+    setpoint("move", "app", "data", path, "-t", new, "--yes")
+    setpoint("up", "app", "-t", new, "--yes")
+    assert setpoint.ids("app")[path] == disk

@@ -213,11 +213,13 @@ async def test_a_full_disk_stops_the_run_before_the_next_change(rig):
 async def test_a_delete_that_something_foreign_blocks_names_it_and_leaves_it(any_rig):
     rig = any_rig
     await rig.up(network())
+    planned = await rig.propose(None)
     foreign = (await rig.request("network", "post", "/ports", {"port": {"network_id": rig.ids()["net"]}}))[
         "port"
     ]["id"]
 
-    result = await rig.attempt(None)
+    async with rig.stacks() as stacks:
+        result = await stacks.apply(planned, None)
 
     assert result.state == "DELETE_FAILED" and foreign in result.reason
     assert foreign in (await rig.inventory())["port"]

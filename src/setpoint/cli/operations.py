@@ -43,7 +43,7 @@ def without_changes(proposal: Proposal) -> str:
         text = "has no resources, so only its record goes" if proposal.needed else "is already destroyed"
         return f"Stack {name} {text}."
     if proposal.needed:
-        return f"No resource changes. Only the template and status of stack {name} are recorded."
+        return f"No resource changes. An `up` only records the template and status of stack {name}."
     if plan.drift:
         return f"No changes are planned, but stack {name} may not be as its template says: see above."
     return f"No changes: stack {name} is up to date."

@@ -287,6 +287,13 @@ class Cascading(Capability):
         """What has to go before the object can be deleted, as read now. None means all that refers to it."""
         return None
 
+    async def users(self, context: ReadContext) -> Sequence[Usage]:
+        """The usages that are sure to make its deletion fail, unless the same plan removes them (plan).
+
+        A plan asks about all that it deletes at the same moment, so that they can share a listing.
+        """
+        return ()
+
 
 class Handover(Capability):
     """Passes something exclusive, such as an address or a name, from an object to its replacement."""

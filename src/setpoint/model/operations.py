@@ -89,6 +89,8 @@ class UpdateNested(BaseAction, tag="update_nested"):
 
 class Delete(BaseAction, tag="delete"):
     interrupts = True
+    refusal: str = ""
+    """Why it fails before anything is deleted. Heat accepts such a request, so the API does too."""
 
 
 class Abandon(BaseAction, tag="abandon"):

@@ -78,6 +78,8 @@ class Usage:
     """The physical ids of the resources that may stand for it, the closest first: a port, then its server."""
     lets_go: bool = False
     """The user of the object can move to its successor, and so need not be replaced with it."""
+    tokens: tuple[str, ...] = ()
+    """The tokens that the user carries, which tell its resource if that has not stored the id."""
 
 
 @dataclass(frozen=True)
@@ -89,3 +91,11 @@ class Allocation:
     """The physical ids of the resources that may hold it, the closest first: a port, then its server."""
     releasable: bool = True
     """The holder's `release` can give it up for another resource of the same type."""
+    given_up_first: bool = False
+    """The holder's update gives it up before it takes anything, so two resources can swap theirs."""
+    key: str = ""
+    """The property that asks for it, if an update that leaves that alone can do without it."""
+    in_place_only: bool = False
+    """A successor would not need it."""
+    taken_by: str = ""
+    """Describes the holder if that got it by hand, in which case no update gives it up."""

@@ -95,8 +95,10 @@ async def test_routes_of_others_survive_an_update(any_rig):
 async def test_a_foreign_port_is_named_and_left_alone(any_rig):
     rig = any_rig
     await rig.up(network())
+    planned = await rig.propose(None)
     theirs = await foreign(rig, "port", network_id=rig.ids()["net"], name="theirs")
-    assert f"In use by port {theirs['id']} ('theirs')" in await failure(rig, None, "subnet")
+    async with rig.stacks() as stacks:
+        assert f"In use by port {theirs['id']} ('theirs')" in (await stacks.apply(planned, None)).reason
     assert theirs["id"] in (await rig.inventory())["port"]
     await rig.request("network", "delete", f"/ports/{theirs['id']}")
     await rig.destroy()

@@ -102,6 +102,8 @@ async def test_a_foreign_port_that_uses_the_group_is_named_and_keeps_its_rules(a
     rig = any_rig
     await rig.up(group(tcp(22)))
     [private] = (await rig.inventory())["network"]
+    planned = await rig.propose(None)
     theirs = await foreign(rig, "port", network_id=private, security_groups=[rig.ids()["group"]])
-    assert f"In use by port {theirs['id']}." in await failure(rig, None, "group")
+    async with rig.stacks() as stacks:
+        assert f"In use by port {theirs['id']}." in (await stacks.apply(planned, None)).reason
     assert await rules(rig) == OPEN | ingress(22)

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import click
 
 from setpoint.cli.options import (
@@ -5,9 +7,10 @@ from setpoint.cli.options import (
     lock_timeout_option,
     stack_argument,
     target_options,
+    template_options,
     yes_option,
 )
-from setpoint.cli.output import Exit
+from setpoint.cli.output import Exit, remember_bundle
 from setpoint.client.target import Target
 
 
@@ -15,12 +18,26 @@ from setpoint.client.target import Target
 @stack_argument
 @click.argument("old_path")
 @click.argument("new_path")
+@template_options
 @yes_option
 @lock_timeout_option
 @target_options
 @format_option
-def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as_json: bool) -> Exit:
+def move(
+    stack: str,
+    old_path: str,
+    new_path: str,
+    template: str | None,
+    environments: Sequence[str],
+    parameters: Sequence[str],
+    parameter_files: Sequence[str],
+    yes: bool,
+    target: Target,
+    as_json: bool,
+) -> Exit:
     """Rename a resource, with no change in the cloud.
+
+    To move it into a nested stack or a group that does not exist yet, give the new template with -t.
 
     \b
     Example:
@@ -28,13 +45,29 @@ def move(stack: str, old_path: str, new_path: str, yes: bool, target: Target, as
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
+    from setpoint.client.checking import check_offline
+    from setpoint.client.inputs import read_bundle
     from setpoint.client.session import Session
-    from setpoint.engine.operations import edits
+    from setpoint.engine.operations import declared_edits, edits
 
     async def work(session: Session) -> Exit:
+        bundle = None
+        if template or environments or parameters or parameter_files:
+            stored = session.stacks.stored_bundle(stack) if session.stacks.root(stack).revision_id else None
+            bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
+            check_offline(remember_bundle(bundle))
+        advice = (
+            "Give that template to the next `up`."
+            if bundle
+            else "Rename it in the template too, before the next `up`."
+        )
         return await Dialogue(session, stack, as_json, yes).edit(
-            lambda engine: edits.move(engine, old_path, new_path),
-            f"Moved {old_path} to {new_path}. Rename it in the template too, before the next `up`.",
+            lambda engine: (
+                declared_edits.move_into(engine, old_path, new_path, bundle)
+                if bundle
+                else edits.move(engine, old_path, new_path)
+            ),
+            f"Moved {old_path} to {new_path}. {advice}",
         )
 
     return with_engine(target, work)

@@ -34,7 +34,7 @@ def unmanaged(ignored: Sequence[str], target: Target, as_json: bool) -> Exit:
         elif rows:
             show_table(("TYPE", "ID", "NAME"), rows)
         elif not inventory.unreadable:
-            say("Every object belongs to a stack.", err=True)
+            say("The project has no object that is outside a stack.", err=True)
         if inventory.unreadable:
             raise refusal(inventory.unreadable)
         return Exit.DONE

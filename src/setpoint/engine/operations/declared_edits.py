@@ -48,7 +48,7 @@ class DeclaredEdits:
         return not is_done
 
     async def move(self, move: Move) -> None:
-        self._make_place(move.new_path)
+        self.make_place(move.new_path)
         self._carry_out(await edits.move(self.engine, move.old_path, move.new_path))
 
     async def take(self, move: Move, source: Tree) -> None:
@@ -59,7 +59,7 @@ class DeclaredEdits:
             raise InvalidInput(
                 f"{origin} cannot move to another stack, since guests or hooks call it in that one."
             )
-        stack_id = self._make_place(move.new_path)
+        stack_id = self.make_place(move.new_path)
 
         def carry_out(editor: Editor) -> None:
             follow_move(source.root, move.old_path, tree.root, move.new_path)
@@ -123,7 +123,7 @@ class DeclaredEdits:
             refusals, count = [], len(waiting)
             for path, id_ in list(waiting.items()):
                 try:
-                    self._make_place(path)
+                    self.make_place(path)
                     edit = await adoption.adopt(self.engine, path, id_, self.bundle, stores=False)
                 except InvalidInput as refusal:
                     refusals.append(refusal)
@@ -163,8 +163,7 @@ class DeclaredEdits:
         scope = self._scope_of(path, making=False)
         return scope is not None and path.rpartition("/")[2] in scope.definition.resources
 
-    def _make_place(self, path: str) -> str:
-        """The id of the stack that declares this path. Nested stacks on the way are added if they are new."""
+    def require_declared(self, path: str) -> None:
         if not self._declares(path):
             scope, name = self._scope_of(path, making=False), path.rpartition("/")[2]
             hint = did_you_mean(name, scope.definition.resources) if scope else None
@@ -175,6 +174,10 @@ class DeclaredEdits:
                     hint,
                 )
             )
+
+    def make_place(self, path: str) -> str:
+        """The id of the stack that declares this path. Nested stacks on the way are added if they are new."""
+        self.require_declared(path)
         scope = self._scope_of(path, making=True)
         assert scope and scope.stack_id
         return scope.stack_id
@@ -214,6 +217,14 @@ class DeclaredEdits:
             desired.path, holder, Verb.INIT, Status.COMPLETE, "Added for what moves into it"
         )
         return holder
+
+
+async def move_into(engine: EngineContext, old_path: str, new_path: str, bundle: Bundle) -> Edit:
+    """A move to a path of this template, which may lead into a nested stack or a group that is new."""
+    DeclaredEdits(engine, edits.Rehearsal(engine), bundle).require_declared(new_path)
+    return await edits.move(
+        engine, old_path, new_path, lambda editor: DeclaredEdits(engine, editor, bundle).make_place(new_path)
+    )
 
 
 async def announce_departure(engine: EngineContext, editor: Editor, move: Move) -> None:

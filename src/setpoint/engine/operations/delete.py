@@ -11,7 +11,8 @@ from setpoint.engine.preflight.requests import Request
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.history import HistoryEntry
 from setpoint.model.operations import Delete, NotNow, Operation, new_operation
-from setpoint.model.records import Verb
+from setpoint.model.reasons import STARTED
+from setpoint.model.records import Status, Verb
 
 
 async def admit(engine: EngineContext, target: str = "") -> Operation:
@@ -21,10 +22,18 @@ async def admit(engine: EngineContext, target: str = "") -> Operation:
     proposal = await propose_destroy(engine, Request(root.name, None), target)
     if proposal.refusals:
         raise NotNow(engine.redactor.scrub(" ".join(proposal.refusals)))
-    return replace(new_operation(root, Delete(), Verb.DELETE, target), entry=HistoryEntry.of(proposal.plan))
+    refusal = engine.redactor.scrub(" ".join(proposal.plan.blockers))
+    if refusal and target:
+        raise NotNow(refusal)
+    operation = new_operation(root, Delete(refusal=refusal), Verb.DELETE, target)
+    return operation if refusal else replace(operation, entry=HistoryEntry.of(proposal.plan))
 
 
 async def run(execution: Execution, operation: Operation, action: Delete) -> bool:
+    if action.refusal:
+        execution.recorder.mark_root(Verb.DELETE, Status.IN_PROGRESS, STARTED)
+        execution.recorder.mark_root(Verb.DELETE, Status.FAILED, f"Nothing was deleted. {action.refusal}")
+        return False
     if not operation.target:
         return await execution.reach(operation)
     to_delete = execution.engine.tree.at(operation.target)

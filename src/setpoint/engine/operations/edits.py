@@ -22,7 +22,7 @@ from setpoint.engine.state.redaction import shown_id
 from setpoint.engine.state.tree import Tree
 from setpoint.model.bundle import Bundle
 from setpoint.model.plans import Action, Change, Plan
-from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import Event, NestedStack, ResourceInstance, Status, Verb
 from setpoint.store.rows import Record
 
@@ -96,12 +96,19 @@ async def forget(engine: EngineContext, path: str) -> Edit:
     return await recorded(engine, {"command": "forget", "path": path}, changes, carry_out)
 
 
-async def move(engine: EngineContext, old_path: str, new_path: str) -> Edit:
+async def move(
+    engine: EngineContext, old_path: str, new_path: str, make_place: Callable[[Editor], str] | None = None
+) -> Edit:
+    """`make_place` adds the nested stacks that the new path needs, and gives the id of the innermost."""
     tree = engine.tree
     instances = tree.require(old_path)
     parent, _, name = new_path.rpartition("/")
-    stack_id = tree.inner_stack(tree.require(parent)[0]) if parent else tree.root.id
-    if not name or stack_id is None:
+    holders = tree.at(parent) if parent else ()
+    if parent and not holders and not make_place:
+        advice = "If that is a new nested stack or group, give the template that has it with -t."
+        raise InvalidInput(Problem(f"Stack {tree.root.name} has no resource {parent!r}.", suggestion=advice))
+    existing = tree.inner_stack(holders[0]) if holders else tree.root.id
+    if not name or existing is None:
         raise InvalidInput(
             f"{new_path!r} is not a place for a resource: it must be a name in this or a nested stack."
         )
@@ -112,6 +119,7 @@ async def move(engine: EngineContext, old_path: str, new_path: str) -> Edit:
     reason = f"it is moved from {old_path}, with no change in the cloud"
 
     def carry_out(editor: Editor) -> None:
+        stack_id = make_place(editor) if make_place else existing
         follow_move(tree.root, old_path, tree.root, new_path)
         for instance in instances:
             editor.journal.put(instance)  # The nested stacks that it leaves change too.

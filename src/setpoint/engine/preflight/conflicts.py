@@ -41,6 +41,7 @@ class _Conflict:
     holder: ResourceInstance
     holder_path: str
     releasable: bool = False
+    given_up_first: bool = False
 
     def blocker(self, why: str) -> str:
         return (
@@ -72,28 +73,28 @@ async def find_conflicts(engine: EngineContext, draft: Draft) -> list[str]:
     if not engine.tree.members(engine.tree.root.id):
         return []
     decisions = [each for each in draft.decisions if each.action is not Action.IMPORT]
-    asked = await asyncio.gather(*(_allocated(engine, each) for each in decisions))
-    conflicts = [*(each for found in asked for each in found), *_clashing(engine, decisions)]
+    blockers, conflicts = await _allocated(engine, draft, decisions)
+    conflicts += _clashing(engine, decisions)
     left_out = left_out_instances(engine.tree, draft.held)
     conflicts += _clashing_with_left_out(engine, decisions, left_out)
     conflicts += await _over_left_out_links(engine, draft, decisions, left_out)
     conflicts = [each for each in conflicts if each.holder_path != each.needer.desired.path]
     if not conflicts:
-        return []
+        return sorted(blockers)
 
     removals: dict[str, list[Change]] = defaultdict(list)
     for change in draft.changes:
         removals[change.instance_id].append(change)
     updated = {each.subject.instance.id for each in decisions if each.subject and each.keeps}
     unknown = unknown_subtrees(draft.changes)
-    blockers, waits = [], {}
+    waits = {}
     for conflict in conflicts:
         holder, path, done = conflict.holder, conflict.holder_path, f"end {conflict.needer.desired.path}"
         actions = {change.action for change in removals[holder.id]}
         if path.startswith(unknown):
             continue
         if holder.id in updated:
-            waits[f"end {path}", done] = conflict
+            waits[f"{'start' if conflict.given_up_first else 'end'} {path}", done] = conflict
         elif not actions and holder in left_out:
             blockers.append(
                 f"{conflict.needer.desired.path}: It needs {conflict.what}, which {path} has, and "
@@ -117,24 +118,45 @@ async def _allocations(
 ) -> Sequence[Allocation]:
     """What the resource needs that another object has. The links of the `ignored` count as nobody's."""
     kind, subject = decision.desired.type, decision.subject
-    own = subject.instance if subject and subject.instance.kind == kind.name else None
+    own = subject.seen if subject and subject.instance.kind == kind.name else None
     state = own or replace(stand_in(decision.desired, ""), physical_id=None, made=False)
     context = _ContextWithout(engine, state, decision.properties)
     context.ignored = ignored
     with suppress(SetpointError):  # The step reports a cloud that cannot be read.
-        return await Handover.of(kind).allocations(context)
+        found = await Handover.of(kind).allocations(context)
+        if subject and decision.keeps and subject.instance.made:
+            return [each for each in found if not each.key or each.key in subject.effects]
+        return [each for each in found if not each.in_place_only]
     return ()
 
 
-async def _allocated(engine: EngineContext, decision: Decision) -> list[_Conflict]:
-    """The conflicts over what the resource needs. Holders outside the stack are ignored: they may go."""
-    kind, tree, conflicts = decision.desired.type, engine.tree, []
-    for each in await _allocations(engine, decision):
-        holders = (one for id_ in each.ids for one in tree.holders(id_) if not one.external)
-        if holder := next(holders, None):
-            releasable = each.releasable and holder.kind == kind.name
-            conflicts.append(_Conflict(decision, each.description, holder, tree.path_of(holder), releasable))
-    return conflicts
+async def _allocated(
+    engine: EngineContext, draft: Draft, decisions: Sequence[Decision]
+) -> tuple[list[str], list[_Conflict]]:
+    """The blockers for what was taken by hand, and the conflicts over what the stack's resources have."""
+    asked = await asyncio.gather(*(_allocations(engine, each) for each in decisions))
+    deleted = {each.instance_id for each in draft.changes if each.action in (Action.DELETE, Action.REPLACE)}
+    blockers, conflicts = [], []
+    for decision, allocations in zip(decisions, asked, strict=True):
+        for each in allocations:
+            holder = _holder(engine, each)
+            if each.taken_by and not (holder and holder.id in deleted):
+                blockers.append(
+                    f"{decision.desired.path}: It needs {each.description}, which was given to "
+                    f"{each.taken_by} by hand. Take it from there first."
+                )
+            elif holder:  # One outside the stack may go in time.
+                releasable = each.releasable and holder.kind == decision.desired.type.name
+                path = engine.tree.path_of(holder)
+                conflicts.append(
+                    _Conflict(decision, each.description, holder, path, releasable, each.given_up_first)
+                )
+    return blockers, conflicts
+
+
+def _holder(engine: EngineContext, allocation: Allocation) -> ResourceInstance | None:
+    holders = (each for id_ in allocation.ids for each in engine.tree.holders(id_) if not each.external)
+    return next(holders, None)
 
 
 def _clashing(engine: EngineContext, decisions: Sequence[Decision]) -> Iterator[_Conflict]:

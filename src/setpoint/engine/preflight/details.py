@@ -56,6 +56,19 @@ def with_details(
             by_hand = by_hand | {key for key in found if not same(found[key], earlier.get(key))}
             subject = replace(subject, drift={**subject.drift, **found})
             change = replace(change, differences=tuple(differences_of(desired, subject)))
+        if decision.keeps and subject.instance.attempts and subject.seen is not subject.instance:
+            # After an update that did not finish, only the cloud knows what the object has.
+            live = desired.type.live_properties(subject.seen)
+            drift = {key: value for key, value in live.items() if key in subject.effects}
+            subject = replace(subject, drift={**drift, **subject.drift})
+            stands = {**subject.instance.properties, **subject.drift}
+            differences = (
+                each
+                for each in differences_of(desired, subject)
+                if each.effect != "update"
+                or not same(stands.get(each.property), subject.properties.get(each.property))
+            )
+            change = replace(change, differences=tuple(differences))
         keys = {**subject.instance.properties, **desired.properties}
         sides = list(shown_sides(desired, subject.instance, subject.drift, keys))
         undone = tuple(
@@ -124,11 +137,13 @@ def _as_stored(engine: EngineContext, instance: ResourceInstance) -> dict[str, J
 def _renames(
     plan: Plan, decided: Mapping[str, Decision], stored: Mapping[str, tuple[str, ResourceInstance]]
 ) -> Iterator[str]:
-    """A hint for each deletion beside the creation of something just like it."""
+    """A hint for each deletion beside the creation of something just like it, or with its type and name."""
     new: defaultdict[str, list[Decision]] = defaultdict(list)
     old: list[tuple[str, ResourceInstance]] = []
     for change in plan.changes:
-        if change.resource.rpartition("/")[0] in plan.groups:
+        parent, _, name = change.resource.rpartition("/")
+        # Only a numbered member has a path that can be told beforehand, and a group shrinks on purpose.
+        if parent in plan.groups and not (change.action is Action.CREATE and name.isdigit()):
             continue
         if change.action is Action.CREATE and not change.instance_id and change.resource in decided:
             new[decided[change.resource].desired.type.name].append(decided[change.resource])
@@ -138,7 +153,8 @@ def _renames(
             old.append(stored[change.instance_id])
     if sum(len(new[instance.kind]) for _, instance in old) > _MOST_PAIRS:
         return
-    found: dict[str, str] = {}
+    found: dict[str, tuple[str, str]] = {}
+    old_names = {(instance.kind, name) for _, instance in old if (name := _name(instance.properties))}
     for path, instance in old:
         if (
             len(found) == _MOST_HINTS
@@ -146,16 +162,32 @@ def _renames(
             or path.startswith(tuple(f"{each}/" for each in found))
         ):
             continue
-        alike = (each for each in new[instance.kind] if _could_be(instance, each))
+        name = _name(instance.properties)
+        alike = [each for each in new[instance.kind] if name and _name(each.properties) == name] or [
+            each
+            for each in new[instance.kind]
+            if (instance.kind, _name(each.properties)) not in old_names and _could_be(instance, each)
+        ]
         # Among several, the one that keeps its name is likeliest to be the same.
         if match := min(alike, key=lambda each: each.desired.definition.name != instance.name, default=None):
             new[instance.kind].remove(match)
-            found[path] = match.desired.path
-    for path, to in found.items():
-        yield (
-            f"{path} is deleted and {to} is created just like it. If that is a rename, keep the object with "
-            f"`moved: {{{path}: {to}}}` in the stacks file, or with `setpoint move {plan.stack} {path} {to}`."
+            likeness = "just like it" if _could_be(instance, match) else "with the same name"
+            found[path] = match.desired.path, likeness
+    paths = {path for path, _ in stored.values()}
+    for path, (to, likeness) in found.items():
+        parent = to.rpartition("/")[0]
+        command = (
+            f"setpoint move {plan.stack} {path} {to}{' -t FILE' if parent and parent not in paths else ''}"
         )
+        yield (
+            f"{path} is deleted and {to} is created {likeness}. If that is a rename, keep the object with "
+            f"`moved: {{{path}: {to}}}` in the stacks file, or with `{command}`."
+        )
+
+
+def _name(properties: Mapping[str, Value]) -> str:
+    name = properties.get("name")
+    return name if isinstance(name, str) else ""
 
 
 def _could_be(instance: ResourceInstance, decision: Decision) -> bool:

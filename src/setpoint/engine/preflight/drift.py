@@ -17,7 +17,7 @@ from setpoint.model.drift import Deviation, Drift, ignored_properties
 from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import Effect
-from setpoint.model.values import Properties
+from setpoint.model.values import Properties, same
 
 
 @dataclass
@@ -48,8 +48,10 @@ async def refresh(engine: EngineContext, ignored: Mapping[str, Sequence[str]] | 
             return _deleted(engine, path, instance)
         if instance.external:
             return None
-        if live := kind.live_properties(seen):
-            found.changed[instance.id] = set(live)
+        live = kind.live_properties(seen)
+        unfinished = _set_by_update(instance, live)
+        if by_hand := live.keys() - unfinished:
+            found.changed[instance.id] = by_hand
         if reason := HealthChecks.of(kind).broken(seen):
             drift = Drift(path, instance.type_name, "broken", engine.redactor.scrub(reason))
             if remedy := HealthChecks.of(kind).remedy(seen):
@@ -58,10 +60,27 @@ async def refresh(engine: EngineContext, ignored: Mapping[str, Sequence[str]] | 
             return await _with_data_loss(engine, instance, seen, drift, replaces=True)
         left_alone = ignored_properties(ignored or {}, path)
         live = {key: value for key, value in live.items() if key not in left_alone}
-        return await _changed(engine, path, instance, seen, live) if live else None
+        if not live:
+            return None
+        drift = await _changed(engine, path, instance, seen, live)
+        if own := sorted(unfinished & live.keys()):
+            advice = (
+                f"An update that did not finish set {', '.join(own)}. "
+                "`resume` finishes that, and `up` goes to the template that it is given."
+            )
+            if len(own) == len(live):
+                return replace(drift, repair=None, loses=None, advice=advice)
+            return replace(drift, advice=f"{advice} {drift.advice}".strip())
+        return drift
 
     found.drift = [each for each in await asyncio.gather(*map(check, readable, readable.values())) if each]
     return found
+
+
+def _set_by_update(instance: ResourceInstance, live: Properties) -> set[str]:
+    """The properties that have what an unfinished update asked for. The first of several may be drift."""
+    asked = instance.attempts[1:] or instance.attempts
+    return {key for key, value in live.items() if any(same(value, each.get(key)) for each in asked)}
 
 
 def _deleted(engine: EngineContext, path: str, instance: ResourceInstance) -> Drift:

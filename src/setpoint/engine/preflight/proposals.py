@@ -1,5 +1,6 @@
 """From what the user asks for to a plan that can be approved."""
 
+import asyncio
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,6 +28,7 @@ from setpoint.engine.preflight.protection import protection_blockers
 from setpoint.engine.preflight.quota import check_quotas
 from setpoint.engine.preflight.requests import Proposal, Request, basis_of
 from setpoint.engine.preflight.requirements import require_messaging, unmet
+from setpoint.engine.preflight.users import OutsideUsers, without_repeats
 from setpoint.engine.refresh.observer import Observer
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state import protection
@@ -139,7 +141,11 @@ async def propose_destroy(engine: EngineContext, request: Request, target: str =
         changes = _without_kept(engine, changes, _options(engine, request, operation))
     changes = with_link_effects(engine, changes)
     first = [each.name for key in request.together_with for each in engine.store.roots(key=key, living=True)]
-    changes, blockers = await with_losses(engine, changes, destroys=True, destroyed_first=first)
+    (changes, blockers), in_use = await asyncio.gather(
+        with_losses(engine, changes, destroys=True, destroyed_first=first),
+        _in_use(engine, request, changes, request.together_with),
+    )
+    in_use = without_repeats(in_use, blockers)
     warnings = []
     if (
         first
@@ -155,8 +161,15 @@ async def propose_destroy(engine: EngineContext, request: Request, target: str =
     blockers = [*protection_blockers(tree, changes, destroys=whole), *blockers]
     if whole:
         changes += snapshot_removals(engine)
-    plan = Plan(request.stack, tuple(changes), tuple(warnings), tuple(blockers))
+    plan = Plan(request.stack, tuple(changes), tuple(warnings), (*blockers, *in_use))
     return Proposal(request, plan, operation, basis, needed=tree.root.epoch > 0, refusals=blockers)
+
+
+async def _in_use(
+    engine: EngineContext, request: Request, changes: Sequence[Change], planned_too: Sequence[str]
+) -> list[str]:
+    """A rollback goes as far as it can, so nothing that is in use blocks it."""
+    return [] if request.rolling_back else await OutsideUsers(engine, changes, planned_too).blockers()
 
 
 def _options(engine: EngineContext, request: Request, operation: Operation) -> OperationOptions:
@@ -219,7 +232,12 @@ async def _propose_up(
 
     changes = _without_kept(engine, draft.changes, options) if request.rolling_back else draft.changes
     changes = with_link_effects(engine, changes, draft.decisions)
-    changes, losses = await with_losses(engine, changes, draft.decisions)
+    # A stack that takes this one's outputs is updated after it, and may then let go.
+    followers = [*request.together_with, *(each[0] for each in engine.store.consumers(root))]
+    (changes, losses), in_use = await asyncio.gather(
+        with_losses(engine, changes, draft.decisions), _in_use(engine, request, changes, followers)
+    )
+    losses += without_repeats(in_use, losses)
     warnings, excess = await check_quotas(engine, draft.decisions, changes) if with_quotas else ([], [])
     conflicts = [] if request.rolling_back else await find_conflicts(engine, draft)
     refusals = [*protection_blockers(engine.tree, changes), *draft.blockers, *losses, *excess, *conflicts]

@@ -83,6 +83,9 @@ class BaseVolume(
             if not context.links.holders(("volume_attachment", server, context.id))
         ]
 
+    async def users(self, context: ReadContext) -> Sequence[Usage]:
+        return await obstacles.users(context)
+
     def drift(self, state: State) -> dict[str, Json]:
         """The settings that the volume does not have, with what it has instead."""
         wanted, volume = self.settings(state.properties, state.physical_name), state.observed

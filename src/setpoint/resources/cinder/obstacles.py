@@ -3,18 +3,18 @@
 A plan asks about all its volumes at the same moment, so those that do share their listings.
 """
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.removals import Cascaded
+from setpoint.model.removals import Cascaded, Usage
 from setpoint.model.steps import ReadContext
 from setpoint.model.values import Json
 from setpoint.resources import prefetch
 from setpoint.resources.cinder import volumes
 from setpoint.resources.cinder.links import Link
+from setpoint.resources.shared_listings import SharedListing
 
 
 @dataclass
@@ -24,12 +24,8 @@ class _Listings:
     """By the id of their volume."""
 
 
-_batches: dict[Cloud, tuple[list[ReadContext], asyncio.Task[_Listings]]] = {}
-"""For each connection, the callers whose listings have not been requested yet."""
-
-
 async def read(context: ReadContext) -> list[Cascaded]:
-    listed = await _shared_listings(context)
+    listed = await _LISTINGS.ask(context.cloud, context)
     volume = listed.volumes.get(context.id) or await volumes.fetch(context.cloud, context.id)
     if volume is None or volume["status"] == "deleting":
         return []
@@ -45,20 +41,16 @@ async def read(context: ReadContext) -> list[Cascaded]:
     return found
 
 
-async def _shared_listings(context: ReadContext) -> _Listings:
-    cloud = context.cloud
-
-    async def request() -> _Listings:
-        return await _list(cloud, _batches.pop(cloud)[0])
-
-    if cloud not in _batches:
-        task = asyncio.create_task(request())
-        # Every caller may have been cancelled, and asyncio logs a failure that nobody looked at.
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        _batches[cloud] = [], task
-    contexts, task = _batches[cloud]
-    contexts.append(context)
-    return await asyncio.shield(task)
+async def users(context: ReadContext) -> list[Usage]:
+    """The servers of resources that have the volume, unless an attachment of this stack gave it to them."""
+    listed = await _LISTINGS.ask(context.cloud, context)
+    volume = listed.volumes.get(context.id) or await volumes.fetch(context.cloud, context.id)
+    return [
+        Usage(f"server {server}", (server,))
+        for server in (volumes.attached_servers(volume) if volume and volume["status"] == "in-use" else ())
+        if await context.lookup(server)
+        and not context.links.holder(Link(server, context.id).ends, lambda holder: holder.here)
+    ]
 
 
 async def _list(cloud: Cloud, contexts: Sequence[ReadContext]) -> _Listings:
@@ -83,3 +75,6 @@ async def _if_allowed(listing: Awaitable[list[Json]]) -> list[Json]:
         if error.status not in (400, 403):
             raise
         return []
+
+
+_LISTINGS = SharedListing(_list)

@@ -90,11 +90,11 @@ def attached_servers(volume: Json) -> dict[str, Json]:
 
 
 async def in_use(cloud: Cloud, volume: Json) -> Blocked:
-    names = [await _server_label(cloud, server_id) for server_id in attached_servers(volume)]
+    names = [await server_label(cloud, server_id) for server_id in attached_servers(volume)]
     return Blocked(f"Volume in use: {volume['id']} is attached to {', '.join(names) or 'a host'}")
 
 
-async def _server_label(cloud: Cloud, server_id: str) -> str:
+async def server_label(cloud: Cloud, server_id: str) -> str:
     with suppress(CloudError):
         answer = await cloud.compute.get(f"/servers/{segment(server_id)}")
         return f"server {answer['server']['name']} ({server_id})"

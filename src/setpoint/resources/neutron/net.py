@@ -11,7 +11,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import Attribute, Custom, Property
 from setpoint.model.steps import Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
-from setpoint.resources.neutron import carriers, cascades, extensions, usages
+from setpoint.resources.neutron import carriers, cascades, extensions, usages, users
 from setpoint.resources.neutron.agents import Agents
 from setpoint.resources.neutron.base import (
     ADMIN_STATE_UP,
@@ -138,6 +138,9 @@ class Net(NeutronType, Naming):
         ports = await usages.lasting_ports(context.cloud, network_id=context.id)
         parts = [Usage(str(part), (part.id,)) for part in await self.cascade(context) if not part.own]
         return [*usages.of_ports(ports), *parts]
+
+    async def users(self, context: ReadContext) -> Sequence[Usage]:
+        return await users.of_network(context)
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, network_id=context.id)

@@ -6,14 +6,14 @@ from functools import partial
 from setpoint.model.capabilities import Linking, Naming
 from setpoint.model.capture import Found, Project
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.removals import Cascaded, Link
+from setpoint.model.removals import Cascaded, Link, Usage
 from setpoint.model.requirements import Extension
 from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Property
 from setpoint.model.steps import Busy, Context, ReadContext, State, Update
 from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
-from setpoint.resources.neutron import cascades
+from setpoint.resources.neutron import cascades, users
 from setpoint.resources.neutron.base import NAME, NeutronType
 from setpoint.resources.neutron.refusals import ports_where
 from setpoint.resources.neutron.rule_capturing import describe_group
@@ -162,6 +162,9 @@ class SecurityGroup(NeutronType, Linking, Naming):
         if error.kind == "SecurityGroupRuleExists":
             return Busy(str(error))
         return await super().meaning(context, error, deleting)
+
+    async def users(self, context: ReadContext) -> Sequence[Usage]:
+        return await users.of_security_group(context)
 
     async def holders(self, context: Context) -> Sequence[str]:
         return await ports_where(context.cloud, security_groups=context.id)

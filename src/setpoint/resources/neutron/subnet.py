@@ -13,7 +13,7 @@ from setpoint.model.resource_type import Objection
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State, Update
 from setpoint.model.values import Json, Properties, Value, is_known
-from setpoint.resources.neutron import usages
+from setpoint.resources.neutron import usages, users
 from setpoint.resources.neutron.base import (
     CIDR,
     IP_ADDRESS,
@@ -206,6 +206,9 @@ class Subnet(NeutronType, ImplicitDependencies, Naming):
         if ports and is_automatic(await self.fetch_or_none(context) or {}):
             ports = [port for port in ports if port["device_owner"] in usages.INTERFACE_OWNERS]
         return usages.of_ports(ports, context.id)
+
+    async def users(self, context: ReadContext) -> Sequence[Usage]:
+        return await users.of_subnet(context, is_automatic=is_automatic(context.observed))
 
     async def found(self, project: Project, item: Json, plain: Found) -> Found | None:
         if (await wiring(project)).networks.get(item["network_id"], {}).get("router:external"):

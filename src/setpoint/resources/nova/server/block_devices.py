@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from setpoint.model.values import Json, Properties, Unknown, Value
 
+KEYS = ("block_device_mapping", "block_device_mapping_v2")
+ROOT_DEVICES = ("vda", "/dev/vda")
 _SOURCES = {"volume_id": "volume", "snapshot_id": "snapshot", "image": "image"}
 _OPTIONS = ("device_type", "disk_bus", "boot_index", "volume_size", "delete_on_termination", "volume_type")
 
@@ -11,7 +13,7 @@ _OPTIONS = ("device_type", "disk_bus", "boot_index", "volume_size", "delete_on_t
 def declared(properties: Properties) -> list[Properties]:
     """The devices of both properties. What is not known yet counts as one that names some volume."""
     devices: list[Value] = []
-    for key in ("block_device_mapping", "block_device_mapping_v2"):
+    for key in KEYS:
         value = properties.get(key) or []
         devices += value if isinstance(value, list) else [value]
     return [{"volume_id": device} if isinstance(device, Unknown) else device for device in devices]

@@ -1,13 +1,25 @@
 """Replacing a server: what the old one gives up for its successor, and takes back on a rollback."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from setpoint.model.removals import Allocation
 from setpoint.model.steps import Context, Failed, ReadContext
 from setpoint.model.values import Json, Properties, Unknown, is_known
 from setpoint.resources.cinder import links
+from setpoint.resources.cinder.volumes import server_label
+from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron import handover as addresses
-from setpoint.resources.nova.server import api, block_devices, deletion, interfaces, networks, volumes
+from setpoint.resources.nova.server import (
+    api,
+    block_devices,
+    deletion,
+    detached,
+    interfaces,
+    networks,
+    ports,
+    volumes,
+)
 from setpoint.resources.rest_fields import maps_in
 
 _PORT_FIELDS = ("id", "name", "network_id", "mac_address", "fixed_ips", "security_groups")
@@ -28,10 +40,56 @@ async def allocations(context: ReadContext) -> list[Allocation]:
         if entry.get("fixed_ip") not in held and not entry.get("port"):
             place = entry.get("network"), entry.get("subnet"), entry.get("fixed_ip")
             found += await addresses.allocations(context, *place)
-    for volume_id in block_devices.given_volumes(context.properties):
-        if volume_id not in block_devices.attached_volumes(context.observed):
+        found += [*await _taken_port(context, entry), *await _taken_floating_ip(context, entry)]
+    lost = {each.volume_id: each.key for each in detached.find(context, context.observed)}
+    given = block_devices.given_volumes(context.properties)
+    for volume_id in given:
+        is_lost = isinstance(volume_id, str) and volume_id in lost
+        if not is_lost and volume_id not in block_devices.attached_volumes(context.observed):
             found += await links.allocations(context, volume_id, context.physical_id)
+    for volume_id, key in lost.items():
+        for each in await links.allocations(context, volume_id, context.physical_id):
+            user = await _undeclared_user(context, volume_id, *each.ids)
+            found.append(replace(each, key=key, taken_by=user, in_place_only=volume_id not in given))
     return found
+
+
+async def _undeclared_user(context: ReadContext, volume_id: str, server_id: str) -> str:
+    other = await context.lookup(server_id)
+    is_mapped = other and volume_id in block_devices.given_volumes(other.properties)
+    if is_mapped or context.links.holders(links.Link(server_id, volume_id).ends):
+        return ""
+    return await server_label(context.cloud, server_id)
+
+
+async def _taken_port(context: ReadContext, entry: Properties) -> list[Allocation]:
+    port_id = entry.get("port")
+    port = await ports.fetch(context.cloud, port_id) if port_id and isinstance(port_id, str) else None
+    if (
+        not port
+        or not port["device_owner"].startswith("compute:")
+        or port["device_id"] == context.physical_id
+    ):
+        return []
+    return [Allocation(f"port {port_id}", (port["device_id"],), key="networks", given_up_first=True)]
+
+
+async def _taken_floating_ip(context: ReadContext, entry: Properties) -> list[Allocation]:
+    """The entry's floating IP, if somebody has made it lead elsewhere by hand."""
+    wanted = entry.get("floating_ip")
+    item = await floating_links.show(context.cloud, wanted) if wanted and isinstance(wanted, str) else None
+    if not item or item["port_id"] in (None, "", entry.get("port")):
+        return []
+    link = floating_links.link_of(item["id"], item["port_id"])
+    if link in context.links.held() or context.links.holders(link):
+        return []
+    port = await ports.fetch(context.cloud, item["port_id"]) or {"device_id": "", "device_owner": ""}
+    if port["device_id"] == context.physical_id:
+        return []
+    is_server = port["device_owner"].startswith("compute:")
+    user = await server_label(context.cloud, port["device_id"]) if is_server else f"port {item['port_id']}"
+    ids = item["port_id"], port["device_id"]
+    return [Allocation(f"the floating IP {item['floating_ip_address']}", ids, key="networks", taken_by=user)]
 
 
 async def release(context: Context, successor: Properties) -> None:

@@ -12,6 +12,7 @@ from setpoint.resources import prefetch
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.server import (
     api,
+    detached,
     guest,
     interfaces,
     networks,
@@ -70,6 +71,8 @@ async def read(context: ReadContext, wanted: frozenset[str]) -> dict[str, Json] 
     is_wired = context.properties["networks"] or context.properties["security_groups"]
     if not wanted and is_wired and not api.never_ran(server):
         observed |= await _interfaces(context)
+    if not wanted:
+        observed |= await detached.observe(context, server)
     observed["live"] = {name: await _LIVE[name](context, observed) for name in sorted(wanted & _LIVE.keys())}
     return observed
 
@@ -89,6 +92,10 @@ def attribute(state: State, name: str) -> Value:
 
 
 def drift(state: State) -> Properties:
+    return {**_changed_settings(state), **detached.drift(state)}
+
+
+def _changed_settings(state: State) -> Properties:
     declared, server = state.properties, state.observed
     live: dict[str, Json] = {}
     if declared["name"] and declared["name"].strip() != server["name"]:
@@ -112,7 +119,7 @@ def drift(state: State) -> Properties:
 
 
 def actual(state: State) -> Properties:
-    """What `drift` compares, and what else Nova shows."""
+    """The settings that `drift` compares, and what else Nova shows."""
     declared, server = state.properties, state.observed
     compared = {key: declared[key] for key in ("name", "flavor", "image", "metadata", "tags", "networks")}
     shown = {"key_name": server.get("key_name"), "config_drive": bool(server.get("config_drive"))}
@@ -120,7 +127,10 @@ def actual(state: State) -> Properties:
         shown["image"] = None
     if ":" not in (declared["availability_zone"] or ":"):  # Otherwise it names a host too.
         shown["availability_zone"] = server.get("OS-EXT-AZ:availability_zone")
-    return {**{key: value for key, value in (compared | shown).items() if declared[key]}, **drift(state)}
+    return {
+        **{key: value for key, value in (compared | shown).items() if declared[key]},
+        **_changed_settings(state),
+    }
 
 
 def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
@@ -133,22 +143,24 @@ def _without_token(server: Mapping[str, Json]) -> dict[str, Json]:
 
 
 async def _interfaces(context: ReadContext) -> dict[str, Json]:
-    """The indexes of the entries that no port serves in full, and by index any change of security."""
+    """The indexes of the entries that no port serves, and by index any lost floating IP or security."""
     entries = networks.entries(context.properties)
     attached = await ports.attached(context.cloud, context.id)
     paired = networks.pair(entries, attached, interfaces.served(context))
     with_address = [port for index, port in paired.items() if entries[index].get("floating_ip")]
     linked = {(one["id"], one["port_id"]) for one in await ports.floating_ips(context.cloud, with_address)}
 
-    def intact(entry: Properties, port: Json) -> bool:
-        if port is None or port_settings.has_drifted(port, entry):
-            return False
-        return not entry.get("floating_ip") or (entry["floating_ip"], port["id"]) in linked
-
-    broken = [index for index, entry in enumerate(entries) if not intact(entry, paired.get(index))]
+    broken = [
+        index
+        for index, entry in enumerate(entries)
+        if index not in paired or port_settings.has_drifted(paired[index], entry)
+    ]
     changed = {
         str(index): await security.drifted(context, port, entries[index]) for index, port in paired.items()
     }
+    for index, port in paired.items():
+        if (floating_ip := entries[index].get("floating_ip")) and (floating_ip, port["id"]) not in linked:
+            changed[str(index)]["floating_ip"] = None
     return {
         "broken_interfaces": broken if context.properties["networks"] else [],
         "unguarded_interfaces": {index: fields for index, fields in changed.items() if fields},

@@ -12,7 +12,7 @@ from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties, Value
 from setpoint.resources.neutron.floating_links import routes_to
 from setpoint.resources.nova import versions
-from setpoint.resources.nova.server import api, block_devices, networks
+from setpoint.resources.nova.server import api, block_devices, detached, networks
 from setpoint.resources.rest_requests import segment
 
 _POLICY_EFFECTS = {
@@ -21,7 +21,6 @@ _POLICY_EFFECTS = {
     "REBUILD": Effect.REBUILD,
     "REBUILD_PRESERVE_EPHEMERAL": Effect.REBUILD,
 }
-_ROOT_DEVICES = ("vda", "/dev/vda")
 # A group of servers shares one request for its flavor.
 _flavors: WeakKeyDictionary[Cloud, Memo] = WeakKeyDictionary()
 
@@ -41,6 +40,8 @@ def effect(key: str, before: Properties, after: Properties) -> Effect | None:
     """None where the schema decides."""
     if key == "admin_user":
         return Effect.UPDATE  # As in Heat it does nothing, so it is no reason to lose a disk.
+    if key in block_devices.KEYS and detached.is_only_change(key, before, after):
+        return Effect.UPDATE
     if key not in ("flavor", "image", "user_data"):
         return None
     if not before[key] and not after[key]:
@@ -48,7 +49,9 @@ def effect(key: str, before: Properties, after: Properties) -> Effect | None:
     chosen = _POLICY_EFFECTS.get(after[f"{key}_update_policy"], Effect.REPLACE)
     if key == "image" and not (before[key] and after[key]):
         return Effect.REPLACE
-    given_root = any(each.get("device_name") in _ROOT_DEVICES for each in block_devices.declared(before))
+    given_root = any(
+        each.get("device_name") in block_devices.ROOT_DEVICES for each in block_devices.declared(before)
+    )
     if key == "image" and given_root and block_devices.given_volumes(before):
         return Effect.REPLACE  # A rebuild would wipe a volume that is not the server's own.
     if key == "user_data" and chosen is Effect.REBUILD and after["personality"]:

@@ -5,7 +5,16 @@ from setpoint.model.values import Json
 from setpoint.resources.heat import agent
 from setpoint.resources.nova import versions
 from setpoint.resources.nova.refusals import passing_refusals
-from setpoint.resources.nova.server import api, boot, guest, interfaces, rebuild, resize
+from setpoint.resources.nova.server import (
+    api,
+    block_devices,
+    boot,
+    detached,
+    guest,
+    interfaces,
+    rebuild,
+    resize,
+)
 
 
 async def apply(context: Context, update: Update) -> Json:
@@ -22,6 +31,8 @@ async def apply(context: Context, update: Update) -> Json:
         await agent.provide(context)
     if "networks" in update.keys:
         await interfaces.converge(context, update.before)
+    if not update.keys.isdisjoint(block_devices.KEYS):
+        await detached.attach(context, server)
     if "flavor" in update.keys:
         server = await resize.resize(context, server)
     # The one change that cannot be undone comes after those that may fail.
