@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from setpoint.engine.preflight.unconfirmed import has_moved_on
+from setpoint.engine.preflight.unconfirmed import has_changed_since_read
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Cascading
@@ -38,7 +38,7 @@ class OutsideUsers:
         deletions = [each for each in self._changes if each.action is Action.DELETE and self._is_last(each)]
         found = await asyncio.gather(*(self._blocker(*self._stored[each.instance_id]) for each in deletions))
         blockers = sorted(filter(None, found))
-        return [] if blockers and has_moved_on(self._engine) else blockers
+        return [] if blockers and has_changed_since_read(self._engine) else blockers
 
     def _is_last(self, change: Change) -> bool:
         """Whether the resource goes, and not just an instance that an earlier command has replaced."""
