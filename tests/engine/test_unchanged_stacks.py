@@ -160,6 +160,21 @@ async def test_a_stored_output_that_repeats_a_new_secret_is_masked(rig):
     assert "correct-horse" not in repr(plan)
 
 
+async def test_a_stack_that_is_left_out_keeps_its_outputs(rig):
+    def source(text):
+        return bundle(
+            {name: resource("plain.yaml") for name in "ab"},
+            files={
+                "plain.yaml": child({"v": value({"get_param": "text"})}, {"get_param": "text"}, text=text)
+            },
+            outputs={name: {"value": {"get_attr": [name, "out"]}} for name in "ab"},
+        )
+
+    await rig.up(source("red"))
+    await rig.up(source("blue"), targets=["a"])
+    assert await rig.outputs() == {"a": "blue", "b": "red"}
+
+
 def drawn(state):
     """A tree of nested stacks, all of whose values come from `state`."""
     leaf = child(

@@ -245,19 +245,29 @@ class Scope:
 
     def last_applied(self, name: str) -> tuple[ResourceInstance | None, LastApplied | None]:
         """A nested stack's only instance and its record, if that is of these very files and environment."""
+        holder, applied = self._recorded(name)
+        if applied and applied.sources == self.definition.resources[name].sources_digest(applied.files):
+            return holder, applied
+        return None, None
+
+    def _recorded(self, name: str) -> tuple[ResourceInstance | None, LastApplied | None]:
         tree = self.observer.engine.tree
         instances = tree.resources(self.stack_id).get(name, ())
         stack = nested_stack(tree, instances[0]) if len(instances) == 1 else None
-        applied = stack.last_applied if stack and not (stack.own or stack.good_own) else None
-        if applied and applied.sources == self.definition.resources[name].sources_digest(applied.files):
-            return instances[0], applied
-        return None, None
+        return (
+            (instances[0], stack.last_applied)
+            if stack and not (stack.own or stack.good_own)
+            else (None, None)
+        )
 
     def _stored_outputs(self, resource: str) -> Mapping[str, Value]:
-        """The outputs of a nested stack that is taken as it is stored, as far as they were recorded."""
+        """The outputs of a nested stack that is taken as it is stored, as far as they were recorded.
+
+        They hold although its files have changed, if an update has left it out or has yet to reach it.
+        """
         if resource in self.outcomes or resource not in self.definition.resources:
             return {}
-        applied = self.last_applied(resource)[1] if self.definition.resources[resource].type is None else None
+        applied = self._recorded(resource)[1] if self.definition.resources[resource].type is None else None
         return applied.outputs if applied else {}
 
     def reference(self, resource: str) -> Value:
