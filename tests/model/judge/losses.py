@@ -170,10 +170,17 @@ def volumes_left_behind_are_named(case, ledger):
 
 
 def nothing_absent_is_sent_a_delete(case, ledger):
+    """Unless the plan deletes it anyway. The read may have been the plan's own, for what uses it."""
+
+    def is_planned(path):
+        rows, id = case.before.rows, path.rpartition("/")[2]
+        paths = [at for at, row in rows.items() if row["physical_resource_id"] == id]
+        return case.operation and any(case.operation.changes(each, "delete") for each in paths)
+
     absent = set()
     for request in case.requests:
         where = (request.service, request.path)
-        if request.method == "DELETE" and where in absent:
+        if request.method == "DELETE" and where in absent and not is_planned(request.path):
             yield f"absent: DELETE {request.path} was sent after a read had not found it"
         elif request.method == "GET" and request.status == 404 and request.fault != "gateway_404":
             absent.add(where)
