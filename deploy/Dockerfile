@@ -1,4 +1,4 @@
-# Build from the top of the checkout: docker build -f deploy/Dockerfile -t setpoint:0.1.0 .
+# Build from the top of the checkout: docker build -f deploy/Dockerfile -t setpoint:0.2.0 .
 # One image serves as `serve`, `worker` and `operator`.
 FROM python:3.12-slim AS build
 RUN pip install --no-cache-dir uv

@@ -17,7 +17,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: operator
-          image: setpoint:0.1.0  # Built from deploy/Dockerfile.
+          image: setpoint:0.2.0  # Built from deploy/Dockerfile.
           args: [operator, --os-cloud=admin, --namespace=setpoint, "--liveness=http://0.0.0.0:8080/healthz"]
           ports: [{name: probe, containerPort: 8080}]
           startupProbe:
