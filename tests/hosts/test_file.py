@@ -129,6 +129,16 @@ def test_an_export_never_asks_for_a_drain(hosts, fleet):
     assert hosts.plan(exported.stdout) == {}
 
 
+@pytest.mark.parametrize("ending", ["", " failed"])
+def test_an_export_leaves_out_the_maintenance_of_a_roll(hosts, fleet, ending):
+    reason = f"Setpoint: rolling maintenance d08b7a54{ending}"
+    fleet.change_service("cmp3", status="disabled", disabled_reason=reason)
+    exported = hosts("export")
+    assert "cmp3 is disabled by the roll d08b7a54" in exported.stderr
+    fleet.change_service("cmp3", status="enabled")
+    assert hosts.plan(exported.stdout) == {}
+
+
 def test_a_plan_that_drains_nothing_makes_no_request_for_each_host(hosts, sandbox):
     def requests(names):
         members = ", ".join(names)

@@ -68,7 +68,11 @@ async def export(cloud: Cloud, selection: Selection) -> tuple[dict[str, Json], l
             entry["traits"] = sorted(traits.pop())
         elif traits:
             warnings.append(f"The traits of {name} are left out, since its hypervisors differ in them")
-        if service["status"] == "disabled" and any(node.get("servers") for node in own):
+        if roll := disabling.by_roll(service):
+            warnings.append(
+                f"{name} is disabled by the roll {roll}. Its maintenance is left out, as it will pass"
+            )
+        elif service["status"] == "disabled" and any(node.get("servers") for node in own):
             warnings.append(
                 f"{name} is disabled but holds servers. Its maintenance is left out, as it would drain it"
             )

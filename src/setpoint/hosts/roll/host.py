@@ -111,7 +111,10 @@ class HostRoll:
         runner.restart_clock(name)
         service = await nova.service(runner.cloud, name)
         if service and disabling.by_setpoint(service) and not self._holds(service):
-            raise _HostFailed(f"It stays disabled for other work ({service['disabled_reason']})")
+            raise _HostFailed(
+                f"It stays disabled for other work ({service['disabled_reason']}). "
+                f"Once that is done, run `setpoint hosts enable {name}`"
+            )
         if not (outcome := await runner.enable(name, roll=self.roll)).succeeded:
             raise _HostFailed(outcome.message)
         self._enter(Stage.DONE)

@@ -24,7 +24,8 @@ def show_roll(plan: RollPlan, spec: RollSpec, login: Login, *, err: bool) -> Non
     servers, began = plan.batches.servers, datetime.fromtimestamp(plan.status.began_at, UTC)
     note(f"Finished since this roll began, at {began:%Y-%m-%d %H:%M}Z", plan.finished)
     note("Carried on from where they stopped", plan.begun)
-    note("Failed before, and enabled if they pass now", plan.failed, "yellow")
+    again = "if they pass now" if spec.check else "unchecked, since no --check is given"
+    note(f"Failed before, and enabled {again}", plan.failed, "yellow")
     note("Begun by another roll", [f"{name} ({id})" for name, id in plan.taken_over.items()], "red")
     note("Left out by --skip-if", plan.skipped)
     note(
