@@ -8,6 +8,7 @@ import pytest
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.problems import InvalidInput, SetpointError
 from setpoint.store.errors import StoreError
+from tests.support.command import Command
 from tests.support.commits import dying_after
 from tests.support.guests import outputs, ref, resource
 from tests.support.importing import census, import_stack
@@ -55,6 +56,14 @@ def test_the_command_names_what_stops_working_asks_and_can_be_repeated(heat, set
 
     assert (heat.names(), census(sandbox)) == ([], made)
     assert setpoint.json("import", "app", "--release")["abandoned"] == []
+
+
+def test_a_release_that_heat_missed_can_be_finished(heat, setpoint, sandbox):
+    heat.create(NETS)
+    setpoint("import", "app", "--from-heat", "app", "--yes")
+    without_heat = Command(setpoint.folder, sandbox.environ())
+    assert "has not let go" in without_heat("import", "app", "--release", "--force", "--yes").stdout
+    assert "alone" in setpoint("import", "app", "--release", "--yes").stdout and heat.names() == []
 
 
 async def test_heat_is_sent_nothing_but_an_abandon(rig, heat):

@@ -118,7 +118,7 @@ class Site:
 
     def takeover_words(self, config=HEAT_CONFIG):
         projects = (word for each in self.projects for word in ("--project", each.id))
-        return ["admin", "takeover", "--heat-config", config, *projects]
+        return ["admin", "takeover", "--heat-config", config, "--yes", *projects]
 
     def take_over(self, *words, status=0):
         """The report on each stack, by name."""

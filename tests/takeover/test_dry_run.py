@@ -25,5 +25,5 @@ def test_a_state_that_does_not_exist_is_not_created(heat, admin, tmp_path, datab
 
 def test_a_state_that_exists_is_read(heat, admin):
     heat.network_stack("web")
-    admin(*(words := ("admin", "takeover", "--heat-config", heat.config)))
+    admin(*(words := ("admin", "takeover", "--yes", "--heat-config", heat.config)))
     assert [each["result"] for each in admin.json(*words, "--dry-run")["stacks"]] == ["already here"]

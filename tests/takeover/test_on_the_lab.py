@@ -459,3 +459,8 @@ def test_a_failed_replacement_is_undone_and_heat_lets_go_on_the_way_back(site):
     for name in ("parted", "wired"):
         setpoint("destroy", name, "--yes")
     assert list(connection(project.config).block_storage.volumes()) == []
+
+    user_id = api.resources(stacks["scaled"])["grow"]["physical_resource_id"]
+    assert site.cloud.identity.find_user(user_id)
+    setpoint("import", "scaled", "--release", "--force", "--yes")
+    assert site.cloud.identity.find_user(user_id) is None

@@ -78,7 +78,7 @@ async def test_a_stack_that_cannot_move_is_named_and_holds_up_no_other(heat, rig
 @pytest.mark.slow
 def test_the_command_refuses_a_wrong_key_password_and_schema(heat, admin, sandbox):
     heat.network_stack("web")
-    words = ("admin", "takeover", "--heat-config", heat.config)
+    words = ("admin", "takeover", "--yes", "--heat-config", heat.config)
     heat.write_config(key="another key, which is just as long")
     assert "web (" in (said := admin(*words, status=1).stdout) and "does not decrypt" in said
     heat.write_config(password="stale-password")
@@ -253,7 +253,7 @@ def test_an_old_alarm_url_scales_its_group_and_opens_nothing_else(heat, sandbox,
 def test_register_misses_no_refused_stack_while_setpoint_answers_at_heats_address(heat, admin, sandbox):
     heat.network_stack("sound")
     heat.stack("foreign", heat.template({"queue": {"type": "OS::Sahara::Unheard"}}))
-    admin("admin", "takeover", "--heat-config", heat.config, status=1)
+    admin("admin", "takeover", "--yes", "--heat-config", heat.config, status=1)
 
     with api_in_thread(sandbox, heat.path.parent) as address:
         admin("admin", "register", address, "--yes")

@@ -130,5 +130,11 @@ class Takeover:
     """A later takeover has found that Heat changed it, and could not read it anew."""
     is_released: bool = False
     """Heat has let go of it since."""
+    is_forced: bool = False
+    """It was released while Heat could not be asked. The records here count, and Heat may still have it."""
     leftovers: list[Json] = field(default_factory=list)
     """Heat's users, projects and further trusts, which the service deletes once the stack is deleted."""
+
+    def is_called(self, text: str) -> bool:
+        """Whether this is the stack's id, its name, or its name with the start of its id."""
+        return text in (self.id, self.name, f"{self.name}.{self.id[:8]}")

@@ -1,23 +1,32 @@
 """How an administrator's command reaches the stacks of any project, and what it knows of them."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import os
+import shlex
+from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from setpoint.cloud.connect import log_in
+from setpoint.engine.operations.importing.shared_ownership import is_forced
 from setpoint.engine.operations.takeover.changes import is_unchanged
 from setpoint.engine.stacks import Stacks
 from setpoint.model.callbacks import CallbackConfig
 from setpoint.model.cloud import Cloud
+from setpoint.model.heat import Takeover
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, did_you_mean
 from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
+from setpoint.service.settings import Settings
+from setpoint.store.store import Store
 
 TrustStatus = Literal["works", "dead", "none", "unknown"]
-SinceTakeover = Literal["unchanged", "changed", "stale", "deleted"]
+SinceTakeover = Literal[
+    "unchanged", "protected", "changed", "stale", "deleted", "gone", "imported", "forced", "released"
+]
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,11 @@ class StackStanding:
     stack_status: str
     trust: TrustStatus
     since_takeover: SinceTakeover | None
+
+    @property
+    def needs_release(self) -> bool:
+        """Whether Heat may still have the stack, and must not be left to act on it."""
+        return self.since_takeover not in (None, "unchanged", "released")
 
 
 def trust_status(context: ServiceContext, trust: Json) -> TrustStatus:
@@ -44,22 +58,69 @@ def standings(context: ServiceContext, projects: tuple[str, ...]) -> list[StackS
     """The region's stacks, and those that were taken over from Heat and have been deleted since."""
     store, region = context.store, context.tenants.own.region
     takeovers = {key: each for key, each in store.site.takeovers().items() if each.region == region}
-    found = []
+    found, in_heat = [], store.site.get("heat stacks", region) or {}
     for root in store.roots(living=True, region=region):
         takeover = takeovers.pop(root.id, None)
         if root.project_id in (projects or [root.project_id]):
             trust = trust_status(context, store.operations.trust(root.id))
-            since: SinceTakeover | None = None
-            if takeover and takeover.is_stale:
-                since = "stale"
-            elif takeover and not takeover.is_released:
-                since = "unchanged" if is_unchanged(store, root, takeover) else "changed"
+            since = _since_takeover(store, root, takeover, in_heat)
             found.append(StackStanding(root.id, root.name, root.project_id, root.state, trust, since))
     return found + [
         StackStanding(each.id, each.name, each.project_id, "DELETE_COMPLETE", "none", "deleted")
         for each in takeovers.values()
         if each.project_id in (projects or [each.project_id]) and not each.is_released
     ]
+
+
+def _since_takeover(
+    store: Store, root: RootStack, takeover: Takeover | None, in_heat: Container[str]
+) -> SinceTakeover | None:
+    """`in_heat` has the ids of Heat's stacks at the last takeover."""
+    whole = store.read_stack(root).root
+    if takeover is None:
+        return "forced" if is_forced(whole, None) else "imported" if whole.imported_from else None
+    if takeover.is_released:
+        return "released"
+    if takeover.is_stale:
+        return "stale"
+    if root.id not in in_heat:
+        return "gone"
+    if takeover.is_forced:
+        return "forced"
+    if not is_unchanged(store, root, takeover):
+        return "changed"
+    return "protected" if whole.protected else "unchanged"
+
+
+def command_for(settings: Settings, *words: str) -> str:
+    """A command for the user to run next on the service's state, which needs no configuration file."""
+    state = (
+        str(settings.location) if isinstance(settings.location, Path) else "URL"
+    )  # It may hold a password.
+    option = [] if settings.state == os.getenv("SETPOINT_STATE") else ["--state", state]
+    key = f"SETPOINT_KEY_FILE={shlex.quote(settings.key_file)} " if settings.key_file else ""
+    return key + shlex.join(["setpoint", *words, *option])
+
+
+def find_deleted(context: ServiceContext, name_or_id: str, project_id: str | None) -> Takeover | None:
+    """The record of a stack that was taken over and deleted, unless a living stack has that name."""
+    store, region = context.store, context.tenants.own.region
+    if any(
+        name_or_id in (each.id, each.name)
+        for each in store.roots(living=True, region=region, project_id=project_id)
+    ):
+        return None
+    found = [
+        each
+        for each in store.site.takeovers().values()
+        if each.is_called(name_or_id)
+        and (each.region, each.project_id) == (region, project_id or each.project_id)
+        and not store.roots(id=each.id, living=True)
+    ]
+    if len(found) > 1:
+        message = f"Several deleted stacks were named {name_or_id!r}: {', '.join(each.id for each in found)}."
+        raise InvalidInput(Problem(message, suggestion="Give an id."))
+    return next(iter(found), None)
 
 
 def find_root(context: ServiceContext, name_or_id: str, project_id: str | None) -> RootStack:

@@ -41,11 +41,12 @@ class Site:
             found = connection.execute(query).mappings().all()
         return {row["id"]: Takeover(**rows.opened(row, self._keyring)) for row in found}
 
-    def mark_stale(self, root_id: str) -> None:
+    def mark(self, root_id: str, **flags: bool) -> None:
+        """Set flags of a takeover's record, such as `is_stale`."""
         table = tables.takeovers
         with self._database.transaction(write=True) as connection:
             if sealed := connection.scalar(select(table.c.sealed).where(table.c.id == root_id)):
-                marked = self._keyring.seal(self._keyring.unseal(sealed) | {"is_stale": True})
+                marked = self._keyring.seal(self._keyring.unseal(sealed) | flags)
                 connection.execute(update(table).where(table.c.id == root_id).values(sealed=marked))
 
     def forget(self, root_id: str) -> None:

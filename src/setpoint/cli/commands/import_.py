@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +9,9 @@ from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.options import format_option, parameter_options, target_options, yes_option
 from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
 from setpoint.client.target import Target
+
+if TYPE_CHECKING:
+    from setpoint.engine.operations.importing.release import Release
 
 
 @click.command("import")
@@ -83,15 +87,35 @@ def import_(
 
 
 def _release(stack: str, target: Target, *, force: bool, yes: bool, as_json: bool) -> Exit:
+    import asyncio
+
     from setpoint.cli.login_view import show_login
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session
-    from setpoint.engine.operations.importing.release import Release
 
     async def work(session: Session) -> Exit:
-        def confirm(release: Release) -> None:
+        def warnings_of(release: "Release") -> list[str]:
+            if not release.ends_trust:
+                return list(release.warnings)
+            retrust = target.command(
+                "admin", "stacks", "retrust", stack, "--project", session.login.project_id
+            )
+            return [
+                *release.warnings,
+                "Heat deletes its trust. If the stack has no other, the service refuses its alarms until "
+                f"a member of its project runs `{retrust}`.",
+            ]
+
+        async def delete_users(release: "Release") -> bool:
+            from setpoint.service.takeover.stack_users import delete_stack_users
+
+            return not release.has_guests and await asyncio.to_thread(
+                delete_stack_users, target.os_cloud, session.login, session.store, release.stack_users
+            )
+
+        def confirm(release: "Release") -> None:
             show_login(session.login, err=as_json)
-            for warning in release.warnings:
+            for warning in warnings_of(release):
                 say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
             if release.stacks:
                 names = some_of([each["stack_name"] for each in release.stacks])
@@ -108,18 +132,41 @@ def _release(stack: str, target: Target, *, force: bool, yes: bool, as_json: boo
                 require_yes(f"Release stack {stack} from Heat?", yes, session.login)
 
         release = await session.stacks.release(stack, confirm, force=force)
-        say(f"Stack {stack} is managed from here alone.", err=as_json)
+        if release.stack_users and not await delete_users(release):
+            delete = target.command("admin", "stacks", "delete", stack, "--project", session.login.project_id)
+            later = (
+                "when the service next runs"
+                if release.is_deleted
+                else f"if the service or `{delete}` deletes the stack"
+            )
+            say(styled(f"Heat's users for the stack stay in its stack domain. They go {later}."), err=True)
+        _tell_outcome(release, stack, target, err=as_json)
         if as_json:
             print_json(
                 {
                     "abandoned": [each["id"] for each in release.stacks],
                     "cut_off": [{"resource": path, "reason": why} for path, why in release.cut_off],
-                    "warnings": list(release.warnings),
+                    "warnings": warnings_of(release),
                 }
             )
         return Exit.DONE
 
     return with_engine(target, work)
+
+
+def _tell_outcome(release: "Release", stack: str, target: Target, *, err: bool) -> None:
+    if release.heat_keeps:
+        warning = (
+            f"The records here now count, but Heat has not let go of stack {stack}: "
+            "deleting or updating it there would delete or change its objects."
+        )
+        say(styled(warning, "yellow", bold=True), err=err)
+        again = target.command("import", stack, "--release")
+        say(f"If Heat is started again, run: {styled(again)}", err=err)
+    elif release.is_deleted:
+        say(f"Heat has let go of stack {stack}, which was deleted here.", err=err)
+    else:
+        say(f"Stack {stack} is managed from here alone.", err=err)
 
 
 def _ask(names: Sequence[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from setpoint.engine.operations import abandon, cancel, restore
 from setpoint.engine.operations.edits import Edit
 from setpoint.engine.operations.importing.heat import has_changed
 from setpoint.engine.operations.importing.proposal import Import, check_room
-from setpoint.engine.operations.importing.release import Release, abandon_in_heat, plan_release
+from setpoint.engine.operations.importing.release import Release, carry_out_release
 from setpoint.engine.operations.importing.shared_ownership import held_by_heat
 from setpoint.engine.operations.queue import (
     StackBusy,
@@ -23,16 +23,18 @@ from setpoint.engine.preflight.requests import basis_of
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.running import StackRunner
 from setpoint.engine.state.names import check_stack_name
+from setpoint.engine.state.tree import Tree
 from setpoint.model.operations import Cancel, Operation, Phase, Scale, StackTrust, UpdateNested
 from setpoint.model.plans import Plan
 from setpoint.model.problems import InvalidInput, Problem, SetpointError
 from setpoint.model.records import Event, Progress, RootStack, Status, Verb
 from setpoint.model.values import Json
+from setpoint.store.store import StoredStack
 
 if TYPE_CHECKING:  # Every command would otherwise load it.
     from setpoint.engine.operations.capture.proposal import Capture
     from setpoint.engine.operations.takeover.proposal import TakenOver
-    from setpoint.model.heat import HeatStack
+    from setpoint.model.heat import HeatStack, Takeover
 
 
 class Stacks(StackRunner):
@@ -144,23 +146,60 @@ class Stacks(StackRunner):
                 self._record_edit(execution, "import", found.plan)
 
     async def release(self, name: str, confirm: Callable[[Release], None], *, force: bool = False) -> Release:
-        """Make Heat abandon a stack that came from it. `confirm` is shown the cost, and raises to refuse."""
+        """Make Heat abandon a stack that came from it. `confirm` is shown the cost, and raises to refuse.
+
+        `name` may be an id, and the stack one that was taken over and has been deleted since.
+        """
+        for each in self._store.roots(id=name, living=True):
+            name = each.long_name if self.place.holds(each) else name
+        if deleted := self._deleted_takeover(name):
+            return await self._release_deleted(deleted, confirm, force=force)
         async with self._locked(name) as lock:
             engine = self.context_for(root := self.require(name))
-            confirm(release := await plan_release(engine, force=force))
-            if release.stacks:
-                if await plan_release(engine, force=force) != release:
-                    raise SetpointError(
-                        "Heat has changed the stack meanwhile, so it still has it. Try again."
-                    )
-                await abandon_in_heat(engine)
+            release = await carry_out_release(engine, confirm, force=force)
             if (takeover := held_by_heat(engine)) or engine.tree.root.imported_from:
                 async with (execution := self._claim(root, lock)).recording():
-                    execution.engine.tree.root.imported_from = None
+                    claimed, kept = execution.engine.tree.root, release.heat_keeps
+                    origin = claimed.imported_from
+                    claimed.imported_from = origin | {"is_forced": True} if origin and kept else None
                     if takeover:
-                        execution.journal.put(replace(takeover, is_released=True, is_stale=False))
+                        execution.journal.put(
+                            replace(takeover, is_released=not kept, is_forced=kept, is_stale=False)
+                        )
                     self._record_edit(execution, "release", Plan(name, ()))
         return release
+
+    def _deleted_takeover(self, name: str) -> "Takeover | None":
+        """The deleted stack that a release of this name means. One that Heat still holds comes first."""
+        login, living = self._cloud.login, self.root(name)
+        if living.epoch and (
+            held_by_heat(engine := self.context_for(living)) or engine.tree.root.imported_from
+        ):
+            return None
+        found = [
+            each
+            for each in self._store.site.takeovers().values()
+            if (each.project_id, each.region) == (login.project_id, login.region)
+            and each.is_called(name)
+            and not self._store.roots(id=each.id, living=True)
+        ]
+        held = [each for each in found if not each.is_released]
+        if len(held) > 1:
+            message = f"Several deleted stacks were named {name!r}: {', '.join(each.id for each in held)}."
+            raise InvalidInput(Problem(message, suggestion="Give an id."))
+        return next(iter(held if living.epoch else held or found), None)
+
+    async def _release_deleted(
+        self, takeover: "Takeover", confirm: Callable[[Release], None], *, force: bool
+    ) -> Release:
+        async with self._locked(takeover.name):
+            present = self.context_for(self.root(takeover.name))
+            root = replace(present.tree.root, id=takeover.id, imported_from=None, deleted_at=time.time())
+            engine = replace(present, tree=Tree(StoredStack(root, [], [], [], None)))
+            release = await carry_out_release(engine, confirm, force=force)
+            kept = release.heat_keeps
+            self._store.site.mark(takeover.id, is_released=not kept, is_forced=kept, is_stale=False)
+        return replace(release, is_deleted=True)
 
     async def plan_takeover(self, source: "HeatStack") -> "TakenOver":
         from setpoint.engine.operations.takeover.proposal import propose_takeover

@@ -8,13 +8,15 @@ from enum import StrEnum
 from functools import partial
 
 from setpoint.cloud.connect import log_in
+from setpoint.engine.operations.importing.shared_ownership import is_forced
 from setpoint.engine.operations.takeover.changes import heat_digest
+from setpoint.engine.operations.takeover.proposal import ChangedHere
 from setpoint.model.cloud import Cloud
-from setpoint.model.heat import HeatStack
+from setpoint.model.heat import HeatStack, Takeover
 from setpoint.model.problems import InvalidInput, Problem, SetpointError, with_place
 from setpoint.model.usage import StateFull
 from setpoint.model.values import Json
-from setpoint.service.administration import acting_on, stacks_for
+from setpoint.service.administration import acting_on, command_for, stacks_for
 from setpoint.service.context import ServiceContext
 from setpoint.service.global_environments import GlobalEnvironments
 from setpoint.service.takeover import software
@@ -142,9 +144,18 @@ class SiteTakeover:
             if is_asked and is_gone and self._store.roots(id=each.id, living=True):
                 self.warnings.append(
                     f"Heat no longer has {each.name} ({each.id}), which was taken over. "
-                    "If it was deleted there, drop it here with `setpoint admin stacks forget`. "
-                    "If it was abandoned, finish that with `setpoint import --release`."
+                    f"If it was deleted there, drop it here with {self._forget(each.id)}. "
+                    f"If it was abandoned, run {self._release(each.id, each.project_id, '--force')}."
                 )
+
+    def _forget(self, stack_id: str) -> str:
+        settings = self._context.settings
+        login = ["--os-cloud", settings.os_cloud] if settings.os_cloud else []
+        return f"`{command_for(settings, 'admin', 'stacks', 'forget', stack_id, *login)}`"
+
+    def _release(self, stack_id: str, project_id: str, *options: str) -> str:
+        command = command_for(self._context.settings, "import", stack_id, "--release", *options)
+        return f"`{command}` with a login in project {project_id}"
 
     async def _report_on(self, report: StackReport) -> None:
         try:
@@ -152,6 +163,11 @@ class SiteTakeover:
                 await self._take(await asyncio.to_thread(self._read, report.id), report)
         except (DatabaseError, EnginesRunning, StoreError):
             raise
+        except ChangedHere as error:
+            report.problems = [
+                f"{error} To go by Heat's records, drop these with {self._forget(report.id)}. "
+                f"To go by these, run {self._release(report.id, report.project, '--force')}."
+            ]
         except InvalidInput as error:
             said = (" ".join(filter(None, [with_place(each), each.suggestion])) for each in error.problems)
             report.problems = list(dict.fromkeys(said))
@@ -169,11 +185,20 @@ class SiteTakeover:
     async def _take(self, source: HeatStack, report: StackReport) -> None:
         context, settings = self._context, self._context.settings
         earlier = self._store.site.takeovers(source.id).get(source.id)
+        if self._is_forced(source.id, earlier):
+            if earlier and not self._dry_run:  # Even if it once let go, Heat has the stack now.
+                self._store.site.mark(source.id, is_forced=True, is_released=False, is_stale=False)
+            report.result = Result.HERE
+            report.warnings = [
+                "It was released by force, so Heat's records are not read. If Heat is started again, "
+                f"run {self._release(source.id, source.project_id)}."
+            ]
+            return
         if earlier and earlier.heat_digest == heat_digest(source):
             report.result = Result.HERE
             return
         if earlier and not self._dry_run:  # The mark goes with the record, if the stack is taken over anew.
-            self._store.site.mark_stale(source.id)
+            self._store.site.mark(source.id, is_stale=True)
         # A guest's credentials keep their first URL, so only one that the site has chosen may be used.
         callback_config = replace(
             settings.callback_config, signal_url=settings.signal_url or settings.public_url
@@ -183,11 +208,21 @@ class SiteTakeover:
             found = await stacks.plan_takeover(source)
             report.warnings = list(found.warnings)
             if not source.trust or cloud.login.user_id != source.trust["user_id"]:
-                report.warnings.append("It has no trust that works, so no alarm can scale it, as in Heat.")
+                retrust = command_for(settings, "admin", "stacks", "retrust", source.id)
+                report.warnings.append(
+                    "It has no trust that works, so no alarm can scale it, as in Heat. "
+                    f"Once the service has started, a member of its project can run `{retrust}`."
+                )
             if not self._dry_run:
                 require_stopped(self._database)
                 await stacks.apply_takeover(replace(found, leftovers=list(self._leftovers(source))))
         report.result = Result.READY if self._dry_run else Result.TAKEN
+
+    def _is_forced(self, stack_id: str, earlier: Takeover | None) -> bool:
+        if earlier:
+            return earlier.is_forced or earlier.is_released
+        roots = self._store.roots(id=stack_id, living=True)
+        return any(is_forced(self._store.read_stack(each).root, None) for each in roots)
 
     def _leftovers(self, source: HeatStack) -> Iterator[Json]:
         """What Heat would delete with the stack, besides its objects and its own trust."""

@@ -29,7 +29,7 @@ def stacks() -> None:
 
 @stacks.command("list")
 @click.option("--project", "projects", metavar="ID", multiple=True, help="Only this project's stacks.")
-@click.option("--changed", is_flag=True, help="Only those that Heat could not be given back.")
+@click.option("--changed", is_flag=True, help="Only those to release if Heat is started again.")
 @service_options
 @format_option
 def list_(projects: tuple[str, ...], changed: bool, settings: "Settings", as_json: bool) -> None:
@@ -44,8 +44,7 @@ def list_(projects: tuple[str, ...], changed: bool, settings: "Settings", as_jso
         from setpoint.cli.tables import show_table
         from setpoint.service.administration import standings
 
-        found = [asdict(each) for each in standings(context, projects)]
-        found = [each for each in found if not changed or each["since_takeover"] != "unchanged"]
+        found = [asdict(each) for each in standings(context, projects) if not changed or each.needs_release]
         if as_json:
             print_json(found)
         elif found:
@@ -119,11 +118,11 @@ def forget(stack: str, project: str | None, yes: bool, settings: "Settings") -> 
     """
 
     async def work(context: "ServiceContext") -> None:
-        from setpoint.service.administration import find_root, records_of
+        from setpoint.service.administration import find_deleted, find_root, records_of
 
-        if stack in context.store.site.takeovers(stack) and not context.store.roots(id=stack, living=True):
+        if deleted := find_deleted(context, stack, project):
             require_yes(f"Forget that stack {stack} was taken over, and deleted?", yes)
-            context.store.site.forget(stack)
+            context.store.site.forget(deleted.id)
             return say(f"Forgot stack {styled(stack)}.")
         root = find_root(context, stack, project)
         require_yes(f"Forget {_named(root)}? Its objects stay, and belong to no stack here.", yes)

@@ -1,5 +1,4 @@
 import importlib.util
-import sys
 from collections import Counter
 from contextlib import closing, nullcontext
 from dataclasses import asdict
@@ -67,7 +66,7 @@ def takeover(
         site = SiteTakeover(context, config, database, dry_run=dry_run)
         roots = await site.prepare(projects, lambda text: say(text, err=True))
         show_login(context.tenants.own, err=as_json)
-        if not dry_run and sys.stdin is not None and sys.stdin.isatty():
+        if not dry_run:
             require_yes(f"Take over {counted(len(roots), 'stack')}?", yes)
         reports = await site.run(roots, projects, lambda report: _tell(report, err=as_json))
         for label, texts in (("warning", site.warnings), ("error", site.problems)):

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from setpoint.engine.operations.importing import heat
 from setpoint.engine.operations.importing.shared_ownership import (
-    change_in_heat,
+    find_change,
     held_by_heat,
     how_to_read_again,
+    is_forced,
 )
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.runtime.removal_check import checked_by
@@ -22,7 +23,6 @@ from setpoint.model.values import Json, leaves
 
 _PATIENCE_SECONDS = 600
 _NO_ANSWER = "Heat does not answer at the catalog's address"
-_TRUST_GOES = "Heat deletes its trust. If the stack has no other, run `setpoint admin stacks retrust`."
 _NO_ABANDON = (
     "Ask the operator for enable_stack_abandon, or retain every resource in Heat and delete the stack there, "
     "as docs/guides/newcomer/moving-from-heat.md describes."
@@ -36,24 +36,40 @@ class Release:
     cut_off: Sequence[tuple[str, str]] = ()
     """The path of each guest and alarm that will stop working, and why."""
     warnings: Sequence[str] = ()
+    heat_keeps: bool = False
+    """Heat cannot be asked to let go, so it may still have the stack afterwards."""
+    ends_trust: bool = False
+    """Heat deletes the trust that the stack was taken over with."""
+    stack_users: Sequence[Json] = ()
+    """Heat's projects in its stack domain, each with its users. Heat leaves them behind."""
+    has_guests: bool = False
+    """Whether a guest may log in as one of those users, once the service is in Heat's place again."""
+    is_deleted: bool = False
+    """The stack was deleted here, and only Heat's records of it are left."""
+
+
+def _kept(warning: str) -> Release:
+    return Release((), warnings=[warning], heat_keeps=True)
 
 
 async def plan_release(engine: EngineContext, *, force: bool) -> Release:
     root, cloud = engine.tree.root, engine.cloud
     takeover = held_by_heat(engine)
+    if not (root.imported_from or takeover):
+        return Release(())
     answering = await heat.who_answers(cloud, engine.store.keyring.state_id)
     if takeover and answering is not heat.Orchestrator.HEAT:
         if force:
-            return Release((), warnings=[f"{_NO_ANSWER}, so it keeps the stack."])
-        raise SetpointError(f"{_NO_ANSWER}. If it is gone for good, add --force.")
-    if not (root.imported_from or takeover) or not cloud.offers(heat.SERVICE):
-        return Release(())
+            return _kept(f"{_NO_ANSWER}, so it keeps the stack.")
+        raise SetpointError(f"{_NO_ANSWER}. To go by the records here all the same, add --force.")
+    if answering is heat.Orchestrator.THIS_STATE or not cloud.offers(heat.SERVICE):
+        return _kept("The cloud's orchestration service is no longer Heat, which keeps the stack.")
     try:
         own = await heat.look_up(cloud, root.id, "id")
         stacks = await _left(engine)
     except CloudError as error:
         if force:
-            return Release((), warnings=[f"Heat cannot be reached, so it keeps the stack: {error}"])
+            return _kept(f"Heat cannot be reached, so it keeps the stack: {error}")
         raise SetpointError(
             f"Heat cannot be reached: {error}. If it is gone for good, add --force."
         ) from None
@@ -61,25 +77,31 @@ async def plan_release(engine: EngineContext, *, force: bool) -> Release:
         raise SetpointError(
             "The orchestration service gave no /build_info, so it may not be Heat. Try again."
         )
-    if own and answering is heat.Orchestrator.THIS_STATE:
-        return Release(
-            (), warnings=["The cloud's orchestration service is no longer Heat, which keeps the stack."]
-        )
     objections = [each for row in stacks for each in await _objections(engine, row)]
+    accepted = []
     # An abandon that was cut short has changed the stack too.
-    if (
-        own
-        and not own.listed["stack_status"].startswith("DELETE")
-        and (reason := await change_in_heat(engine))
-    ):
-        again = how_to_read_again(engine)
-        objections.append(f"{reason} What it made meanwhile would belong to no stack. {again} first.")
+    if own and not own.listed["stack_status"].startswith("DELETE") and (reason := await find_change(engine)):
+        reason += " What it made meanwhile would belong to no stack."
+        if is_forced(root, takeover):
+            accepted.append(reason)
+        else:
+            objections.append(f"{reason} {how_to_read_again(engine)} first.")
     if objections and not force:
         raise InvalidInput(
             *(Problem(each, suggestion="To go on all the same, add --force.") for each in objections)
         )
-    warnings = [*objections, _TRUST_GOES] if takeover and own else objections
-    return Release(stacks, list(_cut_off(engine)) if stacks else (), warnings)
+    cut_off = list(_cut_off(engine)) if stacks else ()
+    return Release(
+        stacks,
+        cut_off,
+        [*objections, *accepted],
+        ends_trust=bool(takeover and own and not root.deleted_at),
+        stack_users=[each for each in takeover.leftovers if "stack_users" in each] if takeover else (),
+        has_guests=any(
+            each.credentials and not Callbacks.of(engine.type_of(each)).acts_later
+            for _, each in engine.tree.walk(root.id)
+        ),
+    )
 
 
 async def _objections(engine: EngineContext, row: Json) -> list[str]:
@@ -111,7 +133,19 @@ def _cut_off(engine: EngineContext) -> Iterator[tuple[str, str]]:
                 yield path, f"it calls Heat's URL of {policy}"
 
 
-async def abandon_in_heat(engine: EngineContext) -> None:
+async def carry_out_release(
+    engine: EngineContext, confirm: Callable[[Release], None], *, force: bool
+) -> Release:
+    """Heat's side of a release. The caller records it."""
+    confirm(release := await plan_release(engine, force=force))
+    if release.stacks:
+        if await plan_release(engine, force=force) != release:
+            raise SetpointError("Heat has changed the stack meanwhile, so it still has it. Try again.")
+        await _abandon_in_heat(engine)
+    return release
+
+
+async def _abandon_in_heat(engine: EngineContext) -> None:
     """Abandon from the outside in, since Heat leaves nested stacks behind. It may be repeated."""
     api, began = engine.cloud.service(heat.SERVICE), time.monotonic()
     asked: set[str] = set()

@@ -21,6 +21,7 @@ from setpoint.model.operations import (
     Suspend,
     UpdateNested,
 )
+from setpoint.model.records import RootStack
 from setpoint.model.values import Json
 
 
@@ -48,11 +49,23 @@ def held_by_heat(engine: EngineContext) -> Takeover | None:
     return takeover if takeover and not takeover.is_released else None
 
 
+def is_forced(root: RootStack, takeover: Takeover | None) -> bool:
+    """Whether the stack was released while Heat could not be asked, so that Heat may still have it."""
+    return takeover.is_forced if takeover else bool((root.imported_from or {}).get("is_forced"))
+
+
 async def change_in_heat(engine: EngineContext, *, in_heats_place: bool = False) -> str | None:
-    """Why the stack's records cannot be relied on. None once Heat no longer has it.
+    """Why the stack's records cannot be relied on. None once it is released, if only by force.
 
     `in_heats_place` is for the service, which would only ask itself about a stack that it took over.
     """
+    if is_forced(engine.tree.root, held_by_heat(engine)):
+        return None
+    return await find_change(engine, in_heats_place=in_heats_place)
+
+
+async def find_change(engine: EngineContext, *, in_heats_place: bool = False) -> str | None:
+    """How Heat has changed the stack since it came from there. None once Heat no longer has it."""
     root = engine.tree.root
     if takeover := held_by_heat(engine):
         is_stale = takeover.is_stale or (not in_heats_place and await _was_worked_on(engine, takeover))

@@ -32,6 +32,10 @@ from setpoint.template.validation import validate
 _OF_THE_CLAIM = ("epoch", "version", "committed_at")
 
 
+class ChangedHere(InvalidInput):
+    """The stack cannot be read from Heat anew, so someone must choose which side's records count."""
+
+
 @dataclass(frozen=True)
 class TakenOver:
     """A planned takeover. Nothing is stored until `carry_out`."""
@@ -84,14 +88,9 @@ def check_room(present: EngineContext, source: HeatStack) -> None:
     if root.epoch and root.id != source.id:
         raise InvalidInput(f"Its project has another stack named {root.name} here, with the id {root.id}.")
     if earlier and not (root.epoch and is_unchanged(store, root, earlier)):
-        advice = (
-            "To go by Heat's records, drop these with `setpoint admin stacks forget`. "
-            "To go by these, run `setpoint import --release --force`."
-        )
-        raise InvalidInput(Problem("It has changed since its takeover, both in Heat and here.", None, advice))
+        raise ChangedHere("It has changed since its takeover, both in Heat and here.")
     if not earlier and store.roots(id=source.id, living=True) and not is_as_imported(store, root):
-        advice = "Make Heat let go of it with `setpoint import --release`."
-        raise InvalidInput(Problem("It was imported, and has been changed or renamed here.", None, advice))
+        raise ChangedHere("It was imported, and has been changed or renamed here.")
 
 
 async def propose_takeover(present: EngineContext, source: HeatStack) -> TakenOver:
