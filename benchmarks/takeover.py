@@ -24,7 +24,7 @@ def measure(stacks):
                 heat.network_stack(f"stack{number}")
         variables = clean_environment(**sandbox.environ("admin"), SETPOINT_STATE=folder / "state.db")
         sandbox.requests.clear()
-        cost = cost_of([SETPOINT, "admin", "takeover", "--heat-config", heat.config], env=variables)
+        cost = cost_of([SETPOINT, "admin", "takeover", "--heat-config", heat.config, "--yes"], env=variables)
         print(
             f"{stacks:6}{cost.seconds:7.1f} s{cost.megabytes:5.0f} MB{len(sandbox.requests):7} requests",
             flush=True,

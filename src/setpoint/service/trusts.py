@@ -12,7 +12,8 @@ from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
 
 NO_TRUST = (
-    "The service holds no trust that works for this stack. Update the stack as a member of its project."
+    "The service holds no trust that works for this stack. "
+    "Update the stack through this API, as a member of its project."
 )
 
 
