@@ -82,7 +82,7 @@ async def test_a_command_on_the_same_state_is_told_of_too_and_no_secret_is(rig, 
     assert "resources.bad" in failure["payload"]["state_reason"]
     assert "SECRET" not in json.dumps(failure)
 
-    async with running_service(rig.sandbox, tmp_path):
+    async with running_service(rig.sandbox, tmp_path, notification_url="off"):
         await rig.destroy()
     assert rig.store.outbox.count() == 0
 
