@@ -101,7 +101,7 @@ class _Index:
     def __init__(self) -> None:
         self._whole: dict[int, set[str]] = {}
         """By length, the secrets that are too short to have fragments."""
-        self._grams: dict[str, list[tuple[str, int]]] = {}
+        self._grams: dict[str, tuple[tuple[str, int], ...]] = {}
         self._secrets: list[str] = []
         self._stubbed = 0
         """How many of them are in `_heads` and `_tails`, which only a text with an ellipsis needs."""
@@ -115,9 +115,9 @@ class _Index:
             return
         last = len(secret) - _GRAM
         for offset in (*range(0, last, min(4 + len(secret) // 4096, 16)), last):
-            places = self._grams.setdefault(secret[offset : offset + _GRAM], [])
+            places = self._grams.get(gram := secret[offset : offset + _GRAM], ())
             if len(places) < _MOST_PLACES:
-                places.append((secret, offset))
+                self._grams[gram] = (*places, (secret, offset))
 
     def find(self, text: str) -> Iterator[tuple[Span, bool]]:
         """The span of each match, and whether the match is a short secret."""

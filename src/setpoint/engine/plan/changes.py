@@ -46,7 +46,7 @@ def change_for(decision: Decision) -> Change:
         disruption=_disruption(decision),
         instance_id=old.id if old else "",
         snapshot=snapshot,
-        digest=hashlib.sha256(json.dumps(decision.properties, default=repr).encode()).hexdigest(),
+        digest=hashlib.sha256(json.dumps(decision.properties, default=repr).encode()).hexdigest()[:32],
     )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 _AT_ONCE = 100
@@ -11,28 +12,36 @@ async def walk(edges: Mapping[str, set[str]], visit: Callable[[str], Awaitable[b
     """Visit each node as soon as all before it have succeeded. True if every node did."""
     sorter = TopologicalSorter(edges)
     sorter.prepare()
+    async with asyncio.TaskGroup() as tasks:
+        (walker := _Walker(sorter, visit, tasks)).start_ready()
+    return walker.succeeded == len(edges)
 
-    async def run(node: str) -> None:
-        if await visit(node):
-            sorter.done(node)
-            succeeded.append(node)
-            start_ready()
 
-    def start_ready() -> None:
-        if len(ready := sorter.get_ready()) > _AT_ONCE:
-            tasks.create_task(start_gradually(ready))
+@dataclass
+class _Walker:
+    """A class, since closures that call each other form a cycle, which keeps all that `visit` refers to."""
+
+    sorter: TopologicalSorter[str]
+    visit: Callable[[str], Awaitable[bool]]
+    tasks: asyncio.TaskGroup
+    succeeded: int = 0
+
+    def start_ready(self) -> None:
+        if len(ready := self.sorter.get_ready()) > _AT_ONCE:
+            self.tasks.create_task(self._start_gradually(ready))
         else:
             for node in ready:
-                tasks.create_task(run(node))
+                self.tasks.create_task(self._run(node))
 
-    async def start_gradually(nodes: Sequence[str]) -> None:
+    async def _start_gradually(self, nodes: Sequence[str]) -> None:
         """Those that wait for nothing thus finish before the last begin, and free their memory."""
         for number, node in enumerate(nodes, 1):
-            tasks.create_task(run(node))
+            self.tasks.create_task(self._run(node))
             if number % _AT_ONCE == 0:
                 await asyncio.sleep(0)
 
-    succeeded: list[str] = []
-    async with asyncio.TaskGroup() as tasks:
-        start_ready()
-    return len(succeeded) == len(edges)
+    async def _run(self, node: str) -> None:
+        if await self.visit(node):
+            self.sorter.done(node)
+            self.succeeded += 1
+            self.start_ready()
