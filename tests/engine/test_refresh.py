@@ -159,3 +159,13 @@ async def test_a_property_that_is_set_for_the_first_time_shows_what_it_replaces(
     subnet = change(plan, "subnet")
     assert (subnet.overwrites, subnet.differences[0].old) == (("dns_nameservers",), ["10.9.0.9"])
     assert not change(plan, "a").overwrites
+
+
+async def test_a_plan_to_destroy_lists_servers_and_does_not_read_each(rig):
+    await rig.up({"servers": group(3, server())})
+    rig.sandbox.requests.clear()
+    plan = await rig.plan(None)
+    assert sum(each.data_loss for each in plan.changes) == 3
+    assert {each.path for each in rig.sandbox.requests if each.path.startswith("/servers")} == {
+        "/servers/detail"
+    }

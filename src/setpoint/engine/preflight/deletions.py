@@ -13,6 +13,7 @@ from setpoint.engine.preflight.duplicates import find_duplicates
 from setpoint.engine.preflight.losses import Intent, Verdict, judge, read_cascade
 from setpoint.engine.preflight.unconfirmed import has_changed_since_read, identify_unconfirmed
 from setpoint.engine.refresh.observer import Observer
+from setpoint.engine.refresh.prefetch import WORTH_A_LISTING, Prefetch
 from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.containers import is_container
@@ -23,6 +24,19 @@ from setpoint.model.problems import SetpointError
 from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Link
 from setpoint.model.values import is_known, leaves
+
+
+async def listing_first(engine: EngineContext, changes: Sequence[Change]) -> EngineContext:
+    """A context in which the objects that these changes delete have been listed by kind."""
+    deleted = {change.instance_id for change in changes if change.action is not Action.RETAIN} - {""}
+    if len(deleted) < WORTH_A_LISTING:
+        return engine
+    instances = (each for _, each in engine.tree.walk(engine.tree.root.id) if each.id in deleted)
+    read = [each for each in instances if each.made and isinstance(engine.type_of(each), Cascading)]
+    prefetch = Prefetch(engine, read)
+    for kind in set(map(engine.type_of, read)):
+        await prefetch.wait_for(kind)
+    return prefetch.engine
 
 
 async def with_losses(

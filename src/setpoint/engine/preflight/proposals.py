@@ -18,7 +18,7 @@ from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.plan.selection import Selection, left_out_users
 from setpoint.engine.preflight.conflicts import find_conflicts
 from setpoint.engine.preflight.declared import check_paths, consumer_blockers, has_new_declarations
-from setpoint.engine.preflight.deletions import with_losses
+from setpoint.engine.preflight.deletions import listing_first, with_losses
 from setpoint.engine.preflight.details import defaults_taken, output_changes, outputs_of, with_details
 from setpoint.engine.preflight.drift import Refresh, refresh
 from setpoint.engine.preflight.duplicates import find_duplicates
@@ -141,9 +141,10 @@ async def propose_destroy(engine: EngineContext, request: Request, target: str =
         changes = _without_kept(engine, changes, _options(engine, request, operation))
     changes = with_link_effects(engine, changes)
     first = [each.name for key in request.together_with for each in engine.store.roots(key=key, living=True)]
+    listed = await listing_first(engine, changes)
     (changes, blockers), in_use = await asyncio.gather(
-        with_losses(engine, changes, destroys=True, destroyed_first=first),
-        _in_use(engine, request, changes, request.together_with),
+        with_losses(listed, changes, destroys=True, destroyed_first=first),
+        _in_use(listed, request, changes, request.together_with),
     )
     in_use = without_repeats(in_use, blockers)
     warnings = []
@@ -234,8 +235,9 @@ async def _propose_up(
     changes = with_link_effects(engine, changes, draft.decisions)
     # A stack that takes this one's outputs is updated after it, and may then let go.
     followers = [*request.together_with, *(each[0] for each in engine.store.consumers(root))]
+    listed = await listing_first(engine, changes)
     (changes, losses), in_use = await asyncio.gather(
-        with_losses(engine, changes, draft.decisions), _in_use(engine, request, changes, followers)
+        with_losses(listed, changes, draft.decisions), _in_use(listed, request, changes, followers)
     )
     losses += without_repeats(in_use, losses)
     warnings, excess = await check_quotas(engine, draft.decisions, changes) if with_quotas else ([], [])
