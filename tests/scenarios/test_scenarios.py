@@ -55,6 +55,9 @@ async def skip_unless_served(lab_rig, example):
                 pytest.skip(f"the lab has no {kind.service} service")
             if kind.extension and not await cloud.has_extension(kind.extension):
                 pytest.skip(f"the lab's Neutron lacks {kind.extension}")
+        for service, *_ in example.get("counts", {}).values():  # A property may need another service.
+            if service != "volume" and not cloud.offers(service):
+                pytest.skip(f"the lab has no {service} service")
 
 
 def examples(*, having=None, where=lambda example: True):
