@@ -82,7 +82,7 @@ def private_network(example):
     return "Instance" in json.dumps(example) or '"private' in json.dumps(example)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def glance_url(tmp_path_factory):
     with downloading_glance(tmp_path_factory.mktemp("glance")) as url:
         yield url

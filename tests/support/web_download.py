@@ -1,6 +1,7 @@
 """The lab's Glance does not download. A second API on its database does, from loopback only."""
 
 import contextlib
+import fcntl
 import functools
 import http.server
 import socket
@@ -40,6 +41,7 @@ def downloading_glance(folder):
     ]
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
     with (
+        _port_to_ourselves(lab),
         http.server.ThreadingHTTPServer(("127.0.0.1", IMAGE_PORT), files) as web,
         (folder / "glance.log").open("w") as log,
         subprocess.Popen(command, stdout=log, stderr=log, env={"OS_GLANCE_CONFIG_DIR": folder}) as glance,
@@ -53,6 +55,14 @@ def downloading_glance(folder):
         finally:
             glance.terminate()
             web.shutdown()
+
+
+@contextlib.contextmanager
+def _port_to_ourselves(lab):
+    """The image's port is written in templates, so tests in several processes take turns."""
+    with (lab / "web-download.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _listens(port):
