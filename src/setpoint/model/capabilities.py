@@ -30,7 +30,8 @@ class Capability:
 
         An abstract capability has no defaults: test for it with `isinstance`.
         """
-        return resource_type if isinstance(resource_type, cls) else cls._defaults()
+        # `isinstance` is slow for abstract classes, and this is asked many times for each resource.
+        return resource_type if cls in type(resource_type).__mro__ else cls._defaults()  # type: ignore[return-value]
 
     @classmethod
     @cache
