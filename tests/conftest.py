@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from setpoint.sandbox.server import Sandbox
+from setpoint.store.store import Store
 from tests.support.lab import fresh_project
 from tests.support.postgresql import running_postgresql
 from tests.support.rig import Rig
@@ -50,3 +51,20 @@ async def lab_rig(tmp_path, private_network):
 def any_rig(request):
     """Runs the test on the sandbox and, with `-m lab`, on the lab."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(autouse=True)
+def checking_what_plans_hand_on(monkeypatch):
+    """An operation starts from the records that its plan read. In every test, they must be those stored."""
+    read_stack = Store.read_stack
+
+    def records(stored):
+        return sorted(map(repr, [*stored.nested, *stored.instances]))
+
+    def read_and_compare(store, root, earlier=None):
+        found = read_stack(store, root, earlier)
+        if earlier and found.instances is earlier.instances:
+            assert records(found) == records(read_stack(store, root))
+        return found
+
+    monkeypatch.setattr(Store, "read_stack", read_and_compare)

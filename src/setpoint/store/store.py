@@ -61,6 +61,7 @@ _COUNT_LIVING = select(func.count()).where(
     tables.root_stacks.c.region == bindparam("region"),
     tables.IS_LIVING,
 )
+_COUNT_INSTANCES = select(func.count()).where(tables.instances.c.root_id == bindparam("root"))
 _CURRENT_OPERATION = select(tables.operations).where(
     tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
 )
@@ -158,8 +159,11 @@ class Store:
         with self._database.transaction() as connection:
             return connection.scalar(_COUNT_LIVING, {"project": project_id, "region": region}) or 0
 
-    def read_stack(self, root: RootStack) -> StoredStack:
-        """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name."""
+    def read_stack(self, root: RootStack, earlier: StoredStack | None = None) -> StoredStack:
+        """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name.
+
+        The resources of an `earlier` reading are used again, if they are still what is stored.
+        """
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
             unconfirmed_creates = (
@@ -169,12 +173,18 @@ class Store:
             )
             current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
             keyring = self.keyring.as_it_is_now()
+            root = rows.root_stack(stored, keyring) if stored else root
+            if earlier and _is_current(connection, earlier, root):
+                nested, instances = earlier.nested, earlier.instances
+            else:
+                found = _owned(connection, tables.nested_stacks, root)
+                nested = [rows.nested_stack(row, keyring) for row in found]
+                found = _owned(connection, tables.instances, root)
+                instances = [rows.instance(row, keyring) for row in found]
             return StoredStack(
-                root=rows.root_stack(stored, keyring) if stored else root,
-                nested=[
-                    rows.nested_stack(row, keyring) for row in _owned(connection, tables.nested_stacks, root)
-                ],
-                instances=[rows.instance(row, keyring) for row in _owned(connection, tables.instances, root)],
+                root=root,
+                nested=nested,
+                instances=instances,
                 unconfirmed_creates=[rows.unconfirmed(row, keyring) for row in unconfirmed_creates],
                 operation=rows.operation(current, keyring) if current else None,
             )
@@ -256,7 +266,9 @@ class Store:
         with self._database.transaction() as connection:
             return connection.scalar(query.limit(1)) is not None
 
-    def claim(self, root: RootStack, lock: Lock | None = None) -> tuple[Claim, StoredStack]:
+    def claim(
+        self, root: RootStack, lock: Lock | None = None, earlier: StoredStack | None = None
+    ) -> tuple[Claim, StoredStack]:
         """Raise the epoch, which shuts out every earlier owner. A new root is stored."""
         if not root.epoch:
             self.check_key()
@@ -270,9 +282,20 @@ class Store:
             if epoch is None:
                 connection.execute(insert(roots).values(row | {"epoch": 1}))
             meter = self.usage.meter(connection, root)
-        stored_stack = self.read_stack(root)
+        stored_stack = self.read_stack(root, earlier)
         stored_stack.root.epoch = epoch or 1
         return Claim(self._database, self.keyring, stored_stack.root, lock, meter), stored_stack
+
+
+def _is_current(connection: Connection, earlier: StoredStack, root: RootStack) -> bool:
+    """Whether the stack has been claimed just once since it was read, and nothing has been committed.
+
+    The instances are counted too, since a move takes rows away in another stack's commit.
+    """
+    then = earlier.root
+    if (then.id, then.epoch + 1, then.version) != (root.id, root.epoch, root.version):
+        return False
+    return connection.scalar(_COUNT_INSTANCES, {"root": root.id}) == len(earlier.instances)
 
 
 def _owned(connection: Connection, table: Table, root: RootStack) -> Iterator[rows.Row]:

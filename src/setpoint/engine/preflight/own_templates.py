@@ -53,7 +53,8 @@ async def _propose(engine: EngineContext, path: str, bundle: Bundle, options: St
     is_group = isinstance(engine.type_of(holder), GroupType)
     own = OwnTemplate(bundle, list(definition.resources), options, holder.properties if is_group else {})
     set_own_template(tree.nested[holder.physical_id or ""], own)
-    apply_policies(engine, bundle, definition, holder.physical_id)
+    for changed in apply_policies(engine, bundle, definition, holder.physical_id):
+        engine.tree.outdate(changed)
     displaced: dict[str, str] = {}
 
     def plan(planning: OperationOptions) -> Draft:

@@ -223,7 +223,8 @@ async def _propose_up(
     observer, definition = Observer(engine), load(bundle, engine.catalog, identity)
     if not unchanged:
         _check_against_last_good(Scope(observer, definition, identity))
-    apply_policies(engine, bundle, definition)
+    for changed in apply_policies(engine, bundle, definition):
+        engine.tree.outdate(changed)
     protected = list(root.protected)
     protection.declare(root, operation.protects)
     draft = await plan_in_order(

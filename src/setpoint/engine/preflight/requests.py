@@ -12,6 +12,7 @@ from setpoint.model.plans import Plan
 from setpoint.model.problems import Problem
 from setpoint.model.records import RootStack, Verb
 from setpoint.model.values import Properties, Value
+from setpoint.store.store import StoredStack
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Proposal:
     """The outputs as they will be, if the plan changes anything."""
     has_edits: bool = False
     """Whether declared moves or adoptions have to be recorded before the operation."""
+    stored: StoredStack | None = field(default=None, repr=False, compare=False)
+    """The stack as it was read, unless planning changed that. The operation then need not read it again."""
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:

@@ -105,8 +105,9 @@ class StackPlanner(StackReader):
         ignored = [each.id for each in search.found if request.ignore_existing]
         if not request.rolling_back:  # Its other blockers stop nothing, so whoever shows it asks the policy.
             plan = await self._with_policy_verdict(engine, plan)
-        # The draft holds the whole stack as it was planned, which applying reads anew.
-        return replace(proposal, plan=plan, ignored=ignored, draft=Draft(), creates=())
+        # The draft holds the whole stack as it was planned, which applying decides anew.
+        stored = engine.tree.as_read
+        return replace(proposal, plan=plan, ignored=ignored, draft=Draft(), creates=(), stored=stored)
 
     async def _with_policy_verdict(self, engine: EngineContext, plan: Plan) -> Plan:
         if self.policy and (objection := await self.policy(plan)):

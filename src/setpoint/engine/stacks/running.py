@@ -88,7 +88,7 @@ class StackRunner(StackEditor):
                 by_command=True,
                 entry=self._own_entry(proposal.operation.entry),
             )
-            result = await self.run(root, lock, operation, ignoring)
+            result = await self.run(root, lock, operation, ignoring, earlier=proposal.stored)
             return await self._catch_up(request.stack, lock, result) or result
 
     async def _plan_within(
@@ -124,12 +124,14 @@ class StackRunner(StackEditor):
         records: Sequence[Retained] = (),
         *,
         may_park: bool = False,
+        earlier: StoredStack | None = None,
     ) -> Result:
         """Run an operation, for a command or a service's worker that holds the stack's lock.
 
-        `records` are stored as it begins. The operation's `phase` then tells whether it has ended.
+        `records` are stored as it begins, and `earlier` is what its plan read. The operation's `phase` then
+        tells whether it has ended.
         """
-        execution = self._claim(root, lock)
+        execution = self._execution(*self._store.claim(root, lock, earlier))
         try:
             await check_heat(execution.engine, operation)
         except ChangedInHeat as refusal:

@@ -31,6 +31,8 @@ class Tree:
         self._holders: dict[str, dict[str, ResourceInstance]] = {}
         for instance in sorted(stored_stack.instances, key=lambda instance: instance.created_at):
             self.add(instance)
+        self.as_read: StoredStack | None = stored_stack
+        """What was read from the store, until a record is changed. A plan hands it on to its operation."""
 
     def show(self, pending: Mapping[tuple[str, str], str]) -> None:
         """Show the queued operations' statuses in a read-only tree. See `Operations.pending_statuses`."""
@@ -43,13 +45,13 @@ class Tree:
                     self.nested.get(instance.physical_id or "", instance).show(state)
 
     def add(self, instance: ResourceInstance) -> None:
-        self.size += 1
+        self.size, self.as_read = self.size + 1, None
         self._resources.setdefault(instance.stack_id, {}).setdefault(instance.name, []).append(instance)
         if instance.physical_id:
             self._holders.setdefault(instance.physical_id, {})[instance.id] = instance
 
     def remove(self, instance: ResourceInstance) -> None:
-        self.size -= self.has(instance)
+        self.size, self.as_read = self.size - self.has(instance), None
         resources = self._resources[instance.stack_id]
         resources[instance.name] = [other for other in resources[instance.name] if other is not instance]
         if not resources[instance.name]:
@@ -58,7 +60,7 @@ class Tree:
 
     def set_physical_id(self, instance: ResourceInstance, physical_id: str | None) -> None:
         self._holders.get(instance.physical_id or "", {}).pop(instance.id, None)
-        instance.physical_id = physical_id
+        instance.physical_id, self.as_read = physical_id, None
         if physical_id:
             self._holders.setdefault(physical_id, {})[instance.id] = instance
 
@@ -145,6 +147,7 @@ class Tree:
 
     def outdate(self, changed: ResourceInstance | NestedStack) -> list[NestedStack]:
         """Take `last_applied` from each stack that this record is a part of. Returns those that had one."""
+        self.as_read = None
         if isinstance(changed, NestedStack):
             stack_id = changed.parent_id
         else:
