@@ -49,10 +49,10 @@ def harmless(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def first_few(names: Sequence[str], most: int) -> str:
-    """The first names with commas between, and how many more there are."""
-    more = len(names) - most
-    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first names, and how many more there are. Names that have commas need "; " between them."""
+    more, before_and = len(names) - most, " " if separator == ", " else separator
+    return separator.join(names[:most]) + (f"{before_and}and {more:,} more" if more > 0 else "")
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:

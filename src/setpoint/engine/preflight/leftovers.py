@@ -13,7 +13,7 @@ from setpoint.engine.state.tree import Tree
 from setpoint.model.capabilities import Discoverable, Naming
 from setpoint.model.cloud import Cloud, CloudError
 from setpoint.model.marks import Clues, Listed, mark_in
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import SetpointError, first_few
 from setpoint.model.records import ResourceInstance, RootStack
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Properties
@@ -131,10 +131,9 @@ def describe(root: RootStack, found: Sequence[Leftover]) -> str:
         where = "" if each.region == root.region else f" in region {each.region}"
         return f"{each.type_name} {each.id}{where}" + (f" (for {each.path})" if each.path else "")
 
-    more = f", and {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
     return (
         f"The project already has objects that look like those of stack {root.name}, and that this state "
-        f"does not know: {', '.join(map(one, found[:_MOST_NAMED]))}{more}."
+        f"does not know: {first_few([one(each) for each in found], _MOST_NAMED)}."
     )
 
 

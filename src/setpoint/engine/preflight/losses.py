@@ -9,6 +9,7 @@ from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Cascading
 from setpoint.model.cloud import NotFound
+from setpoint.model.problems import first_few
 from setpoint.model.records import ResourceInstance
 from setpoint.model.removals import Cascaded
 from setpoint.model.steps import Busy
@@ -74,9 +75,8 @@ class Verdict:
         blocking = {each: why for each, why in self.obstacles.items() if each.blocks}
         named = [f"{each}, which {why}" for each, why in (blocking or self.obstacles).items()]
         problem = "It cannot be deleted while it has" if blocking else "Deleting it would also delete"
-        more = f"; and {len(named) - _MOST_NAMED} more" if len(named) > _MOST_NAMED else ""
         return (
-            f"{problem} {'; '.join(named[:_MOST_NAMED])}{more}. "
+            f"{problem} {first_few(named, _MOST_NAMED, '; ')}. "
             "Delete that first, or give this resource the deletion policy Retain."
         )
 

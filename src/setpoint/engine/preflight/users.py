@@ -12,7 +12,7 @@ from setpoint.engine.refresh.reading import ReadingContext
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.model.capabilities import Cascading
 from setpoint.model.plans import Action, Change, unknown_subtrees
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import SetpointError, first_few
 from setpoint.model.records import ResourceInstance, Status, Verb
 from setpoint.model.removals import Usage
 
@@ -56,9 +56,8 @@ class OutsideUsers:
         names = sorted(set(filter(None, map(self._name, usages))))
         if not names:
             return None
-        more = f"; and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
         return (
-            f"{path}: It cannot be deleted while it is used by {'; '.join(names[:_MOST_NAMED])}{more}. "
+            f"{path}: It cannot be deleted while it is used by {first_few(names, _MOST_NAMED, '; ')}. "
             "Move that off it, or give this resource the deletion policy Retain."
         )
 

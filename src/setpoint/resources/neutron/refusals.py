@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from setpoint.model.cloud import Cloud, CloudError, Conflict
+from setpoint.model.problems import first_few
 from setpoint.model.steps import Blocked, Busy
 from setpoint.resources.neutron.usages import GATEWAY_OWNER, describe, lasting_ports
 
@@ -54,8 +55,7 @@ async def interpret(
         names: Sequence[str] = ()
         with suppress(CloudError):
             names = await holders()
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        return Blocked(f"In use by {', '.join(names[:_MOST_NAMED])}{more}. {error}" if names else str(error))
+        return Blocked(f"In use by {first_few(names, _MOST_NAMED)}. {error}" if names else str(error))
     curable = (
         error.kind in _CURABLE_KINDS
         or "InUse" in error.kind
