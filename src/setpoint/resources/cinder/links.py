@@ -129,7 +129,8 @@ async def detach(context: Context, link: Link) -> None:
     if volume is None:
         return  # Nova cannot detach a volume that was deleted by force. Its record goes with the server.
     if link.server not in attached_servers(volume):
-        await context.until(LINKS, link.path, lambda record: record is None, "Nova to let go of the volume")
+        if await fetch(context.cloud, link):  # Nova lets go right after Cinder, so it seldom takes a poll.
+            await context.until(LINKS, link.path, lambda now: now is None, "Nova to let go of the volume")
     elif await fetch(context.cloud, link):
         problem = f"Volume {link.volume} did not detach from server {link.server}"
         if volume["status"].startswith("error"):

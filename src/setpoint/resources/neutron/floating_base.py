@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 
 from setpoint.model.capabilities import Linking
+from setpoint.model.cloud import CloudError
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Cascaded, Link
 from setpoint.model.steps import Context, ReadContext, State
-from setpoint.model.values import Properties
+from setpoint.model.values import Json, Properties
 from setpoint.resources import holds
 from setpoint.resources.neutron import floating_links
 from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.lookups import Lookup
+
+_BY_ID = Lookup("/floatingips", "floatingips", "id")
 
 
 class FloatingIPType(NeutronType, Linking):
@@ -27,7 +31,7 @@ class FloatingIPType(NeutronType, Linking):
         return "network" if action is not Action.UPDATE or (changed and led_somewhere) else None
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
-        item = await self.fetch_or_none(context)
+        item = await _listed(context) or await self.fetch_or_none(context)
         if item is None:
             return ()
         if item["port_id"]:
@@ -45,3 +49,13 @@ class FloatingIPType(NeutronType, Linking):
 
     async def unlink(self, context: Context, links: Sequence[Link]) -> None:
         await floating_links.drop(context, links)
+
+
+async def _listed(context: ReadContext) -> Json:
+    """The floating IP as a listing shows it. None proves nothing: a cloud may even forbid the listing."""
+    try:
+        return next(iter(await _BY_ID.find(context.cloud, context.id)), None)
+    except CloudError as error:
+        if error.is_outage:
+            raise
+        return None

@@ -1,5 +1,6 @@
 """OS::Neutron::Port"""
 
+import asyncio
 from collections.abc import Iterable, Sequence
 
 from setpoint.model.capabilities import ChangeRules, Handover, Naming
@@ -26,6 +27,7 @@ from setpoint.resources.neutron.base import (
     old_spelling,
 )
 from setpoint.resources.neutron.capturing import describe_port, wiring
+from setpoint.resources.neutron.lookups import Lookup
 from setpoint.resources.neutron.sfc import users_of_port
 from setpoint.resources.neutron.taas.base import taps_of_port
 from setpoint.resources.rest import RELATED
@@ -53,6 +55,7 @@ _ADDRESS_PAIR = {
 _VNIC_TYPES = ["normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic"]
 _PROFILE = "binding:profile"
 _SECURED, _EXPOSED = "port_security_enabled", "is exposed"
+_FLOATING_IPS = Lookup("/floatingips", "floatingips", "port_id")
 
 
 class Port(NeutronType, ChangeRules, Handover, Naming):
@@ -321,11 +324,11 @@ class Port(NeutronType, ChangeRules, Handover, Naming):
         await handover.reclaim_addresses(context)
 
     async def cascade(self, context: ReadContext) -> Sequence[Cascaded]:
-        leading = await context.cloud.network.listing("/floatingips", "floatingips", {"port_id": context.id})
-        return [
-            holds.cascaded(context, "association", floating_links.link_of(each["id"], context.id))
-            for each in leading
-        ] + await taps_of_port(context.cloud, context.id)
+        leading, taps = await asyncio.gather(
+            _FLOATING_IPS.find(context.cloud, context.id), taps_of_port(context.cloud, context.id)
+        )
+        links = (floating_links.link_of(each["id"], context.id) for each in leading)
+        return [*(holds.cascaded(context, "association", link) for link in links), *taps]
 
     async def delete(self, context: Context) -> None:
         """A recent Neutron lets no member delete a port that a server has, so the stack's own gives it up."""

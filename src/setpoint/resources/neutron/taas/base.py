@@ -1,5 +1,7 @@
 """What tap services and tap flows have in common."""
 
+import asyncio
+
 from setpoint.model.capabilities import Naming
 from setpoint.model.cloud import Cloud
 from setpoint.model.removals import Cascaded
@@ -7,11 +9,14 @@ from setpoint.model.schema import Property
 from setpoint.model.steps import State
 from setpoint.model.values import Json, Properties
 from setpoint.resources.neutron.base import NeutronType
+from setpoint.resources.neutron.lookups import Lookup
 
 LABELS = {
     "name": Property("string", "Its name in Neutron, generated if empty.", default="", updatable=True),
     "description": Property("string", "A note that Neutron keeps with it.", default="", updatable=True),
 }
+_FLOWS = Lookup("/taas/tap_flows", "tap_flows", "source_port")
+_SERVICES = Lookup("/taas/tap_services", "tap_services", "port_id")
 
 
 async def flows(cloud: Cloud, **query: str) -> list[Cascaded]:
@@ -23,8 +28,9 @@ async def taps_of_port(cloud: Cloud, port: str) -> list[Cascaded]:
     """What Neutron deletes with a port: the flows from it, and the services on it with their flows."""
     if not await cloud.has_extension("taas"):
         return []
-    found = await flows(cloud, source_port=port)
-    for service in await cloud.network.listing("/taas/tap_services", "tap_services", {"port_id": port}):
+    outgoing, services = await asyncio.gather(_FLOWS.find(cloud, port), _SERVICES.find(cloud, port))
+    found = [Cascaded("tap flow", each["id"]) for each in outgoing]
+    for service in services:
         found += [Cascaded("tap service", service["id"]), *await flows(cloud, tap_service_id=service["id"])]
     return list(dict.fromkeys(found))
 

@@ -20,13 +20,16 @@ async def _taps(context: ReadContext) -> list[Cascaded]:
     if not (cloud.offers("network") and await cloud.has_extension("taas")):
         return []
     entries = networks.entries(context.properties)
-    paired = networks.pair(entries, await ports.attached(cloud, context.id), interfaces.served(context))
+    all_given = all(entry.get("port") for entry in entries)
+    attached = [] if all_given else await ports.attached(cloud, context.id)
+    paired = networks.pair(entries, attached, interfaces.served(context))
     made = {port["id"] for index, port in paired.items() if not entries[index].get("port")}
     made.update(filter(None, ports.own(context).values()), ports.inherited(context))
     return list(dict.fromkeys([tap for port in sorted(made) for tap in await taps_of_port(cloud, port)]))
 
 
 async def _disks(context: ReadContext) -> list[Cascaded]:
+    # Never shared with other servers: Nova's listing shows no volumes for a cell that fails to answer.
     server = await api.fetch(context.cloud, context.id)
     if server is None:
         return list(_volumes_of_deleted_server(context))
