@@ -1,5 +1,7 @@
 """Tokens, projects and roles, on every route."""
 
+import time
+
 import pytest
 import requests
 
@@ -134,3 +136,10 @@ def test_a_member_cannot_act_on_a_stack_with_an_administrators_type(client, sand
     ):
         assert "OS::Nova::HostAggregate" in admin.refused(method, path, body, status=403)["message"]
     admin("POST", f"{stack}/actions", {"check": None})
+
+
+def test_a_cached_token_is_refused_once_it_has_expired(client, monkeypatch):
+    (demo := client("demo")).get("/stacks")
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 7 * 86400)
+    demo.refused("GET", "/stacks", status=401)

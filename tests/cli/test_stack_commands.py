@@ -147,3 +147,18 @@ def test_a_move_into_a_new_parent_takes_the_template(setpoint, path):
     setpoint("move", "app", "data", path, "-t", new, "--yes")
     setpoint("up", "app", "-t", new, "--yes")
     assert setpoint.ids("app")[path] == disk
+
+
+@pytest.mark.parametrize("command", ["resources", "outputs"])
+def test_a_missing_stack_is_reported_with_the_state_that_was_searched(team, command):
+    said = team(command, "web", status=2).err
+    assert re.search(rf"no stack 'web' in .*the state {re.escape(str(team.folder))}/\S+\.db\.", said)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["resources", "outputs"])
+def test_the_state_that_was_searched_is_named_without_its_password(setpoint, postgresql, command):
+    url = postgresql.new_database().replace("setpoint@", "setpoint:hunter2@") + "&password=hunter2"
+    setpoint.environ["SETPOINT_KEY_FILE"] = str(setpoint.folder / "key")
+    said = setpoint(command, "web", "--state", url, status=2).stderr
+    assert "in the state postgresql://setpoint:***@/test_" in said and "hunter2" not in said

@@ -2,12 +2,10 @@
 
 from functools import partial
 
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.routing import Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from setpoint.api import routes
 from setpoint.api.bodies import JsonResponse
@@ -20,20 +18,11 @@ from setpoint.service.trusts import authorise_signal
 
 
 def heat_app(service: Service) -> ASGIApp:
-    async def versions(request: Request) -> Response:
-        link = {"rel": "self", "href": f"{base_url(request, service)}/v1/"}
-        return JsonResponse({"versions": [{"id": "v1.0", "status": "CURRENT", "links": [link]}]}, 300)
+    async def without_project(scope: Scope, receive: Receive, send: Send) -> None:
+        await _versions_or_nothing(Request(scope), service)(scope, receive, send)
 
-    async def no_route(_request: Request, _error: Exception) -> Response:
-        return error_response(Refused(404, "There is nothing at this address."))
-
-    discovery = [Route(path, versions) for path in ("/", "/versions", "/versions/")]
-    app = Starlette(
-        routes=[*starlette_routes(routes.TABLE, service), *discovery],
-        exception_handlers={HTTPException: no_route},
-    )
-    app.router.redirect_slashes = False
-    app.state.service = service
+    # Each route words its own errors, so Starlette's middleware for those would only cost time.
+    app = Router(starlette_routes(routes.TABLE, service), redirect_slashes=False, default=without_project)
     url = service.settings.callback_config.signal_url
     return Callbacks(
         service.store,
@@ -44,3 +33,10 @@ def heat_app(service: Service) -> ASGIApp:
         authorise=partial(authorise_signal, service.context, None),
         identify=service.identify,
     )
+
+
+def _versions_or_nothing(request: Request, service: Service) -> Response:
+    if request.method in ("GET", "HEAD") and request.scope["path"] in ("/", "/versions", "/versions/"):
+        link = {"rel": "self", "href": f"{base_url(request, service)}/v1/"}
+        return JsonResponse({"versions": [{"id": "v1.0", "status": "CURRENT", "links": [link]}]}, 300)
+    return error_response(Refused(404, "There is nothing at this address."))

@@ -16,6 +16,7 @@ class Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, **options: Any) -> None:
         """`options` are those of `uvicorn.Config`. There is no access log: a signed URL is a credential."""
         options.setdefault("timeout_keep_alive", KEEP_ALIVE_SECONDS)
+        options["http"] = "h11"  # Not httptools, if that is installed: it takes headers of any size.
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_config=None, access_log=False, server_header=False, **options
         )

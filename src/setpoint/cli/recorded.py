@@ -1,7 +1,7 @@
 """The stacks that the state records, for commands that need no engine."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,21 +15,22 @@ if TYPE_CHECKING:
     from setpoint.store.store import Store
 
 
-@contextmanager
-def _recorded(target: Target, place: StackLocator | None) -> Iterator[list[tuple["Store", RootStack]]]:
+def _opened(target: Target) -> AbstractContextManager["Store | None"]:
+    """The state, if there is one. Reading must not make it."""
+    return target.open_store() if target.has_state else nullcontext()
+
+
+def _recorded(store: "Store | None", place: StackLocator | None) -> list[tuple["Store", RootStack]]:
     """The stacks of this place, or all if it is None. Oldest first, and destroyed ones included."""
-    if not target.has_state:
-        yield []
-        return
-    with target.open_store() as store:
-        yield [(store, root) for root in store.roots() if _is_in(place, root)]
+    return [(store, root) for root in store.roots() if _is_in(place, root)] if store else []
 
 
 @contextmanager
 def living_stacks(target: Target) -> Iterator[Sequence[tuple["Store", RootStack]]]:
     """The stacks that exist, oldest first. It logs in only to learn the project of a chosen cloud."""
-    with _recorded(target, _chosen_place(target)) as stacks:
-        yield [(store, root) for store, root in stacks if not root.deleted_at]
+    place = _chosen_place(target)
+    with _opened(target) as state:
+        yield [(store, root) for store, root in _recorded(state, place) if not root.deleted_at]
 
 
 @contextmanager
@@ -37,7 +38,8 @@ def recorded_stack(
     target: Target, name: str, *, or_destroyed: bool = False
 ) -> Iterator[tuple["Store", RootStack]]:
     place = _chosen_place(target)
-    with _recorded(target, place) as stacks:
+    with _opened(target) as state:
+        stacks = _recorded(state, place)
         living = [(store, root) for store, root in stacks if not root.deleted_at]
         named = [pair for pair in living if name in (pair[1].name, pair[1].long_name)]
         if place and len(named) > 1 and all(place.holds(root) for _, root in named):
@@ -48,7 +50,8 @@ def recorded_stack(
             }
             named = list(newest_of_each.values())
         if not named:
-            where = "this project" if target.names_cloud else "the state"
+            where = "this project, in " if target.names_cloud else ""
+            where += f"the state {state.name if state else target.state_file.resolve()}"
             suggestion = did_you_mean(name, (root.name for _, root in living)) or sandbox_hint(target)
             raise InvalidInput(Problem(f"There is no stack {name!r} in {where}.", suggestion=suggestion))
         if len(named) > 1:

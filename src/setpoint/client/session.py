@@ -68,6 +68,7 @@ class Sessions:
                     store, cloud, self._catalog, target.pace, None, config, partial(self._listening, store)
                 )
                 stacks.origin, stacks.locking = _origin(), Locking(target.lock_timeout, target.supersede)
+                stacks.searched = f"this project, in the state {store.name}"
                 if target.policy_command:
                     stacks.policy = partial(check_policy, target.policy_command, cloud.login)
                 await stacks.tell_clouds_apart()

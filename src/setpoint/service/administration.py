@@ -130,7 +130,8 @@ def find_root(context: ServiceContext, name_or_id: str, project_id: str | None) 
     ]
     if not found:
         hint = did_you_mean(name_or_id, (root.name for root in roots))
-        raise InvalidInput(Problem(f"There is no stack {name_or_id!r}.", suggestion=hint))
+        message = f"There is no stack {name_or_id!r} in the state {context.store.name}."
+        raise InvalidInput(Problem(message, suggestion=hint))
     if len(found) > 1:
         listed = "; ".join(f"{root.id} in project {root.project_id}" for root in found)
         raise InvalidInput(

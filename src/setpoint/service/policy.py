@@ -1,5 +1,6 @@
 """What a caller may do: Heat's default rules under the site's own, as oslo.policy judges them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -36,6 +37,11 @@ class Principal(Caller):
     def is_admin(self) -> bool:
         """Whether the caller is a cloud administrator, who reaches the stacks of every project."""
         return not self._is_guest and self.policy.allows("context_is_admin", {}, self._credentials(False))
+
+    @cached_property
+    def expires_at(self) -> float:
+        """When the token expires. keystoneauth would parse that for each request."""
+        return expires.timestamp() if (expires := self.access.expires) else math.inf
 
     def may(self, rule: str) -> bool:
         """As in Heat, the target is the caller's own project, so no rule opens another."""

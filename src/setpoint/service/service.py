@@ -82,7 +82,7 @@ class Service:
             loop = asyncio.get_running_loop()
             if caller := await loop.run_in_executor(self._keystone, self.context.identify, token):
                 self._callers[digest] = caller
-        return None if caller is None or caller.access.will_expire_soon(0) else caller
+        return None if caller is None or caller.expires_at < time.time() else caller
 
     async def run_in_pool(self, project_id: str, work: Callable[[], T]) -> T:
         """Run blocking work in a thread, under the project's limits. Each project gets only a few threads."""
@@ -103,17 +103,18 @@ class Service:
         return roots
 
     def read_stored(self, caller: Caller, root: RootStack) -> EngineContext:
-        """A stack as it is stored, with no login and so no cloud. It blocks."""
-        return self._read(self._reader(cast(Cloud, Offline(caller.login))), root)
+        """A stack as it is stored, only to be shown: there is no login, and so no cloud. It blocks."""
+        return self._read(self._reader(cast(Cloud, Offline(caller.login))), root, to_show=True)
 
     def _reader(self, cloud: Cloud) -> StackReader:
         context = self.context
         return StackReader(self.store, cloud, context.catalog, context.pace, self.settings.callback_config)
 
-    def _read(self, stacks: StackReader, root: RootStack) -> EngineContext:
+    def _read(self, stacks: StackReader, root: RootStack, *, to_show: bool = False) -> EngineContext:
         """The whole stack, with the statuses that its queued operations promise."""
         with self.store.one_moment():
-            shown, engine = self.store.operations.pending_statuses(root.id), stacks.context_for(root)
+            shown = self.store.operations.pending_statuses(root.id)
+            engine = stacks.context_for(root, to_show=to_show and not shown)
         engine.tree.show(shown)
         return engine
 

@@ -29,6 +29,7 @@ from setpoint.model.records import (
     ResourceInstance,
     RootStack,
     StackInput,
+    Status,
     UnconfirmedCreate,
 )
 from setpoint.model.software import Config, Deployment
@@ -118,6 +119,8 @@ class Store:
                 remember(self._url, self.keyring.path)
         except OSError as error:
             raise StoreError(f"Cannot use {error.filename} for the state: {error.strerror}.") from None
+        self.name = self._database.name
+        """The state's path, or its URL without the password."""
         self.one_moment = self._database.one_moment
         self.usage = Usage(self._database, limits or StateLimits())
         self.hosts = HostRecords(self._database)
@@ -159,19 +162,21 @@ class Store:
         with self._database.transaction() as connection:
             return connection.scalar(_COUNT_LIVING, {"project": project_id, "region": region}) or 0
 
-    def read_stack(self, root: RootStack, earlier: StoredStack | None = None) -> StoredStack:
+    def read_stack(
+        self, root: RootStack, earlier: StoredStack | None = None, *, to_show: bool = False
+    ) -> StoredStack:
         """Read a whole stack. For a root that is not stored, only the unconfirmed creates under its name.
 
         The resources of an `earlier` reading are used again, if they are still what is stored.
+        `to_show` leaves out the unconfirmed creates and the last operation, if the stack is complete.
         """
         with self._database.transaction() as connection:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
-            unconfirmed_creates = (
-                connection.execute(_UNCONFIRMED_CREATES, {"key": root.key, "now": time.time()})
-                .mappings()
-                .all()
-            )
-            current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
+            unconfirmed_creates, current = [], None
+            if not (to_show and stored and stored["status"] == Status.COMPLETE):
+                unexpired = {"key": root.key, "now": time.time()}
+                unconfirmed_creates = list(connection.execute(_UNCONFIRMED_CREATES, unexpired).mappings())
+                current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
             keyring = self.keyring.as_it_is_now()
             root = rows.root_stack(stored, keyring) if stored else root
             if earlier and _is_current(connection, earlier, root):

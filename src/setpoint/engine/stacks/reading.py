@@ -7,9 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from setpoint.engine.guests.signals import SignalTarget, listening
-from setpoint.engine.operations.queue import (
-    live_root,
-)
+from setpoint.engine.operations.queue import live_root
 from setpoint.engine.other_clouds import is_other_cloud
 from setpoint.engine.preflight.drift import refresh
 from setpoint.engine.runtime.context import EngineContext
@@ -31,6 +29,9 @@ from setpoint.store.store import Store, StoredStack
 
 
 class StackReader:
+    searched = "this project"
+    """Where a message says that a stack was sought. A service keeps its state's place from tenants."""
+
     def __init__(
         self,
         store: Store,
@@ -60,9 +61,8 @@ class StackReader:
         if root := live_root(self._store, self._key(name)):
             return root
         names = (root.name for root in self._store.roots(living=True) if self.place.holds(root))
-        raise InvalidInput(
-            Problem(f"There is no stack {name!r} in this project.", suggestion=did_you_mean(name, names))
-        )
+        message = f"There is no stack {name!r} in {self.searched}."
+        raise InvalidInput(Problem(message, suggestion=did_you_mean(name, names)))
 
     def root(self, name: str) -> RootStack:
         """The living stack of this name, or else a new one that is not stored."""
@@ -103,8 +103,8 @@ class StackReader:
         tree = self.context_for(self.require(name)).tree
         return SignalTarget(self._store, self._catalog, tree.root, listening(tree.require(path)))
 
-    def context_for(self, root: RootStack) -> EngineContext:
-        return self._engine(self._store.read_stack(root))
+    def context_for(self, root: RootStack, *, to_show: bool = False) -> EngineContext:
+        return self._engine(self._store.read_stack(root, to_show=to_show))
 
     def _engine(self, stored_stack: StoredStack) -> EngineContext:
         return EngineContext(
