@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from setpoint.cli import startup
 from setpoint.cli.options import check_stack_or_all, format_option, stack_or_all, target_options
 from setpoint.cli.output import Exit, counted, print_json, say, styled
 from setpoint.client.target import Target
@@ -31,7 +32,7 @@ def drift(
     """
     check_stack_or_all(stack, all_stacks, parallelism)
     if stack is not None:
-        target.begin_login()
+        startup.begin_login(target)
     import asyncio
 
     from setpoint.cli.session import with_engine
