@@ -1,6 +1,6 @@
 """Says which cloud, region and project a command is about to change."""
 
-from setpoint.cli.output import say, styled
+from setpoint.cli.output import say, say_warning, styled, warning_line
 from setpoint.model.cloud import Login
 
 
@@ -11,10 +11,7 @@ def place_of(login: Login) -> str:
 
 def login_lines(login: Login) -> list[str]:
     """The lines that stand above a plan."""
-    warnings = (
-        f"{styled('warning:', 'yellow', bold=True)} {styled(each)}" for each in login.source.warnings()
-    )
-    return [place_of(login), *warnings]
+    return [place_of(login), *map(warning_line, login.source.warnings())]
 
 
 def show_login(login: Login, *, err: bool = False) -> None:
@@ -22,5 +19,5 @@ def show_login(login: Login, *, err: bool = False) -> None:
 
 
 def warn_of_overrides(login: Login) -> None:
-    for line in login_lines(login)[1:]:
-        say(line, err=True)
+    for warning in login.source.warnings():
+        say_warning(warning)

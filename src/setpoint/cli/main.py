@@ -61,7 +61,7 @@ class Commands(click.Group):
         startup.prepare_process()
         from dataclasses import replace
 
-        from setpoint.cli.output import Exit, report_problems, say, styled
+        from setpoint.cli.output import Exit, report_problems, say, say_error
         from setpoint.model.bundle import bundle_of
         from setpoint.model.problems import InvalidInput, SetpointError
 
@@ -82,9 +82,7 @@ class Commands(click.Group):
             report_problems(problems, bundle_of(error))
             ctx.exit(Exit.BAD_INPUT)
         except SetpointError as error:
-            say(
-                f"{styled('error:', 'red', bold=True)} {styled(_without_values(str(error), typed))}", err=True
-            )
+            say_error(_without_values(str(error), typed))
             ctx.exit(Exit.FAILED)
         except KeyboardInterrupt:
             say("\nInterrupted.", err=True)

@@ -1,15 +1,18 @@
 """What the commands that change a stack share: show the plan, ask, follow the work, say how it ended."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import stopping_in_order
-from setpoint.cli.output import Exit, print_json, report_problems, say, styled
+from setpoint.cli.output import Exit, print_json, remember_bundle, report_problems, say, say_warning, styled
 from setpoint.cli.plan_view import show_plan
 from setpoint.cli.progress import Progress, progress_for
 from setpoint.cli.wrapping import fitted
+from setpoint.client.checking import check_offline
+from setpoint.client.inputs import read_bundle
 from setpoint.client.session import Session
 from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations.edits import Edit
@@ -17,6 +20,7 @@ from setpoint.engine.preflight.requests import Proposal
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.views.plans import login_report, plan_report
 from setpoint.engine.views.reports import stack_report
+from setpoint.model.bundle import Bundle
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Plan
 from setpoint.model.problems import SetpointError
@@ -105,6 +109,16 @@ class Dialogue:
             result = await self.session.stacks.apply(proposal, None if exactly else confirm)
         return self.conclude(result)
 
+    def edited_bundle(self, inputs: Mapping[str, Any]) -> Bundle | None:
+        """The values of `template_options` over the stack's stored template. None if none is given."""
+        if not any(inputs.values()):
+            return None
+        stacks = self.session.stacks
+        stored = stacks.stored_bundle(self.stack) if stacks.root(self.stack).revision_id else None
+        bundle = remember_bundle(read_bundle(**inputs, existing=stored))
+        check_offline(bundle)
+        return bundle
+
     async def edit(
         self, prepare: Callable[[EngineContext], Awaitable[Edit]], done: str, *, may_start: bool = False
     ) -> Exit:
@@ -170,7 +184,7 @@ class Dialogue:
 
     def tell(self, result: Result, *, briefly: bool = False) -> None:
         for warning in result.warnings:
-            say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
+            say_warning(warning)
         if result.succeeded:
             self.say(f"Stack {self.stack}: {styled(result.state, 'green', bold=True)}")
             if result.state.startswith((Verb.CREATE, Verb.UPDATE)) and not briefly:

@@ -53,6 +53,10 @@ def check_stack_or_all(stack: str | None, all_stacks: bool, parallelism: int | N
         raise click.UsageError("--parallelism needs --all.")
 
 
+cloud_option = click.option(
+    "--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work."
+)
+
 state_option = click.option(
     "--state",
     metavar="PATH_OR_URL",
@@ -69,7 +73,7 @@ def target_options(callback: Callback) -> Callback:
     That also takes the stacks file, and the options for locking and the policy, if the command has them.
     """
 
-    @click.option("--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work.")
+    @cloud_option
     @click.option("--sandbox", is_flag=True, help="Use the built-in simulated cloud.")
     @state_option
     @functools.wraps(callback)
@@ -173,14 +177,16 @@ template_options = stacked(
 )
 
 
-def _positive(_context: click.Context, _option: click.Parameter, minutes: float | None) -> float | None:
+def positive_minutes(
+    _context: click.Context, _option: click.Parameter, minutes: float | None
+) -> float | None:
     if minutes is not None and not (math.isfinite(minutes) and minutes > 0):
         raise click.BadParameter("it must be a number of minutes above zero")
     return minutes
 
 
 def limit_option(help: str) -> Callable[[Callback], Callback]:
-    return click.option("--timeout", type=float, metavar="MINUTES", callback=_positive, help=help)
+    return click.option("--timeout", type=float, metavar="MINUTES", callback=positive_minutes, help=help)
 
 
 timeout_option = limit_option("Stop, resumably, after this long. The default is 60.")

@@ -39,6 +39,10 @@ def some_of(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def protected_names(paths: Sequence[str]) -> list[str]:
+    return [each or "the whole stack" for each in paths]
+
+
 def duration(seconds: float) -> str:
     return f"{max(seconds, 0):.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m{int(seconds % 60):02}s"
 
@@ -51,6 +55,18 @@ def on_terminal(*, err: bool = False) -> bool:
 def say(text: str = "", *, err: bool = False, end_line: bool = True) -> None:
     """Print text. Styles are dropped in a pipe, and under NO_COLOR."""
     click.echo(text, nl=end_line, err=err, color=on_terminal(err=err) and not os.environ.get("NO_COLOR"))
+
+
+def warning_line(text: str) -> str:
+    return f"{styled('warning:', 'yellow', bold=True)} {styled(text)}"
+
+
+def say_warning(text: str) -> None:
+    say(warning_line(text), err=True)
+
+
+def say_error(text: str) -> None:
+    say(f"{styled('error:', 'red', bold=True)} {styled(text)}", err=True)
 
 
 def print_text(text: str) -> None:

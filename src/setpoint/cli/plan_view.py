@@ -11,7 +11,7 @@ from setpoint.cli.differences import difference_lines, property_lines
 from setpoint.cli.drift_view import drift_lines
 from setpoint.cli.folding import Entry, fold
 from setpoint.cli.login_view import login_lines
-from setpoint.cli.output import counted, say, some_of, styled
+from setpoint.cli.output import counted, protected_names, say, some_of, styled, warning_line
 from setpoint.cli.wrapping import fitted, width
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Action, Change, Difference, OutputChange, Plan, Roll
@@ -65,9 +65,7 @@ def plan_lines(plan: Plan, subject: str = "", *, narrow: bool = False) -> Iterat
             yield from _output_lines(output)
         yield ""
     if plan.protects:
-        yield styled(
-            f"Protected from now on: {some_of([each or 'the whole stack' for each in plan.protects])}"
-        )
+        yield styled(f"Protected from now on: {some_of(protected_names(plan.protects))}")
         yield ""
     for roll in plan.rolls:
         yield from _roll_lines(roll)
@@ -78,8 +76,7 @@ def plan_lines(plan: Plan, subject: str = "", *, narrow: bool = False) -> Iterat
         if len(losses) > _LOSSES_REPEATED:
             yield styled(f"  and {len(losses) - _LOSSES_REPEATED:,} more, marked above", "red")
         yield ""
-    for warning in plan.warnings:
-        yield f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}"
+    yield from map(warning_line, plan.warnings)
     for blocker in plan.blockers:
         yield f"{styled('blocked:', 'red', bold=True)} {styled(blocker)}"
     yield from _registry_lines(plan)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from setpoint.cli.operations import Dialogue
-from setpoint.cli.output import Exit, print_json, say, styled
+from setpoint.cli.output import Exit, print_json, protected_names, say, styled
 from setpoint.cli.session import with_engine
 from setpoint.client.session import Session
 from setpoint.client.target import Target
@@ -24,7 +24,7 @@ def set_protection(
         return session.stacks.protected(stack)
 
     protected = with_engine(target, work)
-    names = ", ".join(each or "the whole stack" for each in protected)
+    names = ", ".join(protected_names(protected))
     say(styled(f"Protected in stack {stack}: {names or 'nothing'}."), err=as_json)
     if as_json:
         print_json({"stack": stack, "protected": protected})

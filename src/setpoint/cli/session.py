@@ -7,7 +7,7 @@ from typing import TypeVar
 import click
 
 from setpoint.cli.interrupts import ending_at_once
-from setpoint.cli.output import say
+from setpoint.cli.output import say_warning
 from setpoint.client.session import Session, open_session
 from setpoint.client.signals import Signals
 from setpoint.client.target import Target
@@ -27,7 +27,7 @@ def with_engine(
 
     async def run() -> T:
         nonlocal opened
-        async with open_session(target, signals or Signals(), _warn) as session:
+        async with open_session(target, signals or Signals(), say_warning) as session:
             opened = True
             try:
                 return await work(session)
@@ -47,7 +47,3 @@ def _way_on() -> str:
     names = {each.name for each in click.get_current_context().command.params}
     wait = "Wait for it with --lock-timeout MINUTES" if "lock_timeout" in names else "Wait for it"
     return f"{wait}, or stop it with {'--supersede' if 'supersede' in names else '`setpoint cancel`'}."
-
-
-def _warn(message: str) -> None:
-    say(f"warning: {message}", err=True)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -10,7 +10,7 @@ from setpoint.cli.options import (
     template_options,
     yes_option,
 )
-from setpoint.cli.output import Exit, remember_bundle
+from setpoint.cli.output import Exit
 from setpoint.client.target import Target
 
 
@@ -27,13 +27,10 @@ def adopt(
     stack: str,
     path: str,
     physical_id: str,
-    template: str | None,
-    environments: Sequence[str],
-    parameters: Sequence[str],
-    parameter_files: Sequence[str],
     yes: bool,
     target: Target,
     as_json: bool,
+    **inputs: Any,
 ) -> Exit:
     """Manage an existing cloud object as a resource.
 
@@ -46,21 +43,16 @@ def adopt(
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
-    from setpoint.client.checking import check_offline
-    from setpoint.client.inputs import read_bundle
     from setpoint.client.session import Session
     from setpoint.engine.operations import adoption
 
     async def work(session: Session) -> Exit:
-        bundle = None
-        if template or environments or parameters or parameter_files:
-            stored = session.stacks.stored_bundle(stack) if session.stacks.root(stack).revision_id else None
-            bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
-            check_offline(remember_bundle(bundle))
-        return await Dialogue(session, stack, as_json, yes).edit(
+        dialogue = Dialogue(session, stack, as_json, yes)
+        bundle = dialogue.edited_bundle(inputs)
+        return await dialogue.edit(
             lambda engine: adoption.adopt(engine, path, physical_id, bundle),
             f"Adopted {path}. `plan` shows what it takes to match the template.",
-            may_start=bool(template),
+            may_start=bool(inputs["template"]),
         )
 
     return with_engine(target, work)

@@ -6,7 +6,7 @@ import click
 
 from setpoint.cli import startup
 from setpoint.cli.options import check_stack_or_all, format_option, stack_or_all, target_options
-from setpoint.cli.output import Exit, counted, print_json, say, styled
+from setpoint.cli.output import Exit, counted, print_json, say, say_error, styled
 from setpoint.client.target import Target
 from setpoint.model.drift import Drift
 from setpoint.model.values import Json
@@ -64,10 +64,7 @@ def drift(
         _describe(name, each, update)
     statuses = [one.status for each, _ in found.values() for one in each]
     if unreadable := statuses.count("unreadable"):
-        say(
-            f"{styled('error:', 'red', bold=True)} {counted(unreadable, 'resource')} cannot be read.",
-            err=True,
-        )
+        say_error(f"{counted(unreadable, 'resource')} cannot be read.")
         return Exit.FAILED
     return Exit.DRIFT if set(statuses) - {"unchecked"} else Exit.DONE
 

@@ -7,7 +7,7 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.options import format_option, parameter_options, target_options, yes_option
-from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
+from setpoint.cli.output import Exit, counted, print_json, say, say_warning, some_of, styled
 from setpoint.client.target import Target
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _release(stack: str, target: Target, *, force: bool, yes: bool, as_json: boo
         def confirm(release: "Release") -> None:
             show_login(session.login, err=as_json)
             for warning in warnings_of(release):
-                say(f"{styled('warning:', 'yellow', bold=True)} {styled(warning)}", err=True)
+                say_warning(warning)
             if release.stacks:
                 names = some_of([each["stack_name"] for each in release.stacks])
                 count = counted(len(release.stacks), "stack")

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from typing import Any
 
 import click
 
@@ -10,7 +10,7 @@ from setpoint.cli.options import (
     template_options,
     yes_option,
 )
-from setpoint.cli.output import Exit, remember_bundle
+from setpoint.cli.output import Exit
 from setpoint.client.target import Target
 
 
@@ -27,13 +27,10 @@ def move(
     stack: str,
     old_path: str,
     new_path: str,
-    template: str | None,
-    environments: Sequence[str],
-    parameters: Sequence[str],
-    parameter_files: Sequence[str],
     yes: bool,
     target: Target,
     as_json: bool,
+    **inputs: Any,
 ) -> Exit:
     """Rename a resource, with no change in the cloud.
 
@@ -45,23 +42,18 @@ def move(
     """
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
-    from setpoint.client.checking import check_offline
-    from setpoint.client.inputs import read_bundle
     from setpoint.client.session import Session
     from setpoint.engine.operations import declared_edits, edits
 
     async def work(session: Session) -> Exit:
-        bundle = None
-        if template or environments or parameters or parameter_files:
-            stored = session.stacks.stored_bundle(stack) if session.stacks.root(stack).revision_id else None
-            bundle = read_bundle(template, environments, parameters, parameter_files, existing=stored)
-            check_offline(remember_bundle(bundle))
+        dialogue = Dialogue(session, stack, as_json, yes)
+        bundle = dialogue.edited_bundle(inputs)
         advice = (
             "Give that template to the next `up`."
             if bundle
             else "Rename it in the template too, before the next `up`."
         )
-        return await Dialogue(session, stack, as_json, yes).edit(
+        return await dialogue.edit(
             lambda engine: (
                 declared_edits.move_into(engine, old_path, new_path, bundle)
                 if bundle

@@ -8,7 +8,7 @@ import click
 
 from setpoint.cli.commands.hosts.lifecycle import smoke_options
 from setpoint.cli.commands.hosts.options import pace_options
-from setpoint.cli.options import Callback
+from setpoint.cli.options import Callback, cloud_option
 from setpoint.client.target import Target
 from setpoint.hosts.spec import SmokeTest
 from setpoint.model.problems import InvalidInput
@@ -39,7 +39,7 @@ def _budget(_context: click.Context, _option: click.Parameter, text: str) -> str
 
 
 @click.command()
-@click.option("--os-cloud", metavar="NAME", help="A cloud of clouds.yaml. OS_CLOUD and OS_* also work.")
+@cloud_option
 @click.option(
     "--namespace",
     metavar="NAME",

@@ -3,7 +3,7 @@ import json
 import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
-from setpoint.cli.output import Exit, print_json, print_text, say, styled
+from setpoint.cli.output import Exit, print_json, print_text, say, say_error
 from setpoint.client.target import Target
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 
@@ -45,6 +45,5 @@ def outputs(stack: str, name: str | None, target: Target, as_json: bool) -> Exit
         say(f"Stack {stack} has no outputs.", err=True)
     failed = [output for output in found if output.error is not None]
     for output in failed:
-        message = f"Output {output.name!r} cannot be computed: {output.error}"
-        say(f"{styled('error:', 'red', bold=True)} {styled(message)}", err=True)
+        say_error(f"Output {output.name!r} cannot be computed: {output.error}")
     return Exit.FAILED if failed else Exit.DONE

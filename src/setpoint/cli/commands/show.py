@@ -1,7 +1,7 @@
 import click
 
 from setpoint.cli.options import format_option, stack_argument, target_options
-from setpoint.cli.output import print_json, say, styled
+from setpoint.cli.output import print_json, protected_names, say, styled
 from setpoint.client.target import Target
 from setpoint.model.values import MASK, Json
 
@@ -58,7 +58,7 @@ def _show_text(report: dict[str, Json]) -> None:
         else output["output_value"]
         for output in report["outputs"]
     }
-    report = report | {"protected": ", ".join(each or "the whole stack" for each in report["protected"])}
+    report = report | {"protected": ", ".join(protected_names(report["protected"]))}
     sections = {"parameters": report["parameters"], "outputs": outputs}
     fields = {key: value for key, value in report.items() if key not in sections and value not in (None, "")}
     lines = list(value_lines(fields))

@@ -5,7 +5,7 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.login_view import show_login
 from setpoint.cli.options import yes_option
-from setpoint.cli.output import counted, say, some_of, styled
+from setpoint.cli.output import counted, say, say_warning, some_of, styled
 from setpoint.cli.serving import service_options
 from setpoint.model.problems import InvalidInput, SetpointError
 
@@ -68,6 +68,6 @@ async def _check_nothing_is_left(cloud: "Cloud", settings: "Settings", *, force:
     except SetpointError as error:
         objection = str(error)
     if objection and force:
-        say(f"{styled('warning:', 'yellow', bold=True)} {styled(objection)}", err=True)
+        say_warning(objection)
     elif objection:
         raise SetpointError(f"{objection} Run `setpoint admin takeover` first, or go on with --force.")

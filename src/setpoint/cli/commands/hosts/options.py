@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from setpoint.cli.options import Callback, stacked
+from setpoint.cli.options import Callback, positive_minutes, stacked
 from setpoint.hosts.spec import EvictionSpec, Policy
 
 
@@ -45,10 +45,8 @@ def selection_options(*, required: bool = True, by_group: bool = True) -> Callab
     return decorate
 
 
-def seconds_from_minutes(_context: click.Context, _option: click.Parameter, minutes: float | None) -> float:
-    if minutes is not None and not (math.isfinite(minutes) and minutes > 0):
-        raise click.BadParameter("it must be a number of minutes above zero")
-    return math.inf if minutes is None else 60 * minutes
+def seconds_from_minutes(context: click.Context, option: click.Parameter, minutes: float | None) -> float:
+    return 60 * (positive_minutes(context, option, minutes) or math.inf)
 
 
 def _reason(_context: click.Context, _option: click.Parameter, text: str) -> str:
