@@ -61,8 +61,8 @@ def checking_what_plans_hand_on(monkeypatch):
     def records(stored):
         return sorted(map(repr, [*stored.nested, *stored.instances]))
 
-    def read_and_compare(store, root, earlier=None):
-        found = read_stack(store, root, earlier)
+    def read_and_compare(store, root, earlier=None, **options):
+        found = read_stack(store, root, earlier, **options)
         if earlier and found.instances is earlier.instances:
             assert records(found) == records(read_stack(store, root))
         return found
