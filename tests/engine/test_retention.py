@@ -22,6 +22,41 @@ async def test_retain_keeps_the_object_when_it_is_replaced_or_removed(any_rig):
     assert set((await rig.inventory())["volume"]) == {first, second}
 
 
+def disk_under(policy, *, nested=False, fails=False):
+    resources = {"disk": volume() | {"deletion_policy": policy}}
+    files = {"inner.yaml": template(resources)} if nested else {}
+    resources = {"inner": {"type": "inner.yaml"}} if nested else resources
+    trouble = resource("OS::Heat::TestResource", fail=True) | {"depends_on": list(resources)}
+    return bundle(resources | ({"trouble": trouble} if fails else {}), files=files)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new"), [("Retain", "Delete"), ("Snapshot", "Delete"), ("Retain", "Snapshot")]
+)
+async def test_a_less_safe_policy_is_in_the_plan_and_is_rolled_back(rig, old, new, nested):
+    path = "inner/disk" if nested else "disk"
+    await rig.up(disk_under(new, nested=nested))
+    assert (await rig.up(disk_under(old, nested=nested))).warnings == ()
+
+    await rig.attempt(disk_under(new, nested=nested, fails=True), rollback=True)
+
+    assert rig.last_plan.warnings == (f"The deletion policy changes from {old} to {new} for {path}.",)
+    assert (rig.status()["stack_status"], rig.instance(path).deletion_policy) == ("ROLLBACK_COMPLETE", old)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+async def test_a_policy_that_a_rollback_kept_ends_with_the_next_update(rig, nested):
+    path, plain = "inner/disk" if nested else "disk", disk_under("Delete", nested=nested)
+    await rig.up(plain)
+    await rig.attempt(disk_under("Retain", nested=nested, fails=True), rollback=True)
+    assert rig.instance(path).deletion_policy == "Retain"
+
+    assert "from Retain to Delete" in (await rig.up(plain)).warnings[0]
+    assert rig.instance(path).deletion_policy == "Delete"
+    assert await rig.attempt(plain) is None
+
+
 async def test_snapshot_backs_a_volume_up_before_deleting_it(rig):
     await rig.up({"disk": volume() | {"deletion_policy": "Snapshot"}})
     disk = rig.ids()["disk"]

@@ -16,7 +16,7 @@ from setpoint.engine.plan.names import Names
 from setpoint.engine.plan.own_names import OwnNames
 from setpoint.engine.plan.ownership import check_unmanaged
 from setpoint.engine.plan.pins import PropertyPath
-from setpoint.engine.plan.policies import is_retained, with_safer_policy
+from setpoint.engine.plan.policies import is_retained, weakening, with_safer_policy
 from setpoint.engine.plan.rollouts import exceeds_timeout, plan_rollout
 from setpoint.engine.plan.scope import Outcome, Scope
 from setpoint.engine.plan.selection import Selection
@@ -52,6 +52,8 @@ class Draft:
     """Whether a later signal can change the cloud, as that of a scaling policy does."""
     reverted: list[str] = field(default_factory=list)
     """The paths of the nested stacks that lose the template which they were given by themselves."""
+    weakened: dict[str, str] = field(default_factory=dict)
+    """By path, each change to a less safe deletion policy, in words."""
     edges: dict[str, Edges] = field(default_factory=dict)
     """By the path of each stack, the dependencies among its resources."""
     held: dict[str, list[str]] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Draft:
         self.decisions += other.decisions
         self.rolls += other.rolls
         self.reverted += other.reverted
+        self.weakened |= other.weakened
         self.validated_names |= other.validated_names
         self.tidies |= other.tidies
         self.acts_later |= other.acts_later
@@ -197,6 +200,8 @@ class _Planner:
         desired, changes = decision.desired, self.draft.changes
         self.draft.tidies |= bool(decision.gone)
         self.draft.acts_later |= Callbacks.of(desired.type).acts_later
+        if decision.subject and (words := weakening(decision.subject.instance, desired.definition)):
+            self.draft.weakened[desired.path] = words
         if decision.action:
             if problem := missing_signal_url(self.engine, desired):
                 self.problems.append(problem)

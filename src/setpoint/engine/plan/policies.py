@@ -1,7 +1,7 @@
 """Deletion policies. A safer policy applies at once, even in the update that adds it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -34,6 +34,19 @@ def safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> De
         return declared
     applies = declared == "Snapshot" and instance.kind == declared_type(resource).name
     return declared if applies and instance.deletion_policy == "Delete" else instance.deletion_policy
+
+
+def weakening(instance: ResourceInstance, resource: ResourceDefinition) -> str | None:
+    """The change in words, if the template gives a less safe policy than the instance has."""
+    stored, declared = instance.deletion_policy, resource.deletion_policy
+    is_weaker = stored not in ("Delete", declared) and declared != "Retain" and resource.external_id is None
+    return f"from {stored} to {declared}" if is_weaker else None
+
+
+def weakening_warnings(weakened: Mapping[str, str]) -> Iterator[str]:
+    for words in sorted(set(weakened.values())):
+        paths = ", ".join(sorted(path for path, each in weakened.items() if each == words))
+        yield f"The deletion policy changes {words} for {paths}."
 
 
 def with_safer_policy(instance: ResourceInstance, resource: ResourceDefinition) -> ResourceInstance:

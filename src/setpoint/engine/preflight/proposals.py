@@ -12,7 +12,7 @@ from setpoint.engine.plan.credentials import check_deletions, moved_url_warnings
 from setpoint.engine.plan.decision import Decision
 from setpoint.engine.plan.edited import require_current, require_reusable, require_way_back
 from setpoint.engine.plan.planner import plan_stack
-from setpoint.engine.plan.policies import apply_policies
+from setpoint.engine.plan.policies import apply_policies, weakening_warnings
 from setpoint.engine.plan.rollback import kept_by_rollback
 from setpoint.engine.plan.scope import Scope, root_scope
 from setpoint.engine.plan.selection import Selection, left_out_users
@@ -249,6 +249,7 @@ async def _propose_up(
         refusals += consumer_blockers(engine, request.together_with, definition.outputs)
     warnings += check_paths(engine, request.declared, draft)
     warnings += [f"{path} was updated by itself, and goes back to this template." for path in draft.reverted]
+    warnings += () if request.rolling_back else weakening_warnings(draft.weakened)
     if draft.held:
         operation.held = draft.held
         warnings.append(_PARTIAL)
@@ -274,6 +275,7 @@ async def _propose_up(
         bool(plan.changes)
         or not reached
         or draft.tidies
+        or bool(draft.weakened)
         or has_new_declarations(engine, operation, protected)
     )
     return Proposal(
