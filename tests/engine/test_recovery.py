@@ -1,6 +1,7 @@
 """Failure is not a reason to destroy, and a lost request is not a reason for two."""
 
 import sqlite3
+import time
 
 import pytest
 
@@ -152,6 +153,44 @@ async def test_a_duplicate_that_is_in_use_is_only_reported(rig):
     plan = await rig.plan(stack)
     assert plan.changes == ()
     assert duplicate in plan.warnings[0]
+
+
+def let_a_day_pass(rig):
+    with sqlite3.connect(rig.state) as database:
+        database.execute("UPDATE unconfirmed_creates SET expires_at = expires_at - 25 * 3600")
+
+
+def tokens(rig):
+    with sqlite3.connect(rig.state) as database:
+        return database.execute("SELECT count(*) FROM unconfirmed_creates").fetchone()[0]
+
+
+async def test_a_token_is_kept_until_its_object_has_been_sought(rig):
+    before = set((await rig.inventory())["network"])
+    rig.sandbox.inject("land_later", "network", "POST", "/networks")
+    await rig.up(stack := {"net": network()["net"]})
+    rig.sandbox.land()
+    let_a_day_pass(rig)
+    await rig.up({}, stack="other")
+
+    assert actions(await rig.up(stack)) == {"net": "delete"}
+    assert (set((await rig.inventory())["network"]) - before, tokens(rig)) == ({rig.ids()["net"]}, 0)
+
+
+async def test_an_old_duplicate_that_may_hold_data_is_reported_until_it_is_gone(rig):
+    rig.sandbox.inject("land_later", "volume", "POST", "*/volumes")
+    await rig.up({"disk": volume()})
+    rig.sandbox.land()
+    rig.sandbox.settle()
+    [duplicate] = set((await rig.inventory())["volume"]) - {rig.ids()["disk"]}
+    let_a_day_pass(rig)
+
+    await rig.destroy()
+
+    assert duplicate in (await rig.plan(None)).warnings[0]
+    assert list((await rig.inventory())["volume"]) == [duplicate]
+    rig.store.upkeep.purge_stacks(time.time())
+    assert tokens(rig) == 0
 
 
 async def test_what_was_retained_is_never_taken_for_a_duplicate(rig):

@@ -281,6 +281,7 @@ class UnconfirmedCreate:
     path: str
     instance: ResourceInstance
     expires_at: float
+    """When its request can no longer land. It is dropped once a later search has found nothing."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -105,20 +105,17 @@ class Claim:
         self.commit(batch)
 
     def prune(self, keep_revisions: Iterable[str | None]) -> None:
-        """Retire the stack's unused revisions, and remove what has expired or has no room in its history.
+        """Retire the stack's unused revisions, and remove what has no room in its history.
 
         A deleted stack keeps no template, since one may hold secrets.
         """
-        revisions, past, unconfirmed = tables.revisions, tables.past_revisions, tables.unconfirmed_creates
+        revisions, past = tables.revisions, tables.past_revisions
         now, root = time.time(), self.root
         unused = (revisions.c.root_id == root.id) & revisions.c.id.not_in(list(filter(None, keep_revisions)))
         with self._database.transaction() as connection:
             retired = [dict(row) for row in connection.execute(select(revisions).where(unused)).mappings()]
             removed = history.excess(connection, root.id, self.meter.usage.limits)
             removed[revisions] = {row["id"] for row in retired}
-            removed[unconfirmed] = set(
-                connection.scalars(select(unconfirmed.c.id).where(unconfirmed.c.expires_at < now))
-            )
             if root.deleted_at:
                 removed[past] = set(connection.scalars(select(past.c.id).where(past.c.root_id == root.id)))
         if any(removed.values()):

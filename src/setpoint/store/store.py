@@ -1,7 +1,6 @@
 """The state of all stacks: what anyone may read, and the way to a claim."""
 
 import sys
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -67,8 +66,7 @@ _CURRENT_OPERATION = select(tables.operations).where(
     tables.operations.c.root_id == bindparam("root"), tables.operations.c.current
 )
 _UNCONFIRMED_CREATES = select(tables.unconfirmed_creates).where(
-    tables.unconfirmed_creates.c.stack_key == bindparam("key"),
-    tables.unconfirmed_creates.c.expires_at > bindparam("now"),
+    tables.unconfirmed_creates.c.stack_key == bindparam("key")
 )
 
 
@@ -174,8 +172,8 @@ class Store:
             stored = connection.execute(_roots(False, "id"), {"id": root.id}).mappings().first()
             unconfirmed_creates, current = [], None
             if not (to_show and stored and stored["status"] == Status.COMPLETE):
-                unexpired = {"key": root.key, "now": time.time()}
-                unconfirmed_creates = list(connection.execute(_UNCONFIRMED_CREATES, unexpired).mappings())
+                tokens = connection.execute(_UNCONFIRMED_CREATES, {"key": root.key})
+                unconfirmed_creates = list(tokens.mappings())
                 current = connection.execute(_CURRENT_OPERATION, {"root": root.id}).mappings().first()
             keyring = self.keyring.as_it_is_now()
             root = rows.root_stack(stored, keyring) if stored else root

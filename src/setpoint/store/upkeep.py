@@ -121,5 +121,8 @@ def _remove_owned(connection: Connection, root_ids: Sequence[str], kept: Sequenc
 
 def _purge(connection: Connection, root_ids: Sequence[str]) -> int:
     _remove_owned(connection, root_ids, kept=[tables.retained, tables.takeovers])
-    roots = tables.root_stacks
-    return connection.execute(delete(roots).where(roots.c.id.in_(root_ids))).rowcount
+    roots, unconfirmed = tables.root_stacks, tables.unconfirmed_creates
+    count = connection.execute(delete(roots).where(roots.c.id.in_(root_ids))).rowcount
+    has_no_stack = unconfirmed.c.stack_key.not_in(select(roots.c.key))
+    connection.execute(delete(unconfirmed).where(unconfirmed.c.expires_at < time.time(), has_no_stack))
+    return count

@@ -9,11 +9,14 @@ from setpoint.engine.apply.run import Run
 from setpoint.engine.preflight.duplicates import Duplicate, find_duplicates
 from setpoint.engine.state import transitions
 from setpoint.model.plans import Action
-from setpoint.model.records import Status, Verb
+from setpoint.model.records import Status, UnconfirmedCreate, Verb
 
 
 async def delete_duplicates(run: Run) -> None:
-    duplicates, warnings = await find_duplicates(run.engine)
+    def forget(unconfirmed: UnconfirmedCreate) -> None:
+        run.journal.drop(run.tree.unconfirmed_creates.pop(unconfirmed.id))
+
+    duplicates, warnings = await find_duplicates(run.engine, forget)
     run.warnings += [warning for warning in warnings if warning not in run.warnings]
 
     async def delete(duplicate: Duplicate) -> None:

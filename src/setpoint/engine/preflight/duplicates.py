@@ -1,6 +1,8 @@
 """Objects made by requests that landed after they had been given up for lost."""
 
 import asyncio
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from setpoint.engine.refresh.observer import Observer
@@ -25,8 +27,13 @@ class Duplicate:
         return Change(self.path, Action.DELETE, reason, self.instance.type_name, digest="twin")
 
 
-async def find_duplicates(engine: EngineContext) -> tuple[list[Duplicate], list[str]]:
-    """The duplicates that can be deleted, and a warning for each that is in use or could not be sought."""
+async def find_duplicates(
+    engine: EngineContext, on_settled: Callable[[UnconfirmedCreate], None] = lambda _: None
+) -> tuple[list[Duplicate], list[str]]:
+    """The duplicates that can be deleted, and a warning for each that must stay or could not be sought.
+
+    `on_settled` is given each create that has no duplicate, and can no longer get one.
+    """
     tree = engine.tree
     duplicates: list[Duplicate] = []
     warnings: list[str] = []
@@ -38,6 +45,7 @@ async def find_duplicates(engine: EngineContext) -> tuple[list[Duplicate], list[
     unresolved = {instance.id for instance in instances if instance.unanswered}
 
     async def search(unconfirmed: UnconfirmedCreate) -> None:
+        is_settled = has_expired = unconfirmed.expires_at < time.time()
         try:
             resource_type = engine.type_of(unconfirmed.instance)
             found = await resource_type.find(ReadingContext(engine, unconfirmed.instance))
@@ -54,6 +62,7 @@ async def find_duplicates(engine: EngineContext) -> tuple[list[Duplicate], list[
                 or engine.store.holders(physical_id, tree.root)
             ):
                 continue
+            is_settled = False
             duplicate = (
                 await Observer(engine).read(replace(unconfirmed.instance, physical_id=physical_id))
             ).instance
@@ -61,8 +70,15 @@ async def find_duplicates(engine: EngineContext) -> tuple[list[Duplicate], list[
                 warnings.append(
                     f"{unconfirmed.path}: {physical_id} is {_REASON}. It is in use, so it is left alone."
                 )
+            elif duplicate and has_expired and resource_type.loses_data(replace(duplicate, made=True)):
+                warnings.append(
+                    f"{unconfirmed.path}: {physical_id} is {_REASON}. "
+                    "It may hold data by now, so delete it yourself."
+                )
             elif duplicate:
                 duplicates.append(Duplicate(unconfirmed.path, duplicate))
+        if is_settled:
+            on_settled(unconfirmed)
 
     await asyncio.gather(
         *(
