@@ -179,6 +179,27 @@ async def test_instances_keep_their_launch_configuration_unless_the_group_rolls(
     assert (len(plan.rolls[0].batches), user_data(rig)) == (2, ["three", "three"])
 
 
+async def test_the_metadata_of_an_old_launch_configuration_stays_secret(rig):
+    def stack(text, password):
+        launch = resource(
+            "AWS::AutoScaling::LaunchConfiguration", UserData=text, ImageId="cirros", InstanceType="m1.tiny"
+        )
+        group = resource(
+            "InstanceGroup", AvailabilityZones=["nova"], LaunchConfigurationName=ref("launch"), Size=1
+        )
+        return bundle(
+            {"launch": launch | {"metadata": {"password": {"get_param": "password"}}}, "group": group},
+            parameters={"password": {"type": "string", "hidden": True}},
+            values={"password": password},
+        )
+
+    await rig.up(stack("one", "first-sesame"))
+    await rig.up(stack("two", "second-sesame"))
+
+    [member] = (rig.instance(path) for path in rig.ids() if "/" in path)
+    assert (member.metadata, member.secrets) == ({"password": "first-sesame"}, ["first-sesame"])
+
+
 @pytest.mark.slow
 async def test_a_launch_configuration_copies_a_server_that_may_then_go(rig):
     await rig.up({"server": resource("OS::Nova::Server", image="cirros", flavor="m1.small")}, stack="model")

@@ -23,10 +23,13 @@ from setpoint.model.values import (
     Secret,
     Unknown,
     Value,
+    displayable,
     first_unknown,
     has_secret,
     is_known,
+    marked_like,
     reveal,
+    secret_texts,
     select,
 )
 from setpoint.resources.aws.auto_scaling.launch_configuration import LaunchConfiguration
@@ -191,11 +194,15 @@ def _without_unset(value: Value) -> Value:
 
 def _stored(pattern: Member) -> Json:
     secret = [key for key, value in pattern.properties.items() if has_secret(value)]
-    return {
+    stored = {
         "properties": reveal(dict(pattern.properties)),
         "secret": secret,
         "metadata": reveal(pattern.metadata),
     }
+    if has_secret(pattern.metadata):
+        stored["masked_metadata"] = displayable(pattern.metadata)
+        stored["metadata_secrets"] = sorted(secret_texts(pattern.metadata))
+    return stored
 
 
 def _restored(stored: Json) -> Member:
@@ -203,7 +210,10 @@ def _restored(stored: Json) -> Member:
         key: Secret(value) if key in stored["secret"] else value
         for key, value in stored["properties"].items()
     }
-    return Member("", SCALED_RESOURCE, given, stored["metadata"])
+    metadata = stored["metadata"]
+    if "masked_metadata" in stored:
+        metadata = marked_like(metadata, stored["masked_metadata"], stored["metadata_secrets"])
+    return Member("", SCALED_RESOURCE, given, metadata)
 
 
 async def _copy(server: str, cloud: Cloud) -> Json:
