@@ -66,6 +66,37 @@ def test_a_release_that_heat_missed_can_be_finished(heat, setpoint, sandbox):
     assert "alone" in setpoint("import", "app", "--release", "--yes").stdout and heat.names() == []
 
 
+def test_a_stack_that_was_destroyed_first_can_be_released(heat, setpoint):
+    heat.create(NETS)
+    setpoint("import", "app", "--from-heat", "app", "--yes")
+    destroyed = setpoint("destroy", "app", "--yes")
+    assert "import app --release" in " ".join((destroyed.stdout + destroyed.stderr).split())
+
+    assert "was deleted here" in setpoint("import", "app", "--release", "--yes").stdout
+    assert (heat.names(), setpoint.json("list")) == ([], [])
+
+
+async def test_releasing_a_destroyed_stack_leaves_its_namesake_alone(rig, heat):
+    heat.create(NETS, STACK)
+    await import_stack(rig)
+    await rig.destroy()
+    await rig.up(NETS)
+    ids = rig.ids()
+
+    assert (await release(rig)).is_deleted and heat.names() == []
+    assert not (await release(rig)).is_deleted
+    assert rig.ids() == ids and await rig.attempt(NETS) is None
+
+
+async def test_a_stack_that_was_forgotten_stays_heats(rig, heat):
+    heat.create(NETS, STACK)
+    await import_stack(rig)
+    await rig.call("forget_stack")
+    with pytest.raises(SetpointError):
+        await release(rig)
+    assert heat.names() == [STACK]
+
+
 async def test_heat_is_sent_nothing_but_an_abandon(rig, heat):
     stack = heat.create(NETS, STACK)
     await import_stack(rig)

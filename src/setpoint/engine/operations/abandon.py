@@ -39,5 +39,6 @@ async def run(execution: Execution, operation: Operation, action: Abandon) -> bo
         journal.drop(snapshot)
     root.revision_id = root.good_revision_id = None
     root.deleted_at = time.time()
+    root.imported_from = None  # If Heat has it, it is Heat's alone again, and not to be released.
     execution.recorder.mark_root(Verb.DELETE, Status.COMPLETE, "Abandoned: its resources stay")
     return True

@@ -148,14 +148,17 @@ class Stacks(StackRunner):
     async def release(self, name: str, confirm: Callable[[Release], None], *, force: bool = False) -> Release:
         """Make Heat abandon a stack that came from it. `confirm` is shown the cost, and raises to refuse.
 
-        `name` may be an id, and the stack one that was taken over and has been deleted since.
+        `name` may be an id, and the stack one that has been deleted since.
         """
         for each in self._store.roots(id=name, living=True):
             name = each.long_name if self.place.holds(each) else name
         if deleted := self._deleted_takeover(name):
             return await self._release_deleted(deleted, confirm, force=force)
-        async with self._locked(name) as lock:
-            engine = self.context_for(root := self.require(name))
+        destroyed = self._destroyed_import(name)
+        async with self._locked(name := destroyed.name if destroyed else name) as lock:
+            engine = self.context_for(root := destroyed or self.require(name))
+            if destroyed and not engine.tree.root.deleted_at:
+                raise SetpointError(f"Stack {name} has been imported again meanwhile. Try again.")
             release = await carry_out_release(engine, confirm, force=force)
             if (takeover := held_by_heat(engine)) or engine.tree.root.imported_from:
                 async with (execution := self._claim(root, lock)).recording():
@@ -167,7 +170,20 @@ class Stacks(StackRunner):
                             replace(takeover, is_released=not kept, is_forced=kept, is_stale=False)
                         )
                     self._record_edit(execution, "release", Plan(name, ()))
-        return release
+        return replace(release, is_deleted=bool(destroyed))
+
+    def _destroyed_import(self, name: str) -> RootStack | None:
+        """The latest stack of this name or id that was imported, and destroyed before its release.
+
+        None if a living stack of that name has yet to be released.
+        """
+        named = [*self._store.roots(key=self._key(name)), *self._store.roots(id=name)]
+        unreleased = [
+            engine.tree.root
+            for engine in (self.context_for(each) for each in named if self.place.holds(each))
+            if engine.tree.root.imported_from or (held_by_heat(engine) and not engine.tree.root.deleted_at)
+        ]
+        return unreleased[-1] if unreleased and all(each.deleted_at for each in unreleased) else None
 
     def _deleted_takeover(self, name: str) -> "Takeover | None":
         """The deleted stack that a release of this name means. One that Heat still holds comes first."""

@@ -71,6 +71,11 @@ class StackPlanner(StackReader):
         warnings = [*search.warnings, *self._namesake_warnings(root)]
         if request.revision is not None:
             warnings += edits_since(self._store, root, request.revision)
+        if destroys and engine.tree.root.imported_from:
+            warnings.append(
+                "The stack has not been released, so Heat keeps its record of it. "
+                f"Remove that afterwards with `setpoint import {root.name} --release`."
+            )
         blockers: list[str] = []
         if destroys and (request.ignore_existing or request.rolling_back or self._is_remote):
             warnings += [*(f"{each} They are not deleted." for each in objections), *search.failures]
