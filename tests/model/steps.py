@@ -172,12 +172,46 @@ def cancel(h):
 
 @step(5, placed)
 def move(h):
+    if unnested(h) and h.random.random() < 0.5:
+        move_into_a_new_stack(h)
+    else:
+        rename(h)
+
+
+def unnested(h):
+    """The features that have resources at the top, and no nested stack yet."""
+    places, rows = h.design.places(), h.state.resources(STACK)
+    features = {places[path][0] for path, _ in placed(h)} - h.design.nested
+    return sorted(each for each in features if f"{each.lower()}_" not in rows)
+
+
+def move_into_a_new_stack(h):
+    """The first move needs the template. What is left behind, the next update makes again inside."""
+    feature, places = h.random.choice(unnested(h)), h.design.places()
+    paths = [path for path, _ in placed(h) if places[path][0] == feature]
+    h.random.shuffle(paths)
+    design = h.design.copy()
+    design.nested.add(feature)
+    for path in paths[: h.random.choice([1, None, None])]:
+        new_path = f"{feature.lower()}_/{path}"
+        words = h.write(design) if h.design is not design or h.random.random() < 0.5 else []
+        if h.command("move", path, new_path, *words).run.status != 0:
+            return
+        h.design = design
+        note_move(h, path, new_path)
+
+
+def rename(h):
     path, name = h.random.choice(placed(h))
     h.design.renamed ^= {name}
     new_path = next(each for each, (_, other) in h.design.places().items() if other == name)
     if h.command("move", path, new_path).run.status != 0:
         h.design.renamed ^= {name}
         return
+    note_move(h, path, new_path)
+
+
+def note_move(h, path, new_path):
     for entry in objects(h):
         entry.edited |= f"{entry.path}/".startswith(f"{new_path}/")
     for paths in h.court.ledger.declarers.values():
