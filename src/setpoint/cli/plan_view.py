@@ -11,10 +11,11 @@ from setpoint.cli.differences import difference_lines, property_lines
 from setpoint.cli.drift_view import drift_lines
 from setpoint.cli.folding import Entry, fold
 from setpoint.cli.login_view import login_lines
-from setpoint.cli.output import counted, protected_names, say, some_of, styled, warning_line
+from setpoint.cli.output import counted, protected_names, say, styled, warning_line
 from setpoint.cli.wrapping import fitted, width
 from setpoint.model.cloud import Login
 from setpoint.model.plans import Action, Change, Difference, OutputChange, Plan, Roll
+from setpoint.model.problems import first_few
 from setpoint.model.retirement import registry_entries
 
 _LOOKS = {
@@ -65,7 +66,7 @@ def plan_lines(plan: Plan, subject: str = "", *, narrow: bool = False) -> Iterat
             yield from _output_lines(output)
         yield ""
     if plan.protects:
-        yield styled(f"Protected from now on: {some_of(protected_names(plan.protects))}")
+        yield styled(f"Protected from now on: {first_few(protected_names(plan.protects))}")
         yield ""
     for roll in plan.rolls:
         yield from _roll_lines(roll)
@@ -102,11 +103,11 @@ def _roll_lines(roll: Roll) -> Iterator[str]:
     yield f"{styled(roll.group, bold=True)} changes in {', '.join(terms)}:"
     for number, batch in enumerate(roll.batches[:_SHOWN_OF_RUN], 1):
         names = [f"{name} (temporary)" if name in roll.surge_members else name for name in batch]
-        yield styled(f"  batch {number}: {some_of(names)}")
+        yield styled(f"  batch {number}: {first_few(names)}")
     if (more := len(roll.batches) - _SHOWN_OF_RUN) > 0:
         yield f"  and {more:,} more (-f json lists them)"
     if roll.leaving:
-        yield styled(f"  deleted at the end: {some_of(roll.leaving)}")
+        yield styled(f"  deleted at the end: {first_few(roll.leaving)}")
     yield ""
 
 
@@ -186,11 +187,11 @@ def _details(change: Change, plan: Plan) -> Iterator[str]:
     elif change.delete_first:
         yield f"{styled('order:', dim=True)} it is deleted first, before the rest has succeeded"
     if change.because_of:
-        yield f"{styled('because of:', dim=True)} {styled(some_of(change.because_of))}"
+        yield f"{styled('because of:', dim=True)} {styled(first_few(change.because_of))}"
     if dragged := plan.dragged_along.get(change.resource):
-        yield f"{styled('drags along:', dim=True)} {styled(some_of(dragged))}"
+        yield f"{styled('drags along:', dim=True)} {styled(first_few(dragged))}"
     if change.cascade:
-        yield f"{styled('also deletes:', dim=True)} {styled(some_of([str(each) for each in change.cascade]))}"
+        yield f"{styled('also deletes:', dim=True)} {styled(', '.join(map(str, change.cascade)))}"
     if change.left_behind:
         yield f"{styled('leaves behind:', dim=True)} {styled(', '.join(map(str, change.left_behind)))}"
     if change.disruption:

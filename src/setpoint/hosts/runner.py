@@ -21,10 +21,9 @@ from setpoint.hosts.steps.maintenance import judge_eviction, maintain
 from setpoint.hosts.steps.offboard import offboard
 from setpoint.hosts.steps.onboard import onboard
 from setpoint.hosts.steps.restart import restart
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud
 from setpoint.model.polling import poll_interval
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import SetpointError, first_few
 from setpoint.store.hosts import HostRecord, HostRecords
 
 Step: TypeAlias = Callable[[], Awaitable[Wait | None]]
@@ -141,7 +140,7 @@ class Runner:
         for name in serving:
             if (service := await nova.service(self.cloud, name)) and disabling.by_setpoint(service):
                 await nova.change_service(self.cloud, service, status="enabled")
-        return f"The cloud changed meanwhile, so {some_of(serving)} is enabled again. {'. '.join(found)}"
+        return f"The cloud changed meanwhile, so {first_few(serving)} is enabled again. {'. '.join(found)}"
 
     def lack_of_room(self, specs: Sequence[EvictionSpec]) -> Refusals:
         async def refusals(just_disabled: Sequence[str]) -> list[str]:

@@ -49,7 +49,7 @@ def harmless(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def first_few(names: Sequence[str], most: int, separator: str = ", ") -> str:
+def first_few(names: Sequence[str], most: int = 8, separator: str = ", ") -> str:
     """The first names, and how many more there are. Names that have commas need "; " between them."""
     more, before_and = len(names) - most, " " if separator == ", " else separator
     return separator.join(names[:most]) + (f"{before_and}and {more:,} more" if more > 0 else "")

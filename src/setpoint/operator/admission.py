@@ -9,8 +9,8 @@ from setpoint.hosts.capacity.survey import survey
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import EvictionSpec, HostSpec
 from setpoint.hosts.status import EvictionStatus, HostStatus
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.problems import first_few
 from setpoint.operator.cluster import EVICTIONS, HYPERVISORS, Body, Cluster
 from setpoint.operator.settings import Settings
 
@@ -96,7 +96,7 @@ class Admission:
         )
         if len(out) + len(ahead) < budget:
             return None
-        return _BUDGET, f"At most {budget} may be unavailable, and these go first: {some_of(out + ahead)}"
+        return _BUDGET, f"At most {budget} may be unavailable, and these go first: {first_few(out + ahead)}"
 
     async def _lack_of_room(self, out: list[str], others: dict[str, HostStatus]) -> tuple[str, str] | None:
         specs = {

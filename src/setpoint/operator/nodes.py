@@ -2,7 +2,7 @@
 
 from setpoint.hosts.conditions import Kind
 from setpoint.hosts.status import HostStatus
-from setpoint.hosts.wording import some_of
+from setpoint.model.problems import first_few
 from setpoint.operator.cluster import Body, Cluster
 
 NODES = "/api/v1/nodes"
@@ -23,7 +23,9 @@ async def evict_agents(cluster: Cluster, node: Body, status: HostStatus) -> None
     if names := sorted(
         f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods if _must_go(pod)
     ):
-        status.conditions.set(Kind.AGENT_PODS, False, "AgentPodsRunning", f"Still running: {some_of(names)}")
+        status.conditions.set(
+            Kind.AGENT_PODS, False, "AgentPodsRunning", f"Still running: {first_few(names)}"
+        )
     else:
         status.conditions.set(Kind.AGENT_PODS, True, "NoAgentPods", "No agent pods are running")
 

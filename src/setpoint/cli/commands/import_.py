@@ -7,8 +7,9 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.interrupts import ending_at_once
 from setpoint.cli.options import format_option, parameter_options, target_options, yes_option
-from setpoint.cli.output import Exit, counted, print_json, say, say_warning, some_of, styled
+from setpoint.cli.output import Exit, counted, print_json, say, say_warning, styled
 from setpoint.client.target import Target
+from setpoint.model.problems import first_few
 
 if TYPE_CHECKING:
     from setpoint.engine.operations.importing.release import Release
@@ -118,7 +119,7 @@ def _release(stack: str, target: Target, *, force: bool, yes: bool, as_json: boo
             for warning in warnings_of(release):
                 say_warning(warning)
             if release.stacks:
-                names = some_of([each["stack_name"] for each in release.stacks])
+                names = first_few([each["stack_name"] for each in release.stacks])
                 count = counted(len(release.stacks), "stack")
                 say(f"Heat will abandon {count}, whose objects stay: {styled(names)}", err=as_json)
             if release.cut_off:

@@ -14,7 +14,7 @@ from setpoint.engine.state.redaction import with_secrets
 from setpoint.model.bundle import Bundle
 from setpoint.model.definitions import DeletionPolicy, ResourceDefinition, StackDefinition
 from setpoint.model.groups import GroupType, Member
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, first_few
 from setpoint.model.records import ResourceInstance
 from setpoint.model.resource_type import ResourceType
 from setpoint.model.values import Properties
@@ -45,7 +45,7 @@ def weakening(instance: ResourceInstance, resource: ResourceDefinition) -> str |
 
 def weakening_warnings(weakened: Mapping[str, str]) -> Iterator[str]:
     for words in sorted(set(weakened.values())):
-        paths = ", ".join(sorted(path for path, each in weakened.items() if each == words))
+        paths = first_few(sorted(path for path, each in weakened.items() if each == words), 50)
         yield f"The deletion policy changes {words} for {paths}."
 
 

@@ -8,7 +8,7 @@ from setpoint.hosts.capacity.fleet import Fleet, Host
 from setpoint.hosts.capacity.forecast import Forecast, Prospect, predict
 from setpoint.hosts.capacity.scheduler import Scheduler
 from setpoint.hosts.spec import EvictionSpec, Policy
-from setpoint.hosts.wording import some_of
+from setpoint.model.problems import first_few
 
 LOOK_AHEAD = 8
 """How many hosts that do not fit into a batch are passed over before it is closed."""
@@ -96,9 +96,8 @@ class Batcher:
         self.scheduler.undo(forecast.claims)
         self.scheduler.open(batch)
         if stuck := [each for each in forecast.obstructed if each.host in batch or each.lacks_room]:
-            return (
-                f"These servers cannot move: {some_of([f'{each.name} ({each.obstacle})' for each in stuck])}"
-            )
+            names = [f"{each.name} ({each.obstacle})" for each in stuck]
+            return f"These servers cannot move: {first_few(names)}"
         if self._stops_group_members([*hosts, *(self._hosts[spec.host] for spec in draining)], forecast):
             return "Members of one anti-affinity group would be stopped together"
         return None

@@ -10,8 +10,8 @@ from setpoint.hosts.capacity.rules import Obstacle
 from setpoint.hosts.capacity.scheduler import Claim, Scheduler, needs_of
 from setpoint.hosts.capacity.survey import survey
 from setpoint.hosts.spec import EvictionSpec, Policy
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud
+from setpoint.model.problems import first_few
 
 
 @dataclass
@@ -99,7 +99,7 @@ def forecast_in(fleet: Fleet, specs: Sequence[EvictionSpec]) -> Forecast:
         others = (name for name in roomy[server.request] if not server.group or server.group.admits(name))
         by_id[server.id].candidates = list(dict.fromkeys([host.name, *others]))
     if short := [each for each in result.servers if each.lacks_room and each.host in serving] or crowded_out:
-        names = some_of([f"{each.name} on {each.host}" for each in short])
+        names = first_few([f"{each.name} on {each.host}" for each in short])
         result.refusals.append(f"The other hosts lack room for these servers: {names}")
     result.refusals += emptied_zones(
         {name: (host.zone, host.in_service) for name, host in fleet.hosts.items()}, serving

@@ -14,8 +14,8 @@ from setpoint.hosts.roll.plan import RollPlan, why_unavailable
 from setpoint.hosts.roll.status import RollRecord, RollSpec, Stage
 from setpoint.hosts.runner import Outcome, Runner
 from setpoint.hosts.spec import EvictionSpec
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import CloudError
+from setpoint.model.problems import first_few
 
 
 class Roll:
@@ -139,7 +139,7 @@ class Roll:
             if why_unavailable(service) and (name in ours or disabling.by_roll(service))
         }
         if len(out) >= budget and self._queue and not self._working:
-            names = some_of(sorted(out))
+            names = first_few(sorted(out))
             self.stopped_by = f"These hosts use up --max-unavailable ({budget}): {names}"
         return max(0, budget - len(out | self._working.keys()))
 

@@ -4,8 +4,8 @@ from setpoint.hosts import disabling, nova
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import HostSpec, Maintenance
 from setpoint.hosts.status import EvictionStatus, HostStatus
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud, CloudError
+from setpoint.model.problems import first_few
 
 
 async def maintain(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait | None:
@@ -91,7 +91,7 @@ async def judge_eviction(
             status.evicted = True
             status.conditions.set(Kind.EVICTING, False, "Succeeded", f"{spec.name} is empty")
             return None
-        wait = Wait(f"Still on {spec.name}: {some_of(list(left.values()))}", "blocker")
+        wait = Wait(f"Still on {spec.name}: {first_few(list(left.values()))}", "blocker")
     status.evicted = False
     status.conditions.set(Kind.EVICTING, True, "Running", wait.reason)
     return wait

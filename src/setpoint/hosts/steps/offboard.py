@@ -9,9 +9,8 @@ from setpoint.hosts import moves, nova, placement
 from setpoint.hosts.conditions import Kind, Wait
 from setpoint.hosts.spec import HostSpec
 from setpoint.hosts.status import HostStatus
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud, CloudError
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import SetpointError, first_few
 from setpoint.resources.nova import aggregates
 
 SILENT_SECONDS = 60
@@ -62,7 +61,7 @@ async def _advance(host: str, status: HostStatus, cloud: Cloud) -> Wait | None:
             name for name, each in (await aggregates.read_all(cloud.compute)).items() if host in each.hosts
         }
     if joined := joined | {each["name"] for each in status.aggregates}:
-        raise _Blocker(f"Waiting for aggregates to be removed: {some_of(sorted(joined))}")
+        raise _Blocker(f"Waiting for aggregates to be removed: {first_few(sorted(joined))}")
     if service and (wait := _await_silence(service, status)):
         return wait
     if new := await _roots(host, status, cloud) - set(status.provider_ids):
@@ -85,9 +84,11 @@ async def _advance(host: str, status: HostStatus, cloud: Cloud) -> Wait | None:
 async def _require_empty(host: str, cloud: Cloud) -> None:
     # Not the hypervisor's `running_vms`: it lags, and stays for good at the last count of a dead host.
     if left := await nova.occupants(cloud, host):
-        raise _Blocker(f"Hypervisor {host} still has {len(left)} running VMs: {some_of(list(left.values()))}")
+        raise _Blocker(
+            f"Hypervisor {host} still has {len(left)} running VMs: {first_few(list(left.values()))}"
+        )
     if moving := await moves.under_way(cloud, host):
-        raise _Blocker(f"Waiting for unfinished migrations of these servers: {some_of(list(moving))}")
+        raise _Blocker(f"Waiting for unfinished migrations of these servers: {first_few(list(moving))}")
 
 
 def _await_silence(service: nova.Record, status: HostStatus) -> Wait | None:

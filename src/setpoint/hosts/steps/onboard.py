@@ -8,9 +8,8 @@ from setpoint.hosts.steps import smoke
 from setpoint.hosts.steps.aggregates import update_aggregates
 from setpoint.hosts.steps.maintenance import observe
 from setpoint.hosts.steps.traits import update_traits
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud
-from setpoint.model.problems import SetpointError
+from setpoint.model.problems import SetpointError, first_few
 from setpoint.resources.nova.aggregates import read_all
 
 
@@ -104,7 +103,7 @@ async def _testing(spec: HostSpec, status: HostStatus, cloud: Cloud) -> Wait:
         return wait
     if failed:
         others = list((await nova.occupants(cloud, spec.name)).values())
-        came = f", but holds {some_of(others)}. Drain it" if others else ""
+        came = f", but holds {first_few(others)}. Drain it" if others else ""
         result = status.test_result
         status.reset_test()
         return Wait(f"{result}. {spec.name} is disabled{came}", "blocker")

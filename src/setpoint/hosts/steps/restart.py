@@ -6,8 +6,8 @@ from setpoint.hosts import moves, nova
 from setpoint.hosts.conditions import Wait
 from setpoint.hosts.nova import Record
 from setpoint.hosts.status import EvictionStatus
-from setpoint.hosts.wording import some_of
 from setpoint.model.cloud import Cloud, CloudError, Conflict
+from setpoint.model.problems import first_few
 
 
 async def restart(host: str, status: EvictionStatus, asked: set[str], cloud: Cloud) -> Wait | None:
@@ -38,7 +38,7 @@ async def restart(host: str, status: EvictionStatus, asked: set[str], cloud: Clo
     if starting:
         return Wait("Starting the servers that the drain stopped")
     return (
-        Wait(f"{host} is enabled, but these servers did not start: {some_of(failed)}", "blocker")
+        Wait(f"{host} is enabled, but these servers did not start: {first_few(failed)}", "blocker")
         if failed
         else None
     )

@@ -5,9 +5,9 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.login_view import show_login
 from setpoint.cli.options import yes_option
-from setpoint.cli.output import counted, say, say_warning, some_of, styled
+from setpoint.cli.output import counted, say, say_warning, styled
 from setpoint.cli.serving import service_options
-from setpoint.model.problems import InvalidInput, SetpointError
+from setpoint.model.problems import InvalidInput, SetpointError, first_few
 
 if TYPE_CHECKING:
     from setpoint.model.cloud import Cloud
@@ -63,7 +63,7 @@ async def _check_nothing_is_left(cloud: "Cloud", settings: "Settings", *, force:
         with settings.open_store() as store:
             left = await left_in_heat(cloud, store)
         objection = (
-            left and f"Heat has {counted(len(left), 'stack')} that this state has not: {some_of(left)}."
+            left and f"Heat has {counted(len(left), 'stack')} that this state has not: {first_few(left)}."
         )
     except SetpointError as error:
         objection = str(error)

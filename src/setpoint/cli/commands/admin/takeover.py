@@ -10,7 +10,7 @@ import click
 from setpoint.cli.approval import require_yes
 from setpoint.cli.login_view import show_login
 from setpoint.cli.options import format_option, yes_option
-from setpoint.cli.output import Exit, counted, print_json, say, styled
+from setpoint.cli.output import Exit, counted, print_json, say, say_error, say_warning, styled
 from setpoint.cli.serving import require_server_extra, service_options, with_context
 from setpoint.model.problems import InvalidInput
 
@@ -69,9 +69,10 @@ def takeover(
         if not dry_run:
             require_yes(f"Take over {counted(len(roots), 'stack')}?", yes)
         reports = await site.run(roots, projects, lambda report: _tell(report, err=as_json))
-        for label, texts in (("warning", site.warnings), ("error", site.problems)):
-            for text in texts:
-                say(f"{label}: {styled(text)}", err=True)
+        for warning in site.warnings:
+            say_warning(warning)
+        for problem in site.problems:
+            say_error(problem)
         counts = Counter(report.result for report in reports)
         summary = (
             ", ".join(f"{counts[each]:,} {each}" for each in Result if counts[each]) or "Heat has no stacks"

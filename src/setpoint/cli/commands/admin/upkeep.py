@@ -41,7 +41,7 @@ def purge(stacks: int | None, events: int | None, yes: bool, settings: "Settings
 
     \b
     Example:
-      setpoint admin purge
+      setpoint admin purge --stacks 30 --events 90
     """
     if stacks is None and events is None:
         raise InvalidInput("Give --stacks DAYS, --events DAYS or both.")

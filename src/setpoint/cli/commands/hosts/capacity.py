@@ -13,9 +13,10 @@ from setpoint.cli.commands.hosts.options import (
     selection_options,
 )
 from setpoint.cli.options import format_option, target_options, timeout_option, yes_option
-from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
+from setpoint.cli.output import Exit, counted, print_json, say, styled
 from setpoint.client.target import Target
 from setpoint.model.cloud import Cloud
+from setpoint.model.problems import first_few
 
 if TYPE_CHECKING:
     from setpoint.hosts.capacity.balance import Transfer
@@ -163,7 +164,7 @@ def check(selection: "Selection", lose: int, allow_unchecked: bool, target: Targ
 
 def _show_verdict(verdict: "Verdict", lose: int, *, passed: bool, err: bool) -> None:
     for each in verdict.shortages:
-        servers = some_of([f"{server.record['name']} ({why})" for server, why in each.servers], 3)
+        servers = first_few([f"{server.record['name']} ({why})" for server, why in each.servers], 3)
         say(
             styled(f"Without {', '.join(each.hosts)}, these servers can go nowhere: {servers}.", "red"),
             err=err,
@@ -179,7 +180,7 @@ def _show_verdict(verdict: "Verdict", lose: int, *, passed: bool, err: bool) -> 
         )
         say(styled(message, "red"), err=err)
     if verdict.unchecked:
-        names = some_of(
+        names = first_few(
             [f"{each.record['name']} ({', '.join(each.unchecked)})" for each in verdict.unchecked], 3
         )
         say(styled(f"Unchecked: {names}.", "yellow"), err=err)

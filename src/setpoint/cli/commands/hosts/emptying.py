@@ -18,11 +18,11 @@ from setpoint.cli.commands.hosts.options import (
     selection_options,
 )
 from setpoint.cli.options import format_option, stacked, target_options, timeout_option, yes_option
-from setpoint.cli.output import Exit, say, some_of, styled
+from setpoint.cli.output import Exit, say, styled
 from setpoint.client.target import Target
 from setpoint.hosts.spec import EvictionSpec, Maintenance, Policy
 from setpoint.model.cloud import Cloud
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, first_few
 
 if TYPE_CHECKING:
     from setpoint.hosts.capacity.forecast import Forecast
@@ -159,7 +159,7 @@ class _Emptying:
         checks.require_room(outlook.refusals, forced=self.force)
         unfenced = self.verb == "Evacuate" and not self.fence
         verb = "Have you powered off, and do you want to evacuate," if unfenced else self.verb
-        require_yes(f"{verb} {some_of(hosts)}?", self.yes, cloud.login)
+        require_yes(f"{verb} {first_few(hosts)}?", self.yes, cloud.login)
         if not self.yes:  # The question may have been open for long.
             checks.require_room((await self._forecast(specs, cloud)).refusals, forced=self.force)
         with running(self.target, cloud, self.timeout) as runner, runner.holding(hosts):
@@ -205,12 +205,12 @@ class _Emptying:
             say(styled(f"Once {'a host' if hosts[1:] else hosts[0]} is empty, {removal}."), err=self.as_json)
         if rolled := [name for name in hosts if name in services and disabling.by_roll(services[name])]:
             say(
-                styled(f"A roll has disabled, and may be working on: {some_of(rolled)}.", "yellow"),
+                styled(f"A roll has disabled, and may be working on: {first_few(rolled)}.", "yellow"),
                 err=self.as_json,
             )
         if self.fence and (alive := [name for name in hosts if services[name]["state"] == "up"]):
             say(
-                styled(f"Still up, and to be powered off: {some_of(alive)}.", "red", bold=True),
+                styled(f"Still up, and to be powered off: {first_few(alive)}.", "red", bold=True),
                 err=self.as_json,
             )
 

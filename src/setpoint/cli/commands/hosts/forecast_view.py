@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from setpoint.cli.output import counted, print_json, say, some_of, styled
+from setpoint.cli.output import counted, print_json, say, styled
 from setpoint.cli.tables import show_table
 from setpoint.engine.views.plans import login_report
 from setpoint.hosts.capacity.forecast import Forecast, Prospect
 from setpoint.hosts.moves import DESCRIPTIONS
 from setpoint.hosts.spec import Policy
 from setpoint.model.cloud import Login
+from setpoint.model.problems import first_few
 from setpoint.model.values import Json
 
 
@@ -33,7 +34,7 @@ def show_forecast(hosts: Sequence[str], outlook: Forecast, *, err: bool, refusal
             ("SERVER", "ID", "HOST", "STATE", "MOVE", "GOES TO"), map(_cells, outlook.servers), err=err
         )
     else:
-        say(styled(f"There are no servers on {some_of(hosts)}."), err=err)
+        say(styled(f"There are no servers on {first_few(hosts)}."), err=err)
     if outlook.needed:
         amounts = ", ".join(
             f"{name} {need:,} of {outlook.free[name]:,}" for name, need in sorted(outlook.needed.items())
@@ -46,7 +47,7 @@ def show_forecast(hosts: Sequence[str], outlook: Forecast, *, err: bool, refusal
     elif outlook.needed:
         say(styled("Every move fits.", "green"), err=err)
     if losses := [each.name for each in outlook.servers if each.loses_disk]:
-        rebuilt = f"{counted(len(losses), 'server')} will be rebuilt from an image: {some_of(losses)}"
+        rebuilt = f"{counted(len(losses), 'server')} will be rebuilt from an image: {first_few(losses)}"
         say(styled(f"DATA LOSS, unless the hosts share their storage. {rebuilt}.", "red", bold=True), err=err)
     for refusal in outlook.refusals if refusals else ():
         say(f"{styled('needs --force:', 'red', bold=True)} {styled(refusal)}.", err=err)

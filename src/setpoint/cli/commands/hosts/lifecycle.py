@@ -15,11 +15,11 @@ from setpoint.cli.options import (
     timeout_option,
     yes_option,
 )
-from setpoint.cli.output import Exit, say, some_of, styled
+from setpoint.cli.output import Exit, say, styled
 from setpoint.client.target import Target
 from setpoint.hosts.spec import TEST_AGGREGATE, HostSpec, SmokeTest
 from setpoint.model.cloud import Cloud
-from setpoint.model.problems import InvalidInput
+from setpoint.model.problems import InvalidInput, first_few
 
 if TYPE_CHECKING:
     from setpoint.hosts.selection import Selection
@@ -79,7 +79,7 @@ def enable(
                 err=as_json,
             )
         if hosts:
-            require_yes(f"Enable {some_of(hosts)}?", yes, cloud.login)
+            require_yes(f"Enable {first_few(hosts)}?", yes, cloud.login)
             with running(target, cloud, timeout) as runner, runner.holding(hosts):
                 outcomes += await asyncio.gather(*(runner.enable(host, forced=force) for host in hosts))
         return report(outcomes, as_json)
@@ -131,7 +131,7 @@ def onboard(
         show_login(cloud.login, err=as_json)
         for spec, adopted in zip(specs, in_use, strict=True):
             say("\n".join(map(styled, _intentions(spec, adopted=adopted))), err=as_json)
-        require_yes(f"Onboard {some_of(hosts)}?", yes, cloud.login)
+        require_yes(f"Onboard {first_few(hosts)}?", yes, cloud.login)
         with running(target, cloud, timeout) as runner, runner.holding(hosts):
             outcomes = [await runner.onboard(spec) for spec in specs]
         return report(outcomes, as_json)

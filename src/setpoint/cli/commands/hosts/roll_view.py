@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from setpoint.cli.commands.hosts.session import report
 from setpoint.cli.login_view import show_login
-from setpoint.cli.output import Exit, counted, print_json, say, some_of, styled
+from setpoint.cli.output import Exit, counted, print_json, say, styled
 from setpoint.cli.tables import show_table
 from setpoint.engine.views.plans import login_report
 from setpoint.hosts.roll.controller import Roll
@@ -13,12 +13,13 @@ from setpoint.hosts.roll.plan import RollPlan
 from setpoint.hosts.roll.status import RollSpec, Stage
 from setpoint.hosts.spec import Policy
 from setpoint.model.cloud import Login
+from setpoint.model.problems import first_few
 
 
 def show_roll(plan: RollPlan, spec: RollSpec, login: Login, *, err: bool) -> None:
     def note(label: str, names: list[str], colour: str | None = None) -> None:
         if names:
-            say(styled(f"{label}: {some_of(names)}.", colour), err=err)
+            say(styled(f"{label}: {first_few(names)}.", colour), err=err)
 
     show_login(login, err=err)
     servers, began = plan.batches.servers, datetime.fromtimestamp(plan.status.began_at, UTC)
@@ -94,10 +95,10 @@ def report_roll(roll: Roll, plan: RollPlan, spec: RollSpec, as_json: bool) -> Ex
     )
     if left:
         cause = f"{roll.stopped_by}. " if roll.stopped_by else ""
-        summary = f"{cause}{counted(len(left), 'host')} left: {some_of(left)}. The same command carries on."
+        summary = f"{cause}{counted(len(left), 'host')} left: {first_few(left)}. The same command carries on."
         say(styled(summary, "red"), err=True)
     elif plan.unavailable:
-        names = some_of(list(plan.unavailable))
+        names = first_few(list(plan.unavailable))
         advice = "Once they are back, the same command rolls only them. --skip-if can leave them out."
         say(styled(f"Not rolled, since they are out of service: {names}. {advice}", "red"), err=True)
     elif not roll.outcomes:

@@ -16,11 +16,11 @@ from setpoint.cli.commands.hosts.options import (
     selection_options,
 )
 from setpoint.cli.options import format_option, limit_option, target_options, yes_option
-from setpoint.cli.output import Exit, counted, say, some_of, styled
+from setpoint.cli.output import Exit, counted, say, styled
 from setpoint.client.target import Target
 from setpoint.hosts.spec import EvictionSpec, Policy
 from setpoint.model.cloud import Cloud
-from setpoint.model.problems import InvalidInput, Problem, SetpointError
+from setpoint.model.problems import InvalidInput, Problem, SetpointError, first_few
 
 if TYPE_CHECKING:
     from setpoint.hosts.roll.plan import RollPlan
@@ -193,14 +193,14 @@ class _Roll:
         if held := {name: id for name, id in plan.taken_over.items() if id not in self.take_over}:
             options = " ".join(f"--take-over {id}" for id in sorted(set(held.values())))
             raise SetpointError(
-                f"Nothing was changed, since another roll may be at work on {some_of(list(held))}. "
+                f"Nothing was changed, since another roll may be at work on {first_few(list(held))}. "
                 f"Let it finish. If it and its hooks have ended, add {options}."
             )
         if plan.unavailable and (self.selection.hosts or len(plan.unavailable) == len(plan.hosts)):
-            causes = some_of([f"{name} is {cause}" for name, cause in plan.unavailable.items()])
+            causes = first_few([f"{name} is {cause}" for name, cause in plan.unavailable.items()])
             raise SetpointError(f"Only a host that is in service can be rolled, and {causes}.")
         if plan.batches.blocked and not self.force:
-            names = some_of(list(plan.batches.blocked))
+            names = first_few(list(plan.batches.blocked))
             message = f"Nothing was changed, since these hosts can never be emptied: {names}."
             hint = "Make room, add stop to --policy, or choose other hosts. --force rolls what can be rolled."
             raise InvalidInput(Problem(message, None, hint))
@@ -220,6 +220,6 @@ class _Roll:
         if rolling.is_complete and status is Exit.DONE:  # From now on, the same command is a new roll.
             record.write(None)
         elif status is Exit.DONE:
-            unfinished = some_of(plan.status.unfinished())
+            unfinished = first_few(plan.status.unfinished())
             say(styled(f"The roll stays open for {unfinished}. --restart begins a new one."), err=True)
         return status
