@@ -320,3 +320,30 @@ def test_stale_records_are_not_acted_on_until_they_are_chosen(heat, admin, sandb
     assert "add --force" in demo("import", "web", "--release", "--yes", status=1).stderr
     demo("import", "web", "--release", "--force", "--yes")
     demo("destroy", "web", "--yes")
+
+
+@pytest.mark.slow
+def test_nested_stacks_whose_parent_was_deleted_are_named_with_their_objects(heat, admin):
+    empty, disk, inner_disk = heat.template({}), heat.volume(), heat.volume()
+    deleted = heat.stack("deleted", empty, "DELETE_COMPLETE", deleted_at=now())
+    orphan = heat.stack("orphan", empty, owner_id=deleted)
+    inner = heat.stack("inner", empty, owner_id=orphan)
+    part = heat.stack("part", empty)
+    purged = heat.stack("purged", empty, owner_id=str(uuid.uuid4()), tenant="elsewhere")
+    heat.stack("tidy", empty, "DELETE_COMPLETE", owner_id=deleted, deleted_at=now())
+    heat.stack("child", empty, owner_id=heat.network_stack("living"))
+    heat.resource(orphan, "disk", disk, {})
+    heat.resource(orphan, "gone", "no-more", {}, "DELETE_COMPLETE")
+    heat.resource(orphan, "unmade", None, {}, "INIT_COMPLETE")
+    heat.resource(orphan, "part", part, {})
+    heat.resource(inner, "disk", inner_disk, {})
+
+    def named(*words):
+        report = admin.json("admin", "takeover", "--heat-config", heat.config, "--dry-run", *words)
+        return {each.split()[0]: each for each in report["warnings"] if "stays behind" in each}
+
+    found = named()
+    assert found.keys() == {"orphan", "inner", "part", "purged"}
+    assert orphan in found["orphan"] and found["orphan"].endswith(f": disk ({disk}), part ({part}).")
+    assert inner_disk in found["inner"] and purged in found["purged"]
+    assert named("--project", "elsewhere").keys() == {"purged"}

@@ -130,6 +130,35 @@ class HeatDatabase:
         left_out = {row["id"] for row in parts}
         return [row for row in roots if row["id"] not in left_out]
 
+    def orphans(self) -> list[Row]:
+        """The living stacks beneath a deleted one, each with the names and ids of its `resources`."""
+        living = "SELECT stack.id, stack.name, stack.tenant FROM stack {} AND stack.deleted_at IS NULL"
+        found: dict[str, Row] = {}
+        with self.reading() as heat:
+            waiting = heat.rows(
+                living.format(
+                    "LEFT JOIN stack parent ON parent.id = stack.owner_id WHERE stack.owner_id IS NOT NULL "
+                    "AND (parent.id IS NULL OR parent.deleted_at IS NOT NULL)"
+                )
+            )
+            for row in (each for each in waiting if each["id"] not in found):
+                resources = heat.rows(
+                    "SELECT name, nova_instance FROM resource WHERE stack_id = :id AND nova_instance <> '' "
+                    "AND NOT (action = 'DELETE' AND status = 'COMPLETE') ORDER BY id",
+                    id=row["id"],
+                )
+                found[row["id"]] = {**row, "resources": resources}
+                waiting += heat.rows(living.format("WHERE owner_id = :id"), id=row["id"])
+                waiting += heat.rows(  # Each OS::Heat::Stack, which `root_stacks` leaves out.
+                    living.format(
+                        "JOIN resource ON stack.id = nova_instance "
+                        "WHERE stack_id = :id AND owner_id IS NULL AND tenant = :project"
+                    ),
+                    id=row["id"],
+                    project=row["tenant"],
+                )
+        return list(found.values())
+
 
 class DatabaseError(SetpointError):
     """Heat's database is out of reach, which no stack is to blame for."""

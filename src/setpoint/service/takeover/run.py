@@ -82,12 +82,13 @@ class SiteTakeover:
                 await wait_until_stopped(self._database, cloud, tell)
         if not config.environment_dir.is_dir():
             self.warnings.append(f"Heat's environment_dir, {config.environment_dir}, is not on this machine.")
-        self._roots = self._database.root_stacks()
-        if unknown := sorted(set(projects) - {row["tenant"] for row in self._roots}):
+        self._roots, orphans = self._database.root_stacks(), self._database.orphans()
+        if unknown := sorted(set(projects) - {row["tenant"] for row in (*self._roots, *orphans)}):
             raise InvalidInput(
                 Problem(f"Heat has no stack in project {', '.join(unknown)}.", None, "Give its id.")
             )
         self._warn_of_deleted(projects)
+        self.warnings += [_left_behind(row) for row in orphans if not projects or row["tenant"] in projects]
         return [row for row in self._roots if row["tenant"] in (projects or [row["tenant"]])]
 
     async def run(
@@ -243,3 +244,12 @@ class SiteTakeover:
                         self.problems.append(
                             f"The software configs of project {project_id} are not all here: {error}"
                         )
+
+
+def _left_behind(orphan: Row) -> str:
+    listed = ", ".join(f"{each['name']} ({each['nova_instance']})" for each in orphan["resources"])
+    return (
+        f"{orphan['name']} ({orphan['id']}) in project {orphan['tenant']} stays behind, "
+        "since Heat has deleted a stack that it was nested in. "
+        + (f"Its resources may still exist, and be in use: {listed}." if listed else "It has no resources.")
+    )
