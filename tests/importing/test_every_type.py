@@ -28,7 +28,7 @@ OBJECTS = {
     name: example
     for name, example in EXAMPLES.items()
     if not (example.keys() & {"calls_back", "downloads", "files"})
-    and not name.startswith(("swift_poll", "swift_signal"))  # Their containers stay, as Heat's.
+    and not name.startswith(("swift_poll", "swift_signal"))  # Heat's container may stay.
     and CATALOG.get(example["resources"]["subject"]["type"]).service
 }
 WITH_OTHER_IDS = (

@@ -1,8 +1,10 @@
 """What an import keeps."""
 
+import asyncio
 import json
 
 import pytest
+import requests
 
 from setpoint.client.inputs import read_bundle
 from setpoint.engine.operations import edits
@@ -126,10 +128,29 @@ async def test_a_swift_handle_keeps_its_url_as_its_reference(rig, heat):
     resources = {"handle": resource("OS::Heat::SwiftSignalHandle")}
     stack = heat.create(resources, sections={"outputs": outputs(url=ref("handle"))})
 
-    [warning] = (await import_stack(rig, "app")).warnings
+    assert not (await import_stack(rig, "app")).warnings
 
-    assert warning.startswith("handle keeps the URL")
     assert await rig.outputs() == heat.outputs(stack)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("others", [[], ["notes"]])
+async def test_a_swift_handle_s_container_goes_with_it_unless_it_holds_more(rig, heat, others):
+    resources = {"handle": resource("OS::Heat::SwiftSignalHandle")}
+    stack = heat.create(resources, sections={"outputs": outputs(url=ref("handle"))})
+    await import_stack(rig, "app")
+    for sender in "12":
+        assert (await asyncio.to_thread(requests.put, heat.outputs(stack)["url"], json={"id": sender})).ok
+    container, login = heat.outputs(stack)["url"].rpartition("/")[0], {"X-Auth-Token": rig.sandbox.token()}
+    for name in others:
+        assert (await asyncio.to_thread(requests.put, f"{container}/{name}", "mine", headers=login)).ok
+    wait = resource("OS::Heat::SwiftSignal", handle=ref("handle"), count=2, timeout=5)
+    await rig.up(resources | {"wait": wait})
+
+    await rig.destroy()
+
+    left = await asyncio.to_thread(requests.get, container, {"format": "json"}, headers=login)
+    assert [each["name"] for each in left.json()] == others if others else left.status_code == 404
 
 
 @pytest.mark.slow

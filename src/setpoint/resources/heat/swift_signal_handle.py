@@ -1,10 +1,13 @@
 """OS::Heat::SwiftSignalHandle."""
 
+from dataclasses import replace
+
+from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.schema import Attribute
-from setpoint.model.steps import Context, State
+from setpoint.model.steps import Context, ReadContext, State
 from setpoint.model.values import Properties, Secret, Value
 from setpoint.resources.heat.handles import Handle, swift_url
-from setpoint.resources.swift import api
+from setpoint.resources.swift import api, temp_urls
 
 
 class SwiftSignalHandle(Handle):
@@ -30,6 +33,17 @@ class SwiftSignalHandle(Handle):
         # The URL is percent-encoded, so it has no quote of its own.
         url = swift_url(state)
         return {"token": "", "endpoint": url, "curl_cli": url and f"curl -i -X PUT '{url}'"}.get(name)
+
+    async def inherit(self, context: ReadContext, heat: HeatResource) -> ImportedState:
+        """An import takes the object too, if it is named for the handle and its container is here."""
+        imported = await super().inherit(context, heat)
+        if heat.records or not (url := imported.attributes.get("endpoint")):
+            return imported
+        data = temp_urls.inherited(context, "signals", url)
+        found = temp_urls.TempUrlObject(**data["boxes"]["signals"])
+        if found.object != context.id or await api.head(context.cloud, found.container) is None:
+            return imported
+        return replace(imported, data=data, caveat=None)
 
     async def create(self, context: Context) -> str:
         return context.physical_name
