@@ -175,6 +175,28 @@ def test_a_site_s_types(demo, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("separator", ["::", {"get_attr": ["colons", "value"]}])
+def test_a_site_s_registry_holds_for_a_type_that_a_function_assembles(demo, separator):
+    def pool(name, **properties):
+        kind = {"str_replace": {"template": name, "params": {"/": separator}}}
+        return {"colons": value("::"), "pool": group(1, {"type": kind, "properties": properties})}
+
+    sizes = {"sizes": {"value": {"get_attr": ["pool", "size"]}}}
+    stack = demo.create(pool("Site/Box", colour="red"), sections={"outputs": sizes})
+    assert demo.outputs(stack) == {"sizes": [1]}
+
+    body = {"stack_name": "banned", "template": template(pool("OS/Heat/TestResource"))}
+    if separator == "::":
+        assert "OS::Heat::TestResource" in demo.refused("POST", "/stacks", body)["message"]
+    else:
+        banned = f"/stacks/banned/{demo('POST', '/stacks', body, status=201)['stack']['id']}"
+        demo.ends(banned, "CREATE_FAILED")
+        assert "OS::Heat::TestResource" in demo.get(banned)["stack"]["stack_status_reason"]
+        demo.send("DELETE", banned)
+        demo.ends(banned, "DELETE_COMPLETE")
+
+
+@pytest.mark.slow
 def test_a_stack_outlives_the_site_s_files(sandbox, tmp_path, settings):
     with api_in_thread(sandbox, tmp_path, **settings) as address:
         sandbox_client(address, sandbox).create({"box": resource("Site::Box", colour="red")})

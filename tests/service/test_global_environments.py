@@ -85,6 +85,44 @@ def test_a_type_may_come_from_a_parameter(folder):
     assert resolved(copied, "Site::Net::Net") == "OS::Neutron::Net"
 
 
+JOINED = {"list_join": ["::", ["OS", "Heat", "RandomString"]]}
+
+
+def holding(kind, properties):
+    return bundle(files={TEMPLATE: json.dumps(template({"r0": {"type": kind, "properties": properties}}))})
+
+
+@pytest.mark.parametrize(
+    ("kind", "properties"),
+    [
+        ("OS::Heat::ResourceGroup", {"resource_def": {"type": JOINED}}),
+        ("OS::Heat::ResourceGroup", {"resource_def": {"map_merge": [{"type": JOINED}]}}),
+        ("OS::Heat::ResourceGroup", {"if": [True, {"resource_def": {"type": JOINED}}, {}]}),
+        ("OS::Heat::ResourceChain", {"resources": ["OS::Heat::None", JOINED]}),
+        ("OS::Heat::ResourceChain", {"resources": {"list_concat": [[JOINED]]}}),
+        ("OS::Heat::Stack", {"template": {"str_replace": {"template": "T", "params": {"T": JOINED}}}}),
+        (
+            "OS::Heat::AutoScalingGroup",
+            {"resource": {"type": "OS::Heat::ResourceChain", "properties": {"resources": [JOINED]}}},
+        ),
+    ],
+)
+def test_a_mapping_applies_to_a_type_that_a_function_assembles(folder, inner, kind, properties):
+    registry = {"OS::Heat::RandomString": "Site::Inner", "OS::Cinder::*": "OS::Heat::None"}
+    (folder / "30-more").write_text(json.dumps({"resource_registry": registry}))
+    copied = with_global_environments(holding(kind, properties), folder)
+    assert resolved(copied, "OS::Heat::RandomString") == inner and inner in copied.files
+    assert resolved(copied, "OS::Cinder::Volume") == "OS::Heat::None"
+    assert resolved(copied, "Site::Net::Port") == "OS::Neutron::Port"
+    assert with_global_environments(copied, folder) == copied
+
+
+@pytest.mark.parametrize("member", ["OS::Heat::None", {"get_param": "kind"}])
+def test_a_group_whose_type_is_written_out_copies_nothing_more(folder, member):
+    asked = holding("OS::Heat::ResourceGroup", {"resource_def": {"type": member}})
+    assert with_global_environments(asked, folder) == asked
+
+
 def test_no_file_is_read_but_the_templates_that_the_registry_names(folder, inner, tmp_path):
     (private := tmp_path / "private.yaml").write_text("heat_template_version: newton")
     (tmp_path / "inner.yaml").write_text(json.dumps(template({"r": {"type": "private.yaml"}})))

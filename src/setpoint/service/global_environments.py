@@ -20,12 +20,14 @@ from setpoint.template.compiled import compile_template
 from setpoint.template.documents import TEMPLATE_SUFFIXES, environment_document
 from setpoint.template.environment import read_environment
 from setpoint.template.library import readable_documents
-from setpoint.template.registry import Registry, covers, mapped
+from setpoint.template.registry import DEFAULT_ALIASES, Registry, covers, mapped
 from setpoint.template.source import Map, plain
 from setpoint.template.values import Refusal
 
 _WORD = re.compile(r"[\w.-]+(?:::[\w.-]+)*")
 _WITHOUT_EFFECT = ("parameters", "parameter_defaults", "event_sinks")
+_CHOOSING = {"if", "get_param", "get_attr", "map_merge", "map_replace", "repeat", "yaql", "Fn::If", "Ref"}
+"""The functions that can stand for all of a resource's properties."""
 
 
 @dataclass
@@ -56,7 +58,10 @@ class GlobalEnvironments:
             named = {link.url for each in documents for link in each.links if link.is_template}
             files = {url: self.templates[url] for url in named & self.templates.keys() - bundle.files.keys()}
             given = [*(each.data for each in documents), dict(bundle.parameters)]
-            if entries := self._entries(_words(given), read_environment(bundle, dict).types, catalog):
+            words = _words(given)
+            if _may_assemble_a_type(bundle):
+                words |= self._names(catalog)
+            if entries := self._entries(words, read_environment(bundle, dict).types, catalog):
                 earlier = environment_document(GLOBAL_ENVIRONMENT, _copied(bundle)).data
                 registry = {**earlier.get("resource_registry", {}), **entries}
                 files[GLOBAL_ENVIRONMENT] = json.dumps({"resource_registry": registry}, sort_keys=True)
@@ -74,6 +79,15 @@ class GlobalEnvironments:
             return None
         found = _resolved(Registry(catalog, self.types, {}), name)
         return None if found == _resolved(Registry(catalog, {}, {}), name) else found
+
+    def _names(self, catalog: TypeCatalog) -> set[str]:
+        """The built-in types and the site's, also by the names that wildcards give them."""
+        entries = [*DEFAULT_ALIASES.items(), *self.types.items()]
+        names = {*catalog.names(), *(key for key, _ in entries if not key.endswith("*"))}
+        for key, value in entries:
+            if key.endswith("*") and value.endswith("*"):
+                names |= {mapped(value, key, name) for name in names if _matches(value, name)}
+        return names
 
     def _entries(self, words: set[str], own: Mapping[str, str], catalog: TypeCatalog) -> dict[str, str]:
         wildcards = {key: value for key, value in own.items() if key.endswith("*")}
@@ -129,6 +143,38 @@ def _words(values: Json) -> set[str]:
     """All that may name a type. A group can take its members' type from a parameter, or from a list."""
     texts = {leaf for leaf in leaves(values) if isinstance(leaf, str)}
     return texts | {word for text in texts if "::" in text or "," in text for word in _WORD.findall(text)}
+
+
+def _may_assemble_a_type(bundle: Bundle) -> bool:
+    """Whether a function gives the type of some group's members, so that any mapping may be needed."""
+    for url, document in readable_documents(bundle).items():
+        resources = document.data.get("resources") or document.data.get("Resources")
+        if isinstance(resources, dict) and any(
+            _has_open_members(each, is_root=url == bundle.template) for each in resources.values()
+        ):
+            return True
+    return False
+
+
+def _has_open_members(definition: Json, *, is_root: bool) -> bool:
+    """It goes by the names of the properties, since the registry may give a group's type any name."""
+
+    def is_open(value: Json) -> bool:  # The root's parameters are written out, but a parent may assemble one.
+        return isinstance(value, dict) and not (is_root and value.keys() == {"get_param"})
+
+    limits.check_time()
+    given = isinstance(definition, dict) and (definition.get("properties") or definition.get("Properties"))
+    if not isinstance(given, dict):
+        return False
+    if len(given) == 1 and given.keys() <= _CHOOSING:
+        return is_open(given)
+    member = given.get("resource_def") or given.get("resource")
+    if isinstance(member, dict) and "type" in member:
+        return is_open(member["type"]) or _has_open_members(member, is_root=is_root)
+    chain, inner = given.get("resources"), given.get("template")
+    is_file = isinstance(inner, dict) and inner.keys() == {"get_file"}
+    steps = chain if isinstance(chain, list) else [chain]
+    return any(map(is_open, [member, *steps])) or bool(inner and not is_file)
 
 
 def _copied(bundle: Bundle) -> str:
