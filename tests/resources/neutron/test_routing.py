@@ -1,5 +1,6 @@
 import pytest
 
+from setpoint.model.cloud import CloudError
 from setpoint.model.problems import InvalidInput
 from tests.support.neutron import failure, live, neutron, port, ref, routed, tamper
 from tests.support.rig import actions
@@ -41,6 +42,34 @@ async def test_single_routes_need_no_atomic_requests(rig):
     await rig.up(routed() | {f"route{number}": single(number) for number in (2, 3, 4)})
     await rig.up(routed() | {"route3": single(3)})
     assert await destinations(rig) == [3]
+
+
+@pytest.mark.parametrize("after", [(2, 3), ()], ids=["add", "remove"])
+async def test_a_route_that_is_added_at_the_same_moment_stays(rig, after):
+    rig.sandbox.cloud.withheld.add("extraroute-atomic")
+    await rig.up(routed() | {"route2": single(2)})
+
+    async def get_in_first(request, phase):
+        if request.changes and phase == "before":
+            rig.tap.watcher = None
+            await tamper(rig, "router", "router", routes=[route(2), route(9)])
+
+    rig.tap.watcher = get_in_first
+    await rig.up(routed() | {f"route{number}": single(number) for number in after})
+    assert await destinations(rig) == [*after, 9]
+
+
+async def test_neutron_takes_routes_only_for_the_revision_that_was_read(any_rig):
+    rig = any_rig
+    await rig.up(routed())
+    read = await live(rig, "router", "router")
+    path, headers = f"/routers/{read['id']}", {"If-Match": f"revision_number={read['revision_number']}"}
+    await rig.request("network", "put", path, {"router": {"routes": [route(2)]}}, headers=headers)
+    with pytest.raises(CloudError) as refused:
+        await rig.request("network", "put", path, {"router": {"routes": [route(3)]}}, headers=headers)
+    kept = await destinations(rig)
+    await tamper(rig, "router", "router", routes=[])
+    assert (refused.value.status, refused.value.kind, kept) == (412, "RevisionNumberConstraintFailed", [2])
 
 
 @pytest.mark.parametrize("before", [{}, {"ours": several(2)}], ids=["create", "update"])

@@ -49,7 +49,7 @@ async def interpret(
     error: CloudError, holders: Callable[[], Awaitable[Sequence[str]]] | None = None
 ) -> Exception:
     """The error to raise for a refusal. `holders`, given for a delete, names what still uses the object."""
-    if error.kind == "RouterInterfaceAttachmentConflict":
+    if error.kind in ("RouterInterfaceAttachmentConflict", "RevisionNumberConstraintFailed"):
         return Busy(str(error))
     if holders and isinstance(error, Conflict):
         names: Sequence[str] = ()

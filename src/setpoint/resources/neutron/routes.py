@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from setpoint.model.capabilities import Capturable, Discoverable, Forecast, ImplicitDependencies, Linking
 from setpoint.model.capture import Found, Project
-from setpoint.model.cloud import NotFound
+from setpoint.model.cloud import Cloud, NotFound
 from setpoint.model.plans import Action, Disruption
 from setpoint.model.removals import Link
 from setpoint.model.resource_type import ResourceType, Sibling, Siblings
@@ -148,17 +148,15 @@ async def exchange(
     context: Context, router: str, routes: Iterable[Json], refusal: Callable[[Link], str] | None = None
 ) -> None:
     """Adds before it removes, so that no destination is left without a route."""
-    wanted, live = links_of(router, routes), dict[Link, Json]()
+    wanted = links_of(router, routes)
 
     async def look() -> Collection[Link]:
-        live.update(links_of(router, await _live(context, router) or []))
-        return live
+        return links_of(router, await _live(context, router) or [])
 
     async def add(links: Sequence[Link]) -> None:
-        missing = [wanted[link] for link in links]
-        await _send(context, router, "add", missing, [*live.values(), *missing])
+        await _send(context, router, "add", [wanted[link] for link in links])
 
-    # Where Neutron takes only the whole list, two changes at once would lose one.
+    # Where Neutron takes only the whole list, one of two changes at once would be refused.
     async with context.cloud.lock(router):
         await holds.take(context, wanted, look, add, refusal)
     await drop(context, router, holds.unwanted(context, "route", wanted), updating=True)
@@ -167,15 +165,15 @@ async def exchange(
 async def drop(context: Context, router: str, links: Iterable[Link], *, updating: bool = False) -> None:
     async def remove(doomed: Sequence[Link]) -> None:
         live = links_of(router, await _live(context, router) or [])
-        if stale := [live.pop(link) for link in doomed if link in live]:
+        if stale := [live[link] for link in doomed if link in live]:
             with suppress(NotFound):
-                await _send(context, router, "remove", stale, list(live.values()))
+                await _send(context, router, "remove", stale)
 
     async with context.cloud.lock(router):
         await holds.drop(context, (link for link in links if link[0] == "route"), remove, updating=updating)
 
 
-async def _send(context: Context, router: str, verb: str, routes: list[Json], result: list[Json]) -> None:
+async def _send(context: Context, router: str, verb: str, routes: list[Json]) -> None:
     cloud = context.cloud
     if await cloud.has_extension("extraroute-atomic"):
         async with interpreted():
@@ -183,7 +181,19 @@ async def _send(context: Context, router: str, verb: str, routes: list[Json], re
                 f"/routers/{segment(router)}/{verb}_extraroutes", {"router": {"routes": routes}}
             )
     else:
-        await gateways.change_router(cloud, router, routes=result)
+        await _send_whole_list(cloud, router, verb, links_of(router, routes))
+
+
+async def _send_whole_list(cloud: Cloud, router: str, verb: str, changed: Mapping[Link, Json]) -> None:
+    """Neutron refuses the list if the router has changed since it was read, and the step is then repeated."""
+    path = f"/routers/{segment(router)}"
+    async with interpreted():
+        item = (await cloud.network.get(path))["router"]
+        others = [route for link, route in links_of(router, item["routes"]).items() if link not in changed]
+        routes = [*others, *changed.values()] if verb == "add" else others
+        revision = item.get("revision_number")
+        headers = {} if revision is None else {"If-Match": f"revision_number={revision}"}
+        await cloud.network.exchange("PUT", path, headers=headers, body={"router": {"routes": routes}})
 
 
 async def _live(context: ReadContext, router: str) -> list[Json] | None:
