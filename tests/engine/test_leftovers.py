@@ -86,6 +86,20 @@ async def test_other_services_objects_are_noticed_by_their_own_stack_alone(rig, 
         assert await refusal(rig, stack, stack=f"{STACK}-2") == ""
 
 
+@pytest.mark.parametrize("kind", ["Nova::ServerGroup", "Barbican::GenericContainer"])
+async def test_a_namesake_with_no_room_for_a_mark_is_warned_of(rig, kind):
+    stack = {"it": resource(kind, name="shared")}
+    await rig.up(stack)
+    assert (await rig.plan(stack, stack=f"{STACK}-2")).warnings == ()
+    ids, first = rig.ids(), switch_state(rig)
+    with first:
+        plan = await rig.plan(stack)
+        [warning] = plan.warnings
+        assert f"{ids['it']} (for it)" in warning
+        assert plan.blockers == ()
+        assert (await rig.plan({"it": resource(kind, name="other")})).warnings == ()
+
+
 async def test_the_mark_shows_in_no_attribute_and_is_no_drift(any_rig):
     outputs = {name: {"value": {"get_attr": [name, "show"]}} for name in NAMED}
     outputs["metadata"] = {"value": {"get_attr": ["disk", "metadata"]}}

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from setpoint.engine.plan.decision import stand_in
 from setpoint.engine.plan.desired import DesiredState
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.state.names import RANDOM, has_form, mark_of, name_form, stem
@@ -37,10 +38,19 @@ class Sought(NamedTuple):
     type: ResourceType
     path: str
     properties: Properties
+    by_name_alone: bool = False
+    """It is to be made with no room for a token, so a namesake may or may not be the stack's."""
 
 
 def to_be_made(creates: Sequence[DesiredState]) -> list[Sought]:
-    return [Sought(each.type, each.path, each.properties) for each in creates]
+    return [Sought(each.type, each.path, each.properties, _by_name_alone(each)) for each in creates]
+
+
+def _by_name_alone(desired: DesiredState) -> bool:
+    lister = type(Discoverable.of(desired.type))
+    if not desired.properties.get("name") or lister.unlisted_token is not Discoverable.unlisted_token:
+        return False
+    return not desired.type.carries_token(stand_in(desired, ""))
 
 
 def stored(engine: EngineContext) -> list[Sought]:
@@ -77,6 +87,7 @@ async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: 
     for desired in sought:
         kinds.setdefault(Naming.of(desired.type).alias_of or desired.type.name, []).append(desired)
     suspects: dict[str, tuple[Listed, Leftover]] = {}
+    namesakes: dict[str, tuple[Listed, Leftover]] = {}
 
     async def look(cloud: Cloud, group: Sequence[Sought]) -> None:
         kind, region = group[0].type, cloud.login.region
@@ -96,6 +107,10 @@ async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: 
         marked.extend(each for each in listed if each.marked and not each.copied)
         for each, path in _suspects(root, listed, group):
             suspects.setdefault(each.id, (each, Leftover(each.id, kind.name, path, region, bool(each.token))))
+        names = _declared_names([each for each in group if each.by_name_alone and cloud is engine.cloud])
+        for each in listed:
+            if each.name in names and not each.token:
+                namesakes[each.id] = each, Leftover(each.id, kind.name, names[each.name], region, False)
 
     async def look_in(region: str) -> None:
         try:
@@ -120,21 +135,31 @@ async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: 
             "This is another one."
         )
     found = [each for each in found if each.id not in elsewhere]
+    if doubtful := list(_unknown(engine, [each for id_, each in namesakes.items() if id_ not in suspects])):
+        search.warnings.append(
+            f"The project already has objects with names that the template gives: {_listed(root, doubtful)}. "
+            "They have no room for a mark, so new ones are made beside them. If they are this stack's, "
+            f"take them over first with `setpoint capture {root.name} -t FILE`."
+        )
     search.found = sorted(found, key=lambda each: (each.path or "~", each.id))
     return search
 
 
 def describe(root: RootStack, found: Sequence[Leftover]) -> str:
-    """A sentence that lists the leftovers by id, since a name may be secret."""
+    return (
+        f"The project already has objects that look like those of stack {root.name}, and that this state "
+        f"does not know: {_listed(root, found)}."
+    )
+
+
+def _listed(root: RootStack, found: Sequence[Leftover]) -> str:
+    """Lists objects by id, since a name may be secret."""
 
     def one(each: Leftover) -> str:
         where = "" if each.region == root.region else f" in region {each.region}"
         return f"{each.type_name} {each.id}{where}" + (f" (for {each.path})" if each.path else "")
 
-    return (
-        f"The project already has objects that look like those of stack {root.name}, and that this state "
-        f"does not know: {first_few([one(each) for each in found], _MOST_NAMED)}."
-    )
+    return first_few([one(each) for each in found], _MOST_NAMED)
 
 
 def _clues(root: RootStack, group: Sequence[Sought]) -> Clues:
