@@ -108,9 +108,8 @@ async def _search(engine: EngineContext, sought: Sequence[Sought], *, narrowly: 
         for each, path in _suspects(root, listed, group):
             suspects.setdefault(each.id, (each, Leftover(each.id, kind.name, path, region, bool(each.token))))
         names = _declared_names([each for each in group if each.by_name_alone and cloud is engine.cloud])
-        for each in listed:
-            if each.name in names and not each.token:
-                namesakes[each.id] = each, Leftover(each.id, kind.name, names[each.name], region, False)
+        for each in (each for each in listed if each.name in names and not each.token):
+            namesakes[each.id] = each, Leftover(each.id, kind.name, names[each.name], region, False)
 
     async def look_in(region: str) -> None:
         try:
