@@ -244,3 +244,52 @@ def test_a_volume_that_is_made_from_a_backup_is_found_after_a_lost_answer(demo, 
     sandbox.inject("drop_after", "volume", "POST", "/volumes")
     restore(demo, stack, snapshot)
     assert [each["description"] or None for each in sandbox.inventory()["volume"]] == [description]
+
+
+SECRETS = {
+    "password": {"value": {"get_attr": ["password", "value"]}},
+    "key": {"value": {"get_attr": ["key", "private_key"]}},
+    "member": {"value": {"get_attr": ["all", "value"]}},
+}
+
+
+def with_secrets(salt):
+    password = resource("OS::Heat::RandomString", salt=salt)
+    key = resource("OS::Nova::KeyPair", name=f"key-{salt}", save_private_key=True)
+    return template({"password": password, "key": key, "all": group(1, password)}, outputs=SECRETS)
+
+
+def shown(demo, stack):
+    return {each["output_key"]: each["output_value"] for each in demo.get(stack)["stack"]["outputs"]}
+
+
+@pytest.mark.parametrize("salts", ["", "b", "ba"], ids=["untouched", "changed", "changed back"])
+def test_a_restore_brings_generated_secrets_back(demo, sandbox, salts):
+    def change(salt):
+        demo("PUT", stack, {"template": with_secrets(salt)}, status=202)
+        demo.ends(stack, "UPDATE_COMPLETE")
+
+    def public_keys():
+        return [each["public_key"] for each in sandbox.inventory()["keypair"]]
+
+    stack = demo.create({})
+    change("a")
+    saved, keys, snapshot = shown(demo, stack), public_keys(), save(demo, stack)
+    for salt in salts:
+        change(salt)
+        assert not any(value == saved[name] for name, value in shown(demo, stack).items())
+    restore(demo, stack, snapshot)
+    assert (shown(demo, stack), public_keys()) == (saved, keys)
+    assert saved["password"] not in str([demo.get(snapshot), demo.get(f"{stack}/events")])
+
+    ids = {name: each["physical_resource_id"] for name, each in demo.resources(stack).items()}
+    restore(demo, stack, snapshot)
+    change("a")
+    assert {name: each["physical_resource_id"] for name, each in demo.resources(stack).items()} == ids
+    assert shown(demo, stack) == saved
+
+    demo("PATCH", f"{stack}/resources/key", {"mark_unhealthy": True})
+    restore(demo, stack, snapshot)
+    assert (shown(demo, stack), public_keys()) == (saved, keys)
+    change("b")
+    assert shown(demo, stack)["password"] != saved["password"]

@@ -360,6 +360,14 @@ class StackSnapshots(Capability, ABC):
         return None
 
 
+class GeneratedSecrets(Capability):
+    """Generates a secret that disks may hold, so that a snapshot of its stack has to bring it back."""
+
+    def generated(self, state: State) -> Mapping[str, Json]:
+        """The entries of `data` that hold it. A restore's instance has them before `prepare` is called."""
+        return {}
+
+
 class Suspendable(Capability, ABC):
     """Has something to stop when its stack is suspended."""
 

@@ -215,6 +215,8 @@ class Operation:
     """By path, the `id` and `data` of existing objects, which are taken over instead of made."""
     restored: dict[str, dict[str, Json]] = field(default_factory=dict)
     """By path, the properties that name a snapshot's copies."""
+    generated: dict[str, Json] = field(default_factory=dict)
+    """The generated secrets to bring back, as `StackSnapshot` has them."""
     missing: list[str] = field(default_factory=list)
     """The ids of the instances whose objects the plan found to be gone."""
     held: dict[str, list[str]] = field(default_factory=dict)
@@ -276,7 +278,8 @@ class Operation:
     @property
     def follows_template(self) -> bool:
         """Whether it brings resources to just what the template says, as a rollback or a restore may not."""
-        return self.verb in (Verb.CREATE, Verb.UPDATE) and not self.restored and self.adopted is None
+        restores = self.restored or self.generated
+        return self.verb in (Verb.CREATE, Verb.UPDATE) and not restores and self.adopted is None
 
     @property
     def title(self) -> str:
@@ -341,6 +344,8 @@ class StackSnapshot:
     bundle: Bundle | None = None
     resources: dict[str, Json] = field(default_factory=dict)
     """By path: the `kind`, the `token` of the copy and, once it is made, the `properties` to restore."""
+    generated: dict[str, Json] = field(default_factory=dict)
+    """By path: the `data` of a generated secret, and the `kind` and `properties` that it was made for."""
 
 
 class StackExists(SetpointError):

@@ -99,9 +99,14 @@ RULES = [
 
 
 def replacements(snapshot, ledger):
-    """Neither a root volume nor one whose restore failed can be overwritten, so a restore replaces each."""
+    """Neither a root volume nor one whose restore failed can be overwritten, so a restore replaces each.
+
+    It also replaces a random string that has another value by now.
+    """
     replaced = {ledger.entries[id].path for id in ledger.cloud.half_restored if id in ledger.entries}
     for path, declared in declarations(snapshot.design).items():
+        if declared.type == "OS::Heat::RandomString":
+            replaced.add(path)
         for device in declared.properties.get("block_device_mapping_v2", ()):
             if "volume_id" in device and (device["boot_index"] == 0 or device["volume_id"].path in replaced):
                 replaced |= {path, device["volume_id"].path}

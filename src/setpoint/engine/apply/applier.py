@@ -184,6 +184,7 @@ class Applier:
         predecessors = [*([old.instance] if old else []), *decision.leftovers]
         mark_leaving(run, deletable(run, [each for each in predecessors if run.tree.has(each)]))
         instance = decision.pending_row or self._add_instance()
+        instance.data.update(run.options.saved_secret(self._desired, decision.properties))
         transitions.begin_create(instance, run.operation)
         self._bring_up_to_date(instance)
         await Hooks(run, self._path, instance).before_create()

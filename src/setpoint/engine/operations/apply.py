@@ -82,11 +82,17 @@ async def propose_unattended(
     bundle: Bundle,
     options: StackOptions,
     restored: Mapping[str, Properties] | None = None,
+    generated: Mapping[str, Json] | None = None,
 ) -> Proposal:
     """Plan an operation for the API. Others may run first, so the plan only decides whether to refuse it."""
     root = engine.tree.root
     request = Request(
-        root.name, bundle, converge=options.converge, rollback=options.rollback, restored=restored or {}
+        root.name,
+        bundle,
+        converge=options.converge,
+        rollback=options.rollback,
+        restored=restored or {},
+        generated=generated or {},
     )
     proposal = await propose_template(engine, request, bundle, with_quotas=False)
     if proposal.refusals:
@@ -94,6 +100,7 @@ async def propose_unattended(
     planned = proposal.operation
     operation = new_operation(root, msgspec.structs.replace(planned.action, options=options), verb)
     operation.revision_id, operation.restored = uuid.uuid4().hex, planned.restored
+    operation.generated = planned.generated
     operation.entry = HistoryEntry.of(proposal.plan)
     operation.converge, operation.rollback = options.converge, options.rollback
     operation.timeout_minutes = options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES

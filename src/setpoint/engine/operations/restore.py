@@ -25,7 +25,9 @@ async def admit(engine: EngineContext, snapshot: StackSnapshot) -> Operation:
     if why := await _missing_copies(engine, snapshot):
         raise NotNow(why)
     copies = {path: entry["properties"] for path, entry in snapshot.resources.items()}
-    proposal = await propose_unattended(engine, Verb.RESTORE, snapshot.bundle, StackOptions.of(root), copies)
+    proposal = await propose_unattended(
+        engine, Verb.RESTORE, snapshot.bundle, StackOptions.of(root), copies, snapshot.generated
+    )
     if why := _unrestorable(engine, proposal.plan, copies):
         raise NotNow(why)
     assert isinstance(proposal.operation.action, Apply)

@@ -25,7 +25,9 @@ def check_operation(store: Store, root: RootStack, operation: Operation, *, is_n
     room = _MOST_QUEUED + (_RESERVED if operation.interrupts and not isinstance(action, Apply) else 0)
     if len(store.operations.ids(root.key)) >= room:
         raise InProgress(f"Stack {root.name} has {_MOST_QUEUED} requests waiting already.")
-    size = stored_size(msgspec.to_builtins([action, operation.adopted, operation.restored]))
+    size = stored_size(
+        msgspec.to_builtins([action, operation.adopted, operation.restored, operation.generated])
+    )
     if isinstance(action, Apply):
         template_size = stored_size(msgspec.to_builtins(action.bundle))
         if is_new:

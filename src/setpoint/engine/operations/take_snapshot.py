@@ -1,4 +1,4 @@
-"""Take a snapshot of a stack: its template, and copies of the data of its servers and volumes."""
+"""Take a snapshot of a stack: its template, its generated secrets, and copies of its servers and volumes."""
 
 import hashlib
 import uuid
@@ -11,11 +11,12 @@ from setpoint.engine.apply.lifecycle import Lifecycle
 from setpoint.engine.operations.admission import queued, require_idle
 from setpoint.engine.plan.edited import require_current
 from setpoint.engine.runtime.context import EngineContext
-from setpoint.model.capabilities import StackSnapshots
+from setpoint.model.capabilities import GeneratedSecrets, StackSnapshots
 from setpoint.model.groups import GroupType
 from setpoint.model.operations import NotNow, Operation, StackSnapshot, TakeSnapshot, new_operation
 from setpoint.model.reasons import SUPERSEDED
 from setpoint.model.records import Status, Verb
+from setpoint.model.values import Json
 
 
 def admit(engine: EngineContext, name: str | None) -> Operation:
@@ -56,6 +57,7 @@ async def run(execution: Execution, operation: Operation, action: TakeSnapshot) 
         return True
     [snapshot] = (each for each in snapshots_of(engine) if each.id == action.id)
     snapshot.bundle = snapshot.bundle or engine.store.revision(root.revision_id)
+    snapshot.generated = dict(_generated_secrets(engine))
     execution.journal.put(snapshot)
     succeeded = await EachResource(partial(_copy, snapshot), "Saving", "Saved").run(execution, operation)
     if succeeded or not execution.released:
@@ -63,6 +65,12 @@ async def run(execution: Execution, operation: Operation, action: TakeSnapshot) 
         snapshot.reason = SUPERSEDED.message if root.status is Status.IN_PROGRESS else root.reason
     execution.journal.put(snapshot)
     return succeeded
+
+
+def _generated_secrets(engine: EngineContext) -> Iterator[tuple[str, Json]]:
+    for path, each in engine.tree.walk(engine.tree.root.id, current=True):
+        if data := GeneratedSecrets.of(engine.type_of(each)).generated(each):
+            yield path, {"kind": each.kind, "properties": dict(each.properties), "data": dict(data)}
 
 
 async def _copy(snapshot: StackSnapshot, life: Lifecycle) -> None:

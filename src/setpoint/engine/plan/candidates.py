@@ -40,6 +40,7 @@ class OperationOptions:
     """By id, the dependants of an instance that is deleted first, each with that instance's path."""
     skips_unchanged: bool = False
     """Whether a nested stack that was given the same last time is skipped."""
+    generated: Mapping[str, Json] = field(default_factory=dict)
 
     @classmethod
     def of(cls, operation: Operation) -> "OperationOptions":
@@ -55,7 +56,19 @@ class OperationOptions:
             frozenset(operation.missing),
             operation.ignored_drift,
             skips_unchanged=operation.follows_template and not operation.converge,
+            generated=operation.generated,
         )
+
+    def saved_secret(self, desired: DesiredState, properties: Properties) -> Mapping[str, Json]:
+        """The `data` that a restore brings back. A secret that was made for other properties does not fit."""
+        saved = None if self.rolling_back else self.generated.get(desired.path)
+        if saved and saved["kind"] == desired.type.name and same(saved["properties"], dict(properties)):
+            return dict(saved["data"])
+        return {}
+
+    def lacks_secret(self, instance: ResourceInstance, desired: DesiredState, properties: Properties) -> bool:
+        saved = self.saved_secret(desired, properties)
+        return any(instance.data.get(key) != value for key, value in saved.items())
 
     def made(self, instance: ResourceInstance) -> bool:
         """Whether this operation made the instance. Those of version 0.1 have no `command_id`."""
@@ -205,6 +218,8 @@ def _forced_replacement(candidate: Candidate, desired: DesiredState, options: Op
         return f"it depends on {cause}, which has to be deleted first"
     if options.rolling_back:
         return None
+    if options.lacks_secret(instance, desired, candidate.properties):
+        return "the snapshot has another secret"
     if instance.unhealthy:
         return "it was marked unhealthy"
     if instance.id in options.replace:

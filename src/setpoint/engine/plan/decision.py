@@ -191,6 +191,7 @@ def _make_anew(
             instance.physical_id is None
             and instance.verb in (Verb.INIT, Verb.CREATE)
             and instance is candidates[0].instance
+            and not options.lacks_secret(instance, desired, properties)
         )
         if untouched and instance.kind == desired.type.name and same(instance.properties, properties):
             decision.pending_row = instance

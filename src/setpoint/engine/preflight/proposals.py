@@ -117,6 +117,7 @@ def _new_operation(root: RootStack, request: Request, verb: Verb, revision_id: s
         verb=verb,
         revision_id=revision_id,
         restored={path: dict(copies) for path, copies in request.restored.items()},
+        generated=dict(request.generated),
         converge=request.converge,
         rollback=request.rollback,
         timeout_minutes=request.timeout_minutes,

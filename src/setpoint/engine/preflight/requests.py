@@ -11,7 +11,7 @@ from setpoint.model.operations import DEFAULT_TIMEOUT_MINUTES, Operation
 from setpoint.model.plans import Plan
 from setpoint.model.problems import Problem
 from setpoint.model.records import RootStack, Verb
-from setpoint.model.values import Properties, Value
+from setpoint.model.values import Json, Properties, Value
 from setpoint.store.store import StoredStack
 
 
@@ -32,6 +32,8 @@ class Request:
     """Plan a rollback of the stack's unfinished operation. Such a plan is only shown."""
     restored: Mapping[str, Properties] = field(default_factory=dict)
     """By path, the properties that name a snapshot's copies."""
+    generated: Mapping[str, Json] = field(default_factory=dict)
+    """The generated secrets to bring back, as `StackSnapshot` has them."""
     refresh: bool = False
     """Read every object, and make again those that are gone."""
     targets: Sequence[str] = ()

@@ -2,14 +2,14 @@
 
 import random
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from setpoint.model.capabilities import CustomSyntax
+from setpoint.model.capabilities import CustomSyntax, GeneratedSecrets
 from setpoint.model.imported import HeatResource, ImportedState
 from setpoint.model.resource_type import Objection, ResourceType
 from setpoint.model.schema import AllowedValues, Attribute, Property, Range
 from setpoint.model.steps import Context, Failed, ReadContext, State
-from setpoint.model.values import Properties, Secret, Value
+from setpoint.model.values import Json, Properties, Secret, Value
 
 CLASSES = {
     "lettersdigits": string.ascii_letters + string.digits,
@@ -26,7 +26,7 @@ MINIMUM = Property(
 )
 
 
-class RandomString(ResourceType, CustomSyntax):
+class RandomString(ResourceType, CustomSyntax, GeneratedSecrets):
     """A secret that is generated once and kept. Change `salt` to get another."""
 
     name = "OS::Heat::RandomString"
@@ -90,6 +90,9 @@ class RandomString(ResourceType, CustomSyntax):
 
     def loses_data(self, state: State) -> str | None:
         return "the generated value" if state.made else None
+
+    def generated(self, state: State) -> Mapping[str, Json]:
+        return {"value": state.data["value"]} if "value" in state.data else {}
 
     def reference(self, state: State) -> Value:
         return Secret(state.data.get("value"))

@@ -13,6 +13,7 @@ from setpoint.model.capabilities import (
     Cascading,
     Discoverable,
     Forecast,
+    GeneratedSecrets,
     Handover,
     Naming,
 )
@@ -33,7 +34,9 @@ from setpoint.resources.rest_fields import may_equal
 from setpoint.resources.rest_requests import segment
 
 
-class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Forecast, Handover, Naming):
+class KeyPair(
+    ResourceType, Capturable, Discoverable, Adoptable, Cascading, Forecast, GeneratedSecrets, Handover, Naming
+):
     """A key for logging in to servers."""
 
     name = "OS::Nova::KeyPair"
@@ -84,6 +87,10 @@ class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Fore
     def loses_data(self, state: State) -> str | None:
         return "the saved private key" if state.made and state.data.get("private_key") else None
 
+    def generated(self, state: State) -> Mapping[str, Json]:
+        keys = {name: state.data.get(name) for name in ("private_key", "public_key")}
+        return keys if all(keys.values()) else {}
+
     def delete_first(self, old: State, properties: Properties) -> bool:
         """A user has one key pair of each name."""
         other_user = properties["user"] and properties["user"] != old.data.get("owner", properties["user"])
@@ -123,8 +130,10 @@ class KeyPair(ResourceType, Capturable, Discoverable, Adoptable, Cascading, Fore
         return ImportedState(data={name: key for name, key in keys.items() if key})
 
     async def prepare(self, context: Context) -> None:
+        if "owner" not in context.data:
+            context.save(owner=_owner(context))
         if "public_key" not in context.data:
-            context.save(owner=_owner(context), **await _keys(context))
+            context.save(**await _keys(context))
         if not context.data.get("was_absent"):
             if await _fetch(context) is not None:
                 raise _name_taken(context)
