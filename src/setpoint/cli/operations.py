@@ -16,7 +16,7 @@ from setpoint.client.inputs import read_bundle
 from setpoint.client.session import Session
 from setpoint.engine.apply.execution import Result
 from setpoint.engine.operations.edits import Edit
-from setpoint.engine.preflight.requests import Proposal
+from setpoint.engine.preflight.requests import Proposal, Request
 from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.views.plans import login_report, plan_report
 from setpoint.engine.views.reports import stack_report
@@ -85,7 +85,13 @@ class Dialogue:
         finally:
             self.session.stacks.listener = None
 
-    async def apply(self, proposal: Proposal, *, exactly: bool = False) -> Exit:
+    async def apply(
+        self,
+        proposal: Proposal,
+        *,
+        exactly: bool = False,
+        renew: Callable[[], Awaitable[Request]] | None = None,
+    ) -> Exit:
         """Show the plan, ask, and apply it. `exactly` refuses a stale plan instead of asking again."""
         destroys = proposal.request.bundle is None
         question = f"Destroy stack {self.stack}" if destroys else "Apply this plan"
@@ -106,7 +112,7 @@ class Dialogue:
 
         self.say("")
         with self.following(proposal.plan):
-            result = await self.session.stacks.apply(proposal, None if exactly else confirm)
+            result = await self.session.stacks.apply(proposal, None if exactly else confirm, renew)
         return self.conclude(result)
 
     def edited_bundle(self, inputs: Mapping[str, Any]) -> Bundle | None:

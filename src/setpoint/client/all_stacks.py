@@ -157,7 +157,7 @@ class AllStacks:
         request = replace(approved.request, together_with=())
         if is_outdated:
             request = request if self.destroys else await self.options[name].request(session)
-            return await session.stacks.apply_within(request, approved.plan)
+            return await session.stacks.apply_within(request, approved)
         return (
             await session.stacks.apply(replace(approved, request=request), lambda _plan: False)
             if approved.needed

@@ -141,7 +141,22 @@ def goes_beyond(later: Plan, approved: Plan) -> bool:
     def overwritten(plan: Plan) -> set[tuple[str, str]]:
         return {(change.resource, key) for change in plan.changes for key in change.overwrites}
 
-    return not (Approval.of(approved).allows_all(later) and overwritten(later) <= overwritten(approved))
+    allowed = Approval.of(approved).allows_all(later) and overwritten(later) <= overwritten(approved)
+    return not (allowed and _destroys_the_same_objects(later, approved))
+
+
+def _destroys_the_same_objects(later: Plan, approved: Plan) -> bool:
+    """An approval goes by paths, but another object may have come to be at one."""
+    named = {(change.resource, change.instance_id) for change in approved.changes}
+    adopted = {change.resource for change in approved.changes if change.action is Action.IMPORT}
+    unknown = tuple(f"{each.path}/" for each in Approval.of(approved).actions if each.subtree)
+    return all(
+        (change.resource, change.instance_id) in named
+        or change.resource in adopted
+        or f"{change.resource}/".startswith(unknown)
+        for change in later.changes
+        if change.destructive and change.instance_id
+    )
 
 
 class ApprovedAction(NamedTuple):

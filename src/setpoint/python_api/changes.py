@@ -128,6 +128,7 @@ def apply(plan: Plan | Plans, *, lock_timeout_minutes: float = 0, supersede: boo
     """Carry out exactly this plan, and wait. One that has gone stale is refused, as is a busy stack.
 
     After waiting or superseding it plans again, and goes on if that destroys nothing beyond this plan.
+    Only `supersede` undoes an update that was made after the plan.
     """
     if isinstance(plan, Plans):
         return _apply_all(plan, lock_timeout_minutes, supersede)
@@ -137,7 +138,7 @@ def apply(plan: Plan | Plans, *, lock_timeout_minutes: float = 0, supersede: boo
         await session.stacks.wait_until_idle(stack)
         if not (lock_timeout_minutes or supersede):
             return await session.stacks.apply_exactly(proposal)
-        return await session.stacks.apply_within(proposal.request, proposal.plan)
+        return await session.stacks.apply_within(proposal.request, proposal)
 
     return _check(run(plan._cloud, target_of(plan._cloud, stack, lock_timeout_minutes, supersede), work))
 

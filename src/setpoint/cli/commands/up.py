@@ -89,6 +89,6 @@ def up(
         proposal = await (
             stacks.load_plan(stack, saved) if saved else stacks.plan(await given.request(session))
         )
-        return await dialogue.apply(proposal, exactly=bool(saved))
+        return await dialogue.apply(proposal, exactly=bool(saved), renew=lambda: given.request(session))
 
     return with_engine(target, work, None if saved else given.check_offline, signals=signals)

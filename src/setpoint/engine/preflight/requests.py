@@ -69,8 +69,14 @@ class Proposal:
     """The outputs as they will be, if the plan changes anything."""
     has_edits: bool = False
     """Whether declared moves or adoptions have to be recorded before the operation."""
+    stored_revision_id: str | None = None
+    """The revision that the stack had been given when it was planned."""
     stored: StoredStack | None = field(default=None, repr=False, compare=False)
     """The stack as it was read, unless planning changed that. The operation then need not read it again."""
+
+    def undoes_update_since(self, earlier: "Proposal") -> bool:
+        """Whether the stack has been given another template since the earlier plan, which this replaces."""
+        return self.stored_revision_id not in (earlier.stored_revision_id, self.operation.revision_id)
 
 
 def basis_of(root: RootStack) -> tuple[str, int] | None:

@@ -63,7 +63,8 @@ class StackPlanner(StackReader):
     async def _propose(self, root: RootStack, request: Request) -> Proposal:
         """Plan a request, and check for leftovers and namesakes, so that nothing is made twice."""
         engine = self.context_for(root)
-        proposal = await self._propose_with_edits(engine, request)
+        revision_id = engine.tree.root.revision_id
+        proposal = replace(await self._propose_with_edits(engine, request), stored_revision_id=revision_id)
         destroys = request.bundle is None
         sought = leftovers.stored(engine) if destroys else leftovers.to_be_made(proposal.creates)
         search = await leftovers.find_leftovers(engine, sought)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from itertools import takewhile
@@ -59,11 +59,17 @@ class StackRunner(StackEditor):
         self._stop: Callable[[str], None] | None = None
         self._stopped_for = ""
 
-    async def apply(self, proposal: Proposal, confirm: Callable[[Plan], bool] | None = None) -> Result:
+    async def apply(
+        self,
+        proposal: Proposal,
+        confirm: Callable[[Plan], bool] | None = None,
+        renew: Callable[[], Awaitable[Request]] | None = None,
+    ) -> Result:
         """Carry out an approved plan, once the stack is idle or, if `locking` says so, superseded.
 
         If the stack has changed since the plan was made, it is planned again, and `confirm` is asked about a
-        plan that destroys more. With no `confirm`, such a proposal is refused as stale.
+        plan that goes further. With no `confirm`, such a proposal is refused as stale. `renew` makes the
+        request again, since it may build on the stored template or on other stacks' outputs.
         """
         request = proposal.request
         _check_not_blocked(proposal.plan)
@@ -72,15 +78,17 @@ class StackRunner(StackEditor):
         )
         supersedes = confirm and self.locking.supersede
         async with self._turn(submitted) if supersedes else self._owning(request.stack) as lock:
-            root, approved = self.root(request.stack), proposal.plan
+            root = self.root(request.stack)
             if basis_of(root) != proposal.basis or (request.bundle is None and self._store.consumers(root)):
                 if confirm is None:
                     raise stale_plan()
-                proposal = await self._plan_within(root, request, approved, confirm)
+                request = await renew() if renew else request
+                proposal = await self._plan_within(root, request, proposal, confirm)
             if proposal.has_edits:
                 await self._record_declared(root, lock, request)
-                root, approved = self.root(request.stack), proposal.plan
-                proposal = await self._plan_within(root, request, approved, confirm or (lambda _plan: False))
+                root = self.root(request.stack)
+                proposal = replace(proposal, stored_revision_id=root.revision_id)
+                proposal = await self._plan_within(root, request, proposal, confirm or (lambda _plan: False))
             ignoring = [Retained(id=uuid.uuid4().hex, physical_id=each) for each in proposal.ignored]
             operation = replace(
                 proposal.operation,
@@ -92,22 +100,28 @@ class StackRunner(StackEditor):
             return await self._catch_up(request.stack, lock, result) or result
 
     async def _plan_within(
-        self, root: RootStack, request: Request, approved: Plan, confirm: Callable[[Plan], bool]
+        self, root: RootStack, request: Request, approved: Proposal, confirm: Callable[[Plan], bool]
     ) -> Proposal:
-        """Plan again, and ask about a plan that destroys more than was approved."""
+        """Plan again, and ask about a plan that goes further than the approved one."""
         proposal = await self._propose(root, request)
         _check_not_blocked(proposal.plan)
-        if goes_beyond(proposal.plan, approved) and not confirm(proposal.plan):
+        if self._objection(proposal, approved) and not confirm(proposal.plan):
             raise SetpointError("The stack changed meanwhile, and the new plan was not approved.")
         return proposal
 
-    async def apply_within(self, request: Request, approved: Plan) -> Result | None:
+    def _objection(self, later: Proposal, approved: Proposal) -> str | None:
+        """Why the approval of one plan does not hold for a later one."""
+        if goes_beyond(later.plan, approved.plan):
+            return "Its plan now destroys or overwrites more than was approved."
+        if later.undoes_update_since(approved) and later.needed and not self.locking.supersede:
+            return "It has been updated since the plan was approved, and this would undo that."
+        return None
+
+    async def apply_within(self, request: Request, approved: Proposal) -> Result | None:
         """Plan a request, and apply that unless it goes beyond the approved plan. None means no change."""
         proposal = await self.plan(request)
-        if goes_beyond(proposal.plan, approved):
-            raise SetpointError(
-                "Its plan now destroys or overwrites more than was approved. Plan again to see it."
-            )
+        if objection := self._objection(proposal, approved):
+            raise SetpointError(f"{objection} Plan again to see it.")
         _check_not_blocked(proposal.plan)
         return await self.apply(proposal, lambda _plan: False) if proposal.needed else None
 
