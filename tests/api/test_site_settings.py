@@ -197,6 +197,19 @@ def test_a_site_s_registry_holds_for_a_type_that_a_function_assembles(demo, sepa
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("rules", [{"resource_types:OS::Heat::RandomString": "role:admin"}])
+def test_a_rule_holds_for_a_type_that_is_known_only_while_applying(demo):
+    pool = group(1, {"type": {"get_attr": ["kind", "value"]}})
+    body = {
+        "stack_name": "late",
+        "template": template({"kind": value("OS::Heat::RandomString"), "pool": pool}),
+    }
+    stack = f"/stacks/late/{demo('POST', '/stacks', body, status=201)['stack']['id']}"
+    demo.ends(stack, "CREATE_FAILED")
+    assert "not authorized to use the type OS::Heat::Ran" in demo.get(stack)["stack"]["stack_status_reason"]
+
+
+@pytest.mark.slow
 def test_a_stack_outlives_the_site_s_files(sandbox, tmp_path, settings):
     with api_in_thread(sandbox, tmp_path, **settings) as address:
         sandbox_client(address, sandbox).create({"box": resource("Site::Box", colour="red")})

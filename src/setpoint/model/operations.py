@@ -240,6 +240,8 @@ class Operation:
     """The trust by which the service acts as the submitter. With none, the stack's own is used."""
     user_id: str = ""
     """The id of the user whom `entry` names."""
+    forbidden_types: list[str] = field(default_factory=list)
+    """The types that the site keeps from that user. A member's type may be known only while applying."""
     request_id: str = ""
     signal_url: str = ""
     """Where guests reach the service that accepted the operation."""

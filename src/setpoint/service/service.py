@@ -22,7 +22,7 @@ from setpoint.engine.runtime.context import EngineContext
 from setpoint.engine.stacks.reading import StackReader
 from setpoint.engine.views.stack_view import Offline
 from setpoint.model.cloud import Cloud
-from setpoint.model.operations import Operation
+from setpoint.model.operations import Apply, Operation, UpdateNested
 from setpoint.model.polling import poll_interval
 from setpoint.model.records import RootStack
 from setpoint.service.context import ServiceContext
@@ -146,7 +146,7 @@ class Service:
 
     async def submit(
         self,
-        caller: Caller,
+        caller: Principal,
         stack: RootStack | str,
         admit: Callable[[EngineContext], Operation | Awaitable[Operation]],
     ) -> Operation:
@@ -162,6 +162,8 @@ class Service:
             operation.request_id = structlog.contextvars.get_contextvars().get("request_id", "")
             operation.entry.user, operation.entry.origin = caller.user_name, "the API"
             operation.user_id = caller.login.user_id
+            if isinstance(operation.action, Apply | UpdateNested):
+                operation.forbidden_types = self._forbidden_types(caller)
             operation.signal_url = engine.callback_config.signal_url
             operation.trust = trust_for(self.context, caller, root, operation)
             try:
@@ -175,6 +177,10 @@ class Service:
         operation = await self.with_stack(caller, stack, admit_and_store)
         await self.scheduler.notify()
         return operation
+
+    def _forbidden_types(self, caller: Principal) -> list[str]:
+        removes = self.context.site.environments.removes
+        return [name for name in self.context.catalog.names() if removes(name) or not caller.may_use(name)]
 
     async def wait_for(self, operation: Operation, seconds: float) -> bool:
         """Wait for an operation to end. Returns False if it has not after this many seconds."""

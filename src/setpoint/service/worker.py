@@ -22,7 +22,6 @@ from setpoint.model.reasons import OWNER_DIED
 from setpoint.model.records import RootStack, Status
 from setpoint.model.values import Json
 from setpoint.service.context import ServiceContext
-from setpoint.service.site_catalog import catalog_for
 from setpoint.service.trusts import NO_TRUST, log_in_under, revoke_released
 from setpoint.store.errors import StoreError
 from setpoint.store.locks import Lock
@@ -196,8 +195,9 @@ class Worker:
             callback_config = replace(
                 callback_config, signal_url=operation.signal_url or callback_config.signal_url
             )
-            catalog = catalog_for(context, root, operation)
-            stacks = Stacks(context.store, cloud, catalog, context.pace, callback_config=callback_config)
+            stacks = Stacks(
+                context.store, cloud, context.catalog, context.pace, callback_config=callback_config
+            )
             contexts.enter_context(self._stoppable(root.key, stacks))
             with contextlib.suppress(ChangedInHeat):  # The operation has then been given up.
                 await stacks.run(root, lock, operation, may_park=True)

@@ -72,6 +72,12 @@ class Applier:
     async def _check_requirements(self) -> None:
         """The plan did not know every value, and an old object must not go for one that cannot be made."""
         run, decision = self._run, self._decision
+        kind, is_new = (
+            decision.desired.type.name,
+            decision.action in (Action.CREATE, Action.REPLACE, Action.IMPORT),
+        )
+        if is_new and kind in run.operation.forbidden_types and not run.options.rolling_back:
+            raise Failed(f"You are not authorized to use the type {kind} here.")
         if decision.action and any(requirements(decision)):
             check, waiting = (
                 partial(unmet, run.engine.cloud, decision),
