@@ -105,18 +105,6 @@ def test_a_run_that_sends_nothing_loads_no_http_client_and_no_other_database(tmp
 
 
 @pytest.mark.slow
-def test_a_login_loads_no_library_that_it_does_not_use(tmp_path):
-    with Sandbox().in_thread() as sandbox:
-        command = Command(tmp_path, environ(sandbox.cloud_config()))
-        migrated_state(tmp_path)
-        path = command.write("main.yaml", template({"net": {"type": "OS::Neutron::Net"}}))
-        program = [sys.executable, "-X", "importtime", "-m", "setpoint", "up", "web", "-t", path, "--yes"]
-        done = subprocess.run(program, env=command.environ, capture_output=True, text=True, check=True)
-    assert "CREATE_COMPLETE" in done.stdout and "aiohttp" in done.stderr
-    assert not re.search(r"\| +(netaddr|prometheus_client)\.", done.stderr)
-
-
-@pytest.mark.slow
 def test_a_plug_in_still_finds_the_whole_sdk():
     script = """
 from setpoint.cli.startup import prepare_process

@@ -3,14 +3,9 @@
 import atexit
 import gc
 import sys
-import threading
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from types import TracebackType
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from setpoint.client.target import Target
 
 
 def prepare_process() -> None:
@@ -19,18 +14,6 @@ def prepare_process() -> None:
     atexit.register(gc.freeze)
     sys.excepthook = _report_crash
     _import_lazily("openstack")
-
-
-def begin_login(target: "Target") -> None:
-    """Start logging in, without the packages that the login's libraries import and do not use for it."""
-    for name in ("netaddr", "prometheus_client"):
-        _import_lazily(name)
-    target.begin_login()
-
-
-def begin_importing_http_client() -> None:
-    """Import aiohttp in a thread. Half of that is OpenSSL reading certificates, which another core can do."""
-    threading.Thread(target=import_module, args=["aiohttp"]).start()
 
 
 def _import_lazily(name: str) -> None:

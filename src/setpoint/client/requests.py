@@ -1,26 +1,20 @@
 """From the options of `plan` and `up`, and the stacks file, to the engine's `Request`."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from setpoint.client.checking import check_offline
 from setpoint.client.inputs import check_link, read_bundle, to_path, to_url
+from setpoint.client.session import Session
 from setpoint.client.stack_inputs import PlannedOutputs, check_names, local_values, output_values
 from setpoint.client.target import Target
+from setpoint.engine.preflight.requests import Request
 from setpoint.engine.state.names import check_stack_name
 from setpoint.model.bundle import Bundle
 from setpoint.model.declarations import Declarations
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Json, Unknown, has_secret, reveal
-
-if TYPE_CHECKING:  # The files are read before the engine is imported.
-    from setpoint.client.session import Session
-    from setpoint.engine.preflight.requests import Request
-
-_CLOUD_TYPE = re.compile(r"\b(OS::(?!Heat::)|AWS::)\w+::")
 
 
 @dataclass(frozen=True)
@@ -72,22 +66,13 @@ class ChangeOptions:
         if not self._builds_on_stored:
             self.on_read(self._bundle)
 
-    @property
-    def expects_requests(self) -> bool:
-        """A guess at whether the plan will read a real cloud, once `read_files` has passed."""
-        if self.no_refresh or self.target.sandbox or self._builds_on_stored:
-            return False
-        return any(map(_CLOUD_TYPE.search, self._bundle.files.values()))
-
     def check_offline(self) -> None:
         """Validate without the engine, for when the cloud or the state cannot be reached."""
         if not self._builds_on_stored:
             check_offline(self._bundle)
 
-    async def request(self, session: "Session", planned: PlannedOutputs | None = None) -> "Request":
+    async def request(self, session: Session, planned: PlannedOutputs | None = None) -> Request:
         """`planned` has the outputs that other stacks will have, once their plans are applied."""
-        from setpoint.engine.preflight.requests import Request
-
         declared = self._declarations()
         if self._builds_on_stored:
             bundle = self._read(session.stacks.stored_bundle(self.stack, self.revision))
@@ -131,9 +116,7 @@ class ChangeOptions:
             revision=self.revision,
         )
 
-    def destroy_request(self) -> "Request":
-        from setpoint.engine.preflight.requests import Request
-
+    def destroy_request(self) -> Request:
         timeout = self.timeout or Request.timeout_minutes
         return Request(
             self.stack,

@@ -2,17 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
+from setpoint.client.session import Session
 from setpoint.client.stacks_file import Input, StackEntry
+from setpoint.engine.views.outputs import Output
 from setpoint.model.bundle import Bundle
 from setpoint.model.problems import InvalidInput, Problem, did_you_mean
 from setpoint.model.values import Secret, Unknown, Value
 from setpoint.template.documents import template_document
-
-if TYPE_CHECKING:
-    from setpoint.client.session import Session
-    from setpoint.engine.views.outputs import Output
 
 PlannedOutputs: TypeAlias = Mapping[str, Mapping[str, Value]]
 
@@ -48,11 +46,10 @@ def local_values(entry: StackEntry, overridden: Collection[str]) -> dict[str, Va
 
 
 async def output_values(
-    session: "Session", wanted: Mapping[str, Input], planned: PlannedOutputs
+    session: Session, wanted: Mapping[str, Input], planned: PlannedOutputs
 ) -> tuple[dict[str, Value], list[tuple[str, str]]]:
     """Each input's value, with its secrets marked, and the key and the output of each source."""
-    values, sources = {}, set[tuple[str, str]]()
-    stored: dict[str, dict[str, Output]] = {}
+    values, sources, stored = {}, set[tuple[str, str]](), dict[str, dict[str, Output]]()
     for name, each in wanted.items():
         stacks = (await session.of_stack(each.source)).stacks
         sources.add((stacks.root(each.source).key, each.output))

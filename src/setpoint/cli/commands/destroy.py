@@ -1,6 +1,5 @@
 import click
 
-from setpoint.cli import startup
 from setpoint.cli.options import (
     check_stack_or_all,
     format_option,
@@ -52,7 +51,7 @@ def destroy(
     """
     check_stack_or_all(stack, all_stacks, parallelism)
     if stack is not None:
-        startup.begin_login(target)
+        target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
     from setpoint.client.requests import ChangeOptions

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from setpoint.cli import startup
 from setpoint.cli.options import check_stack_or_all, format_option, stack_or_all, target_options
 from setpoint.cli.output import Exit, counted, print_json, say, say_error, styled
 from setpoint.client.target import Target
@@ -32,7 +31,7 @@ def drift(
     """
     check_stack_or_all(stack, all_stacks, parallelism)
     if stack is not None:
-        startup.begin_login(target)
+        target.begin_login()
     import asyncio
 
     from setpoint.cli.session import with_engine

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from setpoint.cli import startup
 from setpoint.cli.options import (
     ChangeCommand,
     change_options,
@@ -75,8 +74,10 @@ def plan(
         return _show_saved(show, stack, target, form, exit_code)
     check_stack_or_all(stack, all_stacks, parallelism)
     if stack is not None:
-        startup.begin_login(target)
+        target.begin_login()
+    from setpoint.cli.session import with_engine
     from setpoint.client.requests import ChangeOptions
+    from setpoint.client.session import Session
 
     if destroy:
         refuse_beside("--destroy", {**changes, "out": out})
@@ -86,10 +87,6 @@ def plan(
     given = ChangeOptions(target, **changes, on_read=remember_bundle)
     if not destroy:
         given.read_files()
-        if given.expects_requests:
-            startup.begin_importing_http_client()
-    from setpoint.cli.session import with_engine
-    from setpoint.client.session import Session
 
     async def work(session: Session) -> Exit:
         proposal = await session.stacks.plan(

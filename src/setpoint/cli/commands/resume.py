@@ -1,6 +1,5 @@
 import click
 
-from setpoint.cli import startup
 from setpoint.cli.options import (
     format_option,
     lock_timeout_option,
@@ -30,7 +29,7 @@ def resume(stack: str, signals: Signals, target: Target, as_json: bool) -> Exit:
     Example:
       setpoint resume web
     """
-    startup.begin_login(target)
+    target.begin_login()
     from setpoint.cli.operations import Dialogue
     from setpoint.cli.session import with_engine
     from setpoint.client.session import Session

@@ -3,7 +3,6 @@ from typing import Any
 
 import click
 
-from setpoint.cli import startup
 from setpoint.cli.options import (
     ChangeCommand,
     change_options,
@@ -62,8 +61,11 @@ def up(
     """
     check_stack_or_all(stack, all_stacks, parallelism)
     if stack is not None:
-        startup.begin_login(target)
+        target.begin_login()
+    from setpoint.cli.operations import Dialogue
+    from setpoint.cli.session import with_engine
     from setpoint.client.requests import ChangeOptions
+    from setpoint.client.session import Session
 
     if stack is None:
         from setpoint.cli.all_stacks import change_all
@@ -77,11 +79,6 @@ def up(
         refuse_beside("--plan", changes | {"supersede": target.supersede})
     else:
         given.read_files()
-        if given.expects_requests:
-            startup.begin_importing_http_client()
-    from setpoint.cli.operations import Dialogue
-    from setpoint.cli.session import with_engine
-    from setpoint.client.session import Session
 
     async def work(session: Session) -> Exit:
         stacks, dialogue = session.stacks, Dialogue(session, stack, as_json, yes)
