@@ -52,7 +52,6 @@ class Swift(Service):
         token_check = common(self.name)["keystone_authtoken"] | {
             "paste.filter_factory": "keystonemiddleware.auth_token:filter_factory",
             "delay_auth_decision": "true",  # Temporary URLs and public containers need no token.
-            "include_service_catalog": "false",
         }
         filters = {
             name: token_check if settings is None else {"use": f"egg:swift#{name}", **settings}
