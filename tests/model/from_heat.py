@@ -49,6 +49,11 @@ def _could_be_heats(h):
     )
 
 
+def _may_have_duplicates(h):
+    """Forgetting a stack leaves all its objects, those of lost creates too, so its plan would differ."""
+    return bool(_tree(h).unconfirmed_creates)
+
+
 def _standing(h):
     """What none of these commands may change: each object with its policy, and what is protected."""
     if not exists(h):
@@ -134,6 +139,8 @@ def _protected(h):
 @step(5, _could_be_heats)
 def take_over(h):
     """And again, once Heat has changed it. A protected stack is not forgotten."""
+    if _may_have_duplicates(h):
+        return
     heat, admin = HeatDatabase(Path(tempfile.mkdtemp(dir=h.folder)), h.sandbox), h.terminal.as_administrator
     words = "takeover", "--heat-config", heat.config, "--yes"
     with contextlib.closing(heat.connection), _changing_nothing(h) as standing:
@@ -151,6 +158,8 @@ def take_over(h):
 @step(3, _could_be_heats)
 def import_and_release(h):
     """The import may be repeated, and protection outlasts the release."""
+    if _may_have_duplicates(h):
+        return
     folder, config = Path(tempfile.mkdtemp(dir=h.folder)), h.terminal.config
     h.state.copy_as_another(folder / "state.db")
     words = "import", STACK, "--from-heat", STACK, "--yes"
